@@ -1,5 +1,5 @@
 // The container of a converted table or a saved design: tiles, then a catalogue that names them.
-// docs/data.md gives its layout.
+// docs/binary-format.md gives its layout.
 #pragma once
 
 #include <cstddef>
