@@ -7,9 +7,9 @@
 #include "cli/mpi/world.hpp"
 #include "cli/terminal.hpp"
 #include "federation/site.hpp"
+#include "federation/wire.hpp"
 #include "fit/sample.hpp"
 #include "fit/session.hpp"
-#include "remote/wire.hpp"
 #include "table/site_table.hpp"
 #include "wmlr/error.hpp"
 

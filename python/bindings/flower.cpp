@@ -10,12 +10,12 @@
 
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
+#include "federation/guarded_site.hpp"
+#include "federation/wire.hpp"
 #include "fit/session.hpp"
-#include "remote/guarded_site.hpp"
-#include "remote/wire.hpp"
+#include "formula/plan.hpp"
 #include "sources.hpp"
-#include "table/cell_error.hpp"
-#include "table/plan.hpp"
+#include "support/cell_error.hpp"
 
 namespace wmlr::python {
 namespace {

@@ -10,11 +10,11 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "design/cells.hpp"
+#include "formula/formula_tokens.hpp"
+#include "formula/plan.hpp"
 #include "model/names.hpp"
 #include "properties.hpp"
-#include "table/cells.hpp"
-#include "table/formula_tokens.hpp"
-#include "table/plan.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::python {

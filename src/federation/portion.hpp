@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "design/design.hpp"
 #include "federation/request.hpp"
 #include "passes/block.hpp"
-#include "table/design.hpp"
 
 namespace wmlr {
 

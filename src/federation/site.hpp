@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "design/design.hpp"
 #include "federation/portion.hpp"
 #include "federation/request.hpp"
 #include "kernels/workspace.hpp"
-#include "table/design.hpp"
 
 namespace wmlr {
 

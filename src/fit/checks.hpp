@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <span>
 
-#include "solvers/problem.hpp"
-#include "table/terms.hpp"
+#include "design/terms.hpp"
+#include "optimize/problem.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "solvers/basis.hpp"
-#include "table/doubts.hpp"
+#include "federation/doubts.hpp"
+#include "optimize/basis.hpp"
 
 namespace wmlr {
 namespace {

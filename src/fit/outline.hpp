@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "table/terms.hpp"
+#include "design/terms.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {

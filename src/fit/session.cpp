@@ -14,8 +14,8 @@
 #include "inference/assessment.hpp"
 #include "inference/criteria.hpp"
 #include "published/paper_solver.hpp"
-#include "solvers/search.hpp"
-#include "solvers/starts.hpp"
+#include "search/search.hpp"
+#include "search/starts.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {

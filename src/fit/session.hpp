@@ -11,8 +11,8 @@
 #include <span>
 #include <vector>
 
+#include "design/terms.hpp"
 #include "federation/request.hpp"
-#include "table/terms.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {

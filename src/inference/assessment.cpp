@@ -8,7 +8,7 @@
 #include "inference/criteria.hpp"
 #include "inference/information.hpp"
 #include "inference/warnings.hpp"
-#include "solvers/evaluation.hpp"
+#include "optimize/evaluation.hpp"
 
 namespace wmlr {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "solvers/solver.hpp"
+#include "search/solver.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {

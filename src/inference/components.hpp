@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "solvers/evaluation.hpp"
-#include "solvers/problem.hpp"
+#include "optimize/evaluation.hpp"
+#include "optimize/problem.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "solvers/steps.hpp"
+#include "optimize/steps.hpp"
 
 namespace wmlr {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "optimize/evaluation.hpp"
+#include "optimize/problem.hpp"
 #include "passes/query.hpp"
-#include "solvers/evaluation.hpp"
-#include "solvers/problem.hpp"
 
 namespace wmlr {
 

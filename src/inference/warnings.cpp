@@ -7,7 +7,7 @@
 
 #include "inference/criteria.hpp"
 #include "inference/information.hpp"
-#include "solvers/soundness.hpp"
+#include "search/soundness.hpp"
 
 namespace wmlr {
 namespace {

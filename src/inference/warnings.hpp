@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "solvers/problem.hpp"
+#include "optimize/problem.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {

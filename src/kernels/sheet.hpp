@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "table/design.hpp"
+#include "design/design.hpp"
 
 namespace wmlr {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "table/terms.hpp"
+#include "design/terms.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 

@@ -6,11 +6,11 @@
 #include <span>
 #include <utility>
 
+#include "design/design.hpp"
 #include "kernels/sheet.hpp"
 #include "kernels/workspace.hpp"
 #include "passes/query.hpp"
 #include "support/random.hpp"
-#include "table/design.hpp"
 
 namespace wmlr {
 

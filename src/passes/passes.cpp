@@ -1,6 +1,6 @@
 #include "passes/passes.hpp"
 
-#include "published/passes.hpp"
+#include "passes/published.hpp"
 
 namespace wmlr {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "published/passes.hpp"
+#include "passes/published.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {

@@ -32,7 +32,7 @@ enum class QueryKind : std::uint8_t {
   kOverlap,      // Per pair of classes j > l: Σ w_j w_l (u_j, u_l)(u_j, u_l)ᵀ. See scores.cpp.
   kScores,       // Σ s sᵀ over the units' scores s.
   kDiagnostics,  // DiagnosticsLayout.
-  kGame,         // The published WMLR: see published/passes.hpp.
+  kGame,         // The published WMLR: see passes/published.hpp.
   kPairMoments,  // The published baselines: the same.
   kLast = kPairMoments,
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "published/passes.hpp"
+#include "passes/published.hpp"
 
 namespace wmlr::published {
 namespace {

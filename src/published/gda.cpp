@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "published/passes.hpp"
+#include "passes/published.hpp"
 
 namespace wmlr::published {
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "optimize/algebra.hpp"
 #include "passes/query.hpp"
-#include "solvers/algebra.hpp"
 
 namespace wmlr::published {
 

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <utility>
 
+#include "optimize/basis.hpp"
+#include "passes/published.hpp"
 #include "published/gda.hpp"
-#include "published/passes.hpp"
 #include "published/raw_sites.hpp"
-#include "solvers/basis.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {

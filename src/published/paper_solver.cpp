@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "passes/published.hpp"
 #include "published/gda.hpp"
-#include "published/passes.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::published {

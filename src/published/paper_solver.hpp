@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "solvers/solver.hpp"
+#include "search/solver.hpp"
 #include "wmlr/data.hpp"
 #include "wmlr/fit.hpp"
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "design/terms.hpp"
 #include "federation/local_federation.hpp"
 #include "published/iterate.hpp"
 #include "published/raw_terms.hpp"
-#include "table/terms.hpp"
 
 namespace wmlr::published {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "optimize/algebra.hpp"
 #include "passes/query.hpp"
-#include "solvers/algebra.hpp"
 #include "support/random.hpp"
 
 namespace wmlr::published {

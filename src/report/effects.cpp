@@ -7,7 +7,7 @@
 #include <map>
 #include <utility>
 
-#include "table/terms.hpp"
+#include "design/terms.hpp"
 
 namespace wmlr::report {
 namespace {

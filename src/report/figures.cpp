@@ -9,8 +9,8 @@
 #include <numeric>
 #include <utility>
 
+#include "design/terms.hpp"
 #include "report/effects.hpp"
-#include "table/terms.hpp"
 
 namespace wmlr::report {
 namespace {

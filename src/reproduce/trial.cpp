@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "fit/session.hpp"
+#include "passes/published.hpp"
 #include "published/baselines.hpp"
 #include "published/gda.hpp"
-#include "published/passes.hpp"
 
 namespace wmlr::reproduce {
 namespace {

@@ -8,10 +8,10 @@
 #include <string>
 #include <utility>
 
+#include "design/terms.hpp"
 #include "predict/mixture.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
-#include "table/terms.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {

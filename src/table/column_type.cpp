@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "table/cell_error.hpp"
-#include "table/limits.hpp"
+#include "design/limits.hpp"
+#include "support/cell_error.hpp"
 
 namespace wmlr {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <string>
 
-#include "table/cells.hpp"
-#include "table/plan.hpp"
-#include "table/raw_table.hpp"
+#include "design/cells.hpp"
+#include "formula/plan.hpp"
+#include "io/raw_table.hpp"
 
 namespace wmlr {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "design/terms.hpp"
 #include "table/survey.hpp"
-#include "table/terms.hpp"
 
 namespace wmlr {
 

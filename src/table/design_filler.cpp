@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "table/cell_error.hpp"
+#include "support/cell_error.hpp"
 
 namespace wmlr {
 namespace {

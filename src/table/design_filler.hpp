@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "table/layout.hpp"
-#include "table/raw_table.hpp"
+#include "formula/layout.hpp"
+#include "io/raw_table.hpp"
 #include "table/survey.hpp"
 
 namespace wmlr {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "table/design.hpp"
+#include "design/design.hpp"
 #include "table/site_table.hpp"
 
 namespace wmlr {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "table/cells.hpp"
+#include "design/cells.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "table/raw_table.hpp"
+#include "io/raw_table.hpp"
 
 namespace wmlr {
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <utility>
 
-#include "table/cell_error.hpp"
+#include "support/cell_error.hpp"
+#include "support/memory.hpp"
 #include "table/description.hpp"
 #include "table/design_filler.hpp"
 #include "table/grouping.hpp"
-#include "table/memory.hpp"
 
 namespace wmlr {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "table/design.hpp"
-#include "table/terms.hpp"
+#include "design/design.hpp"
+#include "design/terms.hpp"
 #include "wmlr/data.hpp"
 
 namespace wmlr {

@@ -7,8 +7,8 @@
 #include <limits>
 #include <mutex>
 
-#include "table/cell_error.hpp"
-#include "table/limits.hpp"
+#include "design/limits.hpp"
+#include "support/cell_error.hpp"
 
 namespace wmlr {
 namespace {

@@ -6,10 +6,10 @@
 #include <map>
 #include <vector>
 
+#include "formula/plan.hpp"
+#include "io/raw_table.hpp"
 #include "table/column_type.hpp"
 #include "table/label_index.hpp"
-#include "table/plan.hpp"
-#include "table/raw_table.hpp"
 
 namespace wmlr {
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "federation/local_federation.hpp"
-#include "solvers/evaluation.hpp"
-#include "solvers/problem.hpp"
-#include "solvers/starts.hpp"
+#include "optimize/evaluation.hpp"
+#include "optimize/problem.hpp"
+#include "search/starts.hpp"
 #include "wmlr/simulate.hpp"
 
 namespace wmlr::trial {

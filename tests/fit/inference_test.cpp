@@ -9,7 +9,7 @@
 #include "common/frame.hpp"
 #include "common/recovery.hpp"
 #include "fit/agreement.hpp"
-#include "solvers/algebra.hpp"
+#include "optimize/algebra.hpp"
 #include "wmlr/predict.hpp"
 
 namespace wmlr::trial {

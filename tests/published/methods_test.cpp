@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "passes/published.hpp"
 #include "published/baselines.hpp"
 #include "published/gda.hpp"
-#include "published/passes.hpp"
 #include "published/raw_sites.hpp"
 #include "wmlr/fit.hpp"
 #include "wmlr/simulate.hpp"

@@ -6,8 +6,8 @@
 
 #include "common/frame.hpp"
 #include "common/rounds.hpp"
-#include "solvers/steps.hpp"
-#include "solvers/wmlr.hpp"
+#include "optimize/steps.hpp"
+#include "optimize/wmlr.hpp"
 #include "support/random.hpp"
 
 namespace wmlr::trial {

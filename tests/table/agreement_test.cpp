@@ -1,6 +1,6 @@
-#include "table/cell_error.hpp"
-#include "table/doubts.hpp"
-#include "table/limits.hpp"
+#include "design/limits.hpp"
+#include "federation/doubts.hpp"
+#include "support/cell_error.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

@@ -2,8 +2,8 @@
 #include <array>
 #include <cmath>
 
+#include "design/limits.hpp"
 #include "support/random.hpp"
-#include "table/limits.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

@@ -1,0 +1,162 @@
+// Descriptions may come from remote sites, so nothing in them is trusted.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <unordered_map>
+
+#include "design/cells.hpp"
+#include "design/limits.hpp"
+#include "design/terms.hpp"
+#include "formula/layout.hpp"
+#include "support/cell_error.hpp"
+
+namespace wmlr {
+namespace {
+
+[[noreturn]] void refuse_description(const Description& site, const std::string& problem) {
+  throw InputError(fmt::format("{}: its description is malformed: {}", site.site, problem));
+}
+
+void require_rows(const Description& site) {
+  if (site.rows > 0) {
+    return;
+  }
+  std::string cause = site.rows_dropped == 0 ? "it has no rows, or none with a positive weight"
+                                             : "every row has a missing cell";
+  const auto worst = std::ranges::max_element(site.missing, {}, &MissingCells::rows);
+  if (worst != site.missing.end()) {
+    cause += fmt::format("; column {} is missing in {} of {}", quote(worst->column), worst->rows,
+                         site.rows_dropped);
+  }
+  throw InputError(fmt::format("{}: no rows to fit: {}", site.site, cause));
+}
+
+void require_dot_columns(const Description& site, const Description& other) {
+  const std::set<std::string_view> own(site.dot_columns.begin(), site.dot_columns.end());
+  for (const std::string& column : other.dot_columns) {
+    if (!own.contains(column)) {
+      throw InputError(fmt::format(
+          "{}: no column {}, which '.' takes from {}; name the columns in the formula instead",
+          site.site, quote(column), other.site));
+    }
+  }
+}
+
+// Sites list their variables in their own order, which is usually the plan's.
+const VariableDescription& find_variable(const Description& site, const std::string& name,
+                                         std::size_t likely) {
+  if (likely < site.variables.size() && site.variables[likely].name == name) {
+    return site.variables[likely];
+  }
+  const auto found = std::ranges::find(site.variables, name, &VariableDescription::name);
+  if (found == site.variables.end()) {
+    throw InputError(fmt::format("{}: no column {}", site.site, quote(name)));
+  }
+  return *found;
+}
+
+void check_variable(const Description& site, const VariableDescription& seen,
+                    const Variable& variable, bool is_response) {
+  const bool numeric = is_response || variable.kind == Variable::Kind::kComputed;
+  if (seen.categorical ? numeric : variable.kind == Variable::Kind::kFactor) {
+    refuse_description(site, quote(seen.name) + " has the wrong type");
+  }
+  if (seen.levels.empty() == seen.categorical || seen.levels.size() != seen.level_rows.size() ||
+      !std::ranges::all_of(seen.levels, is_label)) {
+    refuse_description(site, quote(seen.name) + " has bad levels");
+  }
+}
+
+// Nearly a level a row leaves nothing to estimate the noise from.
+bool looks_like_identifier(std::size_t levels, double rows) {
+  return levels >= 5 && static_cast<double>(levels) > 0.8 * rows;
+}
+
+void check_level_count(const Plan& plan, std::size_t index, std::size_t levels, double rows) {
+  const Variable& variable = plan.variables[index];
+  if (levels < 2) {
+    throw InputError(quote(variable.name) +
+                     " has one level in the complete rows, so it is constant; leave it out");
+  }
+  const PlannedColumn& column = plan.columns[plan.inputs[index][0]];
+  if (levels > kMaxLevels || looks_like_identifier(levels, rows)) {
+    throw InputError(fmt::format("{} has {} levels in {} rows{}", quote(variable.name), levels,
+                                 rows, identifier_advice(column, levels)));
+  }
+  if (column.from_dot && variable.kind == Variable::Kind::kColumn && levels > kMaxDotLevels) {
+    throw InputError(
+        fmt::format("{0} has {1} levels, and '.' takes at most {2}{3}. To keep its levels, write "
+                    "'. - {4} + factor({4})'",
+                    quote(variable.name), levels, kMaxDotLevels, identifier_advice(column, levels),
+                    formula_name(column.name)));
+  }
+}
+
+void require_disjoint_groups(const std::vector<Description>& sites) {
+  std::unordered_map<std::string_view, const Description*> homes;
+  for (const Description& site : sites) {
+    for (const std::string& label : site.group_labels) {
+      const Description* home = homes.try_emplace(label, &site).first->second;
+      if (home != &site) {
+        throw CellError("group ", quote(label),
+                        fmt::format(" is in both {} and {}; keep each group's rows in one file, or "
+                                    "pass --local-groups if these are different groups",
+                                    home->site, site.site));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Schema agree(const Specification& specification, const std::vector<Description>& sites) {
+  if (sites.empty()) {
+    throw InputError("there is no data to fit");
+  }
+  const Description& first = sites.front();
+  Schema schema{first.dot_columns, {}};
+  const auto plan = make_plan(specification, schema.dot_columns);
+  if (dot_columns_of(*plan, first.dot_columns) != first.dot_columns ||
+      !std::ranges::all_of(first.dot_columns, is_label)) {
+    refuse_description(first, "it has bad columns for '.'");
+  }
+
+  double rows = 0;
+  std::vector<std::set<std::string_view>> levels(plan->used.size());
+  for (const Description& site : sites) {
+    require_rows(site);
+    rows += static_cast<double>(site.rows);
+    if (site.dot_columns != first.dot_columns) {
+      require_dot_columns(site, first);
+      require_dot_columns(first, site);
+    }
+    for (std::size_t place = 0; place < plan->used.size(); ++place) {
+      const Variable& variable = plan->variables[plan->used[place]];
+      const VariableDescription& seen = find_variable(site, variable.name, place);
+      check_variable(site, seen, variable, place == 0);
+      if (&site != &first && seen.categorical == levels[place].empty()) {
+        throw InputError(fmt::format(
+            "column {} is text in {} but numeric in {}; if it is categorical, write factor({})",
+            quote(variable.name), (seen.categorical ? site : first).site,
+            (seen.categorical ? first : site).site, formula_name(variable.name)));
+      }
+      levels[place].insert(seen.levels.begin(), seen.levels.end());
+    }
+  }
+  for (std::size_t place = 0; place < levels.size(); ++place) {
+    if (!levels[place].empty()) {
+      check_level_count(*plan, plan->used[place], levels[place].size(), rows);
+      schema.factors.push_back(
+          {plan->variables[plan->used[place]].name, {levels[place].begin(), levels[place].end()}});
+    }
+  }
+  if (specification.group_scope == GroupScope::kGlobal && sites.size() > 1) {
+    require_disjoint_groups(sites);
+  }
+  make_layout(specification, schema);  // Refuses too many terms before any site builds them.
+  return schema;
+}
+
+}  // namespace wmlr

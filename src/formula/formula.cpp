@@ -1,0 +1,224 @@
+#include "formula/formula.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <set>
+
+#include "design/limits.hpp"
+
+namespace wmlr {
+namespace {
+
+// Variables handled while expanding. A short formula can ask for exponential work.
+constexpr std::size_t kExpansionBudget = 2'000'000;
+
+struct OrderedTerms {
+  std::vector<Term> list;
+  std::set<Term> members;
+};
+
+// From loose to tight, the operators are + and -, then *, then :, then ^.
+// NOLINTBEGIN(misc-no-recursion): Tokens::Nested bounds the depth
+class TermParser {
+ public:
+  TermParser(Tokens& tokens, const std::vector<std::string>& dot_columns, Variables& variables)
+      : tokens_(tokens), dot_columns_(dot_columns), variables_(variables) {}
+
+  TermSum parse() {
+    result_.terms = sum().list;
+    if (tokens_.peek().kind == Token::Kind::kName) {
+      tokens_.expect('+');
+    }
+    if (tokens_.at('/')) {
+      tokens_.fail("write I(a/b) to divide, or a + a:b to nest");
+    }
+    if (tokens_.at('|')) {
+      tokens_.fail("'|' is not supported; name the groups with --group");
+    }
+    if (tokens_.peek().kind != Token::Kind::kEnd) {
+      tokens_.fail("expected '+' or the end; a name with odd characters needs backticks");
+    }
+    std::ranges::stable_sort(result_.terms, {}, [](const Term& term) { return term.size(); });
+    return std::move(result_);
+  }
+
+ private:
+  OrderedTerms sum() {
+    OrderedTerms terms;
+    do {
+      tokens_.accept('+');
+      if (tokens_.accept('-')) {
+        adding_ = !adding_;
+        remove(terms, summand());
+        adding_ = !adding_;
+      } else {
+        add_all(terms, summand());
+      }
+    } while (tokens_.at('+') || tokens_.at('-'));
+    return terms;
+  }
+
+  OrderedTerms summand() {
+    if (tokens_.peek().kind != Token::Kind::kNumber) {
+      return crossing();
+    }
+    const double number = tokens_.peek().number;
+    if (number != 0 && number != 1) {
+      tokens_.fail("the only numbers among terms are 0 and 1; put arithmetic inside I()");
+    }
+    tokens_.take();
+    result_.intercept = (number == 1) == adding_;
+    return {};
+  }
+
+  OrderedTerms crossing() {
+    OrderedTerms left = interaction();
+    while (tokens_.accept('*')) {
+      const OrderedTerms right = interaction();
+      const OrderedTerms both = multiply(left, right);
+      add_all(left, right);
+      add_all(left, both);
+    }
+    return left;
+  }
+
+  OrderedTerms interaction() {
+    OrderedTerms left = power();
+    while (tokens_.accept(':')) {
+      left = multiply(left, power());
+    }
+    return left;
+  }
+
+  OrderedTerms power() {
+    const bool lone_variable = tokens_.peek().kind == Token::Kind::kName;
+    OrderedTerms base = atom();
+    if (!tokens_.at('^')) {
+      return base;
+    }
+    if (lone_variable) {
+      tokens_.fail("a power of a column is written I(x^2)");  // R silently reads x^2 as x.
+    }
+    tokens_.take();
+    const double degree = tokens_.peek().number;
+    if (degree < 1 || degree != std::floor(degree)) {
+      tokens_.fail("expected a whole number of 1 or more");
+    }
+    tokens_.take();
+    const auto factors = static_cast<std::size_t>(std::min<double>(degree, kMaxTerms));
+    OrderedTerms terms = base;
+    for (std::size_t done = 1; done < std::min(factors, base.list.size()); ++done) {
+      terms = multiply(base, terms);
+    }
+    return terms;
+  }
+
+  OrderedTerms atom() {
+    OrderedTerms terms;
+    if (tokens_.accept('(')) {
+      const Tokens::Nested nested(tokens_);
+      terms = sum();
+      if (tokens_.at('|')) {
+        tokens_.fail("random effects are not supported; name the groups with --group");
+      }
+      tokens_.expect(')');
+    } else if (tokens_.accept('.')) {
+      result_.has_dot = true;
+      for (const std::string& column : dot_columns_) {
+        add(terms, {variables_.add(column_variable(column))});
+      }
+    } else if (tokens_.peek().kind == Token::Kind::kName) {
+      add(terms, {variables_.add(parse_variable(tokens_))});
+    } else {
+      tokens_.fail("expected a term");
+    }
+    return terms;
+  }
+
+  OrderedTerms multiply(const OrderedTerms& left, const OrderedTerms& right) {
+    OrderedTerms products;
+    for (const Term& a : left.list) {
+      for (const Term& b : right.list) {
+        Term product;
+        std::ranges::set_union(a, b, std::back_inserter(product));
+        add(products, product);
+      }
+    }
+    return products;
+  }
+
+  void add(OrderedTerms& terms, const Term& term) {
+    spend(term.size());
+    if (terms.members.insert(term).second) {
+      terms.list.push_back(term);
+    }
+    // Room for terms that a later "-" removes. The exact limit is on the design's columns.
+    if (terms.list.size() > 2 * kMaxTerms) {
+      tokens_.fail(fmt::format("it expands past the limit of {} terms", kMaxTerms));
+    }
+  }
+
+  void add_all(OrderedTerms& terms, const OrderedTerms& more) {
+    for (const Term& term : more.list) {
+      add(terms, term);
+    }
+  }
+
+  void remove(OrderedTerms& terms, const OrderedTerms& unwanted) {
+    for (const Term& term : unwanted.list) {
+      terms.members.erase(term);
+    }
+    spend(terms.list.size() / 8);
+    std::erase_if(terms.list, [&](const Term& term) { return unwanted.members.contains(term); });
+  }
+
+  void spend(std::size_t work) {
+    work_ += work;
+    if (work_ > kExpansionBudget) {
+      tokens_.fail("it repeats too many terms to expand");
+    }
+  }
+
+  Tokens& tokens_;
+  const std::vector<std::string>& dot_columns_;
+  Variables& variables_;
+  TermSum result_;
+  bool adding_ = true;
+  std::size_t work_ = 0;
+};
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace
+
+std::size_t Variables::add(Variable variable) {
+  const auto [entry, is_new] = index_.try_emplace({variable.kind, variable.name}, all_.size());
+  if (is_new) {
+    all_.push_back(std::move(variable));
+  }
+  return entry->second;
+}
+
+Variable parse_response(Tokens& tokens) {
+  if (tokens.peek().kind != Token::Kind::kName) {
+    tokens.fail("expected the response, as in 'y ~ a + b'");
+  }
+  Variable response = parse_variable(tokens);
+  if (response.kind == Variable::Kind::kFactor) {
+    tokens.fail("the response must be numeric");
+  }
+  if (tokens.peek().kind != Token::Kind::kName && !tokens.at('~')) {
+    tokens.fail("expected '~' after one response, as in 'y ~ a + b' or 'I(y/n) ~ a'");
+  }
+  tokens.expect('~');
+  return response;
+}
+
+TermSum parse_terms(Tokens& tokens, const std::vector<std::string>& dot_columns,
+                    Variables& variables) {
+  return TermParser(tokens, dot_columns, variables).parse();
+}
+
+}  // namespace wmlr

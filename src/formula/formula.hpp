@@ -1,0 +1,43 @@
+// R's algebra of terms.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formula/formula_tokens.hpp"
+#include "formula/variable.hpp"
+
+namespace wmlr {
+
+// The variables of several formulas, in order of first mention.
+class Variables {
+ public:
+  std::size_t add(Variable variable);
+  const std::vector<Variable>& all() const { return all_; }
+
+ private:
+  std::vector<Variable> all_;
+  std::map<std::pair<Variable::Kind, std::string>, std::size_t> index_;
+};
+
+// A product of variables, as rising indices.
+using Term = std::vector<std::size_t>;
+
+struct TermSum {
+  std::vector<Term> terms;        // By degree, then in order of mention.
+  std::optional<bool> intercept;  // Unset if the text has neither a 0 nor a 1.
+  bool has_dot = false;
+};
+
+// Reads "y ~" or "log(y) ~".
+Variable parse_response(Tokens& tokens);
+
+// Reads the rest of the text. Without `dot_columns`, it only checks the syntax around ".".
+TermSum parse_terms(Tokens& tokens, const std::vector<std::string>& dot_columns,
+                    Variables& variables);
+
+}  // namespace wmlr

@@ -1,0 +1,178 @@
+#include "formula/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "design/cells.hpp"
+#include "design/limits.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+void match_factors(Layout& layout) {
+  const Plan& plan = *layout.plan;
+  layout.factor_of.resize(plan.variables.size());
+  std::size_t matched = 0;
+  for (const std::size_t index : plan.used) {
+    const Variable& variable = plan.variables[index];
+    const auto factor = std::ranges::find(layout.factors, variable.name, &Factor::variable);
+    if (factor == layout.factors.end() || index == 0 ||
+        variable.kind == Variable::Kind::kComputed) {
+      if (variable.kind == Variable::Kind::kFactor) {
+        throw InputError("the schema has no levels for " + quote(variable.name));
+      }
+      continue;
+    }
+    const std::vector<std::string>& levels = factor->levels;
+    if (levels.size() < 2 || levels.size() > kMaxLevels ||
+        std::ranges::adjacent_find(levels, std::greater_equal()) != levels.end()) {
+      throw InputError(fmt::format("the schema needs 2 to {} levels in byte order for {}",
+                                   kMaxLevels, quote(variable.name)));
+    }
+    layout.factor_of[index] = factor - layout.factors.begin();
+    ++matched;
+  }
+  if (matched != layout.factors.size()) {
+    throw InputError("the schema has levels for a variable that the formula does not");
+  }
+}
+
+// R's rule: a factor loses its base level when an earlier term, or the intercept, already spans
+// the term without that factor.
+bool margin_is_spanned(const std::vector<Term>& terms, std::size_t index, std::size_t variable) {
+  Term margin = terms[index];
+  std::erase(margin, variable);
+  return margin.empty() ||
+         std::any_of(terms.begin(), terms.begin() + static_cast<std::ptrdiff_t>(index),
+                     [&](const Term& term) { return std::ranges::includes(term, margin); });
+}
+
+// Appends the columns of the terms, and returns their names by term. Within a term, the first
+// variable's level changes fastest.
+std::vector<std::vector<std::string>> append_columns(Layout& layout, const TermSum& sum) {
+  std::vector<std::vector<std::string>> names(sum.terms.size());
+  std::size_t room = kMaxTerms;
+  bool needs_constant = !sum.intercept.value_or(true);  // The first factor then keeps every level.
+  for (std::size_t index = 0; index < sum.terms.size(); ++index) {
+    std::vector<DesignColumn> columns(1);
+    for (const std::size_t variable : sum.terms[index]) {
+      std::vector<DesignColumn> longer;
+      const auto extend = [&](const std::string& suffix, std::optional<std::size_t> level) {
+        if (longer.size() + columns.size() > room) {
+          throw InputError(fmt::format("the formula expands past the limit of {} terms, at {}",
+                                       kMaxTerms, quote(layout.plan->variables[variable].name)));
+        }
+        for (DesignColumn column : columns) {
+          column.name += column.product.empty() ? "" : ":";
+          column.name += layout.plan->variables[variable].name + suffix;
+          column.product.push_back({variable, level});
+          longer.push_back(std::move(column));
+        }
+      };
+      if (const std::optional<std::size_t> factor = layout.factor_of[variable]) {
+        const std::vector<std::string>& levels = layout.factors[*factor].levels;
+        const bool all =
+            std::exchange(needs_constant, false) || !margin_is_spanned(sum.terms, index, variable);
+        for (std::size_t level = all ? 0 : 1; level < levels.size(); ++level) {
+          extend("[" + levels[level] + "]", level);
+        }
+      } else {
+        extend("", std::nullopt);
+      }
+      columns = std::move(longer);
+    }
+    room -= columns.size();
+    for (DesignColumn& column : columns) {
+      names[index].push_back(column.name);
+      layout.columns.push_back(std::move(column));
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> distinct_names(const std::vector<std::vector<std::string>>& by_term) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen = {kInterceptTerm};
+  for (const std::vector<std::string>& term : by_term) {
+    for (const std::string& name : term) {
+      if (!seen.insert(name).second) {
+        throw InputError("two terms would be called " + quote(name) + "; rename the column");
+      }
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> shared_names(const Plan& plan,
+                                      const std::vector<std::vector<std::string>>& by_term) {
+  std::vector<std::string> names;
+  if (plan.shared.intercept.value_or(false)) {
+    if (!plan.predictors.intercept.value_or(true)) {
+      throw InputError("--shared names the intercept, but the formula has none");
+    }
+    names.emplace_back(kInterceptTerm);
+  }
+  std::set<Term> wanted(plan.shared.terms.begin(), plan.shared.terms.end());
+  for (std::size_t index = 0; index < by_term.size(); ++index) {
+    if (wanted.erase(plan.predictors.terms[index]) != 0) {
+      names.insert(names.end(), by_term[index].begin(), by_term[index].end());
+    }
+  }
+  if (!wanted.empty()) {
+    std::string name;
+    for (const std::size_t variable : *wanted.begin()) {
+      name += (name.empty() ? "" : ":") + plan.variables[variable].name;
+    }
+    throw InputError("--shared names " + quote(name) + ", which is not a term of the formula");
+  }
+  return names;
+}
+
+bool describes(const Layout& layout, const Specification& specification, const Schema& schema) {
+  return same_specification(layout.plan->specification, specification) &&
+         layout.plan->dot_columns == schema.dot_columns &&
+         std::ranges::equal(layout.factors, schema.factors, [](const Factor& a, const Factor& b) {
+           return a.variable == b.variable && a.levels == b.levels;
+         });
+}
+
+}  // namespace
+
+std::shared_ptr<const Layout> make_layout(const Specification& specification,
+                                          const Schema& schema) {
+  thread_local std::shared_ptr<const Layout> last;
+  if (last && describes(*last, specification, schema)) {
+    return last;
+  }
+  auto layout = std::make_shared<Layout>();
+  layout->plan = make_plan(specification, schema.dot_columns);
+  layout->factors = schema.factors;
+  match_factors(*layout);
+
+  const Plan& plan = *layout->plan;
+  Terms& terms = layout->terms;
+  terms.response = plan.variables[0].name;
+  terms.intercept = plan.predictors.intercept.value_or(true);
+  const auto predictors = append_columns(*layout, plan.predictors);
+  terms.predictors = distinct_names(predictors);
+  terms.class_covariates = distinct_names(append_columns(*layout, plan.class_terms));
+  terms.shared = shared_names(plan, predictors);
+  layout->columns.push_back({terms.response, {Multiplicand{}}});
+  if (!terms.intercept && terms.predictors.empty()) {
+    throw InputError("the formula " + quote(specification.formula) + " leaves no term to fit");
+  }
+  last = layout;
+  return last;
+}
+
+Terms expand_terms(const Specification& specification, const Schema& schema) {
+  return make_layout(specification, schema)->terms;
+}
+
+}  // namespace wmlr

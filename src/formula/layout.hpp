@@ -1,0 +1,38 @@
+// The columns of a design matrix, once the levels are agreed.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "design/terms.hpp"
+#include "formula/plan.hpp"
+
+namespace wmlr {
+
+// A numeric variable, or the indicator of one level of a categorical one.
+struct Multiplicand {
+  std::size_t variable = 0;
+  std::optional<std::size_t> level;
+};
+
+struct DesignColumn {
+  std::string name;
+  std::vector<Multiplicand> product;
+};
+
+struct Layout {
+  std::shared_ptr<const Plan> plan;
+  std::vector<Factor> factors;
+  std::vector<std::optional<std::size_t>> factor_of;  // Per variable of the plan.
+  std::vector<DesignColumn> columns;                  // In the order of a Design's.
+  Terms terms;
+};
+
+// The schema may come from a file or a remote coordinator, so it is checked.
+// The last layout is remembered, because thousands of sites may ask for it.
+std::shared_ptr<const Layout> make_layout(const Specification& specification, const Schema& schema);
+
+}  // namespace wmlr

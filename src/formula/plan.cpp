@@ -1,0 +1,163 @@
+#include "formula/plan.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+
+#include "design/cells.hpp"
+#include "design/limits.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+void parse_formulas(Plan& plan) {
+  const Specification& specification = plan.specification;
+  Variables variables;
+  Tokens formula(specification.formula, "the formula");
+  variables.add(parse_response(formula));
+  plan.predictors = parse_terms(formula, plan.dot_columns, variables);
+
+  const auto parse_one_sided = [&](const std::string& text, std::string_view role) {
+    if (text.empty()) {
+      return TermSum{};
+    }
+    Tokens tokens(text, role);
+    tokens.accept('~');
+    return parse_terms(tokens, plan.dot_columns, variables);
+  };
+  plan.class_terms = parse_one_sided(specification.class_formula, "--class-formula");
+  plan.shared = parse_one_sided(specification.shared, "--shared");
+  plan.variables = variables.all();
+  plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.shared.has_dot;
+  if (!plan.class_terms.intercept.value_or(true)) {
+    throw InputError("--class-formula always has an intercept; remove its '0' or '- 1'");
+  }
+
+  std::set<std::size_t> used;
+  for (const TermSum* sum : {&plan.predictors, &plan.class_terms}) {
+    for (const Term& term : sum->terms) {
+      used.insert(term.begin(), term.end());
+    }
+  }
+  if (!used.insert(0).second) {
+    throw InputError("the response " + quote(plan.variables[0].name) +
+                     " cannot also be a predictor or a class covariate");
+  }
+  plan.used.assign(used.begin(), used.end());
+}
+
+void plan_columns(Plan& plan) {
+  std::unordered_map<std::string, std::size_t> places;
+  const auto place_of = [&](const std::string& name) {
+    const auto [entry, is_new] = places.try_emplace(name, plan.columns.size());
+    if (is_new) {
+      plan.columns.push_back({name});
+    }
+    return entry->second;
+  };
+  plan.inputs.resize(plan.variables.size());
+  for (const std::size_t index : plan.used) {
+    const Variable& variable = plan.variables[index];
+    for (const std::string& name : variable.columns) {
+      plan.inputs[index].push_back(place_of(name));
+      PlannedColumn& column = plan.columns[plan.inputs[index].back()];
+      column.numeric |= index == 0 || variable.kind == Variable::Kind::kComputed;
+      column.bare |= variable.kind == Variable::Kind::kColumn;
+      column.factor |= variable.kind == Variable::Kind::kFactor;
+      (index == 0 ? column.responds : column.predicts) = true;
+    }
+  }
+  for (const std::string& name : plan.dot_columns) {
+    if (const auto entry = places.find(name); entry != places.end()) {
+      plan.columns[entry->second].from_dot = true;
+    }
+  }
+  if (!plan.specification.group.empty()) {
+    plan.group = place_of(plan.specification.group);
+  }
+  if (!plan.specification.row_weights.empty()) {
+    plan.weights = place_of(plan.specification.row_weights);
+    plan.columns[*plan.weights].numeric = true;
+  }
+  for (const PlannedColumn& column : plan.columns) {
+    plan.mentioned.push_back(column.name);
+  }
+  for (const Variable& variable : plan.variables) {
+    for (const std::string& name : variable.columns) {
+      if (places.try_emplace(name, 0).second) {
+        plan.mentioned.push_back(name);
+      }
+    }
+  }
+}
+
+void check_group_scope(const Specification& specification) {
+  if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
+    throw InputError("--group and --group-by-site cannot be used together");
+  }
+  if (specification.group_scope == GroupScope::kLocal && specification.group.empty()) {
+    throw InputError("--local-groups needs --group");
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> make_plan(const Specification& specification,
+                                      const std::vector<std::string>& dot_columns) {
+  constexpr std::size_t kRemembered = 4;
+  thread_local std::deque<std::shared_ptr<const Plan>> recent;
+  for (const auto& plan : recent) {
+    if (plan->dot_columns == dot_columns &&
+        same_specification(plan->specification, specification)) {
+      return plan;
+    }
+  }
+  check_group_scope(specification);
+  auto plan = std::make_shared<Plan>();
+  plan->specification = specification;
+  plan->dot_columns = dot_columns;
+  parse_formulas(*plan);
+  plan_columns(*plan);
+  recent.push_front(plan);
+  recent.resize(std::min(recent.size(), kRemembered));
+  return plan;
+}
+
+std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header) {
+  std::vector<std::string> columns;
+  if (!plan.has_dot) {
+    return columns;
+  }
+  const std::vector<std::string>& response = plan.variables[0].columns;
+  columns.reserve(header.size());
+  for (const std::string& name : header) {
+    const bool row_names = name == "Unnamed: 0";  // What pandas calls the unnamed first column.
+    if (!name.empty() && !row_names && name != plan.specification.group &&
+        name != plan.specification.row_weights &&
+        std::ranges::find(response, name) == response.end()) {
+      columns.push_back(name);
+    }
+  }
+  return columns;
+}
+
+std::string identifier_advice(const PlannedColumn& column, std::size_t levels) {
+  return (levels > kMaxLevels ? ", past the limit of " + std::to_string(kMaxLevels) + " levels"
+                              : "") +
+         ". It looks like an identifier or a date: " +
+         (column.from_dot ? "leave it out with '. - " + formula_name(column.name) + "'"
+                          : "leave it out") +
+         ", make it a number, or pass it to --group";
+}
+
+bool same_specification(const Specification& a, const Specification& b) {
+  const auto fields = [](const Specification& s) {
+    return std::tie(s.formula, s.class_formula, s.shared, s.row_weights, s.group, s.group_scope);
+  };
+  return fields(a) == fields(b);
+}
+
+}  // namespace wmlr

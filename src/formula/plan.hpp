@@ -1,0 +1,57 @@
+// A Specification, parsed: which columns to read, and what each of them is for.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formula/formula.hpp"
+#include "wmlr/data.hpp"
+
+namespace wmlr {
+
+struct PlannedColumn {
+  std::string name;
+  bool numeric = false;   // Arithmetic, the response or the row weights need it to be.
+  bool bare = false;      // It is a variable as it stands, so its cells decide its type.
+  bool factor = false;    // It is inside factor().
+  bool predicts = false;  // A predictor or a class covariate uses it.
+  bool responds = false;  // The response uses it.
+  bool from_dot = false;  // "." stands for it.
+
+  bool only_groups() const { return !predicts && !numeric; }
+};
+
+struct Plan {
+  Specification specification;
+  std::vector<std::string> dot_columns;
+  bool has_dot = false;
+
+  std::vector<Variable> variables;  // The response is the first.
+  TermSum predictors;
+  TermSum class_terms;
+  TermSum shared;
+  std::vector<std::size_t> used;  // The variables in some term, and the response.
+
+  std::vector<PlannedColumn> columns;
+  std::vector<std::vector<std::size_t>> inputs;  // Per used variable, its place among the columns.
+  std::optional<std::size_t> group;
+  std::optional<std::size_t> weights;
+  std::vector<std::string> mentioned;  // Every column named, even if only to remove it.
+};
+
+// Recent plans are remembered, because thousands of sites may ask for the same one.
+std::shared_ptr<const Plan> make_plan(const Specification& specification,
+                                      const std::vector<std::string>& dot_columns);
+
+// What "." stands for in a table with these columns; nothing if no formula has a ".".
+std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header);
+
+// The end of a message about a column with too many levels.
+std::string identifier_advice(const PlannedColumn& column, std::size_t levels);
+
+bool same_specification(const Specification& a, const Specification& b);
+
+}  // namespace wmlr

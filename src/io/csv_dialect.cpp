@@ -1,0 +1,289 @@
+#include "io/csv_dialect.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "design/cells.hpp"
+#include "design/limits.hpp"
+#include "io/csv_records.hpp"
+#include "support/cell_error.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr std::size_t kSampleBytes = 256U << 10U;
+constexpr std::size_t kDecimalSampleLines = 1000;
+
+struct SampleRecord {
+  std::size_t line = 0;  // From 0, as are the offsets.
+  std::size_t end_line = 0;
+  std::size_t offset = 0;
+  std::size_t end_offset = 0;
+  std::vector<std::string> cells;
+
+  std::size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
+};
+
+class CellCollector : public RecordSink {
+ public:
+  void cell(std::string_view text) override { cells.emplace_back(text); }
+  void end_record() override {}
+  std::vector<std::string> cells;
+};
+
+// The first records that are not blank. A line that cannot start one is passed over: it may be a
+// title, and below the header the reader reports it.
+std::vector<SampleRecord> sample_records(std::string_view text, char delimiter, std::size_t limit) {
+  constexpr std::size_t kLinesPerRecord = 50;
+  std::vector<SampleRecord> records;
+  for (std::size_t offset = 0, line = 0; offset < text.size() && records.size() < limit;) {
+    SampleRecord record{line, line, offset, offset, {}};
+    std::size_t quotes = 0;
+    do {
+      const std::string_view rest = text.substr(record.end_offset);
+      const std::string_view next = rest.substr(0, line_length(rest));
+      quotes += std::ranges::count(next, '"');
+      record.end_offset += next.size();
+    } while (++record.end_line < line + kLinesPerRecord && quotes % 2 != 0);
+    try {
+      CellCollector collector;
+      split_records(text.substr(offset, record.end_offset - offset), delimiter, collector);
+      record.cells = std::move(collector.cells);
+      offset = record.end_offset;
+      line = record.end_line;
+    } catch (const CsvFault&) {
+      offset += line_length(text.substr(offset));
+      ++line;
+    }
+    if (record.filled() > 0) {
+      records.push_back(std::move(record));
+    }
+  }
+  return records;
+}
+
+bool is_number_cell(const std::string& cell) {
+  return parse_number(cell, '.') || parse_number(cell, ',');
+}
+
+struct HeaderGuess {
+  char delimiter = ',';
+  std::vector<SampleRecord> records;
+  std::size_t index = 0;
+  std::size_t names = 0;     // The expected names that it holds.
+  std::size_t agreeing = 0;  // The records that are as wide as it, if it has several cells.
+
+  auto rank() const { return std::tuple(names, agreeing, records[index].filled()); }
+};
+
+HeaderGuess guess_header(std::string_view text, char delimiter, bool first_is_header,
+                         const std::set<std::string_view>& expected) {
+  HeaderGuess guess{delimiter, sample_records(text, delimiter, kMaxTitleLines + 1)};
+  const std::vector<SampleRecord>& records = guess.records;
+  if (records.empty()) {
+    return guess;
+  }
+  std::map<std::size_t, std::size_t> widths;
+  for (const SampleRecord& record : records) {
+    ++widths[record.filled()];
+  }
+  // Without a name to go by, the header is the first record that is about as full as the rows.
+  const std::size_t usual = std::ranges::max_element(widths, {}, [](const auto& width) {
+                              return std::pair(width.second, width.first);
+                            })->first;
+  while (!first_is_header && records[guess.index].filled() < std::min(usual, usual / 2 + 1)) {
+    ++guess.index;
+  }
+  for (std::size_t index = 0; index < (first_is_header ? 1 : records.size()); ++index) {
+    std::set<std::string_view> held;
+    for (const std::string& cell : records[index].cells) {
+      if (expected.contains(cell)) {
+        held.insert(cell);
+      }
+    }
+    if (held.size() > guess.names) {
+      guess.names = held.size();
+      guess.index = index;
+    }
+  }
+  const std::size_t width = records[guess.index].cells.size();
+  guess.agreeing = std::ranges::count_if(records, [&](const SampleRecord& record) {
+    return width > 1 && record.cells.size() == width;
+  });
+  return guess;
+}
+
+char guess_decimal(const std::string& name, std::string_view rows, char delimiter) {
+  if (delimiter == ',') {
+    return '.';
+  }
+  std::map<char, std::size_t> sure;
+  std::map<char, std::string> unsure;
+  for (const SampleRecord& record : sample_records(rows, delimiter, kDecimalSampleLines)) {
+    for (const std::string& cell : record.cells) {
+      const std::size_t mark = cell.find_first_of(".,");
+      if (mark == std::string::npos || !parse_number(cell, cell[mark])) {
+        continue;
+      }
+      if (could_group_thousands(cell)) {
+        unsure.try_emplace(cell[mark], cell);
+      } else {
+        ++sure[cell[mark]];
+      }
+    }
+  }
+  if (sure['.'] != sure[',']) {
+    return sure['.'] > sure[','] ? '.' : ',';
+  }
+  const char usual = delimiter == ';' ? ',' : '.';
+  if (const auto other = unsure.find(usual == ',' ? '.' : ','); other != unsure.end()) {
+    throw CellError(name + ": in the number ", quote(other->second),
+                    fmt::format(", '{0}' may mark decimals or thousands; pass --decimal '{0}' if "
+                                "it marks decimals, or save the file without thousands separators",
+                                other->first));
+  }
+  return usual;
+}
+
+// R's write.table gives the row names no cell in the header.
+bool has_row_names(const HeaderGuess& guess, std::string_view text) {
+  const std::span rows = std::span(guess.records).subspan(guess.index + 1);
+  const std::size_t width = guess.records[guess.index].cells.size();
+  std::set<std::string_view> names;
+  bool last_is_used = false;
+  for (const SampleRecord& row : rows) {
+    if (row.end_offset == text.size() && !names.empty()) {
+      break;  // The sample may end within it.
+    }
+    // Unquoted among commas, the extra cell could be half of a number with a decimal comma.
+    if (row.cells.size() != width + 1 || !names.insert(row.cells[0]).second ||
+        (guess.delimiter == ',' && text[row.offset] != '"')) {
+      return false;
+    }
+    last_is_used = last_is_used || !row.cells.back().empty();
+  }
+  return last_is_used;
+}
+
+// The lower median, over the rows below the header.
+std::size_t usual_width(const HeaderGuess& guess) {
+  std::vector<std::size_t> widths;
+  for (const SampleRecord& row : std::span(guess.records).subspan(guess.index + 1)) {
+    widths.push_back(row.cells.size());
+  }
+  std::ranges::sort(widths);
+  return widths.empty() ? 0 : widths[(widths.size() - 1) / 2];
+}
+
+// A workbook, an archive or UTF-16 has a NUL among its first bytes.
+void require_text(const std::string& name, std::string_view start, std::size_t skipped) {
+  if (const std::size_t nul = start.find('\0'); nul != std::string_view::npos) {
+    throw InputError(fmt::format(
+        "{}, line {}: a NUL byte, so this is not UTF-8 text; save it as CSV in UTF-8, uncompressed",
+        name, skipped + std::ranges::count(start.substr(0, nul), '\n') + 1));
+  }
+}
+
+void check_format(const CsvFormat& format) {
+  if (format.decimal && format.decimal != '.' && format.decimal != ',') {
+    throw InputError("--decimal must be '.' or ','");
+  }
+  const char delimiter = format.delimiter.value_or(',');
+  if (delimiter != '\t' &&
+      std::string_view(",;|: ^~!#&/\\@").find(delimiter) == std::string::npos) {
+    throw InputError("--delimiter must be a tab, a space or one of , ; | : ^ ~ ! # & / \\ @");
+  }
+}
+
+void skip_preamble(InputFile& input, std::size_t lines) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (input.head(kSampleBytes).starts_with(kByteOrderMark)) {
+    input.skip(kByteOrderMark.size());
+  }
+  while (lines > 0 && !input.exhausted()) {
+    const std::string_view text = input.head(kMaxCellBytes);
+    std::size_t offset = 0;
+    for (; lines > 0 && offset < std::min(text.size(), kSampleBytes); --lines) {
+      offset += line_length(text.substr(offset));
+    }
+    input.skip(offset);
+  }
+}
+
+void check_header(const std::string& name, const HeaderGuess& guess, std::size_t skipped) {
+  const SampleRecord& header = guess.records[guess.index];
+  const std::string place = fmt::format("{}, line {}: ", name, skipped + header.line + 1);
+  for (const std::string& cell : header.cells) {
+    if (!is_utf8(cell)) {
+      throw InputError(place + "the header is not UTF-8 text; save the file as CSV in UTF-8");
+    }
+    if (cell.size() > kMaxLabelBytes) {
+      throw InputError(fmt::format("{}a column name is longer than the limit of {} bytes", place,
+                                   kMaxLabelBytes));
+    }
+  }
+  for (const SampleRecord& above : std::span(guess.records).first(guess.index)) {
+    if (guess.names > 0 && above.filled() >= header.filled() &&
+        std::ranges::count_if(above.cells, is_number_cell) > 1) {
+      throw InputError(
+          fmt::format("{}this looks like the header, but line {} above it looks like "
+                      "data; pass --skip {} to start here",
+                      place, skipped + above.line + 1, skipped + header.line));
+    }
+  }
+}
+
+}  // namespace
+
+CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
+                        const std::vector<std::string>& expected) {
+  check_format(format);
+  const std::size_t skipped = format.skip.value_or(0);
+  skip_preamble(input, skipped);
+  std::string_view text = input.head(kSampleBytes);
+  if (line_length(text) > kSampleBytes / 8) {
+    text = input.head(kMaxRowBytes);
+  }
+  require_text(input.name(), text.substr(0, kMaxLabelBytes), skipped);
+
+  const std::set<std::string_view> names(expected.begin(), expected.end());
+  HeaderGuess best;
+  for (const char delimiter : format.delimiter ? std::string{*format.delimiter} : ",;\t|") {
+    HeaderGuess guess = guess_header(text, delimiter, format.skip.has_value(), names);
+    if (!guess.records.empty() && (best.records.empty() || guess.rank() > best.rank())) {
+      best = std::move(guess);
+    }
+  }
+  if (best.records.empty()) {
+    throw InputError(fmt::format("{} has no header: {}", input.name(),
+                                 skipped > 0 ? "nothing can be read below the lines of --skip"
+                                 : text.size() > kMaxCellBytes ? "its first line is too long"
+                                                               : "it is empty, or not CSV"));
+  }
+  check_header(input.name(), best, skipped);
+
+  const SampleRecord& header = best.records[best.index];
+  CsvDialect dialect{best.delimiter, '.', header.cells, skipped + header.end_line, 0, {}};
+  if (has_row_names(best, text)) {
+    dialect.header.insert(dialect.header.begin(), "");
+  }
+  dialect.widest_row = std::max(dialect.header.size(), usual_width(best));
+  if (best.index > 0) {
+    dialect.warnings.push_back(
+        fmt::format("{}: took line {} as the header, and skipped what is above it", input.name(),
+                    header.line + 1));
+  }
+  dialect.decimal =
+      format.decimal ? *format.decimal
+                     : guess_decimal(input.name(), text.substr(header.end_offset), best.delimiter);
+  input.skip(header.end_offset);
+  return dialect;
+}
+
+}  // namespace wmlr

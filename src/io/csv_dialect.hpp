@@ -1,0 +1,27 @@
+// How a text file is written, read off its first lines.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "io/input_file.hpp"
+#include "wmlr/data.hpp"
+
+namespace wmlr {
+
+struct CsvDialect {
+  char delimiter = ',';
+  char decimal = '.';
+  std::vector<std::string> header;  // A column may have the empty name.
+  std::size_t lines_read = 0;
+  std::size_t widest_row = 0;  // More than the header if rows, as a rule, end in a delimiter.
+  std::vector<std::string> warnings;
+};
+
+// Reads up to the end of the header, which is the line that holds the most of the expected names.
+// Throws InputError, naming the flag, where the file is ambiguous.
+CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
+                        const std::vector<std::string>& expected);
+
+}  // namespace wmlr

@@ -1,0 +1,27 @@
+// Anderson acceleration of an iteration x ← x + step(x).
+#pragma once
+
+#include <optional>
+
+#include "optimize/algebra.hpp"
+
+namespace wmlr {
+
+class Anderson {
+ public:
+  // Records a point and its step. Returns the move from that point to the mix of the recent points
+  // whose step is least, each coordinate times its `scale`, and on by `damping` times that step.
+  std::optional<Vector> extrapolate(const Vector& point, const Vector& step, const Vector& scale,
+                                    double damping);
+
+  void forget();
+
+ private:
+  Vector last_point_;
+  Vector last_step_;
+  Matrix point_changes_;
+  Matrix step_changes_;
+  Index changes_ = 0;
+};
+
+}  // namespace wmlr

@@ -1,0 +1,88 @@
+// One start, iterated by one rule toward a maximum of the likelihood.
+//
+// Each round gives the rule's step. The move taken is Anderson's extrapolation where that leads
+// uphill, and otherwise the step, stretched further each time as it crosses a plateau. A move that
+// lowers the likelihood is taken back in favour of the plain step, and a plain step that does so is
+// shortened from then on. So no rule ever descends.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "optimize/anderson.hpp"
+#include "optimize/evaluation.hpp"
+#include "optimize/problem.hpp"
+#include "optimize/wmlr.hpp"
+#include "passes/query.hpp"
+
+namespace wmlr {
+
+class Climb {
+ public:
+  // The rule is kWmlr, kEm or kGem.
+  Climb(const Problem& problem, Method rule, const Parameters& start, double fraction);
+
+  Query query() const;
+  std::size_t reply_size() const;
+  void accept(std::span<const double> sums);
+
+  // Goes on from the present model, under another rule or on other rows.
+  void resume(Method rule, double fraction);
+
+  Method rule() const { return rule_; }
+  std::size_t rounds() const { return rounds_; }
+  bool failed() const { return failed_; }  // A class emptied, or a sum was not finite.
+
+  // The last model that was accepted, and what its round found.
+  Parameters theta() const { return accepted_.leftCols(k_); }
+  double log_likelihood() const { return log_likelihood_; }
+  const RowVector& mass() const { return mass_; }
+  const RowVector& unit_mass() const { return unit_mass_; }
+  const std::vector<Iteration>& history() const { return history_; }
+
+  // Where that model's move leads.
+  Parameters next_theta() const { return point_.leftCols(k_); }
+
+  // The longer of that model's step and move, each parameter in its own scale.
+  double change() const { return change_; }
+
+  // The mean gain in log-likelihood over the last few accepted rounds; infinite before there are
+  // any.
+  double recent_gain(std::size_t rounds) const;
+
+ private:
+  QueryKind kind() const;
+  Query outline() const;  // The query without its numbers.
+  bool retreats(const Evaluation& at);
+  Matrix plain_move(double length) const;
+  Matrix choose_move(const Evaluation& at);
+  void go(const Matrix& move);
+  double own_scale_length(const Matrix& change) const;
+  void record(const Evaluation& at);
+
+  const Problem* problem_;
+  Method rule_;
+  Index k_;
+  double fraction_ = 1;
+
+  Matrix point_;  // The state in the pending query.
+  Matrix accepted_;
+  Matrix step_;  // From there. For WMLR it is at strength 1, so that it is smooth in the state.
+  std::optional<MinimaxRound> game_;
+  Anderson anderson_;
+  bool extrapolated_ = false;
+  double damping_ = 1;
+  double stretch_ = 1;
+
+  double log_likelihood_ = 0;
+  double change_ = 0;
+  RowVector mass_;
+  RowVector unit_mass_;
+  std::vector<Iteration> history_;
+  std::size_t rounds_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace wmlr

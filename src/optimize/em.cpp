@@ -1,0 +1,114 @@
+// EM's M-step, written as a change from the current parameters. The right-hand sides are then sums
+// of residuals, which keep their precision however well a line fits.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "optimize/steps.hpp"
+
+namespace wmlr {
+namespace {
+
+// A share of the pooled Gram matrix, for a class whose rows leave some coefficient free.
+constexpr double kRidge = 1e-10;
+
+// The most that a Newton step may change a class's log odds, per deviation of a covariate.
+constexpr double kLongestClassStep = 2;
+
+// Each fills the step in b, and takes what the step gains from Σ w z². False if singular.
+
+bool fit_separately(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                    Parameters& step, RowVector& squares) {
+  const Index size = problem.terms();
+  for (Index j = 0; j < theta.cols(); ++j) {
+    const Vector moment = at.centred_moment(j);
+    Matrix change = moment;
+    if (!solve_definite(
+            at.centred_gram(j) + kRidge * at.mass[j] * problem.moments.topLeftCorner(size, size),
+            change)) {
+      return false;
+    }
+    squares[j] -= moment.dot(change.col(0));
+    step.col(j).head(size) =
+        std::exp(theta(problem.sigma_row(), j)) * (problem.from_centred * change.col(0));
+  }
+  return true;
+}
+
+// Eliminates each class's own coefficients, solves for the shared ones, and substitutes back.
+bool fit_jointly(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                 Parameters& step, RowVector& squares) {
+  const Index size = problem.terms();
+  const Index own = problem.basis.own;
+  const Index shared = size - own;
+  const RowVector sigmas = problem.sigmas(theta);
+  std::vector<Matrix> grams;
+  std::vector<Matrix> eliminated;
+  Matrix reduced = Matrix::Zero(shared, shared + 1);
+  for (Index j = 0; j < theta.cols(); ++j) {
+    Matrix system(size, size + 1);
+    system << problem.basis.forms.transpose() * at.centred_gram(j) * problem.basis.forms,
+        at.gradient.col(j).head(size);
+    system.diagonal().array() += kRidge * at.mass[j];
+    system.leftCols(size) /= sigmas[j] * sigmas[j];
+    eliminated.emplace_back(system.topRightCorner(own, shared + 1));
+    if (!solve_definite(system.topLeftCorner(own, own), eliminated.back())) {
+      return false;
+    }
+    reduced += system.bottomRightCorner(shared, shared + 1) -
+               system.bottomLeftCorner(shared, own) * eliminated.back();
+    grams.emplace_back(system.leftCols(size));
+  }
+  Matrix common = reduced.rightCols(1);
+  if (!solve_definite(reduced.leftCols(shared), common)) {
+    return false;
+  }
+  for (Index j = 0; j < theta.cols(); ++j) {
+    const Matrix& part = eliminated[to_size(j)];
+    Vector change(size);
+    change << part.rightCols(1) - part.leftCols(shared) * common, common;
+    squares[j] -= change.dot(2 * at.gradient.col(j).head(size) - grams[to_size(j)] * change);
+    step.col(j).head(size) = change;
+  }
+  return true;
+}
+
+void fit_classes(const Problem& problem, const Evaluation& at, Parameters& step) {
+  Matrix information = at.class_information();
+  information.diagonal().array() +=
+      1e-8 * at.unit_mass.sum();  // Adding to every η changes nothing.
+  Matrix change = Matrix(at.gradient.bottomRows(problem.class_terms())).reshaped();
+  if (solve_definite(information, change)) {
+    change *= std::min(1.0, kLongestClassStep / change.cwiseAbs().maxCoeff());
+    change.resize(problem.class_terms(), step.cols());
+    step.bottomRows(problem.class_terms()) = change.colwise() - change.rowwise().mean();
+  }
+}
+
+}  // namespace
+
+Parameters em_step(const Problem& problem, const Parameters& theta, const Evaluation& at) {
+  // For the pair ±β both classes share one Gram matrix, the identity, so this step in b is exact.
+  Parameters step = gem_step(problem, theta, at);
+  RowVector squares = at.squares;
+  const auto fit = problem.from_centred.size() > 0 ? fit_separately : fit_jointly;
+  if (problem.symmetric()) {
+    const Index size = problem.terms();
+    squares *= 1 - step.col(0).head(size).dot(at.gradient.col(0).head(size)) / squares.sum();
+  } else if (!fit(problem, theta, at, step, squares)) {
+    return step * NAN;
+  }
+  // Subtraction cannot resolve a variance that falls further than this in one step.
+  squares = squares.cwiseMax(1e-8 * at.squares).cwiseMax(1e-300);
+  if (!problem.sigma_tied()) {
+    step.row(problem.sigma_row()) = squares.cwiseQuotient(at.mass).array().log() / 2;
+  } else if (!problem.sigma_fixed()) {
+    step.row(problem.sigma_row()).setConstant(std::log(squares.sum() / at.mass.sum()) / 2);
+  }
+  if (problem.shape.covariates > 0) {
+    fit_classes(problem, at, step);
+  }
+  return step;
+}
+
+}  // namespace wmlr

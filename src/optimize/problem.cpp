@@ -1,0 +1,150 @@
+#include "optimize/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace wmlr {
+namespace {
+
+// Each is a share of the response's standard deviation.
+constexpr double kSigmaFloor = 1e-8;
+constexpr double kLeastScale = 1e-6;  // Second moments cannot resolve a smaller residual.
+
+// For terms whose columns start at `first`.
+Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, std::size_t first) {
+  std::vector<Index> places = {0};
+  for (std::size_t column = first; column < first + terms.columns.size(); ++column) {
+    places.push_back(to_index(column + 1));
+    terms.centre.push_back(totals.centre[column]);
+  }
+  return orthonormal_basis(terms, moments(places, places));
+}
+
+}  // namespace
+
+Problem::Problem(const Terms& names, Totals counted, Matrix second_moments, FitOptions chosen)
+    : options(std::move(chosen)),
+      totals(std::move(counted)),
+      shape{names.predictors.size(), names.class_covariates.size()},
+      moments(std::move(second_moments)),
+      basis(basis_of({names.predictors, {}, names.intercept, names.shared}, totals, moments, 0)),
+      class_basis(basis_of({names.class_covariates, {}}, totals, moments, shape.predictors)),
+      least_squares(Vector::Zero(basis.size())),
+      residual_form(Vector::Unit(moments.rows(), moments.rows() - 1)) {
+  const Index width = basis.forms.rows();
+  const double mean = totals.centre.back();
+  residual_form[0] = mean;
+  for (int pass = 0; pass < 2 && !symmetric(); ++pass) {
+    const Vector fit = basis.forms.transpose() * (moments.topRows(width) * residual_form);
+    residual_form.head(width) -= basis.forms * fit;
+    least_squares += fit;
+  }
+  double spread = std::max(std::sqrt(moments(Eigen::last, Eigen::last)), 1e-6 * std::abs(mean));
+  spread = spread > 0 ? spread : 1;
+  const double variance = residual_form.dot(moments * residual_form);
+  scale = std::max(std::sqrt(std::max(variance, 0.0)), kLeastScale * spread);
+  residual_form /= scale;
+  response_spread = spread / scale;
+  log_sigma_floor = std::log(kSigmaFloor * response_spread);
+  if (names.intercept && names.shared.empty()) {
+    from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
+  }
+}
+
+double Problem::rows_per_weight() const {
+  return std::max(1.0, static_cast<double>(totals.rows) / totals.weight);
+}
+
+RowVector Problem::priors(const Parameters& theta) const {
+  const RowVector odds = (theta.row(class_row()).array() - theta.row(class_row()).maxCoeff()).exp();
+  return odds / odds.sum();
+}
+
+Parameters Problem::constrained(Parameters theta) const {
+  for (Index row = basis.own; row < terms(); ++row) {
+    theta.row(row).setConstant(theta.row(row).mean());
+  }
+  auto log_sigma = theta.row(sigma_row());
+  log_sigma = log_sigma.cwiseMax(log_sigma_floor);
+  if (options.constraints.sigma) {
+    log_sigma.setConstant(std::log(*options.constraints.sigma / scale));
+  } else if (sigma_tied()) {
+    log_sigma.setConstant(log_sigma.mean());
+  }
+  if (symmetric()) {
+    const Vector half = (theta.col(0) - theta.col(1)).head(terms()) / 2;
+    theta.col(0).head(terms()) = half;
+    theta.col(1).head(terms()) = -half;
+    theta.bottomRows(class_terms()).setZero();
+  }
+  return theta;
+}
+
+std::size_t Problem::free_parameters(std::size_t k) const {
+  const std::size_t tied_sigmas = sigma_fixed() ? 0 : 1;
+  const std::size_t noise = sigma_tied() ? tied_sigmas : k;
+  if (symmetric()) {
+    return to_size(terms()) + noise;
+  }
+  return to_size(terms()) + (k - 1) * to_size(basis.own + class_terms()) + noise;
+}
+
+Matrix Problem::coefficients(const Parameters& theta) const {
+  return basis.in_terms * ((scale * theta.topRows(terms())).colwise() + least_squares);
+}
+
+// A term is (its centre) × 1 + its centred column, and an orthonormal basis gives a function's
+// coordinates by inner products.
+Parameters Problem::from_model(const Model& model) const {
+  const auto coordinates = [this](const Basis& in, std::size_t first,
+                                  const std::vector<double>& coefficients) {
+    const Index columns = in.forms.rows() - 1;
+    const Vector all = matrix_from(coefficients.data(), coefficients.size(), 1);
+    const Vector centre = matrix_from(&totals.centre[first], to_size(columns), 1);
+    Vector form = Vector::Zero(moments.rows());
+    form.segment(to_index(first) + 1, columns) = all.tail(columns);
+    form[0] = (all.size() > columns ? all[0] : 0) + centre.dot(all.tail(columns));
+    const Vector dual = moments * form;
+    Vector products = dual.segment(to_index(first), columns + 1);
+    products[0] = dual[0];
+    return Vector(in.forms.transpose() * products);
+  };
+  Parameters theta = Parameters::Zero(height(), to_index(model.components.size()));
+  for (Index j = 0; j < theta.cols(); ++j) {
+    const Component& component = model.components[to_size(j)];
+    theta.col(j).head(terms()) =
+        (coordinates(basis, 0, component.coefficients) - least_squares) / scale;
+    theta(sigma_row(), j) = std::log(component.sigma / scale);
+    if (shape.covariates > 0 && !component.class_coefficients.empty()) {
+      theta.col(j).tail(class_terms()) =
+          coordinates(class_basis, shape.predictors, component.class_coefficients);
+    } else {
+      theta(class_row(), j) = std::log(std::max(component.weight, 1e-12));
+    }
+  }
+  return constrained(std::move(theta));
+}
+
+Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
+  Query query;
+  query.kind = kind;
+  query.k = to_size(theta.cols());
+  query.mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic);
+  const Index lines = to_index(query.lines());
+  const RowVector precision = sigmas(theta).head(lines).cwiseInverse();
+  const auto add_player = [&](const Parameters& player, double sign, Matrix forms) {
+    forms.topRows(basis.forms.rows()) +=
+        sign * basis.forms.lazyProduct(player.topLeftCorner(terms(), lines));
+    append(forms * precision.asDiagonal(), query.forms);
+    append(class_basis.forms.lazyProduct(player.bottomRows(class_terms())), query.class_forms);
+    append(player.row(sigma_row()), query.scalars);
+  };
+  add_player(theta, -1, residual_form.replicate(1, lines));
+  if (kind == QueryKind::kCritic) {
+    add_player(tilt, 1, Matrix::Zero(residual_form.size(), lines));
+  }
+  return query;
+}
+
+}  // namespace wmlr

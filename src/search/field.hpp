@@ -1,0 +1,104 @@
+// The climbs on one set of rows. They share rounds, and the field drops those that cannot win.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "optimize/climb.hpp"
+#include "passes/query.hpp"
+#include "search/soundness.hpp"
+#include "search/starts.hpp"
+#include "support/random.hpp"
+
+namespace wmlr {
+
+// The climbs that have come to one place. A move that returns there is no independent evidence.
+struct Arrivals {
+  std::size_t starts = 0;
+  std::size_t moves = 0;
+
+  Arrivals& operator+=(const Arrivals& other) {
+    starts += other.starts;
+    moves += other.moves;
+    return *this;
+  }
+};
+
+struct Contender {
+  Climb climb;
+  Arrivals arrivals;
+  Grade grade = Grade::kThin;
+  bool vouched = false;
+
+  bool beats(const Contender& other) const;
+};
+
+class Field {
+ public:
+  Field(const Problem& problem, std::size_t k, double fraction, Random random);
+
+  // Parameters with fewer than k components gain the rest by peeling, one at a time.
+  void enter(const Start& start, Method rule);
+  void enter_move(const Parameters& theta, Method rule);
+  void enter(Contender contender);
+
+  // Grades as sound the narrow optima that beat the best sound one by this much log-likelihood.
+  void vouch_for_narrow(double margin);
+
+  // The best optimum goes on to the tolerance if these are all the rows, beside whatever else runs.
+  void add_queries(std::vector<Query>& queries);
+  void set_polish(bool polish) { polish_ = polish; }
+
+  // Takes its sums off the front. A brief race halves the field often, and ranks a climb where it
+  // stands once it is old or only creeps.
+  void accept(std::span<const double>& sums, bool brief);
+
+  bool racing() const { return !running_.empty() || !partitions_.empty() || !peeling_.empty(); }
+  bool polishing() const;
+
+  double fraction() const { return fraction_; }
+  const std::vector<Contender>& optima() const { return optima_; }  // The best first.
+  const std::vector<Contender>& running() const { return running_; }
+  std::size_t failures() const { return failures_; }
+
+ private:
+  struct Partition {
+    Query query;
+    Method rule;
+  };
+
+  std::vector<Climb*> climbs();
+  Grade grade(const Contender& contender) const;
+  void grow_peeled();
+  void review();
+  bool settled(const Climb& climb) const;
+  void settle(Contender contender);
+  void merge_twins();
+  void drop_hopeless();
+  bool hopeless(const Contender& contender) const;
+
+  const Problem* problem_;
+  std::size_t k_;
+  double fraction_;
+  Random random_;
+  std::vector<Partition> partitions_;
+  std::vector<Climb> peeling_;
+  std::vector<Contender> running_;
+  std::vector<Contender> optima_;
+  std::size_t failures_ = 0;
+  std::size_t race_rounds_ = 0;
+  std::size_t patience_ = 0;
+  bool brief_ = false;
+  bool polish_ = true;
+};
+
+// Whether EM's Gram matrices are dear, and the rows so many that gradients do as well without them.
+bool prefers_light_rounds(const Problem& problem, std::size_t k);
+
+enum class Ending : std::uint8_t { kNone, kConverged, kFlat, kOutOfRounds };
+
+// Why a climb should stop, if it should, when its parameters may still change by `tolerance`.
+Ending ending_of(const Problem& problem, const Climb& climb, double tolerance);
+
+}  // namespace wmlr

@@ -1,0 +1,68 @@
+// The search for the best optimum with k components.
+//
+// It runs in waves. The first is of mixed starts. Each later one is of moves from the best optimum
+// so far and, while few starts agree on that, of new starts and a peeling. Large data is searched
+// on a subsample, which grows until it shows every class clearly, and the winners finish on all
+// rows.
+//
+// A surplus component can creep up the likelihood for thousands of rounds, through optima that
+// differ by chance. So on large data, and for a k that is outclassed, the search is brief.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "search/field.hpp"
+#include "search/solver.hpp"
+#include "support/random.hpp"
+
+namespace wmlr {
+
+class Search final : public Solver {
+ public:
+  // `directions` are the spectral ones, if any. The problem must outlive the search.
+  Search(const Problem& problem, std::size_t k, Matrix directions);
+
+  bool done() const override { return !field_.racing() && !field_.polishing(); }
+  void add_queries(std::vector<Query>& queries) override { field_.add_queries(queries); }
+  void accept(std::span<const double>& sums) override;
+  void report(Progress& progress) const override;
+  void set_outclassed(bool outclassed) override;
+  void grow_from(const Solution& smaller) override;
+  std::optional<Solution> solution() const override;
+
+ private:
+  bool explores() const;
+  bool brief() const;
+  std::size_t wave_size() const;
+  Method rule_for(std::size_t number) const;
+  void enter_starts(std::size_t count);
+  void enter_moves(std::size_t count);
+  void begin_level();
+  bool begin_another_wave();
+  void move_to(double fraction);
+  bool sample_misled() const;
+
+  const Problem& problem_;
+  std::size_t k_;
+  Matrix directions_;
+  Random random_;
+  Field field_;
+
+  std::optional<double> grown_from_;  // A log-likelihood.
+  bool outclassed_ = false;
+  bool finishing_ = false;
+  double sample_fraction_ = 1;
+  double sample_fit_ = 0;  // The winner's log-likelihood per row on that sample.
+
+  std::size_t waves_ = 0;  // On this sample.
+  std::size_t idle_waves_ = 0;
+  std::size_t entered_here_ = 0;
+  std::optional<std::pair<Grade, double>> record_;
+
+  std::size_t starts_ = 0;
+  std::size_t peels_ = 0;
+  std::size_t earlier_failures_ = 0;
+};
+
+}  // namespace wmlr
