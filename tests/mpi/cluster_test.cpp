@@ -9,6 +9,9 @@ namespace {
 
 struct Cluster : Command {
   std::string wrapper;  // Shell text between mpirun and the command.
+  // By default all of a user's mpiruns keep their files in one folder, which each creates and
+  // removes. Tests that ran at once would race for it.
+  ScratchFolder session;
 
   // Four files of unequal length, with groups of five rows and a level that only one file has.
   void SetUp() override {
@@ -28,9 +31,10 @@ struct Cluster : Command {
     // Open MPI leaks by design, so the sanitizer's last check is off.
     launcher = fmt::format(
         "env ASAN_OPTIONS=detect_leaks=0 '" WMLR_MPIRUN
-        "' -n {} --quiet --timeout 120 --allow-run-as-root --oversubscribe --mca pml ob1 "
-        "--mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 {}",
-        ranks, wrapper);
+        "' -n {0} --quiet --timeout 120 --allow-run-as-root --oversubscribe --mca pml ob1 "
+        "--mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 "
+        "--mca orte_tmpdir_base '{1}' --mca btl_vader_backing_directory '{1}' {2}",
+        ranks, session.path(""), wrapper);
     Outcome outcome = run("fit --mpi " + arguments);
     launcher.clear();
     return outcome;

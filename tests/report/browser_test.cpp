@@ -24,12 +24,14 @@ std::vector<std::string> open_in_browser(const std::string& html) {
   const fs::path folder =
       fs::path("report_pages") / testing::UnitTest::GetInstance()->current_test_info()->name();
   fs::remove_all(folder);
-  fs::create_directories(folder);
+  fs::create_directories(folder / "home");
   fs::copy_file(WMLR_SOURCE_DIR "/tests/report/inspect.html", folder / "inspect.html");
   std::ofstream(folder / "report.html") << html;
   // Chromium's sandbox does not start as root. No host name resolves, so the page is offline.
+  // It keeps some files in the home folder whatever its profile, so each test has its own home.
   const std::string command = fmt::format(
-      "cd {} && timeout 120 chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile "
+      "cd {} && env -u XDG_CONFIG_HOME -u XDG_CACHE_HOME HOME=\"$PWD/home\" "
+      "timeout 120 chromium --headless --no-sandbox --disable-gpu --user-data-dir=profile "
       "--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
       "--allow-file-access-from-files --dump-dom inspect.html >dom.html 2>chromium.log",
       folder.string());

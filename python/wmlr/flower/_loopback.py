@@ -19,8 +19,14 @@ class LoopbackStudy:
     """Leaving the `with` block stops every process that it started."""
 
     def __init__(self, folder: Path) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.address = f"127.0.0.1:{probe.getsockname()[1]}"
+        # Linux gives a bound port to no other program that asks for a free one. This socket does
+        # not listen, so the coordinator still can. Other systems would refuse the coordinator.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._reservation.getsockname()[1]}"
+        if sys.platform != "linux":
+            self._reservation.close()
         self.folder = folder
         self.study = Study.create(folder / "study", self.address)
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -37,6 +43,7 @@ class LoopbackStudy:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+        self._reservation.close()
 
     def register(self, name: str) -> None:
         (self.folder / name).mkdir()

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 
@@ -56,6 +57,11 @@ def wait_for(path, text):
 
 def last_round(study, site):
     return json.loads((study.folder / site / "sent.jsonl").read_text().splitlines()[-1])["round"]
+
+
+def test_a_study_holds_its_port_while_no_fit_listens(study):
+    with socket.socket() as other, pytest.raises(OSError, match="in use"):
+        other.bind(study.study.listen)
 
 
 def test_a_fit_survives_the_death_of_the_coordinator_and_of_a_site(study):
