@@ -109,8 +109,7 @@ void measure_large_fits(std::size_t rows) {
     print_row(
         {fmt::format("Peak memory of a default fit, {} × {}, from {}", rows, kPredictors, from),
          fmt::format("{:.2f} × the design matrix ({:.1f} s)", usage.peak_bytes / design_bytes,
-                     usage.time.elapsed),
-         "1.3 or less"});
+                     usage.time.elapsed)});
   };
   simulate_csv(rows);
   print_fit("CSV", run_command(fit_arguments("data.csv")));
@@ -121,8 +120,7 @@ void measure_large_fits(std::size_t rows) {
   print_row(
       {fmt::format("`wmlr convert` of that CSV, {} MB", fs::file_size("data.csv") / 1'000'000),
        fmt::format("{:.1f} s, in {:.0f} MB of memory", conversion.time.elapsed,
-                   conversion.peak_bytes / 1e6),
-       ""});
+                   conversion.peak_bytes / 1e6)});
 
   // The cap counts all private memory, but not the file's pages, which the kernel can drop.
   const std::size_t file_bytes = fs::file_size("data.wmlr");
@@ -132,8 +130,7 @@ void measure_large_fits(std::size_t rows) {
   print_row({fmt::format("That fit from its file of {} MB, under `ulimit -d` of half that",
                          file_bytes / 1'000'000),
              fmt::format("the same fit in {:.1f} s; from CSV it {}", capped.time.elapsed,
-                         control.succeeded ? "also ends" : "fails"),
-             "it ends"});
+                         control.succeeded ? "also ends" : "fails")});
 }
 
 void write_short_numbers(std::size_t rows) {
@@ -155,8 +152,7 @@ void measure_reading(std::size_t rows) {
     print_row(
         {fmt::format("CSV to design matrix on two threads, {:.0f} MB of {}", megabytes, cells),
          fmt::format("{:.0f} MB/s; {:.0f} MB for each second of processor time",
-                     megabytes / time.elapsed, megabytes / time.processor),
-         "300 or more"});
+                     megabytes / time.elapsed, megabytes / time.processor)});
   };
   simulate_csv(rows);
   print_speed("numbers in full precision");
@@ -168,8 +164,7 @@ void measure_reading(std::size_t rows) {
       {fmt::format("Setting up 10,000 tables of 10 × {} in memory, in processor time", kPredictors),
        fmt::format("{:.0f} ms; as one table, {:.0f} ms",
                    1e3 * seconds_to_set_up(data.sites(10'000)).processor,
-                   1e3 * seconds_to_set_up(data.sites(1)).processor),
-       ""});
+                   1e3 * seconds_to_set_up(data.sites(1)).processor)});
 }
 
 class WorkingFolder {
@@ -197,7 +192,7 @@ int main(int count, char** words) try {
   const std::size_t rows = count == 4 ? std::stoul(words[3]) : 10'000'000;
   setenv("WMLR", std::filesystem::absolute(words[1]).c_str(), 1);
   const wmlr::bench::WorkingFolder folder(words[2]);
-  wmlr::bench::print_head("Large data", {"Work", "Measured", "Target"});
+  wmlr::bench::print_head("Large data", {"Work", "Measured"});
   // First, while this process is small: a child's peak counts what it held at the fork.
   wmlr::bench::measure_large_fits(rows);
   wmlr::bench::measure_reading(rows / 10);
