@@ -17,7 +17,7 @@ namespace wmlr::cli {
 namespace {
 
 // One rank's files. The leader's orders carry all but the names and the format.
-class Rank {
+class Rank final : public Reducer {
  public:
   Rank(const World& world, const FitArguments& arguments)
       : world_(world),
@@ -27,7 +27,7 @@ class Rank {
   using Take = std::function<void(const std::string&)>;
 
   // The leader gives the order and takes the results. False once the order is to stop.
-  bool obey(Broadcast broadcast = {}, const Take& take = {}) {
+  bool execute(Broadcast broadcast = {}, const Take& take = {}) {
     world_.share(broadcast);
     if (broadcast.order == Order::kStop) {
       return false;
@@ -38,6 +38,15 @@ class Rank {
         broadcast.order == Order::kSample ? std::min(files, world_.size()) : files,
         [&](std::size_t item) { return work(broadcast, item); }, take);
     return true;
+  }
+
+  // On the leading rank.
+  std::vector<double> sum(const Request& request) override {
+    std::vector<double> sums(request.reply_size());
+    execute({Order::kSum, pack_numbers(encode(request))}, [&sums](const std::string& bytes) {
+      std::ranges::transform(sums, unpack_numbers(bytes), sums.begin(), std::plus());
+    });
+    return sums;
   }
 
  private:
@@ -111,26 +120,19 @@ void add_sample(const std::vector<double>& numbers, std::size_t predictors, Fit&
 
 Fit lead(Rank& rank, const FitArguments& arguments) {
   std::vector<Description> descriptions;
-  rank.obey({Order::kDescribe, to_wire(arguments.specification)}, [&](const std::string& bytes) {
+  rank.execute({Order::kDescribe, to_wire(arguments.specification)}, [&](const std::string& bytes) {
     descriptions.push_back(from_wire<Description>(bytes));
   });
   FitSession session(arguments.specification, arguments.options, descriptions);
-  rank.obey({Order::kBuild, to_wire(session.schema())}, [](const std::string& /*nothing*/) {});
+  rank.execute({Order::kBuild, to_wire(session.schema())}, [](const std::string& /*nothing*/) {});
 
-  const auto sum = [&rank](const Request& request) {
-    std::vector<double> sums(request.reply_size());
-    rank.obey({Order::kSum, pack_numbers(encode(request))}, [&sums](const std::string& bytes) {
-      std::ranges::transform(sums, unpack_numbers(bytes), sums.begin(), std::plus());
-    });
-    return sums;
-  };
   ProgressLine progress(arguments.quiet);
-  run_session(session, sum, progress.observer());
+  run_session(session, rank, progress.observer());
 
   Fit fit{session.model(), {}};
   if (!arguments.report_path.empty()) {
     const Request request = session.final_request();
-    rank.obey({Order::kSample, pack_numbers(encode(request))}, [&](const std::string& bytes) {
+    rank.execute({Order::kSample, pack_numbers(encode(request))}, [&](const std::string& bytes) {
       add_sample(unpack_numbers(bytes), request.shape.predictors, fit);
     });
   }
@@ -143,7 +145,7 @@ void fit_on_cluster(const Flags& flags, FitArguments& arguments) {
   const World world;
   Rank rank(world, arguments);
   if (!world.leads()) {
-    while (rank.obey()) {
+    while (rank.execute()) {
     }
     return;
   }

@@ -10,13 +10,12 @@
 
 namespace wmlr {
 
-class LocalFederation {
+class LocalFederation final : public Reducer {
  public:
   // Neighbouring small sites share one design, so that thousands of them cost what one does.
   LocalFederation(std::vector<SiteTable> tables, const Schema& schema, Workers workers);
 
-  // The sum of the sites' replies, in the sites' order.
-  std::vector<double> sum(const Request& request);
+  std::vector<double> sum(const Request& request) override;
 
   const std::vector<Site>& sites() const { return sites_; }
 

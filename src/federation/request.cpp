@@ -12,7 +12,7 @@ namespace wmlr {
 namespace {
 
 // Rises whenever a query's meaning or layout changes.
-constexpr std::size_t kProtocolVersion = 1;
+constexpr std::size_t kProtocolVersion = 2;
 constexpr std::size_t kLargestCount = std::numeric_limits<std::uint32_t>::max();
 constexpr std::size_t kMostColumns = 100'000;  // Keeps every size far from overflow.
 
@@ -73,7 +73,7 @@ std::vector<double> encode(const Request& request) {
   put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.salt);
   put_list(request.centre);
   for (const Query& query : request.queries) {
-    put(static_cast<int>(query.kind), query.k, query.mirrored, query.fraction);
+    put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
     put_list(query.forms);
     put_list(query.class_forms);
     put_list(query.scalars);
@@ -99,6 +99,7 @@ Request decode_request(std::span<const double> numbers) {
   while (!reader.done()) {
     Query& query = request.queries.emplace_back();
     query.kind = static_cast<QueryKind>(reader.count(static_cast<std::size_t>(QueryKind::kLast)));
+    query.family_number = reader.count(kLargestCount);
     query.k = reader.count(kLargestCount);
     query.mirrored = reader.count(1) == 1;
     query.fraction = reader.number();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "passes/passes.hpp"
+#include "passes/pass.hpp"
 #include "support/parallel.hpp"
 #include "wmlr/error.hpp"
 
@@ -26,7 +26,8 @@ void run_wave(const std::vector<BlockTask>& wave, std::size_t numbers, Workers& 
     const BlockTask& task = wave[index];
     double* partial = workers.partial_sums.data() + task.offset;
     std::fill_n(partial, task.target.size(), 0.0);
-    run_pass(*task.query, task.block, workers.workspaces[worker], partial);
+    workers.workspaces[worker].reset();
+    pass_of(*task.query).add_sums(*task.query, task.block, workers.workspaces[worker], partial);
   });
   for (const BlockTask& task : wave) {
     std::transform(task.target.begin(), task.target.end(),
@@ -55,7 +56,8 @@ std::vector<const Portion*> Site::portions_for(const Request& request, std::size
       samples_.emplace(key, whole_.subsample(query.fraction, request.salt, threads));
     }
     Portion& portion = query.fraction < 1 ? samples_.at(key) : whole_;
-    if (needs_keys(query, portion.grouped())) {
+    if (const auto needs_keys = pass_of(query).needs_keys;
+        needs_keys != nullptr && needs_keys(query, portion.grouped())) {
       portion.find_keys(threads);
     }
     portions.push_back(&portion);

@@ -28,9 +28,7 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   std::vector<SiteTable> tables = read_sites(sources, specification, {options.threads, poll});
   FitSession session(specification, options, describe(tables));
   LocalFederation federation(std::move(tables), session.schema(), Workers(options.threads, poll));
-  run_session(
-      session, [&federation](const Request& request) { return federation.sum(request); }, notify);
-
+  run_session(session, federation, notify);
   const Model& model = session.model();
   const Request request = session.final_request();
   return {model,

@@ -16,14 +16,10 @@
 #include "published/paper_solver.hpp"
 #include "search/search.hpp"
 #include "search/starts.hpp"
+#include "search/tuning.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
-namespace {
-
-constexpr std::size_t kSmallRows = 1000;
-
-}  // namespace
 
 class FitSession::State {
  public:
@@ -149,7 +145,8 @@ class FitSession::State {
   // Small data is quick, so there each k gets the search that it would get alone.
   void mark_outclassed() {
     double least = std::numeric_limits<double>::infinity();
-    for (std::size_t index = 0; index < solvers.size() && totals_.rows > kSmallRows; ++index) {
+    for (std::size_t index = 0; index < solvers.size() && totals_.rows > tuning::kSmallRows;
+         ++index) {
       Progress progress;
       solvers[index]->report(progress);
       if (progress.log_likelihood) {
@@ -239,13 +236,12 @@ Request FitSession::final_request() const {
   return request;
 }
 
-void run_session(FitSession& session, const std::function<std::vector<double>(const Request&)>& sum,
-                 const Observer& observer) {
+void run_session(FitSession& session, Reducer& sites, const Observer& observer) {
   while (!session.done()) {
     if (observer && !observer(session.progress())) {
       throw Interrupted();
     }
-    session.accept(sum(session.request()));
+    session.accept(sites.sum(session.request()));
   }
 }
 

@@ -48,8 +48,7 @@ class FitSession {
   std::unique_ptr<State> state_;
 };
 
-// Runs a session to its end. `sum` answers a request, and the observer may stop the fit.
-void run_session(FitSession& session, const std::function<std::vector<double>(const Request&)>& sum,
-                 const Observer& observer);
+// Runs a session to its end. The observer may stop the fit.
+void run_session(FitSession& session, Reducer& sites, const Observer& observer);
 
 }  // namespace wmlr

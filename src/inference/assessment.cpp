@@ -9,6 +9,7 @@
 #include "inference/information.hpp"
 #include "inference/warnings.hpp"
 #include "optimize/evaluation.hpp"
+#include "passes/diagnostics.hpp"
 
 namespace wmlr {
 namespace {
@@ -51,7 +52,7 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
     queries_.push_back(problem.query(QueryKind::kDiagnostics, solutions_[index].theta));
   }
   queries_.push_back(
-      problem.query(wants_errors() ? QueryKind::kStatistics : QueryKind::kGradient, theta()));
+      problem.query(wants_errors() ? QueryKind::kCurvature : QueryKind::kGradient, theta()));
   if (wants_errors()) {
     for (Query& query : information_queries(problem, theta())) {
       queries_.push_back(std::move(query));
@@ -62,7 +63,7 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
 // The usual theory of the likelihood holds only at a maximum inside the space of parameters.
 bool Assessment::wants_errors() const {
   const bool on_floor = !problem_.sigma_fixed() && theta().row(problem_.sigma_row()).minCoeff() <
-                                                       problem_.log_sigma_floor + 1e-6;
+                                                       problem_.log_sigma_floor() + 1e-6;
   return problem_.options.covariance != Covariance::kNone &&
          problem_.options.method != Method::kWmlrPaper && !on_floor &&
          information_affordable(problem_, to_size(theta().cols()));

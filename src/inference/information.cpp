@@ -5,8 +5,6 @@
 
 #include <cmath>
 
-#include "optimize/steps.hpp"
-
 namespace wmlr {
 namespace {
 
@@ -15,11 +13,15 @@ constexpr Index kMostParameters = 4000;
 // A parameter about which the data keeps less than this share of what known classes would tell.
 constexpr double kLeastInformation = 1e-8;
 
+std::size_t score_width(const Problem& problem) {
+  return score_width({.family_number = problem.family_number}, problem.shape);
+}
+
 // From a class's score as sites sum it to its score in θ, for σ = 1.
 Matrix score_map(const Problem& problem) {
   const Matrix& forms = problem.basis.forms;
   const Matrix& class_forms = problem.class_basis.forms;
-  Matrix map = Matrix::Zero(problem.height(), to_index(problem.shape.score_width()));
+  Matrix map = Matrix::Zero(problem.height(), to_index(score_width(problem)));
   map.topLeftCorner(forms.cols(), forms.rows()) = forms.transpose();
   map(problem.sigma_row(), forms.rows()) = 1;
   map.bottomRightCorner(class_forms.cols(), class_forms.rows()) = class_forms.transpose();
@@ -28,20 +30,18 @@ Matrix score_map(const Problem& problem) {
 
 // This and the next are in the coordinates of the sites' scores. This one leaves out η.
 Matrix complete_information(const Problem& problem, const Evaluation& at) {
-  const Index width = to_index(problem.shape.score_width());
-  const Index terms = to_index(problem.shape.term_width());
+  const Index width = to_index(score_width(problem));
   const Index k = at.mass.size();
   Matrix information = Matrix::Zero(k * width, k * width);
   for (Index j = 0; j < k; ++j) {
-    auto block = information.block(j * width, j * width, terms + 1, terms + 1);
-    const Vector cross = 2 * at.centred_moment(j);
-    block << at.centred_gram(j), cross, cross.transpose(), 2 * at.squares[j];
+    const Matrix gram = at.centred_gram(j);
+    information.block(j * width, j * width, gram.rows(), gram.cols()) = gram;
   }
   return information;
 }
 
 Matrix missing_information(const Problem& problem, Index k, const double* overlap) {
-  const Index width = to_index(problem.shape.score_width());
+  const Index width = to_index(score_width(problem));
   Matrix missing = Matrix::Zero(k * width, k * width);
   for (Index j = 0; j < k; ++j) {
     for (Index l = 0; l < j; ++l, overlap += triangle(to_size(2 * width))) {
@@ -56,7 +56,7 @@ Matrix missing_information(const Problem& problem, Index k, const double* overla
 }
 
 Matrix in_parameters(const Problem& problem, const Parameters& theta, const Matrix& sums) {
-  const Index width = to_index(problem.shape.score_width());
+  const Index width = to_index(score_width(problem));
   const Index height = problem.height();
   const RowVector sigmas = problem.sigmas(theta);
   const Matrix unscaled = score_map(problem);
@@ -74,62 +74,10 @@ Matrix in_parameters(const Problem& problem, const Parameters& theta, const Matr
   return result;
 }
 
-// Entry i of θ is sign[i] × free parameter source[i], or is fixed where that is negative.
-struct Ties {
-  std::vector<Index> source;
-  std::vector<double> sign;
-  Index free = 0;
-
-  Ties(const Problem& problem, Index k) {
-    for (Index j = 0; j < k; ++j) {
-      for (Index row = 0; row < problem.height(); ++row) {
-        const bool coefficient = row < problem.terms();
-        const bool noise = row == problem.sigma_row();
-        const bool fixed =
-            noise ? problem.sigma_fixed() : !coefficient && (j == 0 || problem.symmetric());
-        const bool tied = noise ? problem.sigma_tied()
-                                : coefficient && (problem.symmetric() || row >= problem.basis.own);
-        if (fixed) {
-          source.push_back(-1);
-        } else {
-          source.push_back(tied && j > 0 ? source[to_size(row)] : free++);
-        }
-        sign.push_back(coefficient && problem.symmetric() && j > 0 ? -1 : 1);
-      }
-    }
-  }
-
-  // Calls visit(i, l, their sources, their joint sign) for each pair of entries that are not fixed.
-  template <typename Visit>
-  void for_each_pair(const Visit& visit) const {
-    for (std::size_t l = 0; l < source.size(); ++l) {
-      for (std::size_t i = 0; i < source.size(); ++i) {
-        if (source[i] >= 0 && source[l] >= 0) {
-          visit(to_index(i), to_index(l), source[i], source[l], sign[i] * sign[l]);
-        }
-      }
-    }
-  }
-
-  Matrix reduce(const Matrix& whole) const {
-    Matrix reduced = Matrix::Zero(free, free);
-    for_each_pair(
-        [&](Index i, Index l, Index a, Index b, double s) { reduced(a, b) += s * whole(i, l); });
-    return reduced;
-  }
-
-  Matrix expand(const Matrix& reduced) const {
-    Matrix whole = Matrix::Zero(to_index(source.size()), to_index(source.size()));
-    for_each_pair(
-        [&](Index i, Index l, Index a, Index b, double s) { whole(i, l) = s * reduced(a, b); });
-    return whole;
-  }
-};
-
 }  // namespace
 
 bool information_affordable(const Problem& problem, std::size_t k) {
-  return to_index(k * problem.shape.score_width()) <= kMostParameters;
+  return to_index(k * score_width(problem)) <= kMostParameters;
 }
 
 std::vector<Query> information_queries(const Problem& problem, const Parameters& theta) {
@@ -147,7 +95,7 @@ std::optional<Matrix> parameter_covariance(const Problem& problem, const Paramet
     return std::nullopt;
   }
   const Index k = theta.cols();
-  const std::size_t width = problem.shape.score_width();
+  const std::size_t width = score_width(problem);
   Matrix observed = in_parameters(
       problem, theta,
       complete_information(problem, at) - missing_information(problem, k, sums.data()));
@@ -159,12 +107,11 @@ std::optional<Matrix> parameter_covariance(const Problem& problem, const Paramet
   }
   observed(class_entries, class_entries) += at.class_information();
 
-  const Ties ties(problem, k);
-  const Matrix known = known_class_information(problem, theta, at);
+  const FreeParameters free = problem.map.free_parameters(k);
   const Vector scale =
-      ties.reduce(known.reshaped().asDiagonal()).diagonal().cwiseSqrt().cwiseInverse();
-  Matrix inverse = Matrix::Identity(ties.free, ties.free);
-  if (!solve_definite(scale.asDiagonal() * ties.reduce(observed) * scale.asDiagonal(), inverse) ||
+      free.reduce(at.information.reshaped().asDiagonal()).diagonal().cwiseSqrt().cwiseInverse();
+  Matrix inverse = Matrix::Identity(free.count, free.count);
+  if (!solve_definite(scale.asDiagonal() * free.reduce(observed) * scale.asDiagonal(), inverse) ||
       inverse.diagonal().maxCoeff() * kLeastInformation > 1) {
     return std::nullopt;
   }
@@ -172,10 +119,10 @@ std::optional<Matrix> parameter_covariance(const Problem& problem, const Paramet
   if (sandwich) {
     const double* scores = &sums[pair_count(to_size(k)) * triangle(2 * width)];
     const Matrix meat =
-        ties.reduce(in_parameters(problem, theta, symmetric_from(scores, to_size(k) * width)));
+        free.reduce(in_parameters(problem, theta, symmetric_from(scores, to_size(k) * width)));
     covariance = covariance * meat * covariance;
   }
-  return ties.expand(covariance);
+  return free.expand(covariance);
 }
 
 }  // namespace wmlr

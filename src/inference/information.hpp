@@ -17,7 +17,7 @@ inline constexpr double kFewestSandwichGroups = 2.5;
 // Whether the information matrix is small enough to send and invert.
 bool information_affordable(const Problem& problem, std::size_t k);
 
-// kOverlap and, for the sandwich, kScores. Each goes with a kStatistics query at the same θ.
+// kOverlap and, for the sandwich, kScores. Each goes with a kCurvature query at the same θ.
 std::vector<Query> information_queries(const Problem& problem, const Parameters& theta);
 
 // Of θ's entries, column by column, with the first class's η held fixed.

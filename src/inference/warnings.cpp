@@ -39,7 +39,7 @@ void warn_of_components(const Problem& problem, const Parameters& theta, Model& 
       model.warnings.push_back(fmt::format(
           "component {}, with {:.0f} rows, has a noise level under {:g} of the largest{}", number,
           health.rows, problem.options.min_sigma_ratio,
-          health.borne_out || !model.criteria.degenerate
+          health.many_rows || !model.criteria.degenerate
               ? ""
               : ", which may be chance; try --equal-sigma or a smaller k"));
     } else if (health.small) {

@@ -24,7 +24,11 @@ void multiply(const double* x, const double* y, std::size_t count, double* out);
 class MomentSums {
  public:
   MomentSums(std::size_t lines, std::size_t width, Workspace& workspace)
-      : lines_(lines), width_(width), lanes_(workspace.zeros(lines * width * kMaxLanes)) {}
+      : MomentSums(lines, width, workspace.take(lines * width * kMaxLanes)) {}
+  MomentSums(std::size_t lines, std::size_t width, double* lanes)
+      : lines_(lines), width_(width), lanes_(lanes) {
+    std::fill_n(lanes, lines * width * kMaxLanes, 0.0);
+  }
 
   void add(const Rows& rows, Sheet loadings);
 

@@ -85,35 +85,6 @@ void softmax(Sheet scores, std::size_t count, Sheet probability, double* log_tot
   }
 }
 
-void score_classes(Sheet z, Sheet log_prior, const double* log_sigma, std::size_t count,
-                   Sheet scores) {
-  for (std::size_t j = 0; j < z.lines; ++j) {
-    const Vec offset = splat(log_sigma[j]);
-    for (std::size_t i = 0; i < count; i += kLanes) {
-      const Vec residual = load(z[j] + i);
-      store(hn::MulAdd(splat(-0.5) * residual, residual, load(log_prior[j] + i) - offset),
-            scores[j] + i);
-    }
-  }
-}
-
-void weigh_residuals(const double* weights, const double* probability, const double* z,
-                     std::size_t count, double* mass, double* loading, double& mass_sum,
-                     double& square_sum) {
-  Vec masses = splat(0);
-  Vec squares = splat(0);
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    const Vec share = load(weights + i) * load(probability + i);
-    const Vec residual = load(z + i);
-    store(share, mass + i);
-    store(share * residual, loading + i);
-    masses += share;
-    squares = hn::MulAdd(share * residual, residual, squares);
-  }
-  mass_sum += total(masses);
-  square_sum += total(squares);
-}
-
 void weigh_excess(Sheet prior, const double* weights, std::size_t count, Sheet values) {
   for (std::size_t i = 0; i < count; i += kLanes) {
     Vec mean = splat(0);
@@ -188,26 +159,12 @@ HWY_AFTER_NAMESPACE();
 namespace wmlr {
 
 HWY_EXPORT(softmax);
-HWY_EXPORT(score_classes);
-HWY_EXPORT(weigh_residuals);
 HWY_EXPORT(weigh_excess);
 HWY_EXPORT(probe_critic);
 
 void softmax(Sheet scores, std::size_t count, Sheet probability, double* log_total,
              Lookahead& ahead) {
   HWY_DYNAMIC_DISPATCH(softmax)(scores, count, probability, log_total, ahead);
-}
-
-void score_classes(Sheet z, Sheet log_prior, const double* log_sigma, std::size_t count,
-                   Sheet scores) {
-  HWY_DYNAMIC_DISPATCH(score_classes)(z, log_prior, log_sigma, count, scores);
-}
-
-void weigh_residuals(const double* weights, const double* probability, const double* z,
-                     std::size_t count, double* mass, double* loading, double& mass_sum,
-                     double& square_sum) {
-  HWY_DYNAMIC_DISPATCH(weigh_residuals)
-  (weights, probability, z, count, mass, loading, mass_sum, square_sum);
 }
 
 void weigh_excess(Sheet prior, const double* weights, std::size_t count, Sheet values) {

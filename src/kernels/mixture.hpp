@@ -1,4 +1,4 @@
-// Kernels that treat each row alone. Sheets have one line per component, and z is the residual / σ.
+// Kernels that treat each row alone. Sheets have one line per class, and z is the residual / σ.
 #pragma once
 
 #include <array>
@@ -13,15 +13,6 @@ namespace wmlr {
 void softmax(Sheet scores, std::size_t count, Sheet probability, double* log_total,
              Lookahead& ahead);
 
-// score_j = log_prior_j − log σ_j − z_j²/2
-void score_classes(Sheet z, Sheet log_prior, const double* log_sigma, std::size_t count,
-                   Sheet scores);
-
-// With mass = weights × probability: loading = mass × z; adds Σ mass and Σ mass z² to the sums.
-void weigh_residuals(const double* weights, const double* probability, const double* z,
-                     std::size_t count, double* mass, double* loading, double& mass_sum,
-                     double& square_sum);
-
 // values_j ← weights × prior_j × (values_j − Σ_l prior_l values_l)
 void weigh_excess(Sheet prior, const double* weights, std::size_t count, Sheet values);
 
@@ -29,7 +20,7 @@ void weigh_excess(Sheet prior, const double* weights, std::size_t count, Sheet v
 inline constexpr std::array<double, 3> kNoiseNodes = {-1.7320508075688772, 0, 1.7320508075688772};
 inline constexpr std::array<double, 3> kNoiseWeights = {1.0 / 6, 2.0 / 3, 1.0 / 6};
 
-// The critic is φ(x, y) = Σ_l P(l | x, y) T_l,
+// For the normal family. The critic is φ(x, y) = Σ_l P(l | x, y) T_l,
 // with T_l = class_l + mean_l z_l + scale_l (z_l² − 1).
 struct CriticLines {
   Sheet z;

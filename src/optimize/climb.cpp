@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "optimize/steps.hpp"
-
 namespace wmlr {
 namespace {
 
@@ -17,32 +15,28 @@ constexpr double kLongestExtrapolation = 2;
 constexpr double kStretchGrowth = 1.5;
 constexpr double kLongestStretch = 50;
 
-// Under these lengths a step is nearly linear in the state, as extrapolation assumes.
-constexpr double kLocalStep = 0.3;
-constexpr double kLocalGameStep = 0.1;
-
 constexpr double kRoundingFall = 1e-11;  // Of the log-likelihood, per row.
 
 }  // namespace
 
-Climb::Climb(const Problem& problem, Method rule, const Parameters& start, double fraction)
-    : problem_(&problem), rule_(rule), k_(start.cols()), point_(problem.constrained(start)) {
+Climb::Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start,
+             double fraction)
+    : problem_(&problem), k_(start.cols()), point_(problem.map.constrained(start)) {
   resume(rule, fraction);
 }
 
-void Climb::resume(Method rule, double fraction) {
+void Climb::resume(const UpdateRule& rule, double fraction) {
   if (fraction != fraction_) {
     history_.clear();
     rounds_ = 0;
   }
-  rule_ = rule;
+  rule_ = &rule;
   fraction_ = fraction;
   const Parameters start = extrapolated_ ? theta() : next_theta();
-  point_ = Matrix::Zero(start.rows(), rule == Method::kWmlr ? 2 * k_ : k_);
+  point_ = Matrix::Zero(start.rows(), to_index(outline().players()) * k_);
   point_.leftCols(k_) = start;
   accepted_ = point_;
-  step_.resize(0, 0);
-  game_.reset();
+  proposal_ = {};
   anderson_.forget();
   extrapolated_ = false;
   damping_ = stretch_ = 1;
@@ -50,23 +44,16 @@ void Climb::resume(Method rule, double fraction) {
   change_ = kInfinity;
 }
 
-QueryKind Climb::kind() const {
-  if (rule_ == Method::kWmlr) {
-    return QueryKind::kCritic;
-  }
-  return rule_ == Method::kEm && !problem_->symmetric() ? QueryKind::kStatistics
-                                                        : QueryKind::kGradient;
-}
-
 Query Climb::query() const {
-  Query query = problem_->query(kind(), next_theta(), point_.rightCols(k_));
+  Query query = problem_->query(rule_->query(*problem_), next_theta(), point_.rightCols(k_));
   query.fraction = fraction_;
   return query;
 }
 
 Query Climb::outline() const {
   Query query;
-  query.kind = kind();
+  query.kind = rule_->query(*problem_);
+  query.family_number = problem_->family_number;
   query.k = to_size(k_);
   query.mirrored = problem_->symmetric();
   return query;
@@ -84,27 +71,23 @@ void Climb::accept(std::span<const double> sums) {
   log_likelihood_ = at.log_likelihood;
   mass_ = at.mass;
   unit_mass_ = at.unit_mass;
-  if (rule_ == Method::kWmlr) {
-    step_ = game_.emplace(*problem_, accepted_, at).step(1);
-  } else {
-    step_ = (rule_ == Method::kEm ? em_step : gem_step)(*problem_, accepted_, at);
-  }
-  if (!step_.allFinite() || !std::isfinite(log_likelihood_) ||
+  proposal_ = rule_->propose(*problem_, accepted_, at);
+  if (!proposal_.step.allFinite() || !std::isfinite(log_likelihood_) ||
       mass_.minCoeff() * problem_->rows_per_weight() < kEmptyRows) {
     failed_ = true;
     return;
   }
-  go(step_);
-  step_ = point_ - accepted_;
+  go(proposal_.step);
+  proposal_.step = point_ - accepted_;
   const Matrix move = choose_move(at);
-  change_ = std::max(own_scale_length(step_), own_scale_length(move));
+  change_ = std::max(own_scale_length(proposal_.step), own_scale_length(move));
   go(move);
   record(at);
 }
 
 bool Climb::retreats(const Evaluation& at) {
   const double fall = (log_likelihood_ - at.log_likelihood) / at.mass.sum();
-  if (step_.size() == 0 || fall <= kRoundingFall) {
+  if (proposal_.step.size() == 0 || fall <= kRoundingFall) {
     damping_ = std::min(1.0, damping_ * kDampingRecovery);
     return false;
   }
@@ -114,7 +97,7 @@ bool Climb::retreats(const Evaluation& at) {
   } else {
     damping_ /= 2;
     // Rounding can hide the rise along a short step, which means that the top is reached.
-    change_ = damping_ * own_scale_length(step_);
+    change_ = damping_ * own_scale_length(proposal_.step);
     failed_ = damping_ < kLeastDamping && change_ > problem_->options.tolerance;
   }
   go(plain_move(damping_));
@@ -122,28 +105,28 @@ bool Climb::retreats(const Evaluation& at) {
 }
 
 Matrix Climb::plain_move(double length) const {
-  return game_ ? game_->step(length * game_->best_strength()) : length * step_;
+  return proposal_.move ? proposal_.move(length) : length * proposal_.step;
 }
 
 Matrix Climb::choose_move(const Evaluation& at) {
   extrapolated_ = false;
-  if (own_scale_length(step_) > (game_ ? kLocalGameStep : kLocalStep)) {
+  if (own_scale_length(proposal_.step) > rule_->linear_within) {
     anderson_.forget();
     stretch_ = 1;
     return plain_move(damping_);
   }
-  const Matrix scale =
-      known_class_information(*problem_, theta(), at).cwiseSqrt().replicate(1, step_.cols() / k_);
-  const std::optional<Vector> mixed = anderson_.extrapolate(accepted_.reshaped(), step_.reshaped(),
-                                                            scale.reshaped(), game_ ? 1 : damping_);
+  const bool sets_own_length = static_cast<bool>(proposal_.move);
+  const Matrix scale = at.information.cwiseSqrt().replicate(1, proposal_.step.cols() / k_);
+  const std::optional<Vector> mixed =
+      anderson_.extrapolate(accepted_.reshaped(), proposal_.step.reshaped(), scale.reshaped(),
+                            sets_own_length ? 1 : damping_);
   if (!mixed) {
     return plain_move(damping_);
   }
   extrapolated_ = true;
-  Matrix move = mixed->reshaped(step_.rows(), step_.cols());
+  Matrix move = mixed->reshaped(proposal_.step.rows(), proposal_.step.cols());
   if (at.gradient.cwiseProduct(move.leftCols(k_)).sum() <= 0) {
-    stretch_ =
-        game_ ? 1 : std::min(stretch_ * kStretchGrowth, kLongestStretch);  // WMLR has its strength.
+    stretch_ = sets_own_length ? 1 : std::min(stretch_ * kStretchGrowth, kLongestStretch);
     move = plain_move(damping_ * stretch_);
     extrapolated_ = stretch_ > 1;
   }
@@ -152,7 +135,7 @@ Matrix Climb::choose_move(const Evaluation& at) {
 
 void Climb::go(const Matrix& move) {
   point_ = accepted_ + move;
-  point_.leftCols(k_) = problem_->constrained(point_.leftCols(k_));
+  point_.leftCols(k_) = problem_->map.constrained(point_.leftCols(k_));
   failed_ = failed_ || !point_.allFinite();
 }
 
@@ -167,12 +150,12 @@ double Climb::own_scale_length(const Matrix& change) const {
 }
 
 void Climb::record(const Evaluation& at) {
-  const Parameters information = known_class_information(*problem_, theta(), at);
   const auto norm = [&](const Parameters& force) {
-    const double square = natural_step(*problem_, information, force).cwiseProduct(force).sum();
+    const double square =
+        problem_->map.natural_step(at.information, force).cwiseProduct(force).sum();
     return std::sqrt(std::max(square, 0.0) / at.mass.sum());
   };
-  const bool minimax = rule_ == Method::kWmlr;
+  const bool minimax = at.pull.size() > 0;
   history_.push_back({log_likelihood_, change_, norm(minimax ? at.pull : at.gradient),
                       minimax ? norm(at.gradient - at.pull) : 0});
 }

@@ -7,31 +7,29 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "optimize/anderson.hpp"
 #include "optimize/evaluation.hpp"
 #include "optimize/problem.hpp"
-#include "optimize/wmlr.hpp"
+#include "optimize/update_rule.hpp"
 #include "passes/query.hpp"
 
 namespace wmlr {
 
 class Climb {
  public:
-  // The rule is kWmlr, kEm or kGem.
-  Climb(const Problem& problem, Method rule, const Parameters& start, double fraction);
+  Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start, double fraction);
 
   Query query() const;
   std::size_t reply_size() const;
   void accept(std::span<const double> sums);
 
   // Goes on from the present model, under another rule or on other rows.
-  void resume(Method rule, double fraction);
+  void resume(const UpdateRule& rule, double fraction);
 
-  Method rule() const { return rule_; }
+  const UpdateRule& rule() const { return *rule_; }
   std::size_t rounds() const { return rounds_; }
   bool failed() const { return failed_; }  // A class emptied, or a sum was not finite.
 
@@ -53,7 +51,6 @@ class Climb {
   double recent_gain(std::size_t rounds) const;
 
  private:
-  QueryKind kind() const;
   Query outline() const;  // The query without its numbers.
   bool retreats(const Evaluation& at);
   Matrix plain_move(double length) const;
@@ -63,14 +60,13 @@ class Climb {
   void record(const Evaluation& at);
 
   const Problem* problem_;
-  Method rule_;
+  const UpdateRule* rule_ = nullptr;
   Index k_;
   double fraction_ = 1;
 
   Matrix point_;  // The state in the pending query.
   Matrix accepted_;
-  Matrix step_;  // From there. For WMLR it is at strength 1, so that it is smooth in the state.
-  std::optional<MinimaxRound> game_;
+  Proposal proposal_;  // From there.
   Anderson anderson_;
   bool extrapolated_ = false;
   double damping_ = 1;

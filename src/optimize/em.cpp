@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "optimize/steps.hpp"
+#include "optimize/update_rule.hpp"
 
 namespace wmlr {
 namespace {
@@ -15,10 +15,10 @@ constexpr double kRidge = 1e-10;
 // The most that a Newton step may change a class's log odds, per deviation of a covariate.
 constexpr double kLongestClassStep = 2;
 
-// Each fills the step in b, and takes what the step gains from Σ w z². False if singular.
+// Each fills the step in b, and how far that step lowers Σ w z². False if singular.
 
 bool fit_separately(const Problem& problem, const Parameters& theta, const Evaluation& at,
-                    Parameters& step, RowVector& squares) {
+                    Parameters& step, RowVector& fitted) {
   const Index size = problem.terms();
   for (Index j = 0; j < theta.cols(); ++j) {
     const Vector moment = at.centred_moment(j);
@@ -28,7 +28,7 @@ bool fit_separately(const Problem& problem, const Parameters& theta, const Evalu
             change)) {
       return false;
     }
-    squares[j] -= moment.dot(change.col(0));
+    fitted[j] = moment.dot(change.col(0));
     step.col(j).head(size) =
         std::exp(theta(problem.sigma_row(), j)) * (problem.from_centred * change.col(0));
   }
@@ -37,7 +37,7 @@ bool fit_separately(const Problem& problem, const Parameters& theta, const Evalu
 
 // Eliminates each class's own coefficients, solves for the shared ones, and substitutes back.
 bool fit_jointly(const Problem& problem, const Parameters& theta, const Evaluation& at,
-                 Parameters& step, RowVector& squares) {
+                 Parameters& step, RowVector& fitted) {
   const Index size = problem.terms();
   const Index own = problem.basis.own;
   const Index shared = size - own;
@@ -67,7 +67,7 @@ bool fit_jointly(const Problem& problem, const Parameters& theta, const Evaluati
     const Matrix& part = eliminated[to_size(j)];
     Vector change(size);
     change << part.rightCols(1) - part.leftCols(shared) * common, common;
-    squares[j] -= change.dot(2 * at.gradient.col(j).head(size) - grams[to_size(j)] * change);
+    fitted[j] = change.dot(2 * at.gradient.col(j).head(size) - grams[to_size(j)] * change);
     step.col(j).head(size) = change;
   }
   return true;
@@ -85,30 +85,34 @@ void fit_classes(const Problem& problem, const Evaluation& at, Parameters& step)
   }
 }
 
-}  // namespace
-
-Parameters em_step(const Problem& problem, const Parameters& theta, const Evaluation& at) {
-  // For the pair ±β both classes share one Gram matrix, the identity, so this step in b is exact.
-  Parameters step = gem_step(problem, theta, at);
-  RowVector squares = at.squares;
+// Weighted least squares, then σ at the new b. A class formula takes one Newton step.
+Proposal em_step(const Problem& problem, const Matrix& theta, const Evaluation& at) {
+  Parameters lines = Parameters::Zero(problem.terms(), theta.cols());
+  RowVector fitted = RowVector::Zero(theta.cols());
   const auto fit = problem.from_centred.size() > 0 ? fit_separately : fit_jointly;
   if (problem.symmetric()) {
-    const Index size = problem.terms();
-    squares *= 1 - step.col(0).head(size).dot(at.gradient.col(0).head(size)) / squares.sum();
-  } else if (!fit(problem, theta, at, step, squares)) {
-    return step * NAN;
+    // Both classes share one Gram matrix, the identity, so the natural step in b is exact.
+    lines = problem.map.natural_step(at.information, at.gradient).topRows(problem.terms());
+    fitted[0] = lines.col(0).dot(at.gradient.col(0).head(problem.terms()));
+  } else if (!fit(problem, theta, at, lines, fitted)) {
+    lines.setConstant(NAN);
   }
-  // Subtraction cannot resolve a variance that falls further than this in one step.
-  squares = squares.cwiseMax(1e-8 * at.squares).cwiseMax(1e-300);
-  if (!problem.sigma_tied()) {
-    step.row(problem.sigma_row()) = squares.cwiseQuotient(at.mass).array().log() / 2;
-  } else if (!problem.sigma_fixed()) {
-    step.row(problem.sigma_row()).setConstant(std::log(squares.sum() / at.mass.sum()) / 2);
-  }
+  Parameters step = gradient_em_step(problem, at, fitted);
+  step.topRows(problem.terms()) = lines;
   if (problem.shape.covariates > 0) {
     fit_classes(problem, at, step);
   }
-  return step;
+  return {step};
 }
+
+}  // namespace
+
+const UpdateRule kEm = {.query =
+                            [](const Problem& problem) {
+                              return problem.symmetric() ? QueryKind::kGradient
+                                                         : QueryKind::kStatistics;
+                            },
+                        .propose = em_step,
+                        .linear_within = 0.3};
 
 }  // namespace wmlr

@@ -1,8 +1,5 @@
 #include "optimize/evaluation.hpp"
 
-#include <cmath>
-#include <numbers>
-
 namespace wmlr {
 
 Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Query& query,
@@ -28,16 +25,22 @@ Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Qu
   const std::size_t class_width = problem.shape.class_width();
   const Matrix posterior = per_class(layout_.class_moments, class_width);
   const Matrix prior = per_class(layout_.prior_moments, class_width);
-  mass = per_class(layout_.mass, 1);
-  squares = per_class(layout_.squares, 1);
+  const std::size_t own = query.own_parameters();
+  const Matrix totals = per_class(layout_.score_sums, ScoreSums::size(own));
+  mass = totals.row(ScoreSums::kMass);
   unit_mass = posterior.row(0);
   prior_mass = prior.row(0);
-  log_likelihood -= mass.sum() * std::log(problem.scale * std::sqrt(2 * std::numbers::pi));
-  gradient = assemble(layout_.moments, squares - mass, posterior - prior);
+  gradient = assemble(layout_.moments, totals.bottomRows(to_index(own)), posterior - prior);
   if (query.kind == QueryKind::kCritic) {
-    pull = assemble(layout_.pull, per_class(layout_.spread, 1),
+    pull = assemble(layout_.pull, per_class(layout_.own_pull, own),
                     per_class(layout_.class_pull, class_width));
   }
+
+  information.resize(theta.rows(), theta.cols());
+  information.topRows(problem.terms()).rowwise() =
+      totals.row(ScoreSums::kInformation).cwiseQuotient(problem.sigmas(theta).cwiseAbs2());
+  information.row(problem.sigma_row()) = totals.row(ScoreSums::kInformation + 1);
+  information.bottomRows(problem.class_terms()).rowwise() = unit_mass.cwiseMax(prior_mass);
 }
 
 Vector Evaluation::centred_moment(Index j) const {
@@ -46,7 +49,7 @@ Vector Evaluation::centred_moment(Index j) const {
 }
 
 Matrix Evaluation::centred_gram(Index j) const {
-  const std::size_t width = problem_.shape.term_width();
+  const std::size_t width = layout_.gram_width;
   return symmetric_from(sums_ + layout_.grams + to_size(j) * triangle(width), width);
 }
 
@@ -55,7 +58,7 @@ Matrix Evaluation::class_information() const {
   const std::size_t width = problem_.shape.class_width();
   const Matrix& forms = problem_.class_basis.forms;
   const Index size = forms.cols();
-  Matrix information = Matrix::Zero(size * mass.size(), size * mass.size());
+  Matrix whole = Matrix::Zero(size * mass.size(), size * mass.size());
   for (Index j = 0; j < mass.size(); ++j) {
     for (Index l = 0; l < j; ++l) {
       const std::size_t start = pair_index(to_size(j), to_size(l)) * triangle(width);
@@ -63,13 +66,13 @@ Matrix Evaluation::class_information() const {
           width == 1 ? Matrix::Constant(1, 1, prior_mass[j] * prior_mass[l] / prior_mass.sum())
                      : symmetric_from(sums_ + layout_.prior_grams + start, width);
       const Matrix pair = forms.transpose() * gram * forms;
-      information.block(j * size, j * size, size, size) += pair;
-      information.block(l * size, l * size, size, size) += pair;
-      information.block(j * size, l * size, size, size) -= pair;
-      information.block(l * size, j * size, size, size) -= pair;
+      whole.block(j * size, j * size, size, size) += pair;
+      whole.block(l * size, l * size, size, size) += pair;
+      whole.block(j * size, l * size, size, size) -= pair;
+      whole.block(l * size, j * size, size, size) -= pair;
     }
   }
-  return information;
+  return whole;
 }
 
 }  // namespace wmlr

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "optimize/problem.hpp"
-#include "passes/query.hpp"
+#include "passes/mixture_sums.hpp"
 
 namespace wmlr {
 
@@ -18,21 +18,24 @@ class Evaluation {
 
   double log_likelihood;  // In the data's units.
   RowVector mass;         // Σ w_j over rows
-  RowVector squares;      // Σ w_j z_j²
   RowVector unit_mass;    // Σ w_j over units
   RowVector prior_mass;   // Σ π_j over units
 
   // Of the log-likelihood in θ. It is also the derivative of Σ_data φ − Σ_model φ in the tilt.
   Parameters gradient;
 
+  // D, the information on each parameter were the classes known and x alike in each. For normal
+  // noise it is n_j/σ_j² for b_j, 2 n_j for log σ_j, and the class's units for η_j.
+  Parameters information;
+
   // For kCritic: the derivative of Σ_model φ in θ, with the critic φ held still.
   Parameters pull;
 
-  // For kStatistics, on the centred columns: Σ w_j z_j x and Σ w_j x xᵀ.
+  // On the centred columns: the moments and the grams of MixtureLayout.
   Vector centred_moment(Index j) const;
   Matrix centred_gram(Index j) const;
 
-  // For kStatistics: Σ (diag π − π πᵀ) ⊗ c cᵀ, the information on η were the classes known.
+  // With the grams: Σ (diag π − π πᵀ) ⊗ c cᵀ, the information on η were the classes known.
   Matrix class_information() const;
 
  private:

@@ -21,6 +21,20 @@ Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, st
   return orthonormal_basis(terms, moments(places, places));
 }
 
+// The only place that turns the options' constraints into rules for θ.
+ParameterMap map_for(const Problem& problem) {
+  const Constraints& constraints = problem.options.constraints;
+  const bool pair = constraints.symmetric;
+  std::vector<RowRule> rows(to_size(problem.basis.own), {pair ? Tie::kOpposite : Tie::kFree});
+  rows.resize(to_size(problem.terms()), {Tie::kShared});
+  rows.push_back(constraints.sigma
+                     ? RowRule::fixed_at(std::log(*constraints.sigma / problem.scale))
+                     : RowRule{pair || constraints.equal_sigma ? Tie::kShared : Tie::kFree,
+                               std::log(kSigmaFloor * problem.response_spread)});
+  rows.resize(to_size(problem.height()), pair ? RowRule::fixed_at(0) : RowRule{Tie::kRelative});
+  return ParameterMap(std::move(rows));
+}
+
 }  // namespace
 
 Problem::Problem(const Terms& names, Totals counted, Matrix second_moments, FitOptions chosen)
@@ -46,7 +60,7 @@ Problem::Problem(const Terms& names, Totals counted, Matrix second_moments, FitO
   scale = std::max(std::sqrt(std::max(variance, 0.0)), kLeastScale * spread);
   residual_form /= scale;
   response_spread = spread / scale;
-  log_sigma_floor = std::log(kSigmaFloor * response_spread);
+  map = map_for(*this);
   if (names.intercept && names.shared.empty()) {
     from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
   }
@@ -59,35 +73,6 @@ double Problem::rows_per_weight() const {
 RowVector Problem::priors(const Parameters& theta) const {
   const RowVector odds = (theta.row(class_row()).array() - theta.row(class_row()).maxCoeff()).exp();
   return odds / odds.sum();
-}
-
-Parameters Problem::constrained(Parameters theta) const {
-  for (Index row = basis.own; row < terms(); ++row) {
-    theta.row(row).setConstant(theta.row(row).mean());
-  }
-  auto log_sigma = theta.row(sigma_row());
-  log_sigma = log_sigma.cwiseMax(log_sigma_floor);
-  if (options.constraints.sigma) {
-    log_sigma.setConstant(std::log(*options.constraints.sigma / scale));
-  } else if (sigma_tied()) {
-    log_sigma.setConstant(log_sigma.mean());
-  }
-  if (symmetric()) {
-    const Vector half = (theta.col(0) - theta.col(1)).head(terms()) / 2;
-    theta.col(0).head(terms()) = half;
-    theta.col(1).head(terms()) = -half;
-    theta.bottomRows(class_terms()).setZero();
-  }
-  return theta;
-}
-
-std::size_t Problem::free_parameters(std::size_t k) const {
-  const std::size_t tied_sigmas = sigma_fixed() ? 0 : 1;
-  const std::size_t noise = sigma_tied() ? tied_sigmas : k;
-  if (symmetric()) {
-    return to_size(terms()) + noise;
-  }
-  return to_size(terms()) + (k - 1) * to_size(basis.own + class_terms()) + noise;
 }
 
 Matrix Problem::coefficients(const Parameters& theta) const {
@@ -123,26 +108,28 @@ Parameters Problem::from_model(const Model& model) const {
       theta(class_row(), j) = std::log(std::max(component.weight, 1e-12));
     }
   }
-  return constrained(std::move(theta));
+  return map.constrained(std::move(theta));
 }
 
 Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
   Query query;
   query.kind = kind;
+  query.family_number = family_number;
   query.k = to_size(theta.cols());
   query.mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic);
   const Index lines = to_index(query.lines());
   const RowVector precision = sigmas(theta).head(lines).cwiseInverse();
-  const auto add_player = [&](const Parameters& player, double sign, Matrix forms) {
+  const auto add_player = [&](const Parameters& player, double sign, Matrix forms,
+                              double log_unit) {
     forms.topRows(basis.forms.rows()) +=
         sign * basis.forms.lazyProduct(player.topLeftCorner(terms(), lines));
     append(forms * precision.asDiagonal(), query.forms);
     append(class_basis.forms.lazyProduct(player.bottomRows(class_terms())), query.class_forms);
-    append(player.row(sigma_row()), query.scalars);
+    append(player.row(sigma_row()).array() + log_unit, query.scalars);
   };
-  add_player(theta, -1, residual_form.replicate(1, lines));
+  add_player(theta, -1, residual_form.replicate(1, lines), std::log(scale));
   if (kind == QueryKind::kCritic) {
-    add_player(tilt, 1, Matrix::Zero(residual_form.size(), lines));
+    add_player(tilt, 1, Matrix::Zero(residual_form.size(), lines), 0);
   }
   return query;
 }

@@ -7,6 +7,7 @@
 #include "design/terms.hpp"
 #include "optimize/algebra.hpp"
 #include "optimize/basis.hpp"
+#include "optimize/parameter_map.hpp"
 #include "passes/query.hpp"
 #include "wmlr/fit.hpp"
 
@@ -32,6 +33,7 @@ struct Problem {
   FitOptions options;
   Totals totals;
   Shape shape;
+  std::size_t family_number = 0;
   Matrix moments;
   Basis basis;
   Basis class_basis;
@@ -39,7 +41,7 @@ struct Problem {
   double scale = 1;      // y = least_squares·x + scale × r
   Vector residual_form;  // r, as a form.
   double response_spread = 1;  // The standard deviation of y, in units of r.
-  double log_sigma_floor = 0;
+  ParameterMap map;
 
   // For a model with an intercept of its own and no shared term, the map from coefficients on the
   // centred columns to b. Otherwise empty.
@@ -49,10 +51,9 @@ struct Problem {
   double rows_per_weight() const;
 
   bool symmetric() const { return options.constraints.symmetric; }
-  bool sigma_fixed() const { return options.constraints.sigma.has_value(); }
-  bool sigma_tied() const {
-    return sigma_fixed() || symmetric() || options.constraints.equal_sigma;
-  }
+  bool sigma_fixed() const { return map.rule(sigma_row()).tie == Tie::kFixed; }
+  bool sigma_tied() const { return map.rule(sigma_row()).tie != Tie::kFree; }
+  double log_sigma_floor() const { return map.rule(sigma_row()).lowest; }
 
   Index terms() const { return basis.size(); }
   Index sigma_row() const { return terms(); }
@@ -65,10 +66,9 @@ struct Problem {
   // The class priors at the mean of the covariates.
   RowVector priors(const Parameters& theta) const;
 
-  // The nearest parameters that meet the constraints and the floor on σ.
-  Parameters constrained(Parameters theta) const;
-
-  std::size_t free_parameters(std::size_t k) const;
+  std::size_t free_parameters(std::size_t k) const {
+    return to_size(map.free_parameters(to_index(k)).count);
+  }
 
   // In the data's units: a column per component.
   Matrix coefficients(const Parameters& theta) const;

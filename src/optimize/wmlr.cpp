@@ -1,9 +1,18 @@
-#include "optimize/wmlr.hpp"
-
+// One round of the minimax game between a model θ and a critic φ = t·∂ log p_θ(y | x)/∂θ.
+//
+// The critic's tilt t raises the gap G = E_data φ − E_model φ, less the penalty ½ E_model φ², and
+// the model lowers G. A round brings back, with φ held still,
+//   g = ∂G/∂t                 from the data's rows, and
+//   p = ∂ E_model φ/∂θ = F t  from the model's own samples, moved along the map y + ∂φ/∂y,
+// where F is the model's Fisher information. Then both players step:
+//   strength   s = G / t·p    the multiple of this critic that does best
+//   model      θ += s t       its natural gradient, F⁻¹ s p
+//   critic     t = D⁻¹ (g − s p)   ascent on what that move leaves of the gap.
+// So the model follows the critic that the request carried, and stands still if that is 0.
 #include <algorithm>
 #include <cmath>
 
-#include "optimize/steps.hpp"
+#include "optimize/update_rule.hpp"
 
 namespace wmlr {
 namespace {
@@ -42,44 +51,43 @@ double room_for(const Problem& problem, const Parameters& theta, const Parameter
   return kReach / std::max(lines, 2 * rest);
 }
 
+Proposal minimax_round(const Problem& problem, const Matrix& state, const Evaluation& at) {
+  const Parameters theta = state.leftCols(state.cols() / 2);
+  const Parameters t = state.rightCols(state.cols() / 2);
+  // The model's own samples of a class number Σ π_j, which may exceed its share of the data.
+  Parameters d = at.information;
+  d.topRows(problem.class_row()) *=
+      at.prior_mass.cwiseQuotient(at.unit_mass).cwiseMax(1).asDiagonal();
+  const Parameters ascent = problem.map.natural_step(d, at.gradient);
+  const Parameters transport = problem.map.natural_step(d, at.pull);
+
+  const double gap = t.cwiseProduct(at.gradient).sum();
+  const double variance = std::max(t.cwiseProduct(at.pull).sum(),
+                                   kLeastInformation * t.cwiseAbs2().cwiseProduct(d).sum());
+  const double room = room_for(problem, theta, t);
+  const double best_strength = variance > 0 ? std::clamp(gap / variance, -room, room) : 0;
+
+  const auto step_at = [=, &problem](double strength) {
+    Parameters move = strength * t;
+    // A tilt t of z² − 1 multiplies the variance by 1 + 2t.
+    auto noise = move.row(problem.sigma_row()).array();
+    noise = (2 * noise).max(kLeastVarianceRatio - 1).log1p() / 2;
+    Parameters tilt = within_reach(problem, theta, ascent - strength * transport);
+    // The critic asks for no σ under the floor, or the model could never come to rest on it.
+    const auto above = problem.log_sigma_floor() - theta.row(problem.sigma_row()).array() - noise;
+    tilt.row(problem.sigma_row()) = tilt.row(problem.sigma_row()).array().max(above.min(0));
+
+    Matrix change(move.rows(), 2 * move.cols());
+    change << move, tilt - t;
+    return change;
+  };
+  return {step_at(1), [=](double share) { return step_at(share * best_strength); }};
+}
+
 }  // namespace
 
-MinimaxRound::MinimaxRound(const Problem& problem, const Matrix& state, const Evaluation& at)
-    : problem_(&problem),
-      theta_(state.leftCols(state.cols() / 2)),
-      tilt_(state.rightCols(state.cols() / 2)) {
-  Parameters information = known_class_information(problem, theta_, at);
-  // The model's own samples of a class number Σ π_j, which may exceed its share of the data.
-  information.topRows(problem.class_row()) *=
-      at.prior_mass.cwiseQuotient(at.unit_mass).cwiseMax(1).asDiagonal();
-  ascent_ = natural_step(problem, information, at.gradient);
-  transport_ = natural_step(problem, information, at.pull);
-
-  const double variance =
-      std::max(tilt_.cwiseProduct(at.pull).sum(),
-               kLeastInformation * tilt_.cwiseAbs2().cwiseProduct(information).sum());
-  if (variance > 0) {
-    const double room = room_for(problem, theta_, tilt_);
-    best_strength_ = std::clamp(tilt_.cwiseProduct(at.gradient).sum() / variance, -room, room);
-  }
-}
-
-Matrix MinimaxRound::step(double strength) const {
-  const Problem& problem = *problem_;
-  Parameters move = strength * tilt_;
-  // A tilt t of z² − 1 multiplies the variance by 1 + 2t.
-  auto noise = move.row(problem.sigma_row()).array();
-  noise = (2 * noise).max(kLeastVarianceRatio - 1).log1p() / 2;
-
-  Parameters tilt = within_reach(problem, theta_, ascent_ - strength * transport_);
-  // The critic asks for no σ under the floor, or the model could never come to rest on it.
-  if (!problem.sigma_fixed()) {
-    const auto above = problem.log_sigma_floor - theta_.row(problem.sigma_row()).array() - noise;
-    tilt.row(problem.sigma_row()) = tilt.row(problem.sigma_row()).array().max(above.min(0));
-  }
-  Matrix change(move.rows(), 2 * move.cols());
-  change << move, tilt - tilt_;
-  return change;
-}
+const UpdateRule kWmlr = {.query = [](const Problem&) { return QueryKind::kCritic; },
+                          .propose = minimax_round,
+                          .linear_within = 0.1};
 
 }  // namespace wmlr

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "kernels/linear.hpp"
 #include "kernels/mixture.hpp"
@@ -10,6 +11,7 @@ namespace wmlr {
 
 Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& workspace)
     : query_(query),
+      kernel_(query.family().kernel()),
       chunk_(chunk),
       values_(workspace.sheet(query.players() * query.k, chunk.capacity())),
       class_values_(workspace.sheet(query.players() * query.k, chunk.capacity())),
@@ -18,7 +20,11 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
       row_posterior_(chunk.grouped() ? workspace.sheet(query.k, chunk.capacity()) : posterior_),
       log_totals_(workspace.take(chunk.capacity())) {}
 
-void Classifier::find_residuals() {
+ClassRows Classifier::rows_of(std::size_t j) const {
+  return {chunk_.rows().count, values_[j], query_.scalars.data() + j * query_.own_parameters()};
+}
+
+void Classifier::find_indices() {
   const Rows& rows = chunk_.rows();
   if (!query_.mirrored) {
     project(rows, query_.forms.data(), values_);
@@ -53,28 +59,28 @@ void Classifier::find_priors() {
 void Classifier::score_groups() {
   const double* weights = chunk_.weights();
   for (std::size_t j = 0; j < query_.k; ++j) {
-    const double* residuals = values_[j];
-    const double log_sigma = query_.scalars[j];
+    double* densities = row_posterior_[j];
+    std::fill_n(densities, chunk_.rows().count, 0.0);
+    kernel_.add_log_density(rows_of(j), densities, densities);
     std::copy_n(log_prior()[j], chunk_.covariates().count, posterior_[j]);
     for (std::size_t group = 0; group < chunk_.units(); ++group) {
       const auto [begin, end] = chunk_.rows_of(group);
-      double cost = 0;
-      for (std::size_t row = begin; row < end; ++row) {
-        cost += weights[row] * (log_sigma + residuals[row] * residuals[row] / 2);
-      }
-      posterior_[j][group] -= cost;
+      posterior_[j][group] +=
+          std::inner_product(weights + begin, weights + end, densities + begin, 0.0);
     }
   }
 }
 
 double Classifier::classify() {
-  find_residuals();
+  find_indices();
   find_priors();
   const std::size_t units = chunk_.covariates().count;
   if (chunk_.grouped()) {
     score_groups();
   } else {
-    score_classes(z(), log_prior(), query_.scalars.data(), units, posterior_);
+    for (std::size_t j = 0; j < query_.k; ++j) {
+      kernel_.add_log_density(rows_of(j), log_prior()[j], posterior_[j]);
+    }
   }
   softmax(posterior_, units, posterior_, log_totals_, *chunk_.rows().ahead);
   for (std::size_t j = 0; j < query_.k && chunk_.grouped(); ++j) {

@@ -15,8 +15,12 @@ class Classifier {
   // Fills the sheets for the chunk as it now stands, and returns its log-likelihood.
   double classify();
 
+  // Class j on the chunk as it now stands, for the family's kernel.
+  ClassRows rows_of(std::size_t j) const;
+  const FamilyKernel& kernel() const { return kernel_; }
+
   // Per row.
-  Sheet z() const { return values_.part(0, query_.k); }
+  Sheet index() const { return values_.part(0, query_.k); }
   Sheet mean_tilt() const { return values_.part(query_.k, query_.k); }
   Sheet row_posterior() const { return row_posterior_; }
 
@@ -27,11 +31,12 @@ class Classifier {
   Sheet posterior() const { return posterior_; }
 
  private:
-  void find_residuals();
+  void find_indices();
   void find_priors();
   void score_groups();
 
   const Query& query_;
+  const FamilyKernel& kernel_;
   const Chunk& chunk_;
   Sheet values_;
   Sheet class_values_;

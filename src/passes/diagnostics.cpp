@@ -1,9 +1,10 @@
-// The pass behind the entropy and the report's histograms.
+#include "passes/diagnostics.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "passes/classifier.hpp"
-#include "passes/passes.hpp"
+#include "passes/pass.hpp"
 
 namespace wmlr {
 namespace {
@@ -13,8 +14,6 @@ std::size_t bin_at(double place, std::size_t bins) {
   const auto count = static_cast<double>(bins);
   return place > 0 ? static_cast<std::size_t>(std::min(place * count, count - 1)) : 0;
 }
-
-}  // namespace
 
 void sum_diagnostics(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   using Layout = DiagnosticsLayout;
@@ -37,12 +36,21 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
     for (std::size_t j = 0; j < query.k; ++j) {
       double* counts = sums + Layout::kResiduals + j * Layout::kResidualBins;
       for (std::size_t row = 0; row < chunk.rows().count; ++row) {
-        const double place = 0.5 + classes.z()[j][row] / (2 * Layout::kResidualRange);
+        const double place = 0.5 + classes.index()[j][row] / (2 * Layout::kResidualRange);
         counts[bin_at(place, Layout::kResidualBins)] +=
             chunk.weights()[row] * classes.row_posterior()[j][row];
       }
     }
   }
 }
+
+}  // namespace
+
+const Pass kDiagnosticsPass = {mixture_lists,
+                               [](const Query& query, const Shape&) {
+                                 return DiagnosticsLayout::kResiduals +
+                                        query.k * DiagnosticsLayout::kResidualBins;
+                               },
+                               sum_diagnostics};
 
 }  // namespace wmlr

@@ -1,14 +1,17 @@
-// The pass behind every solver's round.
+#include "passes/mixture_sums.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "kernels/gram.hpp"
 #include "kernels/linear.hpp"
 #include "kernels/mixture.hpp"
 #include "passes/classifier.hpp"
+#include "passes/curvature.hpp"
 #include "passes/group_critic.hpp"
-#include "passes/passes.hpp"
+#include "passes/pass.hpp"
 
 namespace wmlr {
 namespace {
@@ -24,14 +27,12 @@ class MixturePass {
         k_(query.k),
         layout_(query, block.shape),
         sums_(sums),
-        chunk_(block,
-               query.kind == QueryKind::kStatistics ? Chunk::Length::kLong : Chunk::Length::kShort,
+        chunk_(block, layout_.gram_width > 0 ? Chunk::Length::kLong : Chunk::Length::kShort,
                workspace),
         classes_(query, chunk_, workspace),
         loadings_(workspace.sheet(query.players() * k_, chunk_.capacity())),
         class_loadings_(workspace.sheet((query.players() + 1) * k_, chunk_.capacity())),
-        row_mass_(chunk_.grouped() ? workspace.sheet(k_, chunk_.capacity())
-                                   : class_loadings_.part(0, k_)),
+        information_(workspace.sheet(k_, chunk_.capacity())),
         spare_(workspace.take(chunk_.capacity())),
         sigmas_(workspace.take(k_)),
         moments_(query.players() * query.lines(), block.shape.term_width(), workspace),
@@ -40,7 +41,10 @@ class MixturePass {
       std::transform(query.scalars.data(), query.scalars.data() + k_, sigmas_,
                      [](double log_sigma) { return std::exp(log_sigma); });
     }
-    if (query.kind == QueryKind::kStatistics) {
+    if (query.kind == QueryKind::kCurvature) {
+      curvature_.emplace(query, chunk_, classes_, workspace);
+    }
+    if (layout_.gram_width > 0) {
       panel_.emplace(block.shape.width(), workspace);
       least_weight_ = block.design->weights.empty()
                           ? 1
@@ -72,18 +76,17 @@ class MixturePass {
 
   void weigh_data() {
     for (std::size_t j = 0; j < k_; ++j) {
-      weigh_residuals(chunk_.weights(), classes_.row_posterior()[j], classes_.z()[j],
-                      chunk_.rows().count, row_mass_[j], loadings_[j], sums_[layout_.mass + j],
-                      sums_[layout_.squares + j]);
-      if (chunk_.grouped()) {
-        multiply(chunk_.unit_weights(), classes_.posterior()[j], unit_count(), class_loadings_[j]);
-      }
+      classes_.kernel().weigh_scores(
+          classes_.rows_of(j), chunk_.weights(), classes_.row_posterior()[j], loadings_[j],
+          information_[j],
+          sums_ + layout_.score_sums + j * ScoreSums::size(query_.own_parameters()));
+      multiply(chunk_.unit_weights(), classes_.posterior()[j], unit_count(), class_loadings_[j]);
       multiply(chunk_.unit_weights(), classes_.prior()[j], unit_count(), prior_mass(j));
     }
   }
 
   void probe_model() {
-    const CriticLines critic{classes_.z(),
+    const CriticLines critic{classes_.index(),
                              classes_.log_prior(),
                              classes_.mean_tilt(),
                              classes_.class_tilt(),
@@ -98,12 +101,12 @@ class MixturePass {
       } else {
         probe_critic(critic, j, prior_mass(j), unit_count(), response, *chunk_.rows().ahead);
       }
-      sums_[layout_.spread + j] += response.spread;
+      sums_[layout_.own_pull + j] += response.spread;
     }
     if (query_.mirrored) {
       // φ is even in y, so the second class has the first's value and spread, and the opposite
       // pull.
-      sums_[layout_.spread + 1] = sums_[layout_.spread];
+      sums_[layout_.own_pull + 1] = sums_[layout_.own_pull];
       std::copy_n(values[0], unit_count(), values[1]);
       combine(-1, loadings_[2], 0, loadings_[2], chunk_.rows().count, loadings_[3]);
     }
@@ -120,8 +123,12 @@ class MixturePass {
   void add_second_moments(GramPanel& panel) {
     const Shape& shape = chunk_.shape();
     for (std::size_t j = 0; j < k_; ++j) {
-      panel.add_rows(chunk_.terms(), row_mass_[j], kNegligiblePosterior * least_weight_,
-                     sums_ + layout_.grams + j * triangle(shape.term_width()));
+      double* gram = sums_ + layout_.grams + j * triangle(layout_.gram_width);
+      if (curvature_) {
+        curvature_->add(j, panel, gram);
+      } else {
+        panel.add_rows(chunk_.terms(), information_[j], kNegligiblePosterior * least_weight_, gram);
+      }
       for (std::size_t l = 0; l < j && shape.covariates > 0; ++l) {
         multiply(prior_mass(j), classes_.prior()[l], unit_count(), spare_);
         panel.add_rows(
@@ -139,19 +146,44 @@ class MixturePass {
   Classifier classes_;
   Sheet loadings_;        // Of the moments, then of the pull.
   Sheet class_loadings_;  // Of the class moments, the prior moments, then the class pull.
-  Sheet row_mass_;
+  Sheet information_;
   double* spare_;
   double* sigmas_;
   MomentSums moments_;
   MomentSums class_moments_;
   std::optional<GramPanel> panel_;
+  std::optional<ObservedCurvature> curvature_;
   double least_weight_ = 1;
 };
 
 }  // namespace
 
-void sum_mixture(const Query& query, const Block& block, Workspace& workspace, double* sums) {
-  MixturePass(query, block, workspace, sums).run();
+MixtureLayout::MixtureLayout(const Query& query, const Shape& shape) : size(1) {
+  const auto next = [this](std::size_t count) { return std::exchange(size, size + count); };
+  const std::size_t critic = query.players() - 1;
+  const std::size_t own = query.own_parameters();
+  if (query.kind == QueryKind::kStatistics || query.kind == QueryKind::kCurvature) {
+    gram_width = shape.term_width() + (query.kind == QueryKind::kCurvature ? own : 0);
+  }
+  score_sums = next(query.k * ScoreSums::size(own));
+  moments = next(query.lines() * shape.term_width());
+  pull = next(critic * query.lines() * shape.term_width());
+  own_pull = next(critic * query.k * own);
+  class_moments = next(query.k * shape.class_width());
+  prior_moments = next(query.k * shape.class_width());
+  class_pull = next(critic * query.k * shape.class_width());
+  grams = next(query.k * triangle(gram_width));
+  prior_grams = next(shape.covariates > 0 && gram_width > 0
+                         ? pair_count(query.k) * triangle(shape.class_width())
+                         : 0);
 }
+
+const Pass kMixturePass = {
+    mixture_lists,
+    [](const Query& query, const Shape& shape) { return MixtureLayout(query, shape).size; },
+    [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
+      MixturePass(query, block, workspace, sums).run();
+    },
+    [](const Query& query, bool grouped) { return grouped && query.kind == QueryKind::kCritic; }};
 
 }  // namespace wmlr

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "kernels/linear.hpp"
 #include "kernels/mixture.hpp"
+#include "passes/pass.hpp"
 #include "support/random.hpp"
 
-namespace wmlr::published {
+namespace wmlr {
+namespace published {
 namespace {
 
 Sheet even_lines(Sheet sheet) { return {sheet.cells, 2 * sheet.stride, sheet.lines / 2}; }
@@ -34,7 +38,7 @@ struct EqualMixture {
       : residuals(workspace.sheet(k, capacity)),
         posterior(workspace.sheet(k, capacity)),
         log_total(workspace.take(capacity)),
-        zeros(workspace.zeros(std::max(k, capacity))) {}
+        zeros(workspace.zeros(capacity)) {}
 
   void find_residuals(Sheet means, const double* y, std::size_t count) const {
     for (std::size_t j = 0; j < means.lines; ++j) {
@@ -44,7 +48,11 @@ struct EqualMixture {
 
   void classify(Sheet means, const double* y, std::size_t count) const {
     find_residuals(means, y, count);
-    score_classes(residuals, {zeros, 0, means.lines}, zeros, count, posterior);
+    const double unit_peak = -std::log(2 * std::numbers::pi) / 2;  // The log σ that makes it 1.
+    for (std::size_t j = 0; j < means.lines; ++j) {
+      normal_family().kernel().add_log_density({count, residuals[j], &unit_peak}, zeros,
+                                               posterior[j]);
+    }
     Lookahead none;
     softmax(posterior, count, posterior, log_total, none);
   }
@@ -143,8 +151,6 @@ class GamePass {
   MomentSums moments_;
 };
 
-}  // namespace
-
 void sum_game(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   GamePass(query, block, workspace, sums).run();
 }
@@ -175,4 +181,25 @@ void sum_pair_moments(const Query& query, const Block& block, Workspace& workspa
   moments.add_to(sums + ReplyLayout::kMoments);
 }
 
-}  // namespace wmlr::published
+}  // namespace
+}  // namespace published
+
+using published::kLineSets, published::ReplyLayout;
+
+const Pass kGamePass = {[](const Query& query, const Shape& shape) {
+                          return ListSizes{kLineSets * query.lines() * shape.term_width(), 0, 2};
+                        },
+                        [](const Query& query, const Shape& shape) {
+                          return ReplyLayout::kMoments +
+                                 kLineSets * query.lines() * shape.term_width();
+                        },
+                        published::sum_game, [](const Query&, bool) { return true; }};
+
+const Pass kPairMomentsPass = {
+    [](const Query&, const Shape& shape) {
+      return ListSizes{2 * shape.term_width(), 0, 1};
+    },
+    [](const Query&, const Shape& shape) { return ReplyLayout::kMoments + shape.term_width(); },
+    published::sum_pair_moments};
+
+}  // namespace wmlr

@@ -2,12 +2,7 @@
 // σ, and their first scalar is 1/σ. Every row counts as independent, even within a group.
 #pragma once
 
-#include <array>
 #include <cstddef>
-
-#include "kernels/workspace.hpp"
-#include "passes/block.hpp"
-#include "passes/query.hpp"
 
 namespace wmlr::published {
 
@@ -25,21 +20,5 @@ struct ReplyLayout {
 };
 
 inline constexpr std::size_t kLineSets = 3;
-
-// The lengths of forms, class_forms and scalars.
-inline std::array<std::size_t, 3> list_sizes(const Query& query, const Shape& shape) {
-  if (query.kind == QueryKind::kGame) {
-    return {kLineSets * query.lines() * shape.term_width(), 0, 2};
-  }
-  return {2 * shape.term_width(), 0, 1};
-}
-
-inline std::size_t reply_length(const Query& query, const Shape& shape) {
-  const std::size_t lines = query.kind == QueryKind::kGame ? kLineSets * query.lines() : 1;
-  return ReplyLayout::kMoments + lines * shape.term_width();
-}
-
-void sum_game(const Query& query, const Block& block, Workspace& workspace, double* sums);
-void sum_pair_moments(const Query& query, const Block& block, Workspace& workspace, double* sums);
 
 }  // namespace wmlr::published

@@ -5,12 +5,13 @@
 
 #include "kernels/gram.hpp"
 #include "kernels/linear.hpp"
-#include "passes/passes.hpp"
+#include "passes/pass.hpp"
 
 namespace wmlr {
 namespace {
 
-// The class that a made-up partition gives a unit, or k if it leaves the unit out.
+// A unit goes to the class j with the highest mean of form_j·a + noise × U_j, or to none, k, unless
+// U < keep. The scalars are (noise, keep, salt), and each U is uniform, from the unit's hash.
 std::size_t partition_class(const Query& query, const Chunk& chunk, Sheet selectors,
                             std::size_t unit) {
   const double noise = query.scalars[0];
@@ -39,8 +40,7 @@ std::size_t partition_class(const Query& query, const Chunk& chunk, Sheet select
   return best;
 }
 
-}  // namespace
-
+// Σ a, then the number of units.
 void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace, double* sums) {
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   MomentSums totals(1, block.shape.width(), workspace);
@@ -53,6 +53,7 @@ void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace
   sums[block.shape.width()] += chunk.grouped() ? static_cast<double>(chunk.units()) : sums[0];
 }
 
+// Σ (form·a)² a aᵀ
 void sum_gram(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   Chunk chunk(block, Chunk::Length::kLong, workspace);
   GramPanel panel(block.shape.width(), workspace);
@@ -66,6 +67,7 @@ void sum_gram(const Query& query, const Block& block, Workspace& workspace, doub
   }
 }
 
+// Per class of a made-up partition: its units, then Σ a aᵀ.
 void sum_partition(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   Chunk chunk(block, Chunk::Length::kLong, workspace);
   GramPanel panel(block.shape.width(), workspace);
@@ -89,5 +91,22 @@ void sum_partition(const Query& query, const Block& block, Workspace& workspace,
     }
   }
 }
+
+}  // namespace
+
+const Pass kTotalsPass = {[](const Query&, const Shape&) { return ListSizes{}; },
+                          [](const Query&, const Shape& shape) { return shape.width() + 1; },
+                          sum_totals};
+
+const Pass kGramPass = {[](const Query&, const Shape& shape) { return ListSizes{shape.width()}; },
+                        [](const Query&, const Shape& shape) { return triangle(shape.width()); },
+                        sum_gram};
+
+const Pass kPartitionPass = {
+    [](const Query& query, const Shape& shape) {
+      return ListSizes{query.k * shape.width(), 0, 3};
+    },
+    [](const Query& query, const Shape& shape) { return query.k * (1 + triangle(shape.width())); },
+    sum_partition, [](const Query&, bool) { return true; }};
 
 }  // namespace wmlr

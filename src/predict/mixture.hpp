@@ -1,19 +1,12 @@
-// The arithmetic of a mixture of normal laws on the line.
+// The arithmetic of class probabilities.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <numbers>
 #include <span>
 
 namespace wmlr {
-
-// log N(residual; 0, σ²).
-inline double normal_log_density(double residual, double sigma) {
-  const double z = residual / sigma;
-  return -0.5 * (z * z + std::log(2 * std::numbers::pi)) - std::log(sigma);
-}
 
 // Turns logs of unscaled probabilities into probabilities, and returns the log of their sum.
 inline double logs_to_probabilities(std::span<double> logs) {

@@ -53,18 +53,13 @@ double count_observations(const ScoredRows& rows) {
   return count;
 }
 
-// A unit's class has log posterior log π_j + Σ_i w_i log N(y_i; β_j·x_i, σ_j²), up to a constant.
+// A unit's class has log posterior log π_j + Σ_i w_i log f_j(y_i), up to a constant.
 // A row's mean and interval leave its own term out. The rest is the sum of the rows before it and
 // of those after it, because subtracting an outlier's term from the total would cancel.
 class UnitScorer {
  public:
-  UnitScorer(const Model& model, const ScoredRows& rows, std::optional<double> level,
-             Prediction& result)
-      : rows_(rows), level_(level), result_(result), k_(result.k) {
-    for (const Component& component : model.components) {
-      sigmas_.push_back(component.sigma);
-    }
-  }
+  UnitScorer(const ScoredRows& rows, std::optional<double> level, Prediction& result)
+      : rows_(rows), level_(level), result_(result), k_(result.k) {}
 
   void score(std::size_t unit) {
     const std::size_t begin = rows_.first_row(unit);
@@ -75,8 +70,13 @@ class UnitScorer {
     double evidence = logs_to_probabilities(priors_);
 
     before_.clear();
+    classes_.clear();
+    begin_ = begin;
     for (std::size_t row = begin; row < end; ++row) {
-      rows_.component_means(row, of_row(result_.component_means, row));
+      for (std::size_t j = 0; j < k_; ++j) {
+        of_row(result_.component_means, row)[j] =
+            rows_.family().mean(classes_.emplace_back(rows_.conditional(row, j)));
+      }
       before_.insert(before_.end(), logs_.begin(), logs_.end());
       add_response(row, copies(row), logs_);
       posterior_ = logs_;
@@ -104,6 +104,10 @@ class UnitScorer {
     return {&matrix[rows_.source_row(row) * k_], k_};
   }
 
+  std::span<const Conditional> classes_at(std::size_t row) const {
+    return {&classes_[(row - begin_) * k_], k_};
+  }
+
   // A weight repeats a row: within its group, or else as separate units that all score alike.
   double copies(std::size_t row) const { return rows_.grouped() ? rows_.weight(row) : 1; }
 
@@ -112,9 +116,8 @@ class UnitScorer {
     if (times <= 0 || std::isnan(y)) {
       return;
     }
-    const auto means = of_row(result_.component_means, row);
     for (std::size_t j = 0; j < k_; ++j) {
-      logs[j] += times * normal_log_density(y - means[j], sigmas_[j]);
+      logs[j] += times * rows_.family().log_density(y, classes_at(row)[j]);
     }
   }
 
@@ -124,7 +127,7 @@ class UnitScorer {
     result_.mean[at] = std::inner_product(weights.begin(), weights.end(), means.begin(), 0.0);
     if (level_) {
       std::tie(result_.lower[at], result_.upper[at]) =
-          central_interval(*level_, weights, means, sigmas_);
+          central_interval(rows_.family(), *level_, weights, classes_at(row));
     }
     std::copy(priors_.begin(), priors_.end(), of_row(result_.priors, row).begin());
     std::copy(posterior_.begin(), posterior_.end(), of_row(result_.probabilities, row).begin());
@@ -138,7 +141,8 @@ class UnitScorer {
   std::optional<double> level_;
   Prediction& result_;
   std::size_t k_;
-  std::vector<double> sigmas_;
+  std::size_t begin_ = 0;             // The first row of the unit.
+  std::vector<Conditional> classes_;  // Per row of the unit, and component.
   std::vector<double> priors_;
   std::vector<double> posterior_;
   std::vector<double> logs_;
@@ -173,7 +177,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
     poll("scoring");
     parallel_for(std::min(tasks_per_poll, tasks - done), options.threads,
                  [&](std::size_t task, std::size_t /*worker*/) {
-                   UnitScorer scorer(model, rows, options.level, result);
+                   UnitScorer scorer(rows, options.level, result);
                    const std::size_t first = (done + task) * kUnitsPerTask;
                    const std::size_t last = std::min(rows.units(), first + kUnitsPerTask);
                    for (std::size_t unit = first; unit < last; ++unit) {
@@ -189,16 +193,14 @@ Draws draw_responses(const Model& model, const Source& source, std::uint64_t see
   Draws draws{std::vector<double>(rows.source_rows(), kNoValue),
               std::vector<std::int32_t>(rows.source_rows(), -1)};
   std::vector<double> priors(model.components.size());
-  std::vector<double> means(priors.size());
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     Random random(seed, kFirstDrawStream + rows.source_row(rows.first_row(unit)));
     rows.log_priors(unit, priors);
     logs_to_probabilities(priors);
     const std::size_t label = class_at(random.uniform(), priors);
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
-      rows.component_means(row, means);
       draws.response[rows.source_row(row)] =
-          means[label] + model.components[label].sigma * random.normal();
+          rows.family().draw(rows.conditional(row, label), random);
       draws.component[rows.source_row(row)] = static_cast<std::int32_t>(label);
     }
   }

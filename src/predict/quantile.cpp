@@ -1,38 +1,34 @@
 #include "predict/quantile.hpp"
 
 #include <algorithm>
-#include <boost/math/special_functions/erf.hpp>
 #include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <numbers>
 
 namespace wmlr {
 
-std::pair<double, double> central_interval(double level, std::span<const double> weights,
-                                           std::span<const double> means,
-                                           std::span<const double> sigmas) {
-  const double tail = (1 - level) / 2;
-  const double z = std::numbers::sqrt2 * boost::math::erfc_inv(2 * tail);
-  const double resolution = 1e-12 * *std::min_element(sigmas.begin(), sigmas.end());
-
-  // The lower quantile of sign × y. The upper one of y is minus the lower one of −y, which keeps
-  // its precision at levels near 1.
-  const auto lower_quantile = [&](double sign) {
+std::pair<double, double> central_interval(const Family& family, double level,
+                                           std::span<const double> weights,
+                                           std::span<const Conditional> classes) {
+  const double share = (1 - level) / 2;
+  const double resolution = 1e-12 * std::ranges::min(classes, {}, &Conditional::sigma).sigma;
+  const auto quantile = [&](Tail tail) {
+    // It rises with y, through 0 at the quantile.
     const auto excess = [&](double y) {
-      double below = 0;
-      for (std::size_t j = 0; j < means.size(); ++j) {
-        below += weights[j] * std::erfc((sign * means[j] - y) / sigmas[j] / std::numbers::sqrt2);
+      double beyond = 0;
+      for (std::size_t j = 0; j < classes.size(); ++j) {
+        beyond += weights[j] * family.probability(tail, y, classes[j]);
       }
-      return below / 2 - tail;
+      return sign(tail) * (share - beyond);
     };
     // A mixture's quantile lies between the least and the greatest of its components' quantiles.
     double low = std::numeric_limits<double>::infinity();
     double high = -low;
-    for (std::size_t j = 0; j < means.size(); ++j) {
-      low = std::min(low, sign * means[j] - z * sigmas[j]);
-      high = std::max(high, sign * means[j] - z * sigmas[j]);
+    for (const Conditional& at : classes) {
+      const double own = family.quantile(tail, share, at);
+      low = std::min(low, own);
+      high = std::max(high, own);
     }
     const double at_low = excess(low);
     const double at_high = excess(high);
@@ -50,7 +46,7 @@ std::pair<double, double> central_interval(double level, std::span<const double>
         boost::math::tools::toms748_solve(excess, low, high, at_low, at_high, close, evaluations);
     return a + (b - a) / 2;
   };
-  return {lower_quantile(1), -lower_quantile(-1)};
+  return {quantile(Tail::kLower), quantile(Tail::kUpper)};
 }
 
 }  // namespace wmlr

@@ -18,10 +18,9 @@ ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptio
   check_class_covariates();
 }
 
-void ScoredRows::component_means(std::size_t row, std::span<double> means) const {
-  for (std::size_t j = 0; j < means.size(); ++j) {
-    means[j] = linear_form(model_.components[j].coefficients, row, 0, predictors_);
-  }
+Conditional ScoredRows::conditional(std::size_t row, std::size_t j) const {
+  const Component& component = model_.components[j];
+  return {linear_form(component.coefficients, row, 0, predictors_), component.sigma};
 }
 
 void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {

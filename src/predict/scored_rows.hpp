@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "families/family.hpp"
 #include "table/site_table.hpp"
 #include "wmlr/data.hpp"
 #include "wmlr/model.hpp"
@@ -35,8 +36,10 @@ class ScoredRows {
     return rows_.design.weights.empty() ? 1 : rows_.design.weights[row];
   }
 
-  // β_j·x for each component.
-  void component_means(std::size_t row, std::span<double> means) const;
+  const Family& family() const { return normal_family(); }
+
+  // Component j at this row.
+  Conditional conditional(std::size_t row, std::size_t j) const;
 
   // The logs of the class probabilities before any response is seen, up to a constant.
   void log_priors(std::size_t unit, std::span<double> logs) const;

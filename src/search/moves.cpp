@@ -14,7 +14,7 @@ namespace wmlr {
 namespace {
 
 enum class Freeing : std::uint8_t { kMergeClosest, kDropSmallest, kMergeAny, kDropAny };
-enum class Splitting : std::uint8_t { kTwins, kHalves, kCore, kSpur, kShake };
+enum class Splitting : std::uint8_t { kTwins, kHalves, kCore, kSmallOffshoot, kShake };
 
 struct MoveKind {
   Freeing freeing;
@@ -25,11 +25,11 @@ constexpr std::array<MoveKind, 8> kMoveTurns = {{
     {Freeing::kMergeClosest, Splitting::kHalves},
     {Freeing::kDropSmallest, Splitting::kHalves},
     {Freeing::kMergeClosest, Splitting::kCore},
-    {Freeing::kDropSmallest, Splitting::kSpur},
+    {Freeing::kDropSmallest, Splitting::kSmallOffshoot},
     {Freeing::kMergeAny, Splitting::kShake},
     {Freeing::kMergeAny, Splitting::kHalves},
     {Freeing::kDropAny, Splitting::kCore},
-    {Freeing::kMergeAny, Splitting::kSpur},
+    {Freeing::kMergeAny, Splitting::kSmallOffshoot},
 }};
 
 Parameters without(Parameters theta, Index j) {
@@ -151,7 +151,7 @@ Parameters peel(const Problem& problem, const Parameters& theta, Random& random)
 
 Parameters grow(const Problem& problem, const Parameters& theta, std::size_t number,
                 Random& random) {
-  constexpr std::array kTurns = {Splitting::kTwins, Splitting::kHalves, Splitting::kSpur};
+  constexpr std::array kTurns = {Splitting::kTwins, Splitting::kHalves, Splitting::kSmallOffshoot};
   return split(problem, theta, loosest(problem, theta, nullptr), kTurns[number % kTurns.size()],
                random);
 }

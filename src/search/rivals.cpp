@@ -4,13 +4,17 @@
 
 #include <algorithm>
 
+#include "search/tuning.hpp"
+
 namespace wmlr {
 
-SearchSummary summarise_search(std::span<const Contender> optima) {
+using namespace tuning;
+
+SearchSummary summarise_search(std::span<const Candidate> optima) {
   constexpr std::size_t kMostRivals = 5;
   SearchSummary summary;
   std::vector<Rival>& rivals = summary.rivals;
-  for (const Contender& optimum : optima) {
+  for (const Candidate& optimum : optima) {
     const double value = optimum.climb.log_likelihood();
     const double gap = optima[0].climb.log_likelihood() - value;
     const std::size_t starts = optimum.arrivals.starts;
@@ -34,8 +38,8 @@ SearchSummary summarise_search(std::span<const Contender> optima) {
 }
 
 std::vector<std::string> warn_of_narrow_optimum(const Problem& problem,
-                                                std::span<const Contender> optima) {
-  for (const Contender& optimum : optima) {
+                                                std::span<const Candidate> optima) {
+  for (const Candidate& optimum : optima) {
     const Climb& climb = optimum.climb;
     const RowVector sigmas = problem.sigmas(climb.theta());
     Index narrowest = 0;

@@ -5,19 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "search/field.hpp"
+#include "search/race.hpp"
 
 namespace wmlr {
 
-// Gaps in log-likelihood.
-inline constexpr double kSameOptimum = 0.01;
-inline constexpr double kRivalGap = 10;
-
 // Counts the starts that reached the winner, its rivals and degenerate fits.
-SearchSummary summarise_search(std::span<const Contender> optima);
+SearchSummary summarise_search(std::span<const Candidate> optima);
 
 // A warning, if a far more likely fit with no small component lost for its narrow noise.
 std::vector<std::string> warn_of_narrow_optimum(const Problem& problem,
-                                                std::span<const Contender> optima);
+                                                std::span<const Candidate> optima);
 
 }  // namespace wmlr

@@ -8,16 +8,13 @@
 
 #include "search/moves.hpp"
 #include "search/rivals.hpp"
+#include "search/tuning.hpp"
 
 namespace wmlr {
-namespace {
 
-constexpr double kSampleGrowth = 8;
-constexpr double kLargestSample = 1.0 / 8;  // Its copy must be small beside the data.
-constexpr std::size_t kMostPromoted = 3;
-constexpr std::size_t kGrowths = 3;
-constexpr std::size_t kMostIdleWaves = 3;
-constexpr double kFreeRoundCost = 2e6;  // A wave may grow until a round takes this long.
+using namespace tuning;
+
+namespace {
 
 // A power of two, so that searches for several k share their subsamples.
 double first_fraction(const Problem& problem, std::size_t k) {
@@ -25,9 +22,11 @@ double first_fraction(const Problem& problem, std::size_t k) {
     return 1;
   }
   const auto classes = static_cast<double>(k);
-  const double rows = std::max(3000.0, 40 * classes * static_cast<double>(problem.terms() + 2));
-  const double share = std::max(rows / static_cast<double>(problem.totals.rows),
-                                problem.totals.grouped ? 100 * classes / problem.totals.units : 0);
+  const double rows = std::max(kLeastSampleRows, kSampleRowsPerCoefficient * classes *
+                                                     static_cast<double>(problem.terms() + 2));
+  const double share =
+      std::max(rows / static_cast<double>(problem.totals.rows),
+               problem.totals.grouped ? kSampleGroupsPerClass * classes / problem.totals.units : 0);
   const double fraction = std::exp2(std::ceil(std::log2(share)));
   return fraction > kLargestSample ? 1 : fraction;
 }
@@ -66,7 +65,7 @@ Search::Search(const Problem& problem, std::size_t k, Matrix directions)
       k_(k),
       directions_(std::move(directions)),
       random_(problem.options.seed, k),
-      field_(problem, k, first_fraction(problem, k), Random(random_.word())) {
+      race_(problem, k, first_fraction(problem, k), Random(random_.word())) {
   begin_level();
 }
 
@@ -78,11 +77,11 @@ bool Search::brief() const { return outclassed_ || first_fraction(problem_, k_) 
 
 void Search::set_outclassed(bool outclassed) {
   outclassed_ = outclassed;
-  field_.set_polish(!outclassed);
+  race_.set_polish(!outclassed);
 }
 
 void Search::grow_from(const Solution& smaller) {
-  const std::vector<Contender>& optima = field_.optima();
+  const std::vector<Candidate>& optima = race_.optima();
   const bool ahead = !optima.empty() && optima[0].grade == Grade::kSound &&
                      optima[0].climb.log_likelihood() > smaller.log_likelihood;
   if (ahead || !explores() || !smaller.sound || grown_from_ == smaller.log_likelihood) {
@@ -91,42 +90,39 @@ void Search::grow_from(const Solution& smaller) {
   grown_from_ = smaller.log_likelihood;
   finishing_ = false;
   for (std::size_t number = 0; number < kGrowths; ++number) {
-    field_.enter_move(grow(problem_, smaller.theta, number, random_), rule_for(0));
+    race_.enter_move(grow(problem_, smaller.theta, number, random_), rule_for(0));
   }
 }
 
 std::size_t Search::wave_size() const {
-  const double cost = round_cost(problem_, k_, field_.fraction());
+  const double cost = round_cost(problem_, k_, race_.fraction());
   const double affordable = kFreeRoundCost / cost;
   const auto usual = static_cast<double>(6 + 2 * k_);
-  // Past 30 ms a round, a wave is as small as still holds each main kind of start.
   return static_cast<std::size_t>(
-      std::clamp(affordable, std::clamp(3e7 / cost, 4.0, usual), std::max(usual, 96.0)));
+      std::clamp(affordable, std::clamp(kDearRoundCost / cost, kSmallestWave, usual),
+                 std::max(usual, kLargestWave)));
 }
 
-// In auto, every third start is WMLR's. Three shares no factor with the turns of starts and moves.
-Method Search::rule_for(std::size_t number) const {
+const UpdateRule& Search::rule_for(std::size_t number) const {
   const Method method = problem_.options.method;
-  if (method != Method::kAuto) {
-    return method;
+  if (method == Method::kWmlr || (method == Method::kAuto && number % kWmlrTurn == 1)) {
+    return kWmlr;
   }
-  if (number % 3 == 1) {
-    return Method::kWmlr;
-  }
-  return number > 0 && prefers_light_rounds(problem_, k_) ? Method::kGem : Method::kEm;
+  const bool light = method == Method::kAuto && number > 0 && prefers_light_rounds(problem_, k_);
+  return light || method == Method::kGem ? kGradientEm : kEm;
 }
 
 void Search::enter_starts(std::size_t count) {
   for (const std::size_t end = starts_ + count; starts_ < end; ++starts_, ++entered_here_) {
-    field_.enter(make_start(problem_, k_, starts_, directions_, field_.fraction(), random_),
-                 rule_for(starts_));
+    race_.enter(make_start(problem_, k_, starts_, directions_, race_.fraction(), random_),
+                rule_for(starts_));
   }
 }
 
 void Search::enter_moves(std::size_t count) {
-  const Parameters best = field_.optima().front().climb.theta();
+  const Parameters best = race_.optima().front().climb.theta();
   for (std::size_t number = 0; number < count; ++number, ++entered_here_) {
-    field_.enter_move(make_move(problem_, best, number, random_), rule_for(3 * number));
+    race_.enter_move(make_move(problem_, best, number, random_), rule_for(kWmlrTurn * number));
   }
 }
 
@@ -136,7 +132,7 @@ void Search::begin_level() {
   record_.reset();
   finishing_ = false;
   if (options.start) {
-    field_.enter(problem_.from_model(*options.start), rule_for(starts_++));
+    race_.enter(problem_.from_model(*options.start), rule_for(starts_++));
     enter_starts(options.starts.value_or(1) - 1);
   } else if (k_ == 1) {
     enter_starts(1);
@@ -149,7 +145,7 @@ void Search::begin_level() {
 }
 
 bool Search::begin_another_wave() {
-  const std::vector<Contender>& optima = field_.optima();
+  const std::vector<Candidate>& optima = race_.optima();
   const bool found = !optima.empty();
   const double least_gain = brief() ? gain_by_chance(problem_, k_) : kSameOptimum;
   const bool progress =
@@ -161,9 +157,10 @@ bool Search::begin_another_wave() {
   ++waves_;
   idle_waves_ = progress ? 0 : idle_waves_ + 1;
   const bool agreed = found && optima[0].grade == Grade::kSound &&
-                      4 * (optima[0].arrivals.starts + optima[0].arrivals.moves) >= entered_here_;
+                      static_cast<double>(optima[0].arrivals.starts + optima[0].arrivals.moves) >=
+                          kAgreeingShare * static_cast<double>(entered_here_);
   if (!explores() || idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
-      waves_ >= (brief() ? 2 : 10) + k_) {
+      waves_ >= (brief() ? kMostBriefWaves : kMostWaves) + k_) {
     return false;
   }
   const std::size_t size = wave_size();
@@ -173,52 +170,52 @@ bool Search::begin_another_wave() {
   if (!agreed) {
     enter_starts(size / 2);
     ++peels_;
-    field_.enter(peel(problem_, Parameters::Zero(problem_.height(), 1), random_), rule_for(0));
+    race_.enter(peel(problem_, Parameters::Zero(problem_.height(), 1), random_), rule_for(0));
   }
   return true;
 }
 
 void Search::move_to(double fraction) {
-  const Field sample = std::exchange(field_, Field(problem_, k_, fraction, Random(random_.word())));
+  const Race sample = std::exchange(race_, Race(problem_, k_, fraction, Random(random_.word())));
   earlier_failures_ += sample.failures();
-  const std::vector<Contender>& optima = sample.optima();
+  const std::vector<Candidate>& optima = sample.optima();
   for (std::size_t rank = 0; rank < std::min(optima.size(), kMostPromoted); ++rank) {
     const double gap = optima[0].climb.log_likelihood() - optima[rank].climb.log_likelihood();
     if (optima[rank].grade == optima[0].grade && gap * problem_.rows_per_weight() < kRivalGap &&
         (finishing_ || !problem_.options.starts)) {
-      field_.enter(optima[rank]);
+      race_.enter(optima[rank]);
     }
   }
 }
 
 // The winner fits all the rows much worse than it fitted the sample, or not at all.
 bool Search::sample_misled() const {
-  if (field_.optima().empty() || field_.optima()[0].grade != Grade::kSound) {
+  if (race_.optima().empty() || race_.optima()[0].grade != Grade::kSound) {
     return true;
   }
   const double units =
       problem_.totals.grouped ? problem_.totals.units : static_cast<double>(problem_.totals.rows);
-  const double chance = 8 / std::sqrt(units * sample_fraction_);
+  const double chance = kMisleadingErrors / std::sqrt(units * sample_fraction_);
   const double optimism = static_cast<double>(problem_.free_parameters(k_)) /
                           (static_cast<double>(problem_.totals.rows) * sample_fraction_);
-  return std::abs(sample_fit_ - field_.optima()[0].climb.log_likelihood() /
-                                    problem_.totals.weight) > chance + optimism;
+  return std::abs(sample_fit_ - race_.optima()[0].climb.log_likelihood() / problem_.totals.weight) >
+         chance + optimism;
 }
 
 void Search::accept(std::span<const double>& sums) {
-  const bool was_racing = field_.racing();
-  field_.accept(sums, brief() && explores());
-  if (!was_racing || field_.racing()) {
+  const bool was_racing = race_.racing();
+  race_.accept(sums, brief() && explores());
+  if (!was_racing || race_.racing()) {
     return;
   }
-  field_.vouch_for_narrow(2 * gain_by_chance(problem_, k_));
-  if (finishing_ ? !sample_misled() : begin_another_wave() || field_.fraction() == 1) {
+  race_.admit_narrow_optima(2 * gain_by_chance(problem_, k_));
+  if (finishing_ ? !sample_misled() : begin_another_wave() || race_.fraction() == 1) {
     return;
   }
   if (!finishing_) {
-    sample_fraction_ = field_.fraction();
-    if (!field_.optima().empty() && field_.optima()[0].grade == Grade::kSound) {
-      const Climb& best = field_.optima()[0].climb;
+    sample_fraction_ = race_.fraction();
+    if (!race_.optima().empty() && race_.optima()[0].grade == Grade::kSound) {
+      const Climb& best = race_.optima()[0].climb;
       sample_fit_ = best.log_likelihood() / best.mass().sum();
       finishing_ = well_supported(problem_, best.theta(), best.mass(), best.unit_mass());
     }
@@ -235,12 +232,12 @@ void Search::accept(std::span<const double>& sums) {
 
 void Search::report(Progress& progress) const {
   if (progress.stage != "search") {
-    progress.stage = field_.racing() && !finishing_ ? "search" : "finish";
+    progress.stage = race_.racing() && !finishing_ ? "search" : "finish";
   }
-  for (const auto* contenders : {&field_.optima(), &field_.running()}) {
-    for (const Contender& contender : *contenders) {
-      const double value = contender.climb.log_likelihood();
-      if (field_.fraction() == 1 && contender.grade == Grade::kSound && std::isfinite(value)) {
+  for (const auto* candidates : {&race_.optima(), &race_.running()}) {
+    for (const Candidate& candidate : *candidates) {
+      const double value = candidate.climb.log_likelihood();
+      if (race_.fraction() == 1 && candidate.grade == Grade::kSound && std::isfinite(value)) {
         progress.log_likelihood = std::max(progress.log_likelihood.value_or(value), value);
       }
     }
@@ -248,7 +245,7 @@ void Search::report(Progress& progress) const {
 }
 
 std::optional<Solution> Search::solution() const {
-  const std::vector<Contender>& optima = field_.optima();
+  const std::vector<Candidate>& optima = race_.optima();
   if (optima.empty()) {
     return std::nullopt;
   }
@@ -263,7 +260,7 @@ std::optional<Solution> Search::solution() const {
                     summarise_search(optima),
                     warn_of_narrow_optimum(problem_, optima)};
   solution.search.starts = starts_ + peels_;
-  solution.search.failed += earlier_failures_ + field_.failures();
+  solution.search.failed += earlier_failures_ + race_.failures();
   return solution;
 }
 

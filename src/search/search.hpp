@@ -12,7 +12,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "search/field.hpp"
+#include "search/race.hpp"
 #include "search/solver.hpp"
 #include "support/random.hpp"
 
@@ -23,8 +23,8 @@ class Search final : public Solver {
   // `directions` are the spectral ones, if any. The problem must outlive the search.
   Search(const Problem& problem, std::size_t k, Matrix directions);
 
-  bool done() const override { return !field_.racing() && !field_.polishing(); }
-  void add_queries(std::vector<Query>& queries) override { field_.add_queries(queries); }
+  bool done() const override { return !race_.racing() && !race_.polishing(); }
+  void add_queries(std::vector<Query>& queries) override { race_.add_queries(queries); }
   void accept(std::span<const double>& sums) override;
   void report(Progress& progress) const override;
   void set_outclassed(bool outclassed) override;
@@ -35,7 +35,7 @@ class Search final : public Solver {
   bool explores() const;
   bool brief() const;
   std::size_t wave_size() const;
-  Method rule_for(std::size_t number) const;
+  const UpdateRule& rule_for(std::size_t number) const;
   void enter_starts(std::size_t count);
   void enter_moves(std::size_t count);
   void begin_level();
@@ -47,7 +47,7 @@ class Search final : public Solver {
   std::size_t k_;
   Matrix directions_;
   Random random_;
-  Field field_;
+  Race race_;
 
   std::optional<double> grown_from_;  // A log-likelihood.
   bool outclassed_ = false;

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "search/tuning.hpp"
+
 namespace wmlr {
+
+using namespace tuning;
+
 namespace {
 
 constexpr double kExactSigma = 1e-5;  // Of the response's standard deviation.
@@ -15,8 +20,6 @@ constexpr double kManyRows = 25;
 constexpr double kLargeShare = 0.2;
 constexpr double kSizeableRows = 5;
 constexpr double kFewRows = 3;
-
-constexpr double kTwinDistance = 0.03;
 
 bool is_flat(const Problem& problem, const Vector& component) {
   const Vector fitted = problem.basis.forms *
@@ -61,15 +64,15 @@ std::vector<ComponentHealth> health_of(const Problem& problem, const Parameters&
     }
     health.narrow = sigmas[j] < problem.options.min_sigma_ratio * sigmas.maxCoeff();
     health.exact = sigmas[j] < kExactSigma * problem.response_spread;
-    health.on_floor = theta(problem.sigma_row(), j) < problem.log_sigma_floor + 1e-6;
+    health.on_floor = theta(problem.sigma_row(), j) < problem.log_sigma_floor() + 1e-6;
     const bool large = mass[j] >= kLargeShare * mass.sum() && health.rows >= 2 * fewest;
     const bool many = health.rows >= kManyRows * fewest;
-    health.borne_out = health.exact ? large || (many && !is_flat(problem, theta.col(j))) : many;
+    health.many_rows = health.exact ? large || (many && !is_flat(problem, theta.col(j))) : many;
   }
   return components;
 }
 
-Grade grade_of(const std::vector<ComponentHealth>& components, bool vouched) {
+Grade grade_of(const std::vector<ComponentHealth>& components, bool admitted) {
   const bool all_exact = std::all_of(components.begin(), components.end(),
                                      [](const ComponentHealth& health) { return health.exact; });
   Grade grade = Grade::kSound;
@@ -78,7 +81,7 @@ Grade grade_of(const std::vector<ComponentHealth>& components, bool vouched) {
       return Grade::kThin;
     }
     // An exact line's likelihood is set by the floor on σ, so it is no evidence.
-    const bool real = health.borne_out || (vouched && health.sizeable && !health.exact);
+    const bool real = health.many_rows || (admitted && health.sizeable && !health.exact);
     if (health.narrow && !real && !all_exact) {
       grade = Grade::kNarrow;
     }
@@ -101,7 +104,8 @@ bool well_supported(const Problem& problem, const Parameters& theta, const RowVe
                     const RowVector& unit_mass) {
   const double rows_per_unit = mass.sum() / unit_mass.sum();
   const double weight_per_row = problem.totals.weight / static_cast<double>(problem.totals.rows);
-  const double needed = 100 + 8 * static_cast<double>(problem.basis.own + 2);
+  const double needed =
+      kClearClassRows + kClearRowsPerCoefficient * static_cast<double>(problem.basis.own + 2);
   for (Index j = 0; j < theta.cols(); ++j) {
     double clarity = 1;
     for (Index l = 0; l < theta.cols(); ++l) {
@@ -111,7 +115,7 @@ bool well_supported(const Problem& problem, const Parameters& theta, const RowVe
       }
     }
     if (mass[j] / weight_per_row * clarity * clarity < needed ||
-        (problem.totals.grouped && unit_mass[j] < 20)) {
+        (problem.totals.grouped && unit_mass[j] < kClearClassGroups)) {
       return false;
     }
   }

@@ -21,7 +21,7 @@ struct ComponentHealth {
   bool narrow = false;     // σ / max σ is under the limit.
   bool exact = false;      // Its rows lie on the line, to rounding.
   bool on_floor = false;   // σ is as low as it may go.
-  bool borne_out = false;  // It has too many rows to be chance, even if it is narrow.
+  bool many_rows = false;  // It has too many rows to be chance, even if it is narrow.
   bool sizeable = false;   // It has enough rows for a large gain in likelihood to bear it out.
   bool small = false;      // Chance alone could line up so few rows.
 };
@@ -30,8 +30,8 @@ struct ComponentHealth {
 std::vector<ComponentHealth> health_of(const Problem& problem, const Parameters& theta,
                                        const RowVector& mass);
 
-// A fit is vouched for if it is far more likely than every sound one.
-Grade grade_of(const std::vector<ComponentHealth>& components, bool vouched);
+// A fit is admitted if it is far more likely than every sound one.
+Grade grade_of(const std::vector<ComponentHealth>& components, bool admitted);
 
 // The squared distance between two components: ‖b − b'‖²/σσ' + 2 log²(σ/σ').
 double separation(const Problem& problem, const Vector& one, const Vector& other);

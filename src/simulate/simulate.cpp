@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "design/terms.hpp"
+#include "families/family.hpp"
 #include "predict/mixture.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
@@ -127,8 +128,8 @@ class RowDrawer {
       for (std::size_t row = begin; row < end; ++row) {
         draw_row(row, label, random, terms, means);
         for (std::size_t j = 0; j < options_.k; ++j) {
-          posterior[j] +=
-              normal_log_density(data_.y[row] - means[j], data_.truth.components[j].sigma);
+          posterior[j] += normal_family().log_density(data_.y[row],
+                                                      {means[j], data_.truth.components[j].sigma});
         }
       }
       score.log_likelihood += logs_to_probabilities(posterior);

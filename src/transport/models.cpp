@@ -38,7 +38,9 @@ ConditionedRows condition(const Model& model, const Source& source) {
     rows.log_priors(unit, law.weights);
     logs_to_probabilities(law.weights);
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
-      rows.component_means(row, law.means);
+      for (std::size_t j = 0; j < law.means.size(); ++j) {
+        law.means[j] = rows.conditional(row, j).eta;
+      }
       const std::size_t at = rows.source_row(row);
       result.laws[at] = law;
       result.responses[at] = rows.response(row);

@@ -136,12 +136,14 @@ TEST_F(Predict, IntervalsCoverTheirShare) {
 
 TEST_F(Predict, IntervalsMatchClosedForms) {
   using Values = std::vector<double>;
+  using Classes = std::vector<Conditional>;
   const double z = 1.959963984540054;
-  const auto one = central_interval(0.95, Values{1}, Values{3}, Values{2});
+  const auto one = central_interval(normal_family(), 0.95, Values{1}, Classes{{3, 2}});
   EXPECT_NEAR(one.first, 3 - 2 * z, 1e-12);
   EXPECT_NEAR(one.second, 3 + 2 * z, 1e-12);
   // Far apart, each half holds one whole tail: 1.25% of all is 2.5% of the half.
-  const auto apart = central_interval(0.975, Values{0.5, 0.5}, Values{-1e6, 50}, Values{1, 1e-3});
+  const auto apart =
+      central_interval(normal_family(), 0.975, Values{0.5, 0.5}, Classes{{-1e6, 1}, {50, 1e-3}});
   EXPECT_NEAR(apart.first, -1e6 - z, 1e-8);
   EXPECT_NEAR(apart.second, 50 + 1e-3 * z, 1e-12);
 }

@@ -116,7 +116,7 @@ TEST_P(EveryTarget, MatchesTheScalarReference) {
   RandomRows data(GetParam());
   for (const QueryKind kind :
        {QueryKind::kTotals, QueryKind::kGram, QueryKind::kGradient, QueryKind::kCritic,
-        QueryKind::kStatistics, QueryKind::kOverlap, QueryKind::kScores}) {
+        QueryKind::kStatistics, QueryKind::kCurvature, QueryKind::kOverlap, QueryKind::kScores}) {
     if (kind == QueryKind::kCritic && GetParam().largest_group > 0) {
       continue;  // Its noise comes from a hash; the solvers' tests check it against a closed form.
     }
@@ -138,6 +138,26 @@ INSTANTIATE_TEST_SUITE_P(
                       Layout{513, {5, 0}, 2}, Layout{130, {37, 0}, 2}, Layout{300, {161, 0}, 1},
                       Layout{2049, {2, 1}, 2, true}, Layout{4500, {3, 2}, 3, true, 9},
                       Layout{700, {2, 0}, 2, false, 1}, Layout{9000, {1, 0}, 2, false, 5000}));
+
+// Three nodes are exact for one class, whose critic is a polynomial. Where classes overlap as
+// much as these do, the pull is off by up to a sixth. It sets a step's length, and no fixed point.
+TEST(Passes, TheCriticsQuadratureIsNearTheIntegral) {
+  for (const std::size_t k : {1, 2, 4}) {
+    RandomRows data({200, {3, 0}, k});
+    const Query query = data.query(QueryKind::kCritic);
+    const MixtureLayout layout(query, data.layout.shape);
+    const std::vector<double> sums = data.ask(query);
+    const std::vector<double> exact =
+        reference::reply(query, data.layout.shape, data.units, reference::fine_grid());
+    double error = 0;
+    double size = 0;
+    for (std::size_t i = layout.pull; i < layout.class_moments; ++i) {
+      error = std::hypot(error, sums[i] - exact[i]);
+      size = std::hypot(size, exact[i]);
+    }
+    EXPECT_LT(error / size, k == 1 ? 1e-8 : 0.2) << k;
+  }
+}
 
 TEST(Passes, MirroredPairEqualsItsTwoClasses) {
   RandomRows data({700, {5, 0}, 2});
@@ -168,7 +188,7 @@ TEST(Passes, MirroredPairEqualsItsTwoClasses) {
       expected.push_back(both[start + c] - both[start + terms + c]);
     }
   }
-  expected.insert(expected.end(), &both[layout.spread], both.data() + both.size());
+  expected.insert(expected.end(), &both[layout.own_pull], both.data() + both.size());
   expect_sums_near(data.ask(half), expected, 700);
 }
 

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <vector>
 
-#include "kernels/mixture.hpp"
-#include "passes/query.hpp"
+#include "passes/mixture_sums.hpp"
 
 namespace wmlr::reference {
 
@@ -68,7 +68,8 @@ struct Judged {
     for (std::size_t j = 0; j < query.k; ++j) {
       posterior.push_back(std::log(prior[j]));
       for (std::size_t i = 0; i < unit.rows.size(); ++i) {
-        posterior[j] -= unit.row_weights[i] * (query.scalars[j] + z(j, i) * z(j, i) / 2);
+        posterior[j] -= unit.row_weights[i] * (query.scalars[j] + z(j, i) * z(j, i) / 2 +
+                                               std::log(2 * std::numbers::pi) / 2);
       }
     }
     log_likelihood = normalise(posterior);
@@ -105,18 +106,36 @@ struct Judged {
   }
 };
 
-inline void add_critic(const Judged& at, const MixtureLayout& layout, List& sums) {
+// Nodes and weights for an expectation over a standard normal.
+using Quadrature = std::vector<std::pair<double, double>>;
+
+// At the roots of x³ − 3x.
+inline Quadrature gauss_hermite() {
+  return {{-std::numbers::sqrt3, 1.0 / 6}, {0, 2.0 / 3}, {std::numbers::sqrt3, 1.0 / 6}};
+}
+
+// The trapezoid rule, which for a smooth integrand is the integral itself.
+inline Quadrature fine_grid() {
+  Quadrature rule;
+  for (int node = -160; node <= 160; ++node) {
+    const double noise = node / 20.0;
+    rule.emplace_back(noise, std::exp(-noise * noise / 2) / 20 / std::sqrt(2 * std::numbers::pi));
+  }
+  return rule;
+}
+
+inline void add_critic(const Judged& at, const Quadrature& rule, List& sums) {
+  const MixtureLayout layout(at.query, at.shape);
   constexpr double kStep = 1e-5;
   List values(at.query.k);
   for (std::size_t j = 0; j < at.query.k; ++j) {
-    for (std::size_t node = 0; node < kNoiseNodes.size(); ++node) {
-      const double noise = kNoiseNodes[node];
+    for (const auto& [noise, weight] : rule) {
       const double slope =
           (at.critic(j, noise + kStep) - at.critic(j, noise - kStep)) / (2 * kStep);
-      const double mass = at.unit.weight * at.prior[j] * kNoiseWeights[node];
+      const double mass = at.unit.weight * at.prior[j] * weight;
       add_scaled(mass * slope, at.x(0), &sums[layout.pull + j * at.shape.term_width()]);
-      sums[layout.spread + j] += mass * slope * noise;
-      values[j] += kNoiseWeights[node] * at.critic(j, noise);
+      sums[layout.own_pull + j] += mass * slope * noise;
+      values[j] += weight * at.critic(j, noise);
     }
   }
   for (std::size_t j = 0; j < at.query.k; ++j) {
@@ -127,17 +146,23 @@ inline void add_critic(const Judged& at, const MixtureLayout& layout, List& sums
 
 inline void add_mixture(const Judged& at, List& sums) {
   const MixtureLayout layout(at.query, at.shape);
-  const bool second = at.query.kind == QueryKind::kStatistics;
+  const bool second = layout.gram_width > 0;
   const std::size_t width = at.shape.term_width();
   sums[0] += at.unit.weight * at.log_likelihood;
   for (std::size_t j = 0; j < at.query.k; ++j) {
     for (std::size_t i = 0; i < at.unit.rows.size(); ++i) {
       const double mass = at.unit.weight * at.unit.row_weights[i] * at.posterior[j];
-      sums[layout.mass + j] += mass;
-      sums[layout.squares + j] += mass * at.z(j, i) * at.z(j, i);
+      const double z = at.z(j, i);
+      add_scaled(mass, {1, 1, 2, z * z - 1}, &sums[layout.score_sums + 4 * j]);
       add_scaled(mass * at.z(j, i), at.x(i), &sums[layout.moments + j * width]);
       if (second) {
-        add_outer(mass, at.x(i), &sums[layout.grams + j * triangle(width)]);
+        add_outer(mass, at.x(i), &sums[layout.grams + j * triangle(layout.gram_width)]);
+      }
+      if (at.query.kind == QueryKind::kCurvature) {
+        List last_row = at.x(i);
+        last_row.push_back(z);
+        add_scaled(2 * mass * z, last_row,
+                   &sums[layout.grams + j * triangle(width + 1) + triangle(width)]);
       }
     }
     add_scaled(at.unit.weight * at.posterior[j], at.c,
@@ -147,9 +172,6 @@ inline void add_mixture(const Judged& at, List& sums) {
       add_outer(at.unit.weight * at.prior[j] * at.prior[l], at.c,
                 &sums[layout.prior_grams + pair_index(j, l) * triangle(at.c.size())]);
     }
-  }
-  if (at.query.kind == QueryKind::kCritic) {
-    add_critic(at, layout, sums);
   }
 }
 
@@ -166,7 +188,7 @@ inline void add_overlap(const Judged& at, List& sums) {
 }
 
 inline void add_scores(const Judged& at, List& sums) {
-  const std::size_t width = at.shape.score_width();
+  const std::size_t width = score_width(at.query, at.shape);
   List score(at.query.k * width);
   for (std::size_t j = 0; j < at.query.k; ++j) {
     add_scaled(at.posterior[j], at.score(j), &score[j * width]);
@@ -175,7 +197,8 @@ inline void add_scores(const Judged& at, List& sums) {
   add_outer(at.unit.weight, score, sums.data());
 }
 
-inline List reply(const Query& query, const Shape& shape, const std::vector<Unit>& units) {
+inline List reply(const Query& query, const Shape& shape, const std::vector<Unit>& units,
+                  const Quadrature& rule = gauss_hermite()) {
   List sums(reply_size(query, shape));
   for (const Unit& unit : units) {
     if (query.kind == QueryKind::kTotals || query.kind == QueryKind::kGram) {
@@ -195,6 +218,9 @@ inline List reply(const Query& query, const Shape& shape, const std::vector<Unit
       add_scores({query, shape, unit}, sums);
     } else {
       add_mixture({query, shape, unit}, sums);
+    }
+    if (query.kind == QueryKind::kCritic) {
+      add_critic({query, shape, unit}, rule, sums);
     }
   }
   return sums;

@@ -6,8 +6,7 @@
 
 #include "common/frame.hpp"
 #include "common/rounds.hpp"
-#include "optimize/steps.hpp"
-#include "optimize/wmlr.hpp"
+#include "optimize/update_rule.hpp"
 #include "support/random.hpp"
 
 namespace wmlr::trial {
@@ -20,7 +19,7 @@ Parameters random_parameters(const Problem& problem, Index k, std::uint64_t seed
 
 Matrix wmlr_step(Rounds& rounds, const Matrix& state) {
   const Evaluation at = rounds.evaluate(QueryKind::kCritic, state.leftCols(3), state.rightCols(3));
-  return MinimaxRound(rounds.problem(), state, at).step(1);
+  return kWmlr.propose(rounds.problem(), state, at).step;
 }
 
 Frame grouped_frame() {
@@ -63,7 +62,7 @@ TEST(Gradient, OfThePairMatchesFiniteDifferences) {
   options.constraints.symmetric = true;
   Rounds rounds(data.sites(1), data.truth.specification, options);
   const Problem& problem = rounds.problem();
-  const Parameters theta = problem.constrained(random_parameters(problem, 2, 2));
+  const Parameters theta = problem.map.constrained(random_parameters(problem, 2, 2));
   const Parameters gradient = rounds.evaluate(QueryKind::kGradient, theta).gradient;
   for (Index row = 0; row <= problem.sigma_row(); ++row) {
     const auto at = [&](double change) {
@@ -141,13 +140,13 @@ TEST(Step, OfEmNeverLowersTheLikelihood) {
       options.constraints.equal_sigma = equal_sigma;
       Rounds rounds({frame.table()}, specification, options);
       const Problem& problem = rounds.problem();
-      Parameters theta = problem.constrained(random_parameters(problem, 3, 4));
+      Parameters theta = problem.map.constrained(random_parameters(problem, 3, 4));
       double last = -HUGE_VAL;
       for (int round = 0; round < 40; ++round) {
         const Evaluation at = rounds.evaluate(QueryKind::kStatistics, theta);
         ASSERT_GE(at.log_likelihood, last - 1e-9) << specification.formula << " in " << round;
         last = at.log_likelihood;
-        theta += em_step(problem, theta, at);
+        theta += kEm.propose(problem, theta, at).step;
       }
     }
   }

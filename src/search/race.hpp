@@ -1,4 +1,4 @@
-// The climbs on one set of rows. They share rounds, and the field drops those that cannot win.
+// The climbs on one set of rows. They share rounds, and the race drops those that cannot win.
 #pragma once
 
 #include <cstddef>
@@ -25,32 +25,32 @@ struct Arrivals {
   }
 };
 
-struct Contender {
+struct Candidate {
   Climb climb;
   Arrivals arrivals;
   Grade grade = Grade::kThin;
-  bool vouched = false;
+  bool admitted = false;
 
-  bool beats(const Contender& other) const;
+  bool beats(const Candidate& other) const;
 };
 
-class Field {
+class Race {
  public:
-  Field(const Problem& problem, std::size_t k, double fraction, Random random);
+  Race(const Problem& problem, std::size_t k, double fraction, Random random);
 
   // Parameters with fewer than k components gain the rest by peeling, one at a time.
-  void enter(const Start& start, Method rule);
-  void enter_move(const Parameters& theta, Method rule);
-  void enter(Contender contender);
+  void enter(const Start& start, const UpdateRule& rule);
+  void enter_move(const Parameters& theta, const UpdateRule& rule);
+  void enter(Candidate candidate);
 
   // Grades as sound the narrow optima that beat the best sound one by this much log-likelihood.
-  void vouch_for_narrow(double margin);
+  void admit_narrow_optima(double margin);
 
   // The best optimum goes on to the tolerance if these are all the rows, beside whatever else runs.
   void add_queries(std::vector<Query>& queries);
   void set_polish(bool polish) { polish_ = polish; }
 
-  // Takes its sums off the front. A brief race halves the field often, and ranks a climb where it
+  // Takes its sums off the front. A brief race halves the race often, and ranks a climb where it
   // stands once it is old or only creeps.
   void accept(std::span<const double>& sums, bool brief);
 
@@ -58,25 +58,25 @@ class Field {
   bool polishing() const;
 
   double fraction() const { return fraction_; }
-  const std::vector<Contender>& optima() const { return optima_; }  // The best first.
-  const std::vector<Contender>& running() const { return running_; }
+  const std::vector<Candidate>& optima() const { return optima_; }  // The best first.
+  const std::vector<Candidate>& running() const { return running_; }
   std::size_t failures() const { return failures_; }
 
  private:
   struct Partition {
     Query query;
-    Method rule;
+    const UpdateRule* rule;
   };
 
   std::vector<Climb*> climbs();
-  Grade grade(const Contender& contender) const;
+  Grade grade(const Candidate& candidate) const;
   void grow_peeled();
   void review();
   bool settled(const Climb& climb) const;
-  void settle(Contender contender);
+  void settle(Candidate candidate);
   void merge_twins();
   void drop_hopeless();
-  bool hopeless(const Contender& contender) const;
+  bool hopeless(const Candidate& candidate) const;
 
   const Problem* problem_;
   std::size_t k_;
@@ -84,8 +84,8 @@ class Field {
   Random random_;
   std::vector<Partition> partitions_;
   std::vector<Climb> peeling_;
-  std::vector<Contender> running_;
-  std::vector<Contender> optima_;
+  std::vector<Candidate> running_;
+  std::vector<Candidate> optima_;
   std::size_t failures_ = 0;
   std::size_t race_rounds_ = 0;
   std::size_t patience_ = 0;

@@ -1,46 +1,32 @@
-#include "search/field.hpp"
+#include "search/race.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "search/moves.hpp"
+#include "search/tuning.hpp"
 #include "support/parallel.hpp"
 
 namespace wmlr {
+
+using namespace tuning;
+
 namespace {
 
-constexpr std::size_t kDefaultIterations = 1000;
-constexpr double kSettledChange = 1e-3;   // Close enough to an optimum to rank it,
-constexpr double kSettledGain = 1e-3;     // with the log-likelihood rising no faster than this.
-constexpr std::size_t kFlatRounds = 30;   // A ridge: this many rounds
-constexpr double kFlatGain = 1e-9;        // that gain less than this each.
-constexpr double kSameLikelihood = 1e-6;  // Closer than this, the earlier optimum keeps its place.
-constexpr double kCloseRival = 3;
-constexpr std::size_t kLeastPatience = 20;
-constexpr std::size_t kLeastAge = 8;  // A younger climb's pace says little.
-constexpr double kHopedSpeedUp = 4;
-constexpr std::size_t kRoundsPerPeel = 15;
-constexpr std::size_t kHandover = 10;  // In auto, EM then takes over, as it ends in fewer rounds.
-constexpr std::size_t kLateHandover = 30;
-constexpr std::size_t kHalvingRounds = 25;
-constexpr std::size_t kBriefHalvingRounds = 8;
-constexpr std::size_t kBriefRounds = 50;
-constexpr std::size_t kCreepRounds = 8;
-constexpr double kCreepGain = 0.1;  // A round.
-constexpr std::size_t kFewestSurvivors = 3;
-
-bool best_first(const Contender& one, const Contender& other) { return one.beats(other); }
+bool best_first(const Candidate& one, const Candidate& other) { return one.beats(other); }
 
 bool twins(const Problem& problem, const Climb& one, const Climb& other) {
   const double gap = std::abs(one.log_likelihood() - other.log_likelihood());
-  return gap < 0.1 + 1e-3 * one.mass().sum() && same_mixture(problem, one.theta(), other.theta());
+  return gap < kTwinGap + kTwinGapPerRow * one.mass().sum() &&
+         same_mixture(problem, one.theta(), other.theta());
 }
 
 }  // namespace
 
 bool prefers_light_rounds(const Problem& problem, std::size_t k) {
-  return problem.terms() > 64 && problem.totals.rows >= 20 * k * to_size(problem.terms());
+  return to_size(problem.terms()) > kDearTerms &&
+         problem.totals.rows >= kRowsPerCoefficient * k * to_size(problem.terms());
 }
 
 Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
@@ -55,15 +41,15 @@ Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
              : Ending::kNone;
 }
 
-bool Contender::beats(const Contender& other) const {
+bool Candidate::beats(const Candidate& other) const {
   return std::pair(grade, climb.log_likelihood()) >
          std::pair(other.grade, other.climb.log_likelihood());
 }
 
-Field::Field(const Problem& problem, std::size_t k, double fraction, Random random)
+Race::Race(const Problem& problem, std::size_t k, double fraction, Random random)
     : problem_(&problem), k_(k), fraction_(fraction), random_(random) {}
 
-void Field::enter(const Start& start, Method rule) {
+void Race::enter(const Start& start, const UpdateRule& rule) {
   if (const auto* theta = std::get_if<Parameters>(&start)) {
     Climb climb(*problem_, rule, *theta, fraction_);
     if (to_size(theta->cols()) < k_) {
@@ -72,49 +58,49 @@ void Field::enter(const Start& start, Method rule) {
       running_.push_back({std::move(climb), {.starts = 1}});
     }
   } else {
-    partitions_.push_back({std::get<Query>(start), rule});
+    partitions_.push_back({std::get<Query>(start), &rule});
   }
 }
 
-void Field::enter_move(const Parameters& theta, Method rule) {
+void Race::enter_move(const Parameters& theta, const UpdateRule& rule) {
   running_.push_back({Climb(*problem_, rule, theta, fraction_), {.moves = 1}});
 }
 
-Grade Field::grade(const Contender& contender) const {
-  return grade_of(health_of(*problem_, contender.climb.theta(), contender.climb.mass()),
-                  contender.vouched);
+Grade Race::grade(const Candidate& candidate) const {
+  return grade_of(health_of(*problem_, candidate.climb.theta(), candidate.climb.mass()),
+                  candidate.admitted);
 }
 
-void Field::vouch_for_narrow(double margin) {
+void Race::admit_narrow_optima(double margin) {
   if (optima_.empty()) {
     return;
   }
   // Once one narrow optimum leads, its like need only be as good.
-  const Contender& leader = optima_.front();
+  const Candidate& leader = optima_.front();
   const double bar = leader.grade == Grade::kSound
-                         ? leader.climb.log_likelihood() + (leader.vouched ? 0 : margin)
+                         ? leader.climb.log_likelihood() + (leader.admitted ? 0 : margin)
                          : -HUGE_VAL;
-  for (Contender& optimum : optima_) {
+  for (Candidate& optimum : optima_) {
     if (optimum.grade == Grade::kNarrow && optimum.climb.log_likelihood() > bar) {
-      optimum.vouched = true;
+      optimum.admitted = true;
       optimum.grade = grade(optimum);
-      optimum.vouched = optimum.grade == Grade::kSound;
+      optimum.admitted = optimum.grade == Grade::kSound;
     }
   }
   std::stable_sort(optima_.begin(), optima_.end(), best_first);
 }
 
-void Field::enter(Contender contender) {
-  contender.climb.resume(contender.climb.rule(), fraction_);
-  running_.push_back(std::move(contender));
+void Race::enter(Candidate candidate) {
+  candidate.climb.resume(candidate.climb.rule(), fraction_);
+  running_.push_back(std::move(candidate));
 }
 
-bool Field::polishing() const {
+bool Race::polishing() const {
   return polish_ && fraction_ == 1 && !optima_.empty() &&
          ending_of(*problem_, optima_.front().climb, problem_->options.tolerance) == Ending::kNone;
 }
 
-void Field::add_queries(std::vector<Query>& queries) {
+void Race::add_queries(std::vector<Query>& queries) {
   for (const Climb* climb : climbs()) {
     queries.push_back(climb->query());
   }
@@ -123,13 +109,13 @@ void Field::add_queries(std::vector<Query>& queries) {
   }
 }
 
-std::vector<Climb*> Field::climbs() {
+std::vector<Climb*> Race::climbs() {
   std::vector<Climb*> all;
   if (polishing()) {
     all.push_back(&optima_.front().climb);
   }
-  for (Contender& contender : running_) {
-    all.push_back(&contender.climb);
+  for (Candidate& candidate : running_) {
+    all.push_back(&candidate.climb);
   }
   for (Climb& climb : peeling_) {
     all.push_back(&climb);
@@ -137,7 +123,7 @@ std::vector<Climb*> Field::climbs() {
   return all;
 }
 
-void Field::accept(std::span<const double>& sums, bool brief) {
+void Race::accept(std::span<const double>& sums, bool brief) {
   brief_ = brief;
   const auto take = [&sums](std::size_t count) {
     return std::exchange(sums, sums.subspan(count)).first(count);
@@ -156,7 +142,7 @@ void Field::accept(std::span<const double>& sums, bool brief) {
     const std::optional<Parameters> theta = fit_partition(
         *problem_, partition.query, take(reply_size(partition.query, problem_->shape)), random_);
     if (theta) {
-      enter(*theta, partition.rule);
+      enter(*theta, *partition.rule);
     } else {
       ++failures_;
     }
@@ -164,7 +150,7 @@ void Field::accept(std::span<const double>& sums, bool brief) {
   race_rounds_ = racing() ? race_rounds_ + 1 : 0;
 }
 
-void Field::grow_peeled() {
+void Race::grow_peeled() {
   for (Climb& climb : std::exchange(peeling_, {})) {
     if (climb.failed()) {
       ++failures_;
@@ -176,7 +162,7 @@ void Field::grow_peeled() {
   }
 }
 
-bool Field::settled(const Climb& climb) const {
+bool Race::settled(const Climb& climb) const {
   const double scale = problem_->rows_per_weight();
   const bool creeping =
       climb.rounds() >= kLeastPatience && climb.recent_gain(kCreepRounds) * scale < kCreepGain;
@@ -184,100 +170,102 @@ bool Field::settled(const Climb& climb) const {
          (climb.change() < kSettledChange && climb.recent_gain(1) * scale < kSettledGain);
 }
 
-void Field::review() {
+void Race::review() {
   const Problem& problem = *problem_;
   // Polishing can show the leader to be collapsing, or the twin of another optimum.
   if (!optima_.empty()) {
-    Contender leader = std::move(optima_.front());
+    Candidate leader = std::move(optima_.front());
     optima_.erase(optima_.begin());
     settle(std::move(leader));
   }
-  for (Contender& contender : std::exchange(running_, {})) {
-    const Climb& climb = contender.climb;
+  for (Candidate& candidate : std::exchange(running_, {})) {
+    const Climb& climb = candidate.climb;
     if (climb.failed() || settled(climb) ||
         ending_of(problem, climb, problem.options.tolerance) != Ending::kNone) {
-      settle(std::move(contender));
+      settle(std::move(candidate));
     } else {
-      contender.grade = grade(contender);
-      running_.push_back(std::move(contender));
+      candidate.grade = grade(candidate);
+      running_.push_back(std::move(candidate));
     }
   }
   merge_twins();
   drop_hopeless();
-  const std::size_t handover = prefers_light_rounds(problem, k_) ? kLateHandover : kHandover;
-  for (Contender& contender : running_) {
-    if (problem.options.method == Method::kAuto && contender.climb.rule() != Method::kEm &&
-        contender.climb.rounds() >= handover) {
-      contender.climb.resume(Method::kEm, fraction_);
+  const std::size_t handover =
+      prefers_light_rounds(problem, k_) ? kLateHandoverToEm : kHandoverToEm;
+  for (Candidate& candidate : running_) {
+    if (problem.options.method == Method::kAuto && &candidate.climb.rule() != &kEm &&
+        candidate.climb.rounds() >= handover) {
+      candidate.climb.resume(kEm, fraction_);
     }
   }
 }
 
-void Field::settle(Contender contender) {
-  const Climb& climb = contender.climb;
+void Race::settle(Candidate candidate) {
+  const Climb& climb = candidate.climb;
   if (climb.failed()) {
-    failures_ += contender.arrivals.starts;
+    failures_ += candidate.arrivals.starts;
     return;
   }
-  contender.grade = grade(contender);
-  const auto same = std::find_if(optima_.begin(), optima_.end(), [&](const Contender& optimum) {
-    return optimum.grade == contender.grade &&
+  candidate.grade = grade(candidate);
+  const auto same = std::find_if(optima_.begin(), optima_.end(), [&](const Candidate& optimum) {
+    return optimum.grade == candidate.grade &&
            (twins(*problem_, optimum.climb, climb) ||
             std::abs(optimum.climb.log_likelihood() - climb.log_likelihood()) < kSameLikelihood);
   });
   if (same != optima_.end()) {
-    contender.arrivals = same->arrivals += contender.arrivals;
-    contender.vouched = same->vouched;
+    candidate.arrivals = same->arrivals += candidate.arrivals;
+    candidate.admitted = same->admitted;
     if (climb.log_likelihood() < same->climb.log_likelihood() + kSameLikelihood) {
       return;
     }
     optima_.erase(same);
   }
-  if (optima_.empty() || contender.beats(optima_.front())) {
+  if (optima_.empty() || candidate.beats(optima_.front())) {
     patience_ = std::max(patience_, std::min(climb.rounds(), race_rounds_));
   }
-  const auto place = std::upper_bound(optima_.begin(), optima_.end(), contender, best_first);
-  optima_.insert(place, std::move(contender));
+  const auto place = std::upper_bound(optima_.begin(), optima_.end(), candidate, best_first);
+  optima_.insert(place, std::move(candidate));
 }
 
 // A climb that has come as good as onto another, and is no higher, will end where that one does.
-void Field::merge_twins() {
-  for (Contender& contender : std::exchange(running_, {})) {
-    const auto ahead = [&](const Contender& other) {
-      return contender.climb.log_likelihood() < other.climb.log_likelihood() + kSettledGain &&
-             twins(*problem_, other.climb, contender.climb);
+void Race::merge_twins() {
+  for (Candidate& candidate : std::exchange(running_, {})) {
+    const auto ahead = [&](const Candidate& other) {
+      return candidate.climb.log_likelihood() < other.climb.log_likelihood() + kSettledGain &&
+             twins(*problem_, other.climb, candidate.climb);
     };
     if (auto optimum = std::find_if(optima_.begin(), optima_.end(), ahead);
         optimum != optima_.end()) {
-      optimum->arrivals += contender.arrivals;
+      optimum->arrivals += candidate.arrivals;
     } else if (auto other = std::find_if(running_.begin(), running_.end(), ahead);
                other != running_.end()) {
-      other->arrivals += contender.arrivals;
+      other->arrivals += candidate.arrivals;
     } else {
-      running_.push_back(std::move(contender));
+      running_.push_back(std::move(candidate));
     }
   }
 }
 
 // At its recent pace, it would not catch the best sound optimum in the rounds that it has left.
-bool Field::hopeless(const Contender& contender) const {
+bool Race::hopeless(const Candidate& candidate) const {
   if (optima_.empty() || optima_.front().grade != Grade::kSound) {
     return false;
   }
-  const Climb& climb = contender.climb;
+  const Climb& climb = candidate.climb;
   const double gap = optima_.front().climb.log_likelihood() - climb.log_likelihood();
-  const std::size_t allowed = std::max(kLeastPatience, patience_) *
-                              (gap * problem_->rows_per_weight() < kCloseRival ? 3 : 1);
+  const std::size_t allowed =
+      std::max(kLeastPatience, patience_) *
+      (gap * problem_->rows_per_weight() < kCloseRival ? kCloseRivalFactor : 1);
   if (climb.rounds() >= allowed) {
     return gap > 0;
   }
   const auto left = static_cast<double>(allowed - climb.rounds());
-  return climb.rounds() >= kLeastAge && climb.recent_gain(3) * left * kHopedSpeedUp < gap;
+  return climb.rounds() >= kLeastAge && climb.recent_gain(kPaceRounds) * left * kHopedSpeedUp < gap;
 }
 
-void Field::drop_hopeless() {
-  std::erase_if(running_, [this](const Contender& contender) { return hopeless(contender); });
-  // On a slow problem no optimum is known for a long time, so the field also halves now and then.
+void Race::drop_hopeless() {
+  std::erase_if(running_, [this](const Candidate& candidate) { return hopeless(candidate); });
+  // On a slow problem no optimum is known for a long time, so the race also halves now and then.
   const std::size_t period = brief_ ? kBriefHalvingRounds : kHalvingRounds;
   if (race_rounds_ > period && race_rounds_ % period == 0 && running_.size() > kFewestSurvivors &&
       !problem_->options.starts) {

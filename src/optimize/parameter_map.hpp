@@ -1,0 +1,58 @@
+// Which entries of θ are free, and how the others follow from them. θ has a column per class.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "optimize/algebra.hpp"
+
+namespace wmlr {
+
+// How one row of θ runs across the classes.
+enum class Tie : std::uint8_t {
+  kFree,
+  kShared,    // One value for all.
+  kOpposite,  // Two classes, with values v and −v.
+  kRelative,  // Free, but only differences count, as with log odds.
+  kFixed,     // At the row's lowest value.
+};
+
+struct RowRule {
+  Tie tie = Tie::kFree;
+  double lowest = -HUGE_VAL;
+
+  static RowRule fixed_at(double value) { return {Tie::kFixed, value}; }
+};
+
+// Entry i of θ, column by column, is sign[i] × free parameter source[i]; or is fixed, where that
+// is negative. With J = ∂θ/∂free, reduce(A) is Jᵀ A J and expand(A) is J A Jᵀ.
+struct FreeParameters {
+  std::vector<Index> source;
+  std::vector<double> sign;
+  Index count = 0;
+
+  Matrix reduce(const Matrix& whole) const;
+  Matrix expand(const Matrix& reduced) const;
+};
+
+class ParameterMap {
+ public:
+  ParameterMap() = default;
+  explicit ParameterMap(std::vector<RowRule> rows) : rows_(std::move(rows)) {}
+
+  const RowRule& rule(Index row) const { return rows_[to_size(row)]; }
+
+  // The nearest parameters that meet the rules.
+  Matrix constrained(Matrix theta) const;
+
+  // J (Jᵀ D J)⁻¹ Jᵀ gradient, for a diagonal information D of θ's shape.
+  Matrix natural_step(const Matrix& information, Matrix gradient) const;
+
+  FreeParameters free_parameters(Index classes) const;
+
+ private:
+  std::vector<RowRule> rows_;
+};
+
+}  // namespace wmlr
