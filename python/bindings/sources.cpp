@@ -7,40 +7,43 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "design/cells.hpp"
-#include "formula/formula_tokens.hpp"
-#include "formula/plan.hpp"
 #include "model/names.hpp"
 #include "properties.hpp"
+#include "table/column_type.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::python {
 namespace {
 
-using CodesAndLevels = std::pair<View<std::int32_t>, std::vector<std::string>>;
-using NamedCells = std::pair<std::string, std::variant<View<double>, CodesAndLevels>>;
+// Codes, levels, and the column's use if it is plain text that is still to be typed.
+using CodedText =
+    std::tuple<View<std::int32_t>, std::vector<std::string>, std::optional<std::string>>;
+using NamedCells = std::pair<std::string, std::variant<View<double>, CodedText>>;
 
 HeldSource table_source(const std::string& name, std::size_t rows,
                         const std::vector<NamedCells>& columns) {
   HeldSource held{Table{name, rows, {}}};
   auto& table = std::get<Table>(held.source);
   for (const auto& [column, cells] : columns) {
-    const auto* numbers = std::get_if<View<double>>(&cells);
-    const auto* labels = std::get_if<CodesAndLevels>(&cells);
-    const std::size_t length = numbers != nullptr ? numbers->size() : labels->first.size();
-    if (length != rows) {
-      throw InputError(
-          fmt::format("{}: column '{}' has {} rows, not {}", name, column, length, rows));
-    }
-    if (numbers != nullptr) {
+    if (const auto* numbers = std::get_if<View<double>>(&cells)) {
+      if (numbers->size() != rows) {
+        throw InputError(fmt::format("{}: column '{}' has {} rows, not {}", name, column,
+                                     numbers->size(), rows));
+      }
       held.arrays.push_back(*numbers);
       table.columns.push_back({column, Numbers{numbers->data(), numbers->stride(0)}});
-    } else {
-      table.columns.push_back({column, Labels{to_vector(labels->first), labels->second}});
+      continue;
     }
+    const auto& [codes, levels, use] = std::get<CodedText>(cells);
+    const PlannedColumn planned{
+        .name = column, .numeric = use == "numbers", .as_is = use == "either", .predicts = true};
+    Labels labels{to_vector(codes), levels};
+    table.columns.push_back(
+        {column, use ? labels_of_text(name, planned, std::move(labels)) : std::move(labels)});
   }
   return held;
 }
@@ -54,7 +57,7 @@ std::map<std::string, std::string> column_uses(
                 dot_columns ? *dot_columns : dot_columns_of(*make_plan(specification, {}), header));
   std::map<std::string, std::string> uses;
   for (const PlannedColumn& column : plan->columns) {
-    uses[column.name] = column.numeric ? "numbers" : column.bare ? "either" : "labels";
+    uses[column.name] = column.numeric ? "numbers" : column.as_is ? "either" : "labels";
   }
   return uses;
 }
@@ -78,7 +81,7 @@ void bind_sources(nb::module_& module) {
           },
           "path"_a, "format"_a)
       .def_static("table", &table_source, "name"_a, "rows"_a, "columns"_a.noconvert(),
-                  "Each column is a name with numbers, which are viewed, or (codes, levels).");
+                  "Each column is a name with numbers, which are viewed, or (codes, levels, use).");
 
   nb::class_<Specification> specification(module, "Specification");
   specification.def(nb::init<>())
@@ -92,8 +95,6 @@ void bind_sources(nb::module_& module) {
   module.def("column_uses", &column_uses, "specification"_a, "header"_a,
              "dot_columns"_a = nb::none(), "Of each column read: numbers, labels or either.");
   module.def("formula_name", &formula_name, "column"_a);
-  module.def("spells_missing", &spells_missing, "text"_a);
-  module.def("parse_number", &parse_number, "text"_a, "decimal"_a = '.');
   module.def("number_label", &number_label, "value"_a);
 }
 

@@ -1,9 +1,8 @@
-"""One column in memory, as the numbers or the labels that the library reads."""
+"""One column in memory, as numbers or as coded text. The library judges what the text holds."""
 
 import decimal
 import math
 import numbers
-import reprlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +13,12 @@ from wmlr import _core
 from wmlr._errors import InputError
 
 Floats = NDArray[np.float64]
-Cells = Floats | tuple[NDArray[np.int32], list[str]]
+# Codes, levels, and the column's use unless the levels are to be taken as they are.
+CodedText = tuple[NDArray[np.int32], list[str], str | None]
+Cells = Floats | CodedText
 
 _FIRST_INEXACT = 2**53  # From here on, two integers may round to one float.
-_NUMBER = (numbers.Real, decimal.Decimal)
+_NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -35,78 +36,46 @@ class Column:
         if self.categorical or kind in "OUT":
             return self._objects(values.tolist())
         if kind == "b" and self.use != "numbers":
-            return values.astype(np.int32), ["False", "True"]
+            return values.astype(np.int32), ["False", "True"], None
         if kind in "iu" and self.use == "labels" and np.any(abs(values / _FIRST_INEXACT) >= 1):
-            return self._labels(values.tolist())
+            return self._coded(values.tolist())
         if kind in "biuf":
             return np.require(values, np.float64, "A")
         if kind in "mM" and self.use == "labels":
-            return self._labels(_blanked(values.astype(str), np.isnat(values)).tolist())
+            return self._coded(_blanked(values.astype(str), np.isnat(values)).tolist())
         raise self._wrong_type(str(values.dtype))
 
     def _objects(self, cells: list[Any]) -> Cells:
-        if self.categorical:
-            return self._labels(cells)
         types = {type(cell) for cell in cells if not _is_missing(cell)}
-        if self.use == "labels" and types:
-            return self._labels(cells)
-        truths = {kind for kind in types if issubclass(kind, bool | np.bool_)}
-        if truths and truths == types and self.use == "either":
-            return self._labels(cells)
-        if all(issubclass(kind, _NUMBER) for kind in types - truths):
+        only_truths = types <= {bool, np.bool_} and self.use == "either"
+        if self.categorical or (types and (self.use == "labels" or only_truths)):
+            return self._coded(cells)
+        if all(issubclass(kind, _NUMBER) for kind in types):
             return np.array([math.nan if _is_missing(cell) else _to_float(cell) for cell in cells])
-        for kind in types - truths:
+        for kind in types:
             if not issubclass(kind, (str, *_NUMBER)):
                 raise self._wrong_type(kind.__name__)
-        codes, levels = self._labels(cells)
-        self._refuse_numbers_in_text(cells, codes, levels)
-        return codes, levels
+        return self._coded(cells)
 
-    def _labels(self, cells: list[Any]) -> tuple[NDArray[np.int32], list[str]]:
+    def _coded(self, cells: list[Any]) -> CodedText:
         levels: dict[str, int] = {}
         try:
             code_of = {
                 cell: levels.setdefault(_label(cell), len(levels))
                 for cell in dict.fromkeys(cells)
-                if not self._lacks_label(cell)
+                if not _is_missing(cell)
             }
             "".join(levels).encode()
         except (TypeError, UnicodeEncodeError) as error:
-            raise InputError(f"{self._where} holds a value that is no label: {error}") from None
-        return np.array([code_of.get(cell, -1) for cell in cells], np.int32), list(levels)
-
-    def _lacks_label(self, cell: object) -> bool:
-        # Plain text is missing where it would be in a file; a declared category is kept.
-        if isinstance(cell, str) and not self.categorical:
-            return cell.isascii() and _core.spells_missing(cell.strip())
-        return _is_missing(cell)
-
-    def _refuse_numbers_in_text(
-        self, cells: list[Any], codes: NDArray[np.int32], levels: list[str]
-    ) -> None:
-        """One stray word makes a reader keep a whole column as text, which is not a category."""
-        is_word = [_core.parse_number(level.strip()) is None for level in levels]
-        if all(is_word):
-            return
-        advice = "convert the column to numbers"
-        if self.use == "either":
-            advice += f", or write factor({_core.formula_name(self.name)}) if it is categorical"
-        if not any(is_word):
-            raise InputError(f"{self._where} holds numbers stored as text; {advice}")
-        row = int(np.argmax(codes == is_word.index(True)))
-        raise InputError(
-            f"{self.site}, row {row + 1}: column {self.name!r} holds {reprlib.repr(cells[row])} "
-            f"among numbers; correct it and {advice}"
-        )
+            raise self._refusal(f"holds a value that is no label: {error}") from None
+        codes = np.array([code_of.get(cell, -1) for cell in cells], np.int32)
+        return codes, list(levels), None if self.categorical else self.use
 
     def _wrong_type(self, type_name: str) -> InputError:
-        return InputError(
-            f"{self._where} has the type {type_name}; convert it to real numbers or to text"
-        )
+        return self._refusal(f"has the type {type_name}; convert it to real numbers or to text")
 
-    @property
-    def _where(self) -> str:
-        return f"{self.site}: column {self.name!r}"
+    def _refusal(self, problem: str) -> InputError:
+        return InputError(f"{self.site}: column {self.name!r} {problem}")
 
 
 def _blanked(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[np.object_]:

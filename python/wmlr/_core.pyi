@@ -45,9 +45,9 @@ class Source:
     def file(path: str | os.PathLike, format: CsvFormat) -> Source: ...
 
     @staticmethod
-    def table(name: str, rows: int, columns: Sequence[tuple[str, Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)] | tuple[Annotated[NDArray[numpy.int32], dict(shape=(None,), device='cpu', writable=False)], Sequence[str]]]]) -> Source:
+    def table(name: str, rows: int, columns: Sequence[tuple[str, Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)] | tuple[Annotated[NDArray[numpy.int32], dict(shape=(None,), device='cpu', writable=False)], Sequence[str], str | None]]]) -> Source:
         """
-        Each column is a name with numbers, which are viewed, or (codes, levels).
+        Each column is a name with numbers, which are viewed, or (codes, levels, use).
         """
 
 class Specification:
@@ -93,10 +93,6 @@ def column_uses(specification: Specification, header: Sequence[str], dot_columns
     """Of each column read: numbers, labels or either."""
 
 def formula_name(column: str) -> str: ...
-
-def spells_missing(text: str) -> bool: ...
-
-def parse_number(text: str, decimal: str = '.') -> float | None: ...
 
 def number_label(value: float) -> str: ...
 

@@ -4,9 +4,10 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <string>
 #include <string_view>
+
+#include "support/text.hpp"
 
 namespace wmlr {
 
@@ -22,15 +23,6 @@ inline bool is_word(double cell) { return std::bit_cast<std::uint64_t>(cell) >> 
 inline std::uint32_t word_of(double cell) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(cell));
 }
-
-// Reads the number that starts at `first`, and returns its end, or nullptr.
-const char* scan_number(const char* first, const char* last, char decimal, double& value);
-
-// The whole of `text` as a number, which may be infinite or NaN.
-std::optional<double> parse_number(std::string_view text, char decimal);
-
-// The shortest text that reads back as `value`: the name of a numeric level.
-std::string number_label(double value);
 
 // Missing in any column: nothing, NA, NULL and the like.
 bool spells_missing(std::string_view text);
@@ -50,17 +42,10 @@ bool spells_infinity(std::string_view text);
 // A comma or point that could as well separate thousands: 1,234 but neither 0,234 nor 1,23.
 bool could_group_thousands(std::string_view number);
 
-bool is_utf8(std::string_view text);
-
 // Fit to be a level, a group label or a column name: UTF-8 of at most kMaxLabelBytes.
 bool is_label(std::string_view text);
 
-std::string lower_case(std::string_view text);
-
 // Equal for labels that differ only in case, spacing or a final point. A+ is not A-, nor 1_11 11_1.
-std::string label_skeleton(std::string_view label);
-
-// For a message: in quotes, cut short, and with nothing that a terminal would obey.
-std::string quote(std::string_view text);
+std::string normalized_label(std::string_view label);
 
 }  // namespace wmlr

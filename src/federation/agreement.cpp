@@ -1,14 +1,15 @@
 // Descriptions may come from remote sites, so nothing in them is trusted.
+#include "federation/agreement.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
-#include <string_view>
 #include <unordered_map>
 
 #include "design/cells.hpp"
 #include "design/limits.hpp"
-#include "design/terms.hpp"
 #include "formula/layout.hpp"
 #include "support/cell_error.hpp"
 
@@ -109,6 +110,29 @@ void require_disjoint_groups(const std::vector<Description>& sites) {
   }
 }
 
+using LevelRows = std::map<std::string_view, std::size_t>;
+
+// The first only: one is enough to make a reader look at the levels.
+std::optional<std::string> suspect_level(const LevelRows& levels, bool rows_count_once) {
+  std::map<std::string, std::string_view> by_normalized;
+  for (const auto& [level, rows] : levels) {
+    if (const auto [other, is_new] = by_normalized.try_emplace(normalized_label(level), level);
+        !is_new) {
+      return fmt::format("the levels {} and {}, which look alike but are kept apart",
+                         quote(other->second), quote(level));
+    }
+    if (suggests_missing_label(level)) {
+      return fmt::format("the level {}; if it means missing, pass it to --na", quote(level));
+    }
+  }
+  for (const auto& [level, rows] : levels) {
+    if (rows == 1 && rows_count_once) {
+      return fmt::format("the level {} in one row only; check its spelling", quote(level));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Schema agree(const Specification& specification, const std::vector<Description>& sites) {
@@ -157,6 +181,33 @@ Schema agree(const Specification& specification, const std::vector<Description>&
   }
   make_layout(specification, schema);  // Refuses too many terms before any site builds them.
   return schema;
+}
+
+std::vector<std::string> pooled_warnings(const Specification& specification,
+                                         const std::vector<Description>& sites) {
+  std::map<std::string_view, LevelRows> variables;
+  for (const Description& site : sites) {
+    for (const VariableDescription& variable : site.variables) {
+      for (std::size_t i = 0; i < std::min(variable.levels.size(), variable.level_rows.size());
+           ++i) {
+        variables[variable.name][variable.levels[i]] += variable.level_rows[i];
+      }
+    }
+  }
+  std::vector<std::string> warnings;
+  for (const auto& [name, levels] : variables) {
+    if (const auto suspect = suspect_level(levels, specification.row_weights.empty())) {
+      warnings.push_back(quote(name) + " has " + *suspect);
+    }
+  }
+  std::set<std::pair<std::string_view, std::size_t>> seen;
+  for (const Description& site : sites) {
+    if (!seen.emplace(site.site, site.rows).second && site.site != kUnnamedTable) {
+      warnings.push_back(site.site + " is given more than once, and its rows count each time");
+      break;
+    }
+  }
+  return warnings;
 }
 
 }  // namespace wmlr

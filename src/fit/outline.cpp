@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "federation/doubts.hpp"
+#include "federation/agreement.hpp"
 #include "optimize/basis.hpp"
 
 namespace wmlr {

@@ -65,7 +65,7 @@ void plan_columns(Plan& plan) {
       plan.inputs[index].push_back(place_of(name));
       PlannedColumn& column = plan.columns[plan.inputs[index].back()];
       column.numeric |= index == 0 || variable.kind == Variable::Kind::kComputed;
-      column.bare |= variable.kind == Variable::Kind::kColumn;
+      column.as_is |= variable.kind == Variable::Kind::kColumn;
       column.factor |= variable.kind == Variable::Kind::kFactor;
       (index == 0 ? column.responds : column.predicts) = true;
     }

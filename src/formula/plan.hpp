@@ -15,7 +15,7 @@ namespace wmlr {
 struct PlannedColumn {
   std::string name;
   bool numeric = false;   // Arithmetic, the response or the row weights need it to be.
-  bool bare = false;      // It is a variable as it stands, so its cells decide its type.
+  bool as_is = false;     // It is a variable as it stands, so its cells decide its type.
   bool factor = false;    // It is inside factor().
   bool predicts = false;  // A predictor or a class covariate uses it.
   bool responds = false;  // The response uses it.

@@ -44,7 +44,7 @@ class ArithmeticParser {
     }
     variable_.name += name;
     brackets();
-    variable_.program.push_back({.kind = Instruction::Kind::kFunction, .function = found->apply});
+    variable_.program.push_back({.function = found->apply});
   }
 
  private:
@@ -61,7 +61,7 @@ class ArithmeticParser {
     const char symbol = tokens_.take().text[0];
     variable_.name.append(padding).append(1, symbol).append(padding);
     (this->*operand)();
-    variable_.program.push_back({.kind = Instruction::Kind::kOperator, .symbol = symbol});
+    variable_.program.push_back({.symbol = symbol});
   }
 
   void sum() {
@@ -115,7 +115,7 @@ class ArithmeticParser {
       columns.push_back(name);
     }
     variable_.name += formula_name(name);
-    variable_.program.push_back({.kind = Instruction::Kind::kColumn, .column = index});
+    variable_.program.push_back({.column = index});
   }
 
   Tokens& tokens_;
@@ -173,20 +173,13 @@ void evaluate(const Variable& variable, std::span<const double* const> inputs,
     std::size_t size = 0;
     bool finite = true;
     for (const Instruction& step : variable.program) {
-      switch (step.kind) {
-        case Instruction::Kind::kColumn:
-          stack[size++] = inputs[step.column][row];
-          break;
-        case Instruction::Kind::kConstant:
-          stack[size++] = step.constant;
-          break;
-        case Instruction::Kind::kFunction:
-          stack[size - 1] = step.function(stack[size - 1]);
-          break;
-        case Instruction::Kind::kOperator:
-          --size;
-          stack[size - 1] = apply_operator(step.symbol, stack[size - 1], stack[size]);
-          break;
+      if (step.function != nullptr) {
+        stack[size - 1] = step.function(stack[size - 1]);
+      } else if (step.symbol != 0) {
+        --size;
+        stack[size - 1] = apply_operator(step.symbol, stack[size - 1], stack[size]);
+      } else {
+        stack[size++] = step.column ? inputs[*step.column][row] : step.constant;
       }
       finite = finite && std::isfinite(stack[size - 1]);
     }

@@ -1,8 +1,7 @@
 // A variable of a formula: a column, factor(column), or arithmetic on columns.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,11 +10,10 @@
 
 namespace wmlr {
 
-// One step of a program in postfix order.
+// One step of a program in postfix order. It pushes a column or a constant, unless it has a
+// function of the top of the stack or an operator on the top two.
 struct Instruction {
-  enum class Kind : std::uint8_t { kColumn, kConstant, kFunction, kOperator };
-  Kind kind = Kind::kConstant;
-  std::size_t column = 0;  // Among Variable::columns.
+  std::optional<std::size_t> column = {};  // Among Variable::columns.
   double constant = 0;
   double (*function)(double) = nullptr;
   char symbol = 0;

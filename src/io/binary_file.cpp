@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "design/design.hpp"
 #include "support/memory.hpp"
@@ -100,6 +101,11 @@ void BinaryWriter::write_text(std::string_view text) {
   write_bytes(text);
 }
 
+void BinaryWriter::write_texts(std::span<const std::string> texts) {
+  write_number(texts.size());
+  std::ranges::for_each(texts, [this](const std::string& text) { write_text(text); });
+}
+
 void BinaryWriter::commit(std::size_t rows, std::size_t columns) {
   write_number(rows);
   write_number(columns);
@@ -136,24 +142,14 @@ std::shared_ptr<const double> BinaryReader::tiles() const {
   return {mapping_, reinterpret_cast<const double*>(mapping_.get() + kHeaderBytes)};
 }
 
-std::uint64_t BinaryReader::read_number() {
-  if (unread_.size() < kNumberBytes) {
+std::string_view BinaryReader::read_bytes(std::size_t count) {
+  if (count > unread_.size()) {
     refuse_damage();
   }
-  const std::uint64_t number = number_at(unread_, 0);
-  unread_.remove_prefix(kNumberBytes);
-  return number;
+  return std::exchange(unread_, unread_.substr(count)).substr(0, count);
 }
 
-std::string_view BinaryReader::read_text() {
-  const std::uint64_t length = read_number();
-  if (length > unread_.size()) {
-    refuse_damage();
-  }
-  const std::string_view text = unread_.substr(0, length);
-  unread_.remove_prefix(length);
-  return text;
-}
+std::uint64_t BinaryReader::read_number() { return number_at(read_bytes(kNumberBytes), 0); }
 
 std::size_t BinaryReader::read_count() {
   const std::uint64_t count = read_number();

@@ -26,6 +26,7 @@ class BinaryWriter {
   void write_doubles(std::span<const double> values);
   void write_number(std::uint64_t number);
   void write_text(std::string_view text);
+  void write_texts(std::span<const std::string> texts);  // Their count, and then each.
 
   // Replaces the file at `path` in one step.
   void commit(std::size_t rows, std::size_t columns);
@@ -50,12 +51,14 @@ class BinaryReader {
 
   // The catalogue, in order.
   std::uint64_t read_number();
-  std::string_view read_text();
+  std::string_view read_text() { return read_bytes(read_number()); }
   std::size_t read_count();  // Of entries that follow, each of 8 bytes or more.
 
   [[noreturn]] void refuse_damage() const;
 
  private:
+  std::string_view read_bytes(std::size_t count);
+
   std::string name_;
   std::shared_ptr<const char> mapping_;
   std::string_view unread_;

@@ -2,70 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
-
-#include "design/cells.hpp"
-#include "formula/plan.hpp"
-#include "io/binary_file.hpp"
 #include "support/memory.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
-
-// Gathers blocks of any length into tiles.
-class TileWriter {
- public:
-  explicit TileWriter(BinaryWriter& writer) : writer_(writer) {}
-
-  void add(const RawBlock& block) {
-    tile_.resize(block.columns.size() * kTileRows);
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      for (std::size_t column = 0; column < block.columns.size(); ++column) {
-        tile_[column * kTileRows + filled_] = block.cell(row, column);
-      }
-      if (++filled_ == kTileRows) {
-        flush();
-      }
-    }
-  }
-
-  void flush() {
-    if (filled_ > 0) {
-      writer_.write_doubles(tile_);
-      std::ranges::fill(tile_, 0.0);
-      filled_ = 0;
-    }
-  }
-
- private:
-  BinaryWriter& writer_;
-  std::vector<double> tile_;
-  std::size_t filled_ = 0;
-};
-
-// The response comes last, as in a design, so that a formula of plain columns is fitted in place.
-std::vector<WantedColumn> columns_to_store(const Specification& specification,
-                                           const std::vector<std::string>& header) {
-  std::vector<WantedColumn> wanted;
-  if (specification.formula.empty()) {
-    for (const std::string& name : header) {
-      if (!name.empty()) {
-        wanted.push_back({.name = name, .verbatim = name == specification.group});
-      }
-    }
-    return wanted;
-  }
-  const auto plan = make_plan(specification, dot_columns_of(*make_plan(specification, {}), header));
-  std::vector<PlannedColumn> uses = plan->columns;
-  std::stable_partition(uses.begin(), uses.end(),
-                        [](const PlannedColumn& use) { return !use.responds; });
-  for (const PlannedColumn& use : uses) {
-    wanted.push_back({.name = use.name, .verbatim = use.only_groups()});
-  }
-  return wanted;
-}
 
 struct StoredColumn {
   Spelling spelling = Spelling::kPlain;
@@ -81,17 +22,15 @@ std::string read_label(BinaryReader& reader) {
 }
 
 // A converted file gives the result of its source, or none.
-void check_spelling(const std::string& file, const RawColumn& column, const WantedColumn& wanted) {
-  if (wanted.verbatim && column.spelling == Spelling::kLost) {
+void check_spelling(const std::string& file, const RawColumn& column) {
+  if (column.verbatim && column.spelling == Spelling::kByValue) {
     throw InputError(
         fmt::format("{}: column {} was stored as numbers, which may have merged labels such as 07 "
                     "and 7; convert the table again with --group",
                     file, quote(column.name)));
   }
-  const auto is_number = [](const std::string& word) {
-    return parse_number(word, '.') || parse_number(word, ',');
-  };
-  if (!wanted.verbatim && column.spelling == Spelling::kVerbatim &&
+  const auto is_number = [](const std::string& word) { return parse_number(word).has_value(); };
+  if (!column.verbatim && column.spelling == Spelling::kVerbatim &&
       std::ranges::any_of(column.words, is_number)) {
     throw InputError(
         fmt::format("{}: column {} was stored as group labels; convert the table again without "
@@ -113,52 +52,29 @@ void check_words(const RawTable& table, std::size_t column, const BinaryReader& 
 
 }  // namespace
 
-Conversion convert(const Source& source, const std::string& path,
-                   const Specification& specification, std::size_t threads) {
-  BinaryWriter writer(path, BinaryKind::kTable);
-  TileWriter tiles(writer);
-  ColumnRequest request;
-  if (!specification.formula.empty()) {
-    request.expected = make_plan(specification, {})->mentioned;
-  } else if (!specification.group.empty()) {
-    request.expected = {specification.group};
-  }
-  std::set<std::string> left_out;
-  request.choose = [&](const std::vector<std::string>& header) {
-    left_out.insert(header.begin(), header.end());
-    for (const std::string& name : request.expected) {
-      if (std::ranges::find(header, name) == header.end()) {
-        refuse_missing_column(name_of(source), name, header);
-      }
+void TableWriter::add(const RawBlock& block) {
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    tile_.resize(block.columns.size() * kTileRows);
+    for (std::size_t column = 0; column < block.columns.size(); ++column) {
+      tile_[column * kTileRows + rows_ % kTileRows] = block.cell(row, column);
     }
-    return columns_to_store(specification, header);
-  };
-  request.consume = [&tiles](const RawBlock& block) { tiles.add(block); };
-  const RawTable table = read_source(source, request, {threads});
-  if (table.columns.empty()) {
-    throw InputError(table.name + " has no named column");
+    if (++rows_ % kTileRows == 0) {
+      writer_.write_doubles(tile_);
+      tile_.clear();
+    }
   }
-  std::ranges::for_each(table.blocks, request.consume);
-  tiles.flush();
+}
 
-  Conversion conversion{table.rows, {}, table.warnings};
-  for (const RawColumn& column : table.columns) {
-    conversion.columns.push_back(column.name);
-    writer.write_text(column.name);
-    writer.write_number(static_cast<std::uint64_t>(column.spelling));
-    writer.write_number(column.words.size());
-    for (const std::string& word : column.words) {
-      writer.write_text(word);
-    }
-    left_out.erase(column.name);
+void TableWriter::commit(const std::vector<RawColumn>& columns,
+                         const std::vector<std::string>& left_out) {
+  writer_.write_doubles(tile_);
+  for (const RawColumn& column : columns) {
+    writer_.write_text(column.name);
+    writer_.write_number(static_cast<std::uint64_t>(column.spelling));
+    writer_.write_texts(column.words);
   }
-  left_out.erase("");
-  writer.write_number(left_out.size());
-  for (const std::string& name : left_out) {
-    writer.write_text(name);
-  }
-  writer.commit(table.rows, table.columns.size());
-  return conversion;
+  writer_.write_texts(left_out);
+  writer_.commit(rows_, columns.size());
 }
 
 RawTable map_table(const InputFile& input, const ColumnRequest& request,
@@ -182,36 +98,32 @@ RawTable map_table(const InputFile& input, const ColumnRequest& request,
     header.push_back(read_label(reader));
   }
 
-  RawTable table;
-  table.name = input.name();
-  table.rows = reader.rows();
+  RawTable table{input.name(), request.choose(header), reader.rows()};
   table.mapped_tiles = reader.tiles();
-  const std::vector<WantedColumn> wanted = request.choose(header);
-  const auto places = locate_columns(header, wanted, table);
-  RawBlock whole{.rows = table.rows, .tile_gap = (stored.size() - 1) * kTileRows};
-  whole.columns.assign(places.size(), absent_column());
-  for (std::size_t index = 0; index < places.size(); ++index) {
-    if (const std::optional<std::size_t> place = places[index]) {
-      RawColumn& column = table.columns[index];
-      if (*place >= stored.size()) {
-        throw InputError(fmt::format(
-            "{}: column {} was left out of this file; convert the table again with this formula",
-            table.name, quote(column.name)));
-      }
-      BinaryReader& words = stored[*place].at_words;
-      column.spelling = stored[*place].spelling;
-      column.words.resize(words.read_count());
-      std::ranges::generate(column.words, [&words] { return read_label(words); });
-      check_spelling(table.name, column, wanted[index]);
-      whole.columns[index] = {table.mapped_tiles.get() + *place * kTileRows, 1};
+  RawBlock whole{.tile_gap = (stored.size() - 1) * kTileRows};
+  for (RawColumn& column : table.columns) {
+    Numbers& view = whole.columns.emplace_back(kAbsentColumn);
+    if (!column.place) {
+      continue;
     }
+    if (*column.place >= stored.size()) {
+      throw InputError(fmt::format(
+          "{}: column {} was left out of this file; convert the table again with this formula",
+          table.name, quote(column.name)));
+    }
+    BinaryReader& words = stored[*column.place].at_words;
+    column.spelling = stored[*column.place].spelling;
+    column.words.resize(words.read_count());
+    std::ranges::generate(column.words, [&words] { return read_label(words); });
+    check_spelling(table.name, column);
+    view = {table.mapped_tiles.get() + *column.place * kTileRows, 1};
   }
-  table.blocks = cut_into_blocks(whole);
+  table.cut_into_blocks(whole);
   for (RawBlock& block : table.blocks) {
     block.owner =
         hold_pages(table.mapped_tiles, block.first_row * stored.size(), block.rows * stored.size());
   }
-  for (std::size_t column = 0; column < places.size(); ++column) {
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
     check_words(table, column, reader);
   }
   return table;

@@ -6,12 +6,10 @@
 #include <map>
 #include <set>
 #include <span>
-#include <tuple>
-#include <utility>
 
 #include "design/cells.hpp"
 #include "design/limits.hpp"
-#include "io/csv_records.hpp"
+#include "io/csv_record.hpp"
 #include "support/cell_error.hpp"
 
 namespace wmlr {
@@ -20,56 +18,27 @@ namespace {
 constexpr std::size_t kSampleBytes = 256U << 10U;
 constexpr std::size_t kDecimalSampleLines = 1000;
 
-struct SampleRecord {
-  std::size_t line = 0;  // From 0, as are the offsets.
-  std::size_t end_line = 0;
+struct SampleRecord : CsvRecord {
+  std::size_t line = 0;  // From 0, as is the offset.
   std::size_t offset = 0;
-  std::size_t end_offset = 0;
-  std::vector<std::string> cells;
 
+  std::size_t end() const { return offset + bytes; }
   std::size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
-};
-
-class CellCollector : public RecordSink {
- public:
-  void cell(std::string_view text) override { cells.emplace_back(text); }
-  void end_record() override {}
-  std::vector<std::string> cells;
 };
 
 // The first records that are not blank. A line that cannot start one is passed over: it may be a
 // title, and below the header the reader reports it.
 std::vector<SampleRecord> sample_records(std::string_view text, char delimiter, std::size_t limit) {
-  constexpr std::size_t kLinesPerRecord = 50;
   std::vector<SampleRecord> records;
   for (std::size_t offset = 0, line = 0; offset < text.size() && records.size() < limit;) {
-    SampleRecord record{line, line, offset, offset, {}};
-    std::size_t quotes = 0;
-    do {
-      const std::string_view rest = text.substr(record.end_offset);
-      const std::string_view next = rest.substr(0, line_length(rest));
-      quotes += std::ranges::count(next, '"');
-      record.end_offset += next.size();
-    } while (++record.end_line < line + kLinesPerRecord && quotes % 2 != 0);
-    try {
-      CellCollector collector;
-      split_records(text.substr(offset, record.end_offset - offset), delimiter, collector);
-      record.cells = std::move(collector.cells);
-      offset = record.end_offset;
-      line = record.end_line;
-    } catch (const CsvFault&) {
-      offset += line_length(text.substr(offset));
-      ++line;
-    }
-    if (record.filled() > 0) {
+    SampleRecord record{read_record(text.substr(offset), delimiter), line, offset};
+    offset += record.fault.empty() ? record.bytes : line_length(text.substr(offset));
+    line += record.fault.empty() ? record.lines : 1;
+    if (record.fault.empty() && record.filled() > 0) {
       records.push_back(std::move(record));
     }
   }
   return records;
-}
-
-bool is_number_cell(const std::string& cell) {
-  return parse_number(cell, '.') || parse_number(cell, ',');
 }
 
 struct HeaderGuess {
@@ -89,26 +58,23 @@ HeaderGuess guess_header(std::string_view text, char delimiter, bool first_is_he
   if (records.empty()) {
     return guess;
   }
-  std::map<std::size_t, std::size_t> widths;
-  for (const SampleRecord& record : records) {
-    ++widths[record.filled()];
-  }
   // Without a name to go by, the header is the first record that is about as full as the rows.
-  const std::size_t usual = std::ranges::max_element(widths, {}, [](const auto& width) {
-                              return std::pair(width.second, width.first);
-                            })->first;
+  std::map<std::size_t, std::size_t> widths;
+  std::pair<std::size_t, std::size_t> commonest;  // How often, and how many filled cells.
+  for (const SampleRecord& record : records) {
+    commonest = std::max(commonest, {++widths[record.filled()], record.filled()});
+  }
+  const std::size_t usual = commonest.second;
   while (!first_is_header && records[guess.index].filled() < std::min(usual, usual / 2 + 1)) {
     ++guess.index;
   }
   for (std::size_t index = 0; index < (first_is_header ? 1 : records.size()); ++index) {
-    std::set<std::string_view> held;
-    for (const std::string& cell : records[index].cells) {
-      if (expected.contains(cell)) {
-        held.insert(cell);
-      }
-    }
-    if (held.size() > guess.names) {
-      guess.names = held.size();
+    const std::vector<std::string>& cells = records[index].cells;
+    const std::set<std::string_view> distinct(cells.begin(), cells.end());
+    const std::size_t held = std::ranges::count_if(
+        distinct, [&](std::string_view cell) { return expected.contains(cell); });
+    if (held > guess.names) {
+      guess.names = held;
       guess.index = index;
     }
   }
@@ -123,32 +89,30 @@ char guess_decimal(const std::string& name, std::string_view rows, char delimite
   if (delimiter == ',') {
     return '.';
   }
-  std::map<char, std::size_t> sure;
-  std::map<char, std::string> unsure;
+  const char usual = delimiter == ';' ? ',' : '.';
+  const char other = delimiter == ';' ? '.' : ',';
+  int votes = 0;          // For the usual mark, less those for the other.
+  std::string ambiguous;  // A number whose other mark could as well separate thousands.
   for (const SampleRecord& record : sample_records(rows, delimiter, kDecimalSampleLines)) {
     for (const std::string& cell : record.cells) {
       const std::size_t mark = cell.find_first_of(".,");
       if (mark == std::string::npos || !parse_number(cell, cell[mark])) {
         continue;
       }
-      if (could_group_thousands(cell)) {
-        unsure.try_emplace(cell[mark], cell);
-      } else {
-        ++sure[cell[mark]];
+      if (!could_group_thousands(cell)) {
+        votes += cell[mark] == usual ? 1 : -1;
+      } else if (cell[mark] == other && ambiguous.empty()) {
+        ambiguous = cell;
       }
     }
   }
-  if (sure['.'] != sure[',']) {
-    return sure['.'] > sure[','] ? '.' : ',';
-  }
-  const char usual = delimiter == ';' ? ',' : '.';
-  if (const auto other = unsure.find(usual == ',' ? '.' : ','); other != unsure.end()) {
-    throw CellError(name + ": in the number ", quote(other->second),
+  if (votes == 0 && !ambiguous.empty()) {
+    throw CellError(name + ": in the number ", quote(ambiguous),
                     fmt::format(", '{0}' may mark decimals or thousands; pass --decimal '{0}' if "
                                 "it marks decimals, or save the file without thousands separators",
-                                other->first));
+                                other));
   }
-  return usual;
+  return votes < 0 ? other : usual;
 }
 
 // R's write.table gives the row names no cell in the header.
@@ -158,7 +122,7 @@ bool has_row_names(const HeaderGuess& guess, std::string_view text) {
   std::set<std::string_view> names;
   bool last_is_used = false;
   for (const SampleRecord& row : rows) {
-    if (row.end_offset == text.size() && !names.empty()) {
+    if (row.end() == text.size() && !names.empty()) {
       break;  // The sample may end within it.
     }
     // Unquoted among commas, the extra cell could be half of a number with a decimal comma.
@@ -228,9 +192,10 @@ void check_header(const std::string& name, const HeaderGuess& guess, std::size_t
                                    kMaxLabelBytes));
     }
   }
+  const auto is_number = [](const std::string& cell) { return parse_number(cell).has_value(); };
   for (const SampleRecord& above : std::span(guess.records).first(guess.index)) {
     if (guess.names > 0 && above.filled() >= header.filled() &&
-        std::ranges::count_if(above.cells, is_number_cell) > 1) {
+        std::ranges::count_if(above.cells, is_number) > 1) {
       throw InputError(
           fmt::format("{}this looks like the header, but line {} above it looks like "
                       "data; pass --skip {} to start here",
@@ -269,20 +234,24 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   check_header(input.name(), best, skipped);
 
   const SampleRecord& header = best.records[best.index];
-  CsvDialect dialect{best.delimiter, '.', header.cells, skipped + header.end_line, 0, {}};
+  CsvDialect dialect{
+      best.delimiter, '.', header.cells, skipped + header.line + header.lines, 0, 0, {}};
   if (has_row_names(best, text)) {
     dialect.header.insert(dialect.header.begin(), "");
   }
+  const auto last_name = std::find_if(dialect.header.rbegin(), dialect.header.rend(),
+                                      [](const std::string& name) { return !name.empty(); });
+  dialect.narrowest_row = dialect.header.rend() - last_name;
   dialect.widest_row = std::max(dialect.header.size(), usual_width(best));
   if (best.index > 0) {
     dialect.warnings.push_back(
         fmt::format("{}: took line {} as the header, and skipped what is above it", input.name(),
                     header.line + 1));
   }
-  dialect.decimal =
-      format.decimal ? *format.decimal
-                     : guess_decimal(input.name(), text.substr(header.end_offset), best.delimiter);
-  input.skip(header.end_offset);
+  dialect.decimal = format.decimal
+                        ? *format.decimal
+                        : guess_decimal(input.name(), text.substr(header.end()), best.delimiter);
+  input.skip(header.end());
   return dialect;
 }
 

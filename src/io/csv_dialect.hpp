@@ -1,7 +1,6 @@
 // How a text file is written, read off its first lines.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -15,7 +14,8 @@ struct CsvDialect {
   char decimal = '.';
   std::vector<std::string> header;  // A column may have the empty name.
   std::size_t lines_read = 0;
-  std::size_t widest_row = 0;  // More than the header if rows, as a rule, end in a delimiter.
+  std::size_t narrowest_row = 0;  // The header's cells, up to the last that is not blank.
+  std::size_t widest_row = 0;     // More than the header if rows, as a rule, end in a delimiter.
   std::vector<std::string> warnings;
 };
 

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "design/cells.hpp"
 #include "design/limits.hpp"
+#include "io/csv_record.hpp"
 #include "support/memory.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -18,8 +18,6 @@ bool is_plain_integer(std::string_view text) {
   return text.size() <= 15 && (text.size() == 1 || !text.starts_with('0')) &&
          std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
-
-constexpr std::size_t kLongestTotalLabel = 11;
 
 // What spreadsheets call the row below the data.
 bool labels_total(std::string_view text) {
@@ -38,53 +36,52 @@ std::size_t most_rows(std::string_view text, std::size_t width) {
   return std::min(lines, text.size() / width + 1);
 }
 
-class PieceParser final : public RecordSink {
+class PieceParser {
  public:
-  PieceParser(const CsvGrammar& grammar, CsvPiece& piece)
-      : grammar_(grammar),
-        piece_(piece),
-        delimiter_(grammar.dialect.delimiter),
-        decimal_(grammar.dialect.decimal),
-        named_(grammar.dialect.header.size()) {
-    while (grammar.dialect.header[named_ - 1].empty()) {
-      --named_;
-    }
-    for (const std::string& spelling : grammar.missing) {
-      if (const auto number =
-              parse_number(spelling, spelling.find(',') == spelling.npos ? '.' : ',')) {
-        missing_numbers_.push_back(*number);
+  PieceParser(const CsvDialect& dialect, const std::vector<std::string>& missing, CsvPiece& piece)
+      : dialect_(dialect), missing_(missing), piece_(piece), column_at_(dialect.header.size()) {
+    for (PieceColumn& column : piece.columns) {
+      if (column.wanted->place) {
+        column_at_[*column.wanted->place] = &column;
       }
     }
+    for (const std::string& spelling : missing) {
+      missing_numbers_.push_back(parse_number(spelling).value_or(kMissingCell));
+    }
   }
 
-  void cell(std::string_view text) override {
-    if (cells_ == 0 && !text.empty()) {
-      first_cell_ = text.substr(0, kLongestTotalLabel + 1);
-    }
-    if (const std::size_t* column = next_column()) {
-      piece_.cells[*column][piece_.block.rows] = value_of(text, *column);
-    }
-    ++cells_;
-    filled_ = text.empty() ? filled_ : cells_;
-  }
-
-  void end_record() override {
-    if (filled_ > 0) {
-      check_width();
-      RawBlock& block = piece_.block;
-      if (block.lines.empty() ||
-          block.lines.back().second + block.rows - block.lines.back().first != line) {
-        block.lines.emplace_back(block.rows, line);
+  void parse(std::string_view text) {
+    std::string_view last_row;
+    while (!text.empty()) {
+      std::size_t bytes = take_simple_line(text);
+      std::size_t lines = 1;
+      if (bytes == 0) {
+        const CsvRecord record = read_record(text, delimiter_);
+        if (!record.fault.empty()) {
+          throw InputError(record.fault);
+        }
+        cells_ = filled_ = 0;
+        std::ranges::for_each(record.cells, [this](const std::string& cell) { take_cell(cell); });
+        bytes = record.bytes;
+        lines = record.lines;
       }
-      ++block.rows;
-      last_row_label_.swap(first_cell_);
+      if (filled_ > 0) {
+        check_width();
+        piece_.line_of.set(piece_.block.rows++, piece_.lines + 1);
+        last_row = text;
+      }
+      piece_.lines += lines;
+      text.remove_prefix(bytes);
     }
-    forget_record();
+    piece_.ends_with_total =
+        !last_row.empty() && labels_total(read_record(last_row, delimiter_).cells[0]);
   }
 
-  // Most lines have no quote within a cell. There a number is parsed in the same scan that finds
-  // its end, with no copy.
-  std::size_t take_simple_line(std::string_view text) override {
+ private:
+  // A short cut past libcsv for a line with no quote within a cell: a number is parsed in the same
+  // scan that finds its end. Returns the line's length, or 0 if it is not that simple.
+  std::size_t take_simple_line(std::string_view text) {
+    cells_ = filled_ = 0;
     const char* end = text.data() + std::min(text.size(), kMaxCellBytes);
     for (const char* at = text.data(); at != end; ++at) {
       const char* after = take_number(at, end);
@@ -93,35 +90,22 @@ class PieceParser final : public RecordSink {
         break;
       }
       if (*at != delimiter_) {
-        end_record();
         const std::size_t length = at - text.data();
         return length + (text.substr(length).starts_with("\r\n") ? 2 : 1);
       }
     }
-    forget_record();
     return 0;
   }
 
-  bool ends_with_total() const { return labels_total(last_row_label_); }
-
- private:
-  void forget_record() {
-    cells_ = filled_ = 0;
-    first_cell_.clear();
-  }
-
-  // Null if the cell is not wanted. A copy of the optional would stall on each cell.
-  const std::size_t* next_column() const {
-    const auto* column = cells_ < grammar_.column_of.size() ? &grammar_.column_of[cells_] : nullptr;
-    return column != nullptr && column->has_value() ? &**column : nullptr;
-  }
+  // Null if the cell is not wanted.
+  PieceColumn* next_column() { return cells_ < column_at_.size() ? column_at_[cells_] : nullptr; }
 
   bool ends_cell(char c) const { return c == delimiter_ || c == '\n' || c == '\r'; }
 
   // Each of these two returns the byte that ends the cell, or null if it took nothing.
   const char* take_number(const char* first, const char* end) {
-    const std::size_t* column = next_column();
-    if (column == nullptr || grammar_.wanted[*column].verbatim || decimal_ == delimiter_) {
+    PieceColumn* column = next_column();
+    if (column == nullptr || column->wanted->verbatim || decimal_ == delimiter_) {
       return nullptr;
     }
     double number = 0;
@@ -129,7 +113,7 @@ class PieceParser final : public RecordSink {
     if (last == nullptr || last == end || !ends_cell(*last) || !std::isfinite(number)) {
       return nullptr;
     }
-    piece_.cells[*column][piece_.block.rows] = number_cell(number, {first, last}, *column);
+    column->cells[piece_.block.rows] = number_cell(number, {first, last}, *column);
     filled_ = ++cells_;
     return last;
   }
@@ -140,21 +124,27 @@ class PieceParser final : public RecordSink {
     const char stop = quoted ? '"' : delimiter_;
     const char* last = std::find_if(
         first, end, [stop](char c) { return c == stop || c == '"' || c == '\n' || c == '\r'; });
-    if (last == end || (*last == '"') != quoted) {
+    const char* after = last + (quoted && last != end ? 1 : 0);
+    if (after == end || (*last == '"') != quoted || !ends_cell(*after)) {
       return nullptr;
     }
-    const char* after = last + (quoted ? 1 : 0);
-    if (after == end || !ends_cell(*after)) {
-      return nullptr;
+    if (const std::string_view text = trim_blanks({first, last});
+        !text.empty() || delimiter_ != ' ') {
+      take_cell(text);
     }
-    cell(trim_blanks({first, last}));
     return after;
   }
 
-  double number_cell(double number, std::string_view text, std::size_t column) {
-    if (piece_.respelt[column] == 0 && !is_plain_integer(text)) {
-      piece_.respelt[column] = 1;
+  void take_cell(std::string_view text) {
+    if (PieceColumn* column = next_column()) {
+      column->cells[piece_.block.rows] = value_of(text, *column);
     }
+    ++cells_;
+    filled_ = text.empty() ? filled_ : cells_;
+  }
+
+  double number_cell(double number, std::string_view text, PieceColumn& column) const {
+    column.only_plain_integers = column.only_plain_integers && is_plain_integer(text);
     for (const double missing : missing_numbers_) {
       number = number == missing ? kMissingCell : number;
     }
@@ -162,102 +152,87 @@ class PieceParser final : public RecordSink {
   }
 
   // Inf stays a word: among words it is a level, and among numbers it is refused.
-  double value_of(std::string_view text, std::size_t column) {
-    if (std::ranges::find(grammar_.missing, text) != grammar_.missing.end()) {
+  double value_of(std::string_view text, PieceColumn& column) const {
+    if (std::ranges::find(missing_, text) != missing_.end()) {
       return kMissingCell;
     }
-    if (!grammar_.wanted[column].verbatim || is_plain_integer(text)) {
+    if (!column.wanted->verbatim || is_plain_integer(text)) {
       const std::optional<double> number = parse_number(text, decimal_);
       if (number && std::isfinite(*number)) {
         return number_cell(*number, text, column);
       }
     }
-    return spells_missing(text) ? kMissingCell : word_of_text(text, column);
-  }
-
-  double word_of_text(std::string_view text, std::size_t column) {
-    std::optional<WordIndex>& words = piece_.words[column];
-    WordIndex& index = words ? *words : words.emplace();
-    const std::size_t known = index.words().size();
-    const std::uint32_t word = index.add(text);
+    if (spells_missing(text)) {
+      return kMissingCell;
+    }
+    const std::size_t known = column.words.size();
+    const std::uint32_t word = column.words.add(text);
     if (word == known && !is_label(text)) {
-      throw CsvFault(
-          line, fmt::format(
-                    "column {} {}", quote(grammar_.wanted[column].name),
-                    is_utf8(text)
-                        ? fmt::format("has text longer than the limit of {} bytes", kMaxLabelBytes)
-                        : "is not UTF-8 text; save the file as CSV in UTF-8"));
+      throw InputError("column " + quote(column.wanted->name) +
+                       (is_utf8(text) ? fmt::format(" has text longer than the limit of {} bytes",
+                                                    kMaxLabelBytes)
+                                      : " is not UTF-8 text; save the file as CSV in UTF-8"));
     }
     return word_cell(word);
   }
 
   // A row wider than the others is refused even if it ends in blanks: its cells may have shifted.
   void check_width() const {
-    const CsvDialect& dialect = grammar_.dialect;
-    if (cells_ >= named_ && cells_ <= dialect.widest_row && filled_ <= dialect.header.size()) {
-      return;
+    const std::size_t least = dialect_.narrowest_row;
+    if (cells_ < least || cells_ > dialect_.widest_row || filled_ > dialect_.header.size()) {
+      throw InputError(fmt::format(
+          "the row has {} cell{} but the header has {}; {}", cells_, cells_ == 1 ? "" : "s", least,
+          cells_ < least ? "complete the row, or remove it if it is a note"
+                         : "a cell that holds the delimiter needs quotes. If the file was "
+                           "misjudged, pass --delimiter, --decimal or --skip"));
     }
-    throw CsvFault(
-        line,
-        fmt::format("the row has {} cell{} but the header has {}; {}", cells_,
-                    cells_ == 1 ? "" : "s", named_,
-                    cells_ < named_ ? "complete the row, or remove it if it is a note"
-                                    : "a cell that holds the delimiter needs quotes. If the "
-                                      "file was misjudged, pass --delimiter, --decimal or --skip"));
   }
 
-  const CsvGrammar& grammar_;
-  CsvPiece& piece_;
-  char delimiter_;
-  char decimal_;
-  std::size_t named_;                    // The header's cells, up to the last that is not blank.
+  const CsvDialect& dialect_;
+  const char delimiter_ = dialect_.delimiter;
+  const char decimal_ = dialect_.decimal;
+  const std::vector<std::string>& missing_;
   std::vector<double> missing_numbers_;  // By value, so that --na -999 also covers -999.0.
-  std::string first_cell_;               // Its start, unless it is a number.
-  std::string last_row_label_;
-  std::size_t cells_ = 0;   // So far in this record.
-  std::size_t filled_ = 0;  // Up to the last that is not blank.
+  CsvPiece& piece_;
+  std::vector<PieceColumn*> column_at_;  // Per cell of the header.
+  std::size_t cells_ = 0;                // So far in this row.
+  std::size_t filled_ = 0;               // Up to the last that is not blank.
 };
 
 }  // namespace
 
 std::uint32_t WordIndex::add(std::string_view word) {
-  if (const auto entry = index_.find(word); entry != index_.end()) {
-    return entry->second;
-  }
-  const auto number = static_cast<std::uint32_t>(words_.size());
-  index_.emplace(words_.emplace_back(word), number);
-  return number;
+  const auto entry = numbers_.find(word);
+  return (entry != numbers_.end() ? entry : numbers_.emplace(word, size()).first)->second;
 }
 
-CsvPiece parse_piece(std::string_view text, const CsvGrammar& grammar) {
-  CsvPiece piece;
-  const std::size_t columns = grammar.wanted.size();
+std::vector<std::string> WordIndex::release() {
+  std::vector<std::string> words(size());
+  while (!numbers_.empty()) {
+    const auto entry = numbers_.extract(numbers_.begin());
+    words[entry.mapped()] = std::move(entry.key());
+  }
+  return words;
+}
+
+CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
+                     const std::vector<std::string>& missing,
+                     const std::vector<RawColumn>& wanted) {
   // One more, because a blank or short record is written before it is judged.
-  const std::size_t capacity =
-      most_rows(text, std::max<std::size_t>(columns - std::ranges::count(grammar.wanted, true,
-                                                                         &WantedColumn::optional),
-                                            1)) +
-      1;
-  const std::shared_ptr<double> cells = allocate_zeros(capacity * columns);
-  piece.block.owner = cells;
-  piece.block.columns.assign(columns, absent_column());
-  piece.cells.resize(columns);
-  piece.words.resize(columns);
-  piece.respelt.resize(columns);
-  for (const std::optional<std::size_t> column : grammar.column_of) {
-    if (column) {
-      piece.cells[*column] = cells.get() + *column * capacity;
-      piece.block.columns[*column] = {piece.cells[*column], 1};
-    }
+  const std::size_t capacity = most_rows(text, dialect.narrowest_row) + 1;
+  const std::shared_ptr<double> storage = allocate_zeros(capacity * wanted.size());
+  CsvPiece piece;
+  piece.block.owner = storage;
+  for (const RawColumn& column : wanted) {
+    double* cells = storage.get() + piece.columns.size() * capacity;
+    piece.columns.push_back({&column, cells});
+    piece.block.columns.push_back(column.place ? Numbers{cells, 1} : kAbsentColumn);
   }
-  PieceParser parser(grammar, piece);
   try {
-    split_records(text, grammar.dialect.delimiter, parser);
-  } catch (const CsvFault& fault) {
-    piece.fault = fault;
+    PieceParser(dialect, missing, piece).parse(text);
+  } catch (const InputError& fault) {
+    piece.fault = fault.what();
   }
-  piece.lines = parser.line;
-  piece.ends_with_total = parser.ends_with_total();
   return piece;
 }
 

@@ -1,17 +1,9 @@
 // Some whole rows of a text file, parsed on one thread.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <deque>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "io/csv_dialect.hpp"
-#include "io/csv_records.hpp"
 #include "io/raw_table.hpp"
 
 namespace wmlr {
@@ -20,30 +12,37 @@ namespace wmlr {
 class WordIndex {
  public:
   std::uint32_t add(std::string_view word);
-  const std::deque<std::string>& words() const { return words_; }
+  std::size_t size() const { return numbers_.size(); }
+  std::vector<std::string> release();  // The words in order. It leaves none.
 
  private:
-  std::deque<std::string> words_;  // A deque never moves them, so the keys stay valid.
-  std::unordered_map<std::string_view, std::uint32_t> index_;
+  struct Hash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view word) const {
+      return std::hash<std::string_view>()(word);
+    }
+  };
+  std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>> numbers_;
 };
 
-struct CsvGrammar {
-  CsvDialect dialect;
-  std::vector<std::string> missing;
-  std::vector<WantedColumn> wanted;
-  std::vector<std::optional<std::size_t>> column_of;  // Per cell of the header, among the wanted.
+struct PieceColumn {
+  const RawColumn* wanted = nullptr;
+  double* cells = nullptr;
+  WordIndex words = {};
+  bool only_plain_integers = true;
 };
 
+// Its rows, lines and words are numbered as if it were the whole file.
 struct CsvPiece {
-  RawBlock block;  // Its lines and its words are numbered from 0.
-  std::vector<double*> cells;
-  std::vector<std::optional<WordIndex>> words;
-  std::vector<char> respelt;  // Per column: whether some number was not a plain integer.
+  RawBlock block;
+  std::vector<PieceColumn> columns;
+  RowNumbers line_of;
   std::size_t lines = 0;
   bool ends_with_total = false;  // The last row starts with a word such as "Total".
-  std::optional<CsvFault> fault;
+  std::string fault;             // Of the line after those that were read.
 };
 
-CsvPiece parse_piece(std::string_view text, const CsvGrammar& grammar);
+CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
+                     const std::vector<std::string>& missing, const std::vector<RawColumn>& wanted);
 
 }  // namespace wmlr

@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <mutex>
 #include <span>
 #include <utility>
 
-#include "design/cells.hpp"
 #include "design/limits.hpp"
 #include "io/csv_piece.hpp"
 #include "support/parallel.hpp"
@@ -19,130 +17,128 @@ namespace {
 constexpr std::size_t kPieceBytes = 1U << 20U;
 constexpr std::size_t kPiecesPerThread = 8;  // Between two polls.
 
-// Joins pieces in the file's order, giving their lines, rows and words the file's numbers.
-class PieceJoiner {
- public:
-  PieceJoiner(const CsvGrammar& grammar, RawTable& table)
-      : grammar_(grammar),
-        table_(table),
-        words_(table.columns.size()),
-        next_line_(grammar.dialect.lines_read + 1) {}
-
-  RawBlock join(CsvPiece piece) {
-    if (piece.fault) {
-      throw InputError(fmt::format("{}, line {}: {}", table_.name, next_line_ + piece.fault->line,
-                                   piece.fault->problem));
-    }
-    for (auto& [row, line] : piece.block.lines) {
-      line += next_line_;
-    }
-    next_line_ += piece.lines;
-    piece.block.first_row = table_.rows;
-    table_.rows += piece.block.rows;
-    if (piece.block.rows > 0) {
-      total_row_ = piece.ends_with_total ? table_.place(piece.block, piece.block.rows - 1) : "";
-    }
-    for (std::size_t column = 0; column < piece.words.size(); ++column) {
-      if (piece.respelt[column] != 0) {
-        table_.columns[column].spelling = Spelling::kLost;
-      }
-      if (const std::optional<WordIndex>& words = piece.words[column]) {
-        renumber(*words, {piece.cells[column], piece.block.rows}, column);
-      }
-    }
-    return std::move(piece.block);
+// The length of the whole rows in `text`. A line break ends a row if an even number of quotes is
+// before it. The last byte is never a cut, since it may be half of a CRLF.
+std::size_t whole_rows(std::string_view text) {
+  bool quoted = false;
+  for (std::size_t at = text.find('"'); at != std::string_view::npos; at = text.find('"', at + 1)) {
+    quoted = !quoted;
   }
-
-  // Once true, reading on is pointless: the survey of the rows so far will refuse the column.
-  bool has_too_many_words() const { return has_too_many_words_; }
-
-  void finish() {
-    if (!total_row_.empty()) {
-      table_.warnings.push_back(
-          total_row_ + ": the last row looks like a total, but is read as data; if so, remove it");
-    }
-    for (std::size_t column = 0; column < words_.size(); ++column) {
-      if (const std::optional<WordIndex>& index = words_[column]) {
-        table_.columns[column].words.assign(index->words().begin(), index->words().end());
-      }
+  for (std::size_t end = text.size() - 1; end > 0; --end) {
+    quoted = quoted != (text[end] == '"');
+    if (!quoted && (text[end - 1] == '\n' || (text[end - 1] == '\r' && text[end] != '\n'))) {
+      return end;
     }
   }
+  return 0;
+}
 
- private:
-  void renumber(const WordIndex& local, std::span<double> cells, std::size_t column) {
-    std::optional<WordIndex>& words = words_[column];
-    WordIndex& index = words ? *words : words.emplace();
-    std::vector<double> renumbered;
-    for (const std::string& word : local.words()) {
-      renumbered.push_back(word_cell(index.add(word)));
+// A row past the limit is cut short. The parser refuses it, and knows the line.
+std::size_t next_piece_length(InputFile& input) {
+  for (std::size_t bytes = kPieceBytes;; bytes *= 2) {
+    const std::string_view text = input.head(bytes, false);
+    const std::size_t length = text.size() < bytes ? 0 : whole_rows(text);
+    if (length > 0 || text.size() < bytes || text.size() > kMaxRowBytes) {
+      return length > 0 ? length : text.size();
     }
-    for (double& cell : cells) {
-      cell = is_word(cell) ? renumbered[word_of(cell)] : cell;
-    }
-    has_too_many_words_ |= grammar_.wanted[column].few_words && index.words().size() > kMaxWords;
   }
+}
 
-  const CsvGrammar& grammar_;
-  RawTable& table_;
-  std::vector<std::optional<WordIndex>> words_;
-  std::size_t next_line_;
-  std::string total_row_;  // Its place.
-  bool has_too_many_words_ = false;
-};
+std::vector<CsvPiece> parse_next_pieces(InputFile& input, std::size_t count,
+                                        std::vector<std::string>& buffers,
+                                        const std::function<CsvPiece(std::string_view)>& parse) {
+  std::vector<CsvPiece> pieces(count);
+  std::mutex reading;
+  std::size_t taken = 0;
+  bool too_long = false;
+  parallel_for(count, buffers.size(), [&](std::size_t /*index*/, std::size_t worker) {
+    std::unique_lock lock(reading);
+    if (!input.exhausted() && !too_long) {
+      CsvPiece& piece = pieces[taken++];
+      input.take(next_piece_length(input), buffers[worker]);
+      too_long = buffers[worker].size() > kMaxRowBytes;
+      lock.unlock();
+      piece = parse(buffers[worker]);
+    }
+  });
+  pieces.resize(taken);
+  return pieces;
+}
+
+// Gives a piece's words the numbers that they have in the whole file.
+void renumber_words(PieceColumn& column, std::size_t rows, WordIndex& all_words) {
+  std::vector<double> renumbered;
+  for (const std::string& word : column.words.release()) {
+    renumbered.push_back(word_cell(all_words.add(word)));
+  }
+  for (double& cell : std::span(column.cells, renumbered.empty() ? 0 : rows)) {
+    cell = is_word(cell) ? renumbered[word_of(cell)] : cell;
+  }
+}
 
 }  // namespace
 
 RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest& request,
                   const ReadOptions& options) {
-  RawTable table;
-  table.name = input.name();
-  CsvGrammar grammar{read_dialect(input, format, request.expected), format.missing, {}, {}};
-  table.warnings = grammar.dialect.warnings;
-  grammar.wanted = request.choose(grammar.dialect.header);
-  grammar.column_of.resize(grammar.dialect.header.size());
-  const auto places = locate_columns(grammar.dialect.header, grammar.wanted, table);
-  for (std::size_t column = 0; column < places.size(); ++column) {
-    if (const std::optional<std::size_t> place = places[column]) {
-      grammar.column_of[*place] = column;
-    }
-    if (grammar.wanted[column].verbatim) {
-      table.columns[column].spelling = Spelling::kVerbatim;
-    }
-  }
+  const CsvDialect dialect = read_dialect(input, format, request.expected);
+  RawTable table{.name = input.name(),
+                 .columns = request.choose(dialect.header),
+                 .has_lines = true,
+                 .warnings = dialect.warnings};
+  std::vector<WordIndex> words(table.columns.size());
+  std::size_t lines = dialect.lines_read;
+  bool ends_with_total = false;
+  bool too_many_words = false;  // The caller will refuse the column, so reading on is pointless.
 
-  PieceJoiner joiner(grammar, table);
+  const auto append = [&](CsvPiece& piece) {
+    if (!piece.fault.empty()) {
+      throw InputError(
+          fmt::format("{}, line {}: {}", table.name, lines + piece.lines + 1, piece.fault));
+    }
+    for (const auto& [row, line] : piece.line_of.jumps) {
+      table.numbers.set(table.rows + row, lines + line);
+    }
+    lines += piece.lines;
+    if (piece.block.rows == 0) {
+      return;
+    }
+    piece.block.first_row = std::exchange(table.rows, table.rows + piece.block.rows);
+    ends_with_total = piece.ends_with_total;
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      RawColumn& column = table.columns[index];
+      renumber_words(piece.columns[index], piece.block.rows, words[index]);
+      too_many_words |= column.few_words && words[index].size() > kMaxWords;
+      if (column.verbatim || !piece.columns[index].only_plain_integers) {
+        column.spelling = column.verbatim ? Spelling::kVerbatim : Spelling::kByValue;
+      }
+    }
+    if (request.consume) {
+      request.consume(piece.block);
+    } else {
+      table.blocks.push_back(std::move(piece.block));
+    }
+  };
+  const auto parse = [&](std::string_view text) {
+    return parse_piece(text, dialect, format.missing, table.columns);
+  };
   std::vector<std::string> buffers(thread_count(options.threads));
   // The first batch is one piece, so that a fault near the top is reported at once.
-  for (std::size_t batch = 1; !input.exhausted() && !joiner.has_too_many_words();
+  for (std::size_t batch = 1; !input.exhausted() && !too_many_words;
        batch = kPiecesPerThread * buffers.size()) {
     if (options.poll) {
       options.poll();
     }
-    std::vector<CsvPiece> pieces(batch);
-    std::mutex reading;
-    std::size_t taken = 0;
-    parallel_for(batch, options.threads, [&](std::size_t /*index*/, std::size_t worker) {
-      std::unique_lock lock(reading);
-      CsvPiece& piece = pieces[taken++];
-      input.next_rows(kPieceBytes, buffers[worker]);
-      lock.unlock();
-      if (!buffers[worker].empty()) {
-        piece = parse_piece(buffers[worker], grammar);
-      }
-    });
-    for (CsvPiece& piece : pieces) {
-      RawBlock block = joiner.join(std::move(piece));
-      if (block.rows == 0) {
-        continue;
-      }
-      if (request.consume) {
-        request.consume(block);
-      } else {
-        table.blocks.push_back(std::move(block));
-      }
-    }
+    std::ranges::for_each(parse_next_pieces(input, batch, buffers, parse), append);
   }
-  joiner.finish();
+
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    table.columns[index].words = words[index].release();
+  }
+  if (ends_with_total) {
+    table.warnings.push_back(fmt::format(
+        "{}, line {}: the last row looks like a total, but is read as data; if so, remove it",
+        table.name, table.numbers[table.rows - 1]));
+  }
   return table;
 }
 

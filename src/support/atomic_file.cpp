@@ -8,10 +8,8 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <optional>
-#include <system_error>
+#include <random>
 #include <utility>
 
 #include "wmlr/error.hpp"
@@ -19,7 +17,7 @@
 namespace wmlr {
 namespace {
 
-using FileStatus = struct stat;
+namespace fs = std::filesystem;
 
 // The paths of the temporary files, where a signal handler can read them.
 std::array<std::atomic<const char*>, kMaxOpenOutputs> unfinished_files;
@@ -38,99 +36,58 @@ void swap_unfinished(const char* old_path, const char* new_path) {
                                std::generic_category().message(code)));
 }
 
-std::optional<FileStatus> status_of(const std::string& path, int dash_descriptor) {
-  FileStatus status{};
-  const int result = path == "-" ? fstat(dash_descriptor, &status) : stat(path.c_str(), &status);
-  return result == 0 ? std::optional(status) : std::nullopt;
+// Here "-" is standard output.
+bool same_regular_file(const std::string& a, const std::string& b) {
+  const auto file = [](const std::string& path) { return path == "-" ? "/dev/stdout" : path; };
+  std::error_code absent;
+  return fs::is_regular_file(file(a), absent) && fs::equivalent(file(a), file(b), absent);
 }
 
-bool same_file(const std::optional<FileStatus>& a, const std::optional<FileStatus>& b) {
-  return a && b && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+// The file at the end of the links need not exist yet. The links must not form a loop.
+fs::path follow_links(fs::path path) {
+  std::error_code absent;
+  while (fs::is_symlink(path, absent)) {
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
 }
 
-// A file that the shell opened for us, as with `-o /dev/stdout >> log`, must not be replaced.
-std::optional<int> standard_stream(const std::string& path) {
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (path == "-" || same_file(status_of(path, stream), status_of("-", stream))) {
-      return stream;
-    }
-  }
-  return std::nullopt;
-}
-
-// The file at the end of the links need not exist yet.
-std::filesystem::path follow_links(const std::string& path) {
-  constexpr int kMaxLinks = 40;
-  std::filesystem::path target = path;
-  for (int links = 0; links < kMaxLinks; ++links) {
-    std::error_code not_a_link;
-    const auto next = std::filesystem::read_symlink(target, not_a_link);
-    if (not_a_link) {
-      return target;
-    }
-    target = target.parent_path() / next;
-  }
-  cannot_write(path, ELOOP);
-}
-
-// The status of what is at `path`, or nothing if it is free. Throws if it may not be overwritten.
-std::optional<FileStatus> overwritable(const std::string& path) {
-  FileStatus status{};
-  if (stat(path.c_str(), &status) != 0) {
-    if (errno != ENOENT || path.empty()) {
-      cannot_write(path);
-    }
-    return std::nullopt;
-  }
-  if (S_ISDIR(status.st_mode)) {
-    cannot_write(path, EISDIR);
-  }
-  if (access(path.c_str(), W_OK) != 0) {
-    cannot_write(path);
-  }
-  return status;
-}
-
-// Opening a pipe would wait for its reader, so only a file that would be replaced is tried.
-void check_writable(const std::string& path) {
-  if (standard_stream(path)) {
-    return;
-  }
-  const auto earlier = overwritable(path);
-  if (!earlier || S_ISREG(earlier->st_mode)) {
-    const AtomicFile trial(path);
-  }
-}
-
-// Whether writing `output` would spoil `other`, which "-" makes the stream `dash_descriptor`.
-bool would_overwrite(const std::string& output, const std::string& other, int dash_descriptor) {
-  if (const auto status = status_of(output, STDOUT_FILENO)) {
-    return S_ISREG(status->st_mode) && same_file(status, status_of(other, dash_descriptor));
-  }
-  const auto resolve = [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(follow_links(path), ignored),
-                                             ignored);
+bool same_new_file(const std::string& a, const std::string& b) {
+  std::error_code absent;
+  const auto resolve = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(follow_links(path), absent), absent);
   };
-  return dash_descriptor == STDOUT_FILENO && resolve(output) == resolve(other);
+  return a != "-" && b != "-" && !fs::exists(a, absent) && resolve(a) == resolve(b);
 }
 
 }  // namespace
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
-  if (const auto stream = standard_stream(path_)) {
-    descriptor_ = fcntl(*stream, F_DUPFD_CLOEXEC, 0);
-  } else if (const auto earlier = overwritable(path_); earlier && !S_ISREG(earlier->st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-  } else {
-    open_temporary();
-    if (earlier) {
+  struct stat earlier {};
+  const bool exists = stat(path_.c_str(), &earlier) == 0;
+  const bool is_free = !exists && errno == ENOENT && !path_.empty();
+  // A file that the shell opened for us, as with `-o /dev/stdout >> log`, must not be replaced.
+  if (path_ == "-" || same_regular_file(path_, "-")) {
+    descriptor_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  } else if (same_regular_file(path_, "/dev/stderr")) {
+    descriptor_ = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+  } else if (is_free || (S_ISREG(earlier.st_mode) && access(path_.c_str(), W_OK) == 0)) {
+    const fs::path target = follow_links(path_);
+    std::random_device random;
+    target_ = target;
+    temporary_ = target.parent_path() / fmt::format(".wmlr-{:08x}{:08x}.tmp", random(), random());
+    swap_unfinished(nullptr, temporary_.c_str());
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (exists && descriptor_ >= 0) {
       // Not every user may give a file away, and not every file system has permissions.
-      [[maybe_unused]] const int owned = fchown(descriptor_, earlier->st_uid, earlier->st_gid);
-      fchmod(descriptor_, earlier->st_mode & 0777U);
+      [[maybe_unused]] const int owned = fchown(descriptor_, earlier.st_uid, earlier.st_gid);
+      fchmod(descriptor_, earlier.st_mode & 0777U);
     }
+  } else if (!S_ISREG(earlier.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   }
   if (descriptor_ < 0) {
+    swap_unfinished(temporary_.c_str(), nullptr);
     cannot_write(path_);
   }
 }
@@ -140,32 +97,9 @@ AtomicFile::~AtomicFile() {
     close(descriptor_);
   }
   if (!temporary_.empty()) {
-    unlink(temporary_.c_str());
-    forget_temporary();
+    unlink(temporary_.c_str());  // After commit(), it is gone already.
+    swap_unfinished(temporary_.c_str(), nullptr);
   }
-}
-
-void AtomicFile::open_temporary() {
-  static std::atomic<unsigned> counter = 0;
-  const auto target = follow_links(path_);
-  target_ = target;
-  while (descriptor_ < 0) {
-    temporary_ = target.parent_path() / fmt::format(".wmlr-{}-{}.tmp", getpid(), counter++);
-    swap_unfinished(nullptr, temporary_.c_str());
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) {
-      const int code = errno;
-      forget_temporary();
-      if (code != EEXIST) {
-        cannot_write(path_, code);
-      }
-    }
-  }
-}
-
-void AtomicFile::forget_temporary() {
-  swap_unfinished(temporary_.c_str(), nullptr);
-  temporary_.clear();
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -180,26 +114,17 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::finish() {
-  if (descriptor_ < 0) {
-    return;
-  }
-  if (!temporary_.empty() && fsync(descriptor_) != 0) {
-    cannot_write(path_);
-  }
-  if (close(std::exchange(descriptor_, -1)) != 0) {
+  if (descriptor_ >= 0 && ((!temporary_.empty() && fsync(descriptor_) != 0) ||
+                           close(std::exchange(descriptor_, -1)) != 0)) {
     cannot_write(path_);
   }
 }
 
 void AtomicFile::commit() {
   finish();
-  if (temporary_.empty()) {
-    return;
-  }
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     cannot_write(path_);
   }
-  forget_temporary();
 }
 
 AtomicFile& OutputFiles::add(std::string path) {
@@ -232,13 +157,19 @@ void check_outputs(const std::vector<std::string>& outputs,
       continue;
     }
     for (const auto& input : inputs) {
-      if (would_overwrite(output, input, STDIN_FILENO)) {
+      if (same_regular_file(output, input == "-" ? "/dev/stdin" : input)) {
         throw InputError(fmt::format("the output {} would overwrite the input {}", output, input));
       }
     }
-    check_writable(output);
+    // Opening a pipe would wait for its reader.
+    if (std::error_code absent; !fs::is_other(output, absent)) {
+      const AtomicFile trial(output);
+    } else if (access(output.c_str(), W_OK) != 0) {
+      cannot_write(output);
+    }
     for (const auto& other : checked) {
-      if ((output == "-" && other == "-") || would_overwrite(output, other, STDOUT_FILENO)) {
+      if ((output == "-" && other == "-") || same_regular_file(output, other) ||
+          same_new_file(output, other)) {
         throw InputError(fmt::format("the outputs {} and {} are the same file", other, output));
       }
     }

@@ -29,9 +29,6 @@ class AtomicFile {
   void commit();
 
  private:
-  void open_temporary();
-  void forget_temporary();
-
   std::string path_;
   std::string target_;     // path_, with its links followed.
   std::string temporary_;  // Empty when writing in place.

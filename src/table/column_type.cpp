@@ -12,7 +12,7 @@ namespace wmlr {
 namespace {
 
 // The cells of one kind, and where the first is.
-struct Sightings {
+struct CellsOfAKind {
   std::size_t count = 0;
   const RawBlock* block = nullptr;
   std::size_t row = 0;
@@ -25,19 +25,27 @@ struct Sightings {
   }
 };
 
+std::string factor_advice(const PlannedColumn& use) {
+  return use.numeric
+             ? ""
+             : ". If the column is categorical, write factor(" + formula_name(use.name) + ")";
+}
+
 [[noreturn]] void refuse_word(const RawTable& table, std::size_t column, const PlannedColumn& use,
-                              const Sightings& words) {
+                              const CellsOfAKind& words) {
   const std::string& word =
       table.columns[column].words[word_of(words.block->cell(words.row, column))];
   std::string advice =
       ", which is not a number; correct it, or pass it to --na if it means missing";
   if (table.columns[column].declared_text()) {
     advice = ", but must be numeric";
+  } else if (!table.has_lines && !table.mapped_tiles) {
+    advice = " among numbers; correct it and convert the column to numbers";
   } else if (spells_infinity(word)) {
     refuse_infinity(table.place(*words.block, words.row, column));
   } else if (word == use.name) {
     advice = ", which repeats the header; remove the line, or keep each table in its own file";
-  } else if (parse_number(word, ',') || parse_number(word, '.')) {
+  } else if (parse_number(word)) {
     advice = fmt::format(
         "; if '{0}' marks decimals in this file, pass --decimal '{0}', and if it "
         "marks thousands, save the file without it",
@@ -49,11 +57,8 @@ struct Sightings {
         ", a formatted number; save it like -1234.5, with the sign first and no thousands "
         "separators, brackets or symbols";
   }
-  if (!use.numeric) {
-    advice +=
-        fmt::format(". If the column is categorical, write factor({})", formula_name(use.name));
-  }
-  throw CellError(table.place(*words.block, words.row, column) + "holds ", quote(word), advice);
+  throw CellError(table.place(*words.block, words.row, column) + "holds ", quote(word),
+                  advice + factor_advice(use));
 }
 
 bool is_meant_as_number(const std::string& word) {
@@ -66,7 +71,7 @@ void refuse_infinity(const std::string& place) {
   throw InputError(place + "holds an infinite value; correct it, or make the cell missing");
 }
 
-ColumnType judge_column(const RawTable& table, std::size_t column, const PlannedColumn& use) {
+ColumnType column_type(const RawTable& table, std::size_t column, const PlannedColumn& use) {
   const RawColumn& source = table.columns[column];
   if (source.words.empty() || use.only_groups()) {
     return {!source.words.empty()};
@@ -75,8 +80,8 @@ ColumnType judge_column(const RawTable& table, std::size_t column, const Planned
   for (const std::string& word : source.words) {
     is_text.push_back(source.declared_text() || !may_spell_missing(word));
   }
-  Sightings numbers;
-  Sightings words;
+  CellsOfAKind numbers;
+  CellsOfAKind words;
   for (const RawBlock& block : table.blocks) {
     for (std::size_t row = 0; row < block.rows; ++row) {
       const double cell = block.cell(row, column);
@@ -87,7 +92,7 @@ ColumnType judge_column(const RawTable& table, std::size_t column, const Planned
       }
     }
   }
-  const bool judged_by_cells = use.bare && !source.declared_text();
+  const bool judged_by_cells = use.as_is && !source.declared_text();
   if (words.count > 0 && !use.numeric && judged_by_cells && numbers.count > 0 &&
       numbers.count < words.count && !std::ranges::any_of(source.words, is_meant_as_number)) {
     throw CellError(
@@ -96,11 +101,11 @@ ColumnType judge_column(const RawTable& table, std::size_t column, const Planned
         fmt::format(" among text; if the column is categorical, write factor({}){}",
                     formula_name(use.name), use.from_dot ? ", or leave it out with '-'" : ""));
   }
-  const auto numeric_in_spirit = [&source] {
+  const auto mostly_meant_as_numbers = [&source] {
     return 2 * std::ranges::count_if(source.words, is_meant_as_number) > std::ssize(source.words);
   };
   if (words.count > 0 &&
-      (use.numeric || (judged_by_cells && (numbers.count > 0 || numeric_in_spirit())))) {
+      (use.numeric || (judged_by_cells && (numbers.count > 0 || mostly_meant_as_numbers())))) {
     refuse_word(table, column, use, words);
   }
   if (!source.declared_text() && source.words.size() > kMaxWords) {
@@ -108,7 +113,32 @@ ColumnType judge_column(const RawTable& table, std::size_t column, const Planned
                                  quote(use.name), kMaxWords, identifier_advice(use, kMaxWords)));
   }
   // Under factor() every word is a level, whatever else this site's rows happen to hold.
-  return {words.count > 0 || (!use.numeric && (numbers.count == 0 || !use.bare))};
+  return {words.count > 0 || (!use.numeric && (numbers.count == 0 || !use.as_is))};
+}
+
+Labels labels_of_text(const std::string& site, const PlannedColumn& use, Labels text) {
+  std::vector<double> cell_of;
+  for (const std::string& level : text.levels) {
+    const std::string_view word = trim_blanks(level);
+    const double number = parse_number(word, '.').value_or(kMissingCell);
+    cell_of.push_back(std::isfinite(number) || spells_missing(word) ? number
+                                                                    : word_cell(cell_of.size()));
+  }
+  std::vector<double> cells;
+  for (std::int32_t& code : text.codes) {
+    cells.push_back(code < 0 ? kMissingCell : cell_of.at(code));
+    code = ColumnType{true}.is_missing(cells.back()) ? -1 : code;
+  }
+  if ((use.numeric || use.as_is) &&
+      std::ranges::any_of(cell_of, [](double cell) { return !std::isnan(cell); })) {
+    RawTable table{site, {{.name = use.name, .words = text.levels}}, cells.size()};
+    table.cut_into_blocks({.columns = {{cells.data()}}});
+    column_type(table, 0, use);  // Names the stray word, if there is one.
+    throw InputError(
+        fmt::format("{}: column {} holds numbers stored as text; convert it to numbers{}", site,
+                    quote(use.name), factor_advice(use)));
+  }
+  return text;
 }
 
 }  // namespace wmlr

@@ -1,10 +1,6 @@
 // Whether a column holds numbers or levels. A column is never taken for levels in silence.
 #pragma once
 
-#include <cstddef>
-#include <string>
-
-#include "design/cells.hpp"
 #include "formula/plan.hpp"
 #include "io/raw_table.hpp"
 
@@ -19,6 +15,10 @@ struct ColumnType {
 [[noreturn]] void refuse_infinity(const std::string& place);
 
 // Throws InputError, naming the line, if the cells do not suit the column's use.
-ColumnType judge_column(const RawTable& table, std::size_t column, const PlannedColumn& use);
+ColumnType column_type(const RawTable& table, std::size_t column, const PlannedColumn& use);
+
+// Makes labels of text in memory that nobody declared categorical, by the rules for a file's cells.
+// Numbers in it are refused: one stray word makes a data frame keep a whole column as text.
+Labels labels_of_text(const std::string& site, const PlannedColumn& use, Labels text);
 
 }  // namespace wmlr

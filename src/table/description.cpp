@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-
 namespace wmlr {
 namespace {
 
@@ -33,14 +30,14 @@ bool some_look_alike(const std::vector<std::string>& labels) {
   std::vector<std::size_t> hashes;
   hashes.reserve(labels.size());
   for (const std::string& label : labels) {
-    hashes.push_back(std::hash<std::string>()(label_skeleton(label)));
+    hashes.push_back(std::hash<std::string>()(normalized_label(label)));
   }
   std::ranges::sort(hashes);
   return std::ranges::adjacent_find(hashes) != hashes.end();
 }
 
 // Warnings leave a remote site, so they quote no cell.
-void add_warnings(const RawTable& table, const Plan& plan, const Survey& survey,
+void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
                   std::vector<std::string>& warnings) {
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const PlannedColumn& use = plan.columns[column];
@@ -51,28 +48,29 @@ void add_warnings(const RawTable& table, const Plan& plan, const Survey& survey,
                       table.name, quote(use.name), formula_name(use.name)));
     }
   }
-  for (const auto& [column, levels] : survey.levels) {
+  for (const auto& [column, levels] : scan.levels) {
     const PlannedColumn& use = plan.columns[column];
     const auto warn = [&](const std::string& text) {
       warnings.push_back(fmt::format("{}: column {} {}", table.name, quote(use.name), text));
     };
-    if (use.bare && !table.columns[column].declared_text() && look_like_quantities(levels.labels)) {
+    if (use.as_is && !table.columns[column].declared_text() &&
+        look_like_quantities(levels.labels)) {
       warn(fmt::format(
           "is read as {} levels; if it holds dates or amounts with units, save plain numbers, and "
           "otherwise write factor({})",
           levels.labels.size(), formula_name(use.name)));
     }
-    if (survey.types[column].text && table.columns[column].spelling == Spelling::kLost) {
+    if (scan.types[column].text && table.columns[column].spelling == Spelling::kByValue) {
       warn("mixes text and numbers, and numbers count by value: 07 and 7.0 are the level 7");
     }
   }
-  if (some_look_alike(survey.groups.labels)) {
+  if (some_look_alike(scan.groups.labels)) {
     warnings.push_back(
         fmt::format("{}: column {} has labels that differ only in case, spacing or a final point, "
                     "and they are different groups",
                     table.name, quote(plan.specification.group)));
   }
-  if (std::ranges::any_of(survey.groups.labels, suggests_missing_label)) {
+  if (std::ranges::any_of(scan.groups.labels, suggests_missing_label)) {
     warnings.push_back(
         fmt::format("{}: a group of column {} has a label such as '.', '-' or '?'; if that means "
                     "missing, pass it to --na",
@@ -80,46 +78,43 @@ void add_warnings(const RawTable& table, const Plan& plan, const Survey& survey,
   }
 }
 
-void list_levels(const LabelIndex& seen, VariableDescription& variable) {
-  std::map<std::string_view, std::size_t> sorted;
-  for (std::size_t label = 0; label < seen.labels.size(); ++label) {
-    sorted[seen.labels[label]] += seen.rows[label];
-  }
-  for (const auto& [level, rows] : sorted) {
-    variable.levels.emplace_back(level);
-    variable.level_rows.push_back(rows);
-  }
-}
-
 }  // namespace
 
-Description describe(const RawTable& table, const Plan& plan, const Survey& survey) {
+Description describe(const RawTable& table, const Plan& plan, const RowScan& scan) {
   Description description;
   description.site = table.name;
   description.dot_columns = plan.dot_columns;
-  description.rows = survey.rows;
-  description.rows_dropped = survey.incomplete_rows;
+  description.rows = scan.rows;
+  description.rows_dropped = scan.incomplete_rows;
   description.variables.reserve(plan.used.size());
   for (const std::size_t index : plan.used) {
     const std::size_t column = plan.inputs[index][0];
     VariableDescription& variable = description.variables.emplace_back();
     variable.name = plan.variables[index].name;
     variable.categorical =
-        plan.variables[index].kind == Variable::Kind::kFactor || survey.types[column].text;
+        plan.variables[index].kind == Variable::Kind::kFactor || scan.types[column].text;
     if (variable.categorical) {
-      list_levels(survey.levels.at(column), variable);
+      const LabelIndex& seen = scan.levels.at(column);
+      std::map<std::string_view, std::size_t> sorted;
+      for (std::size_t label = 0; label < seen.labels.size(); ++label) {
+        sorted[seen.labels[label]] += seen.rows[label];
+      }
+      for (const auto& [level, rows] : sorted) {
+        variable.levels.emplace_back(level);
+        variable.level_rows.push_back(rows);
+      }
     }
   }
   if (plan.specification.group_scope == GroupScope::kGlobal) {
-    description.group_labels = survey.groups.labels;
+    description.group_labels = scan.groups.labels;
   }
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
-    if (survey.missing[column] > 0) {
-      description.missing.push_back({plan.columns[column].name, survey.missing[column]});
+    if (scan.missing[column] > 0) {
+      description.missing.push_back({plan.columns[column].name, scan.missing[column]});
     }
   }
   description.warnings = table.warnings;
-  add_warnings(table, plan, survey, description.warnings);
+  add_warnings(table, plan, scan, description.warnings);
   return description;
 }
 

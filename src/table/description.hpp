@@ -1,11 +1,11 @@
 #pragma once
 
 #include "design/terms.hpp"
-#include "table/survey.hpp"
+#include "table/row_scan.hpp"
 
 namespace wmlr {
 
-// What a site says about a table that it has surveyed for a fit.
-Description describe(const RawTable& table, const Plan& plan, const Survey& survey);
+// What a site says about a table that it has scanned for a fit.
+Description describe(const RawTable& table, const Plan& plan, const RowScan& scan);
 
 }  // namespace wmlr

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "design/cells.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "io/raw_table.hpp"
 

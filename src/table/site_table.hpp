@@ -1,23 +1,16 @@
 // One source, read once: first described, then turned into a design matrix.
 #pragma once
 
-#include <cstddef>
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "design/design.hpp"
 #include "design/terms.hpp"
-#include "wmlr/data.hpp"
+#include "io/read_options.hpp"
+#include "table/row_places.hpp"
 
 namespace wmlr {
-
-struct ReadOptions {
-  std::size_t threads = 0;
-  std::function<void()> poll = {};  // Called often on the calling thread; it may throw to stop.
-  std::vector<std::string> offered = {};  // Unless empty, "." takes no other columns.
-};
 
 class SiteTable {
  public:
@@ -33,7 +26,7 @@ class SiteTable {
   std::string fingerprint(const std::string& salt = {}) const;
 
   // The complete rows, sorted by group. It frees the table as it goes, so the data is held once.
-  Design into_design(const Schema& schema) &&;
+  Design into_design(const Schema& schema, RowPlaces* places = nullptr) &&;
 
  private:
   struct Contents;

@@ -1,5 +1,5 @@
+#include "federation/agreement.hpp"
 #include "design/limits.hpp"
-#include "federation/doubts.hpp"
 #include "support/cell_error.hpp"
 #include "table/tables.hpp"
 

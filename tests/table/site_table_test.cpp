@@ -152,6 +152,44 @@ TEST(SiteTable, StopsWhenThePollThrows) {
   EXPECT_THROW(SiteTable(file("y\n1\n"), {"y ~ 1"}, {1, [] { throw Interrupted(); }}), Interrupted);
 }
 
+RowPlaces places_in(const Source& source, const Specification& specification) {
+  RowPlaces places;
+  SiteTable(source, specification, {}).into_design({}, &places);
+  return places;
+}
+
+// Each response is the number of its own line.
+TEST(RowPlaces, FollowDroppedRowsQuotedLineBreaksAndTheSortByGroup) {
+  const File csv =
+      file("Title\ny,x,g,note\n3,1,a,\n4,,b,\n\n6,1,b,\"two\nlines\"\n8,1,a,\n9,1,b,\n");
+  for (const Specification& specification :
+       std::vector<Specification>{{"y ~ 1"},
+                                  {"y ~ x"},
+                                  {.formula = "y ~ 1", .group = "g"},
+                                  {.formula = "y ~ x", .group = "g"}}) {
+    const RowPlaces places = places_in(csv, specification);
+    const Rows rows = load_all({csv}, specification).rows;
+    ASSERT_GE(rows.size(), 4);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      EXPECT_EQ(places.number(row), rows[row].back());
+    }
+    EXPECT_TRUE(places.are_lines());
+    EXPECT_EQ(places.source(), csv.path);
+  }
+}
+
+TEST(RowPlaces, WordAListOfRows) {
+  const std::vector<double> y = {1, NAN, 3, 4, 5};
+  const RowPlaces places =
+      places_in(Table{"frame", y.size(), {{"y", Numbers{y.data()}}}}, {"y ~ 1"});
+  using Indices = std::vector<std::size_t>;
+  EXPECT_EQ(places.describe(Indices{1}), "frame, row 3");
+  EXPECT_EQ(places.describe(Indices{2, 0, 1}), "frame, rows 1, 3 and 4");
+  EXPECT_EQ(places.describe(Indices{3, 1, 0, 2}, 2), "frame, rows 3, 5 and 2 more");
+  EXPECT_THAT(places_in(file("y\n1\n"), {"y ~ 1"}).describe(Indices{0}),
+              testing::EndsWith("data.csv, line 2"));
+}
+
 TEST(Scoring, NeedsOnlyThePredictors) {
   const Specification specification{.formula = "log(y) ~ .", .row_weights = "w", .group = "g"};
   const Schema schema{{"x", "f"}, {{"f", {"01", "b"}}}};

@@ -1,13 +1,8 @@
 // The first pass over a table: which rows are complete, and what levels and groups they hold.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <map>
-#include <vector>
 
-#include "formula/plan.hpp"
-#include "io/raw_table.hpp"
 #include "table/column_type.hpp"
 #include "table/label_index.hpp"
 
@@ -24,7 +19,25 @@ struct KeptRows {
   bool keeps(std::size_t row) const { return dropped.empty() || !dropped[row]; }
 };
 
-struct Survey {
+struct RowScan {
+  // The table holds plan.columns, in order, and `uses` says what they are for.
+  RowScan(const RawTable& table, const Plan& plan, const std::vector<PlannedColumn>& uses,
+          Purpose purpose, const ReadOptions& options);
+  RowScan() = default;
+
+  // Calls visit(block, row) in the table's order.
+  template <typename Visit>
+  void for_each_kept_row(const RawTable& table, const ReadOptions& options,
+                         const Visit& visit) const {
+    table.for_each_block({1, options.poll}, [&](std::size_t index) {
+      for (std::size_t row = 0; row < table.blocks[index].rows; ++row) {
+        if (kept[index].keeps(row)) {
+          visit(table.blocks[index], row);
+        }
+      }
+    });
+  }
+
   std::vector<ColumnType> types;  // Per column, as are the missing cells.
   std::vector<std::size_t> missing;
   std::vector<KeptRows> kept;  // Per block.
@@ -34,9 +47,5 @@ struct Survey {
   LabelIndex groups;
   std::vector<std::uint32_t> group_of;  // Per kept row. Numbers past the labels are lone rows.
 };
-
-// The table holds plan.columns, in order, and `uses` says what they are for.
-Survey survey_rows(const RawTable& table, const Plan& plan, const std::vector<PlannedColumn>& uses,
-                   Purpose purpose, const ReadOptions& options);
 
 }  // namespace wmlr

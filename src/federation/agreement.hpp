@@ -1,8 +1,5 @@
-// Warnings that only the sites' descriptions together can show.
+// What the sites' descriptions show only together. agree() is in design/terms.hpp.
 #pragma once
-
-#include <string>
-#include <vector>
 
 #include "design/terms.hpp"
 

@@ -1,12 +1,14 @@
-#include "table/design_filler.hpp"
+#include "table/build_design.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "support/cell_error.hpp"
+#include "support/memory.hpp"
 
 namespace wmlr {
 namespace {
@@ -34,6 +36,23 @@ std::vector<double> place_levels(const LabelIndex& seen, const std::vector<std::
   return places;
 }
 
+// For each column of the layout's plan, its place in the table, whose order may be another.
+std::vector<std::size_t> match_columns(const RawTable& table, const Layout& layout) {
+  std::vector<std::size_t> places;
+  for (const PlannedColumn& column : layout.plan->columns) {
+    std::size_t place = places.size();
+    if (place >= table.columns.size() || table.columns[place].name != column.name) {
+      place =
+          std::ranges::find(table.columns, column.name, &RawColumn::name) - table.columns.begin();
+    }
+    if (place == table.columns.size()) {
+      throw InputError(fmt::format("{}: no column {}", table.name, quote(column.name)));
+    }
+    places.push_back(place);
+  }
+  return places;
+}
+
 bool is_plain(const DesignColumn& column) {
   return column.product.size() == 1 && !column.product[0].level;
 }
@@ -46,32 +65,30 @@ struct Strip {
 
 class TileFiller {
  public:
-  TileFiller(const RawTable& table, const Survey& survey, const Layout& layout)
+  TileFiller(const RawTable& table, const RowScan& scan, const Layout& layout)
       : table_(table),
-        survey_(survey),
+        scan_(scan),
         layout_(layout),
         plan_(*layout.plan),
         column_of_(match_columns(table, layout)),
-        level_places_(plan_.variables.size()),
-        slot_of_(plan_.variables.size()) {
+        level_places_(plan_.variables.size()) {
     for (const std::size_t variable : plan_.used) {
       const std::size_t column = first_input(variable);
       const std::optional<std::size_t> factor = layout.factor_of[variable];
-      if (factor ? !survey.levels.contains(column) : survey.types[column].text) {
+      if (factor ? !scan.levels.contains(column) : scan.types[column].text) {
         throw InputError(fmt::format("{}: column {} is not {}, as was agreed", table.name,
                                      quote(table.columns[column].name),
                                      factor ? "text" : "numeric"));
       }
       if (factor) {
         level_places_[variable] =
-            place_levels(survey.levels.at(column), layout.factors[*factor].levels);
+            place_levels(scan.levels.at(column), layout.factors[*factor].levels);
       }
     }
     for (const DesignColumn& column : layout.columns) {
       for (const Multiplicand& part : column.product) {
-        if (!is_plain(column) && !slot_of_[part.variable]) {
-          slot_of_[part.variable] = staged_.size();
-          staged_.push_back(part.variable);
+        if (!is_plain(column)) {
+          staged_.insert(part.variable);
         }
       }
     }
@@ -79,8 +96,8 @@ class TileFiller {
 
   void fill_block(std::size_t index, double* tiles) const {
     const RawBlock& block = table_.blocks[index];
-    const KeptRows& kept = survey_.kept[index];
-    std::vector<double> stage(staged_.size() * kTileRows);
+    const KeptRows& kept = scan_.kept[index];
+    std::vector<double> stage(staged_.empty() ? 0 : (*staged_.rbegin() + 1) * kTileRows);
     std::array<std::size_t, kTileRows> rows{};
     for (std::size_t done = 0, row = 0; done < kept.count;) {
       const std::size_t lane = (kept.first + done) % kTileRows;
@@ -101,8 +118,8 @@ class TileFiller {
   }
 
   void fill_strip(const Strip& strip, std::vector<double>& stage, double* out) const {
-    for (std::size_t slot = 0; slot < staged_.size(); ++slot) {
-      write_variable(strip, staged_[slot], &stage[slot * kTileRows]);
+    for (const std::size_t variable : staged_) {
+      write_variable(strip, variable, &stage[variable * kTileRows]);
     }
     for (const DesignColumn& column : layout_.columns) {
       if (is_plain(column)) {
@@ -118,7 +135,7 @@ class TileFiller {
                      const std::vector<double>& stage, double* out) const {
     std::fill_n(out, strip.rows.size(), 1.0);
     for (const Multiplicand& part : column.product) {
-      const double* values = &stage[slot_of_[part.variable].value_or(0) * kTileRows];
+      const double* values = &stage[part.variable * kTileRows];
       const auto level = static_cast<double>(part.level.value_or(0));
       for (std::size_t i = 0; i < strip.rows.size(); ++i) {
         // Adding 0 turns -0 into 0, so that equal rows have equal bits.
@@ -144,7 +161,7 @@ class TileFiller {
     if (!layout_.factor_of[variable]) {
       return;
     }
-    const LabelIndex& seen = survey_.levels.at(column);
+    const LabelIndex& seen = scan_.levels.at(column);
     for (std::size_t i = 0; i < strip.rows.size(); ++i) {
       const std::uint32_t label = seen.find(out[i]);
       out[i] = level_places_[variable][label];
@@ -196,36 +213,18 @@ class TileFiller {
   }
 
   const RawTable& table_;
-  const Survey& survey_;
+  const RowScan& scan_;
   const Layout& layout_;
   const Plan& plan_;
   std::vector<std::size_t> column_of_;
   std::vector<std::vector<double>> level_places_;  // Per variable.
-  // The variables of indicators and products are worked out once a strip, each into a slot.
-  std::vector<std::size_t> staged_;
-  std::vector<std::optional<std::size_t>> slot_of_;
+  // The variables of indicators and products are worked out once a strip.
+  std::set<std::size_t> staged_;
 };
 
-}  // namespace
-
-std::vector<std::size_t> match_columns(const RawTable& table, const Layout& layout) {
-  std::vector<std::size_t> places;
-  for (const PlannedColumn& column : layout.plan->columns) {
-    std::size_t place = places.size();
-    if (place >= table.columns.size() || table.columns[place].name != column.name) {
-      place =
-          std::ranges::find(table.columns, column.name, &RawColumn::name) - table.columns.begin();
-    }
-    if (place == table.columns.size()) {
-      throw InputError(fmt::format("{}: no column {}", table.name, quote(column.name)));
-    }
-    places.push_back(place);
-  }
-  return places;
-}
-
-bool is_stored_as_design(const RawTable& table, const Survey& survey, const Layout& layout) {
-  if (!table.mapped_tiles || table.blocks.empty() || survey.rows != table.rows ||
+// Whether a converted file's tiles are, as they stand, those that a TileFiller would write.
+bool is_stored_as_design(const RawTable& table, const RowScan& scan, const Layout& layout) {
+  if (!table.mapped_tiles || table.blocks.empty() || scan.rows != table.rows ||
       table.blocks[0].tile_gap != (layout.columns.size() - 1) * kTileRows) {
     return false;
   }
@@ -233,7 +232,7 @@ bool is_stored_as_design(const RawTable& table, const Survey& survey, const Layo
   for (std::size_t place = 0; place < layout.columns.size(); ++place) {
     const std::size_t variable = layout.columns[place].product[0].variable;
     const std::size_t column = column_of[layout.plan->inputs[variable][0]];
-    if (!is_plain(layout.columns[place]) || survey.types[column].text ||
+    if (!is_plain(layout.columns[place]) || scan.types[column].text ||
         layout.plan->variables[variable].kind != Variable::Kind::kColumn ||
         table.blocks[0].columns[column].values != table.mapped_tiles.get() + place * kTileRows) {
       return false;
@@ -242,13 +241,98 @@ bool is_stored_as_design(const RawTable& table, const Survey& survey, const Layo
   return true;
 }
 
-void fill_tiles(RawTable& table, const Survey& survey, const Layout& layout, double* tiles,
-                const ReadOptions& options) {
-  const TileFiller filler(table, survey, layout);
-  for_each_block(table, options, [&](std::size_t index) {
-    filler.fill_block(index, tiles);
+std::shared_ptr<const double> build_tiles(RawTable& table, const RowScan& scan,
+                                          const Layout& layout, const GroupOrder& order,
+                                          const ReadOptions& options) {
+  if (order.destination.empty() && is_stored_as_design(table, scan, layout)) {
+    return table.mapped_tiles;
+  }
+  const std::size_t columns = layout.columns.size();
+  const std::size_t cells = tiles_of(scan.rows) * kTileRows * columns;
+  const auto tiles = table.mapped_tiles ? allocate_zeros_on_disk(cells) : allocate_zeros(cells);
+  const TileFiller filler(table, scan, layout);
+  table.for_each_block(options, [&](std::size_t index) {
+    filler.fill_block(index, tiles.get());
     table.blocks[index] = {};
   });
+  std::vector<double> sorted(order.destination.size());  // One column, not a second matrix.
+  for (std::size_t column = 0; column < columns && !sorted.empty(); ++column) {
+    if (options.poll) {
+      options.poll();
+    }
+    const auto cell = [&](std::size_t row) -> double& {
+      return tiles.get()[(row / kTileRows * columns + column) * kTileRows + row % kTileRows];
+    };
+    for (std::size_t row = 0; row < sorted.size(); ++row) {
+      sorted[order.destination[row]] = cell(row);
+    }
+    for (std::size_t row = 0; row < sorted.size(); ++row) {
+      cell(row) = sorted[row];
+    }
+  }
+  return tiles;
+}
+
+void require_constant_covariates(const Design& design, const Layout& layout, const RowScan& scan,
+                                 const std::string& site) {
+  const std::vector<std::size_t>& starts = design.group_starts;
+  for (std::size_t column = layout.terms.predictors.size(); column + 1 < design.columns();
+       ++column) {
+    for (std::size_t group = 0; group + 1 < starts.size(); ++group) {
+      for (std::size_t row = starts[group] + 1; row < starts[group + 1]; ++row) {
+        if (design.at(row, column) == design.at(row - 1, column)) {
+          continue;
+        }
+        const std::vector<Multiplicand>& product = layout.columns[column].product;
+        const std::string before = fmt::format(
+            "{}: --class-formula needs {} to be constant within a group, but it varies within ",
+            site,
+            quote(layout.plan->variables[product[0].variable].name +
+                  (product.size() > 1 ? ":..." : "")));
+        if (scan.groups.labels.empty()) {
+          throw InputError(before + "this site");
+        }
+        throw CellError(before + "group ", quote(scan.groups.labels[group]), "");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+GroupOrder::GroupOrder(const std::vector<std::uint32_t>& group_of) {
+  starts.resize(group_of.empty() ? 0 : std::size_t{std::ranges::max(group_of)} + 2);
+  for (const std::uint32_t group : group_of) {
+    ++starts[group + 1];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  if (!std::ranges::is_sorted(group_of)) {
+    std::vector<std::size_t> next = starts;
+    destination.resize(group_of.size());
+    std::ranges::transform(group_of, destination.begin(), [&](auto g) { return next[g]++; });
+  }
+}
+
+Design build_design(RawTable& table, const RowScan& scan, const Layout& layout,
+                    const GroupOrder& order, const ReadOptions& options) {
+  std::vector<double> weights;
+  if (const std::optional<std::size_t> planned = layout.plan->weights) {
+    const std::size_t column = match_columns(table, layout)[*planned];
+    if (table.columns[column].place) {
+      weights =
+          values_by_design_row(table, scan, order, [&](const RawBlock& block, std::size_t row) {
+            return std::isnan(block.cell(row, column)) ? 1.0 : block.cell(row, column);
+          });
+    }
+  }
+  Design design(scan.rows, layout.columns.size(), build_tiles(table, scan, layout, order, options));
+  design.weights = std::move(weights);
+  design.group_starts = order.starts;
+  if (layout.plan->specification.group_scope == GroupScope::kWholeSite && scan.rows > 0) {
+    design.group_starts = {0, scan.rows};
+  }
+  require_constant_covariates(design, layout, scan, table.name);
+  return design;
 }
 
 }  // namespace wmlr

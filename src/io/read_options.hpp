@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace wmlr {
+
+struct ReadOptions {
+  std::size_t threads = 0;
+  std::function<void()> poll = {};  // Called often on the calling thread; it may throw to stop.
+  std::vector<std::string> offered = {};  // Unless empty, "." takes no other columns.
+};
+
+}  // namespace wmlr

@@ -1,0 +1,65 @@
+#include <set>
+
+#include "formula/plan.hpp"
+#include "io/binary_table.hpp"
+#include "table/read_source.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+// The response comes last, as in a design, so that a formula of plain columns is fitted in place.
+std::vector<RawColumn> columns_to_store(const Specification& specification,
+                                        const std::vector<std::string>& header) {
+  std::vector<RawColumn> columns;
+  if (specification.formula.empty()) {
+    for (const std::string& name : header) {
+      if (!name.empty()) {
+        columns.push_back({.name = name, .verbatim = name == specification.group});
+      }
+    }
+    return columns;
+  }
+  std::vector<PlannedColumn> uses =
+      make_plan(specification, dot_columns_of(*make_plan(specification, {}), header))->columns;
+  std::ranges::stable_sort(uses, {}, &PlannedColumn::responds);
+  for (const PlannedColumn& use : uses) {
+    columns.push_back({.name = use.name, .verbatim = use.only_groups()});
+  }
+  return columns;
+}
+
+}  // namespace
+
+Conversion convert(const Source& source, const std::string& path,
+                   const Specification& specification, std::size_t threads) {
+  TableWriter writer(path);
+  ColumnRequest request;
+  if (!specification.formula.empty()) {
+    request.expected = make_plan(specification, {})->mentioned;
+  } else if (!specification.group.empty()) {
+    request.expected = {specification.group};
+  }
+  std::set<std::string> left_out;
+  request.choose = [&](const std::vector<std::string>& header) {
+    left_out.insert(header.begin(), header.end());
+    return columns_to_store(specification, header);
+  };
+  request.consume = [&writer](const RawBlock& block) { writer.add(block); };
+  const RawTable table = read_source(source, request, {threads});
+  if (table.columns.empty()) {
+    throw InputError(table.name + " has no named column");
+  }
+  std::ranges::for_each(table.blocks, request.consume);
+
+  Conversion conversion{table.rows, {}, table.warnings};
+  left_out.erase("");
+  for (const RawColumn& column : table.columns) {
+    conversion.columns.push_back(column.name);
+    left_out.erase(column.name);
+  }
+  writer.commit(table.columns, {left_out.begin(), left_out.end()});
+  return conversion;
+}
+
+}  // namespace wmlr
