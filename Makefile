@@ -53,6 +53,7 @@ lint:
 	.venv/bin/ruff check
 	.venv/bin/mypy
 	shellcheck .ci/run bench/run examples/demo $$(grep -l '^#!.*sh$$' scripts/*)
+	scripts/check-layers
 	scripts/lint
 
 format:

@@ -29,10 +29,11 @@ def main() -> int:
     source = _core.Source.table(
         "X", ROWS, [(name, cells.copy()) for name, cells in columns.items()]
     )
-    specification, options = _core.Specification(), _core.FitOptions()
-    specification.formula, options.k = "y ~ .", K
+    settings = _core.FitSettings()
+    settings.set("formula", "y ~ .")
+    settings.set("k", K)
     routes = {
-        "the library": lambda: _core.fit([source], specification, options),
+        "the library": lambda: _core.fit([source], settings),
         "MixedLinearRegression": lambda: wmlr.MixedLinearRegression(K).fit(X, y).model_,
         "wmlr.fit": lambda: wmlr.fit("y ~ .", columns, K),
     }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/flags.hpp"
+#include "cli/options.hpp"
 #include "cli/run.hpp"
-#include "wmlr/data.hpp"
 
 namespace wmlr::cli {
 
@@ -12,8 +12,5 @@ void declare_fit(Flags& program, ClusterFit fit_on_cluster);
 void declare_predict(Flags& program);
 void declare_simulate(Flags& program);
 void declare_reproduce(Flags& program);
-
-// The flags of every subcommand that reads a table.
-void declare_csv_format(Flags& flags, CsvFormat& format);
 
 }  // namespace wmlr::cli

@@ -28,17 +28,17 @@ void declare_fit(Flags& program, ClusterFit fit_on_cluster) {
   Flags flags = program.subcommand("fit", "Fit a mixture to one or more tables");
   const auto arguments = std::make_shared<FitArguments>();
   flags.repeatable("DATA", "FILE", "CSV files, each one site; - is standard input",
-                   arguments->files);
+                   [arguments](const auto& paths) { arguments->files = paths; });
   flags.require("DATA");
   flags.toggle("--mpi", "Under mpirun: the ranks share out the files", arguments->mpi);
   declare_fit_flags(flags, *arguments);
   declare_csv_format(flags, arguments->format);
-  flags.action([flags, arguments, fit_on_cluster] {
+  flags.action([arguments, fit_on_cluster] {
     if (!arguments->mpi) {
-      prepare_fit(flags, *arguments);
+      prepare_fit(*arguments);
       deliver_fit(fit_files(*arguments), *arguments);
     } else if (fit_on_cluster != nullptr) {
-      fit_on_cluster(flags, *arguments);
+      fit_on_cluster(*arguments);
     } else {
       throw InputError(
           "--mpi: this wmlr was built without MPI; install it, then build from source");

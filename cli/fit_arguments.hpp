@@ -2,21 +2,19 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "cli/flags.hpp"
+#include "cli/options.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr::cli {
 
-struct FitArguments {
+struct FitArguments : FitSettings {
   std::vector<std::string> files;
   CsvFormat format;
-  Specification specification;
-  FitOptions options;
-  bool local_groups = false;
-  bool group_by_site = false;
-  std::string start_path;
+  // The models that flags name. Under MPI only the leader need have them, so they are read later.
+  std::vector<std::pair<std::string, Option>> saved_models;
   std::string model_path;
   std::string report_path;
   bool json = false;
@@ -27,8 +25,8 @@ struct FitArguments {
 // All the flags but those of the files.
 void declare_fit_flags(Flags& flags, FitArguments& arguments);
 
-// Fills in what depends on several flags, and refuses all that can be refused before the work.
-void prepare_fit(const Flags& flags, FitArguments& arguments);
+// Reads the saved models, and refuses all that can be refused before the work.
+void prepare_fit(FitArguments& arguments);
 
 // Writes the files that were asked for, then prints the result and the warnings.
 void deliver_fit(const Fit& result, const FitArguments& arguments);

@@ -74,23 +74,28 @@ void Flags::option(const std::string& name, const std::string& placeholder, cons
 }
 
 void Flags::repeatable(const std::string& name, const std::string& placeholder,
-                       const std::string& help, std::vector<std::string>& values) {
+                       const std::string& help,
+                       const std::function<void(const std::vector<std::string>&)>& setter) {
   // A flag takes one value each time, or it would swallow the files that follow it.
-  app_->add_option(name, values, help)->type_name(placeholder)->allow_extra_args(name[0] != '-');
+  app_->add_option_function(name, setter, help)
+      ->type_name(placeholder)
+      ->allow_extra_args(name[0] != '-');
 }
 
 void Flags::toggle(const std::string& name, const std::string& help, bool& target) {
   app_->add_flag(name, target, help);
 }
 
+void Flags::toggle(const std::string& name, const std::string& help,
+                   const std::function<void(const bool&)>& setter) {
+  app_->add_flag_callback(
+      name, [setter] { setter(true); }, help);
+}
+
 void Flags::require(const std::string& name) { app_->get_option(name)->required(); }
 
 void Flags::needs(const std::string& name, const std::string& other) {
   app_->get_option(name)->needs(other);
-}
-
-void Flags::excludes(const std::string& name, const std::string& other) {
-  app_->get_option(name)->excludes(other);
 }
 
 bool Flags::given(const std::string& name) const { return app_->count(name) > 0; }

@@ -53,12 +53,13 @@ class Flags {
   void option(const std::string& name, const std::string& placeholder, const std::string& help,
               const Setter& setter);
   void repeatable(const std::string& name, const std::string& placeholder, const std::string& help,
-                  std::vector<std::string>& values);
+                  const std::function<void(const std::vector<std::string>&)>& setter);
   void toggle(const std::string& name, const std::string& help, bool& target);
+  void toggle(const std::string& name, const std::string& help,
+              const std::function<void(const bool&)>& setter);
 
   void require(const std::string& name);
   void needs(const std::string& name, const std::string& other);
-  void excludes(const std::string& name, const std::string& other);
   bool given(const std::string& name) const;
 
   // What runs once the flags are set.

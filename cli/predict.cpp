@@ -65,10 +65,10 @@ void declare_predict(Flags& program) {
   flags.require("MODEL");
   flags.option("DATA", "FILE", "A CSV file; - is standard input", into(arguments->data.path));
   flags.require("DATA");
-  flags.option("--level", "P", "Add a prediction interval that covers this share, such as 0.95",
-               into(arguments->options.level));
+  for (const Option& option : options_of(arguments->options)) {
+    declare_option(flags, option);
+  }
   flags.option("-o,--output", "FILE", "Write here [standard output]", into(arguments->output_path));
-  flags.option("--threads", "N", "0 uses every core [0]", into(arguments->options.threads));
   flags.toggle("-q,--quiet", "Show no progress", arguments->quiet);
   declare_csv_format(flags, arguments->data.format);
   flags.action([flags, arguments] {

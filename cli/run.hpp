@@ -2,11 +2,10 @@
 
 namespace wmlr::cli {
 
-class Flags;
 struct FitArguments;
 
 // What `fit --mpi` runs. main() passes it in, so that nothing else links MPI.
-using ClusterFit = void (*)(const Flags&, FitArguments&);
+using ClusterFit = void (*)(FitArguments&);
 
 // The whole `wmlr` command, given main()'s arguments. Returns its exit status. While it runs, a
 // signal to stop removes unfinished output files and ends the process.

@@ -15,7 +15,7 @@ file(COPY ${nanobind_package} DESTINATION ${PROJECT_BINARY_DIR})
 set(nanobind_DIR ${PROJECT_BINARY_DIR}/nanobind/cmake)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp command/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
 target_compile_options(nanobind-static PRIVATE -w)  # Our warnings are for our own code.
 target_compile_definitions(_core PRIVATE WMLR_VERSION="${PROJECT_VERSION}")

@@ -141,7 +141,7 @@ Fit lead(Rank& rank, const FitArguments& arguments) {
 
 }  // namespace
 
-void fit_on_cluster(const Flags& flags, FitArguments& arguments) {
+void fit_on_cluster(FitArguments& arguments) {
   const World world;
   Rank rank(world, arguments);
   if (!world.leads()) {
@@ -152,7 +152,7 @@ void fit_on_cluster(const Flags& flags, FitArguments& arguments) {
   if (std::ranges::count(arguments.files, "-") > 0) {
     throw InputError("--mpi: ranks cannot share standard input; name a file");
   }
-  prepare_fit(flags, arguments);
+  prepare_fit(arguments);
   deliver_fit(lead(rank, arguments), arguments);
 }
 

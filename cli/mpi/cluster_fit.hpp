@@ -5,6 +5,6 @@
 namespace wmlr::cli {
 
 // `wmlr fit --mpi`, called on every rank. Only rank 0 prints or throws, whichever rank failed.
-void fit_on_cluster(const Flags& flags, FitArguments& arguments);
+void fit_on_cluster(FitArguments& arguments);
 
 }  // namespace wmlr::cli

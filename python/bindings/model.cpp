@@ -2,14 +2,12 @@
 #include "wmlr/model.hpp"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
 #include "bindings.hpp"
 #include "inference/criteria.hpp"
 #include "support/atomic_file.hpp"
-#include "wmlr/report.hpp"
 
 namespace wmlr::python {
 
@@ -23,7 +21,6 @@ void bind_model(nb::module_& module) {
       .def(
           "save", [](const Model& model, const Path& path) { save_model(model, path); }, "path"_a)
       .def("to_json", [](const Model& model) { return to_json(model); })
-      .def("summary", &summary)
       .def(
           "with_columns",
           [](Model model, const std::string& group, const std::string& weights) {
@@ -41,13 +38,6 @@ void bind_model(nb::module_& module) {
   module.def(
       "write_file", [](const Path& path, std::string_view text) { write_file(path, text); },
       "path"_a, "text"_a, "Replace the file in one step, or leave it as it was.");
-  module.def(
-      "wald_test",
-      [](double estimate, double std_error) {
-        const WaldTest test(estimate, std_error);
-        return std::pair(test.z, test.p);
-      },
-      "estimate"_a, "std_error"_a);
   module.def("aic", &akaike_criterion, "log_likelihood"_a, "parameters"_a);
   module.def("bic", &bayes_criterion, "log_likelihood"_a, "parameters"_a, "observations"_a);
 }

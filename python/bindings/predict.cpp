@@ -40,10 +40,6 @@ std::pair<Array<double>, Array<std::int32_t>> draw_for_source(const Model& model
 
 void bind_predict(nb::module_& module) {
   using nb::literals::operator""_a;
-  nb::class_<PredictOptions>(module, "PredictOptions")
-      .def(nb::init<>())
-      .def_rw("level", &PredictOptions::level)
-      .def_rw("threads", &PredictOptions::threads);
   module.def("predict", &predict_source, "model"_a, "source"_a, "options"_a);
   module.def("draw_responses", &draw_for_source, "model"_a, "source"_a, "seed"_a);
 }

@@ -1,16 +1,19 @@
-// The report, and its figures as lists of points, which Python draws again with matplotlib.
+// The report; the summary, which Python lays out; and figures as points, which matplotlib draws.
 #include "wmlr/report.hpp"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
 #include <utility>
 #include <vector>
 
-#include "properties.hpp"
+#include "bindings.hpp"
+#include "model/names.hpp"
 #include "report/figures.hpp"
-#include "report/markup.hpp"
+#include "report/summary.hpp"
 
 namespace wmlr::python {
 namespace {
@@ -61,19 +64,54 @@ std::vector<std::pair<double, double>> points_of(const report::Layer& layer) {
   return points;
 }
 
+// In the order of statsmodels: estimate, error, z, p and interval.
+std::vector<double> numbers_of(const report::Estimate& row) {
+  const Spread spread = row.spread.value_or(Spread{NAN, NAN, NAN});
+  return {row.value, spread.std_error, row.z(), row.p_value(), spread.lower, spread.upper};
+}
+
+std::vector<std::string> cells_of(const report::Estimate& row) {
+  const report::EstimateText text = row.text();
+  return {text.value, text.error, text.z, text.p_value, text.lower, text.upper};
+}
+
+void bind_summary(nb::module_& module) {
+  nb::class_<report::Fact>(module, "Fact")
+      .def_ro("name", &report::Fact::name)
+      .def_ro("text", &report::Fact::text);
+  nb::class_<report::Estimate>(module, "Estimate")
+      .def_ro("kind", &report::Estimate::kind)
+      .def_ro("term", &report::Estimate::term)
+      .def_ro("shared", &report::Estimate::shared)
+      .def_prop_ro("numbers", &numbers_of)
+      .def_prop_ro("cells", &cells_of);
+  nb::class_<report::CriteriaRow>(module, "CriteriaRow")
+      .def_ro("cells", &report::CriteriaRow::cells)
+      .def_ro("marks", &report::CriteriaRow::marks);
+  nb::class_<report::Summary>(module, "Summary")
+      .def_ro("setting", &report::Summary::setting)
+      .def_ro("components", &report::Summary::components)
+      .def_ro("criteria_headings", &report::Summary::criteria_headings)
+      .def_ro("criteria", &report::Summary::criteria)
+      .def_ro("course", &report::Summary::course);
+  module.def("summarize", &report::summarize, nb::arg("model"));
+}
+
 }  // namespace
 
 void bind_report(nb::module_& module) {
   using nb::literals::operator""_a;
-  nb::class_<report::Axis> axis(module, "Axis");
-  axis.def_ro("label", &report::Axis::label).def_ro("categories", &report::Axis::categories);
-  def_named(axis, "spacing", &report::Axis::spacing, kSpacingNames);
+  nb::class_<report::Axis>(module, "Axis")
+      .def_ro("label", &report::Axis::label)
+      .def_ro("categories", &report::Axis::categories)
+      .def_prop_ro("spacing",
+                   [](const report::Axis& self) { return kSpacingNames.name(self.spacing); });
 
-  nb::class_<report::Layer> layer(module, "Layer");
-  layer.def_ro("colour", &report::Layer::colour)
+  nb::class_<report::Layer>(module, "Layer")
+      .def_ro("colour", &report::Layer::colour)
       .def_ro("label", &report::Layer::label)
-      .def_prop_ro("points", &points_of);
-  def_named(layer, "mark", &report::Layer::mark, kMarkNames);
+      .def_prop_ro("points", &points_of)
+      .def_prop_ro("mark", [](const report::Layer& self) { return kMarkNames.name(self.mark); });
 
   nb::class_<report::Panel>(module, "Panel")
       .def_ro("title", &report::Panel::title)
@@ -90,9 +128,7 @@ void bind_report(nb::module_& module) {
   module.def("figure", &figure_of, "fit"_a, "kind"_a);
   module.def(
       "html_report", [](const Fit& fit) { return html_report(fit.model, fit.sample); }, "fit"_a);
-  module.def(
-      "significant", [](double value, double error) { return report::significant(value, error); },
-      "value"_a, "error"_a, "The value, with enough digits to show an error of this size.");
+  bind_summary(module);
 }
 
 }  // namespace wmlr::python

@@ -11,8 +11,6 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "model/names.hpp"
-#include "properties.hpp"
 #include "table/column_type.hpp"
 #include "wmlr/error.hpp"
 
@@ -66,13 +64,6 @@ std::map<std::string, std::string> column_uses(
 
 void bind_sources(nb::module_& module) {
   using nb::literals::operator""_a;
-  nb::class_<CsvFormat>(module, "CsvFormat")
-      .def(nb::init<>())
-      .def_rw("delimiter", &CsvFormat::delimiter)
-      .def_rw("decimal", &CsvFormat::decimal)
-      .def_rw("skip", &CsvFormat::skip)
-      .def_rw("na", &CsvFormat::missing);
-
   nb::class_<HeldSource>(module, "Source")
       .def_static(
           "file",
@@ -82,15 +73,6 @@ void bind_sources(nb::module_& module) {
           "path"_a, "format"_a)
       .def_static("table", &table_source, "name"_a, "rows"_a, "columns"_a.noconvert(),
                   "Each column is a name with numbers, which are viewed, or (codes, levels, use).");
-
-  nb::class_<Specification> specification(module, "Specification");
-  specification.def(nb::init<>())
-      .def_rw("formula", &Specification::formula)
-      .def_rw("class_formula", &Specification::class_formula)
-      .def_rw("shared", &Specification::shared)
-      .def_rw("weights", &Specification::row_weights)
-      .def_rw("group", &Specification::group);
-  def_named(specification, "group_scope", &Specification::group_scope, kGroupScopeNames);
 
   module.def("column_uses", &column_uses, "specification"_a, "header"_a,
              "dot_columns"_a = nb::none(), "Of each column read: numbers, labels or either.");

@@ -1,4 +1,4 @@
-"""What the package raises and warns of. The messages are those of the command."""
+"""What the package raises and warns of."""
 
 
 class Error(Exception):

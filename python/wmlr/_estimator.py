@@ -16,13 +16,34 @@ from wmlr import _core
 from wmlr._columns import Cells, Column, Floats
 from wmlr._errors import InputError
 from wmlr._fit import Covariance, Method, fit_sources
-from wmlr._options import Components, checked_seed, component_fields, configured, refusal
+from wmlr._options import (
+    Components,
+    checked_seed,
+    configured,
+    naming_arguments,
+    options_among,
+    refusal,
+)
 from wmlr._prediction import Prediction, score
 from wmlr._sources import column_values
 
 RandomState = int | np.random.RandomState | None
 
 _SITE = "X"
+
+# What scikit-learn calls the library's options. Any other parameter that has an option's keyword
+# for its name sets that option.
+_PARAMETERS = {
+    "k": "n_components",
+    "starts": "n_init",
+    "max_iterations": "max_iter",
+    "tolerance": "tol",
+    "seed": "random_state",
+    "threads": "n_jobs",
+    "start": "warm_start",
+    "group": "groups",
+    "weights": "sample_weight",
+}
 
 
 class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -128,21 +149,21 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         A row's `sample_weight` counts how often it occurs, so the scale of the weights matters.
         A fit that fails leaves the estimator as it was.
         """
-        options = self._options()
+        settings = self._settings()
         # This sets the fitted attributes that describe X, so it works on a stand-in.
         seen = MixedLinearRegression()
         features, response = _validated(seen, X, y, ensure_min_samples=2)
         names = _Names(seen, y)
         intercept = "" if self.fit_intercept else "0 + "
         terms = " + ".join(map(_core.formula_name, names.features))
-        specification = configured(
-            _core.Specification(),
+        configured(
+            settings,
             formula=f"{_core.formula_name(names.response)} ~ {intercept}{terms}",
             group=None if groups is None else names.group,
             weights=None if sample_weight is None else names.weights,
         )
         source = names.source(features, response, groups, sample_weight)
-        model = fit_sources([source], specification, options, bool(self.verbose))
+        model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS)
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({name: value for name, value in vars(seen).items() if name[-1] == "_"})
@@ -247,28 +268,24 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         tags.regressor_tags.poor_score = True  # The tag speaks of R^2, which `score` is not.
         return tags
 
-    def _options(self) -> _core.FitOptions:
+    def _settings(self) -> _core.FitSettings:
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise refusal("fit_intercept", self.fit_intercept, "True or False")
-        warm = self.warm_start and hasattr(self, "model_")
-        options = configured(
-            _core.FitOptions(),
-            **component_fields(self.n_components, "n_components"),
-            method=self.method,
-            symmetric=self.symmetric,
-            sigma=self.sigma,
-            equal_sigma=self.equal_sigma,
-            starts=self.n_init,
-            start=self.model_._fit.model if warm else None,
-            max_iterations=self.max_iter,
-            tolerance=self.tol,
-            min_sigma_ratio=self.min_sigma_ratio,
-            covariance=self.covariance,
-            seed=_seed(self.random_state),
-            threads=self._threads(),
-        )
-        options.validate()
-        return options
+        if self.n_components is None:
+            raise refusal("n_components", None, "a whole number, or a range such as range(1, 7)")
+        # A subclass may list other parameters.
+        parameters = {name: getattr(self, name) for name in MixedLinearRegression().get_params()}
+        options = options_among(parameters, _PARAMETERS) | {
+            "start": self.model_._fit.model
+            if self.warm_start and hasattr(self, "model_")
+            else None,
+            "seed": _seed(self.random_state),
+            "threads": self._threads(),
+        }
+        with naming_arguments(_PARAMETERS):
+            settings = configured(_core.FitSettings(), _PARAMETERS, **options)
+            settings.validate()
+        return settings
 
     def _threads(self) -> int:
         if self.n_jobs is not None and not isinstance(self.n_jobs, numbers.Integral):
@@ -299,7 +316,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         level: float | None = None,
     ) -> Prediction:
         model, source = self._rows(X, y, groups, sample_weight)
-        return score(model, source, level, self._threads())
+        with naming_arguments(_PARAMETERS):
+            return score(model, source, level, self._threads())
 
     def _evidence(
         self, X: object, y: object, groups: object, sample_weight: object

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from wmlr import _core
-from wmlr._errors import FitWarning, InputError
+from wmlr._errors import FitWarning
 from wmlr._model import Model, load
-from wmlr._options import Components, component_fields, configured
+from wmlr._options import ARGUMENTS, Components, Names, configured, naming_arguments, options_among
 from wmlr._progress import Watcher, listening
 from wmlr._sources import Data, Reader, StrPath
 
@@ -106,53 +106,25 @@ def fit(
     FitWarning
         For each of the model's `warnings`.
     """
-    if local_groups and group_by_site:
-        raise InputError("local_groups and group_by_site cannot be used together")
-    specification = configured(
-        _core.Specification(),
-        formula=formula,
-        class_formula=class_formula,
-        shared=shared,
-        weights=weights,
-        group=group,
-        group_scope="site" if group_by_site else "local" if local_groups else "global",
-    )
-    if start is not None and not isinstance(start, Model):
-        start = load(start)
-    if k is None and start is not None:
-        k = start.k
-    options = configured(
-        _core.FitOptions(),
-        **({} if k is None else component_fields(k)),
-        symmetric=symmetric,
-        sigma=sigma,
-        equal_sigma=equal_sigma,
-        method=method,
-        starts=starts,
-        start=None if start is None else start._fit.model,
-        seed=seed,
-        max_iterations=max_iterations,
-        tolerance=tolerance,
-        min_sigma_ratio=min_sigma_ratio,
-        lambda_=lambda_,
-        threads=threads,
-        covariance=covariance,
-        level=level,
-    )
-    options.validate()
-    sources = Reader([(specification, None)], delimiter, decimal, skip, na).sites(data)
-    return fit_sources(sources, specification, options, progress)
+    options = options_among(locals())
+    if start is not None:
+        options["start"] = (start if isinstance(start, Model) else load(start))._fit.model
+    with naming_arguments():
+        settings = configured(_core.FitSettings(), **options)
+        settings.validate()
+        sources = Reader([(settings.specification, None)], delimiter, decimal, skip, na).sites(data)
+    return fit_sources(sources, settings, progress)
 
 
 def fit_sources(
     sources: list[_core.Source],
-    specification: _core.Specification,
-    options: _core.FitOptions,
+    settings: _core.FitSettings,
     progress: Watcher,
+    names: Names = ARGUMENTS,
 ) -> Model:
     """Call it straight from a public function, at whose caller the warnings point."""
-    with listening(progress) as listener:
-        model = Model(_core.fit(sources, specification, options, listener))
-    for message in model.warnings:
-        warnings.warn(message, FitWarning, stacklevel=3)
+    with listening(progress) as listener, naming_arguments(names):
+        model = Model(_core.fit(sources, settings, listener))
+    for message in model._fields["warnings"]:
+        warnings.warn(_core.with_keywords(message, names), FitWarning, stacklevel=3)
     return model

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from wmlr import _core, _plots
 from wmlr._columns import Floats
-from wmlr._estimates import Estimate, estimates
 from wmlr._optional import Backend, to_frame
-from wmlr._options import checked_seed, refusal
+from wmlr._options import ARGUMENTS, checked_seed, naming_arguments, refusal
 from wmlr._prediction import Prediction, score
 from wmlr._sources import Data, Reader, StrPath, checked_path, row_index
 from wmlr._summary import Summary
@@ -142,7 +141,7 @@ class Model:
     @property
     def warnings(self) -> list[str]:
         """What the fit warned of."""
-        return list(self._fields["warnings"])
+        return [_core.with_keywords(warning, ARGUMENTS) for warning in self._fields["warnings"]]
 
     @property
     def history(self) -> dict[str, Floats]:
@@ -168,8 +167,24 @@ class Model:
 
         The column `kind` is "coefficient", "sigma", "weight", or "class" for log odds.
         """
-        columns = map(list, zip(*estimates(self._fields), strict=True))
-        return to_frame(dict(zip(Estimate._fields, columns, strict=True)), backend)
+        names = (
+            "component",
+            "kind",
+            "term",
+            "estimate",
+            "std_error",
+            "z",
+            "p_value",
+            "lower",
+            "upper",
+        )
+        rows = [
+            (number, row.kind, row.term, *row.numbers)
+            for number, estimates in enumerate(_core.summarize(self._fit.model).components, 1)
+            for row in estimates
+            if row.kind != "size"
+        ]
+        return to_frame(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), backend)
 
     def plot(self, kind: _plots.Kind = "data", figure: "Figure | None" = None) -> "Figure":
         """Draw one of the report's pictures on `figure`, or on a new one from pyplot.
@@ -203,13 +218,15 @@ class Model:
         The data needs the predictors and class covariates. The response and the columns of groups
         and weights are used if it has them.
         """
-        source = Reader([self._reading()], delimiter, decimal, skip, na).site(data)
-        return replace(score(self._fit.model, source, level, threads), index=row_index(data))
+        with naming_arguments():
+            source = Reader([self._reading()], delimiter, decimal, skip, na).site(data)
+            return replace(score(self._fit.model, source, level, threads), index=row_index(data))
 
     def sample(self, data: Data, *, seed: int = 1) -> tuple[Floats, NDArray[np.int32]]:
         """Draw a response for each row of predictors. Returns those, and their classes from 0."""
-        source = Reader([self._reading()]).site(data)
-        return _core.draw_responses(self._fit.model, source, checked_seed(seed))
+        with naming_arguments():
+            source = Reader([self._reading()]).site(data)
+            return _core.draw_responses(self._fit.model, source, checked_seed(seed))
 
     def __repr__(self) -> str:
         return (

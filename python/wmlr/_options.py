@@ -1,55 +1,60 @@
-"""From keyword arguments to the library's structures, which check the values themselves."""
+"""Keyword arguments, on their way to the library's tables of options and in its messages."""
 
 import numbers
 import reprlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
 
-from wmlr._errors import InputError
+from wmlr import _core
+from wmlr._errors import Error, InputError
 
-Target = TypeVar("Target")
+Target = TypeVar("Target", _core.FitSettings, _core.CsvFormat, _core.PredictOptions)
 
 Components = int | range
 
-_WHOLE = "a whole number from 0 to 2^64 - 1"
-_KINDS = {
-    _WHOLE: ("k", "k_max", "starts", "max_iterations", "seed", "threads", "skip"),
-    "a number": ("sigma", "tolerance", "min_sigma_ratio", "lambda_", "level"),
-    "True or False": ("symmetric", "equal_sigma"),
-    "one ASCII character": ("delimiter", "decimal"),
-    "a list of strings": ("na",),
-    "the name of a column": ("weights", "group"),
-}
+# From an option's keyword in the library to the name of its argument, where they differ.
+Names = Mapping[str, str]
+ARGUMENTS: Names = {"lambda": "lambda_"}
 
 
 def refusal(name: str, value: object, kind: str) -> InputError:
     return InputError(f"{name} is {reprlib.repr(value)}, but must be {kind}")
 
 
-def configured(target: Target, **fields: object) -> Target:
-    """Set each field that is not None."""
-    for name, value in fields.items():
+def configured(target: Target, names: Names = ARGUMENTS, /, **options: object) -> Target:
+    """Set each option that is not None."""
+    for keyword, value in options.items():
         if value is None:
             continue
         try:
-            setattr(target, name, value.item() if isinstance(value, np.generic) else value)
-        except TypeError:
-            kind = next((kind for kind, names in _KINDS.items() if name in names), "a string")
-            raise refusal(name, value, kind) from None
+            target.set(keyword, value.item() if isinstance(value, np.generic) else value)
+        except TypeError as expected:
+            raise refusal(names.get(keyword, keyword), value, str(expected)) from None
     return target
+
+
+def options_among(arguments: Mapping[str, object], names: Names = ARGUMENTS) -> dict[str, object]:
+    """Those arguments that are options of a fit, by their keywords."""
+    named = {keyword: names.get(keyword, keyword) for keyword in _core.FitSettings.keywords()}
+    return {keyword: arguments[name] for keyword, name in named.items() if name in arguments}
+
+
+@contextmanager
+def naming_arguments(names: Names = ARGUMENTS) -> Iterator[None]:
+    """Errors from within name arguments in place of the command's flags."""
+    try:
+        yield
+    except Error as error:
+        # A lone surrogate, as from a path, cannot go to the library.
+        message = str(error).encode(errors="backslashreplace").decode()
+        error.args = (_core.with_keywords(message, names),)
+        raise
 
 
 def checked_seed(seed: object) -> int:
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**64:
-        raise refusal("seed", seed, _WHOLE)
+        raise refusal("seed", seed, "a whole number from 0 to 2^64 - 1")
     return int(seed)
-
-
-def component_fields(k: object, name: str = "k") -> dict[str, object]:
-    """The fields k and k_max, from a number or a range."""
-    if isinstance(k, numbers.Integral):
-        return {"k": k}
-    if isinstance(k, range) and k and k.step == 1:
-        return {"k": k[0], "k_max": k[-1]}
-    raise refusal(name, k, "a whole number, or a range such as range(1, 7)")

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <type_traits>
 
-#include "model/fields.hpp"
+#include "model/json.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -31,13 +30,8 @@ void list_fields(MaybeConst<Description> auto& description, auto& field) {
 
 namespace {
 
-using WireJson = nlohmann::ordered_json;
-
 // Counts of this size add up over any number of sites without overflow.
 constexpr std::uint64_t kLargestWireCount = std::uint64_t{1} << 40U;
-
-template <typename Value>
-concept WireScalar = std::is_integral_v<Value> || std::is_same_v<Value, std::string>;
 
 void require_on_wire(bool sound) {
   if (!sound) {
@@ -45,60 +39,28 @@ void require_on_wire(bool sound) {
   }
 }
 
-template <typename Value>
-void write_wire(const Value& value, WireJson& json) {
-  if constexpr (WireScalar<Value>) {
-    json = value;
-  } else if constexpr (std::is_enum_v<Value>) {
-    json = names_of(value).name(value);
-  } else if constexpr (requires { value.size(); }) {
-    json = WireJson::array();
-    for (const auto& item : value) {
-      write_wire(item, json.emplace_back());
-    }
-  } else {
-    auto field = [&json](const char* key, const auto& member) { write_wire(member, json[key]); };
-    list_fields(value, field);
-  }
-}
-
-template <typename Value>
-void read_wire(const nlohmann::json& json, Value& value) {
-  if constexpr (std::is_same_v<Value, std::size_t>) {
-    require_on_wire(json.is_number_unsigned() && json.get<std::uint64_t>() <= kLargestWireCount);
-    json.get_to(value);
-  } else if constexpr (WireScalar<Value>) {
-    json.get_to(value);
-  } else if constexpr (std::is_enum_v<Value>) {
-    value = names_of(value).parse(json.get<std::string>());
-  } else if constexpr (requires { value.size(); }) {
-    require_on_wire(json.is_array());
-    for (const auto& item : json) {
-      read_wire(item, value.emplace_back());
-    }
-  } else {
-    auto field = [&json](const char* key, auto& member) { read_wire(json.at(key), member); };
-    list_fields(value, field);
-  }
-}
-
 }  // namespace
 
 template <typename Value>
 std::string to_wire(const Value& value) {
-  WireJson json;
-  write_wire(value, json);
+  json::Keys changing;
   // A file's name need not be UTF-8.
-  return json.dump(-1, ' ', false, WireJson::error_handler_t::replace);
+  return json::Writer(changing).encode(value).dump(-1, ' ', false,
+                                                   json::Written::error_handler_t::replace);
 }
 
 template <typename Value>
 Value from_wire(std::string_view text) {
   Value value;
+  json::Reading reading{kLargestWireCount};
   try {
-    read_wire(nlohmann::json::parse(text), value);
-  } catch (const nlohmann::json::exception&) {
+    json::Reader(nlohmann::json::parse(text, nullptr, false), reading).read(value);
+  } catch (const InputError&) {
     require_on_wire(false);
+  }
+  // A site must not sum for another model than the one that was asked of it.
+  if (!reading.unknown.empty() && !std::is_same_v<Value, Description>) {
+    throw InputError("the message has a key that this release of wmlr does not know");
   }
   return value;
 }

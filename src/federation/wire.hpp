@@ -15,6 +15,7 @@ template <typename Value>
 std::string to_wire(const Value& value);
 
 // Throws InputError unless the text has that structure. The message repeats nothing of the text.
+// Only a Description may have keys that this release does not know.
 template <typename Value>
 Value from_wire(std::string_view text);
 

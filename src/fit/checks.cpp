@@ -6,19 +6,11 @@
 #include <cmath>
 #include <string_view>
 
+#include "options/options.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
-
-constexpr std::size_t kMaxStarts = 10'000;
-
-template <typename Value>
-void require_option(bool met, std::string_view option, const Value& value, std::string_view rule) {
-  if (!met) {
-    throw InputError(fmt::format("{} is {}, but must be {}", option, value, rule));
-  }
-}
 
 bool positive(double value) { return value > 0 && std::isfinite(value); }
 
@@ -49,29 +41,22 @@ void check_start(const Model& start, const Model& model) {
 }  // namespace
 
 void FitOptions::validate() const {
-  const std::string range = fmt::format("from 1 to {}", kMaxComponents);
-  const std::size_t last = k_max.value_or(k);
-  require_option(k >= 1 && k <= kMaxComponents, "-k", k, range);
-  require_option(last >= k && last <= kMaxComponents, "the end of the range of -k", last,
-                 fmt::format("from {} to {}", k, kMaxComponents));
-  require_option(!constraints.symmetric || (k == 2 && last == 2), "-k", k == 2 ? last : k,
-                 "2 with --symmetric");
-  if (constraints.sigma) {
-    require_option(*constraints.sigma >= 1e-100 && *constraints.sigma <= 1e100, "--sigma",
-                   *constraints.sigma, "from 1e-100 to 1e100");
+  FitSettings settings{{}, *this};
+  for (const Option& option : options_of(settings)) {
+    if (option.check) {
+      option.check();
+    }
   }
-  require_option(starts.value_or(1) >= 1 && starts.value_or(1) <= kMaxStarts, "--starts",
-                 starts.value_or(1), fmt::format("from 1 to {}", kMaxStarts));
-  require_option(max_iterations.value_or(1) >= 1, "--max-iterations", 0, "at least 1");
-  require_option(positive(tolerance), "--tolerance", tolerance, "above 0");
-  require_option(min_sigma_ratio >= 0 && min_sigma_ratio < 1, "--min-sigma-ratio", min_sigma_ratio,
-                 "at least 0 and under 1");
-  require_option(positive(lambda), "--lambda", lambda, "above 0");
-  require_option(level > 0 && level < 1, "--level", level, "between 0 and 1");
+  const auto require_k = [this](std::size_t needed, std::string_view reason) {
+    const std::size_t given = k == needed ? k_max.value_or(k) : k;
+    require_option(given == needed, "-k", static_cast<double>(given),
+                   fmt::format("{}{}", needed, reason));
+  };
+  if (constraints.symmetric) {
+    require_k(2, " with --symmetric");
+  }
   if (start) {
-    const std::size_t given = start->components.size();
-    require_option(k == given && last == given, "-k", k == given ? last : k,
-                   fmt::format("{}, the components of --start", given));
+    require_k(start->components.size(), ", the components of --start");
   }
 }
 

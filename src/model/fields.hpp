@@ -1,5 +1,10 @@
 // The keys of a model file, stated once for its writer and its reader.
-// list_fields(value, field) calls field(key, member) for each member, in the file's order.
+// list_fields(value, field) names each member, in the file's order, in one of three ways:
+//   field(key, member)                Version 1 always had it, and a file without it is damaged.
+//   field.informative(key, member)    Always written. A reader may miss it, or ignore it.
+//   field.changes_model(key, member)  Written unless it is {}, or equals a third argument. A file
+//                                     that has it is version 2.
+// A new key is one of the last two. In a Specification it is the last, as checkpoints compare text.
 #pragma once
 
 #include <concepts>
@@ -13,32 +18,22 @@
 
 namespace wmlr {
 
-// Raise it when an earlier release would misread a file. Every earlier version must still open.
-inline constexpr std::size_t kModelFormatVersion = 1;
+// The coefficients' errors again, for the convenience of other programs. The reader compares them.
+struct RepeatedErrors {
+  std::optional<std::vector<double>> errors;
 
-// A value that the file repeats for the convenience of other programs. The reader compares it.
-template <typename Value>
-struct Repeated {
-  Value value;
+  explicit RepeatedErrors(const Component& component) {
+    if (component.uncertainty) {
+      errors.emplace();
+      for (const Spread& spread : component.uncertainty->coefficients) {
+        errors->push_back(spread.std_error);
+      }
+    }
+  }
 };
 
 template <typename Value, typename Plain>
 concept MaybeConst = std::same_as<std::remove_const_t<Value>, Plain>;
-
-constexpr const auto& names_of(Method /*value*/) { return kMethodNames; }
-constexpr const auto& names_of(Covariance /*value*/) { return kCovarianceNames; }
-constexpr const auto& names_of(GroupScope /*value*/) { return kGroupScopeNames; }
-
-inline std::optional<std::vector<double>> coefficient_errors(const Component& component) {
-  if (!component.uncertainty) {
-    return std::nullopt;
-  }
-  std::vector<double> errors;
-  for (const Spread& spread : component.uncertainty->coefficients) {
-    errors.push_back(spread.std_error);
-  }
-  return errors;
-}
 
 void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field("formula", specification.formula);
@@ -84,8 +79,8 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field("coefficients", component.coefficients);
   field("class_coefficients", component.class_coefficients);
   field("effective_rows", component.effective_rows);
-  field("uncertainty", component.uncertainty);
-  field("std_errors", Repeated<std::optional<std::vector<double>>>{coefficient_errors(component)});
+  field.informative("uncertainty", component.uncertainty);
+  field.informative("std_errors", RepeatedErrors(component));
 }
 
 void list_fields(MaybeConst<Criteria> auto& criteria, auto& field) {
@@ -154,19 +149,19 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("covariance", model.covariance);
   field("level", model.level);
   list_fields(model.criteria, field);
-  field("selection", model.selection);
+  field.informative("selection", model.selection);
   field("rows", model.rows);
   field("rows_dropped", model.rows_dropped);
-  field("missing", model.missing);
+  field.informative("missing", model.missing);
   field("observations", model.observations);
   field("sites", model.sites);
   field("converged", model.converged);
-  field("termination", model.termination);
-  field("warnings", model.warnings);
-  field("search", model.search);
-  field("communication", model.communication);
-  field("history", model.history);
-  field("diagnostics", model.diagnostics);
+  field.informative("termination", model.termination);
+  field.informative("warnings", model.warnings);
+  field.informative("search", model.search);
+  field.informative("communication", model.communication);
+  field.informative("history", model.history);
+  field.informative("diagnostics", model.diagnostics);
 }
 
 }  // namespace wmlr

@@ -37,4 +37,8 @@ inline constexpr EnumNames<Covariance, 3> kCovarianceNames{"covariance",
 inline constexpr EnumNames<GroupScope, 3> kGroupScopeNames{"group_scope",
                                                            {"global", "local", "site"}};
 
+constexpr const auto& names_of(Method /*value*/) { return kMethodNames; }
+constexpr const auto& names_of(Covariance /*value*/) { return kCovarianceNames; }
+constexpr const auto& names_of(GroupScope /*value*/) { return kGroupScopeNames; }
+
 }  // namespace wmlr

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <string_view>
 
 #include "report/figures.hpp"
 #include "report/markup.hpp"
+#include "report/summary.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 
@@ -33,8 +35,8 @@ svg{display:block;width:100%;height:auto;min-width:640px}
 .scroll{overflow-x:auto}
 table{border-collapse:collapse;margin:.6em 0;font-variant-numeric:tabular-nums}
 th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;white-space:nowrap}
-th:first-child,#overview td,#convergence small{white-space:normal}
-th:first-child,#overview td{text-align:left;min-width:7em}
+th:first-child,#overview td,#convergence td{white-space:normal}
+th:first-child,#overview td,#convergence td{text-align:left;min-width:7em}
 thead th{border-bottom-color:#888}
 summary{cursor:pointer;color:#0072b2}
 #warnings{background:#fff6e5;border-left:4px solid #e69f00;padding:.1em 1em;margin-top:1.5em}
@@ -77,36 +79,19 @@ std::string captioned(const Figure& figure) {
                      element("figcaption", figure.description));
 }
 
-Cell estimate_cell(double value, const Spread* spread) {
-  if (spread == nullptr) return {significant(value)};
-  const double error = spread->std_error;
-  if (error == 0) return {significant(value), "fixed"};
-  return {fmt::format("{} ({:.3g})", significant(value, error), error),
-          significant(spread->lower, error) + " to " + significant(spread->upper, error)};
+Cell estimate_cell(const Estimate& estimate) {
+  const EstimateText text = estimate.text();
+  if (text.lower.empty()) {
+    return {text.value,
+            text.error.empty() || text.error == "fixed" ? text.error : "no standard error"};
+  }
+  return {fmt::format("{} ({})", text.value, text.error), text.lower + " to " + text.upper};
 }
 
-std::string overview(const Model& model) {
-  std::string missing;
-  for (const MissingCells& cells : model.missing) {
-    missing += fmt::format("{}{}: {}", missing.empty() ? "" : "; ", cells.column, cells.rows);
-  }
-  std::vector<Row> rows{
-      {{"Rows"}, {fmt::format("{} at {}", model.rows, counted(model.sites, "site"))}}};
-  const auto add = [&](std::string name, const std::string& text, std::string detail = {}) {
-    if (!text.empty()) rows.push_back({{std::move(name)}, {text, std::move(detail)}});
-  };
-  if (model.rows_dropped > 0) add("Left out", counted(model.rows_dropped, "row"), missing);
-  const Specification& specification = model.specification;
-  add("One class per",
-      specification.group_scope == GroupScope::kWholeSite ? "site" : specification.group);
-  add("Row weights", specification.row_weights);
-  add("Class formula", specification.class_formula);
-  if (model.constraints.symmetric) add("Constraint", "two components, +β and −β");
-  if (model.constraints.equal_sigma) add("Constraint", "one noise level for all components");
-  add("Method", std::string(to_string(model.method)));
-  add("Log-likelihood", two_decimals(model.criteria.log_likelihood));
-  add("BIC", two_decimals(model.criteria.bic));
-  return "<section id=\"overview\">" + table({}, rows) + "</section>\n";
+std::string fact_table(const std::vector<Fact>& facts) {
+  std::vector<Row> rows;
+  for (const Fact& fact : facts) rows.push_back({{fact.name}, {fact.text}});
+  return table({}, rows);
 }
 
 std::string warning_list(const Model& model) {
@@ -123,64 +108,56 @@ std::string warning_list(const Model& model) {
   return items.empty() ? "" : "<ul>" + items + "</ul>";
 }
 
-std::string component_table(const Model& model) {
-  std::vector<Row> rows;
-  for (const Component& component : model.components) {
-    const auto& spreads = component.uncertainty;
-    rows.push_back({{component_name(rows.size())},
-                    estimate_cell(component.weight, spreads ? &spreads->weight : nullptr),
-                    estimate_cell(component.sigma, spreads ? &spreads->sigma : nullptr),
-                    {fmt::format("{:.1f}", component.effective_rows)}});
+std::string key_to_estimates(const Model& model) {
+  if (!model.components[0].uncertainty) {
+    return element("p", "This fit has no standard errors, so the page shows no intervals.");
   }
-  const std::string key =
-      model.components[0].uncertainty
-          ? fmt::format(
-                "Each estimate has its standard error in brackets and its {:g}% interval "
-                "below, from the {}. They take the number of components as given.",
-                100 * model.level,
-                model.covariance == Covariance::kSandwich ? "sandwich estimator"
-                                                          : "observed information")
-          : "This fit has no standard errors, so the page shows no intervals.";
-  return element("p", key) +
-         table({{""}, {"Weight"}, {"Noise level, σ"}, {"Effective rows"}}, rows);
+  return element("p", fmt::format("Each estimate has its standard error in brackets and its {:g}% "
+                                  "interval below. They take the number of components as given.",
+                                  100 * model.level));
+}
+
+// The section of the page that shows an estimate.
+std::string_view section_of(const Estimate& estimate) {
+  if (estimate.kind == "coefficient") return "coefficients";
+  return estimate.kind == "class" ? "class-weights" : "components";
 }
 
 // A few components to a table, so that any k fits a printed page. Long tables start folded.
-std::string coefficient_tables(const Model& model, const std::vector<std::string>& terms,
-                               const std::vector<std::string>& shared,
-                               std::vector<double> Component::*values,
-                               std::vector<Spread> Uncertainty::*spreads) {
-  const std::size_t k = model.components.size();
+std::string estimate_tables(const Summary& summary, std::string_view id) {
+  const std::size_t k = summary.components.size();
   std::string html;
   std::size_t length = 0;
-  for (std::size_t first = 0; first < k; first += kComponentsPerTable) {
-    Row header{{"Term"}};
+  std::size_t terms = 0;
+  for (std::size_t j = 0; j < k;) {
+    Row header{{id == "components" ? "" : "Term"}};
     std::vector<Row> rows;
-    rows.reserve(terms.size());
-    for (const std::string& term : terms) {
-      rows.push_back({{term, std::ranges::count(shared, term) > 0 ? "shared" : ""}});
-    }
-    for (std::size_t j = first; j < std::min(k, first + kComponentsPerTable); ++j) {
-      const Component& c = model.components[j];
-      header.push_back({component_name(j)});
-      for (std::size_t t = 0; t < terms.size(); ++t) {
-        rows[t].push_back(
-            estimate_cell((c.*values)[t], c.uncertainty ? &(*c.uncertainty.*spreads)[t] : nullptr));
+    std::map<std::string, std::size_t> row_of;
+    for (; j < k && header.size() <= kComponentsPerTable; ++j) {
+      bool shown = false;
+      for (const Estimate& estimate : summary.components[j]) {
+        if (section_of(estimate) != id) continue;
+        const auto [place, is_new] = row_of.emplace(estimate.title, rows.size());
+        if (is_new) rows.push_back({{estimate.title, estimate.shared ? "shared" : ""}});
+        rows[place->second].resize(header.size());  // An earlier component may lack this row.
+        rows[place->second].push_back(estimate_cell(estimate));
+        shown = true;
       }
+      if (shown) header.push_back({component_name(j)});
     }
-    html += table(header, rows);
+    if (!rows.empty()) html += table(header, rows);
     length += rows.size();
+    terms = std::max(terms, rows.size());
   }
   if (length <= kLongestOpenTable) return html;
-  return "<details>" + element("summary", "Show all " + counted(terms.size(), "term")) + html +
+  return "<details>" + element("summary", "Show all " + counted(terms, "term")) + html +
          "</details>\n";
 }
 
-std::string class_weights(const Model& model) {
-  if (model.class_terms.empty()) return {};
-  return element("p", "The log odds of each class against component 1.") +
-         coefficient_tables(model, model.class_terms, {}, &Component::class_coefficients,
-                            &Uncertainty::class_coefficients);
+std::string class_weights(const Summary& summary) {
+  const std::string tables = estimate_tables(summary, "class-weights");
+  return tables.empty() ? ""
+                        : element("p", "The log odds of each class against component 1.") + tables;
 }
 
 std::string certainty(const Model& model) {
@@ -194,45 +171,29 @@ std::string certainty(const Model& model) {
          captioned(certainty_figure(model));
 }
 
-std::string criteria_table(const Model& model) {
+std::string criteria_table(const Summary& summary) {
+  const auto as_row = [](const std::vector<std::string>& cells) {
+    Row row;
+    for (const std::string& cell : cells) row.push_back({cell});
+    return row;
+  };
   std::vector<Row> rows;
-  for (const Criteria& c :
-       model.selection.empty() ? std::vector{model.criteria} : model.selection) {
-    std::string note =
-        model.selection.size() > 1 && c.k == model.components.size() ? ", chosen" : "";
-    if (c.degenerate) note += ", degenerate";
-    rows.push_back({{fmt::format("{}{}", c.k, note)}, {std::to_string(c.parameters)}});
-    for (const double value : {c.log_likelihood, c.aic, c.bic, c.icl, c.entropy}) {
-      rows.back().push_back({two_decimals(value)});
-    }
+  for (const CriteriaRow& row : summary.criteria) {
+    rows.push_back(as_row(row.cells));
+    for (const std::string& mark : row.marks) rows.back()[0].text += ", " + mark;
   }
-  return table({{"k"}, {"Parameters"}, {"Log-likelihood"}, {"AIC"}, {"BIC"}, {"ICL"}, {"Entropy"}},
-               rows);
+  return table(as_row(summary.criteria_headings), rows);
 }
 
-std::string convergence(const Model& model) {
-  const SearchSummary& search = model.search;
-  std::string html = table(
-      {},
-      {{{"Outcome"}, {model.converged ? "converged" : "not converged", model.termination}},
-       {{"Starts that reached this fit"}, {fmt::format("{} of {}", search.reached, search.starts)}},
-       {{"Starts that failed"}, {std::to_string(search.failed)}},
-       {{"Rounds in all"}, {std::to_string(model.communication.rounds)}},
-       {{"Numbers sent by each site"}, {std::to_string(model.communication.values_per_site)}}});
-  html += captioned(convergence_figure(model));
-  if (search.rivals.empty()) return html;
-  std::vector<Row> rivals;
-  for (const Rival& rival : search.rivals) {
-    rivals.push_back({{std::to_string(rivals.size() + 1)},
-                      {two_decimals(rival.log_likelihood)},
-                      {two_decimals(model.criteria.log_likelihood - rival.log_likelihood)},
-                      {std::to_string(rival.starts)}});
+std::string convergence(const Model& model, const Summary& summary) {
+  std::string html = fact_table(summary.course);
+  if (!model.search.rivals.empty()) {
+    html +=
+        element("p", fmt::format("Rivals are the optima at which other starts ended. One close to "
+                                 "this fit's log-likelihood, {}, explains the data about as well.",
+                                 two_decimals(model.criteria.log_likelihood)));
   }
-  return html +
-         element("p",
-                 "Other starts ended at these optima. One that is close behind explains the "
-                 "data about as well as this fit.") +
-         table({{"Rival"}, {"Log-likelihood"}, {"Behind by"}, {"Starts"}}, rivals);
+  return html + captioned(convergence_figure(model));
 }
 
 std::string page(const Model& model, const std::vector<SampledRow>& sample) {
@@ -244,23 +205,24 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample) {
                                      "would share the data.",
                                      sample.size(), std::max(model.rows, sample.size())));
   }
+  const Summary summary = summarize(model);
   std::string html(kPageHead);
-  html += element("title", title) + "</head>\n<body>" + element("h1", title) + overview(model);
+  html += element("title", title) + "</head>\n<body>" + element("h1", title);
+  html += "<section id=\"overview\">" + fact_table(summary.setting) + "</section>\n";
   html += section("warnings", "Warnings", warning_list(model));
   html += section("data", "The fit", data);
-  html += section("components", "Components", component_table(model));
+  html += section("components", "Components",
+                  key_to_estimates(model) + estimate_tables(summary, "components"));
   html += section("coefficients", "Coefficients",
-                  captioned(coefficient_figure(model)) +
-                      coefficient_tables(model, model.terms, model.shared_terms,
-                                         &Component::coefficients, &Uncertainty::coefficients));
-  html += section("class-weights", "What the class weights depend on", class_weights(model));
+                  captioned(coefficient_figure(model)) + estimate_tables(summary, "coefficients"));
+  html += section("class-weights", "What the class weights depend on", class_weights(summary));
   html +=
       section("residuals", "Residuals",
               captioned(residual_histograms(model)) + captioned(residual_scatter(model, sample)));
   html += section("certainty", "How sure the classes are", certainty(model));
   html += section("criteria", "Number of components",
-                  captioned(criteria_figure(model)) + criteria_table(model));
-  html += section("convergence", "Convergence", convergence(model));
+                  captioned(criteria_figure(model)) + criteria_table(summary));
+  html += section("convergence", "Convergence", convergence(model, summary));
   return html + "</body></html>\n";
 }
 

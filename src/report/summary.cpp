@@ -1,51 +1,15 @@
-// The fit as plain text.
+#include "report/summary.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <string>
-#include <vector>
+#include <cmath>
 
-#include "model/check.hpp"
+#include "inference/criteria.hpp"
 #include "report/markup.hpp"
-#include "support/printable.hpp"
-#include "wmlr/report.hpp"
 
-namespace wmlr::plain_text {
+namespace wmlr::report {
 namespace {
-
-using Line = std::vector<std::string>;
-
-// fmt pads by this measure: the columns that a terminal gives the text.
-std::size_t shown_width(const std::string& text) {
-  const std::size_t wide = 2 * text.size();
-  return wide - (fmt::formatted_size("{:{}}", text, wide) - text.size());
-}
-
-// The first column is flush left and the others flush right. An empty line stays empty.
-std::string aligned(std::vector<Line> lines) {
-  std::vector<std::size_t> widths;
-  for (Line& line : lines) {
-    widths.resize(std::max(widths.size(), line.size()));
-    for (std::size_t column = 0; column < line.size(); ++column) {
-      line[column] = printable(line[column]);
-      widths[column] = std::max(widths[column], shown_width(line[column]));
-    }
-  }
-  std::string text;
-  for (const Line& line : lines) {
-    std::string shown;
-    for (std::size_t column = 0; column < line.size(); ++column) {
-      shown += column == 0 ? fmt::format("{:<{}}", line[column], widths[column])
-                           : fmt::format("  {:>{}}", line[column], widths[column]);
-    }
-    text += shown.substr(0, shown.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
-}
-
-std::string fact(std::string_view name, std::string_view value) {
-  return value.empty() ? "" : fmt::format("{:<16}{}\n", name, printable(value));
-}
 
 std::string rows_used(const Model& model) {
   std::string text = std::to_string(model.rows);
@@ -87,89 +51,84 @@ std::string constraints_used(const Constraints& constraints) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string setting(const Model& model) {
-  return fact("Formula", model.specification.formula) +
-         fact("Class formula", model.specification.class_formula) +
-         fact("Components", std::to_string(model.components.size())) +
-         fact("Constraints", constraints_used(model.constraints)) +
-         fact("Method", to_string(model.method)) + fact("Rows", rows_used(model)) +
-         fact("Row weights", model.specification.row_weights) + fact("Groups", groups_used(model));
+std::vector<Fact> without_blanks(std::vector<Fact> facts) {
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  return facts;
 }
 
-Line estimate_line(const std::string& name, double value, const Spread* spread) {
-  using report::significant;
-  if (spread == nullptr) {
-    return {"  " + name, significant(value)};
-  }
-  const double error = spread->std_error;
-  if (error == 0) {
-    return {"  " + name, significant(value), "fixed"};
-  }
-  return {"  " + name, significant(value, error), significant(error),
-          significant(spread->lower, error), significant(spread->upper, error)};
+std::vector<Fact> setting_of(const Model& model) {
+  const std::string groups = groups_used(model);
+  const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
+  return without_blanks({
+      {"Formula", model.specification.formula},
+      {"Class formula", model.specification.class_formula},
+      {"Components", std::to_string(model.components.size())},
+      {"Constraints", constraints_used(model.constraints)},
+      {"Method", std::string(to_string(model.method))},
+      {"Rows", rows_used(model)},
+      {"Row weights", model.specification.row_weights},
+      {"Observations", counts_weights ? fmt::format("{:.15g}", model.observations) : ""},
+      {"Groups", groups},
+  });
 }
 
-void add_component(const Model& model, std::size_t index, std::vector<Line>& lines) {
+std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
   const Component& component = model.components[index];
-  const auto& spreads = component.uncertainty;
-  lines.emplace_back();
-  lines.push_back({fmt::format("Component {}", index + 1), "Estimate"});
-  if (spreads) {
-    lines.back().insert(lines.back().end(),
-                        {"Std. error", fmt::format("{:.8g}%", 50 * (1 - model.level)),
-                         fmt::format("{:.8g}%", 50 * (1 + model.level))});
+  const auto spread = [&](Spread Uncertainty::*member) {
+    return component.uncertainty ? std::optional(*component.uncertainty.*member) : std::nullopt;
+  };
+  std::vector<Estimate> rows;
+  const auto add_terms = [&](const char* kind, const std::vector<std::string>& terms,
+                             const std::vector<double>& values,
+                             std::vector<Spread> Uncertainty::*spreads) {
+    for (std::size_t term = 0; term < terms.size(); ++term) {
+      rows.push_back({kind, terms[term], terms[term], values[term]});
+      if (component.uncertainty) {
+        rows.back().spread = (*component.uncertainty.*spreads)[term];
+      }
+    }
+  };
+  add_terms("coefficient", model.terms, component.coefficients, &Uncertainty::coefficients);
+  for (Estimate& row : rows) {
+    row.shared = std::ranges::count(model.shared_terms, row.term) > 0;
   }
-  for (std::size_t term = 0; term < model.terms.size(); ++term) {
-    const std::string& name = model.terms[term];
-    const bool shared = std::count(model.shared_terms.begin(), model.shared_terms.end(), name) > 0;
-    lines.push_back(estimate_line(shared ? name + " (shared)" : name, component.coefficients[term],
-                                  spreads ? &spreads->coefficients[term] : nullptr));
+  rows.push_back(
+      {"sigma", "(sigma)", "Noise level, σ", component.sigma, spread(&Uncertainty::sigma)});
+  rows.push_back({"weight", "(weight)", "Weight", component.weight, spread(&Uncertainty::weight)});
+  rows.push_back({"size", "(effective rows)", "Effective rows", component.effective_rows});
+  if (index > 0) {
+    add_terms("class", model.class_terms, component.class_coefficients,
+              &Uncertainty::class_coefficients);
   }
-  lines.push_back(estimate_line("(sigma)", component.sigma, spreads ? &spreads->sigma : nullptr));
-  lines.push_back(
-      estimate_line("(weight)", component.weight, spreads ? &spreads->weight : nullptr));
-  lines.push_back({"  (effective rows)", fmt::format("{:.1f}", component.effective_rows)});
-  if (index == 0 || model.class_terms.empty()) {
-    return;
-  }
-  lines.push_back({"  Log odds against 1"});
-  for (std::size_t term = 0; term < model.class_terms.size(); ++term) {
-    lines.push_back(estimate_line("  " + model.class_terms[term],
-                                  component.class_coefficients[term],
-                                  spreads ? &spreads->class_coefficients[term] : nullptr));
-  }
+  return rows;
 }
 
-std::string estimates(const Model& model) {
-  std::vector<Line> lines;
-  for (std::size_t index = 0; index < model.components.size(); ++index) {
-    add_component(model, index, lines);
-  }
-  return aligned(std::move(lines));
+// The columns of the table of k.
+std::vector<Fact> columns_of(const Criteria& criteria) {
+  return {
+      {"k", std::to_string(criteria.k)},
+      {"Parameters", std::to_string(criteria.parameters)},
+      {"Log-likelihood", two_decimals(criteria.log_likelihood)},
+      {"AIC", two_decimals(criteria.aic)},
+      {"BIC", two_decimals(criteria.bic)},
+      {"ICL", two_decimals(criteria.icl)},
+      {"Entropy", two_decimals(criteria.entropy)},
+  };
 }
 
-std::string criteria_by_k(const Model& model) {
-  std::vector<Line> lines{{},
-                          {"k", "Parameters", "Log-likelihood", "AIC", "BIC", "ICL", "Entropy"}};
-  for (const Criteria& criteria :
-       model.selection.empty() ? std::vector{model.criteria} : model.selection) {
-    Line line{std::to_string(criteria.k), std::to_string(criteria.parameters)};
-    for (const double value :
-         {criteria.log_likelihood, criteria.aic, criteria.bic, criteria.icl, criteria.entropy}) {
-      line.push_back(report::two_decimals(value));
-    }
-    if (model.selection.size() > 1 && criteria.k == model.components.size()) {
-      line.emplace_back("chosen");
-    }
-    if (criteria.degenerate) {
-      line.emplace_back("degenerate");
-    }
-    lines.push_back(std::move(line));
+CriteriaRow criteria_row(const Model& model, const Criteria& criteria) {
+  CriteriaRow row;
+  std::ranges::transform(columns_of(criteria), std::back_inserter(row.cells), &Fact::text);
+  if (model.selection.size() > 1 && criteria.k == model.components.size()) {
+    row.marks.emplace_back("chosen");
   }
-  return aligned(std::move(lines));
+  if (criteria.degenerate) {
+    row.marks.emplace_back("degenerate");
+  }
+  return row;
 }
 
-std::string_view error_source(const Model& model) {
+const char* error_source(const Model& model) {
   if (!model.components[0].uncertainty) {
     return "none";
   }
@@ -177,35 +136,64 @@ std::string_view error_source(const Model& model) {
                                                    : "from the observed information";
 }
 
-std::string course(const Model& model) {
+std::vector<Fact> course_of(const Model& model) {
   const SearchSummary& search = model.search;
-  std::string text = '\n' + fact("Std. errors", error_source(model));
+  std::vector<Fact> facts{{"Std. errors", error_source(model)}};
   if (search.starts > 0) {
-    text += fact("Starts",
-                 fmt::format("{} of {} reached this optimum{}", search.reached, search.starts,
-                             search.failed > 0 ? fmt::format("; {} failed", search.failed) : ""));
+    facts.push_back(
+        {"Starts",
+         fmt::format("{} of {} reached this optimum{}", search.reached, search.starts,
+                     search.failed > 0 ? fmt::format("; {} failed", search.failed) : "")});
   }
   for (const Rival& rival : search.rivals) {
-    text += fact(&rival == search.rivals.data() ? "Rivals" : "",
-                 fmt::format("log-likelihood {:.2f}, from {}", rival.log_likelihood,
-                             report::counted(rival.starts, "start")));
+    facts.push_back({&rival == search.rivals.data() ? "Rivals" : "",
+                     fmt::format("log-likelihood {:.2f}, from {}", rival.log_likelihood,
+                                 counted(rival.starts, "start"))});
   }
-  text += fact(model.converged ? "Converged" : "Not converged",
-               model.termination.empty() ? "no reason was recorded" : model.termination);
-  return text + fact("Rounds",
-                     fmt::format("{}, with {} numbers from each site in all",
-                                 model.communication.rounds, model.communication.values_per_site));
+  facts.push_back({model.converged ? "Converged" : "Not converged",
+                   model.termination.empty() ? "no reason was recorded" : model.termination});
+  facts.push_back(
+      {"Rounds", fmt::format("{}, with {} numbers from each site in all",
+                             model.communication.rounds, model.communication.values_per_site)});
+  return facts;
+}
+
+// A noise level or weight of 0 lies on the edge of its range, where the test does not hold.
+WaldTest test_against_zero(const Estimate& estimate) {
+  const bool unbounded = estimate.kind == "coefficient" || estimate.kind == "class";
+  return {estimate.value, unbounded && estimate.spread ? estimate.spread->std_error : NAN};
 }
 
 }  // namespace
-}  // namespace wmlr::plain_text
 
-namespace wmlr {
+double Estimate::z() const { return test_against_zero(*this).z; }
+double Estimate::p_value() const { return test_against_zero(*this).p; }
 
-std::string summary(const Model& model) {
-  check_model(model, "the model");
-  return plain_text::setting(model) + plain_text::estimates(model) +
-         plain_text::criteria_by_k(model) + plain_text::course(model);
+EstimateText Estimate::text() const {
+  if (!spread) {
+    return {kind == "size" ? fmt::format("{:.1f}", value) : significant(value)};
+  }
+  const double error = spread->std_error;
+  if (error == 0 || !std::isfinite(error)) {
+    return {significant(value), error == 0 ? "fixed" : significant(error)};
+  }
+  const auto tested = [](double x) { return std::isnan(x) ? "" : fmt::format("{:.3f}", x); };
+  return {significant(value, error),         significant(error), significant(spread->lower, error),
+          significant(spread->upper, error), tested(z()),        tested(p_value())};
 }
 
-}  // namespace wmlr
+Summary summarize(const Model& model) {
+  Summary summary{setting_of(model), {}, {}, {}, course_of(model)};
+  for (std::size_t index = 0; index < model.components.size(); ++index) {
+    summary.components.push_back(estimates_of(model, index));
+  }
+  std::ranges::transform(columns_of(model.criteria), std::back_inserter(summary.criteria_headings),
+                         &Fact::name);
+  for (const Criteria& criteria :
+       model.selection.empty() ? std::vector{model.criteria} : model.selection) {
+    summary.criteria.push_back(criteria_row(model, criteria));
+  }
+  return summary;
+}
+
+}  // namespace wmlr::report

@@ -86,7 +86,7 @@ TEST_F(FailingCommand, BadUsage) {
 TEST_F(FailingCommand, BadModelFile) {
   const std::string model = file("model.json");
   folder.write("cut.json", model.substr(0, model.size() / 2));
-  folder.write("newer.json", "{\"format_version\": 2}");
+  folder.write("newer.json", "{\"format_version\": 3}");
   expect_failure("predict cut.json rows.csv -o out", {"cut.json", "damaged"});
   expect_failure("predict newer.json rows.csv -o out", {"newer.json", "newer release"});
   expect_failure("predict rows.csv model.json -o out", {"rows.csv", "not a model"});

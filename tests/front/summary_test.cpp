@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "front/full_model.hpp"
 #include "front/helpers.hpp"
 #include "wmlr/report.hpp"
@@ -59,6 +61,18 @@ TEST(Summary, SaysWhatIsLacking) {
   EXPECT_TRUE(mentions(text, "Std. errors     none"));
   EXPECT_TRUE(mentions(text, "Not converged   it ran out of rounds"));
   EXPECT_FALSE(mentions(text, "95%"));
+}
+
+TEST(Summary, OneCoefficientMayLackItsError) {
+  Model model = full_model();
+  model.components[0].uncertainty->coefficients[0] = {NAN, NAN, NAN};
+  model = model_from_json(to_json(model));
+  EXPECT_TRUE(mentions(summary(model),
+                       "  (Intercept)               10           –\n"
+                       "  dose (shared)              2       0.125    1.8    2.2\n"));
+  const std::string page = html_report(model);
+  EXPECT_TRUE(mentions(page, "<td>10<small>no standard error</small></td><td>-4 (1)"));
+  EXPECT_FALSE(mentions(page, "nan"));
 }
 
 TEST(Summary, ShowsEnoughDigitsForTheError) {

@@ -205,11 +205,12 @@ def test_gives_the_fit_of_the_command(command, gapminder):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"n_components": 0}, "k is 0"),
+        ({"n_components": 0}, "^n_components is 0"),
         ({"n_components": 2.5}, "n_components is 2.5"),
         ({"n_components": -1}, "is -1, but must be a whole number"),
         ({"method": "newton"}, "newton"),
-        ({"tol": "small"}, "'small', but must be a number"),
+        ({"tol": "small"}, "^tol is 'small', but must be a number"),
+        ({"n_init": 0}, "^n_init is 0, but must be from 1"),
         ({"fit_intercept": "no"}, "fit_intercept"),
         ({"random_state": -1}, "is -1"),
         ({"random_state": "a"}, "cannot be used to seed"),

@@ -25,6 +25,16 @@ def flags_of(options):
             yield value
 
 
+def with_keywords(message):
+    return wmlr._core.with_keywords(message, {"lambda": "lambda_"})
+
+
+def test_the_signature_lists_every_option_of_the_tables():
+    arguments = {name.strip("_") for name in inspect.signature(wmlr.fit).parameters}
+    options = {*wmlr._core.FitSettings.keywords(), *wmlr._core.CsvFormat.keywords()}
+    assert arguments - {"data", "progress"} == options
+
+
 def test_every_flag_of_the_command_is_an_argument(command):
     flags = set(re.findall(r"^ +(?:-\w,)?--([a-z-]+)", command("fit", "--help"), re.MULTILINE))
     arguments = {
@@ -65,7 +75,7 @@ def test_the_published_method_fits_and_fails_as_in_the_command(command, penguins
     expected = command("fit", penguins, "--formula", BILLS, *flags_of(options), status=3)
     with pytest.raises(wmlr.FitError) as raised:
         wmlr.fit(BILLS, penguins, **options)
-    assert f"wmlr: error: {raised.value}\n" == expected
+    assert f"wmlr: error: {raised.value}\n" == with_keywords(expected)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +132,7 @@ def test_errors_have_the_message_of_the_command(command, penguins, formula, opti
     expected = command("fit", penguins, "--formula", formula, *flags_of(options), status=2)
     with pytest.raises(wmlr.InputError) as raised:
         wmlr.fit(formula, penguins, **options)
-    assert f"wmlr: error: {raised.value}\n" == expected
+    assert f"wmlr: error: {raised.value}\n" == with_keywords(expected)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +158,28 @@ def test_errors_have_the_message_of_the_command(command, penguins, formula, opti
 def test_arguments_of_the_wrong_kind_are_named(penguins, options, message):
     with pytest.raises(wmlr.InputError, match=message):
         wmlr.fit(BILLS, penguins, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_iterations": 0}, "max_iterations is 0, but must be at least 1"),
+        ({"lambda_": 0}, "lambda_ is 0, but must be above 0"),
+        ({"k": 3, "symmetric": True}, "k is 3, but must be 2 with symmetric"),
+        ({"local_groups": True}, "local_groups needs group"),
+    ],
+)
+def test_messages_name_arguments(penguins, options, message):
+    with pytest.raises(wmlr.InputError) as raised:
+        wmlr.fit(BILLS, penguins, **options)
+    assert str(raised.value) == message
+
+
+def test_warnings_name_arguments_and_the_file_keeps_flags(bills):
+    model = wmlr.Model.from_json(json.dumps(bills.to_dict() | {"warnings": ["try --equal-sigma"]}))
+    assert model.warnings == ["try equal_sigma"]
+    assert "Warning: try equal_sigma" in str(model.summary())
+    assert model.to_dict()["warnings"] == ["try --equal-sigma"]
 
 
 def test_warnings_point_at_the_caller(penguins):

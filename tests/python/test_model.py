@@ -1,4 +1,5 @@
 import html
+import json
 import pickle
 import re
 
@@ -72,6 +73,18 @@ def test_a_fit_without_errors_shows_none(penguins):
     assert model.std_errors is None
     assert model.coefficient_frame()["std_error"].isna().all()
     assert re.search(r"^bill_length_mm +[\d.]+$", str(model.summary()), re.MULTILINE)
+
+
+def test_one_coefficient_may_lack_its_error(bills):
+    fields = bills.to_dict()
+    first = fields["components"][0]
+    first["uncertainty"]["coefficients"][1] = dict.fromkeys(("std_error", "lower", "upper"))
+    first["std_errors"][1] = None
+    model = wmlr.Model.from_json(json.dumps(fields))
+    assert np.argwhere(np.isnan(model.std_errors)).tolist() == [[0, 1]]
+    assert np.flatnonzero(model.coefficient_frame()["std_error"].isna()).tolist() == [1]
+    assert re.search(r"^bill_length_mm +-?[\d.]+ +\u2013$", str(model.summary()), re.MULTILINE)
+    assert model.plot("coefficients", Figure()).axes
 
 
 def test_names_stay_text(marked_up):

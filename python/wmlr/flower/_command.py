@@ -33,11 +33,8 @@ def _ratio(text: str) -> float:
     return float(text)
 
 
-def _character(text: str) -> str:
-    text = "\t" if text in ("tab", "\\t") else text
-    if len(text) != 1 or not text.isascii():
-        raise argparse.ArgumentTypeError(f"'{text}' is not one ASCII character")
-    return text
+def _paired_with(flag: str) -> Callable[[str], tuple[str, bytes]]:
+    return lambda text: (flag, os.fsencode(text))
 
 
 def _declare_site(parser: argparse.ArgumentParser) -> None:
@@ -59,10 +56,15 @@ def _declare_site(parser: argparse.ArgumentParser) -> None:
     add("--no-group-digests", action="store_true", help="allow --group only with --local-groups")
 
     add = parser.add_argument_group("reading, where the file leaves it open").add_argument
-    add("--delimiter", type=_character, metavar="CHAR", help="between cells, such as ';' or tab")
-    add("--decimal", type=_character, metavar="CHAR", help="the decimal mark: . or ,")
-    add("--skip", type=_count(0), metavar="N", help="lines above the header")
-    add("--na", action="append", default=[], metavar="TEXT", help="a spelling of a missing cell")
+    for flag, metavar, meaning in _core.csv_flags():
+        add(
+            flag,
+            dest="csv",
+            action="append",
+            type=_paired_with(flag),
+            metavar=metavar,
+            help=meaning,
+        )
 
 
 def parser() -> argparse.ArgumentParser:

@@ -33,9 +33,7 @@ class SiteSettings:
     def from_arguments(cls, arguments: Namespace) -> Self:
         if not (arguments.data.is_file() and os.access(arguments.data, os.R_OK)):
             raise InputError(f"{arguments.data} is not a file that can be read")
-        csv_format = _core.CsvFormat()
-        for name in "delimiter", "decimal", "skip", "na":
-            setattr(csv_format, name, getattr(arguments, name))
+        csv_format = _core.parse_csv_format(arguments.csv or [])
         policy = _core.SitePolicy(
             columns=arguments.columns,
             min_rows=arguments.min_rows,

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 import wmlr
-from wmlr import _core
+from wmlr import Model, _core
 from wmlr.flower._command import parser
 
 READING = "--delimiter ';' --decimal , --skip 1 --na lost --na gone"
@@ -166,10 +166,6 @@ def test_flower_fit(run):
                 "max_rounds": 4,
                 "max_terms_per_row": 0.5,
                 "no_group_digests": True,
-                "delimiter": ";",
-                "decimal": ",",
-                "skip": 1,
-                "na": ["lost", "gone"],
             },
         ),
     ],
@@ -179,3 +175,16 @@ def test_other_flower_commands(line, expected):
     parsed = parser().parse_args(shlex.split(line))
     assert callable(parsed.run)
     assert {name: getattr(parsed, name) for name in expected} == expected
+
+
+def test_flower_site_reads_as_its_flags_say(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("y;x\ny;x\n1,5;1\nlost;2\n2,5;gone\n3,5;3\n2,5;4\n")
+    parsed = parser().parse_args(shlex.split(f"site a.csv --invitation i --columns y x {READING}"))
+    source = _core.Source.file(path, _core.parse_csv_format(parsed.csv))
+    settings = _core.FitSettings()
+    settings.set("formula", "y ~ x")
+    settings.set("k", 1)
+    model = Model(_core.fit([source], settings))
+    assert (model.terms, model.rows, model.rows_dropped) == (["(Intercept)", "x"], 3, 2)
+    assert model.coefficients[0] @ [1, 8 / 3] == pytest.approx(2.5)

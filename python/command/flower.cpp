@@ -1,8 +1,11 @@
 // What wmlr.flower needs of the library. Names travel as JSON text, and numbers as arrays.
+#include "python/command/flower.hpp"
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
@@ -14,7 +17,7 @@
 #include "federation/wire.hpp"
 #include "fit/session.hpp"
 #include "formula/plan.hpp"
-#include "sources.hpp"
+#include "python/bindings/sources.hpp"
 #include "support/cell_error.hpp"
 
 namespace wmlr::python {
@@ -37,18 +40,19 @@ void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
   flags.option("STUDY", "FOLDER", "The folder that `wmlr flower init` made",
                [&fit](const std::string& path) { fit.study = path; });
   flags.require("STUDY");
-  flags.repeatable("--site", "NAME", "Ask this site only; repeat for more [all]", fit.sites);
+  flags.repeatable("--site", "NAME", "Ask this site only; repeat for more [all]",
+                   [&fit](const auto& names) { fit.sites = names; });
   flags.option("--deadline", "SECONDS", "The longest wait for a site in one round [600]",
                cli::into(fit.deadline));
   flags.option("--checkpoint", "FILE", "Where the rounds so far are kept [STUDY/checkpoint]",
                [&fit](const std::string& path) { fit.checkpoint = path; });
   flags.toggle("--resume", "Go on from the checkpoint", fit.resume);
   cli::declare_fit_flags(flags, fit.arguments);
-  flags.action([flags, &fit] {
+  flags.action([&fit] {
     cli::FitArguments& arguments = fit.arguments;
     fit.checkpoint = fit.checkpoint.empty() ? fit.study / "checkpoint" : fit.checkpoint;
     arguments.files = {fit.checkpoint};  // So that no output replaces it.
-    cli::prepare_fit(flags, arguments);
+    cli::prepare_fit(arguments);
     make_plan(arguments.specification, {});  // A bad formula need not wait for the sites.
     fit.progress.emplace(arguments.quiet);
   });
@@ -142,7 +146,39 @@ auto withholding_cells(const auto& step) {
   }
 }
 
+// Each flag of a CSV file's format, with its placeholder and help.
+std::vector<std::tuple<std::string, std::string, std::string>> csv_flags() {
+  CsvFormat format;
+  std::vector<std::tuple<std::string, std::string, std::string>> flags;
+  for (const Option& option : options_of(format)) {
+    flags.emplace_back(option.flag, option.placeholder, option.help);
+  }
+  return flags;
+}
+
+CsvFormat parse_csv_format(const std::vector<std::pair<std::string, nb::bytes>>& given) {
+  CsvFormat format;
+  for (const Option& option : options_of(format)) {
+    std::vector<std::string> values;
+    for (const auto& [flag, value] : given) {
+      if (flag == option.flag) {
+        values.emplace_back(value.c_str());
+      }
+    }
+    try {
+      if (!values.empty()) {
+        cli::set_from_text(option, values);
+      }
+    } catch (const InputError& error) {
+      throw InputError(option.flag + ": " + error.what());
+    }
+  }
+  return format;
+}
+
 void bind_site(nb::module_& module) {
+  module.def("csv_flags", &csv_flags);
+  module.def("parse_csv_format", &parse_csv_format, "given"_a);
   nb::class_<SitePolicy>(module, "SitePolicy")
       .def(nb::init<std::vector<std::string>, std::size_t, std::size_t, double, bool>(),
            "columns"_a, "min_rows"_a, "min_level_rows"_a, "max_terms_per_row"_a, "group_digests"_a);

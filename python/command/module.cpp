@@ -1,11 +1,14 @@
+// The entry point of wmlr._core. It joins two front ends that know nothing of each other: the
+// bindings, and the command, which `python -m wmlr` runs and `wmlr flower` extends.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <vector>
 
-#include "bindings.hpp"
 #include "cli/run.hpp"
+#include "python/bindings/bindings.hpp"
+#include "python/command/flower.hpp"
 #include "support/printable.hpp"
 
 namespace wmlr::python {
@@ -26,6 +29,7 @@ NB_MODULE(_core, module) {
   module.def("run_command", &run_command, nb::arg("arguments"));
   module.def("printable", &printable, nb::arg("text"));
   bind_errors();
+  bind_options(module);
   bind_sources(module);
   bind_model(module);
   bind_fit(module);

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <system_error>
+
+#include "model/check.hpp"
+#include "model/versions.hpp"
+#include "support/atomic_file.hpp"
+#include "wmlr/error.hpp"
+#include "wmlr/model.hpp"
+
+namespace wmlr {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kMaxModelBytes = 256U << 20U;
+constexpr int kMaxModelDepth = 32;
+
+// The parser has no limit of its own, and spends about 80 bytes of memory on each bracket.
+void check_depth(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (quoted) {
+      at += c == '\\' ? 1 : 0;
+      quoted = c != '"';
+    } else if (c == '"') {
+      quoted = true;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > kMaxModelDepth) {
+      throw InputError(fmt::format("it nests deeper than {} levels", kMaxModelDepth));
+    }
+  }
+}
+
+Json parse_model_text(std::string_view text) {
+  if (text.size() > kMaxModelBytes) {
+    throw InputError(fmt::format("it is larger than {} MiB", kMaxModelBytes >> 20U));
+  }
+  check_depth(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    const std::string_view before = text.substr(0, error.byte);
+    throw InputError(error.byte > text.size()
+                         ? "it ends too early"
+                         : fmt::format("line {} is not JSON",
+                                       1 + std::count(before.begin(), before.end() - 1, '\n')));
+  } catch (const Json::out_of_range&) {
+    throw InputError("it holds a number too large to be finite");
+  }
+}
+
+}  // namespace
+
+Model model_from_json(std::string_view text, std::string_view origin) {
+  Model model;
+  try {
+    const Json file = parse_model_text(text);
+    if (!file.is_object()) {
+      throw InputError("it is not a JSON object");
+    }
+    json::read_versioned(file, model);
+  } catch (const json::TooNew& error) {
+    throw InputError(fmt::format("{} is from a newer release of wmlr: {}", origin, error.what()));
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{} is damaged, or is not a model file: {}", origin, error.what()));
+  }
+  check_model(model, origin);
+  return model;
+}
+
+std::string to_json(const Model& model) {
+  try {
+    return json::versioned(model).dump(2) + '\n';
+  } catch (const Json::type_error&) {
+    throw InputError("the model has a name or level that is not UTF-8 text, so it cannot be saved");
+  }
+}
+
+void save_model(const Model& model, const std::string& path) {
+  check_model(model, fmt::format("the model for {}", path));
+  write_file(path, to_json(model));
+}
+
+Model load_model(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1U << 16U> block{};
+  while (file && text.size() <= kMaxModelBytes) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), static_cast<std::size_t>(file.gcount()));
+  }
+  if (!file && !file.eof()) {
+    throw InputError(
+        fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  }
+  return model_from_json(text, path);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,149 @@
+#include "options/options.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "options/entries.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace entries {
+namespace {
+
+constexpr Rule kAboveZero{[](double x) { return x > 0 && std::isfinite(x); }, "above 0"};
+constexpr Rule kAtLeastOne{[](double x) { return x >= 1; }, "at least 1"};
+constexpr Rule kProbability{[](double x) { return x > 0 && x < 1; }, "between 0 and 1"};
+constexpr Rule kRatio{[](double x) { return x >= 0 && x < 1; }, "at least 0 and under 1"};
+constexpr Rule kScale{[](double x) { return x >= 1e-100 && x <= 1e100; }, "from 1e-100 to 1e100"};
+constexpr Rule kStartCount{[](double x) { return x >= 1 && x <= 10'000; }, "from 1 to 10000"};
+
+Option components(FitSettings& settings) {
+  FitOptions& options = settings.options;
+  const Set<ComponentRange> set = [&](const ComponentRange& range) {
+    options.k = range.first;
+    options.k_max = range.last;
+    settings.k_given = true;
+  };
+  const auto check = [&options] {
+    const auto require_from = [](std::size_t least, std::string_view name, std::size_t k) {
+      require_option(k >= least && k <= kMaxComponents, name, static_cast<double>(k),
+                     fmt::format("from {} to {}", least, kMaxComponents));
+    };
+    require_from(1, "-k", options.k);
+    require_from(options.k, "the end of the range of -k", options.k_max.value_or(options.k));
+  };
+  return {"-k", "K",
+          fmt::format("Components, or a range such as 1..6 to choose from by BIC [{}]", options.k),
+          set, check};
+}
+
+Option saved_start(FitSettings& settings) {
+  const Set<Model> set = [&settings](const Model& model) {
+    settings.options.start = model;
+    if (!settings.k_given) {
+      settings.options.k = model.components.size();
+    }
+  };
+  return {"--start", "MODEL.json", "Start from a saved model", set};
+}
+
+Option scope(const char* flag, const char* help, GroupScope& member, GroupScope chosen) {
+  const Set<bool> set = [&member, chosen](bool on) {
+    if (on && member != GroupScope::kGlobal && member != chosen) {
+      throw InputError("--local-groups and --group-by-site cannot be used together");
+    }
+    member = on ? chosen : member;
+  };
+  return {flag, "", help, set};
+}
+
+Option threads(std::size_t& member) { return entry("--threads", "N", "0 uses every core", member); }
+
+}  // namespace
+}  // namespace entries
+
+std::vector<Option> options_of(FitSettings& settings) {
+  using namespace entries;
+  Specification& roles = settings.specification;
+  FitOptions& fit = settings.options;
+  std::vector<Option> table;
+  add_section(
+      table, "Model",
+      {
+          entry("--formula", "TEXT", "In R's notation, such as 'y ~ a + b'", roles.formula),
+          components(settings),
+          toggle("--symmetric", "Two components with opposite coefficients and equal weights",
+                 fit.constraints.symmetric),
+          entry("--sigma", "S", "A known noise level", fit.constraints.sigma, kScale),
+          toggle("--equal-sigma", "One noise level for all components",
+                 fit.constraints.equal_sigma),
+          entry("--shared", "TERMS", "Terms with one coefficient for all components: 'a + b'",
+                roles.shared),
+          entry("--class-formula", "TEXT", "What the class weights depend on: '~ c + d'",
+                roles.class_formula),
+          entry("--weights", "COLUMN", "How often each row occurs", roles.row_weights),
+          entry("--group", "COLUMN", "Rows with one label share a class", roles.group),
+          scope("--local-groups", "With --group: a label in two files names two groups",
+                roles.group_scope, GroupScope::kLocal),
+          scope("--group-by-site", "In place of --group: the rows of each file share a class",
+                roles.group_scope, GroupScope::kWholeSite),
+      });
+  add_section(table, "Search",
+              {
+                  choice("--method", "How to fit", fit.method),
+                  entry("--starts", "N", "Exactly N starts, and no further search", fit.starts,
+                        kStartCount),
+                  saved_start(settings),
+                  entry("--seed", "N", "Of the random starts", fit.seed),
+                  entry("--max-iterations", "N", "Per start [1000; 300 for wmlr-paper]",
+                        fit.max_iterations, kAtLeastOne),
+                  entry("--tolerance", "T", "Stop at this change in the parameters", fit.tolerance,
+                        kAboveZero),
+                  entry("--min-sigma-ratio", "R", "A lower min sigma / max sigma is degenerate",
+                        fit.min_sigma_ratio, kRatio),
+                  entry("--lambda", "L", "The penalty of wmlr-paper", fit.lambda, kAboveZero),
+                  threads(fit.threads),
+              });
+  add_section(table, "Output",
+              {
+                  choice("--covariance", "Standard errors", fit.covariance),
+                  entry("--level", "P", "Of the confidence intervals", fit.level, kProbability),
+              });
+  return table;
+}
+
+std::vector<Option> options_of(CsvFormat& format) {
+  using namespace entries;
+  std::vector<Option> table;
+  add_section(
+      table, "Reading, where the file leaves it open",
+      {
+          entry("--delimiter", "CHAR", "Between cells, such as ';' or tab", format.delimiter),
+          entry("--decimal", "CHAR", "The decimal mark: . or ,", format.decimal),
+          entry("--skip", "N", "Lines above the header", format.skip),
+          entry("--na", "TEXT", "A further spelling of a missing cell; repeat for more",
+                format.missing),
+      });
+  return table;
+}
+
+std::vector<Option> options_of(PredictOptions& options) {
+  using namespace entries;
+  return {entry("--level", "P", "Add a prediction interval that covers this share, such as 0.95",
+                options.level),
+          threads(options.threads)};
+}
+
+std::string Option::keyword() const {
+  std::string name = flag.substr(flag.find_first_not_of('-'));
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+void require_option(bool met, std::string_view flag, double value, std::string_view rule) {
+  if (!met) {
+    throw InputError(fmt::format("{} is {}, but must be {}", flag, value, rule));
+  }
+}
+
+}  // namespace wmlr
