@@ -25,6 +25,7 @@ void run_convert(const ConvertArguments& arguments) {
     throw InputError("--output must name a file, such as data.wmlr");
   }
   check_outputs({arguments.output_path}, {arguments.data.path});
+  check_output_is_no_data(arguments.output_path, {arguments.data.path}, "\x89WMLR");
   const Conversion done =
       convert(arguments.data, arguments.output_path, arguments.specification, arguments.threads);
   if (!arguments.quiet) {

@@ -41,6 +41,8 @@ void prepare_fit(FitArguments& arguments) {
   arguments.options.validate();
   check_outputs({arguments.model_path, arguments.report_path, prints_result(arguments) ? "-" : ""},
                 arguments.files);
+  check_output_is_no_data(arguments.model_path, arguments.files, "{");
+  check_output_is_no_data(arguments.report_path, arguments.files, "<!");
 }
 
 // The files come first, so that a reader who closes the pipe loses nothing.

@@ -44,6 +44,7 @@ Table prediction_table(const Prediction& prediction, bool intervals) {
 Prediction predict_file(const PredictArguments& arguments) {
   const Model model = load_model(arguments.model_path);
   check_outputs({arguments.output_path}, {arguments.model_path, arguments.data.path});
+  check_output_is_no_data(arguments.output_path, {arguments.model_path, arguments.data.path});
   ProgressLine progress(arguments.quiet);
   return predict(model, arguments.data, arguments.options, progress.observer());
 }
@@ -54,6 +55,11 @@ void run_predict(const PredictArguments& arguments) {
   write_csv(prediction_table(prediction, arguments.options.level.has_value()), file,
             arguments.options.threads);
   file.commit();
+  if (!arguments.quiet) {
+    for (const std::string& warning : prediction.warnings) {
+      print_message("warning", warning);
+    }
+  }
 }
 
 }  // namespace
@@ -69,7 +75,7 @@ void declare_predict(Flags& program) {
     declare_option(flags, option);
   }
   flags.option("-o,--output", "FILE", "Write here [standard output]", into(arguments->output_path));
-  flags.toggle("-q,--quiet", "Show no progress", arguments->quiet);
+  flags.toggle("-q,--quiet", "Show no progress and no warnings", arguments->quiet);
   declare_csv_format(flags, arguments->data.format);
   flags.action([flags, arguments] {
     flags.check([&] { arguments->options.validate(); });

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "wmlr/data.hpp"
@@ -41,6 +42,8 @@ struct Prediction {
   /// it is given the group's earlier rows, so that the entries sum to the log-likelihood.
   std::vector<double> log_likelihood;
   double observations = 0;  ///< BIC's n for that sum: the groups, or else the sum of the weights.
+
+  std::vector<std::string> warnings = {};  ///< Of a file that may have been misread.
 };
 
 /// The source needs the predictors and class covariates. The response and the columns of groups and

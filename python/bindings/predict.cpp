@@ -1,6 +1,8 @@
 #include "wmlr/predict.hpp"
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <utility>
 
@@ -10,7 +12,7 @@
 namespace wmlr::python {
 namespace {
 
-// By the names of wmlr.Prediction's fields.
+// By the names of wmlr.Prediction's fields, and the warnings.
 nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const HeldSource& held,
                                                      const PredictOptions& options) {
   Prediction result = run_observed(std::nullopt, [&](const Observer& observer) {
@@ -26,6 +28,7 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   fields["component"] = to_array(std::move(result.component));
   fields["log_likelihood"] = to_array(std::move(result.log_likelihood));
   fields["observations"] = result.observations;
+  fields["warnings"] = result.warnings;
   return fields;
 }
 

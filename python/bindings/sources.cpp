@@ -57,6 +57,9 @@ std::map<std::string, std::string> column_uses(
   for (const PlannedColumn& column : plan->columns) {
     uses[column.name] = column.numeric ? "numbers" : column.as_is ? "either" : "labels";
   }
+  for (const std::string& name : plan->mentioned) {
+    uses.try_emplace(name, "nothing");
+  }
   return uses;
 }
 
@@ -75,7 +78,8 @@ void bind_sources(nb::module_& module) {
                   "Each column is a name with numbers, which are viewed, or (codes, levels, use).");
 
   module.def("column_uses", &column_uses, "specification"_a, "header"_a,
-             "dot_columns"_a = nb::none(), "Of each column read: numbers, labels or either.");
+             "dot_columns"_a = nb::none(),
+             "Of each column named: numbers, labels, either or nothing.");
   module.def("formula_name", &formula_name, "column"_a);
   module.def("number_label", &number_label, "value"_a);
 }

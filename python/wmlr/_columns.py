@@ -31,6 +31,8 @@ class Column:
     def cells(self, values: NDArray[Any]) -> Cells:
         """A float64 array of any strides is returned as it is, with no copy."""
         kind = values.dtype.kind
+        if kind == "f" and values.itemsize < 8 and (self.categorical or self.use == "labels"):
+            values = self._widened(np.ma.filled(values, np.nan))
         if isinstance(values, np.ma.MaskedArray):
             return self.cells(_blanked(values.data, np.ma.getmaskarray(values)))
         if self.categorical or kind in "OUT":
@@ -45,8 +47,20 @@ class Column:
             return self._coded(_blanked(values.astype(str), np.isnat(values)).tolist())
         raise self._wrong_type(str(values.dtype))
 
+    def _widened(self, values: NDArray[Any]) -> Floats:
+        """Labels of low precision as they were written: 0.1, not 0.10000000149011612."""
+        distinct, places = np.unique(values, return_inverse=True)
+        if np.any(abs(distinct) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)):
+            raise self._refusal(
+                f"has numbers too long for {values.dtype} to tell labels apart; "
+                "read it again as integers or text"
+            )
+        return np.array([float(str(value)) for value in distinct])[places].reshape(values.shape)
+
     def _objects(self, cells: list[Any]) -> Cells:
         types = {type(cell) for cell in cells if not _is_missing(cell)}
+        if types == {np.float32}:
+            return self.cells(np.array([np.nan if _is_missing(c) else c for c in cells], "float32"))
         only_truths = types <= {bool, np.bool_} and self.use == "either"
         if self.categorical or (types and (self.use == "labels" or only_truths)):
             return self._coded(cells)

@@ -62,7 +62,7 @@ class Source:
         """
 
 def column_uses(specification: Specification, header: Sequence[str], dot_columns: Sequence[str] | None = None) -> dict[str, str]:
-    """Of each column read: numbers, labels or either."""
+    """Of each column named: numbers, labels, either or nothing."""
 
 def formula_name(column: str) -> str: ...
 

@@ -14,4 +14,4 @@ class FitError(Error, RuntimeError):
 
 
 class FitWarning(UserWarning):
-    """A fit was returned, but something about it or its data needs a look."""
+    """A fit or a prediction was returned, but something about it or its data needs a look."""

@@ -1,9 +1,11 @@
 """The scikit-learn estimator."""
 
+import functools
 import numbers
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -14,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wmlr import _core
 from wmlr._columns import Cells, Column, Floats
-from wmlr._errors import InputError
+from wmlr._errors import FitWarning, InputError
 from wmlr._fit import Covariance, Method, fit_sources
 from wmlr._options import (
     Components,
@@ -44,6 +46,30 @@ _PARAMETERS = {
     "group": "groups",
     "weights": "sample_weight",
 }
+
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _warning_of_weights_as_groups(
+    fit: Callable[_Arguments, _Result],
+) -> Callable[_Arguments, _Result]:
+    """Other regressors take `sample_weight` third, and numbers could be weights or labels."""
+
+    @functools.wraps(fit)
+    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        third_alone = len(args) == 4 and "sample_weight" not in kwargs  # The first is self.
+        if third_alone and np.asarray(args[3]).dtype.kind in "biuf":
+            warnings.warn(
+                "the third argument of fit is groups, not sample_weight; "
+                "write groups=... or sample_weight=... to say which you mean",
+                FitWarning,
+                stacklevel=2,
+            )
+        return fit(*args, **kwargs)
+
+    return checked
 
 
 class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -137,6 +163,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @_warning_of_weights_as_groups
     def fit(
         self,
         X: ArrayLike,
@@ -163,7 +190,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
             weights=None if sample_weight is None else names.weights,
         )
         source = names.source(features, response, groups, sample_weight)
-        model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS)
+        model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS, stacklevel=4)
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({name: value for name, value in vars(seen).items() if name[-1] == "_"})

@@ -121,10 +121,11 @@ def fit_sources(
     settings: _core.FitSettings,
     progress: Watcher,
     names: Names = ARGUMENTS,
+    stacklevel: int = 3,
 ) -> Model:
-    """Call it straight from a public function, at whose caller the warnings point."""
+    """By default the warnings point at the caller of the public function that calls this."""
     with listening(progress) as listener, naming_arguments(names):
         model = Model(_core.fit(sources, settings, listener))
     for message in model._fields["warnings"]:
-        warnings.warn(_core.with_keywords(message, names), FitWarning, stacklevel=3)
+        warnings.warn(_core.with_keywords(message, names), FitWarning, stacklevel=stacklevel)
     return model

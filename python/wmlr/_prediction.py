@@ -1,5 +1,6 @@
 """What a model says of new rows."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from wmlr import _core
 from wmlr._columns import Floats
+from wmlr._errors import FitWarning
 from wmlr._optional import Backend, to_frame
 from wmlr._options import configured
 
@@ -57,4 +59,7 @@ def score(
     model: _core.Model, source: _core.Source, level: float | None, threads: int | None
 ) -> Prediction:
     options = configured(_core.PredictOptions(), level=level, threads=threads)
-    return Prediction(**_core.predict(model, source, options))
+    fields = _core.predict(model, source, options)
+    for message in fields.pop("warnings"):
+        warnings.warn(message, FitWarning, stacklevel=3)
+    return Prediction(**fields)

@@ -35,6 +35,8 @@ class _Table:
     rows: int
     # The values at a place in the header, and whether their type is categorical.
     read: Callable[[int], tuple[NDArray[Any], bool]]
+    # The columns that were a frame's index. They count only where the model names them.
+    index: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -83,13 +85,19 @@ class Reader:
         )
 
     def _viewed(self, table: _Table, name: str) -> _core.Source:
+        header = [column for column in table.header if column not in table.index]
+        named: set[str] = set()
         uses: dict[str, str] = {}
         for specification, dot_columns in self.readings:
-            uses |= _core.column_uses(specification, table.header, dot_columns)
+            found = _core.column_uses(specification, header, dot_columns)
+            named |= found.keys()
+            uses |= {column: use for column, use in found.items() if use != "nothing"}
         # A column that is not read keeps its name, for "." and for messages.
         unread = np.broadcast_to(np.nan, table.rows)
         columns: list[tuple[str, Cells]] = []
         for place, column in enumerate(table.header):
+            if column in table.index and column not in named:
+                continue
             cells: Cells = unread
             if column in uses:
                 values, categorical = table.read(place)
@@ -189,7 +197,11 @@ def _series_values(series: Any) -> tuple[NDArray[Any], bool]:
     plain = (dtype.is_integer() or dtype == narwhals.Boolean) and series.null_count() == 0
     if plain or dtype.is_float() or dtype.is_temporal():
         return series.to_numpy(), False
-    return np.fromiter(series.to_list(), object), dtype in (narwhals.Categorical, narwhals.Enum)
+    categorical = dtype in (narwhals.Categorical, narwhals.Enum)
+    # A list would widen categories of single precision.
+    if categorical and (values := series.to_numpy()).dtype == np.float32:
+        return values, True
+    return np.fromiter(series.to_list(), object), categorical
 
 
 def _parquet_table(path: str) -> _Table:
@@ -201,16 +213,22 @@ def _parquet_table(path: str) -> _Table:
     def guarded(step: Callable[[], Any]) -> Any:
         try:
             return step()
-        except (OSError, UnicodeError, arrow.ArrowException) as error:
+        except (OSError, ValueError, arrow.ArrowException) as error:
             raise InputError(f"{_as_text(path)}: cannot be read as Parquet: {error}") from None
 
     # An absolute path, or Arrow would take a name such as s3://a for an address.
     file = guarded(lambda: parquet.ParquetFile(Path(path).absolute()))
-    # pandas saves a frame's index as such a column.
-    header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    header = file.schema_arrow.names
+    # pandas saves a frame's index as columns, and lists them. A range it only describes.
+    saved = guarded(lambda: file.schema_arrow.pandas_metadata) or {}
+    index = [
+        name
+        for name in header
+        if name in saved.get("index_columns", ()) or name.startswith("__index_level_")
+    ]
 
     def read(place: int) -> tuple[NDArray[Any], bool]:
         column = guarded(lambda: file.read([header[place]]).column(0))
         return _series_values(narwhals.from_native(column, series_only=True))
 
-    return _Table(header, file.metadata.num_rows, read)
+    return _Table(header, file.metadata.num_rows, read, index)

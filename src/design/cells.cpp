@@ -23,7 +23,10 @@ bool may_spell_missing(std::string_view text) {
   constexpr std::array kSpellings = {"na"sv,      "n/a"sv, "n.a."sv, "nan"sv, "null"sv,
                                      "none"sv,    "#na"sv, "."sv,    "-"sv,   "--"sv,
                                      "missing"sv, "?"sv,   "–"sv,    "—"sv};
-  return std::ranges::find(kSpellings, lower_case(text)) != kSpellings.end();
+  // As C programs print NaN: -nan and nan(ind), and on older Windows -1.#IND and 1.#QNAN.
+  const bool printed_nan = std::isnan(parse_number(text).value_or(0)) || text.ends_with("1.#IND") ||
+                           text.ends_with("1.#QNAN");
+  return printed_nan || std::ranges::find(kSpellings, lower_case(text)) != kSpellings.end();
 }
 
 bool suggests_missing_label(std::string_view text) {
@@ -45,6 +48,28 @@ bool is_formatted_number(std::string_view text) {
     bare.pop_back();
   }
   return bare != text && parse_number(bare, '.').has_value();
+}
+
+// A currency is a symbol, up to three letters set off from the number, or three capitals. So
+// neither Site 12 nor P12 has one.
+bool looks_like_quantity(std::string_view text) {
+  const std::size_t digit = text.find_first_of(kDigits);
+  if (digit == std::string_view::npos || digit == text.find_first_not_of("+-<>")) {
+    return digit != std::string_view::npos;
+  }
+  const std::string_view prefix = text.substr(0, digit);
+  const auto capitals = std::ranges::count_if(prefix, [](char c) { return c >= 'A' && c <= 'Z'; });
+  const auto letters =
+      capitals + std::ranges::count_if(prefix, [](char c) { return c >= 'a' && c <= 'z'; });
+  const auto joiners = std::ranges::count(prefix, '-') + std::ranges::count(prefix, '_');
+  const bool set_off = std::ssize(prefix) > letters + joiners;
+  return letters <= 3 && (set_off || (capitals == 3 && joiners == 0)) &&
+         (parse_number(text.substr(digit)) || is_formatted_number(text.substr(digit)));
+}
+
+std::optional<double> truth_value(std::string_view text) {
+  const std::string word = lower_case(text);
+  return word == "true" || word == "false" ? std::optional<double>(word == "true") : std::nullopt;
 }
 
 bool spells_infinity(std::string_view text) {

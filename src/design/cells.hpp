@@ -24,10 +24,18 @@ inline std::uint32_t word_of(double cell) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(cell));
 }
 
+// The missing cell that fills an empty row. Such a row keeps its place among predictions, but a fit
+// does not count it as dropped.
+inline constexpr std::uint64_t kEmptyRowBits = 0x7FFA0000ULL << 32U;
+inline double empty_row_cell() { return std::bit_cast<double>(kEmptyRowBits); }
+inline bool is_in_empty_row(double cell) {
+  return std::bit_cast<std::uint64_t>(cell) == kEmptyRowBits;
+}
+
 // Missing in any column: nothing, NA, NULL and the like.
 bool spells_missing(std::string_view text);
 
-// Missing among numbers, but a level among words: None, a dash and the like.
+// Missing among numbers, but a level among words: None, -nan, a dash and the like.
 bool may_spell_missing(std::string_view text);
 
 // The same, but for None, which is often a true level.
@@ -35,6 +43,12 @@ bool suggests_missing_label(std::string_view text);
 
 // A number dressed for reading: 1,234.5 or 12% or $3.
 bool is_formatted_number(std::string_view text);
+
+// A number with a unit or a currency, or a date: 70 kg, CHF 23 or 2024-01-31.
+bool looks_like_quantity(std::string_view text);
+
+// 1 for TRUE and 0 for FALSE, in any case.
+std::optional<double> truth_value(std::string_view text);
 
 // Inf, or a number too large for a double.
 bool spells_infinity(std::string_view text);

@@ -78,7 +78,8 @@ const SiteTable& GuardedSite::read(const Source& source, const Specification& sp
       specification.group_scope == GroupScope::kGlobal) {
     refuse_by_policy("it sends no digests of group labels; pass --local-groups");
   }
-  SiteTable table(source, specification, {.threads = workers_.threads, .offered = policy_.columns});
+  SiteTable table(source, specification,
+                  {.threads = workers_.threads, .offered = policy_.columns, .counts_only = true});
   require_enough_rows(policy_, table.description());
   specification_ = specification;
   converted_ = is_converted(source);

@@ -218,8 +218,13 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   require_text(input.name(), text.substr(0, kMaxLabelBytes), skipped);
 
   const std::set<std::string_view> names(expected.begin(), expected.end());
+  // Spaces are within many names, so they count only between quoted ones, as R's write.table has
+  // them.
+  const bool spaced = text.substr(0, line_length(text)).find("\" \"") != std::string_view::npos;
+  const char* usual_delimiters = spaced ? ",;\t| " : ",;\t|";
   HeaderGuess best;
-  for (const char delimiter : format.delimiter ? std::string{*format.delimiter} : ",;\t|") {
+  for (const char delimiter :
+       format.delimiter ? std::string{*format.delimiter} : usual_delimiters) {
     HeaderGuess guess = guess_header(text, delimiter, format.skip.has_value(), names);
     if (!guess.records.empty() && (best.records.empty() || guess.rank() > best.rank())) {
       best = std::move(guess);
@@ -228,8 +233,9 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   if (best.records.empty()) {
     throw InputError(fmt::format("{} has no header: {}", input.name(),
                                  skipped > 0 ? "nothing can be read below the lines of --skip"
-                                 : text.size() > kMaxCellBytes ? "its first line is too long"
-                                                               : "it is empty, or not CSV"));
+                                 : text.size() > kMaxCellBytes
+                                     ? "its first line is too long"
+                                     : "it is empty, not CSV, or needs --delimiter"));
   }
   check_header(input.name(), best, skipped);
 

@@ -27,6 +27,21 @@ bool labels_total(std::string_view text) {
   return std::ranges::find(kLabels, lower_case(text)) != kLabels.end();
 }
 
+// Whether most lines of one record would each be a whole row. Two ditto marks have that effect.
+bool swallows_rows(std::string_view record, const CsvDialect& dialect) {
+  std::size_t lines = 0;
+  std::size_t whole = 0;
+  for (; !record.empty(); record.remove_prefix(line_length(record)), ++lines) {
+    const std::size_t cells =
+        1 + std::ranges::count(record.substr(0, line_length(record)), dialect.delimiter);
+    whole +=
+        cells >= dialect.narrowest_row && (cells <= dialect.widest_row || dialect.delimiter == ' ')
+            ? 1
+            : 0;
+  }
+  return 2 * whole > lines;
+}
+
 // Each row takes a line, and at least one byte a cell.
 std::size_t most_rows(std::string_view text, std::size_t width) {
   std::size_t lines = 0;
@@ -64,11 +79,20 @@ class PieceParser {
         std::ranges::for_each(record.cells, [this](const std::string& cell) { take_cell(cell); });
         bytes = record.bytes;
         lines = record.lines;
+        if (lines > 1 && swallows_rows(text.substr(0, bytes), dialect_)) {
+          piece_.swallowed.emplace_back(piece_.lines + 1, piece_.lines + lines);
+        }
       }
       if (filled_ > 0) {
         check_width();
-        piece_.line_of.set(piece_.block.rows++, piece_.lines + 1);
         last_row = text;
+        piece_.last_line = piece_.lines + 1;
+        piece_.line_of.set(piece_.block.rows++, piece_.lines + 1);
+      } else if (std::max<std::size_t>(cells_, 1) >= dialect_.narrowest_row) {
+        for (PieceColumn& column : piece_.columns) {
+          column.cells[piece_.block.rows] = empty_row_cell();
+        }
+        piece_.line_of.set(piece_.block.rows++, piece_.lines + 1);
       }
       piece_.lines += lines;
       text.remove_prefix(bytes);

@@ -38,8 +38,12 @@ struct CsvPiece {
   std::vector<PieceColumn> columns;
   RowNumbers line_of;
   std::size_t lines = 0;
-  bool ends_with_total = false;  // The last row starts with a word such as "Total".
-  std::string fault;             // Of the line after those that were read.
+  // The last row that is not empty: its line, or 0, and whether it starts with a word like "Total".
+  std::size_t last_line = 0;
+  bool ends_with_total = false;
+  // The first and last line of each record whose quotes seem to have swallowed rows.
+  std::vector<std::pair<std::size_t, std::size_t>> swallowed;
+  std::string fault;  // Of the line after those that were read.
 };
 
 CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,

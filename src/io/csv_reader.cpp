@@ -87,7 +87,8 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
                  .warnings = dialect.warnings};
   std::vector<WordIndex> words(table.columns.size());
   std::size_t lines = dialect.lines_read;
-  bool ends_with_total = false;
+  std::size_t total_line = 0;  // Of a last row that looks like a total.
+  std::vector<std::pair<std::size_t, std::size_t>> swallowed;
   bool too_many_words = false;  // The caller will refuse the column, so reading on is pointless.
 
   const auto append = [&](CsvPiece& piece) {
@@ -98,12 +99,17 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     for (const auto& [row, line] : piece.line_of.jumps) {
       table.numbers.set(table.rows + row, lines + line);
     }
+    for (const auto& [first, last] : piece.swallowed) {
+      swallowed.emplace_back(lines + first, lines + last);
+    }
+    if (piece.last_line > 0) {
+      total_line = piece.ends_with_total ? lines + piece.last_line : 0;
+    }
     lines += piece.lines;
     if (piece.block.rows == 0) {
       return;
     }
     piece.block.first_row = std::exchange(table.rows, table.rows + piece.block.rows);
-    ends_with_total = piece.ends_with_total;
     for (std::size_t index = 0; index < words.size(); ++index) {
       RawColumn& column = table.columns[index];
       renumber_words(piece.columns[index], piece.block.rows, words[index]);
@@ -134,10 +140,21 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
   for (std::size_t index = 0; index < words.size(); ++index) {
     table.columns[index].words = words[index].release();
   }
-  if (ends_with_total) {
-    table.warnings.push_back(fmt::format(
-        "{}, line {}: the last row looks like a total, but is read as data; if so, remove it",
-        table.name, table.numbers[table.rows - 1]));
+  const auto warn = [&](std::size_t line, const std::string& text) {
+    table.warnings.push_back(
+        table.name + (options.counts_only ? "" : fmt::format(", line {}", line)) + ": " + text);
+  };
+  if (!swallowed.empty()) {
+    const auto [first, last] = swallowed.front();
+    warn(first,
+         fmt::format(
+             "a quoted cell takes in the next {}, and so may hide rows{}; if the quotes are ditto "
+             "marks, replace them",
+             last - first == 1 ? "line" : fmt::format("{} lines", last - first),
+             swallowed.size() == 1 ? "" : fmt::format(" ({} cells do this)", swallowed.size())));
+  }
+  if (total_line > 0) {
+    warn(total_line, "the last row looks like a total, but is read as data; if so, remove it");
   }
   return table;
 }

@@ -66,7 +66,7 @@ CsvRecord read_record(std::string_view text, char delimiter) {
       record.fault = parsed || record.lines > 1
                          ? "a quote opens here and is not closed at the end of its cell"
                          : "a stray quote; a cell that holds one must be in quotes, with its own "
-                           "quote doubled";
+                           "quote doubled. If the file was misjudged, pass --delimiter";
     }
   }
   if (parser.out_of_memory || csv_error(&parser.state) == CSV_ENOMEM) {

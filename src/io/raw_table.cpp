@@ -42,7 +42,9 @@ std::string RawTable::fingerprint(const std::string& salt) const {
     cells.clear();
     for (std::size_t row = 0; row < block.rows; ++row) {
       for (std::size_t column = 0; column < columns.size(); ++column) {
-        cells.push_back(block.cell(row, column));
+        if (const double cell = block.cell(row, column); !is_in_empty_row(cell)) {
+          cells.push_back(cell);
+        }
       }
     }
     digest.add(bytes_in(std::span(cells)));

@@ -10,6 +10,7 @@ struct ReadOptions {
   std::size_t threads = 0;
   std::function<void()> poll = {};  // Called often on the calling thread; it may throw to stop.
   std::vector<std::string> offered = {};  // Unless empty, "." takes no other columns.
+  bool counts_only = false;  // Warnings name no row and no value, since they go to another party.
 };
 
 }  // namespace wmlr

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -21,9 +22,17 @@ using Json = nlohmann::json;
 
 constexpr std::size_t kMaxModelBytes = 256U << 20U;
 constexpr int kMaxModelDepth = 32;
+constexpr std::size_t kShortText = 1U << 20U;
 
-// The parser has no limit of its own, and spends about 80 bytes of memory on each bracket.
-void check_depth(std::string_view text) {
+bool opens_object(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n\xEF\xBB\xBF");  // Or a byte-order mark.
+  return first != std::string_view::npos && text[first] == '{';
+}
+
+// The parser has no limit of its own, and takes many times the text's size in memory. So it gets a
+// long text only if that is an object with a version. Of a short one it gives the better account.
+void check_outline(std::string_view text) {
+  bool has_version = false;
   int depth = 0;
   bool quoted = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -33,11 +42,15 @@ void check_depth(std::string_view text) {
       quoted = c != '"';
     } else if (c == '"') {
       quoted = true;
+      has_version |= depth == 1 && text.substr(at).starts_with("\"format_version\"");
     } else if (c == ']' || c == '}') {
       --depth;
     } else if ((c == '[' || c == '{') && ++depth > kMaxModelDepth) {
       throw InputError(fmt::format("it nests deeper than {} levels", kMaxModelDepth));
     }
+  }
+  if (text.size() > kShortText && !(opens_object(text) && has_version)) {
+    throw InputError("it is not a JSON object with a format_version");
   }
 }
 
@@ -45,7 +58,7 @@ Json parse_model_text(std::string_view text) {
   if (text.size() > kMaxModelBytes) {
     throw InputError(fmt::format("it is larger than {} MiB", kMaxModelBytes >> 20U));
   }
-  check_depth(text);
+  check_outline(text);
   try {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
@@ -96,7 +109,11 @@ Model load_model(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
   std::array<char, 1U << 16U> block{};
-  while (file && text.size() <= kMaxModelBytes) {
+  std::error_code no_size;
+  if (const std::uintmax_t size = std::filesystem::file_size(path, no_size); !no_size) {
+    text.reserve(std::min<std::uintmax_t>(size, kMaxModelBytes + block.size()));
+  }
+  while (file && text.size() <= (opens_object(text) ? kMaxModelBytes : kShortText)) {
     file.read(block.data(), block.size());
     text.append(block.data(), static_cast<std::size_t>(file.gcount()));
   }

@@ -170,6 +170,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
   Prediction result =
       blank_prediction(rows.source_rows(), model.components.size(), options.level.has_value());
   result.observations = count_observations(rows);
+  result.warnings = rows.warnings();
 
   const std::size_t tasks = (rows.units() + kUnitsPerTask - 1) / kUnitsPerTask;
   const std::size_t tasks_per_poll = 16 * thread_count(options.threads);

@@ -20,6 +20,7 @@ class ScoredRows {
 
   std::size_t source_rows() const { return rows_.source_rows; }
   std::size_t source_row(std::size_t row) const { return rows_.source_row[row]; }
+  const std::vector<std::string>& warnings() const { return rows_.warnings; }
 
   bool grouped() const { return !rows_.design.group_starts.empty(); }
   std::size_t units() const {

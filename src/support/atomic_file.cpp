@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <utility>
 
@@ -58,6 +59,15 @@ bool same_new_file(const std::string& a, const std::string& b) {
     return fs::weakly_canonical(fs::absolute(follow_links(path), absent), absent);
   };
   return a != "-" && b != "-" && !fs::exists(a, absent) && resolve(a) == resolve(b);
+}
+
+// Its start only, if it is long. Nothing is taken from a pipe.
+std::string first_line(const std::string& path) {
+  std::array<char, 1024> line{};
+  if (std::error_code absent; path != "-" && fs::is_regular_file(path, absent)) {
+    std::ifstream(path).get(line.data(), line.size());
+  }
+  return line.data();
 }
 
 }  // namespace
@@ -174,6 +184,24 @@ void check_outputs(const std::vector<std::string>& outputs,
       }
     }
     checked.push_back(output);
+  }
+}
+
+void check_output_is_no_data(const std::string& output, const std::vector<std::string>& inputs,
+                             std::string_view own_start) {
+  const std::string line = first_line(output);
+  if (line.empty() || (!own_start.empty() && line.starts_with(own_start))) {
+    return;
+  }
+  const fs::path extension = own_start.empty() ? "" : fs::path(output).extension();
+  for (const std::string& input : inputs) {
+    if (first_line(input) == line ||
+        (!extension.empty() && fs::path(input).extension() == extension)) {
+      throw InputError(
+          fmt::format("the output {} looks like another input beside {}. Was the output's name "
+                      "left out? To replace that file, remove it first",
+                      output, input));
+    }
   }
 }
 

@@ -52,6 +52,12 @@ void write_file(const std::string& path, std::string_view bytes);
 void check_outputs(const std::vector<std::string>& outputs,
                    const std::vector<std::string>& inputs = {});
 
+// With the output's name forgotten, `-o *.csv` names a data file. This throws if the output holds
+// something that starts with an input's first line. Given `own_start`, what every earlier output of
+// its kind starts with, it also throws at anything else that has an input's extension.
+void check_output_is_no_data(const std::string& output, const std::vector<std::string>& inputs,
+                             std::string_view own_start = {});
+
 inline constexpr std::size_t kMaxOpenOutputs = 256;
 
 // Removes the temporary files of up to kMaxOpenOutputs AtomicFiles that are not yet committed.

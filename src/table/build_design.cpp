@@ -15,25 +15,32 @@ namespace {
 
 constexpr double kUnseenLevel = -1;
 
-// For each of a site's labels, its place among the agreed levels.
-std::vector<double> place_levels(const LabelIndex& seen, const std::vector<std::string>& levels) {
-  std::vector<double> places;
-  for (const std::string& label : seen.labels) {
-    auto found = std::ranges::lower_bound(levels, label);
-    if (found == levels.end() || *found != label) {
-      // A file's 01 is read as the number 1, but a data frame may have given the level as text.
-      const auto spells_label = [&label](const std::string& level) {
-        const std::optional<double> number = parse_number(level, '.');
-        return number && number_label(*number) == label;
-      };
-      const bool unique =
-          parse_number(label, '.') && std::ranges::count_if(levels, spells_label) == 1;
-      found = unique ? std::ranges::find_if(levels, spells_label) : levels.end();
+// The number that a label stands for, however its source spelt it: 01, 1.0 and TRUE are all 1.
+std::optional<double> value_of_label(const std::string& label) {
+  const std::optional<double> truth = truth_value(label);
+  return truth ? truth : parse_number(label, '.');
+}
+
+// The place of the level that is spelt as the label is, or else of the only one with its value.
+double place_of_label(const std::string& label, const std::vector<std::string>& levels) {
+  auto found = std::ranges::lower_bound(levels, label);
+  if (found == levels.end() || *found != label) {
+    // A file's 01 is the number 1, but a data frame's text 01 is not the level 1.
+    const std::optional<double> value = value_of_label(label);
+    if (!value || (!truth_value(label) && number_label(*value) != label)) {
+      return kUnseenLevel;
     }
-    places.push_back(found == levels.end() ? kUnseenLevel
-                                           : static_cast<double>(found - levels.begin()));
+    // A model may name 0.1 as single precision holds it, 0.10000000149011612.
+    const double single = *value == std::floor(*value) ? *value : static_cast<float>(*value);
+    const auto has_value = [&](const std::string& level) {
+      return value_of_label(level) == value || value_of_label(level) == single;
+    };
+    if (std::ranges::count_if(levels, has_value) != 1) {
+      return kUnseenLevel;
+    }
+    found = std::ranges::find_if(levels, has_value);
   }
-  return places;
+  return static_cast<double>(found - levels.begin());
 }
 
 // For each column of the layout's plan, its place in the table, whose order may be another.
@@ -81,8 +88,9 @@ class TileFiller {
                                      factor ? "text" : "numeric"));
       }
       if (factor) {
-        level_places_[variable] =
-            place_levels(scan.levels.at(column), layout.factors[*factor].levels);
+        for (const std::string& label : scan.levels.at(column).labels) {
+          level_places_[variable].push_back(place_of_label(label, layout.factors[*factor].levels));
+        }
       }
     }
     for (const DesignColumn& column : layout.columns) {
@@ -172,15 +180,17 @@ class TileFiller {
     }
   }
 
-  static void gather(const Strip& strip, std::size_t column, double* out) {
+  void gather(const Strip& strip, std::size_t column, double* out) const {
+    const ColumnType& type = scan_.types[column];
     const Numbers first = strip.block.from(strip.rows.front(), column);
     const Numbers last = strip.block.from(strip.rows.back(), column);
-    if (first.stride == 1 && last.values - first.values + 1 == std::ssize(strip.rows)) {
+    if (type.truth_values.empty() && first.stride == 1 &&
+        last.values - first.values + 1 == std::ssize(strip.rows)) {
       std::copy_n(first.values, strip.rows.size(), out);
       return;
     }
     for (const std::size_t row : strip.rows) {
-      *out++ = strip.block.cell(row, column);
+      *out++ = type.number(strip.block.cell(row, column));
     }
   }
 
@@ -233,6 +243,7 @@ bool is_stored_as_design(const RawTable& table, const RowScan& scan, const Layou
     const std::size_t variable = layout.columns[place].product[0].variable;
     const std::size_t column = column_of[layout.plan->inputs[variable][0]];
     if (!is_plain(layout.columns[place]) || scan.types[column].text ||
+        !scan.types[column].truth_values.empty() ||
         layout.plan->variables[variable].kind != Variable::Kind::kColumn ||
         table.blocks[0].columns[column].values != table.mapped_tiles.get() + place * kTileRows) {
       return false;

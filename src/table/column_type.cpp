@@ -71,14 +71,22 @@ void refuse_infinity(const std::string& place) {
   throw InputError(place + "holds an infinite value; correct it, or make the cell missing");
 }
 
-ColumnType column_type(const RawTable& table, std::size_t column, const PlannedColumn& use) {
+ColumnType column_type(const RawTable& table, std::size_t column, const PlannedColumn& use,
+                       Purpose purpose) {
   const RawColumn& source = table.columns[column];
   if (source.words.empty() || use.only_groups()) {
     return {!source.words.empty()};
   }
+  const bool takes_truths =
+      purpose == Purpose::kScore && use.numeric && !use.factor && (use.predicts || use.responds);
   std::vector<bool> is_text;
+  std::vector<double> truth_values;
   for (const std::string& word : source.words) {
-    is_text.push_back(source.declared_text() || !may_spell_missing(word));
+    const std::optional<double> truth = takes_truths ? truth_value(word) : std::nullopt;
+    is_text.push_back(!truth && (source.declared_text() || !may_spell_missing(word)));
+    if (takes_truths) {
+      truth_values.push_back(truth.value_or(kMissingCell));
+    }
   }
   CellsOfAKind numbers;
   CellsOfAKind words;
@@ -113,7 +121,8 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
                                  quote(use.name), kMaxWords, identifier_advice(use, kMaxWords)));
   }
   // Under factor() every word is a level, whatever else this site's rows happen to hold.
-  return {words.count > 0 || (!use.numeric && (numbers.count == 0 || !use.as_is))};
+  return {words.count > 0 || (!use.numeric && (numbers.count == 0 || !use.as_is)),
+          std::move(truth_values)};
 }
 
 Labels labels_of_text(const std::string& site, const PlannedColumn& use, Labels text) {
@@ -133,7 +142,7 @@ Labels labels_of_text(const std::string& site, const PlannedColumn& use, Labels 
       std::ranges::any_of(cell_of, [](double cell) { return !std::isnan(cell); })) {
     RawTable table{site, {{.name = use.name, .words = text.levels}}, cells.size()};
     table.cut_into_blocks({.columns = {{cells.data()}}});
-    column_type(table, 0, use);  // Names the stray word, if there is one.
+    column_type(table, 0, use, Purpose::kFit);  // Names the stray word, if there is one.
     throw InputError(
         fmt::format("{}: column {} holds numbers stored as text; convert it to numbers{}", site,
                     quote(use.name), factor_advice(use)));

@@ -1,21 +1,34 @@
 // Whether a column holds numbers or levels. A column is never taken for levels in silence.
 #pragma once
 
+#include <cmath>
+
 #include "formula/plan.hpp"
 #include "io/raw_table.hpp"
 
 namespace wmlr {
 
-struct ColumnType {
-  bool text = false;  // Otherwise any word in it spells a missing cell.
+// Scoring needs neither the response, the group nor the weight of a row.
+enum class Purpose : std::uint8_t { kFit, kScore };
 
-  bool is_missing(double cell) const { return cell != cell && !(text && is_word(cell)); }
+struct ColumnType {
+  bool text = false;  // Otherwise any word in it spells a missing cell, or a truth value.
+  // Per word, if a model needs numbers where the column has TRUE and FALSE: 1, 0 or missing.
+  std::vector<double> truth_values = {};
+
+  double number(double cell) const {
+    return !truth_values.empty() && is_word(cell) ? truth_values[word_of(cell)] : cell;
+  }
+  bool is_missing(double cell) const {
+    return std::isnan(number(cell)) && !(text && is_word(cell));
+  }
 };
 
 [[noreturn]] void refuse_infinity(const std::string& place);
 
 // Throws InputError, naming the line, if the cells do not suit the column's use.
-ColumnType column_type(const RawTable& table, std::size_t column, const PlannedColumn& use);
+ColumnType column_type(const RawTable& table, std::size_t column, const PlannedColumn& use,
+                       Purpose purpose);
 
 // Makes labels of text in memory that nobody declared categorical, by the rules for a file's cells.
 // Numbers in it are refused: one stray word makes a data frame keep a whole column as text.

@@ -2,27 +2,31 @@
 
 #include <fmt/core.h>
 
+#include "table/missing_codes.hpp"
+
 namespace wmlr {
 namespace {
 
 // 1, 2, 3... from the top of the table, for long enough to be no accident.
 bool counts_rows(const RawBlock& block, std::size_t column) {
   constexpr std::size_t kEnoughRows = 20;
-  for (std::size_t row = 1; row < block.rows; ++row) {
-    if (block.cell(row, column) != block.cell(row - 1, column) + 1) {
-      return false;
+  std::size_t rows = 0;
+  double last = 0;
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    if (const double cell = block.cell(row, column); !is_in_empty_row(cell)) {
+      if (rows++ > 0 && cell != last + 1) {
+        return false;
+      }
+      last = cell;
     }
   }
-  return block.rows >= kEnoughRows;
+  return rows >= kEnoughRows;
 }
 
-// Many levels such as "70 kg" or "2024-01-31".
-bool look_like_quantities(const std::vector<std::string>& labels) {
+bool are_many_quantities(const std::vector<std::string>& labels) {
   constexpr std::ptrdiff_t kFewLevels = 10;
-  const std::ptrdiff_t numbered = std::ranges::count_if(labels, [](const std::string& label) {
-    return label.find_first_of("0123456789") == label.find_first_not_of("+-<>");
-  });
-  return numbered > kFewLevels && 2 * numbered > std::ssize(labels);
+  const std::ptrdiff_t quantities = std::ranges::count_if(labels, looks_like_quantity);
+  return quantities > kFewLevels && 2 * quantities > std::ssize(labels);
 }
 
 // By hashes, since there may be millions.
@@ -36,9 +40,9 @@ bool some_look_alike(const std::vector<std::string>& labels) {
   return std::ranges::adjacent_find(hashes) != hashes.end();
 }
 
-// Warnings leave a remote site, so they quote no cell.
+// Warnings may leave a remote site: see ReadOptions::counts_only.
 void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
-                  std::vector<std::string>& warnings) {
+                  const ReadOptions& options, std::vector<std::string>& warnings) {
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const PlannedColumn& use = plan.columns[column];
     if (use.from_dot && !table.blocks.empty() && counts_rows(table.blocks[0], column)) {
@@ -47,18 +51,22 @@ void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
                       "write '. - {}'",
                       table.name, quote(use.name), formula_name(use.name)));
     }
+    if ((use.numeric || use.as_is) && !scan.types[column].text) {
+      std::ranges::move(missing_code_warnings(table, scan, column, options),
+                        std::back_inserter(warnings));
+    }
   }
   for (const auto& [column, levels] : scan.levels) {
     const PlannedColumn& use = plan.columns[column];
     const auto warn = [&](const std::string& text) {
       warnings.push_back(fmt::format("{}: column {} {}", table.name, quote(use.name), text));
     };
-    if (use.as_is && !table.columns[column].declared_text() &&
-        look_like_quantities(levels.labels)) {
-      warn(fmt::format(
-          "is read as {} levels; if it holds dates or amounts with units, save plain numbers, and "
-          "otherwise write factor({})",
-          levels.labels.size(), formula_name(use.name)));
+    if (use.as_is && are_many_quantities(levels.labels)) {
+      warn(
+          fmt::format("is read as {} levels; if it holds dates or amounts with units or "
+                      "currencies, save plain numbers, and "
+                      "otherwise write factor({})",
+                      levels.labels.size(), formula_name(use.name)));
     }
     if (scan.types[column].text && table.columns[column].spelling == Spelling::kByValue) {
       warn("mixes text and numbers, and numbers count by value: 07 and 7.0 are the level 7");
@@ -80,7 +88,8 @@ void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
 
 }  // namespace
 
-Description describe(const RawTable& table, const Plan& plan, const RowScan& scan) {
+Description describe(const RawTable& table, const Plan& plan, const RowScan& scan,
+                     const ReadOptions& options) {
   Description description;
   description.site = table.name;
   description.dot_columns = plan.dot_columns;
@@ -114,7 +123,7 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
     }
   }
   description.warnings = table.warnings;
-  add_warnings(table, plan, scan, description.warnings);
+  add_warnings(table, plan, scan, options, description.warnings);
   return description;
 }
 

@@ -12,16 +12,27 @@
 namespace wmlr {
 namespace {
 
-// One bit test a cell, with no branch: an exponent of all ones carries into the sign bit.
-bool all_finite(const Numbers& column, std::size_t rows) {
+// Widens the range, and tells whether every cell is finite. That is one bit test a cell, with no
+// branch: an exponent of all ones carries into the sign bit.
+bool measure(const Numbers& column, std::size_t rows, Range& range) {
   constexpr std::uint64_t kExponent = 0x7FFULL << 52U;
   std::uint64_t carries = 0;
+  Range wider = range;
   for (std::size_t row = 0; row < rows; ++row) {
     const double cell = column.values[static_cast<std::ptrdiff_t>(row) * column.stride];
     carries |= (std::bit_cast<std::uint64_t>(cell) & kExponent) + (1ULL << 52U);
+    wider.add(cell);
   }
+  range = wider;
   return carries >> 63U == 0;
 }
+
+// What one block adds to the scan.
+struct BlockTotals {
+  std::vector<std::size_t> missing;
+  std::vector<Range> ranges;
+  std::size_t incomplete_rows = 0;
+};
 
 void drop(KeptRows& kept, const RawBlock& block, std::size_t row) {
   kept.dropped.resize(block.rows);
@@ -29,16 +40,14 @@ void drop(KeptRows& kept, const RawBlock& block, std::size_t row) {
   kept.dropped[row] = true;
 }
 
-// Returns the count of missing cells in each column that is needed.
-std::vector<std::size_t> drop_incomplete_rows(const RawTable& table, const RawBlock& block,
-                                              const std::vector<ColumnType>& types,
-                                              KeptRows& kept) {
-  std::vector<std::size_t> missing(types.size());
+BlockTotals drop_incomplete_rows(const RawTable& table, const RawBlock& block,
+                                 const std::vector<ColumnType>& types, KeptRows& kept) {
+  BlockTotals totals{std::vector<std::size_t>(types.size()), std::vector<Range>(types.size())};
   // Tile by tile, so that the rows of a row-major array stay in cache from column to column.
   for (std::size_t first = 0; first < block.rows; first += kTileRows) {
     const std::size_t end = std::min(first + kTileRows, block.rows);
     for (std::size_t column = 0; column < types.size(); ++column) {
-      if (all_finite(block.from(first, column), end - first)) {
+      if (measure(block.from(first, column), end - first, totals.ranges[column])) {
         continue;
       }
       for (std::size_t row = first; row < end; ++row) {
@@ -46,14 +55,17 @@ std::vector<std::size_t> drop_incomplete_rows(const RawTable& table, const RawBl
         if (std::isinf(cell)) {
           refuse_infinity(table.place(block, row, column));
         }
-        if (types[column].is_missing(cell) && !table.columns[column].optional) {
-          ++missing[column];
+        if (is_in_empty_row(cell)) {
+          drop(kept, block, row);
+        } else if (types[column].is_missing(cell) && !table.columns[column].optional) {
+          ++totals.missing[column];
+          totals.incomplete_rows += kept.keeps(row) ? 1 : 0;
           drop(kept, block, row);
         }
       }
     }
   }
-  return missing;
+  return totals;
 }
 
 void number_groups(const RawTable& table, std::size_t column, const ReadOptions& options,
@@ -75,16 +87,15 @@ void number_groups(const RawTable& table, std::size_t column, const ReadOptions&
 
 RowScan::RowScan(const RawTable& table, const Plan& plan, const std::vector<PlannedColumn>& uses,
                  Purpose purpose, const ReadOptions& options)
-    : missing(uses.size()), kept(table.blocks.size()) {
+    : missing(uses.size()), ranges(uses.size()), kept(table.blocks.size()) {
   for (std::size_t column = 0; column < uses.size(); ++column) {
-    types.push_back(column_type(table, column, uses[column]));
+    types.push_back(column_type(table, column, uses[column], purpose));
   }
   std::mutex totals;
   table.for_each_block(options, [&](std::size_t index) {
     const RawBlock& block = table.blocks[index];
     kept[index].count = block.rows;
-    const auto missing_here = drop_incomplete_rows(table, block, types, kept[index]);
-    const std::size_t incomplete = block.rows - kept[index].count;
+    const BlockTotals here = drop_incomplete_rows(table, block, types, kept[index]);
     for (std::size_t row = 0; plan.weights && row < block.rows; ++row) {
       const double weight = block.cell(row, *plan.weights);
       if (weight < 0) {
@@ -96,8 +107,12 @@ RowScan::RowScan(const RawTable& table, const Plan& plan, const std::vector<Plan
       }
     }
     const std::lock_guard lock(totals);
-    incomplete_rows += incomplete;
-    std::ranges::transform(missing, missing_here, missing.begin(), std::plus());
+    incomplete_rows += here.incomplete_rows;
+    for (std::size_t column = 0; column < uses.size(); ++column) {
+      missing[column] += here.missing[column];
+      ranges[column] = {std::min(ranges[column].lowest, here.ranges[column].lowest),
+                        std::max(ranges[column].highest, here.ranges[column].highest)};
+    }
   });
   for (KeptRows& block : kept) {
     block.first = std::exchange(rows, rows + block.count);

@@ -8,8 +8,15 @@
 
 namespace wmlr {
 
-// Scoring needs neither the response, the group nor the weight of a row.
-enum class Purpose : std::uint8_t { kFit, kScore };
+struct Range {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+
+  void add(double value) {  // NaN changes nothing.
+    lowest = value < lowest ? value : lowest;
+    highest = value > highest ? value : highest;
+  }
+};
 
 struct KeptRows {
   std::size_t first = 0;  // Its place among all kept rows.
@@ -38,8 +45,9 @@ struct RowScan {
     });
   }
 
-  std::vector<ColumnType> types;  // Per column, as are the missing cells.
+  std::vector<ColumnType> types;  // Per column, as are the missing cells and the ranges.
   std::vector<std::size_t> missing;
+  std::vector<Range> ranges;
   std::vector<KeptRows> kept;  // Per block.
   std::size_t rows = 0;
   std::size_t incomplete_rows = 0;

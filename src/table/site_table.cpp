@@ -66,7 +66,7 @@ SiteTable::SiteTable(const Source& source, const Specification& specification,
   };
   site.table = read_source(source, {named->mentioned, choose}, options);
   site.scan = RowScan(site.table, *site.plan, site.plan->columns, Purpose::kFit, options);
-  site.description = describe(site.table, *site.plan, site.scan);
+  site.description = describe(site.table, *site.plan, site.scan, options);
 }
 
 SiteTable::SiteTable(SiteTable&& other) noexcept = default;
@@ -108,7 +108,7 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
       source, {.expected = plan.mentioned, .choose = choose, .may_lack_expected = true}, options);
   const RowScan scan(table, plan, uses, Purpose::kScore, options);
   const GroupOrder order(scan.group_of);
-  ScoringRows rows{{}, source_rows(table, scan, order), table.rows};
+  ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings};
   rows.design = build_design(table, scan, *layout, order, options);
   return rows;
 }

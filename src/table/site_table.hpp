@@ -41,6 +41,7 @@ struct ScoringRows {
   Design design;
   std::vector<std::size_t> source_row;  // Per row of the design.
   std::size_t source_rows = 0;
+  std::vector<std::string> warnings = {};  // Of how the file was read.
 };
 
 // Throws InputError, naming the line and the level, on a level that the schema lacks.

@@ -36,6 +36,21 @@ TEST_F(DataCommand, AConvertedFileGivesTheFitAndScoresOfItsSource) {
   }
 }
 
+TEST_F(DataCommand, TheAdviceOnAMissingValueCodeWorks) {
+  folder.write("rows.csv", "y,x\n1,0\n3,0\n5,-999.0\n5,2\n7,2\n4,-999\n3,1\n5,1\n");
+  const std::string call = "fit rows.csv --formula 'y ~ x' -k 1 --json";
+  EXPECT_TRUE(mentions(run(call).err, "rows.csv, lines 4 and 7: column 'x' holds -999"));
+  EXPECT_NEAR(model_from_json(output(call + " --na -999")).components[0].coefficients[1], 2, 1e-6);
+}
+
+TEST_F(DataCommand, PredictionsLineUpWithTheRowsOrWarn) {
+  output("simulate -n 10 -d 1 -k 1 -o rows.csv --truth model.json");
+  folder.write("empty.csv", "x1,note\n1,a\n,\n1,b\n");
+  EXPECT_TRUE(mentions(output("predict model.json empty.csv"), "1\n,,,\n"));
+  folder.write("ditto.csv", "x1,note\n1,a\n2,\"\n3,\"\n");
+  EXPECT_TRUE(mentions(run("predict model.json ditto.csv").err, "warning: ditto.csv, line 3"));
+}
+
 TEST_F(DataCommand, ATruncatedOrForeignFileIsRefused) {
   output("simulate -n 300 -o rows.csv");
   output("convert rows.csv -o rows.wmlr");

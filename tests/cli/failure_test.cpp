@@ -101,6 +101,41 @@ TEST_F(FailingCommand, OutputsAreCheckedBeforeTheData) {
   expect_failure("simulate -o out --truth out", {"same file"});
 }
 
+// As the shell expands `-o part?.csv`.
+TEST_F(FailingCommand, DataIsNotTakenForAnOutput) {
+  const std::string rows = file("rows.csv");
+  folder.write("twin.csv", rows);
+  folder.write("twin", rows);
+  folder.write("other.csv", "x2;y;x1\n1;2;3\n");
+  const std::string fit = "fit --formula 'y ~ .' -k 1 ";
+  for (const std::string& call :
+       {fit + "-o twin.csv", fit + "-o twin", fit + "-o other.csv", fit + "--report other.csv",
+        std::string("convert -o other.csv"), std::string("predict model.json -o twin.csv")}) {
+    expect_failure(call + " rows.csv", {"name left out"});
+  }
+  EXPECT_EQ(file("twin.csv"), rows);
+  // An earlier output may be replaced, whatever it is called.
+  for (int turn = 0; turn < 2; ++turn) {
+    output(fit + "-o model.csv --report page.csv rows.csv");
+    output("convert -o stored.csv rows.csv");
+    output("predict model.json -o scores.csv rows.csv");
+  }
+}
+
+TEST_F(FailingCommand, ALargeFileThatIsNoModelIsRefusedInLittleMemory) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer's own memory exceeds any such cap";
+#endif
+  std::string list = "[0";
+  while (list.size() < 20'000'000) list += ",0";
+  for (const std::string& text : {list + "]", "{\"data\": " + list + "]}"}) {
+    folder.write("large.json", text);
+    const Outcome outcome = finish(start("predict large.json rows.csv", "ulimit -d 60000"));
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_TRUE(mentions(outcome.err, "not a model file"));
+  }
+}
+
 TEST_F(FailingCommand, FailedWriteIsReported) {
   const Outcome refused = finish(start("simulate -o out", "trap '' XFSZ && ulimit -f 8"));
   EXPECT_EQ(refused.status, 2);

@@ -59,6 +59,15 @@ def test_parquet_leaves_the_index_of_pandas_out_of_the_dot(penguins, tmp_path):
     assert wmlr.fit(formula, path).to_dict() == wmlr.fit(formula, frame).to_dict()
 
 
+@pytest.mark.parametrize("index", [["id"], ["id", "ward"]])
+def test_a_named_index_in_parquet_counts_only_where_it_is_named(table, tmp_path, index):
+    frame = pd.DataFrame(table | {"id": np.arange(1000) // 5, "ward": "a"})[["x", "y", *index]]
+    frame.set_index(index).to_parquet(path := tmp_path / "rows.parquet")
+    assert wmlr.fit("y ~ .", path).to_dict() == wmlr.fit("y ~ .", frame.set_index(index)).to_dict()
+    assert wmlr.fit("y ~ . - id", path, k=1).terms == ["(Intercept)", "x"]
+    assert wmlr.fit("y ~ .", path, k=1, group="id").to_dict()["observations"] == 200
+
+
 def test_sites_of_every_kind_give_the_pooled_fit(penguins, expected, tmp_path):
     frame = pd.read_csv(penguins)
     frame[:80].to_csv(tmp_path / "a.csv", sep=";", decimal=",")
@@ -99,6 +108,52 @@ def test_long_numbers_and_dates_label_groups(table, make, labels):
     assert model.to_dict()["observations"] == 10
 
 
+def test_truth_values_score_alike_however_they_are_held(table, tmp_path):
+    on = table["x"] > 0
+    (path := tmp_path / "rows.csv").write_text(
+        pd.DataFrame(table | {"on": np.where(on, "TRUE", "FALSE")}).to_csv(index=False)
+    )
+    forms = [path, pd.DataFrame(table | {"on": on}), table | {"on": on.astype(int)}]
+    means = [wmlr.fit("y ~ on", fitted, k=1).predict(new).mean for fitted in forms for new in forms]
+    expected = np.where(on, table["y"][on].mean(), table["y"][~on].mean())
+    np.testing.assert_allclose(means, [expected] * 9, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        np.asarray,
+        list,
+        pl.Series,
+        np.ma.masked_invalid,
+        lambda doses: pd.Series(doses, dtype="Float32"),
+        lambda doses: pd.Series(doses).astype("category"),
+    ],
+)
+def test_levels_do_not_depend_on_precision(table, hold):
+    doses = np.resize([0.1, 0.3, np.nan], 1000)
+    sites = [table | {"dose": doses}, table | {"dose": hold(doses.astype(np.float32))}]
+    assert wmlr.fit("y ~ factor(dose)", sites, k=1).terms == ["(Intercept)", "factor(dose)[0.3]"]
+
+
+def test_labels_that_single_precision_may_have_merged_are_refused(table):
+    ids = np.arange(1000) % 10
+    below = table | {"id": (2**24 - 10 + ids).astype(np.float32)}
+    assert wmlr.fit("y ~ x", below, k=1, group="id").to_dict()["observations"] == 10
+    with pytest.raises(wmlr.InputError, match="'id' has numbers too long for float32"):
+        wmlr.fit("y ~ x", table | {"id": (2**24 + ids).astype(np.float32)}, group="id")
+
+
+def test_a_frame_is_warned_of_as_a_file_is(table):
+    frame = pd.DataFrame(table | {"price": [f"CHF {row % 20}" for row in range(1000)]})
+    frame.loc[4, "x"] = -999
+    with pytest.warns(wmlr.FitWarning) as caught:
+        wmlr.fit("y ~ .", frame, k=1)
+    text = " ".join(str(warning.message) for warning in caught)
+    assert "row 5: column 'x' holds -999" in text
+    assert "'price' is read as 20 levels" in text
+
+
 def test_columns_that_the_formula_leaves_out_may_hold_anything(table):
     frame = pd.DataFrame(table | {"notes": [[1, 2]] * 1000, 7: 1j})
     assert wmlr.fit("y ~ . - notes - `7`", frame, k=1).terms == ["(Intercept)", "x"]
@@ -116,6 +171,13 @@ def test_scores_join_the_frame_that_they_came_from(table):
     joined = frame.join(model.predict(frame).to_frame())
     intercept, slope = model.coefficients[0]
     np.testing.assert_allclose(joined["mean"], intercept + slope * frame["x"])
+
+
+def test_scoring_warns_of_quotes_that_swallow_rows(table, tmp_path):
+    (path := tmp_path / "new.csv").write_text('x,note\n1,a\n2,"\n3,"\n')
+    model = wmlr.fit("y ~ x", table, k=1)
+    with pytest.warns(wmlr.FitWarning, match="line 3: a quoted cell"):
+        model.predict(path)
 
 
 def test_rows_with_a_missing_predictor_keep_their_place(table):

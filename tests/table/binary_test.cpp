@@ -125,6 +125,7 @@ TEST(Fingerprint, FollowsTheUsedCellsAndTheSalt) {
   };
   const std::string first = print("y,x,f\n1,2.5,a\n3,4,b\n");
   EXPECT_EQ(print("f;other;x;y\r\na;9;2,5;1\r\nb;9;4;3\r\n"), first);
+  EXPECT_EQ(print("y,x,f\n1,2.5,a\n,,\n3,4,b\n"), first);
   EXPECT_NE(print("y,x,f\n1,2.5,a\n3,4.000000001,b\n"), first);
   EXPECT_NE(print("y,x,f\n1,2.5,a\n3,4,c\n"), first);
   EXPECT_NE(print("y,x,f\n1,2.5,a\n3,4,b\n", "salt"), first);

@@ -30,6 +30,8 @@ TEST(Csv, FilesAsPeopleSaveThemGiveTheCleanRows) {
            "sep=;\ny;body mass;f\n1,5;-20;a\n3;0,25;b c\n",
            "\"\",\"y\",\"body mass\",\"f\"\n\"1\",1.5,-20,\"a\"\n\"2\",3,0.25,\"b c\"\n",
            "y\tbody mass\tf\nr1\t1.5\t-20\ta\nr2\t3\t0.25\tb c\n",
+           "\"y\" \"body mass\" \"f\"\n\"1\" 1.5 -20 \"a\"\n\"2\" 3 0.25 \"b c\"\n",
+           "\"y\" \"body mass\" \"f\"\n1,5 -20 \"a\"\n3 0,25 \"b c\"\n",
            "Unnamed: 0,y,body mass,f\n0,1.5,-20,a\n1,3,0.25,b c\n",
            "y,body mass,f\n+15e-1,-2E+01,a\n3.,.25,b c\n",
        }) {
@@ -69,7 +71,8 @@ TEST(Csv, QuotedCellsKeepDelimitersQuotesAndLineBreaks) {
 
 TEST(Csv, ReadsTheUsualSpellingsOfAMissingCell) {
   for (const std::string spelling :
-       {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None", ".", "-", "?", "\"NA\""}) {
+       {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "None", ".", "-", "?", "\"NA\"",
+        "-nan", "+NaN", "-nan(ind)", "-1.#IND", "1.#QNAN"}) {
     const Loaded data = load("y,x\n1,2\n3," + spelling + "\n", {"y ~ x"});
     EXPECT_EQ(data.rows, (Rows{{2, 1}})) << spelling;
     EXPECT_EQ(data.sites[0].rows_dropped, 1) << spelling;
@@ -148,6 +151,35 @@ TEST(Csv, WarnsOfWhatMayBeMisread) {
   }
   EXPECT_THAT(warnings(amounts, "y ~ x"), ElementsAre(HasSubstr("is read as 20 levels")));
   EXPECT_THAT(warnings(amounts, "y ~ factor(x)"), ElementsAre());
+}
+
+TEST(Csv, WarnsOfAmountsInAnyCurrencyButNotOfNumberedNames) {
+  const auto warnings = [](const std::string& pattern) {
+    std::string text = "y;x\n";
+    for (int row = 0; row < 60; ++row) {
+      text += "1;" + fmt::format(fmt::runtime(pattern), row % 20) + "\n";
+    }
+    return load(text, {"y ~ x"}).sites[0].warnings;
+  };
+  for (const char* amount :
+       {"CHF {}", "USD{}.50", "R$ {},90", "kr. {}", "₹{}", "EUR -{}", "{} zł", "CHF 1'00{}"}) {
+    EXPECT_THAT(warnings(amount), ElementsAre(HasSubstr("is read as 20 levels"))) << amount;
+  }
+  for (const char* name : {"Site {}", "P{}", "ID-{}", "lab_{}", "A {}b"}) {
+    EXPECT_THAT(warnings(name), ElementsAre()) << name;
+  }
+}
+
+TEST(Csv, WarnsOfQuotesThatSwallowRows) {
+  const auto warnings = [](const std::string& text) {
+    return load(text, {"y ~ x"}).sites[0].warnings;
+  };
+  EXPECT_THAT(warnings("y,x,note\n1,2,ok\n3,4,\"\n5,6,ok\n\n7,8,\"\n9,1,ok\n"),
+              ElementsAre(HasSubstr("line 3: a quoted cell takes in the next 3 lines")));
+  EXPECT_THAT(warnings("note;y;x\r\nok;1;2\r\n\";3;4\r\n\";5;6\r\n\";7;8\r\n\";9;1\r\n"),
+              ElementsAre(AllOf(HasSubstr("line 3: "), HasSubstr("2 cells do this"))));
+  EXPECT_THAT(warnings("y,x,note\n1,2,\"1 High St\nLeeds, UK\"\n3,4,\"a, b, c\nd\"\n"),
+              ElementsAre());
 }
 
 TEST(Csv, RefusesPastItsLimits) {

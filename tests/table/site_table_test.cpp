@@ -210,6 +210,46 @@ TEST(Scoring, NeedsOnlyThePredictors) {
   EXPECT_TRUE(std::isnan(full.design.at(1, 2)));
 }
 
+TEST(Scoring, AnEmptyRowKeepsItsPlace) {
+  for (const char* text :
+       {"x,z\n1,0\n,\n\n3,0\n", "x\n1\n\n3\n", "x\r\n1\r\n\"\"\r\n3", "z;x\n0;1\n ; \n0;3\n"}) {
+    convert(file(text), scratch("empty.wmlr"));
+    for (const File& source : {file(text), File{scratch("empty.wmlr")}}) {
+      const ScoringRows rows = read_for_scoring(source, {"y ~ x"}, {}, {});
+      EXPECT_EQ(rows.source_rows, 3) << text;
+      EXPECT_THAT(rows.source_row, ElementsAre(0, 2)) << text;
+      EXPECT_EQ(load_all({source}, {"x ~ 1"}).sites[0].rows_dropped, 0) << text;
+    }
+  }
+}
+
+TEST(Scoring, TruthValuesMatchHoweverTheyAreSpelt) {
+  for (const Schema& schema : std::vector<Schema>{{},
+                                                  {{}, {{"on", {"FALSE", "TRUE"}}}},
+                                                  {{}, {{"on", {"False", "True"}}}},
+                                                  {{}, {{"on", {"0", "1"}}}}}) {
+    for (const char* cells :
+         {"TRUE\nNA\nFALSE", "True\nNA\nFalse", "true\nNA\nfalse", "1\nNA\n0"}) {
+      const ScoringRows rows =
+          read_for_scoring(file(std::string("on\n") + cells), {"y ~ on"}, schema, {});
+      EXPECT_THAT(rows_of(rows.design),
+                  ElementsAre(ElementsAre(1, testing::_), ElementsAre(0, testing::_)))
+          << cells;
+    }
+  }
+  EXPECT_THAT(error_of([] { read_for_scoring(file("on\nTRUE\nmaybe\n"), {"y ~ on"}, {}, {}); }),
+              HasSubstr("line 3: column 'on' holds 'maybe'"));
+}
+
+// Earlier releases named the levels of a column of single precision so.
+TEST(Scoring, ALevelMayBeNamedInSinglePrecision) {
+  const Schema schema{{}, {{"factor(dose)", {"0.10000000149011612", "0.20000000298023224"}}}};
+  const ScoringRows rows =
+      read_for_scoring(file("dose\n0.2\n0.1\n"), {"y ~ factor(dose)"}, schema, {});
+  EXPECT_THAT(rows_of(rows.design),
+              ElementsAre(ElementsAre(1, testing::_), ElementsAre(0, testing::_)));
+}
+
 TEST(Scoring, NamesAnUnseenLevelAndTextAmongNumbers) {
   const auto message = [](const std::string& text) {
     return error_of([&] {
