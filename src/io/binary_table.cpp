@@ -26,7 +26,7 @@ void check_spelling(const std::string& file, const RawColumn& column) {
   if (column.verbatim && column.spelling == Spelling::kByValue) {
     throw InputError(
         fmt::format("{}: column {} was stored as numbers, which may have merged labels such as 07 "
-                    "and 7; convert the table again with --group",
+                    "and 7; convert the table again with `--group`",
                     file, quote(column.name)));
   }
   const auto is_number = [](const std::string& word) { return parse_number(word).has_value(); };
@@ -34,7 +34,7 @@ void check_spelling(const std::string& file, const RawColumn& column) {
       std::ranges::any_of(column.words, is_number)) {
     throw InputError(
         fmt::format("{}: column {} was stored as group labels; convert the table again without "
-                    "--group to use it in a formula",
+                    "`--group` to use it in a formula",
                     file, quote(column.name)));
   }
 }

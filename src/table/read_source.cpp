@@ -143,7 +143,7 @@ RawTable read_source(const Source& source, const ColumnRequest& request,
     return read_csv(input, file.format, located, options);
   }
   if (!file.format.missing.empty()) {
-    throw InputError(name + " is already converted; pass --na to wmlr convert instead");
+    throw InputError(name + " is already converted; pass `--na` to wmlr convert instead");
   }
   return map_table(input, located, options);
 }

@@ -96,9 +96,9 @@ TEST(BinaryFile, RefusesATruncatedDamagedForeignOrNewerFile) {
 TEST(BinaryFile, RefusesAUseThatItsConversionSpoiled) {
   const File csv = file("y,g\n1,07\n2,7\n");
   const Specification grouped{.formula = "y ~ 1", .group = "g"};
-  EXPECT_THAT(error_of([&] { load_all({converted(csv)}, grouped); }), HasSubstr("with --group"));
+  EXPECT_THAT(error_of([&] { load_all({converted(csv)}, grouped); }), HasSubstr("with `--group`"));
   EXPECT_THAT(error_of([&] { load_all({converted(csv, grouped)}, {"y ~ g"}); }),
-              HasSubstr("without --group"));
+              HasSubstr("without `--group`"));
   EXPECT_THAT(error_of([&] { load_all({converted(csv, {"y ~ 1"})}, {"y ~ ."}); }),
               HasSubstr("column 'g' was left out"));
 }
