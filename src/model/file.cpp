@@ -74,6 +74,12 @@ Json parse_model_text(std::string_view text) {
 
 }  // namespace
 
+std::string_view to_string(Method method) { return kMethodNames.name(method); }
+Method parse_method(std::string_view name) { return kMethodNames.parse(name); }
+
+std::string_view to_string(Covariance covariance) { return kCovarianceNames.name(covariance); }
+Covariance parse_covariance(std::string_view name) { return kCovarianceNames.parse(name); }
+
 Model model_from_json(std::string_view text, std::string_view origin) {
   Model model;
   try {

@@ -1,14 +1,74 @@
 #include "options/options.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <concepts>
+#include <type_traits>
 
-#include "options/entries.hpp"
+#include "model/names.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
-namespace entries {
 namespace {
+
+// What a number must be, as a test and in words.
+struct Rule {
+  bool (*holds)(double) = [](double /*value*/) { return true; };
+  std::string_view words = {};
+};
+
+// The type in which front ends hand over a member's value.
+template <typename Member>
+struct Given {
+  using Type =
+      std::conditional_t<std::is_unsigned_v<Member> && sizeof(Member) >= 4, std::uint64_t, Member>;
+};
+template <typename Member>
+struct Given<std::optional<Member>> : Given<Member> {};
+
+template <typename Member>
+Option entry(const char* flag, const char* placeholder, const char* help, Member& member,
+             Rule rule = {}) {
+  using Value = typename Given<Member>::Type;
+  Option option{flag, placeholder, help,
+                Set<Value>([&member](const Value& value) { member = value; })};
+  if constexpr (std::same_as<Value, std::uint64_t> || std::same_as<Value, double>) {
+    option.check = [flag, rule, &member] {
+      if (const std::optional<Value> value = member) {
+        const auto number = static_cast<double>(*value);
+        require_option(rule.holds(number), flag, number, rule.words);
+      }
+    };
+    if constexpr (std::is_arithmetic_v<Member>) {
+      option.help += fmt::format(" [{}]", member);
+    }
+  }
+  return option;
+}
+
+Option toggle(const char* flag, const char* help, bool& member) {
+  return entry(flag, "", help, member);
+}
+
+template <typename Enum>
+Option choice(const char* flag, const char* help, Enum& member) {
+  const auto& names = names_of(member);
+  return {flag,
+          "NAME",
+          fmt::format("{}: {} [{}]", help, fmt::join(names.names, ", "), names.name(member)),
+          Set<std::string>([&](const std::string& name) { member = names.parse(name); }),
+          {},
+          {names.names.begin(), names.names.end()}};
+}
+
+void add_section(std::vector<Option>& table, std::string_view heading,
+                 std::initializer_list<Option> options) {
+  for (const Option& option : options) {
+    table.emplace_back(option).section = heading;
+  }
+}
 
 constexpr Rule kAboveZero{[](double x) { return x > 0 && std::isfinite(x); }, "above 0"};
 constexpr Rule kAtLeastOne{[](double x) { return x >= 1; }, "at least 1"};
@@ -60,10 +120,8 @@ Option scope(const char* flag, const char* help, GroupScope& member, GroupScope 
 Option threads(std::size_t& member) { return entry("--threads", "N", "0 uses every core", member); }
 
 }  // namespace
-}  // namespace entries
 
 std::vector<Option> options_of(FitSettings& settings) {
-  using namespace entries;
   Specification& roles = settings.specification;
   FitOptions& fit = settings.options;
   std::vector<Option> table;
@@ -113,7 +171,6 @@ std::vector<Option> options_of(FitSettings& settings) {
 }
 
 std::vector<Option> options_of(CsvFormat& format) {
-  using namespace entries;
   std::vector<Option> table;
   add_section(
       table, "Reading, where the file leaves it open",
@@ -128,7 +185,6 @@ std::vector<Option> options_of(CsvFormat& format) {
 }
 
 std::vector<Option> options_of(PredictOptions& options) {
-  using namespace entries;
   return {entry("--level", "P", "Add a prediction interval that covers this share, such as 0.95",
                 options.level),
           threads(options.threads)};

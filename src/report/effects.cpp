@@ -98,15 +98,12 @@ std::vector<Effect> effects(const Model& model) {
     found.push_back({model.terms[term], {}, {Driver{term, followers[term]}}});
   }
 
-  std::multimap<double, Effect, std::greater<>> ranked;
-  for (Effect& effect : found) {
+  std::ranges::stable_sort(found, std::greater<>(), [&](const Effect& effect) {
     double squares = 0;
     for (const Driver& driver : effect.drivers)
       squares += std::pow(influence(model, driver.term), 2);
-    ranked.emplace(squares, std::move(effect));
-  }
-  found.clear();
-  for (auto& entry : ranked) found.push_back(std::move(entry.second));
+    return squares;
+  });
   return found;
 }
 

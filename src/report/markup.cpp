@@ -53,6 +53,20 @@ std::string two_decimals(double value) {
   return std::isfinite(value) ? fmt::format("{:.2f}", value) : significant(value);
 }
 
+std::vector<std::size_t> column_widths(const std::vector<std::vector<std::string>>& lines) {
+  std::vector<std::size_t> widths;
+  for (const std::vector<std::string>& line : lines) {
+    widths.resize(std::max(widths.size(), line.size()));
+    for (std::size_t column = 0; column < line.size(); ++column) {
+      const std::string& text = line[column];
+      const std::size_t wide = 2 * text.size();
+      const std::size_t padding = fmt::formatted_size("{:{}}", text, wide) - text.size();
+      widths[column] = std::max(widths[column], wide - padding);
+    }
+  }
+  return widths;
+}
+
 std::string table(const Row& header, const std::vector<Row>& rows) {
   std::string html = "<div class=\"scroll\"><table>";
   if (!header.empty()) html += "<thead>" + table_row(header, true) + "</thead>";

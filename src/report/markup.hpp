@@ -22,6 +22,10 @@ std::string two_decimals(double value);
 // "1 row", "2 rows".
 std::string counted(std::size_t count, std::string_view noun);
 
+// The room that each column of plain text takes in a terminal, which is the measure that fmt pads
+// by.
+std::vector<std::size_t> column_widths(const std::vector<std::vector<std::string>>& lines);
+
 // A table's cell holds text, never markup. The detail goes below it in small type.
 struct Cell {
   std::string text;

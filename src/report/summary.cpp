@@ -51,15 +51,10 @@ std::string constraints_used(const Constraints& constraints) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::vector<Fact> without_blanks(std::vector<Fact> facts) {
-  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
-  return facts;
-}
-
 std::vector<Fact> setting_of(const Model& model) {
   const std::string groups = groups_used(model);
   const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
-  return without_blanks({
+  std::vector<Fact> facts{
       {"Formula", model.specification.formula},
       {"Class formula", model.specification.class_formula},
       {"Components", std::to_string(model.components.size())},
@@ -69,7 +64,9 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Row weights", model.specification.row_weights},
       {"Observations", counts_weights ? fmt::format("{:.15g}", model.observations) : ""},
       {"Groups", groups},
-  });
+  };
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  return facts;
 }
 
 std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/check.hpp"
+#include "report/markup.hpp"
 #include "report/summary.hpp"
 #include "support/printable.hpp"
 #include "wmlr/report.hpp"
@@ -16,22 +17,12 @@ namespace {
 
 using Line = std::vector<std::string>;
 
-// fmt pads by this measure: the columns that a terminal gives the text.
-std::size_t shown_width(const std::string& text) {
-  const std::size_t wide = 2 * text.size();
-  return wide - (fmt::formatted_size("{:{}}", text, wide) - text.size());
-}
-
 // The first column is flush left and the others flush right. An empty line stays empty.
 std::string aligned(std::vector<Line> lines) {
-  std::vector<std::size_t> widths;
   for (Line& line : lines) {
-    widths.resize(std::max(widths.size(), line.size()));
-    for (std::size_t column = 0; column < line.size(); ++column) {
-      line[column] = printable(line[column]);
-      widths[column] = std::max(widths[column], shown_width(line[column]));
-    }
+    std::ranges::transform(line, line.begin(), printable);
   }
+  const std::vector<std::size_t> widths = report::column_widths(lines);
   std::string text;
   for (const Line& line : lines) {
     std::string shown;

@@ -2,40 +2,26 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
+#include "report/markup.hpp"
+
 namespace wmlr::reproduce {
-namespace {
-
-// UTF-8's continuation bytes are 10xxxxxx.
-std::size_t characters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](unsigned char byte) { return byte >> 6U != 2; }));
-}
-
-}  // namespace
 
 void Document::add_text(std::string_view text) {
   markdown_ += fmt::format("{}{}\n", markdown_.empty() ? "" : "\n", text);
 }
 
 void Document::add_table(const std::vector<Row>& rows) {
-  std::vector<std::string> lines(rows.size(), "|");
-  std::string rule = "|";
-  for (std::size_t column = 0; column < rows.front().size(); ++column) {
-    std::size_t width = 0;
-    for (const Row& row : rows) {
-      width = std::max(width, characters_in(row.at(column)));
+  const std::vector<std::size_t> widths = report::column_widths(rows);
+  for (const Row& row : rows) {
+    std::string rule = "\n|";
+    markdown_ += "\n|";
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      markdown_ += fmt::format(" {:{}} |", row.at(column), widths[column]);
+      rule += std::string(widths[column] + 2, '-') + "|";
     }
-    rule += std::string(width + 2, '-') + "|";
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      lines[index] += fmt::format(" {:{}} |", rows[index][column], width);
-    }
-  }
-  lines.insert(lines.begin() + 1, rule);
-  for (const std::string& line : lines) {
-    markdown_ += "\n" + line;
+    markdown_ += &row == rows.data() ? rule : "";
   }
   markdown_ += "\n";
 }
