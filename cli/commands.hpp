@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/flags.hpp"
-#include "cli/options.hpp"
 #include "cli/run.hpp"
 
 namespace wmlr::cli {

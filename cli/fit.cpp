@@ -18,8 +18,8 @@ Fit fit_files(const FitArguments& arguments) {
   for (const std::string& path : arguments.files) {
     sources.emplace_back(File{path, arguments.format});
   }
-  ProgressLine progress(arguments.quiet);
-  return fit(sources, arguments.specification, arguments.options, progress.observer());
+  return fit(sources, arguments.specification, arguments.options,
+             ProgressLine(arguments.quiet).observer());
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "cli/options.hpp"
+#include "cli/flags.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr::cli {

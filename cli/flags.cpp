@@ -24,6 +24,24 @@ std::string command_so_far(const CLI::App& app) {
   return chosen.empty() ? "wmlr" : "wmlr " + chosen[0]->get_name();
 }
 
+void assign(Model& target, const std::string& path) { target = load_model(path); }
+
+void assign(char& target, const std::string& given) {
+  const std::string text = given == "tab" || given == "\\t" ? "\t" : given;
+  if (text.size() != 1) {
+    throw InputError(fmt::format("'{}' is not one ASCII character", text));
+  }
+  target = text[0];
+}
+
+void assign(ComponentRange& target, const std::string& text) {
+  const std::size_t dots = text.find("..");
+  target.first = whole_number(text.substr(0, dots));
+  if (dots != std::string::npos) {
+    target.last = whole_number(text.substr(dots + 2));
+  }
+}
+
 }  // namespace
 
 std::uint64_t whole_number(std::string_view text) {
@@ -35,19 +53,17 @@ std::uint64_t whole_number(std::string_view text) {
   return value;
 }
 
-double real_number(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) {
+void assign(double& target, const std::string& text) {
+  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), target);
+  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(target)) {
     throw InputError(fmt::format("'{}' is not a finite number", text));
   }
-  return value;
 }
 
 void assign(std::vector<double>& target, const std::string& text) {
   target.clear();
   for (const std::string& part : CLI::detail::split(text, ',')) {
-    target.push_back(real_number(CLI::detail::trim_copy(part)));
+    assign(target.emplace_back(), CLI::detail::trim_copy(part));
   }
 }
 
@@ -115,6 +131,41 @@ void Flags::check(const std::function<void()>& validate) const {
     }
     throw InputError(flag + message.substr(field.size()));
   }
+}
+
+void declare_option(Flags& flags, const Option& option) {
+  if (!option.section.empty()) {
+    flags.section(std::string(option.section));
+  }
+  if (const auto* set = std::get_if<Set<bool>>(&option.set)) {
+    flags.toggle(option.flag, option.help, *set);
+  } else if (const auto* set_all = std::get_if<Set<std::vector<std::string>>>(&option.set)) {
+    flags.repeatable(option.flag, option.placeholder, option.help, *set_all);
+  } else {
+    flags.option(option.flag, option.placeholder, option.help,
+                 [option](const std::string& text) { set_from_text(option, {text}); });
+  }
+}
+
+void declare_csv_format(Flags& flags, CsvFormat& format) {
+  for (const Option& option : options_of(format)) {
+    declare_option(flags, option);
+  }
+}
+
+void set_from_text(const Option& option, const std::vector<std::string>& values) {
+  const auto parse_and_set = [&]<typename Value>(const Set<Value>& set) {
+    if constexpr (std::same_as<Value, bool>) {
+      set(true);
+    } else if constexpr (std::same_as<Value, std::vector<std::string>>) {
+      set(values);
+    } else {
+      Value value{};
+      assign(value, values.back());
+      set(value);
+    }
+  };
+  std::visit(parse_and_set, option.set);
 }
 
 void parse_and_run(int argc, const char* const* argv, const std::function<void(Flags&)>& declare) {

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "options/options.hpp"
+
 namespace CLI {
 class App;
 }
@@ -20,10 +22,9 @@ namespace wmlr::cli {
 using Setter = std::function<void(const std::string&)>;
 
 std::uint64_t whole_number(std::string_view text);
-double real_number(std::string_view text);
 
 inline void assign(std::string& target, const std::string& text) { target = text; }
-inline void assign(double& target, const std::string& text) { target = real_number(text); }
+void assign(double& target, const std::string& text);
 void assign(std::unsigned_integral auto& target, const std::string& text) {
   target = whole_number(text);
 }
@@ -72,6 +73,15 @@ class Flags {
  private:
   CLI::App* app_;
 };
+
+// An entry of one of the library's tables of options, as a flag.
+void declare_option(Flags& flags, const Option& option);
+
+// The flags of every subcommand that reads a table.
+void declare_csv_format(Flags& flags, CsvFormat& format);
+
+// Sets the option from the values that its flag was given. Only a list takes more than the last.
+void set_from_text(const Option& option, const std::vector<std::string>& values);
 
 // Prints the help or the version if asked, or else runs a subcommand. Bad usage is an InputError.
 void parse_and_run(int argc, const char* const* argv, const std::function<void(Flags&)>& declare);

@@ -27,11 +27,6 @@ struct ReproduceArguments {
   bool quiet = false;
 };
 
-reproduce::Document run_with_progress(const ReproduceArguments& arguments) {
-  ProgressLine progress(arguments.quiet);
-  return run_plan(arguments.plan, progress.observer());
-}
-
 void run_reproduce(const ReproduceArguments& arguments) {
   const std::filesystem::path folder = arguments.folder;
   std::error_code failure;
@@ -43,7 +38,8 @@ void run_reproduce(const ReproduceArguments& arguments) {
   const std::string page = folder / "results.md";
   check_outputs({page, "-"});
 
-  const reproduce::Document document = run_with_progress(arguments);
+  const reproduce::Document document =
+      run_plan(arguments.plan, ProgressLine(arguments.quiet).observer());
   OutputFiles files;
   files.add(page).write(document.markdown());
   for (const auto& [name, image] : document.images()) {

@@ -4,7 +4,6 @@
 #include <new>
 
 #include "cli/commands.hpp"
-#include "cli/flags.hpp"
 #include "cli/terminal.hpp"
 #include "wmlr/error.hpp"
 
@@ -14,14 +13,6 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 constexpr int kNoFit = 3;
-
-void declare_commands(Flags& program, ClusterFit fit_on_cluster) {
-  declare_fit(program, fit_on_cluster);
-  declare_predict(program);
-  declare_simulate(program);
-  declare_convert(program);
-  declare_reproduce(program);
-}
 
 int fail(int status, const char* message) {
   print_message("error", message);
@@ -33,7 +24,13 @@ int fail(int status, const char* message) {
 int run(int argc, const char* const* argv, ClusterFit fit_on_cluster) {
   const StopSignals signals;
   try {
-    parse_and_run(argc, argv, [=](Flags& program) { declare_commands(program, fit_on_cluster); });
+    parse_and_run(argc, argv, [=](Flags& program) {
+      declare_fit(program, fit_on_cluster);
+      declare_predict(program);
+      declare_simulate(program);
+      declare_convert(program);
+      declare_reproduce(program);
+    });
     return 0;
   } catch (const InputError& error) {
     return fail(kBadInput, error.what());
