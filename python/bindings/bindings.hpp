@@ -8,6 +8,7 @@
 namespace wmlr::python {
 
 namespace nb = nanobind;
+using nb::literals::operator""_a;
 
 void bind_errors();
 void bind_options(nb::module_& module);

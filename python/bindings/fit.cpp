@@ -25,15 +25,7 @@ Fit fit_sources(const std::vector<HeldSource>& held, const FitSettings& settings
 }  // namespace
 
 void bind_fit(nb::module_& module) {
-  using nb::literals::operator""_a;
-  nb::class_<Fit>(module, "Fit")
-      .def(
-          "__init__",
-          [](Fit* self, const Model& model) {
-            new (self) Fit{model, {}};
-          },
-          "model"_a)
-      .def_ro("model", &Fit::model);
+  nb::class_<Fit>(module, "Fit").def(nb::init<Model>(), "model"_a).def_ro("model", &Fit::model);
   module.def("fit", &fit_sources, "sources"_a, "settings"_a, "listener"_a = nb::none());
 }
 

@@ -12,7 +12,6 @@
 namespace wmlr::python {
 
 void bind_model(nb::module_& module) {
-  using nb::literals::operator""_a;
   using Path = std::filesystem::path;
   nb::class_<Model>(module, "Model")
       .def_static(
@@ -29,11 +28,7 @@ void bind_model(nb::module_& module) {
             return model;
           },
           "group"_a, "weights"_a, "A copy that reads groups and row weights from these columns.")
-      .def_ro("specification", &Model::specification)
-      .def("__getstate__", [](const Model& model) { return to_json(model); })
-      .def("__setstate__", [](Model& model, std::string_view text) {
-        new (&model) Model(model_from_json(text, "the pickled model"));
-      });
+      .def_ro("specification", &Model::specification);
 
   module.def(
       "write_file", [](const Path& path, std::string_view text) { write_file(path, text); },

@@ -17,8 +17,8 @@
 namespace wmlr::python {
 
 // Takes the members of a Progress.
-using Listener = nb::typed<nb::callable,
-                           void(std::string_view, std::size_t, std::size_t, std::optional<double>)>;
+using Listener = nb::typed<nb::callable, nb::object(std::string_view, std::size_t, std::size_t,
+                                                    std::optional<double>)>;
 
 template <typename Work>
 auto without_gil(const Work& work) {

@@ -51,7 +51,6 @@ void set_option(const Option& option, nb::handle given) {
 
 template <typename Target>
 nb::class_<Target> bind_table(nb::module_& module, const char* name) {
-  using nb::literals::operator""_a;
   const auto keywords = [] {
     Target target;
     std::vector<std::string> names;
@@ -75,7 +74,6 @@ nb::class_<Target> bind_table(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_options(nb::module_& module) {
-  using nb::literals::operator""_a;
   nb::class_<Specification>(module, "Specification").def_ro("formula", &Specification::formula);
   bind_table<CsvFormat>(module, "CsvFormat");
   bind_table<PredictOptions>(module, "PredictOptions");

@@ -42,7 +42,6 @@ std::pair<Array<double>, Array<std::int32_t>> draw_for_source(const Model& model
 }  // namespace
 
 void bind_predict(nb::module_& module) {
-  using nb::literals::operator""_a;
   module.def("predict", &predict_source, "model"_a, "source"_a, "options"_a);
   module.def("draw_responses", &draw_for_source, "model"_a, "source"_a, "seed"_a);
 }

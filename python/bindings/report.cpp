@@ -1,13 +1,12 @@
 // The report; the summary, which Python lays out; and figures as points, which matplotlib draws.
 #include "wmlr/report.hpp"
 
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
 #include <cmath>
-#include <utility>
 #include <vector>
 
 #include "bindings.hpp"
@@ -23,45 +22,23 @@ constexpr EnumNames<report::Mark, 6> kMarkNames{
 constexpr EnumNames<report::Spacing, 4> kSpacingNames{"spacing",
                                                       {"linear", "from zero", "whole", "log"}};
 
-enum class FigureKind : std::uint8_t {
-  kData,
-  kCoefficients,
-  kResiduals,
-  kNoise,
-  kCertainty,
-  kCriteria,
-  kConvergence
-};
-constexpr EnumNames<FigureKind, 7> kFigureNames{
-    "kind", {"data", "coefficients", "residuals", "noise", "certainty", "criteria", "convergence"}};
-
-report::Figure figure_of(const Fit& fit, std::string_view kind) {
-  switch (kFigureNames.parse(kind)) {
-    case FigureKind::kData:
-      return report::data_figure(fit.model, fit.sample);
-    case FigureKind::kCoefficients:
-      return report::coefficient_figure(fit.model);
-    case FigureKind::kResiduals:
-      return report::residual_scatter(fit.model, fit.sample);
-    case FigureKind::kNoise:
-      return report::residual_histograms(fit.model);
-    case FigureKind::kCertainty:
-      return report::certainty_figure(fit.model);
-    case FigureKind::kCriteria:
-      return report::criteria_figure(fit.model);
-    case FigureKind::kConvergence:
-      return report::convergence_figure(fit.model);
-  }
-  return {};
+template <report::Figure (*kDraw)(const Model&)>
+report::Figure without_rows(const Model& model, const std::vector<SampledRow>& /*sample*/) {
+  return kDraw(model);
 }
 
-std::vector<std::pair<double, double>> points_of(const report::Layer& layer) {
-  std::vector<std::pair<double, double>> points;
-  points.reserve(layer.points.size());
-  for (const report::Point& point : layer.points) {
-    points.emplace_back(point.x, point.y);
-  }
-  return points;
+report::Figure figure_of(const Fit& fit, std::string_view kind) {
+  constexpr EnumNames<std::size_t, 7> kKinds{
+      "kind",
+      {"data", "coefficients", "residuals", "noise", "certainty", "criteria", "convergence"}};
+  constexpr std::array kFigures{&report::data_figure,
+                                &without_rows<report::coefficient_figure>,
+                                &report::residual_scatter,
+                                &without_rows<report::residual_histograms>,
+                                &without_rows<report::certainty_figure>,
+                                &without_rows<report::criteria_figure>,
+                                &without_rows<report::convergence_figure>};
+  return kFigures.at(kKinds.parse(kind))(fit.model, fit.sample);
 }
 
 // In the order of statsmodels: estimate, error, z, p and interval.
@@ -100,17 +77,20 @@ void bind_summary(nb::module_& module) {
 }  // namespace
 
 void bind_report(nb::module_& module) {
-  using nb::literals::operator""_a;
   nb::class_<report::Axis>(module, "Axis")
       .def_ro("label", &report::Axis::label)
       .def_ro("categories", &report::Axis::categories)
       .def_prop_ro("spacing",
                    [](const report::Axis& self) { return kSpacingNames.name(self.spacing); });
 
+  nb::class_<report::Point>(module, "Point")
+      .def_ro("x", &report::Point::x)
+      .def_ro("y", &report::Point::y);
+
   nb::class_<report::Layer>(module, "Layer")
       .def_ro("colour", &report::Layer::colour)
       .def_ro("label", &report::Layer::label)
-      .def_prop_ro("points", &points_of)
+      .def_ro("points", &report::Layer::points)
       .def_prop_ro("mark", [](const report::Layer& self) { return kMarkNames.name(self.mark); });
 
   nb::class_<report::Panel>(module, "Panel")

@@ -66,7 +66,6 @@ std::map<std::string, std::string> column_uses(
 }  // namespace
 
 void bind_sources(nb::module_& module) {
-  using nb::literals::operator""_a;
   nb::class_<HeldSource>(module, "Source")
       .def_static(
           "file",

@@ -15,13 +15,7 @@ namespace wmlr::python {
 namespace {
 
 using Values = std::vector<double>;
-using Law = std::tuple<Values, Values, Values>;                // Weights, means and sigmas.
-using Potential = std::tuple<Values, Values, double, double>;  // Plus, minus, sigma and scale.
-
-NormalMixture mixture_of(const Law& law) {
-  const auto& [weights, means, sigmas] = law;
-  return {weights, means, sigmas};
-}
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 template <typename Function>
 Array<double> at_each(const View<double>& y, const Function& function) {
@@ -37,16 +31,9 @@ Array<double> at_each(const View<double>& y, const Function& function) {
   return to_array(std::move(values));
 }
 
-void def_softmax(nb::module_& module, const char* name,
-                 double (SoftmaxPotential::*member)(double) const) {
-  module.def(
-      name,
-      [member](const Potential& parts, const View<double>& y) {
-        const auto& [plus, minus, sigma, scale] = parts;
-        const SoftmaxPotential potential{plus, minus, sigma, scale};
-        return at_each(y, [&](double value) { return (potential.*member)(value); });
-      },
-      nb::arg("potential"), nb::arg("y"));
+template <double (SoftmaxPotential::*kMember)(double) const>
+Array<double> softmax_at(const SoftmaxPotential& potential, const View<double>& y) {
+  return at_each(y, [&](double value) { return (potential.*kMember)(value); });
 }
 
 // Weights, means and sigmas, each rows × k. A row without a law is NaN.
@@ -67,63 +54,50 @@ std::tuple<Array<double>, Array<double>, Array<double>> laws_of_rows(const Model
           gather(&NormalMixture::sigmas)};
 }
 
-void bind_laws(nb::module_& module) {
-  using nb::literals::operator""_a;
-  module.def(
-      "law_map",
-      [](const Law& first, const Law& second, const View<double>& y) {
-        const NormalMixture from = mixture_of(first);
-        const NormalMixture to = mixture_of(second);
-        return at_each(y, [&](double value) { return transport_map(from, to, value); });
-      },
-      "source"_a, "target"_a, "y"_a);
-  module.def(
-      "law_potential",
-      [](const Law& from, const Law& to, const View<double>& y) {
-        return to_array(without_gil(
-            [&] { return optimal_potential(mixture_of(from), mixture_of(to), to_vector(y)); }));
-      },
-      "source"_a, "target"_a, "y"_a);
-  module.def(
-      "law_distance",
-      [](const Law& from, const Law& to) {
-        return without_gil([&] { return wasserstein_distance(mixture_of(from), mixture_of(to)); });
-      },
-      "source"_a, "target"_a);
-  def_softmax(module, "softmax_value", &SoftmaxPotential::value);
-  def_softmax(module, "softmax_slope", &SoftmaxPotential::slope);
-  def_softmax(module, "softmax_c_transform", &SoftmaxPotential::c_transform);
-  module.def(
-      "softmax_error",
-      [](const Values& from, const Values& to, double sigma) {
-        const SoftmaxError error = without_gil([&] { return softmax_error(from, to, sigma); });
-        return std::tuple(error.classification, error.map, error.potential);
-      },
-      "source"_a, "target"_a, "sigma"_a);
+Array<double> law_map(const NormalMixture& from, const NormalMixture& to, const View<double>& y) {
+  return at_each(y, [&](double value) { return transport_map(from, to, value); });
+}
+
+Array<double> law_potential(const NormalMixture& from, const NormalMixture& to,
+                            const View<double>& y) {
+  return to_array(without_gil([&] { return optimal_potential(from, to, to_vector(y)); }));
+}
+
+Array<double> model_map(const Model& from, const Model& to, const HeldSource& held) {
+  return to_array(run_observed(std::nullopt, [&](const Observer& observer) {
+    return transport_map(from, to, held.source, observer);
+  }));
+}
+
+double model_distance(const Model& from, const Model& to, const HeldSource& held) {
+  return run_observed(std::nullopt, [&](const Observer& observer) {
+    return wasserstein_distance(from, to, held.source, observer);
+  });
 }
 
 }  // namespace
 
 void bind_transport(nb::module_& module) {
-  using nb::literals::operator""_a;
-  bind_laws(module);
+  nb::class_<NormalMixture>(module, "NormalMixture")
+      .def(nb::init<Values, Values, Values>(), "weights"_a, "means"_a, "sigmas"_a);
+  nb::class_<SoftmaxPotential>(module, "SoftmaxPotential")
+      .def(nb::init<Values, Values, double, double>(), "plus"_a, "minus"_a, "sigma"_a, "scale"_a)
+      .def("value", &softmax_at<&SoftmaxPotential::value>, "y"_a)
+      .def("slope", &softmax_at<&SoftmaxPotential::slope>, "y"_a)
+      .def("c_transform", &softmax_at<&SoftmaxPotential::c_transform>, "y"_a);
+  nb::class_<SoftmaxError>(module, "SoftmaxError")
+      .def_ro("classification", &SoftmaxError::classification)
+      .def_ro("map", &SoftmaxError::map)
+      .def_ro("potential", &SoftmaxError::potential);
+  module.def("softmax_error", &softmax_error, "source"_a, "target"_a, "sigma"_a, WithoutGil());
+  module.def("law_map", &law_map, "source"_a, "target"_a, "y"_a);
+  module.def("law_potential", &law_potential, "source"_a, "target"_a, "y"_a);
+  module.def("law_distance",
+             nb::overload_cast<const NormalMixture&, const NormalMixture&>(&wasserstein_distance),
+             "source"_a, "target"_a, WithoutGil());
   module.def("conditional_laws", &laws_of_rows, "model"_a, "rows"_a);
-  module.def(
-      "model_map",
-      [](const Model& from, const Model& to, const HeldSource& held) {
-        return to_array(run_observed(std::nullopt, [&](const Observer& observer) {
-          return transport_map(from, to, held.source, observer);
-        }));
-      },
-      "source"_a, "target"_a, "rows"_a);
-  module.def(
-      "model_distance",
-      [](const Model& from, const Model& to, const HeldSource& held) {
-        return run_observed(std::nullopt, [&](const Observer& observer) {
-          return wasserstein_distance(from, to, held.source, observer);
-        });
-      },
-      "source"_a, "target"_a, "rows"_a);
+  module.def("model_map", &model_map, "source"_a, "target"_a, "rows"_a);
+  module.def("model_distance", &model_distance, "source"_a, "target"_a, "rows"_a);
 }
 
 }  // namespace wmlr::python

@@ -61,7 +61,7 @@ def plot(fit: _core.Fit, kind: Kind, figure: "Figure | None") -> "Figure":
 
 def _draw_panel(axes: "Axes", panel: _core.Panel) -> None:
     for layer in panel.layers:
-        points = np.array(layer.points).reshape(-1, 2)
+        points = np.array([(point.x, point.y) for point in layer.points]).reshape(-1, 2)
         if layer.mark == "area":
             axes.fill(*points.T, color=layer.colour, alpha=0.3, linewidth=0)
             continue

@@ -22,7 +22,7 @@ class Progress(NamedTuple):
 
 
 Watcher = bool | Callable[[Progress], object]
-Listener = Callable[[str, int, int, float | None], None]
+Listener = Callable[[str, int, int, float | None], object]
 
 _SECONDS_BETWEEN_LINES = 0.1
 
@@ -53,21 +53,14 @@ class _Line:
 def listening(progress: Watcher) -> Iterator[Listener | None]:
     """The listener that the extension takes, for the length of one call."""
     if callable(progress):
-        yield _listener(progress)
+        yield lambda *told: progress(Progress(*told))
     elif progress not in (True, False):
         raise refusal("progress", progress, "True, False or a function")
     elif progress:
         line = _Line()
         try:
-            yield _listener(line)
+            yield lambda *told: line(Progress(*told))
         finally:
             line.show("")
     else:
         yield None
-
-
-def _listener(watch: Callable[[Progress], object]) -> Listener:
-    def listen(stage: str, round: int, candidates: int, log_likelihood: float | None) -> None:
-        watch(Progress(stage, round, candidates, log_likelihood))
-
-    return listen

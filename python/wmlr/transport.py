@@ -48,18 +48,18 @@ class SoftmaxPotential(NamedTuple):
 
     def value(self, y: ArrayLike) -> Floats:
         """phi at each y."""
-        return _at_each(_core.softmax_value, y, self._parts())
+        return _at_each(self._checked().value, y)
 
     def slope(self, y: ArrayLike) -> Floats:
         """The derivative of phi at each y."""
-        return _at_each(_core.softmax_slope, y, self._parts())
+        return _at_each(self._checked().slope, y)
 
     def c_transform(self, y: ArrayLike) -> Floats:
         """The maximum over y' of phi(y') - (y - y')^2, at each y."""
-        return _at_each(_core.softmax_c_transform, y, self._parts())
+        return _at_each(self._checked().c_transform, y)
 
-    def _parts(self) -> tuple[list[float], list[float], float, float]:
-        return (
+    def _checked(self) -> _core.SoftmaxPotential:
+        return _core.SoftmaxPotential(
             _vector("plus", self.plus),
             _vector("minus", self.minus),
             _number("sigma", self.sigma),
@@ -81,8 +81,7 @@ class SoftmaxError(NamedTuple):
 def conditional_laws(model: Model, data: Data) -> list[NormalMixture | None]:
     """The model's law at each row, or None where a predictor is missing."""
     rows = _rows(data, model)
-    parts = _core.conditional_laws(model._fit.model, rows)
-    laws = zip(*parts, strict=True)
+    laws = zip(*_core.conditional_laws(model._fit.model, rows), strict=True)
     return [None if np.isnan(law[0][0]) else NormalMixture(*law) for law in laws]
 
 
@@ -127,10 +126,8 @@ def softmax_error(source: ArrayLike, target: ArrayLike, sigma: float) -> Softmax
     They have these means, equal weights and the noise level `sigma`.
     """
     means = _vector("source", source), _vector("target", target)
-    return SoftmaxError(*_core.softmax_error(*means, _number("sigma", sigma)))
-
-
-_Law = tuple[list[float], list[float], list[float]]
+    error = _core.softmax_error(*means, _number("sigma", sigma))
+    return SoftmaxError(error.classification, error.map, error.potential)
 
 
 def _reals(name: str, values: object, kind: str, dimensions: range) -> Floats:
@@ -151,17 +148,15 @@ def _vector(name: str, values: object) -> list[float]:
     return list(_reals(name, values, "a list of numbers", range(2)).ravel().tolist())
 
 
-def _law(name: str, law: object) -> _Law:
+def _law(name: str, law: object) -> _core.NormalMixture:
     if not isinstance(law, NormalMixture):
         raise refusal(name, law, "a NormalMixture")
-    return (
-        _vector("weights", law.weights),
-        _vector("means", law.means),
-        _vector("sigmas", law.sigmas),
+    return _core.NormalMixture(
+        _vector("weights", law.weights), _vector("means", law.means), _vector("sigmas", law.sigmas)
     )
 
 
-def _laws(source: object, target: object) -> tuple[_Law, _Law]:
+def _laws(source: object, target: object) -> tuple[_core.NormalMixture, _core.NormalMixture]:
     return _law("source", source), _law("target", target)
 
 
