@@ -1,6 +1,5 @@
 #include "kernels/mixture.hpp"
 
-#include <cmath>
 #include <numbers>
 
 #include "kernels/targets.hpp"

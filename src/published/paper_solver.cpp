@@ -114,9 +114,8 @@ class PaperSolver final : public Solver {
   }
 
   const Run& best() const {
-    return *std::max_element(runs_.begin(), runs_.end(), [](const Run& one, const Run& other) {
-      return one.gda.last().log_likelihood < other.gda.last().log_likelihood;
-    });
+    return *std::ranges::max_element(runs_, {},
+                                     [](const Run& run) { return run.gda.last().log_likelihood; });
   }
 
   void begin(const Vector& anchor) {

@@ -1,7 +1,6 @@
 // Sites for the published methods, which need no set-up round: columns are not even centred.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>

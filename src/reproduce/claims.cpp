@@ -4,9 +4,6 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <memory>
-#include <numeric>
-#include <utility>
 
 #include "published/gda.hpp"
 #include "reproduce/trial.hpp"
@@ -17,36 +14,11 @@
 namespace wmlr::reproduce {
 namespace {
 
-using published::Iterate;
 using published::RawSites;
 
 constexpr std::size_t kMostRowsTried = 1'000'000;
 constexpr double kAnchorError = 0.3;
 constexpr std::uint64_t kAnchorStream = 1000;
-
-// The entries, each taking its steps from the sums that `ask` gives.
-class Runs {
- public:
-  using Ask = std::function<std::vector<double>(const std::vector<Query>&)>;
-
-  Runs(const std::vector<Entry>& entries, const published::RawTerms& terms, std::uint64_t seed,
-       Ask ask)
-      : shape_(terms.shape()), ask_(std::move(ask)) {
-    const Vector anchor = terms.anchor(ask_({terms.anchor_query()}));
-    for (const Entry& entry : entries) {
-      runs_.push_back(owned_.emplace_back(begin_published(entry, terms, anchor, seed)).get());
-    }
-  }
-
-  void step() { published::step_together(runs_, shape_, ask_); }
-  Matrix coefficients(std::size_t index) const { return runs_[index]->coefficients(); }
-
- private:
-  Shape shape_;
-  Ask ask_;
-  std::vector<std::unique_ptr<Iterate>> owned_;
-  std::vector<Iterate*> runs_;
-};
 
 double rms_error(const Setting& setting, const Effort& effort) {
   double sum = 0;
@@ -107,9 +79,7 @@ std::vector<double> federation_gaps(const Setting& setting, const std::vector<En
   for (const Source& source : data.sites(setting.sites)) {
     parts.emplace_back(std::vector{source}, formula, Workers(1));
   }
-  Runs pooled(entries, whole.terms(), effort.seed,
-              [&whole](const std::vector<Query>& queries) { return whole.ask(queries); });
-  Runs federated(entries, whole.terms(), effort.seed, [&parts](const std::vector<Query>& queries) {
+  const auto ask_each = [&parts](const std::vector<Query>& queries) {
     std::vector<double> total;
     for (RawSites& part : parts) {
       const std::vector<double> reply = part.ask(queries);
@@ -117,14 +87,18 @@ std::vector<double> federation_gaps(const Setting& setting, const std::vector<En
       std::transform(reply.begin(), reply.end(), total.begin(), total.begin(), std::plus());
     }
     return total;
-  });
+  };
+  const published::RawTerms& terms = whole.terms();
+  const PublishedRuns pooled(entries, terms, whole.find_anchor(), effort.seed);
+  const PublishedRuns federated(entries, terms, terms.anchor(ask_each({terms.anchor_query()})),
+                                effort.seed);
   std::vector<double> gaps(entries.size());
   for (std::size_t round = 0; round < effort.rounds; ++round) {
-    pooled.step();
-    federated.step();
+    whole.step(pooled.runs);
+    published::step_together(federated.runs, terms.shape(), ask_each);
     for (std::size_t index = 0; index < gaps.size(); ++index) {
-      const Matrix beta = pooled.coefficients(index);
-      const double gap = (federated.coefficients(index) - beta).norm() / beta.norm();
+      const Matrix beta = pooled.runs[index]->coefficients();
+      const double gap = (federated.runs[index]->coefficients() - beta).norm() / beta.norm();
       gaps[index] = std::isnan(gap) ? gap : std::max(gaps[index], gap);
     }
   }

@@ -1,5 +1,4 @@
-#include "reproduce/claims_page.hpp"
-
+// The tables and plots of the paper's claims.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,8 +6,10 @@
 #include <cmath>
 #include <utility>
 
+#include "report/figures.hpp"
 #include "reproduce/claims.hpp"
 #include "reproduce/curves.hpp"
+#include "reproduce/pages.hpp"
 #include "reproduce/trace.hpp"
 #include "support/parallel.hpp"
 #include "transport/separation.hpp"
@@ -87,8 +88,9 @@ void add_global_solution(const Plan& plan, Document& document) {
     Panel& panel = figure.panels.emplace_back(Panel{snr_title(snr), {"Round"}, kErrorAxis});
     std::vector<double> ends;
     for (const std::vector<double>& errors : errors_from_starts(setting, kStarts, plan.effort)) {
-      add_quartile_curve(counting_from(0, errors.size()), {errors},
-                         {Mark::kLine, series_colour(ends.size()), {}}, panel);
+      add_quartile_curve(
+          report::evenly_spaced(0, static_cast<double>(plan.effort.rounds), errors.size()),
+          {errors}, {Mark::kLine, series_colour(ends.size()), {}}, panel);
       ends.push_back(errors.back());
     }
     const double floor =

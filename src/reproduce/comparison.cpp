@@ -61,24 +61,18 @@ std::vector<Standing> line_up(const std::vector<Sweep>& sweeps) {
                                      {{Algorithm::kOurWmlr}},
                                      {{Algorithm::kOurEm}},
                                      {{Algorithm::kOurGem}}});
-  std::stable_sort(standings.begin(), standings.end(), [](const Standing& a, const Standing& b) {
-    return a.entry.algorithm < b.entry.algorithm;
-  });
+  std::ranges::stable_sort(standings, {}, [](const Standing& one) { return one.entry.algorithm; });
   return standings;
 }
 
 }  // namespace
 
 std::size_t best_of(const std::vector<Trace>& traces) {
-  const auto lowest_by = [&traces](auto rank) {
-    return std::min_element(traces.begin(), traces.end(),
-                            [&rank](const Trace& a, const Trace& b) { return rank(a) < rank(b); });
-  };
-  auto best =
-      lowest_by([](const Trace& run) { return std::pair(!run.converged, run.errors.back()); });
+  auto best = std::ranges::min_element(
+      traces, {}, [](const Trace& run) { return std::pair(!run.converged, run.errors.back()); });
   if (best->converged) {
     const double bound = 1.05 * best->errors.back();
-    best = lowest_by([bound](const Trace& run) {
+    best = std::ranges::min_element(traces, {}, [bound](const Trace& run) {
       return std::tuple(!run.converged || run.errors.back() > bound, settling_rounds(run.errors));
     });
   }
@@ -90,9 +84,7 @@ Comparison compare(const Setting& setting, const Effort& effort) {
   Comparison result{setting, swept, run_sweeps(swept, effort), {}};
   result.standings = line_up(result.sweeps);
   std::vector<Entry> entries;
-  for (const Standing& standing : result.standings) {
-    entries.push_back(standing.entry);
-  }
+  std::ranges::transform(result.standings, std::back_inserter(entries), &Standing::entry);
   for (std::size_t set = 1; set <= effort.data_sets; ++set) {
     std::vector<Trace> traces = Trial(setting, effort, set).run(entries, effort.rounds);
     for (std::size_t index = 0; index < entries.size(); ++index) {

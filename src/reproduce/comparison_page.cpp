@@ -1,11 +1,13 @@
-#include "reproduce/comparison_page.hpp"
-
+// The tables and plots of one experiment's comparisons.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
+#include "report/figures.hpp"
 #include "reproduce/curves.hpp"
+#include "reproduce/pages.hpp"
 
 namespace wmlr::reproduce {
 namespace {
@@ -133,12 +135,15 @@ void add_comparisons(const std::string& name, const std::vector<Comparison>& com
     }
     document.add_table(rows);
   }
+  const auto rounds_of = [](const Trace& run) {
+    const auto first = static_cast<double>(run.setup_rounds);
+    const std::size_t count = run.errors.size();
+    return report::evenly_spaced(first, first + static_cast<double>(count - 1), count);
+  };
   document.add_figure(name + "-rounds",
-                      course_figure(comparisons, "Rounds, set-up included", [](const Trace& run) {
-                        return counting_from(run.setup_rounds, run.errors.size());
-                      }));
+                      course_figure(comparisons, "Rounds, set-up included", rounds_of));
   document.add_figure(name + "-bytes", course_figure(comparisons, "Bytes sent by one site",
-                                                     [](const Trace& run) { return run.bytes; }));
+                                                     std::mem_fn(&Trace::bytes)));
   document.add_figure(name + "-steps", sweep_figure(comparisons));
 }
 

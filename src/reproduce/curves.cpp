@@ -1,7 +1,6 @@
 #include "reproduce/curves.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "reproduce/trace.hpp"
@@ -23,12 +22,6 @@ void add_quartile_curve(const std::vector<double>& x,
   }
   panel.layers.insert(panel.layers.begin(), report::band(line.colour, std::move(lower), upper));
   panel.layers.push_back(std::move(line));
-}
-
-std::vector<double> counting_from(std::size_t first, std::size_t count) {
-  std::vector<double> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), static_cast<double>(first));
-  return numbers;
 }
 
 }  // namespace wmlr::reproduce

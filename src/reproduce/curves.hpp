@@ -1,7 +1,6 @@
 // Errors over several runs, as layers of a plot.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "report/svg.hpp"
@@ -18,8 +17,5 @@ inline constexpr double kHighestDrawnError = 3;
 void add_quartile_curve(const std::vector<double>& x,
                         const std::vector<std::vector<double>>& errors, report::Layer line,
                         report::Panel& panel);
-
-// `count` numbers that rise by 1 from `first`.
-std::vector<double> counting_from(std::size_t first, std::size_t count);
 
 }  // namespace wmlr::reproduce

@@ -6,9 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "reproduce/claims_page.hpp"
-#include "reproduce/comparison_page.hpp"
 #include "reproduce/curves.hpp"
+#include "reproduce/pages.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::reproduce {

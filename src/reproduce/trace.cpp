@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "optimize/algebra.hpp"
+
 namespace wmlr::reproduce {
 namespace {
 
@@ -22,15 +24,9 @@ double error_after(const std::vector<double>& errors, std::size_t rounds) {
 }
 
 double pair_error(const std::vector<double>& beta, const std::vector<double>& truth) {
-  double same = 0;
-  double opposite = 0;
-  double size = 0;
-  for (std::size_t term = 0; term < truth.size(); ++term) {
-    same += std::pow(beta[term] - truth[term], 2);
-    opposite += std::pow(beta[term] + truth[term], 2);
-    size += truth[term] * truth[term];
-  }
-  return std::sqrt(std::min(same, opposite) / size);
+  const Vector found = matrix_from(beta.data(), truth.size(), 1);
+  const Vector wanted = matrix_from(truth.data(), truth.size(), 1);
+  return std::min((found - wanted).norm(), (found + wanted).norm()) / wanted.norm();
 }
 
 std::size_t settling_rounds(const std::vector<double>& errors) {

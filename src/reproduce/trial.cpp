@@ -54,18 +54,21 @@ Simulation simulate_pair(const Setting& setting, std::uint64_t seed) {
   return data;
 }
 
-std::unique_ptr<Iterate> begin_published(const Entry& entry, const published::RawTerms& terms,
-                                         const Vector& anchor, std::uint64_t seed) {
-  if (entry.algorithm == Algorithm::kPublishedWmlr) {
-    return std::make_unique<published::Gda>(published_wmlr(terms, anchor, entry.step, seed));
-  }
+PublishedRuns::PublishedRuns(const std::vector<Entry>& entries, const published::RawTerms& terms,
+                             const Vector& anchor, std::uint64_t seed) {
   const Vector start = published_start(terms, seed).col(0);
-  if (entry.algorithm == Algorithm::kPublishedEm) {
-    return std::make_unique<published::IdentityEm>(terms, start);
+  for (const auto& [algorithm, step] : entries) {
+    if (algorithm == Algorithm::kPublishedWmlr) {
+      owned.push_back(std::make_unique<published::Gda>(published_wmlr(terms, anchor, step, seed)));
+    } else if (algorithm == Algorithm::kPublishedEm) {
+      owned.push_back(std::make_unique<published::IdentityEm>(terms, start));
+    } else {
+      const bool gem = algorithm == Algorithm::kPublishedGem;
+      owned.push_back(std::make_unique<GradientEm>(
+          terms, start, step, gem ? GradientEm::kGemSteps : GradientEm::kFederatedEmSteps));
+    }
+    runs.push_back(owned.back().get());
   }
-  const bool gem = entry.algorithm == Algorithm::kPublishedGem;
-  return std::make_unique<GradientEm>(terms, start, entry.step,
-                                      gem ? GradientEm::kGemSteps : GradientEm::kFederatedEmSteps);
 }
 
 Trial::Trial(const Setting& setting, const Effort& effort, std::size_t set)
@@ -123,12 +126,7 @@ std::vector<Trace> Trial::run(const std::vector<Entry>& entries, std::size_t rou
 
 std::vector<Trace> Trial::run_published(const std::vector<Entry>& entries, std::size_t rounds) {
   const published::RawTerms& terms = sites_.terms();
-  const Vector anchor = sites_.find_anchor();
-  std::vector<std::unique_ptr<Iterate>> owned;
-  std::vector<Iterate*> runs;
-  for (const Entry& entry : entries) {
-    runs.push_back(owned.emplace_back(begin_published(entry, terms, anchor, seed_)).get());
-  }
+  const auto [owned, runs] = PublishedRuns(entries, terms, sites_.find_anchor(), seed_);
   std::vector<std::vector<double>> errors = follow(runs, rounds);
   std::vector<Trace> traces(entries.size());
   for (std::size_t index = 0; index < runs.size(); ++index) {

@@ -16,10 +16,14 @@ namespace wmlr::reproduce {
 // The rows of a site share a sign, but no column says so: no method here makes use of it.
 Simulation simulate_pair(const Setting& setting, std::uint64_t seed);
 
-// A published method at its random start. Only WMLR reads the anchor.
-std::unique_ptr<published::Iterate> begin_published(const Entry& entry,
-                                                    const published::RawTerms& terms,
-                                                    const Vector& anchor, std::uint64_t seed);
+// Published methods at their random starts. Only WMLR reads the anchor.
+struct PublishedRuns {
+  PublishedRuns(const std::vector<Entry>& entries, const published::RawTerms& terms,
+                const Vector& anchor, std::uint64_t seed);
+
+  std::vector<std::unique_ptr<published::Iterate>> owned;
+  std::vector<published::Iterate*> runs;
+};
 
 class Trial {
  public:

@@ -1,4 +1,4 @@
-// The tables and plots of one experiment's comparisons.
+// The parts of the page of results, each with its tables and plots.
 #pragma once
 
 #include <cstddef>
@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "reproduce/comparison.hpp"
-#include "reproduce/document.hpp"
+#include "reproduce/reproduce.hpp"
 
 namespace wmlr::reproduce {
 
 // The images are <name>-rounds, <name>-bytes and <name>-steps.
 void add_comparisons(const std::string& name, const std::vector<Comparison>& comparisons,
                      std::size_t rounds, Document& document);
+
+// Each experiment takes the plan's size as its bound.
+void add_claims(const Plan& plan, Document& document);
+
+// Where the general objective works, and where it stalls.
+void add_general_objective(const Plan& plan, Document& document);
 
 }  // namespace wmlr::reproduce
