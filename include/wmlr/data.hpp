@@ -66,6 +66,17 @@ struct Specification {
   std::string row_weights = {};    ///< A column that counts how often each row occurs.
   std::string group = {};          ///< A column whose equal labels share one class.
   GroupScope group_scope = GroupScope::kGlobal;
+  std::string group_weights = {};     ///< A column that counts how often each group occurs.
+  std::string sampling_weights = {};  ///< A column of survey weights, of rows or else of groups.
+
+  /// "normal", "t", "poisson", "binomial" or "negative-binomial".
+  std::string family = "normal";
+  std::string offset = {};  ///< A column that is added to the linear predictor.
+  std::string trials = {};  ///< A column with a binomial's trials, which are 1 without it.
+  std::string random = {};  ///< "~ 1 + t": normal random effects of each group within its class.
+  std::optional<double> point_mass = {};  ///< One more class, whose response is exactly this.
+  std::string nested = {};  ///< "a@1; b@2,3": only these components have the term, and share it.
+  std::string start_classes = {};  ///< A column of known classes, from which the fit starts.
 };
 
 /// A categorical variable's levels in byte order. The first is the base level.

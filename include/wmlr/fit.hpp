@@ -17,16 +17,16 @@ inline constexpr std::size_t kMaxComponents = 50;
 
 struct FitOptions {
   std::size_t k = 2;
-  std::optional<std::size_t> k_max;  ///< Try k..k_max and choose by BIC.
+  std::optional<std::size_t> k_max;  ///< Try k..k_max and choose by Criteria::score.
   Method method = Method::kAuto;
   Constraints constraints;
 
   std::optional<std::size_t> starts;          ///< Exactly this many starts, and no further search.
   std::optional<Model> start;                 ///< Start here; alone, unless `starts` asks for more.
   std::optional<std::size_t> max_iterations;  ///< Per start: 1,000, or 300 for kWmlrPaper.
-  double tolerance = 1e-7;        ///< Stop at this change in parameters, each in its own scale.
-  double min_sigma_ratio = 0.05;  ///< A fit whose min σ / max σ is lower is degenerate.
-  double lambda = 0.41;           ///< The penalty of kWmlrPaper.
+  double tolerance = 1e-7;     ///< Stop at this change in parameters, each in its own scale.
+  double min_sigma_ratio = 0;  ///< A fit whose min σ / max σ is lower is degenerate.
+  double lambda = 0.41;        ///< The penalty of kWmlrPaper.
   std::uint64_t seed = 1;
 
   Covariance covariance = Covariance::kObserved;

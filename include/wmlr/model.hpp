@@ -27,12 +27,14 @@ Covariance parse_covariance(std::string_view name);
 
 /// Restrictions on the components.
 struct Constraints {
-  bool symmetric = false;       ///< Two components, +β and −β, with equal weights and noise.
-  bool equal_sigma = false;     ///< One noise level for all components.
-  std::optional<double> sigma;  ///< A known noise level.
+  bool symmetric = false;         ///< Two components, +β and −β, with equal weights and noise.
+  bool equal_sigma = false;       ///< One noise level for all components.
+  std::optional<double> sigma;    ///< A known noise level.
+  std::optional<double> df = {};  ///< Known degrees of freedom, for the t family.
 };
 
-/// A standard error and a confidence interval. A parameter that is held fixed has error 0.
+/// A standard error and a confidence interval. A parameter that is held fixed has error 0, and
+/// one that the data cannot estimate has NaN.
 struct Spread {
   double std_error = 0;
   double lower = 0;
@@ -44,20 +46,30 @@ struct Uncertainty {
   Spread sigma;
   std::vector<Spread> coefficients;
   std::vector<Spread> class_coefficients;
+  std::optional<Spread> df = {};
+  std::optional<Spread> theta = {};
+  std::vector<std::vector<Spread>> random_covariance = {};
 };
 
 struct Component {
   double weight = 0;  ///< With a class formula, the mean over rows or groups.
-  double sigma = 0;
+  double sigma = 0;   ///< The scale of the noise; 0 in a family of counts, and for a point mass.
   std::vector<double> coefficients;        ///< One per term, in the data's units.
   std::vector<double> class_coefficients;  ///< One per class term: log odds against component 1.
   double effective_rows = 0;               ///< The sum over rows of the class probability.
   std::optional<Uncertainty> uncertainty;
+  std::optional<double> effective_groups = {};  ///< The same sum over groups, if there are any.
+  std::optional<double> df = {};                ///< Of the t family.
+  std::optional<double> theta = {};             ///< A negative binomial's variance is μ + μ²/θ.
+  std::vector<std::vector<double>> random_covariance = {};  ///< A row per Model::random_terms.
+
+  /// Set in the last component of a model with a point mass, whose coefficients are all 0.
+  std::optional<double> point_mass = {};
 };
 
-/// How well one number of components fits. Lower AIC, BIC and ICL are better.
+/// How well one number of components fits. Lower AIC, BIC, ICL and score are better.
 struct Criteria {
-  std::size_t k = 0;
+  std::size_t k = 0;  ///< A point mass is not counted.
   std::size_t parameters = 0;
   double log_likelihood = 0;
   double aic = 0;
@@ -65,12 +77,14 @@ struct Criteria {
   double icl = 0;      ///< BIC + 2 × entropy.
   double entropy = 0;  ///< −Σ p log p over rows or groups and classes; 0 when every class is sure.
   bool degenerate = false;
+  std::optional<double> score = {};  ///< The bounded form of BIC that ranks optima and chooses k.
 };
 
 /// Another optimum that the search found.
 struct Rival {
   double log_likelihood = 0;
   std::size_t starts = 0;
+  std::optional<double> score = {};
 };
 
 struct SearchSummary {
@@ -144,6 +158,8 @@ struct Model {
   std::vector<Iteration> history;
   Communication communication;
   Diagnostics diagnostics;
+
+  std::vector<std::string> random_terms = {};  ///< Those of Specification::random.
 };
 
 std::string to_json(const Model& model);

@@ -90,7 +90,7 @@ FitSession start_session(const FlowerFit& fit,
     }
   }
   try {
-    return {fit.arguments.specification, fit.arguments.options, descriptions};
+    return {fit.arguments.specification, fit.arguments.options, descriptions, Sites::kRemote};
   } catch (const CellError& error) {
     throw InputError(error.without_values());  // The value is only a digest.
   }

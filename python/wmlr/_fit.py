@@ -26,6 +26,8 @@ def fit(
     shared: str | None = None,
     class_formula: str | None = None,
     weights: str | None = None,
+    group_weights: str | None = None,
+    sampling_weights: str | None = None,
     group: str | None = None,
     local_groups: bool = False,
     group_by_site: bool = False,
@@ -58,7 +60,7 @@ def fit(
         A pandas or polars frame, an Arrow table, a dictionary of columns, or the path of a CSV or
         Parquet file. A list of these is a list of sites, and gives the pooled fit.
     k
-        The number of components, or a `range` to choose from by BIC. By default 2, or the
+        The number of components, or a `range` to choose from. By default 2, or the
         number in `start`.
     symmetric
         Two components with opposite coefficients, equal weights and one noise level.
@@ -68,8 +70,11 @@ def fit(
         Terms with one coefficient for all components, such as "a + b".
     class_formula
         What the class weights depend on, such as "~ c + d".
-    weights
-        The column that counts how often each row occurs.
+    weights, group_weights
+        The column that counts how often each row, or each group, occurs.
+    sampling_weights
+        A survey's weights, of rows or else of groups. Their scale changes nothing, and the
+        standard errors are a sandwich.
     group, local_groups, group_by_site
         The column whose equal labels share a class; whether a label at two sites names two
         groups; or, with no such column, whether each site is one group.
@@ -81,7 +86,7 @@ def fit(
     max_iterations, tolerance
         When a start stops: after this many steps, or at this change in the parameters.
     min_sigma_ratio
-        A fit whose smallest noise level is under this share of its largest is degenerate.
+        A fit whose smallest noise level is under this share of its largest is set aside.
     lambda_
         The penalty of "wmlr-paper".
     threads

@@ -152,9 +152,13 @@ class Model:
 
     @property
     def selection(self) -> dict[str, NDArray[Any]]:
-        """Per k that was fitted: parameters, log_likelihood, aic, bic, icl, entropy, degenerate."""
+        """Per k that was fitted: parameters, log_likelihood, aic, bic, icl, entropy, degenerate.
+
+        `score`, the bounded form of BIC that chose k, is NaN where the fit has none.
+        """
         types = {"k": int, "parameters": int, "degenerate": bool}
-        keys = ("k", "parameters", "log_likelihood", "aic", "bic", "icl", "entropy", "degenerate")
+        keys = ["k", "parameters", "log_likelihood", "aic", "bic", "icl", "entropy", "degenerate"]
+        keys.append("score")
         fits = self._fields["selection"] or [self._fields]
         return {key: np.array([fit[key] for fit in fits], types.get(key, float)) for key in keys}
 

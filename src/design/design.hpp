@@ -53,6 +53,9 @@ class Design {
   // Empty when rows are independent.
   std::vector<std::size_t> group_starts;
 
+  // One positive weight per group, or empty when each group counts once.
+  std::vector<double> group_weights;
+
  private:
   std::size_t rows_ = 0;
   std::size_t columns_ = 0;

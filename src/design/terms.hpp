@@ -43,6 +43,7 @@ struct Terms {
   std::vector<std::string> predictors;
   std::vector<std::string> class_covariates;  // The class formula always has an intercept.
   std::vector<std::string> shared;            // Among the predictors and kInterceptTerm.
+  std::vector<std::string> cells = {};        // Interactions with a level, which may have no rows.
 };
 
 inline constexpr const char* kInterceptTerm = "(Intercept)";

@@ -20,6 +20,8 @@ struct ClassRows {
   std::size_t count = 0;
   const double* index = nullptr;
   const double* parameters = nullptr;
+  const double* settings = nullptr;  // Of the family, for all classes.
+  Rows design = {};
 };
 
 // The vector loops of a family. families/kernel-inl.hpp writes them from one row's formulas.
@@ -62,6 +64,7 @@ class Family {
   struct Traits {
     std::string_view name;
     bool has_scale = false;
+    std::size_t settings = 0;
   };
 
   explicit Family(const Traits& facts) : traits(facts) {}
@@ -86,7 +89,12 @@ class Family {
 
 const Family& normal_family();
 
+// Normal noise, seen only as the nearest level of a rating scale. It serves the search alone.
+// Its settings are the scale's step, and its lowest and highest levels.
+const Family& rated_normal_family();
+
 // Every family. A query names one by its place here, and the normal is the first.
 std::span<const Family* const> families();
+std::size_t number_of(const Family& family);
 
 }  // namespace wmlr

@@ -32,7 +32,7 @@ template <typename Law>
 class KernelOf final : public FamilyKernel {
  public:
   void add_log_density(const ClassRows& rows, const double* base, double* out) const override {
-    const Law law(rows);
+    const Law law{rows};
     for (std::size_t i = 0; i < rows.count; i += kLanes) {
       store(load(base + i) + law.at(i).log_density, out + i);
     }
@@ -40,7 +40,7 @@ class KernelOf final : public FamilyKernel {
 
   void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
                     double* loading, double* information, double* sums) const override {
-    const Law law(rows);
+    const Law law{rows};
     constexpr std::size_t kOwn = decltype(law.at(0))::kOwn;
     std::array<Vec, ScoreSums::size(kOwn)> totals;
     totals.fill(splat(0));
@@ -65,7 +65,7 @@ class KernelOf final : public FamilyKernel {
   }
 
   void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override {
-    const Law law(rows);
+    const Law law{rows};
     for (std::size_t i = 0; i < rows.count; i += kLanes) {
       const auto terms = law.at(i);
       for (std::size_t a = 0; a < terms.score.size(); ++a) {

@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "families/kernel-inl.hpp"
+#include "families/special-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
@@ -30,7 +31,56 @@ struct NormalLaw {
   }
 };
 
+// The density is P(a < z < b)/step for the level's cell, which is open at the ends of the scale.
+// The derivatives are the normal ones, averaged over that cell, less their variance within it.
+struct RatedNormalLaw {
+  const ClassRows& rows;
+  double step = rows.settings[0];
+  double half_cell = step / 2 * std::exp(-rows.parameters[0]);
+  double log_step = std::log(step);
+  const MillsRatio& mills = MillsRatio::instance();
+
+  HWY_INLINE RowTerms<1> at(std::size_t i) const {
+    const Vec y = load(rows.design.at(i, rows.design.columns - 1));
+    const Vec z = load(rows.index + i);
+    const Vec one = splat(1);
+    const Vec beyond = hn::Abs(z) + splat(half_cell + 40);
+    const Vec a = hn::IfThenElse(y < splat(rows.settings[1] + step / 2), hn::Neg(beyond),
+                                 z - splat(half_cell));
+    const Vec b =
+        hn::IfThenElse(y > splat(rows.settings[2] - step / 2), beyond, z + splat(half_cell));
+
+    // Mirrored so that |near| ≤ far. With r = φ(far)/φ(near), each tail is φ × Mills' ratio.
+    const Vec side = hn::CopySign(one, a + b);
+    const Vec near = hn::Min(side * a, side * b);
+    const Vec far = hn::Max(side * a, side * b);
+    const Vec log_phi = splat(-0.5) * near * near - splat(std::log(2 * std::numbers::pi) / 2);
+    const Vec r = bounded_exp(splat(0.5) * (near - far) * (near + far));
+    const Vec near_tail = mills(hn::Abs(near));
+    const Vec far_tail = r * mills(far);
+    const auto holds_mean = near < splat(0);
+    const Vec phi = hn::IfThenElse(holds_mean, bounded_exp(log_phi), one);
+    const Vec share = hn::Max(
+        hn::IfThenElse(holds_mean, one - phi * (near_tail + far_tail), near_tail - far_tail),
+        splat(1e-100));
+
+    const Vec at_near = phi / share;
+    const Vec at_far = at_near * r;
+    const Vec z1 = side * (at_near - at_far);  // E z, and so on.
+    const Vec z2 = one + at_near * near - at_far * far;
+    const Vec z3 = splat(2) * z1 + side * (at_near * near * near - at_far * far * far);
+    const Vec z4 = splat(3) * z2 + at_near * near * near * near - at_far * far * far * far;
+    return {.log_density =
+                hn::IfThenZeroElse(holds_mean, log_phi) + hn::Log(Tag(), share) - splat(log_step),
+            .score = {z1, z2 - one},
+            .information = {one, splat(2)},
+            .curvature = {one - z2 + z1 * z1, splat(2) * z1 - z3 + z1 * z2,
+                          splat(2) * z2 - z4 + z2 * z2}};
+  }
+};
+
 const FamilyKernel& normal_kernel() { return KernelOf<NormalLaw>::instance(); }
+const FamilyKernel& rated_normal_kernel() { return KernelOf<RatedNormalLaw>::instance(); }
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -39,10 +89,11 @@ HWY_AFTER_NAMESPACE();
 namespace wmlr {
 
 HWY_EXPORT(normal_kernel);
+HWY_EXPORT(rated_normal_kernel);
 
-class Normal final : public Family {
+class Normal : public Family {
  public:
-  Normal() : Family({.name = "normal", .has_scale = true}) {}
+  using Family::Family;
 
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(normal_kernel)(); }
 
@@ -67,8 +118,21 @@ class Normal final : public Family {
   }
 };
 
+class RatedNormal final : public Normal {
+ public:
+  using Normal::Normal;
+  const FamilyKernel& kernel() const override {
+    return HWY_DYNAMIC_DISPATCH(rated_normal_kernel)();
+  }
+};
+
 const Family& normal_family() {
-  static const Normal family;
+  static const Normal family({.name = "normal", .has_scale = true});
+  return family;
+}
+
+const Family& rated_normal_family() {
+  static const RatedNormal family({.name = "", .has_scale = true, .settings = 3});
   return family;
 }
 

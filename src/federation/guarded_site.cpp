@@ -109,7 +109,9 @@ void GuardedSite::build(const Schema& schema, const std::string& scratch) {
   }
   if (!converted_) {
     save_design(design, scratch);
-    design = map_design(scratch);
+    Design mapped = map_design(scratch);
+    mapped.group_weights = std::move(design.group_weights);
+    design = std::move(mapped);
     std::filesystem::remove(scratch);
   }
   site_.emplace(std::move(design));

@@ -1,5 +1,6 @@
 #include "federation/local_federation.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace wmlr {
@@ -9,7 +10,8 @@ constexpr std::size_t kSmallSiteRows = 8192;
 
 bool is_small(const SiteTable& table) { return table.description().rows < kSmallSiteRows; }
 
-Design pack(std::span<SiteTable> tables, const Schema& schema, const Workers& workers) {
+Design pack(std::span<SiteTable> tables, const Schema& schema, const Workers& workers,
+            RowPlaces* places) {
   std::size_t rows = 0;
   for (const SiteTable& table : tables) {
     rows += table.description().rows;
@@ -17,7 +19,7 @@ Design pack(std::span<SiteTable> tables, const Schema& schema, const Workers& wo
   Design packed;
   std::size_t filled = 0;
   for (SiteTable& table : tables) {
-    const Design design = std::move(table).into_design(schema);
+    const Design design = std::move(table).into_design(schema, places++);
     if (packed.columns() == 0) {
       packed = Design(rows, design.columns());
     }
@@ -34,14 +36,18 @@ Design pack(std::span<SiteTable> tables, const Schema& schema, const Workers& wo
 
 LocalFederation::LocalFederation(std::vector<SiteTable> tables, const Schema& schema,
                                  Workers workers)
-    : workers_(std::move(workers)) {
+    : workers_(std::move(workers)), places_(tables.size()), starts_{0} {
+  for (const SiteTable& table : tables) {
+    starts_.push_back(starts_.back() + table.description().rows);
+  }
   for (std::size_t first = 0, end = 1; first < tables.size(); first = end++) {
     while (end < tables.size() && is_small(tables[first]) && is_small(tables[end])) {
       ++end;
     }
-    sites_.emplace_back(
-        end == first + 1 ? std::move(tables[first]).into_design(schema)
-                         : pack(std::span(tables).subspan(first, end - first), schema, workers_));
+    sites_.emplace_back(end == first + 1
+                            ? std::move(tables[first]).into_design(schema, &places_[first])
+                            : pack(std::span(tables).subspan(first, end - first), schema, workers_,
+                                   &places_[first]));
   }
 }
 
@@ -51,6 +57,21 @@ std::vector<double> LocalFederation::sum(const Request& request) {
     site.add_reply(request, workers_, sums);
   }
   return sums;
+}
+
+std::string LocalFederation::place_of(std::span<const std::size_t> rows) const {
+  constexpr std::size_t kMostSources = 3;
+  std::string text;
+  for (std::size_t named = 0; !rows.empty() && named < kMostSources; ++named) {
+    const auto end = std::ranges::upper_bound(starts_, rows.front());
+    std::vector<std::size_t> own;
+    for (; !rows.empty() && rows.front() < *end; rows = rows.subspan(1)) {
+      own.push_back(rows.front() - end[-1]);
+    }
+    text += (named > 0 ? "; " : "") +
+            places_[static_cast<std::size_t>(end - starts_.begin()) - 1].describe(own);
+  }
+  return rows.empty() ? text : text + "; and at other sites";
 }
 
 std::vector<SiteTable> read_sites(const std::vector<Source>& sources,

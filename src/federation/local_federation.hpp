@@ -19,9 +19,14 @@ class LocalFederation final : public Reducer {
 
   const std::vector<Site>& sites() const { return sites_; }
 
+  // Words the places in their sources of some rows, numbered through all the sites and rising.
+  std::string place_of(std::span<const std::size_t> rows) const;
+
  private:
   std::vector<Site> sites_;
   Workers workers_;
+  std::vector<RowPlaces> places_;    // Per source.
+  std::vector<std::size_t> starts_;  // Of each source's rows.
 };
 
 // Reads each source as one site.

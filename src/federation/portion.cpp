@@ -1,8 +1,6 @@
 #include "federation/portion.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -13,19 +11,6 @@ namespace {
 
 constexpr std::size_t kBlockRows = 2048;
 constexpr std::size_t kTilesPerTask = 64;
-
-void hash_tile(const Design& design, std::size_t tile, std::uint32_t* keys) {
-  std::array<std::uint64_t, kTileRows> hashes{};
-  const double* cells = design.tile(tile);
-  for (std::size_t column = 0; column < design.columns(); ++column, cells += kTileRows) {
-    for (std::size_t row = 0; row < kTileRows; ++row) {
-      const auto bits = std::bit_cast<std::uint64_t>(cells[row] + 0.0);  // −0 + 0 is +0.
-      hashes[row] = (std::rotl(hashes[row], 29) ^ bits) * 0x9E3779B97F4A7C15ULL;
-    }
-  }
-  std::transform(hashes.begin(), hashes.end(), keys,
-                 [](std::uint64_t hash) { return static_cast<std::uint32_t>(scramble(hash)); });
-}
 
 void copy_row(const Design& from, std::size_t source, Design& to, std::size_t target) {
   for (std::size_t column = 0; column < from.columns(); ++column) {
@@ -59,7 +44,8 @@ Block Portion::block(std::size_t index, const Request& request) const {
           start_of(first),
           start_of(last),
           grouped() ? std::span(design_.group_starts).subspan(first, last - first + 1)
-                    : std::span<const std::size_t>()};
+                    : std::span<const std::size_t>(),
+          design_.group_weights.empty() ? nullptr : &design_.group_weights[first]};
 }
 
 void Portion::find_keys(std::size_t threads) {
@@ -72,20 +58,28 @@ void Portion::find_keys(std::size_t threads) {
                [&](std::size_t task, std::size_t /*worker*/) {
                  const std::size_t end = std::min(tiles, (task + 1) * kTilesPerTask);
                  for (std::size_t tile = task * kTilesPerTask; tile < end; ++tile) {
-                   hash_tile(design_, tile, &keys_[tile * kTileRows]);
+                   TileHashes hashes{};
+                   hash_columns(design_.tile(tile), design_.columns(), hashes);
+                   std::ranges::transform(hashes, &keys_[tile * kTileRows], [](std::uint64_t hash) {
+                     return static_cast<std::uint32_t>(scramble(hash));
+                   });
                  }
                });
 }
 
-Portion Portion::subsample(double fraction, std::uint32_t salt, std::size_t threads) {
+Portion Portion::subsample(double fraction, const Request& request, std::size_t threads) {
   find_keys(threads);
   std::vector<std::size_t> rows;
   std::vector<std::size_t> group_starts;
+  std::vector<double> group_weights;
   for (std::size_t unit = 0; unit < units(); ++unit) {
     const std::size_t begin = start_of(unit);
     const std::size_t end = start_of(unit + 1);
     const std::uint64_t key = std::accumulate(&keys_[begin], keys_.data() + end, std::uint64_t{0});
-    if (hashed_uniform(key, salt) < fraction) {
+    if (hashed_uniform(request.rows_repeat ? key + (unit << 32U) : key, request.salt) < fraction) {
+      if (!design_.group_weights.empty()) {
+        group_weights.push_back(design_.group_weights[unit]);
+      }
       if (grouped()) {
         group_starts.push_back(rows.size());
       }
@@ -105,6 +99,7 @@ Portion Portion::subsample(double fraction, std::uint32_t salt, std::size_t thre
     group_starts.push_back(rows.size());
   }
   chosen.group_starts = std::move(group_starts);
+  chosen.group_weights = std::move(group_weights);
   return Portion(std::move(chosen));
 }
 
@@ -117,6 +112,8 @@ void append_rows(const Design& from, std::size_t first, Design& to) {
     to.weights.insert(to.weights.end(), from.weights.begin(), from.weights.end());
     to.weights.resize(first + from.rows(), 1.0);
   }
+  to.group_weights.insert(to.group_weights.end(), from.group_weights.begin(),
+                          from.group_weights.end());
   for (const std::size_t start : from.group_starts) {
     if (to.group_starts.empty() || first + start > to.group_starts.back()) {
       to.group_starts.push_back(first + start);

@@ -25,8 +25,9 @@ class Portion {
   // Hashes each row's values, once.
   void find_keys(std::size_t threads);
 
-  // The units whose hash is under `fraction`. They are the same however rows are split among sites.
-  Portion subsample(double fraction, std::uint32_t salt, std::size_t threads);
+  // The units whose hash is under `fraction`. Unless rows repeat, they are the same however the
+  // rows are split among sites.
+  Portion subsample(double fraction, const Request& request, std::size_t threads);
 
  private:
   std::size_t units() const { return grouped() ? design_.group_starts.size() - 1 : design_.rows(); }

@@ -70,13 +70,15 @@ std::vector<double> encode(const Request& request) {
     put(list.size());
     numbers.insert(numbers.end(), list.begin(), list.end());
   };
-  put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.salt);
+  put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.salt,
+      request.rows_repeat);
   put_list(request.centre);
   for (const Query& query : request.queries) {
     put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
     put_list(query.forms);
     put_list(query.class_forms);
     put_list(query.scalars);
+    put_list(query.settings);
   }
   return numbers;
 }
@@ -93,6 +95,7 @@ Request decode_request(std::span<const double> numbers) {
   request.shape.predictors = reader.count(kMostColumns);
   request.shape.covariates = reader.count(kMostColumns);
   request.salt = static_cast<std::uint32_t>(reader.count(kLargestCount));
+  request.rows_repeat = reader.count(1) == 1;
   request.centre = reader.list();
   RequestReader::require(request.centre.size() == request.shape.columns());
   std::size_t size = 0;
@@ -106,6 +109,7 @@ Request decode_request(std::span<const double> numbers) {
     query.forms = reader.list();
     query.class_forms = reader.list();
     query.scalars = reader.list();
+    query.settings = reader.list();
     RequestReader::require(well_formed(query, request.shape));
     size += reply_size(query, request.shape);
     if (size > kMaxReplySize) {

@@ -44,16 +44,19 @@ Workers::Workers(std::size_t requested, std::function<void()> on_poll)
     : threads(thread_count(requested)), poll(std::move(on_poll)), workspaces(threads) {}
 
 std::vector<const Portion*> Site::portions_for(const Request& request, std::size_t threads) {
+  if (request.shape.columns() != whole_.design().columns()) {
+    throw InputError("the request is for other terms than this site holds");
+  }
   std::erase_if(samples_, [&request](const auto& sample) {
     return std::none_of(request.queries.begin(), request.queries.end(), [&](const Query& query) {
-      return sample.first == SampleKey(query.fraction, request.salt);
+      return sample.first == SampleKey(query.fraction, request.salt, request.rows_repeat);
     });
   });
   std::vector<const Portion*> portions;
   for (const Query& query : request.queries) {
-    const SampleKey key(query.fraction, request.salt);
+    const SampleKey key(query.fraction, request.salt, request.rows_repeat);
     if (query.fraction < 1 && !samples_.contains(key)) {
-      samples_.emplace(key, whole_.subsample(query.fraction, request.salt, threads));
+      samples_.emplace(key, whole_.subsample(query.fraction, request, threads));
     }
     Portion& portion = query.fraction < 1 ? samples_.at(key) : whole_;
     if (const auto needs_keys = pass_of(query).needs_keys;
@@ -66,9 +69,6 @@ std::vector<const Portion*> Site::portions_for(const Request& request, std::size
 }
 
 void Site::add_reply(const Request& request, Workers& workers, std::span<double> sums) {
-  if (request.shape.columns() != whole_.design().columns()) {
-    throw InputError("the request is for other terms than this site holds");
-  }
   const std::vector<const Portion*> portions = portions_for(request, workers.threads);
   std::vector<std::span<double>> targets;
   std::size_t blocks = 0;
@@ -96,6 +96,22 @@ void Site::add_reply(const Request& request, Workers& workers, std::span<double>
     }
   }
   run_wave(wave, numbers, workers);
+}
+
+std::vector<double> Site::fewest_rows(const Request& request, Workers& workers) {
+  const std::vector<const Portion*> portions = portions_for(request, workers.threads);
+  std::vector<double> fewest(portions.size());
+  parallel_for(portions.size(), workers.threads, [&](std::size_t q, std::size_t worker) {
+    const Query& query = request.queries[q];
+    std::vector<Support> supports(query.k);
+    for (std::size_t block = 0; block < portions[q]->blocks(); ++block) {
+      workers.workspaces[worker].reset();
+      pass_of(query).add_support(query, portions[q]->block(block, request),
+                                 workers.workspaces[worker], supports);
+    }
+    fewest[q] = std::ranges::min(supports, {}, &Support::rows).rows();
+  });
+  return fewest;
 }
 
 }  // namespace wmlr

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -37,8 +38,12 @@ class Site {
   // Throws InputError if the request is for another number of columns.
   void add_reply(const Request& request, Workers& workers, std::span<double> sums);
 
+  // For each query, the fewest effective rows behind any of its sums: see Support in
+  // passes/pass.hpp. It is infinite if the sums are over no row at all.
+  std::vector<double> fewest_rows(const Request& request, Workers& workers);
+
  private:
-  using SampleKey = std::pair<double, std::uint32_t>;  // The fraction and the salt.
+  using SampleKey = std::tuple<double, std::uint32_t, bool>;  // The fraction, and how it is drawn.
 
   std::vector<const Portion*> portions_for(const Request& request, std::size_t threads);
 

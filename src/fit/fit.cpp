@@ -31,6 +31,9 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   run_session(session, federation, notify);
   const Model& model = session.model();
   const Request request = session.final_request();
+  session.name_rows([&](std::optional<std::size_t> predictor) {
+    return federation.place_of(find_unusual_rows(federation.sites(), request, predictor));
+  });
   return {model,
           sample_rows(federation.sites(), request, model.terms.size() > request.shape.predictors)};
 }

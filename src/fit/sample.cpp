@@ -1,6 +1,6 @@
 #include "fit/sample.hpp"
 
-#include "passes/classifier.hpp"
+#include "passes/diagnostics.hpp"
 
 namespace wmlr {
 namespace {
@@ -28,6 +28,28 @@ SampledRow copy_sampled(const Design& design, std::size_t row, const Shape& shap
   return sampled;
 }
 
+// Calls visit(design, chunk, classes, rows before this site, the chunk's first row and its end) for
+// every chunk of every site. The chunk is not yet classified.
+template <typename Visit>
+void for_each_chunk(const std::vector<Site>& sites, const Request& request, const Visit& visit) {
+  Workspace workspace;
+  std::size_t offset = 0;
+  for (const Site& site : sites) {
+    for (std::size_t index = 0; index < site.rows().blocks(); ++index) {
+      const Block block = site.rows().block(index, request);
+      workspace.reset();
+      Chunk chunk(block, Chunk::Length::kShort, workspace);
+      Classifier classes(request.queries.front(), chunk, workspace);
+      while (chunk.advance()) {
+        visit(site.rows().design(), chunk, classes, offset,
+              std::max(block.begin, chunk.first_row()),
+              std::min(block.end, chunk.first_row() + chunk.rows().count));
+      }
+    }
+    offset += site.rows().design().rows();
+  }
+}
+
 }  // namespace
 
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
@@ -37,35 +59,41 @@ std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Reques
     rows += site.rows().design().rows();
   }
   Picker picker(round_up(rows, kMostSampledRows) / kMostSampledRows);
-  const Query& query = request.queries.front();
   std::vector<SampledRow> sample;
-  Workspace workspace;
-  std::size_t offset = 0;
-  for (const Site& site : sites) {
-    const Design& design = site.rows().design();
-    for (std::size_t index = 0; index < site.rows().blocks(); ++index) {
-      const Block block = site.rows().block(index, request);
-      workspace.reset();
-      Chunk chunk(block, Chunk::Length::kShort, workspace);
-      Classifier classes(query, chunk, workspace);
-      while (chunk.advance()) {
-        const std::size_t end = std::min(block.end, chunk.first_row() + chunk.rows().count);
-        if (picker.next() < offset + end) {
-          classes.classify();
-        }
-        for (; picker.next() < offset + end; picker.advance()) {
-          const std::size_t row = picker.next() - offset;
-          sample.push_back(copy_sampled(design, row, request.shape, intercept));
-          for (std::size_t j = 0; j < query.k; ++j) {
-            sample.back().probabilities.push_back(
-                classes.row_posterior()[j][row - chunk.first_row()]);
-          }
-        }
-      }
-    }
-    offset += design.rows();
-  }
+  for_each_chunk(sites, request,
+                 [&](const Design& design, const Chunk& chunk, Classifier& classes,
+                     std::size_t offset, std::size_t /*begin*/, std::size_t end) {
+                   if (picker.next() < offset + end) {
+                     classes.classify();
+                   }
+                   for (; picker.next() < offset + end; picker.advance()) {
+                     const std::size_t row = picker.next() - offset;
+                     sample.push_back(copy_sampled(design, row, request.shape, intercept));
+                     for (std::size_t j = 0; j < request.queries.front().k; ++j) {
+                       sample.back().probabilities.push_back(
+                           classes.row_posterior()[j][row - chunk.first_row()]);
+                     }
+                   }
+                 });
   return sample;
+}
+
+std::vector<std::size_t> find_unusual_rows(const std::vector<Site>& sites, const Request& request,
+                                           std::optional<std::size_t> predictor) {
+  std::vector<std::size_t> rows;
+  for_each_chunk(sites, request,
+                 [&](const Design& /*design*/, const Chunk& chunk, Classifier& classes,
+                     std::size_t offset, std::size_t begin, std::size_t end) {
+                   classes.classify();
+                   const RowLimits limits(request.queries.front(), chunk, classes);
+                   for (std::size_t row = begin; row < end; ++row) {
+                     const std::size_t here = row - chunk.first_row();
+                     if (predictor ? limits.is_far(here, *predictor) : limits.is_outlier(here)) {
+                       rows.push_back(offset + row);
+                     }
+                   }
+                 });
+  return rows;
 }
 
 }  // namespace wmlr

@@ -1,4 +1,4 @@
-// Rows to plot, from the sites of this process.
+// Rows to plot or to name, from the sites of this process.
 #pragma once
 
 #include <vector>
@@ -14,5 +14,10 @@ inline constexpr std::size_t kMostSampledRows = 2000;
 // `request` is FitSession::final_request(). The rows are spread evenly over the sites' own.
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
                                     bool intercept);
+
+// For the same request: the outliers, or the rows that are far out in a predictor, numbered through
+// all the sites.
+std::vector<std::size_t> find_unusual_rows(const std::vector<Site>& sites, const Request& request,
+                                           std::optional<std::size_t> predictor);
 
 }  // namespace wmlr

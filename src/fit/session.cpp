@@ -11,6 +11,8 @@
 
 #include "fit/checks.hpp"
 #include "fit/outline.hpp"
+#include "fit/totals.hpp"
+#include "formula/plan.hpp"
 #include "inference/assessment.hpp"
 #include "inference/criteria.hpp"
 #include "published/paper_solver.hpp"
@@ -26,25 +28,37 @@ class FitSession::State {
   enum class Stage : std::uint8_t { kTotals, kMoments, kDirections, kSolving, kAssessing, kDone };
 
   State(const Specification& specification, FitOptions options,
-        const std::vector<Description>& sites)
+        const std::vector<Description>& sites, Sites kind)
       : options_(published::with_paper_constraints(specification, std::move(options))) {
+    if (!specification.sampling_weights.empty() && options_.covariance == Covariance::kObserved) {
+      options_.covariance = Covariance::kSandwich;
+    }
     options_.validate();
     model.schema = agree(specification, sites);
     terms_ = expand_terms(specification, model.schema);
     outline_model(specification, options_, terms_, sites, model);
     check_model(options_, terms_, model);
     totals_.rows = model.rows;
-    totals_.grouped =
-        !specification.group.empty() || specification.group_scope == GroupScope::kWholeSite;
+    totals_.grouped = has_groups(specification);
+    if (kind == Sites::kRemote) {
+      totals_.smallest_remote_site = std::ranges::min(sites, {}, &Description::rows).rows;
+    }
     request.shape = {terms_.predictors.size(), terms_.class_covariates.size()};
     request.centre.resize(request.shape.columns());
     request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
-    request.queries = {Query()};
+    request.queries = {Query(), Query{.kind = QueryKind::kTies, .scalars = {0}}};
   }
 
   void accept(std::span<const double> sums) {
     ++model.communication.rounds;
     model.communication.values_per_site += sums.size();
+    std::vector<double> rescaled;
+    if (weight_scale_ != 1) {
+      sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
+    }
+    if (stage < Stage::kDirections && std::isnan(sums[0])) {
+      throw FitError(kRefusedBySite);
+    }
     request.queries.clear();
     switch (stage) {
       case Stage::kTotals:
@@ -72,11 +86,12 @@ class FitSession::State {
   std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
 
   void take_totals(std::span<const double> sums) {
-    totals_.weight = sums.front();
-    totals_.units = sums.back();
-    std::transform(sums.begin() + 1, sums.end() - 1, request.centre.begin(),
-                   [this](double sum) { return sum / totals_.weight; });
-    totals_.centre = request.centre;
+    weight_scale_ =
+        read_totals(sums, request.shape, !model.specification.sampling_weights.empty(), totals_);
+    request.centre = totals_.centre;
+    request.rows_repeat =
+        totals_.ties.row_pairs * static_cast<double>(totals_.rows) >
+        4 * totals_.ties.weight * totals_.ties.weight * totals_.design_effect.value_or(1);
     check_magnitudes(terms_, request.centre);
     const std::size_t most = most_components(options_, terms_, totals_);
     if (most < last_k()) {
@@ -86,12 +101,18 @@ class FitSession::State {
     }
     const Index width = to_index(request.shape.width());
     request.queries = {spectral_query(Vector::Unit(width, 0))};
-    if (options_.constraints.symmetric && wants_directions()) {
+    if (may_be_rating()) {
+      request.queries.push_back({.kind = QueryKind::kScale});
+    } else if (options_.constraints.symmetric && wants_directions()) {
       Vector response = Vector::Unit(width, width - 1);
       response[0] = request.centre.back();
       request.queries.push_back(spectral_query(response));
     }
     stage = Stage::kMoments;
+  }
+
+  bool may_be_rating() const {
+    return totals_.ties.few_levels() && !options_.constraints.symmetric;
   }
 
   // With few terms, the spectral directions span them all and add nothing to random ones.
@@ -106,6 +127,10 @@ class FitSession::State {
     const Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
     const Vector variances = moments.diagonal().tail(moments.rows() - 1);
     check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
+    if (may_be_rating()) {
+      totals_.rating =
+          rating_scale(sums.subspan(triangle(width)), totals_.centre.back(), totals_.weight);
+    }
     problem = std::make_unique<Problem>(terms_, totals_, moments, options_);
     if (!wants_directions()) {
       begin_solving({});
@@ -147,13 +172,9 @@ class FitSession::State {
     double least = std::numeric_limits<double>::infinity();
     for (std::size_t index = 0; index < solvers.size() && totals_.rows > tuning::kSmallRows;
          ++index) {
-      Progress progress;
-      solvers[index]->report(progress);
-      if (progress.log_likelihood) {
-        const double bic = bayes_criterion(
-            *progress.log_likelihood, problem->free_parameters(options_.k + index), totals_.units);
-        solvers[index]->set_outclassed(bic > least + kDecisiveBic);
-        least = std::min(least, bic);
+      if (const std::optional<double> score = solvers[index]->score()) {
+        solvers[index]->set_outclassed(*score > least + kDecisiveBic);
+        least = std::min(least, *score);
       }
     }
   }
@@ -181,9 +202,13 @@ class FitSession::State {
       if (std::optional<Solution> solution = solvers[index]->solution()) {
         solutions.push_back(std::move(*solution));
       } else {
-        model.warnings.push_back(
-            fmt::format("every start with k = {} lost a component", options_.k + index));
+        model.warnings.push_back(fmt::format(
+            "every start with k = {} {}", options_.k + index,
+            solvers[index]->refused() ? "was refused by a site, or failed" : "lost a component"));
       }
+    }
+    if (solutions.empty() && solvers[0]->refused()) {
+      throw FitError(kRefusedBySite);
     }
     if (solutions.empty()) {
       throw FitError(fmt::format(
@@ -197,12 +222,13 @@ class FitSession::State {
   FitOptions options_;
   Terms terms_;
   Totals totals_;
+  double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
   std::vector<Solver*> asked_;
 };
 
 FitSession::FitSession(const Specification& specification, const FitOptions& options,
-                       const std::vector<Description>& sites)
-    : state_(std::make_unique<State>(specification, options, sites)) {}
+                       const std::vector<Description>& sites, Sites kind)
+    : state_(std::make_unique<State>(specification, options, sites, kind)) {}
 FitSession::FitSession(FitSession&& other) noexcept = default;
 FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
 FitSession::~FitSession() = default;
@@ -232,8 +258,14 @@ Progress FitSession::progress() const {
 
 Request FitSession::final_request() const {
   Request request = state_->request;
-  request.queries = {state_->problem->query(QueryKind::kDiagnostics, state_->assessment->theta())};
+  request.queries = {state_->assessment->final_query()};
   return request;
+}
+
+void FitSession::name_rows(const std::function<std::string(std::optional<std::size_t>)>& place) {
+  for (const UnusualRows& rows : state_->assessment->unusual_rows()) {
+    state_->model.warnings[rows.warning].insert(rows.place, " (" + place(rows.predictor) + ")");
+  }
 }
 
 void run_session(FitSession& session, Reducer& sites, const Observer& observer) {

@@ -17,11 +17,14 @@
 
 namespace wmlr {
 
+// Whether the sites are other organisations', whose sums must never rest on a few rows.
+enum class Sites : bool { kOwn, kRemote };
+
 class FitSession {
  public:
   // Throws InputError if the options are bad, the sites cannot agree or the rows are too few.
   FitSession(const Specification& specification, const FitOptions& options,
-             const std::vector<Description>& sites);
+             const std::vector<Description>& sites, Sites kind = Sites::kOwn);
   FitSession(FitSession&& other) noexcept;
   FitSession& operator=(FitSession&& other) noexcept;
   ~FitSession();
@@ -31,6 +34,7 @@ class FitSession {
   bool done() const;
   const Request& request() const;
 
+  // A site refuses a query by NaN for all its sums, and the search goes on without that candidate.
   // Throws InputError for collinear terms, and FitError if no fit exists.
   void accept(std::span<const double> sums);
 
@@ -42,6 +46,11 @@ class FitSession {
 
   // Once done: a request whose one query holds the model, for a site to classify its own rows.
   Request final_request() const;
+
+  // Once done, for whoever holds the rows: adds where they are to each warning that counts unusual
+  // ones. `place` words the outliers of final_request(), or the rows that are far out in a
+  // predictor.
+  void name_rows(const std::function<std::string(std::optional<std::size_t> predictor)>& place);
 
  private:
   class State;

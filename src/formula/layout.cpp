@@ -163,6 +163,13 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   terms.predictors = distinct_names(predictors);
   terms.class_covariates = distinct_names(append_columns(*layout, plan.class_terms));
   terms.shared = shared_names(plan, predictors);
+  for (const DesignColumn& column : layout->columns) {
+    if (column.product.size() > 1 &&
+        std::ranges::any_of(column.product,
+                            [](const Multiplicand& part) { return part.level.has_value(); })) {
+      terms.cells.push_back(column.name);
+    }
+  }
   layout->columns.push_back({terms.response, {Multiplicand{}}});
   if (!terms.intercept && terms.predictors.empty()) {
     throw InputError("the formula " + quote(specification.formula) + " leaves no term to fit");

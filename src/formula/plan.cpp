@@ -78,10 +78,16 @@ void plan_columns(Plan& plan) {
   if (!plan.specification.group.empty()) {
     plan.group = place_of(plan.specification.group);
   }
-  if (!plan.specification.row_weights.empty()) {
-    plan.weights = place_of(plan.specification.row_weights);
-    plan.columns[*plan.weights].numeric = true;
-  }
+  const Specification& specification = plan.specification;
+  const auto numeric_place = [&](const std::string& name, std::optional<std::size_t>& place) {
+    if (!name.empty()) {
+      plan.columns[place.emplace(place_of(name))].numeric = true;
+    }
+  };
+  numeric_place(specification.row_weights, plan.weights);
+  numeric_place(specification.group_weights, plan.group_weights);
+  numeric_place(specification.sampling_weights,
+                has_groups(specification) ? plan.group_weights : plan.weights);
   for (const PlannedColumn& column : plan.columns) {
     plan.mentioned.push_back(column.name);
   }
@@ -100,6 +106,13 @@ void check_group_scope(const Specification& specification) {
   }
   if (specification.group_scope == GroupScope::kLocal && specification.group.empty()) {
     throw InputError("--local-groups needs --group");
+  }
+  if (!specification.group_weights.empty() && !has_groups(specification)) {
+    throw InputError("--group-weights needs --group or --group-by-site");
+  }
+  if (!specification.sampling_weights.empty() &&
+      !(specification.row_weights + specification.group_weights).empty()) {
+    throw InputError("--sampling-weights cannot be used with --weights or --group-weights");
   }
 }
 
@@ -132,11 +145,13 @@ std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std:
     return columns;
   }
   const std::vector<std::string>& response = plan.variables[0].columns;
+  const Specification& s = plan.specification;
+  const std::vector roles = {s.group,  s.row_weights, s.group_weights, s.sampling_weights,
+                             s.offset, s.trials,      s.start_classes};
   columns.reserve(header.size());
   for (const std::string& name : header) {
     const bool row_names = name == "Unnamed: 0";  // What pandas calls the unnamed first column.
-    if (!name.empty() && !row_names && name != plan.specification.group &&
-        name != plan.specification.row_weights &&
+    if (!name.empty() && !row_names && std::ranges::count(roles, name) == 0 &&
         std::ranges::find(response, name) == response.end()) {
       columns.push_back(name);
     }
@@ -155,9 +170,15 @@ std::string identifier_advice(const PlannedColumn& column, std::size_t levels) {
 
 bool same_specification(const Specification& a, const Specification& b) {
   const auto fields = [](const Specification& s) {
-    return std::tie(s.formula, s.class_formula, s.shared, s.row_weights, s.group, s.group_scope);
+    return std::tie(s.formula, s.class_formula, s.shared, s.row_weights, s.group, s.group_scope,
+                    s.group_weights, s.sampling_weights, s.family, s.offset, s.trials, s.random,
+                    s.point_mass, s.nested, s.start_classes);
   };
   return fields(a) == fields(b);
+}
+
+bool has_groups(const Specification& specification) {
+  return !specification.group.empty() || specification.group_scope == GroupScope::kWholeSite;
 }
 
 }  // namespace wmlr

@@ -39,6 +39,7 @@ struct Plan {
   std::vector<std::vector<std::size_t>> inputs;  // Per used variable, its place among the columns.
   std::optional<std::size_t> group;
   std::optional<std::size_t> weights;
+  std::optional<std::size_t> group_weights;
   std::vector<std::string> mentioned;  // Every column named, even if only to remove it.
 };
 
@@ -53,5 +54,7 @@ std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std:
 std::string identifier_advice(const PlannedColumn& column, std::size_t levels);
 
 bool same_specification(const Specification& a, const Specification& b);
+
+bool has_groups(const Specification& specification);
 
 }  // namespace wmlr

@@ -1,18 +1,25 @@
 #include "inference/assessment.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "inference/components.hpp"
 #include "inference/criteria.hpp"
-#include "inference/information.hpp"
 #include "inference/warnings.hpp"
 #include "optimize/evaluation.hpp"
 #include "passes/diagnostics.hpp"
+#include "search/likeness.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
+
+// A class's scores sum to 0, so one or two groups say next to nothing of their variance.
+constexpr double kFewestSandwichGroups = 2.5;
+constexpr double kFewSandwichGroups = 20;
 
 Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& order,
                            std::span<const double> sums) {
@@ -27,7 +34,7 @@ Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& ord
         {-Layout::kResidualRange, Layout::kResidualRange,
          counts(Layout::kResiduals + to_size(j) * Layout::kResidualBins, Layout::kResidualBins)});
   }
-  if (to_size(problem.terms()) > problem.shape.predictors) {
+  if (problem.intercept) {
     diagnostics.term_means.push_back(1);
     diagnostics.term_deviations.push_back(0);
   }
@@ -43,83 +50,157 @@ Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& ord
 
 Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
     : problem_(problem), solutions_(std::move(solutions)) {
-  const auto rank = [this](const Solution& solution) {
-    const Criteria criteria = criteria_of(solution, 0);
-    return std::pair(criteria.degenerate, criteria.bic);
+  const auto rank = [](const Solution& solution) {
+    return std::pair(!solution.admissible, solution.score);
   };
-  for (std::size_t index = 0; index < solutions_.size(); ++index) {
-    chosen_ = rank(solutions_[index]) < rank(solutions_[chosen_]) ? index : chosen_;
-    queries_.push_back(problem.query(QueryKind::kDiagnostics, solutions_[index].theta));
+  chosen_ =
+      static_cast<std::size_t>(std::ranges::min_element(solutions_, {}, rank) - solutions_.begin());
+  for (const Solution& solution : solutions_) {
+    ask(&solution == &chosen() ? final_query()
+                               : problem.query(QueryKind::kEntropy, solution.theta));
   }
-  queries_.push_back(
-      problem.query(wants_errors() ? QueryKind::kCurvature : QueryKind::kGradient, theta()));
-  if (wants_errors()) {
-    for (Query& query : information_queries(problem, theta())) {
-      queries_.push_back(std::move(query));
-    }
+  for (const Parameters& rival : chosen().rivals) {
+    ask(problem.query(QueryKind::kGradient, rival));
+  }
+  const Parameters& theta = chosen().theta;
+  const Covariance covariance = problem.options.covariance;
+  const bool errors = covariance != Covariance::kNone &&
+                      information_affordable(problem, theta.cols()) &&
+                      duplicate_pairs(problem, theta).empty();
+  gradient_ = ask(problem.query(
+      errors && problem.shape.covariates > 0 ? QueryKind::kStatistics : QueryKind::kGradient,
+      theta));
+  if (errors) {
+    information_ = ask(problem.query(QueryKind::kInformation, theta));
+  }
+  if (errors && (covariance == Covariance::kSandwich || problem.totals.grouped)) {
+    scores_ = ask(problem.query(
+        problem.totals.design_effect ? QueryKind::kSurveyScores : QueryKind::kScores, theta));
   }
 }
 
-// The usual theory of the likelihood holds only at a maximum inside the space of parameters.
-bool Assessment::wants_errors() const {
-  const bool on_floor = !problem_.sigma_fixed() && theta().row(problem_.sigma_row()).minCoeff() <
-                                                       problem_.log_sigma_floor() + 1e-6;
-  return problem_.options.covariance != Covariance::kNone &&
-         problem_.options.method != Method::kWmlrPaper && !on_floor &&
-         information_affordable(problem_, to_size(theta().cols()));
+std::size_t Assessment::ask(Query query) {
+  queries_.push_back(std::move(query));
+  return queries_.size() - 1;
 }
 
-Criteria Assessment::criteria_of(const Solution& solution, double entropy) const {
+Query Assessment::final_query() const {
+  return diagnostics_query(problem_, solutions_[chosen_].theta, solutions_[chosen_].mass);
+}
+
+Criteria Assessment::criteria_of(const Solution& solution, std::span<const double> sums) const {
+  const double log_likelihood = sums[DiagnosticsLayout::kLogLikelihood];
+  const double entropy = sums[DiagnosticsLayout::kEntropy];
   const std::size_t k = to_size(solution.theta.cols());
   const std::size_t parameters = problem_.free_parameters(k);
-  const double bic = bayes_criterion(solution.log_likelihood, parameters, problem_.totals.units);
+  const double bic = bayes_criterion(log_likelihood, parameters, problem_.totals.units);
   return {k,
           parameters,
-          solution.log_likelihood,
-          akaike_criterion(solution.log_likelihood, parameters),
+          log_likelihood,
+          akaike_criterion(log_likelihood, parameters),
           bic,
           bic + 2 * entropy,
           entropy,
-          !solution.sound || !duplicate_pairs(problem_, solution.theta).empty()};
+          is_degenerate(problem_, solution),
+          solution.score};
+}
+
+std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at, Model& model) {
+  const auto refuse = [&model](std::string_view reason) {
+    model.warnings.push_back(fmt::format("there are no standard errors, because {}", reason));
+    return std::nullopt;
+  };
+  const Parameters& theta = chosen().theta;
+  if (model.covariance == Covariance::kNone) {
+    return std::nullopt;
+  }
+  if (!information_) {
+    return refuse(information_affordable(problem_, theta.cols())
+                      ? "the information matrix is singular at this fit"
+                      : "the model has too many parameters");
+  }
+  std::vector<Index> held;
+  for (const Index j : chosen().held) {
+    held.push_back(j * problem_.height() + problem_.sigma_row());
+  }
+  std::optional<ThetaCovariance> observed =
+      observed_covariance(problem_, theta, at, held, replies_[*information_].data());
+  if (!observed) {
+    return refuse("the information matrix could not be summed");
+  }
+  if (!scores_) {
+    return observed;
+  }
+  ThetaCovariance sandwich =
+      sandwich_covariance(problem_, theta, *observed, replies_[*scores_].data());
+  if (model.covariance == Covariance::kObserved) {
+    warn_of_dependence(components_of(problem_, theta, at, observed),
+                       components_of(problem_, theta, at, sandwich), model);
+    return observed;
+  }
+  const double fewest = at.unit_mass.minCoeff();
+  if (problem_.totals.grouped && fewest < kFewSandwichGroups) {
+    model.warnings.push_back(fmt::format(
+        "{}, because component {} has only {:.0f} of the groups; try --covariance observed",
+        fewest < kFewestSandwichGroups ? "there are no sandwich errors"
+                                       : "the sandwich errors may be too small",
+        theta.cols(), fewest));
+    if (fewest < kFewestSandwichGroups) {
+      return std::nullopt;
+    }
+  }
+  return sandwich;
 }
 
 void Assessment::complete(std::span<const double> sums, Model& model) {
-  std::vector<std::span<const double>> replies;  // Each runs on to the end.
   for (const Query& query : queries_) {
-    replies.push_back(sums);
-    sums = sums.subspan(reply_size(query, problem_.shape));
+    replies_.push_back(sums.first(reply_size(query, problem_.shape)));
+    sums = sums.subspan(replies_.back().size());
   }
-  const std::size_t fits = solutions_.size();
-  Solution& chosen = solutions_[chosen_];
-  const Evaluation at(problem_, chosen.theta, queries_[fits], replies[fits]);
-  chosen.log_likelihood = at.log_likelihood;
-  for (std::size_t index = 0; index < fits; ++index) {
-    model.selection.push_back(
-        criteria_of(solutions_[index], replies[index][DiagnosticsLayout::kEntropy]));
+  Solution& best = chosen();
+  const Evaluation at(problem_, best.theta, queries_[gradient_], replies_[gradient_]);
+  if (std::isnan(at.log_likelihood + replies_[chosen_][0])) {
+    throw FitError(kRefusedBySite);
+  }
+  for (std::size_t index = 0; index < solutions_.size(); ++index) {
+    model.selection.push_back(criteria_of(solutions_[index], replies_[index]));
   }
   model.criteria = model.selection[chosen_];
   if (!problem_.options.k_max) {
     model.selection.clear();
   }
-
-  const std::optional<Matrix> covariance =
-      wants_errors() ? parameter_covariance(problem_, chosen.theta, at, replies[fits + 1])
-                     : std::nullopt;
-  const std::vector<Index> order = reporting_order(problem_, chosen.theta, at);
-  model.components = components_of(problem_, chosen.theta, at, covariance);
-  model.diagnostics = diagnostics_of(problem_, order, replies[chosen_]);
+  model.search = best.search;
+  for (std::size_t rival = 0; rival < best.rivals.size(); ++rival) {
+    model.search.rivals[rival].log_likelihood = replies_[solutions_.size() + rival][0];
+  }
   model.observations = problem_.totals.units;
-  model.converged = chosen.converged;
-  model.termination = chosen.termination;
-  model.search = chosen.search;
-  model.history = chosen.history;
-  chosen.theta = Parameters(chosen.theta(Eigen::all, order));
+  model.converged = best.converged;
+  model.termination = best.termination;
+  model.history = best.history;
+
+  const std::vector<Index> order = reporting_order(problem_, best.theta, at);
+  model.components = components_of(problem_, best.theta, at, find_covariance(at, model));
+  model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
+  const DiagnosticsLayout layout(order.size(), problem_.shape);
+  const Matrix level_mass =
+      matrix_from(&replies_[chosen_][layout.class_means], problem_.shape.term_width(),
+                  order.size())(Eigen::all, order);
+  best.theta = Parameters(best.theta(Eigen::all, order));
+  best.mass = at.mass(order);
+  for (Index& j : best.held) {
+    j = std::ranges::find(order, j) - order.begin();
+  }
+
+  unusual_rows_ = warn_of_unusual_rows(problem_, replies_[chosen_], model);
   // What the next k set aside might have been chosen.
-  for (std::size_t index = chosen_; index < std::min(chosen_ + 2, fits); ++index) {
+  for (std::size_t index = chosen_; index < std::min(chosen_ + 2, solutions_.size()); ++index) {
     const std::vector<std::string>& warnings = solutions_[index].warnings;
     model.warnings.insert(model.warnings.end(), warnings.begin(), warnings.end());
   }
-  add_warnings(problem_, chosen.theta, model);
+  warn_of_components(problem_, best, model);
+  warn_of_coefficients(problem_, level_mass, model);
+  warn_of_search(model);
+  warn_of_weights(problem_, model);
 }
 
 }  // namespace wmlr

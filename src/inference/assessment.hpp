@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "inference/information.hpp"
+#include "inference/unusual_rows.hpp"
 #include "search/solver.hpp"
 #include "wmlr/model.hpp"
 
@@ -12,25 +14,37 @@ namespace wmlr {
 
 class Assessment {
  public:
-  // One solution per k, at least one. It chooses the sound one with the lowest BIC.
+  // One solution per k, at least one. It chooses the admissible one with the lowest score.
   Assessment(const Problem& problem, std::vector<Solution> solutions);
 
   const std::vector<Query>& queries() const { return queries_; }
 
   // Fills what a model says of the fit. The names of its terms must be there.
+  // Throws FitError if a site gave no sums for the chosen model.
   void complete(std::span<const double> sums, Model& model);
 
-  // Once complete: the chosen model, with its components in the order of the report.
-  const Parameters& theta() const { return solutions_[chosen_].theta; }
+  // Once complete: the chosen model's kDiagnostics query, with its components in the order of the
+  // report, and the warnings whose rows that query can find.
+  Query final_query() const;
+  const std::vector<UnusualRows>& unusual_rows() const { return unusual_rows_; }
 
  private:
-  Criteria criteria_of(const Solution& solution, double entropy) const;
-  bool wants_errors() const;
+  Solution& chosen() { return solutions_[chosen_]; }
+  std::size_t ask(Query query);
+  Criteria criteria_of(const Solution& solution, std::span<const double> sums) const;
+  std::optional<ThetaCovariance> find_covariance(const Evaluation& at, Model& model);
 
   const Problem& problem_;
   std::vector<Solution> solutions_;
   std::size_t chosen_ = 0;
+  std::vector<UnusualRows> unusual_rows_;
+
+  // The queries begin with one for each solution, then one for each rival of the chosen one.
   std::vector<Query> queries_;
+  std::vector<std::span<const double>> replies_;
+  std::size_t gradient_ = 0;
+  std::optional<std::size_t> information_;
+  std::optional<std::size_t> scores_;
 };
 
 }  // namespace wmlr

@@ -16,62 +16,71 @@ std::vector<double> list_of(const Vector& values) {
 // Wald intervals by the delta method: on the log scale for σ and the logit scale for a weight.
 class Intervals {
  public:
-  Intervals(const Problem& problem, const Evaluation& at, const Matrix& covariance)
+  Intervals(const Problem& problem, const Evaluation& at, const ThetaCovariance& covariance)
       : problem_(problem),
         covariance_(covariance),
         weight_slopes_(at.class_information() / at.prior_mass.sum()),
         quantile_(std::numbers::sqrt2 * boost::math::erf_inv(problem.options.level)) {}
 
   Uncertainty of(const Component& component, Index j, Index base) const {
-    const Index start = j * problem_.height();
-    const Index terms = problem_.terms();
     Uncertainty result;
-    result.coefficients = linear(component.coefficients, problem_.scale * problem_.basis.in_terms,
-                                 covariance_.block(start, start, terms, terms));
-    const double log_error = root(covariance_(start + terms, start + terms));
-    result.sigma = {component.sigma * log_error, component.sigma * std::exp(-quantile_ * log_error),
-                    component.sigma * std::exp(std::min(quantile_ * log_error, 100.0))};
+    result.coefficients =
+        linear(component.coefficients, problem_.basis, problem_.scale * problem_.basis.in_terms,
+               entries({j}, 0, problem_.terms()));
+    result.sigma = positive(component.sigma, j, problem_.sigma_row());
     result.weight = weight(component.weight, j);
+    const Matrix& map = problem_.class_basis.in_terms;
+    Matrix against_base = Matrix::Zero(map.rows(), 2 * map.cols());
+    if (j != base) {
+      against_base << map, -map;
+    }
     result.class_coefficients =
-        linear(component.class_coefficients, problem_.class_basis.in_terms,
-               classes(j, j) + classes(base, base) - classes(j, base) - classes(base, j));
+        linear(component.class_coefficients, problem_.class_basis, against_base,
+               entries({j, base}, problem_.class_row(), map.cols()));
     return result;
   }
 
  private:
-  static double root(double variance) { return std::sqrt(std::max(variance, 0.0)); }
-
-  Matrix classes(Index j, Index l) const {
-    const Index height = problem_.height();
-    return covariance_.block(j * height + problem_.class_row(), l * height + problem_.class_row(),
-                             problem_.class_terms(), problem_.class_terms());
+  std::vector<Index> entries(const std::vector<Index>& classes, Index first_row, Index rows) const {
+    std::vector<Index> all;
+    for (const Index j : classes) {
+      for (Index row = first_row; row < first_row + rows; ++row) {
+        all.push_back(j * problem_.height() + row);
+      }
+    }
+    return all;
   }
 
-  std::vector<Spread> linear(const std::vector<double>& values, const Matrix& map,
-                             const Matrix& covariance) const {
-    const Vector variances = (map * covariance).cwiseProduct(map).rowwise().sum();
+  std::vector<Spread> linear(const std::vector<double>& values, const Basis& basis,
+                             const Matrix& slopes, const std::vector<Index>& of) const {
+    Vector variances = covariance_.variances(slopes, of);
+    for (const Index term : basis.aliased) {
+      variances[term] = NAN;
+    }
     std::vector<Spread> spreads;
     for (std::size_t term = 0; term < values.size(); ++term) {
-      const double error = root(variances[to_index(term)]);
+      const double error = std::sqrt(variances[to_index(term)]);
       spreads.push_back(
           {error, values[term] - quantile_ * error, values[term] + quantile_ * error});
     }
     return spreads;
   }
 
+  // For a value whose log is in this row of θ.
+  Spread positive(double value, Index j, Index row) const {
+    const double error =
+        std::sqrt(covariance_.variances(Matrix::Ones(1, 1), entries({j}, row, 1))[0]);
+    return {value * error, value * std::exp(-quantile_ * error),
+            value * std::exp(std::min(quantile_ * error, 100.0))};
+  }
+
   // The mean prior has the derivative mean(π_j (δ_jl − π_l) c) in η_l, and c's first entry is 1.
   Spread weight(double value, Index j) const {
     const Index size = problem_.class_terms();
-    const Index k = weight_slopes_.rows() / size;
-    const Vector slopes = weight_slopes_.col(j * size);
-    double variance = 0;
-    for (Index a = 0; a < k; ++a) {
-      for (Index b = 0; b < k; ++b) {
-        variance +=
-            slopes.segment(a * size, size).dot(classes(a, b) * slopes.segment(b * size, size));
-      }
-    }
-    const double error = root(variance);
+    std::vector<Index> classes(to_size(weight_slopes_.rows() / size));
+    std::iota(classes.begin(), classes.end(), 0);
+    const double error = std::sqrt(covariance_.variances(
+        weight_slopes_.row(j * size), entries(classes, problem_.class_row(), size))[0]);
     if (error == 0) {
       return {0, value, value};
     }
@@ -81,7 +90,7 @@ class Intervals {
   }
 
   const Problem& problem_;
-  const Matrix& covariance_;
+  const ThetaCovariance& covariance_;
   Matrix weight_slopes_;
   double quantile_;
 };
@@ -102,7 +111,7 @@ std::vector<Index> reporting_order(const Problem& problem, const Parameters& the
 
 std::vector<Component> components_of(const Problem& problem, const Parameters& theta,
                                      const Evaluation& at,
-                                     const std::optional<Matrix>& covariance) {
+                                     const std::optional<ThetaCovariance>& covariance) {
   const std::vector<Index> order = reporting_order(problem, theta, at);
   const Matrix coefficients = problem.coefficients(theta);
   std::vector<Component> components;
@@ -113,6 +122,9 @@ std::vector<Component> components_of(const Problem& problem, const Parameters& t
         problem.scale * std::exp(theta(problem.sigma_row(), j)));
     component.coefficients = list_of(coefficients.col(j));
     component.effective_rows = at.mass[j];
+    if (problem.totals.grouped) {
+      component.effective_groups = at.unit_mass[j];
+    }
     if (problem.shape.covariates > 0) {
       component.class_coefficients =
           list_of(problem.class_basis.in_terms *

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "inference/information.hpp"
 #include "optimize/evaluation.hpp"
 #include "optimize/problem.hpp"
 #include "wmlr/model.hpp"
@@ -14,8 +15,9 @@ namespace wmlr {
 std::vector<Index> reporting_order(const Problem& problem, const Parameters& theta,
                                    const Evaluation& at);
 
-// In that order. `covariance` is of θ's entries; without it there are no standard errors.
+// In that order. Without a covariance there are no standard errors.
 std::vector<Component> components_of(const Problem& problem, const Parameters& theta,
-                                     const Evaluation& at, const std::optional<Matrix>& covariance);
+                                     const Evaluation& at,
+                                     const std::optional<ThetaCovariance>& covariance);
 
 }  // namespace wmlr

@@ -1,6 +1,3 @@
-// Louis (1982): the observed information is the information were the classes known, less the
-// variance of the score given the data. For a unit that variance is
-//   Σ_{j>l} w_j w_l (u_j − u_l)(u_j − u_l)ᵀ,  with u_j the score of class j (passes/scores.cpp).
 #include "inference/information.hpp"
 
 #include <cmath>
@@ -11,7 +8,8 @@ namespace {
 constexpr Index kMostParameters = 4000;
 
 // A parameter about which the data keeps less than this share of what known classes would tell.
-constexpr double kLeastInformation = 1e-8;
+constexpr double kLeastInformation = 1e-7;
+constexpr double kUnknownShare = 1e-6;  // Of an estimate's variance, were the classes known.
 
 std::size_t score_width(const Problem& problem) {
   return score_width({.family_number = problem.family_number}, problem.shape);
@@ -28,35 +26,9 @@ Matrix score_map(const Problem& problem) {
   return map;
 }
 
-// This and the next are in the coordinates of the sites' scores. This one leaves out η.
-Matrix complete_information(const Problem& problem, const Evaluation& at) {
+Matrix in_parameters(const Problem& problem, const Parameters& theta, const double* triangle) {
   const Index width = to_index(score_width(problem));
-  const Index k = at.mass.size();
-  Matrix information = Matrix::Zero(k * width, k * width);
-  for (Index j = 0; j < k; ++j) {
-    const Matrix gram = at.centred_gram(j);
-    information.block(j * width, j * width, gram.rows(), gram.cols()) = gram;
-  }
-  return information;
-}
-
-Matrix missing_information(const Problem& problem, Index k, const double* overlap) {
-  const Index width = to_index(score_width(problem));
-  Matrix missing = Matrix::Zero(k * width, k * width);
-  for (Index j = 0; j < k; ++j) {
-    for (Index l = 0; l < j; ++l, overlap += triangle(to_size(2 * width))) {
-      const Matrix pair = symmetric_from(overlap, to_size(2 * width));
-      missing.block(j * width, j * width, width, width) += pair.topLeftCorner(width, width);
-      missing.block(l * width, l * width, width, width) += pair.bottomRightCorner(width, width);
-      missing.block(j * width, l * width, width, width) -= pair.topRightCorner(width, width);
-      missing.block(l * width, j * width, width, width) -= pair.bottomLeftCorner(width, width);
-    }
-  }
-  return missing;
-}
-
-Matrix in_parameters(const Problem& problem, const Parameters& theta, const Matrix& sums) {
-  const Index width = to_index(score_width(problem));
+  const Matrix sums = symmetric_from(triangle, to_size(theta.cols() * width));
   const Index height = problem.height();
   const RowVector sigmas = problem.sigmas(theta);
   const Matrix unscaled = score_map(problem);
@@ -76,53 +48,60 @@ Matrix in_parameters(const Problem& problem, const Parameters& theta, const Matr
 
 }  // namespace
 
-bool information_affordable(const Problem& problem, std::size_t k) {
-  return to_index(k * score_width(problem)) <= kMostParameters;
+Vector ThetaCovariance::variances(const Matrix& slopes, const std::vector<Index>& entries) const {
+  const auto form = [&](const Matrix& of) -> Vector {
+    return (slopes * Matrix(of(entries, entries))).cwiseProduct(slopes).rowwise().sum();
+  };
+  const Vector result = form(matrix).cwiseMax(0);
+  if (unknown.size() == 0) {
+    return result;
+  }
+  const Vector scale = slopes.cwiseAbs2() * Vector(known_variances(entries));
+  return (form(unknown).array() > kUnknownShare * scale.array()).select(NAN, result);
 }
 
-std::vector<Query> information_queries(const Problem& problem, const Parameters& theta) {
-  std::vector<Query> queries = {problem.query(QueryKind::kOverlap, theta)};
-  if (problem.options.covariance == Covariance::kSandwich) {
-    queries.push_back(problem.query(QueryKind::kScores, theta));
-  }
-  return queries;
+bool information_affordable(const Problem& problem, Index classes) {
+  return classes * to_index(score_width(problem)) <= kMostParameters;
 }
 
-std::optional<Matrix> parameter_covariance(const Problem& problem, const Parameters& theta,
-                                           const Evaluation& at, std::span<const double> sums) {
-  const bool sandwich = problem.options.covariance == Covariance::kSandwich;
-  if (sandwich && problem.totals.grouped && at.unit_mass.minCoeff() < kFewestSandwichGroups) {
-    return std::nullopt;
-  }
-  const Index k = theta.cols();
-  const std::size_t width = score_width(problem);
-  Matrix observed = in_parameters(
-      problem, theta,
-      complete_information(problem, at) - missing_information(problem, k, sums.data()));
-  std::vector<Index> class_entries;
-  for (Index entry = 0; entry < theta.size(); ++entry) {
-    if (entry % problem.height() >= problem.class_row()) {
-      class_entries.push_back(entry);
-    }
-  }
-  observed(class_entries, class_entries) += at.class_information();
-
-  const FreeParameters free = problem.map.free_parameters(k);
+std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const Parameters& theta,
+                                                   const Evaluation& at,
+                                                   const std::vector<Index>& held,
+                                                   const double* sums) {
+  const FreeParameters free = problem.map.free_parameters(theta.cols(), held);
   const Vector scale =
       free.reduce(at.information.reshaped().asDiagonal()).diagonal().cwiseSqrt().cwiseInverse();
-  Matrix inverse = Matrix::Identity(free.count, free.count);
-  if (!solve_definite(scale.asDiagonal() * free.reduce(observed) * scale.asDiagonal(), inverse) ||
-      inverse.diagonal().maxCoeff() * kLeastInformation > 1) {
+  const auto scaled = [&scale](const Matrix& matrix) -> Matrix {
+    return scale.asDiagonal() * matrix * scale.asDiagonal();
+  };
+  const Matrix observed = scaled(free.reduce(in_parameters(problem, theta, sums)));
+  if (!observed.allFinite()) {
     return std::nullopt;
   }
-  Matrix covariance = scale.asDiagonal() * inverse * scale.asDiagonal();
-  if (sandwich) {
-    const double* scores = &sums[pair_count(to_size(k)) * triangle(2 * width)];
-    const Matrix meat =
-        free.reduce(in_parameters(problem, theta, symmetric_from(scores, to_size(k) * width)));
-    covariance = covariance * meat * covariance;
+  ThetaCovariance covariance;
+  Matrix inverse = Matrix::Identity(free.count, free.count);
+  if (!solve_definite(observed, inverse) || inverse.diagonal().maxCoeff() * kLeastInformation > 1) {
+    const auto [values, vectors] = eigen_decomposition(observed);
+    const Vector informed = (values.array() > kLeastInformation).cast<double>();
+    const auto with_values = [&basis = vectors](const Vector& of) -> Matrix {
+      return Matrix(basis * of.asDiagonal()) * basis.transpose();
+    };
+    inverse = with_values(informed.cwiseQuotient(values.cwiseMax(kLeastInformation)));
+    covariance.unknown = free.expand(scaled(with_values(1 - informed.array())));
+    covariance.known_variances = free.expand(scale.cwiseAbs2().asDiagonal()).diagonal();
   }
-  return free.expand(covariance);
+  covariance.matrix = free.expand(scaled(inverse));
+  return covariance;
+}
+
+// A survey's variance has the factor n/(n − 1), as its scores sum to 0.
+ThetaCovariance sandwich_covariance(const Problem& problem, const Parameters& theta,
+                                    ThetaCovariance observed, const double* sums) {
+  const double units = problem.totals.units;
+  const double factor = problem.totals.design_effect && units > 1 ? units / (units - 1) : 1;
+  observed.matrix = Matrix(observed.matrix * in_parameters(problem, theta, sums)) * observed.matrix;
+  observed.matrix *= factor;
+  return observed;
 }
 
 }  // namespace wmlr

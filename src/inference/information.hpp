@@ -7,22 +7,34 @@
 
 #include "optimize/evaluation.hpp"
 #include "optimize/problem.hpp"
-#include "passes/query.hpp"
 
 namespace wmlr {
 
-// A class's scores sum to 0, so one or two groups say next to nothing of their variance.
-inline constexpr double kFewestSandwichGroups = 2.5;
+// Of θ's entries, column by column, with the first class's η held fixed.
+struct ThetaCovariance {
+  Matrix matrix;
+
+  // The projection onto the directions of θ of which the data says nothing, if there are any, and
+  // each entry's variance were the classes known, which is the scale of that projection.
+  Matrix unknown;
+  Vector known_variances;
+
+  // Of each row of `slopes` times these entries of θ; NaN where that cannot be estimated.
+  Vector variances(const Matrix& slopes, const std::vector<Index>& entries) const;
+};
 
 // Whether the information matrix is small enough to send and invert.
-bool information_affordable(const Problem& problem, std::size_t k);
+bool information_affordable(const Problem& problem, Index classes);
 
-// kOverlap and, for the sandwich, kScores. Each goes with a kCurvature query at the same θ.
-std::vector<Query> information_queries(const Problem& problem, const Parameters& theta);
+// The inverse of the observed information, from kInformation. `held` lists the entries that rest on
+// a bound, which count as fixed. Empty if the sums are not finite.
+std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const Parameters& theta,
+                                                   const Evaluation& at,
+                                                   const std::vector<Index>& held,
+                                                   const double* sums);
 
-// Of θ's entries, column by column, with the first class's η held fixed.
-// Empty if the observed information is singular or indefinite, or the sandwich has too few groups.
-std::optional<Matrix> parameter_covariance(const Problem& problem, const Parameters& theta,
-                                           const Evaluation& at, std::span<const double> sums);
+// From kScores or kSurveyScores.
+ThetaCovariance sandwich_covariance(const Problem& problem, const Parameters& theta,
+                                    ThetaCovariance observed, const double* sums);
 
 }  // namespace wmlr

@@ -5,150 +5,280 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inference/criteria.hpp"
-#include "inference/information.hpp"
-#include "search/soundness.hpp"
+#include "inference/unusual_rows.hpp"
+#include "search/likeness.hpp"
 
 namespace wmlr {
 namespace {
 
-constexpr double kDuplicateSeparation = 0.03 * 0.03;
+constexpr double kExactSigma = 1e-5;      // Of the response's standard deviation.
+constexpr double kNarrowRatio = 0.05;     // Of the largest σ.
+constexpr double kHeapedShare = 0.05;     // Of the rows, at exactly 0.
 constexpr double kSeparatedLogOdds = 12;  // Per standard deviation, or from 0 to 1 of an indicator.
-constexpr double kFewSandwichGroups = 20;
+constexpr double kHandful = 4.5;          // Rows.
+constexpr double kFarLargerError = 1.5;
+constexpr double kCloseScore = 2;  // Less than this is no evidence (Kass and Raftery 1995).
+constexpr std::size_t kMostNamed = 6;
 
-void warn_of_components(const Problem& problem, const Parameters& theta, Model& model) {
-  RowVector mass(theta.cols());
-  for (Index j = 0; j < theta.cols(); ++j) {
-    mass[j] = model.components[to_size(j)].effective_rows;
+template <typename... Values>
+void warn(Model& model, fmt::format_string<Values...> text, Values&&... values) {
+  model.warnings.push_back(fmt::format(text, std::forward<Values>(values)...));
+}
+
+std::string listed(std::vector<std::string> names) {
+  if (names.size() > kMostNamed) {
+    names[kMostNamed - 1] = fmt::format("and {} more", names.size() - kMostNamed + 1);
+    names.resize(kMostNamed);
   }
-  std::size_t number = 0;
-  for (const ComponentHealth& health : health_of(problem, theta, mass)) {
-    ++number;
-    if (health.thin) {
-      model.warnings.push_back(fmt::format(
-          "component {} is nearly empty: it rests on {:.1f} rows, too few for its coefficients; "
-          "look for outliers, or try a smaller k",
-          number, health.rows));
-    } else if (health.exact) {
-      model.warnings.push_back(fmt::format(
-          "component {} fits its {:.0f} rows {} the log-likelihood and the criteria mean little",
-          number, health.rows,
-          health.on_floor ? "exactly and its noise level is on the floor, so"
-                          : "to 5 digits of the response; if the rest is only rounding,"));
-    } else if (health.narrow) {
-      model.warnings.push_back(fmt::format(
-          "component {}, with {:.0f} rows, has a noise level under {:g} of the largest{}", number,
-          health.rows, problem.options.min_sigma_ratio,
-          health.many_rows || !model.criteria.degenerate
-              ? ""
-              : ", which may be chance; try --equal-sigma or a smaller k"));
-    } else if (health.small) {
-      model.warnings.push_back(
-          fmt::format("component {} rests on only {:.0f} rows, so it may be chance, and another "
-                      "seed may find another",
-                      number, health.rows));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+bool is_thin(const Problem& problem, const Solution& solution, Index j) {
+  const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
+  return rows < static_cast<double>(problem.basis.own) + 1.99 && !problem.symmetric() &&
+         solution.theta.cols() > 1;
+}
+
+// The one value that a class's line takes at every row, to within its noise.
+std::optional<double> flat_level(const Problem& problem, const Vector& component) {
+  const Vector fitted = problem.basis.forms *
+                        (problem.least_squares + problem.scale * component.head(problem.terms()));
+  const Index slopes = fitted.size() - 1;
+  const double variance =
+      fitted.tail(slopes).dot(problem.moments.block(1, 1, slopes, slopes) * fitted.tail(slopes));
+  const double sigma = problem.scale * std::exp(component[problem.sigma_row()]);
+  if (variance > sigma * sigma / 4) {
+    return std::nullopt;
+  }
+  const double digit = std::pow(10, std::ceil(std::log10(sigma)));
+  return std::round(fitted[0] / digit) * digit + 0.0;
+}
+
+// Returns whether the component is a point mass.
+bool warn_of_component(const Problem& problem, const Solution& solution, Index j, Model& model) {
+  const RowVector sigmas = problem.sigmas(solution.theta);
+  const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
+  const bool held = std::ranges::count(solution.held, j) > 0;
+  const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
+  const double ratio = std::max(kNarrowRatio, problem.options.min_sigma_ratio);
+  if (is_thin(problem, solution, j)) {
+    warn(model,
+         "component {} is nearly empty: it rests on {:.1f} rows, too few for its coefficients; "
+         "look for outliers, or try a smaller k",
+         j + 1, rows);
+  } else if (exact || held) {
+    const std::optional<double> level = sigmas.size() > 1 && !is_small(problem, solution.mass[j])
+                                            ? flat_level(problem, solution.theta.col(j))
+                                            : std::nullopt;
+    const std::string advice =
+        level ? fmt::format("; it is a point mass at {0:g}, which --point-mass {0:g} fits as such",
+                            *level)
+              : "";
+    if (exact) {
+      warn(model,
+           "component {} fits its {:.0f} rows {} the log-likelihood and the criteria mean little{}",
+           j + 1, rows,
+           held ? "exactly and its noise level is on the floor, so"
+                : "to 5 digits of the response; if the rest is only rounding,",
+           advice);
+    } else {
+      warn(model,
+           "component {} would collapse onto a few rows or tied ones, so its noise level is held "
+           "at the value that the bounded score gives it{}",
+           j + 1, advice);
     }
+    return level.has_value();
+  } else if (sigmas[j] < ratio * sigmas.maxCoeff()) {
+    warn(model, "component {}, with {:.0f} rows, has a noise level under {:g} of the largest{}",
+         j + 1, rows, ratio, solution.admissible ? "" : "; try --equal-sigma or a smaller k");
+  } else if (is_small(problem, solution.mass[j])) {
+    warn(model,
+         "component {} rests on only {:.0f} rows, so it may be chance, and another seed may find "
+         "another",
+         j + 1, solution.mass[j] / problem.row_weight);
   }
-  for (const auto& [j, l] : duplicate_pairs(problem, theta)) {
-    model.warnings.push_back(
-        fmt::format("components {} and {} coincide; try a smaller k", j + 1, l + 1));
-  }
+  return false;
 }
 
 void warn_of_separation(const Problem& problem, Model& model) {
   std::vector<std::string> names;
   for (std::size_t term = 1; term < model.class_terms.size(); ++term) {
     const std::size_t column = problem.shape.predictors + term - 1;
-    const double mean = problem.totals.centre[column];
-    const double variance = problem.moments.diagonal()[to_index(column + 1)];
-    const bool indicator = std::abs(variance - mean * (1 - mean)) < 1e-9 * variance;
-    const double step = indicator ? 1 : std::sqrt(variance);
-    if (std::any_of(
-            model.components.begin(), model.components.end(), [&](const Component& component) {
-              return std::abs(component.class_coefficients[term]) * step > kSeparatedLogOdds;
-            })) {
+    const double step = is_indicator(problem, column)
+                            ? 1
+                            : std::sqrt(problem.moments.diagonal()[to_index(column + 1)]);
+    if (std::ranges::any_of(model.components, [&](const Component& component) {
+          return std::abs(component.class_coefficients[term]) * step > kSeparatedLogOdds;
+        })) {
       names.push_back(fmt::format("'{}'", model.class_terms[term]));
     }
   }
   if (!names.empty()) {
-    model.warnings.push_back(
-        fmt::format("the class formula separates the classes almost perfectly by {}, so its "
-                    "coefficients are huge and poorly determined",
-                    fmt::join(names, ", ")));
+    warn(model,
+         "the class formula separates the classes almost perfectly by {}, so its coefficients are "
+         "huge and poorly determined",
+         listed(names));
   }
 }
 
-void warn_of_errors(const Problem& problem, Model& model) {
-  const bool by_groups = model.covariance == Covariance::kSandwich && problem.totals.grouped;
-  const double fewest = model.components.back().weight * problem.totals.units;
-  if (by_groups && fewest < kFewSandwichGroups) {
-    model.warnings.push_back(fmt::format(
-        "{}, because component {} has only {:.0f} of the groups; try --covariance observed",
-        fewest < kFewestSandwichGroups ? "there are no sandwich errors"
-                                       : "the sandwich errors may be too small",
-        model.components.size(), fewest));
+void warn_of_aliased(const Basis& basis, const std::vector<std::string>& terms, Model& model) {
+  std::vector<std::string> names;
+  for (const Index term : basis.aliased) {
+    names.push_back(fmt::format("'{}'", terms[to_size(term)]));
   }
-  if (model.components[0].uncertainty || model.covariance == Covariance::kNone ||
-      (by_groups && fewest < kFewestSandwichGroups)) {
-    return;
+  if (!names.empty()) {
+    warn(model,
+         "{} cannot be estimated and is set to 0, because other terms already describe its rows, "
+         "as when a cell of an interaction is empty",
+         listed(names));
   }
-  model.warnings.emplace_back(
-      information_affordable(problem, model.components.size())
-          ? "there are no standard errors, because the information matrix is singular at this fit"
-          : "there are no standard errors, because the model has too many parameters");
 }
 
-void warn_of_selection(Model& model) {
-  if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
-    model.warnings.push_back(
-        fmt::format("BIC chose k = {}, the largest that was fitted; a larger k may fit better",
-                    model.criteria.k));
+std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std::string>& terms,
+                                       const std::vector<Spread>& spreads) {
+  std::vector<std::string> names;
+  for (std::size_t term = 0; term < spreads.size(); ++term) {
+    if (std::isnan(spreads[term].std_error) &&
+        std::ranges::count(basis.aliased, to_index(term)) == 0) {
+      names.push_back(fmt::format("'{}'", terms[term]));
+    }
   }
-  const auto better = std::find_if(
-      model.selection.begin(), model.selection.end(),
-      [&](const Criteria& other) { return other.bic < model.criteria.bic - kDecisiveBic; });
-  if (better != model.selection.end()) {
-    model.warnings.push_back(fmt::format(
-        "k = {0} has a far lower BIC, but was passed over as degenerate; outliers can cause this, "
-        "and a fit with -k {0} alone says why",
-        better->k));
-  }
+  return names;
 }
 
 }  // namespace
 
-std::vector<std::pair<Index, Index>> duplicate_pairs(const Problem& problem,
-                                                     const Parameters& theta) {
-  std::vector<std::pair<Index, Index>> pairs;
-  for (Index l = 0; l < theta.cols(); ++l) {
-    for (Index j = 0; j < l; ++j) {
-      if (separation(problem, theta.col(j), theta.col(l)) < kDuplicateSeparation) {
-        pairs.emplace_back(j, l);
-        break;
-      }
-    }
-  }
-  return pairs;
+bool is_degenerate(const Problem& problem, const Solution& solution) {
+  Index smallest = 0;
+  solution.mass.minCoeff(&smallest);
+  return !solution.admissible || is_thin(problem, solution, smallest) ||
+         !duplicate_pairs(problem, solution.theta).empty();
 }
 
-void add_warnings(const Problem& problem, const Parameters& theta, Model& model) {
-  if (!model.converged) {
-    model.warnings.push_back("the fit did not converge: " + model.termination);
+void warn_of_components(const Problem& problem, const Solution& solution, Model& model) {
+  bool point_mass = false;
+  for (Index j = 0; j < solution.theta.cols(); ++j) {
+    point_mass = warn_of_component(problem, solution, j, model) || point_mass;
   }
-  warn_of_components(problem, theta, model);
+  for (const auto& [j, l] : duplicate_pairs(problem, solution.theta)) {
+    warn(model, "components {} and {} coincide; try a smaller k", j + 1, l + 1);
+  }
+  const Ties& ties = problem.totals.ties;
+  if (!point_mass && ties.zeros > std::max(kHeapedShare, 5 * ties.rate()) &&
+      ties.zeros * problem.totals.weight > kHandful * problem.row_weight) {
+    warn(model,
+         "{:.0f}% of the rows have '{}' exactly 0, far more than any other value; --point-mass 0 "
+         "gives them a class of their own",
+         100 * ties.zeros, model.response);
+  }
+}
+
+void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model& model) {
+  warn_of_aliased(problem.basis, model.terms, model);
+  warn_of_aliased(problem.class_basis, model.class_terms, model);
   warn_of_separation(problem, model);
-  warn_of_errors(problem, model);
-  if (model.search.reached == 1 && model.search.starts >= 10) {
-    model.warnings.push_back(fmt::format(
-        "only one of {} starts reached this optimum, so a better one may exist; try another seed",
-        model.search.starts));
+  for (std::size_t j = 0; j < model.components.size(); ++j) {
+    const auto& spreads = model.components[j].uncertainty;
+    const Vector sums = term_sums.col(to_index(j));
+    std::vector<std::string> names;
+    if (spreads) {
+      names = not_estimable(problem.basis, model.terms, spreads->coefficients);
+      if (!names.empty()) {
+        warn(model,
+             "in component {}, {} cannot be estimated: its rows say nothing of that, so the value "
+             "is arbitrary and has no standard error",
+             j + 1, listed(names));
+      }
+      if (const auto odds =
+              not_estimable(problem.class_basis, model.class_terms, spreads->class_coefficients);
+          !odds.empty()) {
+        warn(model,
+             "in component {}, the log odds of {} cannot be estimated, and have no standard error",
+             j + 1, listed(odds));
+      }
+    }
+    std::vector<std::string> few;
+    for (std::size_t column = 0; column < problem.shape.predictors && !is_small(problem, sums[0]);
+         ++column) {
+      const std::size_t term = column + (problem.intercept ? 1 : 0);
+      const double ones = sums[to_index(column + 1)] + problem.totals.centre[column] * sums[0];
+      const double rows = std::max(0.0, std::min(ones, sums[0] - ones)) / problem.row_weight;
+      const bool named = spreads && std::isnan(spreads->coefficients[term].std_error);
+      if (is_indicator(problem, column) && rows < kHandful && !named &&
+          std::ranges::count(model.shared_terms, model.terms[term]) == 0) {
+        few.push_back(fmt::format("'{}' ({:.1f})", model.terms[term], rows));
+      }
+    }
+    if (!few.empty()) {
+      warn(model,
+           "in component {}, only a handful of rows lie behind {}; merge levels, or use --shared",
+           j + 1, listed(few));
+    }
   }
-  warn_of_selection(model);
+}
+
+void warn_of_dependence(const std::vector<Component>& observed,
+                        const std::vector<Component>& sandwich, Model& model) {
+  double largest = 0;
+  for (std::size_t j = 0; j < observed.size(); ++j) {
+    for (std::size_t term = 0; term < model.terms.size(); ++term) {
+      largest = std::fmax(largest, sandwich[j].uncertainty->coefficients[term].std_error /
+                                       observed[j].uncertainty->coefficients[term].std_error);
+    }
+  }
+  if (largest > kFarLargerError) {
+    warn(model,
+         "the sandwich errors are up to {:.1f} times those printed, so the rows of a group are not "
+         "independent within its class; use --covariance sandwich, or --random",
+         largest);
+  }
+}
+
+void warn_of_search(Model& model) {
+  if (!model.converged) {
+    warn(model, "the fit did not converge: {}", model.termination);
+  }
+  const SearchSummary& search = model.search;
+  const std::optional<double> score = model.criteria.score;
+  if (search.starts >= 10 && search.reached <= std::max<std::size_t>(1, search.starts / 25)) {
+    warn(model,
+         "only {} of {} starts reached this optimum, so a better one may exist; try another seed",
+         search.reached, search.starts);
+  }
+  if (score && !search.rivals.empty() && search.rivals[0].score < *score + kCloseScore) {
+    warn(model,
+         "another optimum scores within {:.2f} of this one, so the data does not choose between "
+         "them",
+         std::abs(*search.rivals[0].score - *score));
+  }
+  for (const Criteria& other : model.selection) {
+    if (other.k != model.criteria.k && score && other.score < *score + kCloseScore) {
+      warn(model, "k = {} scores {}", other.k,
+           other.score < *score
+               ? "better, but its noise levels are outside --min-sigma-ratio"
+               : "nearly as well, so the data does not settle the number of components");
+    }
+  }
+  if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
+    warn(model, "the score chose k = {}, the largest that was fitted; a larger k may fit better",
+         model.criteria.k);
+  }
+}
+
+void warn_of_weights(const Problem& problem, Model& model) {
+  if (problem.totals.design_effect) {
+    return;
+  }
   if (problem.totals.weight < 0.999 * static_cast<double>(model.rows)) {
-    model.warnings.push_back(
-        fmt::format("the weights count rows, so the criteria and standard errors take these {} "
-                    "rows as only {:.3g}; if they are relative weights, scale them to average 1",
-                    model.rows, problem.totals.weight));
+    warn(model,
+         "the weights count rows, so the criteria and standard errors take these {} rows as only "
+         "{:.3g}; if they are relative weights, use --sampling-weights",
+         model.rows, problem.totals.weight);
+  } else if (problem.row_weight > 10 && !problem.totals.grouped) {
+    warn(model,
+         "most rows are exact copies of others, by their weights or by repeats. The standard "
+         "errors count every copy, and the choice of k does not; for a survey's weights, use "
+         "--sampling-weights");
   }
 }
 

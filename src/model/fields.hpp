@@ -42,6 +42,8 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field("row_weights", specification.row_weights);
   field("group", specification.group);
   field("group_scope", specification.group_scope);
+  field.changes_model("group_weights", specification.group_weights);
+  field.changes_model("sampling_weights", specification.sampling_weights);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -79,6 +81,7 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field("coefficients", component.coefficients);
   field("class_coefficients", component.class_coefficients);
   field("effective_rows", component.effective_rows);
+  field.informative("effective_groups", component.effective_groups);
   field.informative("uncertainty", component.uncertainty);
   field.informative("std_errors", RepeatedErrors(component));
 }
@@ -92,6 +95,7 @@ void list_fields(MaybeConst<Criteria> auto& criteria, auto& field) {
   field("icl", criteria.icl);
   field("entropy", criteria.entropy);
   field("degenerate", criteria.degenerate);
+  field.informative("score", criteria.score);
 }
 
 void list_fields(MaybeConst<MissingCells> auto& missing, auto& field) {
@@ -102,6 +106,7 @@ void list_fields(MaybeConst<MissingCells> auto& missing, auto& field) {
 void list_fields(MaybeConst<Rival> auto& rival, auto& field) {
   field("log_likelihood", rival.log_likelihood);
   field("starts", rival.starts);
+  field.informative("score", rival.score);
 }
 
 void list_fields(MaybeConst<SearchSummary> auto& search, auto& field) {

@@ -36,9 +36,13 @@ bool solve_definite(const Matrix& matrix, Matrix& right) {
   return right.allFinite();
 }
 
-Matrix top_eigenvectors(const Matrix& matrix, Index count) {
+std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix);
-  Matrix vectors = solver.eigenvectors().rightCols(count).rowwise().reverse();
+  return {solver.eigenvalues(), solver.eigenvectors()};
+}
+
+Matrix top_eigenvectors(const Matrix& matrix, Index count) {
+  Matrix vectors = eigen_decomposition(matrix).second.rightCols(count).rowwise().reverse();
   // Rounding may choose the sign, so fix it by the largest entry.
   for (Index column = 0; column < count; ++column) {
     Index largest = 0;

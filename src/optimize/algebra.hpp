@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 namespace wmlr {
@@ -24,6 +25,9 @@ void append(const Matrix& values, std::vector<double>& list);
 
 // Overwrites `right` with matrix⁻¹ right. Returns false if the matrix is not positive definite.
 bool solve_definite(const Matrix& matrix, Matrix& right);
+
+// Of a symmetric matrix: the eigenvalues in rising order, and their vectors as columns.
+std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix);
 
 // Of a symmetric matrix, as columns, from the largest eigenvalue down.
 Matrix top_eigenvectors(const Matrix& matrix, Index count);

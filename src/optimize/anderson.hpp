@@ -16,6 +16,9 @@ class Anderson {
 
   void forget();
 
+  // The steps have shifted by a constant, so the changes so far still hold.
+  void skip() { last_point_.resize(0); }
+
  private:
   Vector last_point_;
   Vector last_step_;

@@ -12,8 +12,9 @@
 namespace wmlr {
 namespace {
 
-// A combination whose mean square is under this share of its parts' is rounding error.
-constexpr double kCollinear = 1e-12;
+// A combination whose mean square is under this share of its parts' is rounding error. R's lm
+// has the same limit, which lets through a factor times a date such as 20240301.
+constexpr double kCollinear = 1e-14;
 
 // `form` is a combination of columns that is constant over the rows.
 [[noreturn]] void refuse_collinear(const BasisTerms& terms, const Matrix& moments,
@@ -55,8 +56,10 @@ Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
   const Index size = to_index(names.size());
   Basis basis{Matrix(moments.rows(), size), Matrix(size, size), shared - order.begin()};
   Matrix duals(moments.rows(), size);  // moments × forms
-  for (Index done = 0; done < size; ++done) {
-    const Index term = order[to_size(done)];
+  const Index own_terms = basis.own;
+  Index done = 0;
+  for (Index place = 0; place < size; ++place) {
+    const Index term = order[to_size(place)];
     const Index column = terms.intercept ? term : term + 1;
     Vector form = Vector::Unit(moments.rows(), column);
     form[0] += column > 0 ? terms.centre[to_size(column - 1)] : 0;
@@ -71,13 +74,20 @@ Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
     const double square = form.dot(dual);
     if (square <= kCollinear * form.cwiseAbs2().dot(moments.diagonal()) ||
         (column > 0 && square <= std::pow(1e-15 * terms.centre[to_size(column - 1)], 2))) {
-      refuse_collinear(terms, moments, form, names[to_size(term)]);
+      if (std::ranges::count(terms.optional, names[to_size(term)]) == 0) {
+        refuse_collinear(terms, moments, form, names[to_size(term)]);
+      }
+      basis.aliased.push_back(term);
+      basis.own -= place < own_terms ? 1 : 0;
+      continue;
     }
     const double length = std::sqrt(square);
     basis.forms.col(done) = form / length;
     basis.in_terms.col(done) = in_terms / length;
-    duals.col(done) = dual / length;
+    duals.col(done++) = dual / length;
   }
+  basis.forms.conservativeResize(Eigen::NoChange, done);
+  basis.in_terms.conservativeResize(Eigen::NoChange, done);
   return basis;
 }
 

@@ -13,6 +13,7 @@ struct Basis {
   Matrix forms;     // A column per coordinate: weights on (1, centred columns).
   Matrix in_terms;  // The same coordinates, as weights on the terms in the data's units.
   Index own = 0;    // The coordinates after these have coefficients that all components share.
+  std::vector<Index> aliased = {};  // The terms that were left out. Their coefficients are 0.
 
   Index size() const { return forms.cols(); }
 };
@@ -22,10 +23,11 @@ struct BasisTerms {
   std::vector<double> centre;
   bool intercept = true;
   std::vector<std::string> shared = {};
+  std::vector<std::string> optional = {};  // Each is left out if it is a combination of others.
 };
 
 // `moments` is the mean of (1, centred columns)(1, centred columns)ᵀ.
-// Throws InputError, naming the terms, if one is a combination of others.
+// Throws InputError, naming the terms, if any other is a combination of others.
 Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments);
 
 // "(Intercept)", if there is one, and then the columns.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
+
+#include "optimize/penalty.hpp"
 
 namespace wmlr {
 namespace {
@@ -20,18 +23,34 @@ constexpr double kRoundingFall = 1e-11;  // Of the log-likelihood, per row.
 }  // namespace
 
 Climb::Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start,
-             double fraction)
-    : problem_(&problem), k_(start.cols()), point_(problem.map.constrained(start)) {
-  resume(rule, fraction);
+             Objective objective)
+    : problem_(&problem), k_(start.cols()), objective_(std::move(objective)), accepted_(start) {
+  go(Matrix::Zero(start.rows(), k_));
+  resume(rule, objective_.fraction);
+}
+
+void Climb::drop_penalty() {
+  if (!std::exchange(objective_.bounded, false) || problem_->symmetric()) {
+    return;
+  }
+  if (problem_->totals.rating) {
+    resume(*rule_, objective_.fraction);
+    history_.clear();
+  }
+  anderson_.skip();
+  proposal_ = {};
+  values_.clear();
+  change_ = kInfinity;
 }
 
 void Climb::resume(const UpdateRule& rule, double fraction) {
-  if (fraction != fraction_) {
+  if (fraction != objective_.fraction) {
+    values_.clear();
     history_.clear();
     rounds_ = 0;
   }
   rule_ = &rule;
-  fraction_ = fraction;
+  objective_.fraction = fraction;
   const Parameters start = extrapolated_ ? theta() : next_theta();
   point_ = Matrix::Zero(start.rows(), to_index(outline().players()) * k_);
   point_.leftCols(k_) = start;
@@ -40,13 +59,14 @@ void Climb::resume(const UpdateRule& rule, double fraction) {
   anderson_.forget();
   extrapolated_ = false;
   damping_ = stretch_ = 1;
-  log_likelihood_ = -kInfinity;
+  log_likelihood_ = value_ = -kInfinity;
   change_ = kInfinity;
 }
 
 Query Climb::query() const {
-  Query query = problem_->query(rule_->query(*problem_), next_theta(), point_.rightCols(k_));
-  query.fraction = fraction_;
+  Query query = problem_->query(rule_->query(*problem_), next_theta(), point_.rightCols(k_),
+                                objective_.bounded);
+  query.fraction = objective_.fraction;
   return query;
 }
 
@@ -63,17 +83,31 @@ std::size_t Climb::reply_size() const { return wmlr::reply_size(outline(), probl
 
 void Climb::accept(std::span<const double> sums) {
   ++rounds_;
-  const Evaluation at(*problem_, next_theta(), outline(), sums);
-  if (retreats(at)) {
+  Evaluation at(*problem_, next_theta(), outline(), sums);
+  at.log_sigma_floors = floors();
+  double value = at.log_likelihood;
+  if (objective_.bounded) {
+    const Penalty penalty(*problem_, next_theta());
+    value -= penalty.value;
+    at.gradient -= penalty.gradient;
+    at.information += penalty.information;
+  }
+  if (std::isnan(value) && !extrapolated_) {
+    refused_ = std::ranges::all_of(sums, [](double sum) { return std::isnan(sum); });
+    failed_ = true;
+    return;
+  }
+  if (retreats((value_ - value) / at.mass.sum())) {
     return;
   }
   accepted_ = point_;
   log_likelihood_ = at.log_likelihood;
+  values_.push_back(value_ = value);
   mass_ = at.mass;
   unit_mass_ = at.unit_mass;
   proposal_ = rule_->propose(*problem_, accepted_, at);
   if (!proposal_.step.allFinite() || !std::isfinite(log_likelihood_) ||
-      mass_.minCoeff() * problem_->rows_per_weight() < kEmptyRows) {
+      mass_.minCoeff() < kEmptyRows * std::min(1.0, problem_->row_weight)) {
     failed_ = true;
     return;
   }
@@ -85,8 +119,16 @@ void Climb::accept(std::span<const double> sums) {
   record(at);
 }
 
-bool Climb::retreats(const Evaluation& at) {
-  const double fall = (log_likelihood_ - at.log_likelihood) / at.mass.sum();
+RowVector Climb::floors() const {
+  if (objective_.log_sigma_floors.size() > 0) {
+    return objective_.log_sigma_floors;
+  }
+  return RowVector::Constant(k_, objective_.bounded && !problem_->symmetric()
+                                     ? problem_->log_sigma_resolution
+                                     : problem_->log_sigma_floor());
+}
+
+bool Climb::retreats(double fall) {
   if (proposal_.step.size() == 0 || fall <= kRoundingFall) {
     damping_ = std::min(1.0, damping_ * kDampingRecovery);
     return false;
@@ -135,6 +177,8 @@ Matrix Climb::choose_move(const Evaluation& at) {
 
 void Climb::go(const Matrix& move) {
   point_ = accepted_ + move;
+  auto log_sigma = point_.row(problem_->sigma_row()).head(k_);
+  log_sigma = log_sigma.cwiseMax(floors());
   point_.leftCols(k_) = problem_->map.constrained(point_.leftCols(k_));
   failed_ = failed_ || !point_.allFinite();
 }
@@ -161,11 +205,11 @@ void Climb::record(const Evaluation& at) {
 }
 
 double Climb::recent_gain(std::size_t rounds) const {
-  if (history_.size() <= rounds) {
+  if (values_.size() <= rounds) {
     return kInfinity;
   }
-  return std::abs(log_likelihood_ - history_[history_.size() - 1 - rounds].log_likelihood) /
-         static_cast<double>(rounds);
+  return std::abs(values_.back() - values_[values_.size() - 1 - rounds]) /
+         static_cast<double>(rounds) / problem_->row_weight;
 }
 
 }  // namespace wmlr

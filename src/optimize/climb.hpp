@@ -1,8 +1,8 @@
-// One start, iterated by one rule toward a maximum of the likelihood.
+// One start, iterated by one rule toward a maximum of its objective.
 //
 // Each round gives the rule's step. The move taken is Anderson's extrapolation where that leads
 // uphill, and otherwise the step, stretched further each time as it crosses a plateau. A move that
-// lowers the likelihood is taken back in favour of the plain step, and a plain step that does so is
+// lowers the objective is taken back in favour of the plain step, and a plain step that does so is
 // shortened from then on. So no rule ever descends.
 #pragma once
 
@@ -18,9 +18,17 @@
 
 namespace wmlr {
 
+// The log-likelihood of some of the rows, plain or bounded.
+struct Objective {
+  double fraction = 1;
+  bool bounded = false;  // Less its penalty, and with no σ finer than the response's grid.
+  RowVector log_sigma_floors = {};  // If given, per class.
+};
+
 class Climb {
  public:
-  Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start, double fraction);
+  Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start,
+        Objective objective);
 
   Query query() const;
   std::size_t reply_size() const;
@@ -29,13 +37,18 @@ class Climb {
   // Goes on from the present model, under another rule or on other rows.
   void resume(const UpdateRule& rule, double fraction);
 
+  // Goes on to the plain maximum on the same rows, with what it has learnt of the curvature.
+  void drop_penalty();
+
   const UpdateRule& rule() const { return *rule_; }
   std::size_t rounds() const { return rounds_; }
-  bool failed() const { return failed_; }  // A class emptied, or a sum was not finite.
+  bool failed() const { return failed_; }    // A class emptied, or a sum was not finite.
+  bool refused() const { return refused_; }  // A site gave no sums.
 
   // The last model that was accepted, and what its round found.
   Parameters theta() const { return accepted_.leftCols(k_); }
   double log_likelihood() const { return log_likelihood_; }
+  double value() const { return value_; }  // Of the objective.
   const RowVector& mass() const { return mass_; }
   const RowVector& unit_mass() const { return unit_mass_; }
   const std::vector<Iteration>& history() const { return history_; }
@@ -46,13 +59,14 @@ class Climb {
   // The longer of that model's step and move, each parameter in its own scale.
   double change() const { return change_; }
 
-  // The mean gain in log-likelihood over the last few accepted rounds; infinite before there are
-  // any.
+  // The mean gain in the objective, per distinct row's weight, over the last few accepted rounds;
+  // infinite before there are any.
   double recent_gain(std::size_t rounds) const;
 
  private:
   Query outline() const;  // The query without its numbers.
-  bool retreats(const Evaluation& at);
+  RowVector floors() const;
+  bool retreats(double fall);
   Matrix plain_move(double length) const;
   Matrix choose_move(const Evaluation& at);
   void go(const Matrix& move);
@@ -62,7 +76,7 @@ class Climb {
   const Problem* problem_;
   const UpdateRule* rule_ = nullptr;
   Index k_;
-  double fraction_ = 1;
+  Objective objective_;
 
   Matrix point_;  // The state in the pending query.
   Matrix accepted_;
@@ -73,12 +87,15 @@ class Climb {
   double stretch_ = 1;
 
   double log_likelihood_ = 0;
+  double value_ = 0;
+  std::vector<double> values_;
   double change_ = 0;
   RowVector mass_;
   RowVector unit_mass_;
   std::vector<Iteration> history_;
   std::size_t rounds_ = 0;
   bool failed_ = false;
+  bool refused_ = false;
 };
 
 }  // namespace wmlr

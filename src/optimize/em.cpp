@@ -76,7 +76,11 @@ bool fit_jointly(const Problem& problem, const Parameters& theta, const Evaluati
 void fit_classes(const Problem& problem, const Evaluation& at, Parameters& step) {
   Matrix information = at.class_information();
   information.diagonal().array() +=
-      1e-8 * at.unit_mass.sum();  // Adding to every η changes nothing.
+      1e-8 * at.unit_mass.sum();             // Adding to every η changes nothing.
+  for (Index j = 0; j < step.cols(); ++j) {  // The penalty's share.
+    information.diagonal()[j * problem.class_terms()] +=
+        at.information(problem.class_row(), j) - std::max(at.unit_mass[j], at.prior_mass[j]);
+  }
   Matrix change = Matrix(at.gradient.bottomRows(problem.class_terms())).reshaped();
   if (solve_definite(information, change)) {
     change *= std::min(1.0, kLongestClassStep / change.cwiseAbs().maxCoeff());

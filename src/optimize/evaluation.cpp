@@ -36,6 +36,7 @@ Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Qu
                     per_class(layout_.class_pull, class_width));
   }
 
+  log_sigma_floors = RowVector::Constant(theta.cols(), problem.log_sigma_floor());
   information.resize(theta.rows(), theta.cols());
   information.topRows(problem.terms()).rowwise() =
       totals.row(ScoreSums::kInformation).cwiseQuotient(problem.sigmas(theta).cwiseAbs2());
@@ -49,7 +50,7 @@ Vector Evaluation::centred_moment(Index j) const {
 }
 
 Matrix Evaluation::centred_gram(Index j) const {
-  const std::size_t width = layout_.gram_width;
+  const std::size_t width = problem_.shape.term_width();
   return symmetric_from(sums_ + layout_.grams + to_size(j) * triangle(width), width);
 }
 

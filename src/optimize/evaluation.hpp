@@ -28,6 +28,8 @@ class Evaluation {
   // noise it is n_j/σ_j² for b_j, 2 n_j for log σ_j, and the class's units for η_j.
   Parameters information;
 
+  RowVector log_sigma_floors;  // Under which no step may lead.
+
   // For kCritic: the derivative of Σ_model φ in θ, with the critic φ held still.
   Parameters pull;
 
@@ -35,7 +37,7 @@ class Evaluation {
   Vector centred_moment(Index j) const;
   Matrix centred_gram(Index j) const;
 
-  // With the grams: Σ (diag π − π πᵀ) ⊗ c cᵀ, the information on η were the classes known.
+  // For kStatistics: Σ (diag π − π πᵀ) ⊗ c cᵀ, the information on η were the classes known.
   Matrix class_information() const;
 
  private:

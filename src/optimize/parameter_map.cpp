@@ -1,5 +1,7 @@
 #include "optimize/parameter_map.hpp"
 
+#include <algorithm>
+
 namespace wmlr {
 namespace {
 
@@ -67,13 +69,14 @@ Matrix ParameterMap::natural_step(const Matrix& information, Matrix gradient) co
   return gradient;
 }
 
-FreeParameters ParameterMap::free_parameters(Index classes) const {
+FreeParameters ParameterMap::free_parameters(Index classes, const std::vector<Index>& held) const {
   FreeParameters free;
   for (Index j = 0; j < classes; ++j) {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       const Tie tie = rows_[row].tie;
       const bool follows = j > 0 && (tie == Tie::kShared || tie == Tie::kOpposite);
-      const bool fixed = tie == Tie::kFixed || (tie == Tie::kRelative && j == 0);
+      const bool fixed = tie == Tie::kFixed || (tie == Tie::kRelative && j == 0) ||
+                         std::ranges::count(held, to_index(free.source.size())) > 0;
       free.source.push_back(fixed ? -1 : follows ? free.source[row] : free.count++);
       free.sign.push_back(follows && tie == Tie::kOpposite ? -1 : 1);
     }

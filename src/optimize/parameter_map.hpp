@@ -49,7 +49,8 @@ class ParameterMap {
   // J (Jᵀ D J)⁻¹ Jᵀ gradient, for a diagonal information D of θ's shape.
   Matrix natural_step(const Matrix& information, Matrix gradient) const;
 
-  FreeParameters free_parameters(Index classes) const;
+  // The entries in `held` count as fixed.
+  FreeParameters free_parameters(Index classes, const std::vector<Index>& held = {}) const;
 
  private:
   std::vector<RowRule> rows_;

@@ -4,12 +4,21 @@
 #include <cmath>
 #include <utility>
 
+#include "optimize/penalty.hpp"
+
 namespace wmlr {
 namespace {
 
 // Each is a share of the response's standard deviation.
 constexpr double kSigmaFloor = 1e-8;
 constexpr double kLeastScale = 1e-6;  // Second moments cannot resolve a smaller residual.
+
+// In steps of the response's grid. A density of this σ sums over the grid to within 0.2% of 1.
+constexpr double kLeastGridSigma = 0.6;
+constexpr double kLeastRatedSigma = 0.15;  // Nearly all of such a class is at one level.
+
+// Copies are discounted, but never so far that this share of the data is too little for a class.
+constexpr double kAlwaysRealShare = 0.1;
 
 // For terms whose columns start at `first`.
 Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, std::size_t first) {
@@ -41,9 +50,12 @@ Problem::Problem(const Terms& names, Totals counted, Matrix second_moments, FitO
     : options(std::move(chosen)),
       totals(std::move(counted)),
       shape{names.predictors.size(), names.class_covariates.size()},
+      intercept(names.intercept),
       moments(std::move(second_moments)),
-      basis(basis_of({names.predictors, {}, names.intercept, names.shared}, totals, moments, 0)),
-      class_basis(basis_of({names.class_covariates, {}}, totals, moments, shape.predictors)),
+      basis(basis_of({names.predictors, {}, names.intercept, names.shared, names.cells}, totals,
+                     moments, 0)),
+      class_basis(basis_of({names.class_covariates, {}, true, {}, names.cells}, totals, moments,
+                           shape.predictors)),
       least_squares(Vector::Zero(basis.size())),
       residual_form(Vector::Unit(moments.rows(), moments.rows() - 1)) {
   const Index width = basis.forms.rows();
@@ -61,13 +73,18 @@ Problem::Problem(const Terms& names, Totals counted, Matrix second_moments, FitO
   residual_form /= scale;
   response_spread = spread / scale;
   map = map_for(*this);
-  if (names.intercept && names.shared.empty()) {
+
+  const double mean_weight = totals.weight / static_cast<double>(totals.rows);
+  const Grain grain = grain_of(totals.ties, std::min(1.0, mean_weight), spread, scale);
+  const double most_copies = totals.weight * kAlwaysRealShare / rows_to_be_exact(basis.own);
+  row_weight = totals.design_effect.value_or(
+      std::max(std::min(grain.copies, most_copies), std::min(1.0, mean_weight)));
+  const double least =
+      totals.rating ? kLeastRatedSigma * totals.rating->front() : kLeastGridSigma * grain.step;
+  log_sigma_resolution = std::log(std::max(least / scale, kSigmaFloor * response_spread));
+  if (names.intercept && names.shared.empty() && basis.aliased.empty()) {
     from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
   }
-}
-
-double Problem::rows_per_weight() const {
-  return std::max(1.0, static_cast<double>(totals.rows) / totals.weight);
 }
 
 RowVector Problem::priors(const Parameters& theta) const {
@@ -111,10 +128,15 @@ Parameters Problem::from_model(const Model& model) const {
   return map.constrained(std::move(theta));
 }
 
-Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
+Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt,
+                     bool bounded) const {
   Query query;
   query.kind = kind;
   query.family_number = family_number;
+  if (bounded && totals.rating && !symmetric()) {
+    query.family_number = number_of(rated_normal_family());
+    query.settings.assign(totals.rating->begin(), totals.rating->end());
+  }
   query.k = to_size(theta.cols());
   query.mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic);
   const Index lines = to_index(query.lines());

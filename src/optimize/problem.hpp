@@ -8,6 +8,7 @@
 #include "optimize/algebra.hpp"
 #include "optimize/basis.hpp"
 #include "optimize/parameter_map.hpp"
+#include "optimize/repeats.hpp"
 #include "passes/query.hpp"
 #include "wmlr/fit.hpp"
 
@@ -21,9 +22,13 @@ using Parameters = Matrix;
 struct Totals {
   std::size_t rows = 0;
   double weight = 0;  // The sum of the row weights.
-  double units = 0;   // The groups, or else that sum.
+  double units = 0;   // The sum of the groups' weights, or else that sum.
   bool grouped = false;
   std::vector<double> centre;
+  std::optional<double> design_effect = {};  // Of survey weights: n Σ w² / (Σ w)².
+  Ties ties = {};
+  std::optional<std::array<double, 3>> rating = {};  // See rating_scale().
+  std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
 };
 
 struct Problem {
@@ -33,6 +38,7 @@ struct Problem {
   FitOptions options;
   Totals totals;
   Shape shape;
+  bool intercept;
   std::size_t family_number = 0;
   Matrix moments;
   Basis basis;
@@ -47,8 +53,11 @@ struct Problem {
   // centred columns to b. Otherwise empty.
   Matrix from_centred;
 
-  // Turns a sum of weights into rows: 1, unless the weights are fractions on average.
-  double rows_per_weight() const;
+  // The weight that is one distinct row's worth of evidence. It is 1 for plain rows.
+  double row_weight = 1;
+
+  // Under this σ the response's grid would show, and the likelihood would gain by its ties.
+  double log_sigma_resolution = 0;
 
   bool symmetric() const { return options.constraints.symmetric; }
   bool sigma_fixed() const { return map.rule(sigma_row()).tie == Tie::kFixed; }
@@ -74,8 +83,9 @@ struct Problem {
   Matrix coefficients(const Parameters& theta) const;
   Parameters from_model(const Model& model) const;
 
-  // `tilt` is for kCritic alone.
-  Query query(QueryKind kind, const Parameters& theta, const Parameters& tilt = {}) const;
+  // `tilt` is for kCritic alone. A bounded query scores a rating by the probability of its level.
+  Query query(QueryKind kind, const Parameters& theta, const Parameters& tilt = {},
+              bool bounded = false) const;
 };
 
 }  // namespace wmlr

@@ -67,14 +67,14 @@ Proposal minimax_round(const Problem& problem, const Matrix& state, const Evalua
   const double room = room_for(problem, theta, t);
   const double best_strength = variance > 0 ? std::clamp(gap / variance, -room, room) : 0;
 
-  const auto step_at = [=, &problem](double strength) {
+  const auto step_at = [=, &problem, floors = at.log_sigma_floors](double strength) {
     Parameters move = strength * t;
     // A tilt t of z² − 1 multiplies the variance by 1 + 2t.
     auto noise = move.row(problem.sigma_row()).array();
     noise = (2 * noise).max(kLeastVarianceRatio - 1).log1p() / 2;
     Parameters tilt = within_reach(problem, theta, ascent - strength * transport);
     // The critic asks for no σ under the floor, or the model could never come to rest on it.
-    const auto above = problem.log_sigma_floor() - theta.row(problem.sigma_row()).array() - noise;
+    const auto above = floors.array() - theta.row(problem.sigma_row()).array() - noise;
     tilt.row(problem.sigma_row()) = tilt.row(problem.sigma_row()).array().max(above.min(0));
 
     Matrix change(move.rows(), 2 * move.cols());

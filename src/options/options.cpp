@@ -93,8 +93,8 @@ Option components(FitSettings& settings) {
     require_from(options.k, "the end of the range of -k", options.k_max.value_or(options.k));
   };
   return {"-k", "K",
-          fmt::format("Components, or a range such as 1..6 to choose from by BIC [{}]", options.k),
-          set, check};
+          fmt::format("Components, or a range such as 1..6 to choose from [{}]", options.k), set,
+          check};
 }
 
 Option saved_start(FitSettings& settings) {
@@ -140,28 +140,32 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--class-formula", "TEXT", "What the class weights depend on: '~ c + d'",
                 roles.class_formula),
           entry("--weights", "COLUMN", "How often each row occurs", roles.row_weights),
+          entry("--group-weights", "COLUMN", "How often each group occurs", roles.group_weights),
+          entry("--sampling-weights", "COLUMN", "A survey's weights, of rows or else of groups",
+                roles.sampling_weights),
           entry("--group", "COLUMN", "Rows with one label share a class", roles.group),
           scope("--local-groups", "With --group: a label in two files names two groups",
                 roles.group_scope, GroupScope::kLocal),
           scope("--group-by-site", "In place of --group: the rows of each file share a class",
                 roles.group_scope, GroupScope::kWholeSite),
       });
-  add_section(table, "Search",
-              {
-                  choice("--method", "How to fit", fit.method),
-                  entry("--starts", "N", "Exactly N starts, and no further search", fit.starts,
-                        kStartCount),
-                  saved_start(settings),
-                  entry("--seed", "N", "Of the random starts", fit.seed),
-                  entry("--max-iterations", "N", "Per start [1000; 300 for wmlr-paper]",
-                        fit.max_iterations, kAtLeastOne),
-                  entry("--tolerance", "T", "Stop at this change in the parameters", fit.tolerance,
-                        kAboveZero),
-                  entry("--min-sigma-ratio", "R", "A lower min sigma / max sigma is degenerate",
-                        fit.min_sigma_ratio, kRatio),
-                  entry("--lambda", "L", "The penalty of wmlr-paper", fit.lambda, kAboveZero),
-                  threads(fit.threads),
-              });
+  add_section(
+      table, "Search",
+      {
+          choice("--method", "How to fit", fit.method),
+          entry("--starts", "N", "Exactly N starts, and no further search", fit.starts,
+                kStartCount),
+          saved_start(settings),
+          entry("--seed", "N", "Of the random starts", fit.seed),
+          entry("--max-iterations", "N", "Per start [1000; 300 for wmlr-paper]", fit.max_iterations,
+                kAtLeastOne),
+          entry("--tolerance", "T", "Stop at this change in the parameters", fit.tolerance,
+                kAboveZero),
+          entry("--min-sigma-ratio", "R", "Set aside fits with a lower min sigma / max sigma",
+                fit.min_sigma_ratio, kRatio),
+          entry("--lambda", "L", "The penalty of wmlr-paper", fit.lambda, kAboveZero),
+          threads(fit.threads),
+      });
   add_section(table, "Output",
               {
                   choice("--covariance", "Standard errors", fit.covariance),

@@ -1,6 +1,9 @@
 #include "passes/block.hpp"
 
 #include <algorithm>
+#include <bit>
+
+#include "kernels/linear.hpp"
 
 namespace wmlr {
 namespace {
@@ -24,11 +27,21 @@ std::size_t chunk_capacity(const Block& block, Chunk::Length length) {
 
 }  // namespace
 
+void hash_columns(const double* cells, std::size_t columns, TileHashes& hashes) {
+  for (std::size_t column = 0; column < columns; ++column, cells += kTileRows) {
+    for (std::size_t row = 0; row < kTileRows; ++row) {
+      const auto bits = std::bit_cast<std::uint64_t>(cells[row] + 0.0);  // −0 + 0 is +0.
+      hashes[row] = (std::rotl(hashes[row], 29) ^ bits) * 0x9E3779B97F4A7C15ULL;
+    }
+  }
+}
+
 Chunk::Chunk(const Block& block, Length length, Workspace& workspace)
     : block_(block),
       capacity_(chunk_capacity(block, length)),
       first_row_(tile_start(block.begin)),
-      weights_(workspace.take(capacity_)) {
+      weights_in_group_(workspace.take(capacity_)),
+      weights_(block.group_weights != nullptr ? workspace.take(capacity_) : weights_in_group_) {
   if (grouped()) {
     gather_groups(workspace);
   }
@@ -38,7 +51,9 @@ void Chunk::gather_groups(Workspace& workspace) {
   const std::size_t columns = shape().covariates;
   const std::size_t padded = round_up(units(), kTileRows);
   group_weights_ = workspace.zeros(padded);
-  std::fill_n(group_weights_, units(), 1.0);
+  for (std::size_t group = 0; group < units(); ++group) {
+    group_weights_[group] = block_.group_weights != nullptr ? block_.group_weights[group] : 1;
+  }
   double* cells = workspace.zeros(padded * columns);
   covariates_ = {cells, block_.centre + shape().predictors, columns, columns * kTileRows, padded};
   for (std::size_t column = 0; column < columns; ++column) {
@@ -75,12 +90,19 @@ bool Chunk::advance() {
   const std::size_t to = std::min(block_.end - first_row_, count);
   const bool ones = design.weights.empty() && from == 0 && to == count;
   if (!ones || !weights_are_ones_) {
-    std::fill_n(weights_, count, 0.0);
+    std::fill_n(weights_in_group_, count, 0.0);
     for (std::size_t row = from; row < to; ++row) {
-      weights_[row] = design.weights.empty() ? 1 : design.weights[first_row_ + row];
+      weights_in_group_[row] = design.weights.empty() ? 1 : design.weights[first_row_ + row];
     }
   }
   weights_are_ones_ = ones;
+  if (weights_ != weights_in_group_) {
+    spread(group_weights_, weights_);
+    multiply(weights_, weights_in_group_, count, weights_);
+  }
+  const bool weighted = !design.weights.empty() || weights_ != weights_in_group_;
+  least_weight_ =
+      weighted ? std::min(least_weight_, *std::min_element(weights_ + from, weights_ + to)) : 1;
   return true;
 }
 

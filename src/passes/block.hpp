@@ -1,6 +1,8 @@
 // A fixed run of rows, and the walk over it in pieces that stay in the cache.
 #pragma once
 
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -23,7 +25,13 @@ struct Block {
   std::size_t begin = 0;
   std::size_t end = 0;
   std::span<const std::size_t> group_starts;  // From begin to end, or empty.
+  const double* group_weights = nullptr;      // Of those groups, if they have any.
 };
+
+using TileHashes = std::array<std::uint64_t, kTileRows>;
+
+// Mixes adjacent columns of one tile into each row's hash. Scramble a hash before its use.
+void hash_columns(const double* cells, std::size_t columns, TileHashes& hashes);
 
 // Uniform on [0, 1), and the same for the same values at any site.
 inline double hashed_uniform(std::uint64_t key, std::uint64_t salt) {
@@ -50,7 +58,10 @@ class Chunk {
 
   const Rows& rows() const { return rows_; }
   const Rows& terms() const { return terms_; }
-  const double* weights() const { return weights_; }
+  const double* weights() const { return weights_; }  // A row's own, times its group's.
+  const double* weights_in_group() const { return weights_in_group_; }  // Its own alone.
+
+  double least_weight() const { return least_weight_; }  // Of the rows in the block so far.
 
   bool grouped() const { return !block_.group_starts.empty(); }
   std::size_t units() const { return grouped() ? block_.group_starts.size() - 1 : rows_.count; }
@@ -80,8 +91,10 @@ class Chunk {
   Rows rows_;
   Rows terms_;
   Rows covariates_;
+  double* weights_in_group_;
   double* weights_;
   double* group_weights_ = nullptr;
+  double least_weight_ = HUGE_VAL;
   bool weights_are_ones_ = false;
 };
 

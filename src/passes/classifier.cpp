@@ -21,7 +21,8 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
       log_totals_(workspace.take(chunk.capacity())) {}
 
 ClassRows Classifier::rows_of(std::size_t j) const {
-  return {chunk_.rows().count, values_[j], query_.scalars.data() + j * query_.own_parameters()};
+  return {chunk_.rows().count, values_[j], query_.scalars.data() + j * query_.own_parameters(),
+          query_.settings.data(), chunk_.rows()};
 }
 
 void Classifier::find_indices() {
@@ -57,7 +58,7 @@ void Classifier::find_priors() {
 
 // A group's log densities add, so that thousands of rows cannot underflow.
 void Classifier::score_groups() {
-  const double* weights = chunk_.weights();
+  const double* weights = chunk_.weights_in_group();
   for (std::size_t j = 0; j < query_.k; ++j) {
     double* densities = row_posterior_[j];
     std::fill_n(densities, chunk_.rows().count, 0.0);

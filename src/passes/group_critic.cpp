@@ -29,8 +29,8 @@ struct GroupDraw {
       tilts[l] = critic.class_tilt[l][group];
       for (std::size_t row = begin; row < end; ++row) {
         const double at = z(l, row, noise[row - begin]);
-        posterior[l] -= chunk.weights()[row] * (critic.log_sigma[l] + at * at / 2);
-        tilts[l] += chunk.weights()[row] *
+        posterior[l] -= chunk.weights_in_group()[row] * (critic.log_sigma[l] + at * at / 2);
+        tilts[l] += chunk.weights_in_group()[row] *
                     (critic.mean_tilt[l][row] * at + critic.scale_tilt[l] * (at * at - 1));
       }
     }
@@ -55,7 +55,7 @@ struct GroupDraw {
              (critic.mean_tilt[l][row] +
               z(l, row, epsilon) * (2 * critic.scale_tilt[l] - tilts[l] + phi));
     }
-    return sum * chunk.weights()[row];
+    return sum * chunk.weights_in_group()[row];
   }
 };
 

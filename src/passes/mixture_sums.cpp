@@ -9,7 +9,6 @@
 #include "kernels/linear.hpp"
 #include "kernels/mixture.hpp"
 #include "passes/classifier.hpp"
-#include "passes/curvature.hpp"
 #include "passes/group_critic.hpp"
 #include "passes/pass.hpp"
 
@@ -27,7 +26,8 @@ class MixturePass {
         k_(query.k),
         layout_(query, block.shape),
         sums_(sums),
-        chunk_(block, layout_.gram_width > 0 ? Chunk::Length::kLong : Chunk::Length::kShort,
+        chunk_(block,
+               query.kind == QueryKind::kStatistics ? Chunk::Length::kLong : Chunk::Length::kShort,
                workspace),
         classes_(query, chunk_, workspace),
         loadings_(workspace.sheet(query.players() * k_, chunk_.capacity())),
@@ -41,15 +41,8 @@ class MixturePass {
       std::transform(query.scalars.data(), query.scalars.data() + k_, sigmas_,
                      [](double log_sigma) { return std::exp(log_sigma); });
     }
-    if (query.kind == QueryKind::kCurvature) {
-      curvature_.emplace(query, chunk_, classes_, workspace);
-    }
-    if (layout_.gram_width > 0) {
+    if (query.kind == QueryKind::kStatistics) {
       panel_.emplace(block.shape.width(), workspace);
-      least_weight_ = block.design->weights.empty()
-                          ? 1
-                          : *std::min_element(&block.design->weights[block.begin],
-                                              block.design->weights.data() + block.end);
     }
   }
 
@@ -122,13 +115,10 @@ class MixturePass {
 
   void add_second_moments(GramPanel& panel) {
     const Shape& shape = chunk_.shape();
+    const double negligible = kNegligiblePosterior * chunk_.least_weight();
     for (std::size_t j = 0; j < k_; ++j) {
-      double* gram = sums_ + layout_.grams + j * triangle(layout_.gram_width);
-      if (curvature_) {
-        curvature_->add(j, panel, gram);
-      } else {
-        panel.add_rows(chunk_.terms(), information_[j], kNegligiblePosterior * least_weight_, gram);
-      }
+      panel.add_rows(chunk_.terms(), information_[j], negligible,
+                     sums_ + layout_.grams + j * triangle(shape.term_width()));
       for (std::size_t l = 0; l < j && shape.covariates > 0; ++l) {
         multiply(prior_mass(j), classes_.prior()[l], unit_count(), spare_);
         panel.add_rows(
@@ -152,8 +142,6 @@ class MixturePass {
   MomentSums moments_;
   MomentSums class_moments_;
   std::optional<GramPanel> panel_;
-  std::optional<ObservedCurvature> curvature_;
-  double least_weight_ = 1;
 };
 
 }  // namespace
@@ -162,9 +150,7 @@ MixtureLayout::MixtureLayout(const Query& query, const Shape& shape) : size(1) {
   const auto next = [this](std::size_t count) { return std::exchange(size, size + count); };
   const std::size_t critic = query.players() - 1;
   const std::size_t own = query.own_parameters();
-  if (query.kind == QueryKind::kStatistics || query.kind == QueryKind::kCurvature) {
-    gram_width = shape.term_width() + (query.kind == QueryKind::kCurvature ? own : 0);
-  }
+  const std::size_t second = query.kind == QueryKind::kStatistics ? 1 : 0;
   score_sums = next(query.k * ScoreSums::size(own));
   moments = next(query.lines() * shape.term_width());
   pull = next(critic * query.lines() * shape.term_width());
@@ -172,10 +158,9 @@ MixtureLayout::MixtureLayout(const Query& query, const Shape& shape) : size(1) {
   class_moments = next(query.k * shape.class_width());
   prior_moments = next(query.k * shape.class_width());
   class_pull = next(critic * query.k * shape.class_width());
-  grams = next(query.k * triangle(gram_width));
-  prior_grams = next(shape.covariates > 0 && gram_width > 0
-                         ? pair_count(query.k) * triangle(shape.class_width())
-                         : 0);
+  grams = next(second * query.k * triangle(shape.term_width()));
+  prior_grams =
+      next(shape.covariates > 0 ? second * pair_count(query.k) * triangle(shape.class_width()) : 0);
 }
 
 const Pass kMixturePass = {
@@ -184,6 +169,7 @@ const Pass kMixturePass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       MixturePass(query, block, workspace, sums).run();
     },
+    support_of_classes,
     [](const Query& query, bool grouped) { return grouped && query.kind == QueryKind::kCritic; }};
 
 }  // namespace wmlr

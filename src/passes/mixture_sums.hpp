@@ -16,13 +16,9 @@ struct MixtureLayout {
   std::size_t class_moments;  // Σ w_j c over units
   std::size_t prior_moments;  // Σ π_j c
   std::size_t class_pull;     // kCritic: Σ π_j (E[φ | j] − E φ) c
-  std::size_t grams;          // Σ w_j × curvature, per class, as a triangle of gram_width
-  std::size_t prior_grams;    // With the grams, per pair j > l: Σ π_j π_l c cᵀ
+  std::size_t grams;          // kStatistics: Σ w_j x xᵀ × the curvature that a step assumes
+  std::size_t prior_grams;    // kStatistics, per pair j > l: Σ π_j π_l c cᵀ
   std::size_t size;
-
-  // kStatistics has x, with the curvature that a step assumes. kCurvature has x and the own
-  // parameters, with the observed curvature. The other kinds have 0.
-  std::size_t gram_width = 0;
 
   MixtureLayout(const Query& query, const Shape& shape);
 };

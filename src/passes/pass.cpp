@@ -2,16 +2,45 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "kernels/linear.hpp"
+#include "passes/classifier.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {
 
+void Support::add(const double* weights, std::size_t count) {
+  sum = std::accumulate(weights, weights + count, sum);
+  squares += dot(weights, weights, count);
+}
+
+void support_of_rows(const Query& /*query*/, const Block& block, Workspace& workspace,
+                     std::span<Support> supports) {
+  for (Chunk chunk(block, Chunk::Length::kShort, workspace); chunk.advance();) {
+    supports[0].add(chunk.weights(), chunk.rows().count);
+  }
+}
+
+void support_of_classes(const Query& query, const Block& block, Workspace& workspace,
+                        std::span<Support> supports) {
+  Chunk chunk(block, Chunk::Length::kShort, workspace);
+  Classifier classes(query, chunk, workspace);
+  double* mass = workspace.take(chunk.capacity());
+  while (chunk.advance()) {
+    classes.classify();
+    for (std::size_t j = 0; j < query.k; ++j) {
+      multiply(chunk.weights(), classes.row_posterior()[j], chunk.rows().count, mass);
+      supports[j].add(mass, chunk.rows().count);
+    }
+  }
+}
+
 const Pass& pass_of(const Query& query) {
-  static constexpr std::array kByKind = {&kTotalsPass,      &kGramPass,    &kPartitionPass,
-                                         &kMixturePass,     &kMixturePass, &kMixturePass,
-                                         &kMixturePass,     &kOverlapPass, &kScoresPass,
-                                         &kDiagnosticsPass, &kGamePass,    &kPairMomentsPass};
+  static constexpr std::array kByKind = {
+      &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,      &kMixturePass,
+      &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
+      &kDiagnosticsPass, &kDiagnosticsPass, &kGamePass,        &kPairMomentsPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }
@@ -19,7 +48,7 @@ const Pass& pass_of(const Query& query) {
 ListSizes mixture_lists(const Query& query, const Shape& shape) {
   const std::size_t classes = query.players() * query.k;
   return {query.players() * query.lines() * shape.width(), classes * shape.class_width(),
-          classes * query.own_parameters()};
+          classes * query.own_parameters(), query.family().traits.settings};
 }
 
 std::size_t reply_size(const Query& query, const Shape& shape) {
@@ -36,8 +65,10 @@ bool well_formed(const Query& query, const Shape& shape) {
   return query.k >= 1 && query.k <= kMaxComponents && (may_mirror || !query.mirrored) &&
          query.family_number < families().size() && query.fraction > 0 && query.fraction <= 1 &&
          pass_of(query).list_sizes(query, shape) ==
-             ListSizes{query.forms.size(), query.class_forms.size(), query.scalars.size()} &&
-         finite(query.forms) && finite(query.class_forms) && finite(query.scalars);
+             ListSizes{query.forms.size(), query.class_forms.size(), query.scalars.size(),
+                       query.settings.size()} &&
+         finite(query.forms) && finite(query.class_forms) && finite(query.scalars) &&
+         finite(query.settings);
 }
 
 }  // namespace wmlr

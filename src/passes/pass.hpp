@@ -1,7 +1,10 @@
-// One kind of sum: what its query holds, how long its reply is, and its loop over a block of rows.
+// One kind of sum: what its query holds, how long its reply is, its loop over a block of rows, and
+// the rows on which its sums rest.
 #pragma once
 
 #include <array>
+#include <cmath>
+#include <span>
 
 #include "kernels/workspace.hpp"
 #include "passes/block.hpp"
@@ -9,20 +12,36 @@
 
 namespace wmlr {
 
-// The lengths of a query's forms, class_forms and scalars.
-using ListSizes = std::array<std::size_t, 3>;
+// The lengths of a query's forms, class_forms, scalars and settings.
+using ListSizes = std::array<std::size_t, 4>;
+
+// The weights that one sum gives to the rows.
+struct Support {
+  double sum = 0;
+  double squares = 0;
+
+  void add(const double* weights, std::size_t count);
+
+  // Kish's effective number of rows, (Σ w)² / Σ w².
+  double rows() const { return squares > 0 ? sum * sum / squares : HUGE_VAL; }
+};
+
+// For a pass that weighs all rows by their own weights, and for one that weighs them by class.
+void support_of_rows(const Query&, const Block&, Workspace&, std::span<Support>);
+void support_of_classes(const Query&, const Block&, Workspace&, std::span<Support>);
 
 struct Pass {
   ListSizes (*list_sizes)(const Query&, const Shape&);
   std::size_t (*reply_size)(const Query&, const Shape&);
   void (*add_sums)(const Query&, const Block&, Workspace&, double* sums);
+  void (*add_support)(const Query&, const Block&, Workspace&, std::span<Support>);  // k at most.
   bool (*needs_keys)(const Query&, bool grouped) = nullptr;  // Whether it reads Block::keys.
 };
 
 const Pass& pass_of(const Query& query);
 
-extern const Pass kTotalsPass, kGramPass, kPartitionPass, kMixturePass, kOverlapPass, kScoresPass,
-    kDiagnosticsPass, kGamePass, kPairMomentsPass;
+extern const Pass kTotalsPass, kGramPass, kTiesPass, kScalePass, kMixturePass, kInformationPass,
+    kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass;
 
 // For a query that holds a mixture.
 ListSizes mixture_lists(const Query& query, const Shape& shape);

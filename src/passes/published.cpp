@@ -186,20 +186,20 @@ void sum_pair_moments(const Query& query, const Block& block, Workspace& workspa
 
 using published::kLineSets, published::ReplyLayout;
 
-const Pass kGamePass = {[](const Query& query, const Shape& shape) {
-                          return ListSizes{kLineSets * query.lines() * shape.term_width(), 0, 2};
-                        },
-                        [](const Query& query, const Shape& shape) {
-                          return ReplyLayout::kMoments +
-                                 kLineSets * query.lines() * shape.term_width();
-                        },
-                        published::sum_game, [](const Query&, bool) { return true; }};
+const Pass kGamePass = {
+    [](const Query& query, const Shape& shape) {
+      return ListSizes{kLineSets * query.lines() * shape.term_width(), 0, 2};
+    },
+    [](const Query& query, const Shape& shape) {
+      return ReplyLayout::kMoments + kLineSets * query.lines() * shape.term_width();
+    },
+    published::sum_game, support_of_rows, [](const Query&, bool) { return true; }};
 
 const Pass kPairMomentsPass = {
     [](const Query&, const Shape& shape) {
       return ListSizes{2 * shape.term_width(), 0, 1};
     },
     [](const Query&, const Shape& shape) { return ReplyLayout::kMoments + shape.term_width(); },
-    published::sum_pair_moments};
+    published::sum_pair_moments, support_of_rows};
 
 }  // namespace wmlr

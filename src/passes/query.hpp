@@ -22,18 +22,20 @@ struct Shape {
 };
 
 enum class QueryKind : std::uint8_t {
-  kTotals,       // setup.cpp
-  kGram,         // setup.cpp
-  kPartition,    // setup.cpp
-  kGradient,     // mixture_sums.hpp
-  kCritic,       // The same, with the model's response to a critic.
-  kStatistics,   // The same, with the second moments that EM needs.
-  kCurvature,    // The same, with the observed information were the classes known.
-  kOverlap,      // scores.cpp
-  kScores,       // scores.cpp
-  kDiagnostics,  // diagnostics.hpp
-  kGame,         // published.hpp
-  kPairMoments,  // published.hpp
+  kTotals,        // setup.cpp
+  kGram,          // setup.cpp
+  kTies,          // ties.hpp
+  kScale,         // ties.hpp
+  kGradient,      // mixture_sums.hpp
+  kCritic,        // The same, with the model's response to a critic.
+  kStatistics,    // The same, with the second moments that EM needs.
+  kInformation,   // information.cpp
+  kScores,        // scores.cpp
+  kSurveyScores,  // scores.cpp
+  kEntropy,       // diagnostics.hpp
+  kDiagnostics,   // diagnostics.hpp
+  kGame,          // published.hpp
+  kPairMoments,   // published.hpp
   kLast = kPairMoments,
 };
 
@@ -41,7 +43,8 @@ enum class QueryKind : std::uint8_t {
 //   forms        each class's index (families/family.hpp)
 //   class_forms  the log of each class's prior, up to a constant, as weights on c
 //   scalars      each class's own parameters, such as log σ
-// and kCritic follows each of the three lists with its tilts.
+//   settings     the family's settings, then any of the pass's own
+// and kCritic follows each of the first three lists with its tilts.
 // A mirrored mixture is the pair ±β, whose classes have equal class forms and scalars. It sends
 // only the first class's forms, and gets back the first class's moments less the second's.
 struct Query {
@@ -53,6 +56,7 @@ struct Query {
   std::vector<double> forms = {};
   std::vector<double> class_forms = {};
   std::vector<double> scalars = {};
+  std::vector<double> settings = {};
 
   const Family& family() const { return *families()[family_number]; }
   std::size_t own_parameters() const { return family().own_parameters(); }

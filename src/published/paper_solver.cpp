@@ -24,8 +24,7 @@ class PaperSolver final : public Solver {
   explicit PaperSolver(const Problem& problem)
       : problem_(problem),
         options_(problem.options),
-        terms_(problem.shape, problem.totals.centre,
-               to_size(problem.terms()) > problem.shape.predictors, problem.totals.weight) {}
+        terms_(problem.shape, problem.totals.centre, problem.intercept, problem.totals.weight) {}
 
   bool done() const override {
     return !runs_.empty() &&
@@ -76,7 +75,7 @@ class PaperSolver final : public Solver {
     const Matrix beta = run.gda.coefficients();
     Solution result;
     result.theta = problem_.from_model(pair_model(beta));
-    result.log_likelihood = run.gda.last().log_likelihood;
+    result.mass = RowVector::Constant(2, problem_.totals.weight / 2);
     result.converged = converged(run);
     result.termination =
         result.converged

@@ -62,6 +62,8 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Method", std::string(to_string(model.method))},
       {"Rows", rows_used(model)},
       {"Row weights", model.specification.row_weights},
+      {"Group weights", model.specification.group_weights},
+      {"Survey weights", model.specification.sampling_weights},
       {"Observations", counts_weights ? fmt::format("{:.15g}", model.observations) : ""},
       {"Groups", groups},
   };
@@ -93,6 +95,9 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
       {"sigma", "(sigma)", "Noise level, σ", component.sigma, spread(&Uncertainty::sigma)});
   rows.push_back({"weight", "(weight)", "Weight", component.weight, spread(&Uncertainty::weight)});
   rows.push_back({"size", "(effective rows)", "Effective rows", component.effective_rows});
+  if (component.effective_groups) {
+    rows.push_back({"size", "(effective groups)", "Effective groups", *component.effective_groups});
+  }
   if (index > 0) {
     add_terms("class", model.class_terms, component.class_coefficients,
               &Uncertainty::class_coefficients);
@@ -102,7 +107,7 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
 
 // The columns of the table of k.
 std::vector<Fact> columns_of(const Criteria& criteria) {
-  return {
+  std::vector<Fact> columns = {
       {"k", std::to_string(criteria.k)},
       {"Parameters", std::to_string(criteria.parameters)},
       {"Log-likelihood", two_decimals(criteria.log_likelihood)},
@@ -111,6 +116,10 @@ std::vector<Fact> columns_of(const Criteria& criteria) {
       {"ICL", two_decimals(criteria.icl)},
       {"Entropy", two_decimals(criteria.entropy)},
   };
+  if (criteria.score) {
+    columns.push_back({"Score", two_decimals(*criteria.score)});
+  }
+  return columns;
 }
 
 CriteriaRow criteria_row(const Model& model, const Criteria& criteria) {
@@ -144,7 +153,8 @@ std::vector<Fact> course_of(const Model& model) {
   }
   for (const Rival& rival : search.rivals) {
     facts.push_back({&rival == search.rivals.data() ? "Rivals" : "",
-                     fmt::format("log-likelihood {:.2f}, from {}", rival.log_likelihood,
+                     fmt::format("log-likelihood {:.2f}{}, from {}", rival.log_likelihood,
+                                 rival.score ? fmt::format(" and score {:.2f}", *rival.score) : "",
                                  counted(rival.starts, "start"))});
   }
   facts.push_back({model.converged ? "Converged" : "Not converged",

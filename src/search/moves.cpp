@@ -7,14 +7,21 @@
 #include <limits>
 #include <utility>
 
-#include "search/soundness.hpp"
+#include "search/likeness.hpp"
 #include "search/starts.hpp"
 
 namespace wmlr {
 namespace {
 
 enum class Freeing : std::uint8_t { kMergeClosest, kDropSmallest, kMergeAny, kDropAny };
-enum class Splitting : std::uint8_t { kTwins, kHalves, kCore, kSmallOffshoot, kShake };
+enum class Splitting : std::uint8_t {
+  kTwins,
+  kHalves,
+  kCore,
+  kSmallOffshoot,
+
+  kShake
+};
 
 struct MoveKind {
   Freeing freeing;
@@ -142,6 +149,18 @@ Parameters make_move(const Problem& problem, const Parameters& theta, std::size_
   Parameters fewer = freed(problem, theta, kind.freeing, random);
   const Index j = loosest(problem, fewer, number < 3 ? nullptr : &random);
   return split(problem, std::move(fewer), j, kind.splitting, random);
+}
+
+Parameters flat_move(const Problem& problem, const Parameters& theta, double place) {
+  constexpr double kLogShare = -3;
+  const auto [j, l] = closest_pair(problem, theta);
+  Parameters moved = theta;
+  moved.leftCols(theta.cols() - 1) = merged(problem, theta, j, l);
+  moved.rightCols(1) = moved.col(0);
+  flatten(problem, moved, theta.cols() - 1, place);
+  moved.rightCols(1)(problem.class_row(), 0) =
+      moved.row(problem.class_row()).maxCoeff() + kLogShare;
+  return moved;
 }
 
 Parameters peel(const Problem& problem, const Parameters& theta, Random& random) {

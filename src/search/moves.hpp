@@ -13,6 +13,9 @@ namespace wmlr {
 Parameters make_move(const Problem& problem, const Parameters& theta, std::size_t number,
                      Random& random);
 
+// Merges the closest two components, and adds a small flat one at this place: see flatten().
+Parameters flat_move(const Problem& problem, const Parameters& theta, double place);
+
 // One more component: the widest becomes a narrow core within a wide rest. Iterating then acts as
 // robust regression, and draws the core onto the largest class that is still unexplained.
 Parameters peel(const Problem& problem, const Parameters& theta, Random& random);

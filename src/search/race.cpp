@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "search/likeness.hpp"
 #include "search/moves.hpp"
 #include "search/tuning.hpp"
 #include "support/parallel.hpp"
@@ -17,8 +18,8 @@ namespace {
 bool best_first(const Candidate& one, const Candidate& other) { return one.beats(other); }
 
 bool twins(const Problem& problem, const Climb& one, const Climb& other) {
-  const double gap = std::abs(one.log_likelihood() - other.log_likelihood());
-  return gap < kTwinGap + kTwinGapPerRow * one.mass().sum() &&
+  const double gap = std::abs(one.value() - other.value());
+  return gap < kTwinGap * problem.row_weight + kTwinGapPerRow * one.mass().sum() &&
          same_mixture(problem, one.theta(), other.theta());
 }
 
@@ -33,7 +34,7 @@ Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
   if (climb.change() <= tolerance) {
     return Ending::kConverged;
   }
-  if (climb.recent_gain(kFlatRounds) * problem.rows_per_weight() < kFlatGain) {
+  if (climb.recent_gain(kFlatRounds) < kFlatGain) {
     return Ending::kFlat;
   }
   return climb.rounds() >= problem.options.max_iterations.value_or(kDefaultIterations)
@@ -42,78 +43,51 @@ Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
 }
 
 bool Candidate::beats(const Candidate& other) const {
-  return std::pair(grade, climb.log_likelihood()) >
-         std::pair(other.grade, other.climb.log_likelihood());
+  return std::pair(admissible, climb.value()) > std::pair(other.admissible, other.climb.value());
 }
 
-Race::Race(const Problem& problem, std::size_t k, double fraction, Random random)
-    : problem_(&problem), k_(k), fraction_(fraction), random_(random) {}
+Race::Race(const Problem& problem, std::size_t k, Objective objective, Random random)
+    : problem_(&problem), k_(k), objective_(std::move(objective)), random_(random) {}
 
-void Race::enter(const Start& start, const UpdateRule& rule) {
-  if (const auto* theta = std::get_if<Parameters>(&start)) {
-    Climb climb(*problem_, rule, *theta, fraction_);
-    if (to_size(theta->cols()) < k_) {
-      peeling_.push_back(std::move(climb));
-    } else {
-      running_.push_back({std::move(climb), {.starts = 1}});
-    }
+void Race::enter(const Parameters& start, const UpdateRule& rule) {
+  Climb climb(*problem_, rule, start, objective_);
+  if (to_size(start.cols()) < k_) {
+    peeling_.push_back(std::move(climb));
   } else {
-    partitions_.push_back({std::get<Query>(start), &rule});
+    running_.push_back({std::move(climb), {.starts = 1}});
   }
 }
 
 void Race::enter_move(const Parameters& theta, const UpdateRule& rule) {
-  running_.push_back({Climb(*problem_, rule, theta, fraction_), {.moves = 1}});
-}
-
-Grade Race::grade(const Candidate& candidate) const {
-  return grade_of(health_of(*problem_, candidate.climb.theta(), candidate.climb.mass()),
-                  candidate.admitted);
-}
-
-void Race::admit_narrow_optima(double margin) {
-  if (optima_.empty()) {
-    return;
-  }
-  // Once one narrow optimum leads, its like need only be as good.
-  const Candidate& leader = optima_.front();
-  const double bar = leader.grade == Grade::kSound
-                         ? leader.climb.log_likelihood() + (leader.admitted ? 0 : margin)
-                         : -HUGE_VAL;
-  for (Candidate& optimum : optima_) {
-    if (optimum.grade == Grade::kNarrow && optimum.climb.log_likelihood() > bar) {
-      optimum.admitted = true;
-      optimum.grade = grade(optimum);
-      optimum.admitted = optimum.grade == Grade::kSound;
-    }
-  }
-  std::stable_sort(optima_.begin(), optima_.end(), best_first);
+  running_.push_back({Climb(*problem_, rule, theta, objective_), {.moves = 1}});
 }
 
 void Race::enter(Candidate candidate) {
-  candidate.climb.resume(candidate.climb.rule(), fraction_);
+  candidate.climb.resume(candidate.climb.rule(), fraction());
   running_.push_back(std::move(candidate));
 }
 
-bool Race::polishing() const {
-  return polish_ && fraction_ == 1 && !optima_.empty() &&
-         ending_of(*problem_, optima_.front().climb, problem_->options.tolerance) == Ending::kNone;
+const Candidate& Race::winner() const {
+  const Candidate* winner = &optima_.front();
+  const double least = winner->climb.value() - kTiedGap * problem_->row_weight;
+  for (const Candidate& other : optima_) {
+    if (other.admissible == winner->admissible && other.climb.value() > least &&
+        other.climb.log_likelihood() >
+            winner->climb.log_likelihood() + kSameOptimum * problem_->row_weight) {
+      winner = &other;
+    }
+  }
+  return *winner;
 }
 
 void Race::add_queries(std::vector<Query>& queries) {
   for (const Climb* climb : climbs()) {
     queries.push_back(climb->query());
   }
-  for (const Partition& partition : partitions_) {
-    queries.push_back(partition.query);
-  }
 }
 
 std::vector<Climb*> Race::climbs() {
   std::vector<Climb*> all;
-  if (polishing()) {
-    all.push_back(&optima_.front().climb);
-  }
   for (Candidate& candidate : running_) {
     all.push_back(&candidate.climb);
   }
@@ -138,15 +112,6 @@ void Race::accept(std::span<const double>& sums, bool brief) {
                [&](std::size_t index, std::size_t) { all[index]->accept(replies[index]); });
   review();
   grow_peeled();
-  for (const Partition& partition : std::exchange(partitions_, {})) {
-    const std::optional<Parameters> theta = fit_partition(
-        *problem_, partition.query, take(reply_size(partition.query, problem_->shape)), random_);
-    if (theta) {
-      enter(*theta, *partition.rule);
-    } else {
-      ++failures_;
-    }
-  }
   race_rounds_ = racing() ? race_rounds_ + 1 : 0;
 }
 
@@ -163,28 +128,23 @@ void Race::grow_peeled() {
 }
 
 bool Race::settled(const Climb& climb) const {
-  const double scale = problem_->rows_per_weight();
   const bool creeping =
-      climb.rounds() >= kLeastPatience && climb.recent_gain(kCreepRounds) * scale < kCreepGain;
+      climb.rounds() >= kLeastPatience && climb.recent_gain(kCreepRounds) < kCreepGain;
   return (brief_ && (creeping || climb.rounds() >= kBriefRounds)) ||
-         (climb.change() < kSettledChange && climb.recent_gain(1) * scale < kSettledGain);
+         (climb.change() < kSettledChange && climb.recent_gain(1) < kSettledGain);
 }
 
 void Race::review() {
   const Problem& problem = *problem_;
-  // Polishing can show the leader to be collapsing, or the twin of another optimum.
-  if (!optima_.empty()) {
-    Candidate leader = std::move(optima_.front());
-    optima_.erase(optima_.begin());
-    settle(std::move(leader));
-  }
   for (Candidate& candidate : std::exchange(running_, {})) {
     const Climb& climb = candidate.climb;
+    const RowVector sigmas = problem.sigmas(climb.theta());
+    candidate.admissible = sigmas.minCoeff() >= problem.options.min_sigma_ratio * sigmas.maxCoeff();
+    refused_ = refused_ || climb.refused();
     if (climb.failed() || settled(climb) ||
         ending_of(problem, climb, problem.options.tolerance) != Ending::kNone) {
       settle(std::move(candidate));
     } else {
-      candidate.grade = grade(candidate);
       running_.push_back(std::move(candidate));
     }
   }
@@ -195,7 +155,7 @@ void Race::review() {
   for (Candidate& candidate : running_) {
     if (problem.options.method == Method::kAuto && &candidate.climb.rule() != &kEm &&
         candidate.climb.rounds() >= handover) {
-      candidate.climb.resume(kEm, fraction_);
+      candidate.climb.resume(kEm, fraction());
     }
   }
 }
@@ -206,16 +166,15 @@ void Race::settle(Candidate candidate) {
     failures_ += candidate.arrivals.starts;
     return;
   }
-  candidate.grade = grade(candidate);
   const auto same = std::find_if(optima_.begin(), optima_.end(), [&](const Candidate& optimum) {
-    return optimum.grade == candidate.grade &&
+    return optimum.admissible == candidate.admissible &&
            (twins(*problem_, optimum.climb, climb) ||
-            std::abs(optimum.climb.log_likelihood() - climb.log_likelihood()) < kSameLikelihood);
+            std::abs(optimum.climb.value() - climb.value()) <
+                kSameLikelihood * problem_->row_weight);
   });
   if (same != optima_.end()) {
     candidate.arrivals = same->arrivals += candidate.arrivals;
-    candidate.admitted = same->admitted;
-    if (climb.log_likelihood() < same->climb.log_likelihood() + kSameLikelihood) {
+    if (climb.value() < same->climb.value() + kSameLikelihood * problem_->row_weight) {
       return;
     }
     optima_.erase(same);
@@ -231,7 +190,7 @@ void Race::settle(Candidate candidate) {
 void Race::merge_twins() {
   for (Candidate& candidate : std::exchange(running_, {})) {
     const auto ahead = [&](const Candidate& other) {
-      return candidate.climb.log_likelihood() < other.climb.log_likelihood() + kSettledGain &&
+      return candidate.climb.value() < other.climb.value() + kSettledGain * problem_->row_weight &&
              twins(*problem_, other.climb, candidate.climb);
     };
     if (auto optimum = std::find_if(optima_.begin(), optima_.end(), ahead);
@@ -246,16 +205,15 @@ void Race::merge_twins() {
   }
 }
 
-// At its recent pace, it would not catch the best sound optimum in the rounds that it has left.
+// At its recent pace, it would not catch the best optimum in the rounds that it has left.
 bool Race::hopeless(const Candidate& candidate) const {
-  if (optima_.empty() || optima_.front().grade != Grade::kSound) {
+  if (optima_.empty() || !optima_.front().admissible) {
     return false;
   }
   const Climb& climb = candidate.climb;
-  const double gap = optima_.front().climb.log_likelihood() - climb.log_likelihood();
+  const double gap = (optima_.front().climb.value() - climb.value()) / problem_->row_weight;
   const std::size_t allowed =
-      std::max(kLeastPatience, patience_) *
-      (gap * problem_->rows_per_weight() < kCloseRival ? kCloseRivalFactor : 1);
+      std::max(kLeastPatience, patience_) * (gap < kCloseRival ? kCloseRivalFactor : 1);
   if (climb.rounds() >= allowed) {
     return gap > 0;
   }

@@ -7,8 +7,6 @@
 
 #include "optimize/climb.hpp"
 #include "passes/query.hpp"
-#include "search/soundness.hpp"
-#include "search/starts.hpp"
 #include "support/random.hpp"
 
 namespace wmlr {
@@ -28,48 +26,37 @@ struct Arrivals {
 struct Candidate {
   Climb climb;
   Arrivals arrivals;
-  Grade grade = Grade::kThin;
-  bool admitted = false;
+  bool admissible = false;  // Its noise levels are within --min-sigma-ratio.
 
   bool beats(const Candidate& other) const;
 };
 
 class Race {
  public:
-  Race(const Problem& problem, std::size_t k, double fraction, Random random);
+  Race(const Problem& problem, std::size_t k, Objective objective, Random random);
 
   // Parameters with fewer than k components gain the rest by peeling, one at a time.
-  void enter(const Start& start, const UpdateRule& rule);
+  void enter(const Parameters& start, const UpdateRule& rule);
   void enter_move(const Parameters& theta, const UpdateRule& rule);
   void enter(Candidate candidate);
 
-  // Grades as sound the narrow optima that beat the best sound one by this much log-likelihood.
-  void admit_narrow_optima(double margin);
-
-  // The best optimum goes on to the tolerance if these are all the rows, beside whatever else runs.
   void add_queries(std::vector<Query>& queries);
-  void set_polish(bool polish) { polish_ = polish; }
 
   // Takes its sums off the front. A brief race halves the race often, and ranks a climb where it
   // stands once it is old or only creeps.
   void accept(std::span<const double>& sums, bool brief);
 
-  bool racing() const { return !running_.empty() || !partitions_.empty() || !peeling_.empty(); }
-  bool polishing() const;
+  bool racing() const { return !running_.empty() || !peeling_.empty(); }
 
-  double fraction() const { return fraction_; }
+  double fraction() const { return objective_.fraction; }
   const std::vector<Candidate>& optima() const { return optima_; }  // The best first.
+  const Candidate& winner() const;  // The likeliest of the optima that tie for the best.
   const std::vector<Candidate>& running() const { return running_; }
   std::size_t failures() const { return failures_; }
+  bool refused() const { return refused_; }  // A site gave some climb no sums.
 
  private:
-  struct Partition {
-    Query query;
-    const UpdateRule* rule;
-  };
-
   std::vector<Climb*> climbs();
-  Grade grade(const Candidate& candidate) const;
   void grow_peeled();
   void review();
   bool settled(const Climb& climb) const;
@@ -80,9 +67,8 @@ class Race {
 
   const Problem* problem_;
   std::size_t k_;
-  double fraction_;
+  Objective objective_;
   Random random_;
-  std::vector<Partition> partitions_;
   std::vector<Climb> peeling_;
   std::vector<Candidate> running_;
   std::vector<Candidate> optima_;
@@ -90,7 +76,7 @@ class Race {
   std::size_t race_rounds_ = 0;
   std::size_t patience_ = 0;
   bool brief_ = false;
-  bool polish_ = true;
+  bool refused_ = false;
 };
 
 // Whether EM's Gram matrices are dear, and the rows so many that gradients do as well without them.

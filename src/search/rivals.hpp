@@ -1,19 +1,12 @@
-// What a user should know of the optima that lost. Each function takes them all, the best first.
+// What a user should know of the optima that lost.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "search/race.hpp"
+#include "search/solver.hpp"
 
 namespace wmlr {
 
-// Counts the starts that reached the winner, its rivals and degenerate fits.
-SearchSummary summarise_search(std::span<const Candidate> optima);
-
-// A warning, if a far more likely fit with no small component lost for its narrow noise.
-std::vector<std::string> warn_of_narrow_optimum(const Problem& problem,
-                                                std::span<const Candidate> optima);
+// Counts the starts that reached the winner and its rivals.
+void add_rivals(const Problem& problem, const Race& race, Solution& solution);
 
 }  // namespace wmlr

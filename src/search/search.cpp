@@ -1,13 +1,14 @@
 #include "search/search.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "optimize/penalty.hpp"
+#include "search/likeness.hpp"
 #include "search/moves.hpp"
 #include "search/rivals.hpp"
+#include "search/starts.hpp"
 #include "search/tuning.hpp"
 
 namespace wmlr {
@@ -27,7 +28,10 @@ double first_fraction(const Problem& problem, std::size_t k) {
   const double share =
       std::max(rows / static_cast<double>(problem.totals.rows),
                problem.totals.grouped ? kSampleGroupsPerClass * classes / problem.totals.units : 0);
-  const double fraction = std::exp2(std::ceil(std::log2(share)));
+  const double per_unit = problem.totals.grouped ? problem.totals.weight / problem.totals.units : 1;
+  const double smallest = static_cast<double>(problem.totals.smallest_remote_site) / per_unit;
+  const double fraction = std::exp2(
+      std::ceil(std::log2(std::max(share, smallest > 0 ? kLeastRemoteSample / smallest : 0))));
   return fraction > kLargestSample ? 1 : fraction;
 }
 
@@ -41,21 +45,12 @@ double round_cost(const Problem& problem, std::size_t k, double fraction) {
 
 // What the best of many surplus components may add to the log-likelihood: BIC's price for one.
 double gain_by_chance(const Problem& problem, std::size_t k) {
-  const auto parameters = problem.free_parameters(k + 1) - problem.free_parameters(k);
-  return static_cast<double>(parameters) * std::log(static_cast<double>(problem.totals.rows)) / 2 /
-         problem.rows_per_weight();
+  return (bounded_score(problem, 0, k + 1) - bounded_score(problem, 0, k)) * problem.row_weight / 2;
 }
 
-std::string describe_ending(Ending ending, const FitOptions& options, const Climb& climb) {
-  if (ending == Ending::kConverged) {
-    return fmt::format("the parameters changed by less than {:g}", options.tolerance);
-  }
-  if (ending == Ending::kNone) {
-    return "a smaller k fitted far better";
-  }
-  return ending == Ending::kFlat
-             ? "the log-likelihood stopped rising"
-             : fmt::format("the limit of {} iterations was reached", climb.rounds());
+// A start that is given alone goes straight to the plain maximum.
+bool is_bounded(const FitOptions& options) {
+  return !options.start || options.starts.value_or(1) > 1;
 }
 
 }  // namespace
@@ -65,7 +60,8 @@ Search::Search(const Problem& problem, std::size_t k, Matrix directions)
       k_(k),
       directions_(std::move(directions)),
       random_(problem.options.seed, k),
-      race_(problem, k, first_fraction(problem, k), Random(random_.word())) {
+      race_(problem, k, {first_fraction(problem, k), is_bounded(problem.options)},
+            Random(random_.word())) {
   begin_level();
 }
 
@@ -75,20 +71,40 @@ bool Search::explores() const {
 
 bool Search::brief() const { return outclassed_ || first_fraction(problem_, k_) < 1; }
 
-void Search::set_outclassed(bool outclassed) {
-  outclassed_ = outclassed;
-  race_.set_polish(!outclassed);
+bool Search::finishing() const {
+  return finish_ && finish_->ending() == Ending::kNone &&
+         !(outclassed_ && finish_->rounds() >= kBriefFinish);
 }
 
+void Search::add_queries(std::vector<Query>& queries) {
+  race_.add_queries(queries);
+  if (finishing()) {
+    queries.push_back(finish_->climb().query());
+  }
+}
+
+std::optional<double> Search::score() const {
+  double best = -HUGE_VAL;
+  for (const auto* candidates : {&race_.optima(), &race_.running()}) {
+    for (const Candidate& candidate : *candidates) {
+      best = candidate.admissible ? std::max(best, candidate.climb.value()) : best;
+    }
+  }
+  if (race_.fraction() < 1 || !std::isfinite(best)) {
+    return std::nullopt;
+  }
+  return bounded_score(problem_, best, k_);
+}
+
+// One more component can always do about as well, before its price.
 void Search::grow_from(const Solution& smaller) {
-  const std::vector<Candidate>& optima = race_.optima();
-  const bool ahead = !optima.empty() && optima[0].grade == Grade::kSound &&
-                     optima[0].climb.log_likelihood() > smaller.log_likelihood;
-  if (ahead || !explores() || !smaller.sound || grown_from_ == smaller.log_likelihood) {
+  const double price = 2 * gain_by_chance(problem_, k_ - 1) / problem_.row_weight;
+  const bool ahead = score() && *score() - price < smaller.score;
+  if (ahead || !explores() || !smaller.admissible || grown_from_ == smaller.score) {
     return;
   }
-  grown_from_ = smaller.log_likelihood;
-  finishing_ = false;
+  grown_from_ = smaller.score;
+  promoted_ = false;
   for (std::size_t number = 0; number < kGrowths; ++number) {
     race_.enter_move(grow(problem_, smaller.theta, number, random_), rule_for(0));
   }
@@ -114,8 +130,7 @@ const UpdateRule& Search::rule_for(std::size_t number) const {
 
 void Search::enter_starts(std::size_t count) {
   for (const std::size_t end = starts_ + count; starts_ < end; ++starts_, ++entered_here_) {
-    race_.enter(make_start(problem_, k_, starts_, directions_, race_.fraction(), random_),
-                rule_for(starts_));
+    race_.enter(make_start(problem_, k_, starts_, directions_, random_), rule_for(starts_));
   }
 }
 
@@ -126,11 +141,20 @@ void Search::enter_moves(std::size_t count) {
   }
 }
 
+void Search::enter_flat_moves() {
+  const Parameters best = race_.optima().front().climb.theta();
+  const double levels = std::floor(
+      std::min(kFlatLevels, kFreeRoundCost / round_cost(problem_, k_, race_.fraction())));
+  for (double level = 0; level < levels && problem_.intercept; ++level) {
+    race_.enter_move(flat_move(problem_, best, (level + random_.uniform()) / levels), rule_for(0));
+  }
+}
+
 void Search::begin_level() {
   const FitOptions& options = problem_.options;
   waves_ = idle_waves_ = entered_here_ = 0;
   record_.reset();
-  finishing_ = false;
+  promoted_ = false;
   if (options.start) {
     race_.enter(problem_.from_model(*options.start), rule_for(starts_++));
     enter_starts(options.starts.value_or(1) - 1);
@@ -147,16 +171,17 @@ void Search::begin_level() {
 bool Search::begin_another_wave() {
   const std::vector<Candidate>& optima = race_.optima();
   const bool found = !optima.empty();
-  const double least_gain = brief() ? gain_by_chance(problem_, k_) : kSameOptimum;
+  const double least_gain =
+      brief() ? gain_by_chance(problem_, k_) : kSameOptimum * problem_.row_weight;
   const bool progress =
-      found && (!record_ || std::pair(optima[0].grade,
-                                      optima[0].climb.log_likelihood() - least_gain) > *record_);
+      found && (!record_ ||
+                std::pair(optima[0].admissible, optima[0].climb.value() - least_gain) > *record_);
   if (progress) {
-    record_ = {optima[0].grade, optima[0].climb.log_likelihood()};
+    record_ = {optima[0].admissible, optima[0].climb.value()};
   }
   ++waves_;
   idle_waves_ = progress ? 0 : idle_waves_ + 1;
-  const bool agreed = found && optima[0].grade == Grade::kSound &&
+  const bool agreed = found && optima[0].admissible &&
                       static_cast<double>(optima[0].arrivals.starts + optima[0].arrivals.moves) >=
                           kAgreeingShare * static_cast<double>(entered_here_);
   if (!explores() || idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
@@ -167,6 +192,9 @@ bool Search::begin_another_wave() {
   if (found) {
     enter_moves(agreed ? std::max<std::size_t>(size / 2, 4) : size);
   }
+  if (found && progress && !outclassed_) {
+    enter_flat_moves();
+  }
   if (!agreed) {
     enter_starts(size / 2);
     ++peels_;
@@ -176,13 +204,14 @@ bool Search::begin_another_wave() {
 }
 
 void Search::move_to(double fraction) {
-  const Race sample = std::exchange(race_, Race(problem_, k_, fraction, Random(random_.word())));
+  const Race sample =
+      std::exchange(race_, Race(problem_, k_, {fraction, true}, Random(random_.word())));
   earlier_failures_ += sample.failures();
   const std::vector<Candidate>& optima = sample.optima();
   for (std::size_t rank = 0; rank < std::min(optima.size(), kMostPromoted); ++rank) {
-    const double gap = optima[0].climb.log_likelihood() - optima[rank].climb.log_likelihood();
-    if (optima[rank].grade == optima[0].grade && gap * problem_.rows_per_weight() < kRivalGap &&
-        (finishing_ || !problem_.options.starts)) {
+    const double gap = optima[0].climb.value() - optima[rank].climb.value();
+    if (optima[rank].admissible == optima[0].admissible && gap / problem_.row_weight < kRivalGap &&
+        (promoted_ || !problem_.options.starts)) {
       race_.enter(optima[rank]);
     }
   }
@@ -190,7 +219,7 @@ void Search::move_to(double fraction) {
 
 // The winner fits all the rows much worse than it fitted the sample, or not at all.
 bool Search::sample_misled() const {
-  if (race_.optima().empty() || race_.optima()[0].grade != Grade::kSound) {
+  if (race_.optima().empty() || !race_.optima()[0].admissible) {
     return true;
   }
   const double units =
@@ -198,33 +227,44 @@ bool Search::sample_misled() const {
   const double chance = kMisleadingErrors / std::sqrt(units * sample_fraction_);
   const double optimism = static_cast<double>(problem_.free_parameters(k_)) /
                           (static_cast<double>(problem_.totals.rows) * sample_fraction_);
-  return std::abs(sample_fit_ - race_.optima()[0].climb.log_likelihood() / problem_.totals.weight) >
+  return std::abs(sample_fit_ - race_.optima()[0].climb.value() / problem_.totals.weight) >
          chance + optimism;
 }
 
 void Search::accept(std::span<const double>& sums) {
   const bool was_racing = race_.racing();
   race_.accept(sums, brief() && explores());
-  if (!was_racing || race_.racing()) {
+  if (finishing()) {
+    finish_->accept(sums);
+  }
+  if (was_racing && !race_.racing()) {
+    after_race();
+  }
+  if (race_.fraction() < 1 || race_.optima().empty()) {
+    finish_.reset();
+  } else if (const Climb& best = race_.winner().climb;
+             !finish_ || !same_mixture(problem_, finish_->origin(), best.theta())) {
+    finish_.emplace(problem_, best);
+  }
+}
+
+void Search::after_race() {
+  if (promoted_ ? !sample_misled() : begin_another_wave() || race_.fraction() == 1) {
     return;
   }
-  race_.admit_narrow_optima(2 * gain_by_chance(problem_, k_));
-  if (finishing_ ? !sample_misled() : begin_another_wave() || race_.fraction() == 1) {
-    return;
-  }
-  if (!finishing_) {
+  if (!promoted_) {
     sample_fraction_ = race_.fraction();
-    if (!race_.optima().empty() && race_.optima()[0].grade == Grade::kSound) {
+    if (!race_.optima().empty() && race_.optima()[0].admissible) {
       const Climb& best = race_.optima()[0].climb;
-      sample_fit_ = best.log_likelihood() / best.mass().sum();
-      finishing_ = well_supported(problem_, best.theta(), best.mass(), best.unit_mass());
+      sample_fit_ = best.value() / best.mass().sum();
+      promoted_ = well_supported(problem_, best.theta(), best.mass(), best.unit_mass());
     }
-    if (finishing_) {
+    if (promoted_) {
       move_to(1);
       return;
     }
   }
-  finishing_ = false;
+  promoted_ = false;
   const double larger = sample_fraction_ * kSampleGrowth;
   move_to(larger > kLargestSample ? 1 : larger);
   begin_level();
@@ -232,33 +272,32 @@ void Search::accept(std::span<const double>& sums) {
 
 void Search::report(Progress& progress) const {
   if (progress.stage != "search") {
-    progress.stage = race_.racing() && !finishing_ ? "search" : "finish";
+    progress.stage = race_.racing() && !promoted_ ? "search" : "finish";
   }
-  for (const auto* candidates : {&race_.optima(), &race_.running()}) {
-    for (const Candidate& candidate : *candidates) {
-      const double value = candidate.climb.log_likelihood();
-      if (race_.fraction() == 1 && candidate.grade == Grade::kSound && std::isfinite(value)) {
-        progress.log_likelihood = std::max(progress.log_likelihood.value_or(value), value);
-      }
-    }
+  if (const double value = finish_ ? finish_->climb().log_likelihood() : NAN;
+      std::isfinite(value)) {
+    progress.log_likelihood = std::max(progress.log_likelihood.value_or(value), value);
   }
 }
 
 std::optional<Solution> Search::solution() const {
-  const std::vector<Candidate>& optima = race_.optima();
-  if (optima.empty()) {
+  if (!finish_) {
     return std::nullopt;
   }
-  const Climb& best = optima[0].climb;
-  const Ending ending = ending_of(problem_, best, problem_.options.tolerance);
-  Solution solution{ending == Ending::kConverged ? best.next_theta() : best.theta(),
-                    best.log_likelihood(),
-                    optima[0].grade == Grade::kSound,
-                    ending == Ending::kConverged || ending == Ending::kFlat,
-                    describe_ending(ending, problem_.options, best),
-                    best.history(),
-                    summarise_search(optima),
-                    warn_of_narrow_optimum(problem_, optima)};
+  const Candidate& best = race_.winner();
+  Solution solution = finish_->solution();
+  solution.admissible = best.admissible;
+  if (is_bounded(problem_.options)) {
+    double value = best.climb.value();
+    // A brief search ranks a climb before its end, so the plain maximum may score better.
+    if (!problem_.totals.rating && solution.held.empty() &&
+        solution.theta.row(problem_.sigma_row()).minCoeff() > problem_.log_sigma_resolution) {
+      value = std::max(value, finish_->climb().log_likelihood() -
+                                  Penalty(problem_, finish_->climb().theta()).value);
+    }
+    solution.score = bounded_score(problem_, value, k_);
+  }
+  add_rivals(problem_, race_, solution);
   solution.search.starts = starts_ + peels_;
   solution.search.failed += earlier_failures_ + race_.failures();
   return solution;

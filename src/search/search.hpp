@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "search/finish.hpp"
 #include "search/race.hpp"
 #include "search/solver.hpp"
 #include "support/random.hpp"
@@ -23,21 +24,26 @@ class Search final : public Solver {
   // `directions` are the spectral ones, if any. The problem must outlive the search.
   Search(const Problem& problem, std::size_t k, Matrix directions);
 
-  bool done() const override { return !race_.racing() && !race_.polishing(); }
-  void add_queries(std::vector<Query>& queries) override { race_.add_queries(queries); }
+  bool done() const override { return !race_.racing() && !finishing(); }
+  void add_queries(std::vector<Query>& queries) override;
   void accept(std::span<const double>& sums) override;
   void report(Progress& progress) const override;
-  void set_outclassed(bool outclassed) override;
+  std::optional<double> score() const override;
+  bool refused() const override { return race_.refused(); }
+  void set_outclassed(bool outclassed) override { outclassed_ = outclassed; }
   void grow_from(const Solution& smaller) override;
   std::optional<Solution> solution() const override;
 
  private:
   bool explores() const;
   bool brief() const;
+  bool finishing() const;
+  void after_race();
   std::size_t wave_size() const;
   const UpdateRule& rule_for(std::size_t number) const;
   void enter_starts(std::size_t count);
   void enter_moves(std::size_t count);
+  void enter_flat_moves();
   void begin_level();
   bool begin_another_wave();
   void move_to(double fraction);
@@ -48,17 +54,18 @@ class Search final : public Solver {
   Matrix directions_;
   Random random_;
   Race race_;
+  std::optional<Finish> finish_;  // Of the best optimum on all the rows, beside whatever else runs.
 
-  std::optional<double> grown_from_;  // A log-likelihood.
+  std::optional<double> grown_from_;  // A score.
   bool outclassed_ = false;
-  bool finishing_ = false;
+  bool promoted_ = false;
   double sample_fraction_ = 1;
-  double sample_fit_ = 0;  // The winner's log-likelihood per row on that sample.
+  double sample_fit_ = 0;  // The winner's objective per row on that sample.
 
   std::size_t waves_ = 0;  // On this sample.
   std::size_t idle_waves_ = 0;
   std::size_t entered_here_ = 0;
-  std::optional<std::pair<Grade, double>> record_;
+  std::optional<std::pair<bool, double>> record_;
 
   std::size_t starts_ = 0;
   std::size_t peels_ = 0;

@@ -13,14 +13,21 @@
 
 namespace wmlr {
 
+inline constexpr const char* kRefusedBySite =
+    "a site refused sums that the fit needs, because they rest on too few of its rows; use masks, "
+    "a smaller k, or leave out its outliers";
+
 struct Solution {
   Parameters theta;
-  double log_likelihood = 0;
-  bool sound = true;
+  RowVector mass;               // Each class's sum of weights.
+  std::vector<Index> held;      // The classes whose σ would have collapsed, and was held.
+  std::optional<double> score;  // See optimize/penalty.hpp.
+  bool admissible = true;       // Its noise levels are within --min-sigma-ratio.
   bool converged = false;
   std::string termination;
   std::vector<Iteration> history;
-  SearchSummary search;
+  SearchSummary search;  // Without the rivals' log-likelihoods.
+  std::vector<Parameters> rivals;
   std::vector<std::string> warnings;
 };
 
@@ -41,7 +48,13 @@ class Solver {
   // Sets the stage, and the log-likelihood if it has a higher one.
   virtual void report(Progress& progress) const = 0;
 
-  // Whether BIC now far prefers a smaller k, so that this fit deserves little more work.
+  // The best so far on all the rows.
+  virtual std::optional<double> score() const { return std::nullopt; }
+
+  // Whether a site has refused some start its sums.
+  virtual bool refused() const { return false; }
+
+  // Whether the score now far prefers a smaller k, so that this fit deserves little more work.
   virtual void set_outclassed(bool /*outclassed*/) {}
 
   // Once done. It may take up work again, from this better fit with one component fewer.

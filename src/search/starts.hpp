@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <span>
-#include <variant>
 
 #include "optimize/problem.hpp"
 #include "passes/query.hpp"
@@ -17,16 +15,14 @@ namespace wmlr {
 Query spectral_query(const Vector& residual_form);
 Matrix spectral_directions(const Problem& problem, std::span<const double> sums, std::size_t count);
 
-// Parameters, or a partition of the rows whose classes' least-squares fits will give them.
-using Start = std::variant<Parameters, Query>;
+// The start with this number. `directions` may have no columns. A start is made from moments alone,
+// and never from some chosen rows, whose sums would show them.
+Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
+                      const Matrix& directions, Random& random);
 
-// The start with this number. `directions` may have no columns.
-Start make_start(const Problem& problem, std::size_t k, std::size_t number,
-                 const Matrix& directions, double fraction, Random& random);
-
-// Empty if a class of the partition got no rows.
-std::optional<Parameters> fit_partition(const Problem& problem, const Query& partition,
-                                        std::span<const double> sums, Random& random);
+// Makes column j a narrow, flat line, as a floor or a heap of ties would need. `place` runs from 0
+// to 1 over the response's range, and first over 0 if that is common.
+void flatten(const Problem& problem, Parameters& theta, Index j, double place);
 
 // Of length 1, in the coefficients that are each component's own.
 Vector random_direction(const Problem& problem, Random& random);

@@ -1,4 +1,5 @@
-// Every constant of the search, with its reason. Gains and gaps are in log-likelihood.
+// Every constant of the search, with its reason. Gains and gaps are in log-likelihood, for rows of
+// weight 1.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +20,13 @@ inline constexpr double kTwinGapPerRow = 1e-3;   // with this much more for each
 inline constexpr double kSameLikelihood = 1e-6;  // Closer than this, the earlier keeps its place.
 inline constexpr double kSameOptimum = 0.01;     // No user would tell these apart.
 inline constexpr double kRivalGap = 10;          // Beyond this, an optimum is of no interest.
+inline constexpr double kTiedGap = 0.5;          // The score cannot choose, so the likelihood does.
+inline constexpr std::size_t kMostRivals = 5;
+
+// From the best optimum of the score to the plain maximum.
+inline constexpr double kCollapse = 10;     // The penalty never widens a real class's σ so far.
+inline constexpr double kAtResolution = 2;  // Within this factor of its floor, a σ rests on it.
+inline constexpr std::size_t kBriefFinish = 6;  // Rounds for a k that is outclassed.
 
 // When a climb is dropped. It gets as many rounds as the slowest winner so far has needed.
 inline constexpr std::size_t kLeastPatience = 20;
@@ -54,12 +62,14 @@ inline constexpr std::size_t kMostIdleWaves = 3;  // Without that trust.
 inline constexpr std::size_t kMostWaves = 10;     // Beyond one for each component.
 inline constexpr std::size_t kMostBriefWaves = 2;
 inline constexpr std::size_t kRoundsPerPeel = 15;  // Enough to draw a new component onto a class.
-inline constexpr std::size_t kGrowths = 3;         // Starts from the fit with one component fewer.
+inline constexpr double kFlatLevels = 24;  // A narrow, flat class draws only starts near its level.
+inline constexpr std::size_t kGrowths = 3;  // Starts from the fit with one component fewer.
 
 // Subsamples.
 inline constexpr double kLeastSampleRows = 3000;  // A round on fewer saves no time.
 inline constexpr double kSampleRowsPerCoefficient = 40;
 inline constexpr double kSampleGroupsPerClass = 100;
+inline constexpr double kLeastRemoteSample = 100;  // Units at a site, lest a sum show a few.
 inline constexpr double kSampleGrowth = 8;
 inline constexpr double kLargestSample = 1.0 / 8;  // Its copy must be small beside the data.
 inline constexpr std::size_t kMostPromoted = 3;    // Optima that go on to the next sample.

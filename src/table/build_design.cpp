@@ -284,6 +284,14 @@ std::shared_ptr<const double> build_tiles(RawTable& table, const RowScan& scan,
   return tiles;
 }
 
+[[noreturn]] void refuse_varying(const std::string& need, const RowScan& scan, std::size_t group) {
+  const std::string before = need + " to be constant within a group, but it varies within ";
+  if (scan.groups.labels.empty()) {
+    throw InputError(before + "this site");
+  }
+  throw CellError(before + "group ", quote(scan.groups.labels[group]), "");
+}
+
 void require_constant_covariates(const Design& design, const Layout& layout, const RowScan& scan,
                                  const std::string& site) {
   const std::vector<std::size_t>& starts = design.group_starts;
@@ -295,15 +303,10 @@ void require_constant_covariates(const Design& design, const Layout& layout, con
           continue;
         }
         const std::vector<Multiplicand>& product = layout.columns[column].product;
-        const std::string before = fmt::format(
-            "{}: --class-formula needs {} to be constant within a group, but it varies within ",
-            site,
-            quote(layout.plan->variables[product[0].variable].name +
-                  (product.size() > 1 ? ":..." : "")));
-        if (scan.groups.labels.empty()) {
-          throw InputError(before + "this site");
-        }
-        throw CellError(before + "group ", quote(scan.groups.labels[group]), "");
+        refuse_varying(site + ": --class-formula needs " +
+                           quote(layout.plan->variables[product[0].variable].name +
+                                 (product.size() > 1 ? ":..." : "")),
+                       scan, group);
       }
     }
   }
@@ -326,16 +329,17 @@ GroupOrder::GroupOrder(const std::vector<std::uint32_t>& group_of) {
 
 Design build_design(RawTable& table, const RowScan& scan, const Layout& layout,
                     const GroupOrder& order, const ReadOptions& options) {
-  std::vector<double> weights;
-  if (const std::optional<std::size_t> planned = layout.plan->weights) {
-    const std::size_t column = match_columns(table, layout)[*planned];
-    if (table.columns[column].place) {
-      weights =
-          values_by_design_row(table, scan, order, [&](const RawBlock& block, std::size_t row) {
-            return std::isnan(block.cell(row, column)) ? 1.0 : block.cell(row, column);
-          });
+  const auto weights_in = [&](std::optional<std::size_t> planned) -> std::vector<double> {
+    const std::size_t column = planned ? match_columns(table, layout)[*planned] : 0;
+    if (!planned || !table.columns[column].place) {
+      return {};
     }
-  }
+    return values_by_design_row(table, scan, order, [&](const RawBlock& block, std::size_t row) {
+      return std::isnan(block.cell(row, column)) ? 1.0 : block.cell(row, column);
+    });
+  };
+  std::vector<double> weights = weights_in(layout.plan->weights);
+  const std::vector<double> group_weights = weights_in(layout.plan->group_weights);
   Design design(scan.rows, layout.columns.size(), build_tiles(table, scan, layout, order, options));
   design.weights = std::move(weights);
   design.group_starts = order.starts;
@@ -343,6 +347,18 @@ Design build_design(RawTable& table, const RowScan& scan, const Layout& layout,
     design.group_starts = {0, scan.rows};
   }
   require_constant_covariates(design, layout, scan, table.name);
+  for (std::size_t group = 0; group + 1 < design.group_starts.size() && !group_weights.empty();
+       ++group) {
+    const auto [least, most] =
+        std::minmax_element(&group_weights[design.group_starts[group]],
+                            group_weights.data() + design.group_starts[group + 1]);
+    if (*least != *most) {
+      refuse_varying(table.name + ": a group has one weight, which needs " +
+                         quote(layout.plan->columns[*layout.plan->group_weights].name),
+                     scan, group);
+    }
+    design.group_weights.push_back(*least);
+  }
   return design;
 }
 

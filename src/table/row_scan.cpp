@@ -96,14 +96,16 @@ RowScan::RowScan(const RawTable& table, const Plan& plan, const std::vector<Plan
     const RawBlock& block = table.blocks[index];
     kept[index].count = block.rows;
     const BlockTotals here = drop_incomplete_rows(table, block, types, kept[index]);
-    for (std::size_t row = 0; plan.weights && row < block.rows; ++row) {
-      const double weight = block.cell(row, *plan.weights);
-      if (weight < 0) {
-        throw CellError(table.place(block, row, *plan.weights) + "holds ", number_label(weight),
-                        ", but --weights cannot be negative");
-      }
-      if (weight == 0 && purpose == Purpose::kFit) {
-        drop(kept[index], block, row);
+    for (const std::optional<std::size_t> column : {plan.weights, plan.group_weights}) {
+      for (std::size_t row = 0; column && row < block.rows; ++row) {
+        const double weight = block.cell(row, *column);
+        if (weight < 0) {
+          throw CellError(table.place(block, row, *column) + "holds ", number_label(weight),
+                          ", but weights cannot be negative");
+        }
+        if (weight == 0 && purpose == Purpose::kFit) {
+          drop(kept[index], block, row);
+        }
       }
     }
     const std::lock_guard lock(totals);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "federation/local_federation.hpp"
+#include "fit/totals.hpp"
 #include "optimize/evaluation.hpp"
 #include "optimize/problem.hpp"
 #include "search/starts.hpp"
@@ -26,15 +27,14 @@ class Rounds {
         std::make_unique<LocalFederation>(std::move(tables), schema, Workers(options.threads));
     request_.shape = {terms.predictors.size(), terms.class_covariates.size()};
     request_.centre.resize(request_.shape.columns());
-    const std::vector<double> sums = ask({});
-    Totals totals{0, sums.front(), sums.back(), !specification.group.empty(), {}};
+    request_.queries = {Query(), Query{.kind = QueryKind::kTies, .scalars = {0}}};
+    Totals totals;
+    totals.grouped = !specification.group.empty();
+    read_totals(federation_->sum(request_), request_.shape, false, totals);
     for (const Description& site : sites) {
       totals.rows += site.rows;
     }
-    for (std::size_t column = 0; column < request_.centre.size(); ++column) {
-      request_.centre[column] = sums[column + 1] / totals.weight;
-    }
-    totals.centre = request_.centre;
+    request_.centre = totals.centre;
     const std::size_t width = request_.shape.width();
     const Matrix gram =
         symmetric_from(ask(spectral_query(Vector::Unit(to_index(width), 0))).data(), width);

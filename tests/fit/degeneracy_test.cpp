@@ -85,13 +85,16 @@ TEST_P(EveryRule, ReturnsAPreciseLineThatIsFarMoreLikelyThanAnySoundFit) {
   EXPECT_TRUE(warns(model, "has a noise level under 0.05 of the largest"));
 }
 
-TEST(Warnings, NameABetterKThatAnOutlierMadeDegenerate) {
+TEST(Warnings, NameAnOutlierThatHasAComponentToItself) {
   Frame frame(simulate({.n = 300, .d = 1, .intercept = true}));
   frame["y"][0] = 1e4;
   FitOptions options = options_for({.k = 1});
   options.k_max = 3;
   options.constraints.equal_sigma = true;
-  EXPECT_TRUE(warns(frame.fit({"y ~ x1"}, options), "passed over as degenerate; outliers"));
+  const Model model = frame.fit({"y ~ x1"}, options);
+  EXPECT_TRUE(warns(model, "far from every component of any size (frame, row 1)"));
+  EXPECT_TRUE(warns(model, "component 3 is nearly empty"));
+  EXPECT_NEAR(model.components[0].sigma, 1, 0.15);
 }
 
 TEST(Warnings, TakeThePlaceOfSandwichErrorsFromOneGroup) {
@@ -127,8 +130,13 @@ TEST(Warnings, SayThatFractionalWeightsShrinkTheSample) {
 }
 
 TEST(Starts, ThatFailAreCountedAndTheRestGoOn) {
-  const Model model = fit_simulated(simulate({.n = 24, .d = 2, .k = 3}), options_for({.k = 3}));
-  EXPECT_GT(model.search.failed, 0);
+  const Simulation data = simulate({});
+  FitOptions options;
+  options.starts = 4;
+  options.start = data.truth;
+  options.start->components[1].coefficients = {1e9, 1e9};
+  const Model model = fit_simulated(data, options);
+  EXPECT_EQ(model.search.failed, 1);
   EXPECT_FALSE(model.criteria.degenerate);
 }
 

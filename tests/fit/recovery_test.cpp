@@ -131,10 +131,11 @@ TEST(Search, ListsEachRivalOnceAndBelowTheWinner) {
                           {"bill_depth_mm ~ bill_length_mm"}, options)
                           .model;
   ASSERT_FALSE(model.search.rivals.empty());
-  double above = model.criteria.log_likelihood;
+  double better = model.criteria.score.value() - 1;  // The likelihood breaks a tie within 1.
   for (const Rival& rival : model.search.rivals) {
-    EXPECT_LE(rival.log_likelihood, above - 0.01);
-    above = rival.log_likelihood;
+    EXPECT_GE(rival.score.value(), better + 0.02);
+    EXPECT_GT(std::abs(*rival.score - *model.criteria.score), 0.01);
+    better = *rival.score;
   }
 }
 

@@ -55,7 +55,10 @@ struct RandomRows {
       design.weights.resize(layout.weighted ? row + 1 : 0, weight);
       unit.rows.push_back(a);
       unit.row_weights.push_back(grouped ? weight : 1);
-      unit.weight = grouped ? 1 : weight;
+      if (unit.rows.size() == 1) {
+        unit.weight = grouped && layout.weighted ? 0.5 + random.uniform() : weight;
+        design.group_weights.resize(grouped && layout.weighted ? units.size() : 0, unit.weight);
+      }
     }
     design.group_starts.resize(grouped ? units.size() + 1 : 0, layout.rows);
     return design;
@@ -116,7 +119,7 @@ TEST_P(EveryTarget, MatchesTheScalarReference) {
   RandomRows data(GetParam());
   for (const QueryKind kind :
        {QueryKind::kTotals, QueryKind::kGram, QueryKind::kGradient, QueryKind::kCritic,
-        QueryKind::kStatistics, QueryKind::kCurvature, QueryKind::kOverlap, QueryKind::kScores}) {
+        QueryKind::kStatistics, QueryKind::kInformation, QueryKind::kScores}) {
     if (kind == QueryKind::kCritic && GetParam().largest_group > 0) {
       continue;  // Its noise comes from a hash; the solvers' tests check it against a closed form.
     }
@@ -194,29 +197,31 @@ TEST(Passes, MirroredPairEqualsItsTwoClasses) {
 
 TEST(Passes, ThreadsChangeNoBit) {
   RandomRows data({20'000, {6, 1}, 3, true});
-  for (const QueryKind kind : {QueryKind::kCritic, QueryKind::kStatistics, QueryKind::kOverlap}) {
+  for (const QueryKind kind :
+       {QueryKind::kCritic, QueryKind::kStatistics, QueryKind::kInformation}) {
     const Query query = data.query(kind);
     EXPECT_EQ(data.ask(query, 1), data.ask(query, 3));
   }
 }
 
-TEST(Passes, APartitionSharesOutEveryRow) {
-  RandomRows data({3000, {2, 0}, 3, true, 4});
-  Query partition = data.query(QueryKind::kPartition);
-  partition.forms = data.normals(3 * data.layout.shape.width(), 0.2);
-  partition.scalars = {1, 1, 0.5};
-  const std::vector<double> sums = data.ask(partition);
-  Query gram = data.query(QueryKind::kGram);
-  gram.forms = {1, 0, 0, 0};
-  std::vector<double> expected = data.ask(gram);
-  expected.insert(expected.begin(), static_cast<double>(data.units.size()));
-  std::vector<double> pooled(expected.size());
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    pooled[i % pooled.size()] += sums[i];
+TEST(Passes, CountTheEffectiveRowsBehindEachQuery) {
+  RandomRows data({400, {1, 0}, 2});
+  Query apart = data.query(QueryKind::kGradient);
+  data.request.queries = {Query(), apart, apart};
+  // A class that holds the row with the highest response alone.
+  double highest = 0;
+  for (const reference::Unit& unit : data.units) {
+    highest = std::max(highest, unit.rows[0].back());
   }
-  expect_sums_near(pooled, expected, 3000);
-  EXPECT_GT(sums[0], 100);
-  EXPECT_LT(sums[0], expected[0] - 200);
+  data.request.queries[1].forms = {0, 0, 1, 0, 0, 1};
+  data.request.queries[1].scalars = {0, 0};
+  data.request.queries[2].forms = {0, 0, 1, -1e6 * highest, 0, 1e6};
+  data.request.queries[2].scalars = {0, std::log(1e-6)};
+  Workers workers(2);
+  const std::vector<double> rows = data.site.fewest_rows(data.request, workers);
+  EXPECT_NEAR(rows[0], 400, 1e-9);
+  EXPECT_NEAR(rows[1], 400, 1e-6);
+  EXPECT_NEAR(rows[2], 1, 1e-6);
 }
 
 TEST(Passes, ASubsampleHasItsShareOfWholeGroups) {

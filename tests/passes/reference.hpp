@@ -146,7 +146,7 @@ inline void add_critic(const Judged& at, const Quadrature& rule, List& sums) {
 
 inline void add_mixture(const Judged& at, List& sums) {
   const MixtureLayout layout(at.query, at.shape);
-  const bool second = layout.gram_width > 0;
+  const bool second = at.query.kind == QueryKind::kStatistics;
   const std::size_t width = at.shape.term_width();
   sums[0] += at.unit.weight * at.log_likelihood;
   for (std::size_t j = 0; j < at.query.k; ++j) {
@@ -156,13 +156,7 @@ inline void add_mixture(const Judged& at, List& sums) {
       add_scaled(mass, {1, 1, 2, z * z - 1}, &sums[layout.score_sums + 4 * j]);
       add_scaled(mass * at.z(j, i), at.x(i), &sums[layout.moments + j * width]);
       if (second) {
-        add_outer(mass, at.x(i), &sums[layout.grams + j * triangle(layout.gram_width)]);
-      }
-      if (at.query.kind == QueryKind::kCurvature) {
-        List last_row = at.x(i);
-        last_row.push_back(z);
-        add_scaled(2 * mass * z, last_row,
-                   &sums[layout.grams + j * triangle(width + 1) + triangle(width)]);
+        add_outer(mass, at.x(i), &sums[layout.grams + j * triangle(width)]);
       }
     }
     add_scaled(at.unit.weight * at.posterior[j], at.c,
@@ -175,15 +169,34 @@ inline void add_mixture(const Judged& at, List& sums) {
   }
 }
 
-inline void add_overlap(const Judged& at, List& sums) {
+// −∂² log Σ_j π_j f_j = Σ_j w_j (−∂² log π_j f_j − v_j v_jᵀ) + s sᵀ, with v_j = ∂ log π_j f_j.
+// add_scores() supplies the last term.
+inline void add_information(const Judged& at, List& sums) {
+  const std::size_t width = score_width(at.query, at.shape);
+  const std::size_t classes = width - at.c.size();
+  List mean_prior(at.query.k * width);
   for (std::size_t j = 0; j < at.query.k; ++j) {
-    for (std::size_t l = 0; l < j; ++l) {
-      List both = at.score(j);
-      const List other = at.score(l);
-      both.insert(both.end(), other.begin(), other.end());
-      add_outer(at.unit.weight * at.posterior[j] * at.posterior[l], both,
-                &sums[pair_index(j, l) * triangle(both.size())]);
+    add_scaled(at.prior[j], at.c, &mean_prior[j * width + classes]);
+  }
+  add_outer(-at.unit.weight, mean_prior, sums.data());
+  for (std::size_t j = 0; j < at.query.k; ++j) {
+    const auto add_in_class = [&](double factor, const List& part, std::size_t first) {
+      List whole(mean_prior.size());
+      add_scaled(1, part, &whole[j * width + first]);
+      add_outer(at.unit.weight * factor, whole, sums.data());
+    };
+    add_in_class(at.prior[j], at.c, classes);
+    // The normal curvature is (x, 2z)(x, 2z)ᵀ less 2z² in its last entry.
+    for (std::size_t i = 0; i < at.unit.rows.size(); ++i) {
+      List row = at.x(i);
+      row.push_back(2 * at.z(j, i));
+      add_in_class(at.posterior[j] * at.unit.row_weights[i], row, 0);
+      add_in_class(-2 * at.posterior[j] * at.unit.row_weights[i], {at.z(j, i)}, classes - 1);
     }
+    List v(mean_prior.size());
+    add_scaled(-1, mean_prior, v.data());
+    add_scaled(1, at.score(j), &v[j * width]);
+    add_outer(-at.unit.weight * at.posterior[j], v, sums.data());
   }
 }
 
@@ -211,9 +224,12 @@ inline List reply(const Query& query, const Shape& shape, const std::vector<Unit
                     sums.data());
         }
       }
-      sums.back() += query.kind == QueryKind::kTotals ? unit.weight : 0;
-    } else if (query.kind == QueryKind::kOverlap) {
-      add_overlap({query, shape, unit}, sums);
+      if (query.kind == QueryKind::kTotals) {
+        add_scaled(1, {1, unit.weight * unit.weight, unit.weight}, &sums[shape.width()]);
+      }
+    } else if (query.kind == QueryKind::kInformation) {
+      add_information({query, shape, unit}, sums);
+      add_scores({query, shape, unit}, sums);
     } else if (query.kind == QueryKind::kScores) {
       add_scores({query, shape, unit}, sums);
     } else {

@@ -62,7 +62,7 @@ def test_the_summary_shows_every_row_of_the_frame(penguins):
     assert [term for term, _ in rows] == list(frame["term"])
     assert list(frame["kind"]).count("class") == 2
     for (_, cells), row in zip(rows, frame.to_numpy()[:, 3:].astype(float), strict=True):
-        shown = [float(cell) for cell in cells.split()]
+        shown = [float(cell) for cell in cells.split() if cell != "\N{EN DASH}"]
         np.testing.assert_allclose(shown, row[~np.isnan(row)], rtol=1e-3, atol=1e-3)
     assert f"{model.log_likelihood:.2f}" in text
     assert "Warning: 11 rows dropped" in text

@@ -36,7 +36,7 @@ const UpdateRule kScaledEm = {
 class Guards : public testing::Test {
  protected:
   Climb run(const UpdateRule& rule, const Parameters& start) {
-    Climb climb(rounds_.problem(), rule, start, 1);
+    Climb climb(rounds_.problem(), rule, start, {});
     while (!climb.failed() && climb.change() > 1e-7 && climb.rounds() < 500) {
       climb.accept(rounds_.ask(climb.query()));
     }

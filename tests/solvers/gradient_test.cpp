@@ -6,6 +6,7 @@
 
 #include "common/frame.hpp"
 #include "common/rounds.hpp"
+#include "optimize/penalty.hpp"
 #include "optimize/update_rule.hpp"
 #include "support/random.hpp"
 
@@ -53,6 +54,21 @@ TEST(Gradient, OfTheLikelihoodMatchesFiniteDifferences) {
         EXPECT_NEAR(gradient(entry), (at(1e-5) - at(-1e-5)) / 2e-5, 1e-4) << specification.formula;
       }
     }
+  }
+}
+
+TEST(Gradient, OfThePenaltyMatchesFiniteDifferences) {
+  Rounds rounds({grouped_frame().table()}, {"y ~ x1 + x2"}, {});
+  const Problem& problem = rounds.problem();
+  const Parameters theta = 3 * random_parameters(problem, 3, 6);
+  const Penalty penalty(problem, theta);
+  for (Index entry = 0; entry < theta.size(); ++entry) {
+    const auto at = [&](double change) {
+      Parameters moved = theta;
+      moved(entry) += change;
+      return Penalty(problem, moved).value;
+    };
+    EXPECT_NEAR(penalty.gradient(entry), (at(1e-5) - at(-1e-5)) / 2e-5, 1e-6);
   }
 }
 

@@ -14,7 +14,7 @@ namespace {
 class Moves : public testing::Test {
  protected:
   Climb climb_from(const Parameters& start) {
-    Climb climb(problem_, kEm, start, 1);
+    Climb climb(problem_, kEm, start, {});
     while (!climb.failed() && climb.change() > 1e-6 && climb.rounds() < 300) {
       climb.accept(rounds_.ask(climb.query()));
     }

@@ -1,0 +1,38 @@
+#include "fit/totals.hpp"
+
+namespace wmlr {
+
+double read_totals(std::span<const double> sums, const Shape& shape, bool survey, Totals& totals) {
+  const double count = sums[shape.width()];
+  const double squares = sums[shape.width() + 1];
+  const double units = sums[shape.width() + 2];
+  const double factor = survey ? count / units : 1;
+  if (survey) {
+    totals.design_effect = count * (squares / units) / units;
+  }
+  totals.weight = factor * sums[0];
+  totals.units = survey ? count : units;
+  totals.centre.clear();
+  for (const double sum : sums.subspan(1, shape.columns())) {
+    totals.centre.push_back(sum / sums[0]);
+  }
+  std::vector<double> ties;
+  for (const double sum : sums.subspan(reply_size(Query(), shape))) {
+    ties.push_back(factor * sum);
+  }
+  totals.ties = Ties(ties, totals.weight);
+  return factor;
+}
+
+std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
+                                        double factor) {
+  std::vector<double> scaled;
+  for (const Query& query : request.queries) {
+    for (const double sum : sums.subspan(scaled.size(), reply_size(query, request.shape))) {
+      scaled.push_back(sum * factor * (query.kind == QueryKind::kSurveyScores ? factor : 1));
+    }
+  }
+  return scaled;
+}
+
+}  // namespace wmlr

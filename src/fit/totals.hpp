@@ -1,0 +1,19 @@
+// The first round of sums, and the scale of survey weights that it sets.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "federation/request.hpp"
+#include "optimize/problem.hpp"
+
+namespace wmlr {
+
+// From kTotals and kTies. Survey weights are scaled to a mean of 1, by the factor that it returns.
+double read_totals(std::span<const double> sums, const Shape& shape, bool survey, Totals& totals);
+
+// The sums that the sites would have sent, had every weight been multiplied by the factor.
+std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
+                                        double factor);
+
+}  // namespace wmlr

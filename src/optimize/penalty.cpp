@@ -1,0 +1,54 @@
+#include "optimize/penalty.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace wmlr {
+namespace {
+
+constexpr double kPooledRows = 2;  // ν
+
+}  // namespace
+
+double rows_to_be_exact(Index coefficients) { return 3 * static_cast<double>(coefficients + 2); }
+
+Penalty::Penalty(const Problem& problem, const Parameters& theta)
+    : gradient(Parameters::Zero(theta.rows(), theta.cols())), information(gradient) {
+  if (theta.cols() == 1 || problem.symmetric()) {
+    return;
+  }
+  using Array = Eigen::Array<double, 1, Eigen::Dynamic>;
+  const auto k = static_cast<double>(theta.cols());
+  const Array prior = problem.priors(theta).array().max(1e-100);
+  value = -(k * prior).log().sum();
+  gradient.row(problem.class_row()) = k * prior - 1;
+  information.row(problem.class_row()) = (k * prior).max(1);
+
+  if (!problem.sigma_fixed()) {
+    const auto d = static_cast<double>(problem.basis.own);
+    const double most = rows_to_be_exact(problem.basis.own);
+    const Array variance = problem.sigmas(theta).array().square();
+    const Array share = prior * variance / (prior * variance).sum();  // ∂ log s²/∂ log σ_j²
+    const Array rho = (prior * variance).sum() / variance;
+    const Array inner = 1 + kPooledRows / most * (rho - rho.log() - 1);
+    const Array added_rows = kPooledRows / inner;
+    const Array slope = added_rows * (rho - 1) / 2;  // In log ρ_j.
+    value += (most * inner.log() + d * ((1 + 1 / variance) / 2).log()).sum() / 2;
+    gradient.row(problem.sigma_row()) = 2 * (slope.sum() * share - slope) - d / (1 + variance);
+    gradient.row(problem.class_row()).array() += slope.sum() * (share - prior);
+    information.row(problem.sigma_row()) = 2 * (added_rows + 2 * slope.sum() * share);
+  }
+  value *= problem.row_weight;
+  gradient *= problem.row_weight;
+  information = information.cwiseMax(0) * problem.row_weight;
+}
+
+double bounded_score(const Problem& problem, double penalised, std::size_t k) {
+  constexpr double kFewestUnits = 10;  // Copies of a group's rows can outweigh the groups.
+  const double units = problem.totals.units;
+  const double distinct = std::max(units / problem.row_weight, std::min(units, kFewestUnits));
+  return -2 * penalised / problem.row_weight +
+         static_cast<double>(problem.free_parameters(k)) * std::log(distinct);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,75 @@
+#include "optimize/repeats.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "passes/ties.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr double kNearlyAll = 0.95;  // A few typos do not undo a grid.
+constexpr double kClearExcess = 2;   // A sketch's standard error is 18%.
+
+double mean_square(std::span<const double> sums, std::size_t first) {
+  const double* sketch = &sums[first];
+  return std::inner_product(sketch, sketch + TiesLayout::kSigns, sketch, 0.0) / TiesLayout::kSigns;
+}
+
+}  // namespace
+
+Ties::Ties(std::span<const double> sums, double whole_weight)
+    : weight(whole_weight - sums[TiesLayout::kLeftOut]),
+      zeros(sums[TiesLayout::kLeftOut] / whole_weight),
+      predictor_pairs(mean_square(sums, TiesLayout::kPredictors)),
+      row_pairs(mean_square(sums, TiesLayout::kRows)),
+      response_pairs(mean_square(sums, TiesLayout::kResponses)) {
+  for (std::size_t number = 0; number < TiesLayout::kSteps; ++number) {
+    if (sums[TiesLayout::kMultiples + number] > kNearlyAll * weight) {
+      decimal_step = TiesLayout::step(number);
+    }
+  }
+}
+
+std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, double centre,
+                                                  double whole_weight) {
+  const auto used = [](double count) { return count > 0; };
+  for (const double step : ScaleLayout::kSteps) {
+    const std::span counts = sums.first(ScaleLayout::kLevels);
+    sums = sums.subspan(ScaleLayout::kLevels);
+    if (std::reduce(counts.begin(), counts.end()) > kNearlyAll * whole_weight &&
+        std::ranges::count_if(counts, used) > 2) {
+      const double middle = std::round(centre / step);
+      const auto below = static_cast<double>(std::ranges::find_if(counts, used) - counts.begin());
+      const auto above =
+          static_cast<double>(std::find_if(counts.rbegin(), counts.rend(), used) - counts.rbegin());
+      return std::array{step, step * (middle - ScaleLayout::kReach + below),
+                        step * (middle + ScaleLayout::kReach - above)};
+    }
+  }
+  return std::nullopt;
+}
+
+Grain grain_of(const Ties& ties, double row_weight, double spread, double noise) {
+  // A normal variable on a grid has ties at the rate step / (2 √π × its standard deviation).
+  const double tied_step = ties.rate() * 2 * std::sqrt(std::numbers::pi) * spread;
+  Grain grain{ties.decimal_step, row_weight};
+  // Few values that are not whole numbers may be a scale in other units, rounded again.
+  const bool rescaled = ties.few_levels() && ties.decimal_step < 1;
+
+  // Rows with equal predictors share a response by chance at about the rate step / noise.
+  const double by_chance = std::min(0.5, 10 * (rescaled ? tied_step : grain.step) / noise);
+  if (ties.row_pairs >
+      std::max(kClearExcess * row_weight * ties.weight, by_chance * ties.predictor_pairs)) {
+    grain.copies = ties.row_pairs / ties.weight;
+  }
+  if ((rescaled || grain.step == 0) &&
+      ties.response_pairs > kClearExcess * grain.copies * ties.weight) {
+    grain.step = std::max(grain.step, tied_step);
+  }
+  return grain;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,43 @@
+// What repeated values mean for a fit: how finely the response is measured, and how much weight is
+// only copies of one row. A mixture's likelihood takes both for evidence of a narrow class.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+namespace wmlr {
+
+// From kTies. A "pairs" is Σ (the whole weight of a value)² over the distinct values.
+struct Ties {
+  double weight = 0;  // Of the rows that were counted.
+  double zeros = 0;   // The share that were not.
+  double predictor_pairs = 0;
+  double row_pairs = 0;
+  double response_pairs = 0;
+  double decimal_step = 0;  // The coarsest of which nearly all responses are multiples, or 0.
+
+  Ties() = default;
+  Ties(std::span<const double> sums, double whole_weight);
+
+  // The chance that two rows have the same response.
+  double rate() const { return weight > 0 ? response_pairs / (weight * weight) : 1; }
+
+  // Whether the response has as few values as a rating scale.
+  bool few_levels() const { return rate() > 0.05; }
+};
+
+// The step, the lowest level and the highest, from kScale. Empty if the response is on no scale.
+std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, double centre,
+                                                  double whole_weight);
+
+struct Grain {
+  double step = 0;    // Between neighbouring values of the response; 0 if it is continuous.
+  double copies = 1;  // The weight of a typical row and its copies.
+};
+
+// `row_weight` is that of a row without copies. `spread` is the response's standard deviation, and
+// `noise` is its residual's.
+Grain grain_of(const Ties& ties, double row_weight, double spread, double noise);
+
+}  // namespace wmlr

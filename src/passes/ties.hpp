@@ -1,0 +1,45 @@
+// How often values repeat, from sums over all rows.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace wmlr {
+
+// kTies holds three sketches. Each sum of a sketch adds the rows' weights with signs from a hash of
+// their values, so that equal rows add alike at any site. The mean square of these sums estimates
+// Σ (the whole weight of a value)² over the distinct values (Alon, Matias and Szegedy 1999).
+// Rows whose response is the query's one scalar are left out, as they may be a point mass.
+struct TiesLayout {
+  static constexpr std::size_t kSigns = 64;
+
+  static constexpr std::size_t kLeftOut = 0;  // The weight of those rows.
+  static constexpr std::size_t kPredictors = 1;
+  static constexpr std::size_t kRows = kPredictors + kSigns;
+  static constexpr std::size_t kResponses = kRows + kSigns;
+
+  // Then the weight of the responses that are multiples of each step: 1, 2, 2.5 and 5 times a power
+  // of ten, from the finest up.
+  static constexpr std::size_t kMultiples = kResponses + kSigns;
+  static constexpr std::size_t kSteps = 44;
+  static constexpr std::size_t kSize = kMultiples + kSteps;
+
+  static constexpr double step(std::size_t number) {
+    double step = std::array{1e-4, 2e-4, 2.5e-4, 5e-4}[number % 4];
+    for (; number >= 4; number -= 4) {
+      step *= 10;
+    }
+    return step;
+  }
+};
+
+// kScale holds, for each step that a rating scale may have, the weight of the responses at each of
+// its multiples around the response's centre.
+struct ScaleLayout {
+  static constexpr std::array kSteps = {25.0, 20.0,    10.0, 5.0, 2.0, 1.0,
+                                        0.5,  1.0 / 3, 0.25, 0.2, 0.1};
+  static constexpr std::size_t kReach = 16;  // Multiples on each side.
+  static constexpr std::size_t kLevels = 2 * kReach + 1;
+};
+
+}  // namespace wmlr

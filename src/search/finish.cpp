@@ -1,0 +1,87 @@
+#include "search/finish.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "search/tuning.hpp"
+
+namespace wmlr {
+
+using namespace tuning;
+
+Finish::Finish(const Problem& problem, const Climb& winner)
+    : problem_(&problem),
+      origin_(winner.theta()),
+      winner_(winner),
+      climb_(winner),
+      collapsed_(origin_.row(problem.sigma_row()).array() - std::log(kCollapse)),
+      floors_(RowVector::Constant(origin_.cols(), problem.log_sigma_floor())) {
+  climb_.drop_penalty();
+  // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
+  const RowVector sigmas = problem.sigmas(origin_);
+  const double finest = kAtResolution * std::exp(problem.log_sigma_resolution);
+  const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest || sigmas.maxCoeff() < finest;
+  for (Index j = 0; j < sigmas.size(); ++j) {
+    if ((sigmas[j] < finest && ties_are_rare) || sigmas.size() == 1 || problem.sigma_tied()) {
+      collapsed_[j] = -HUGE_VAL;
+    }
+  }
+}
+
+Ending Finish::ending() const {
+  return gave_up_ ? Ending::kFlat : ending_of(*problem_, climb_, problem_->options.tolerance);
+}
+
+void Finish::accept(std::span<const double>& sums) {
+  const std::size_t size = climb_.reply_size();
+  climb_.accept(std::exchange(sums, sums.subspan(size)).first(size));
+  ++rounds_;
+
+  const RowVector held = origin_.row(problem_->sigma_row());
+  const RowVector now = climb_.theta().row(problem_->sigma_row());
+  const double ratio = problem_->options.min_sigma_ratio;
+  const bool within_ratio = held.minCoeff() >= held.maxCoeff() + std::log(ratio);
+  const RowVector before = floors_;
+  for (Index j = 0; j < now.size(); ++j) {
+    if (now[j] < collapsed_[j] || (within_ratio && now[j] < now.maxCoeff() + std::log(ratio))) {
+      floors_[j] = held[j];
+    }
+  }
+  if (floors_ != before) {
+    climb_ = Climb(*problem_, climb_.rule(), origin_, {.log_sigma_floors = floors_});
+  } else if (climb_.failed()) {
+    climb_ = winner_;
+    gave_up_ = true;
+  }
+}
+
+Solution Finish::solution() const {
+  const Ending end = ending();
+  const bool evaluated = climb_.mass().size() > 0;
+  Solution solution;
+  solution.theta = end == Ending::kConverged ? climb_.next_theta() : climb_.theta();
+  solution.mass = (evaluated ? climb_ : winner_).mass();
+  for (Index j = 0; j < floors_.size(); ++j) {
+    if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed()) {
+      solution.held.push_back(j);
+    }
+  }
+  solution.history = climb_.history();
+  solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
+  if (gave_up_) {
+    solution.termination = "the plain likelihood has no maximum that can be reached from here";
+  } else if (end == Ending::kConverged) {
+    solution.termination =
+        fmt::format("the parameters changed by less than {:g}", problem_->options.tolerance);
+  } else if (end == Ending::kOutOfRounds) {
+    solution.termination = fmt::format("the limit of {} iterations was reached", climb_.rounds());
+  } else {
+    solution.termination = end == Ending::kFlat ? "the log-likelihood stopped rising"
+                                                : "a smaller k fitted far better";
+  }
+  return solution;
+}
+
+}  // namespace wmlr

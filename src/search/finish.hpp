@@ -1,0 +1,39 @@
+// From the best optimum of the bounded score to the plain maximum beside it, which is what a fit
+// reports. There may be none, because the plain likelihood can collapse a class onto a few rows or
+// onto tied ones. Such a class keeps the σ that the score gave it, and the others go on.
+#pragma once
+
+#include <span>
+
+#include "search/race.hpp"
+#include "search/solver.hpp"
+
+namespace wmlr {
+
+class Finish {
+ public:
+  Finish(const Problem& problem, const Climb& winner);
+
+  const Parameters& origin() const { return origin_; }
+  const Climb& climb() const { return climb_; }
+  std::size_t rounds() const { return rounds_; }
+  Ending ending() const;
+
+  // Takes the sums of climb().query() off the front.
+  void accept(std::span<const double>& sums);
+
+  // Fills all but what concerns the search.
+  Solution solution() const;
+
+ private:
+  const Problem* problem_;
+  Parameters origin_;
+  Climb winner_;
+  Climb climb_;
+  RowVector collapsed_;  // The log σ under which a class has collapsed.
+  RowVector floors_;
+  std::size_t rounds_ = 0;
+  bool gave_up_ = false;
+};
+
+}  // namespace wmlr
