@@ -53,6 +53,8 @@ struct SampledRow {
   std::vector<double> terms;
   double response = 0;
   std::vector<double> probabilities;
+  double offset = 0;
+  double trials = 1;
 };
 
 struct Fit {

@@ -11,6 +11,7 @@ from wmlr._options import ARGUMENTS, Components, Names, configured, naming_argum
 from wmlr._progress import Watcher, listening
 from wmlr._sources import Data, Reader, StrPath
 
+Family = Literal["normal", "t", "poisson", "binomial", "negative-binomial"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
 Covariance = Literal["observed", "sandwich", "none"]
 
@@ -20,10 +21,17 @@ def fit(
     data: Data | Sequence[Data],
     k: Components | None = None,
     *,
+    family: Family = "normal",
+    df: float | None = None,
+    offset: str | None = None,
+    trials: str | None = None,
+    random: str | None = None,
+    point_mass: float | None = None,
     symmetric: bool = False,
     sigma: float | None = None,
     equal_sigma: bool = False,
     shared: str | None = None,
+    nested: str | None = None,
     class_formula: str | None = None,
     weights: str | None = None,
     group_weights: str | None = None,
@@ -34,6 +42,7 @@ def fit(
     method: Method = "auto",
     starts: int | None = None,
     start: Model | StrPath | None = None,
+    start_classes: str | None = None,
     seed: int | None = None,
     max_iterations: int | None = None,
     tolerance: float | None = None,
@@ -62,12 +71,22 @@ def fit(
     k
         The number of components, or a `range` to choose from. By default 2, or the
         number in `start`.
+    family, df
+        The law of the response, and the degrees of freedom of "t" if they are known.
+    offset, trials
+        The column that is added to the linear predictor, and that of a binomial's trials.
+    random
+        Normal random effects of each group within its class, such as "~ 1 + t".
+    point_mass
+        One more class, whose response is exactly this value.
     symmetric
         Two components with opposite coefficients, equal weights and one noise level.
     sigma, equal_sigma
         A known noise level, or one estimated level for all components.
     shared
         Terms with one coefficient for all components, such as "a + b".
+    nested
+        Terms that only some components have, and share, such as "a@1; b@2,3".
     class_formula
         What the class weights depend on, such as "~ c + d".
     weights, group_weights
@@ -83,6 +102,8 @@ def fit(
     starts, start, seed
         Exactly this many starts and no further search; a model, or its file, to start from; and
         the seed of the random starts, which is fixed by default.
+    start_classes
+        The column of known classes from which the fit starts.
     max_iterations, tolerance
         When a start stops: after this many steps, or at this change in the parameters.
     min_sigma_ratio

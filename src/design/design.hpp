@@ -11,7 +11,8 @@ inline constexpr std::size_t kTileRows = 64;
 
 constexpr std::size_t tiles_of(std::size_t rows) { return (rows + kTileRows - 1) / kTileRows; }
 
-// Columns are the predictors, then the class covariates, then the response. No intercept is stored.
+// Columns are the predictors, class covariates, random effects and extras of Terms, and then the
+// working response. No intercept is stored.
 // A tile holds kTileRows rows, column by column, so a vector register spans rows for any width.
 // The rows that pad the last tile are finite, and no sum counts them.
 class Design {

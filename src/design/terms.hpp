@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,12 @@ struct Description {
 // Throws InputError, naming the site and column, where the sites cannot agree.
 Schema agree(const Specification& specification, const std::vector<Description>& sites);
 
+// Only these components have the term, and they share its coefficient.
+struct NestedTerm {
+  std::string name;
+  std::vector<std::size_t> components;  // From 0.
+};
+
 // The names of a Design's columns. Neither list holds the intercept.
 struct Terms {
   std::string response;
@@ -44,6 +51,18 @@ struct Terms {
   std::vector<std::string> class_covariates;  // The class formula always has an intercept.
   std::vector<std::string> shared;            // Among the predictors and kInterceptTerm.
   std::vector<std::string> cells = {};        // Interactions with a level, which may have no rows.
+  std::vector<NestedTerm> nested = {};
+
+  bool random_intercept = false;
+  std::vector<std::string> effects = {};  // The other terms with random effects.
+
+  // Those that the model has of: the known classes, the offset, and the outcomes that
+  // families/family.hpp lists.
+  std::vector<std::string> extras = {};
+  std::optional<std::size_t> offset = {};  // Among the extras.
+  std::size_t known_classes = 0;           // How many there are.
+
+  std::size_t random_terms() const { return effects.size() + (random_intercept ? 1 : 0); }
 };
 
 inline constexpr const char* kInterceptTerm = "(Intercept)";

@@ -41,7 +41,7 @@ struct RatedNormalLaw {
   const MillsRatio& mills = MillsRatio::instance();
 
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
-    const Vec y = load(rows.design.at(i, rows.design.columns - 1));
+    const Vec y = load(rows.outcome(Outcome::kWorking, i));
     const Vec z = load(rows.index + i);
     const Vec one = splat(1);
     const Vec beyond = hn::Abs(z) + splat(half_cell + 40);

@@ -22,6 +22,62 @@ HWY_INLINE Vec bounded_exp(Vec x) {
   return hn::Exp(Tag(), hn::Min(hn::Max(x, splat(-200)), splat(200)));
 }
 
+// How log Γ and its first two derivatives rise from x to x + y. Each is Stirling's series eight
+// steps on, less the steps, arranged so that a large x cancels nothing.
+struct GammaRise {
+  Vec log_gamma;
+  Vec digamma;
+  Vec trigamma;
+
+  HWY_INLINE GammaRise(double x, Vec y) {
+    const Tails from(splat(x));
+    const Tails to(splat(x) + y);
+    const Vec log_ratio = hn::Log1p(Tag(), y * splat(1 / (x + kSteps)));
+    log_gamma = (splat(x + kSteps - 0.5) + y) * log_ratio + y * splat(std::log(x + kSteps) - 1) +
+                to.series - from.series - hn::Log(Tag(), to.steps / from.steps);
+    digamma = log_ratio + (to.slope - from.slope);
+    trigamma = to.curvature - from.curvature;
+  }
+
+ private:
+  static constexpr int kSteps = 8;
+
+  // a + b r² + c r⁴ + d r⁶ + e r⁸
+  static HWY_INLINE Vec even(Vec r, double a, double b, double c, double d, double e) {
+    const Vec square = r * r;
+    return splat(a) +
+           square * (splat(b) + square * (splat(c) + square * (splat(d) + square * splat(e))));
+  }
+
+  struct Tails {
+    Vec steps;  // x (x + 1) ... (x + 7)
+    Vec series;
+    Vec slope;
+    Vec curvature;
+
+    HWY_INLINE explicit Tails(Vec x) : steps(x) {
+      Vec first = splat(1);  // The derivatives of `steps`.
+      Vec second = splat(0);
+      WMLR_UNROLL
+      for (int step = 1; step < kSteps; ++step) {
+        const Vec factor = x + splat(step);
+        second = hn::MulAdd(second, factor, first + first);
+        first = hn::MulAdd(first, factor, steps);
+        steps *= factor;
+      }
+      const Vec r = splat(1) / (x + splat(kSteps));
+      const Vec reciprocals = first / steps;
+      series = r * even(r, 1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188);
+      slope =
+          r * (splat(-0.5) - r * even(r, 1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132)) -
+          reciprocals;
+      curvature = r * (splat(1) + r * (splat(0.5) + r * even(r, 1.0 / 6, -1.0 / 30, 1.0 / 42,
+                                                             -1.0 / 30, 5.0 / 66))) +
+                  reciprocals * reciprocals - second / steps;
+    }
+  };
+};
+
 // P(Z > x)/φ(x) for x ≥ 0, to 11 digits: a Chebyshev series of (x + 4) times it, in (x − 4)/(x +
 // 4).
 class MillsRatio {

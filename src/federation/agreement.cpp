@@ -159,7 +159,7 @@ Schema agree(const Specification& specification, const std::vector<Description>&
     for (std::size_t place = 0; place < plan->used.size(); ++place) {
       const Variable& variable = plan->variables[plan->used[place]];
       const VariableDescription& seen = find_variable(site, variable.name, place);
-      check_variable(site, seen, variable, place == 0);
+      check_variable(site, seen, variable, place == 0 && !plan->response_may_be_text);
       if (&site != &first && seen.categorical == levels[place].empty()) {
         throw InputError(fmt::format(
             "column {} is text in {} but numeric in {}; if it is categorical, write factor({})",

@@ -70,11 +70,12 @@ std::vector<double> encode(const Request& request) {
     put(list.size());
     numbers.insert(numbers.end(), list.begin(), list.end());
   };
-  put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.salt,
-      request.rows_repeat);
+  put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.shape.effects,
+      request.shape.extras, request.salt, request.rows_repeat);
   put_list(request.centre);
   for (const Query& query : request.queries) {
     put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
+    put(query.effects, query.labelled, query.point_mass.has_value(), query.point_mass.value_or(0));
     put_list(query.forms);
     put_list(query.class_forms);
     put_list(query.scalars);
@@ -94,6 +95,8 @@ Request decode_request(std::span<const double> numbers) {
   Request request;
   request.shape.predictors = reader.count(kMostColumns);
   request.shape.covariates = reader.count(kMostColumns);
+  request.shape.effects = reader.count(kMostColumns);
+  request.shape.extras = reader.count(kMostColumns);
   request.salt = static_cast<std::uint32_t>(reader.count(kLargestCount));
   request.rows_repeat = reader.count(1) == 1;
   request.centre = reader.list();
@@ -106,6 +109,12 @@ Request decode_request(std::span<const double> numbers) {
     query.k = reader.count(kLargestCount);
     query.mirrored = reader.count(1) == 1;
     query.fraction = reader.number();
+    query.effects = reader.count(GroupEffects::kMost);
+    query.labelled = reader.count(1) == 1;
+    const bool has_point_mass = reader.count(1) == 1;
+    if (const double value = reader.number(); has_point_mass) {
+      query.point_mass = value;
+    }
     query.forms = reader.list();
     query.class_forms = reader.list();
     query.scalars = reader.list();

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <set>
 #include <string_view>
 
 #include "options/options.hpp"
@@ -21,6 +23,11 @@ void check_start(const Model& start, const Model& model) {
                                    fmt::join(given, ", "), fmt::join(needed, ", ")));
     }
   };
+  require_same("family", std::array{start.specification.family},
+               std::array{model.specification.family});
+  if (start.specification.point_mass != model.specification.point_mass) {
+    throw InputError("--start and this fit must have the same --point-mass");
+  }
   require_same("terms", start.terms, model.terms);
   if (!start.class_terms.empty() && !model.class_terms.empty()) {
     require_same("class terms", start.class_terms, model.class_terms);
@@ -30,10 +37,68 @@ void check_start(const Model& start, const Model& model) {
       return values.size() == count &&
              std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
     };
-    if (!sound(component.coefficients, start.terms.size()) || !positive(component.sigma) ||
+    if (!sound(component.coefficients, start.terms.size()) ||
+        !(positive(component.sigma) || component.point_mass ||
+          !family_named(model.specification.family).traits.has_scale) ||
+        std::ranges::any_of(
+            component.random_covariance,
+            [&](const auto& row) { return !sound(row, component.random_covariance.size()); }) ||
         !sound(component.class_coefficients, start.class_terms.size()) ||
         !std::isfinite(component.weight)) {
       throw InputError("--start has a component whose numbers are missing or out of range");
+    }
+  }
+}
+
+void check_family(const FitOptions& options, const Terms& terms, const Model& model) {
+  const Specification& specification = model.specification;
+  const Family& family = family_named(specification.family);
+  const Constraints& constraints = options.constraints;
+  if (specification.point_mass && options.k_max.value_or(options.k) == kMaxComponents) {
+    throw InputError(
+        fmt::format("--point-mass is one more class, so -k must be under {}", kMaxComponents));
+  }
+  if (constraints.df && &family != &t_family()) {
+    throw InputError("--df needs --family t");
+  }
+  if (!family.traits.has_scale &&
+      (constraints.sigma || constraints.equal_sigma || options.min_sigma_ratio > 0)) {
+    throw InputError(
+        fmt::format("--family {} has no noise level, so it excludes --sigma, --equal-sigma and "
+                    "--min-sigma-ratio",
+                    specification.family));
+  }
+  if (constraints.symmetric && (&family != &normal_family() || !terms.extras.empty() ||
+                                terms.random_terms() > 0 || !terms.nested.empty())) {
+    throw InputError(
+        "--symmetric and --method wmlr-paper fit two opposite lines with normal noise, so they "
+        "exclude --family, --offset, --point-mass, --random, --nested and --start-classes");
+  }
+  if (terms.known_classes > 0 && (options.start || options.k != terms.known_classes ||
+                                  options.k_max.value_or(options.k) != options.k)) {
+    throw InputError(
+        fmt::format("--start-classes has {0} classes, so it needs -k {0}, and no --start",
+                    terms.known_classes));
+  }
+}
+
+void check_nested(const FitOptions& options, const Terms& terms) {
+  if (!terms.nested.empty() && options.k_max.value_or(options.k) != options.k) {
+    throw InputError("--nested names components by number, so -k cannot be a range");
+  }
+  std::set<std::pair<std::string, std::size_t>> named;
+  for (const NestedTerm& term : terms.nested) {
+    for (const std::size_t component : term.components) {
+      if (component >= options.k) {
+        throw InputError(
+            fmt::format("--nested names component {}, but -k is {}", component + 1, options.k));
+      }
+      if (!named.emplace(term.name, component).second ||
+          std::ranges::count(terms.shared, term.name) > 0) {
+        throw InputError(
+            fmt::format("'{}' is named twice for component {}, by --nested or --shared", term.name,
+                        component + 1));
+      }
     }
   }
 }
@@ -56,7 +121,8 @@ void FitOptions::validate() const {
     require_k(2, " with --symmetric");
   }
   if (start) {
-    require_k(start->components.size(), ", the components of --start");
+    require_k(start->components.size() - (start->specification.point_mass ? 1 : 0),
+              ", the components of --start");
   }
 }
 
@@ -69,8 +135,12 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
         "--symmetric fixes the weights and the signs, so it excludes --shared and "
         "--class-formula");
   }
-  const bool sigma_tied = options.constraints.equal_sigma || options.constraints.sigma;
+  check_family(options, terms, model);
+  check_nested(options, terms);
+  const bool sigma_tied = !family_named(model.specification.family).traits.has_scale ||
+                          options.constraints.equal_sigma || options.constraints.sigma;
   if (terms.shared.size() == model.terms.size() && sigma_tied &&
+      !family_named(model.specification.family).traits.shape && terms.random_terms() == 0 &&
       options.k_max.value_or(options.k) > 1) {
     throw InputError(
         "--shared names every term and the noise level is common, so the components "
@@ -84,6 +154,8 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
 void check_magnitudes(const Terms& terms, std::span<const double> sums) {
   std::vector<std::string> names = terms.predictors;
   names.insert(names.end(), terms.class_covariates.begin(), terms.class_covariates.end());
+  names.insert(names.end(), terms.effects.begin(), terms.effects.end());
+  names.insert(names.end(), terms.extras.begin(), terms.extras.end());
   names.push_back(terms.response);
   for (std::size_t column = 0; column < names.size(); ++column) {
     if (!(std::abs(sums[column]) < 1e200)) {
@@ -95,6 +167,54 @@ void check_magnitudes(const Terms& terms, std::span<const double> sums) {
           fmt::format("the values of '{}' are too small to square; rescale it", names[column]));
     }
   }
+}
+
+// A mixture of k binomials with n trials is identified if and only if n ≥ 2k − 1 (Teicher 1963).
+// Predictors can make up for fewer, but only by the shape of the link.
+void check_identified(const Terms& terms, const Totals& totals, FitOptions& options, Model& model) {
+  const Specification& specification = model.specification;
+  if (specification.point_mass &&
+      (totals.ties.zeros == 0 || totals.ties.weight <= 1e-12 * totals.weight)) {
+    throw InputError(fmt::format("--point-mass is {}, but {} row has that response",
+                                 *specification.point_mass,
+                                 totals.ties.zeros == 0 ? "no" : "every"));
+  }
+  if (terms.random_terms() > 0 &&
+      totals.weight <= static_cast<double>(terms.random_terms()) * totals.units) {
+    throw InputError(
+        fmt::format("--random has {} terms, and the groups have only {:.3g} rows on average, so "
+                    "the effects cannot be told from the noise",
+                    terms.random_terms(), totals.weight / totals.units));
+  }
+  if (!family_named(specification.family).has_trials()) {
+    return;
+  }
+  const double trials = totals.centre.rbegin()[static_cast<std::ptrdiff_t>(Outcome::kTrials)] *
+                        totals.weight / totals.units;
+  const double points = specification.point_mass ? 1 : 0;
+  const auto needed = [points](std::size_t k) {
+    return 2 * static_cast<double>(k) - 1 + points - 1e-9;
+  };
+  const std::size_t last = options.k_max.value_or(options.k);
+  if (trials >= needed(last) || last + static_cast<std::size_t>(points) == 1) {
+    return;
+  }
+  const std::string reason =
+      fmt::format("each {} has {:.3g} trials on average, and k = {} needs {:.0f}",
+                  totals.grouped ? "group" : "row", trials, last, needed(last));
+  const bool hopeless = terms.predictors.empty() && specification.trials.empty() && !totals.grouped;
+  if (hopeless && trials < needed(options.k)) {
+    throw InputError(
+        "the mixture cannot be identified, since any mixture of 0/1 responses is one 0/1 "
+        "response: " +
+        reason + "; add --group or --trials, or use -k 1");
+  }
+  options.k_max = hopeless ? options.k : options.k_max;
+  model.warnings.push_back(
+      (hopeless
+           ? "a mixture cannot be identified, so none was tried: "
+           : "the mixture may not be identified, and rests on the shape of the logit alone: ") +
+      reason);
 }
 
 // Each component needs a row per coefficient of its own, one more for its noise, and a group.

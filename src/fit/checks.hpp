@@ -16,6 +16,9 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
 // One sum per column, each of which must be finite.
 void check_magnitudes(const Terms& terms, std::span<const double> sums);
 
+// Refuses, or warns of, a mixture that no amount of such data could identify.
+void check_identified(const Terms& terms, const Totals& totals, FitOptions& options, Model& model);
+
 // The largest k that the rows and groups can bear. It is at least options.k.
 std::size_t most_components(const FitOptions& options, const Terms& terms, const Totals& totals);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "federation/agreement.hpp"
+#include "formula/plan.hpp"
 #include "optimize/basis.hpp"
 
 namespace wmlr {
@@ -36,10 +37,20 @@ std::size_t values_in(const Description& site) {
 
 }  // namespace
 
-void outline_model(const Specification& specification, const FitOptions& options,
-                   const Terms& terms, const std::vector<Description>& sites, Model& model) {
+void outline_model(const Specification& specification, const Schema& schema,
+                   const FitOptions& options, const Terms& terms,
+                   const std::vector<Description>& sites, Model& model) {
   model.method = options.method;
   model.specification = specification;
+  model.schema = schema;
+  // Known classes only start the fit, so new rows need not have them.
+  model.specification.start_classes.clear();
+  const auto plan = make_plan(model.specification, schema.dot_columns);
+  std::erase_if(model.schema.factors, [&plan](const Factor& factor) {
+    return std::ranges::none_of(plan->used, [&](std::size_t used) {
+      return plan->variables[used].name == factor.variable;
+    });
+  });
   model.constraints = options.constraints;
   model.covariance = options.covariance;
   model.level = options.level;
@@ -47,6 +58,7 @@ void outline_model(const Specification& specification, const FitOptions& options
   model.terms = term_names(terms.predictors, terms.intercept);
   model.shared_terms = terms.shared;
   model.class_terms = term_names(terms.class_covariates, !terms.class_covariates.empty());
+  model.random_terms = term_names(terms.effects, terms.random_intercept);
   model.sites = sites.size();
   model.communication.rounds = 1;
   for (const Description& site : sites) {

@@ -9,7 +9,8 @@
 namespace wmlr {
 
 // Fills the model's options, names and counts of rows, and passes on the sites' warnings.
-void outline_model(const Specification& specification, const FitOptions& options,
-                   const Terms& terms, const std::vector<Description>& sites, Model& model);
+void outline_model(const Specification& specification, const Schema& schema,
+                   const FitOptions& options, const Terms& terms,
+                   const std::vector<Description>& sites, Model& model);
 
 }  // namespace wmlr

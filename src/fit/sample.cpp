@@ -81,18 +81,22 @@ std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Reques
 std::vector<std::size_t> find_unusual_rows(const std::vector<Site>& sites, const Request& request,
                                            std::optional<std::size_t> predictor) {
   std::vector<std::size_t> rows;
-  for_each_chunk(sites, request,
-                 [&](const Design& /*design*/, const Chunk& chunk, Classifier& classes,
-                     std::size_t offset, std::size_t begin, std::size_t end) {
-                   classes.classify();
-                   const RowLimits limits(request.queries.front(), chunk, classes);
-                   for (std::size_t row = begin; row < end; ++row) {
-                     const std::size_t here = row - chunk.first_row();
-                     if (predictor ? limits.is_far(here, *predictor) : limits.is_outlier(here)) {
-                       rows.push_back(offset + row);
-                     }
-                   }
-                 });
+  Workspace workspace;
+  for_each_chunk(
+      sites, request,
+      [&](const Design& /*design*/, const Chunk& chunk, Classifier& classes, std::size_t offset,
+          std::size_t begin, std::size_t end) {
+        classes.classify();
+        workspace.reset();
+        Residuals residuals(request.queries.front(), chunk, classes, workspace);
+        residuals.find();
+        for (std::size_t row = begin; row < end; ++row) {
+          const std::size_t here = row - chunk.first_row();
+          if (predictor ? residuals.is_far(here, *predictor) : residuals.is_outlier(here)) {
+            rows.push_back(offset + row);
+          }
+        }
+      });
   return rows;
 }
 

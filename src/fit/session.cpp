@@ -29,24 +29,26 @@ class FitSession::State {
 
   State(const Specification& specification, FitOptions options,
         const std::vector<Description>& sites, Sites kind)
-      : options_(published::with_paper_constraints(specification, std::move(options))) {
+      : specification_(specification),
+        options_(published::with_paper_constraints(specification, std::move(options))) {
     if (!specification.sampling_weights.empty() && options_.covariance == Covariance::kObserved) {
       options_.covariance = Covariance::kSandwich;
     }
     options_.validate();
-    model.schema = agree(specification, sites);
-    terms_ = expand_terms(specification, model.schema);
-    outline_model(specification, options_, terms_, sites, model);
+    schema = agree(specification, sites);
+    terms_ = expand_terms(specification, schema);
+    outline_model(specification, schema, options_, terms_, sites, model);
     check_model(options_, terms_, model);
     totals_.rows = model.rows;
     totals_.grouped = has_groups(specification);
     if (kind == Sites::kRemote) {
       totals_.smallest_remote_site = std::ranges::min(sites, {}, &Description::rows).rows;
     }
-    request.shape = {terms_.predictors.size(), terms_.class_covariates.size()};
+    request.shape = Shape::of(terms_);
     request.centre.resize(request.shape.columns());
     request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
-    request.queries = {Query(), Query{.kind = QueryKind::kTies, .scalars = {0}}};
+    request.queries = {Query(),
+                       Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
   }
 
   void accept(std::span<const double> sums) {
@@ -77,6 +79,7 @@ class FitSession::State {
 
   Stage stage = Stage::kTotals;
   Request request;
+  Schema schema;
   Model model;
   std::unique_ptr<Problem> problem;
   std::vector<std::unique_ptr<Solver>> solvers;
@@ -93,6 +96,7 @@ class FitSession::State {
         totals_.ties.row_pairs * static_cast<double>(totals_.rows) >
         4 * totals_.ties.weight * totals_.ties.weight * totals_.design_effect.value_or(1);
     check_magnitudes(terms_, request.centre);
+    check_identified(terms_, totals_, options_, model);
     const std::size_t most = most_components(options_, terms_, totals_);
     if (most < last_k()) {
       model.warnings.push_back(
@@ -112,12 +116,15 @@ class FitSession::State {
   }
 
   bool may_be_rating() const {
-    return totals_.ties.few_levels() && !options_.constraints.symmetric;
+    return totals_.ties.few_levels() && !options_.constraints.symmetric &&
+           request.shape.extras == 0 && terms_.random_terms() == 0 &&
+           &family_named(specification_.family) == &normal_family();
   }
 
   // With few terms, the spectral directions span them all and add nothing to random ones.
   bool wants_directions() const {
-    const bool given = options_.start && options_.starts.value_or(1) == 1;
+    const bool given =
+        (options_.start || terms_.known_classes > 0) && options_.starts.value_or(1) == 1;
     return !given && last_k() > 1 && options_.method != Method::kWmlrPaper &&
            (options_.constraints.symmetric || terms_.predictors.size() > 2 * options_.k);
   }
@@ -131,7 +138,7 @@ class FitSession::State {
       totals_.rating =
           rating_scale(sums.subspan(triangle(width)), totals_.centre.back(), totals_.weight);
     }
-    problem = std::make_unique<Problem>(terms_, totals_, moments, options_);
+    problem = std::make_unique<Problem>(specification_, terms_, totals_, moments, options_);
     if (!wants_directions()) {
       begin_solving({});
     } else if (problem->symmetric()) {
@@ -219,6 +226,7 @@ class FitSession::State {
     stage = Stage::kAssessing;
   }
 
+  Specification specification_;
   FitOptions options_;
   Terms terms_;
   Totals totals_;
@@ -233,7 +241,7 @@ FitSession::FitSession(FitSession&& other) noexcept = default;
 FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
 FitSession::~FitSession() = default;
 
-const Schema& FitSession::schema() const { return state_->model.schema; }
+const Schema& FitSession::schema() const { return state_->schema; }
 bool FitSession::done() const { return state_->stage == State::Stage::kDone; }
 const Request& FitSession::request() const { return state_->request; }
 const Model& FitSession::model() const { return state_->model; }

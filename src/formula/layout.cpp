@@ -9,6 +9,7 @@
 
 #include "design/cells.hpp"
 #include "design/limits.hpp"
+#include "families/family.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -21,7 +22,7 @@ void match_factors(Layout& layout) {
   for (const std::size_t index : plan.used) {
     const Variable& variable = plan.variables[index];
     const auto factor = std::ranges::find(layout.factors, variable.name, &Factor::variable);
-    if (factor == layout.factors.end() || index == 0 ||
+    if (factor == layout.factors.end() || (index == 0 && !plan.response_may_be_text) ||
         variable.kind == Variable::Kind::kComputed) {
       if (variable.kind == Variable::Kind::kFactor) {
         throw InputError("the schema has no levels for " + quote(variable.name));
@@ -33,6 +34,10 @@ void match_factors(Layout& layout) {
         std::ranges::adjacent_find(levels, std::greater_equal()) != levels.end()) {
       throw InputError(fmt::format("the schema needs 2 to {} levels in byte order for {}",
                                    kMaxLevels, quote(variable.name)));
+    }
+    if (index == 0 && levels.size() > 2) {
+      throw InputError(fmt::format("the response {} has {} levels, but --family binomial needs two",
+                                   quote(variable.name), levels.size()));
     }
     layout.factor_of[index] = factor - layout.factors.begin();
     ++matched;
@@ -109,16 +114,18 @@ std::vector<std::string> distinct_names(const std::vector<std::vector<std::strin
   return names;
 }
 
-std::vector<std::string> shared_names(const Plan& plan,
-                                      const std::vector<std::vector<std::string>>& by_term) {
+// The names of the columns of some of the formula's terms, which the option has named.
+std::vector<std::string> names_in(const Plan& plan, const TermSum& chosen,
+                                  const std::string& option,
+                                  const std::vector<std::vector<std::string>>& by_term) {
   std::vector<std::string> names;
-  if (plan.shared.intercept.value_or(false)) {
+  if (chosen.intercept.value_or(false)) {
     if (!plan.predictors.intercept.value_or(true)) {
-      throw InputError("--shared names the intercept, but the formula has none");
+      throw InputError(option + " names the intercept, but the formula has none");
     }
     names.emplace_back(kInterceptTerm);
   }
-  std::set<Term> wanted(plan.shared.terms.begin(), plan.shared.terms.end());
+  std::set<Term> wanted(chosen.terms.begin(), chosen.terms.end());
   for (std::size_t index = 0; index < by_term.size(); ++index) {
     if (wanted.erase(plan.predictors.terms[index]) != 0) {
       names.insert(names.end(), by_term[index].begin(), by_term[index].end());
@@ -129,9 +136,39 @@ std::vector<std::string> shared_names(const Plan& plan,
     for (const std::size_t variable : *wanted.begin()) {
       name += (name.empty() ? "" : ":") + plan.variables[variable].name;
     }
-    throw InputError("--shared names " + quote(name) + ", which is not a term of the formula");
+    throw InputError(option + " names " + quote(name) + ", which is not a term of the formula");
   }
   return names;
+}
+
+// An empty product is a column of ones. The table's reader fills in the log constant.
+void append_extras(Layout& layout) {
+  const Plan& plan = *layout.plan;
+  Terms& terms = layout.terms;
+  const auto append = [&](std::optional<std::size_t> variable) {
+    terms.extras.push_back(plan.variables[variable.value_or(0)].name);
+    layout.columns.push_back(
+        {terms.extras.back(),
+         std::vector<Multiplicand>(variable ? 1 : 0, {variable.value_or(0), {}})});
+  };
+  if (plan.known_classes) {
+    terms.known_classes = layout.factors[*layout.factor_of[*plan.known_classes]].levels.size();
+    append(plan.known_classes);
+  }
+  if (plan.offset) {
+    terms.offset = terms.extras.size();
+    append(plan.offset);
+  }
+  const Outcome first = family_named(plan.specification.family).traits.first_outcome;
+  if (first >= Outcome::kTrials) {
+    append(plan.trials);
+  }
+  if (first >= Outcome::kLogConstant) {
+    append(std::nullopt);
+  }
+  if (first >= Outcome::kResponse || plan.specification.point_mass || plan.offset) {
+    append(0);
+  }
 }
 
 bool describes(const Layout& layout, const Specification& specification, const Schema& schema) {
@@ -162,7 +199,12 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   const auto predictors = append_columns(*layout, plan.predictors);
   terms.predictors = distinct_names(predictors);
   terms.class_covariates = distinct_names(append_columns(*layout, plan.class_terms));
-  terms.shared = shared_names(plan, predictors);
+  terms.shared = names_in(plan, plan.shared, "--shared", predictors);
+  for (const auto& [sum, components] : plan.nested) {
+    for (const std::string& name : names_in(plan, sum, "--nested", predictors)) {
+      terms.nested.push_back({name, components});
+    }
+  }
   for (const DesignColumn& column : layout->columns) {
     if (column.product.size() > 1 &&
         std::ranges::any_of(column.product,
@@ -170,6 +212,15 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
       terms.cells.push_back(column.name);
     }
   }
+  if (plan.random) {
+    terms.random_intercept = plan.random->intercept.value_or(true);
+    terms.effects = distinct_names(append_columns(*layout, *plan.random));
+    if (terms.random_terms() == 0 || terms.random_terms() > GroupEffects::kMost) {
+      throw InputError(fmt::format("--random has {} terms, but must have 1 to {}",
+                                   terms.random_terms(), GroupEffects::kMost));
+    }
+  }
+  append_extras(*layout);
   layout->columns.push_back({terms.response, {Multiplicand{}}});
   if (!terms.intercept && terms.predictors.empty()) {
     throw InputError("the formula " + quote(specification.formula) + " leaves no term to fit");

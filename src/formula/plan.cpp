@@ -1,17 +1,44 @@
 #include "formula/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <set>
+#include <sstream>
 #include <tuple>
 #include <unordered_map>
 
 #include "design/cells.hpp"
 #include "design/limits.hpp"
+#include "families/family.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
+
+// "a + b @ 1, 2; c @ 3"
+void parse_nested(Plan& plan, Variables& variables) {
+  const std::string& text = plan.specification.nested;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(';', start), text.size());
+    const std::string part = text.substr(start, end - start);
+    const std::string terms = part.substr(0, part.rfind('@'));
+    const std::string numbers = part.substr(std::min(part.size(), terms.size() + 1));
+    Tokens of_terms(terms, "--nested");
+    auto& [sum, components] = plan.nested.emplace_back(
+        parse_terms(of_terms, plan.dot_columns, variables), std::vector<std::size_t>());
+    std::istringstream list(numbers + ',');
+    std::size_t number = 0;
+    for (char comma = 0; list >> number >> comma && comma == ',' && number > 0; comma = 0) {
+      components.push_back(number - 1);
+    }
+    if (components.size() != static_cast<std::size_t>(std::ranges::count(numbers, ',')) + 1) {
+      throw InputError("--nested has " + quote(part) +
+                       ", but each part must give terms and their components, as in 'a@1; b@2,3'");
+    }
+    start = end + 1;
+  }
+}
 
 void parse_formulas(Plan& plan) {
   const Specification& specification = plan.specification;
@@ -30,16 +57,37 @@ void parse_formulas(Plan& plan) {
   };
   plan.class_terms = parse_one_sided(specification.class_formula, "--class-formula");
   plan.shared = parse_one_sided(specification.shared, "--shared");
+  if (!specification.random.empty()) {
+    plan.random = parse_one_sided(specification.random, "--random");
+  }
+  parse_nested(plan, variables);
+  if (!specification.offset.empty()) {
+    plan.offset = variables.add(column_variable(specification.offset));
+  }
+  if (!specification.trials.empty()) {
+    plan.trials = variables.add(column_variable(specification.trials));
+  }
+  if (const std::string& name = specification.start_classes; !name.empty()) {
+    plan.known_classes =
+        variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}, {}});
+  }
   plan.variables = variables.all();
+  plan.response_may_be_text = family_named(specification.family).has_trials() && !plan.trials &&
+                              plan.variables[0].kind == Variable::Kind::kColumn;
   plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.shared.has_dot;
   if (!plan.class_terms.intercept.value_or(true)) {
     throw InputError("--class-formula always has an intercept; remove its '0' or '- 1'");
   }
 
   std::set<std::size_t> used;
-  for (const TermSum* sum : {&plan.predictors, &plan.class_terms}) {
-    for (const Term& term : sum->terms) {
+  for (const TermSum& sum : {plan.predictors, plan.class_terms, plan.random.value_or(TermSum())}) {
+    for (const Term& term : sum.terms) {
       used.insert(term.begin(), term.end());
+    }
+  }
+  for (const std::optional<std::size_t> variable : {plan.offset, plan.trials, plan.known_classes}) {
+    if (variable) {
+      used.insert(*variable);
     }
   }
   if (!used.insert(0).second) {
@@ -64,7 +112,8 @@ void plan_columns(Plan& plan) {
     for (const std::string& name : variable.columns) {
       plan.inputs[index].push_back(place_of(name));
       PlannedColumn& column = plan.columns[plan.inputs[index].back()];
-      column.numeric |= index == 0 || variable.kind == Variable::Kind::kComputed;
+      column.numeric |= (index == 0 && !plan.response_may_be_text) || index == plan.offset ||
+                        index == plan.trials || variable.kind == Variable::Kind::kComputed;
       column.as_is |= variable.kind == Variable::Kind::kColumn;
       column.factor |= variable.kind == Variable::Kind::kFactor;
       (index == 0 ? column.responds : column.predicts) = true;
@@ -100,12 +149,26 @@ void plan_columns(Plan& plan) {
   }
 }
 
-void check_group_scope(const Specification& specification) {
+void check_roles(const Specification& specification) {
   if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
     throw InputError("--group and --group-by-site cannot be used together");
   }
   if (specification.group_scope == GroupScope::kLocal && specification.group.empty()) {
     throw InputError("--local-groups needs --group");
+  }
+  if (!specification.trials.empty() && !family_named(specification.family).has_trials()) {
+    throw InputError("--trials needs --family binomial");
+  }
+  if (!specification.random.empty() &&
+      (!has_groups(specification) || &family_named(specification.family) != &normal_family())) {
+    throw InputError(
+        "--random needs --group, and normal noise, the only kind for which a group's likelihood "
+        "has a closed form");
+  }
+  if (const std::optional<double> point = specification.point_mass;
+      point && (!std::isfinite(*point) ||
+                !family_named(specification.family).fault(*point, std::abs(*point)).empty())) {
+    throw InputError("--point-mass must be a value that the response can take");
   }
   if (!specification.group_weights.empty() && !has_groups(specification)) {
     throw InputError("--group-weights needs --group or --group-by-site");
@@ -128,7 +191,7 @@ std::shared_ptr<const Plan> make_plan(const Specification& specification,
       return plan;
     }
   }
-  check_group_scope(specification);
+  check_roles(specification);
   auto plan = std::make_shared<Plan>();
   plan->specification = specification;
   plan->dot_columns = dot_columns;

@@ -21,7 +21,7 @@ struct PlannedColumn {
   bool responds = false;  // The response uses it.
   bool from_dot = false;  // "." stands for it.
 
-  bool only_groups() const { return !predicts && !numeric; }
+  bool only_groups() const { return !predicts && !responds && !numeric; }
 };
 
 struct Plan {
@@ -33,7 +33,13 @@ struct Plan {
   TermSum predictors;
   TermSum class_terms;
   TermSum shared;
-  std::vector<std::size_t> used;  // The variables in some term, and the response.
+  std::optional<TermSum> random;
+  std::vector<std::pair<TermSum, std::vector<std::size_t>>> nested;  // With their components.
+  std::optional<std::size_t> offset;  // These three are among the variables.
+  std::optional<std::size_t> trials;
+  std::optional<std::size_t> known_classes;
+  bool response_may_be_text = false;  // Two levels, of which the second is a success.
+  std::vector<std::size_t> used;      // The variables in some term, and the response.
 
   std::vector<PlannedColumn> columns;
   std::vector<std::vector<std::size_t>> inputs;  // Per used variable, its place among the columns.

@@ -8,6 +8,7 @@
 
 #include "inference/components.hpp"
 #include "inference/criteria.hpp"
+#include "inference/family_warnings.hpp"
 #include "inference/warnings.hpp"
 #include "optimize/evaluation.hpp"
 #include "passes/diagnostics.hpp"
@@ -91,7 +92,7 @@ Query Assessment::final_query() const {
 Criteria Assessment::criteria_of(const Solution& solution, std::span<const double> sums) const {
   const double log_likelihood = sums[DiagnosticsLayout::kLogLikelihood];
   const double entropy = sums[DiagnosticsLayout::kEntropy];
-  const std::size_t k = to_size(solution.theta.cols());
+  const std::size_t k = to_size(problem_.components(solution.theta));
   const std::size_t parameters = problem_.free_parameters(k);
   const double bic = bayes_criterion(log_likelihood, parameters, problem_.totals.units);
   return {k,
@@ -123,6 +124,11 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   for (const Index j : chosen().held) {
     held.push_back(j * problem_.height() + problem_.sigma_row());
   }
+  for (Index j = 0; j < problem_.components(theta); ++j) {
+    if (shape_on_bound(problem_, theta, j) != 0) {
+      held.push_back(j * problem_.height() + problem_.shape_row());
+    }
+  }
   std::optional<ThetaCovariance> observed =
       observed_covariance(problem_, theta, at, held, replies_[*information_].data());
   if (!observed) {
@@ -138,13 +144,15 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
                        components_of(problem_, theta, at, sandwich), model);
     return observed;
   }
-  const double fewest = at.unit_mass.minCoeff();
+  const RowVector groups = at.unit_mass(reporting_order(problem_, theta, at));
+  Index smallest = 0;
+  const double fewest = groups.minCoeff(&smallest);
   if (problem_.totals.grouped && fewest < kFewSandwichGroups) {
     model.warnings.push_back(fmt::format(
         "{}, because component {} has only {:.0f} of the groups; try --covariance observed",
         fewest < kFewestSandwichGroups ? "there are no sandwich errors"
                                        : "the sandwich errors may be too small",
-        theta.cols(), fewest));
+        smallest + 1, fewest));
     if (fewest < kFewestSandwichGroups) {
       return std::nullopt;
     }
@@ -198,6 +206,7 @@ void Assessment::complete(std::span<const double> sums, Model& model) {
     model.warnings.insert(model.warnings.end(), warnings.begin(), warnings.end());
   }
   warn_of_components(problem_, best, model);
+  warn_of_family(problem_, best.theta, model);
   warn_of_coefficients(problem_, level_mass, model);
   warn_of_search(model);
   warn_of_weights(problem_, model);

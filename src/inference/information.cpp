@@ -12,16 +12,16 @@ constexpr double kLeastInformation = 1e-7;
 constexpr double kUnknownShare = 1e-6;  // Of an estimate's variance, were the classes known.
 
 std::size_t score_width(const Problem& problem) {
-  return score_width({.family_number = problem.family_number}, problem.shape);
+  return score_width(problem.outline(QueryKind::kScores, 1), problem.shape);
 }
 
-// From a class's score as sites sum it to its score in θ, for σ = 1.
+// From a class's score as sites sum it to its score in θ, for an index of unit 1.
 Matrix score_map(const Problem& problem) {
   const Matrix& forms = problem.basis.forms;
   const Matrix& class_forms = problem.class_basis.forms;
   Matrix map = Matrix::Zero(problem.height(), to_index(score_width(problem)));
   map.topLeftCorner(forms.cols(), forms.rows()) = forms.transpose();
-  map(problem.sigma_row(), forms.rows()) = 1;
+  map.block(problem.own_row(), forms.rows(), problem.own_rows(), problem.own_rows()).setIdentity();
   map.bottomRightCorner(class_forms.cols(), class_forms.rows()) = class_forms.transpose();
   return map;
 }
@@ -30,15 +30,15 @@ Matrix in_parameters(const Problem& problem, const Parameters& theta, const doub
   const Index width = to_index(score_width(problem));
   const Matrix sums = symmetric_from(triangle, to_size(theta.cols() * width));
   const Index height = problem.height();
-  const RowVector sigmas = problem.sigmas(theta);
+  const RowVector units = problem.index_units(theta);
   const Matrix unscaled = score_map(problem);
   Matrix result(theta.size(), theta.size());
   for (Index j = 0; j < theta.cols(); ++j) {
     for (Index l = 0; l <= j; ++l) {
       Matrix block =
           unscaled * sums.block(j * width, l * width, width, width) * unscaled.transpose();
-      block.topRows(problem.terms()) /= sigmas[j];
-      block.leftCols(problem.terms()) /= sigmas[l];
+      block.topRows(problem.terms()) /= units[j];
+      block.leftCols(problem.terms()) /= units[l];
       result.block(l * height, j * height, height, height) = block.transpose();
       result.block(j * height, l * height, height, height) = block;
     }
@@ -79,7 +79,7 @@ std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const
     return std::nullopt;
   }
   ThetaCovariance covariance;
-  Matrix inverse = Matrix::Identity(free.count, free.count);
+  Matrix inverse = Matrix::Identity(scale.size(), scale.size());
   if (!solve_definite(observed, inverse) || inverse.diagonal().maxCoeff() * kLeastInformation > 1) {
     const auto [values, vectors] = eigen_decomposition(observed);
     const Vector informed = (values.array() > kLeastInformation).cast<double>();

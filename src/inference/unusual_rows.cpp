@@ -41,7 +41,10 @@ Query diagnostics_query(const Problem& problem, const Parameters& theta, const R
   const double rows = std::max(1.0, problem.totals.weight / problem.row_weight);
   const double limit = std::numbers::sqrt2 * boost::math::erfc_inv(kFalseAlarms / rows);
   for (const double of_class : mass) {
-    query.settings.push_back(is_small(problem, of_class) && of_class < mass.maxCoeff() ? 0 : limit);
+    query.settings.push_back(is_small(problem, of_class) &&
+                                     of_class < mass.head(problem.components(theta)).maxCoeff()
+                                 ? 0
+                                 : limit);
   }
   const double deviations = std::max(kFarDeviations, std::sqrt(kFarShare * rows));
   for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
@@ -68,7 +71,9 @@ std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<
   };
   warn(sums[DiagnosticsLayout::kOutliers], {},
        fmt::format("an outlying '{}', far from every component of any size", model.response),
-       "fit without the outliers, or allow for them with --family t");
+       &problem.family == &normal_family()
+           ? "fit without the outliers, or allow for them with --family t"
+           : "fit without the outliers");
   const DiagnosticsLayout layout(model.components.size(), problem.shape);
   for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
     warn(sums[layout.far_rows + column], column,

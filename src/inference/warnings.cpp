@@ -36,7 +36,7 @@ std::string listed(std::vector<std::string> names) {
 bool is_thin(const Problem& problem, const Solution& solution, Index j) {
   const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
   return rows < static_cast<double>(problem.basis.own) + 1.99 && !problem.symmetric() &&
-         solution.theta.cols() > 1;
+         problem.components(solution.theta) > 1;
 }
 
 // The one value that a class's line takes at every row, to within its noise.
@@ -56,7 +56,7 @@ std::optional<double> flat_level(const Problem& problem, const Vector& component
 
 // Returns whether the component is a point mass.
 bool warn_of_component(const Problem& problem, const Solution& solution, Index j, Model& model) {
-  const RowVector sigmas = problem.sigmas(solution.theta);
+  const RowVector sigmas = problem.sigmas(problem.regressions(solution.theta));
   const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
   const bool held = std::ranges::count(solution.held, j) > 0;
   const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
@@ -67,9 +67,10 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
          "look for outliers, or try a smaller k",
          j + 1, rows);
   } else if (exact || held) {
-    const std::optional<double> level = sigmas.size() > 1 && !is_small(problem, solution.mass[j])
-                                            ? flat_level(problem, solution.theta.col(j))
-                                            : std::nullopt;
+    const std::optional<double> level =
+        sigmas.size() > 1 && problem.shape.extras == 0 && !is_small(problem, solution.mass[j])
+            ? flat_level(problem, solution.theta.col(j))
+            : std::nullopt;
     const std::string advice =
         level ? fmt::format("; it is a point mass at {0:g}, which --point-mass {0:g} fits as such",
                             *level)
@@ -150,21 +151,22 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
 
 bool is_degenerate(const Problem& problem, const Solution& solution) {
   Index smallest = 0;
-  solution.mass.minCoeff(&smallest);
+  solution.mass.head(problem.components(solution.theta)).minCoeff(&smallest);
   return !solution.admissible || is_thin(problem, solution, smallest) ||
          !duplicate_pairs(problem, solution.theta).empty();
 }
 
 void warn_of_components(const Problem& problem, const Solution& solution, Model& model) {
   bool point_mass = false;
-  for (Index j = 0; j < solution.theta.cols(); ++j) {
+  for (Index j = 0; j < problem.components(solution.theta); ++j) {
     point_mass = warn_of_component(problem, solution, j, model) || point_mass;
   }
   for (const auto& [j, l] : duplicate_pairs(problem, solution.theta)) {
     warn(model, "components {} and {} coincide; try a smaller k", j + 1, l + 1);
   }
   const Ties& ties = problem.totals.ties;
-  if (!point_mass && ties.zeros > std::max(kHeapedShare, 5 * ties.rate()) &&
+  if (!point_mass && problem.family.traits.has_scale && problem.shape.extras == 0 &&
+      ties.zeros > std::max(kHeapedShare, 5 * ties.rate()) &&
       ties.zeros * problem.totals.weight > kHandful * problem.row_weight) {
     warn(model,
          "{:.0f}% of the rows have '{}' exactly 0, far more than any other value; --point-mass 0 "
@@ -198,13 +200,15 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
       }
     }
     std::vector<std::string> few;
-    for (std::size_t column = 0; column < problem.shape.predictors && !is_small(problem, sums[0]);
+    for (std::size_t column = 0; column < problem.shape.predictors && !is_small(problem, sums[0]) &&
+                                 !model.components[j].point_mass;
          ++column) {
       const std::size_t term = column + (problem.intercept ? 1 : 0);
       const double ones = sums[to_index(column + 1)] + problem.totals.centre[column] * sums[0];
       const double rows = std::max(0.0, std::min(ones, sums[0] - ones)) / problem.row_weight;
       const bool named = spreads && std::isnan(spreads->coefficients[term].std_error);
       if (is_indicator(problem, column) && rows < kHandful && !named &&
+          model.components[j].coefficients[term] != 0 &&
           std::ranges::count(model.shared_terms, model.terms[term]) == 0) {
         few.push_back(fmt::format("'{}' ({:.1f})", model.terms[term], rows));
       }
@@ -229,8 +233,9 @@ void warn_of_dependence(const std::vector<Component>& observed,
   if (largest > kFarLargerError) {
     warn(model,
          "the sandwich errors are up to {:.1f} times those printed, so the rows of a group are not "
-         "independent within its class; use --covariance sandwich, or --random",
-         largest);
+         "independent within its class; use --covariance sandwich{}",
+         largest,
+         model.specification.family == "normal" ? ", or add random effects with --random" : "");
   }
 }
 

@@ -159,8 +159,8 @@ void GramPanel::add_rows(const Rows& rows, const double* weights, double negligi
   (rows, weights, negligible, panel_.part(0, rows.width()), capacity_, sums);
 }
 
-void GramPanel::add_vectors(std::size_t count, double* sums) {
-  HWY_DYNAMIC_DISPATCH(add_panel)(panel_.part(0, width_), count, sums);
+void GramPanel::add_vectors(std::size_t count, double* sums, std::size_t coordinates) {
+  HWY_DYNAMIC_DISPATCH(add_panel)(panel_.part(0, coordinates), count, sums);
 }
 
 }  // namespace wmlr

@@ -21,7 +21,8 @@ class GramPanel {
   // capacity(), and then add the first `count` of them.
   std::size_t capacity() const { return capacity_; }
   double* line(std::size_t coordinate) const { return panel_[coordinate]; }
-  void add_vectors(std::size_t count, double* sums);
+  void add_vectors(std::size_t count, double* sums) { add_vectors(count, sums, width_); }
+  void add_vectors(std::size_t count, double* sums, std::size_t coordinates);
 
  private:
   std::size_t width_;

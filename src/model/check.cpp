@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "design/terms.hpp"
+#include "families/family.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 
@@ -65,13 +66,30 @@ void check_terms(const Model& model) {
   require_key(std::set(model.shared_terms.begin(), model.shared_terms.end()) ==
                   std::set(terms.shared.begin(), terms.shared.end()),
               "shared_terms", "be those that shared names");
+  require_key(model.random_terms == with_intercept(terms.random_intercept, terms.effects),
+              "random_terms", "be those of random");
 }
 
 void check_component(const Model& model, std::size_t index) {
   const Component& component = model.components[index];
   const std::string key = fmt::format("components[{}].", index);
   require_key(component.weight >= 0 && component.weight <= 1, key + "weight", "be from 0 to 1");
-  require_positive(component.sigma, key + "sigma");
+  const bool point = model.specification.point_mass && index + 1 == model.components.size();
+  require_key(component.point_mass == (point ? model.specification.point_mass : std::nullopt),
+              key + "point_mass", "be the model's in the last component, and in no other");
+  const Family::Traits& family = family_named(model.specification.family).traits;
+  if (family.has_scale && !point) {
+    require_positive(component.sigma, key + "sigma");
+  }
+  if (family.shape && !point) {
+    require_positive((component.*family.shape->value).value_or(0),
+                     key + std::string(family.shape->name));
+  }
+  const std::size_t effects = point ? 0 : model.random_terms.size();
+  require_entries(component.random_covariance.size(), effects, key + "random_covariance");
+  for (const std::vector<double>& row : component.random_covariance) {
+    require_parameters(row, effects, key + "random_covariance");
+  }
   require_parameters(component.coefficients, model.terms.size(), key + "coefficients");
   require_parameters(component.class_coefficients, model.class_terms.size(),
                      key + "class_coefficients");
@@ -80,6 +98,11 @@ void check_component(const Model& model, std::size_t index) {
                     key + "uncertainty.coefficients");
     require_entries(uncertainty->class_coefficients.size(), model.class_terms.size(),
                     key + "uncertainty.class_coefficients");
+    require_entries(uncertainty->random_covariance.size(), effects,
+                    key + "uncertainty.random_covariance");
+    for (const std::vector<Spread>& row : uncertainty->random_covariance) {
+      require_entries(row.size(), effects, key + "uncertainty.random_covariance");
+    }
   }
 }
 
@@ -87,7 +110,7 @@ void check_components(const Model& model) {
   const std::size_t k = model.components.size();
   require_key(k >= 1 && k <= kMaxComponents, "components",
               fmt::format("have 1 to {} entries, not {}", kMaxComponents, k));
-  require_entries(k, model.criteria.k, "components");
+  require_entries(k, model.criteria.k + (model.specification.point_mass ? 1 : 0), "components");
   if (model.constraints.symmetric) {
     require_entries(k, 2, "the components of a symmetric model");
   }

@@ -44,6 +44,13 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field("group_scope", specification.group_scope);
   field.changes_model("group_weights", specification.group_weights);
   field.changes_model("sampling_weights", specification.sampling_weights);
+  field.changes_model("family", specification.family, std::string("normal"));
+  field.changes_model("offset", specification.offset);
+  field.changes_model("trials", specification.trials);
+  field.changes_model("random", specification.random);
+  field.changes_model("point_mass", specification.point_mass);
+  field.changes_model("nested", specification.nested);
+  field.changes_model("start_classes", specification.start_classes);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -60,6 +67,7 @@ void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {
   field("symmetric", constraints.symmetric);
   field("equal_sigma", constraints.equal_sigma);
   field("sigma", constraints.sigma);
+  field.changes_model("df", constraints.df);
 }
 
 void list_fields(MaybeConst<Spread> auto& spread, auto& field) {
@@ -73,6 +81,9 @@ void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {
   field("sigma", uncertainty.sigma);
   field("coefficients", uncertainty.coefficients);
   field("class_coefficients", uncertainty.class_coefficients);
+  field.changes_model("df", uncertainty.df);
+  field.changes_model("theta", uncertainty.theta);
+  field.changes_model("random_covariance", uncertainty.random_covariance);
 }
 
 void list_fields(MaybeConst<Component> auto& component, auto& field) {
@@ -81,6 +92,10 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field("coefficients", component.coefficients);
   field("class_coefficients", component.class_coefficients);
   field("effective_rows", component.effective_rows);
+  field.changes_model("df", component.df);
+  field.changes_model("theta", component.theta);
+  field.changes_model("random_covariance", component.random_covariance);
+  field.changes_model("point_mass", component.point_mass);
   field.informative("effective_groups", component.effective_groups);
   field.informative("uncertainty", component.uncertainty);
   field.informative("std_errors", RepeatedErrors(component));
@@ -150,6 +165,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("terms", model.terms);
   field("shared_terms", model.shared_terms);
   field("class_terms", model.class_terms);
+  field.changes_model("random_terms", model.random_terms);
   field("components", model.components);
   field("covariance", model.covariance);
   field("level", model.level);

@@ -36,6 +36,8 @@ bool solve_definite(const Matrix& matrix, Matrix& right) {
   return right.allFinite();
 }
 
+Matrix cholesky_factor(const Matrix& matrix) { return Eigen::LLT<Matrix>(matrix).matrixL(); }
+
 std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix);
   return {solver.eigenvalues(), solver.eigenvectors()};

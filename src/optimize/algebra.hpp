@@ -26,6 +26,9 @@ void append(const Matrix& values, std::vector<double>& list);
 // Overwrites `right` with matrix⁻¹ right. Returns false if the matrix is not positive definite.
 bool solve_definite(const Matrix& matrix, Matrix& right);
 
+// The lower triangular L with L Lᵀ = matrix.
+Matrix cholesky_factor(const Matrix& matrix);
+
 // Of a symmetric matrix: the eigenvalues in rising order, and their vectors as columns.
 std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix);
 

@@ -18,23 +18,24 @@ constexpr double kLongestExtrapolation = 2;
 constexpr double kStretchGrowth = 1.5;
 constexpr double kLongestStretch = 50;
 
+constexpr double kLabelledChange = 0.01;
+constexpr std::size_t kMostLabelledRounds = 7;
 constexpr double kRoundingFall = 1e-11;  // Of the log-likelihood, per row.
 
 }  // namespace
 
-Climb::Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start,
-             Objective objective)
-    : problem_(&problem), k_(start.cols()), objective_(std::move(objective)), accepted_(start) {
+Climb::Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start, Target target)
+    : problem_(&problem), k_(start.cols()), target_(std::move(target)), accepted_(start) {
   go(Matrix::Zero(start.rows(), k_));
-  resume(rule, objective_.fraction);
+  resume(rule, target_.fraction);
 }
 
 void Climb::drop_penalty() {
-  if (!std::exchange(objective_.bounded, false) || problem_->symmetric()) {
+  if (!std::exchange(target_.bounded, false) || problem_->symmetric()) {
     return;
   }
   if (problem_->totals.rating) {
-    resume(*rule_, objective_.fraction);
+    resume(*rule_, target_.fraction);
     history_.clear();
   }
   anderson_.skip();
@@ -44,13 +45,13 @@ void Climb::drop_penalty() {
 }
 
 void Climb::resume(const UpdateRule& rule, double fraction) {
-  if (fraction != objective_.fraction) {
+  if (fraction != target_.fraction) {
     values_.clear();
     history_.clear();
     rounds_ = 0;
   }
   rule_ = &rule;
-  objective_.fraction = fraction;
+  target_.fraction = fraction;
   const Parameters start = extrapolated_ ? theta() : next_theta();
   point_ = Matrix::Zero(start.rows(), to_index(outline().players()) * k_);
   point_.leftCols(k_) = start;
@@ -64,20 +65,14 @@ void Climb::resume(const UpdateRule& rule, double fraction) {
 }
 
 Query Climb::query() const {
-  Query query = problem_->query(rule_->query(*problem_), next_theta(), point_.rightCols(k_),
-                                objective_.bounded);
-  query.fraction = objective_.fraction;
+  Query query =
+      problem_->query(rule_->query(*problem_), next_theta(), point_.rightCols(k_), target_.bounded);
+  query.fraction = target_.fraction;
+  query.labelled = after_labels_ != nullptr;
   return query;
 }
 
-Query Climb::outline() const {
-  Query query;
-  query.kind = rule_->query(*problem_);
-  query.family_number = problem_->family_number;
-  query.k = to_size(k_);
-  query.mirrored = problem_->symmetric();
-  return query;
-}
+Query Climb::outline() const { return problem_->outline(rule_->query(*problem_), k_); }
 
 std::size_t Climb::reply_size() const { return wmlr::reply_size(outline(), problem_->shape); }
 
@@ -86,7 +81,7 @@ void Climb::accept(std::span<const double> sums) {
   Evaluation at(*problem_, next_theta(), outline(), sums);
   at.log_sigma_floors = floors();
   double value = at.log_likelihood;
-  if (objective_.bounded) {
+  if (target_.bounded) {
     const Penalty penalty(*problem_, next_theta());
     value -= penalty.value;
     at.gradient -= penalty.gradient;
@@ -107,7 +102,8 @@ void Climb::accept(std::span<const double> sums) {
   unit_mass_ = at.unit_mass;
   proposal_ = rule_->propose(*problem_, accepted_, at);
   if (!proposal_.step.allFinite() || !std::isfinite(log_likelihood_) ||
-      mass_.minCoeff() < kEmptyRows * std::min(1.0, problem_->row_weight)) {
+      mass_.head(problem_->components(theta())).minCoeff() <
+          kEmptyRows * std::min(1.0, problem_->row_weight)) {
     failed_ = true;
     return;
   }
@@ -117,13 +113,23 @@ void Climb::accept(std::span<const double> sums) {
   change_ = std::max(own_scale_length(proposal_.step), own_scale_length(move));
   go(move);
   record(at);
+  if (after_labels_ != nullptr && (change_ < kLabelledChange || rounds_ >= kMostLabelledRounds)) {
+    resume(*std::exchange(after_labels_, nullptr), target_.fraction);
+    history_.clear();
+    values_.clear();
+  }
+}
+
+void Climb::follow_labels() {
+  after_labels_ = rule_;
+  resume(kEm, target_.fraction);
 }
 
 RowVector Climb::floors() const {
-  if (objective_.log_sigma_floors.size() > 0) {
-    return objective_.log_sigma_floors;
+  if (target_.log_sigma_floors.size() > 0) {
+    return target_.log_sigma_floors;
   }
-  return RowVector::Constant(k_, objective_.bounded && !problem_->symmetric()
+  return RowVector::Constant(k_, target_.bounded && !problem_->symmetric()
                                      ? problem_->log_sigma_resolution
                                      : problem_->log_sigma_floor());
 }
@@ -185,10 +191,10 @@ void Climb::go(const Matrix& move) {
 
 double Climb::own_scale_length(const Matrix& change) const {
   const Problem& problem = *problem_;
-  double length = change.bottomRows(1 + problem.class_terms()).cwiseAbs().maxCoeff();
+  double length = change.bottomRows(problem.height() - problem.terms()).cwiseAbs().maxCoeff();
+  const RowVector units = problem.index_units(theta());
   for (Index column = 0; column < change.cols(); ++column) {
-    const double sigma = std::exp(accepted_(problem.sigma_row(), column % k_));
-    length = std::max(length, change.col(column).head(problem.terms()).norm() / sigma);
+    length = std::max(length, change.col(column).head(problem.terms()).norm() / units[column % k_]);
   }
   return length;
 }

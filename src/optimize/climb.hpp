@@ -19,7 +19,7 @@
 namespace wmlr {
 
 // The log-likelihood of some of the rows, plain or bounded.
-struct Objective {
+struct Target {
   double fraction = 1;
   bool bounded = false;  // Less its penalty, and with no σ finer than the response's grid.
   RowVector log_sigma_floors = {};  // If given, per class.
@@ -27,8 +27,7 @@ struct Objective {
 
 class Climb {
  public:
-  Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start,
-        Objective objective);
+  Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start, Target target);
 
   Query query() const;
   std::size_t reply_size() const;
@@ -36,6 +35,9 @@ class Climb {
 
   // Goes on from the present model, under another rule or on other rows.
   void resume(const UpdateRule& rule, double fraction);
+
+  // Spends its first rounds on fitting each of the known classes.
+  void follow_labels();
 
   // Goes on to the plain maximum on the same rows, with what it has learnt of the curvature.
   void drop_penalty();
@@ -75,8 +77,9 @@ class Climb {
 
   const Problem* problem_;
   const UpdateRule* rule_ = nullptr;
+  const UpdateRule* after_labels_ = nullptr;
   Index k_;
-  Objective objective_;
+  Target target_;
 
   Matrix point_;  // The state in the pending query.
   Matrix accepted_;

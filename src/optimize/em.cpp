@@ -20,7 +20,7 @@ constexpr double kLongestClassStep = 2;
 bool fit_separately(const Problem& problem, const Parameters& theta, const Evaluation& at,
                     Parameters& step, RowVector& fitted) {
   const Index size = problem.terms();
-  for (Index j = 0; j < theta.cols(); ++j) {
+  for (Index j = 0; j < problem.components(theta); ++j) {
     const Vector moment = at.centred_moment(j);
     Matrix change = moment;
     if (!solve_definite(
@@ -29,10 +29,33 @@ bool fit_separately(const Problem& problem, const Parameters& theta, const Evalu
       return false;
     }
     fitted[j] = moment.dot(change.col(0));
-    step.col(j).head(size) =
-        std::exp(theta(problem.sigma_row(), j)) * (problem.from_centred * change.col(0));
+    step.col(j).head(size) = problem.index_units(theta)[j] * (problem.from_centred * change.col(0));
   }
   return true;
+}
+
+Matrix line_information(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                        Index j) {
+  Matrix gram = problem.basis.forms.transpose() * at.centred_gram(j) * problem.basis.forms;
+  gram.diagonal().array() += kRidge * at.mass[j];
+  return gram / std::pow(problem.index_units(theta)[j], 2);
+}
+
+bool fit_restricted(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                    Parameters& step, RowVector& fitted) {
+  const Index size = problem.terms();
+  const Index k = problem.components(theta);
+  Matrix information = Matrix::Zero(k * size, k * size);
+  for (Index j = 0; j < k; ++j) {
+    information.block(j * size, j * size, size, size) = line_information(problem, theta, at, j);
+  }
+  Matrix change = at.gradient.topLeftCorner(size, k);
+  const bool solved = problem.map.restrictions()->solve(information, change);
+  const Matrix curved = Vector(information * Vector(change.reshaped())).reshaped(size, k);
+  fitted.head(k) =
+      change.cwiseProduct(2 * at.gradient.topLeftCorner(size, k) - curved).colwise().sum();
+  step.leftCols(k) = change;
+  return solved;
 }
 
 // Eliminates each class's own coefficients, solves for the shared ones, and substitutes back.
@@ -41,16 +64,12 @@ bool fit_jointly(const Problem& problem, const Parameters& theta, const Evaluati
   const Index size = problem.terms();
   const Index own = problem.basis.own;
   const Index shared = size - own;
-  const RowVector sigmas = problem.sigmas(theta);
   std::vector<Matrix> grams;
   std::vector<Matrix> eliminated;
   Matrix reduced = Matrix::Zero(shared, shared + 1);
-  for (Index j = 0; j < theta.cols(); ++j) {
+  for (Index j = 0; j < problem.components(theta); ++j) {
     Matrix system(size, size + 1);
-    system << problem.basis.forms.transpose() * at.centred_gram(j) * problem.basis.forms,
-        at.gradient.col(j).head(size);
-    system.diagonal().array() += kRidge * at.mass[j];
-    system.leftCols(size) /= sigmas[j] * sigmas[j];
+    system << line_information(problem, theta, at, j), at.gradient.col(j).head(size);
     eliminated.emplace_back(system.topRightCorner(own, shared + 1));
     if (!solve_definite(system.topLeftCorner(own, own), eliminated.back())) {
       return false;
@@ -63,7 +82,7 @@ bool fit_jointly(const Problem& problem, const Parameters& theta, const Evaluati
   if (!solve_definite(reduced.leftCols(shared), common)) {
     return false;
   }
-  for (Index j = 0; j < theta.cols(); ++j) {
+  for (Index j = 0; j < problem.components(theta); ++j) {
     const Matrix& part = eliminated[to_size(j)];
     Vector change(size);
     change << part.rightCols(1) - part.leftCols(shared) * common, common;
@@ -89,11 +108,14 @@ void fit_classes(const Problem& problem, const Evaluation& at, Parameters& step)
   }
 }
 
-// Weighted least squares, then σ at the new b. A class formula takes one Newton step.
+// Weighted least squares, then σ at the new b. In a family of counts that is one step of Fisher
+// scoring. A class formula takes one Newton step.
 Proposal em_step(const Problem& problem, const Matrix& theta, const Evaluation& at) {
   Parameters lines = Parameters::Zero(problem.terms(), theta.cols());
   RowVector fitted = RowVector::Zero(theta.cols());
-  const auto fit = problem.from_centred.size() > 0 ? fit_separately : fit_jointly;
+  const auto fit = problem.from_centred.size() > 0 ? fit_separately
+                   : problem.map.restrictions()    ? fit_restricted
+                                                   : fit_jointly;
   if (problem.symmetric()) {
     // Both classes share one Gram matrix, the identity, so the natural step in b is exact.
     lines = problem.map.natural_step(at.information, at.gradient).topRows(problem.terms());
@@ -101,8 +123,9 @@ Proposal em_step(const Problem& problem, const Matrix& theta, const Evaluation& 
   } else if (!fit(problem, theta, at, lines, fitted)) {
     lines.setConstant(NAN);
   }
-  Parameters step = gradient_em_step(problem, at, fitted);
+  Parameters step = gradient_em_step(problem, theta, at, fitted);
   step.topRows(problem.terms()) = lines;
+  limit_count_steps(problem, step);
   if (problem.shape.covariates > 0) {
     fit_classes(problem, at, step);
   }

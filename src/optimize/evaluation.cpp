@@ -11,13 +11,13 @@ Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Qu
   const auto per_class = [&](std::size_t start, std::size_t height) {
     return matrix_from(sums_ + start, height, query.k);
   };
-  const auto assemble = [&](std::size_t moments, const RowVector& scale, const Matrix& classes) {
+  const auto assemble = [&](std::size_t moments, const Matrix& of_own, const Matrix& classes) {
     const Index lines = to_index(query.lines());
     Parameters result = Parameters::Zero(theta.rows(), theta.cols());
     result.topLeftCorner(problem.terms(), lines) = problem.basis.forms.transpose().lazyProduct(
         matrix_from(sums_ + moments, problem.shape.term_width(), query.lines()));
-    result.topRows(problem.terms()) *= problem.sigmas(theta).cwiseInverse().asDiagonal();
-    result.row(problem.sigma_row()) = scale;
+    result.topRows(problem.terms()) *= problem.index_units(theta).cwiseInverse().asDiagonal();
+    result.middleRows(problem.own_row(), of_own.rows()) = of_own;
     result.bottomRows(problem.class_terms()) =
         problem.class_basis.forms.transpose().lazyProduct(classes);
     return result;
@@ -37,10 +37,11 @@ Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Qu
   }
 
   log_sigma_floors = RowVector::Constant(theta.cols(), problem.log_sigma_floor());
-  information.resize(theta.rows(), theta.cols());
+  information.setOnes(theta.rows(), theta.cols());
   information.topRows(problem.terms()).rowwise() =
-      totals.row(ScoreSums::kInformation).cwiseQuotient(problem.sigmas(theta).cwiseAbs2());
-  information.row(problem.sigma_row()) = totals.row(ScoreSums::kInformation + 1);
+      totals.row(ScoreSums::kInformation).cwiseQuotient(problem.index_units(theta).cwiseAbs2());
+  information.middleRows(problem.own_row(), problem.own_rows()) =
+      totals.middleRows(ScoreSums::kInformation + 1, problem.own_rows());
   information.bottomRows(problem.class_terms()).rowwise() = unit_mass.cwiseMax(prior_mass);
 }
 

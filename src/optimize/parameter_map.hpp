@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "optimize/algebra.hpp"
@@ -21,8 +22,10 @@ enum class Tie : std::uint8_t {
 struct RowRule {
   Tie tie = Tie::kFree;
   double lowest = -HUGE_VAL;
+  double highest = HUGE_VAL;
+  bool skips_last = false;  // The last class is a point mass, and has 0 here.
 
-  static RowRule fixed_at(double value) { return {Tie::kFixed, value}; }
+  static RowRule fixed_at(double value) { return {Tie::kFixed, value, value}; }
 };
 
 // Entry i of θ, column by column, is sign[i] × free parameter source[i]; or is fixed, where that
@@ -31,15 +34,32 @@ struct FreeParameters {
   std::vector<Index> source;
   std::vector<double> sign;
   Index count = 0;
+  Matrix directions;  // With restrictions, J has this further factor on the right.
 
   Matrix reduce(const Matrix& whole) const;
   Matrix expand(const Matrix& reduced) const;
 };
 
+// Linear restrictions on the lines, which are the top rows of θ: column by column they are
+// origin + directions × anything. The directions are orthonormal.
+struct LineRestrictions {
+  Index rows = 0;
+  Vector origin;
+  Matrix directions;
+
+  Index classes() const { return origin.size() / rows; }
+
+  // The step that maximises gradient·step − stepᵀ information step/2. False if that is singular.
+  bool solve(const Matrix& information, Matrix& gradient) const;
+};
+
 class ParameterMap {
  public:
   ParameterMap() = default;
-  explicit ParameterMap(std::vector<RowRule> rows) : rows_(std::move(rows)) {}
+  explicit ParameterMap(std::vector<RowRule> rows, std::optional<LineRestrictions> lines = {})
+      : rows_(std::move(rows)), lines_(std::move(lines)) {}
+
+  const std::optional<LineRestrictions>& restrictions() const { return lines_; }
 
   const RowRule& rule(Index row) const { return rows_[to_size(row)]; }
 
@@ -49,11 +69,16 @@ class ParameterMap {
   // J (Jᵀ D J)⁻¹ Jᵀ gradient, for a diagonal information D of θ's shape.
   Matrix natural_step(const Matrix& information, Matrix gradient) const;
 
+  Index count(Index classes) const;
+
   // The entries in `held` count as fixed.
   FreeParameters free_parameters(Index classes, const std::vector<Index>& held = {}) const;
 
  private:
+  FreeParameters tie(Index classes, const std::vector<Index>& held) const;
+
   std::vector<RowRule> rows_;
+  std::optional<LineRestrictions> lines_;
 };
 
 }  // namespace wmlr

@@ -14,7 +14,7 @@ double rows_to_be_exact(Index coefficients) { return 3 * static_cast<double>(coe
 
 Penalty::Penalty(const Problem& problem, const Parameters& theta)
     : gradient(Parameters::Zero(theta.rows(), theta.cols())), information(gradient) {
-  if (theta.cols() == 1 || problem.symmetric()) {
+  if ((theta.cols() == 1 && problem.shapes == 0) || problem.symmetric()) {
     return;
   }
   using Array = Eigen::Array<double, 1, Eigen::Dynamic>;
@@ -27,16 +27,19 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
   if (!problem.sigma_fixed()) {
     const auto d = static_cast<double>(problem.basis.own);
     const double most = rows_to_be_exact(problem.basis.own);
-    const Array variance = problem.sigmas(theta).array().square();
-    const Array share = prior * variance / (prior * variance).sum();  // ∂ log s²/∂ log σ_j²
-    const Array rho = (prior * variance).sum() / variance;
+    const Index lines = problem.components(theta);
+    const Array weight = prior.head(lines) / prior.head(lines).sum();
+    const Array variance = problem.sigmas(theta).head(lines).array().square();
+    const Array share = weight * variance / (weight * variance).sum();  // ∂ log s²/∂ log σ_j²
+    const Array rho = (weight * variance).sum() / variance;
     const Array inner = 1 + kPooledRows / most * (rho - rho.log() - 1);
     const Array added_rows = kPooledRows / inner;
     const Array slope = added_rows * (rho - 1) / 2;  // In log ρ_j.
     value += (most * inner.log() + d * ((1 + 1 / variance) / 2).log()).sum() / 2;
-    gradient.row(problem.sigma_row()) = 2 * (slope.sum() * share - slope) - d / (1 + variance);
-    gradient.row(problem.class_row()).array() += slope.sum() * (share - prior);
-    information.row(problem.sigma_row()) = 2 * (added_rows + 2 * slope.sum() * share);
+    gradient.row(problem.sigma_row()).head(lines) =
+        2 * (slope.sum() * share - slope) - d / (1 + variance);
+    gradient.row(problem.class_row()).head(lines).array() += slope.sum() * (share - weight);
+    information.row(problem.sigma_row()).head(lines) = 2 * (added_rows + 2 * slope.sum() * share);
   }
   value *= problem.row_weight;
   gradient *= problem.row_weight;

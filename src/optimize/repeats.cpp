@@ -23,6 +23,7 @@ double mean_square(std::span<const double> sums, std::size_t first) {
 Ties::Ties(std::span<const double> sums, double whole_weight)
     : weight(whole_weight - sums[TiesLayout::kLeftOut]),
       zeros(sums[TiesLayout::kLeftOut] / whole_weight),
+      negative(sums[TiesLayout::kNegative] > 0),
       predictor_pairs(mean_square(sums, TiesLayout::kPredictors)),
       row_pairs(mean_square(sums, TiesLayout::kRows)),
       response_pairs(mean_square(sums, TiesLayout::kResponses)) {

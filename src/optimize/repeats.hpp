@@ -10,8 +10,9 @@ namespace wmlr {
 
 // From kTies. A "pairs" is Σ (the whole weight of a value)² over the distinct values.
 struct Ties {
-  double weight = 0;  // Of the rows that were counted.
-  double zeros = 0;   // The share that were not.
+  double weight = 0;      // Of the rows that were counted.
+  double zeros = 0;       // The share that were not.
+  bool negative = false;  // Whether any response is.
   double predictor_pairs = 0;
   double row_pairs = 0;
   double response_pairs = 0;

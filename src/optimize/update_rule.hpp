@@ -27,6 +27,10 @@ extern const UpdateRule kEm, kGradientEm, kWmlr;
 
 // D⁻¹ gradient, with the exact updates of σ and of the class weights. `fitted` is how far a step in
 // b lowers each class's Σ w z².
-Parameters gradient_em_step(const Problem& problem, const Evaluation& at, const RowVector& fitted);
+Parameters gradient_em_step(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                            const RowVector& fitted);
+
+// Shortens the steps in b that would take a count's η beyond where its curvature holds.
+void limit_count_steps(const Problem& problem, Parameters& step);
 
 }  // namespace wmlr

@@ -30,12 +30,13 @@ constexpr double kLeastVarianceRatio = 0.06;  // In one step.
 Parameters within_reach(const Problem& problem, const Parameters& theta, Parameters tilt) {
   auto lines = tilt.topRows(problem.terms());
   RowVector factors =
-      (kReach * problem.sigmas(theta).array() / lines.colwise().norm().array().max(1e-300)).min(1);
-  if (problem.basis.own < problem.terms()) {
+      (kReach * problem.index_units(theta).array() / lines.colwise().norm().array().max(1e-300))
+          .min(1);
+  if (problem.lines_tied()) {
     factors.setConstant(factors.minCoeff());
   }
   lines *= factors.asDiagonal();
-  auto rest = tilt.bottomRows(1 + problem.class_terms());
+  auto rest = tilt.bottomRows(problem.height() - problem.terms());
   rest = rest.cwiseMin(kReach / 2).cwiseMax(-kReach / 2);
   return tilt;
 }
@@ -45,9 +46,9 @@ double room_for(const Problem& problem, const Parameters& theta, const Parameter
   const double lines = tilt.topRows(problem.terms())
                            .colwise()
                            .norm()
-                           .cwiseQuotient(problem.sigmas(theta))
+                           .cwiseQuotient(problem.index_units(theta))
                            .maxCoeff();
-  const double rest = tilt.bottomRows(1 + problem.class_terms()).cwiseAbs().maxCoeff();
+  const double rest = tilt.bottomRows(problem.height() - problem.terms()).cwiseAbs().maxCoeff();
   return kReach / std::max(lines, 2 * rest);
 }
 
@@ -73,9 +74,18 @@ Proposal minimax_round(const Problem& problem, const Matrix& state, const Evalua
     auto noise = move.row(problem.sigma_row()).array();
     noise = (2 * noise).max(kLeastVarianceRatio - 1).log1p() / 2;
     Parameters tilt = within_reach(problem, theta, ascent - strength * transport);
-    // The critic asks for no σ under the floor, or the model could never come to rest on it.
-    const auto above = floors.array() - theta.row(problem.sigma_row()).array() - noise;
-    tilt.row(problem.sigma_row()) = tilt.row(problem.sigma_row()).array().max(above.min(0));
+    // The critic asks for nothing beyond a bound, or the model could never come to rest on one.
+    for (Index row = problem.sigma_row(); row < problem.class_row(); ++row) {
+      const RowVector lowest =
+          row == problem.sigma_row()
+              ? floors
+              : RowVector::Constant(floors.size(), problem.map.rule(row).lowest);
+      const RowVector moved = theta.row(row) + move.row(row);
+      tilt.row(row) = tilt.row(row)
+                          .array()
+                          .max((lowest - moved).array().min(0))
+                          .min((problem.map.rule(row).highest - moved.array()).max(0));
+    }
 
     Matrix change(move.rows(), 2 * move.cols());
     change << move, tilt - t;

@@ -1,12 +1,13 @@
 #include "options/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <type_traits>
 
+#include "families/family.hpp"
 #include "model/names.hpp"
 #include "wmlr/error.hpp"
 
@@ -75,6 +76,7 @@ constexpr Rule kAtLeastOne{[](double x) { return x >= 1; }, "at least 1"};
 constexpr Rule kProbability{[](double x) { return x > 0 && x < 1; }, "between 0 and 1"};
 constexpr Rule kRatio{[](double x) { return x >= 0 && x < 1; }, "at least 0 and under 1"};
 constexpr Rule kScale{[](double x) { return x >= 1e-100 && x <= 1e100; }, "from 1e-100 to 1e100"};
+constexpr Rule kDegrees{[](double x) { return x >= 0.1 && x <= 1e6; }, "from 0.1 to 1e6"};
 constexpr Rule kStartCount{[](double x) { return x >= 1 && x <= 10'000; }, "from 1 to 10000"};
 
 Option components(FitSettings& settings) {
@@ -97,11 +99,24 @@ Option components(FitSettings& settings) {
           check};
 }
 
+Option family(std::string& member) {
+  const Set<std::string> set = [&member](const std::string& name) {
+    member = family_named(name).traits.name;
+  };
+  const std::vector<std::string_view> names = family_names();
+  return {"--family",
+          "NAME",
+          fmt::format("The law of the response: {} [{}]", fmt::join(names, ", "), member),
+          set,
+          {},
+          names};
+}
+
 Option saved_start(FitSettings& settings) {
   const Set<Model> set = [&settings](const Model& model) {
     settings.options.start = model;
     if (!settings.k_given) {
-      settings.options.k = model.components.size();
+      settings.options.k = model.criteria.k;
     }
   };
   return {"--start", "MODEL.json", "Start from a saved model", set};
@@ -130,6 +145,15 @@ std::vector<Option> options_of(FitSettings& settings) {
       {
           entry("--formula", "TEXT", "In R's notation, such as 'y ~ a + b'", roles.formula),
           components(settings),
+          family(roles.family),
+          entry("--df", "NU", "With --family t: known degrees of freedom", fit.constraints.df,
+                kDegrees),
+          entry("--offset", "COLUMN", "Added to the linear predictor", roles.offset),
+          entry("--trials", "COLUMN", "With --family binomial: the trials, if not 1", roles.trials),
+          entry("--random", "TEXT", "Random effects of each --group within its class: '~ 1 + t'",
+                roles.random),
+          entry("--point-mass", "V", "One more class, whose response is exactly V",
+                roles.point_mass),
           toggle("--symmetric", "Two components with opposite coefficients and equal weights",
                  fit.constraints.symmetric),
           entry("--sigma", "S", "A known noise level", fit.constraints.sigma, kScale),
@@ -137,6 +161,8 @@ std::vector<Option> options_of(FitSettings& settings) {
                  fit.constraints.equal_sigma),
           entry("--shared", "TERMS", "Terms with one coefficient for all components: 'a + b'",
                 roles.shared),
+          entry("--nested", "TEXT", "Terms that only some components have, and share: 'a@1; b@2,3'",
+                roles.nested),
           entry("--class-formula", "TEXT", "What the class weights depend on: '~ c + d'",
                 roles.class_formula),
           entry("--weights", "COLUMN", "How often each row occurs", roles.row_weights),
@@ -156,6 +182,7 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--starts", "N", "Exactly N starts, and no further search", fit.starts,
                 kStartCount),
           saved_start(settings),
+          entry("--start-classes", "COLUMN", "Start from these known classes", roles.start_classes),
           entry("--seed", "N", "Of the random starts", fit.seed),
           entry("--max-iterations", "N", "Per start [1000; 300 for wmlr-paper]", fit.max_iterations,
                 kAtLeastOne),

@@ -1,6 +1,8 @@
 // The class probabilities of a chunk's units under a query's mixture.
 #pragma once
 
+#include <vector>
+
 #include "kernels/sheet.hpp"
 #include "kernels/workspace.hpp"
 #include "passes/block.hpp"
@@ -19,6 +21,16 @@ class Classifier {
   ClassRows rows_of(std::size_t j) const;
   const FamilyKernel& kernel() const { return kernel_; }
 
+  // Turns each class's log density at the rows into posteriors, and returns the log-likelihood.
+  // The rows may be the model's own draws. `per_row` is scratch, with a line for each class.
+  template <typename RowsOf>
+  double weigh_classes(const RowsOf& rows, Sheet per_row, Sheet posterior) {
+    for (std::size_t j = 0; j < query_.regressions(); ++j) {
+      score_class(j, rows(j), per_row[j], posterior[j]);
+    }
+    return normalise(rows(0), posterior);
+  }
+
   // Per row.
   Sheet index() const { return values_.part(0, query_.k); }
   Sheet mean_tilt() const { return values_.part(query_.k, query_.k); }
@@ -33,7 +45,10 @@ class Classifier {
  private:
   void find_indices();
   void find_priors();
-  void score_groups();
+  void find_effects();
+  void score_class(std::size_t j, const ClassRows& rows, double* densities, double* scores) const;
+  void apply_certainties(const ClassRows& rows, Sheet scores) const;
+  double normalise(const ClassRows& rows, Sheet scores);
 
   const Query& query_;
   const FamilyKernel& kernel_;
@@ -44,6 +59,8 @@ class Classifier {
   Sheet posterior_;
   Sheet row_posterior_;
   double* log_totals_;
+  Sheet effects_;
+  std::vector<std::size_t> group_starts_;
   bool priors_known_ = false;
 };
 

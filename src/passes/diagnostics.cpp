@@ -1,6 +1,7 @@
 #include "passes/diagnostics.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "kernels/linear.hpp"
@@ -13,6 +14,38 @@ namespace {
 std::size_t bin_at(double place, std::size_t bins) {
   const auto count = static_cast<double>(bins);
   return place > 0 ? static_cast<std::size_t>(std::min(place * count, count - 1)) : 0;
+}
+
+double normal_below(double z) { return normal_family().probability(Tail::kLower, z, {}); }
+
+// A range of residuals is spread over its bins as a standard normal would be (Czado, Gneiting and
+// Held 2009), so that a right model gives a normal histogram with no random draw.
+void add_residual(double lowest, double highest, double mass, double* counts) {
+  using Layout = DiagnosticsLayout;
+  static const auto kEdges = [] {
+    std::array<double, Layout::kResidualBins> below{};
+    for (std::size_t bin = 0; bin < below.size(); ++bin) {
+      below[bin] = normal_below(Layout::kResidualRange *
+                                (2.0 * static_cast<double>(bin + 1) / Layout::kResidualBins - 1));
+    }
+    return below;
+  }();
+  const auto bin_of = [](double z) {
+    return bin_at(0.5 + z / (2 * Layout::kResidualRange), Layout::kResidualBins);
+  };
+  const std::size_t last = bin_of(highest);
+  std::size_t bin = bin_of(lowest);
+  double left = mass;
+  if (bin < last) {
+    double from = normal_below(lowest);
+    const double density = mass / (normal_below(highest) - from);
+    for (; bin < last; from = kEdges[bin++]) {
+      const double part = std::clamp(density * (kEdges[bin] - from), 0.0, left);
+      counts[bin] += part;
+      left -= part;
+    }
+  }
+  counts[last] += left;
 }
 
 void add_entropy(const Chunk& chunk, Sheet posterior, double* sums, double* certainty) {
@@ -37,27 +70,30 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
   const Sheet mass = workspace.sheet(query.k, chunk.capacity());
   MomentSums means(query.k, block.shape.term_width(), workspace);
   double* certainty = whole ? sums + Layout::kCertainty : workspace.zeros(Layout::kCertaintyBins);
+  std::optional<Residuals> residuals;
+  if (whole) {
+    residuals.emplace(query, chunk, classes, workspace);
+  }
   while (chunk.advance()) {
     sums[Layout::kLogLikelihood] += classes.classify();
     add_entropy(chunk, classes.posterior(), sums + Layout::kEntropy, certainty);
     if (!whole) {
       continue;
     }
+    residuals->find();
     const std::size_t count = chunk.rows().count;
     for (std::size_t j = 0; j < query.k; ++j) {
       multiply(chunk.weights(), classes.row_posterior()[j], count, mass[j]);
       double* counts = sums + Layout::kResiduals + j * Layout::kResidualBins;
-      for (std::size_t row = 0; row < count; ++row) {
-        const double place = 0.5 + classes.index()[j][row] / (2 * Layout::kResidualRange);
-        counts[bin_at(place, Layout::kResidualBins)] += mass[j][row];
+      for (std::size_t row = 0; row < count && j < query.regressions(); ++row) {
+        add_residual(residuals->lowest(j, row), residuals->highest(j, row), mass[j][row], counts);
       }
     }
     means.add(chunk.terms(), mass);
-    const RowLimits limits(query, chunk, classes);
     for (std::size_t row = 0; row < count; ++row) {
-      sums[Layout::kOutliers] += limits.is_outlier(row) ? chunk.weights()[row] : 0;
+      sums[Layout::kOutliers] += residuals->is_outlier(row) ? chunk.weights()[row] : 0;
       for (std::size_t column = 0; column < block.shape.predictors; ++column) {
-        if (limits.is_far(row, column)) {
+        if (residuals->is_far(row, column)) {
           sums[layout.far_rows + column] += chunk.weights()[row];
         }
       }
@@ -70,11 +106,63 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
 
 }  // namespace
 
-bool RowLimits::is_outlier(std::size_t row) const {
+Residuals::Residuals(const Query& query, const Chunk& chunk, const Classifier& classes,
+                     Workspace& workspace)
+    : query_(query),
+      chunk_(chunk),
+      classes_(classes),
+      limits_(&query.settings[family_settings(query, chunk.shape())]),
+      lowest_(workspace.sheet(query.k, chunk.capacity())),
+      highest_(query.family().traits.has_scale ? lowest_
+                                               : workspace.sheet(query.k, chunk.capacity())),
+      derivatives_(query, chunk, workspace) {}
+
+// A normal class's score in η is its residual.
+void Residuals::find() {
+  const bool normal = &query_.family() == &normal_family();
+  if (normal) {
+    derivatives_.find(classes_);
+  }
+  for (std::size_t j = 0; j < query_.regressions(); ++j) {
+    if (normal) {
+      std::copy_n(derivatives_.scores(j)[0], chunk_.rows().count, lowest_[j]);
+    } else {
+      find_quantiles(j);
+    }
+  }
+}
+
+void Residuals::find_quantiles(std::size_t j) const {
+  constexpr double kUnlikely = 1e-6;
+  const Family& family = query_.family();
+  const ClassRows rows = classes_.rows_of(j);
+  const auto z_of = [](double below) {
+    return normal_family().quantile(Tail::kLower,
+                                    below > 1e-16 ? std::min(below, 1 - 1e-16) : 1e-16, {});
+  };
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    if (chunk_.weights()[row] == 0 || !(classes_.row_posterior()[j][row] > kUnlikely)) {
+      lowest_[j][row] = highest_[j][row] = HUGE_VAL;
+      continue;
+    }
+    const Conditional at = standard_conditional(family, rows, row);
+    const double y =
+        family.traits.has_scale ? rows.index[row] : *rows.outcome(Outcome::kResponse, row);
+    const double below = family.probability(Tail::kLower, y, at);
+    highest_[j][row] = z_of(below);
+    if (!family.traits.has_scale) {
+      lowest_[j][row] = z_of(y > 0 ? below - std::exp(family.log_density(y, at)) : 0);
+    }
+  }
+}
+
+bool Residuals::is_outlier(std::size_t row) const {
   constexpr double kLikely = 1e-3;
-  for (std::size_t j = 0; j < k_; ++j) {
-    const bool likely = !chunk_.grouped() || classes_.row_posterior()[j][row] > kLikely;
-    if (likely && std::abs(classes_.index()[j][row]) < limits_[j]) {
+  for (std::size_t j = 0; j < query_.k; ++j) {
+    const bool likely = classes_.row_posterior()[j][row] > kLikely;
+    if (j == query_.regressions() ? likely
+                                  : (likely || !chunk_.grouped()) && lowest(j, row) < limits_[j] &&
+                                        highest(j, row) > -limits_[j] && limits_[j] > 0) {
       return false;
     }
   }

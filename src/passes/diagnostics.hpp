@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "passes/classifier.hpp"
+#include "passes/unit_scores.hpp"
 
 namespace wmlr {
 
@@ -18,7 +18,8 @@ struct DiagnosticsLayout {
   static constexpr std::size_t kEntropy = 1;
   static constexpr std::size_t kOutliers = 2;   // Their weight.
   static constexpr std::size_t kCertainty = 3;  // The largest posterior, from 0 to 1.
-  static constexpr std::size_t kResiduals = kCertainty + kCertaintyBins;  // z_j, weighted by w_j.
+  static constexpr std::size_t kResiduals =
+      kCertainty + kCertaintyBins;  // Per class, weighted by w_j.
 
   std::size_t far_rows;     // Per predictor, their weight.
   std::size_t class_means;  // Σ w_j x, per class.
@@ -30,28 +31,38 @@ struct DiagnosticsLayout {
         size(class_means + k * shape.term_width()) {}
 };
 
-// The settings of kDiagnostics are limits: each class's on the size of a residual, which is 0 if
-// the class explains no row, and then each predictor's on the distance from its centre.
-class RowLimits {
+// The residuals of a classified chunk. The query's own settings are limits: each class's on the
+// size of a residual, which is 0 if the class explains no row, and then each predictor's on the
+// distance from its centre.
+class Residuals {
  public:
-  RowLimits(const Query& query, const Chunk& chunk, const Classifier& classes)
-      : limits_(&query.settings[query.family().traits.settings]),
-        k_(query.k),
-        chunk_(chunk),
-        classes_(classes) {}
+  Residuals(const Query& query, const Chunk& chunk, const Classifier& classes,
+            Workspace& workspace);
+
+  void find();
+
+  // The quantile residual Φ⁻¹(F(y)), given any random effects. That of a count is a range, from
+  // Φ⁻¹(F(y − 1)). A class that all but cannot hold the row gives it an infinite one.
+  double lowest(std::size_t j, std::size_t row) const { return lowest_[j][row]; }
+  double highest(std::size_t j, std::size_t row) const { return highest_[j][row]; }
 
   // Whether no class explains the response. A row of a group has only its group's likely classes.
   bool is_outlier(std::size_t row) const;
 
   bool is_far(std::size_t row, std::size_t predictor) const {
-    return std::abs(chunk_.rows().centred(row, predictor)) > limits_[k_ + predictor];
+    return std::abs(chunk_.rows().centred(row, predictor)) > limits_[query_.k + predictor];
   }
 
  private:
-  const double* limits_;
-  std::size_t k_;
+  void find_quantiles(std::size_t j) const;
+
+  const Query& query_;
   const Chunk& chunk_;
   const Classifier& classes_;
+  const double* limits_;
+  Sheet lowest_;
+  Sheet highest_;
+  RowDerivatives derivatives_;
 };
 
 }  // namespace wmlr

@@ -23,6 +23,7 @@ class InformationPass {
         chunk_(block, Chunk::Length::kLong, workspace),
         classes_(query, chunk_, workspace),
         derivatives_(query, chunk_, workspace),
+        coupling_(query, chunk_, workspace),
         panel_(2 * width_, workspace),
         mass_(workspace.take(chunk_.capacity())),
         lanes_(workspace.take(width_ * kMaxLanes)),
@@ -80,6 +81,7 @@ class InformationPass {
         entries[terms.columns + b] += dot(mass_, curvature[triangle(a) + b], terms.count);
       }
     }
+    add_triangle(1, first, terms.width(), [&] { coupling_.subtract(classes_, j, panel_, part_); });
     // A panel takes roots of its weights, so the rows that curve the other way are summed apart.
     const double negligible = kNegligibleShare * chunk_.least_weight();
     multiply(mass_, curvature[0], terms.count, mass_);
@@ -137,6 +139,7 @@ class InformationPass {
   Chunk chunk_;
   Classifier classes_;
   RowDerivatives derivatives_;
+  Coupling coupling_;
   GramPanel panel_;
   double* mass_;
   double* lanes_;

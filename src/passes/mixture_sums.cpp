@@ -11,6 +11,8 @@
 #include "passes/classifier.hpp"
 #include "passes/group_critic.hpp"
 #include "passes/pass.hpp"
+#include "passes/sampled_critic.hpp"
+#include "passes/unit_scores.hpp"
 
 namespace wmlr {
 namespace {
@@ -37,12 +39,15 @@ class MixturePass {
         sigmas_(workspace.take(k_)),
         moments_(query.players() * query.lines(), block.shape.term_width(), workspace),
         class_moments_(class_loadings_.lines, block.shape.class_width(), workspace) {
-    if (query.kind == QueryKind::kCritic) {
+    if (query.kind == QueryKind::kCritic && !query.is_plain_normal()) {
+      sampled_critic_.emplace(query, chunk_, classes_, workspace);
+    } else if (query.kind == QueryKind::kCritic) {
       std::transform(query.scalars.data(), query.scalars.data() + k_, sigmas_,
                      [](double log_sigma) { return std::exp(log_sigma); });
     }
     if (query.kind == QueryKind::kStatistics) {
       panel_.emplace(block.shape.width(), workspace);
+      coupling_.emplace(query, chunk_, workspace);
     }
   }
 
@@ -51,7 +56,13 @@ class MixturePass {
       sums_[layout_.log_likelihood] += classes_.classify();
       weigh_data();
       if (query_.kind == QueryKind::kCritic) {
-        probe_model();
+        const Sheet values = class_loadings_.part(2 * k_, k_);
+        if (sampled_critic_) {
+          sampled_critic_->probe(values, loadings_.part(k_, k_), sums_ + layout_.own_pull);
+        } else {
+          probe_normal_model(values);
+        }
+        weigh_excess(classes_.prior(), chunk_.unit_weights(), unit_count(), values);
       }
       moments_.add(chunk_.terms(), query_.mirrored ? folded_loadings() : loadings_);
       class_moments_.add(chunk_.covariates(), class_loadings_);
@@ -69,16 +80,22 @@ class MixturePass {
 
   void weigh_data() {
     for (std::size_t j = 0; j < k_; ++j) {
-      classes_.kernel().weigh_scores(
-          classes_.rows_of(j), chunk_.weights(), classes_.row_posterior()[j], loadings_[j],
-          information_[j],
-          sums_ + layout_.score_sums + j * ScoreSums::size(query_.own_parameters()));
+      double* sums = sums_ + layout_.score_sums + j * ScoreSums::size(query_.own_parameters());
+      if (j < query_.regressions()) {
+        classes_.kernel().weigh_scores(classes_.rows_of(j), chunk_.weights(),
+                                       classes_.row_posterior()[j], loadings_[j], information_[j],
+                                       sums);
+      } else {
+        sums[ScoreSums::kMass] +=
+            dot(chunk_.weights(), classes_.row_posterior()[j], chunk_.rows().count);
+        std::fill_n(loadings_[j], chunk_.rows().count, 0.0);
+      }
       multiply(chunk_.unit_weights(), classes_.posterior()[j], unit_count(), class_loadings_[j]);
       multiply(chunk_.unit_weights(), classes_.prior()[j], unit_count(), prior_mass(j));
     }
   }
 
-  void probe_model() {
+  void probe_normal_model(Sheet values) {
     const CriticLines critic{classes_.index(),
                              classes_.log_prior(),
                              classes_.mean_tilt(),
@@ -86,7 +103,6 @@ class MixturePass {
                              query_.scalars.data(),
                              &query_.scalars[k_],
                              sigmas_};
-    const Sheet values = class_loadings_.part(2 * k_, k_);
     for (std::size_t j = 0; j < query_.lines(); ++j) {
       CriticResponse response{values[j], loadings_[k_ + j]};
       if (chunk_.grouped()) {
@@ -103,7 +119,6 @@ class MixturePass {
       std::copy_n(values[0], unit_count(), values[1]);
       combine(-1, loadings_[2], 0, loadings_[2], chunk_.rows().count, loadings_[3]);
     }
-    weigh_excess(classes_.prior(), chunk_.unit_weights(), unit_count(), values);
   }
 
   Sheet folded_loadings() {
@@ -115,10 +130,15 @@ class MixturePass {
 
   void add_second_moments(GramPanel& panel) {
     const Shape& shape = chunk_.shape();
-    const double negligible = kNegligiblePosterior * chunk_.least_weight();
+    // A count's curvature can be small at every row.
+    const double negligible = kNegligiblePosterior * chunk_.least_weight() *
+                              (query_.family().traits.has_scale ? 1 : 1e-6);
     for (std::size_t j = 0; j < k_; ++j) {
-      panel.add_rows(chunk_.terms(), information_[j], negligible,
-                     sums_ + layout_.grams + j * triangle(shape.term_width()));
+      if (j < query_.regressions()) {
+        double* gram = sums_ + layout_.grams + j * triangle(shape.term_width());
+        panel.add_rows(chunk_.terms(), information_[j], negligible, gram);
+        coupling_->subtract(classes_, j, panel, gram);
+      }
       for (std::size_t l = 0; l < j && shape.covariates > 0; ++l) {
         multiply(prior_mass(j), classes_.prior()[l], unit_count(), spare_);
         panel.add_rows(
@@ -142,6 +162,8 @@ class MixturePass {
   MomentSums moments_;
   MomentSums class_moments_;
   std::optional<GramPanel> panel_;
+  std::optional<Coupling> coupling_;
+  std::optional<SampledCritic> sampled_critic_;
 };
 
 }  // namespace
@@ -170,6 +192,8 @@ const Pass kMixturePass = {
       MixturePass(query, block, workspace, sums).run();
     },
     support_of_classes,
-    [](const Query& query, bool grouped) { return grouped && query.kind == QueryKind::kCritic; }};
+    [](const Query& query, bool grouped) {
+      return query.kind == QueryKind::kCritic && (grouped || !query.is_plain_normal());
+    }};
 
 }  // namespace wmlr

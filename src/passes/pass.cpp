@@ -9,6 +9,19 @@
 #include "wmlr/fit.hpp"
 
 namespace wmlr {
+namespace {
+
+bool reads_what_there_is(const Query& query, const Shape& shape) {
+  const auto outcomes =
+      static_cast<std::size_t>(std::max(query.family().traits.first_outcome,
+                                        query.point_mass ? Outcome::kResponse : Outcome::kWorking));
+  return outcomes + (query.labelled ? 1 : 0) <= shape.extras &&
+         query.effects <= GroupEffects::kMost &&
+         (query.effects == 0 || &query.family() == &normal_family()) &&
+         (!query.mirrored || query.is_plain_normal());
+}
+
+}  // namespace
 
 void Support::add(const double* weights, std::size_t count) {
   sum = std::accumulate(weights, weights + count, sum);
@@ -48,7 +61,7 @@ const Pass& pass_of(const Query& query) {
 ListSizes mixture_lists(const Query& query, const Shape& shape) {
   const std::size_t classes = query.players() * query.k;
   return {query.players() * query.lines() * shape.width(), classes * shape.class_width(),
-          classes * query.own_parameters(), query.family().traits.settings};
+          classes * query.own_parameters(), family_settings(query, shape)};
 }
 
 std::size_t reply_size(const Query& query, const Shape& shape) {
@@ -63,7 +76,8 @@ bool well_formed(const Query& query, const Shape& shape) {
       query.k == 2 && (query.kind == QueryKind::kGradient || query.kind == QueryKind::kCritic ||
                        query.kind == QueryKind::kGame);
   return query.k >= 1 && query.k <= kMaxComponents && (may_mirror || !query.mirrored) &&
-         query.family_number < families().size() && query.fraction > 0 && query.fraction <= 1 &&
+         query.family_number < families().size() && reads_what_there_is(query, shape) &&
+         query.fraction > 0 && query.fraction <= 1 &&
          pass_of(query).list_sizes(query, shape) ==
              ListSizes{query.forms.size(), query.class_forms.size(), query.scalars.size(),
                        query.settings.size()} &&

@@ -75,7 +75,9 @@ void sum_ties(const Query& query, const Block& block, Workspace& workspace, doub
       hash_columns(y, 1, of_y);
       for (std::size_t row = 0; row < kTileRows; ++row) {
         const double weight = chunk.weights()[first + row];
-        if (y[row] == query.scalars[0]) {
+        const double raw = query.point_mass ? *chunk.rows().at(first + row, response - 1) : y[row];
+        sums[TiesLayout::kNegative] += raw < 0 ? weight : 0;
+        if (raw == query.point_mass.value_or(0)) {
           sums[TiesLayout::kLeftOut] += weight;
           continue;
         }
@@ -112,9 +114,7 @@ void sum_scale(const Query& /*query*/, const Block& block, Workspace& workspace,
 
 }  // namespace
 
-const Pass kTiesPass = {[](const Query&, const Shape&) {
-                          return ListSizes{0, 0, 1};
-                        },
+const Pass kTiesPass = {[](const Query&, const Shape&) { return ListSizes{}; },
                         [](const Query&, const Shape&) { return TiesLayout::kSize; }, sum_ties,
                         support_of_rows};
 

@@ -9,12 +9,13 @@ namespace wmlr {
 // kTies holds three sketches. Each sum of a sketch adds the rows' weights with signs from a hash of
 // their values, so that equal rows add alike at any site. The mean square of these sums estimates
 // Σ (the whole weight of a value)² over the distinct values (Alon, Matias and Szegedy 1999).
-// Rows whose response is the query's one scalar are left out, as they may be a point mass.
+// Rows whose response is the query's point mass, or else 0, are left out.
 struct TiesLayout {
   static constexpr std::size_t kSigns = 64;
 
-  static constexpr std::size_t kLeftOut = 0;  // The weight of those rows.
-  static constexpr std::size_t kPredictors = 1;
+  static constexpr std::size_t kLeftOut = 0;   // The weight of those rows.
+  static constexpr std::size_t kNegative = 1;  // The weight of the negative responses.
+  static constexpr std::size_t kPredictors = 2;
   static constexpr std::size_t kRows = kPredictors + kSigns;
   static constexpr std::size_t kResponses = kRows + kSigns;
 

@@ -1,6 +1,7 @@
 #include "passes/unit_scores.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace wmlr {
 
@@ -45,6 +46,24 @@ void write_covariates(const Chunk& chunk, const Picked& picked, GramPanel& panel
           picked.factors[i] * chunk.covariates().centred(picked.units[i], column);
     }
   }
+}
+
+void Coupling::subtract(const Classifier& classes, std::size_t j, GramPanel& panel,
+                        double* gram) const {
+  if (lines_.lines == 0) {
+    return;
+  }
+  const std::size_t width = chunk_.shape().term_width();
+  classes.kernel().couple(classes.rows_of(j), lines_);
+  std::fill_n(part_, triangle(width), 0.0);
+  const auto posterior = [&](std::size_t unit) { return classes.posterior()[j][unit]; };
+  for_each_batch(chunk_, panel, 0, posterior, [&](const Picked& picked) {
+    for (std::size_t effect = 0; effect < lines_.lines; ++effect) {
+      write_scores(chunk_, lines_.part(effect, 1), picked, panel, 0);
+      panel.add_vectors(picked.units.size(), part_, width);
+    }
+  });
+  std::transform(gram, gram + triangle(width), part_, gram, std::minus());
 }
 
 }  // namespace wmlr

@@ -4,6 +4,7 @@
 // less a part π c that is the same for every j.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "kernels/gram.hpp"
@@ -15,12 +16,18 @@ namespace wmlr {
 class RowDerivatives {
  public:
   RowDerivatives(const Query& query, const Chunk& chunk, Workspace& workspace)
-      : each_(1 + query.own_parameters()),
+      : regressions_(query.regressions()),
+        each_(1 + query.own_parameters()),
         scores_(workspace.sheet(query.k * each_, chunk.capacity())),
-        curvature_(workspace.sheet(query.k * triangle(each_), chunk.capacity())) {}
+        curvature_(workspace.sheet(query.k * triangle(each_), chunk.capacity())) {
+    for (const Sheet point_mass : {scores(query.k - 1), curvature(query.k - 1)}) {
+      std::fill_n(point_mass.cells, query.point_mass ? point_mass.lines * point_mass.stride : 0,
+                  0.0);
+    }
+  }
 
   void find(const Classifier& classes) const {
-    for (std::size_t j = 0; j * each_ < scores_.lines; ++j) {
+    for (std::size_t j = 0; j < regressions_; ++j) {
       classes.kernel().differentiate(classes.rows_of(j), scores(j), curvature(j));
     }
   }
@@ -31,6 +38,7 @@ class RowDerivatives {
   }
 
  private:
+  std::size_t regressions_;
   std::size_t each_;
   Sheet scores_;
   Sheet curvature_;
@@ -48,6 +56,22 @@ void write_scores(const Chunk& chunk, Sheet scores, const Picked& picked, GramPa
 
 // The same for c, whose lines are the last before `end`.
 void write_covariates(const Chunk& chunk, const Picked& picked, GramPanel& panel, std::size_t end);
+
+// With random effects, what the dependence within groups takes from class j's Σ w_j x xᵀ.
+class Coupling {
+ public:
+  Coupling(const Query& query, const Chunk& chunk, Workspace& workspace)
+      : chunk_(chunk),
+        lines_(workspace.sheet(query.effects, chunk.capacity())),
+        part_(workspace.take(query.effects > 0 ? triangle(chunk.shape().term_width()) : 0)) {}
+
+  void subtract(const Classifier& classes, std::size_t j, GramPanel& panel, double* gram) const;
+
+ private:
+  const Chunk& chunk_;
+  Sheet lines_;
+  double* part_;
+};
 
 // Calls use(picked) with panel-sized batches of the units whose share is above `negligible`.
 // Each factor is √(share × the unit's weight).

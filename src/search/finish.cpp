@@ -20,7 +20,7 @@ Finish::Finish(const Problem& problem, const Climb& winner)
       floors_(RowVector::Constant(origin_.cols(), problem.log_sigma_floor())) {
   climb_.drop_penalty();
   // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
-  const RowVector sigmas = problem.sigmas(origin_);
+  const RowVector sigmas = problem.sigmas(problem.regressions(origin_));
   const double finest = kAtResolution * std::exp(problem.log_sigma_resolution);
   const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest || sigmas.maxCoeff() < finest;
   for (Index j = 0; j < sigmas.size(); ++j) {
@@ -39,8 +39,8 @@ void Finish::accept(std::span<const double>& sums) {
   climb_.accept(std::exchange(sums, sums.subspan(size)).first(size));
   ++rounds_;
 
-  const RowVector held = origin_.row(problem_->sigma_row());
-  const RowVector now = climb_.theta().row(problem_->sigma_row());
+  const RowVector held = problem_->regressions(origin_).row(problem_->sigma_row());
+  const RowVector now = problem_->regressions(climb_.theta()).row(problem_->sigma_row());
   const double ratio = problem_->options.min_sigma_ratio;
   const bool within_ratio = held.minCoeff() >= held.maxCoeff() + std::log(ratio);
   const RowVector before = floors_;
@@ -63,7 +63,7 @@ Solution Finish::solution() const {
   Solution solution;
   solution.theta = end == Ending::kConverged ? climb_.next_theta() : climb_.theta();
   solution.mass = (evaluated ? climb_ : winner_).mass();
-  for (Index j = 0; j < floors_.size(); ++j) {
+  for (Index j = 0; j < problem_->components(origin_); ++j) {
     if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed()) {
       solution.held.push_back(j);
     }

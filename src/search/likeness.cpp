@@ -32,13 +32,16 @@ bool has_twins(const Problem& problem, const Parameters& one, const Parameters& 
 double separation(const Problem& problem, const Vector& one, const Vector& other) {
   const Index row = problem.sigma_row();
   return (one - other).head(problem.terms()).squaredNorm() * std::exp(-one[row] - other[row]) +
-         2 * std::pow(one[row] - other[row], 2);
+         2 * std::pow(one[row] - other[row], 2) +
+         (problem.family.traits.shape
+              ? std::pow(std::exp(-one[row + 1]) - std::exp(-other[row + 1]), 2)
+              : (one - other).segment(row + 1, problem.shapes).squaredNorm());
 }
 
 std::vector<std::pair<Index, Index>> duplicate_pairs(const Problem& problem,
                                                      const Parameters& theta) {
   std::vector<std::pair<Index, Index>> pairs;
-  for (Index l = 0; l < theta.cols(); ++l) {
+  for (Index l = 0; l < problem.components(theta); ++l) {
     for (Index j = 0; j < l; ++j) {
       if (separation(problem, theta.col(j), theta.col(l)) < kTwinDistance * kTwinDistance) {
         pairs.emplace_back(j, l);
@@ -60,9 +63,9 @@ bool well_supported(const Problem& problem, const Parameters& theta, const RowVe
   const double weight_per_row = problem.totals.weight / static_cast<double>(problem.totals.rows);
   const double needed =
       kClearClassRows + kClearRowsPerCoefficient * static_cast<double>(problem.basis.own + 2);
-  for (Index j = 0; j < theta.cols(); ++j) {
+  for (Index j = 0; j < problem.components(theta); ++j) {
     double clarity = 1;
-    for (Index l = 0; l < theta.cols(); ++l) {
+    for (Index l = 0; l < problem.components(theta); ++l) {
       if (l != j) {
         clarity =
             std::min(clarity, rows_per_unit * separation(problem, theta.col(j), theta.col(l)) / 4);

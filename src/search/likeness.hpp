@@ -8,7 +8,8 @@
 
 namespace wmlr {
 
-// The squared distance between two components: ‖b − b'‖²/σσ' + 2 log²(σ/σ').
+// The squared distance between two components: ‖b − b'‖²/σσ' + 2 log²(σ/σ'), and the
+// squared differences of their Λ, or of the inverses of their shapes.
 double separation(const Problem& problem, const Vector& one, const Vector& other);
 
 // The components that are as good as the same.

@@ -117,6 +117,9 @@ Parameters split(const Problem& problem, Parameters theta, Index j, Splitting ho
   }
   const Vector offset = random_direction(problem, random) * std::exp(theta(problem.sigma_row(), j));
   theta.conservativeResize(Eigen::NoChange, theta.cols() + 1);
+  if (problem.family.traits.shape) {  // On its bound, a shape's gradient is too flat to leave by.
+    theta(problem.shape_row(), j) = problem.pooled(1)(problem.shape_row(), 0);
+  }
   theta.rightCols(1) = theta.col(j);
   for (const auto& [column, part] : {std::pair(j, parts[0]), {theta.cols() - 1, parts[1]}}) {
     theta.col(column).head(problem.terms()) += part.shift * offset;
@@ -148,7 +151,12 @@ Parameters make_move(const Problem& problem, const Parameters& theta, std::size_
   }
   Parameters fewer = freed(problem, theta, kind.freeing, random);
   const Index j = loosest(problem, fewer, number < 3 ? nullptr : &random);
-  return split(problem, std::move(fewer), j, kind.splitting, random);
+  Parameters moved = split(problem, std::move(fewer), j, kind.splitting, random);
+  // With nested terms, it matters which class is in which column.
+  for (Index column = 1; column < moved.cols() && problem.map.restrictions(); ++column) {
+    moved.col(column).swap(moved.col(to_index(random.below(to_size(column + 1)))));
+  }
+  return moved;
 }
 
 Parameters flat_move(const Problem& problem, const Parameters& theta, double place) {

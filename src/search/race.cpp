@@ -26,7 +26,7 @@ bool twins(const Problem& problem, const Climb& one, const Climb& other) {
 }  // namespace
 
 bool prefers_light_rounds(const Problem& problem, std::size_t k) {
-  return to_size(problem.terms()) > kDearTerms &&
+  return problem.effect_basis.size() == 0 && to_size(problem.terms()) > kDearTerms &&
          problem.totals.rows >= kRowsPerCoefficient * k * to_size(problem.terms());
 }
 
@@ -46,20 +46,26 @@ bool Candidate::beats(const Candidate& other) const {
   return std::pair(admissible, climb.value()) > std::pair(other.admissible, other.climb.value());
 }
 
-Race::Race(const Problem& problem, std::size_t k, Objective objective, Random random)
-    : problem_(&problem), k_(k), objective_(std::move(objective)), random_(random) {}
+Race::Race(const Problem& problem, std::size_t k, Target target, Random random)
+    : problem_(&problem), k_(k), target_(std::move(target)), random_(random) {}
 
 void Race::enter(const Parameters& start, const UpdateRule& rule) {
-  Climb climb(*problem_, rule, start, objective_);
-  if (to_size(start.cols()) < k_) {
+  Climb climb(*problem_, rule, start, target_);
+  if (start.cols() < problem_->classes(k_)) {
     peeling_.push_back(std::move(climb));
   } else {
     running_.push_back({std::move(climb), {.starts = 1}});
   }
 }
 
-void Race::enter_move(const Parameters& theta, const UpdateRule& rule) {
-  running_.push_back({Climb(*problem_, rule, theta, objective_), {.moves = 1}});
+void Race::enter_labelled(const Parameters& start, const UpdateRule& rule) {
+  enter(start, rule);
+  running_.back().climb.follow_labels();
+}
+
+void Race::enter_move(const Parameters& regressions, const UpdateRule& rule) {
+  running_.push_back(
+      {Climb(*problem_, rule, problem_->with_point_mass(regressions), target_), {.moves = 1}});
 }
 
 void Race::enter(Candidate candidate) {
@@ -120,7 +126,9 @@ void Race::grow_peeled() {
     if (climb.failed()) {
       ++failures_;
     } else if (climb.change() < 10 * kSettledChange || climb.rounds() >= kRoundsPerPeel) {
-      enter(peel(*problem_, climb.theta(), random_), climb.rule());
+      enter(
+          problem_->with_point_mass(peel(*problem_, problem_->regressions(climb.theta()), random_)),
+          climb.rule());
     } else {
       peeling_.push_back(std::move(climb));
     }
@@ -138,7 +146,7 @@ void Race::review() {
   const Problem& problem = *problem_;
   for (Candidate& candidate : std::exchange(running_, {})) {
     const Climb& climb = candidate.climb;
-    const RowVector sigmas = problem.sigmas(climb.theta());
+    const RowVector sigmas = problem.sigmas(problem.regressions(climb.theta()));
     candidate.admissible = sigmas.minCoeff() >= problem.options.min_sigma_ratio * sigmas.maxCoeff();
     refused_ = refused_ || climb.refused();
     if (climb.failed() || settled(climb) ||

@@ -33,11 +33,12 @@ struct Candidate {
 
 class Race {
  public:
-  Race(const Problem& problem, std::size_t k, Objective objective, Random random);
+  Race(const Problem& problem, std::size_t k, Target target, Random random);
 
   // Parameters with fewer than k components gain the rest by peeling, one at a time.
   void enter(const Parameters& start, const UpdateRule& rule);
-  void enter_move(const Parameters& theta, const UpdateRule& rule);
+  void enter_labelled(const Parameters& start, const UpdateRule& rule);
+  void enter_move(const Parameters& regressions, const UpdateRule& rule);
   void enter(Candidate candidate);
 
   void add_queries(std::vector<Query>& queries);
@@ -48,7 +49,7 @@ class Race {
 
   bool racing() const { return !running_.empty() || !peeling_.empty(); }
 
-  double fraction() const { return objective_.fraction; }
+  double fraction() const { return target_.fraction; }
   const std::vector<Candidate>& optima() const { return optima_; }  // The best first.
   const Candidate& winner() const;  // The likeliest of the optima that tie for the best.
   const std::vector<Candidate>& running() const { return running_; }
@@ -67,7 +68,7 @@ class Race {
 
   const Problem* problem_;
   std::size_t k_;
-  Objective objective_;
+  Target target_;
   Random random_;
   std::vector<Climb> peeling_;
   std::vector<Candidate> running_;

@@ -12,7 +12,7 @@ namespace wmlr {
 using namespace tuning;
 
 void add_rivals(const Problem& problem, const Race& race, Solution& solution) {
-  const std::size_t k = to_size(solution.theta.cols());
+  const std::size_t k = to_size(problem.components(solution.theta));
   SearchSummary& summary = solution.search;
   const Candidate& winner = race.winner();
   double last_gap = HUGE_VAL;
@@ -22,7 +22,7 @@ void add_rivals(const Problem& problem, const Race& race, Solution& solution) {
     if (optimum.admissible != winner.admissible) {
       summary.failed += starts;
       if (gap < -kRivalGap && solution.warnings.empty()) {
-        const RowVector sigmas = problem.sigmas(optimum.climb.theta());
+        const RowVector sigmas = problem.sigmas(problem.regressions(optimum.climb.theta()));
         solution.warnings.push_back(fmt::format(
             "a far better fit with k = {} was set aside because its noise levels have a ratio of "
             "{:.2g}; lower --min-sigma-ratio to allow it",

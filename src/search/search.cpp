@@ -19,7 +19,7 @@ namespace {
 
 // A power of two, so that searches for several k share their subsamples.
 double first_fraction(const Problem& problem, std::size_t k) {
-  if (k == 1 || problem.symmetric() || problem.options.start) {
+  if (k == 1 || problem.symmetric() || problem.options.start || problem.labelled) {
     return 1;
   }
   const auto classes = static_cast<double>(k);
@@ -39,8 +39,9 @@ double first_fraction(const Problem& problem, std::size_t k) {
 double round_cost(const Problem& problem, std::size_t k, double fraction) {
   const auto width = static_cast<double>(problem.shape.width());
   const double rows = static_cast<double>(problem.totals.rows) * fraction;
-  return static_cast<double>(k) *
-         (4000 + width * width * (2 + width / 20) + rows * (4 + width / 4 + width * width / 200));
+  const double per_row = problem.shapes > 0 || problem.totals.rating ? 16 : 4;
+  return static_cast<double>(k) * (4000 + width * width * (2 + width / 20) +
+                                   rows * (per_row + width / 4 + width * width / 200));
 }
 
 // What the best of many surplus components may add to the log-likelihood: BIC's price for one.
@@ -66,7 +67,8 @@ Search::Search(const Problem& problem, std::size_t k, Matrix directions)
 }
 
 bool Search::explores() const {
-  return k_ > 1 && !problem_.options.starts && !problem_.options.start && !problem_.symmetric();
+  return k_ > 1 && !problem_.options.starts && !problem_.options.start && !problem_.labelled &&
+         !problem_.symmetric();
 }
 
 bool Search::brief() const { return outclassed_ || first_fraction(problem_, k_) < 1; }
@@ -106,7 +108,8 @@ void Search::grow_from(const Solution& smaller) {
   grown_from_ = smaller.score;
   promoted_ = false;
   for (std::size_t number = 0; number < kGrowths; ++number) {
-    race_.enter_move(grow(problem_, smaller.theta, number, random_), rule_for(0));
+    race_.enter_move(grow(problem_, problem_.regressions(smaller.theta), number, random_),
+                     rule_for(0));
   }
 }
 
@@ -121,7 +124,10 @@ std::size_t Search::wave_size() const {
 
 const UpdateRule& Search::rule_for(std::size_t number) const {
   const Method method = problem_.options.method;
-  if (method == Method::kWmlr || (method == Method::kAuto && number % kWmlrTurn == 1)) {
+  // Only for normal noise has the critic's round a cheap closed form.
+  const bool cheap_critic = problem_.outline(QueryKind::kCritic, 1).is_plain_normal();
+  if (method == Method::kWmlr ||
+      (method == Method::kAuto && cheap_critic && number % kWmlrTurn == 1)) {
     return kWmlr;
   }
   const bool light = method == Method::kAuto && number > 0 && prefers_light_rounds(problem_, k_);
@@ -130,22 +136,23 @@ const UpdateRule& Search::rule_for(std::size_t number) const {
 
 void Search::enter_starts(std::size_t count) {
   for (const std::size_t end = starts_ + count; starts_ < end; ++starts_, ++entered_here_) {
-    race_.enter(make_start(problem_, k_, starts_, directions_, random_), rule_for(starts_));
+    race_.enter(problem_.with_point_mass(make_start(problem_, k_, starts_, directions_, random_)),
+                rule_for(starts_));
   }
 }
 
 void Search::enter_moves(std::size_t count) {
-  const Parameters best = race_.optima().front().climb.theta();
+  const Parameters best = problem_.regressions(race_.optima().front().climb.theta());
   for (std::size_t number = 0; number < count; ++number, ++entered_here_) {
     race_.enter_move(make_move(problem_, best, number, random_), rule_for(kWmlrTurn * number));
   }
 }
 
 void Search::enter_flat_moves() {
-  const Parameters best = race_.optima().front().climb.theta();
+  const Parameters best = problem_.regressions(race_.optima().front().climb.theta());
   const double levels = std::floor(
       std::min(kFlatLevels, kFreeRoundCost / round_cost(problem_, k_, race_.fraction())));
-  for (double level = 0; level < levels && problem_.intercept; ++level) {
+  for (double level = 0; level < levels && problem_.intercept && !problem_.sigma_fixed(); ++level) {
     race_.enter_move(flat_move(problem_, best, (level + random_.uniform()) / levels), rule_for(0));
   }
 }
@@ -157,6 +164,10 @@ void Search::begin_level() {
   promoted_ = false;
   if (options.start) {
     race_.enter(problem_.from_model(*options.start), rule_for(starts_++));
+    enter_starts(options.starts.value_or(1) - 1);
+  } else if (problem_.labelled) {
+    race_.enter_labelled(problem_.with_point_mass(problem_.pooled(to_index(k_))),
+                         rule_for(starts_++));
     enter_starts(options.starts.value_or(1) - 1);
   } else if (k_ == 1) {
     enter_starts(1);
@@ -197,8 +208,10 @@ bool Search::begin_another_wave() {
   }
   if (!agreed) {
     enter_starts(size / 2);
+  }
+  if (!agreed && !problem_.map.restrictions()) {
     ++peels_;
-    race_.enter(peel(problem_, Parameters::Zero(problem_.height(), 1), random_), rule_for(0));
+    race_.enter(problem_.with_point_mass(peel(problem_, problem_.pooled(1), random_)), rule_for(0));
   }
   return true;
 }
@@ -291,7 +304,8 @@ std::optional<Solution> Search::solution() const {
     double value = best.climb.value();
     // A brief search ranks a climb before its end, so the plain maximum may score better.
     if (!problem_.totals.rating && solution.held.empty() &&
-        solution.theta.row(problem_.sigma_row()).minCoeff() > problem_.log_sigma_resolution) {
+        problem_.regressions(solution.theta).row(problem_.sigma_row()).minCoeff() >
+            problem_.log_sigma_resolution) {
       value = std::max(value, finish_->climb().log_likelihood() -
                                   Penalty(problem_, finish_->climb().theta()).value);
     }

@@ -41,7 +41,7 @@ Matrix random_normal(Index rows, Index columns, Random& random) {
 Parameters spread_lines(const Problem& problem, Matrix lines) {
   lines.bottomRows(problem.terms() - problem.basis.own).setZero();
   lines.colwise() -= Vector(lines.rowwise().mean());
-  Parameters theta = Parameters::Zero(problem.height(), lines.cols());
+  Parameters theta = problem.pooled(lines.cols());
   theta.topRows(problem.terms()) =
       lines * (0.8 / std::max(1e-300, std::sqrt(lines.colwise().squaredNorm().mean())));
   theta.row(problem.sigma_row()).setConstant(std::log(0.6));
@@ -60,7 +60,7 @@ Parameters unequal_lines(const Problem& problem, Index k, Random& random) {
 }
 
 Parameters narrow_lines(const Problem& problem, Index k, Random& random) {
-  Parameters theta = Parameters::Zero(problem.height(), k);
+  Parameters theta = problem.pooled(k);
   for (Index j = 0; j < k; ++j) {
     theta.col(j).head(problem.terms()) =
         (0.3 + 1.2 * random.uniform()) * random_direction(problem, random);
@@ -120,7 +120,7 @@ Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
                       const Matrix& directions, Random& random) {
   const Index lines = to_index(k);
   if (k == 1) {
-    return Parameters::Zero(problem.height(), 1);
+    return problem.pooled(1);
   }
   const StartKind kind = kind_of(problem, number);
   const Index span = std::min(directions.cols(), lines - 1);

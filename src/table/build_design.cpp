@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "families/family.hpp"
 #include "support/cell_error.hpp"
 #include "support/memory.hpp"
 
@@ -77,6 +78,7 @@ class TileFiller {
         scan_(scan),
         layout_(layout),
         plan_(*layout.plan),
+        family_(family_named(plan_.specification.family)),
         column_of_(match_columns(table, layout)),
         level_places_(plan_.variables.size()) {
     for (const std::size_t variable : plan_.used) {
@@ -136,6 +138,36 @@ class TileFiller {
         write_product(strip, column, stage, out);
       }
       out += kTileRows;
+    }
+    if (!layout_.terms.extras.empty()) {
+      write_outcomes(strip, out - kTileRows);
+    }
+  }
+
+  // Checks each response, and turns the last column from it into the working response.
+  void write_outcomes(const Strip& strip, double* last) const {
+    const Terms& terms = layout_.terms;
+    const auto column = [last](Outcome which) {
+      return last - static_cast<std::size_t>(which) * kTileRows;
+    };
+    for (std::size_t i = 0; i < strip.rows.size(); ++i) {
+      const double y = last[i];
+      const double trials = family_.has_trials() ? column(Outcome::kTrials)[i] : 1;
+      // Only a response that is being scored can be missing.
+      if (const std::string_view fault = family_.fault(std::isnan(y) ? 0 : y, trials);
+          !fault.empty()) {
+        throw CellError(
+            fmt::format("{}: the response {}, ", table_.place(strip.block, strip.rows[i]),
+                        quote(terms.response)),
+            number_label(y), fmt::format(", {}", fault));
+      }
+      if (family_.traits.first_outcome >= Outcome::kLogConstant) {
+        column(Outcome::kLogConstant)[i] = std::isnan(y) ? 0 : family_.log_constant(y, trials);
+      }
+      last[i] = family_.working_response(y, trials);
+      if (terms.offset) {
+        last[i] -= (last - (terms.extras.size() - *terms.offset) * kTileRows)[i];
+      }
     }
   }
 
@@ -226,6 +258,7 @@ class TileFiller {
   const RowScan& scan_;
   const Layout& layout_;
   const Plan& plan_;
+  const Family& family_;
   std::vector<std::size_t> column_of_;
   std::vector<std::vector<double>> level_places_;  // Per variable.
   // The variables of indicators and products are worked out once a strip.
@@ -234,7 +267,8 @@ class TileFiller {
 
 // Whether a converted file's tiles are, as they stand, those that a TileFiller would write.
 bool is_stored_as_design(const RawTable& table, const RowScan& scan, const Layout& layout) {
-  if (!table.mapped_tiles || table.blocks.empty() || scan.rows != table.rows ||
+  if (!table.mapped_tiles || !layout.terms.extras.empty() || table.blocks.empty() ||
+      scan.rows != table.rows ||
       table.blocks[0].tile_gap != (layout.columns.size() - 1) * kTileRows) {
     return false;
   }
@@ -295,15 +329,23 @@ std::shared_ptr<const double> build_tiles(RawTable& table, const RowScan& scan,
 void require_constant_covariates(const Design& design, const Layout& layout, const RowScan& scan,
                                  const std::string& site) {
   const std::vector<std::size_t>& starts = design.group_starts;
-  for (std::size_t column = layout.terms.predictors.size(); column + 1 < design.columns();
-       ++column) {
+  const Terms& terms = layout.terms;
+  std::vector<std::size_t> columns(terms.class_covariates.size());
+  std::iota(columns.begin(), columns.end(), terms.predictors.size());
+  const std::size_t known_classes = design.columns() - 1 - terms.extras.size();
+  if (terms.known_classes > 0) {
+    columns.push_back(known_classes);
+  }
+  for (const std::size_t column : columns) {
     for (std::size_t group = 0; group + 1 < starts.size(); ++group) {
       for (std::size_t row = starts[group] + 1; row < starts[group + 1]; ++row) {
         if (design.at(row, column) == design.at(row - 1, column)) {
           continue;
         }
         const std::vector<Multiplicand>& product = layout.columns[column].product;
-        refuse_varying(site + ": --class-formula needs " +
+        refuse_varying(site +
+                           (column == known_classes ? ": --start-classes needs "
+                                                    : ": --class-formula needs ") +
                            quote(layout.plan->variables[product[0].variable].name +
                                  (product.size() > 1 ? ":..." : "")),
                        scan, group);

@@ -25,9 +25,10 @@ class Rounds {
     const Terms terms = expand_terms(specification, schema);
     federation_ =
         std::make_unique<LocalFederation>(std::move(tables), schema, Workers(options.threads));
-    request_.shape = {terms.predictors.size(), terms.class_covariates.size()};
+    request_.shape = Shape::of(terms);
     request_.centre.resize(request_.shape.columns());
-    request_.queries = {Query(), Query{.kind = QueryKind::kTies, .scalars = {0}}};
+    request_.queries = {Query(),
+                        Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
     Totals totals;
     totals.grouped = !specification.group.empty();
     read_totals(federation_->sum(request_), request_.shape, false, totals);
@@ -38,7 +39,8 @@ class Rounds {
     const std::size_t width = request_.shape.width();
     const Matrix gram =
         symmetric_from(ask(spectral_query(Vector::Unit(to_index(width), 0))).data(), width);
-    problem_ = std::make_unique<Problem>(terms, totals, gram / totals.weight, options);
+    problem_ =
+        std::make_unique<Problem>(specification, terms, totals, gram / totals.weight, options);
   }
 
   const Problem& problem() const { return *problem_; }

@@ -1,0 +1,67 @@
+// y ~ Poisson(μ), with log μ = η
+#include <cmath>
+
+#include "families/counts.hpp"
+#include "kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "families/poisson.cpp"
+#include <hwy/foreach_target.h>
+
+#include "families/kernel-inl.hpp"
+#include "families/special-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace wmlr::HWY_NAMESPACE {
+
+struct PoissonLaw {
+  const ClassRows& rows;
+
+  HWY_INLINE RowTerms<0> at(std::size_t i) const {
+    const Vec y = load(rows.outcome(Outcome::kResponse, i));
+    const Vec eta = hn::Min(load(rows.index + i), splat(200));
+    const Vec mu = bounded_exp(eta);
+    return {.log_density = y * eta - mu + load(rows.outcome(Outcome::kLogConstant, i)),
+            .score = {y - mu},
+            .information = {mu},
+            .curvature = {mu}};
+  }
+};
+
+const FamilyKernel& poisson_kernel() { return KernelOf<PoissonLaw>::instance(); }
+
+}  // namespace wmlr::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wmlr {
+
+HWY_EXPORT(poisson_kernel);
+
+class Poisson final : public CountFamily {
+ public:
+  using CountFamily::CountFamily;
+
+  const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(poisson_kernel)(); }
+
+  double log_density(double y, const Conditional& at) const override {
+    return y * at.eta - mean(at) + log_constant(y, 1);
+  }
+
+  double probability(Tail tail, double y, const Conditional& at) const override {
+    return y < 0 ? static_cast<double>(tail == Tail::kUpper)
+                 : incomplete_gamma(opposite(tail), std::floor(y) + 1, mean(at));
+  }
+
+  double draw(const Conditional& at, Random& random) const override {
+    return draw_poisson(mean(at), random);
+  }
+};
+
+const Family& poisson_family() {
+  static const Poisson family({.name = "poisson", .first_outcome = Outcome::kLogConstant});
+  return family;
+}
+
+}  // namespace wmlr
+#endif

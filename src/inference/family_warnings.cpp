@@ -1,0 +1,93 @@
+#include "inference/family_warnings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "inference/unusual_rows.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr double kSeparatedEta = 12;  // A root mean square; odds or a mean of e¹² are no estimate.
+constexpr double kVastError = 30;     // In η, per standard deviation of a term.
+constexpr double kSingularLambda = 1e-3;
+constexpr double kCommonZeros = 0.02;
+constexpr double kSkewedSpread = 0.75;  // Of the mean.
+
+void suggest_family(const Problem& problem, Model& model) {
+  const Ties& ties = problem.totals.ties;
+  if (!problem.family.traits.has_scale || problem.shape.extras > 0 || ties.decimal_step != 1 ||
+      ties.negative) {
+    return;
+  }
+  const double spread = problem.response_spread * problem.scale;
+  if (is_indicator(problem, problem.shape.columns() - 1)) {
+    model.warnings.push_back(
+        fmt::format("'{}' is 0 or 1, so --family binomial suits it better", model.response));
+  } else if (ties.zeros > kCommonZeros || spread > kSkewedSpread * problem.totals.centre.back()) {
+    model.warnings.push_back(fmt::format(
+        "'{}' looks like a count; if it is one, use --family poisson or --family negative-binomial",
+        model.response));
+  }
+}
+
+// Some of a class's rows all have no events, or only successes, so η runs off to infinity there.
+bool is_separated(const Problem& problem, const Parameters& theta, const Model& model, Index j) {
+  const std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty;
+  bool vast = problem.scale * theta.col(j).head(problem.terms()).norm() > kSeparatedEta;
+  for (std::size_t term = 0; errors && term < model.terms.size(); ++term) {
+    const double error = errors->coefficients[term].std_error;
+    const double coefficient = model.components[to_size(j)].coefficients[term];
+    vast =
+        vast || (std::isnan(error) ? std::abs(coefficient) > kSeparatedEta
+                                   : error * model.diagnostics.term_deviations[term] > kVastError);
+  }
+  return vast;
+}
+
+}  // namespace
+
+int shape_on_bound(const Problem& problem, const Parameters& theta, Index j) {
+  const RowRule& rule = problem.map.rule(problem.shape_row());
+  const double value = theta(problem.shape_row(), j);
+  if (!problem.family.traits.shape || rule.tie == Tie::kFixed) {
+    return 0;
+  }
+  // The likelihood is so flat near the top that a climb may stop short of it.
+  return value > rule.highest - 1 ? 1 : value < rule.lowest + 1e-6 ? -1 : 0;
+}
+
+void warn_of_family(const Problem& problem, const Parameters& theta, Model& model) {
+  suggest_family(problem, model);
+  const Family::Traits& traits = problem.family.traits;
+  for (Index j = 0; j < problem.components(theta); ++j) {
+    const auto warn = [&](std::string_view text) {
+      model.warnings.push_back(fmt::format("in component {}, {}", j + 1, text));
+    };
+    if (const int side = shape_on_bound(problem, theta, j); side != 0) {
+      warn(fmt::format("{} is on its {} boundary, and has no standard error{}{}",
+                       traits.shape->name, side > 0 ? "upper" : "lower", side > 0 ? ": " : "",
+                       side > 0 ? traits.shape->at_highest : ""));
+    }
+    if (problem.effect_basis.size() > 0 &&
+        problem.lambda(theta, j).diagonal().cwiseAbs().minCoeff() < kSingularLambda) {
+      warn(
+          "the covariance of the random effects is on its boundary: a variance is 0, or a "
+          "correlation is ±1; fewer terms in --random may do");
+    }
+    if (!traits.has_scale && is_separated(problem, theta, model, j)) {
+      warn(
+          "there is separation: the terms predict some responses perfectly, so the coefficients "
+          "are huge and poorly determined; merge levels, use --shared, or try a smaller k");
+    }
+  }
+  if (problem.point_mass && model.components.back().effective_rows < 0.5 * problem.row_weight) {
+    model.warnings.emplace_back(
+        "the point mass is empty, since the other components explain the rows at that value; fit "
+        "without --point-mass");
+  }
+}
+
+}  // namespace wmlr
