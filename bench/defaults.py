@@ -1,6 +1,6 @@
-"""How often the defaults choose the true k on ordinary data, beside flexmix on the same files.
+"""How often the defaults choose the true k on ordinary data. flexmix gets the same files.
 
-usage: defaults.py PATH_TO_WMLR [--sets N] [--no-flexmix]
+usage: defaults.py PATH_TO_WMLR|flexmix [--sets N]
 """
 
 import argparse
@@ -13,7 +13,17 @@ from pathlib import Path
 
 import numpy as np
 
-SIZES = [(60, 1), (60, 3), (60, 10), (100, 5), (300, 2), (300, 10), (1000, 5), (5000, 1), (5000, 10)]
+SIZES = [
+    (60, 1),
+    (60, 3),
+    (60, 10),
+    (100, 5),
+    (300, 2),
+    (300, 10),
+    (1000, 5),
+    (5000, 1),
+    (5000, 10),
+]
 RESPONSES = ["continuous", "rounded", "5 points", "7 points"]
 ROWS_PER_COEFFICIENT = 8  # With fewer in a class, no class is clear.
 
@@ -71,12 +81,11 @@ def flexmix_lines(paths: list[Path]) -> list[list[list[float]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("wmlr")
-    parser.add_argument("--sets", type=int, default=10, help="for each size")
-    parser.add_argument("--no-flexmix", action="store_true")
+    parser.add_argument("tool")
+    parser.add_argument("--sets", type=int, default=5, help="for each size")
     arguments = parser.parse_args()
-    print("| True k | Response | Data sets | wmlr | flexmix | wmlr's misses, as n, d: k |")
-    print("|---|---|---|---|---|---|")
+    print("| True k | Response | Data sets | Right | Misses, as n, d: the k chosen |")
+    print("|---|---|---|---|---|")
     for k, response in itertools.product([1, 2, 3], RESPONSES):
         trials = [
             Trial(n, d, k, response, seed)
@@ -86,15 +95,16 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{number}.csv") for number in range(len(trials))]
             truths = [trial.write(path) for trial, path in zip(trials, paths, strict=True)]
-            ours = [wmlr_lines(arguments.wmlr, path) for path in paths]
-            theirs = [] if arguments.no_flexmix else flexmix_lines(paths)
+            if arguments.tool == "flexmix":
+                fits = flexmix_lines(paths)
+            else:
+                fits = [wmlr_lines(arguments.tool, path) for path in paths]
         misses = [
             f"{trial.n}, {trial.d}: {len(found)}"
-            for trial, found, truth in zip(trials, ours, truths, strict=True)
+            for trial, found, truth in zip(trials, fits, truths, strict=True)
             if not is_right(found, truth)
         ]
-        rival = sum(map(is_right, theirs, truths)) if theirs else ""
-        cells = [k, response, len(trials), len(trials) - len(misses), rival, "; ".join(misses)]
+        cells = [k, response, len(trials), len(trials) - len(misses), "; ".join(misses)]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

@@ -14,8 +14,11 @@ std::string_view CountFamily::fault(double y, double trials) const {
   if (trials < 0 || trials != std::floor(trials) || trials > kLargestExactCount) {
     return "has --trials that are not a whole number from 0 to 2^53";
   }
-  return has_trials() && y > trials ? "has more successes than trials, which are 1 without --trials"
-                                    : "";
+  if (has_trials() && y > trials) {
+    return trials == 1 ? "has more successes than trials; code it 0 and 1, or give --trials"
+                       : "has more successes than trials";
+  }
+  return {};
 }
 
 double CountFamily::quantile(Tail tail, double probability, const Conditional& at) const {

@@ -169,8 +169,6 @@ void check_magnitudes(const Terms& terms, std::span<const double> sums) {
   }
 }
 
-// A mixture of k binomials with n trials is identified if and only if n ≥ 2k − 1 (Teicher 1963).
-// Predictors can make up for fewer, but only by the shape of the link.
 void check_identified(const Terms& terms, const Totals& totals, FitOptions& options, Model& model) {
   const Specification& specification = model.specification;
   if (specification.point_mass &&
@@ -182,39 +180,24 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
   if (terms.random_terms() > 0 &&
       totals.weight <= static_cast<double>(terms.random_terms()) * totals.units) {
     throw InputError(
-        fmt::format("--random has {} terms, and the groups have only {:.3g} rows on average, so "
-                    "the effects cannot be told from the noise",
+        fmt::format("the effects cannot be told from the noise: --random needs over {} rows in a "
+                    "group, and the mean is {:.3g}",
                     terms.random_terms(), totals.weight / totals.units));
   }
-  if (!family_named(specification.family).has_trials()) {
-    return;
-  }
-  const double trials = totals.centre.rbegin()[static_cast<std::ptrdiff_t>(Outcome::kTrials)] *
-                        totals.weight / totals.units;
-  const double points = specification.point_mass ? 1 : 0;
-  const auto needed = [points](std::size_t k) {
-    return 2 * static_cast<double>(k) - 1 + points - 1e-9;
-  };
-  const std::size_t last = options.k_max.value_or(options.k);
-  if (trials >= needed(last) || last + static_cast<std::size_t>(points) == 1) {
+  if (!family_named(specification.family).has_trials() || !terms.predictors.empty() ||
+      !specification.trials.empty() || totals.grouped) {
     return;
   }
   const std::string reason =
-      fmt::format("each {} has {:.3g} trials on average, and k = {} needs {:.0f}",
-                  totals.grouped ? "group" : "row", trials, last, needed(last));
-  const bool hopeless = terms.predictors.empty() && specification.trials.empty() && !totals.grouped;
-  if (hopeless && trials < needed(options.k)) {
-    throw InputError(
-        "the mixture cannot be identified, since any mixture of 0/1 responses is one 0/1 "
-        "response: " +
-        reason + "; add --group or --trials, or use -k 1");
+      "a mixture cannot be identified, since any mixture of 0/1 responses without predictors is "
+      "one such response";
+  if (options.k > 1 || specification.point_mass) {
+    throw InputError(reason + "; add --group or --trials, or use -k 1");
   }
-  options.k_max = hopeless ? options.k : options.k_max;
-  model.warnings.push_back(
-      (hopeless
-           ? "a mixture cannot be identified, so none was tried: "
-           : "the mixture may not be identified, and rests on the shape of the logit alone: ") +
-      reason);
+  if (options.k_max > 1) {
+    model.warnings.push_back(reason + ", so none was tried");
+    options.k_max = 1;
+  }
 }
 
 // Each component needs a row per coefficient of its own, one more for its noise, and a group.

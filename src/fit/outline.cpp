@@ -7,6 +7,7 @@
 #include "federation/agreement.hpp"
 #include "formula/plan.hpp"
 #include "optimize/basis.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -69,6 +70,11 @@ void outline_model(const Specification& specification, const Schema& schema,
   }
   for (std::string& warning : pooled_warnings(specification, sites)) {
     model.warnings.push_back(std::move(warning));
+  }
+  if (std::ranges::count(model.missing, specification.start_classes, &MissingCells::column) > 0) {
+    throw InputError(
+        "--start-classes needs a class in every row; dropping the rows without one would change "
+        "the fit");
   }
   if (model.rows_dropped > 0) {
     std::vector<std::string> causes;

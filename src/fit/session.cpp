@@ -174,10 +174,12 @@ class FitSession::State {
     }
   }
 
-  // Small data is quick, so there each k gets the search that it would get alone.
+  // Small data is quick, so there each k gets the search that it would get alone. But a surplus
+  // class of counts lies on a long ridge at any size.
   void mark_outclassed() {
     double least = std::numeric_limits<double>::infinity();
-    for (std::size_t index = 0; index < solvers.size() && totals_.rows > tuning::kSmallRows;
+    for (std::size_t index = 0; index < solvers.size() && (totals_.rows > tuning::kSmallRows ||
+                                                           !problem->family.traits.has_scale);
          ++index) {
       if (const std::optional<double> score = solvers[index]->score()) {
         solvers[index]->set_outclassed(*score > least + kDecisiveBic);

@@ -1,5 +1,9 @@
 #include "fit/totals.hpp"
 
+#include <algorithm>
+
+#include "passes/diagnostics.hpp"
+
 namespace wmlr {
 
 double read_totals(std::span<const double> sums, const Shape& shape, bool survey, Totals& totals) {
@@ -28,8 +32,14 @@ std::vector<double> with_scaled_weights(const Request& request, std::span<const 
                                         double factor) {
   std::vector<double> scaled;
   for (const Query& query : request.queries) {
-    for (const double sum : sums.subspan(scaled.size(), reply_size(query, request.shape))) {
+    const std::size_t first = scaled.size();
+    for (const double sum : sums.subspan(first, reply_size(query, request.shape))) {
       scaled.push_back(sum * factor * (query.kind == QueryKind::kSurveyScores ? factor : 1));
+    }
+    if (query.kind == QueryKind::kDiagnostics) {  // Its counts of rows carry no weight.
+      const std::size_t far_rows = first + DiagnosticsLayout(query.k, request.shape).far_rows;
+      scaled[first + DiagnosticsLayout::kOutliers] = sums[first + DiagnosticsLayout::kOutliers];
+      std::copy_n(&sums[far_rows], request.shape.predictors, &scaled[far_rows]);
     }
   }
   return scaled;

@@ -36,8 +36,11 @@ void match_factors(Layout& layout) {
                                    kMaxLevels, quote(variable.name)));
     }
     if (index == 0 && levels.size() > 2) {
-      throw InputError(fmt::format("the response {} has {} levels, but --family binomial needs two",
-                                   quote(variable.name), levels.size()));
+      throw InputError(
+          fmt::format("--family binomial needs two levels in the response {}, but it has {}, "
+                      "starting with {}, {} and {}",
+                      quote(variable.name), levels.size(), quote(levels[0]), quote(levels[1]),
+                      quote(levels[2])));
     }
     layout.factor_of[index] = factor - layout.factors.begin();
     ++matched;

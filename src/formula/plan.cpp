@@ -10,7 +10,9 @@
 
 #include "design/cells.hpp"
 #include "design/limits.hpp"
+#include "design/terms.hpp"
 #include "families/family.hpp"
+#include "support/text.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -24,7 +26,8 @@ void parse_nested(Plan& plan, Variables& variables) {
     const std::string part = text.substr(start, end - start);
     const std::string terms = part.substr(0, part.rfind('@'));
     const std::string numbers = part.substr(std::min(part.size(), terms.size() + 1));
-    Tokens of_terms(terms, "--nested");
+    Tokens of_terms(trim_blanks(terms) == kInterceptTerm ? std::string_view("1") : terms,
+                    "--nested");
     auto& [sum, components] = plan.nested.emplace_back(
         parse_terms(of_terms, plan.dot_columns, variables), std::vector<std::size_t>());
     std::istringstream list(numbers + ',');
@@ -38,6 +41,19 @@ void parse_nested(Plan& plan, Variables& variables) {
     }
     start = end + 1;
   }
+}
+
+// A column's name as it stands, or a call such as log(hours).
+Variable parse_offset(const std::string& text) {
+  if (!text.starts_with("log(") && !text.starts_with("I(")) {
+    return column_variable(text);
+  }
+  Tokens tokens(text, "--offset");
+  Variable variable = parse_variable(tokens);
+  if (tokens.peek().kind != Token::Kind::kEnd) {
+    tokens.fail("put the whole offset in I()");
+  }
+  return variable;
 }
 
 void parse_formulas(Plan& plan) {
@@ -62,7 +78,7 @@ void parse_formulas(Plan& plan) {
   }
   parse_nested(plan, variables);
   if (!specification.offset.empty()) {
-    plan.offset = variables.add(column_variable(specification.offset));
+    plan.offset = variables.add(parse_offset(specification.offset));
   }
   if (!specification.trials.empty()) {
     plan.trials = variables.add(column_variable(specification.trials));
@@ -209,8 +225,11 @@ std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std:
   }
   const std::vector<std::string>& response = plan.variables[0].columns;
   const Specification& s = plan.specification;
-  const std::vector roles = {s.group,  s.row_weights, s.group_weights, s.sampling_weights,
-                             s.offset, s.trials,      s.start_classes};
+  std::vector roles = {s.group,  s.row_weights,  s.group_weights, s.sampling_weights,
+                       s.trials, s.start_classes};
+  if (plan.offset) {
+    std::ranges::copy(plan.variables[*plan.offset].columns, std::back_inserter(roles));
+  }
   columns.reserve(header.size());
   for (const std::string& name : header) {
     const bool row_names = name == "Unnamed: 0";  // What pandas calls the unnamed first column.

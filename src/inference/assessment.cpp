@@ -208,7 +208,7 @@ void Assessment::complete(std::span<const double> sums, Model& model) {
   warn_of_components(problem_, best, model);
   warn_of_family(problem_, best.theta, model);
   warn_of_coefficients(problem_, level_mass, model);
-  warn_of_search(model);
+  warn_of_search(problem_, model);
   warn_of_weights(problem_, model);
 }
 

@@ -33,6 +33,24 @@ void suggest_family(const Problem& problem, Model& model) {
   }
 }
 
+// A mixture of k binomials with n trials is identified if and only if n ≥ 2k − 1 (Teicher 1963).
+// Predictors can make up for fewer, but only by the shape of the link.
+void warn_of_few_trials(const Problem& problem, Model& model) {
+  const Totals& totals = problem.totals;
+  const std::size_t needed = model.criteria.k + model.components.size() - 1;
+  if (!problem.family.has_trials() || needed == 1) {
+    return;
+  }
+  const double trials = totals.centre.rbegin()[static_cast<std::ptrdiff_t>(Outcome::kTrials)] *
+                        totals.weight / totals.units;
+  if (trials + 1e-9 < static_cast<double>(needed)) {
+    model.warnings.push_back(
+        fmt::format("the mixture may not be identified, and rests on the shape of the logit alone: "
+                    "{} classes need {} trials in each {}, and the mean is {:.3g}",
+                    model.components.size(), needed, totals.grouped ? "group" : "row", trials));
+  }
+}
+
 // Some of a class's rows all have no events, or only successes, so η runs off to infinity there.
 bool is_separated(const Problem& problem, const Parameters& theta, const Model& model, Index j) {
   const std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty;
@@ -61,12 +79,17 @@ int shape_on_bound(const Problem& problem, const Parameters& theta, Index j) {
 
 void warn_of_family(const Problem& problem, const Parameters& theta, Model& model) {
   suggest_family(problem, model);
+  warn_of_few_trials(problem, model);
   const Family::Traits& traits = problem.family.traits;
   for (Index j = 0; j < problem.components(theta); ++j) {
     const auto warn = [&](std::string_view text) {
       model.warnings.push_back(fmt::format("in component {}, {}", j + 1, text));
     };
     if (const int side = shape_on_bound(problem, theta, j); side != 0) {
+      Component& component = model.components[to_size(j)];
+      if (component.uncertainty) {
+        *component.uncertainty.*traits.shape->spread = Spread{NAN, NAN, NAN};
+      }
       warn(fmt::format("{} is on its {} boundary, and has no standard error{}{}",
                        traits.shape->name, side > 0 ? "upper" : "lower", side > 0 ? ": " : "",
                        side > 0 ? traits.shape->at_highest : ""));
@@ -75,18 +98,21 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
         problem.lambda(theta, j).diagonal().cwiseAbs().minCoeff() < kSingularLambda) {
       warn(
           "the covariance of the random effects is on its boundary: a variance is 0, or a "
-          "correlation is ±1; fewer terms in --random may do");
+          "correlation is ±1, so the data does not need them all");
     }
     if (!traits.has_scale && is_separated(problem, theta, model, j)) {
       warn(
-          "there is separation: the terms predict some responses perfectly, so the coefficients "
-          "are huge and poorly determined; merge levels, use --shared, or try a smaller k");
+          "there is separation: some rows, such as those of one level, have no events or only "
+          "successes, so the coefficients are huge and poorly determined; merge levels or drop "
+          "terms");
     }
   }
   if (problem.point_mass && model.components.back().effective_rows < 0.5 * problem.row_weight) {
-    model.warnings.emplace_back(
-        "the point mass is empty, since the other components explain the rows at that value; fit "
-        "without --point-mass");
+    model.warnings.push_back(fmt::format(
+        "the point mass is empty, since {}; fit without --point-mass",
+        problem.totals.grouped ? "it takes only groups that have its value in every row, and those "
+                                 "are no more than the other components explain"
+                               : "the other components explain the rows at that value"));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "inference/criteria.hpp"
 #include "inference/unusual_rows.hpp"
 #include "search/likeness.hpp"
 
@@ -18,6 +19,8 @@ constexpr double kSeparatedLogOdds = 12;  // Per standard deviation, or from 0 t
 constexpr double kHandful = 4.5;          // Rows.
 constexpr double kFarLargerError = 1.5;
 constexpr double kCloseScore = 2;  // Less than this is no evidence (Kass and Raftery 1995).
+constexpr std::size_t kFewArrivals =
+    2;  // An optimum that is as hard to reach may have been missed.
 constexpr std::size_t kMostNamed = 6;
 
 template <typename... Values>
@@ -31,12 +34,6 @@ std::string listed(std::vector<std::string> names) {
     names.resize(kMostNamed);
   }
   return fmt::format("{}", fmt::join(names, ", "));
-}
-
-bool is_thin(const Problem& problem, const Solution& solution, Index j) {
-  const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
-  return rows < static_cast<double>(problem.basis.own) + 1.99 && !problem.symmetric() &&
-         problem.components(solution.theta) > 1;
 }
 
 // The one value that a class's line takes at every row, to within its noise.
@@ -61,14 +58,17 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   const bool held = std::ranges::count(solution.held, j) > 0;
   const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
   const double ratio = std::max(kNarrowRatio, problem.options.min_sigma_ratio);
-  if (is_thin(problem, solution, j)) {
+  if (is_thin(problem, solution.mass[j])) {
     warn(model,
          "component {} is nearly empty: it rests on {:.1f} rows, too few for its coefficients; "
-         "look for outliers, or try a smaller k",
+         "look for outliers, or try another k",
          j + 1, rows);
   } else if (exact || held) {
     const std::optional<double> level =
-        sigmas.size() > 1 && problem.shape.extras == 0 && !is_small(problem, solution.mass[j])
+        sigmas.size() > 1 && problem.shape.extras == 0 &&
+                sigmas[j] < 2 * std::exp(problem.log_sigma_resolution) +
+                                kExactSigma * problem.response_spread &&
+                !is_small(problem, solution.mass[j])
             ? flat_level(problem, solution.theta.col(j))
             : std::nullopt;
     const std::string advice =
@@ -90,8 +90,8 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
     }
     return level.has_value();
   } else if (sigmas[j] < ratio * sigmas.maxCoeff()) {
-    warn(model, "component {}, with {:.0f} rows, has a noise level under {:g} of the largest{}",
-         j + 1, rows, ratio, solution.admissible ? "" : "; try --equal-sigma or a smaller k");
+    warn(model, "component {}, with {:.0f} rows, has a noise level under {:g} of the largest",
+         j + 1, rows, ratio);
   } else if (is_small(problem, solution.mass[j])) {
     warn(model,
          "component {} rests on only {:.0f} rows, so it may be chance, and another seed may find "
@@ -152,7 +152,7 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
 bool is_degenerate(const Problem& problem, const Solution& solution) {
   Index smallest = 0;
   solution.mass.head(problem.components(solution.theta)).minCoeff(&smallest);
-  return !solution.admissible || is_thin(problem, solution, smallest) ||
+  return !solution.admissible || is_thin(problem, solution.mass[smallest]) ||
          !duplicate_pairs(problem, solution.theta).empty();
 }
 
@@ -163,6 +163,11 @@ void warn_of_components(const Problem& problem, const Solution& solution, Model&
   }
   for (const auto& [j, l] : duplicate_pairs(problem, solution.theta)) {
     warn(model, "components {} and {} coincide; try a smaller k", j + 1, l + 1);
+  }
+  if (!solution.admissible) {
+    warn(model,
+         "no start ended with noise levels within --min-sigma-ratio; try --equal-sigma or a "
+         "smaller k");
   }
   const Ties& ties = problem.totals.ties;
   if (!point_mass && problem.family.traits.has_scale && problem.shape.extras == 0 &&
@@ -187,7 +192,7 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
       names = not_estimable(problem.basis, model.terms, spreads->coefficients);
       if (!names.empty()) {
         warn(model,
-             "in component {}, {} cannot be estimated: its rows say nothing of that, so the value "
+             "in component {}, {} cannot be estimated: its rows do not fix that, so the value "
              "is arbitrary and has no standard error",
              j + 1, listed(names));
       }
@@ -235,17 +240,23 @@ void warn_of_dependence(const std::vector<Component>& observed,
          "the sandwich errors are up to {:.1f} times those printed, so the rows of a group are not "
          "independent within its class; use --covariance sandwich{}",
          largest,
-         model.specification.family == "normal" ? ", or add random effects with --random" : "");
+         model.specification.family == "normal" && model.random_terms.empty()
+             ? ", or add random effects with --random"
+             : "");
   }
 }
 
-void warn_of_search(Model& model) {
+void warn_of_search(const Problem& problem, Model& model) {
   if (!model.converged) {
     warn(model, "the fit did not converge: {}", model.termination);
   }
+  // Lines through a stray row are countless, so their optima say nothing of the search.
+  if (model.criteria.degenerate) {
+    return;
+  }
   const SearchSummary& search = model.search;
   const std::optional<double> score = model.criteria.score;
-  if (search.starts >= 10 && search.reached <= std::max<std::size_t>(1, search.starts / 25)) {
+  if (search.starts >= 10 && search.reached <= kFewArrivals) {
     warn(model,
          "only {} of {} starts reached this optimum, so a better one may exist; try another seed",
          search.reached, search.starts);
@@ -264,6 +275,16 @@ void warn_of_search(Model& model) {
                : "nearly as well, so the data does not settle the number of components");
     }
   }
+  const auto by_bic = std::ranges::min_element(model.selection, {}, &Criteria::bic);
+  if (by_bic != model.selection.end() && by_bic->bic < model.criteria.bic - kDecisiveBic &&
+      by_bic->score > score) {
+    warn(model,
+         "BIC prefers k = {}, but the score, which chooses, finds that {} can explain the gain",
+         by_bic->k,
+         problem.totals.rating    ? "the steps and ends of the rating scale"
+         : problem.row_weight > 1 ? "weights or copies of rows"
+                                  : "chance or tied values");
+  }
   if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
     warn(model, "the score chose k = {}, the largest that was fitted; a larger k may fit better",
          model.criteria.k);
@@ -273,6 +294,12 @@ void warn_of_search(Model& model) {
 void warn_of_weights(const Problem& problem, Model& model) {
   if (problem.totals.design_effect) {
     return;
+  }
+  if (problem.totals.grouped && !model.specification.row_weights.empty() &&
+      model.specification.group_weights.empty()) {
+    warn(model,
+         "--weights repeats a row within its group; to repeat whole groups, as flexmix's weights "
+         "do, use --group-weights");
   }
   if (problem.totals.weight < 0.999 * static_cast<double>(model.rows)) {
     warn(model,

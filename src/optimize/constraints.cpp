@@ -39,7 +39,8 @@ LineRestrictions nested_lines(const Problem& problem, const Terms& names) {
     rules.middleCols(j * problem.terms(), problem.terms()) =
         Matrix(of_terms.middleCols(j * in_terms.rows(), in_terms.rows())) * in_terms;
   }
-  rules = rules.rowwise().norm().cwiseMax(1e-300).cwiseInverse().asDiagonal() * Matrix(rules);
+  const Vector lengths = rules.rowwise().norm().cwiseMax(1e-300);
+  rules.array().colwise() /= lengths.array();
   const auto [values, vectors] = eigen_decomposition(Matrix(rules.transpose()) * rules);
   const Matrix directions =
       vectors.leftCols((values.array() < 1e-13 * static_cast<double>(values.size())).count());

@@ -11,6 +11,7 @@ namespace wmlr {
 namespace {
 
 constexpr double kNearlyAll = 0.95;  // A few typos do not undo a grid.
+constexpr double kUsedLevels = 0.6;  // Of a scale, between its ends.
 constexpr double kClearExcess = 2;   // A sketch's standard error is 18%.
 
 double mean_square(std::span<const double> sums, std::size_t first) {
@@ -46,6 +47,10 @@ std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, 
       const auto below = static_cast<double>(std::ranges::find_if(counts, used) - counts.begin());
       const auto above =
           static_cast<double>(std::find_if(counts.rbegin(), counts.rend(), used) - counts.rbegin());
+      if (static_cast<double>(std::ranges::count_if(counts, used)) <
+          kUsedLevels * (ScaleLayout::kLevels - below - above)) {
+        return std::nullopt;
+      }
       return std::array{step, step * (middle - ScaleLayout::kReach + below),
                         step * (middle + ScaleLayout::kReach - above)};
     }
@@ -57,8 +62,8 @@ Grain grain_of(const Ties& ties, double row_weight, double spread, double noise)
   // A normal variable on a grid has ties at the rate step / (2 √π × its standard deviation).
   const double tied_step = ties.rate() * 2 * std::sqrt(std::numbers::pi) * spread;
   Grain grain{ties.decimal_step, row_weight};
-  // Few values that are not whole numbers may be a scale in other units, rounded again.
-  const bool rescaled = ties.few_levels() && ties.decimal_step < 1;
+  // Few values that do not count in ones may be a scale in other units, or uneven brackets.
+  const bool rescaled = ties.few_levels() && ties.decimal_step != 1;
 
   // Rows with equal predictors share a response by chance at about the rate step / noise.
   const double by_chance = std::min(0.5, 10 * (rescaled ? tied_step : grain.step) / noise);

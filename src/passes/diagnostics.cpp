@@ -91,11 +91,12 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
     }
     means.add(chunk.terms(), mass);
     for (std::size_t row = 0; row < count; ++row) {
-      sums[Layout::kOutliers] += residuals->is_outlier(row) ? chunk.weights()[row] : 0;
+      if (chunk.weights()[row] == 0) {
+        continue;
+      }
+      sums[Layout::kOutliers] += residuals->is_outlier(row) ? 1 : 0;
       for (std::size_t column = 0; column < block.shape.predictors; ++column) {
-        if (residuals->is_far(row, column)) {
-          sums[layout.far_rows + column] += chunk.weights()[row];
-        }
+        sums[layout.far_rows + column] += residuals->is_far(row, column) ? 1 : 0;
       }
     }
   }

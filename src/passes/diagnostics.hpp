@@ -16,12 +16,12 @@ struct DiagnosticsLayout {
 
   static constexpr std::size_t kLogLikelihood = 0;
   static constexpr std::size_t kEntropy = 1;
-  static constexpr std::size_t kOutliers = 2;   // Their weight.
+  static constexpr std::size_t kOutliers = 2;   // Their number, whatever their weights.
   static constexpr std::size_t kCertainty = 3;  // The largest posterior, from 0 to 1.
   static constexpr std::size_t kResiduals =
       kCertainty + kCertaintyBins;  // Per class, weighted by w_j.
 
-  std::size_t far_rows;     // Per predictor, their weight.
+  std::size_t far_rows;     // The same for each predictor.
   std::size_t class_means;  // Σ w_j x, per class.
   std::size_t size;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -22,7 +23,8 @@ Finish::Finish(const Problem& problem, const Climb& winner)
   // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
   const RowVector sigmas = problem.sigmas(problem.regressions(origin_));
   const double finest = kAtResolution * std::exp(problem.log_sigma_resolution);
-  const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest || sigmas.maxCoeff() < finest;
+  const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest ||
+                             sigmas.maxCoeff() < std::min(finest, kNoiselessSigma);
   for (Index j = 0; j < sigmas.size(); ++j) {
     if ((sigmas[j] < finest && ties_are_rare) || sigmas.size() == 1 || problem.sigma_tied()) {
       collapsed_[j] = -HUGE_VAL;

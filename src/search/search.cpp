@@ -115,7 +115,7 @@ void Search::grow_from(const Solution& smaller) {
 
 std::size_t Search::wave_size() const {
   const double cost = round_cost(problem_, k_, race_.fraction());
-  const double affordable = kFreeRoundCost / cost;
+  const double affordable = kFreeRoundCost * (problem_.totals.grouped ? kGroupedBudget : 1) / cost;
   const auto usual = static_cast<double>(6 + 2 * k_);
   return static_cast<std::size_t>(
       std::clamp(affordable, std::clamp(kDearRoundCost / cost, kSmallestWave, usual),

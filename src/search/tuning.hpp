@@ -26,6 +26,7 @@ inline constexpr std::size_t kMostRivals = 5;
 // From the best optimum of the score to the plain maximum.
 inline constexpr double kCollapse = 10;     // The penalty never widens a real class's σ so far.
 inline constexpr double kAtResolution = 2;  // Within this factor of its floor, a σ rests on it.
+inline constexpr double kNoiselessSigma = 0.4;  // Of one line's: all classes may then be exact.
 inline constexpr std::size_t kBriefFinish = 6;  // Rounds for a k that is outclassed.
 
 // When a climb is dropped. It gets as many rounds as the slowest winner so far has needed.
@@ -55,8 +56,9 @@ inline constexpr std::size_t kRowsPerCoefficient = 20;  // given so many rows.
 // Waves. Costs are rough nanoseconds of one round.
 inline constexpr double kFreeRoundCost = 2e6;  // A wave may grow until a round takes this long,
 inline constexpr double kLargestWave = 96;
-inline constexpr double kDearRoundCost = 3e7;     // and shrinks past this,
-inline constexpr double kSmallestWave = 4;        // but still holds each main kind of start.
+inline constexpr double kGroupedBudget = 4;    // Times as long with groups, which make many optima.
+inline constexpr double kDearRoundCost = 3e7;  // and shrinks past this,
+inline constexpr double kSmallestWave = 4;     // but still holds each main kind of start.
 inline constexpr double kAgreeingShare = 0.25;    // Of the climbs, to trust the best optimum.
 inline constexpr std::size_t kMostIdleWaves = 3;  // Without that trust.
 inline constexpr std::size_t kMostWaves = 10;     // Beyond one for each component.

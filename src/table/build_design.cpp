@@ -15,6 +15,7 @@ namespace wmlr {
 namespace {
 
 constexpr double kUnseenLevel = -1;
+constexpr double kLargestLogOffset = 50;
 
 // The number that a label stands for, however its source spelt it: 01, 1.0 and TRUE are all 1.
 std::optional<double> value_of_label(const std::string& label) {
@@ -166,7 +167,14 @@ class TileFiller {
       }
       last[i] = family_.working_response(y, trials);
       if (terms.offset) {
-        last[i] -= (last - (terms.extras.size() - *terms.offset) * kTileRows)[i];
+        const double offset = (last - (terms.extras.size() - *terms.offset) * kTileRows)[i];
+        if (!family_.traits.has_scale && std::abs(offset) > kLargestLogOffset) {
+          throw CellError(table_.place(strip.block, strip.rows[i]) + ": --offset is ",
+                          number_label(offset),
+                          ", but it is on the log scale; for an exposure, write --offset 'log(" +
+                              formula_name(terms.extras[*terms.offset]) + ")'");
+        }
+        last[i] -= offset;
       }
     }
   }

@@ -92,7 +92,7 @@ TEST(Warnings, NameAnOutlierThatHasAComponentToItself) {
   options.k_max = 3;
   options.constraints.equal_sigma = true;
   const Model model = frame.fit({"y ~ x1"}, options);
-  EXPECT_TRUE(warns(model, "far from every component of any size (frame, row 1)"));
+  EXPECT_TRUE(warns(model, "far from every large component (frame, row 1)"));
   EXPECT_TRUE(warns(model, "component 3 is nearly empty"));
   EXPECT_NEAR(model.components[0].sigma, 1, 0.15);
 }

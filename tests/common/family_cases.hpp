@@ -1,0 +1,94 @@
+// Two clear classes in each kind of model, drawn without the library's families.
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "common/frame.hpp"
+#include "support/random.hpp"
+
+namespace wmlr::trial {
+
+inline double poisson_by_waiting(double mean, Random& random) {
+  double count = 0;
+  for (double time = -std::log(random.uniform()); time < mean; time -= std::log(random.uniform())) {
+    ++count;
+  }
+  return count;
+}
+
+// Groups of five rows share a class. Each response has the slopes 0.5 and −0.5 in x, in its units.
+inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
+  Frame frame;
+  Random random(seed);
+  double label = 0;
+  double level = 0;
+  double slope = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (row % 5 == 0) {
+      label = random.uniform() < 0.6 ? 0 : 1;
+      level = random.normal();
+      slope = 0.5 * level + random.normal();
+    }
+    const double x = random.normal();
+    const double offset = random.uniform();
+    const double eta = label == 0 ? 2 + 0.5 * x : -0.5 * x;
+    const auto gamma = [&random] {  // With shape 2.
+      return -std::log(random.uniform() * random.uniform());
+    };
+    double successes = 0;
+    for (int trial = 0; trial < 12; ++trial) {
+      successes += random.uniform() < 1 / (1 + std::exp(1 - eta)) ? 1 : 0;
+    }
+    const double count = poisson_by_waiting(std::exp(eta + offset), random);
+    const double rate = gamma() / 2;
+    const double noise = random.normal();
+    const bool zero = random.uniform() < 0.25;
+    const std::pair<const char*, double> cells[] = {
+        {"group", static_cast<double>(row / 5)},  // NOLINT(bugprone-integer-division)
+        {"label", label},
+        {"x", x},
+        {"other", random.normal()},
+        {"offset", offset},
+        {"trials", 12},
+        {"w", static_cast<double>(1 + row % 3)},
+        {"count", count},
+        {"spread_count", poisson_by_waiting(std::exp(2 * eta) * rate, random)},
+        {"successes", successes},
+        {"heavy", eta + 0.3 * noise / std::sqrt(gamma() / 2)},
+        {"curve", eta + 0.3 * (level + slope * x + noise)},
+        {"inflated", zero ? 0 : count},
+        {"spend", zero ? 0 : eta + offset + 0.3 * noise}};
+    for (const auto& [name, value] : cells) {
+      frame[name].push_back(value);
+    }
+  }
+  return frame;
+}
+
+inline std::vector<Specification> family_specifications() {
+  return {{.formula = "count ~ x", .family = "poisson", .offset = "offset"},
+          {.formula = "successes ~ x + other",
+           .class_formula = "~ offset",
+           .shared = "other",
+           .family = "binomial",
+           .trials = "trials"},
+          {.formula = "spread_count ~ x", .group = "group", .family = "negative-binomial"},
+          {.formula = "heavy ~ x", .row_weights = "w", .family = "t"},
+          {.formula = "curve ~ x", .group = "group", .random = "~ 1"},
+          {.formula = "curve ~ x", .row_weights = "w", .group = "group", .random = "~ 1 + x"},
+          {.formula = "inflated ~ x", .family = "poisson", .offset = "offset", .point_mass = 0},
+          {.formula = "spend ~ x", .class_formula = "~ other", .offset = "offset", .point_mass = 0},
+          {.formula = "count ~ x + other + w",
+           .shared = "w",
+           .family = "poisson",
+           .offset = "offset",
+           .nested = "other@2"}};
+}
+
+inline std::string name_of(const Specification& model) {
+  return model.family + ": " + model.formula + " " + model.random;
+}
+
+}  // namespace wmlr::trial

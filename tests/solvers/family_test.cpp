@@ -1,0 +1,190 @@
+// Each family's derivatives against finite differences, and its tails against its density.
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+
+#include "common/family_cases.hpp"
+#include "common/rounds.hpp"
+#include "inference/information.hpp"
+
+namespace wmlr::trial {
+namespace {
+
+// The fit of two classes, for asking single queries near it.
+struct AtOptimum {
+  Rounds rounds;
+  const Problem& problem = rounds.problem();
+  Parameters theta;
+
+  AtOptimum(const Frame& frame, const Specification& specification)
+      : rounds({frame.table()}, specification, {}) {
+    FitOptions options;
+    options.starts = 8;
+    theta = problem.from_model(frame.fit(specification, options));
+  }
+
+  Parameters gradient_at(const Parameters& at) {
+    return rounds.evaluate(QueryKind::kGradient, at).gradient;
+  }
+
+  // −∂² log-likelihood times a direction.
+  Parameters curvature_along(const Parameters& direction) {
+    return (gradient_at(theta - 1e-5 * direction) - gradient_at(theta + 1e-5 * direction)) / 2e-5;
+  }
+
+  Parameters unit(Index entry) const {
+    Parameters direction = Parameters::Zero(theta.rows(), theta.cols());
+    direction(entry) = 1;
+    return direction;
+  }
+};
+
+TEST(Families, GradientsMatchFiniteDifferencesOnEveryInstructionSet) {
+  const Frame frame = family_frame(200);
+  const std::int64_t supported = hwy::SupportedTargets();
+  for (const Specification& specification : family_specifications()) {
+    AtOptimum at(frame, specification);
+    Random random(2);
+    at.theta += Parameters::NullaryExpr(at.theta.rows(), at.theta.cols(),
+                                        [&random] { return 0.2 * random.normal(); });
+    Parameters expected = at.theta;
+    for (Index entry = 0; entry < expected.size(); ++entry) {
+      const auto value = [&](double by) {
+        return at.rounds.evaluate(QueryKind::kGradient, at.theta + by * at.unit(entry))
+            .log_likelihood;
+      };
+      expected(entry) = (value(1e-5) - value(-1e-5)) / 2e-5;
+    }
+    for (std::int64_t left = supported; left != 0; left &= left - 1) {
+      hwy::SetSupportedTargetsForTest(left);
+      EXPECT_LT((at.gradient_at(at.theta) - expected).norm(), 1e-7 * expected.norm())
+          << name_of(specification);
+    }
+    hwy::SetSupportedTargetsForTest(0);
+  }
+}
+
+TEST(Families, CovariancesInvertTheNumericalCurvature) {
+  const Frame frame = family_frame(500);
+  for (const Specification& specification : family_specifications()) {
+    AtOptimum at(frame, specification);
+    Matrix curvature(at.theta.size(), at.theta.size());
+    for (Index entry = 0; entry < at.theta.size(); ++entry) {
+      curvature.col(entry) = at.curvature_along(at.unit(entry)).reshaped();
+    }
+    const FreeParameters free = at.problem.map.free_parameters(at.theta.cols());
+    const Matrix reduced = free.reduce(curvature);
+    EXPECT_EQ(to_size(reduced.rows()), at.problem.free_parameters(2));
+    Matrix inverse = Matrix::Identity(reduced.rows(), reduced.rows());
+    ASSERT_TRUE(solve_definite(reduced, inverse)) << name_of(specification);
+    const std::vector<double> sums =
+        at.rounds.ask(at.problem.query(QueryKind::kInformation, at.theta));
+    const Matrix found =
+        observed_covariance(at.problem, at.theta,
+                            at.rounds.evaluate(QueryKind::kGradient, at.theta), {}, sums.data())
+            .value()
+            .matrix;
+    EXPECT_LT((found - free.expand(inverse)).norm(), 1e-5 * found.norm()) << name_of(specification);
+  }
+}
+
+// On data from the model, Fisher's information is the observed one but for chance.
+TEST(Families, TheCriticsPullIsFishersInformationTimesItsTilt) {
+  const Frame frame = family_frame(4000);
+  for (const Specification& specification : family_specifications()) {
+    if (specification.random == "~ 1" || !specification.row_weights.empty()) {
+      continue;  // The data does not follow these.
+    }
+    AtOptimum at(frame, specification);
+    Random random(3);
+    const Parameters scale =
+        at.rounds.evaluate(QueryKind::kGradient, at.theta).information.cwiseSqrt().cwiseMax(1);
+    const Parameters tilt = at.problem.map.natural_step(
+        scale,
+        Parameters::NullaryExpr(scale.rows(), scale.cols(), [&random] { return random.normal(); }));
+    const Parameters expected = at.curvature_along(tilt).cwiseQuotient(scale);
+    const Parameters pull =
+        at.rounds.evaluate(QueryKind::kCritic, at.theta, tilt).pull.cwiseQuotient(scale);
+    EXPECT_LT((pull - expected).norm(), 0.1 * expected.norm()) << name_of(specification);
+  }
+}
+
+TEST(Families, ARatingHasTheProbabilityOfItsCell) {
+  Frame frame = family_frame(100);
+  frame.derive(
+      "y", [&](std::size_t row) { return std::clamp(std::round(frame["curve"][row]), 0.0, 3.0); });
+  Rounds rounds({frame.table()}, {"y ~ x"}, {});
+  const Problem& problem = rounds.problem();
+  for (const double log_sigma : {-2.5, 0.0, 2.0}) {
+    Parameters theta = problem.pooled(1);
+    theta(problem.sigma_row(), 0) = log_sigma;
+    const auto evaluate = [&](const Parameters& at) {
+      Query query = problem.query(QueryKind::kGradient, at);
+      query.family_number = number_of(rated_normal_family());
+      query.settings = {1, 0, 3};
+      const std::vector<double> sums = rounds.ask(query);
+      const Evaluation found(problem, at, query, sums);
+      return std::pair(found.log_likelihood, found.gradient);
+    };
+    const Vector line = problem.coefficients(theta);
+    double expected = 0;
+    for (std::size_t row = 0; row < frame.rows(); ++row) {
+      const double y = frame["y"][row];
+      const double mean = line[0] + line[1] * frame["x"][row];
+      const double side = y > mean ? 1 : -1;
+      const auto beyond = [&](double edge) {
+        return std::erfc(side * (edge - mean) / (problem.scale * std::exp(log_sigma)) /
+                         std::sqrt(2)) /
+               2;
+      };
+      expected +=
+          std::log(side * (beyond(y == 0 ? -1e9 : y - 0.5) - beyond(y == 3 ? 1e9 : y + 0.5)));
+    }
+    const auto [value, gradient] = evaluate(theta);
+    EXPECT_NEAR(value / expected, 1, 1e-9);
+    for (Index entry = 0; entry <= problem.sigma_row(); ++entry) {
+      const Parameters step = 1e-6 * Vector::Unit(theta.rows(), entry);
+      EXPECT_NEAR(gradient(entry),
+                  (evaluate(theta + step).first - evaluate(theta - step).first) / 2e-6,
+                  1e-6 * gradient.norm());
+    }
+  }
+}
+
+TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
+  const Conditional at{.eta = 0.7, .sigma = 1.5, .shape = 3, .trials = 9};
+  for (const std::string_view name : family_names()) {
+    SCOPED_TRACE(name);
+    const Family& family = family_named(name);
+    const double upper = family.quantile(Tail::kUpper, 0.1, at);
+    const double lower = family.quantile(Tail::kLower, 0.2, at);
+    const bool counts = !family.traits.has_scale;
+    const double step = counts ? 1 : (upper - lower) / 2000;
+    double between = 0;
+    for (double y = lower + (counts ? 1 : step / 2); y <= upper; y += step) {
+      between += step * std::exp(family.log_density(y, at));
+    }
+    const double below = family.probability(Tail::kLower, lower, at);
+    const double above = family.probability(Tail::kUpper, upper, at);
+    EXPECT_NEAR(below + between + above, 1, 1e-6);
+    EXPECT_GT(below, 0.2 - 1e-12);
+    EXPECT_LT(above, 0.1 + 1e-12);
+    EXPECT_LT(family.probability(Tail::kLower, lower - step, at), 0.2);
+    EXPECT_GT(family.probability(Tail::kUpper, upper - step, at), 0.1);
+
+    Random random(4);
+    double drawn_above = 0;
+    double mean = 0;
+    for (int draw = 0; draw < 20'000; ++draw) {
+      const double y = family.draw(at, random);
+      drawn_above += y > upper ? 5e-5 : 0;
+      mean += 5e-5 * y;
+    }
+    EXPECT_NEAR(drawn_above, above, 0.008);
+    EXPECT_NEAR(mean, family.mean(at), 0.07);
+  }
+}
+
+}  // namespace
+}  // namespace wmlr::trial
