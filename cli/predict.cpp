@@ -22,7 +22,7 @@ struct PredictArguments {
   bool quiet = false;
 };
 
-Table prediction_table(const Prediction& prediction, bool intervals) {
+Table prediction_table(const Prediction& prediction, bool intervals, bool effects) {
   Table table{"predictions", prediction.rows, {{"mean", Numbers{prediction.mean.data()}}}};
   const auto add_each_component = [&](std::string_view name, const std::vector<double>& matrix) {
     for (std::size_t j = 0; j < prediction.k; ++j) {
@@ -38,11 +38,13 @@ Table prediction_table(const Prediction& prediction, bool intervals) {
     table.columns.push_back({"lower", Numbers{prediction.lower.data()}});
     table.columns.push_back({"upper", Numbers{prediction.upper.data()}});
   }
+  if (effects) {
+    table.columns.push_back({"own_curve", Numbers{prediction.own_curve.data()}});
+  }
   return table;
 }
 
-Prediction predict_file(const PredictArguments& arguments) {
-  const Model model = load_model(arguments.model_path);
+Prediction predict_file(const Model& model, const PredictArguments& arguments) {
   check_outputs({arguments.output_path}, {arguments.model_path, arguments.data.path});
   check_output_is_no_data(arguments.output_path, {arguments.model_path, arguments.data.path});
   ProgressLine progress(arguments.quiet);
@@ -50,10 +52,12 @@ Prediction predict_file(const PredictArguments& arguments) {
 }
 
 void run_predict(const PredictArguments& arguments) {
-  const Prediction prediction = predict_file(arguments);
+  const Model model = load_model(arguments.model_path);
+  const Prediction prediction = predict_file(model, arguments);
   AtomicFile file(arguments.output_path);
-  write_csv(prediction_table(prediction, arguments.options.level.has_value()), file,
-            arguments.options.threads);
+  write_csv(prediction_table(prediction, arguments.options.level.has_value(),
+                             !model.random_terms.empty()),
+            file, arguments.options.threads);
   file.commit();
   if (!arguments.quiet) {
     for (const std::string& warning : prediction.warnings) {

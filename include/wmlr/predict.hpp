@@ -22,32 +22,40 @@ struct PredictOptions {
 };
 
 /// One entry per row of the source, in its order. Where there is one per component too, row i and
-/// component j are at i * k + j. A row with a missing predictor or class covariate has NaN in all.
+/// component j are at i * k + j. A row that lacks a predictor, class covariate, offset or number of
+/// trials has NaN in all. Means are on the response's scale: for a binomial, successes.
 struct Prediction {
   std::size_t rows = 0;
-  std::size_t k = 0;
+  std::size_t k = 0;  ///< A point mass is counted, and is the last.
 
   /// The mixture's mean and central interval. They never use the row's own response. In a model
-  /// with groups they use the responses of the other rows of its group.
+  /// with groups they use the responses of the other rows of its group. An interval of counts has
+  /// whole ends, and covers at least its level.
   std::vector<double> mean;
   std::vector<double> lower;  ///< Empty unless a level was asked for.
   std::vector<double> upper;
 
-  std::vector<double> component_means;
+  std::vector<double> component_means;  ///< Each class's curve, without random effects.
   std::vector<double> priors;           ///< The class probabilities without any response.
   std::vector<double> probabilities;    ///< Given the responses that the row or its group has.
   std::vector<std::int32_t> component;  ///< The most probable, from 0; −1 if the row is missing.
 
   /// The log density of the response, times the row's weight, or NaN without a response. In a group
   /// it is given the group's earlier rows, so that the entries sum to the log-likelihood.
+  /// Sampling weights are first scaled to a mean of 1, as in a fit.
   std::vector<double> log_likelihood;
   double observations = 0;  ///< BIC's n for that sum: the groups, or else the sum of the weights.
 
   std::vector<std::string> warnings = {};  ///< Of a file that may have been misread.
+
+  /// The group's own curve: each class's, plus the effects that all the group's responses suggest,
+  /// averaged by `probabilities`. Empty unless the model has random effects.
+  std::vector<double> own_curve = {};
 };
 
-/// The source needs the predictors and class covariates. The response and the columns of groups and
-/// weights are used if it has them. Throws InputError on a level that the fit did not see.
+/// The source needs the predictors, class covariates and offset. The response and the columns of
+/// groups and weights are used if it has them. Without the model's column of trials each row is one
+/// trial, and the response is not used. Throws InputError on a level that the fit did not see.
 Prediction predict(const Model& model, const Source& source, const PredictOptions& options = {},
                    const Observer& observer = {});
 
@@ -56,7 +64,7 @@ struct Draws {
   std::vector<std::int32_t> component;  ///< From 0; −1 for such a row.
 };
 
-/// Draws a class for each row or group, then a response for each row, given its predictors.
+/// Draws a class and any random effects for each row or group, then a response for each row.
 Draws draw_responses(const Model& model, const Source& source, std::uint64_t seed);
 
 }  // namespace wmlr

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "wmlr/data.hpp"
@@ -37,20 +39,34 @@ struct SimulateOptions {
   std::size_t group_size = 1;  ///< This many consecutive rows share a class.
   std::uint64_t seed = 1;
 
+  std::string family = "normal";  ///< As in Specification. For counts, a norm near 1 is realistic.
+  double df = 4;                  ///< Of the t family.
+  double theta = 2;               ///< Of the negative binomial.
+  std::size_t trials = 1;         ///< Of the binomial. More than one adds the column `trials`.
+  bool offset = false;            ///< Adds the column `offset`, which is N(0, 1/4).
+  std::optional<double> point_mass = {};  ///< One more class, whose response is exactly this.
+  double point_mass_weight = 0.2;         ///< The other weights share the rest.
+
+  /// The standard deviations of each group's independent random effects: of the intercept, and then
+  /// of the slopes of x1, x2 and x3.
+  std::vector<double> random = {};
+
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
 };
 
 struct Simulation {
-  /// Its specification fits these tables. Its log-likelihood is that of these rows under normal
-  /// noise, and it counts no parameter as estimated.
+  /// Its specification fits these tables. Its log-likelihood is that of these rows under its
+  /// family, whatever the NoiseLaw, and it counts no parameter as estimated.
   Model truth;
   std::vector<double> x;  ///< Column by column: row i of predictor c is x[c * n + i].
   std::vector<double> y;
   std::vector<std::int32_t> classes;  ///< Per row, an index into truth.components.
   std::size_t group_size = 1;
+  std::vector<double> offset = {};  ///< Per row, or empty, as are the trials.
+  std::vector<double> trials = {};
 
-  /// The columns y, x1..xd and, if rows are grouped, `group`. It is a view of this object.
+  /// The columns y, x1..xd and any of `offset`, `trials` and `group`. It is a view of this object.
   Table table() const&;
   Table table() && = delete;
 

@@ -19,6 +19,8 @@ struct NormalMixture {
 };
 
 /// One per row of the source, or none where a predictor is missing. The response plays no part.
+/// Random effects widen each class's σ. This and the other functions of a Model refuse a family
+/// other than the normal, and a point mass.
 std::vector<std::optional<NormalMixture>> conditional_laws(const Model& model,
                                                            const Source& source);
 
@@ -36,7 +38,7 @@ std::vector<double> optimal_potential(const NormalMixture& from, const NormalMix
 /// The 2-Wasserstein distance: the root of E_from (y − T(y))².
 double wasserstein_distance(const NormalMixture& from, const NormalMixture& to);
 
-/// The root mean square of that distance over the source's complete rows, with the row weights of
+/// The root mean square of that distance over the source's complete rows, with the weights of
 /// `from`. The models may differ in k and in their terms, but not in their response.
 double wasserstein_distance(const Model& from, const Model& to, const Source& source,
                             const Observer& observer = {});

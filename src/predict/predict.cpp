@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <span>
 #include <tuple>
 #include <utility>
 
+#include "predict/evidence.hpp"
 #include "predict/mixture.hpp"
 #include "predict/quantile.hpp"
 #include "predict/scored_rows.hpp"
@@ -26,7 +26,8 @@ constexpr std::size_t kUnitsPerTask = 1024;
 // Far from the streams of a fit or a simulation with the same seed.
 constexpr std::uint64_t kFirstDrawStream = 1ULL << 63U;
 
-Prediction blank_prediction(std::size_t rows, std::size_t k, bool intervals) {
+Prediction blank_prediction(std::size_t rows, const Model& model, bool intervals) {
+  const std::size_t k = model.components.size();
   const auto blank = [&](std::size_t width) { return std::vector<double>(rows * width, kNoValue); };
   return {.rows = rows,
           .k = k,
@@ -37,97 +38,116 @@ Prediction blank_prediction(std::size_t rows, std::size_t k, bool intervals) {
           .priors = blank(k),
           .probabilities = blank(k),
           .component = std::vector<std::int32_t>(rows, -1),
-          .log_likelihood = blank(1)};
+          .log_likelihood = blank(1),
+          .own_curve = blank(model.random_terms.empty() ? 0 : 1)};
 }
 
-// Only rows with a response count, and a group counts once.
-double count_observations(const ScoredRows& rows) {
-  double count = 0;
+// Of the units that have a response with a weight above 0.
+struct UnitCount {
+  double units = 0;
+  double weight = 0;
+};
+
+UnitCount count_units(const ScoredRows& rows) {
+  UnitCount count;
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     double weight = 0;
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
       weight += std::isnan(rows.response(row)) ? 0 : rows.weight(row);
     }
-    count += rows.grouped() && weight > 0 ? 1 : weight;
+    weight = rows.grouped() && weight > 0 ? rows.group_weight(unit) : weight;
+    count.units += weight > 0 ? 1 : 0;
+    count.weight += weight;
   }
   return count;
 }
 
-// A unit's class has log posterior log π_j + Σ_i w_i log f_j(y_i), up to a constant.
-// A row's mean and interval leave its own term out. The rest is the sum of the rows before it and
-// of those after it, because subtracting an outlier's term from the total would cancel.
+// A row's mean and interval leave its own response out. The rest is the evidence of the rows before
+// it and of those after it, because subtracting an outlier's term from the total would cancel.
 class UnitScorer {
  public:
-  UnitScorer(const ScoredRows& rows, std::optional<double> level, Prediction& result)
-      : rows_(rows), level_(level), result_(result), k_(result.k) {}
+  UnitScorer(const ScoredRows& rows, std::optional<double> level, double weight_scale,
+             Prediction& result)
+      : rows_(rows), level_(level), weight_scale_(weight_scale), result_(result) {}
 
   void score(std::size_t unit) {
-    const std::size_t begin = rows_.first_row(unit);
+    begin_ = rows_.first_row(unit);
     const std::size_t end = rows_.first_row(unit + 1);
-    logs_.resize(k_);
-    rows_.log_priors(unit, logs_);
-    priors_ = logs_;
-    double evidence = logs_to_probabilities(priors_);
+    rows_.log_priors(unit, priors_);
+    all_.restart(priors_);
+    double log_density = logs_to_probabilities(priors_);
 
-    before_.clear();
     classes_.clear();
-    begin_ = begin;
-    for (std::size_t row = begin; row < end; ++row) {
-      for (std::size_t j = 0; j < k_; ++j) {
-        of_row(result_.component_means, row)[j] =
-            rows_.family().mean(classes_.emplace_back(rows_.conditional(row, j)));
+    before_.resize(std::max(before_.size(), end - begin_), none_);
+    for (std::size_t row = begin_; row < end; ++row) {
+      for (std::size_t j = 0; j < laws_.size(); ++j) {
+        classes_.push_back(rows_.class_at_row(row, j));
       }
-      before_.insert(before_.end(), logs_.begin(), logs_.end());
-      add_response(row, copies(row), logs_);
-      posterior_ = logs_;
-      const double earlier = std::exchange(evidence, logs_to_probabilities(posterior_));
+      before_[row - begin_] = all_;
+      add_response(row, copies(row), all_);
+      const double earlier = std::exchange(log_density, all_.classify(posterior_));
       if (!std::isnan(rows_.response(row))) {
         result_.log_likelihood[rows_.source_row(row)] =
-            (evidence - earlier) * (rows_.grouped() ? 1 : rows_.weight(row));
+            (log_density - earlier) * weight_scale_ *
+            (rows_.grouped() ? rows_.group_weight(unit) : rows_.weight(row));
       }
     }
 
-    after_.assign(k_, 0);
-    for (std::size_t row = end; row-- > begin;) {
-      for (std::size_t j = 0; j < k_; ++j) {
-        logs_[j] = before_[(row - begin) * k_ + j] + after_[j];
-      }
-      add_response(row, copies(row) - 1, logs_);
-      logs_to_probabilities(logs_);
-      record(row, logs_);
-      add_response(row, row > begin ? copies(row) : 0, after_);
+    after_ = none_;
+    for (std::size_t row = end; row-- > begin_;) {
+      Evidence& others = before_[row - begin_];
+      others.add(after_);
+      add_response(row, copies(row) - 1, others);
+      record_forecast(row, others);
+      record_classes(row);
+      add_response(row, row > begin_ ? copies(row) : 0, after_);
     }
   }
 
  private:
   std::span<double> of_row(std::vector<double>& matrix, std::size_t row) const {
-    return {&matrix[rows_.source_row(row) * k_], k_};
+    return {&matrix[rows_.source_row(row) * result_.k], result_.k};
   }
 
-  std::span<const Conditional> classes_at(std::size_t row) const {
-    return {&classes_[(row - begin_) * k_], k_};
+  std::span<const ClassAtRow> classes_at(std::size_t row) const {
+    return {&classes_[(row - begin_) * laws_.size()], laws_.size()};
   }
 
   // A weight repeats a row: within its group, or else as separate units that all score alike.
   double copies(std::size_t row) const { return rows_.grouped() ? rows_.weight(row) : 1; }
 
-  void add_response(std::size_t row, double times, std::vector<double>& logs) const {
-    const double y = rows_.response(row);
-    if (times <= 0 || std::isnan(y)) {
-      return;
+  void add_response(std::size_t row, double times, Evidence& evidence) const {
+    evidence.add_row(rows_.response(row), classes_at(row), times);
+  }
+
+  // It leaves each class's law in laws_.
+  double mean_given(const Evidence& evidence, const std::vector<double>& weights, std::size_t row) {
+    double mean = point_ ? weights.back() * *point_ : 0;
+    for (std::size_t j = 0; j < laws_.size(); ++j) {
+      laws_[j] = evidence.law_given_rows(j, classes_at(row)[j]);
+      mean += weights[j] * rows_.family().mean(laws_[j]);
     }
-    for (std::size_t j = 0; j < k_; ++j) {
-      logs[j] += times * rows_.family().log_density(y, classes_at(row)[j]);
+    return mean;
+  }
+
+  void record_forecast(std::size_t row, const Evidence& others) {
+    const std::size_t at = rows_.source_row(row);
+    others.classify(weights_);
+    result_.mean[at] = mean_given(others, weights_, row);
+    if (level_) {
+      std::tie(result_.lower[at], result_.upper[at]) =
+          central_interval(rows_.family(), *level_, weights_, laws_, point_);
     }
   }
 
-  void record(std::size_t row, const std::vector<double>& weights) {
+  void record_classes(std::size_t row) {
     const std::size_t at = rows_.source_row(row);
     const auto means = of_row(result_.component_means, row);
-    result_.mean[at] = std::inner_product(weights.begin(), weights.end(), means.begin(), 0.0);
-    if (level_) {
-      std::tie(result_.lower[at], result_.upper[at]) =
-          central_interval(rows_.family(), *level_, weights, classes_at(row));
+    for (std::size_t j = 0; j < means.size(); ++j) {
+      means[j] = j < laws_.size() ? rows_.family().mean(classes_at(row)[j].law) : *point_;
+    }
+    if (!result_.own_curve.empty()) {
+      result_.own_curve[at] = mean_given(all_, posterior_, row);
     }
     std::copy(priors_.begin(), priors_.end(), of_row(result_.priors, row).begin());
     std::copy(posterior_.begin(), posterior_.end(), of_row(result_.probabilities, row).begin());
@@ -139,15 +159,19 @@ class UnitScorer {
 
   const ScoredRows& rows_;
   std::optional<double> level_;
+  double weight_scale_;
   Prediction& result_;
-  std::size_t k_;
-  std::size_t begin_ = 0;             // The first row of the unit.
-  std::vector<Conditional> classes_;  // Per row of the unit, and component.
-  std::vector<double> priors_;
-  std::vector<double> posterior_;
-  std::vector<double> logs_;
-  std::vector<double> before_;  // Per row of the unit: the prior and the rows before it.
-  std::vector<double> after_;
+  std::optional<double> point_ = rows_.model().specification.point_mass;
+  std::size_t begin_ = 0;            // The first row of the unit.
+  std::vector<ClassAtRow> classes_;  // Per row of the unit, and component but a point mass.
+  std::vector<Conditional> laws_ = std::vector<Conditional>(rows_.model().criteria.k);
+  std::vector<double> priors_ = std::vector<double>(result_.k);
+  std::vector<double> posterior_ = priors_;
+  std::vector<double> weights_ = priors_;
+  Evidence none_{rows_.model()};
+  Evidence all_ = none_;
+  Evidence after_ = none_;
+  std::vector<Evidence> before_;  // Per row of the unit: the prior and the rows before it.
 };
 
 }  // namespace
@@ -167,9 +191,11 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
     }
   };
   const ScoredRows rows(model, source, {options.threads, [&] { poll("reading"); }});
-  Prediction result =
-      blank_prediction(rows.source_rows(), model.components.size(), options.level.has_value());
-  result.observations = count_observations(rows);
+  Prediction result = blank_prediction(rows.source_rows(), model, options.level.has_value());
+  const UnitCount count = count_units(rows);
+  const bool survey = !model.specification.sampling_weights.empty() && count.weight > 0;
+  result.observations = survey ? count.units : count.weight;
+  const double weight_scale = survey ? count.units / count.weight : 1;
   result.warnings = rows.warnings();
 
   const std::size_t tasks = (rows.units() + kUnitsPerTask - 1) / kUnitsPerTask;
@@ -178,7 +204,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
     poll("scoring");
     parallel_for(std::min(tasks_per_poll, tasks - done), options.threads,
                  [&](std::size_t task, std::size_t /*worker*/) {
-                   UnitScorer scorer(rows, options.level, result);
+                   UnitScorer scorer(rows, options.level, weight_scale, result);
                    const std::size_t first = (done + task) * kUnitsPerTask;
                    const std::size_t last = std::min(rows.units(), first + kUnitsPerTask);
                    for (std::size_t unit = first; unit < last; ++unit) {
@@ -199,9 +225,11 @@ Draws draw_responses(const Model& model, const Source& source, std::uint64_t see
     rows.log_priors(unit, priors);
     logs_to_probabilities(priors);
     const std::size_t label = class_at(random.uniform(), priors);
+    const std::optional<double> point = model.components[label].point_mass;
+    const EffectVector effects = draw_effects(model.random_terms.size(), random);
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
       draws.response[rows.source_row(row)] =
-          rows.family().draw(rows.conditional(row, label), random);
+          point ? *point : rows.class_at_row(row, label).draw(rows.family(), effects, random);
       draws.component[rows.source_row(row)] = static_cast<std::int32_t>(label);
     }
   }

@@ -13,14 +13,34 @@ ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptio
     : model_(model) {
   check_model(model, "the model");
   rows_ = read_for_scoring(source, model.specification, model.schema, options);
-  covariates_ = model.class_terms.empty() ? 0 : model.class_terms.size() - 1;
-  predictors_ = rows_.design.columns() - covariates_ - 1;
+  family_ = &family_named(model.specification.family);
+  predictors_ = rows_.terms.predictors.size();
+  covariates_ = rows_.terms.class_covariates.size();
+  for (std::size_t j = 0; j < model.criteria.k && !model.random_terms.empty(); ++j) {
+    effect_factors_.push_back(effect_factor(model.components[j]));
+  }
   check_class_covariates();
 }
 
-Conditional ScoredRows::conditional(std::size_t row, std::size_t j) const {
+ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
+  const Terms& terms = rows_.terms;
   const Component& component = model_.components[j];
-  return {linear_form(component.coefficients, row, 0, predictors_), component.sigma};
+  const std::size_t first_effect = predictors_ + covariates_;
+  ClassAtRow at{law_of(*family_, component,
+                       linear_form(component.coefficients, row, 0, predictors_),
+                       family_->has_trials() ? outcome(row, Outcome::kTrials) : 1)};
+  if (terms.offset) {
+    at.law.eta += rows_.design.at(row, first_effect + terms.effects.size() + *terms.offset);
+  }
+  if (!effect_factors_.empty()) {
+    EffectVector z = EffectVector::Unit(0);
+    double* slopes = z.data() + (terms.random_intercept ? 1 : 0);
+    for (std::size_t effect = 0; effect < terms.effects.size(); ++effect) {
+      slopes[effect] = rows_.design.at(row, first_effect + effect);
+    }
+    at.loadings = effect_factors_[j].transpose() * z;
+  }
+  return at;
 }
 
 void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {

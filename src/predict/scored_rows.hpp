@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "families/family.hpp"
+#include "predict/class_at_row.hpp"
 #include "table/site_table.hpp"
 #include "wmlr/data.hpp"
 #include "wmlr/model.hpp"
@@ -31,27 +31,37 @@ class ScoredRows {
   }
 
   double response(std::size_t row) const {
-    return rows_.design.at(row, rows_.design.columns() - 1);
+    return outcome(row, rows_.terms.extras.empty() ? Outcome::kWorking : Outcome::kResponse);
   }
   double weight(std::size_t row) const {
     return rows_.design.weights.empty() ? 1 : rows_.design.weights[row];
   }
+  double group_weight(std::size_t unit) const {
+    return rows_.design.group_weights.empty() ? 1 : rows_.design.group_weights[unit];
+  }
 
-  const Family& family() const { return normal_family(); }
+  const Model& model() const { return model_; }
+  const Family& family() const { return *family_; }
 
-  // Component j at this row.
-  Conditional conditional(std::size_t row, std::size_t j) const;
+  // Component j, which is no point mass, at this row.
+  ClassAtRow class_at_row(std::size_t row, std::size_t j) const;
 
   // The logs of the class probabilities before any response is seen, up to a constant.
   void log_priors(std::size_t unit, std::span<double> logs) const;
 
  private:
+  double outcome(std::size_t row, Outcome which) const {
+    return rows_.design.at(row, rows_.design.columns() - 1 - static_cast<std::size_t>(which));
+  }
+
   // Coefficients beyond the number of columns are an intercept, which comes first.
   double linear_form(const std::vector<double>& coefficients, std::size_t row,
                      std::size_t first_column, std::size_t columns) const;
   void check_class_covariates() const;
 
   const Model& model_;
+  const Family* family_ = nullptr;
+  std::vector<EffectMatrix> effect_factors_;  // Per component, if there are random effects.
   ScoringRows rows_;
   std::size_t covariates_ = 0;
   std::size_t predictors_ = 0;

@@ -152,6 +152,11 @@ class TileFiller {
       return last - static_cast<std::size_t>(which) * kTileRows;
     };
     for (std::size_t i = 0; i < strip.rows.size(); ++i) {
+      // Rows that are being scored may lack the trials, without which a response says nothing.
+      if (family_.has_trials() && std::isnan(column(Outcome::kTrials)[i])) {
+        column(Outcome::kTrials)[i] = 1;
+        last[i] = column(Outcome::kResponse)[i] = kMissingCell;
+      }
       const double y = last[i];
       const double trials = family_.has_trials() ? column(Outcome::kTrials)[i] : 1;
       // Only a response that is being scored can be missing.
@@ -211,6 +216,9 @@ class TileFiller {
     }
     const LabelIndex& seen = scan_.levels.at(column);
     for (std::size_t i = 0; i < strip.rows.size(); ++i) {
+      if (scan_.types[column].is_missing(out[i])) {
+        continue;
+      }
       const std::uint32_t label = seen.find(out[i]);
       out[i] = level_places_[variable][label];
       if (out[i] == kUnseenLevel) {

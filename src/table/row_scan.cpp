@@ -123,7 +123,9 @@ RowScan::RowScan(const RawTable& table, const Plan& plan, const std::vector<Plan
     if (uses[column].factor || (uses[column].as_is && types[column].text)) {
       LabelIndex& seen = levels[column];
       for_each_kept_row(table, options, [&](const RawBlock& block, std::size_t row) {
-        if (seen.add(table, block, row, column) == kMaxLevels && purpose == Purpose::kFit) {
+        // Only a response that is being scored can be missing.
+        if (!types[column].is_missing(block.cell(row, column)) &&
+            seen.add(table, block, row, column) == kMaxLevels && purpose == Purpose::kFit) {
           throw InputError(fmt::format("{}reaches {} levels{}", table.place(block, row, column),
                                        kMaxLevels + 1,
                                        identifier_advice(uses[column], kMaxLevels + 1)));

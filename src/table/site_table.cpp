@@ -1,5 +1,7 @@
 #include "table/site_table.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "table/build_design.hpp"
@@ -38,6 +40,34 @@ RowPlaces places_of(const RawTable& table, const RowScan& scan, const GroupOrder
     numbers.set(row++, table.numbers[source_row]);
   }
   return {table.name, table.has_lines, std::move(numbers)};
+}
+
+// Known classes only start a fit, so new rows need none.
+std::shared_ptr<const Layout> scoring_layout(Specification specification, Schema schema) {
+  if (!std::exchange(specification.start_classes, {}).empty()) {
+    const auto plan = make_plan(specification, schema.dot_columns);
+    std::erase_if(schema.factors, [&](const Factor& factor) {
+      return std::ranges::none_of(plan->used, [&](std::size_t variable) {
+        return plan->variables[variable].name == factor.variable;
+      });
+    });
+  }
+  return make_layout(specification, schema);
+}
+
+// The place of the column of trials, if it has no other use.
+std::optional<std::size_t> column_of_trials_alone(const Layout& layout) {
+  const Plan& plan = *layout.plan;
+  if (!plan.trials) {
+    return std::nullopt;
+  }
+  const std::size_t place = plan.inputs[*plan.trials][0];
+  const auto uses = std::ranges::count_if(layout.columns, [&](const DesignColumn& column) {
+    return std::ranges::any_of(column.product, [&](const Multiplicand& part) {
+      return part.variable != 0 && std::ranges::count(plan.inputs[part.variable], place) > 0;
+    });
+  });
+  return uses == 1 ? std::optional(place) : std::nullopt;
 }
 
 }  // namespace
@@ -92,7 +122,7 @@ Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
 
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,
                              const Schema& schema, const ReadOptions& options) {
-  const auto layout = make_layout(specification, schema);
+  const auto layout = scoring_layout(specification, schema);
   const Plan& plan = *layout->plan;
   // The model fixes each column's type, whatever these rows look like.
   std::vector<PlannedColumn> uses = plan.columns;
@@ -101,14 +131,24 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
     use.as_is = false;
     (layout->factor_of[variable] ? use.factor : use.numeric) = true;
   }
-  const auto choose = [&](const std::vector<std::string>& /*header*/) {
-    return wanted_columns(uses, Purpose::kScore);
+  const std::optional<std::size_t> trials = column_of_trials_alone(*layout);
+  const auto choose = [&](const std::vector<std::string>& header) {
+    std::vector<RawColumn> wanted = wanted_columns(uses, Purpose::kScore);
+    if (trials) {
+      wanted[*trials].optional = std::ranges::count(header, specification.trials) == 0;
+    }
+    return wanted;
   };
   RawTable table = read_source(
       source, {.expected = plan.mentioned, .choose = choose, .may_lack_expected = true}, options);
   const RowScan scan(table, plan, uses, Purpose::kScore, options);
   const GroupOrder order(scan.group_of);
-  ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings};
+  ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings, layout->terms};
+  if (trials && !table.columns[*trials].place && table.columns[plan.inputs[0][0]].place) {
+    rows.warnings.push_back(fmt::format(
+        "{} has no column {}, so each row is predicted as one trial, and its response is not used",
+        table.name, quote(specification.trials)));
+  }
   rows.design = build_design(table, scan, *layout, order, options);
   return rows;
 }

@@ -37,11 +37,13 @@ class SiteTable {
 struct ScoringRows {
   // The rows whose predictors and class covariates are complete, sorted by group. The response is
   // NaN where the source lacks it. Without the group or weight column, rows count alone and once;
-  // a row with a missing label is a group of its own, and a weight here may be 0.
+  // a row with a missing label is a group of its own, and a weight here may be 0. Without
+  // the column of trials each row is one trial, and its response is NaN.
   Design design;
   std::vector<std::size_t> source_row;  // Per row of the design.
   std::size_t source_rows = 0;
   std::vector<std::string> warnings = {};  // Of how the file was read.
+  Terms terms = {};                        // Of the design, which has no known classes.
 };
 
 // Throws InputError, naming the line and the level, on a level that the schema lacks.

@@ -23,28 +23,39 @@ struct ConditionedRows {
   std::vector<double> weights;
 };
 
+void require_normal_mixture(const Specification& specification) {
+  constexpr std::string_view kNeed = "transport needs a mixture of normal laws, but the model has";
+  if (&family_named(specification.family) != &normal_family()) {
+    throw InputError(fmt::format("{} the {} family", kNeed, specification.family));
+  }
+  if (specification.point_mass) {
+    throw InputError(fmt::format("{} a point mass", kNeed));
+  }
+}
+
 ConditionedRows condition(const Model& model, const Source& source) {
+  require_normal_mixture(model.specification);
   const ScoredRows rows(model, source, {});
   ConditionedRows result;
   result.laws.resize(rows.source_rows());
   result.responses.resize(rows.source_rows(), std::numeric_limits<double>::quiet_NaN());
   result.weights.resize(rows.source_rows());
 
-  NormalMixture law;
-  for (const Component& component : model.components) law.sigmas.push_back(component.sigma);
-  law.weights.resize(law.sigmas.size());
-  law.means.resize(law.sigmas.size());
+  const std::vector<double> per_class(model.components.size());
+  NormalMixture law{per_class, per_class, per_class};
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     rows.log_priors(unit, law.weights);
     logs_to_probabilities(law.weights);
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
       for (std::size_t j = 0; j < law.means.size(); ++j) {
-        law.means[j] = rows.conditional(row, j).eta;
+        const ClassAtRow at = rows.class_at_row(row, j);
+        law.means[j] = at.law.eta;
+        law.sigmas[j] = at.law.sigma * std::sqrt(1 + at.loadings.squaredNorm());
       }
       const std::size_t at = rows.source_row(row);
       result.laws[at] = law;
       result.responses[at] = rows.response(row);
-      result.weights[at] = rows.weight(row);
+      result.weights[at] = rows.weight(row) * rows.group_weight(unit);
     }
   }
   return result;
