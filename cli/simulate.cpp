@@ -10,6 +10,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/csv_output.hpp"
+#include "families/family.hpp"
 #include "model/names.hpp"
 #include "support/atomic_file.hpp"
 #include "wmlr/error.hpp"
@@ -72,7 +73,7 @@ void run_simulate(const SimulateArguments& arguments) {
       const auto first = next_class;
       next_class += static_cast<std::ptrdiff_t>(table.rows);
       table.columns.push_back(
-          {"class", numbered_from_one({first, next_class}, arguments.options.k)});
+          {"class", numbered_from_one({first, next_class}, data.truth.components.size())});
     }
     write_csv(table, files.add(paths[site]));
   }
@@ -85,7 +86,8 @@ void declare_truth(Flags& flags, SimulateOptions& options) {
   flags.option("-d", "D", "Predictors [2]", into(options.d));
   flags.option("-k", "K", "Components [2]", into(options.k));
   flags.option("--weights", "W,W...", "Of the components [equal]", into(options.weights));
-  flags.option("--norm", "B", "Of each component's coefficients [5]", into(options.norm));
+  flags.option("--norm", "B", "Of each component's coefficients [5; for counts, 1]",
+               into(options.norm));
   flags.option("--sigma", "S[,S...]", "One noise level, or one each [1]", into(options.sigmas));
   flags.toggle("--symmetric", "Two components with opposite coefficients", options.symmetric);
   flags.toggle("--intercept", "Give each component an intercept", options.intercept);
@@ -103,12 +105,46 @@ void declare_truth(Flags& flags, SimulateOptions& options) {
   flags.option("--seed", "N", "Of the truth and the rows [1]", into(options.seed));
 }
 
+void declare_family(Flags& flags, SimulateOptions& options) {
+  flags.section("Family");
+  flags.option("--family", "NAME", "normal, t, poisson, binomial or negative-binomial [normal]",
+               into(options.family));
+  flags.option("--df", "DF", "Degrees of freedom of t [4]", into(options.df));
+  flags.option("--theta", "T", "Of the negative binomial [2]", into(options.theta));
+  flags.option("--trials", "N", "Of the binomial; more than one adds the column trials [1]",
+               into(options.trials));
+  flags.toggle("--offset", "Add the column offset to the linear predictor", options.offset);
+  flags.option("--point-mass", "V", "One more class, whose response is exactly V",
+               into(options.point_mass));
+  flags.option("--point-mass-weight", "P", "Its share [0.2]", into(options.point_mass_weight));
+  flags.needs("--point-mass-weight", "--point-mass");
+  flags.option("--random", "S[,S...]",
+               "Standard deviations of each group's intercept, and slopes of x1, x2 and x3",
+               into(options.random));
+}
+
+// A flag that the family would ignore is refused.
+void suit_family(const Flags& flags, SimulateOptions& options) {
+  const Family& family = family_named(options.family);
+  for (const auto& [flag, applies] :
+       {std::pair("--sigma", family.traits.has_scale), std::pair("--df", &family == &t_family()),
+        std::pair("--theta", &family == &negative_binomial_family())}) {
+    if (flags.given(flag) && !applies) {
+      throw InputError(fmt::format("{} has no meaning in the {} family", flag, options.family));
+    }
+  }
+  if (!family.traits.has_scale && !flags.given("--norm")) {
+    options.norm = 1;
+  }
+}
+
 }  // namespace
 
 void declare_simulate(Flags& program) {
   Flags flags = program.subcommand("simulate", "Write data with a known truth, as CSV");
   const auto arguments = std::make_shared<SimulateArguments>();
   declare_truth(flags, arguments->options);
+  declare_family(flags, arguments->options);
   flags.section("Output");
   flags.option("-o,--output", "FILE", "Write here [standard output]", into(arguments->output_path));
   flags.option("--sites", "N", "Split the rows: -o part.csv gives part1.csv, part2.csv... [1]",
@@ -116,6 +152,7 @@ void declare_simulate(Flags& program) {
   flags.option("--truth", "FILE", "Save the truth as a model", into(arguments->truth_path));
   flags.toggle("--classes", "Add the column class, with each row's component", arguments->classes);
   flags.action([flags, arguments] {
+    suit_family(flags, arguments->options);
     flags.check([&] { arguments->options.validate(); });
     run_simulate(*arguments);
   });

@@ -54,13 +54,13 @@ class Rank final : public Reducer {
     const std::size_t own = item / world_.size();
     switch (broadcast.order) {
       case Order::kDescribe:
-        tables_.emplace_back(File{arguments_.files[item], arguments_.format},
-                             from_wire<Specification>(broadcast.bytes),
+        specification_ = from_wire<Specification>(broadcast.bytes);
+        tables_.emplace_back(File{arguments_.files[item], arguments_.format}, specification_,
                              ReadOptions{workers_.threads});
         return to_wire(tables_.back().description());
       case Order::kBuild:
-        sites_.emplace_back(
-            std::move(tables_[own]).into_design(from_wire<Schema>(broadcast.bytes)));
+        schema_ = from_wire<Schema>(broadcast.bytes);
+        sites_.emplace_back(std::move(tables_[own]).into_design(schema_));
         return {};
       case Order::kSum: {
         std::vector<double> sums(request(broadcast).reply_size());
@@ -79,15 +79,17 @@ class Rank final : public Reducer {
     return *request_;
   }
 
-  // The number of this rank's rows, then each sampled row: predictors, response, probabilities.
+  // The number of this rank's rows, then each sampled row: terms, response, offset, trials and
+  // probabilities.
   std::string pack_sample(const Request& final_request) const {
     std::vector<double> numbers{0};
     for (const Site& site : sites_) {
       numbers[0] += static_cast<double>(site.rows().design().rows());
     }
-    for (const SampledRow& row : sample_rows(sites_, final_request, false)) {
+    for (const SampledRow& row :
+         sample_rows(sites_, final_request, expand_terms(specification_, schema_))) {
       numbers.insert(numbers.end(), row.terms.begin(), row.terms.end());
-      numbers.push_back(row.response);
+      numbers.insert(numbers.end(), {row.response, row.offset, row.trials});
       numbers.insert(numbers.end(), row.probabilities.begin(), row.probabilities.end());
     }
     return pack_numbers(numbers);
@@ -96,25 +98,28 @@ class Rank final : public Reducer {
   const World& world_;
   const FitArguments& arguments_;
   Workers workers_;
+  Specification specification_;
+  Schema schema_;
   std::vector<SiteTable> tables_;
   std::vector<Site> sites_;
   std::optional<Request> request_;
 };
 
 // Keeps of a rank's sample a part in proportion to its rows.
-void add_sample(const std::vector<double>& numbers, std::size_t predictors, Fit& fit) {
+void add_sample(const std::vector<double>& numbers, Fit& fit) {
   const Model& model = fit.model;
-  const std::size_t width = predictors + 1 + model.components.size();
+  const std::size_t terms = model.terms.size();
+  const std::size_t width = terms + 3 + model.components.size();
   const std::size_t offered = (numbers.size() - 1) / width;
   const std::size_t kept =
       std::min(offered, static_cast<std::size_t>(numbers[0]) * kMostSampledRows / model.rows);
   for (std::size_t index = 0; index < kept; ++index) {
     const double* cells = &numbers[1 + index * offered / kept * width];
-    SampledRow& row = fit.sample.emplace_back();
-    row.terms.assign(model.terms.size() - predictors, 1.0);
-    row.terms.insert(row.terms.end(), cells, cells + predictors);
-    row.response = cells[predictors];
-    row.probabilities.assign(cells + predictors + 1, cells + width);
+    fit.sample.push_back({.terms = std::vector(cells, cells + terms),
+                          .response = cells[terms],
+                          .probabilities = std::vector(cells + terms + 3, cells + width),
+                          .offset = cells[terms + 1],
+                          .trials = cells[terms + 2]});
   }
 }
 
@@ -132,9 +137,8 @@ Fit lead(Rank& rank, const FitArguments& arguments) {
   Fit fit{session.model(), {}};
   if (!arguments.report_path.empty()) {
     const Request request = session.final_request();
-    rank.execute({Order::kSample, pack_numbers(encode(request))}, [&](const std::string& bytes) {
-      add_sample(unpack_numbers(bytes), request.shape.predictors, fit);
-    });
+    rank.execute({Order::kSample, pack_numbers(encode(request))},
+                 [&](const std::string& bytes) { add_sample(unpack_numbers(bytes), fit); });
   }
   return fit;
 }

@@ -34,8 +34,8 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   session.name_rows([&](std::optional<std::size_t> predictor) {
     return federation.place_of(find_unusual_rows(federation.sites(), request, predictor));
   });
-  return {model,
-          sample_rows(federation.sites(), request, model.terms.size() > request.shape.predictors)};
+  return {model, sample_rows(federation.sites(), request,
+                             expand_terms(model.specification, model.schema))};
 }
 
 }  // namespace wmlr

@@ -19,10 +19,20 @@ class Picker {
   std::size_t next_;
 };
 
-SampledRow copy_sampled(const Design& design, std::size_t row, const Shape& shape, bool intercept) {
+SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& terms,
+                        const Family& family) {
+  const auto outcome = [&](Outcome which) {
+    return design.at(row, design.columns() - 1 - static_cast<std::size_t>(which));
+  };
+  // Any extra but the known classes comes with a column for y itself.
+  const bool has_outcomes = terms.extras.size() > (terms.known_classes > 0 ? 1 : 0);
   SampledRow sampled{
-      std::vector<double>(intercept ? 1 : 0, 1.0), design.at(row, design.columns() - 1), {}};
-  for (std::size_t column = 0; column < shape.predictors; ++column) {
+      std::vector<double>(terms.intercept ? 1 : 0, 1.0),
+      outcome(has_outcomes ? Outcome::kResponse : Outcome::kWorking),
+      {},
+      terms.offset ? design.at(row, Shape::of(terms).first_extra() + *terms.offset) : 0,
+      family.has_trials() ? outcome(Outcome::kTrials) : 1};
+  for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
     sampled.terms.push_back(design.at(row, column));
   }
   return sampled;
@@ -53,28 +63,29 @@ void for_each_chunk(const std::vector<Site>& sites, const Request& request, cons
 }  // namespace
 
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
-                                    bool intercept) {
+                                    const Terms& terms) {
   std::size_t rows = 0;
   for (const Site& site : sites) {
     rows += site.rows().design().rows();
   }
   Picker picker(round_up(rows, kMostSampledRows) / kMostSampledRows);
   std::vector<SampledRow> sample;
-  for_each_chunk(sites, request,
-                 [&](const Design& design, const Chunk& chunk, Classifier& classes,
-                     std::size_t offset, std::size_t /*begin*/, std::size_t end) {
-                   if (picker.next() < offset + end) {
-                     classes.classify();
-                   }
-                   for (; picker.next() < offset + end; picker.advance()) {
-                     const std::size_t row = picker.next() - offset;
-                     sample.push_back(copy_sampled(design, row, request.shape, intercept));
-                     for (std::size_t j = 0; j < request.queries.front().k; ++j) {
-                       sample.back().probabilities.push_back(
-                           classes.row_posterior()[j][row - chunk.first_row()]);
-                     }
-                   }
-                 });
+  for_each_chunk(
+      sites, request,
+      [&](const Design& design, const Chunk& chunk, Classifier& classes, std::size_t offset,
+          std::size_t /*begin*/, std::size_t end) {
+        if (picker.next() < offset + end) {
+          classes.classify();
+        }
+        for (; picker.next() < offset + end; picker.advance()) {
+          const std::size_t row = picker.next() - offset;
+          sample.push_back(copy_sampled(design, row, terms, request.queries.front().family()));
+          for (std::size_t j = 0; j < request.queries.front().k; ++j) {
+            sample.back().probabilities.push_back(
+                classes.row_posterior()[j][row - chunk.first_row()]);
+          }
+        }
+      });
   return sample;
 }
 

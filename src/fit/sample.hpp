@@ -13,7 +13,7 @@ inline constexpr std::size_t kMostSampledRows = 2000;
 
 // `request` is FitSession::final_request(). The rows are spread evenly over the sites' own.
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
-                                    bool intercept);
+                                    const Terms& terms);
 
 // For the same request: the outliers, or the rows that are far out in a predictor, numbered through
 // all the sites.

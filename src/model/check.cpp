@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -70,6 +71,43 @@ void check_terms(const Model& model) {
               "random_terms", "be those of random");
 }
 
+// A component has σ and a shape if its family does, unless it is a point mass.
+void check_spread(const Family::Traits& family, const Component& component,
+                  const std::string& key) {
+  const auto require_where = [&](bool applies, std::optional<double> value, std::string_view name) {
+    if (applies && !component.point_mass) {
+      require_positive(value.value_or(0), key + std::string(name));
+    } else {
+      require_key(!value, key + std::string(name), "be absent from this kind of component");
+    }
+  };
+  require_where(family.has_scale,
+                component.sigma == 0 ? std::nullopt : std::optional(component.sigma), "sigma");
+  for (const Family* other : families()) {
+    if (const auto& shape = other->traits.shape) {
+      require_where(other->traits.name == family.name, component.*shape->value, shape->name);
+    }
+  }
+}
+
+// It may be singular, so it is judged as a matrix of correlations, with room for rounding.
+void check_covariance(const std::vector<std::vector<double>>& rows, std::size_t size,
+                      const std::string& key) {
+  constexpr double kRounding = 1e-6;
+  using Square = Eigen::Matrix<double, GroupEffects::kMost, GroupEffects::kMost>;
+  require_entries(rows.size(), size, key);
+  Square matrix = Square::Zero();
+  for (std::size_t a = 0; a < size; ++a) {
+    require_parameters(rows[a], size, key);
+    std::ranges::copy(rows[a], matrix.col(static_cast<Eigen::Index>(a)).data());
+  }
+  const auto scales = matrix.diagonal().cwiseAbs().cwiseMax(1e-300).cwiseSqrt().eval();
+  matrix = matrix.cwiseQuotient(scales * scales.transpose()) + kRounding * Square::Identity();
+  require_key((matrix - matrix.transpose()).cwiseAbs().maxCoeff() <= kRounding &&
+                  matrix.llt().info() == Eigen::Success,
+              key, "be symmetric and positive semi-definite");
+}
+
 void check_component(const Model& model, std::size_t index) {
   const Component& component = model.components[index];
   const std::string key = fmt::format("components[{}].", index);
@@ -77,19 +115,9 @@ void check_component(const Model& model, std::size_t index) {
   const bool point = model.specification.point_mass && index + 1 == model.components.size();
   require_key(component.point_mass == (point ? model.specification.point_mass : std::nullopt),
               key + "point_mass", "be the model's in the last component, and in no other");
-  const Family::Traits& family = family_named(model.specification.family).traits;
-  if (family.has_scale && !point) {
-    require_positive(component.sigma, key + "sigma");
-  }
-  if (family.shape && !point) {
-    require_positive((component.*family.shape->value).value_or(0),
-                     key + std::string(family.shape->name));
-  }
+  check_spread(family_named(model.specification.family).traits, component, key);
   const std::size_t effects = point ? 0 : model.random_terms.size();
-  require_entries(component.random_covariance.size(), effects, key + "random_covariance");
-  for (const std::vector<double>& row : component.random_covariance) {
-    require_parameters(row, effects, key + "random_covariance");
-  }
+  check_covariance(component.random_covariance, effects, key + "random_covariance");
   require_parameters(component.coefficients, model.terms.size(), key + "coefficients");
   require_parameters(component.class_coefficients, model.class_terms.size(),
                      key + "class_coefficients");
@@ -108,9 +136,10 @@ void check_component(const Model& model, std::size_t index) {
 
 void check_components(const Model& model) {
   const std::size_t k = model.components.size();
-  require_key(k >= 1 && k <= kMaxComponents, "components",
-              fmt::format("have 1 to {} entries, not {}", kMaxComponents, k));
-  require_entries(k, model.criteria.k + (model.specification.point_mass ? 1 : 0), "components");
+  const std::size_t points = model.specification.point_mass ? 1 : 0;
+  require_key(k > points && k <= kMaxComponents + points, "components",
+              fmt::format("have {} to {} entries, not {}", 1 + points, kMaxComponents + points, k));
+  require_entries(k, model.criteria.k + points, "components");
   if (model.constraints.symmetric) {
     require_entries(k, 2, "the components of a symmetric model");
   }
@@ -144,6 +173,9 @@ void check_model(const Model& model, std::string_view origin) {
     check_diagnostics(model);
     if (model.constraints.sigma) {
       require_positive(*model.constraints.sigma, "constraints.sigma");
+    }
+    if (model.constraints.df) {
+      require_positive(*model.constraints.df, "constraints.df");
     }
     require_key(model.level > 0 && model.level < 1, "level", "be between 0 and 1");
     require_key(std::isfinite(model.criteria.log_likelihood) && std::isfinite(model.criteria.bic),

@@ -72,6 +72,31 @@ Json parse_model_text(std::string_view text) {
   }
 }
 
+// A component without a scale has a sigma of 0, which its file leaves out.
+void drop_unused_sigmas(json::Written& file) {
+  for (json::Written& component : file["components"]) {
+    if (component["sigma"] == 0) {
+      component.erase("sigma");
+      if (json::Written& uncertainty = component["uncertainty"]; uncertainty.is_object()) {
+        uncertainty.erase("sigma");
+      }
+    }
+  }
+}
+
+// check_model() refuses the 0 where a sigma is needed.
+void restore_unused_sigmas(Json& file) {
+  if (!file.contains("components")) {
+    return;
+  }
+  for (Json& component : file["components"]) {
+    if (component.is_object() && component.emplace("sigma", 0).second &&
+        component.contains("uncertainty") && component["uncertainty"].is_object()) {
+      component["uncertainty"]["sigma"] = {{"std_error", 0}, {"lower", 0}, {"upper", 0}};
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view to_string(Method method) { return kMethodNames.name(method); }
@@ -83,10 +108,11 @@ Covariance parse_covariance(std::string_view name) { return kCovarianceNames.par
 Model model_from_json(std::string_view text, std::string_view origin) {
   Model model;
   try {
-    const Json file = parse_model_text(text);
+    Json file = parse_model_text(text);
     if (!file.is_object()) {
       throw InputError("it is not a JSON object");
     }
+    restore_unused_sigmas(file);
     json::read_versioned(file, model);
   } catch (const json::TooNew& error) {
     throw InputError(fmt::format("{} is from a newer release of wmlr: {}", origin, error.what()));
@@ -100,7 +126,9 @@ Model model_from_json(std::string_view text, std::string_view origin) {
 
 std::string to_json(const Model& model) {
   try {
-    return json::versioned(model).dump(2) + '\n';
+    json::Written file = json::versioned(model);
+    drop_unused_sigmas(file);
+    return file.dump(2) + '\n';
   } catch (const Json::type_error&) {
     throw InputError("the model has a name or level that is not UTF-8 text, so it cannot be saved");
   }

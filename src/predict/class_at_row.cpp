@@ -5,10 +5,10 @@
 
 namespace wmlr {
 
-double ClassAtRow::draw(const Family& family, const EffectVector& effects, Random& random) const {
+Conditional ClassAtRow::given(const EffectVector& effects) const {
   Conditional own = law;
   own.eta += law.sigma * loadings.dot(effects);
-  return family.draw(own, random);
+  return own;
 }
 
 Conditional law_of(const Family& family, const Component& component, double eta, double trials) {

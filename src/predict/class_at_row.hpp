@@ -18,7 +18,7 @@ struct ClassAtRow {
   Conditional law;  // Where the effects are 0.
   EffectVector loadings = EffectVector::Zero();
 
-  double draw(const Family& family, const EffectVector& effects, Random& random) const;
+  Conditional given(const EffectVector& effects) const;
 };
 
 // The law, at any η, of a component that is no point mass.

@@ -229,7 +229,7 @@ Draws draw_responses(const Model& model, const Source& source, std::uint64_t see
     const EffectVector effects = draw_effects(model.random_terms.size(), random);
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
       draws.response[rows.source_row(row)] =
-          point ? *point : rows.class_at_row(row, label).draw(rows.family(), effects, random);
+          point ? *point : rows.family().draw(rows.class_at_row(row, label).given(effects), random);
       draws.component[rows.source_row(row)] = static_cast<std::int32_t>(label);
     }
   }

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
+#include "report/classes.hpp"
 #include "report/effects.hpp"
 #include "report/figures.hpp"
 #include "support/random.hpp"
@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::size_t kMostEffects = 6;
 constexpr std::size_t kCurvePoints = 41;
-
-double mean_response(const Component& component, const std::vector<double>& terms) {
-  return std::inner_product(terms.begin(), terms.end(), component.coefficients.begin(), 0.0);
-}
 
 std::size_t likeliest_class(const SampledRow& row) {
   return static_cast<std::size_t>(std::ranges::max_element(row.probabilities) -
@@ -40,7 +36,9 @@ std::vector<double> effect_positions(const Model& model, const Effect& effect,
     return evenly_spaced(0, static_cast<double>(effect.levels.size() - 1), effect.levels.size());
   }
   const std::size_t term = effect.drivers[0].term;
-  const std::size_t count = effect.drivers[0].followers.empty() ? 2 : kCurvePoints;
+  const bool straight = effect.drivers[0].followers.empty() && link_of(model) == Link::kIdentity &&
+                        model.random_terms.empty();
+  const std::size_t count = straight ? 2 : kCurvePoints;
   if (sample.empty()) {
     const double mean = model.diagnostics.term_means[term];
     const double reach = 2 * model.diagnostics.term_deviations[term];
@@ -51,49 +49,73 @@ std::vector<double> effect_positions(const Model& model, const Effect& effect,
   return evenly_spaced(least->terms[term], most->terms[term], count);
 }
 
-// A partial-residual plot: each row keeps its residual from its likeliest component, and is drawn
-// that far from the component's line. With one predictor, that is the row as it was observed.
+// A partial-residual plot: each row keeps its residual from its likeliest component, on the scale
+// of η, and is drawn that far from the component's line. With one predictor and no offset, that is
+// the row as it was observed.
+double adjusted_level(const Model& model, const ClassLaws& laws, const Effect& effect,
+                      const SampledRow& row) {
+  const std::size_t j = likeliest_class(row);
+  const double level = row.response / row.trials;
+  if (j == regressions(model)) return level;
+  const SampledRow moved{
+      effect.terms_at(effect.position(row.terms), model.diagnostics.term_means), 0, {}};
+  const Link link = link_of(model);
+  return level_at(link, laws.at(j, moved).eta + (eta_at(link, level) - laws.at(j, row).eta));
+}
+
+// A steep exponential curve would squash the rows, so it stops a little above them.
+double curve_ceiling(Link link, const std::vector<Layer>& dots) {
+  double highest = 0;
+  for (const Layer& layer : dots) {
+    for (const Point& dot : layer.points) highest = std::max(highest, dot.y);
+  }
+  return link == Link::kLog && highest > 0 ? 1.25 * highest : HUGE_VAL;
+}
+
 Panel effect_panel(const Model& model, const Effect& effect,
                    const std::vector<SampledRow>& sample) {
-  const std::vector<double>& means = model.diagnostics.term_means;
+  const ClassLaws laws(model);
+  const Link link = link_of(model);
   const bool categorical = !effect.levels.empty();
   // Within a level the components stand side by side, each in a slot this wide.
   const double slot = categorical ? 0.8 / static_cast<double>(model.components.size()) : 0;
-  const auto offset = [&](std::size_t j) {
+  const auto shift = [&](std::size_t j) {
     return categorical ? (static_cast<double>(j) + 0.5) * slot - 0.4 : 0;
   };
 
   Panel panel{
-      "", {effect.name, Spacing::kLinear, effect.levels}, {model.response}, empty_dots(model)};
+      "", {effect.name, Spacing::kLinear, effect.levels}, {level_name(model)}, empty_dots(model)};
   Random jitter(1);
   for (const SampledRow& row : sample) {
     const std::size_t j = likeliest_class(row);
-    const Component& component = model.components[j];
-    const double position = effect.position(row.terms);
-    const double residual = row.response - mean_response(component, row.terms);
     panel.layers[j].points.push_back(
-        {position + offset(j) + 0.7 * slot * (jitter.uniform() - 0.5),
-         mean_response(component, effect.terms_at(position, means)) + residual});
+        {effect.position(row.terms) + shift(j) + 0.7 * slot * (jitter.uniform() - 0.5),
+         adjusted_level(model, laws, effect, row)});
+    if (j == regressions(model)) panel.layers[j].label = component_name(model, j);
   }
 
+  const double ceiling = categorical ? HUGE_VAL : curve_ceiling(link, panel.layers);
   const std::vector<double> positions = effect_positions(model, effect, sample);
-  for (std::size_t j = 0; j < model.components.size(); ++j) {
-    const Component& component = model.components[j];
-    Layer line{
-        categorical ? Mark::kSegments : Mark::kLine, series_colour(j), {}, component_name(j)};
+  for (std::size_t j = 0; j < regressions(model); ++j) {
+    Layer line{categorical ? Mark::kSegments : Mark::kLine,
+               series_colour(j),
+               {},
+               component_name(model, j)};
     Layer whiskers{Mark::kSegments, series_colour(j), {}};
     std::vector<Point> below;
     std::vector<Point> above;
     for (const double position : positions) {
-      const double x = position + offset(j);
-      const double y = mean_response(component, effect.terms_at(position, means));
-      line.points.push_back({x - slot / 2, y});
+      const Conditional law =
+          laws.at(j, {effect.terms_at(position, model.diagnostics.term_means), 0, {}});
+      const double x = position + shift(j);
+      const double y = level_at(link, law.eta);
+      line.points.push_back({x - slot / 2, y > ceiling ? std::nan("") : y});
       if (categorical) line.points.push_back({x + slot / 2, y});
-      below.push_back({x, y - component.sigma});
-      above.push_back({x, y + component.sigma});
+      below.push_back({x, y - law.sigma});
+      above.push_back({x, y + law.sigma});
       whiskers.points.insert(whiskers.points.end(), {below.back(), above.back()});
     }
-    if (sample.empty()) {
+    if (sample.empty() && link == Link::kIdentity) {
       panel.layers.push_back(categorical ? whiskers : band(series_colour(j), below, above));
     }
     panel.layers.push_back(std::move(line));
@@ -101,36 +123,43 @@ Panel effect_panel(const Model& model, const Effect& effect,
   return panel;
 }
 
-// Without predictors the model is a mixture of normal laws.
-Figure density_figure(const Model& model, const std::vector<SampledRow>& sample) {
-  Panel panel{"", {model.response}, {"Density", Spacing::kFromZero}};
-  std::string description = "Each curve is one component's density, scaled by its weight.";
-  if (!sample.empty()) {
-    const auto [least, most] = std::ranges::minmax_element(sample, {}, &SampledRow::response);
-    const double bins = std::ceil(std::sqrt(static_cast<double>(sample.size()))) + 5;
-    const double width = (most->response - least->response) / bins;
-    for (std::size_t j = 0; j < model.components.size() && std::isnormal(width); ++j) {
-      Histogram histogram{least->response, most->response,
-                          std::vector<double>(static_cast<std::size_t>(bins))};
-      double share = 0;
-      for (const SampledRow& row : sample) {
-        const double bin = std::min(bins - 1, (row.response - histogram.lower) / width);
-        histogram.counts[static_cast<std::size_t>(bin)] += row.probabilities[j];
-        share += row.probabilities[j] / static_cast<double>(sample.size());
-      }
-      panel.layers.push_back(histogram_bars(histogram, share, series_colour(j)));
-    }
-    description += " The bars share each row among the classes by its probabilities.";
+std::string data_caption(const Model& model, bool rows, bool several) {
+  const Link link = link_of(model);
+  std::string text = rows ? "Each row has the colour of its likeliest class."
+                          : "Drawn from sums alone, so no rows appear. A number runs over its mean "
+                            "±2 standard deviations.";
+  if (link != Link::kIdentity) {
+    text += link == Link::kLog ? " Each curve is a component's mean count."
+                               : " Each curve is a component's chance of a success.";
+  } else if (!model.random_terms.empty()) {
+    text += " Each line is a class's mean, around which its groups have lines of their own.";
   }
-  const std::vector<double> ones(model.terms.size(), 1);
-  for (std::size_t j = 0; j < model.components.size(); ++j) {
-    const Component& component = model.components[j];
-    panel.layers.push_back(
-        {Mark::kLine, series_colour(j),
-         normal_curve(mean_response(component, ones), component.sigma, component.weight),
-         component_name(j)});
+  if (!rows && link == Link::kIdentity) {
+    text +=
+        !model.random_terms.empty() && ClassLaws(model).has_whole_spread()
+            ? " Each component is shown with ±1 standard deviation of noise and effects together."
+            : " Each component is shown with ±1 noise level.";
   }
-  return {description, {panel}, 1, 360};
+  if (several) {
+    text += " In each panel the other predictors are held at their means";
+    text += rows ? ", and a row is moved there along its class's line. That can make classes look "
+                   "better separated than they are: see how sure they are, below."
+                 : ".";
+  }
+  return model.specification.point_mass ? text + " The point mass has no line." : text;
+}
+
+// Φ⁻¹ of the response's place in its law. A count covers a range of places, and one is drawn (Dunn
+// and Smyth 1996).
+double quantile_residual(const Family& family, double y, const Conditional& law, Random& random) {
+  if (&family == &normal_family()) return (y - law.eta) / law.sigma;
+  const double part =
+      family.traits.has_scale ? 0 : random.uniform() * std::exp(family.log_density(y, law));
+  const double below = family.probability(Tail::kLower, y, law) - part;
+  const double above = family.probability(Tail::kUpper, y, law) + part;
+  if (std::isnan(below + above)) return std::nan("");
+  return normal_family().quantile(below < above ? Tail::kLower : Tail::kUpper,
+                                  std::max(std::min(below, above), 1e-16), {});
 }
 
 }  // namespace
@@ -140,17 +169,7 @@ Figure data_figure(const Model& model, const std::vector<SampledRow>& sample) {
   if (predictors.empty()) return density_figure(model, sample);
   if (model.diagnostics.term_means.empty()) return {};
 
-  Figure figure{sample.empty()
-                    ? "Drawn from sums alone, so no rows appear. Each component is shown with ±1 "
-                      "noise level, and a number runs over its mean ±2 standard deviations."
-                    : "Each row has the colour of its likeliest class."};
-  if (predictors.size() > 1) {
-    figure.description += " In each panel the other predictors are held at their means";
-    figure.description += sample.empty() ? "."
-                                         : ", and a row is moved there along its class's line. "
-                                           "That can make classes look better separated than they "
-                                           "are: see how sure they are, below.";
-  }
+  Figure figure{data_caption(model, !sample.empty(), predictors.size() > 1)};
   const std::size_t shown = std::min(predictors.size(), kMostEffects);
   if (shown < predictors.size()) {
     figure.description +=
@@ -167,23 +186,45 @@ Figure data_figure(const Model& model, const std::vector<SampledRow>& sample) {
 }
 
 Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sample) {
-  if (sample.empty() || effects(model).empty()) return {};
-  Panel panel{"", {"Fitted " + model.response}, {"Residual / noise level"}, empty_dots(model)};
+  const ClassLaws laws(model);
+  if (effects(model).empty() || !laws.has_whole_spread()) return {};
+  const Link link = link_of(model);
+  const bool normal = &laws.family() == &normal_family();
+  const bool plain = normal && model.random_terms.empty();
+  Panel panel{"",
+              {link == Link::kLogit ? "Fitted chance of a success" : "Fitted " + model.response,
+               link == Link::kLog ? Spacing::kLog : Spacing::kLinear},
+              {plain ? "Residual / noise level" : "Quantile residual"},
+              empty_dots(model)};
   Layer zero{Mark::kDashed, kInk, {}};
+  Random random(1);
   for (const SampledRow& row : sample) {
     const std::size_t j = likeliest_class(row);
-    const double fitted = mean_response(model.components[j], row.terms);
-    panel.layers[j].points.push_back({fitted, (row.response - fitted) / model.components[j].sigma});
-    panel.layers[j].label = component_name(j);
+    if (j == regressions(model)) continue;
+    const Conditional law = laws.at(j, row);
+    const double fitted = level_at(link, law.eta);
+    panel.layers[j].points.push_back(
+        {fitted, quantile_residual(laws.family(), row.response, law, random)});
+    panel.layers[j].label = component_name(model, j);
     zero.points.push_back({fitted, 0});
   }
+  if (zero.points.empty()) return {};
   const auto [least, most] = std::ranges::minmax(zero.points, {}, &Point::x);
   zero.points = {least, most};
   panel.layers.push_back(std::move(zero));
-  return {
-      "Each row against its likeliest component. A bend suggests a missing term, and a funnel "
-      "suggests noise that is not constant.",
-      {panel}};
+  std::string caption =
+      "Each row against its likeliest component. A bend suggests a missing term, and a funnel ";
+  caption += plain ? "suggests noise that is not constant."
+                   : "suggests a spread that the model does not describe.";
+  if (link != Link::kIdentity) {
+    caption += " A count stands for a range of residuals, of which one is drawn at random.";
+  } else if (!model.random_terms.empty()) {
+    caption += " These residuals include the group's effects, so a group's rows lie together.";
+  }
+  if (model.specification.point_mass) {
+    caption += " Rows that are likeliest of the point mass are left out.";
+  }
+  return {caption, {panel}};
 }
 
 }  // namespace wmlr::report

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <numeric>
 #include <utility>
 
 #include "design/terms.hpp"
+#include "report/classes.hpp"
 #include "report/effects.hpp"
 
 namespace wmlr::report {
@@ -33,16 +35,18 @@ std::vector<std::size_t> plotted_terms(const Model& model) {
   return terms;
 }
 
-Panel coefficient_panel(const Model& model, std::size_t term) {
+Panel coefficient_panel(const Model& model, std::size_t term,
+                        const std::vector<std::vector<bool>>& absent) {
   Panel panel{model.terms[term], {"Component"}, {""}};
   if (model.terms[term] != kInterceptTerm) {
-    const double end = static_cast<double>(model.components.size()) - 0.5;
+    const double end = static_cast<double>(regressions(model)) - 0.5;
     panel.layers.push_back({Mark::kDashed, kInk, {{-0.5, 0}, {end, 0}}});
   }
-  for (std::size_t j = 0; j < model.components.size(); ++j) {
+  for (std::size_t j = 0; j < regressions(model); ++j) {
     const Component& component = model.components[j];
     const auto x = static_cast<double>(j);
     panel.x.categories.push_back(std::to_string(j + 1));
+    if (absent[j][term]) continue;
     if (component.uncertainty) {
       const Spread& spread = component.uncertainty->coefficients[term];
       panel.layers.push_back(
@@ -64,8 +68,6 @@ Layer history_line(const Model& model, double Iteration::*field, std::string col
 }
 
 }  // namespace
-
-std::string component_name(std::size_t index) { return fmt::format("Component {}", index + 1); }
 
 std::vector<double> evenly_spaced(double first, double last, std::size_t count) {
   std::vector<double> values(count, first);
@@ -110,8 +112,13 @@ Figure coefficient_figure(const Model& model) {
                     ? fmt::format("Estimates with {:g}% intervals, each term in its own units.",
                                   100 * model.level)
                     : "Estimates, each term in its own units."};
+  if (const Link link = link_of(model); link != Link::kIdentity) {
+    figure.description += fmt::format(" One unit more of a term multiplies the {} by exp(β).",
+                                      link == Link::kLog ? "mean" : "odds of a success");
+  }
+  const auto absent = absent_terms(model);
   for (const std::size_t term : plotted_terms(model)) {
-    figure.panels.push_back(coefficient_panel(model, term));
+    figure.panels.push_back(coefficient_panel(model, term, absent));
   }
   if (figure.panels.size() < model.terms.size()) {
     figure.description += fmt::format(
@@ -124,13 +131,24 @@ Figure coefficient_figure(const Model& model) {
 }
 
 Figure residual_histograms(const Model& model) {
+  const bool normal = &family_named(model.specification.family) == &normal_family();
   Figure figure{
-      "Residuals of all rows, weighted by class probability. Where the noise is normal the bars "
-      "follow the curve. The end bars also hold everything beyond them, so tall ones mean "
-      "outliers."};
-  for (std::size_t j = 0; j < model.diagnostics.residuals.size(); ++j) {
-    figure.panels.push_back({component_name(j),
-                             {"Residual / noise level"},
+      normal ? "Residuals of all rows, weighted by class probability. Where the noise is normal "
+               "the bars follow the curve."
+             : "Quantile residuals of all rows, weighted by class probability: each response's "
+               "place in its class's law, as a normal score. Where the family fits, the bars "
+               "follow the curve."};
+  if (!model.random_terms.empty()) {
+    figure.description +=
+        " They are measured from each group's own curve, so they are narrower than the curve here "
+        "if groups have few rows.";
+  }
+  figure.description +=
+      " The end bars also hold everything beyond them, so tall ones mean outliers.";
+  for (std::size_t j = 0; j < std::min(model.diagnostics.residuals.size(), regressions(model));
+       ++j) {
+    figure.panels.push_back({component_name(model, j),
+                             {normal ? "Residual / noise level" : "Quantile residual"},
                              {"Density", Spacing::kFromZero},
                              {histogram_bars(model.diagnostics.residuals[j], 1, series_colour(j)),
                               {Mark::kLine, series_colour(j), normal_curve(0, 1, 1)}}});
@@ -159,20 +177,26 @@ Figure criteria_figure(const Model& model) {
   if (model.selection.size() < 2) return {};
   Panel panel{"", {"Components, k", Spacing::kWhole}, {"Criterion"}};
   std::size_t series = 0;
-  for (const auto& [name, field] :
-       {std::pair("BIC", &Criteria::bic), std::pair("AIC", &Criteria::aic),
-        std::pair("ICL", &Criteria::icl)}) {
+  const auto add_line = [&](const char* name, auto value_of) {
     Layer line{Mark::kLine, series_colour(series++), {}, name};
     for (const Criteria& criteria : model.selection) {
-      line.points.push_back(
-          {static_cast<double>(criteria.k), criteria.degenerate ? std::nan("") : criteria.*field});
+      line.points.push_back({static_cast<double>(criteria.k),
+                             criteria.degenerate ? std::nan("") : std::invoke(value_of, criteria)});
     }
     panel.layers.push_back({Mark::kMarkers, line.colour, line.points});
     panel.layers.push_back(std::move(line));
-  }
+  };
+  add_line("BIC", &Criteria::bic);
+  add_line("AIC", &Criteria::aic);
+  add_line("ICL", &Criteria::icl);
+  const bool scored = model.criteria.score.has_value();
+  if (scored)
+    add_line("Score", [](const Criteria& row) { return row.score.value_or(std::nan("")); });
   return {
-      "Lower is better, and BIC decides. AIC charges less for parameters; ICL also charges for "
-      "overlap between classes. Degenerate fits are not drawn.",
+      fmt::format(
+          "Lower is better, and {} decides. AIC charges less for parameters; ICL also charges for "
+          "overlap between classes. Degenerate fits are not drawn.",
+          scored ? "the score, a bounded form of BIC," : "BIC"),
       {panel}};
 }
 

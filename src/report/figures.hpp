@@ -13,14 +13,13 @@ namespace wmlr::report {
 
 // A figure's description is also its caption.
 Figure data_figure(const Model& model, const std::vector<SampledRow>& sample);
+Figure density_figure(const Model& model, const std::vector<SampledRow>& sample);  // No predictors.
 Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sample);
 Figure coefficient_figure(const Model& model);
 Figure residual_histograms(const Model& model);
 Figure certainty_figure(const Model& model);
 Figure criteria_figure(const Model& model);
 Figure convergence_figure(const Model& model);
-
-std::string component_name(std::size_t index);
 
 // Bars whose area is `area`.
 Layer histogram_bars(const Histogram& histogram, double area, std::string colour);

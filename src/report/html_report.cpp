@@ -6,6 +6,7 @@
 #include <map>
 #include <string_view>
 
+#include "report/classes.hpp"
 #include "report/figures.hpp"
 #include "report/markup.hpp"
 #include "report/summary.hpp"
@@ -48,13 +49,21 @@ void require_matching_sizes(const Model& model, const std::vector<SampledRow>& s
   const std::size_t terms = model.terms.size();
   const Diagnostics& diagnostics = model.diagnostics;
   const auto matches = [&](const Component& c) {
-    return c.coefficients.size() == terms &&
+    const std::size_t effects =
+        &c == &model.components.back() && c.point_mass ? 0 : model.random_terms.size();
+    const auto is_square = [effects](const auto& rows) {
+      return rows.size() == effects && std::ranges::all_of(rows, [effects](const auto& row) {
+               return row.size() == effects;
+             });
+    };
+    return c.coefficients.size() == terms && is_square(c.random_covariance) &&
            c.class_coefficients.size() == model.class_terms.size() &&
            (!c.uncertainty ||
             (c.uncertainty->coefficients.size() == terms &&
+             is_square(c.uncertainty->random_covariance) &&
              c.uncertainty->class_coefficients.size() == model.class_terms.size()));
   };
-  if (model.components.empty() || !std::ranges::all_of(model.components, matches) ||
+  if (regressions(model) == 0 || !std::ranges::all_of(model.components, matches) ||
       diagnostics.term_means.size() != diagnostics.term_deviations.size() ||
       (!diagnostics.term_means.empty() && diagnostics.term_means.size() != terms)) {
     throw InputError("report: the model has no components, or its numbers do not match its terms");
@@ -101,9 +110,10 @@ std::string warning_list(const Model& model) {
     items += element("li", "The numbers on this page could still change with more rounds.");
   }
   if (model.criteria.degenerate) {
-    items += element("li",
-                     "A component rests on very few rows or has almost no noise. Such a fit can "
-                     "score well by accident, so compare it with one of fewer components.");
+    items +=
+        element("li",
+                "A component rests on very few rows or fits them almost exactly. Such a fit can "
+                "score well by accident, so compare it with one of fewer components.");
   }
   return items.empty() ? "" : "<ul>" + items + "</ul>";
 }
@@ -143,8 +153,9 @@ std::string estimate_tables(const Summary& summary, std::string_view id) {
         rows[place->second].push_back(estimate_cell(estimate));
         shown = true;
       }
-      if (shown) header.push_back({component_name(j)});
+      if (shown) header.push_back({summary.component_names[j]});
     }
+    for (Row& row : rows) row.resize(header.size());
     if (!rows.empty()) html += table(header, rows);
     length += rows.size();
     terms = std::max(terms, rows.size());
@@ -197,8 +208,9 @@ std::string convergence(const Model& model, const Summary& summary) {
 }
 
 std::string page(const Model& model, const std::vector<SampledRow>& sample) {
-  const std::string title =
-      counted(model.components.size(), "component") + " for " + model.specification.formula;
+  const std::string title = counted(regressions(model), "component") +
+                            (model.specification.point_mass ? " and a point mass" : "") + " for " +
+                            model.specification.formula;
   std::string data = captioned(data_figure(model, sample));
   if (!sample.empty()) {
     data += element("p", fmt::format("The plots show {} of the {} rows, so share this page as you "

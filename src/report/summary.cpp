@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "inference/criteria.hpp"
+#include "report/classes.hpp"
 #include "report/markup.hpp"
 
 namespace wmlr::report {
@@ -48,7 +50,32 @@ std::string constraints_used(const Constraints& constraints) {
   } else if (constraints.equal_sigma) {
     parts.emplace_back("one sigma for all components");
   }
+  if (constraints.df) {
+    parts.push_back(fmt::format("df = {}", *constraints.df));
+  }
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string family_used(const Model& model) {
+  constexpr std::array kLinks = {"identity", "log", "logit"};
+  const std::string& family = model.specification.family;
+  return &family_named(family) == &normal_family()
+             ? ""
+             : fmt::format("{}, with the {} link", family,
+                           kLinks.at(static_cast<std::size_t>(link_of(model))));
+}
+
+std::string success_level(const Model& model) {
+  const auto text = std::ranges::find(model.schema.factors, model.response, &Factor::variable);
+  return text == model.schema.factors.end() || text->levels.size() != 2
+             ? ""
+             : fmt::format("{} = {}, against {}", model.response, text->levels[1], text->levels[0]);
+}
+
+std::string components_used(const Model& model) {
+  const std::optional<double> point = model.specification.point_mass;
+  return fmt::format("{}{}", regressions(model),
+                     point ? fmt::format(", and a point mass at {}", *point) : "");
 }
 
 std::vector<Fact> setting_of(const Model& model) {
@@ -56,10 +83,17 @@ std::vector<Fact> setting_of(const Model& model) {
   const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
   std::vector<Fact> facts{
       {"Formula", model.specification.formula},
+      {"Family", family_used(model)},
+      {"Success", success_level(model)},
+      {"Trials", model.specification.trials},
+      {"Offset", model.specification.offset},
+      {"Random effects", model.specification.random},
+      {"Nested terms", model.specification.nested},
       {"Class formula", model.specification.class_formula},
-      {"Components", std::to_string(model.components.size())},
+      {"Components", components_used(model)},
       {"Constraints", constraints_used(model.constraints)},
       {"Method", std::string(to_string(model.method))},
+      {"Start classes", model.specification.start_classes},
       {"Rows", rows_used(model)},
       {"Row weights", model.specification.row_weights},
       {"Group weights", model.specification.group_weights},
@@ -71,29 +105,59 @@ std::vector<Fact> setting_of(const Model& model) {
   return facts;
 }
 
-std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
+// What says how far the responses lie from a regression's curve.
+void add_spread(const Model& model, const Component& component, std::vector<Estimate>& rows) {
+  const std::optional<Uncertainty>& errors = component.uncertainty;
+  const Family::Traits& family = family_named(model.specification.family).traits;
+  if (family.has_scale) {
+    rows.push_back({"sigma", "(sigma)", family.shape ? "Scale of the noise, σ" : "Noise level, σ",
+                    component.sigma, errors ? std::optional(errors->sigma) : std::nullopt});
+  }
+  if (component.df) {
+    rows.push_back(
+        {"df", "(df)", "Degrees of freedom", *component.df, errors ? errors->df : std::nullopt});
+  }
+  if (component.theta) {
+    rows.push_back({"theta", "(theta)", "θ, in the variance μ + μ²/θ", *component.theta,
+                    errors ? errors->theta : std::nullopt});
+  }
+  const std::vector<std::string>& names = model.random_terms;
+  for (std::size_t a = 0; a < names.size(); ++a) {
+    for (std::size_t b = a; b < names.size(); ++b) {
+      const std::string name = a == b ? "variance of " + names[a]
+                                      : fmt::format("covariance of {} and {}", names[a], names[b]);
+      rows.push_back({"random_covariance", "(" + name + ")", "Random effects: " + name,
+                      component.random_covariance[a][b],
+                      errors ? std::optional(errors->random_covariance[a][b]) : std::nullopt});
+    }
+  }
+}
+
+std::vector<Estimate> estimates_of(const Model& model, std::size_t index,
+                                   const std::vector<std::vector<bool>>& absent) {
   const Component& component = model.components[index];
-  const auto spread = [&](Spread Uncertainty::*member) {
-    return component.uncertainty ? std::optional(*component.uncertainty.*member) : std::nullopt;
-  };
+  const std::optional<Uncertainty>& errors = component.uncertainty;
   std::vector<Estimate> rows;
   const auto add_terms = [&](const char* kind, const std::vector<std::string>& terms,
                              const std::vector<double>& values,
                              std::vector<Spread> Uncertainty::*spreads) {
     for (std::size_t term = 0; term < terms.size(); ++term) {
       rows.push_back({kind, terms[term], terms[term], values[term]});
-      if (component.uncertainty) {
-        rows.back().spread = (*component.uncertainty.*spreads)[term];
+      if (errors) {
+        rows.back().spread = (*errors.*spreads)[term];
       }
     }
   };
-  add_terms("coefficient", model.terms, component.coefficients, &Uncertainty::coefficients);
-  for (Estimate& row : rows) {
-    row.shared = std::ranges::count(model.shared_terms, row.term) > 0;
+  if (index < regressions(model)) {
+    add_terms("coefficient", model.terms, component.coefficients, &Uncertainty::coefficients);
+    for (std::size_t term = 0; term < rows.size(); ++term) {
+      rows[term].shared = std::ranges::count(model.shared_terms, model.terms[term]) > 0;
+      rows[term].absent = absent[index][term];
+    }
+    add_spread(model, component, rows);
   }
-  rows.push_back(
-      {"sigma", "(sigma)", "Noise level, σ", component.sigma, spread(&Uncertainty::sigma)});
-  rows.push_back({"weight", "(weight)", "Weight", component.weight, spread(&Uncertainty::weight)});
+  rows.push_back({"weight", "(weight)", "Weight", component.weight,
+                  errors ? std::optional(errors->weight) : std::nullopt});
   rows.push_back({"size", "(effective rows)", "Effective rows", component.effective_rows});
   if (component.effective_groups) {
     rows.push_back({"size", "(effective groups)", "Effective groups", *component.effective_groups});
@@ -125,7 +189,7 @@ std::vector<Fact> columns_of(const Criteria& criteria) {
 CriteriaRow criteria_row(const Model& model, const Criteria& criteria) {
   CriteriaRow row;
   std::ranges::transform(columns_of(criteria), std::back_inserter(row.cells), &Fact::text);
-  if (model.selection.size() > 1 && criteria.k == model.components.size()) {
+  if (model.selection.size() > 1 && criteria.k == regressions(model)) {
     row.marks.emplace_back("chosen");
   }
   if (criteria.degenerate) {
@@ -177,6 +241,9 @@ double Estimate::z() const { return test_against_zero(*this).z; }
 double Estimate::p_value() const { return test_against_zero(*this).p; }
 
 EstimateText Estimate::text() const {
+  if (absent) {
+    return {"absent"};
+  }
   if (!spread) {
     return {kind == "size" ? fmt::format("{:.1f}", value) : significant(value)};
   }
@@ -191,8 +258,10 @@ EstimateText Estimate::text() const {
 
 Summary summarize(const Model& model) {
   Summary summary{setting_of(model), {}, {}, {}, course_of(model)};
+  const auto absent = absent_terms(model);
   for (std::size_t index = 0; index < model.components.size(); ++index) {
-    summary.components.push_back(estimates_of(model, index));
+    summary.components.push_back(estimates_of(model, index, absent));
+    summary.component_names.push_back(component_name(model, index));
   }
   std::ranges::transform(columns_of(model.criteria), std::back_inserter(summary.criteria_headings),
                          &Fact::name);

@@ -36,6 +36,7 @@ struct Estimate {
   double value = 0;
   std::optional<Spread> spread = {};
   bool shared = false;
+  bool absent = false;  // A term that the component lacks. Its value is 0.
 
   // The Wald test against 0, or NaN where it does not apply.
   double z() const;
@@ -55,6 +56,7 @@ struct Summary {
   std::vector<std::string> criteria_headings;
   std::vector<CriteriaRow> criteria;  // One for each k.
   std::vector<Fact> course;           // How the fit went.
+  std::vector<std::string> component_names = {};
 };
 
 // The model's lists must have the lengths of its terms.

@@ -43,10 +43,10 @@ std::string listed(const std::vector<report::Fact>& facts) {
   return text;
 }
 
-void add_component(const std::vector<report::Estimate>& estimates, std::size_t number, double level,
-                   std::vector<Line>& lines) {
+void add_component(const std::vector<report::Estimate>& estimates, const std::string& name,
+                   double level, std::vector<Line>& lines) {
   lines.emplace_back();
-  lines.push_back({fmt::format("Component {}", number), "Estimate"});
+  lines.push_back({name, "Estimate"});
   if (std::ranges::any_of(estimates, [](const auto& row) { return row.spread.has_value(); })) {
     lines.back().insert(lines.back().end(), {"Std. error", fmt::format("{:.8g}%", 50 * (1 - level)),
                                              fmt::format("{:.8g}%", 50 * (1 + level))});
@@ -65,7 +65,7 @@ void add_component(const std::vector<report::Estimate>& estimates, std::size_t n
 std::string laid_out(const report::Summary& summary, double level) {
   std::vector<Line> estimates;
   for (std::size_t index = 0; index < summary.components.size(); ++index) {
-    add_component(summary.components[index], index + 1, level, estimates);
+    add_component(summary.components[index], summary.component_names[index], level, estimates);
   }
   std::vector<Line> criteria{{}, summary.criteria_headings};
   for (const report::CriteriaRow& row : summary.criteria) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "families/family.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 #include "wmlr/simulate.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t kMaxSimulatedPredictors = 10'000;
 constexpr std::size_t kMaxSimulatedCells = 2'000'000'000;
+constexpr std::size_t kMaxSimulatedTrials = 1'000'000'000;
 
 template <typename Value>
 void require_simulation(bool holds, std::string_view field, const Value& value,
@@ -32,6 +34,41 @@ void require_scales(std::string_view field, const std::vector<double>& values) {
 
 bool all_equal(const std::vector<double>& values) {
   return std::all_of(values.begin(), values.end(), [&](double v) { return v == values[0]; });
+}
+
+void validate_family(const SimulateOptions& options) {
+  const Family& family = family_named(options.family);
+  const bool normal = &family == &normal_family();
+  require_simulation(options.df >= 1 && options.df <= 1e6, "df", options.df, "from 1 to 1e6");
+  require_simulation(options.theta >= 1e-4 && options.theta <= 1e6, "theta", options.theta,
+                     "from 1e-4 to 1e6");
+  require_simulation(options.trials >= 1 && options.trials <= kMaxSimulatedTrials, "trials",
+                     options.trials, fmt::format("from 1 to {}", kMaxSimulatedTrials));
+  require_simulation(options.trials == 1 || family.has_trials(), "trials", options.trials,
+                     "1 unless the family is binomial");
+  require_simulation(normal || options.noise == NoiseLaw::kNormal, "family", options.family,
+                     "normal for heavy-tailed noise or outliers");
+  require_simulation(options.point_mass_weight > 0 && options.point_mass_weight < 1,
+                     "point_mass_weight", options.point_mass_weight, "between 0 and 1");
+  if (const std::optional<double> point = options.point_mass) {
+    require_simulation(
+        std::isfinite(*point) && family.fault(*point, static_cast<double>(options.trials)).empty(),
+        "point_mass", *point, "a value that the response can take");
+  }
+  if (!options.random.empty()) {
+    const std::size_t most = std::min(GroupEffects::kMost, options.d + 1);
+    require_simulation(options.random.size() <= most, "the number of random effects",
+                       options.random.size(), fmt::format("at most {}", most));
+    require_scales("random", options.random);
+    require_simulation(normal, "family", options.family, "normal for random effects");
+    require_simulation(options.group_size > 1, "group_size", options.group_size,
+                       "above 1 for random effects");
+  }
+  if (options.symmetric &&
+      (!normal || options.offset || options.point_mass || !options.random.empty())) {
+    throw InputError(
+        "a symmetric pair has the normal family, and no offset, point mass or random effects");
+  }
 }
 
 }  // namespace
@@ -56,6 +93,7 @@ void SimulateOptions::validate() const {
                      "from 0 to 1");
   require_simulation(group_size >= 1 && group_size <= n, "group_size", group_size,
                      fmt::format("from 1 to n, which is {}", n));
+  validate_family(*this);
   if (symmetric) {
     require_simulation(k == 2, "k", k, "2 for a symmetric pair");
     if (!all_equal(weights) || !all_equal(sigmas)) {

@@ -8,9 +8,9 @@
 #include <string>
 #include <utility>
 
-#include "design/terms.hpp"
-#include "families/family.hpp"
+#include "predict/evidence.hpp"
 #include "predict/mixture.hpp"
+#include "simulate/truth.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
 #include "wmlr/error.hpp"
@@ -18,71 +18,15 @@
 namespace wmlr {
 namespace {
 
-// Each group of rows has the stream kFirstGroupStream + its index. These are far from the small
-// streams that a fit uses, so that a start with the same seed knows nothing of the truth.
-constexpr std::uint64_t kTruthStream = 1ULL << 62U;
+// Each group of rows has the stream kFirstGroupStream + its index.
 constexpr std::uint64_t kShiftStream = kTruthStream + 1;
 constexpr std::uint64_t kFirstGroupStream = kTruthStream + 2;
 
 constexpr std::size_t kSimulatedBlockRows = 4096;
 constexpr double kOutlierWidth = 10;
+constexpr double kOffsetDeviation = 0.5;
 
 std::size_t pieces_of(std::size_t total, std::size_t size) { return (total + size - 1) / size; }
-
-std::vector<double> point_on_sphere(std::size_t size, double radius, Random& random) {
-  std::vector<double> point(size);
-  std::generate(point.begin(), point.end(), [&] { return random.normal(); });
-  const double length =
-      std::sqrt(std::inner_product(point.begin(), point.end(), point.begin(), 0.0));
-  for (double& value : point) {
-    value *= radius / length;
-  }
-  return point;
-}
-
-std::vector<Component> true_components(const SimulateOptions& options, std::size_t terms) {
-  const auto weights =
-      options.weights.empty() ? std::vector<double>(options.k, 1) : options.weights;
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  Random random(options.seed, kTruthStream);
-  std::vector<Component> components(options.k);
-  for (std::size_t j = 0; j < options.k; ++j) {
-    components[j].weight = weights[j] / total;
-    components[j].sigma = options.sigmas[j % options.sigmas.size()];
-    components[j].coefficients = point_on_sphere(terms, options.norm, random);
-  }
-  if (options.symmetric) {
-    const auto& beta = components[0].coefficients;
-    std::transform(beta.begin(), beta.end(), components[1].coefficients.begin(), std::negate());
-  }
-  std::stable_sort(components.begin(), components.end(),
-                   [](const Component& a, const Component& b) { return a.weight > b.weight; });
-  return components;
-}
-
-Model true_model(const SimulateOptions& options) {
-  Model model;
-  model.specification.formula = options.intercept ? "y ~ ." : "y ~ 0 + .";
-  model.specification.group = options.group_size > 1 ? "group" : "";
-  model.response = "y";
-  if (options.intercept) {
-    model.terms.emplace_back(kInterceptTerm);
-  }
-  for (std::size_t column = 1; column <= options.d; ++column) {
-    model.terms.push_back(fmt::format("x{}", column));
-    model.schema.dot_columns.push_back(model.terms.back());
-  }
-  model.components = true_components(options, model.terms.size());
-  model.constraints.symmetric = options.symmetric;
-  model.covariance = Covariance::kNone;
-  model.criteria.k = options.k;
-  model.rows = options.n;
-  model.observations = static_cast<double>(pieces_of(options.n, options.group_size));
-  model.sites = 1;
-  model.converged = true;
-  model.termination = "simulated: these are the true parameters";
-  return model;
-}
 
 double standard_noise(const SimulateOptions& options, Random& random) {
   const double z = random.normal();
@@ -105,35 +49,40 @@ struct TruthScore {
 
 class RowDrawer {
  public:
-  RowDrawer(const SimulateOptions& options, Simulation& data) : options_(options), data_(data) {
+  RowDrawer(const SimulateOptions& options, Simulation& data)
+      : options_(options), family_(family_named(options.family)), data_(data) {
     Random random(options.seed, kShiftStream);
     for (const auto& component : data.truth.components) {
       weights_.push_back(component.weight);
+      log_weights_.push_back(std::log(component.weight));
       shifts_.push_back(point_on_sphere(options.d, options.class_shift, random));
+      effect_factors_.push_back(effect_factor(component));
     }
   }
 
   TruthScore draw_groups(std::size_t first, std::size_t last) const {
-    TruthScore score{.effective_rows = std::vector<double>(options_.k)};
+    TruthScore score{.effective_rows = std::vector<double>(weights_.size())};
     std::vector<double> terms(data_.truth.terms.size(), 1);
-    std::vector<double> means(options_.k);
-    std::vector<double> posterior(options_.k);
+    std::vector<ClassAtRow> classes(options_.k);
+    std::vector<double> posterior(weights_.size());
+    Evidence evidence(data_.truth);
     for (std::size_t group = first; group < last; ++group) {
       Random random(options_.seed, kFirstGroupStream + group);
       const std::size_t label = class_at(random.uniform(), weights_);
+      const EffectVector effects = draw_effects(options_.random.size(), random);
       const std::size_t begin = group * options_.group_size;
       const std::size_t end = std::min(options_.n, begin + options_.group_size);
-      std::transform(weights_.begin(), weights_.end(), posterior.begin(),
-                     [](double weight) { return std::log(weight); });
+      evidence.restart(log_weights_);
       for (std::size_t row = begin; row < end; ++row) {
-        draw_row(row, label, random, terms, means);
-        for (std::size_t j = 0; j < options_.k; ++j) {
-          posterior[j] += normal_family().log_density(data_.y[row],
-                                                      {means[j], data_.truth.components[j].sigma});
-        }
+        draw_predictors(row, label, random, terms);
+        find_classes(row, terms, classes);
+        data_.y[row] = label < classes.size() ? draw_response(classes[label], effects, random)
+                                              : *options_.point_mass;
+        data_.classes[row] = static_cast<std::int32_t>(label);
+        evidence.add_row(data_.y[row], classes, 1);
       }
-      score.log_likelihood += logs_to_probabilities(posterior);
-      for (std::size_t j = 0; j < options_.k; ++j) {
+      score.log_likelihood += evidence.classify(posterior);
+      for (std::size_t j = 0; j < posterior.size(); ++j) {
         score.entropy -= posterior[j] > 0 ? posterior[j] * std::log(posterior[j]) : 0;
         score.effective_rows[j] += posterior[j] * static_cast<double>(end - begin);
       }
@@ -142,27 +91,56 @@ class RowDrawer {
   }
 
  private:
-  void draw_row(std::size_t row, std::size_t label, Random& random, std::vector<double>& terms,
-                std::vector<double>& means) const {
+  void draw_predictors(std::size_t row, std::size_t label, Random& random,
+                       std::vector<double>& terms) const {
     const std::size_t first_predictor = terms.size() - options_.d;
     for (std::size_t column = 0; column < options_.d; ++column) {
       const double z = random.normal() + shifts_[label][column];
       const double value = options_.x == PredictorLaw::kLogNormal ? std::exp(z) : z;
       terms[first_predictor + column] = data_.x[column * options_.n + row] = value;
     }
-    const auto& components = data_.truth.components;
-    for (std::size_t j = 0; j < options_.k; ++j) {
-      means[j] =
-          std::inner_product(terms.begin(), terms.end(), components[j].coefficients.begin(), 0.0);
+    if (options_.offset) {
+      data_.offset[row] = kOffsetDeviation * random.normal();
     }
-    data_.y[row] = means[label] + components[label].sigma * standard_noise(options_, random);
-    data_.classes[row] = static_cast<std::int32_t>(label);
+  }
+
+  void find_classes(std::size_t row, const std::vector<double>& terms,
+                    std::vector<ClassAtRow>& classes) const {
+    for (std::size_t j = 0; j < classes.size(); ++j) {
+      const Component& component = data_.truth.components[j];
+      const double eta =
+          std::inner_product(terms.begin(), terms.end(), component.coefficients.begin(),
+                             options_.offset ? data_.offset[row] : 0);
+      classes[j].law = law_of(family_, component, eta, static_cast<double>(options_.trials));
+      if (!options_.random.empty()) {
+        EffectVector z = EffectVector::Unit(0);
+        std::copy_n(&terms[terms.size() - options_.d], options_.random.size() - 1, z.data() + 1);
+        classes[j].loadings = effect_factors_[j].transpose() * z;
+      }
+    }
+  }
+
+  double draw_response(const ClassAtRow& at, const EffectVector& effects, Random& random) const {
+    const Conditional law = at.given(effects);
+    if (&family_ == &normal_family()) {
+      return law.eta + law.sigma * standard_noise(options_, random);
+    }
+    const double y = family_.draw(law, random);
+    if (!family_.fault(y, law.trials).empty()) {
+      throw InputError(fmt::format(
+          "a count would be above 2^53, with a norm of {}; for counts, take a norm near 1",
+          options_.norm));
+    }
+    return y;
   }
 
   const SimulateOptions& options_;
+  const Family& family_;
   Simulation& data_;
   std::vector<double> weights_;
+  std::vector<double> log_weights_;
   std::vector<std::vector<double>> shifts_;
+  std::vector<EffectMatrix> effect_factors_;
 };
 
 void record_scores(const std::vector<TruthScore>& scores, Model& truth) {
@@ -170,7 +148,7 @@ void record_scores(const std::vector<TruthScore>& scores, Model& truth) {
   for (const auto& score : scores) {
     criteria.log_likelihood += score.log_likelihood;
     criteria.entropy += score.entropy;
-    for (std::size_t j = 0; j < criteria.k; ++j) {
+    for (std::size_t j = 0; j < truth.components.size(); ++j) {
       truth.components[j].effective_rows += score.effective_rows[j];
     }
   }
@@ -187,6 +165,12 @@ Table table_of_groups(const Simulation& data, std::string name, std::size_t firs
   const auto& predictors = data.truth.schema.dot_columns;
   for (std::size_t column = 0; column < predictors.size(); ++column) {
     table.columns.push_back({predictors[column], Numbers{&data.x[column * n + begin]}});
+  }
+  if (!data.offset.empty()) {
+    table.columns.push_back({data.truth.specification.offset, Numbers{&data.offset[begin]}});
+  }
+  if (!data.trials.empty()) {
+    table.columns.push_back({data.truth.specification.trials, Numbers{&data.trials[begin]}});
   }
   if (data.group_size > 1) {
     Labels labels;
@@ -228,7 +212,10 @@ Simulation simulate(const SimulateOptions& options) {
                   .x = std::vector<double>(options.n * options.d),
                   .y = std::vector<double>(options.n),
                   .classes = std::vector<std::int32_t>(options.n),
-                  .group_size = options.group_size};
+                  .group_size = options.group_size,
+                  .offset = std::vector<double>(options.offset ? options.n : 0),
+                  .trials = std::vector<double>(options.trials > 1 ? options.n : 0,
+                                                static_cast<double>(options.trials))};
   const RowDrawer drawer(options, data);
   const std::size_t groups = pieces_of(options.n, options.group_size);
   const std::size_t block = pieces_of(kSimulatedBlockRows, options.group_size);
@@ -236,6 +223,7 @@ Simulation simulate(const SimulateOptions& options) {
   parallel_for(scores.size(), 0, [&](std::size_t index, std::size_t /*worker*/) {
     scores[index] = drawer.draw_groups(index * block, std::min(groups, (index + 1) * block));
   });
+  data.truth.observations = static_cast<double>(groups);
   record_scores(scores, data.truth);
   return data;
 }

@@ -8,6 +8,7 @@
 
 #include "common/frame.hpp"
 #include "design/terms.hpp"
+#include "families/family.hpp"
 #include "front/helpers.hpp"
 #include "wmlr/predict.hpp"
 
@@ -24,6 +25,11 @@ Model model_of_x(Specification specification, std::vector<Component> components)
   model.random_terms = specification.random.empty() ? std::vector<std::string>() : model.terms;
   model.criteria.k = components.size();
   model.components = std::move(components);
+  for (Component& component : model.components) {
+    if (specification.family == "t") component.df = 4;
+    if (specification.family == "negative-binomial") component.theta = 3;
+    if (!family_named(specification.family).traits.has_scale) component.sigma = 0;
+  }
   if (specification.point_mass) {
     Component point{1, 0, {0, 0}, {}, 0, {}};
     point.point_mass = specification.point_mass;
@@ -34,10 +40,7 @@ Model model_of_x(Specification specification, std::vector<Component> components)
 }
 
 Component line_of(double weight, double sigma, double intercept, double slope) {
-  Component line{weight, sigma, {intercept, slope}, {}, 0, {}};
-  line.df = 4;
-  line.theta = 3;
-  return line;
+  return {weight, sigma, {intercept, slope}, {}, 0, {}};
 }
 
 struct PredictFamilies : testing::Test {

@@ -93,6 +93,16 @@ TEST_F(Cluster, TheNumberOfRanksChangesNoBit) {
   EXPECT_EQ(file("report.html").size(), report.size());  // The same rows, in another order.
 }
 
+TEST_F(Cluster, TheReportPlotsTheSameCounts) {
+  output("simulate -n 300 -k 1 --family binomial --trials 9 --offset -o counts.csv");
+  const std::string arguments =
+      "counts.csv --formula 'y ~ x1' -k 1 --family binomial --trials trials --offset offset "
+      "--report ";
+  ASSERT_EQ(on_ranks(2, arguments + "spread.html").status, 0);
+  output("fit " + arguments + "pooled.html");
+  EXPECT_EQ(file("spread.html"), file("pooled.html"));
+}
+
 TEST_F(Cluster, EachRankReadsOnlyItsOwnFiles) {
   // Each rank works in a folder that holds its own files and no others.
   const std::string arrange = "mkdir 0 1 && mv part1.csv part3.csv 0 && mv part2.csv part4.csv 1";

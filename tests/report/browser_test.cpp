@@ -9,6 +9,7 @@
 
 #include "report/example_fits.hpp"
 #include "wmlr/report.hpp"
+#include "wmlr/simulate.hpp"
 
 namespace wmlr::report {
 namespace {
@@ -115,6 +116,20 @@ TEST(Browser, SumsAlone) {
 }
 
 TEST(Browser, InterceptOnly) { expect_sound_page(example_fit({3, {}})); }
+
+TEST(Browser, CountsWithAPointMass) {
+  const Simulation data = simulate({.n = 500,
+                                    .norm = 2,
+                                    .intercept = true,
+                                    .family = "poisson",
+                                    .offset = true,
+                                    .point_mass = 0});
+  FitOptions options;
+  options.k = 1;
+  options.k_max = 2;
+  EXPECT_THAT(expect_sound_page(fit({data.table()}, data.truth.specification, options)),
+              Contains("text Component 3 (always 0)"));
+}
 
 }  // namespace
 }  // namespace wmlr::report

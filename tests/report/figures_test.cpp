@@ -9,6 +9,7 @@
 #include "report/markup.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
+#include "wmlr/simulate.hpp"
 
 namespace wmlr::report {
 namespace {
@@ -178,6 +179,71 @@ TEST(Page, NumbersThatAreNotFiniteNeverShow) {
 TEST(Page, RefusesRowsOfAnotherModel) {
   EXPECT_THROW(html_report(example_fit({3}).model, example_fit({2}).sample), InputError);
   EXPECT_THROW(html_report({}), InputError);
+}
+
+TEST(DataFigure, CountsAreDrawnAsRatesAndShares) {
+  Fit fit = one_line({"(Intercept)", "x"}, {1, 0.5}, {1, 0});
+  fit.model.response = "y";
+  Specification& roles = fit.model.specification;
+  roles = {.formula = "", .family = "poisson", .offset = "o"};
+  Panel panel =
+      data_figure(fit.model, {{{1, 0}, 0, {1}}, {{1, 2}, 30, {1}, std::log(3)}}).panels.at(0);
+  EXPECT_EQ(panel.y.label, "y / exp(o)");
+  EXPECT_EQ(panel.layers[0].points[0].y, 0);
+  EXPECT_NEAR(panel.layers[0].points[1].y, 10, 1e-12);
+  EXPECT_GT(panel.layers[1].points.size(), 10);
+  for (const auto [x, y] : panel.layers[1].points) EXPECT_NEAR(y, std::exp(1 + x / 2), 1e-12);
+
+  roles = {.formula = "", .family = "binomial", .trials = "n"};
+  panel = data_figure(fit.model, {{{1, 0}, 4, {1}, 0, 4}, {{1, 2}, 3, {1}, 0, 10}}).panels.at(0);
+  EXPECT_EQ(panel.layers[0].points[0].y, 1);
+  EXPECT_NEAR(panel.layers[0].points[1].y, 0.3, 1e-12);
+  EXPECT_NEAR(panel.layers[1].points.back().y, 1 / (1 + std::exp(-2)), 1e-12);
+}
+
+TEST(DataFigure, WithoutPredictorsItShowsTheProbabilitiesOfCounts) {
+  Fit fit = one_line({"(Intercept)"}, {0}, {1});
+  fit.model.specification = {.formula = "", .family = "binomial", .trials = "n"};
+  const Figure figure = data_figure(fit.model, {{{1}, 1, {1}, 0, 1}, {{1}, 0, {1}, 0, 2}});
+  const std::vector<Point>& curve = figure.panels.at(0).layers.back().points;
+  ASSERT_EQ(curve.size(), 3);
+  EXPECT_NEAR(curve[0].y, (0.5 + 0.25) / 2, 1e-12);
+  EXPECT_NEAR(curve[2].y, 0.25 / 2, 1e-12);
+}
+
+TEST(Figures, ResidualsOfARightModelAreStandardNormal) {
+  for (SimulateOptions options :
+       std::vector<SimulateOptions>{{.family = "t", .df = 2, .offset = true},
+                                    {.family = "poisson", .offset = true},
+                                    {.family = "negative-binomial"},
+                                    {.family = "binomial", .trials = 3},
+                                    {.group_size = 2, .random = {1, 2}}}) {
+    options.n = 2000;
+    options.k = 1;
+    options.norm = 1;
+    const Simulation data = simulate(options);
+    FitOptions one;
+    one.k = 1;
+    const Fit fitted = fit({data.table()}, data.truth.specification, one);
+    const Figure figure = residual_scatter(fitted.model, fitted.sample);
+    double mean = 0;
+    double square = 0;
+    for (const Point& dot : figure.panels.at(0).layers[0].points) {
+      mean += dot.y / 2000;
+      square += dot.y * dot.y / 2000;
+    }
+    EXPECT_NEAR(mean, 0, 0.08) << options.family;
+    EXPECT_NEAR(square, 1, 0.1) << options.family;
+  }
+}
+
+TEST(Figures, TheScoreIsDrawnWhereItChoseK) {
+  Model model = example_fit({}).model;
+  EXPECT_THAT(criteria_figure(model).description, HasSubstr("BIC decides"));
+  model.criteria.score = model.selection[1].score = 7;
+  const Layer line = criteria_figure(model).panels[0].layers.back();
+  EXPECT_EQ(line.label, "Score");
+  EXPECT_EQ(line.points[1].y, 7);
 }
 
 }  // namespace

@@ -78,5 +78,30 @@ TEST(ModelTransport, RefusesModelsOfDifferentResponses) {
               testing::ThrowsMessage<InputError>(testing::HasSubstr("y and log(y)")));
 }
 
+TEST(ModelTransport, TakesAnOffsetAndRandomEffects) {
+  Model model = line_in("a", 1, 2, 3);
+  model.specification.offset = "b";
+  model.specification.group = "count";
+  model.specification.random = "~ 0 + a";
+  model.random_terms = {"a"};
+  model.components[0].random_covariance = {{4}};
+  const NormalMixture law = conditional_laws(model, kRows).at(3).value();
+  EXPECT_THAT(law.means, ElementsAre(1 + 2 * 2 + 3));
+  EXPECT_THAT(law.sigmas, ElementsAre(DoubleNear(5, 1e-14)));
+}
+
+TEST(ModelTransport, RefusesWhatIsNoNormalMixture) {
+  const Model normal = line_in("a", 1, 2, 3);
+  Model heavy = normal;
+  heavy.specification.family = "t";
+  Model inflated = normal;
+  inflated.specification.point_mass = 0;
+  using testing::HasSubstr;
+  EXPECT_THAT([&] { wasserstein_distance(normal, heavy, kRows); },
+              testing::ThrowsMessage<InputError>(HasSubstr("has the t family")));
+  EXPECT_THAT([&] { transport_map(inflated, normal, kRows); },
+              testing::ThrowsMessage<InputError>(HasSubstr("has a point mass")));
+}
+
 }  // namespace
 }  // namespace wmlr
