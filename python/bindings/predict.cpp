@@ -28,6 +28,8 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   fields["component"] = to_array(std::move(result.component));
   fields["log_likelihood"] = to_array(std::move(result.log_likelihood));
   fields["observations"] = result.observations;
+  fields["own_curve"] =
+      model.random_terms.empty() ? nb::none() : nb::cast(to_array(std::move(result.own_curve)));
   fields["warnings"] = result.warnings;
   return fields;
 }

@@ -68,6 +68,7 @@ void bind_summary(nb::module_& module) {
   nb::class_<report::Summary>(module, "Summary")
       .def_ro("setting", &report::Summary::setting)
       .def_ro("components", &report::Summary::components)
+      .def_ro("component_names", &report::Summary::component_names)
       .def_ro("criteria_headings", &report::Summary::criteria_headings)
       .def_ro("criteria", &report::Summary::criteria)
       .def_ro("course", &report::Summary::course);

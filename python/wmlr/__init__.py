@@ -1,4 +1,4 @@
-"""Mixtures of linear regressions, on one table or across sites.
+"""Mixtures of regressions, on one table or across sites.
 
 `fit` takes a formula and tables. `MixedLinearRegression` takes arrays, as scikit-learn does.
 """

@@ -202,6 +202,9 @@ class Summary:
     def components(self) -> list[list[Estimate]]: ...
 
     @property
+    def component_names(self) -> list[str]: ...
+
+    @property
     def criteria_headings(self) -> list[str]: ...
 
     @property

@@ -3,21 +3,21 @@
 import functools
 import numbers
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from wmlr import _core
-from wmlr._columns import Cells, Column, Floats
+from wmlr._arrays import Beside, ColumnNames, as_input_errors, validated, validated_features
+from wmlr._columns import Floats
 from wmlr._errors import FitWarning, InputError
-from wmlr._fit import Covariance, Method, fit_sources
+from wmlr._fit import Covariance, Family, Method, fit_sources
 from wmlr._options import (
     Components,
     checked_seed,
@@ -27,11 +27,10 @@ from wmlr._options import (
     refusal,
 )
 from wmlr._prediction import Prediction, score
-from wmlr._sources import column_values
 
 RandomState = int | np.random.RandomState | None
 
-_SITE = "X"
+_Names = ColumnNames  # The pickles of release 0.1.0 look for it here.
 
 # What scikit-learn calls the library's options. Any other parameter that has an option's keyword
 # for its name sets that option.
@@ -73,7 +72,7 @@ def _warning_of_weights_as_groups(
 
 
 class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A mixture of linear regressions: each row, or each group, follows one of k lines.
+    """A mixture of regressions: each row, or each group, follows one of k lines or curves.
 
     Parameters
     ----------
@@ -95,8 +94,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Per start. None means 1,000, or 300 for "wmlr-paper".
     tol : float, default=1e-7
         A start stops at this change in the parameters, each in its own scale.
-    min_sigma_ratio : float, default=0.05
-        A fit whose smallest noise level is under this share of its largest is degenerate.
+    min_sigma_ratio : float, default=0
+        A fit whose smallest noise level is under this share of its largest is set aside.
     covariance : {"observed", "sandwich", "none"}, default="observed"
         Where the standard errors of `model_` come from.
     warm_start : bool, default=False
@@ -107,13 +106,27 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Threads, counted as joblib does. The number changes no bit of the result.
     verbose : bool, default=False
         Show progress on standard error.
+    family : {"normal", "t", "poisson", "binomial", "negative-binomial"}, default="normal"
+        The law of y. Counts have the log link, and a binomial has the logit.
+    df : float, default=None
+        Known degrees of freedom for "t". None estimates them.
+    point_mass : float, default=None
+        One more class, whose y is exactly this value. `n_components` does not count it.
+    random : str, default=None
+        Normal random effects of each group within its class: "~ 1" for an intercept, or
+        "~ 1 + age" for a slope too. Features without names are x0, x1 and so on.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_components_, n_features_in_)
         Components are in order of falling weight.
-    intercept_, sigma_, weights_ : ndarray of shape (n_components_,)
-        The intercepts, the noise levels and the class weights.
+    intercept_, sigma_, df_, theta_ : ndarray of shape (n_components_,)
+        The intercepts, the noise levels, the degrees of freedom of "t" and the theta of
+        "negative-binomial". What the family lacks is NaN.
+    random_covariance_ : ndarray of shape (n_components_, random terms, random terms)
+        The covariance of a group's effects in each component.
+    weights_ : ndarray of shape (n_components_,)
+        The class weights. A point mass adds one at the end.
     log_likelihood_ : float
         Of the training data.
     n_components_, n_iter_ : int
@@ -128,6 +141,12 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Only if X had names.
     """
 
+    # A pickle from release 0.1.0 lacks these.
+    family: Family = "normal"
+    df: float | None = None
+    point_mass: float | None = None
+    random: str | None = None
+
     def __init__(
         self,
         n_components: Components = 2,
@@ -140,12 +159,16 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         n_init: int | None = None,
         max_iter: int | None = None,
         tol: float = 1e-7,
-        min_sigma_ratio: float = 0.05,
+        min_sigma_ratio: float = 0.0,
         covariance: Covariance = "observed",
         warm_start: bool = False,
         random_state: RandomState = 1,
         n_jobs: int | None = -1,
         verbose: bool = False,
+        family: Family = "normal",
+        df: float | None = None,
+        point_mass: float | None = None,
+        random: str | None = None,
     ) -> None:
         self.n_components = n_components
         self.method = method
@@ -162,6 +185,10 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.family = family
+        self.df = df
+        self.point_mass = point_mass
+        self.random = random
 
     @_warning_of_weights_as_groups
     def fit(
@@ -170,17 +197,20 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         y: ArrayLike,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> Self:
         """Fit the mixture. Rows with one label in `groups` share a class.
 
         A row's `sample_weight` counts how often it occurs, so the scale of the weights matters.
-        A fit that fails leaves the estimator as it was.
+        `offset` is added to the linear predictor. A binomial's y counts the successes in `trials`,
+        which are 1 by default. A fit that fails leaves the estimator as it was.
         """
         settings = self._settings()
         # This sets the fitted attributes that describe X, so it works on a stand-in.
         seen = MixedLinearRegression()
-        features, response = _validated(seen, X, y, ensure_min_samples=2)
-        names = _Names(seen, y)
+        features, response = validated(seen, X, y, ensure_min_samples=2)
+        names = ColumnNames(seen, y)
         intercept = "" if self.fit_intercept else "0 + "
         terms = " + ".join(map(_core.formula_name, names.features))
         configured(
@@ -188,8 +218,10 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
             formula=f"{_core.formula_name(names.response)} ~ {intercept}{terms}",
             group=None if groups is None else names.group,
             weights=None if sample_weight is None else names.weights,
+            offset=None if offset is None else names.offset,
+            trials=None if trials is None else names.trials,
         )
-        source = names.source(features, response, groups, sample_weight)
+        source = names.source(features, response, Beside(groups, sample_weight, offset, trials))
         model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS, stacklevel=4)
 
         self.__dict__.pop("feature_names_in_", None)
@@ -200,6 +232,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.coef_ = coefficients[:, -len(names.features) :]
         self.intercept_ = coefficients[:, 0] if self.fit_intercept else np.zeros(model.k)
         self.sigma_ = model.sigmas
+        self.df_ = model.dfs
+        self.theta_ = model.thetas
+        self.random_covariance_ = model.random_covariances
         self.weights_ = model.weights
         self.log_likelihood_ = model.log_likelihood
         self.n_components_ = model.k
@@ -207,32 +242,65 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.converged_ = model.converged
         return self
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """The mixture's mean at each row. Where components lie apart, it lies between them."""
-        return self._score(X).mean
+    def predict(
+        self, X: ArrayLike, offset: ArrayLike | None = None, trials: ArrayLike | None = None
+    ) -> Floats:
+        """The mixture's mean at each row. Where components lie apart, it lies between them.
 
-    def predict_components(self, X: ArrayLike) -> Floats:
+        Here and in the other methods, `offset` is needed if the fit had one. A binomial's mean is
+        the expected successes in `trials`, and so without them it is a probability.
+        """
+        return self._score(X, None, Beside(offset=offset, trials=trials)).mean
+
+    def predict_components(
+        self, X: ArrayLike, offset: ArrayLike | None = None, trials: ArrayLike | None = None
+    ) -> Floats:
         """Each component's mean, rows by components."""
-        return self._score(X).component_means
+        return self._score(X, None, Beside(offset=offset, trials=trials)).component_means
 
-    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> Floats:
+    def predict_interval(
+        self,
+        X: ArrayLike,
+        level: float = 0.95,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+    ) -> Floats:
         """The mixture's central prediction interval: a lower and an upper end for each row."""
         if level is None:
             raise refusal("level", level, "a number")
-        prediction = self._score(X, level=level)
+        prediction = self._score(X, None, Beside(offset=offset, trials=trials), level)
         return np.array([prediction.lower, prediction.upper]).T
 
+    def predict_own_curve(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike, offset: ArrayLike | None = None
+    ) -> Floats:
+        """With random effects: the curve of each row's group, given that group's responses."""
+        curve = self._score(X, _required(y), Beside(groups, offset=offset)).own_curve
+        if curve is None:
+            raise InputError("predict_own_curve needs a fit with random effects; set random")
+        return curve
+
     def class_probabilities(
-        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> Floats:
         """Rows by components: the weights without `y`, and the posterior with it."""
-        return self._score(X, y, groups).probabilities
+        return self._score(X, y, Beside(groups, None, offset, trials)).probabilities
 
     def predict_class(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> NDArray[np.int32]:
         """The most probable class of each row, from 0."""
-        return self._score(X, _required(y), groups).component
+        return self._score(X, _required(y), Beside(groups, None, offset, trials)).component
 
     def log_likelihood(
         self,
@@ -240,9 +308,11 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         y: ArrayLike,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> float:
         """The log-likelihood of these rows."""
-        return self._evidence(X, y, groups, sample_weight)[0]
+        return self._evidence(X, y, Beside(groups, sample_weight, offset, trials))[0]
 
     def score(
         self,
@@ -250,12 +320,14 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> float:
         """The log-likelihood per row, or per group. Higher is better.
 
         It is not R^2: a mixture's mean is one line for any k, so R^2 could not choose k.
         """
-        total, observations = self._evidence(X, y, groups, sample_weight)
+        total, observations = self._evidence(X, y, Beside(groups, sample_weight, offset, trials))
         return total / observations
 
     def bic(
@@ -264,9 +336,11 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         y: ArrayLike,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> float:
         """The Bayesian information criterion on these rows. Lower is better."""
-        total, observations = self._evidence(X, y, groups, sample_weight)
+        total, observations = self._evidence(X, y, Beside(groups, sample_weight, offset, trials))
         return _core.bic(total, self.model_.parameters, observations)
 
     def aic(
@@ -275,24 +349,33 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         y: ArrayLike,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> float:
         """Akaike's criterion on these rows. Lower is better."""
-        return _core.aic(self.log_likelihood(X, y, groups, sample_weight), self.model_.parameters)
+        total = self.log_likelihood(X, y, groups, sample_weight, offset, trials)
+        return _core.aic(total, self.model_.parameters)
 
     def sample(
-        self, X: ArrayLike, groups: ArrayLike | None = None, random_state: RandomState = None
+        self,
+        X: ArrayLike,
+        groups: ArrayLike | None = None,
+        random_state: RandomState = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
     ) -> tuple[Floats, NDArray[np.int32]]:
         """Draw a response for each row. Returns those, and their classes from 0.
 
         Without `random_state` it uses the estimator's.
         """
-        model, source = self._rows(X, None, groups, None)
+        model, source = self._rows(X, None, Beside(groups, None, offset, trials))
         seed = _seed(self.random_state if random_state is None else random_state)
         return _core.draw_responses(model, source, seed)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # The tag speaks of R^2, which `score` is not.
+        tags.target_tags.positive_only = self.family not in ("normal", "t")
         return tags
 
     def _settings(self) -> _core.FitSettings:
@@ -317,97 +400,36 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     def _threads(self) -> int:
         if self.n_jobs is not None and not isinstance(self.n_jobs, numbers.Integral):
             raise refusal("n_jobs", self.n_jobs, "a whole number or None")
-        with _as_input_errors():
+        with as_input_errors():
             return 0 if self.n_jobs == -1 else int(effective_n_jobs(self.n_jobs))
 
-    def _rows(
-        self, X: object, y: object, groups: object, sample_weight: object
-    ) -> tuple[_core.Model, _core.Source]:
+    def _rows(self, X: object, y: object, beside: Beside) -> tuple[_core.Model, _core.Source]:
         """New rows may have groups and weights whether or not the training rows had."""
         check_is_fitted(self)
+        for name, needed in ("offset", True), ("trials", y is not None):
+            fitted, given = name in self.model_._fields, getattr(beside, name) is not None
+            if given and not fitted:
+                raise InputError(f"fit had no {name}, so this method takes none")
+            if fitted and needed and not given:
+                raise InputError(f"fit had {name}, so this method needs {name} too")
         if y is None:
-            _refuse_masked(X=X)
-            with _as_input_errors():
-                features, response = validate_data(self, X, reset=False, dtype=np.float64), None
+            features, response = validated_features(self, X), None
         else:
-            features, response = _validated(self, X, y, reset=False)
+            features, response = validated(self, X, y, reset=False)
         model = self.model_._fit.model.with_columns(self._names.group, self._names.weights)
-        return model, self._names.source(features, response, groups, sample_weight)
+        return model, self._names.source(features, response, beside)
 
     def _score(
-        self,
-        X: object,
-        y: object = None,
-        groups: object = None,
-        sample_weight: object = None,
-        level: float | None = None,
+        self, X: object, y: object, beside: Beside, level: float | None = None
     ) -> Prediction:
-        model, source = self._rows(X, y, groups, sample_weight)
+        model, source = self._rows(X, y, beside)
         with naming_arguments(_PARAMETERS):
             return score(model, source, level, self._threads())
 
-    def _evidence(
-        self, X: object, y: object, groups: object, sample_weight: object
-    ) -> tuple[float, float]:
+    def _evidence(self, X: object, y: object, beside: Beside) -> tuple[float, float]:
         """The log-likelihood, and the observations that it is over."""
-        prediction = self._score(X, _required(y), groups, sample_weight)
+        prediction = self._score(X, _required(y), beside)
         return float(prediction.log_likelihood.sum()), prediction.observations
-
-
-class _Names:
-    """What the model calls its columns, so that its file can score a table with these names."""
-
-    def __init__(self, seen: MixedLinearRegression, y: object) -> None:
-        numbered = (f"x{place}" for place in range(seen.n_features_in_))
-        self.features: list[str] = list(getattr(seen, "feature_names_in_", numbered))
-        taken = set(self.features)
-
-        def unused(name: str) -> str:
-            while name in taken:
-                name += "_"
-            taken.add(name)
-            return name
-
-        given = getattr(y, "name", None)
-        self.response = unused(given if given and isinstance(given, str) else "y")
-        self.group = unused("groups")
-        self.weights = unused("sample_weight")
-
-    def source(
-        self, features: Floats, response: Floats | None, groups: object, sample_weight: object
-    ) -> _core.Source:
-        rows = len(features)
-        views = np.require(features, requirements="A").T
-        columns: list[tuple[str, Cells]] = list(zip(self.features, views, strict=True))
-        if response is not None:
-            columns.append((self.response, np.require(response, requirements="A")))
-        if groups is not None:
-            columns.append((self.group, _group_cells(groups, rows)))
-        if sample_weight is not None:
-            columns.append((self.weights, _weight_cells(sample_weight, rows)))
-        return _core.Source.table(_SITE, rows, columns)
-
-
-@contextmanager
-def _as_input_errors() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from None
-
-
-def _refuse_masked(**arrays: object) -> None:
-    """scikit-learn would read the values under the mask."""
-    for name, array in arrays.items():
-        if isinstance(array, np.ma.MaskedArray) and array.mask.any():
-            raise InputError(f"{name} has masked cells; drop their rows, or use wmlr.fit")
-
-
-def _validated(estimator: object, X: object, y: object, **checks: object) -> tuple[Floats, Floats]:
-    _refuse_masked(X=X, y=y)
-    with _as_input_errors():
-        features, response = validate_data(estimator, X, y, dtype=np.float64, **checks)
-        return features, check_array(response, ensure_2d=False, dtype=np.float64, input_name="y")
 
 
 def _required(y: object) -> object:
@@ -416,35 +438,8 @@ def _required(y: object) -> object:
     return y
 
 
-def _one_per_row(name: str, values: NDArray[Any], rows: int) -> NDArray[Any]:
-    if values.shape != (rows,):
-        raise InputError(f"{name} has the shape {values.shape}, not ({rows},)")
-    return values
-
-
-def _group_cells(groups: object, rows: int) -> Cells:
-    values = _one_per_row("groups", column_values(groups)[0], rows)
-    cells = Column(_SITE, "groups", "labels", values.dtype.kind in "OUST").cells(values)
-    if np.any(cells[0] < 0 if isinstance(cells, tuple) else np.isnan(cells)):
-        raise InputError("groups has a missing label")
-    return cells
-
-
-def _weight_cells(sample_weight: object, rows: int) -> Floats:
-    _refuse_masked(sample_weight=sample_weight)
-    if isinstance(sample_weight, numbers.Real):
-        sample_weight = np.full(rows, sample_weight)
-    with _as_input_errors():
-        weights = check_array(
-            sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-        )
-    if not weights.any():
-        raise InputError("sample_weight is zero in every row")
-    return np.require(_one_per_row("sample_weight", weights, rows), requirements="A")
-
-
 def _seed(random_state: object) -> int:
     if isinstance(random_state, numbers.Integral):
         return checked_seed(random_state)
-    with _as_input_errors():
+    with as_input_errors():
         return int(check_random_state(random_state).randint(2**31))

@@ -57,7 +57,7 @@ def fit(
     na: str | Sequence[str] | None = None,
     progress: Watcher = False,
 ) -> Model:
-    """Fit a mixture of linear regressions, as the command `wmlr fit` does.
+    """Fit a mixture of regressions, as the command `wmlr fit` does.
 
     Each option is the command's flag of that name, and None takes the command's default.
 
@@ -78,7 +78,7 @@ def fit(
     random
         Normal random effects of each group within its class, such as "~ 1 + t".
     point_mass
-        One more class, whose response is exactly this value.
+        One more class, whose response is exactly this value. `k` does not count it.
     symmetric
         Two components with opposite coefficients, equal weights and one noise level.
     sigma, equal_sigma

@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A fitted mixture of linear regressions, from `wmlr.fit` or `wmlr.load`.
+    """A fitted mixture of regressions, from `wmlr.fit` or `wmlr.load`.
 
-    Components are in order of falling weight. Arrays index them from 0; tables and plots number
-    them from 1, as the command does.
+    Components are in order of falling weight, or as `nested` numbers them. Arrays index them from
+    0; tables and plots number them from 1, as the command does. A point mass is one more class,
+    the last. It has a weight and log odds, but no coefficients or noise.
 
     A fresh fit keeps up to 2,000 rows for its plots. A saved, pickled or copied model holds none.
     """
@@ -62,18 +63,29 @@ class Model:
         return str(self._fields["formula"])
 
     @property
+    def family(self) -> str:
+        """The law of the response: "normal", "t", "poisson", "binomial" or "negative-binomial"."""
+        return str(self._fields.get("family", "normal"))
+
+    @property
+    def point_mass(self) -> float | None:
+        """The response of the last class, if that is a point mass."""
+        value = self._fields.get("point_mass")
+        return None if value is None else float(value)
+
+    @property
     def terms(self) -> list[str]:
         """The names of the columns of `coefficients`."""
         return list(self._fields["terms"])
 
     @property
     def k(self) -> int:
-        """The number of components."""
-        return len(self._fields["components"])
+        """The number of components. A point mass is not counted."""
+        return int(self._fields["k"])
 
     @property
     def coefficients(self) -> Floats:
-        """Components by terms, in the data's units."""
+        """Components by terms, in the data's units and on the scale of the link."""
         return self._of_components("coefficients")
 
     @property
@@ -85,13 +97,36 @@ class Model:
 
     @property
     def sigmas(self) -> Floats:
-        """Each component's noise level, as a standard deviation."""
-        return self._of_components("sigma")
+        """Each component's noise level: a standard deviation, the scale of t, or NaN for counts."""
+        sigmas = self._of_components("sigma")
+        return np.where(sigmas > 0, sigmas, np.nan)
+
+    @property
+    def dfs(self) -> Floats:
+        """Each component's degrees of freedom, or NaN unless the family is t."""
+        return self._of_components("df")
+
+    @property
+    def thetas(self) -> Floats:
+        """Each negative binomial's theta, in the variance mu + mu^2 / theta. Otherwise NaN."""
+        return self._of_components("theta")
+
+    @property
+    def random_terms(self) -> list[str]:
+        """The terms that have random effects, if any."""
+        return list(self._fields.get("random_terms", []))
+
+    @property
+    def random_covariances(self) -> Floats:
+        """Components by random terms by random terms: the covariance of a group's effects."""
+        if not self.random_terms:
+            return np.empty((self.k, 0, 0))
+        return self._of_components("random_covariance")
 
     @property
     def weights(self) -> Floats:
         """Each class's share of the rows or groups."""
-        return self._of_components("weight")
+        return self._of_classes("weight")
 
     @property
     def class_terms(self) -> list[str]:
@@ -100,8 +135,8 @@ class Model:
 
     @property
     def class_coefficients(self) -> Floats:
-        """Components by class terms: the log odds of each class against the first."""
-        return self._of_components("class_coefficients")
+        """Classes by class terms: the log odds of each class against the first."""
+        return self._of_classes("class_coefficients")
 
     @property
     def log_likelihood(self) -> float:
@@ -169,7 +204,8 @@ class Model:
     def coefficient_frame(self, backend: Backend = "pandas") -> Any:
         """One row per parameter, with its error, test against 0 and interval.
 
-        The column `kind` is "coefficient", "sigma", "weight", or "class" for log odds.
+        The column `kind` is "coefficient", "sigma", "df", "theta", "random_covariance", "weight",
+        or "class" for log odds.
         """
         names = (
             "component",
@@ -219,8 +255,9 @@ class Model:
     ) -> Prediction:
         """Score rows, as `wmlr predict` does. A `level` such as 0.95 adds prediction intervals.
 
-        The data needs the predictors and class covariates. The response and the columns of groups
-        and weights are used if it has them.
+        The data needs the predictors, class covariates and offset. The response and the columns of
+        groups and weights are used if it has them. Without the model's column of trials, each row
+        is one trial and the response is not used.
         """
         with naming_arguments():
             source = Reader([self._reading()], delimiter, decimal, skip, na).site(data)
@@ -233,15 +270,21 @@ class Model:
             return _core.draw_responses(self._fit.model, source, checked_seed(seed))
 
     def __repr__(self) -> str:
-        return (
-            f"<wmlr.Model {self.formula!r}, k={self.k}, log_likelihood={self.log_likelihood:.2f}>"
-        )
+        shown = [key for key in ("family", "random", "point_mass") if key in self._fields]
+        options = "".join(f", {key}={self._fields[key]!r}" for key in ["k", *shown])
+        return f"<wmlr.Model {self.formula!r}{options}, log_likelihood={self.log_likelihood:.2f}>"
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
 
     def _of_components(self, key: str) -> Floats:
-        return np.array([component[key] for component in self._fields["components"]], np.float64)
+        """NaN where the family has no such parameter."""
+        return np.array(
+            [part.get(key) for part in self._fields["components"][: self.k]], np.float64
+        )
+
+    def _of_classes(self, key: str) -> Floats:
+        return np.array([part[key] for part in self._fields["components"]], np.float64)
 
     def _reading(self) -> tuple[_core.Specification, list[str]]:
         return self._fit.model.specification, self._fields["schema"]["dot_columns"]

@@ -16,7 +16,11 @@ from wmlr._options import configured
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """One entry per row of the data, in its order. A row with a missing predictor has NaN."""
+    """One entry per row of the data, in its order. A row with a missing predictor has NaN.
+
+    Means are on the response's scale, so a binomial's are successes. A point mass is the last
+    component.
+    """
 
     mean: Floats
     """The mixture's mean. It uses the responses of a group's other rows, never the row's own."""
@@ -24,7 +28,7 @@ class Prediction:
     """With `upper`, the mixture's central prediction interval, if a level was given."""
     upper: Floats | None
     component_means: Floats
-    """Rows by components."""
+    """Each class's curve without random effects, rows by components."""
     priors: Floats
     """The class probabilities without any response, rows by components."""
     probabilities: Floats
@@ -37,6 +41,8 @@ class Prediction:
     """BIC's n for these rows: the groups, or else the sum of the row weights."""
     index: Any = None
     """The row labels, if the data was a pandas frame."""
+    own_curve: Floats | None = None
+    """With random effects: the curve of the row's group, given all of that group's responses."""
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """The columns that `wmlr predict` writes, which number the components from 1.
@@ -47,8 +53,8 @@ class Prediction:
         for name, matrix in (("mean", self.component_means), ("probability", self.probabilities)):
             columns |= {f"{name}_{j}": column for j, column in enumerate(matrix.T, 1)}
         columns["component"] = np.where(self.component < 0, np.nan, self.component + 1)
-        if self.lower is not None and self.upper is not None:
-            columns |= {"lower": self.lower, "upper": self.upper}
+        optional = {"lower": self.lower, "upper": self.upper, "own_curve": self.own_curve}
+        columns |= {name: column for name, column in optional.items() if column is not None}
         frame = to_frame(columns, backend)
         if backend == "pandas" and self.index is not None:
             frame.index = self.index

@@ -92,8 +92,8 @@ def _component_tables(summary: _core.Summary, level: float) -> list[Table]:
     tail = (1 - level) / 2
     header = ["coef", "std err", "z", "P>|z|", f"[{tail:.8g}", f"{1 - tail:.8g}]"]
     return [
-        [[f"Component {number}", *header], *map(_estimate_row, rows)]
-        for number, rows in enumerate(summary.components, 1)
+        [[name, *header], *map(_estimate_row, rows)]
+        for name, rows in zip(summary.component_names, summary.components, strict=True)
     ]
 
 

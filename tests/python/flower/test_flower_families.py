@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from fake_grid import COLUMNS, FORMULA, FakeGrid, make_rows, pooled_fit, write_rows
+from scipy.special import expit
+
+# Each draws a response from the plane that a row lies on, and from its subject's own effect.
+DRAWS = {
+    "--family t": lambda rng, y, own: y + 0.5 * rng.standard_t(2),
+    "--family poisson --offset x1": lambda rng, y, own: rng.poisson(np.exp(1 + y / 3)),
+    "--family negative-binomial": lambda rng, y, own: rng.poisson(np.exp(y / 3) * rng.gamma(4, 4)),
+    "--family binomial --group subject": lambda rng, y, own: rng.binomial(1, expit(y / 2)),
+    "--family poisson --point-mass 0": lambda rng, y, own: (
+        rng.poisson(np.exp(2 + y / 3)) * rng.binomial(1, 0.7)
+    ),
+    "--random ~x1 --group subject": lambda rng, y, own: y + own,
+}
+KEYS = "weight", "coefficients", "std_errors", "sigma", "df", "theta", "random_covariance"
+
+
+@pytest.mark.parametrize("flags", DRAWS)
+def test_each_family_and_random_effects_give_the_pooled_fit(tmp_path, flags):
+    rng, files = np.random.default_rng(1), {}
+    for site, count in ("east", 300), ("north", 200), ("west", 250):
+        rows, effects = make_rows(site, count), rng.normal(size=(count // 5, 2)).repeat(5, axis=0)
+        for row, (level, slope) in zip(rows, effects, strict=True):
+            row["y"] = DRAWS[flags](rng, row["y"], level + 0.5 * slope * row["x1"])
+        files[site] = write_rows(tmp_path / f"{site}.csv", rows, COLUMNS)
+    words = [*FORMULA, *flags.split(), "--starts", "3"]
+    model = FakeGrid(tmp_path, files).fit(*words)
+    pooled = pooled_fit(tmp_path, files.values(), *words)
+    assert model["converged"] and model["sites"] == 3
+    assert model["log_likelihood"] == pytest.approx(pooled["log_likelihood"], rel=0, abs=1e-6)
+    for found, wanted in zip(model["components"], pooled["components"], strict=True):
+        assert found.keys() == wanted.keys()
+        for key in wanted.keys() & KEYS:
+            np.testing.assert_allclose(found[key], wanted[key], rtol=1e-5, atol=1e-6)
