@@ -1,0 +1,109 @@
+// The score finds the classes that are there, and takes neither chance nor ties for one.
+#include <gtest/gtest.h>
+
+#include "fit/agreement.hpp"
+#include "fit/everyday.hpp"
+
+namespace wmlr::trial {
+namespace {
+
+TEST(Score, FindsOneLineAmongFewRowsAndManyTerms) {
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    const Frame frame(simulate({.n = 70, .d = 4, .k = 1, .intercept = true, .seed = seed}));
+    EXPECT_EQ(frame.fit({"y ~ x1 + x2 + x3 + x4"}, choosing_up_to(2)).criteria.k, 1) << seed;
+  }
+}
+
+TEST(Score, FindsOneLineOnARatingScale) {
+  for (const Line& line : {Line{3, 0.6, 0.9}, Line{4.2, 0.7, 1}}) {  // The second heaps at 5.
+    const Frame frame = rated(on_lines(150, {line}), 5);
+    EXPECT_EQ(frame.fit({"y ~ x"}, choosing_up_to(2)).criteria.k, 1) << line.intercept;
+  }
+}
+
+TEST(Score, FindsOneLineOnARatingInOtherUnits) {
+  Frame frame = rated(on_lines(150, {{3, 0.6, 0.9}}), 5);
+  frame.derive("y", [&](std::size_t row) { return (frame["y"][row] - 3.02) / 1.0713; });
+  EXPECT_EQ(frame.fit({"y ~ x"}, choosing_up_to(2)).criteria.k, 1);
+}
+
+TEST(Score, FindsTwoLinesOnARatingScale) {
+  const std::vector<Line> lines = {{4, 1.2, 0.5}, {4, -1, 0.5}};
+  const Model model = rated(on_lines(200, lines), 7).fit({"y ~ x"}, choosing_up_to(3));
+  EXPECT_TRUE(has_lines(model, lines, 0.25));
+  for (const Component& component : model.components) {
+    EXPECT_NEAR(component.sigma, 0.58, 0.15);  // Rounding adds 1/12 to the variance.
+  }
+}
+
+TEST(Score, FindsTwoLinesWhenBothColumnsAreWholeNumbers) {
+  const std::vector<Line> lines = {{20, 4, 1}, {30, -3, 1}};
+  Frame frame = on_lines(240, lines);
+  Random random(2);
+  frame.derive("x", [&](std::size_t) { return random.below(5); });
+  frame.derive("y", [&](std::size_t row) {
+    const Line& line = lines[row % 2];
+    return std::round(line.intercept + line.slope * frame["x"][row] + random.normal());
+  });
+  EXPECT_TRUE(has_lines(frame.fit({"y ~ x"}, choosing_up_to(3)), lines, 0.5));
+}
+
+TEST(Score, LeavesTheLikelihoodAndBicPlain) {
+  Frame frame = on_lines(100, kCrossingLines);
+  const Model model = frame.fit({"y ~ x"});
+  double log_likelihood = 0;
+  for (std::size_t row = 0; row < frame.rows(); ++row) {
+    double density = 0;
+    for (const Component& part : model.components) {
+      const double mean = part.coefficients[0] + part.coefficients[1] * frame["x"][row];
+      const double z = (frame["y"][row] - mean) / part.sigma;
+      density += part.weight * std::exp(-z * z / 2) / part.sigma / std::sqrt(2 * std::numbers::pi);
+    }
+    log_likelihood += std::log(density);
+  }
+  EXPECT_NEAR(model.criteria.log_likelihood, log_likelihood, 1e-6);
+  EXPECT_NEAR(model.criteria.bic, -2 * log_likelihood + 7 * std::log(100), 1e-6);
+  EXPECT_GT(model.criteria.score, model.criteria.bic);
+}
+
+TEST(Score, IsTheSameOverSitesAsPooled) {
+  const Frame continuous = on_lines(160, {{3, 1, 0.4}, {3, -1, 0.4}});
+  for (const Frame& frame : {continuous, rated(continuous, 5)}) {
+    const Frame first = slice(frame, 0, 7);
+    const Frame second = slice(frame, 7, 160);
+    const Model pooled = frame.fit({"y ~ x"}, choosing_up_to(2));
+    const Model split = fit({second.table(), first.table()}, {"y ~ x"}, choosing_up_to(2)).model;
+    EXPECT_TRUE(same_fit(pooled, split));
+    for (std::size_t index = 0; index < 2; ++index) {
+      EXPECT_NEAR(pooled.selection[index].score.value_or(NAN),
+                  split.selection[index].score.value_or(NAN), 1e-3);
+    }
+  }
+}
+
+TEST(Score, KeepsANarrowClassUnlessTheRatioOfSigmasForbidsIt) {
+  const Frame frame = on_lines(150, {{0, 1, 1}, {0, 1, 1}, {1, -1, 0.02}});
+  FitOptions options = choosing_up_to(2);
+  EXPECT_NEAR(with_slope(frame.fit({"y ~ x"}, options), -1).sigma, 0.02, 0.006);
+
+  options.min_sigma_ratio = 0.1;
+  const Model limited = frame.fit({"y ~ x"}, options);
+  const auto [least, most] = std::ranges::minmax(limited.components, {}, &Component::sigma);
+  EXPECT_GE(least.sigma, 0.1 * most.sigma);
+  EXPECT_TRUE(warns(limited, "--min-sigma-ratio"));
+}
+
+TEST(Score, TakesManyZerosAsAPointMassAndKeepsTheErrorsOfTheLine) {
+  Frame frame = on_lines(160, {{10, 2, 1}});
+  const auto is_zero = [](std::size_t row) { return row % 4 == 0; };
+  const Model rest =
+      frame.repeated([&](std::size_t row) { return !is_zero(row); }).fit({"y ~ x"}, with_k(1));
+  frame.derive("y", [&](std::size_t row) { return is_zero(row) ? 0 : frame["y"][row]; });
+  const Model model = frame.fit({"y ~ x"}, choosing_up_to(3));
+  EXPECT_EQ(model.criteria.k, 2);
+  EXPECT_TRUE(warns(model, "point mass at 0"));
+  EXPECT_TRUE(same_line(with_slope(model, 2), rest.components[0]));
+}
+
+}  // namespace
+}  // namespace wmlr::trial
