@@ -34,6 +34,9 @@ struct FitOptions {
 
   std::size_t threads = 0;  ///< 0 uses every core. The number changes no bit of the result.
 
+  Objective objective = Objective::kLikelihood;
+  std::optional<Model> anchor = {};  ///< Its lines are the centre of kWmlrPaper's penalty.
+
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
 };

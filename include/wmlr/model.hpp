@@ -18,6 +18,9 @@ enum class Method : std::uint8_t { kAuto, kWmlr, kEm, kGem, kWmlrPaper };
 std::string_view to_string(Method method);
 Method parse_method(std::string_view name);
 
+/// What a fit seeks: the likelihood's maximum, or the least 2-Wasserstein distance from the data.
+enum class Objective : std::uint8_t { kLikelihood, kWasserstein };
+
 /// Where standard errors come from.
 enum class Covariance : std::uint8_t { kObserved, kSandwich, kNone };
 
@@ -128,6 +131,15 @@ struct MissingCells {
   std::size_t rows = 0;
 };
 
+/// The 2-Wasserstein distance from the data to a model, in the units of y, as a critic sees it.
+struct DualDistance {
+  double estimate = 0;
+  double lower = 0;  ///< Of the interval, at Model::level.
+  double upper = 0;
+  double of_likelihood_fit = 0;        ///< The same estimate for the likelihood's maximum.
+  std::size_t witness_components = 0;  ///< Of the richer mixture that defines the critic.
+};
+
 struct Model {
   Method method = Method::kAuto;
   Specification specification;
@@ -160,6 +172,9 @@ struct Model {
   Diagnostics diagnostics;
 
   std::vector<std::string> random_terms = {};  ///< Those of Specification::random.
+
+  Objective objective = Objective::kLikelihood;
+  std::optional<DualDistance> distance = {};  ///< With Objective::kWasserstein.
 };
 
 std::string to_json(const Model& model);

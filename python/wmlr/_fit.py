@@ -13,6 +13,7 @@ from wmlr._sources import Data, Reader, StrPath
 
 Family = Literal["normal", "t", "poisson", "binomial", "negative-binomial"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
+Objective = Literal["likelihood", "wasserstein"]
 Covariance = Literal["observed", "sandwich", "none"]
 
 
@@ -39,6 +40,7 @@ def fit(
     group: str | None = None,
     local_groups: bool = False,
     group_by_site: bool = False,
+    objective: Objective = "likelihood",
     method: Method = "auto",
     starts: int | None = None,
     start: Model | StrPath | None = None,
@@ -48,6 +50,7 @@ def fit(
     tolerance: float | None = None,
     min_sigma_ratio: float | None = None,
     lambda_: float | None = None,
+    anchor: Model | StrPath | None = None,
     threads: int | None = None,
     covariance: Covariance = "observed",
     level: float | None = None,
@@ -97,6 +100,9 @@ def fit(
     group, local_groups, group_by_site
         The column whose equal labels share a class; whether a label at two sites names two
         groups; or, with no such column, whether each site is one group.
+    objective
+        "wasserstein" seeks the model at the least 2-Wasserstein distance from the data, which it
+        gives as `Model.distance`. It has no standard errors.
     method
         "auto" runs WMLR and EM starts and finishes at the maximum likelihood.
     starts, start, seed
@@ -108,8 +114,9 @@ def fit(
         When a start stops: after this many steps, or at this change in the parameters.
     min_sigma_ratio
         A fit whose smallest noise level is under this share of its largest is set aside.
-    lambda_
-        The penalty of "wmlr-paper".
+    lambda_, anchor
+        The penalty of "wmlr-paper"; and a model, or its file, whose lines are the penalty's centre
+        and the first start.
     threads
         By default every core. The number changes no bit of the result.
     covariance, level
@@ -133,8 +140,9 @@ def fit(
         For each of the model's `warnings`.
     """
     options = options_among(locals())
-    if start is not None:
-        options["start"] = (start if isinstance(start, Model) else load(start))._fit.model
+    for keyword, saved in (("start", start), ("anchor", anchor)):
+        if saved is not None:
+            options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model
     with naming_arguments():
         settings = configured(_core.FitSettings(), **options)
         settings.validate()

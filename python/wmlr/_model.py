@@ -169,6 +169,12 @@ class Model:
         return int(self._fields["rows_dropped"])
 
     @property
+    def distance(self) -> dict[str, float] | None:
+        """With objective="wasserstein", the data's distance: its estimate, lower and upper."""
+        found = self._fields["distance"]
+        return None if found is None else dict(found)
+
+    @property
     def converged(self) -> bool:
         """Whether the solver met its tolerance."""
         return bool(self._fields["converged"])

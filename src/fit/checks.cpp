@@ -50,6 +50,19 @@ void check_start(const Model& start, const Model& model) {
   }
 }
 
+void check_anchor(const Model& anchor, const Model& model) {
+  if (anchor.terms != model.terms) {
+    throw InputError(fmt::format("--anchor has the terms [{}], but this fit has [{}]",
+                                 fmt::join(anchor.terms, ", "), fmt::join(model.terms, ", ")));
+  }
+  for (const Component& component : anchor.components) {
+    if (component.coefficients.size() != model.terms.size() ||
+        !std::ranges::all_of(component.coefficients, [](double x) { return std::isfinite(x); })) {
+      throw InputError("--anchor has a component whose coefficients are missing or out of range");
+    }
+  }
+}
+
 void check_family(const FitOptions& options, const Terms& terms, const Model& model) {
   const Specification& specification = model.specification;
   const Family& family = family_named(specification.family);
@@ -68,10 +81,11 @@ void check_family(const FitOptions& options, const Terms& terms, const Model& mo
                     "--min-sigma-ratio",
                     specification.family));
   }
-  if (constraints.symmetric && (&family != &normal_family() || !terms.extras.empty() ||
-                                terms.random_terms() > 0 || !terms.nested.empty())) {
+  if ((constraints.symmetric || options.method == Method::kWmlrPaper) &&
+      (&family != &normal_family() || !terms.extras.empty() || terms.random_terms() > 0 ||
+       !terms.nested.empty())) {
     throw InputError(
-        "--symmetric and --method wmlr-paper fit two opposite lines with normal noise, so they "
+        "--symmetric and --method wmlr-paper fit plain lines with normal noise, so they "
         "exclude --family, --offset, --point-mass, --random, --nested and --start-classes");
   }
   if (terms.known_classes > 0 && (options.start || options.k != terms.known_classes ||
@@ -120,6 +134,9 @@ void FitOptions::validate() const {
   if (constraints.symmetric) {
     require_k(2, " with --symmetric");
   }
+  if (anchor) {
+    require_k(anchor->components.size(), ", the components of --anchor");
+  }
   if (start) {
     require_k(start->components.size() - (start->specification.point_mass ? 1 : 0),
               ", the components of --start");
@@ -145,6 +162,9 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
     throw InputError(
         "--shared names every term and the noise level is common, so the components "
         "cannot differ");
+  }
+  if (options.anchor) {
+    check_anchor(*options.anchor, model);
   }
   if (options.start) {
     check_start(*options.start, model);

@@ -19,6 +19,8 @@
 #include "search/search.hpp"
 #include "search/starts.hpp"
 #include "search/tuning.hpp"
+#include "wasserstein/game.hpp"
+#include "wasserstein/scope.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -30,7 +32,8 @@ class FitSession::State {
   State(const Specification& specification, FitOptions options,
         const std::vector<Description>& sites, Sites kind)
       : specification_(specification),
-        options_(published::with_paper_constraints(specification, std::move(options))) {
+        options_(published::with_paper_constraints(
+            specification, wasserstein::within_scope(specification, std::move(options)))) {
     if (!specification.sampling_weights.empty() && options_.covariance == Covariance::kObserved) {
       options_.covariance = Covariance::kSandwich;
     }
@@ -38,6 +41,7 @@ class FitSession::State {
     schema = agree(specification, sites);
     terms_ = expand_terms(specification, schema);
     outline_model(specification, schema, options_, terms_, sites, model);
+    model.objective = options_.objective;
     check_model(options_, terms_, model);
     totals_.rows = model.rows;
     totals_.grouped = has_groups(specification);
@@ -68,7 +72,8 @@ class FitSession::State {
       case Stage::kMoments:
         return take_moments(sums);
       case Stage::kDirections:
-        return begin_solving(spectral_directions(*problem, sums, last_k() - 1));
+        return begin_solving(
+            spectral_directions(*problem, sums, last_k() - (transports() ? 0 : 1)));
       case Stage::kSolving:
         return take_round(sums);
       default:
@@ -87,6 +92,8 @@ class FitSession::State {
 
  private:
   std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
+
+  bool transports() const { return options_.objective == Objective::kWasserstein; }
 
   void take_totals(std::span<const double> sums) {
     weight_scale_ =
@@ -150,13 +157,35 @@ class FitSession::State {
   }
 
   void begin_solving(const Matrix& directions) {
-    for (std::size_t k = options_.k; k <= last_k(); ++k) {
-      solvers.push_back(options_.method == Method::kWmlrPaper
-                            ? published::make_paper_solver(*problem)
-                            : std::make_unique<Search>(*problem, k, directions));
+    if (transports()) {
+      begin_game(directions);
+    } else if (options_.method == Method::kWmlrPaper) {
+      solvers.push_back(published::make_paper_solver(*problem));
+    } else {
+      for (std::size_t k = options_.k; k <= last_k(); ++k) {
+        solvers.push_back(std::make_unique<Search>(*problem, k, directions));
+      }
     }
     stage = Stage::kSolving;
     ask_solvers();
+  }
+
+  // The witness shares no term, so with shared terms the directions are not in its coordinates.
+  void begin_game(const Matrix& directions) {
+    Terms terms = terms_;
+    terms.shared.clear();
+    FitOptions options = wasserstein::witness_options(options_);
+    options.k_max = kMaxComponents;
+    const std::size_t most =
+        wasserstein::largest_witness(options.k, most_components(options, terms, totals_));
+    auto game = std::make_unique<wasserstein::Game>(
+        *problem,
+        std::make_unique<Problem>(specification_, terms, totals_, problem->moments, options), most,
+        [known = terms_.shared.empty() ? directions : Matrix()](const Problem& of, std::size_t k) {
+          return std::make_unique<Search>(of, k, known);
+        });
+    game_ = game.get();
+    solvers.push_back(std::move(game));
   }
 
   // As many solvers share a round as fit in it. The others wait.
@@ -223,6 +252,9 @@ class FitSession::State {
       throw FitError(fmt::format(
           "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));
     }
+    if (game_ != nullptr) {
+      model.distance = game_->distance();
+    }
     assessment = std::make_unique<Assessment>(*problem, std::move(solutions));
     request.queries = assessment->queries();
     stage = Stage::kAssessing;
@@ -234,6 +266,7 @@ class FitSession::State {
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
   std::vector<Solver*> asked_;
+  const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
 };
 
 FitSession::FitSession(const Specification& specification, const FitOptions& options,

@@ -156,8 +156,17 @@ void list_fields(MaybeConst<Diagnostics> auto& diagnostics, auto& field) {
   field("term_deviations", diagnostics.term_deviations);
 }
 
+void list_fields(MaybeConst<DualDistance> auto& distance, auto& field) {
+  field("estimate", distance.estimate);
+  field("lower", distance.lower);
+  field("upper", distance.upper);
+  field("of_likelihood_fit", distance.of_likelihood_fit);
+  field("witness_components", distance.witness_components);
+}
+
 void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("method", model.method);
+  field.informative("objective", model.objective);
   list_fields(model.specification, field);
   field("schema", model.schema);
   field("constraints", model.constraints);
@@ -170,6 +179,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("covariance", model.covariance);
   field("level", model.level);
   list_fields(model.criteria, field);
+  field.informative("distance", model.distance);
   field.informative("selection", model.selection);
   field("rows", model.rows);
   field("rows_dropped", model.rows_dropped);

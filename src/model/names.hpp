@@ -34,11 +34,14 @@ inline constexpr EnumNames<Method, 5> kMethodNames{"method",
                                                    {"auto", "wmlr", "em", "gem", "wmlr-paper"}};
 inline constexpr EnumNames<Covariance, 3> kCovarianceNames{"covariance",
                                                            {"observed", "sandwich", "none"}};
+inline constexpr EnumNames<Objective, 2> kObjectiveNames{"objective",
+                                                         {"likelihood", "wasserstein"}};
 inline constexpr EnumNames<GroupScope, 3> kGroupScopeNames{"group_scope",
                                                            {"global", "local", "site"}};
 
 constexpr const auto& names_of(Method /*value*/) { return kMethodNames; }
 constexpr const auto& names_of(Covariance /*value*/) { return kCovarianceNames; }
+constexpr const auto& names_of(Objective /*value*/) { return kObjectiveNames; }
 constexpr const auto& names_of(GroupScope /*value*/) { return kGroupScopeNames; }
 
 }  // namespace wmlr

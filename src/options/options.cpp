@@ -112,14 +112,16 @@ Option family(std::string& member) {
           names};
 }
 
-Option saved_start(FitSettings& settings) {
-  const Set<Model> set = [&settings](const Model& model) {
-    settings.options.start = model;
+// Unless -k is given, the model decides it.
+Option saved_model(const char* flag, const char* help, std::optional<Model>& member,
+                   FitSettings& settings) {
+  const Set<Model> set = [&member, &settings](const Model& model) {
+    member = model;
     if (!settings.k_given) {
       settings.options.k = model.criteria.k;
     }
   };
-  return {"--start", "MODEL.json", "Start from a saved model", set};
+  return {flag, "MODEL.json", help, set};
 }
 
 Option scope(const char* flag, const char* help, GroupScope& member, GroupScope chosen) {
@@ -178,10 +180,11 @@ std::vector<Option> options_of(FitSettings& settings) {
   add_section(
       table, "Search",
       {
+          choice("--objective", "What the fit seeks", fit.objective),
           choice("--method", "How to fit", fit.method),
           entry("--starts", "N", "Exactly N starts, and no further search", fit.starts,
                 kStartCount),
-          saved_start(settings),
+          saved_model("--start", "Start from a saved model", fit.start, settings),
           entry("--start-classes", "COLUMN", "Start from these known classes", roles.start_classes),
           entry("--seed", "N", "Of the random starts", fit.seed),
           entry("--max-iterations", "N", "Per start [1000; 300 for wmlr-paper]", fit.max_iterations,
@@ -191,6 +194,7 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--min-sigma-ratio", "R", "Set aside fits with a lower min sigma / max sigma",
                 fit.min_sigma_ratio, kRatio),
           entry("--lambda", "L", "The penalty of wmlr-paper", fit.lambda, kAboveZero),
+          saved_model("--anchor", "Its lines are the centre of that penalty", fit.anchor, settings),
           threads(fit.threads),
       });
   add_section(table, "Output",

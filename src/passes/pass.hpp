@@ -40,6 +40,7 @@ struct Pass {
 
 const Pass& pass_of(const Query& query);
 
+extern const Pass kTransportPass, kDualPass;
 extern const Pass kTotalsPass, kGramPass, kTiesPass, kScalePass, kMixturePass, kInformationPass,
     kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass;
 

@@ -45,6 +45,8 @@ enum class QueryKind : std::uint8_t {
   kSurveyScores,  // scores.cpp
   kEntropy,       // diagnostics.hpp
   kDiagnostics,   // diagnostics.hpp
+  kTransport,     // transport.hpp
+  kDual,          // transport.hpp
   kGame,          // published.hpp
   kPairMoments,   // published.hpp
   kLast = kPairMoments,

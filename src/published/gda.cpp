@@ -49,9 +49,10 @@ bool Gda::ran_away() const {
   return misfit_ > kWorse * (1 + first_misfit_.value_or(0));
 }
 
-Matrix published_start(const RawTerms& terms, std::uint64_t seed, std::uint64_t number) {
+Matrix published_start(const RawTerms& terms, std::uint64_t seed, std::uint64_t number,
+                       Index lines) {
   Random random(seed, number + 1);
-  return terms.random_lines(kLineSets, random);
+  return terms.random_lines(to_index(kLineSets) * lines, random);
 }
 
 Gda published_wmlr(const RawTerms& terms, const Vector& anchor, double lambda, std::uint64_t seed,

@@ -59,8 +59,9 @@ class Gda final : public Iterate {
   std::optional<double> first_misfit_;
 };
 
-// The pair's random start with this number. Its first column is β.
-Matrix published_start(const RawTerms& terms, std::uint64_t seed, std::uint64_t number = 0);
+// The random start with this number. Its first `lines` columns are β, and the pair has one.
+Matrix published_start(const RawTerms& terms, std::uint64_t seed, std::uint64_t number = 0,
+                       Index lines = 1);
 
 // The published WMLR with σ = 1, from that start.
 Gda published_wmlr(const RawTerms& terms, const Vector& anchor, double lambda, std::uint64_t seed,

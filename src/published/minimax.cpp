@@ -64,8 +64,7 @@ published::Gda begin_game(const published::RawTerms& terms, const std::vector<st
   if (!options.anchor.empty()) {
     anchor = matrix_of_lines("anchor", options.anchor, options.k, names) / options.sigma;
   }
-  Random random(options.seed, 1);
-  Matrix start = terms.random_lines(to_index(published::kLineSets) * k, random);
+  Matrix start = published::published_start(terms, options.seed, 0, k);
   if (!options.start.empty()) {
     start.leftCols(k) = matrix_of_lines("start", options.start, options.k, names) / options.sigma;
   }

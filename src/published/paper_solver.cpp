@@ -17,14 +17,20 @@ constexpr std::size_t kPaperIterations = 300;
 constexpr double kSameEnd = 1e-3;  // Between two starts' coefficients, as a share of σ.
 constexpr const char* kScaleAdvice =
     "wmlr-paper's fixed steps suit uncorrelated predictors with mean 0 and variance 1; try a "
-    "larger --lambda, the true --sigma, or --method wmlr --symmetric";
+    "larger --lambda, the true --sigma, or --method wmlr";
 
 class PaperSolver final : public Solver {
  public:
   explicit PaperSolver(const Problem& problem)
       : problem_(problem),
         options_(problem.options),
-        terms_(problem.shape, problem.totals.centre, problem.intercept, problem.totals.weight) {}
+        terms_(problem.shape, problem.totals.centre, problem.intercept, problem.totals.weight) {
+    if (options_.anchor) {
+      begin(lines_of(*options_.anchor));
+    } else if (!problem.symmetric()) {
+      begin(Matrix::Zero(terms_.size(), to_index(options_.k)));
+    }
+  }
 
   bool done() const override {
     return !runs_.empty() &&
@@ -72,10 +78,11 @@ class PaperSolver final : public Solver {
 
   std::optional<Solution> solution() const override {
     const Run& run = best();
-    const Matrix beta = run.gda.coefficients();
+    const Matrix beta = all_lines(run);
     Solution result;
-    result.theta = problem_.from_model(pair_model(beta));
-    result.mass = RowVector::Constant(2, problem_.totals.weight / 2);
+    result.theta = problem_.from_model(model_of(beta));
+    result.mass = RowVector::Constant(to_index(options_.k),
+                                      problem_.totals.weight / static_cast<double>(options_.k));
     result.converged = converged(run);
     result.termination =
         result.converged
@@ -85,12 +92,16 @@ class PaperSolver final : public Solver {
     result.search.starts = options_.starts.value_or(1);
     result.search.failed = result.search.starts - runs_.size();
     for (const Run& other : runs_) {
-      const Matrix end = other.gda.coefficients();
-      const double gap = std::min((end - beta).norm(), (end + beta).norm());
-      result.search.reached += gap < kSameEnd * sigma() ? 1 : 0;
+      result.search.reached += same_lines(all_lines(other), beta) ? 1 : 0;
     }
     if (run.gda.last().step > kSameEnd) {
       result.warnings.push_back(fmt::format("the last step was still long: {}", kScaleAdvice));
+    }
+    if (options_.k > 1 && !problem_.symmetric() && !options_.anchor) {
+      result.warnings.emplace_back(
+          "without an --anchor near the answer, wmlr-paper often stalls far from the truth; "
+          "compare "
+          "its log-likelihood with that of --method auto");
     }
     return result;
   }
@@ -117,28 +128,56 @@ class PaperSolver final : public Solver {
                                      [](const Run& run) { return run.gda.last().log_likelihood; });
   }
 
-  void begin(const Vector& anchor) {
-    for (std::size_t number = 0; number < options_.starts.value_or(1); ++number) {
-      Matrix start = published_start(terms_, options_.seed, number);
-      if (number == 0 && options_.start) {
-        const auto line = [this](std::size_t j) {
-          return matrix_from(options_.start->components[j].coefficients.data(),
-                             to_size(terms_.size()), 1);
-        };
-        start.leftCols(1) = (line(0) - line(1)) / (2 * sigma());
+  // As the game holds them: in units of σ, and with one column for the pair ±β.
+  Matrix lines_of(const Model& model) const {
+    Matrix lines(terms_.size(), to_index(options_.k));
+    for (Index j = 0; j < lines.cols(); ++j) {
+      lines.col(j) =
+          matrix_from(model.components[to_size(j)].coefficients.data(), to_size(terms_.size()), 1) /
+          sigma();
+    }
+    return problem_.symmetric() ? Matrix((lines.col(0) - lines.col(1)) / 2) : lines;
+  }
+
+  // In the data's units, with a column for each class.
+  Matrix all_lines(const Run& run) const {
+    Matrix lines = run.gda.coefficients();
+    if (problem_.symmetric()) {
+      lines.conservativeResize(Eigen::NoChange, 2);
+      lines.col(1) = -lines.col(0);
+    }
+    return lines;
+  }
+
+  // In any order.
+  bool same_lines(const Matrix& one, const Matrix& other) const {
+    for (Index j = 0; j < one.cols(); ++j) {
+      if ((other.colwise() - one.col(j)).colwise().norm().minCoeff() >= kSameEnd * sigma()) {
+        return false;
       }
-      const Game game{anchor, true, options_.lambda, sigma(), options_.seed};
+    }
+    return true;
+  }
+
+  void begin(const Matrix& anchor) {
+    const std::optional<Model>& first = options_.start ? options_.start : options_.anchor;
+    for (std::size_t number = 0; number < options_.starts.value_or(1); ++number) {
+      Matrix start = published_start(terms_, options_.seed, number, anchor.cols());
+      if (number == 0 && first) {
+        start.leftCols(anchor.cols()) = lines_of(*first);
+      }
+      const Game game{anchor, problem_.symmetric(), options_.lambda, sigma(), options_.seed};
       runs_.push_back({Gda(terms_, game, std::move(start))});
     }
   }
 
-  Model pair_model(const Matrix& beta) const {
+  Model model_of(const Matrix& lines) const {
     Model model;
-    for (const double sign : {1.0, -1.0}) {
+    for (Index j = 0; j < lines.cols(); ++j) {
       Component& component = model.components.emplace_back();
-      component.weight = 0.5;
+      component.weight = 1 / static_cast<double>(lines.cols());
       component.sigma = sigma();
-      append(sign * beta, component.coefficients);
+      append(lines.col(j), component.coefficients);
     }
     return model;
   }
@@ -153,28 +192,36 @@ class PaperSolver final : public Solver {
 
 FitOptions with_paper_constraints(const Specification& specification, FitOptions options) {
   if (options.method != Method::kWmlrPaper) {
+    if (options.anchor) {
+      throw InputError("--anchor needs --method wmlr-paper");
+    }
     return options;
   }
-  if (options.k != 2 || options.k_max.value_or(2) != 2) {
-    throw InputError("--method wmlr-paper fits two opposite components, so -k must be 2");
+  if (options.k_max.value_or(options.k) != options.k) {
+    throw InputError("--method wmlr-paper does not choose k, so -k cannot be a range");
   }
   if (!specification.group.empty() || specification.group_scope == GroupScope::kWholeSite ||
       !specification.shared.empty() || !specification.class_formula.empty()) {
     throw InputError(
-        "--method wmlr-paper fits two opposite components to independent rows, so it excludes "
+        "--method wmlr-paper fits equally likely lines to independent rows, so it excludes "
         "--group, --group-by-site, --shared and --class-formula");
   }
   if (options.covariance == Covariance::kSandwich) {
     throw InputError(
         "--method wmlr-paper gives no standard errors, so it excludes --covariance sandwich");
   }
-  options.constraints.symmetric = true;
+  options.constraints.symmetric |= options.k == 2 && !options.anchor;
   options.constraints.sigma = options.constraints.sigma.value_or(1);
   options.covariance = Covariance::kNone;  // Its answer is not the likelihood's maximum.
   return options;
 }
 
-std::unique_ptr<Solver> make_paper_solver(const Problem& problem) {
+std::unique_ptr<Solver> make_paper_solver(Problem& problem) {
+  std::vector<RowRule> rules;
+  for (Index row = 0; row < problem.height(); ++row) {
+    rules.push_back(row < problem.class_row() ? problem.map.rule(row) : RowRule::fixed_at(0));
+  }
+  problem.map = ParameterMap(std::move(rules));
   return std::make_unique<PaperSolver>(problem);
 }
 

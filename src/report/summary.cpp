@@ -78,6 +78,16 @@ std::string components_used(const Model& model) {
                      point ? fmt::format(", and a point mass at {}", *point) : "");
 }
 
+std::string distance_found(const Model& model) {
+  if (!model.distance) {
+    return {};
+  }
+  const DualDistance& distance = *model.distance;
+  return fmt::format("{:.3g} ({:g}% interval {:.3g} to {:.3g}); {:.3g} at the likelihood's maximum",
+                     distance.estimate, 100 * model.level, distance.lower, distance.upper,
+                     distance.of_likelihood_fit);
+}
+
 std::vector<Fact> setting_of(const Model& model) {
   const std::string groups = groups_used(model);
   const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
@@ -94,6 +104,8 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Constraints", constraints_used(model.constraints)},
       {"Method", std::string(to_string(model.method))},
       {"Start classes", model.specification.start_classes},
+      {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
+      {"Distance", distance_found(model)},
       {"Rows", rows_used(model)},
       {"Row weights", model.specification.row_weights},
       {"Group weights", model.specification.group_weights},
@@ -200,7 +212,7 @@ CriteriaRow criteria_row(const Model& model, const Criteria& criteria) {
 
 const char* error_source(const Model& model) {
   if (!model.components[0].uncertainty) {
-    return "none";
+    return model.distance ? "none: the likelihood's errors do not hold at this minimum" : "none";
   }
   return model.covariance == Covariance::kSandwich ? "from the sandwich estimator"
                                                    : "from the observed information";

@@ -73,10 +73,52 @@ TEST_F(PaperMethod, WarnsWhenItsStepsOscillate) {
   EXPECT_TRUE(mentions(testing::PrintToString(model.warnings), "variance 1"));
 }
 
-TEST_F(PaperMethod, RefusesOtherModels) {
+TEST_F(PaperMethod, PlaysTheGeneralGameForAnotherKOrFromAnAnchor) {
+  options.max_iterations = 30;
+  options.constraints.sigma = 2;
+  for (const auto& [k, anchored] : {std::pair(1U, false), {3U, false}, {2U, true}, {3U, true}}) {
+    data = simulate({.n = 500, .d = 3, .k = k, .norm = 8, .sigmas = {2}, .intercept = true});
+    specification = data.truth.specification;
+    options.k = k;
+    options.anchor = anchored ? std::optional(data.truth) : std::nullopt;
+    MinimaxOptions game{.k = k, .sigma = 2, .max_iterations = 30};
+    for (std::size_t j = 0; j < k && anchored; ++j) {
+      game.anchor.push_back(data.truth.components[j].coefficients);
+    }
+    game.start = game.anchor;
+    const Lines lines = solve_minimax({data.table()}, specification.formula, game).coefficients;
+    Model expected = data.truth;
+    for (std::size_t j = 0; j < k; ++j) {
+      expected.components[j].coefficients = lines[j];
+    }
+    const Model model = fitted(2);
+    EXPECT_LT(relative_error(model, expected), 1e-9);
+    EXPECT_FALSE(model.constraints.symmetric);
+    EXPECT_EQ(model.criteria.parameters, 4 * k);
+    EXPECT_NEAR(model.components[0].weight, 1.0 / k, 1e-12);
+    EXPECT_EQ(testing::PrintToString(model.warnings).find("stalls") != std::string::npos,
+              k > 1 && !anchored);
+  }
+}
+
+TEST_F(PaperMethod, AnAnchorMustSuitTheFit) {
+  options.anchor = data.truth;
+  options.constraints.symmetric = true;
+  EXPECT_LT(relative_error(fitted(), data.truth), 0.04);
+  options.constraints.symmetric = false;
   options.k = 3;
-  EXPECT_TRUE(refuses([&] { fitted(); }, "-k must be 2"));
+  EXPECT_TRUE(refuses([&] { fitted(); }, "the components of --anchor"));
   options.k = 2;
+  specification.formula = "y ~ x1";
+  EXPECT_TRUE(refuses([&] { fitted(); }, "--anchor has the terms"));
+  options.method = Method::kAuto;
+  EXPECT_TRUE(refuses([&] { fitted(); }, "--anchor needs --method wmlr-paper"));
+}
+
+TEST_F(PaperMethod, RefusesOtherModels) {
+  options.k_max = 3;
+  EXPECT_TRUE(refuses([&] { fitted(); }, "cannot be a range"));
+  options.k_max.reset();
   options.covariance = Covariance::kSandwich;
   EXPECT_TRUE(refuses([&] { fitted(); }, "no standard errors"));
   options.covariance = Covariance::kNone;

@@ -1,0 +1,38 @@
+// Optimal transport from a witness R to a model Q, at each row's own x. See docs/wasserstein.md.
+//
+//   kTransport  A row's value is W₂²(R, Q), and the derivatives are in Q.
+//   kDual       It is W₂²(R, Q) + φ(y) − E_R φ, with φ the optimal potential, and the derivatives
+//               are of its negative, in R.
+//
+// The query is one mixture's lists, with Q's classes and then R's. Its settings are the number of
+// Q's classes and a TransportDetail. Lengths are in the unit of its σ.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "passes/query.hpp"
+
+namespace wmlr {
+
+enum class TransportDetail : std::uint8_t { kValue, kGradient, kMatrices };
+
+struct TransportLayout {
+  static constexpr std::size_t kPowers = 0;        // Σ w vᵖ, for p = 0, 1, 2.
+  static constexpr std::size_t kSurveyPowers = 3;  // Σ w² vᵖ
+  static constexpr std::size_t kGradient = 6;      // A score_width() for each class that moves.
+
+  TransportLayout(const Query& query, const Shape& shape);
+
+  std::size_t model_classes;
+  TransportDetail detail;
+  std::size_t moving_classes;
+  std::size_t local;  // See HistogramMixture::local_parameters().
+
+  // Lower triangles, in the local parameters.
+  std::size_t curvature;  // The part of the Hessian that is never negative.
+  std::size_t scatter;    // Of the rows' gradients.
+  std::size_t size;
+};
+
+}  // namespace wmlr

@@ -1,0 +1,220 @@
+// --objective wasserstein, as a caller sees it.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "common/frame.hpp"
+#include "federation/agreement.hpp"
+#include "federation/local_federation.hpp"
+#include "fit/session.hpp"
+#include "front/helpers.hpp"
+#include "simulate/recovery.hpp"
+#include "support/random.hpp"
+#include "wmlr/report.hpp"
+#include "wmlr/transport.hpp"
+
+namespace wmlr {
+namespace {
+
+FitOptions nearest(std::size_t k) {
+  FitOptions options;
+  options.k = k;
+  options.objective = Objective::kWasserstein;
+  return options;
+}
+
+// y = 1 + 2 x1 + noise
+template <typename Noise>
+trial::Frame line_with(std::size_t rows, const Noise& noise) {
+  trial::Frame frame(simulate({.n = rows, .d = 1}));
+  Random random(7);
+  frame.derive("y", [&](std::size_t row) { return 1 + 2 * frame["x1"][row] + noise(random); });
+  return frame;
+}
+
+// For models of y ~ x1, by the trapezoid rule over x1 ~ N(0, 1).
+double true_distance(const Model& truth, const Model& model) {
+  double sum = 0;
+  for (int node = -4; node <= 4; ++node) {
+    const double x = 0.75 * node;
+    const auto law = [x](const Model& of) {
+      NormalMixture mixture;
+      for (const Component& component : of.components) {
+        mixture.weights.push_back(component.weight);
+        mixture.means.push_back(component.coefficients[0] + component.coefficients[1] * x);
+        mixture.sigmas.push_back(component.sigma);
+      }
+      return mixture;
+    };
+    sum += 0.75 * std::exp(-x * x / 2) * std::pow(wasserstein_distance(law(truth), law(model)), 2);
+  }
+  return std::sqrt(sum / std::sqrt(2 * std::numbers::pi));
+}
+
+// By a compass search of the exact distance.
+double least_true_distance(const Simulation& data, Model model) {
+  double least = true_distance(data.truth, model);
+  for (double step = 0.4; step > 0.02;) {
+    const double before = least;
+    for (Component& component : model.components) {
+      for (double* entry : {&component.coefficients.front(), &component.coefficients.back(),
+                            &component.sigma, &component.weight}) {
+        for (const double move : {step, -step}) {
+          const double old = *entry;
+          *entry = entry == &component.weight || entry == &component.sigma ? old * std::exp(move)
+                                                                           : old + move;
+          const double distance = true_distance(data.truth, model);
+          *entry = distance < least ? *entry : old;
+          least = std::min(least, distance);
+        }
+      }
+    }
+    step /= least < 0.999 * before ? 1 : 2;
+  }
+  return least;
+}
+
+// The nearest normal law to ±1 has σ = E|Z|, where the likelihood's has σ = 1.
+TEST(WassersteinObjective, OneLineHasTheClosedForm) {
+  const Model model = line_with(3000, [](Random& random) {
+                        return (random.uniform() < 0.5 ? -1 : 1) + 0.005 * random.normal();
+                      }).fit({"y ~ x1"}, nearest(1));
+  const double sigma = std::sqrt(2 / std::numbers::pi);
+  EXPECT_NEAR(model.components[0].sigma, sigma, 0.01);
+  EXPECT_NEAR(model.components[0].coefficients[1], 2, 0.01);
+  ASSERT_TRUE(model.distance);
+  EXPECT_NEAR(model.distance->estimate, std::sqrt(1 - sigma * sigma), 0.01);
+  EXPECT_NEAR(model.distance->of_likelihood_fit, std::sqrt(2 - 2 * sigma), 0.01);
+  EXPECT_TRUE(model.converged);
+}
+
+TEST(WassersteinObjective, AWrongKnownSigmaIsAsFarAsItIsWrong) {
+  FitOptions options = nearest(1);
+  options.constraints.sigma = 30;
+  options.level = 0.999;
+  const Model model =
+      line_with(3000, [](Random& random) { return 10 * random.normal(); }).fit({"y ~ x1"}, options);
+  EXPECT_NEAR(model.components[0].sigma, 30, 1e-9);
+  EXPECT_LT(model.distance->lower, 20);
+  EXPECT_GT(model.distance->upper, 20);
+  // The standard error of a normal sample's σ is σ/√(2n), and the interval spans 6.58 of those.
+  EXPECT_NEAR(model.distance->upper - model.distance->lower, 6.58 * 10 / std::sqrt(6000), 0.1);
+}
+
+TEST(WassersteinObjective, TwoClassesFittedToFourEndAtTheDirectMinimum) {
+  const Simulation data =
+      simulate({.n = 10'000, .d = 1, .k = 4, .norm = 4, .intercept = true, .seed = 1});
+  const Model model = fit({data.table()}, {"y ~ x1"}, nearest(2)).model;
+  const Model likeliest = fit({data.table()}, {"y ~ x1"}).model;
+  const double distance = true_distance(data.truth, model);
+  EXPECT_LT(distance, 1.02 * least_true_distance(data, model));
+  EXPECT_LT(distance, 0.98 * true_distance(data.truth, likeliest));
+  EXPECT_LT(model.criteria.log_likelihood, likeliest.criteria.log_likelihood - 10);
+  EXPECT_NEAR(model.distance->estimate, distance, 0.1 * distance);
+}
+
+TEST(WassersteinObjective, RecoversARightModelOverSitesAndSavesIt) {
+  const Simulation data = simulate({.n = 1000, .d = 2, .weights = {2, 1}});
+  const Model pooled = fit({data.table()}, data.truth.specification, nearest(2)).model;
+  const Model model = fit(data.sites(3), data.truth.specification, nearest(2)).model;
+  EXPECT_LT(relative_error(model, data.truth), 0.05);
+  EXPECT_LT(relative_error(model, pooled), 1e-3);
+  EXPECT_GT(model.distance->witness_components, 2);
+  EXPECT_FALSE(model.components[0].uncertainty);
+
+  const Model loaded = model_from_json(to_json(model));
+  EXPECT_EQ(loaded.objective, Objective::kWasserstein);
+  EXPECT_EQ(loaded.distance->upper, model.distance->upper);
+  EXPECT_TRUE(mentions(summary(loaded), "95% interval"));
+  EXPECT_TRUE(mentions(summary(loaded), "errors do not hold"));
+}
+
+TEST(WassersteinObjective, AWeightCountsCopiesAndASurveyWeightHasNoScale) {
+  trial::Frame frame = line_with(
+      400, [](Random& random) { return (random.uniform() < 0.3 ? 6 : 0) + random.normal(); });
+  const auto times = [](std::size_t row) { return 1 + row % 3; };
+  frame.derive("w", times);
+  frame.derive("large", [&](std::size_t row) { return 1000 * times(row); });
+  const Model copies = frame.repeated(times).fit({"y ~ x1"}, nearest(1));
+  Specification counted{"y ~ x1"};
+  counted.row_weights = "w";
+  const Model weighted = frame.fit(counted, nearest(1));
+  EXPECT_LT(relative_error(weighted, copies), 2e-3);
+  EXPECT_NEAR(weighted.distance->upper, copies.distance->upper, 2e-3);
+
+  Specification survey{"y ~ x1"};
+  survey.sampling_weights = "w";
+  const DualDistance small = *frame.fit(survey, nearest(1)).distance;
+  survey.sampling_weights = "large";
+  EXPECT_NEAR(frame.fit(survey, nearest(1)).distance->upper, small.upper, 2e-3);
+  EXPECT_GT(small.upper - small.lower, 1.3 * (copies.distance->upper - copies.distance->lower));
+}
+
+TEST(WassersteinObjective, FitsHeavyTailsWithAClassFormulaAndASharedTerm) {
+  trial::Frame frame(simulate({.n = 2000, .d = 2}));
+  Random random(3);
+  frame.derive("y", [&](std::size_t row) {
+    const bool rare = random.uniform() < 1 / (1 + std::exp(1 - 1.5 * frame["x2"][row]));
+    return (rare ? 6 : 0) + 2 * frame["x1"][row] + t_family().draw({.shape = 6}, random);
+  });
+  Specification specification{"y ~ x1", "~ x2"};
+  specification.family = "t";
+  specification.shared = "x1";
+  const Model model = frame.fit(specification, nearest(2));
+  const Component& rare = model.components[1];
+  EXPECT_NEAR(rare.coefficients[0], 6, 0.2);
+  EXPECT_NEAR(rare.coefficients[1], 2, 0.1);
+  EXPECT_NEAR(rare.coefficients[1], model.components[0].coefficients[1], 1e-12);
+  EXPECT_NEAR(rare.class_coefficients[1], 1.5, 0.25);
+  EXPECT_NEAR(model.components[0].df.value(), 6, 3);
+}
+
+TEST(WassersteinObjective, NoSumRestsOnAFewRowsOfASmallRemoteSite) {
+  const Simulation data = simulate({.n = 6000, .d = 1, .k = 1});
+  std::vector<SiteTable> tables = read_sites(data.sites(40), data.truth.specification, {});
+  FitSession session(data.truth.specification, nearest(1), describe(tables), Sites::kRemote);
+  LocalFederation sites(std::move(tables), session.schema(), Workers(1));
+  std::size_t transports = 0;
+  while (!session.done()) {
+    for (const Query& query : session.request().queries) {
+      transports += query.kind == QueryKind::kTransport ? 1 : 0;
+      ASSERT_GE(query.fraction * 150, 100);
+    }
+    session.accept(sites.sum(session.request()));
+  }
+  EXPECT_GT(transports, 0);
+}
+
+TEST(WassersteinObjective, RefusesTheRestWithTheReason) {
+  const trial::Frame frame(simulate({.n = 100, .d = 1}));
+  const auto refused = [&](const char* reason, const auto& change) {
+    Specification specification{"y ~ x1"};
+    FitOptions options = nearest(2);
+    change(specification, options);
+    return refuses([&] { frame.fit(specification, options); }, reason);
+  };
+  EXPECT_TRUE(refused("share a class", [](auto& roles, auto&) { roles.group = "group"; }));
+  EXPECT_TRUE(refused("one point", [](auto& roles, auto&) { roles.point_mass = 0; }));
+  EXPECT_TRUE(refused("law of counts", [](auto& roles, auto&) {
+    roles = {"group ~ x1"};
+    roles.family = "poisson";
+  }));
+  EXPECT_TRUE(refused("no variance", [](auto& roles, auto& options) {
+    roles.family = "t";
+    options.constraints.df = 2;
+  }));
+  EXPECT_TRUE(
+      refused("a role", [](auto&, auto& options) { options.constraints.symmetric = true; }));
+  EXPECT_TRUE(refused("choose k", [](auto&, auto& options) { options.k_max = 3; }));
+  EXPECT_TRUE(refused("above 24", [](auto&, auto& options) { options.k = 25; }));
+  EXPECT_TRUE(
+      refused("of its own", [](auto&, auto& options) { options.method = Method::kWmlrPaper; }));
+  EXPECT_TRUE(refused("no standard errors",
+                      [](auto&, auto& options) { options.covariance = Covariance::kSandwich; }));
+  const trial::Frame few(simulate({.n = 7, .d = 1}));
+  EXPECT_TRUE(refuses([&] { few.fit({"y ~ x1"}, nearest(2)); }, "a mixture of 3"));
+}
+
+}  // namespace
+}  // namespace wmlr
