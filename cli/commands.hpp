@@ -6,6 +6,7 @@
 
 namespace wmlr::cli {
 
+void declare_check(Flags& program);
 void declare_convert(Flags& program);
 void declare_fit(Flags& program, ClusterFit fit_on_cluster);
 void declare_predict(Flags& program);

@@ -27,6 +27,7 @@ int run(int argc, const char* const* argv, ClusterFit fit_on_cluster) {
     parse_and_run(argc, argv, [=](Flags& program) {
       declare_fit(program, fit_on_cluster);
       declare_predict(program);
+      declare_check(program);
       declare_simulate(program);
       declare_convert(program);
       declare_reproduce(program);

@@ -6,6 +6,7 @@
 from typing import TYPE_CHECKING
 
 from wmlr import transport
+from wmlr._check import Check, Finding, check
 from wmlr._core import version as __version__
 from wmlr._errors import Error, FitError, FitWarning, InputError
 from wmlr._fit import fit
@@ -30,7 +31,9 @@ else:
 
 
 __all__ = [
+    "Check",
     "Error",
+    "Finding",
     "FitError",
     "FitWarning",
     "InputError",
@@ -40,6 +43,7 @@ __all__ = [
     "Progress",
     "Summary",
     "__version__",
+    "check",
     "fit",
     "load",
     "transport",

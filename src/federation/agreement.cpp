@@ -183,6 +183,14 @@ Schema agree(const Specification& specification, const std::vector<Description>&
   return schema;
 }
 
+void require_sound_sites(const Specification& specification,
+                         const std::vector<Description>& sites) {
+  std::ranges::for_each(sites, require_rows);
+  if (specification.group_scope == GroupScope::kGlobal && sites.size() > 1) {
+    require_disjoint_groups(sites);
+  }
+}
+
 std::vector<std::string> pooled_warnings(const Specification& specification,
                                          const std::vector<Description>& sites) {
   std::map<std::string_view, LevelRows> variables;

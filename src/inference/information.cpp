@@ -15,17 +15,6 @@ std::size_t score_width(const Problem& problem) {
   return score_width(problem.outline(QueryKind::kScores, 1), problem.shape);
 }
 
-// From a class's score as sites sum it to its score in θ, for an index of unit 1.
-Matrix score_map(const Problem& problem) {
-  const Matrix& forms = problem.basis.forms;
-  const Matrix& class_forms = problem.class_basis.forms;
-  Matrix map = Matrix::Zero(problem.height(), to_index(score_width(problem)));
-  map.topLeftCorner(forms.cols(), forms.rows()) = forms.transpose();
-  map.block(problem.own_row(), forms.rows(), problem.own_rows(), problem.own_rows()).setIdentity();
-  map.bottomRightCorner(class_forms.cols(), class_forms.rows()) = class_forms.transpose();
-  return map;
-}
-
 Matrix in_parameters(const Problem& problem, const Parameters& theta, const double* triangle) {
   const Index width = to_index(score_width(problem));
   const Matrix sums = symmetric_from(triangle, to_size(theta.cols() * width));
@@ -47,6 +36,16 @@ Matrix in_parameters(const Problem& problem, const Parameters& theta, const doub
 }
 
 }  // namespace
+
+Matrix score_map(const Problem& problem) {
+  const Matrix& forms = problem.basis.forms;
+  const Matrix& class_forms = problem.class_basis.forms;
+  Matrix map = Matrix::Zero(problem.height(), to_index(score_width(problem)));
+  map.topLeftCorner(forms.cols(), forms.rows()) = forms.transpose();
+  map.block(problem.own_row(), forms.rows(), problem.own_rows(), problem.own_rows()).setIdentity();
+  map.bottomRightCorner(class_forms.cols(), class_forms.rows()) = class_forms.transpose();
+  return map;
+}
 
 Vector ThetaCovariance::variances(const Matrix& slopes, const std::vector<Index>& entries) const {
   const auto form = [&](const Matrix& of) -> Vector {

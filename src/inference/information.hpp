@@ -23,6 +23,9 @@ struct ThetaCovariance {
   Vector variances(const Matrix& slopes, const std::vector<Index>& entries) const;
 };
 
+// From a class's score as sites sum it to its score in θ, for an index of unit 1.
+Matrix score_map(const Problem& problem);
+
 // Whether the information matrix is small enough to send and invert.
 bool information_affordable(const Problem& problem, Index classes);
 

@@ -51,10 +51,10 @@ void support_of_classes(const Query& query, const Block& block, Workspace& works
 
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {
-      &kTotalsPass,    &kGramPass,    &kTiesPass,        &kScalePass,
-      &kMixturePass,   &kMixturePass, &kMixturePass,     &kInformationPass,
-      &kScoresPass,    &kScoresPass,  &kDiagnosticsPass, &kDiagnosticsPass,
-      &kTransportPass, &kDualPass,    &kGamePass,        &kPairMomentsPass};
+      &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,  &kMixturePass,
+      &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass, &kScoresPass,
+      &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,   &kGamePass,
+      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }

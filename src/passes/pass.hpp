@@ -42,7 +42,7 @@ const Pass& pass_of(const Query& query);
 
 extern const Pass kTransportPass, kDualPass;
 extern const Pass kTotalsPass, kGramPass, kTiesPass, kScalePass, kMixturePass, kInformationPass,
-    kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass;
+    kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass, kMisfitPass, kSlicesPass;
 
 // For a query that holds a mixture.
 ListSizes mixture_lists(const Query& query, const Shape& shape);

@@ -49,7 +49,9 @@ enum class QueryKind : std::uint8_t {
   kDual,          // transport.hpp
   kGame,          // published.hpp
   kPairMoments,   // published.hpp
-  kLast = kPairMoments,
+  kMisfit,        // misfit.hpp
+  kSlices,        // slices.hpp
+  kLast = kSlices,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture:

@@ -239,6 +239,9 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample) {
 }
 
 }  // namespace
+
+std::string_view page_head() { return kPageHead; }
+
 }  // namespace wmlr::report
 
 namespace wmlr {

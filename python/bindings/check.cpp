@@ -1,0 +1,37 @@
+#include "wmlr/check.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <tuple>
+
+#include "observed.hpp"
+#include "sources.hpp"
+#include "wmlr/predict.hpp"
+
+namespace wmlr::python {
+namespace {
+
+// The JSON, the summary and the page. Scoring has the same option for threads.
+std::tuple<std::string, std::string, std::string> check_sources(const Model& model,
+                                                                const std::vector<HeldSource>& held,
+                                                                const PredictOptions& options) {
+  std::vector<Source> sources;
+  sources.reserve(held.size());
+  for (const HeldSource& site : held) {
+    sources.push_back(site.source);
+  }
+  const Check result = run_observed(std::nullopt, [&](const Observer& observer) {
+    return check(model, sources, {options.threads}, observer);
+  });
+  return {to_json(result), summary(result), html_report(result)};
+}
+
+}  // namespace
+
+void bind_check(nb::module_& module) {
+  module.def("check", &check_sources, "model"_a, "sources"_a, "options"_a);
+}
+
+}  // namespace wmlr::python

@@ -1,0 +1,91 @@
+"""The test of fit."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wmlr import _core
+from wmlr._errors import FitWarning
+from wmlr._model import Model, load
+from wmlr._options import ARGUMENTS, configured, naming_arguments
+from wmlr._sources import Data, Reader, StrPath, checked_path
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One way in which the data departs from the model."""
+
+    kind: str
+    """Such as "bend", "heavy-tails" or "missing-class"."""
+    component: int | None
+    """From 1, as in the summary."""
+    term: str | None
+    p_value: float
+    """Given the findings before it, and corrected for all those tried."""
+    text: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """Whether a model describes some data, from `wmlr.check`. Print it for the verdict."""
+
+    p_value: float
+    distance: float | None
+    """The data's 2-Wasserstein distance from the model, in the units of y. It errs low."""
+    fitting_data: bool
+    """Whether these are the rows to which the model was fitted."""
+    findings: list[Finding]
+    """The strongest first. There are none unless `p_value` is under 0.05."""
+    _json: str = field(repr=False)
+    _summary: str = field(repr=False)
+    _page: str = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every key that `wmlr check --json` prints."""
+        return dict(json.loads(self._json))
+
+    def report(self, path: StrPath | None = None) -> str:
+        """The command's HTML page, which is also written to `path` if one is given."""
+        if path is not None:
+            _core.write_file(checked_path(path), self._page)
+        return self._page
+
+    def __str__(self) -> str:
+        return self._summary
+
+
+def check(
+    model: Model | StrPath,
+    data: Data | Sequence[Data],
+    *,
+    threads: int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    skip: int | None = None,
+    na: str | Sequence[str] | None = None,
+) -> Check:
+    """Test whether a model, or its file, describes some data, as `wmlr check` does.
+
+    The data may be that of the fit, or new. It and the other arguments are as in `wmlr.fit`.
+    """
+    if not isinstance(model, Model):
+        model = load(model)
+    with naming_arguments():
+        sources = Reader([model._reading()], delimiter, decimal, skip, na).sites(data)
+        options = configured(_core.PredictOptions(), threads=threads)
+        text, summary, page = _core.check(model._fit.model, sources, options)
+    fields = json.loads(text)
+    for message in fields["warnings"]:
+        warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=2)
+    findings = [
+        Finding(**finding | {"remedy": _core.with_keywords(finding["remedy"], ARGUMENTS)})
+        for finding in fields["findings"]
+    ]
+    for raw, finding in zip(fields["findings"], findings, strict=True):
+        summary = summary.replace(raw["remedy"], finding.remedy)
+    return Check(
+        fields["p_value"], fields["distance"], fields["fitting_data"], findings, text, summary, page
+    )

@@ -1,0 +1,35 @@
+#include "wmlr/check.hpp"
+
+#include <utility>
+
+#include "check/session.hpp"
+#include "federation/local_federation.hpp"
+#include "model/check.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+
+Check check(const Model& model, const std::vector<Source>& sources, const CheckOptions& options,
+            const Observer& observer) {
+  check_model(model, "the model");
+  if (sources.empty()) {
+    throw InputError("there is no data to check");
+  }
+  Progress progress{"reading", 0, 0, std::nullopt};
+  const auto poll = [&] {
+    if (observer && !observer(progress)) {
+      throw Interrupted();
+    }
+  };
+  std::vector<SiteTable> tables = read_sites(sources, model.specification, {options.threads, poll});
+  CheckSession session(model, describe(tables));
+  LocalFederation sites(std::move(tables), model.schema, Workers(options.threads, poll));
+  while (session.stage() != CheckSession::Stage::kDone) {
+    progress = {"inference", progress.round + 1, 1, std::nullopt};
+    poll();
+    session.accept(sites.sum(session.request()));
+  }
+  return session.result();
+}
+
+}  // namespace wmlr

@@ -1,0 +1,28 @@
+// What the estimation of the model's parameters does to the gaps of the test.
+#pragma once
+
+#include "check/critic.hpp"
+#include "optimize/problem.hpp"
+
+namespace wmlr {
+
+struct FeatureMoments {
+  Matrix slopes;    // Σ w C. Its columns for the scores are how each mean moves with a parameter.
+  Matrix variance;  // Of the data's sums.
+};
+
+// `fitted` has the model's restrictions, and θ is the model in its coordinates.
+
+// The fit has set the scores of its free parameters to 0, and moved every other gap with them.
+void allow_for_fitting(const Problem& fitted, const Parameters& theta,
+                       const FeatureMoments& moments, Gaps& gaps);
+
+// On new rows, the error of the earlier fit is noise in the gaps. Its covariance comes from the
+// information in these rows, once they are given that fit's size and each term's mean and spread.
+void allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,
+                           const FeatureMoments& moments, Gaps& gaps);
+
+// The standard deviation of each predictor, or 0 if it is constant.
+Vector predictor_deviations(const Problem& problem);
+
+}  // namespace wmlr

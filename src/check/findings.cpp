@@ -1,0 +1,206 @@
+#include "check/findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <string>
+
+#include "families/special.hpp"
+#include "formula/plan.hpp"
+#include "support/text.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr std::size_t kMostFindings = 5;
+
+std::vector<Index> run_of(std::size_t first, std::size_t count) {
+  std::vector<Index> features(count);
+  std::iota(features.begin(), features.end(), to_index(first));
+  return features;
+}
+
+// About −2 log p. It still ranks tests whose p-values underflow.
+double evidence(const ChiSquare& test) {
+  const auto df = static_cast<double>(test.df);
+  const double p_value = test.p_value();
+  return p_value > 1e-300
+             ? -2 * std::log(p_value)
+             : test.statistic - (df - 2) * std::log(test.statistic / 2) + 2 * log_gamma(df / 2);
+}
+
+struct Words {
+  std::string kind;
+  std::string text;
+  std::string remedy;
+};
+
+// A fit has already set each free parameter, so on its own data only a restriction can be off.
+Words words_of_parameters(Fault fault, const std::string& name, bool fitting_data) {
+  const std::string remedy = fitting_data ? "Fit again without the option that ties or fixes it."
+                                          : "Fit again to the new rows, and compare the two fits.";
+  if (fault == Fault::kLine) {
+    return {"line", fmt::format("The line of {} is not where the model has it.", name), remedy};
+  }
+  if (fault == Fault::kNoise) {
+    return {"noise", fmt::format("The noise of {} is not at the model's level.", name), remedy};
+  }
+  return {"weights", "The classes do not have the model's weights.", remedy};
+}
+
+Words words_of(const Model& model, const Probe& probe, const std::string& term, bool positive,
+               bool fitting_data) {
+  const std::string name = fmt::format("component {}", probe.component.value_or(0) + 1);
+  const std::string& family = model.specification.family;
+  const bool counts = !family_named(family).traits.has_scale;
+  const std::string more =
+      fmt::format("-k {}", model.components.size() + (model.specification.point_mass ? 0 : 1));
+  switch (probe.fault) {
+    case Fault::kBend:
+      return {"bend",
+              fmt::format("The line of {} bends {} along {}.", name, positive ? "up" : "down",
+                          term.empty() ? "its fitted values" : quote(term)),
+              term.empty() ? "Add interactions to the formula, or transform the response."
+                           : fmt::format("Add the square of {}, or a spline.", quote(term))};
+    case Fault::kNoiseFollowsTerm:
+      return {"noise-follows-term",
+              fmt::format("The noise of {} {} with {}.", name, positive ? "grows" : "shrinks",
+                          quote(term)),
+              fmt::format("{}, or use --covariance sandwich for its errors.",
+                          counts ? "Try " + more : "Transform the response, as by its log")};
+    case Fault::kWeightsFollowTerm:
+      return {
+          "weights-follow-term",
+          fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
+                      quote(term)),
+          fmt::format("Add {}{} to --class-formula.",
+                      has_groups(model.specification) ? "each group's mean of " : "", quote(term))};
+    case Fault::kPeak:
+      if (positive) {
+        return {"heavy-tails",
+                fmt::format("The noise of {} has heavier tails than the model's.", name),
+                family == "normal" && model.random_terms.empty()
+                    ? "Try --family t, and look for miscoded rows."
+                    : fmt::format("Look for miscoded rows, or try {}.", more)};
+      }
+      return {
+          "missing-class",
+          fmt::format("The rows of {} lie to both sides of its line, as two classes would.", name),
+          fmt::format("Try {}.", more)};
+    case Fault::kFan:
+      return {"missing-class",
+              fmt::format("The rows of {} {} far from the middle of the data, as classes with "
+                          "other slopes would.",
+                          name, positive ? "fan out" : "draw together"),
+              fmt::format("Try {}.", more)};
+    case Fault::kSkew:
+      return {
+          "skew",
+          fmt::format("The rows of {} trail off {} its line. A class may be missing there.", name,
+                      positive ? "below" : "above"),
+          fmt::format("Try {}, or {}.", more,
+                      counts ? "--point-mass 0 for a surplus of zeros" : "transform the response")};
+    case Fault::kDispersion:
+      return {"dispersion",
+              fmt::format("The counts of {} vary {} than the {} family allows.", name,
+                          positive ? "more" : "less", family),
+              !positive             ? "Try a smaller k, or --covariance sandwich for its errors."
+              : family == "poisson" ? fmt::format("Try --family negative-binomial, or {}.", more)
+                                    : fmt::format("Try {}.", more)};
+    case Fault::kDependence:
+      return {"dependence",
+              fmt::format("In {}, the rows of a group are {} alike than the model allows.", name,
+                          positive ? "more" : "less"),
+              positive && family == "normal" && model.random_terms.empty()
+                  ? fmt::format("Try --random '~ 1', or {}.", more)
+                  : fmt::format("Use --covariance sandwich for its errors, or try {}.", more)};
+    default:
+      return words_of_parameters(probe.fault, name, fitting_data);
+  }
+}
+
+}  // namespace
+
+bool has_binary_response(const Model& model) {
+  return family_named(model.specification.family).has_trials() &&
+         model.specification.trials.empty();
+}
+
+std::vector<Probe> probes_for(const Model& model, const Query& query, const Shape& shape) {
+  using Layout = MisfitLayout;
+  const Layout layout(query, shape);
+  const bool has_noise = !has_binary_response(model);
+  std::vector<Probe> probes = {{Fault::kWeights, {}}};
+  for (std::size_t j = 0; j < query.k; ++j) {
+    const bool has_line = j < query.regressions();
+    const auto add = [&](bool meaningful, Fault fault, std::size_t feature,
+                         std::optional<std::size_t> predictor = {}) {
+      if (meaningful) {
+        probes.push_back({fault, {to_index(feature)}, j, predictor});
+      }
+    };
+    for (const Index score :
+         run_of((j + 1) * layout.scores - shape.class_width(), shape.class_width())) {
+      probes[0].features.push_back(score);
+    }
+    for (std::size_t term = 0; term < shape.predictors; ++term) {
+      add(has_line, Fault::kBend, layout.of_term(j, Layout::kBend, term), term);
+      add(has_line && has_noise, Fault::kNoiseFollowsTerm, layout.of_term(j, Layout::kNoise, term),
+          term);
+      add(query.k > 2 || j == 1, Fault::kWeightsFollowTerm,
+          layout.of_term(j, Layout::kWeights, term), term);
+    }
+    if (!has_line) {
+      continue;
+    }
+    const std::size_t own = query.own_parameters();
+    probes.push_back({Fault::kLine, run_of(j * layout.scores, shape.term_width()), j});
+    probes.push_back({Fault::kNoise, run_of(j * layout.scores + shape.term_width(), own), j});
+    add(shape.predictors > 1, Fault::kBend, layout.of_class(j, Layout::kCurve));
+    add(has_noise, Fault::kSkew, layout.of_class(j, Layout::kSkew));
+    add(has_noise, Fault::kPeak, layout.of_class(j, Layout::kPeak));
+    add(has_noise && shape.predictors > 0, Fault::kFan, layout.of_class(j, Layout::kFan));
+    add(has_noise && own == 0, Fault::kDispersion, layout.of_class(j, Layout::kDispersion));
+    add(has_groups(model.specification), Fault::kDependence,
+        layout.of_class(j, Layout::kDependence));
+  }
+  return probes;
+}
+
+std::vector<Index> features_of(const std::vector<Probe>& probes) {
+  std::vector<Index> features;
+  for (const Probe& probe : probes) {
+    features.insert(features.end(), probe.features.begin(), probe.features.end());
+  }
+  return features;
+}
+
+std::vector<Finding> find_faults(const Model& model, bool fitting_data,
+                                 const std::vector<Probe>& probes, Gaps gaps) {
+  const std::size_t intercepts = std::ranges::count(model.terms, kInterceptTerm);
+  std::vector<Finding> findings;
+  while (findings.size() < kMostFindings) {
+    std::vector<ChiSquare> tests;
+    tests.reserve(probes.size());
+    for (const Probe& probe : probes) {
+      tests.push_back(gaps.test(probe.features));
+    }
+    const auto tried = std::ranges::count_if(tests, [](ChiSquare test) { return test.df > 0; });
+    const auto strongest = std::ranges::max_element(tests, {}, evidence);
+    const double p_value = strongest->p_value() * static_cast<double>(tried);
+    if (tried == 0 || p_value >= kCheckLevel) {
+      break;
+    }
+    const Probe& probe = probes[to_size(strongest - tests.begin())];
+    const std::string term = probe.predictor ? model.terms[intercepts + *probe.predictor] : "";
+    const Words words = words_of(model, probe, term, gaps[probe.features[0]] > 0, fitting_data);
+    findings.push_back({words.kind, probe.component ? *probe.component + 1 : 0, term, p_value,
+                        words.text, words.remedy});
+    gaps.condition_on(probe.features);
+  }
+  return findings;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,47 @@
+// The faults that the test looks for, and their words.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "check/critic.hpp"
+#include "passes/misfit.hpp"
+#include "wmlr/check.hpp"
+
+namespace wmlr {
+
+enum class Fault : std::uint8_t {
+  kLine,
+  kNoise,
+  kWeights,
+  kBend,
+  kNoiseFollowsTerm,
+  kWeightsFollowTerm,
+  kPeak,
+  kSkew,
+  kFan,
+  kDispersion,
+  kDependence,
+};
+
+// The features that respond to one fault.
+struct Probe {
+  Fault fault;
+  std::vector<Index> features;
+  std::optional<std::size_t> component = {};
+  std::optional<std::size_t> predictor = {};
+};
+
+bool has_binary_response(const Model& model);
+
+// Those that have a meaning for this model.
+std::vector<Probe> probes_for(const Model& model, const Query& query, const Shape& shape);
+
+std::vector<Index> features_of(const std::vector<Probe>& probes);
+
+// Takes the strongest probe, and then the strongest given that one, while any stands out.
+std::vector<Finding> find_faults(const Model& model, bool fitting_data,
+                                 const std::vector<Probe>& probes, Gaps gaps);
+
+}  // namespace wmlr

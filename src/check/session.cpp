@@ -1,0 +1,299 @@
+#include "check/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "check/displacement.hpp"
+#include "check/estimation.hpp"
+#include "check/findings.hpp"
+#include "federation/agreement.hpp"
+#include "fit/checks.hpp"
+#include "fit/outline.hpp"
+#include "fit/totals.hpp"
+#include "formula/plan.hpp"
+#include "passes/diagnostics.hpp"
+#include "passes/replica.hpp"
+#include "passes/slices.hpp"
+#include "report/effects.hpp"
+#include "search/starts.hpp"
+#include "support/text.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr std::size_t kMostFeatures = 2500;
+constexpr double kFewestUnits = 20;
+
+// Below these, the test's level has not been measured.
+constexpr double kFewUnits = 100;
+constexpr double kFewUnitsInClass = 30;
+
+// The noise of R draws adds 1/R to each variance, and the covariance needs many more draws in all
+// than there are features.
+constexpr double kFewestDraws = 4;
+constexpr double kDrawsPerFeature = 250;
+constexpr double kMostDrawsForCopies = 2e6;  // In all, beyond the fewest of each distinct unit.
+
+// The relative difference within which a log-likelihood is the one that the fit found.
+constexpr double kSameLikelihood = 1e-7;
+
+FitOptions options_of_fit(const Model& model) {
+  FitOptions options;
+  options.k = model.components.size() - (model.specification.point_mass ? 1 : 0);
+  options.constraints = model.constraints;
+  return options;
+}
+
+bool has_distance(const Model& model) {
+  return !has_binary_response(model) &&
+         std::ranges::none_of(model.components, [](const Component& component) {
+           return !component.point_mass && component.df && *component.df <= 2;
+         });
+}
+
+}  // namespace
+
+CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites)
+    : model_(model), terms_(expand_terms(model.specification, model.schema)) {
+  const Specification& specification = model.specification;
+  if (has_groups(specification) && !specification.row_weights.empty()) {
+    throw InputError(
+        "a model with --weights inside groups cannot be checked, because one draw cannot stand "
+        "for several rows of a group; repeat those rows in the data, and fit again");
+  }
+  require_sound_sites(specification, sites);
+  Model outline;
+  outline_model(specification, model.schema, {}, terms_, sites, outline);
+  result_.formula = specification.formula;
+  result_.response = model.response;
+  result_.rows = totals_.rows = outline.rows;
+  result_.warnings = outline.warnings;
+  totals_.grouped = has_groups(specification);
+
+  // New rows may lack a level, or hold a term constant.
+  terms_.cells = terms_.predictors;
+  terms_.cells.insert(terms_.cells.end(), terms_.class_covariates.begin(),
+                      terms_.class_covariates.end());
+  request_.shape = Shape::of(terms_);
+  request_.centre.resize(request_.shape.columns());
+  request_.queries = {Query(),
+                      Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
+}
+
+void CheckSession::accept(std::span<const double> sums) {
+  if (stage_ == Stage::kDone || sums.size() != request_.reply_size()) {
+    throw InputError("the sums do not answer the last request");
+  }
+  switch (stage_) {
+    case Stage::kTotals:
+      return take_totals(sums);
+    case Stage::kMoments:
+      return take_moments(sums);
+    case Stage::kTest:
+      return take_test(sums);
+    default:
+      return take_slices(sums);
+  }
+}
+
+void CheckSession::take_totals(std::span<const double> sums) {
+  weight_scale_ = read_totals(sums, request_.shape, survey(), totals_);
+  const std::span<const double> units = sums.subspan(request_.shape.width());
+  distinct_units_ = units[0];
+  weighted_ = units[1] != units[0] || units[2] != units[0];
+  copies_ = survey() ? 1 : units[1] / units[2];
+  if (totals_.units < kFewestUnits) {
+    throw InputError(fmt::format("a check needs at least {} {}, but the data has {:g}",
+                                 kFewestUnits, totals_.grouped ? "groups" : "rows", totals_.units));
+  }
+  request_.centre = totals_.centre;
+  check_magnitudes(terms_, request_.centre);
+  request_.queries = {spectral_query(Vector::Unit(to_index(request_.shape.width()), 0))};
+  stage_ = Stage::kMoments;
+}
+
+// Equal units must not share their draws. Where there can be few, their values alone seed them, so
+// that neither the order of the rows nor their split among sites changes the result.
+Query CheckSession::drawing_query(QueryKind kind, double draws) const {
+  const Ties& ties = totals_.ties;
+  const bool repeat = !problem_->family.traits.has_scale || problem_->point_mass ||
+                      ties.row_pairs * static_cast<double>(totals_.rows) >
+                          2 * ties.weight * ties.weight * totals_.design_effect.value_or(1);
+  Query query = problem_->query(kind, theta_);
+  query.settings.insert(query.settings.end(), {draws, repeat ? 1.0 : 0.0});
+  return query;
+}
+
+Query CheckSession::misfit_query(double power) const {
+  Query query = drawing_query(QueryKind::kMisfit, draws_);
+  query.settings.push_back(power);
+  const Vector deviations = predictor_deviations(*problem_);
+  const Index p = deviations.size();
+  append((deviations.array() > 0).select(deviations.cwiseInverse(), 0).matrix(), query.settings);
+  for (const Component& component : model_.components) {
+    const std::vector<double>& all = component.coefficients;
+    const Vector slopes = matrix_from(all.data(), all.size(), 1).bottomRows(p);
+    const double variance = slopes.dot(Matrix(problem_->moments.block(1, 1, p, p)) * slopes);
+    append(slopes * (variance > 0 ? 1 / std::sqrt(variance) : 0), query.settings);
+  }
+  return query;
+}
+
+void CheckSession::take_moments(std::span<const double> sums) {
+  const Matrix moments =
+      symmetric_from(sums.data(), request_.shape.width()) * weight_scale_ / totals_.weight;
+  const Vector variances = moments.diagonal().tail(moments.rows() - 1);
+  check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
+  Terms unrestricted = terms_;
+  unrestricted.shared.clear();
+  unrestricted.nested.clear();
+  FitOptions options = options_of_fit(model_);
+  options.constraints = {};
+  problem_ =
+      std::make_unique<Problem>(model_.specification, unrestricted, totals_, moments, options);
+  theta_ = problem_->from_model(model_);
+
+  request_.queries = {problem_->query(QueryKind::kEntropy, theta_)};
+  const std::size_t features = MisfitLayout(request_.queries[0], request_.shape).width();
+  if (features > kMostFeatures) {
+    throw InputError(fmt::format(
+        "the model is too large to check: it would take {} features, and the limit is {}", features,
+        kMostFeatures));
+  }
+  const double in_all =
+      std::max(kDrawsPerFeature * static_cast<double>(features),
+               std::min(kFewestDraws * copies_ * distinct_units_, kMostDrawsForCopies));
+  draws_ = std::clamp(std::ceil(in_all / distinct_units_), kFewestDraws, DrawSettings::kMostDraws);
+  request_.queries.push_back(misfit_query(1));
+  if (weighted_) {
+    request_.queries.push_back(misfit_query(2));
+  }
+  stage_ = Stage::kTest;
+}
+
+// A weight that counts copies multiplies the variance of the data, and its square that of the
+// draws. A survey's weight repeats nothing, so its square multiplies both.
+void CheckSession::take_test(std::span<const double> sums) {
+  const Query& query = request_.queries[1];
+  const MisfitLayout layout(query, request_.shape);
+  const double log_likelihood = weight_scale_ * sums[DiagnosticsLayout::kLogLikelihood];
+  const Vector all = matrix_from(sums.data(), sums.size(), 1);
+  if (!all.allFinite()) {
+    throw InputError("the data is too far from the model to be checked: is it in the same units?");
+  }
+  const double* first = &sums[reply_size(request_.queries[0], request_.shape)];
+  const Matrix by_weight = symmetric_from(first + layout.width(), layout.width());
+  const Matrix by_square =
+      symmetric_from(&sums.last(layout.size())[layout.width()], layout.width());
+  const FeatureMoments moments{by_weight, survey() ? by_square : by_weight};
+  Gaps gaps(matrix_from(first, layout.width(), 1), moments.variance + by_square / draws_);
+
+  // The truth of a simulation counts no parameter as estimated.
+  if (model_.criteria.parameters > 0 && model_.observations > 0) {
+    result_.fitting_data = totals_.rows == model_.rows &&
+                           std::abs(log_likelihood - model_.criteria.log_likelihood) <=
+                               kSameLikelihood * (std::abs(log_likelihood) + totals_.weight);
+    const Problem fitted(model_.specification, terms_, totals_, problem_->moments,
+                         options_of_fit(model_));
+    if (result_.fitting_data) {
+      allow_for_fitting(fitted, fitted.from_model(model_), moments, gaps);
+    } else {
+      allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
+    }
+  }
+  const std::vector<Probe> probes = probes_for(model_, query, request_.shape);
+  const ChiSquare test = gaps.test(features_of(probes));
+  if (test.df == 0) {
+    throw InputError("there is nothing to check: a model with these terms fits any such data");
+  }
+  result_.statistic = test.statistic;
+  result_.df = test.df;
+  result_.p_value = test.p_value();
+  if (result_.p_value < kCheckLevel) {
+    result_.findings = find_faults(model_, result_.fitting_data, probes, gaps);
+  }
+  warn_of_limits();
+  request_.queries = {slices_query()};
+  stage_ = Stage::kSlices;
+}
+
+void CheckSession::warn_of_limits() {
+  const char* const units = totals_.grouped ? "groups" : "rows";
+  const double count = totals_.units / totals_.design_effect.value_or(1);
+  const auto smallest = std::ranges::min_element(model_.components, {}, &Component::weight);
+  if (count < kFewUnits) {
+    result_.warnings.push_back(
+        fmt::format("the p-value is rough, because it rests on only {:.0f} {}", count, units));
+  } else if (count * smallest->weight < kFewUnitsInClass) {
+    result_.warnings.push_back(
+        fmt::format("the p-value is rough, because component {} has only about {:.0f} {}",
+                    smallest - model_.components.begin() + 1, count * smallest->weight, units));
+  }
+  if (result_.fitting_data || model_.criteria.parameters == 0) {
+    return;
+  }
+  const Vector deviations = predictor_deviations(*problem_);
+  if (Index term = 0; deviations.size() > 0 && deviations.minCoeff(&term) == 0) {
+    result_.warnings.push_back(
+        fmt::format("the term {} is constant in these rows, so some of the model's own error may "
+                    "pass for drift",
+                    quote(terms_.predictors[to_size(term)])));
+  }
+}
+
+// Along the term of the strongest finding that names one, or else the most influential.
+Query CheckSession::slices_query() {
+  const Vector deviations = predictor_deviations(*problem_);
+  const std::size_t intercepts = terms_.intercept ? 1 : 0;
+  const auto rank = [&](std::size_t term) {
+    const auto named = std::ranges::find(result_.findings, terms_.predictors[term], &Finding::term);
+    return std::tuple(deviations[to_index(term)] > 0, result_.findings.end() - named,
+                      report::influence(model_, intercepts + term));
+  };
+  for (std::size_t term = 0; term < terms_.predictors.size(); ++term) {
+    sliced_by_ = rank(term) > rank(sliced_by_) ? term : sliced_by_;
+  }
+  Vector direction = Vector::Zero(deviations.size());
+  if (direction.size() > 0 && deviations[to_index(sliced_by_)] > 0) {
+    direction[to_index(sliced_by_)] = 1 / deviations[to_index(sliced_by_)];
+    result_.sliced_by = terms_.predictors[sliced_by_];
+  }
+  const double mean_count = problem_->family.traits.has_scale ? 0 : totals_.centre.rbegin()[1];
+  bin_scale_ = problem_->family.traits.has_scale
+                   ? std::max(problem_->scale,
+                              std::ranges::max(model_.components, {}, &Component::sigma).sigma)
+                   : std::sqrt(1 + mean_count);
+
+  // A set of draws is as noisy as the data once it has a draw for each copy.
+  constexpr double kSets = SlicesLayout::kDrawnSets;
+  const double most = std::min(DrawSettings::kMostDraws, kMostDrawsForCopies / distinct_units_);
+  const double each = std::max(1.0, std::floor(std::min(copies_ + 0.5, most / kSets)));
+  Query query = drawing_query(QueryKind::kSlices, kSets * each);
+  query.settings.insert(query.settings.end(),
+                        {std::round(0.6 * std::cbrt(totals_.units)), bin_scale_});
+  append(direction, query.settings);
+  return query;
+}
+
+void CheckSession::take_slices(std::span<const double> sums) {
+  const Displacement found = displacement_of(sums, bin_scale_);
+  if (has_distance(model_)) {
+    result_.distance = std::sqrt(std::max(0.0, found.squared - found.squared_by_chance));
+    result_.chance_distance = std::sqrt(found.squared_by_chance);
+    result_.noise = std::sqrt(found.noise_variance);
+  }
+  const double offset = problem_->family.traits.has_scale ? problem_->offset_form[0] : 0;
+  for (MassMove move : found.moves) {
+    if (!result_.sliced_by.empty()) {
+      move.at = totals_.centre[sliced_by_] +
+                move.at * predictor_deviations(*problem_)[to_index(sliced_by_)];
+    }
+    result_.moves.push_back({move.at, move.level, move.from + offset, move.to + offset});
+  }
+  stage_ = Stage::kDone;
+}
+
+}  // namespace wmlr

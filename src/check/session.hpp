@@ -1,0 +1,63 @@
+// A whole check as a state machine, which runs over any Reducer as a FitSession does. Each site
+// builds its design from the model's schema.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "federation/request.hpp"
+#include "optimize/problem.hpp"
+#include "wmlr/check.hpp"
+
+namespace wmlr {
+
+class CheckSession {
+ public:
+  enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kDone };
+
+  // Throws InputError if the model cannot be checked on these sites. It must outlive the session.
+  CheckSession(const Model& model, const std::vector<Description>& sites);
+
+  Stage stage() const { return stage_; }
+  const Request& request() const { return request_; }
+  void accept(std::span<const double> sums);
+
+  // The p-value and the findings are there once the stage is past kTest.
+  const Check& result() const { return result_; }
+
+ private:
+  void take_totals(std::span<const double> sums);
+  void take_moments(std::span<const double> sums);
+  void take_test(std::span<const double> sums);
+  void take_slices(std::span<const double> sums);
+
+  bool survey() const { return !model_.specification.sampling_weights.empty(); }
+  Query drawing_query(QueryKind kind, double draws) const;
+  Query misfit_query(double power) const;
+  Query slices_query();
+  void warn_of_limits();
+
+  const Model& model_;
+  Terms terms_;
+  Totals totals_;
+  double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
+  double distinct_units_ = 0;
+  double copies_ = 1;  // Σ w² / Σ w over the units, if their weights count copies.
+  bool weighted_ = false;
+
+  // Without the model's restrictions, which new rows may be too plain to express.
+  std::unique_ptr<Problem> problem_;
+  Parameters theta_;
+
+  double draws_ = 0;
+  std::size_t sliced_by_ = 0;
+  double bin_scale_ = 1;
+
+  Stage stage_ = Stage::kTotals;
+  Request request_;
+  Check result_;
+};
+
+}  // namespace wmlr

@@ -1,0 +1,184 @@
+// A check as text, as JSON and as a page.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "check/critic.hpp"
+#include "report/markup.hpp"
+#include "report/svg.hpp"
+#include "support/printable.hpp"
+#include "wmlr/check.hpp"
+
+namespace wmlr {
+namespace {
+
+// Of the noise within a class.
+constexpr double kSlightMisfit = 0.1;
+
+std::string p_text(double p_value) {
+  return p_value < 1e-4 ? "p < 0.0001" : fmt::format("p = {:.2g}", p_value);
+}
+
+// Enough rows reject any model, so the size of a misfit comes before its significance.
+std::string verdict_of(const Check& check) {
+  if (check.p_value >= kCheckLevel) {
+    return fmt::format("No misfit was found ({}).", p_text(check.p_value));
+  }
+  if (!check.distance || !check.noise || !check.chance_distance) {
+    return fmt::format("The model does not describe the data ({}).", p_text(check.p_value));
+  }
+  if (*check.distance < *check.chance_distance &&
+      *check.chance_distance >= kSlightMisfit * *check.noise) {
+    return fmt::format(
+        "The model does not describe the data ({}), though these rows are too few to say how far "
+        "off it is.",
+        p_text(check.p_value));
+  }
+  const double share = *check.distance / *check.noise;
+  return fmt::format(
+      "The data lies {:.3g} from the model in the units of {}, which is {:.0f}% of the noise "
+      "within a class. {} ({}).",
+      *check.distance, check.response, 100 * share,
+      share < kSlightMisfit ? "That is slight, but it is not chance" : "That is not chance",
+      p_text(check.p_value));
+}
+
+std::vector<report::Row> facts_of(const Check& check) {
+  std::vector<report::Row> facts = {
+      {{"Model"}, {check.formula}},
+      {{"Data"},
+       {report::counted(check.rows, "row") +
+        (check.fitting_data ? ", to which the model was fitted" : ", new to the model")}}};
+  if (check.distance && check.noise && check.chance_distance) {
+    facts.push_back({{"Distance"},
+                     {fmt::format("{:.3g}; chance alone moves {:.3g}, and the noise is {:.3g}",
+                                  *check.distance, *check.chance_distance, *check.noise)}});
+  }
+  facts.push_back({{"Test"},
+                   {fmt::format("chi-square {:.1f} on {} df, {}", check.statistic, check.df,
+                                p_text(check.p_value))}});
+  return facts;
+}
+
+constexpr const char* kNoSingleFault = "No single fault stands out.";
+
+bool lacks_findings(const Check& check) {
+  return check.p_value < kCheckLevel && check.findings.empty();
+}
+
+// A slice's quantiles stand side by side, so that their strokes do not overlap.
+report::Figure moves_figure(const Check& check) {
+  using report::Mark;
+  const bool sliced = !check.sliced_by.empty();
+  double step = HUGE_VAL;
+  for (std::size_t i = 1; i < check.moves.size(); ++i) {
+    const double gap = check.moves[i].at - check.moves[i - 1].at;
+    step = gap > 0 ? std::min(step, gap) : step;
+  }
+  step = std::isfinite(step) ? 0.6 * step : 1;
+  report::Layer up{Mark::kSegments, report::series_colour(1), {}, "Mass moves up"};
+  report::Layer down{Mark::kSegments, report::series_colour(0), {}, "Mass moves down"};
+  report::Layer data{Mark::kDots, report::kInk, {}, "Where the data has it"};
+  for (const MassMove& move : check.moves) {
+    const double x = sliced ? move.at + step * (move.level - 0.5) : move.level;
+    data.points.push_back({x, move.from});
+    std::vector<report::Point>& strokes = (move.to > move.from ? up : down).points;
+    strokes.insert(strokes.end(), {{x, move.from}, {x, move.to}});
+  }
+  return {
+      .description = fmt::format(
+          "Each stroke runs from a quantile of the data, at the dot, to the same quantile of "
+          "the model.{} Strokes that agree with their neighbours show a misfit. A lone long "
+          "one between two classes is often chance.",
+          sliced ? fmt::format(" The rows are in slices of {}, and each slice shows its "
+                               "quantiles from 2% to 98%, left to right.",
+                               check.sliced_by)
+                 : ""),
+      .panels = {{"", {sliced ? check.sliced_by : "Quantile"}, {check.response}, {up, down, data}}},
+      .panel_height = 460};
+}
+
+}  // namespace
+
+std::string to_json(const Check& check) {
+  using Json = nlohmann::ordered_json;
+  const auto or_null = [](const std::optional<double>& value) {
+    return value ? Json(*value) : Json();
+  };
+  const auto if_named = [](const std::string& term) { return term.empty() ? Json() : Json(term); };
+  Json findings = Json::array();
+  for (const Finding& finding : check.findings) {
+    findings.push_back({{"kind", finding.kind},
+                        {"component", finding.component > 0 ? Json(finding.component) : Json()},
+                        {"term", if_named(finding.term)},
+                        {"p_value", finding.p_value},
+                        {"text", finding.text},
+                        {"remedy", finding.remedy}});
+  }
+  Json moves = Json::array();
+  for (const MassMove& move : check.moves) {
+    moves.push_back({{"at", move.at}, {"level", move.level}, {"from", move.from}, {"to", move.to}});
+  }
+  const Json whole = {{"verdict", verdict_of(check)},
+                      {"distance", or_null(check.distance)},
+                      {"chance_distance", or_null(check.chance_distance)},
+                      {"noise", or_null(check.noise)},
+                      {"p_value", check.p_value},
+                      {"statistic", check.statistic},
+                      {"df", check.df},
+                      {"rows", check.rows},
+                      {"fitting_data", check.fitting_data},
+                      {"findings", findings},
+                      {"warnings", check.warnings},
+                      {"sliced_by", if_named(check.sliced_by)},
+                      {"moves", moves}};
+  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string summary(const Check& check) {
+  std::string text = printable(verdict_of(check)) + "\n\n";
+  for (const report::Row& fact : facts_of(check)) {
+    text += fmt::format("{:10}{}\n", fact[0].text, printable(fact[1].text));
+  }
+  for (std::size_t number = 1; const Finding& finding : check.findings) {
+    text += fmt::format("\n{}. {} ({})\n   {}\n", number++, printable(finding.text),
+                        p_text(finding.p_value), printable(finding.remedy));
+  }
+  return lacks_findings(check) ? fmt::format("{}\n{}\n", text, kNoSingleFault) : text;
+}
+
+std::string html_report(const Check& check) {
+  using report::element;
+  const std::string title = "A check of " + check.formula;
+  std::string html =
+      fmt::format("{}{}</head>\n<body>{}<section id=\"overview\"><p>{}</p>{}</section>\n",
+                  report::page_head(), element("title", title), element("h1", title),
+                  element("strong", verdict_of(check)), report::table({}, facts_of(check)));
+  std::string warnings;
+  for (const std::string& warning : check.warnings) {
+    warnings += element("li", warning);
+  }
+  if (!warnings.empty()) {
+    html += "<section id=\"warnings\"><h2>Warnings</h2><ul>" + warnings + "</ul></section>\n";
+  }
+  std::string findings;
+  for (const Finding& finding : check.findings) {
+    findings +=
+        fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
+                    report::escape(p_text(finding.p_value)), report::escape(finding.remedy));
+  }
+  if (check.p_value < kCheckLevel) {
+    html += fmt::format(
+        "<section id=\"findings\"><h2>Findings</h2>{}</section>\n",
+        lacks_findings(check) ? element("p", kNoSingleFault) : "<ol>" + findings + "</ol>");
+  }
+  const report::Figure figure = moves_figure(check);
+  return html + fmt::format(
+                    "<section id=\"moves\"><h2>Where the data's mass would have to move</h2>\n"
+                    "<figure><div class=\"scroll\">{}</div>{}</figure></section>\n</body></html>\n",
+                    report::to_svg(figure), element("figcaption", figure.description));
+}
+
+}  // namespace wmlr

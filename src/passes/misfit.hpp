@@ -1,0 +1,48 @@
+// The sums behind the test of fit. A unit has a vector v: the model's scores, and then features
+// that respond to particular faults. Its mean m and covariance C under the model come from the
+// model's own draws at the unit's x. The reply is Σ w (v − m), and the triangle of Σ wᵖ C.
+//
+// Its settings are DrawSettings; the power p; 1 over each predictor's standard deviation; and for
+// each class, weights on the centred predictors that give its line with variance 1.
+#pragma once
+
+#include <cstddef>
+
+#include "passes/query.hpp"
+
+namespace wmlr {
+
+// With posterior w, standard residual z, e = exp(−z²/4) and standardised term u, each feature of a
+// class is w times what follows, summed over the unit's rows. All but the bends are bounded, so
+// that their sums are close to normal in small data.
+struct MisfitLayout {
+  static constexpr std::size_t kSkew = 0;        // z e
+  static constexpr std::size_t kPeak = 1;        // e²
+  static constexpr std::size_t kFan = 2;         // −e (mean of u² − 1)
+  static constexpr std::size_t kDispersion = 3;  // −e
+  static constexpr std::size_t kDependence = 4;  // How alike a group's z e are.
+  static constexpr std::size_t kCurve = 5;  // The score of η × the square of the class's line.
+
+  // Then, for each predictor:
+  static constexpr std::size_t kBend = 0;     // The score of η × u²
+  static constexpr std::size_t kNoise = 1;    // −e u
+  static constexpr std::size_t kWeights = 2;  // (1 − prior/w) × the unit's mean of u
+
+  std::size_t predictors;
+  std::size_t scores;  // Of one class, as in scores.cpp.
+  std::size_t k;
+
+  MisfitLayout(const Query& query, const Shape& shape)
+      : predictors(shape.predictors), scores(score_width(query, shape)), k(query.k) {}
+
+  std::size_t of_class(std::size_t j, std::size_t feature) const {
+    return k * scores + j * (kCurve + 1 + 3 * predictors) + feature;
+  }
+  std::size_t of_term(std::size_t j, std::size_t feature, std::size_t predictor) const {
+    return of_class(j, kCurve + 1 + 3 * predictor + feature);
+  }
+  std::size_t width() const { return of_class(k, 0); }
+  std::size_t size() const { return width() + triangle(width()); }
+};
+
+}  // namespace wmlr

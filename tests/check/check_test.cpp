@@ -1,0 +1,172 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "check/scenes.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr::trial {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr const char* kFormula = "y ~ x1 + x2";
+
+Check check_own_fit(const Scene& scene, const Constraints& constraints = {}) {
+  const Frame frame = scene.draw(1);
+  return check(scene.fit(frame, constraints), {frame.table()});
+}
+
+// A χ² statistic has its degrees of freedom as its mean, and twice that as its variance.
+TEST(Check, HasTheMeanOfAChiSquareUnderTrueModels) {
+  constexpr std::uint64_t kSets = 10;
+  const std::vector<Scene> scenes = {
+      {},
+      {{.formula = kFormula, .family = "t"}},
+      {{.formula = kFormula, .family = "binomial", .trials = "trials"}},
+      {{.formula = kFormula, .family = "poisson", .point_mass = 0}},
+      {{.formula = kFormula, .point_mass = 0}},
+      {{.formula = kFormula, .sampling_weights = "survey"}},
+      {{.formula = kFormula, .row_weights = "copies", .family = "poisson"}, 2000},
+      {{.formula = kFormula, .group = "group", .random = "~ 1"}, 500, 4}};
+  for (std::size_t number = 0; number < scenes.size(); ++number) {
+    const Scene& scene = scenes[number];
+    std::array<double, 2> excess{};
+    for (std::uint64_t seed = 1; seed <= kSets; ++seed) {
+      const Model model = scene.fit(scene.draw(seed));
+      for (const std::size_t fresh : {0, 1}) {
+        const Frame frame = scene.draw(seed + 1000 * fresh);
+        const Check result = check(model, {frame.table()});
+        EXPECT_EQ(result.fitting_data, fresh == 0);
+        const auto df = static_cast<double>(result.df);
+        excess.at(fresh) += (result.statistic - df) / std::sqrt(2 * df * kSets);
+      }
+    }
+    EXPECT_LT(std::abs(excess[0]), 3.5) << number;
+    EXPECT_LT(std::abs(excess[1]), 3.5) << number;
+  }
+}
+
+TEST(Check, NamesEachFault) {
+  const std::vector<std::tuple<Scene, std::string, std::string, std::string>> faults = {
+      {{.rows = 3000, .bend = 0.25}, "bend", "x1", "bends up"},
+      {{.rows = 3000, .noise_slope = 0.3}, "noise-follows-term", "x1", "grows"},
+      {{.rows = 3000, .weight_slope = 1}, "weights-follow-term", "x1", "weight of component 2"},
+      {{.rows = 3000, .tail_df = 4}, "heavy-tails", "", "heavier"},
+      {{.rows = 3000, .third_class = 0.2}, "missing-class", "", "classes"},
+      {{.specification = {.formula = kFormula, .family = "poisson"},
+        .rows = 3000,
+        .group_noise = 0.3},
+       "dispersion",
+       "",
+       "vary more"},
+      {{.specification = {.formula = kFormula, .group = "group"},
+        .rows = 3000,
+        .group_size = 4,
+        .group_noise = 0.7},
+       "dependence",
+       "",
+       "more alike"}};
+  for (const auto& [scene, kind, term, words] : faults) {
+    const Check result = check_own_fit(scene);
+    ASSERT_FALSE(result.findings.empty()) << kind;
+    EXPECT_EQ(result.findings[0].kind, kind) << summary(result);
+    EXPECT_EQ(result.findings[0].term, term);
+    EXPECT_THAT(result.findings[0].text, HasSubstr(words));
+  }
+}
+
+TEST(Check, NamesARestrictionThatIsFalse) {
+  const Check result = check_own_fit({.rows = 2000}, {.sigma = 1.3});
+  ASSERT_FALSE(result.findings.empty());
+  EXPECT_EQ(result.findings[0].kind, "noise");
+  EXPECT_THAT(result.findings[0].remedy, HasSubstr("ties or fixes"));
+}
+
+// The distance between a law and its shift is the shift.
+TEST(Check, MeasuresAShift) {
+  for (const double shift : {0.5, -40.0}) {
+    const Scene scene{.rows = 20'000, .y_shift = shift};
+    const Frame frame = scene.draw(1);
+    const Check result = check(scene.truth(), {frame.table()});
+    EXPECT_NEAR(result.distance.value_or(0), std::abs(shift), 0.05 * std::abs(shift));
+    EXPECT_NEAR(result.noise.value_or(0), 1, 0.02);
+    EXPECT_LT(result.p_value, 1e-10);
+    double moved = 0;
+    for (const MassMove& move : result.moves) {
+      moved += (move.to - move.from) / static_cast<double>(result.moves.size());
+    }
+    EXPECT_NEAR(moved, -shift, 0.1 * std::abs(shift));
+  }
+}
+
+TEST(Check, AllowsForTheErrorOfTheEarlierFit) {
+  Model model = Scene().fit(Scene().draw(1));
+  const Frame later = Scene{.rows = 5000}.draw(2);
+  EXPECT_GT(check(model, {later.table()}).p_value, 0.01);
+  model.criteria.parameters = 0;
+  EXPECT_LT(check(model, {later.table()}).p_value, 1e-4);
+}
+
+TEST(Check, IsTheSameOverSitesAndThreads) {
+  const Frame frame = Scene{.rows = 3000, .bend = 0.1}.draw(1);
+  const Model model = Scene().fit(frame);
+  const Frame odd = frame.repeated([](std::size_t row) { return row % 2; });
+  const Frame even = frame.repeated([](std::size_t row) { return 1 - row % 2; });
+  const Check pooled = check(model, {frame.table()}, {.threads = 1});
+  const Check split = check(model, {odd.table(), even.table()});
+  EXPECT_TRUE(split.fitting_data);
+  EXPECT_NEAR(split.statistic, pooled.statistic, 1e-6);
+  EXPECT_NEAR(split.distance.value_or(-1), pooled.distance.value_or(0), 1e-4);
+  EXPECT_EQ(to_json(check(model, {frame.table()}, {.threads = 3})), to_json(pooled));
+}
+
+TEST(Check, IgnoresTheScaleOfSurveyWeights) {
+  const Scene scene{{.formula = kFormula, .sampling_weights = "survey"}};
+  Frame frame = scene.draw(1);
+  const Model model = scene.fit(frame);
+  const Check before = check(model, {frame.table()});
+  frame.derive("survey", [&frame](std::size_t row) { return 1000 * frame["survey"][row]; });
+  const Check after = check(model, {frame.table()});
+  EXPECT_TRUE(after.fitting_data);
+  EXPECT_NEAR(after.statistic, before.statistic, 1e-6);
+}
+
+TEST(Check, TakesNewRowsInWhichATermIsConstant) {
+  Frame later = Scene().draw(2);
+  later.derive("y", [&later](std::size_t row) { return later["y"][row] - later["x2"][row] + 3; });
+  later.derive("x2", [](std::size_t) { return 3; });
+  const Check result = check(Scene().truth(), {later.table()});
+  EXPECT_GT(result.p_value, 0.01);
+  EXPECT_THAT(check(Scene().fit(Scene().draw(1)), {later.table()}).warnings,
+              testing::Contains(HasSubstr("'x2' is constant")));
+}
+
+TEST(Check, GivesNoDistanceForABinaryResponse) {
+  EXPECT_FALSE(
+      check_own_fit({{.formula = kFormula, .group = "group", .family = "binomial"}, 800, 8})
+          .distance);
+}
+
+TEST(Check, RefusesWhatItCannotCalibrate) {
+  const auto refuses = [](const Scene& scene, const char* reason) {
+    const Frame frame = Scene{.rows = scene.rows, .group_size = scene.group_size}.draw(1);
+    EXPECT_THAT([&] { check(scene.truth(), {frame.table()}); },
+                testing::ThrowsMessage<InputError>(HasSubstr(reason)));
+  };
+  refuses({.rows = 19}, "at least 20 rows");
+  refuses({{.formula = kFormula, .row_weights = "trials", .group = "group"}, 400, 4},
+          "inside groups");
+}
+
+TEST(Check, KeepsNamesAsTextOnItsPage) {
+  Check result = check_own_fit({.bend = 0.5});
+  result.formula = result.response = result.sliced_by = result.findings.at(0).text = "<script>";
+  const std::string page = html_report(result);
+  EXPECT_THAT(page, HasSubstr("<svg"));
+  EXPECT_THAT(page, testing::Not(HasSubstr("<script")));
+}
+
+}  // namespace
+}  // namespace wmlr::trial
