@@ -3,7 +3,7 @@
 usage, after `make test`: .venv/bin/python bench/federation.py [REPEATS]
 
 Seconds are the median time of the whole command, start-up included. Flower's sites are already
-running, as they would be. Bytes are those of the sums, without any engine's headers.
+running, as they would be. Bytes are those of the sums, before masks and without any headers.
 """
 
 import json
@@ -52,15 +52,26 @@ def describe_rounds(log: Path) -> None:
     first, last = (datetime.fromisoformat(rounds[end]["time"]) for end in (0, -1))
     each = (last - first).total_seconds() / (len(rounds) - 1)
     received = 8 * sum(entry["request"]["count"] for entry in rounds)
-    print(
-        f"\nA round of Flower takes {each:.2f} s. A site receives {received:,} bytes of requests."
-    )
+    print(f"\nA masked round takes {each:.3f} s. A site receives {received:,} bytes of requests.")
 
 
-def main(study: LoopbackStudy) -> None:
-    subprocess.run([COMMAND, "simulate", *DATA, "-o", study.folder / "part.csv"], check=True)
-    files = sorted(study.folder.glob("part*.csv"))
-    model = study.folder / "model.json"
+def measure_flower(masked: bool, files: list[Path], flags: list[str], model: Path) -> None:
+    columns = ["y", *(f"x{index + 1}" for index in range(PREDICTORS))]
+    with LoopbackStudy(model.parent / ("masked" if masked else "plain")) as study:
+        for path in files:
+            study.register(path.stem)
+        if masked:
+            study.study.write_roster({})
+        for path in files:
+            study.start_site(path.stem, path, "--columns", *columns, "--max-rounds", "1000000")
+        engine = "Flower, with masks" if masked else "Flower, without masks"
+        measure(engine, lambda: study.start_fit(*flags, output=subprocess.PIPE), model)
+
+
+def main(folder: Path) -> None:
+    subprocess.run([COMMAND, "simulate", *DATA, "-o", folder / "part.csv"], check=True)
+    files = sorted(folder.glob("part*.csv"))
+    model = folder / "model.json"
     flags = ["--formula", "y ~ .", "-k", "3", "-o", str(model)]
 
     def command(*words: str) -> Callable[[], subprocess.Popen[bytes]]:
@@ -73,14 +84,11 @@ def main(study: LoopbackStudy) -> None:
     measure("Local files", command(COMMAND, "fit"), model)
     if shutil.which("mpirun"):
         measure(f"MPI, {SITES} ranks", command(*MPIRUN, COMMAND, "fit", "--mpi"), model)
-    columns = ["y", *(f"x{index + 1}" for index in range(PREDICTORS))]
-    for path in files:
-        study.register(path.stem)
-        study.start_site(path.stem, path, "--columns", *columns, "--max-rounds", "1000000")
-    measure("Flower, TLS", lambda: study.start_fit(*flags, output=subprocess.PIPE), model)
-    describe_rounds(study.folder / files[0].stem / "sent.jsonl")
+    for masked in False, True:
+        measure_flower(masked, files, flags, model)
+    describe_rounds(folder / "masked" / files[0].stem / "sent.jsonl")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, LoopbackStudy(Path(folder)) as loopback:
-        main(loopback)
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

@@ -20,9 +20,7 @@ namespace {
 class Rank final : public Reducer {
  public:
   Rank(const World& world, const FitArguments& arguments)
-      : world_(world),
-        arguments_(arguments),
-        workers_(arguments.options.threads > 0 ? arguments.options.threads : world.threads()) {}
+      : world_(world), arguments_(arguments), workers_(arguments.options.threads) {}
 
   using Take = std::function<void(const std::string&)>;
 
@@ -147,6 +145,7 @@ Fit lead(Rank& rank, const FitArguments& arguments) {
 
 void fit_on_cluster(FitArguments& arguments) {
   const World world;
+  arguments.options.threads = world.threads(arguments.options.threads);
   Rank rank(world, arguments);
   if (!world.leads()) {
     while (rank.execute()) {

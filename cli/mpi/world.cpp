@@ -69,6 +69,7 @@ World::World() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   // NOLINTBEGIN(*-prefer-member-initializer): MPI must start first
+  allows_threads_ = provided >= MPI_THREAD_FUNNELED;
   rank_ = ask(MPI_Comm_rank, MPI_COMM_WORLD);
   size_ = ask(MPI_Comm_size, MPI_COMM_WORLD);
   // NOLINTEND(*-prefer-member-initializer)
@@ -85,6 +86,13 @@ World::~World() {
     MPI_Bcast(header.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
   }
   MPI_Finalize();
+}
+
+std::size_t World::threads(std::size_t requested) const {
+  if (!allows_threads_) {
+    return 1;
+  }
+  return requested > 0 ? requested : threads_;
 }
 
 void World::share(Broadcast& broadcast) const {

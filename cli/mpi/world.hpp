@@ -26,8 +26,8 @@ class World {
   bool leads() const { return rank_ == 0; }
   std::size_t size() const { return size_; }
 
-  // This rank's share of its machine's cores.
-  std::size_t threads() const { return threads_; }
+  // As requested, or for 0 this rank's share of its machine's cores. One if MPI allows no more.
+  std::size_t threads(std::size_t requested) const;
 
   // Overwrites the other ranks' copy with the leader's.
   void share(Broadcast& broadcast) const;
@@ -41,6 +41,7 @@ class World {
   std::size_t rank_ = 0;
   std::size_t size_ = 1;
   std::size_t threads_ = 1;
+  bool allows_threads_ = false;
 };
 
 }  // namespace wmlr::cli

@@ -2,6 +2,7 @@
 #include "python/command/flower.hpp"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -25,7 +26,7 @@ namespace {
 
 using nb::literals::operator""_a;
 
-// `wmlr flower fit`, which has the flags and outputs of `wmlr fit`.
+// `wmlr flower fit` or `check`, which have the flags and outputs of `wmlr fit`.
 struct FlowerFit {
   cli::FitArguments arguments;
   std::filesystem::path study;
@@ -59,23 +60,26 @@ void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
 }
 
 // Nothing if the words only ask for help.
-std::optional<std::unique_ptr<FlowerFit>> parse_flower_fit(const std::vector<nb::bytes>& words) {
-  std::vector<const char*> argv{"wmlr", "flower", "fit"};
+std::optional<std::unique_ptr<FlowerFit>> parse_flower_fit(const std::vector<nb::bytes>& words,
+                                                           const std::string& command) {
+  std::vector<const char*> argv{"wmlr", "flower", command.c_str()};
   for (const nb::bytes& word : words) {
     argv.push_back(word.c_str());
   }
   auto fit = std::make_unique<FlowerFit>();
-  cli::parse_and_run(static_cast<int>(argv.size()), argv.data(), [&fit](cli::Flags& program) {
-    declare_flower_fit(
-        program.subcommand("flower", "").subcommand("fit", "Fit a mixture across a study's sites"),
-        *fit);
+  cli::parse_and_run(static_cast<int>(argv.size()), argv.data(), [&](cli::Flags& program) {
+    const char* summary = command == "fit" ? "Fit a mixture across a study's sites"
+                                           : "List what would stop this fit, at every site";
+    declare_flower_fit(program.subcommand("flower", "").subcommand(command, summary), *fit);
   });
   return fit->progress ? std::optional(std::move(fit)) : std::nullopt;
 }
 
-// Each site is its name and its description. No site chooses the name that messages give it.
-FitSession start_session(const FlowerFit& fit,
-                         const std::vector<std::pair<std::string, std::string>>& sites) {
+// Each site's name and its description.
+using NamedSites = std::vector<std::pair<std::string, std::string>>;
+
+// No site chooses the name that messages give it.
+std::vector<Description> descriptions_of(const NamedSites& sites) {
   std::vector<Description> descriptions;
   for (const auto& [name, text] : sites) {
     const std::string site = "site " + name;
@@ -89,11 +93,31 @@ FitSession start_session(const FlowerFit& fit,
       warning.insert(0, site + ": ");
     }
   }
+  return descriptions;
+}
+
+auto without_digests(const auto& step) {
   try {
-    return {fit.arguments.specification, fit.arguments.options, descriptions, Sites::kRemote};
+    return step();
   } catch (const CellError& error) {
-    throw InputError(error.without_values());  // The value is only a digest.
+    throw InputError(error.without_values());  // A group's label is only a digest here.
   }
+}
+
+FitSession start_session(const FlowerFit& fit, const NamedSites& sites) {
+  return without_digests([&] {
+    return FitSession(fit.arguments.specification, fit.arguments.options, descriptions_of(sites),
+                      Sites::kRemote);
+  });
+}
+
+// As if every site had plenty of rows, since masks hide how many.
+std::string schema_for(const FlowerFit& fit, const NamedSites& sites) {
+  std::vector<Description> descriptions = descriptions_of(sites);
+  for (Description& description : descriptions) {
+    description.rows = 1'000'000;
+  }
+  return without_digests([&] { return to_wire(agree(fit.arguments.specification, descriptions)); });
 }
 
 void bind_coordinator(nb::module_& module) {
@@ -109,7 +133,7 @@ void bind_coordinator(nb::module_& module) {
       });
 
   nb::class_<FlowerFit>(module, "FlowerFit")
-      .def_static("parse", &parse_flower_fit, "words"_a)
+      .def_static("parse", &parse_flower_fit, "words"_a, "command"_a = "fit")
       .def_ro("study", &FlowerFit::study)
       .def_ro("sites", &FlowerFit::sites)
       .def_ro("deadline", &FlowerFit::deadline)
@@ -119,23 +143,27 @@ void bind_coordinator(nb::module_& module) {
       .def_prop_ro("specification",
                    [](const FlowerFit& self) { return to_wire(self.arguments.specification); })
       .def("start", &start_session, "sites"_a)
+      .def("schema_for", &schema_for, "sites"_a)
       .def("show_progress",
            [](FlowerFit& self, const FitSession& session) {
              if (self.progress) {
                self.progress->observer()(session.progress());
              }
            })
-      .def("deliver", [](FlowerFit& self, const FitSession& session) {
+      .def("deliver", [](FlowerFit& self, const FitSession& session,
+                         const std::vector<std::string>& warnings) {
         self.progress.reset();
-        cli::deliver_fit({session.model(), {}}, self.arguments);
+        Fit fit{session.model(), {}};
+        fit.model.warnings.insert(fit.model.warnings.end(), warnings.begin(), warnings.end());
+        cli::deliver_fit(fit, self.arguments);
       });
   module.def("print_message", [](const std::string& kind, const nb::bytes& text) {
     cli::print_message(kind, {text.c_str(), text.size()});
   });
 }
 
-// Runs without the GIL, so that the node's heartbeat goes on. A message that quotes cells goes to
-// the site's own terminal, and the caller gets it without them.
+// Runs without the GIL, so that Flower's heartbeat goes on. A message about the data goes to the
+// site's own terminal, and the caller gets it without its details.
 auto withholding_cells(const auto& step) {
   const nb::gil_scoped_release released;
   try {
@@ -180,8 +208,15 @@ void bind_site(nb::module_& module) {
   module.def("csv_flags", &csv_flags);
   module.def("parse_csv_format", &parse_csv_format, "given"_a);
   nb::class_<SitePolicy>(module, "SitePolicy")
-      .def(nb::init<std::vector<std::string>, std::size_t, std::size_t, double, bool>(),
-           "columns"_a, "min_rows"_a, "min_level_rows"_a, "max_terms_per_row"_a, "group_digests"_a);
+      .def(nb::init<>())
+      .def_rw("columns", &SitePolicy::columns)
+      .def_rw("new_names", &SitePolicy::new_names)
+      .def_rw("min_rows", &SitePolicy::min_rows)
+      .def_rw("min_level_rows", &SitePolicy::min_level_rows)
+      .def_rw("min_effective_rows", &SitePolicy::min_effective_rows)
+      .def_rw("max_terms_per_row", &SitePolicy::max_terms_per_row)
+      .def_rw("group_digests", &SitePolicy::group_digests)
+      .def_rw("least_spread", &SitePolicy::least_spread);
 
   nb::class_<GuardedSite>(module, "GuardedSite")
       .def(nb::init<SitePolicy, std::size_t>(), "policy"_a, "threads"_a)
@@ -189,7 +224,7 @@ void bind_site(nb::module_& module) {
            [](GuardedSite& self, const HeldSource& held, const std::string& specification) {
              return withholding_cells([&] {
                const auto& table = self.read(held.source, from_wire<Specification>(specification));
-               return std::pair(to_wire(table.description()), table.fingerprint());
+               return std::tuple(to_wire(table.description()), table.fingerprint(), self.columns());
              });
            })
       .def("build",
@@ -197,7 +232,8 @@ void bind_site(nb::module_& module) {
              withholding_cells([&] { self.build(from_wire<Schema>(schema), scratch); });
            })
       .def("reply", [](GuardedSite& self, const View<double>& request) {
-        return to_array(withholding_cells([&] { return self.reply(to_vector(request)); }));
+        GuardedReply reply = withholding_cells([&] { return self.reply(to_vector(request)); });
+        return std::tuple(to_array(std::move(reply.sums)), reply.fewest_rows, reply.withheld);
       });
 }
 

@@ -1,6 +1,6 @@
 #include "federation/guarded_site.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -8,52 +8,138 @@
 #include <variant>
 
 #include "design/cells.hpp"
+#include "federation/small_cells.hpp"
 #include "formula/layout.hpp"
 #include "io/binary_file.hpp"
 #include "io/design_file.hpp"
+#include "support/cell_error.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
 
-[[noreturn]] void refuse_by_policy(const std::string& reason) {
-  throw InputError("the site's policy refuses the fit: " + reason);
+// Each names only limits and what the coordinator itself has named, so it may leave the site.
+using Objections = std::vector<std::string>;
+
+class PolicyRefusal : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+void refuse_if_any(const Objections& objections) {
+  if (!objections.empty()) {
+    throw PolicyRefusal(
+        fmt::format("the site's policy refuses the fit: {}", fmt::join(objections, "; ")));
+  }
 }
 
-void require_offered(const SitePolicy& policy, const Plan& plan) {
-  for (const std::string& column : plan.mentioned) {
-    if (std::ranges::find(policy.columns, column) == policy.columns.end()) {
-      refuse_by_policy(fmt::format("column {} is not among those that it offers", quote(column)));
+// The readers' messages are written for the owner of the rows, and may tell of any of them.
+auto touching_rows(const auto& step) {
+  try {
+    return step();
+  } catch (const PolicyRefusal&) {
+    throw;
+  } catch (const Error& error) {
+    throw CellError("its data does not suit the fit; its operator sees why: ", error.what(), "");
+  }
+}
+
+bool lists(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+// A column that has another's new name, and no new name of its own, is hidden.
+void rename_columns(const SitePolicy& policy, std::vector<std::string>& header) {
+  for (std::string& name : header) {
+    const auto takes_it = [&name](const auto& renamed) { return renamed.second == name; };
+    if (const auto renamed = policy.new_names.find(name); renamed != policy.new_names.end()) {
+      name = renamed->second;
+    } else if (std::ranges::any_of(policy.new_names, takes_it)) {
+      name.clear();
     }
   }
 }
 
-void require_enough_rows(const SitePolicy& policy, const Description& description) {
+Objections objections_to_plan(const SitePolicy& policy, const Plan& plan,
+                              const std::vector<std::string>& header) {
+  Objections objections;
+  for (const std::string& column : plan.mentioned) {
+    if (!lists(policy.columns, column)) {
+      objections.push_back(
+          fmt::format("column {} is not among those that it offers", quote(column)));
+    } else if (!lists(header, column)) {
+      objections.push_back("its file has no column " + quote(column));
+    }
+  }
+  if (!policy.group_digests && !plan.specification.group.empty() &&
+      plan.specification.group_scope == GroupScope::kGlobal) {
+    objections.emplace_back("it sends no digests of group labels, so pass --local-groups");
+  }
+  return objections;
+}
+
+std::string small_cell_objection(const SitePolicy& policy, std::vector<std::string> variables) {
+  for (std::string& name : variables) {
+    name = quote(name);
+  }
+  return fmt::format("{} has a {} with fewer than {} rows", fmt::join(variables, " by "),
+                     variables.size() > 1 ? "cell" : "level", policy.min_level_rows);
+}
+
+Objections objections_to_counts(const SitePolicy& policy, const Description& description) {
+  Objections objections;
   if (description.rows < policy.min_rows) {
-    refuse_by_policy(fmt::format("it has fewer than {} complete rows", policy.min_rows));
+    objections.push_back(fmt::format("it has fewer than {} complete rows", policy.min_rows));
   }
   for (const VariableDescription& variable : description.variables) {
     if (std::ranges::any_of(variable.level_rows,
                             [&](std::size_t rows) { return rows < policy.min_level_rows; })) {
-      refuse_by_policy(fmt::format("{} has a level with fewer than {} rows", quote(variable.name),
-                                   policy.min_level_rows));
+      objections.push_back(small_cell_objection(policy, {variable.name}));
     }
   }
+  return objections;
 }
 
-// Whether all rows hold one value but for some, and those are fewer than `least`. Sums with such a
-// column are sums over the few. One of any `least` rows then holds the usual value.
-bool marks_few_rows(const Design& design, std::size_t column, std::size_t least) {
-  for (std::size_t usual = 0; usual < std::min(least, design.rows()); ++usual) {
-    std::size_t others = 0;
-    for (std::size_t row = 0; row < design.rows() && others < least; ++row) {
-      others += design.at(row, column) != design.at(usual, column) ? 1 : 0;
+// Too many terms are refused before any is built.
+Objections objections_to_terms(const SitePolicy& policy, const SiteTable& table,
+                               const Layout& layout, const Schema& schema) {
+  Objections objections;
+  const std::size_t terms = layout.columns.size() - (layout.terms.intercept ? 0 : 1);
+  const auto rows = static_cast<double>(table.description().rows);
+  if (static_cast<double>(terms) / rows > policy.max_terms_per_row) {
+    objections.push_back(
+        fmt::format("{} terms are more than {} per row", terms, policy.max_terms_per_row));
+  }
+  const std::vector<std::string> variables =
+      variables_with_small_cell(table.variable_values(schema), layout, policy.min_level_rows);
+  if (!variables.empty()) {
+    objections.push_back(small_cell_objection(policy, variables));
+  }
+  return objections;
+}
+
+double spread_of(const Design& design, std::size_t column) {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  for (std::size_t row = 0; row < design.rows(); ++row) {
+    lowest = std::min(lowest, design.at(row, column));
+    highest = std::max(highest, design.at(row, column));
+  }
+  return highest - lowest;
+}
+
+// A term's name could hold a level, so it is left out.
+Objections objections_to_design(const SitePolicy& policy, const Design& design) {
+  for (std::size_t column = 0; column < design.columns(); ++column) {
+    if (marks_few_rows(design, column, policy.min_level_rows)) {
+      return {fmt::format("a term marks fewer than {} rows", policy.min_level_rows)};
     }
-    if (others < least) {
-      return others > 0;
+    if (const double spread = spread_of(design, column);
+        spread > 0 && spread < policy.least_spread) {
+      return {"a term is too small for the masks, so rescale its columns"};
     }
   }
-  return false;
+  return {};
 }
 
 bool is_converted(const Source& source) {
@@ -73,16 +159,25 @@ GuardedSite::GuardedSite(SitePolicy policy, std::size_t threads)
 const SiteTable& GuardedSite::read(const Source& source, const Specification& specification) {
   site_.reset();
   table_.reset();
-  require_offered(policy_, *make_plan(specification, {}));
-  if (!policy_.group_digests && !specification.group.empty() &&
-      specification.group_scope == GroupScope::kGlobal) {
-    refuse_by_policy("it sends no digests of group labels; pass --local-groups");
-  }
-  SiteTable table(source, specification,
-                  {.threads = workers_.threads, .offered = policy_.columns, .counts_only = true});
-  require_enough_rows(policy_, table.description());
+  const auto on_header = [this, plan = make_plan(specification, {})](auto& header) {
+    rename_columns(policy_, header);
+    refuse_if_any(objections_to_plan(policy_, *plan, header));
+  };
+  const ReadOptions options{.threads = workers_.threads,
+                            .offered = policy_.columns,
+                            .counts_only = true,
+                            .on_header = on_header};
+  SiteTable table = touching_rows([&] {
+    converted_ = is_converted(source);
+    return SiteTable(source, specification, options);
+  });
+  refuse_if_any(objections_to_counts(policy_, table.description()));
   specification_ = specification;
-  converted_ = is_converted(source);
+  columns_.clear();
+  const auto plan = make_plan(specification, table.description().dot_columns);
+  for (const PlannedColumn& column : plan->columns) {
+    columns_.push_back(column.name);
+  }
   return table_.emplace(std::move(table));
 }
 
@@ -93,38 +188,42 @@ void GuardedSite::build(const Schema& schema, const std::string& scratch) {
   SiteTable table = std::move(*table_);
   table_.reset();
   const auto layout = make_layout(specification_, schema);
-  require_offered(policy_, *layout->plan);
-  const std::size_t terms = layout->columns.size() - (layout->terms.intercept ? 0 : 1);
-  const auto rows = static_cast<double>(table.description().rows);
-  if (static_cast<double>(terms) / rows > policy_.max_terms_per_row) {
-    refuse_by_policy(
-        fmt::format("{} terms are more than {} per row", terms, policy_.max_terms_per_row));
-  }
-  Design design = std::move(table).into_design(schema);
-  for (std::size_t column = 0; column < design.columns(); ++column) {
-    // The term's name could hold a level, so it is left out.
-    if (marks_few_rows(design, column, policy_.min_level_rows)) {
-      refuse_by_policy(fmt::format("a term marks fewer than {} rows", policy_.min_level_rows));
+  refuse_if_any(objections_to_plan(policy_, *layout->plan, policy_.columns));
+  site_.emplace(touching_rows([&] {
+    refuse_if_any(objections_to_terms(policy_, table, *layout, schema));
+    Design design = std::move(table).into_design(schema);
+    refuse_if_any(objections_to_design(policy_, design));
+    if (!converted_) {
+      save_design(design, scratch);
+      Design mapped = map_design(scratch);
+      mapped.group_weights = std::move(design.group_weights);
+      design = std::move(mapped);
+      std::filesystem::remove(scratch);
     }
-  }
-  if (!converted_) {
-    save_design(design, scratch);
-    Design mapped = map_design(scratch);
-    mapped.group_weights = std::move(design.group_weights);
-    design = std::move(mapped);
-    std::filesystem::remove(scratch);
-  }
-  site_.emplace(std::move(design));
+    return design;
+  }));
 }
 
-std::vector<double> GuardedSite::reply(std::span<const double> encoded_request) {
+GuardedReply GuardedSite::reply(std::span<const double> encoded_request) {
   if (!site_) {
     throw InputError("the request came before the terms");
   }
   const Request request = decode_request(encoded_request);
-  std::vector<double> sums(request.reply_size());
-  site_->add_reply(request, workers_, sums);
-  return sums;
+  GuardedReply reply{std::vector<double>(request.reply_size())};
+  site_->add_reply(request, workers_, reply.sums);
+  const std::vector<double> fewest = site_->fewest_rows(request, workers_);
+  std::span<double> rest = reply.sums;
+  for (std::size_t query = 0; query < fewest.size(); ++query) {
+    const std::span<double> sums = rest.first(reply_size(request.queries[query], request.shape));
+    rest = rest.subspan(sums.size());
+    if (fewest[query] >= static_cast<double>(policy_.min_effective_rows)) {
+      reply.fewest_rows = std::min(reply.fewest_rows, fewest[query]);
+    } else {
+      std::ranges::fill(sums, std::numeric_limits<double>::quiet_NaN());
+      ++reply.withheld;
+    }
+  }
+  return reply;
 }
 
 }  // namespace wmlr

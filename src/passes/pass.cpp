@@ -23,9 +23,24 @@ bool reads_what_there_is(const Query& query, const Shape& shape) {
 
 }  // namespace
 
+constexpr double kLeastPreciseSquares = 1e-290;
+constexpr double kWeightMagnifier = 0x1p600;
+
 void Support::add(const double* weights, std::size_t count) {
   sum = std::accumulate(weights, weights + count, sum);
   squares += dot(weights, weights, count);
+  for (std::size_t row = 0; row < count && squares < kLeastPreciseSquares; ++row) {
+    const double magnified = weights[row] * kWeightMagnifier;
+    magnified_squares += magnified * magnified;
+  }
+}
+
+double Support::rows() const {
+  if (squares >= kLeastPreciseSquares) {
+    return sum * sum / squares;
+  }
+  const double magnified = sum * kWeightMagnifier;
+  return sum > 0 ? magnified * magnified / magnified_squares : HUGE_VAL;
 }
 
 void support_of_rows(const Query& /*query*/, const Block& block, Workspace& workspace,

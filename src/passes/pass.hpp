@@ -19,11 +19,12 @@ using ListSizes = std::array<std::size_t, 4>;
 struct Support {
   double sum = 0;
   double squares = 0;
+  double magnified_squares = 0;  // While squares underflow. Tiny weights still show their rows.
 
   void add(const double* weights, std::size_t count);
 
   // Kish's effective number of rows, (Σ w)² / Σ w².
-  double rows() const { return squares > 0 ? sum * sum / squares : HUGE_VAL; }
+  double rows() const;
 };
 
 // For a pass that weighs all rows by their own weights, and for one that weighs them by class.

@@ -130,7 +130,12 @@ std::vector<RawColumn> locate_columns(const std::string& site, const ColumnReque
 RawTable read_source(const Source& source, const ColumnRequest& request,
                      const ReadOptions& options) {
   std::string name;
-  const auto locate = [&](const auto& header) { return locate_columns(name, request, header); };
+  const auto locate = [&](std::vector<std::string> header) {
+    if (options.on_header) {
+      options.on_header(header);
+    }
+    return locate_columns(name, request, header);
+  };
   const ColumnRequest located{request.expected, locate, request.consume};
   if (const auto* table = std::get_if<Table>(&source)) {
     name = table->name.empty() ? kUnnamedTable : table->name;

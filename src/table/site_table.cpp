@@ -109,6 +109,18 @@ std::string SiteTable::fingerprint(const std::string& salt) const {
   return contents_->table.fingerprint(salt);
 }
 
+Design SiteTable::variable_values(const Schema& schema) const {
+  Layout layout = *make_layout(contents_->plan->specification, schema);
+  const std::vector<std::size_t>& used = layout.plan->used;
+  layout.terms = {};  // So no column has a role, to be checked or transformed.
+  layout.columns.clear();
+  for (std::size_t place = 1; place <= used.size(); ++place) {
+    layout.columns.push_back({{}, {Multiplicand{used[place % used.size()], std::nullopt}}});
+  }
+  RawTable table = contents_->table;  // Its blocks are views.
+  return build_design(table, contents_->scan, layout, GroupOrder({}), contents_->options);
+}
+
 Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
   RawTable table = std::move(contents_->table);
   RowScan scan = std::move(contents_->scan);

@@ -25,6 +25,10 @@ class SiteTable {
   // The file's name, format and other columns do not count. It is not a cryptographic hash.
   std::string fingerprint(const std::string& salt = {}) const;
 
+  // The complete rows, with a column for each variable in use and the response last. A categorical
+  // one holds the places of its levels.
+  Design variable_values(const Schema& schema) const;
+
   // The complete rows, sorted by group. It frees the table as it goes, so the data is held once.
   Design into_design(const Schema& schema, RowPlaces* places = nullptr) &&;
 

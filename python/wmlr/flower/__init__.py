@@ -1,7 +1,6 @@
-"""`wmlr flower`: one fit across organisations, carried by Flower.
+"""`wmlr flower`: one fit across organisations, as a Flower ServerApp and ClientApp.
 
-The command is the interface. The modules are private, and those that touch Flower's runtime are
-written against the one release that the extra pins.
+The command is the interface, with `app` for Flower's own runtime. The other modules are private.
 """
 
 import os
@@ -9,5 +8,3 @@ import os
 # Flower reads these when it is imported. A site talks to its coordinator and to no one else.
 os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
 os.environ["FLWR_DISABLE_UPDATE_CHECK"] = "1"
-os.environ.pop("FLWR_DATABASE", None)  # The nodes of another SuperLink must not be let in.
-os.environ.setdefault("FLWR_LOG_LEVEL", "CRITICAL")

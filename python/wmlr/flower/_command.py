@@ -1,70 +1,41 @@
 """The subcommands of `wmlr flower`. Each imports only what it needs, as Flower is slow to load."""
 
 import argparse
-import fcntl
 import importlib.metadata
-import math
 import os
 import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._console import say
+from wmlr.flower._roster import Roster
+from wmlr.flower._site_settings import SiteSettings, declare_site_flags, sole_use
+
+if TYPE_CHECKING:
+    from flwr.serverapp import Grid
 
 FLOWER_RELEASE = "1.42.0"
 _LONGEST_DEADLINE = 30 * 24 * 3600
 
+_APP_PROJECT = """\
+[project]
+name = "wmlr-fit"
+version = "1.0.0"
+description = "A mixture of regressions across sites, by the wmlr that each machine has installed"
+dependencies = []
 
-def _count(least: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not text.isdecimal() or not least <= int(text) < 1 << 31:
-            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from {least} up")
-        return int(text)
+[tool.flwr.app]
+publisher = "wmlr"
+components = { serverapp = "wmlr.flower.app:server", clientapp = "wmlr.flower.app:client" }
 
-    return parse
-
-
-def _ratio(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
-    return float(text)
-
-
-def _paired_with(flag: str) -> Callable[[str], tuple[str, bytes]]:
-    return lambda text: (flag, os.fsencode(text))
-
-
-def _declare_site(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="a CSV file, or one from `wmlr convert`")
-    add("--invitation", type=Path, required=True, metavar="FILE", help="from the analyst")
-    add("--folder", type=Path, default="wmlr-site", help="for the key and the log [%(default)s]")
-    add("--threads", type=_count(0), default=0, metavar="N", help="0 uses every core [0]")
-
-    add = parser.add_argument_group("what may leave").add_argument
-    add("--columns", nargs="+", required=True, metavar="NAME", help="all that a fit may use")
-    for flag, least, default, meaning in (
-        ("--min-rows", 0, 20, "the fewest complete rows"),
-        ("--min-level-rows", 0, 5, "the fewest rows that a level or a term may mark"),
-        ("--max-rounds", 1, 10000, "the most answers in 24 hours"),
-    ):
-        add(flag, type=_count(least), default=default, metavar="N", help=f"{meaning} [{default}]")
-    add("--max-terms-per-row", type=_ratio, default=0.2, metavar="R", help="[%(default)s]")
-    add("--no-group-digests", action="store_true", help="allow --group only with --local-groups")
-
-    add = parser.add_argument_group("reading, where the file leaves it open").add_argument
-    for flag, metavar, meaning in _core.csv_flags():
-        add(
-            flag,
-            dest="csv",
-            action="append",
-            type=_paired_with(flag),
-            metavar=metavar,
-            help=meaning,
-        )
+[tool.flwr.app.config]
+# The words that follow `wmlr flower fit`. The paths are on the SuperLink's machine.
+fit = "/path/to/study --formula 'y ~ x1 + x2' -k 2 -o /path/to/model.json"
+"""
 
 
 def parser() -> argparse.ArgumentParser:
@@ -86,9 +57,40 @@ def parser() -> argparse.ArgumentParser:
     add("name", metavar="NAME", help="what messages call the site")
     add("key", type=Path, metavar="KEY.pub", help="from the site's operator")
 
+    add = command(
+        "roster", _roster, "analyst: list the sites' keys, to mask every fit"
+    ).add_argument
+    add("study", type=Path, metavar="STUDY")
+    meaning = "a categorical column and all its levels; repeat for each"
+    add(
+        "--levels",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("COLUMN", "LEVEL"),
+        help=meaning,
+    )
+
+    command("check", _check, "analyst: list what would stop a fit, at every site")
     command("fit", _fit, "analyst: fit a mixture across a study's sites")
-    _declare_site(command("site", _site, "operator: answer a study's fits from a local file"))
-    command("demo", _demo, "run three sites and a fit on this machine")
+
+    add = command("app", _app, "analyst: write a Flower App for `flwr run`").add_argument
+    add("folder", type=Path, metavar="FOLDER", help="a new folder")
+
+    add = command("key", _key, "operator: make the site's key, or check a roster").add_argument
+    add("--folder", type=Path, default="wmlr-site", help="the site's [%(default)s]")
+    add("--roster", type=Path, metavar="FILE", help="show its sites and its fingerprint")
+
+    site = command("site", _site, "operator: answer a study's fits from a local file")
+    site.add_argument(
+        "--invitation", type=Path, required=True, metavar="FILE", help="from the analyst"
+    )
+    declare_site_flags(site)
+
+    add = command("log", _log, "operator: show what has left the site").add_argument
+    add("--folder", type=Path, default="wmlr-site", help="the site's [%(default)s]")
+
+    command("demo", _demo, "run three sites and a masked fit on this machine")
     return program
 
 
@@ -107,41 +109,100 @@ def _register(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _fit(words: list[str]) -> int:
-    fit = _core.FlowerFit.parse([os.fsencode(word) for word in words])
-    if fit is None:
-        return 0
-    if not 0 < fit.deadline <= _LONGEST_DEADLINE:
-        raise InputError(f"--deadline must be above 0 and at most {_LONGEST_DEADLINE} seconds")
-    from wmlr.flower._coordinator import open_checkpoint, server_app
+def _roster(arguments: argparse.Namespace) -> int:
     from wmlr.flower._study import Study
-    from wmlr.flower._superlink import SuperLink
+
+    levels = {column: names for column, *names in arguments.levels}
+    if len(levels) < len(arguments.levels):
+        raise InputError("--levels names a column twice")
+    study = Study.open(arguments.study)
+    say("roster", study.write_roster(levels).describe())
+    say("next", f"send {study.roster_path} to each site's operator")
+    return 0
+
+
+def parse_fit(command: str, words: list[str]) -> _core.FlowerFit | None:
+    """The library parses the flags of a fit. None if they only ask for help."""
+    fit = _core.FlowerFit.parse([os.fsencode(word) for word in words], command)
+    if fit and not 0 < fit.deadline <= _LONGEST_DEADLINE:
+        raise InputError(f"--deadline must be above 0 and at most {_LONGEST_DEADLINE} seconds")
+    return fit
+
+
+def _fit(fit: _core.FlowerFit) -> int:
+    from flwr.app import Context, RecordDict
+
+    from wmlr.flower._coordinator import open_checkpoint, server_app
+    from wmlr.flower._hub import Hub
+    from wmlr.flower._study import Study
 
     study = Study.open(fit.study)
-    keys = study.site_keys(fit.sites)
-    checkpoint = open_checkpoint(fit, list(keys))
-    link = SuperLink(study, keys)
-    link.run(server_app(fit, link.nodes, checkpoint))
+    hub = Hub(study, study.site_keys(fit.sites))
+    roster = study.roster_for(hub.nodes)
+    app = server_app(fit, hub.nodes, roster, open_checkpoint(fit, list(hub.nodes)))
+    with hub.serving():
+        app(cast("Grid", hub), Context(1, 1, {}, RecordDict(), {}))
     return 0
+
+
+def _check(fit: _core.FlowerFit) -> int:
+    from wmlr.flower._hub import Hub
+    from wmlr.flower._preflight import preflight
+    from wmlr.flower._rounds import Rounds
+    from wmlr.flower._study import Study
+
+    study = Study.open(fit.study)
+    hub = Hub(study, study.site_keys(fit.sites))
+    roster = study.roster_for(hub.nodes)
+    with hub.serving():
+        return preflight(fit, Rounds(cast("Grid", hub), hub.nodes, fit.deadline, fit.quiet), roster)
+
+
+def _app(arguments: argparse.Namespace) -> int:
+    arguments.folder.mkdir(parents=True)
+    project = arguments.folder / "pyproject.toml"
+    project.write_text(_APP_PROJECT)
+    say("next", f"set `fit` in {project}, and pass the folder to `flwr run`")
+    return 0
+
+
+def _key(arguments: argparse.Namespace) -> int:
+    _announce_key(arguments.folder, Roster.read(arguments.roster) if arguments.roster else None)
+    return 0
+
+
+def _announce_key(folder: Path, roster: Roster | None) -> None:
+    from wmlr.flower._keys import mask_key, site_key
+
+    key = site_key(folder)
+    if roster:
+        say("roster", roster.describe(mask_key(key).public_key().public_bytes_raw()))
+    else:
+        say("key", f"the analyst must register {folder / 'key.pub'}")
 
 
 def _site(arguments: argparse.Namespace) -> int:
     from wmlr.flower._keys import site_key
-    from wmlr.flower._site import SiteSettings
+    from wmlr.flower._site import Site
     from wmlr.flower._study import Invitation
-    from wmlr.flower._supernode import serve
+    from wmlr.flower._uplink import Uplink
 
     settings = SiteSettings.from_arguments(arguments)
     invitation = Invitation.read(arguments.invitation)
-    settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (settings.folder / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another site is using {settings.folder}; see --folder") from None
-        key = site_key(settings.folder)
-        say("key", f"the analyst must register {settings.folder / 'key.pub'}")
-        serve(invitation, key, settings)
+    _announce_key(arguments.folder, settings.consent.roster)
+    if not settings.consent.roster:
+        say("no masks", "the analyst will see this site's own sums; see --roster")
+    key = site_key(settings.folder)
+    with sole_use(settings.folder, wait=False):
+        Site(settings, key)  # A damaged log is reported now, and not in the first fit.
+        Uplink(invitation, key).serve(lambda: Site(settings, key).client_app())
+
+
+def _log(arguments: argparse.Namespace) -> int:
+    from wmlr.flower._log_report import print_log
+
+    print_log(arguments.folder)
+    return 0
 
 
 def _demo(_arguments: argparse.Namespace) -> int:
@@ -161,13 +222,14 @@ def _require_flower() -> None:
 
 def main(arguments: list[str]) -> int:
     _require_flower()
-    # Unwinding stops the processes that a site or the demo has started.
+    # Unwinding stops the processes that the demo has started.
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
-        if arguments[1:2] == ["fit"]:
-            return _fit(arguments[2:])  # The library parses the flags of a fit.
+        if arguments[1:2] in (["fit"], ["check"]):
+            fit = parse_fit(arguments[1], arguments[2:])
+            return {"fit": _fit, "check": _check}[arguments[1]](fit) if fit else 0
         parsed = parser().parse_args(arguments[1:])
         return int(parsed.run(parsed))
     except OSError as error:

@@ -46,19 +46,23 @@ class LoopbackStudy:
         self._reservation.close()
 
     def register(self, name: str) -> None:
-        (self.folder / name).mkdir()
         site_key(self.folder / name)
         self.study.register(name, self.folder / name / "key.pub")
 
     def start_site(self, name: str, data: Path, *flags: str) -> subprocess.Popen[bytes]:
-        """What it prints goes to NAME.txt."""
+        """It pins the study's roster, if there is one. What it prints goes to NAME.txt."""
         words = ["site", str(data), "--folder", str(self.folder / name)]
         words += ["--invitation", str(self.study.invitation_path), *flags]
+        if self.study.roster_path.exists():
+            words += ["--roster", str(self.study.roster_path)]
         with (self.folder / f"{name}.txt").open("ab") as output:
             return self._start(words, output.fileno())
 
     def start_fit(self, *flags: str, output: int | None = None) -> subprocess.Popen[bytes]:
         return self._start(["fit", str(self.study.folder), *flags], output)
+
+    def start_check(self, *flags: str, output: int | None = None) -> subprocess.Popen[bytes]:
+        return self._start(["check", str(self.study.folder), *flags], output)
 
     def _start(self, words: list[str], output: int | None) -> subprocess.Popen[bytes]:
         direct = os.environ | {"no_proxy": "127.0.0.1"}  # A proxy would take it off this machine.
@@ -85,9 +89,11 @@ def demo() -> int:
     ):
         names = ["east", "north", "west"]
         files = simulate_sites(study.folder, names, "-n", "1500", "-d", "2", "-k", "2")
-        say("demo", f"three sites of 500 simulated rows, with TLS and keys, at {study.address}")
-        for site, path in files.items():
+        say("demo", f"three sites of 500 simulated rows, with masks, over TLS at {study.address}")
+        for site in names:
             study.register(site)
+        study.study.write_roster({})
+        for site, path in files.items():
             study.start_site(site, path, "--columns", "y", "x1", "x2")
         status = study.start_fit("--formula", "y ~ x1 + x2", "-k", "2", "--deadline", "120").wait()
         if status:

@@ -1,5 +1,7 @@
 """The two messages of a round. Both hold only text and numbers."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -9,8 +11,14 @@ from numpy.typing import NDArray
 
 from wmlr._errors import InputError
 
-VERSION = 1
+VERSION = 2
 MESSAGE_TYPE = "query"
+CHECK_ROUND = 0
+LARGEST_PAYLOAD = 1 << 30
+LARGEST_MESSAGE = LARGEST_PAYLOAD + (1 << 26)
+
+# Flower sends each record in one HTTP call, and drops a message if a call takes 180 s.
+_PIECE_BYTES = 1 << 20
 
 Numbers = NDArray[np.float64]
 
@@ -25,11 +33,27 @@ def unpack(packed: bytes) -> Numbers:
     return np.frombuffer(packed, "<f8")
 
 
+def _later_pieces(records: RecordDict, name: str) -> Iterator[bytes]:
+    for at in itertools.count(_PIECE_BYTES, _PIECE_BYTES):
+        record = records.get(f"{name} {at}")
+        if not (isinstance(record, ConfigRecord) and isinstance(piece := record.get(name), bytes)):
+            return
+        yield piece
+
+
 @dataclass(frozen=True)
 class _Content:
-    # One record, because Flower makes an HTTP call for each.
+    """One record, and more only for the later pieces of long bytes."""
+
     def to_records(self) -> RecordDict:
-        return RecordDict({"wmlr": ConfigRecord({"version": VERSION, **vars(self)})})
+        first = ConfigRecord({"version": VERSION, **vars(self)})
+        records = RecordDict({"wmlr": first})
+        for name, value in vars(self).items():
+            if isinstance(value, bytes):
+                first[name] = value[:_PIECE_BYTES]
+                for at in range(_PIECE_BYTES, len(value), _PIECE_BYTES):
+                    records[f"{name} {at}"] = ConfigRecord({name: value[at : at + _PIECE_BYTES]})
+        return records
 
     @classmethod
     def from_records(cls, records: RecordDict) -> Self:
@@ -42,6 +66,9 @@ class _Content:
         found = {name: type(value) for name, value in values.items()}
         if version != VERSION or found != {field.name: field.type for field in fields(cls)}:
             raise InputError("the message is malformed")
+        for name, kind in found.items():
+            if kind is bytes:
+                values[name] = b"".join([values[name], *_later_pieces(records, name)])
         return cls(**values)
 
 
@@ -50,7 +77,8 @@ class Question(_Content):
     """All that the answer depends on, so a site that has restarted can go on.
 
     Round 1 asks for a description. Later rounds add the agreed schema, the site's own fingerprint
-    from round 1, and a request.
+    from round 1, and a request. CHECK_ROUND has no request, and asks only whether the site would
+    accept the terms.
     """
 
     fit: str  # Random. It salts the site's digests.
@@ -59,11 +87,15 @@ class Question(_Content):
     schema: str = ""
     fingerprint: str = ""
     request: bytes = b""
+    roster: str = ""  # Its fingerprint, if the answer is to be masked.
 
 
 @dataclass(frozen=True)
 class Answer(_Content):
-    """A description with a fingerprint, or sums, or the reason why there are none."""
+    """A description with a fingerprint, or sums, or the reason why there are none.
+
+    Under masks, the description's counts come as sums.
+    """
 
     round: int
     description: str = ""

@@ -1,24 +1,57 @@
 """A site's record of all that it sent, which also enforces its budget of rounds."""
 
 import json
+import math
 import os
 from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from wmlr._errors import InputError
-from wmlr.flower._protocol import Answer, Question
+from wmlr.flower._protocol import Answer, Numbers, Question, pack
 
 _BUDGET_PERIOD = timedelta(hours=24)
 
+Entry = dict[str, Any]
 
-def _append(path: Path, data: bytes) -> int:
+
+@dataclass(frozen=True)
+class Basis:
+    """What lies behind an answer, which only the operator may see."""
+
+    sums: Numbers  # Before any mask.
+    fewest_rows: float = math.inf  # Effective rows, behind any sum that was sent.
+    withheld: int = 0  # Queries that rested on too few.
+
+
+def append_durably(path: Path, data: bytes) -> int:
+    """Gives the offset of the data."""
     with path.open("ab") as file:
         offset = file.tell()
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
     return offset
+
+
+def read_entries(folder: Path) -> Iterator[Entry]:
+    """Each `time` is a datetime. A line that is not whole is of an answer that has not left."""
+    path = folder / "sent.jsonl"
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.endswith(b"\n"):
+                return
+            try:
+                entry = json.loads(line)
+                entry.update(time=datetime.fromisoformat(entry["time"]), counted=entry["counted"])
+            except (ValueError, LookupError, TypeError, AttributeError):
+                raise InputError(
+                    f"{path}, line {number}: the log is damaged; move it away"
+                ) from None
+            yield entry
 
 
 class SentLog:
@@ -28,43 +61,36 @@ class SentLog:
         self._lines = folder / "sent.jsonl"
         self._numbers = folder / "sent.f64"
         self._max_rounds = max_rounds
-        self._times: deque[datetime] = deque(maxlen=max_rounds)
         self._lines.touch()
-        with self._lines.open("r+b") as file:
-            for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n"):
-                    # The site died while it wrote this line, so the answer never left.
-                    file.truncate(file.tell() - len(line))
-                    break
-                try:
-                    entry = json.loads(line)
-                    if entry["counted"]:
-                        self._times.append(datetime.fromisoformat(entry["time"]))
-                except (ValueError, LookupError, TypeError):
-                    raise InputError(
-                        f"{self._lines}, line {number}: the log is damaged; move it away"
-                    ) from None
+        with self._lines.open("r+b") as file:  # A crash may have cut the last line short.
+            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+        times = (entry["time"] for entry in read_entries(folder) if entry["counted"])
+        self._times: deque[datetime] = deque(times, maxlen=max_rounds)
 
     def exhausted(self) -> bool:
         """The budget spans all fits, as a coordinator can start as many as it likes."""
         full = len(self._times) == self._max_rounds
         return full and datetime.now(UTC) - self._times[0] < _BUDGET_PERIOD
 
-    def record(self, question: Question | None, answer: Answer) -> None:
+    def record(self, question: Question | None, answer: Answer, basis: Basis | None) -> None:
         """To call before the answer leaves. A refusal counts too, as it tells something."""
         now = datetime.now(UTC)
-        entry: dict[str, object] = {"time": now.isoformat(), "counted": not self.exhausted()}
+        entry: Entry = {"time": now.isoformat(), "counted": not self.exhausted()}
         if question:
-            entry |= {"fit": question.fit, "round": question.round}
+            entry |= {"fit": question.fit, "round": question.round, "roster": question.roster}
             entry["specification"] = question.specification
         if answer.refusal:
             entry["refusal"] = answer.refusal
-        elif answer.description:
+        if answer.description:
             entry["description"] = json.loads(answer.description)
             entry["fingerprint"] = answer.fingerprint
-        elif question:
-            for name, packed in ("request", question.request), ("sums", answer.sums):
-                entry[name] = {"offset": _append(self._numbers, packed), "count": len(packed) // 8}
-        _append(self._lines, json.dumps(entry).encode() + b"\n")
+        if question and basis:
+            request = question.request
+            offset = append_durably(self._numbers, request + pack(basis.sums))
+            entry["request"] = {"offset": offset, "count": len(request) // 8}
+            entry["sums"] = {"offset": offset + len(request), "count": len(basis.sums)}
+            entry["fewest_rows"] = basis.fewest_rows if basis.fewest_rows < math.inf else None
+            entry["withheld"] = basis.withheld
+        append_durably(self._lines, json.dumps(entry).encode() + b"\n")
         if entry["counted"]:
             self._times.append(now)

@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 import ssl
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from wmlr._errors import InputError
-from wmlr.flower._keys import create_certificate, read_public_key
+from wmlr.flower._keys import create_certificate, read_public_key, read_public_mask_key
+from wmlr.flower._roster import Roster
 
 _FORMAT_VERSION = 1
 _ADDRESS = re.compile(r"(?:([A-Za-z0-9.-]+)|\[([0-9A-Fa-f:]+)\]):([0-9]{1,5})")
@@ -75,6 +77,10 @@ class Study:
         return self.folder / "invitation.json"
 
     @property
+    def roster_path(self) -> Path:
+        return self.folder / "roster.json"
+
+    @property
     def listen(self) -> tuple[str, int]:
         return _split_address(*_read_fields(self.folder / "study.json", "listen"))
 
@@ -104,7 +110,7 @@ class Study:
             raise InputError(f"'{name}' cannot name a site: use up to 64 letters, digits, _ . or -")
         key = read_public_key(key_path)
         for site, known in self._registered().items():
-            if site == name or known == key:
+            if (site == name) != (known == key):
                 raise InputError(
                     f"that {'name' if site == name else 'key'} is registered already; "
                     f"to replace it, delete {self.folder / 'sites' / site}.pub"
@@ -121,6 +127,25 @@ class Study:
         if len(set(keys.values())) < len(keys):
             raise InputError(f"two files in {self.folder / 'sites'} hold the same key")
         return {site: keys[site] for site in chosen or keys}
+
+    def write_roster(self, levels: Mapping[str, Sequence[str]]) -> Roster:
+        folder = self.folder / "sites"
+        keys = {site: read_public_mask_key(folder / f"{site}.pub") for site in self.site_keys([])}
+        roster = Roster(keys, levels)
+        self.roster_path.write_text(roster.text())
+        return roster
+
+    def roster_for(self, sites: Collection[str]) -> Roster | None:
+        """A study that has one masks every fit."""
+        if not self.roster_path.exists():
+            return None
+        roster = Roster.read(self.roster_path)
+        if roster.keys.keys() != set(sites):
+            raise InputError(
+                f"masks cancel only over all the sites of {self.roster_path}, which are "
+                f"{', '.join(roster.keys)}; fit those, or agree on a new roster"
+            )
+        return roster
 
     def _registered(self) -> dict[str, bytes]:
         paths = sorted((self.folder / "sites").glob("*.pub"))

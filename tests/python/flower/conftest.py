@@ -4,7 +4,20 @@ import wmlr.flower  # noqa: F401  It turns Flower's telemetry off, so it comes b
 
 
 @pytest.fixture
-def grid(tmp_path):
+def grid(tmp_path, monkeypatch):
     from fake_grid import FakeGrid, write_sites
 
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)  # It would take most of the time.
     return FakeGrid(tmp_path, write_sites(tmp_path))
+
+
+@pytest.fixture
+def masked(grid):
+    grid.pin_roster()
+    return grid
+
+
+@pytest.fixture(autouse=True)
+def cached_bytecode(monkeypatch):
+    """Or each process would compile Flower anew, which takes longer than its fit."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

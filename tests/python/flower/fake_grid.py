@@ -3,22 +3,26 @@
 import dataclasses
 import json
 import random
-import uuid
 
 import numpy as np
 import pytest
 from flwr.app import Context, Error, Message, RecordDict
 from flwr.common.constant import ErrorCode
-from flwr.supercore.task_identity import TaskIdentity
 
+import wmlr
 from wmlr import _core
 from wmlr.flower import _command
 from wmlr.flower._coordinator import open_checkpoint, server_app
+from wmlr.flower._flower_private import allow_new_messages, give_id
+from wmlr.flower._keys import mask_key, site_key
 from wmlr.flower._protocol import Answer, Question
-from wmlr.flower._site import Site, SiteSettings
+from wmlr.flower._roster import Roster
+from wmlr.flower._site import Site
+from wmlr.flower._site_settings import SiteSettings
 
 COLUMNS = ["y", "x1", "x2", "ward", "subject"]
 FORMULA = ["--formula", "y ~ x1 + x2 + ward"]
+QUICK = [*FORMULA, "-k", "1"]
 CONTEXT = Context(1, 1, {}, RecordDict(), {})
 
 
@@ -65,14 +69,14 @@ def pooled_fit(folder, files, *flags):
     return local_fit(folder, [write_rows(folder / "pooled.csv", rows, COLUMNS)], *flags)
 
 
-def assert_same_fit(model, expected):
+def assert_same_fit(model, expected, rel=0, abs=1e-6):
     for key in "terms", "rows", "converged":
         assert model[key] == expected[key]
     for key in "log_likelihood", "bic":
-        assert model[key] == pytest.approx(expected[key], rel=0, abs=1e-6)
+        assert model[key] == pytest.approx(expected[key], rel=rel, abs=abs)
     for found, wanted in zip(model["components"], expected["components"], strict=True):
         for key in "weight", "sigma", "coefficients", "std_errors":
-            assert found[key] == pytest.approx(wanted[key], rel=0, abs=1e-6)
+            assert found[key] == pytest.approx(wanted[key], rel=rel, abs=abs)
 
 
 class FakeGrid:
@@ -87,23 +91,52 @@ class FakeGrid:
         self.tamper = lambda site, question, answer: answer
         self.traffic = []  # Each (site, question, answer).
         self._replies = []
-        TaskIdentity.run_id = TaskIdentity.node_id = TaskIdentity.task_id = 1
+        self.roster = None
+        allow_new_messages()
         for name in files:
             self.start_site(name)
 
     def start_site(self, name, *flags):
-        (self.folder / name).mkdir(exist_ok=True)
         words = ["site", self.files[name], "--invitation", "-", "--folder", self.folder / name]
         words += ["--threads", 1, "--columns", *COLUMNS, *flags]
+        if self.roster:
+            words += ["--roster", self.folder / "roster.json"]
         arguments = _command.parser().parse_args(map(str, words))
-        self.sites[name] = Site(SiteSettings.from_arguments(arguments), name.encode())
+        self.sites[name] = Site(
+            SiteSettings.from_arguments(arguments), site_key(self.folder / name)
+        )
+
+    def pin_roster(self, **levels):
+        keys = {name: mask_key(site_key(self.folder / name)).public_key() for name in self.files}
+        self.roster = Roster({name: key.public_bytes_raw() for name, key in keys.items()}, levels)
+        (self.folder / "roster.json").write_text(self.roster.text())
+        for name in self.files:
+            self.start_site(name)
+
+    def parse(self, *flags):
+        words = [self.folder, "-q", "-o", self.folder / "model.json", *flags]
+        return _core.FlowerFit.parse([str(word).encode() for word in words])
 
     def fit(self, *flags):
-        words = [self.folder, "-q", "-o", self.folder / "model.json", *flags]
-        fit = _core.FlowerFit.parse([str(word).encode() for word in words])
+        fit = self.parse(*flags)
         self._replies = []
-        server_app(fit, self.nodes, open_checkpoint(fit, list(self.nodes)))(self, CONTEXT)
+        checkpoint = open_checkpoint(fit, list(self.nodes))
+        server_app(fit, self.nodes, self.roster, checkpoint)(self, CONTEXT)
         return json.loads((self.folder / "model.json").read_text())
+
+    def log_of(self, site):
+        lines = (self.folder / site / "sent.jsonl").read_text().splitlines()
+        return [json.loads(line) for line in lines]
+
+    def refusal(self, *flags):
+        """North's, which must be all that it sent in that round."""
+        with pytest.raises(wmlr.InputError, match=r"^site north, round \d+: ") as caught:
+            self.fit(*flags)
+        answer = next(answer for site, _, answer in reversed(self.traffic) if site == "north")
+        assert not (answer.description or answer.sums)
+        assert self.log_of("north")[-1]["refusal"] == answer.refusal
+        assert str(self.folder) not in answer.refusal
+        return str(caught.value)
 
     def change(self, name, number, **fields):
         """Alters one site's answer in one round."""
@@ -125,7 +158,7 @@ class FakeGrid:
     def push_messages(self, messages):
         names = {node: name for name, node in self.nodes.items()}
         for message in messages:
-            message.metadata.__dict__["_message_id"] = uuid.uuid4().hex
+            give_id(message)
             name = names[message.metadata.dst_node_id]
             question = Question.from_records(message.content)
             answer = Answer.from_records(self.sites[name].client_app()(message, CONTEXT).content)

@@ -50,6 +50,8 @@ def test_one_class_per_site(grid, tmp_path):
 
 
 def test_the_table_is_a_local_fits_and_a_site_scores_its_own_rows(grid, tmp_path, capfd):
+    for site in grid.files:  # Or the table would count the starts that they cut short.
+        grid.start_site(site, "--min-effective-rows", 0)
     local_fit(tmp_path, grid.files.values(), *FORMULA)
     table = capfd.readouterr().out
     grid.fit(*FORMULA, "--report", tmp_path / "report.html")
@@ -111,22 +113,22 @@ def test_a_site_that_restarts_within_the_deadline_is_asked_again(grid):
     assert grid.fit(*FORMULA) == expected
 
 
-def nan_first(answer):
-    return Answer(answer.round, sums=np.float64("nan").tobytes() + answer.sums[8:])
+def infinite_first(answer):
+    return Answer(answer.round, sums=np.float64("inf").tobytes() + answer.sums[8:])
 
 
 @pytest.mark.parametrize(
     ("number", "make", "cause"),
     [
-        (3, nan_first, "not finite"),
+        (3, infinite_first, "not finite"),
         (3, lambda answer: Answer(3, sums=answer.sums[:-8]), "numbers asked for"),
         (3, lambda answer: Answer(3, sums=answer.sums[:-1]), "numbers asked for"),
         (3, lambda answer: Answer(2, sums=answer.sums), "another round"),
         (3, lambda answer: Answer(3, sums="a cell"), "malformed"),
         (3, lambda answer: RecordDict(), "malformed"),
-        (3, lambda answer: RecordDict({"wmlr": ConfigRecord({"version": 2})}), "one release"),
+        (3, lambda answer: RecordDict({"wmlr": ConfigRecord({"version": 1})}), "one release"),
         (3, lambda answer: Error(2, "KeyError: a cell"), "failed"),
-        (3, lambda answer: Error(0, "a cell"), "malformed"),
+        (3, lambda answer: Error(0, "a cell"), "failed"),
         (1, lambda answer: Answer(1, description="a cell"), "malformed"),
         (1, lambda answer: Answer(1, description='{"site": "a cell"}'), "malformed"),
     ],
@@ -248,6 +250,13 @@ def test_another_fit_leaves_the_checkpoint_alone(grid, stopped, flags, message):
 def test_resuming_with_other_options_gives_the_fit_of_those_options(grid, stopped, flags):
     resumed = grid.fit(*FORMULA, "--resume", *flags)
     assert resumed == grid.fit(*FORMULA, *flags) != stopped
+
+
+def test_a_checkpoint_of_the_first_release_names_the_same_model(grid):
+    assert grid.parse("--formula", "y ~ x").specification == (
+        '{"formula":"y ~ x","class_formula":"","shared":"","row_weights":"","group":"",'
+        '"group_scope":"global"}'
+    )
 
 
 def test_no_resuming_without_a_site(grid, stopped):

@@ -1,28 +1,20 @@
-"""A real SuperLink and SuperNodes on loopback, with TLS and keys."""
+"""The built-in route with a process for each party, on loopback."""
 
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
 import time
 
-import httpx
 import pytest
 from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit, write_sites
 
 from wmlr.flower._loopback import WMLR, LoopbackStudy
-from wmlr.flower._study import Invitation, Study
+from wmlr.flower._study import Study
 
-FLAGS = [*FORMULA, "-k", "1..2", "--group", "subject"]
+FLAGS = [*FORMULA, "-k", "1..2", "--group", "subject", "--local-groups"]
 POLICY = ["--columns", *COLUMNS, "--threads", "1"]
-
-
-@pytest.fixture(autouse=True)
-def cached_bytecode(monkeypatch):
-    """Or each process would compile Flower anew, which takes longer than its fit."""
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
 
 
 @pytest.fixture
@@ -52,11 +44,7 @@ def wait_for(path, text):
     deadline = time.monotonic() + 120
     while not (path.exists() and text in path.read_text()):
         assert time.monotonic() < deadline, f"{path} never held {text}"
-        time.sleep(0.02)
-
-
-def last_round(study, site):
-    return json.loads((study.folder / site / "sent.jsonl").read_text().splitlines()[-1])["round"]
+        time.sleep(0.005)
 
 
 def test_a_study_holds_its_port_while_no_fit_listens(study):
@@ -64,27 +52,26 @@ def test_a_study_holds_its_port_while_no_fit_listens(study):
         other.bind(study.study.listen)
 
 
-def test_a_fit_survives_the_death_of_the_coordinator_and_of_a_site(study):
+def test_a_masked_fit_survives_the_death_of_the_coordinator_and_of_a_site(study):
+    study.study.write_roster({"ward": ["ward-a", "ward-b", "ward-c"]})
     sites = {site: start_site(study, site) for site in study.files}
+    check = study.start_check(*FLAGS, output=subprocess.PIPE)
+    assert check.communicate(timeout=300)[0] == b"east: ready\nnorth: ready\nwest: ready\n"
+    assert check.returncode == 0
+
     log = study.folder / "north" / "sent.jsonl"
     fit = start_fit(study)
     wait_for(log, '"round": 4,')
     fit.kill()
     assert finish(fit)[0] == -signal.SIGKILL
 
-    fit = start_fit(study, "--resume", "--deadline", "15")
-    wait_for(log, '"round": 6,')
+    fit = start_fit(study, "--resume")
+    wait_for(log, '"round": 8,')
     sites["north"].kill()
-    sites["north"] = start_site(study, "north")
-    wait_for(log, '"round": 11,')
-    sites["north"].kill()
-    status, errors = finish(fit)
-    assert status == 1
-    lost = re.search(r"site north, round (\d+): no answer within 15 s", errors)
-    assert lost and int(lost[1]) == last_round(study, "east"), errors
-
+    sites["north"].wait()
+    assert fit.poll() is None
     start_site(study, "north")
-    status, errors = finish(start_fit(study, "--resume"))
+    status, errors = finish(fit)
     assert status == 0, errors
     model = json.loads((study.folder / "model.json").read_text())
     assert_same_fit(model, pooled_fit(study.folder, study.files.values(), *FLAGS))
@@ -99,18 +86,9 @@ def test_only_registered_keys_and_the_right_certificate_get_through(study):
 
     assert misled.wait(120) == 2
     assert "does not hold the invitation's certificate" in (study.folder / "east.txt").read_text()
-    wait_for(study.folder / "stranger.txt", "not registered")
+    wait_for(study.folder / "stranger.txt", "has not registered this key")
     for site in "east", "stranger":
         assert (study.folder / site / "sent.jsonl").read_text() == ""
-
-    trust = Invitation.read(study.study.invitation_path).tls_context()
-    with httpx.Client(
-        base_url=f"https://{study.address}/v1", verify=trust, trust_env=False
-    ) as client:
-        headers = {"content-type": "application/protobuf"}
-        assert client.post("fleet/pull-messages", headers=headers).status_code == 401
-        for path in "control/register-node", "control/start-run", "runtime/acquire-task":
-            assert client.post(path, headers=headers).status_code == 404
 
     status, errors = finish(start_fit(study))
     assert status == 2

@@ -6,30 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fake_grid import COLUMNS, FORMULA, make_rows, write_rows
+from fake_grid import COLUMNS, FORMULA, QUICK, make_rows, write_rows
 from flwr.app import RecordDict
 
 import wmlr
 from wmlr import _core
-
-QUICK = [*FORMULA, "-k", "1"]
-
-
-def log_of(grid, site):
-    return [
-        json.loads(line) for line in (grid.folder / site / "sent.jsonl").read_text().splitlines()
-    ]
-
-
-def refusal(grid, *flags):
-    """North's, which must be all that it sent in that round."""
-    with pytest.raises(wmlr.InputError, match=r"^site north, round \d+: ") as caught:
-        grid.fit(*flags)
-    answer = next(answer for site, _, answer in reversed(grid.traffic) if site == "north")
-    assert not (answer.description or answer.sums)
-    assert log_of(grid, "north")[-1]["refusal"] == answer.refusal
-    assert str(grid.folder) not in answer.refusal
-    return str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +29,7 @@ def refusal(grid, *flags):
 def test_a_column_that_is_not_offered_is_refused_in_any_role(grid, flags):
     grid.nodes = {"north": grid.nodes["north"]}
     grid.start_site("north", "--columns", "y", "x1")
-    assert "column 'x2' is not among those that it offers" in refusal(grid, *flags)
+    assert "column 'x2' is not among those that it offers" in grid.refusal(*flags)
 
 
 def test_a_dot_stands_for_the_offered_columns(grid):
@@ -69,7 +50,7 @@ def test_each_limit_holds_exactly(grid, flag, allows, refuses, message):
     grid.start_site("north", flag, allows)
     assert grid.fit(*QUICK)["rows"] == 450
     grid.start_site("north", flag, refuses)
-    assert message in refusal(grid, *QUICK)
+    assert message in grid.refusal(*QUICK)
 
 
 @pytest.mark.parametrize(("rare", "usual"), [(1, 0), (0, 1), (7.5, 0)])
@@ -78,44 +59,73 @@ def test_a_numeric_column_that_marks_few_rows_is_refused(grid, rare, usual):
     write_rows(
         grid.files["north"], [row | {"x2": rare if row is rows[0] else usual} for row in rows]
     )
-    assert "a term marks fewer than 5 rows" in refusal(grid, *QUICK)
+    assert "'x2' has a level with fewer than 5 rows" in grid.refusal(*QUICK)
+
+
+def test_a_product_that_marks_few_rows_is_refused(grid):
+    rows = make_rows("north", 100)
+    for row in rows[1:]:
+        row["x1"], row["x2"] = (power := 2.0 ** round(3 * row["x1"])), 1 / power
+    write_rows(grid.files["north"], rows)
+    assert "a term marks fewer than 5 rows" in grid.refusal("--formula", "y ~ x1:x2")
 
 
 def test_the_budget_of_rounds_spans_fits_and_restarts_for_a_day(grid):
     rounds = grid.fit(*QUICK)["communication"]["rounds"]
     grid.start_site("north", "--max-rounds", rounds + 2)
-    assert re.search(f"round 3: .* at most {rounds + 2} rounds", refusal(grid, *QUICK))
+    assert re.search(f"round 3: .* at most {rounds + 2} rounds", grid.refusal(*QUICK))
     log = grid.folder / "north" / "sent.jsonl"
     log.write_text(re.sub(r'"time": "\d{4}', '"time": "2020', log.read_text()) + '{"time": "cut')
     grid.start_site("north", "--max-rounds", rounds + 2)
     assert grid.fit(*QUICK, "--resume")["rows"] == 450
-    assert log_of(grid, "north")[-1]["round"] == rounds
+    assert grid.log_of("north")[-1]["round"] == rounds
 
 
 def test_group_labels_leave_as_digests_or_not_at_all(grid):
     grid.fit(*QUICK, "--group", "subject")
     grid.fit(*QUICK, "--group", "subject")
-    sent = [entry["description"] for entry in log_of(grid, "north") if entry["round"] == 1]
+    sent = [entry["description"] for entry in grid.log_of("north") if entry["round"] == 1]
     assert "person" not in json.dumps(sent)
     assert len({label for description in sent for label in description["group_labels"]}) == 2 * 20
     grid.start_site("north", "--no-group-digests")
-    assert "--local-groups" in refusal(grid, *QUICK, "--group", "subject")
+    assert "--local-groups" in grid.refusal(*QUICK, "--group", "subject")
     grid.fit(*QUICK, "--group", "subject", "--local-groups")
     assert grid.traffic[-1][1].round > 1
-    last = [entry for entry in log_of(grid, "north") if "description" in entry][-1]
+    last = [entry for entry in grid.log_of("north") if "description" in entry][-1]
     assert last["description"]["group_labels"] == []
 
 
 def test_a_missing_column_is_named_and_the_others_are_not(grid):
     write_rows(grid.files["north"], make_rows("north", 50), ["y", "x1", "ward", "name"])
-    message = refusal(grid, *QUICK)
+    message = grid.refusal(*QUICK)
     assert "no column 'x2'" in message
     assert "'name'" not in message
 
 
+@pytest.mark.parametrize("converted", [False, True])
+def test_a_site_can_give_its_columns_the_studys_names(grid, converted):
+    flags = ["--formula", "y ~ . - subject", "-k", "1"]
+    expected = grid.fit(*flags)
+    path = grid.files["west"]
+    header, rows = path.read_text().split("\n", 1)
+    assert header == "y,x1,x2,ward,subject,name"
+    path.write_text("outcome,x2,x1,Station Nr,subject,y\n" + rows)
+    if converted:
+        grid.files["west"] = path.with_suffix(".wmlr")
+        assert _core.run_command([b"convert", bytes(path), b"-qo", bytes(grid.files["west"])]) == 0
+    names = {"outcome": "y", "x2": "x1", "x1": "x2", "Station Nr": "ward"}
+    grid.start_site("west", *(word for pair in names.items() for word in ("--rename", *pair)))
+    assert grid.fit(*flags) == expected
+
+
+def test_a_renamed_column_that_the_file_lacks_is_not_replaced_by_its_namesake(grid):
+    grid.start_site("north", "--rename", "dose", "x1")
+    assert "no column 'x1'" in grid.refusal(*QUICK)
+
+
 def test_an_empty_site_is_named(grid):
     write_rows(grid.files["north"], [])
-    assert "fewer than 20 complete rows" in refusal(grid, *QUICK)
+    assert "fewer than 20 complete rows" in grid.refusal(*QUICK)
     grid.start_site("north", "--min-rows", "0")
     with pytest.raises(wmlr.InputError, match="site north: no rows to fit"):
         grid.fit(*QUICK)
@@ -125,25 +135,46 @@ def test_an_empty_site_is_named(grid):
     ("cell", "flags"),
     [
         ("Zebedee", ["--formula", "y ~ x1"]),
+        ("inf", ["--formula", "y ~ x1"]),
+        ("1,2", ["--formula", "y ~ x1"]),
         ("-73519", ["--formula", "y ~ log(x1)"]),
+        ("39", ["--formula", "y ~ log(x1 - 40)"]),
         ("-73519", ["--formula", "y ~ x2", "--weights", "x1"]),
     ],
 )
-def test_a_bad_cell_is_shown_at_the_site_alone(grid, capfd, cell, flags):
+def test_every_bad_cell_gives_one_refusal_and_the_site_alone_sees_its_line(
+    grid, capfd, cell, flags
+):
     grid.nodes = {"north": grid.nodes["north"]}
-    rows = [row | {"x1": abs(row["x1"])} for row in make_rows("north", 50)]
+    rows = [row | {"x1": 50 + row["x1"]} for row in make_rows("north", 50)]
     rows[7]["x1"] = cell
     write_rows(grid.files["north"], rows)
-    message = refusal(grid, *flags)
-    assert "line 9" in message
-    assert cell not in message
-    assert cell in capfd.readouterr().err
+    grid.refusal(*flags)
+    assert (
+        grid.traffic[-1][2].refusal
+        == "its data does not suit the fit; its operator sees why: (withheld)"
+    )
+    assert "line 9" in capfd.readouterr().err
+
+
+def test_a_warning_names_no_value_and_under_masks_stays_at_the_site(grid, capfd):
+    rows = [row | {"subject": row["subject"].upper()} for row in make_rows("north", 5)]
+    write_rows(grid.files["north"], rows + make_rows("north", 100))
+    flags = [*QUICK, "--group", "subject", "--local-groups"]
+    (warning,) = (text for text in grid.fit(*flags)["warnings"] if text.startswith("site"))
+    assert re.match("site north: its file: .*differ only in case", warning)
+    assert "person" not in warning.lower()
+    grid.pin_roster()
+    capfd.readouterr()
+    (warning,) = (text for text in grid.fit(*flags)["warnings"] if text.startswith("site"))
+    assert warning == "site north: its operator has been shown a warning about its file"
+    assert "differ only in case" in capfd.readouterr().err
 
 
 def test_a_file_without_a_header_gives_away_no_row(grid):
     lines = write_rows(grid.files["north"], make_rows("north", 50)).read_text().splitlines()
     grid.files["north"].write_text("\n".join(lines[1:]))
-    message = refusal(grid, *QUICK)
+    message = grid.refusal(*QUICK)
     assert not any(cell in message for cell in lines[1].split(","))
 
 
@@ -151,13 +182,18 @@ def test_the_log_holds_exactly_what_was_sent_and_no_copy_of_the_rows_is_left(gri
     grid.fit(*QUICK)
     numbers = (grid.folder / "east" / "sent.f64").read_bytes()
     sent = [(question, answer) for site, question, answer in grid.traffic if site == "east"]
-    first, *later = log_of(grid, "east")
+    first, *later = grid.log_of("east")
     assert first["description"] == json.loads(sent[0][1].description)
     assert {variable["name"] for variable in first["description"]["variables"]} == set(COLUMNS[:4])
     for entry, (question, answer) in zip(later, sent[1:], strict=True):
         for name, packed in ("request", question.request), ("sums", answer.sums):
             assert numbers[entry[name]["offset"] :][: 8 * entry[name]["count"]] == packed
-    assert {path.name for path in (grid.folder / "east").iterdir()} == {"sent.jsonl", "sent.f64"}
+    assert {path.name for path in (grid.folder / "east").iterdir()} == {
+        "key",
+        "key.pub",
+        "sent.jsonl",
+        "sent.f64",
+    }
 
 
 def mapped_files(folder):
@@ -198,6 +234,7 @@ def question(grid):
         {"specification": "__import__('os')"},
         {"fingerprint": "0"},
         {"round": "5"},
+        {"roster": "0"},
     ],
     ids=lambda fields: str(fields)[:40],
 )

@@ -1,4 +1,5 @@
 import importlib.metadata
+import json
 import socket
 import stat
 import tomllib
@@ -9,7 +10,8 @@ import pytest
 import wmlr
 from wmlr import _core
 from wmlr.flower import _command
-from wmlr.flower._keys import site_key
+from wmlr.flower._keys import read_public_key, site_key
+from wmlr.flower._study import Study
 
 
 def flower(line):
@@ -56,6 +58,13 @@ def test_private_keys_stay_private():
         ("fit study --formula y~x --resume", "no checkpoint"),
         ("fit study --formula y~x --checkpoint absent/file", "--checkpoint"),
         ("fit study --formula y~x -o absent/model.json", "absent/model.json"),
+        ("check study", "--formula is required"),
+        ("roster study", "at least 3 sites"),
+        ("roster study --levels x a b --levels x c d", "a column twice"),
+        ("key --folder north --roster data.csv", "not a file that `wmlr flower roster`"),
+        ("log --folder north", "No such file"),
+        ("app study", "File exists"),
+        ("site data.csv --invitation - --columns y --rename a y --rename b y", "one name"),
         ("site absent.csv --invitation study/invitation.json --columns y", "absent.csv"),
         ("site data.csv --invitation data.csv --columns y", "not a file that `wmlr flower init`"),
     ],
@@ -67,9 +76,76 @@ def test_bad_usage_is_refused_before_any_connection(line, message):
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
+def register_three():
+    for site in "south", "west":
+        assert flower(f"key --folder {site}") == 0
+        assert flower(f"register study {site} {site}/key.pub") == 0
+
+
+def shown_roster(capfd, site):
+    capfd.readouterr()
+    assert flower(f"key --folder {site} --roster study/roster.json") == 0
+    return capfd.readouterr().err.split("; its fingerprint is ")
+
+
+def test_operators_can_tell_whether_they_hold_the_same_roster(capfd):
+    register_three()
+    flower("roster study")
+    names, fingerprint = shown_roster(capfd, "south")
+    assert names.endswith("north, south (this site), west")
+    assert shown_roster(capfd, "north")[1] == fingerprint
+
+    flower("roster study --levels ward a b")
+    assert shown_roster(capfd, "north")[1] != fingerprint
+
+    Path("study/sites/west.pub").unlink()
+    flower("key --folder impostor")
+    flower("register study west impostor/key.pub")
+    flower("roster study")
+    assert shown_roster(capfd, "north")[1] != fingerprint
+    with pytest.raises(wmlr.InputError, match="does not hold this site's key"):
+        shown_roster(capfd, "west")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda sites: sites.pop("west"), "at least 3 sites"),
+        (lambda sites: sites.update(west=sites["south"]), "a key of its own"),
+        (lambda sites: sites.update(west="00"), "a key of its own"),
+    ],
+)
+def test_a_site_checks_the_roster_itself(change, message):
+    register_three()
+    flower("roster study")
+    fields = json.loads(Path("study/roster.json").read_text())
+    change(fields["sites"])
+    Path("roster.json").write_text(json.dumps(fields))
+    with pytest.raises(wmlr.InputError, match=message):
+        flower("site data.csv --invitation - --columns y --folder north --roster roster.json")
+
+
+def test_a_masked_fit_cannot_leave_a_site_out():
+    register_three()
+    flower("roster study")
+    with pytest.raises(wmlr.InputError, match="masks cancel only over all the sites"):
+        flower("fit study --formula y~x --site north")
+
+
+def test_a_key_from_the_first_release_is_admitted_and_can_be_renewed_for_masks():
+    register_three()
+    registered = Path("study/sites/north.pub")
+    registered.write_text(" ".join(registered.read_text().split()[:2]) + "\n")
+    assert Study(Path("study")).site_keys([])["north"] == read_public_key(Path("north/key.pub"))
+    with pytest.raises(wmlr.InputError, match=r"north\.pub has no key for masks"):
+        flower("roster study")
+    assert flower("register study north north/key.pub") == 0
+    assert flower("roster study") == 0
+
+
 def test_only_the_pinned_release_of_flower_is_used(monkeypatch):
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
-    assert project["optional-dependencies"]["flower"] == [f"flwr=={_command.FLOWER_RELEASE}"]
+    assert project["optional-dependencies"]["flower"][0] == f"flwr=={_command.FLOWER_RELEASE}"
     monkeypatch.setattr(importlib.metadata, "version", lambda name: "1.30.0")
     with pytest.raises(wmlr.InputError, match="pip install flwr=="):
         flower("demo")

@@ -1,0 +1,155 @@
+"""The analyst's end of the built-in route: the ServerApp's grid, which the sites call directly.
+
+It stands in for Flower's SuperLink, for the length of one fit. See _calls.py.
+"""
+
+import asyncio
+import secrets
+import socket
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+import uvicorn
+from flwr.app import Message, RecordDict
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from wmlr._errors import InputError
+from wmlr.flower import _calls
+from wmlr.flower._flower_private import allow_new_messages, from_bytes, give_id, to_bytes
+from wmlr.flower._keys import is_signed
+from wmlr.flower._protocol import LARGEST_MESSAGE
+from wmlr.flower._study import Study
+
+_PULL_SECONDS = 0.25
+
+
+@dataclass
+class _Node:
+    key: bytes
+    chosen: bool
+    challenge: str = field(default_factory=secrets.token_hex)
+    connected: bool = False
+    question: Message | None = None  # It stays until it is answered, so a restart loses nothing.
+    asked: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+def _turn_away(status: HTTPStatus, challenge: str = "") -> Response:
+    """Closing the connection leaves the call's body unread."""
+    return Response(None, status, {"connection": "close", _calls.CHALLENGE_HEADER: challenge})
+
+
+class Hub:
+    def __init__(self, study: Study, chosen: Collection[str]) -> None:
+        allow_new_messages()
+        keys = study.site_keys([])
+        self.nodes = {site: number for number, site in enumerate(keys) if site in chosen}
+        self._nodes = [_Node(key, site in chosen) for site, key in keys.items()]
+        self._callers = {_calls.key_name(node.key): node for node in self._nodes}
+        self._study = study
+        self._certificate = study.certificate_path.read_text()
+        self._replies: dict[str, Message] = {}
+        self._replied = threading.Condition()
+        self._loop = asyncio.new_event_loop()
+
+    def get_node_ids(self) -> list[int]:
+        return [number for number, node in enumerate(self._nodes) if node.connected]
+
+    def push_messages(self, messages: Iterable[Message]) -> list[str]:
+        message_ids = []
+        for message in messages:
+            message_ids.append(give_id(message))
+            node = self._nodes[message.metadata.dst_node_id]
+            self._loop.call_soon_threadsafe(self._post, node, message)
+        return message_ids
+
+    def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
+        """Waits a moment for them all, which spares its caller from polling fast."""
+        wanted = set(message_ids)
+        with self._replied:
+            self._replied.wait_for(lambda: wanted <= self._replies.keys(), _PULL_SECONDS)
+            return [self._replies.pop(name) for name in wanted & self._replies.keys()]
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        config = uvicorn.Config(
+            Starlette(routes=[Route(_calls.PATH, self._exchange, methods=["POST"])]),
+            ssl_certfile=self._study.certificate_path,
+            ssl_keyfile=self._study.key_path,
+            http="h11",  # It limits the size of headers.
+            lifespan="off",
+            ws="none",
+            log_level="critical",
+            proxy_headers=False,
+        )
+        config.load()
+        server = uvicorn.Server(config)
+        listener = self._listen()
+        thread = threading.Thread(target=self._serve, args=(server, listener), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            server.should_exit = server.force_exit = True
+            thread.join(timeout=5)
+
+    def _listen(self) -> socket.socket:
+        host, port = self._study.listen
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family)
+        except OSError as error:
+            raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+
+    def _serve(self, server: uvicorn.Server, listener: socket.socket) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(server.serve([listener]))
+
+    @staticmethod
+    def _post(node: _Node, question: Message) -> None:
+        node.question = question
+        node.asked.set()
+
+    async def _exchange(self, request: Request) -> Response:
+        node = self._callers.get(request.headers.get(_calls.KEY_HEADER, ""))
+        if node is None:
+            return _turn_away(_calls.UNREGISTERED)
+        signature = request.headers.get(_calls.SIGNATURE_HEADER, "")
+        if not is_signed(_calls.statement(self._certificate, node.challenge), signature, node.key):
+            return _turn_away(_calls.UNSIGNED, node.challenge)
+        node.challenge = secrets.token_hex()
+        headers = {_calls.CHALLENGE_HEADER: node.challenge}
+        if not node.chosen:
+            return _turn_away(_calls.LEFT_OUT, node.challenge)
+        node.connected = True
+
+        body = bytearray()
+        async for piece in request.stream():
+            body += piece
+            if len(body) > LARGEST_MESSAGE:
+                self._accept(node, None)
+                return _turn_away(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, node.challenge)
+        if body:
+            self._accept(node, from_bytes(bytes(body)))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(node.asked.wait(), _calls.HOLD_SECONDS)
+        return Response(to_bytes(node.question) if node.question else None, headers=headers)
+
+    def _accept(self, node: _Node, reply: Message | None) -> None:
+        """One that cannot be read is passed on as empty, which the round reports as malformed."""
+        if node.question is None:
+            return
+        reply = reply or Message(RecordDict(), reply_to=node.question)
+        if reply.metadata.reply_to_message_id == node.question.metadata.message_id:
+            node.question = None
+            node.asked.clear()
+            with self._replied:
+                self._replies[reply.metadata.reply_to_message_id] = reply
+                self._replied.notify()

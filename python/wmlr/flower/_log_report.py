@@ -1,0 +1,70 @@
+"""`wmlr flower log`: what has left a site, fit by fit, for its operator to read."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from wmlr import _core
+from wmlr.flower._sent_log import Entry, read_entries
+
+
+def print_log(folder: Path) -> None:
+    # The analyst chooses a fit's name, so a change of model or of masks within it starts a block.
+    fits: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for entry in read_entries(folder):
+        fits[tuple(entry.get(key, "") for key in ("fit", "specification", "roster"))].append(entry)
+    if not fits:
+        print("Nothing has left this site.")
+    for (_, specification, roster), entries in fits.items():
+        first, last = (f"{entries[end]['time']:%Y-%m-%d %H:%M:%S}" for end in (0, -1))
+        print(f"{first} to {last} UTC")
+        for label, text in *_model(specification), *_what_left(entries, roster):
+            print(_core.printable(f"  {label:<15} {text}".encode(errors="replace").decode()))
+
+
+def _model(specification: str) -> list[tuple[str, object]]:
+    try:
+        members = json.loads(specification).items()
+    except (ValueError, AttributeError):
+        return [("question", "malformed")]
+    return [
+        (name.replace("_", " "), value) for name, value in members if value and value != "global"
+    ]
+
+
+def _what_left(entries: list[Entry], roster: str) -> Iterator[tuple[str, str]]:
+    answered = [entry for entry in entries if "refusal" not in entry]
+    if answered:
+        yield (
+            "masks",
+            f"roster {roster}" if roster else "none: the analyst saw this site's own sums",
+        )
+    described = (entry["description"] for entry in answered if "description" in entry)
+    yield from dict.fromkeys(line for fields in described for line in _described(fields, roster))
+    if summed := [entry for entry in answered if "sums" in entry]:
+        numbers = sum(entry["sums"]["count"] for entry in summed)
+        yield "sums", f"{numbers:,} numbers in {len(summed):,} answers"
+    if measured := [entry for entry in summed if entry.get("fewest_rows") is not None]:
+        least = min(measured, key=lambda entry: entry["fewest_rows"])
+        yield "fewest rows", f"{least['fewest_rows']:.1f} behind any sum, in round {least['round']}"
+    if any("fewest_rows" not in entry for entry in summed):
+        yield "fewest rows", "not recorded by the release that answered"
+    if withheld := sum(entry.get("withheld", 0) for entry in summed):
+        yield "withheld", f"{withheld:,} of the queries, which rested on too few rows"
+    for refusal, times in Counter(entry.get("refusal") for entry in entries).items():
+        if refusal:
+            yield "refused", refusal + (f" ({times} times)" if times > 1 else "")
+
+
+def _described(description: Entry, roster: str) -> Iterator[tuple[str, str]]:
+    if not roster:
+        yield "rows", f"{description['rows']:,} complete, {description['rows_dropped']:,} dropped"
+        for cells in description["missing"]:
+            yield "missing", f"{cells['column']}: {cells['rows']:,}"
+    for variable in description["variables"]:
+        counts = zip(variable["levels"], variable["level_rows"], strict=True)
+        if levels := [level if roster else f"{level} ({rows:,})" for level, rows in counts]:
+            yield "levels", f"{variable['name']}: {', '.join(levels)}"
+    if digests := len(description["group_labels"]):
+        yield "group digests", f"{digests:,}"

@@ -1,0 +1,140 @@
+"""A site's flags, which `wmlr flower site` and a stock SuperNode's configuration share."""
+
+import fcntl
+import math
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+from wmlr import _core
+from wmlr._errors import InputError
+from wmlr.flower._consent import Consent
+from wmlr.flower._fixed_point import LEAST_SPREAD
+from wmlr.flower._roster import Roster
+
+_MIN_EFFECTIVE_ROWS = 5
+
+
+def _count(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) < 1 << 31:
+            raise ArgumentTypeError(f"'{text}' is not a whole number from {least} up")
+        return int(text)
+
+    return parse
+
+
+def _ratio(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ArgumentTypeError(f"'{text}' is not a positive number")
+    return float(text)
+
+
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"'{text}' is not a date such as 2031-03-28") from None
+
+
+def _paired_with(flag: str) -> Callable[[str], tuple[str, bytes]]:
+    return lambda text: (flag, os.fsencode(text))
+
+
+def declare_site_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="a CSV file, or one from `wmlr convert`")
+    add("--folder", type=Path, default="wmlr-site", help="for the key and the log [%(default)s]")
+    add("--threads", type=_count(0), default=0, metavar="N", help="0 uses every core [0]")
+
+    add = parser.add_argument_group("what may leave").add_argument
+    add("--columns", nargs="+", required=True, metavar="NAME", help="all that a fit may use")
+    add("--roster", type=Path, metavar="FILE", help="answer only under these sites' masks")
+    add("--approve", action="append", default=[], metavar="FORMULA", help="repeat for more [any]")
+    add("--expires", type=_day, metavar="DATE", help="the last day on which it answers")
+    for flag, least, default, meaning in (
+        ("--min-rows", 0, 20, "the fewest complete rows"),
+        ("--min-level-rows", 0, 5, "the fewest rows that a level, a cell or a term may mark"),
+        ("--max-rounds", 1, 10000, "the most answers in 24 hours"),
+    ):
+        add(flag, type=_count(least), default=default, metavar="N", help=f"{meaning} [{default}]")
+    meaning = f"the fewest behind any sum [{_MIN_EFFECTIVE_ROWS}, or 0 with a roster]"
+    add("--min-effective-rows", type=_count(0), metavar="N", help=meaning)
+    add("--max-terms-per-row", type=_ratio, default=0.2, metavar="R", help="[%(default)s]")
+    add("--no-group-digests", action="store_true", help="allow --group only with --local-groups")
+
+    add = parser.add_argument_group("reading, where the file leaves it open").add_argument
+    meaning = "give the file's column OLD the study's name NEW; repeat for more"
+    add("--rename", nargs=2, action="append", default=[], metavar=("OLD", "NEW"), help=meaning)
+    for flag, metavar, meaning in _core.csv_flags():
+        add(
+            flag,
+            dest="csv",
+            action="append",
+            type=_paired_with(flag),
+            metavar=metavar,
+            help=meaning,
+        )
+
+
+def _new_names(pairs: list[list[str]]) -> dict[str, str]:
+    names = {pair[0]: pair[1] for pair in pairs}
+    if len(set(names.values())) < len(pairs):
+        raise InputError("--rename gives a column two names, or two columns one name")
+    return names
+
+
+def _policy(arguments: Namespace) -> _core.SitePolicy:
+    masked = arguments.roster is not None
+    policy = _core.SitePolicy()
+    for name in "columns", "min_rows", "min_level_rows", "max_terms_per_row":
+        setattr(policy, name, getattr(arguments, name))
+    policy.new_names = _new_names(arguments.rename)
+    policy.min_effective_rows = 0 if masked else _MIN_EFFECTIVE_ROWS
+    if arguments.min_effective_rows is not None:
+        policy.min_effective_rows = arguments.min_effective_rows
+    policy.group_digests = not (masked or arguments.no_group_digests)  # They count its groups.
+    policy.least_spread = LEAST_SPREAD if masked else 0
+    return policy
+
+
+@dataclass(frozen=True)
+class SiteSettings:
+    data: Path
+    csv_format: _core.CsvFormat
+    consent: Consent
+    policy: _core.SitePolicy
+    max_rounds: int
+    threads: int
+    folder: Path
+
+    @classmethod
+    def from_arguments(cls, arguments: Namespace) -> Self:
+        if not (arguments.data.is_file() and os.access(arguments.data, os.R_OK)):
+            raise InputError(f"{arguments.data} is not a file that can be read")
+        roster = Roster.read(arguments.roster) if arguments.roster else None
+        return cls(
+            data=arguments.data.absolute(),
+            csv_format=_core.parse_csv_format(arguments.csv or []),
+            consent=Consent(arguments.columns, arguments.approve, arguments.expires, roster),
+            policy=_policy(arguments),
+            max_rounds=arguments.max_rounds,
+            threads=arguments.threads,
+            folder=arguments.folder.absolute(),
+        )
+
+
+@contextmanager
+def sole_use(folder: Path, wait: bool) -> Iterator[None]:
+    """Two processes would each count rounds from a log that the other is writing."""
+    with (folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise InputError(f"another site is using {folder}; see --folder") from None
+        yield

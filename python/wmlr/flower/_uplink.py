@@ -1,0 +1,109 @@
+"""A site's end of the built-in route. It stands in for Flower's SuperNode. See _calls.py.
+
+It listens on no port, runs no code but the ClientApp that is installed here, and calls no address
+but the invitation's.
+"""
+
+import ssl
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import NoReturn
+
+import httpx
+from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+from flwr.app import Context, RecordDict
+from flwr.clientapp import ClientApp
+
+from wmlr._errors import InputError
+from wmlr.flower import _calls
+from wmlr.flower._console import say
+from wmlr.flower._flower_private import from_bytes, to_bytes
+from wmlr.flower._keys import public_form, sign
+from wmlr.flower._protocol import LARGEST_MESSAGE
+from wmlr.flower._study import Invitation
+
+_RECONNECT_SECONDS = 1
+_SILENCE_SECONDS = 6 * _calls.HOLD_SECONDS
+_PIECE_BYTES = 1 << 16
+_NOTICES: dict[int, tuple[str, str]] = {
+    HTTPStatus.OK: ("connected", "a fit is under way"),
+    _calls.UNREGISTERED: ("turned away", "the analyst has not registered this key; trying again"),
+    _calls.LEFT_OUT: ("left out", "the analyst has chosen other sites for this fit"),
+}
+
+
+def _certificate_fault(error: BaseException | None) -> str | None:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error.verify_message if isinstance(error, ssl.SSLCertVerificationError) else None
+
+
+class Uplink:
+    def __init__(self, invitation: Invitation, key: EllipticCurvePrivateKey) -> None:
+        self._invitation = invitation
+        self._key = key
+        self._challenge = ""
+        self._notice = ("", "")
+        self._client = httpx.Client(
+            base_url=f"https://{invitation.address}",
+            headers={_calls.KEY_HEADER: _calls.key_name(public_form(key.public_key()))},
+            verify=invitation.tls_context(),
+            follow_redirects=False,
+            timeout=_SILENCE_SECONDS,
+        )
+
+    def serve(self, make_app: Callable[[], ClientApp]) -> NoReturn:
+        self._wait()
+        while True:
+            self.attend(make_app)
+            time.sleep(_RECONNECT_SECONDS)
+
+    def attend(self, make_app: Callable[[], ClientApp]) -> None:
+        """Answers until the coordinator goes or turns it away. The app, and its rows, go then."""
+        try:
+            status, body = self.call(b"")
+            if status == _calls.UNSIGNED:  # It has brought the first challenge.
+                status, body = self.call(b"")
+            app = None
+            while status == HTTPStatus.OK:
+                self._tell(*_NOTICES[status])
+                reply = b""
+                if question := from_bytes(body) if body else None:
+                    app = app or make_app()
+                    reply = to_bytes(app(question, Context(1, 1, {}, RecordDict(), {})))
+                status, body = self.call(reply)
+        except httpx.RequestError as error:
+            if fault := _certificate_fault(error):
+                raise InputError(
+                    f"{self._invitation.address} does not hold the invitation's certificate "
+                    f"({fault}); nothing was sent to it"
+                ) from None
+            self._wait()
+        else:
+            self._tell(*_NOTICES.get(status, ("turned away", f"with HTTP status {status}")))
+
+    def call(self, reply: bytes) -> tuple[int, bytes]:
+        statement = _calls.statement(self._invitation.certificate, self._challenge)
+        headers = {
+            _calls.SIGNATURE_HEADER: sign(statement, self._key),
+            "content-length": str(len(reply)),
+        }
+        # The timeout is for each piece, so a large reply may take as long as it needs.
+        pieces = (reply[at : at + _PIECE_BYTES] for at in range(0, len(reply), _PIECE_BYTES))
+        with self._client.stream("POST", _calls.PATH, content=pieces, headers=headers) as response:
+            self._challenge = response.headers.get(_calls.CHALLENGE_HEADER, "")
+            body = bytearray()
+            for piece in response.iter_raw():
+                body += piece
+                if len(body) > LARGEST_MESSAGE:
+                    return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, b""
+            return response.status_code, bytes(body)
+
+    def _wait(self) -> None:
+        self._tell("waiting", f"for a fit at {self._invitation.address}")
+
+    def _tell(self, kind: str, text: str) -> None:
+        if self._notice != (kind, text):
+            self._notice = kind, text
+            say(kind, text)

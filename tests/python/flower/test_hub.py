@@ -1,0 +1,163 @@
+"""The built-in route's two ends in one process, over TLS on loopback."""
+
+import socket
+import ssl
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
+import pytest
+from flwr.app import Message, RecordDict
+from flwr.clientapp import ClientApp
+
+from wmlr.flower import _calls, _hub, _uplink
+from wmlr.flower._flower_private import from_bytes, to_bytes
+from wmlr.flower._hub import Hub
+from wmlr.flower._keys import public_form, sign, site_key
+from wmlr.flower._loopback import LoopbackStudy
+from wmlr.flower._protocol import Answer
+from wmlr.flower._study import Invitation
+from wmlr.flower._uplink import Uplink
+
+
+@pytest.fixture(autouse=True)
+def brief_and_direct(monkeypatch):
+    monkeypatch.setattr(_calls, "HOLD_SECONDS", 0.02)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = LoopbackStudy(tmp_path)
+    for site in "east", "north":
+        study.register(site)
+    study.invitation = Invitation.read(study.study.invitation_path)
+    return study
+
+
+@pytest.fixture
+def hub(study):
+    hub = Hub(study.study, ["east"])
+    with hub.serving():
+        yield hub
+
+
+def uplink(study, site="east"):
+    return Uplink(study.invitation, site_key(study.folder / site))
+
+
+def ask(study, hub):
+    """East, once it has been handed a question, and that question."""
+    east = uplink(study)
+    assert east.call(b"")[0] == 401
+    hub.push_messages([Message(RecordDict(), hub.nodes["east"], "query")])
+    return east, from_bytes(east.call(b"")[1])
+
+
+def key_header(study):
+    key = site_key(study.folder / "east").public_key()
+    return {_calls.KEY_HEADER: _calls.key_name(public_form(key))}
+
+
+def post(study, signature=""):
+    return httpx.post(
+        f"https://{study.address}{_calls.PATH}",
+        headers=key_header(study) | {_calls.SIGNATURE_HEADER: signature},
+        verify=study.invitation.tls_context(),
+    )
+
+
+def test_a_signature_serves_once_and_for_one_study(study, hub, tmp_path):
+    challenge = post(study).headers[_calls.CHALLENGE_HEADER]
+    other = LoopbackStudy(tmp_path / "other").study.certificate_path.read_text()
+    own = study.invitation.certificate
+
+    def signed(certificate, site="east"):
+        return sign(_calls.statement(certificate, challenge), site_key(study.folder / site))
+
+    for wrong in signed(other), signed(own + other), signed(own, "north"), "not hex":
+        assert post(study, wrong).status_code == 401
+    assert hub.get_node_ids() == []
+    signature = signed(own)
+    assert [post(study, signature).status_code for _ in range(2)] == [200, 401]
+
+
+@pytest.mark.parametrize(("registered", "status"), [(True, b"401"), (False, b"403")])
+def test_an_unsigned_call_is_closed_before_its_body_is_sent(study, hub, registered, status):
+    headers = {"host": "hub", "content-length": 200_000_000} | (
+        key_header(study) if registered else {}
+    )
+    lines = [f"POST {_calls.PATH} HTTP/1.1", *(f"{name}: {text}" for name, text in headers.items())]
+    plain = socket.create_connection(study.study.listen, timeout=30)
+    with study.invitation.tls_context().wrap_socket(plain, server_hostname="127.0.0.1") as line:
+        line.sendall("\r\n".join([*lines, "", ""]).encode())
+        assert line.makefile("rb").read().split()[1] == status
+
+
+@pytest.mark.parametrize(
+    ("site", "notice"),
+    [("north", "left out: the analyst has chosen other"), ("stranger", "has not registered")],
+)
+def test_a_site_is_told_why_it_takes_no_part(study, hub, capfd, site, notice):
+    uplink(study, site).attend(ClientApp)
+    assert notice in capfd.readouterr().err
+    assert hub.get_node_ids() == []
+
+
+def test_a_question_is_handed_out_until_a_reply_of_any_size_answers_it(study, hub):
+    _, question = ask(study, hub)
+    name = question.metadata.message_id
+    restarted = uplink(study)
+    restarted.call(b"")
+    stale = Message(RecordDict(), reply_to=Message(RecordDict(), 1, "query"))
+    assert from_bytes(restarted.call(to_bytes(stale))[1]).metadata.message_id == name
+    answer = Answer(2, sums=bytes(range(251)) * 80_000)
+    assert restarted.call(to_bytes(Message(answer.to_records(), reply_to=question))) == (200, b"")
+    assert [Answer.from_records(reply.content) for reply in hub.pull_messages([name])] == [answer]
+
+
+@pytest.mark.parametrize(("size", "status"), [(1000, 200), (1001, 413)])
+def test_a_reply_that_is_too_long_or_unreadable_comes_as_empty(
+    study, hub, monkeypatch, size, status
+):
+    east, question = ask(study, hub)
+    monkeypatch.setattr(_hub, "LARGEST_MESSAGE", 1000)
+    assert east.call(b"\xff" * size)[0] == status
+    (reply,) = hub.pull_messages([question.metadata.message_id])
+    assert not reply.content
+
+
+def test_a_site_does_not_read_a_question_that_is_too_long(study, hub, monkeypatch):
+    east, _ = ask(study, hub)
+    monkeypatch.setattr(_uplink, "LARGEST_MESSAGE", 10)
+    assert east.call(b"") == (413, b"")
+
+
+@contextmanager
+def redirecting(study, target):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_response(307)
+            self.send_header("location", target)
+            self.end_headers()
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(study.certificate_path, study.key_path)
+    with HTTPServer(study.listen, Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        thread = threading.Thread(target=server.handle_request)
+        thread.start()
+        yield
+        thread.join()
+
+
+def test_a_site_follows_no_redirect(study, capfd, monkeypatch):
+    monkeypatch.setattr(_uplink, "_SILENCE_SECONDS", 5)
+    with socket.create_server(("127.0.0.1", 0)) as elsewhere:
+        with redirecting(study.study, f"http://127.0.0.1:{elsewhere.getsockname()[1]}/"):
+            uplink(study).attend(ClientApp)
+        elsewhere.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            elsewhere.accept()
+    assert "turned away: with HTTP status 307" in capfd.readouterr().err

@@ -1,0 +1,155 @@
+import json
+
+import numpy as np
+import pytest
+from fake_grid import FORMULA, QUICK, assert_same_fit, make_rows, pooled_fit, write_rows
+
+import wmlr
+
+WARDS = ["ward-a", "ward-b", "ward-c"]
+
+
+def descriptions(grid):
+    return [json.loads(answer.description) for _, _, answer in grid.traffic if answer.description]
+
+
+def rescale(grid, **scales):
+    for site, path in grid.files.items():
+        rows = make_rows(site, 150)
+        write_rows(
+            path, [row | {name: row[name] * by for name, by in scales.items()} for row in rows]
+        )
+
+
+@pytest.mark.parametrize(
+    "scales",
+    [{}, {"x1": 1e12, "x2": 1e-12}, *({"y": by, "x1": by, "x2": by} for by in (1e12, 1e-12))],
+    ids=str,
+)
+def test_it_equals_the_pooled_fit_with_one_exchange_a_round(masked, tmp_path, scales):
+    rescale(masked, **scales)
+    flags = [*FORMULA, "-k", "2", "--covariance", "sandwich"]
+    model = masked.fit(*flags)
+    assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *flags), rel=1e-9, abs=0)
+    assert model["communication"]["rounds"] * 3 == len(masked.traffic)
+
+
+@pytest.mark.parametrize(
+    ("response", "flags"),
+    [
+        (lambda y: round(abs(y)), ["--family", "poisson", "--offset", "x2"]),
+        (lambda y: "yes" if y > 0 else "no", ["--family", "binomial"]),
+        (lambda y: y, ["--random", "~ 1", "--group", "subject", "--local-groups"]),
+    ],
+    ids=["counts", "labels", "random effects"],
+)
+def test_other_models_equal_the_pooled_fit(masked, tmp_path, response, flags):
+    for site, path in masked.files.items():
+        write_rows(path, [row | {"y": response(row["y"])} for row in make_rows(site, 150)])
+    flags = ["--formula", "y ~ x1 + ward", "-k", "1", *flags]
+    assert_same_fit(masked.fit(*flags), pooled_fit(tmp_path, masked.files.values(), *flags))
+
+
+@pytest.mark.parametrize(("scale", "cause"), [(1e40, "too large"), (1e-20, "too small")])
+def test_a_scale_that_the_masks_cannot_hold_is_refused(masked, scale, cause):
+    rescale(masked, x1=scale)
+    with pytest.raises(wmlr.InputError, match=f"{cause} for the masks"):
+        masked.fit(*FORMULA)
+
+
+def test_no_sum_of_a_sites_own_is_in_what_it_sends(masked):
+    masked.fit(*FORMULA)
+    own = np.fromfile(masked.folder / "east" / "sent.f64")
+    answers = [answer for site, _, answer in masked.traffic if site == "east"]
+    for entry, answer in zip(masked.log_of("east"), answers, strict=True):
+        assert len(answer.sums) == 64 * entry["sums"]["count"]
+    assert own[:2].tolist() == [150, 0]
+    sent = np.frombuffer(b"".join(answer.sums for answer in answers), np.uint8)
+    assert np.bincount(sent) == pytest.approx(len(sent) / 256, rel=0.2)
+
+
+def test_the_first_rounds_counts_arrive_only_as_totals(masked, tmp_path):
+    rows = make_rows("west", 200, "abc")
+    write_rows(masked.files["west"], [row | {"x1": ""} for row in rows[:7]] + rows[7:])
+    model = masked.fit(*QUICK)
+    expected = pooled_fit(tmp_path, masked.files.values(), *QUICK)
+    for key in "rows", "rows_dropped", "missing", "sites", "warnings":
+        assert model[key] == (3 if key == "sites" else expected[key])
+    for description in descriptions(masked):
+        assert not any(
+            digit in json.dumps(description).replace("x1", "").replace("x2", "")
+            for digit in "123456789"
+        )
+
+
+@pytest.mark.parametrize("term", ["ward", "factor(ward)"])
+def test_with_declared_levels_every_site_describes_itself_alike(grid, tmp_path, term):
+    grid.pin_roster(ward=[*WARDS, "ward-closed"])
+    flags = ["--formula", f"y ~ x1 + {term}", "-k", "1"]
+    assert_same_fit(grid.fit(*flags), pooled_fit(tmp_path, grid.files.values(), *flags))
+    east, north, west = descriptions(grid)
+    assert east == north == west
+
+
+@pytest.mark.parametrize("levels", [{"ward": WARDS[:2]}, {"wrad": WARDS}])
+def test_a_level_that_is_not_declared_is_refused_and_not_named(grid, levels):
+    grid.pin_roster(**levels)
+    with pytest.raises(
+        wmlr.InputError, match="'ward' has a level that the roster does not declare"
+    ):
+        grid.fit(*QUICK)
+    assert "ward-c" not in str([answer for _, _, answer in grid.traffic])
+
+
+def test_a_site_with_a_roster_insists_on_it(masked):
+    masked.nodes = {"north": masked.nodes["north"]}
+    pinned, masked.roster = masked.roster, None
+    assert "only under masks" in masked.refusal(*QUICK)
+    masked.roster = type(pinned)(pinned.keys, {"ward": WARDS})
+    assert "another roster" in masked.refusal(*QUICK)
+
+
+def test_a_site_without_a_roster_sends_nothing_to_a_masked_fit(masked):
+    pinned, masked.roster = masked.roster, None
+    masked.start_site("north")
+    masked.roster = pinned
+    assert "it has no roster" in masked.refusal(*QUICK)
+
+
+def test_no_digests_of_groups_leave(masked):
+    with pytest.raises(wmlr.InputError, match="--local-groups"):
+        masked.fit(*QUICK, "--group", "subject")
+    masked.fit(*QUICK, "--group", "subject", "--local-groups")
+    assert [description["group_labels"] for description in descriptions(masked)] == [[]] * 3
+
+
+def test_sites_that_disagree_are_named_before_any_count_is_added(masked):
+    masked.start_site("west", "--columns", "y", "x1")
+    with pytest.raises(wmlr.InputError, match="site west: no column"):
+        masked.fit("--formula", "y ~ . - x1")
+
+
+def stop_in_round_six(grid):
+    grid.replace("north", 6, lambda answer: None)
+    with pytest.raises(wmlr.Error, match="no answer"):
+        grid.fit(*FORMULA, "--deadline", "0.05")
+    sent = {(site, question.round): answer for site, question, answer in grid.traffic}
+    grid.mend()
+    for site in grid.files:
+        grid.start_site(site)
+    return sent
+
+
+def test_a_resumed_fit_repeats_its_answers_to_the_bit(masked):
+    expected = masked.fit(*FORMULA)
+    sent = stop_in_round_six(masked)
+    assert masked.fit(*FORMULA, "--resume") == expected
+    again = [(sent[site, asked.round], answer) for site, asked, answer in masked.traffic[:6]]
+    assert [answer.round for _, answer in again] == [1, 1, 1, 6, 6, 6]
+    assert all(before == after for before, after in again)
+
+
+def test_a_site_with_one_more_row_does_not_count_again_under_the_same_mask(masked):
+    stop_in_round_six(masked)
+    write_rows(masked.files["north"], make_rows("north", 101, "bc"))
+    assert "no mask may hide two answers" in masked.refusal(*FORMULA, "--resume")
