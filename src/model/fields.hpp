@@ -50,7 +50,6 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("random", specification.random);
   field.changes_model("point_mass", specification.point_mass);
   field.changes_model("nested", specification.nested);
-  field.changes_model("start_classes", specification.start_classes);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {

@@ -103,7 +103,6 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Components", components_used(model)},
       {"Constraints", constraints_used(model.constraints)},
       {"Method", std::string(to_string(model.method))},
-      {"Start classes", model.specification.start_classes},
       {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
       {"Distance", distance_found(model)},
       {"Rows", rows_used(model)},

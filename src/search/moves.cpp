@@ -166,6 +166,7 @@ Parameters flat_move(const Problem& problem, const Parameters& theta, double pla
   moved.leftCols(theta.cols() - 1) = merged(problem, theta, j, l);
   moved.rightCols(1) = moved.col(0);
   flatten(problem, moved, theta.cols() - 1, place);
+  widen_for_small_sites(problem, moved, theta.cols() - 1);
   moved.rightCols(1)(problem.class_row(), 0) =
       moved.row(problem.class_row()).maxCoeff() + kLogShare;
   return moved;

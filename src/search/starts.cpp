@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "search/tuning.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -78,6 +80,33 @@ Parameters close_lines(const Problem& problem, Index k, Random& random) {
   return theta;
 }
 
+Parameters start_of_its_kind(const Problem& problem, std::size_t k, std::size_t number,
+                             const Matrix& directions, Random& random) {
+  const Index lines = to_index(k);
+  const StartKind kind = kind_of(problem, number);
+  const Index span = std::min(directions.cols(), lines - 1);
+  if (kind == StartKind::kSpectral && span > 0) {
+    return spread_lines(problem, directions.leftCols(span) * random_normal(span, lines, random));
+  }
+  if (kind == StartKind::kUnequal || kind == StartKind::kNarrow || kind == StartKind::kClose) {
+    return (kind == StartKind::kUnequal  ? unequal_lines
+            : kind == StartKind::kNarrow ? narrow_lines
+                                         : close_lines)(problem, lines, random);
+  }
+  Matrix offsets = random_normal(problem.terms(), lines, random);
+  if (kind == StartKind::kParallel && problem.intercept) {
+    offsets.bottomRows(problem.terms() - 1).setZero();
+  }
+  Parameters theta = spread_lines(problem, offsets);
+  if (kind == StartKind::kOneFlat && problem.intercept) {
+    theta.row(problem.sigma_row()).setZero();
+    theta.topRows(problem.terms()) /= 2;
+    flatten(problem, theta, 0, random.uniform());
+    theta(problem.class_row(), 0) = -1;
+  }
+  return theta;
+}
+
 }  // namespace
 
 Query spectral_query(const Vector& residual_form) {
@@ -116,32 +145,23 @@ void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
   theta(problem.sigma_row(), j) = std::log(0.1 * std::min(3.0, problem.response_spread));
 }
 
+void widen_for_small_sites(const Problem& problem, Parameters& theta, Index j) {
+  if (const auto rows = static_cast<double>(problem.totals.smallest_remote_site); rows > 0) {
+    const double spread = std::hypot(1.0, theta.col(j).head(problem.terms()).norm());
+    double& log_sigma = theta(problem.sigma_row(), j);
+    log_sigma =
+        std::max(log_sigma, std::log(spread * std::min(1.0, tuning::kRemoteStartRows / rows)));
+  }
+}
+
 Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
                       const Matrix& directions, Random& random) {
-  const Index lines = to_index(k);
   if (k == 1) {
     return problem.pooled(1);
   }
-  const StartKind kind = kind_of(problem, number);
-  const Index span = std::min(directions.cols(), lines - 1);
-  if (kind == StartKind::kSpectral && span > 0) {
-    return spread_lines(problem, directions.leftCols(span) * random_normal(span, lines, random));
-  }
-  if (kind == StartKind::kUnequal || kind == StartKind::kNarrow || kind == StartKind::kClose) {
-    return (kind == StartKind::kUnequal  ? unequal_lines
-            : kind == StartKind::kNarrow ? narrow_lines
-                                         : close_lines)(problem, lines, random);
-  }
-  Matrix offsets = random_normal(problem.terms(), lines, random);
-  if (kind == StartKind::kParallel && problem.intercept) {
-    offsets.bottomRows(problem.terms() - 1).setZero();
-  }
-  Parameters theta = spread_lines(problem, offsets);
-  if (kind == StartKind::kOneFlat && problem.intercept) {
-    theta.row(problem.sigma_row()).setZero();
-    theta.topRows(problem.terms()) /= 2;
-    flatten(problem, theta, 0, random.uniform());
-    theta(problem.class_row(), 0) = -1;
+  Parameters theta = start_of_its_kind(problem, k, number, directions, random);
+  for (Index j = 0; j < theta.cols(); ++j) {
+    widen_for_small_sites(problem, theta, j);
   }
   return theta;
 }

@@ -24,6 +24,10 @@ Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
 // to 1 over the response's range, and first over 0 if that is common.
 void flatten(const Problem& problem, Parameters& theta, Index j, double place);
 
+// The rows spread about line b by √(1 + |b|²), and its class takes about σ over that of them. This
+// raises class j's σ until it is expected to take many rows of every other organisation's site.
+void widen_for_small_sites(const Problem& problem, Parameters& theta, Index j);
+
 // Of length 1, in the coefficients that are each component's own.
 Vector random_direction(const Problem& problem, Random& random);
 

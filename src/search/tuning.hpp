@@ -65,7 +65,8 @@ inline constexpr std::size_t kMostWaves = 10;     // Beyond one for each compone
 inline constexpr std::size_t kMostBriefWaves = 2;
 inline constexpr std::size_t kRoundsPerPeel = 15;  // Enough to draw a new component onto a class.
 inline constexpr double kFlatLevels = 24;  // A narrow, flat class draws only starts near its level.
-inline constexpr std::size_t kGrowths = 3;  // Starts from the fit with one component fewer.
+inline constexpr double kRemoteStartRows = 50;  // Near a new line at a site, lest a sum show a few.
+inline constexpr std::size_t kGrowths = 3;      // Starts from the fit with one component fewer.
 
 // Subsamples.
 inline constexpr double kLeastSampleRows = 3000;  // A round on fewer saves no time.

@@ -42,19 +42,6 @@ RowPlaces places_of(const RawTable& table, const RowScan& scan, const GroupOrder
   return {table.name, table.has_lines, std::move(numbers)};
 }
 
-// Known classes only start a fit, so new rows need none.
-std::shared_ptr<const Layout> scoring_layout(Specification specification, Schema schema) {
-  if (!std::exchange(specification.start_classes, {}).empty()) {
-    const auto plan = make_plan(specification, schema.dot_columns);
-    std::erase_if(schema.factors, [&](const Factor& factor) {
-      return std::ranges::none_of(plan->used, [&](std::size_t variable) {
-        return plan->variables[variable].name == factor.variable;
-      });
-    });
-  }
-  return make_layout(specification, schema);
-}
-
 // The place of the column of trials, if it has no other use.
 std::optional<std::size_t> column_of_trials_alone(const Layout& layout) {
   const Plan& plan = *layout.plan;
@@ -134,7 +121,7 @@ Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
 
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,
                              const Schema& schema, const ReadOptions& options) {
-  const auto layout = scoring_layout(specification, schema);
+  const auto layout = make_layout(specification, schema);
   const Plan& plan = *layout->plan;
   // The model fixes each column's type, whatever these rows look like.
   std::vector<PlannedColumn> uses = plan.columns;

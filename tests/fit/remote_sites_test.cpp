@@ -181,20 +181,5 @@ TEST(RemoteSites, HaveTheirUnusualRowsCountedButNotNamed) {
   EXPECT_TRUE(warns(frame.fit({"y ~ x"}, with_k(1)), "frame, rows 11 and 151"));
 }
 
-// PROBE
-TEST(RemoteSites, Probe) {
-  for (std::size_t d : {1U, 5U}) for (std::size_t truth : {1U, 2U}) for (std::size_t k : {2U, 4U}) {
-    RemoteStudy study(Frame(simulate({.n = 710, .d = d, .k = truth, .intercept = true})), {400, 250, 60}, d == 1 ? Specification{"y ~ x1"} : kFiveTerms, with_k(k));
-    int n = 0, few = 0, one = 0, rank = 0; double least = 1e9; int nf = 0;
-    for (auto& a : study.opening()) { least = std::min(least, a.fewest_rows); nf += a.fewest_rows < 5; }
-    while (!study.session().done()) {
-      for (auto& a : study.ask(study.session().request())) { ++n; few += a.fewest_rows < 5; one += a.fewest_rows < 1.01; rank += least_conditioning(a) < 1e-6; }
-      study.play_round();
-    }
-    printf("d %zu true %zu k %zu: opening least %.2f, %d under 5; later %d answers, %d under 5, %d under 1.01, %d rank-deficient\n", d, truth, k, least, nf, n, few, one, rank);
-  }
-}
-// END
-
 }  // namespace
 }  // namespace wmlr::trial

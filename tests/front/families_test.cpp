@@ -21,6 +21,12 @@ const SimulateOptions kInflatedCounts{.n = 600,
                                       .point_mass = 0};
 const SimulateOptions kSubjects{.n = 600, .intercept = true, .group_size = 5, .random = {2, 0.5}};
 
+Fit fit_from_truth(const Simulation& data) {
+  FitOptions options;
+  options.start = data.truth;
+  return fit({data.table()}, data.truth.specification, options);
+}
+
 class SimulatedFamily : public testing::TestWithParam<SimulateOptions> {};
 
 TEST_P(SimulatedFamily, TheTruthIsAVersionTwoModelOfItsRows) {
@@ -35,14 +41,22 @@ TEST_P(SimulatedFamily, TheTruthIsAVersionTwoModelOfItsRows) {
 }
 
 // Twice the gain over the truth is χ², with the parameters as its degrees of freedom.
-TEST_P(SimulatedFamily, AFitGainsLittleOnTheTruthAndSamplesItsRows) {
+TEST_P(SimulatedFamily, FitsGainOnTheTruthWhatChanceGives) {
+  double statistic = 0;
+  double freedom = 0;
+  for (SimulateOptions setting = GetParam(); setting.seed < GetParam().seed + 8; ++setting.seed) {
+    const Simulation data = simulate(setting);
+    const Criteria fitted = fit_from_truth(data).model.criteria;
+    EXPECT_GT(fitted.log_likelihood, data.truth.criteria.log_likelihood);
+    statistic += 2 * (fitted.log_likelihood - data.truth.criteria.log_likelihood);
+    freedom += static_cast<double>(fitted.parameters);
+  }
+  EXPECT_NEAR(statistic, freedom, 3 * std::sqrt(2 * freedom));
+}
+
+TEST_P(SimulatedFamily, AFitIsSavedWholeAndSamplesItsRows) {
   const Simulation data = simulate(GetParam());
-  FitOptions options;
-  options.start = data.truth;
-  const Fit fitted = fit({data.table()}, data.truth.specification, options);
-  const double gain = fitted.model.criteria.log_likelihood - data.truth.criteria.log_likelihood;
-  EXPECT_GT(gain, 0);
-  EXPECT_LT(2 * gain, 3.0 * static_cast<double>(fitted.model.criteria.parameters));
+  const Fit fitted = fit_from_truth(data);
   const Model reread = model_from_json(to_json(fitted.model));
   EXPECT_EQ(to_json(reread), to_json(fitted.model));
   EXPECT_EQ(html_report(reread), html_report(fitted.model));

@@ -19,6 +19,7 @@ namespace {
 Model model_of_x(Specification specification, std::vector<Component> components) {
   Model model;
   specification.formula = "y ~ x";
+  specification.start_classes.clear();
   model.specification = specification;
   model.response = "y";
   model.terms = {kInterceptTerm, "x"};
@@ -167,7 +168,9 @@ TEST_P(PredictOwnDraws, RowsSumToTheLogLikelihoodOfAFit) {
   trial::Frame frame = draw(400);
   FitOptions options;
   options.starts = 2;
-  const Model model = frame.fit(truth.specification, options);
+  Specification roles = GetParam();
+  roles.formula = truth.specification.formula;
+  const Model model = frame.fit(roles, options);
   frame.columns.erase("known");
   const Prediction p = predict(model, frame.table());
   EXPECT_NEAR(std::reduce(p.log_likelihood.begin(), p.log_likelihood.end()),

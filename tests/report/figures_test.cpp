@@ -217,7 +217,7 @@ TEST(Figures, ResidualsOfARightModelAreStandardNormal) {
                                     {.family = "poisson", .offset = true},
                                     {.family = "negative-binomial"},
                                     {.family = "binomial", .trials = 3},
-                                    {.group_size = 2, .random = {1, 2}}}) {
+                                    {.group_size = 4, .random = {1, 2}}}) {
     options.n = 2000;
     options.k = 1;
     options.norm = 1;
