@@ -82,7 +82,7 @@ def flexmix_lines(paths: list[Path]) -> list[list[list[float]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tool")
-    parser.add_argument("--sets", type=int, default=5, help="for each size")
+    parser.add_argument("--sets", type=int, default=3, help="for each size")
     arguments = parser.parse_args()
     print("| True k | Response | Data sets | Right | Misses, as n, d: the k chosen |")
     print("|---|---|---|---|---|")

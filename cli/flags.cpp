@@ -82,7 +82,11 @@ void Flags::option(const std::string& name, const std::string& placeholder, cons
       }
       setter(values.back());
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name.substr(0, name.find(',')), error.what()));
+      const std::string flag = name.substr(0, name.find(','));
+      if (std::string_view(error.what()).starts_with(flag)) {
+        throw;
+      }
+      throw InputError(fmt::format("{}: {}", flag, error.what()));
     }
     return true;
   };

@@ -112,6 +112,12 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   const auto mostly_meant_as_numbers = [&source] {
     return 2 * std::ranges::count_if(source.words, is_meant_as_number) > std::ssize(source.words);
   };
+  if (words.count > 0 && use.responds && numbers.count == 0 && purpose != Purpose::kScore &&
+      use.numeric && std::ranges::count(is_text, true) == 2 && !mostly_meant_as_numbers()) {
+    throw InputError(fmt::format(
+        "{}: the response {} is text with two values, so it needs --family binomial", table.name,
+        quote(use.name)));
+  }
   if (words.count > 0 &&
       (use.numeric || (judged_by_cells && (numbers.count > 0 || mostly_meant_as_numbers())))) {
     refuse_word(table, column, use, words);
