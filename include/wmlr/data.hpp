@@ -16,9 +16,11 @@ struct CsvFormat {
   std::optional<char> decimal = {};
   std::optional<std::size_t> skip = {};   ///< Lines above the header.
   std::vector<std::string> missing = {};  ///< Spellings of a missing cell, beyond the usual ones.
+  std::string encoding = {};              ///< As iconv names it. Empty means UTF-8.
 };
 
-/// A table on disk: CSV, or a file that convert() wrote. The path "-" is standard input.
+/// A table on disk: CSV, which may be compressed, or a file that convert() wrote. The path "-" is
+/// standard input.
 struct File {
   std::string path;
   CsvFormat format = {};
@@ -34,6 +36,8 @@ struct Numbers {
 struct Labels {
   std::vector<std::int32_t> codes;
   std::vector<std::string> levels;
+  bool own_order = false;   ///< The user chose this order, so a fit warns if it takes another base.
+  bool plain_text = false;  ///< Nobody declared it categorical, so it may hold dates.
 };
 
 struct Column {
@@ -85,10 +89,22 @@ struct Factor {
   std::vector<std::string> levels;
 };
 
+/// What a variable such as poly(x, 3), ns(x, df = 4) or scale(x) took from the rows of a fit.
+/// docs/model-file.md gives the formulas.
+struct Learned {
+  std::string variable;
+  std::vector<double> centres = {};
+  std::vector<double> scales = {};
+  std::vector<double> knots = {};  ///< Rising, from one boundary to the other.
+
+  bool operator==(const Learned&) const = default;
+};
+
 /// What the sites agreed on. With a Specification, it fixes the terms.
 struct Schema {
   std::vector<std::string> dot_columns;  ///< What "." stands for.
   std::vector<Factor> factors;
+  std::vector<Learned> learned = {};
 };
 
 struct Conversion {

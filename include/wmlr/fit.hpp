@@ -37,6 +37,9 @@ struct FitOptions {
   Objective objective = Objective::kLikelihood;
   std::optional<Model> anchor = {};  ///< Its lines are the centre of kWmlrPaper's penalty.
 
+  /// A term that is a combination of earlier ones gets the coefficient 0, in place of an error.
+  bool drop_redundant = false;
+
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
 };

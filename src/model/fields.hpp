@@ -57,9 +57,17 @@ void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
   field("levels", factor.levels);
 }
 
+void list_fields(MaybeConst<Learned> auto& learned, auto& field) {
+  field("variable", learned.variable);
+  field("centres", learned.centres);
+  field("scales", learned.scales);
+  field("knots", learned.knots);
+}
+
 void list_fields(MaybeConst<Schema> auto& schema, auto& field) {
   field("dot_columns", schema.dot_columns);
   field("factors", schema.factors);
+  field.changes_model("learned", schema.learned);
 }
 
 void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {

@@ -6,6 +6,7 @@
 
 #include "kernels/linear.hpp"
 #include "passes/classifier.hpp"
+#include "passes/learning.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {
@@ -66,10 +67,10 @@ void support_of_classes(const Query& query, const Block& block, Workspace& works
 
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {
-      &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,  &kMixturePass,
-      &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass, &kScoresPass,
-      &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,   &kGamePass,
-      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass};
+      &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,      &kMixturePass,
+      &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
+      &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
+      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }

@@ -51,7 +51,9 @@ enum class QueryKind : std::uint8_t {
   kPairMoments,   // published.hpp
   kMisfit,        // misfit.hpp
   kSlices,        // slices.hpp
-  kLast = kSlices,
+  kPolynomial,    // learning.hpp
+  kRanks,         // learning.hpp
+  kLast = kRanks,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture:
