@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 namespace wmlr::cli {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::size_t kCellsPerPiece = 1U << 16U;
 void append_cell(const Column& column, std::size_t row, std::string& text) {
   if (const auto* labels = std::get_if<Labels>(&column.cells)) {
     if (labels->codes[row] >= 0) {
-      text += labels->levels[labels->codes[row]];
+      text += csv_cell(labels->levels[labels->codes[row]]);
     }
     return;
   }
@@ -34,7 +35,7 @@ void append_cell(const Column& column, std::size_t row, std::string& text) {
 void write_csv(const Table& table, AtomicFile& file, std::size_t threads) {
   std::string header;
   for (const Column& column : table.columns) {
-    header += column.name + ',';
+    header += csv_cell(column.name) + ',';
   }
   header.back() = '\n';
   file.write(header);

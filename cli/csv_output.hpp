@@ -9,8 +9,8 @@
 
 namespace wmlr::cli {
 
-// Numbers read back exactly, and what is missing or not finite is an empty cell. Nothing is quoted:
-// names and levels must be the program's own words, never a user's, which a spreadsheet might run.
+// Numbers read back exactly, and what is missing or not finite is an empty cell. Text stays text
+// in a spreadsheet.
 void write_csv(const Table& table, AtomicFile& file, std::size_t threads = 0);
 
 // Indices from 0, written as the numbers 1 to k.

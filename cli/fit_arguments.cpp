@@ -1,7 +1,10 @@
 #include "cli/fit_arguments.hpp"
 
+#include <filesystem>
+
 #include "cli/terminal.hpp"
 #include "support/atomic_file.hpp"
+#include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 
 namespace wmlr::cli {
@@ -10,6 +13,22 @@ namespace {
 // A file sent to standard output takes the place of the table.
 bool prints_result(const FitArguments& arguments) {
   return arguments.model_path != "-" && arguments.report_path != "-";
+}
+
+// m.json becomes m.k3.json.
+std::string path_for_k(const FitArguments& arguments, std::size_t k) {
+  std::filesystem::path path = arguments.model_path;
+  return path.replace_extension("k" + std::to_string(k) + path.extension().string());
+}
+
+void check_paths_for_each_k(const FitArguments& arguments) {
+  if (arguments.model_path.empty() || arguments.model_path == "-") {
+    throw InputError("--keep-all names its files after that of -o, so it needs one");
+  }
+  for (std::size_t k = arguments.options.k; k <= arguments.options.k_max; ++k) {
+    check_outputs({path_for_k(arguments, k), arguments.report_path}, arguments.files);
+    check_output_is_no_data(path_for_k(arguments, k), arguments.files, "{");
+  }
 }
 
 }  // namespace
@@ -43,6 +62,9 @@ void prepare_fit(FitArguments& arguments) {
                 arguments.files);
   check_output_is_no_data(arguments.model_path, arguments.files, "{");
   check_output_is_no_data(arguments.report_path, arguments.files, "<!");
+  if (arguments.options.keep_all) {
+    check_paths_for_each_k(arguments);
+  }
 }
 
 // The files come first, so that a reader who closes the pipe loses nothing.
@@ -52,6 +74,12 @@ void deliver_fit(const Fit& result, const FitArguments& arguments) {
   OutputFiles files;
   if (!arguments.model_path.empty()) {
     files.add(arguments.model_path).write(to_json(model));
+  }
+  if (arguments.options.keep_all) {
+    files.add(path_for_k(arguments, model.criteria.k)).write(to_json(model));
+  }
+  for (const Model& other : result.others) {
+    files.add(path_for_k(arguments, other.criteria.k)).write(to_json(other));
   }
   if (!arguments.report_path.empty()) {
     files.add(arguments.report_path).write(html_report(model, result.sample));

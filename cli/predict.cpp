@@ -3,8 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/csv_output.hpp"
@@ -22,8 +24,10 @@ struct PredictArguments {
   bool quiet = false;
 };
 
-Table prediction_table(const Prediction& prediction, bool intervals, bool effects) {
-  Table table{"predictions", prediction.rows, {{"mean", Numbers{prediction.mean.data()}}}};
+// The columns of the first release keep their names and, unless some are kept, their places.
+Table prediction_table(const Model& model, Prediction& prediction,
+                       const PredictArguments& arguments, std::vector<double>& responses) {
+  Table table{"predictions", prediction.rows, {}};
   const auto add_each_component = [&](std::string_view name, const std::vector<double>& matrix) {
     for (std::size_t j = 0; j < prediction.k; ++j) {
       table.columns.push_back(
@@ -31,15 +35,28 @@ Table prediction_table(const Prediction& prediction, bool intervals, bool effect
                                                       static_cast<std::ptrdiff_t>(prediction.k)}});
     }
   };
-  add_each_component("mean", prediction.component_means);
+  if (!prediction.by_group) {
+    table.columns.push_back({"mean", Numbers{prediction.mean.data()}});
+    add_each_component("mean", prediction.component_means);
+  }
   add_each_component("probability", prediction.probabilities);
   table.columns.push_back({"component", numbered_from_one(prediction.component, prediction.k)});
-  if (intervals) {
+  if (arguments.options.level) {
     table.columns.push_back({"lower", Numbers{prediction.lower.data()}});
     table.columns.push_back({"upper", Numbers{prediction.upper.data()}});
   }
-  if (effects) {
+  if (!model.random_terms.empty() && !prediction.by_group) {
     table.columns.push_back({"own_curve", Numbers{prediction.own_curve.data()}});
+  }
+  if (arguments.options.marks()) {
+    responses.assign(prediction.responses.begin(), prediction.responses.end());
+    table.columns.push_back({"responses", Numbers{responses.data()}});
+  }
+  for (auto place = 0; KeptColumn & column : prediction.kept) {
+    while (std::ranges::count(table.columns, column.name, &Column::name) > 0) {
+      column.name = "data_" + column.name;
+    }
+    table.columns.insert(table.columns.begin() + place++, {column.name, std::move(column.cells)});
   }
   return table;
 }
@@ -53,11 +70,11 @@ Prediction predict_file(const Model& model, const PredictArguments& arguments) {
 
 void run_predict(const PredictArguments& arguments) {
   const Model model = load_model(arguments.model_path);
-  const Prediction prediction = predict_file(model, arguments);
+  Prediction prediction = predict_file(model, arguments);
   AtomicFile file(arguments.output_path);
-  write_csv(prediction_table(prediction, arguments.options.level.has_value(),
-                             !model.random_terms.empty()),
-            file, arguments.options.threads);
+  std::vector<double> responses;
+  write_csv(prediction_table(model, prediction, arguments, responses), file,
+            arguments.options.threads);
   file.commit();
   if (!arguments.quiet) {
     for (const std::string& warning : prediction.warnings) {

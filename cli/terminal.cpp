@@ -15,6 +15,7 @@ namespace {
 constexpr int kInterruptedStatus = 130;
 constexpr std::chrono::milliseconds kFirstProgress{500};
 constexpr std::chrono::milliseconds kBetweenProgress{100};
+constexpr std::size_t kBarLength = 20;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::atomic<bool> progress_visible = false;
@@ -68,11 +69,13 @@ void ProgressLine::show(const Progress& progress) {
   std::string line =
       fmt::format("{}{:.0f} s  {}", kEraseLine, std::chrono::duration<double>(now - began_).count(),
                   progress.stage);
-  if (progress.round > 0) {
+  if (progress.stage == "bootstrap") {
+    const std::string done(kBarLength * progress.round / progress.candidates, '#');
+    line +=
+        fmt::format(" [{:<{}}] {} of {}", done, kBarLength, progress.round, progress.candidates);
+  } else if (progress.round > 0) {
     line += fmt::format(", round {}", progress.round);
-  }
-  if (progress.candidates > 1) {
-    line += fmt::format(", {} models", progress.candidates);
+    line += progress.candidates > 1 ? fmt::format(", {} models", progress.candidates) : "";
   }
   if (progress.log_likelihood) {
     line += fmt::format(", log-likelihood {:.10g}", *progress.log_likelihood);

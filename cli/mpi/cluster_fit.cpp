@@ -77,8 +77,8 @@ class Rank final : public Reducer {
     return *request_;
   }
 
-  // The number of this rank's rows, then each sampled row: terms, response, offset, trials and
-  // probabilities.
+  // The number of this rank's rows, then each sampled row: terms, response, offset, trials, group
+  // and probabilities.
   std::string pack_sample(const Request& final_request) const {
     std::vector<double> numbers{0};
     for (const Site& site : sites_) {
@@ -87,7 +87,8 @@ class Rank final : public Reducer {
     for (const SampledRow& row :
          sample_rows(sites_, final_request, expand_terms(specification_, schema_))) {
       numbers.insert(numbers.end(), row.terms.begin(), row.terms.end());
-      numbers.insert(numbers.end(), {row.response, row.offset, row.trials});
+      numbers.insert(numbers.end(), {row.response, row.offset, row.trials,
+                                     row.group ? static_cast<double>(*row.group) : -1});
       numbers.insert(numbers.end(), row.probabilities.begin(), row.probabilities.end());
     }
     return pack_numbers(numbers);
@@ -107,17 +108,21 @@ class Rank final : public Reducer {
 void add_sample(const std::vector<double>& numbers, Fit& fit) {
   const Model& model = fit.model;
   const std::size_t terms = model.terms.size();
-  const std::size_t width = terms + 3 + model.components.size();
+  const std::size_t width = terms + 4 + model.components.size();
   const std::size_t offered = (numbers.size() - 1) / width;
   const std::size_t kept =
       std::min(offered, static_cast<std::size_t>(numbers[0]) * kMostSampledRows / model.rows);
+  const std::size_t first_group = fit.sample.size() * kMostSampledRows;
   for (std::size_t index = 0; index < kept; ++index) {
     const double* cells = &numbers[1 + index * offered / kept * width];
     fit.sample.push_back({.terms = std::vector(cells, cells + terms),
                           .response = cells[terms],
-                          .probabilities = std::vector(cells + terms + 3, cells + width),
+                          .probabilities = std::vector(cells + terms + 4, cells + width),
                           .offset = cells[terms + 1],
                           .trials = cells[terms + 2]});
+    if (cells[terms + 3] >= 0) {
+      fit.sample.back().group = first_group + static_cast<std::size_t>(cells[terms + 3]);
+    }
   }
 }
 
@@ -132,7 +137,7 @@ Fit lead(Rank& rank, const FitArguments& arguments) {
   ProgressLine progress(arguments.quiet);
   run_session(session, rank, progress.observer());
 
-  Fit fit{session.model(), {}};
+  Fit fit = session.result();
   if (!arguments.report_path.empty()) {
     const Request request = session.final_request();
     rank.execute({Order::kSample, pack_numbers(encode(request))},
@@ -155,6 +160,7 @@ void fit_on_cluster(FitArguments& arguments) {
   if (std::ranges::count(arguments.files, "-") > 0) {
     throw InputError("--mpi: ranks cannot share standard input; name a file");
   }
+  refuse_bootstrap(arguments.options, "under `--mpi`, since it draws from all the rows at once");
   prepare_fit(arguments);
   deliver_fit(lead(rank, arguments), arguments);
 }

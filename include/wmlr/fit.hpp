@@ -17,7 +17,7 @@ inline constexpr std::size_t kMaxComponents = 50;
 
 struct FitOptions {
   std::size_t k = 2;
-  std::optional<std::size_t> k_max;  ///< Try k..k_max and choose by Criteria::score.
+  std::optional<std::size_t> k_max;  ///< Try k..k_max and choose by `criterion`.
   Method method = Method::kAuto;
   Constraints constraints;
 
@@ -40,12 +40,18 @@ struct FitOptions {
   /// A term that is a combination of earlier ones gets the coefficient 0, in place of an error.
   bool drop_redundant = false;
 
+  Criterion criterion = Criterion::kScore;
+  double min_class_size = 0;  ///< For a k to be chosen: a share if under 1, or else rows or groups.
+  bool keep_all = false;      ///< Fills Fit::others.
+  std::optional<std::size_t> replicates = {};  ///< 200 for bootstrap errors, and 99 for its test.
+
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
 };
 
 struct Progress {
   std::string_view stage;  ///< "reading", "set-up", "search", "finish" or "inference".
+                           ///< In "bootstrap", `round` of `candidates` replicates are done.
   std::size_t round = 0;
   std::size_t candidates = 0;            ///< The models in this round.
   std::optional<double> log_likelihood;  ///< The best so far.
@@ -61,11 +67,13 @@ struct SampledRow {
   std::vector<double> probabilities;
   double offset = 0;
   double trials = 1;
+  std::optional<std::size_t> group = {};  ///< A number that the rows of a short group share.
 };
 
 struct Fit {
   Model model;
   std::vector<SampledRow> sample;  ///< At most 2,000 rows. They are never saved with the model.
+  std::vector<Model> others = {};  ///< With FitOptions::keep_all, the fits of the k not chosen.
 };
 
 /// Each source is one site, and the result is the pooled fit.

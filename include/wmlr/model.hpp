@@ -22,11 +22,14 @@ Method parse_method(std::string_view name);
 enum class Objective : std::uint8_t { kLikelihood, kWasserstein };
 
 /// Where standard errors come from.
-enum class Covariance : std::uint8_t { kObserved, kSandwich, kNone };
+enum class Covariance : std::uint8_t { kObserved, kSandwich, kNone, kBootstrap };
 
-/// "observed", "sandwich" or "none".
+/// "observed", "sandwich", "none" or "bootstrap".
 std::string_view to_string(Covariance covariance);
 Covariance parse_covariance(std::string_view name);
+
+/// What chooses among a range of k. kBootstrap tests each k against the one before it.
+enum class Criterion : std::uint8_t { kScore, kBic, kAic, kIcl, kBootstrap };
 
 /// Restrictions on the components.
 struct Constraints {
@@ -81,6 +84,9 @@ struct Criteria {
   double entropy = 0;  ///< −Σ p log p over rows or groups and classes; 0 when every class is sure.
   bool degenerate = false;
   std::optional<double> score = {};  ///< The bounded form of BIC that ranks optima and chooses k.
+  std::optional<double> smallest_class = {};     ///< Its share. A point mass is not counted.
+  bool small_class = false;                      ///< That is under FitOptions::min_class_size.
+  std::optional<double> bootstrap_p_value = {};  ///< Of the likelihood ratio against the k before.
 };
 
 /// Another optimum that the search found.
@@ -124,6 +130,13 @@ struct Diagnostics {
   Histogram certainty;  ///< The largest class probability of each row or group.
   std::vector<double> term_means;
   std::vector<double> term_deviations;
+
+  /// Entry [a][j] sums the probability of class j over the rows or groups that are likeliest of
+  /// class a, so line a sums to their number. Empty if a site withheld it.
+  std::vector<std::vector<double>> assignments = {};
+
+  /// Per component: each term's mean over the rows, weighted by class probability.
+  std::vector<std::vector<double>> class_means = {};
 };
 
 struct MissingCells {
@@ -138,6 +151,19 @@ struct DualDistance {
   double upper = 0;
   double of_likelihood_fit = 0;        ///< The same estimate for the likelihood's maximum.
   std::size_t witness_components = 0;  ///< Of the richer mixture that defines the critic.
+};
+
+/// Of the estimates, in the data's units. One that has no standard error has NaN throughout.
+struct CovarianceMatrix {
+  std::vector<std::string> parameters;     ///< "age@1", "(sigma)@1", "class:age@2" and the like.
+  std::vector<std::vector<double>> lower;  ///< The lower triangle, row by row.
+};
+
+/// The refits behind Covariance::kBootstrap.
+struct Bootstrap {
+  std::size_t replicates = 0;  ///< Those that were used.
+  std::size_t failed = 0;      ///< Those that had no fit.
+  std::size_t relabelled = 0;  ///< Those whose classes came out in another order.
 };
 
 struct Model {
@@ -175,6 +201,10 @@ struct Model {
 
   Objective objective = Objective::kLikelihood;
   std::optional<DualDistance> distance = {};  ///< With Objective::kWasserstein.
+
+  Criterion criterion = Criterion::kScore;
+  std::optional<CovarianceMatrix> covariance_matrix = {};  ///< For up to 1,000 parameters.
+  std::optional<Bootstrap> bootstrap = {};
 };
 
 std::string to_json(const Model& model);

@@ -14,11 +14,22 @@
 namespace wmlr {
 
 struct PredictOptions {
-  std::optional<double> level = {};  ///< Asks for prediction intervals that cover this share.
-  std::size_t threads = 0;           ///< 0 uses every core.
+  std::optional<double> level = {};    ///< Asks for prediction intervals that cover this share.
+  std::size_t threads = 0;             ///< 0 uses every core.
+  std::vector<std::string> keep = {};  ///< Columns of the source to copy, such as an id.
+  bool by_group = false;               ///< One entry for each group, in place of each row.
+  bool mark = false;                   ///< Fills Prediction::responses, as those two also do.
+
+  bool marks() const { return mark || by_group || !keep.empty(); }
 
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
+};
+
+/// A column of the source, as text.
+struct KeptColumn {
+  std::string name;
+  Labels cells;
 };
 
 /// One entry per row of the source, in its order. Where there is one per component too, row i and
@@ -51,6 +62,16 @@ struct Prediction {
   /// The group's own curve: each class's, plus the effects that all the group's responses suggest,
   /// averaged by `probabilities`. Empty unless the model has random effects.
   std::vector<double> own_curve = {};
+
+  /// The responses behind `probabilities`: the row's own, or all those of its group. With none, the
+  /// class is only the likeliest before any response is seen. Empty unless it was asked for.
+  std::vector<std::int32_t> responses = {};
+
+  std::vector<KeptColumn> kept = {};
+
+  /// If set, the entries are groups in order of first appearance, and `kept` begins with their
+  /// labels. Means, intervals and curves are then empty.
+  bool by_group = false;
 };
 
 /// The source needs the predictors, class covariates and offset. The response and the columns of

@@ -53,6 +53,7 @@ void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
     cli::FitArguments& arguments = fit.arguments;
     fit.checkpoint = fit.checkpoint.empty() ? fit.study / "checkpoint" : fit.checkpoint;
     arguments.files = {fit.checkpoint};  // So that no output replaces it.
+    refuse_bootstrap(arguments.options, kNoRemoteBootstrap);
     cli::prepare_fit(arguments);
     make_plan(arguments.specification, {});  // A bad formula need not wait for the sites.
     fit.progress.emplace(arguments.quiet);
@@ -153,7 +154,7 @@ void bind_coordinator(nb::module_& module) {
       .def("deliver", [](FlowerFit& self, const FitSession& session,
                          const std::vector<std::string>& warnings) {
         self.progress.reset();
-        Fit fit{session.model(), {}};
+        Fit fit = session.result();
         fit.model.warnings.insert(fit.model.warnings.end(), warnings.begin(), warnings.end());
         cli::deliver_fit(fit, self.arguments);
       });

@@ -14,7 +14,8 @@ from wmlr._sources import Data, Reader, StrPath
 Family = Literal["normal", "t", "poisson", "binomial", "negative-binomial"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
 Objective = Literal["likelihood", "wasserstein"]
-Covariance = Literal["observed", "sandwich", "none"]
+Covariance = Literal["observed", "sandwich", "none", "bootstrap"]
+Criterion = Literal["score", "bic", "aic", "icl", "bootstrap"]
 
 
 def fit(
@@ -52,8 +53,12 @@ def fit(
     lambda_: float | None = None,
     anchor: Model | StrPath | None = None,
     threads: int | None = None,
+    criterion: Criterion = "score",
+    min_class_size: float | None = None,
+    keep_all: bool = False,
     covariance: Covariance = "observed",
     level: float | None = None,
+    replicates: int | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int | None = None,
@@ -119,8 +124,13 @@ def fit(
         and the first start.
     threads
         By default every core. The number changes no bit of the result.
+    criterion, min_class_size, keep_all
+        What chooses among a range of k; the least share, or number of rows or groups, in any class
+        of a k that may be chosen; and whether `Model.each_k` keeps the fit of every k.
     covariance, level
         Where standard errors come from, and what the intervals cover.
+    replicates
+        Of a bootstrap: by default 200 for standard errors, and 99 for the test of each k.
     delimiter, decimal, skip, na
         For CSV files that leave their format open.
     progress

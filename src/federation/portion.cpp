@@ -12,13 +12,13 @@ namespace {
 constexpr std::size_t kBlockRows = 2048;
 constexpr std::size_t kTilesPerTask = 64;
 
+}  // namespace
+
 void copy_row(const Design& from, std::size_t source, Design& to, std::size_t target) {
   for (std::size_t column = 0; column < from.columns(); ++column) {
     to.set(target, column, from.at(source, column));
   }
 }
-
-}  // namespace
 
 Portion::Portion(Design design) : design_(std::move(design)), cuts_{0} {
   if (!grouped()) {

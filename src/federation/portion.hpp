@@ -40,6 +40,8 @@ class Portion {
   std::vector<std::uint32_t> keys_;
 };
 
+void copy_row(const Design& from, std::size_t source, Design& to, std::size_t target);
+
 // Copies all of `from` into `to`, from row `first` on, and extends its weights and groups.
 void append_rows(const Design& from, std::size_t first, Design& to);
 

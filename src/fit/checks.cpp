@@ -8,6 +8,8 @@
 #include <set>
 #include <string_view>
 
+#include "fit/bootstrap.hpp"
+#include "inference/criteria.hpp"
 #include "options/options.hpp"
 #include "wmlr/error.hpp"
 
@@ -134,6 +136,19 @@ void FitOptions::validate() const {
   if (constraints.symmetric) {
     require_k(2, " with --symmetric");
   }
+  const bool tests_k = criterion == Criterion::kBootstrap;
+  if ((criterion != Criterion::kScore || min_class_size > 0 || keep_all) && !k_max) {
+    throw InputError("--criterion, --min-class-size and --keep-all need a range of -k");
+  }
+  if (replicates && !tests_k && covariance != Covariance::kBootstrap) {
+    throw InputError("--replicates needs --covariance bootstrap or --criterion bootstrap");
+  }
+  if (const std::size_t count = replicates.value_or(kTestReplicates);
+      tests_k && !is_significant(1.0 / static_cast<double>(count + 1), level)) {
+    throw InputError(fmt::format(
+        "a test at --level {} could never reject with {} replicates; raise --replicates", level,
+        count));
+  }
   if (anchor) {
     require_k(anchor->components.size(), ", the components of --anchor");
   }
@@ -151,6 +166,11 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
     throw InputError(
         "--symmetric fixes the weights and the signs, so it excludes --shared and "
         "--class-formula");
+  }
+  if (options.criterion == Criterion::kBootstrap && !model.specification.sampling_weights.empty()) {
+    throw InputError(
+        "--criterion bootstrap excludes --sampling-weights, because the model cannot draw a "
+        "survey");
   }
   check_family(options, terms, model);
   check_nested(options, terms);

@@ -3,11 +3,34 @@
 #include <utility>
 
 #include "federation/local_federation.hpp"
+#include "fit/bootstrap.hpp"
 #include "fit/sample.hpp"
 #include "fit/session.hpp"
+#include "inference/choice.hpp"
+#include "inference/criteria.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
+namespace {
+
+// Each k against the one before, until one fails its test or may not be chosen.
+void test_each_k(const Original& original, FitSession& session) {
+  const std::vector<Model>& models = session.each_k();
+  for (std::size_t index = 1; index < models.size(); ++index) {
+    const Criteria& larger = models[index].criteria;
+    if (is_set_aside(larger, Criterion::kBootstrap) ||
+        larger.k != models[index - 1].criteria.k + 1) {
+      return;
+    }
+    session.set_p_value(index,
+                        likelihood_ratio_p_value(original, models[index - 1], models[index]));
+    if (!is_significant(larger.bootstrap_p_value, original.options.level)) {
+      return;
+    }
+  }
+}
+
+}  // namespace
 
 Fit fit(const std::vector<Source>& sources, const Specification& specification,
         const FitOptions& options, const Observer& observer) {
@@ -16,7 +39,7 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
     throw InputError("there is no data to fit");
   }
   Progress latest{"reading", 0, 0, std::nullopt};
-  const auto notify = [&](const Progress& progress) {
+  const Observer notify = [&](const Progress& progress) {
     latest = progress;
     return !observer || observer(latest);
   };
@@ -29,13 +52,22 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   FitSession session(specification, options, describe(tables));
   LocalFederation federation(std::move(tables), session.schema(), Workers(options.threads, poll));
   run_session(session, federation, notify);
+  const Original original{session, federation.sites(), options, notify};
+  if (options.criterion == Criterion::kBootstrap) {
+    test_each_k(original, session);
+  }
   const Model& model = session.model();
   const Request request = session.final_request();
   session.name_rows([&](std::optional<std::size_t> predictor) {
     return federation.place_of(find_unusual_rows(federation.sites(), request, predictor));
   });
-  return {model, sample_rows(federation.sites(), request,
-                             expand_terms(model.specification, model.schema))};
+  Fit result = session.result();
+  result.sample =
+      sample_rows(federation.sites(), request, expand_terms(model.specification, model.schema));
+  if (options.covariance == Covariance::kBootstrap) {
+    add_bootstrap_errors(original, result.model);
+  }
+  return result;
 }
 
 }  // namespace wmlr

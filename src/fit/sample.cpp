@@ -5,7 +5,10 @@
 namespace wmlr {
 namespace {
 
-// One row of each `stride` in turn, at a place that varies, so that no period in the data shows.
+// Rows in a group, on average, up to which a line through them can be followed.
+constexpr std::size_t kShortGroup = 50;
+
+// One of each `stride` in turn, at a place that varies, so that no period in the data shows.
 class Picker {
  public:
   explicit Picker(std::size_t stride) : stride_(stride), next_(random_.below(stride)) {}
@@ -41,7 +44,7 @@ SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& term
 // Calls visit(design, chunk, classes, rows before this site, the chunk's first row and its end) for
 // every chunk of every site. The chunk is not yet classified.
 template <typename Visit>
-void for_each_chunk(const std::vector<Site>& sites, const Request& request, const Visit& visit) {
+void for_each_chunk(std::span<const Site> sites, const Request& request, const Visit& visit) {
   Workspace workspace;
   std::size_t offset = 0;
   for (const Site& site : sites) {
@@ -60,26 +63,58 @@ void for_each_chunk(const std::vector<Site>& sites, const Request& request, cons
   }
 }
 
+struct PickedRow {
+  std::size_t row = 0;  // Numbered through all the sites.
+  std::optional<std::size_t> group = {};
+};
+
+std::vector<PickedRow> pick_rows(const std::vector<Site>& sites) {
+  std::size_t rows = 0;
+  std::vector<std::size_t> starts{0};
+  for (const Site& site : sites) {
+    const Design& design = site.rows().design();
+    for (std::size_t group = 1; group < design.group_starts.size(); ++group) {
+      starts.push_back(rows + design.group_starts[group]);
+    }
+    rows += design.rows();
+  }
+  const std::size_t groups = starts.size() - 1;
+  const bool whole = rows <= kShortGroup * groups;
+  std::vector<PickedRow> picked;
+  for (Picker picker(round_up(rows, kMostSampledRows) / kMostSampledRows);
+       picker.next() < (whole ? groups : rows); picker.advance()) {
+    if (!whole) {
+      picked.push_back({picker.next()});
+      continue;
+    }
+    const std::size_t group = picked.size();
+    for (std::size_t row = starts[picker.next()];
+         row < starts[picker.next() + 1] && picked.size() < kMostSampledRows; ++row) {
+      picked.push_back({row, group});
+    }
+  }
+  return picked;
+}
+
 }  // namespace
 
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
                                     const Terms& terms) {
-  std::size_t rows = 0;
-  for (const Site& site : sites) {
-    rows += site.rows().design().rows();
-  }
-  Picker picker(round_up(rows, kMostSampledRows) / kMostSampledRows);
+  const std::vector<PickedRow> picked = pick_rows(sites);
+  auto next = picked.begin();
   std::vector<SampledRow> sample;
   for_each_chunk(
       sites, request,
       [&](const Design& design, const Chunk& chunk, Classifier& classes, std::size_t offset,
           std::size_t /*begin*/, std::size_t end) {
-        if (picker.next() < offset + end) {
+        const auto is_here = [&] { return next != picked.end() && next->row < offset + end; };
+        if (is_here()) {
           classes.classify();
         }
-        for (; picker.next() < offset + end; picker.advance()) {
-          const std::size_t row = picker.next() - offset;
+        for (; is_here(); ++next) {
+          const std::size_t row = next->row - offset;
           sample.push_back(copy_sampled(design, row, terms, request.queries.front().family()));
+          sample.back().group = next->group;
           for (std::size_t j = 0; j < request.queries.front().k; ++j) {
             sample.back().probabilities.push_back(
                 classes.row_posterior()[j][row - chunk.first_row()]);
@@ -87,6 +122,26 @@ std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Reques
         }
       });
   return sample;
+}
+
+Matrix shared_units(const Site& site, const Request& first, const Request& second) {
+  const auto probabilities = [&site](const Request& request, bool weighted) {
+    std::vector<double> values;
+    const std::size_t k = request.queries.front().k;
+    for_each_chunk({&site, 1}, request,
+                   [&](const Design& /*design*/, const Chunk& chunk, Classifier& classes,
+                       std::size_t /*offset*/, std::size_t /*begin*/, std::size_t /*end*/) {
+                     classes.classify();
+                     for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
+                       const double weight = chunk.unit_weights()[unit];
+                       for (std::size_t j = 0; j < k && weight > 0; ++j) {
+                         values.push_back(classes.posterior()[j][unit] * (weighted ? weight : 1));
+                       }
+                     }
+                   });
+    return matrix_from(values.data(), k, values.size() / k);
+  };
+  return probabilities(first, true).lazyProduct(probabilities(second, false).transpose());
 }
 
 std::vector<std::size_t> find_unusual_rows(const std::vector<Site>& sites, const Request& request,

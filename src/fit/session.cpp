@@ -13,7 +13,7 @@
 #include "fit/outline.hpp"
 #include "fit/totals.hpp"
 #include "formula/plan.hpp"
-#include "inference/assessment.hpp"
+#include "inference/choice.hpp"
 #include "inference/criteria.hpp"
 #include "published/paper_solver.hpp"
 #include "search/search.hpp"
@@ -34,25 +34,36 @@ class FitSession::State {
       : specification_(specification),
         options_(published::with_paper_constraints(
             specification, wasserstein::within_scope(specification, std::move(options)))) {
+    options_.validate();
+    if (kind == Sites::kRemote) {
+      refuse_bootstrap(options_, kNoRemoteBootstrap);
+    }
+    if (options_.covariance == Covariance::kBootstrap) {
+      options_.covariance = Covariance::kObserved;
+    }
     if (!specification.sampling_weights.empty() && options_.covariance == Covariance::kObserved) {
       options_.covariance = Covariance::kSandwich;
     }
-    options_.validate();
     schema = agree(specification, sites);
     terms_ = expand_terms(specification, schema);
     outline_model(specification, schema, options_, terms_, sites, model);
     model.objective = options_.objective;
     check_model(options_, terms_, model);
-    totals_.rows = model.rows;
-    totals_.grouped = has_groups(specification);
     if (kind == Sites::kRemote) {
       totals_.smallest_remote_site = std::ranges::min(sites, {}, &Description::rows).rows;
     }
-    request.shape = Shape::of(terms_);
-    request.centre.resize(request.shape.columns());
-    request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
-    request.queries = {Query(),
-                       Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
+    ask_totals();
+  }
+
+  State(const State& earlier, FitOptions options, std::size_t rows)
+      : schema(earlier.schema),
+        model(earlier.outline),
+        specification_(earlier.specification_),
+        options_(std::move(options)),
+        terms_(earlier.terms_) {
+    model.rows = rows;
+    model.covariance = options_.covariance;
+    ask_totals();
   }
 
   void accept(std::span<const double> sums) {
@@ -77,7 +88,9 @@ class FitSession::State {
       case Stage::kSolving:
         return take_round(sums);
       default:
-        assessment->complete(sums, model);
+        outline = model;
+        choice->complete(sums, outline);
+        model = choice->chosen_model();
         stage = Stage::kDone;
     }
   }
@@ -86,11 +99,22 @@ class FitSession::State {
   Request request;
   Schema schema;
   Model model;
+  Model outline;  // Once done: the model as it was before its estimates.
   std::unique_ptr<Problem> problem;
   std::vector<std::unique_ptr<Solver>> solvers;
-  std::unique_ptr<Assessment> assessment;
+  std::unique_ptr<Choice> choice;
 
  private:
+  void ask_totals() {
+    totals_.rows = model.rows;
+    totals_.grouped = has_groups(specification_);
+    request.shape = Shape::of(terms_);
+    request.centre.resize(request.shape.columns());
+    request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
+    request.queries = {Query(),
+                       Query{.kind = QueryKind::kTies, .point_mass = specification_.point_mass}};
+  }
+
   std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
 
   bool transports() const { return options_.objective == Objective::kWasserstein; }
@@ -221,7 +245,9 @@ class FitSession::State {
     for (Solver* solver : asked_) {
       solver->accept(sums);
     }
-    mark_outclassed();
+    if (!compares_in_full(options_)) {
+      mark_outclassed();
+    }
     ask_solvers();
     for (std::size_t index = 1; index < solvers.size() && asked_.empty(); ++index) {
       if (const std::optional<Solution> smaller = solvers[index - 1]->solution()) {
@@ -255,8 +281,8 @@ class FitSession::State {
     if (game_ != nullptr) {
       model.distance = game_->distance();
     }
-    assessment = std::make_unique<Assessment>(*problem, std::move(solutions));
-    request.queries = assessment->queries();
+    choice = std::make_unique<Choice>(*problem, std::move(solutions));
+    request.queries = choice->queries();
     stage = Stage::kAssessing;
   }
 
@@ -272,6 +298,7 @@ class FitSession::State {
 FitSession::FitSession(const Specification& specification, const FitOptions& options,
                        const std::vector<Description>& sites, Sites kind)
     : state_(std::make_unique<State>(specification, options, sites, kind)) {}
+FitSession::FitSession(std::unique_ptr<State> state) : state_(std::move(state)) {}
 FitSession::FitSession(FitSession&& other) noexcept = default;
 FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
 FitSession::~FitSession() = default;
@@ -280,6 +307,27 @@ const Schema& FitSession::schema() const { return state_->schema; }
 bool FitSession::done() const { return state_->stage == State::Stage::kDone; }
 const Request& FitSession::request() const { return state_->request; }
 const Model& FitSession::model() const { return state_->model; }
+
+const std::vector<Model>& FitSession::each_k() const { return state_->choice->models(); }
+
+void FitSession::set_p_value(std::size_t index, double p_value) {
+  state_->choice->set_p_value(index, p_value);
+  state_->model = state_->choice->chosen_model();
+}
+
+Fit FitSession::result() const {
+  Fit fit{model(), {}};
+  for (const Model& other : each_k()) {
+    if (state_->problem->options.keep_all && other.criteria.k != fit.model.criteria.k) {
+      fit.others.push_back(other);
+    }
+  }
+  return fit;
+}
+
+FitSession FitSession::refit(const FitOptions& options, std::size_t rows) const {
+  return FitSession(std::make_unique<State>(*state_, options, rows));
+}
 
 void FitSession::accept(std::span<const double> sums) {
   if (done() || sums.size() != request().reply_size()) {
@@ -301,13 +349,24 @@ Progress FitSession::progress() const {
 
 Request FitSession::final_request() const {
   Request request = state_->request;
-  request.queries = {state_->assessment->final_query()};
+  request.queries = {state_->choice->chosen_assessment().final_query()};
   return request;
 }
 
 void FitSession::name_rows(const std::function<std::string(std::optional<std::size_t>)>& place) {
-  for (const UnusualRows& rows : state_->assessment->unusual_rows()) {
+  for (const UnusualRows& rows : state_->choice->chosen_assessment().unusual_rows()) {
     state_->model.warnings[rows.warning].insert(rows.place, " (" + place(rows.predictor) + ")");
+  }
+}
+
+void refuse_bootstrap(const FitOptions& options, std::string_view reason) {
+  if (options.covariance == Covariance::kBootstrap) {
+    throw InputError(
+        fmt::format("--covariance bootstrap cannot run {}; use --covariance sandwich", reason));
+  }
+  if (options.criterion == Criterion::kBootstrap) {
+    throw InputError(
+        fmt::format("--criterion bootstrap cannot run {}; use another --criterion", reason));
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "design/terms.hpp"
@@ -44,6 +45,17 @@ class FitSession {
   // Once done.
   const Model& model() const;
 
+  // Once done, and with compares_in_full(): the fit of each k. Criterion::kBootstrap chooses anew
+  // as each is given its test against the one before.
+  const std::vector<Model>& each_k() const;
+  void set_p_value(std::size_t index, double p_value);
+
+  // Once done: the model and, if they were asked for, the fits of the other k. It has no rows.
+  Fit result() const;
+
+  // A new session for the same terms, on so many other rows.
+  FitSession refit(const FitOptions& options, std::size_t rows) const;
+
   // Once done: a request whose one query holds the model, for a site to classify its own rows.
   Request final_request() const;
 
@@ -54,8 +66,18 @@ class FitSession {
 
  private:
   class State;
+  explicit FitSession(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
+
+// A session only makes the fit that a bootstrap starts from. An engine that cannot go on from there
+// calls this, which throws InputError with the reason if the options ask for one.
+void refuse_bootstrap(const FitOptions& options, std::string_view reason);
+
+inline constexpr std::string_view kNoRemoteBootstrap =
+    "across organisations, since the sums of many resamples of a site can be solved for its rows, "
+    "and each refit takes rounds of its own";
 
 // Runs a session to its end. The observer may stop the fit.
 void run_session(FitSession& session, Reducer& sites, const Observer& observer);

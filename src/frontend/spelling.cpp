@@ -36,8 +36,10 @@ std::string with_keywords(std::string_view message,
                           const std::map<std::string, std::string>& renamed) {
   FitSettings settings;
   CsvFormat format;
+  PredictOptions scoring;
   std::vector<Option> options = options_of(settings);
   std::ranges::move(options_of(format), std::back_inserter(options));
+  std::ranges::move(options_of(scoring), std::back_inserter(options));
 
   std::string text;
   while (!message.empty()) {

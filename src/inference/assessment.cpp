@@ -13,7 +13,6 @@
 #include "optimize/evaluation.hpp"
 #include "passes/diagnostics.hpp"
 #include "search/likeness.hpp"
-#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -47,6 +46,27 @@ Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& ord
   return diagnostics;
 }
 
+// `level_mass` holds Σ w_j x, on the centred columns.
+void add_class_means(const Problem& problem, const Matrix& level_mass, Diagnostics& diagnostics) {
+  for (const auto& sums : level_mass.colwise()) {
+    std::vector<double>& means =
+        diagnostics.class_means.emplace_back(problem.intercept ? 1 : 0, 1.0);
+    for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+      means.push_back(problem.totals.centre[column] + sums[to_index(column + 1)] / sums[0]);
+    }
+  }
+}
+
+void add_assignments(const std::vector<Index>& order, std::span<const double> sums,
+                     Diagnostics& diagnostics) {
+  for (const Index likeliest : order) {
+    std::vector<double>& line = diagnostics.assignments.emplace_back();
+    for (const Index j : order) {
+      line.push_back(sums[to_size(likeliest) * order.size() + to_size(j)]);
+    }
+  }
+}
+
 }  // namespace
 
 Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
@@ -78,6 +98,9 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
     scores_ = ask(problem.query(
         problem.totals.design_effect ? QueryKind::kSurveyScores : QueryKind::kScores, theta));
   }
+  if (theta.cols() > 1) {
+    assignments_ = ask(problem.query(QueryKind::kAssignments, theta));
+  }
 }
 
 std::size_t Assessment::ask(Query query) {
@@ -95,6 +118,12 @@ Criteria Assessment::criteria_of(const Solution& solution, std::span<const doubl
   const std::size_t k = to_size(problem_.components(solution.theta));
   const std::size_t parameters = problem_.free_parameters(k);
   const double bic = bayes_criterion(log_likelihood, parameters, problem_.totals.units);
+  std::optional<double> smallest;
+  if (const RowVector& mass = problem_.totals.grouped ? solution.unit_mass : solution.mass;
+      mass.size() > 0) {
+    smallest = mass.head(to_index(k)).minCoeff() / mass.sum();
+  }
+  const double least = problem_.options.min_class_size;
   return {k,
           parameters,
           log_likelihood,
@@ -103,7 +132,9 @@ Criteria Assessment::criteria_of(const Solution& solution, std::span<const doubl
           bic + 2 * entropy,
           entropy,
           is_degenerate(problem_, solution),
-          solution.score};
+          solution.score,
+          smallest,
+          smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least};
 }
 
 std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at, Model& model) {
@@ -160,15 +191,15 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   return sandwich;
 }
 
-void Assessment::complete(std::span<const double> sums, Model& model) {
+bool Assessment::complete(std::span<const double>& sums, Model& model) {
   for (const Query& query : queries_) {
     replies_.push_back(sums.first(reply_size(query, problem_.shape)));
     sums = sums.subspan(replies_.back().size());
   }
-  Solution& best = chosen();
+  Solution& best = solutions_[chosen_];
   const Evaluation at(problem_, best.theta, queries_[gradient_], replies_[gradient_]);
   if (std::isnan(at.log_likelihood + replies_[chosen_][0])) {
-    throw FitError(kRefusedBySite);
+    return false;
   }
   for (std::size_t index = 0; index < solutions_.size(); ++index) {
     model.selection.push_back(criteria_of(solutions_[index], replies_[index]));
@@ -187,12 +218,20 @@ void Assessment::complete(std::span<const double> sums, Model& model) {
   model.history = best.history;
 
   const std::vector<Index> order = reporting_order(problem_, best.theta, at);
-  model.components = components_of(problem_, best.theta, at, find_covariance(at, model));
+  const std::optional<ThetaCovariance> covariance = find_covariance(at, model);
+  model.components = components_of(problem_, best.theta, at, covariance);
+  if (covariance) {
+    add_covariance_matrix(problem_, best.theta, at, *covariance, model);
+  }
   model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
   const DiagnosticsLayout layout(order.size(), problem_.shape);
   const Matrix level_mass =
       matrix_from(&replies_[chosen_][layout.class_means], problem_.shape.term_width(),
                   order.size())(Eigen::all, order);
+  add_class_means(problem_, level_mass, model.diagnostics);
+  if (assignments_ && !std::isnan(replies_[*assignments_][0])) {
+    add_assignments(order, replies_[*assignments_], model.diagnostics);
+  }
   best.theta = Parameters(best.theta(Eigen::all, order));
   best.mass = at.mass(order);
   for (Index& j : best.held) {
@@ -208,8 +247,9 @@ void Assessment::complete(std::span<const double> sums, Model& model) {
   warn_of_components(problem_, best, model);
   warn_of_family(problem_, best.theta, model);
   warn_of_coefficients(problem_, level_mass, model);
-  warn_of_search(problem_, model);
+  warn_of_search(model);
   warn_of_weights(problem_, model);
+  return true;
 }
 
 }  // namespace wmlr

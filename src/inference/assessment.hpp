@@ -19,9 +19,11 @@ class Assessment {
 
   const std::vector<Query>& queries() const { return queries_; }
 
-  // Fills what a model says of the fit. The names of its terms must be there.
-  // Throws FitError if a site gave no sums for the chosen model.
-  void complete(std::span<const double> sums, Model& model);
+  const Solution& chosen() const { return solutions_[chosen_]; }
+
+  // Takes its sums off the front, and fills what a model says of the fit. The names of its terms
+  // must be there. False if a site gave no sums for the chosen model.
+  bool complete(std::span<const double>& sums, Model& model);
 
   // Once complete: the chosen model's kDiagnostics query, with its components in the order of the
   // report, and the warnings whose rows that query can find.
@@ -29,7 +31,6 @@ class Assessment {
   const std::vector<UnusualRows>& unusual_rows() const { return unusual_rows_; }
 
  private:
-  Solution& chosen() { return solutions_[chosen_]; }
   std::size_t ask(Query query);
   Criteria criteria_of(const Solution& solution, std::span<const double> sums) const;
   std::optional<ThetaCovariance> find_covariance(const Evaluation& at, Model& model);
@@ -43,6 +44,7 @@ class Assessment {
   std::vector<Query> queries_;
   std::vector<std::span<const double>> replies_;
   std::size_t gradient_ = 0;
+  std::optional<std::size_t> assignments_;
   std::optional<std::size_t> information_;
   std::optional<std::size_t> scores_;
 };

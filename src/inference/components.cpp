@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "model/parameters.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -37,6 +39,12 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
   }
 }
 
+// The derivatives of some parameters, a row each, in these entries of θ.
+struct Slopes {
+  Matrix rows;
+  std::vector<Index> entries;
+};
+
 // Wald intervals by the delta method: on the log scale for σ and the logit scale for a weight.
 class Intervals {
  public:
@@ -48,9 +56,7 @@ class Intervals {
 
   Uncertainty of(const Component& component, const Parameters& theta, Index j, Index base) const {
     Uncertainty result;
-    result.coefficients =
-        linear(component.coefficients, problem_.basis, problem_.scale * problem_.basis.in_terms,
-               entries({j}, 0, problem_.terms()));
+    result.coefficients = linear(component.coefficients, problem_.basis, line_slopes(j));
     result.sigma = positive(component.sigma, j, problem_.sigma_row());
     if (const auto& shape = problem_.family.traits.shape; shape && !component.point_mass) {
       result.*shape->spread = positive(*(component.*shape->value), j, problem_.shape_row());
@@ -63,18 +69,77 @@ class Intervals {
       }
     }
     result.weight = weight(component.weight, j);
+    result.class_coefficients =
+        linear(component.class_coefficients, problem_.class_basis, log_odds_slopes(j, base));
+    return result;
+  }
+
+  // Of the component's parameters, in the order of parameters_of().
+  void append_slopes(const Component& component, const Parameters& theta, Index j, Index base,
+                     std::vector<Slopes>& all) const {
+    if (!component.point_mass) {
+      all.push_back(line_slopes(j));
+      if (problem_.family.traits.has_scale) {
+        all.push_back(
+            {Matrix::Constant(1, 1, component.sigma), entries({j}, problem_.sigma_row(), 1)});
+      }
+      if (const auto& shape = problem_.family.traits.shape) {
+        all.push_back({Matrix::Constant(1, 1, *(component.*shape->value)),
+                       entries({j}, problem_.shape_row(), 1)});
+      }
+    }
+    for (Index a = 0; a < std::ssize(component.random_covariance); ++a) {
+      for (Index b = a; b < std::ssize(component.random_covariance); ++b) {
+        all.push_back(effect_slopes(component, theta, j, a, b));
+      }
+    }
+    all.push_back(weight_slopes(j));
+    if (j != base && !component.class_coefficients.empty()) {
+      all.push_back(log_odds_slopes(j, base));
+    }
+  }
+
+ private:
+  Slopes line_slopes(Index j) const {
+    return {problem_.scale * problem_.basis.in_terms, entries({j}, 0, problem_.terms())};
+  }
+
+  Slopes log_odds_slopes(Index j, Index base) const {
     const Matrix& map = problem_.class_basis.in_terms;
     Matrix against_base = Matrix::Zero(map.rows(), 2 * map.cols());
     if (j != base) {
       against_base << map, -map;
     }
-    result.class_coefficients =
-        linear(component.class_coefficients, problem_.class_basis, against_base,
-               entries({j, base}, problem_.class_row(), map.cols()));
-    return result;
+    return {against_base, entries({j, base}, problem_.class_row(), map.cols())};
   }
 
- private:
+  // Of entry (a, b) of Ψ = σ² L Lᵀ, with L = T Λ.
+  Slopes effect_slopes(const Component& component, const Parameters& theta, Index j, Index a,
+                       Index b) const {
+    const Matrix& map = problem_.effect_basis.in_terms;
+    const Matrix factor = std::pow(component.sigma, 2) * problem_.effect_factor(theta, j);
+    Matrix slopes = Matrix::Constant(1, problem_.own_rows(),
+                                     2 * component.random_covariance[to_size(a)][to_size(b)]);
+    for (Index row = 0, entry = 1; row < map.rows(); ++row) {
+      for (Index column = 0; column <= row; ++column) {
+        slopes(0, entry++) = map(a, row) * factor(b, column) + map(b, row) * factor(a, column);
+      }
+    }
+    return {slopes, entries({j}, problem_.own_row(), slopes.cols())};
+  }
+
+  // The mean prior has the derivative mean(π_j (δ_jl − π_l) c) in η_l, and c's first entry is 1.
+  Slopes weight_slopes(Index j) const {
+    const Index size = problem_.class_terms();
+    std::vector<Index> classes(to_size(weight_slopes_.rows() / size));
+    std::iota(classes.begin(), classes.end(), 0);
+    return {weight_slopes_.row(j * size), entries(classes, problem_.class_row(), size)};
+  }
+
+  double error_of(const Slopes& slopes) const {
+    return std::sqrt(covariance_.variances(slopes.rows, slopes.entries)[0]);
+  }
+
   std::vector<Index> entries(const std::vector<Index>& classes, Index first_row, Index rows) const {
     std::vector<Index> all;
     for (const Index j : classes) {
@@ -86,8 +151,8 @@ class Intervals {
   }
 
   std::vector<Spread> linear(const std::vector<double>& values, const Basis& basis,
-                             const Matrix& slopes, const std::vector<Index>& of) const {
-    Vector variances = covariance_.variances(slopes, of);
+                             const Slopes& slopes) const {
+    Vector variances = covariance_.variances(slopes.rows, slopes.entries);
     for (const Index term : basis.aliased) {
       variances[term] = NAN;
     }
@@ -102,29 +167,19 @@ class Intervals {
 
   // For a value whose log is in this row of θ.
   Spread positive(double value, Index j, Index row) const {
-    const double error =
-        std::sqrt(covariance_.variances(Matrix::Ones(1, 1), entries({j}, row, 1))[0]);
+    const double error = error_of({Matrix::Ones(1, 1), entries({j}, row, 1)});
     return {value * error, value * std::exp(-quantile_ * error),
             value * std::exp(std::min(quantile_ * error, 100.0))};
   }
 
-  // Ψ = σ² L Lᵀ, with L = T Λ. A variance's interval is on the log scale.
+  // A variance's interval is on the log scale.
   std::vector<std::vector<Spread>> effects(const Component& component, const Parameters& theta,
                                            Index j) const {
-    const Matrix& map = problem_.effect_basis.in_terms;
-    const Matrix factor = std::pow(component.sigma, 2) * problem_.effect_factor(theta, j);
     std::vector<std::vector<Spread>> spreads(component.random_covariance.size());
     for (Index a = 0; a < std::ssize(spreads); ++a) {
       for (Index b = 0; b < std::ssize(spreads); ++b) {
         const double value = component.random_covariance[to_size(a)][to_size(b)];
-        Matrix slopes = Matrix::Constant(1, problem_.own_rows(), 2 * value);
-        for (Index row = 0, entry = 1; row < map.rows(); ++row) {
-          for (Index column = 0; column <= row; ++column) {
-            slopes(0, entry++) = map(a, row) * factor(b, column) + map(b, row) * factor(a, column);
-          }
-        }
-        const double error = std::sqrt(
-            covariance_.variances(slopes, entries({j}, problem_.own_row(), slopes.cols()))[0]);
+        const double error = error_of(effect_slopes(component, theta, j, a, b));
         const double reach = quantile_ * error;
         const double ratio = std::exp(std::min(reach / std::max(value, 1e-300), 100.0));
         spreads[to_size(a)].push_back(a == b ? Spread{error, value / ratio, value * ratio}
@@ -134,13 +189,8 @@ class Intervals {
     return spreads;
   }
 
-  // The mean prior has the derivative mean(π_j (δ_jl − π_l) c) in η_l, and c's first entry is 1.
   Spread weight(double value, Index j) const {
-    const Index size = problem_.class_terms();
-    std::vector<Index> classes(to_size(weight_slopes_.rows() / size));
-    std::iota(classes.begin(), classes.end(), 0);
-    const double error = std::sqrt(covariance_.variances(
-        weight_slopes_.row(j * size), entries(classes, problem_.class_row(), size))[0]);
+    const double error = error_of(weight_slopes(j));
     if (error == 0) {
       return {0, value, value};
     }
@@ -200,6 +250,33 @@ std::vector<Component> components_of(const Problem& problem, const Parameters& t
     }
   }
   return components;
+}
+
+void add_covariance_matrix(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                           const ThetaCovariance& covariance, Model& model) {
+  const std::size_t count = parameters_of(model).size();
+  if (count > kMostCovariedParameters) {
+    return;
+  }
+  const std::vector<Index> order = reporting_order(problem, theta, at);
+  const Intervals intervals(problem, at, covariance);
+  std::vector<Slopes> all;
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    intervals.append_slopes(model.components[place], theta, order[place], order[0], all);
+  }
+  // J A, where J is the slopes one above another, and is mostly 0.
+  const auto mapped = [&](const Matrix& right) {
+    Matrix product(to_index(count), right.cols());
+    Index first = 0;
+    for (const auto& [rows, entries] : all) {
+      product.middleRows(first, rows.rows()) = Matrix(rows * Matrix(right(entries, Eigen::all)));
+      first += rows.rows();
+    }
+    return product;
+  };
+  const Matrix matrix = mapped(mapped(covariance.matrix).transpose());
+  set_covariance_matrix(
+      [&](std::size_t a, std::size_t b) { return matrix(to_index(a), to_index(b)); }, model);
 }
 
 }  // namespace wmlr

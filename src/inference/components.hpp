@@ -20,4 +20,8 @@ std::vector<Component> components_of(const Problem& problem, const Parameters& t
                                      const Evaluation& at,
                                      const std::optional<ThetaCovariance>& covariance);
 
+// By the delta method, for a model that has those components.
+void add_covariance_matrix(const Problem& problem, const Parameters& theta, const Evaluation& at,
+                           const ThetaCovariance& covariance, Model& model);
+
 }  // namespace wmlr

@@ -1,14 +1,24 @@
 // What follows from a log-likelihood, or from an estimate and its error, by a formula alone.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <numbers>
+#include <optional>
+
+#include "wmlr/model.hpp"
 
 namespace wmlr {
 
 // A difference in BIC that leaves no doubt.
 inline constexpr double kDecisiveBic = 10;
+
+// As the subject of a sentence.
+inline const char* chooser_name(Criterion criterion) {
+  constexpr std::array kNames{"the score", "BIC", "AIC", "ICL", "the bootstrap test"};
+  return kNames.at(static_cast<std::size_t>(criterion));
+}
 
 inline double akaike_criterion(double log_likelihood, std::size_t parameters) {
   return -2 * log_likelihood + 2 * static_cast<double>(parameters);
@@ -16,6 +26,11 @@ inline double akaike_criterion(double log_likelihood, std::size_t parameters) {
 
 inline double bayes_criterion(double log_likelihood, std::size_t parameters, double observations) {
   return -2 * log_likelihood + static_cast<double>(parameters) * std::log(observations);
+}
+
+// At the size 1 − level. The margin is for rounding, since a bootstrap's p-value can equal that.
+inline bool is_significant(std::optional<double> p_value, double level) {
+  return p_value && *p_value <= 1 - level + 1e-12;
 }
 
 // Against the value 0: z = estimate / error, and p = P(|N(0, 1)| > |z|). NaN without an error.

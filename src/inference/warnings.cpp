@@ -246,7 +246,7 @@ void warn_of_dependence(const std::vector<Component>& observed,
   }
 }
 
-void warn_of_search(const Problem& problem, Model& model) {
+void warn_of_search(Model& model) {
   if (!model.converged) {
     warn(model, "the fit did not converge: {}", model.termination);
   }
@@ -267,8 +267,20 @@ void warn_of_search(const Problem& problem, Model& model) {
          "them",
          std::abs(*search.rivals[0].score - *score));
   }
+}
+
+void warn_of_choice(const Problem& problem, Model& model) {
+  if (model.criteria.small_class) {
+    warn(model, "every fit has a class under --min-class-size; try a smaller k");
+  }
+  if (model.criteria.degenerate) {
+    return;
+  }
+  const bool by_score = model.criterion == Criterion::kScore;
+  const std::optional<double> score = by_score ? model.criteria.score : std::nullopt;
   for (const Criteria& other : model.selection) {
-    if (other.k != model.criteria.k && score && other.score < *score + kCloseScore) {
+    if (other.k != model.criteria.k && !other.small_class && score &&
+        other.score < *score + kCloseScore) {
       warn(model, "k = {} scores {}", other.k,
            other.score < *score
                ? "better, but its noise levels are outside --min-sigma-ratio"
@@ -276,8 +288,8 @@ void warn_of_search(const Problem& problem, Model& model) {
     }
   }
   const auto by_bic = std::ranges::min_element(model.selection, {}, &Criteria::bic);
-  if (by_bic != model.selection.end() && by_bic->bic < model.criteria.bic - kDecisiveBic &&
-      by_bic->score > score) {
+  if (by_score && by_bic != model.selection.end() &&
+      by_bic->bic < model.criteria.bic - kDecisiveBic && by_bic->score > score) {
     warn(model,
          "BIC prefers k = {}, but the score, which chooses, finds that {} can explain the gain",
          by_bic->k,
@@ -286,8 +298,8 @@ void warn_of_search(const Problem& problem, Model& model) {
                                   : "chance or tied values");
   }
   if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
-    warn(model, "the score chose k = {}, the largest that was fitted; a larger k may fit better",
-         model.criteria.k);
+    warn(model, "{} chose k = {}, the largest that was fitted; a larger k may fit better",
+         chooser_name(model.criterion), model.criteria.k);
   }
 }
 

@@ -22,7 +22,8 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
 void warn_of_dependence(const std::vector<Component>& observed,
                         const std::vector<Component>& sandwich, Model& model);
 
-void warn_of_search(const Problem& problem, Model& model);
+void warn_of_search(Model& model);
+void warn_of_choice(const Problem& problem, Model& model);
 void warn_of_weights(const Problem& problem, Model& model);
 
 }  // namespace wmlr

@@ -23,7 +23,7 @@ std::string read_label(BinaryReader& reader) {
 
 // A converted file gives the result of its source, or none.
 void check_spelling(const std::string& file, const RawColumn& column) {
-  if (column.verbatim && column.spelling == Spelling::kByValue) {
+  if (column.verbatim && !column.any_spelling && column.spelling == Spelling::kByValue) {
     throw InputError(
         fmt::format("{}: column {} was stored as numbers, which may have merged labels such as 07 "
                     "and 7; convert the table again with `--group`",

@@ -23,9 +23,10 @@ enum class Spelling : std::uint8_t {
 struct RawColumn {
   // What the caller asks for.
   std::string name;
-  bool optional = false;   // If the source lacks it, every cell is missing.
-  bool verbatim = false;   // Labels that only look like numbers, as 007 and 1.10 do, stay words.
-  bool few_words = false;  // Reading stops past kMaxWords words, and the caller must refuse it.
+  bool optional = false;      // If the source lacks it, every cell is missing.
+  bool verbatim = false;      // Labels that only look like numbers, as 007 and 1.10 do, stay words.
+  bool few_words = false;     // Reading stops past kMaxWords words, and the caller must refuse it.
+  bool any_spelling = false;  // A converted file may give the numbers in place of their spelling.
   std::optional<std::size_t> place = {};  // In the header.
 
   // What the reader finds.

@@ -118,6 +118,9 @@ void list_fields(MaybeConst<Criteria> auto& criteria, auto& field) {
   field("entropy", criteria.entropy);
   field("degenerate", criteria.degenerate);
   field.informative("score", criteria.score);
+  field.informative("smallest_class", criteria.smallest_class);
+  field.informative("small_class", criteria.small_class);
+  field.informative("bootstrap_p_value", criteria.bootstrap_p_value);
 }
 
 void list_fields(MaybeConst<MissingCells> auto& missing, auto& field) {
@@ -161,6 +164,19 @@ void list_fields(MaybeConst<Diagnostics> auto& diagnostics, auto& field) {
   field("certainty", diagnostics.certainty);
   field("term_means", diagnostics.term_means);
   field("term_deviations", diagnostics.term_deviations);
+  field.informative("assignments", diagnostics.assignments);
+  field.informative("class_means", diagnostics.class_means);
+}
+
+void list_fields(MaybeConst<CovarianceMatrix> auto& matrix, auto& field) {
+  field("parameters", matrix.parameters);
+  field("lower", matrix.lower);
+}
+
+void list_fields(MaybeConst<Bootstrap> auto& bootstrap, auto& field) {
+  field("replicates", bootstrap.replicates);
+  field("failed", bootstrap.failed);
+  field("relabelled", bootstrap.relabelled);
 }
 
 void list_fields(MaybeConst<DualDistance> auto& distance, auto& field) {
@@ -184,9 +200,11 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field.changes_model("random_terms", model.random_terms);
   field("components", model.components);
   field("covariance", model.covariance);
+  field.changes_model("bootstrap", model.bootstrap);
   field("level", model.level);
   list_fields(model.criteria, field);
   field.informative("distance", model.distance);
+  field.informative("criterion", model.criterion);
   field.informative("selection", model.selection);
   field("rows", model.rows);
   field("rows_dropped", model.rows_dropped);
@@ -200,6 +218,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field.informative("communication", model.communication);
   field.informative("history", model.history);
   field.informative("diagnostics", model.diagnostics);
+  field.informative("covariance_matrix", model.covariance_matrix);
 }
 
 }  // namespace wmlr

@@ -32,8 +32,10 @@ struct EnumNames {
 
 inline constexpr EnumNames<Method, 5> kMethodNames{"method",
                                                    {"auto", "wmlr", "em", "gem", "wmlr-paper"}};
-inline constexpr EnumNames<Covariance, 3> kCovarianceNames{"covariance",
-                                                           {"observed", "sandwich", "none"}};
+inline constexpr EnumNames<Covariance, 4> kCovarianceNames{
+    "covariance", {"observed", "sandwich", "none", "bootstrap"}};
+inline constexpr EnumNames<Criterion, 5> kCriterionNames{
+    "criterion", {"score", "bic", "aic", "icl", "bootstrap"}};
 inline constexpr EnumNames<Objective, 2> kObjectiveNames{"objective",
                                                          {"likelihood", "wasserstein"}};
 inline constexpr EnumNames<GroupScope, 3> kGroupScopeNames{"group_scope",
@@ -41,6 +43,7 @@ inline constexpr EnumNames<GroupScope, 3> kGroupScopeNames{"group_scope",
 
 constexpr const auto& names_of(Method /*value*/) { return kMethodNames; }
 constexpr const auto& names_of(Covariance /*value*/) { return kCovarianceNames; }
+constexpr const auto& names_of(Criterion /*value*/) { return kCriterionNames; }
 constexpr const auto& names_of(Objective /*value*/) { return kObjectiveNames; }
 constexpr const auto& names_of(GroupScope /*value*/) { return kGroupScopeNames; }
 

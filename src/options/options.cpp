@@ -77,6 +77,8 @@ constexpr Rule kProbability{[](double x) { return x > 0 && x < 1; }, "between 0 
 constexpr Rule kRatio{[](double x) { return x >= 0 && x < 1; }, "at least 0 and under 1"};
 constexpr Rule kScale{[](double x) { return x >= 1e-100 && x <= 1e100; }, "from 1e-100 to 1e100"};
 constexpr Rule kDegrees{[](double x) { return x >= 0.1 && x <= 1e6; }, "from 0.1 to 1e6"};
+constexpr Rule kSize{[](double x) { return x >= 0 && std::isfinite(x); }, "0 or more"};
+constexpr Rule kReplicates{[](double x) { return x >= 19 && x <= 10'000; }, "from 19 to 10000"};
 constexpr Rule kStartCount{[](double x) { return x >= 1 && x <= 10'000; }, "from 1 to 10000"};
 
 Option components(FitSettings& settings) {
@@ -197,10 +199,21 @@ std::vector<Option> options_of(FitSettings& settings) {
           saved_model("--anchor", "Its lines are the centre of that penalty", fit.anchor, settings),
           threads(fit.threads),
       });
+  add_section(
+      table, "Choosing among a range of k",
+      {
+          choice("--criterion", "What chooses", fit.criterion),
+          entry("--min-class-size", "N", "Pass over a k with a smaller class: a share, or a count",
+                fit.min_class_size, kSize),
+          toggle("--keep-all", "Save every k's model too: -o m.json adds m.k1.json, ...",
+                 fit.keep_all),
+      });
   add_section(table, "Output",
               {
                   choice("--covariance", "Standard errors", fit.covariance),
                   entry("--level", "P", "Of the confidence intervals", fit.level, kProbability),
+                  entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
+                        fit.replicates, kReplicates),
               });
   return table;
 }
@@ -220,9 +233,13 @@ std::vector<Option> options_of(CsvFormat& format) {
 }
 
 std::vector<Option> options_of(PredictOptions& options) {
-  return {entry("--level", "P", "Add a prediction interval that covers this share, such as 0.95",
-                options.level),
-          threads(options.threads)};
+  return {
+      entry("--level", "P", "Add a prediction interval that covers this share, such as 0.95",
+            options.level),
+      entry("--keep", "COLUMN", "Copy this column, such as an id; repeat for more", options.keep),
+      toggle("--mark", "Add the column responses: 0 in a row classed without any", options.mark),
+      toggle("--by-group", "One line for each group, with its label", options.by_group),
+      threads(options.threads)};
 }
 
 std::string Option::keyword() const {

@@ -70,7 +70,8 @@ const Pass& pass_of(const Query& query) {
       &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,      &kMixturePass,
       &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
-      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass};
+      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
+      &kAssignmentsPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }

@@ -53,7 +53,8 @@ enum class QueryKind : std::uint8_t {
   kSlices,        // slices.hpp
   kPolynomial,    // learning.hpp
   kRanks,         // learning.hpp
-  kLast = kRanks,
+  kAssignments,   // assignments.cpp
+  kLast = kAssignments,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture:

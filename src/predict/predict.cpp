@@ -9,12 +9,13 @@
 #include <tuple>
 #include <utility>
 
+#include "formula/plan.hpp"
+#include "predict/by_group.hpp"
 #include "predict/evidence.hpp"
 #include "predict/mixture.hpp"
 #include "predict/quantile.hpp"
 #include "predict/scored_rows.hpp"
 #include "support/parallel.hpp"
-#include "support/random.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -22,9 +23,6 @@ namespace {
 
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t kUnitsPerTask = 1024;
-
-// Far from the streams of a fit or a simulation with the same seed.
-constexpr std::uint64_t kFirstDrawStream = 1ULL << 63U;
 
 Prediction blank_prediction(std::size_t rows, const Model& model, bool intervals) {
   const std::size_t k = model.components.size();
@@ -39,7 +37,8 @@ Prediction blank_prediction(std::size_t rows, const Model& model, bool intervals
           .probabilities = blank(k),
           .component = std::vector<std::int32_t>(rows, -1),
           .log_likelihood = blank(1),
-          .own_curve = blank(model.random_terms.empty() ? 0 : 1)};
+          .own_curve = blank(model.random_terms.empty() ? 0 : 1),
+          .responses = std::vector<std::int32_t>(rows)};
 }
 
 // Of the units that have a response with a weight above 0.
@@ -78,6 +77,7 @@ class UnitScorer {
     double log_density = logs_to_probabilities(priors_);
 
     classes_.clear();
+    std::int32_t responses = 0;
     before_.resize(std::max(before_.size(), end - begin_), none_);
     for (std::size_t row = begin_; row < end; ++row) {
       for (std::size_t j = 0; j < laws_.size(); ++j) {
@@ -87,6 +87,7 @@ class UnitScorer {
       add_response(row, copies(row), all_);
       const double earlier = std::exchange(log_density, all_.classify(posterior_));
       if (!std::isnan(rows_.response(row))) {
+        responses += copies(row) > 0 ? 1 : 0;
         result_.log_likelihood[rows_.source_row(row)] =
             (log_density - earlier) * weight_scale_ *
             (rows_.grouped() ? rows_.group_weight(unit) : rows_.weight(row));
@@ -100,6 +101,7 @@ class UnitScorer {
       add_response(row, copies(row) - 1, others);
       record_forecast(row, others);
       record_classes(row);
+      result_.responses[rows_.source_row(row)] = responses;
       add_response(row, row > begin_ ? copies(row) : 0, after_);
     }
   }
@@ -174,9 +176,42 @@ class UnitScorer {
   std::vector<Evidence> before_;  // Per row of the unit: the prior and the rows before it.
 };
 
+// Each once, and with any groups' labels first.
+std::vector<std::string> columns_to_keep(const Specification& roles,
+                                         const PredictOptions& options) {
+  if (options.by_group && !has_groups(roles)) {
+    throw InputError("--by-group needs a model that was fitted with --group");
+  }
+  std::vector<std::string> names(options.by_group && !roles.group.empty() ? 1 : 0, roles.group);
+  for (const std::string& name : options.keep) {
+    if (std::ranges::count(names, name) == 0) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+// Data without any response is plainly there to be forecast. Among responses, a gap is easy to
+// miss.
+void warn_of_unseen_responses(bool marked, Prediction& result) {
+  std::size_t without = 0;
+  for (std::size_t row = 0; row < result.rows; ++row) {
+    without += result.component[row] >= 0 && result.responses[row] == 0 ? 1 : 0;
+  }
+  if (without > 0 && std::ranges::max(result.responses) > 0) {
+    result.warnings.push_back(fmt::format(
+        "{} {}{} no response to be classed by, and got the class that is likeliest without one{}",
+        without, result.by_group ? "group" : "row", without == 1 ? " has" : "s have",
+        marked ? "" : "; --mark tells which"));
+  }
+}
+
 }  // namespace
 
 void PredictOptions::validate() const {
+  if (level && by_group) {
+    throw InputError("--level gives an interval for each row, so it excludes --by-group");
+  }
   if (level && !(*level > 0 && *level < 1)) {
     throw InputError(fmt::format("level is {}, but it must be between 0 and 1", *level));
   }
@@ -190,13 +225,15 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
       throw Interrupted();
     }
   };
-  const ScoredRows rows(model, source, {options.threads, [&] { poll("reading"); }});
+  const ScoredRows rows(model, source, {options.threads, [&] { poll("reading"); }},
+                        columns_to_keep(model.specification, options));
   Prediction result = blank_prediction(rows.source_rows(), model, options.level.has_value());
   const UnitCount count = count_units(rows);
   const bool survey = !model.specification.sampling_weights.empty() && count.weight > 0;
   result.observations = survey ? count.units : count.weight;
   const double weight_scale = survey ? count.units / count.weight : 1;
   result.warnings = rows.warnings();
+  result.kept = rows.kept();
 
   const std::size_t tasks = (rows.units() + kUnitsPerTask - 1) / kUnitsPerTask;
   const std::size_t tasks_per_poll = 16 * thread_count(options.threads);
@@ -212,28 +249,16 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
                    }
                  });
   }
+  if (options.by_group) {
+    result = gather_groups(std::move(result), !model.specification.group.empty());
+  }
+  warn_of_unseen_responses(options.marks(), result);
+  result.responses.resize(options.marks() ? result.rows : 0);
   return result;
 }
 
 Draws draw_responses(const Model& model, const Source& source, std::uint64_t seed) {
-  const ScoredRows rows(model, source, {});
-  Draws draws{std::vector<double>(rows.source_rows(), kNoValue),
-              std::vector<std::int32_t>(rows.source_rows(), -1)};
-  std::vector<double> priors(model.components.size());
-  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
-    Random random(seed, kFirstDrawStream + rows.source_row(rows.first_row(unit)));
-    rows.log_priors(unit, priors);
-    logs_to_probabilities(priors);
-    const std::size_t label = class_at(random.uniform(), priors);
-    const std::optional<double> point = model.components[label].point_mass;
-    const EffectVector effects = draw_effects(model.random_terms.size(), random);
-    for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
-      draws.response[rows.source_row(row)] =
-          point ? *point : rows.family().draw(rows.class_at_row(row, label).given(effects), random);
-      draws.component[rows.source_row(row)] = static_cast<std::int32_t>(label);
-    }
-  }
-  return draws;
+  return ScoredRows(model, source, {}).draw(seed);
 }
 
 }  // namespace wmlr

@@ -2,17 +2,34 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "model/check.hpp"
+#include "predict/mixture.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
+namespace {
 
-ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptions& options)
-    : model_(model) {
+// Far from the streams of a fit or a simulation with the same seed.
+constexpr std::uint64_t kFirstDrawStream = 1ULL << 63U;
+
+const Model& checked(const Model& model) {
   check_model(model, "the model");
-  rows_ = read_for_scoring(source, model.specification, model.schema, options);
+  return model;
+}
+
+}  // namespace
+
+ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptions& options,
+                       const std::vector<std::string>& keep)
+    : ScoredRows(model, read_for_scoring(source, checked(model).specification, model.schema,
+                                         options, keep)) {}
+
+ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
+    : model_(model), rows_(std::move(rows)) {
   family_ = &family_named(model.specification.family);
   predictors_ = rows_.terms.predictors.size();
   covariates_ = rows_.terms.class_covariates.size();
@@ -29,9 +46,7 @@ ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
   ClassAtRow at{law_of(*family_, component,
                        linear_form(component.coefficients, row, 0, predictors_),
                        family_->has_trials() ? outcome(row, Outcome::kTrials) : 1)};
-  if (terms.offset) {
-    at.law.eta += rows_.design.at(row, first_effect + terms.effects.size() + *terms.offset);
-  }
+  at.law.eta += offset(row);
   if (!effect_factors_.empty()) {
     EffectVector z = EffectVector::Unit(0);
     double* slopes = z.data() + (terms.random_intercept ? 1 : 0);
@@ -50,6 +65,55 @@ void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
                                          : linear_form(component.class_coefficients,
                                                        first_row(unit), predictors_, covariates_);
   }
+}
+
+Draws ScoredRows::draw(std::uint64_t seed) const {
+  Draws draws{std::vector<double>(source_rows(), NAN),
+              std::vector<std::int32_t>(source_rows(), -1)};
+  std::vector<double> priors(model_.components.size());
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    Random random(seed, kFirstDrawStream + source_row(first_row(unit)));
+    log_priors(unit, priors);
+    logs_to_probabilities(priors);
+    const std::size_t label = class_at(random.uniform(), priors);
+    const std::optional<double> point = model_.components[label].point_mass;
+    const EffectVector effects = draw_effects(model_.random_terms.size(), random);
+    for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
+      draws.response[source_row(row)] =
+          point ? *point : family().draw(class_at_row(row, label).given(effects), random);
+      draws.component[source_row(row)] = static_cast<std::int32_t>(label);
+    }
+  }
+  return draws;
+}
+
+Design ScoredRows::with_responses(const std::vector<double>& responses) const {
+  const Design& own = rows_.design;
+  Design design(own.rows(), own.columns());
+  std::copy_n(own.tile(0), own.tiles() * own.columns() * kTileRows, design.writable_tile(0));
+  design.group_starts = own.group_starts;
+  for (std::size_t row = 0; row < own.rows(); ++row) {
+    const auto set = [&](Outcome which, double value) {
+      design.set(row, own.columns() - 1 - static_cast<std::size_t>(which), value);
+    };
+    const double y = responses[source_row(row)];
+    const double trials = family_->has_trials() ? outcome(row, Outcome::kTrials) : 1;
+    set(Outcome::kWorking, family_->working_response(y, trials) - offset(row));
+    if (!rows_.terms.extras.empty()) {
+      set(Outcome::kResponse, y);
+    }
+    if (family_->traits.first_outcome >= Outcome::kLogConstant) {
+      set(Outcome::kLogConstant, family_->log_constant(y, trials));
+    }
+  }
+  return design;
+}
+
+double ScoredRows::offset(std::size_t row) const {
+  const Terms& terms = rows_.terms;
+  return terms.offset ? rows_.design.at(
+                            row, predictors_ + covariates_ + terms.effects.size() + *terms.offset)
+                      : 0;
 }
 
 double ScoredRows::linear_form(const std::vector<double>& coefficients, std::size_t row,

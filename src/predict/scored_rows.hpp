@@ -16,11 +16,14 @@ namespace wmlr {
 // class: a group, or else one row.
 class ScoredRows {
  public:
-  ScoredRows(const Model& model, const Source& source, const ReadOptions& options);
+  ScoredRows(const Model& model, const Source& source, const ReadOptions& options,
+             const std::vector<std::string>& keep = {});
+  ScoredRows(const Model& model, ScoringRows rows);
 
   std::size_t source_rows() const { return rows_.source_rows; }
   std::size_t source_row(std::size_t row) const { return rows_.source_row[row]; }
   const std::vector<std::string>& warnings() const { return rows_.warnings; }
+  const std::vector<KeptColumn>& kept() const { return rows_.kept; }
 
   bool grouped() const { return !rows_.design.group_starts.empty(); }
   std::size_t units() const {
@@ -49,10 +52,17 @@ class ScoredRows {
   // The logs of the class probabilities before any response is seen, up to a constant.
   void log_priors(std::size_t unit, std::span<double> logs) const;
 
+  Draws draw(std::uint64_t seed) const;
+
+  // A design to fit: these rows and groups, without weights, and with a response per source row.
+  Design with_responses(const std::vector<double>& responses) const;
+
  private:
   double outcome(std::size_t row, Outcome which) const {
     return rows_.design.at(row, rows_.design.columns() - 1 - static_cast<std::size_t>(which));
   }
+
+  double offset(std::size_t row) const;
 
   // Coefficients beyond the number of columns are an intercept, which comes first.
   double linear_form(const std::vector<double>& coefficients, std::size_t row,

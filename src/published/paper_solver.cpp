@@ -206,9 +206,9 @@ FitOptions with_paper_constraints(const Specification& specification, FitOptions
         "--method wmlr-paper fits equally likely lines to independent rows, so it excludes "
         "--group, --group-by-site, --shared and --class-formula");
   }
-  if (options.covariance == Covariance::kSandwich) {
-    throw InputError(
-        "--method wmlr-paper gives no standard errors, so it excludes --covariance sandwich");
+  if (options.covariance == Covariance::kSandwich || options.covariance == Covariance::kBootstrap) {
+    throw InputError("--method wmlr-paper gives no standard errors, so it excludes --covariance " +
+                     std::string(to_string(options.covariance)));
   }
   options.constraints.symmetric |= options.k == 2 && !options.anchor;
   options.constraints.sigma = options.constraints.sigma.value_or(1);

@@ -65,6 +65,7 @@ Solution Finish::solution() const {
   Solution solution;
   solution.theta = end == Ending::kConverged ? climb_.next_theta() : climb_.theta();
   solution.mass = (evaluated ? climb_ : winner_).mass();
+  solution.unit_mass = (evaluated ? climb_ : winner_).unit_mass();
   for (Index j = 0; j < problem_->components(origin_); ++j) {
     if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed()) {
       solution.held.push_back(j);

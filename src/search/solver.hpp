@@ -29,6 +29,7 @@ struct Solution {
   SearchSummary search;  // Without the rivals' log-likelihoods.
   std::vector<Parameters> rivals;
   std::vector<std::string> warnings;
+  RowVector unit_mass = {};  // Each class's rows or groups, if the solver knows them.
 };
 
 // Its course depends on the problem and the sums alone, so replaying the sums restores its state.

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <boost/locale/utf.hpp>
+#include <cmath>
 
 namespace wmlr {
 namespace {
@@ -49,6 +50,19 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::string number_label(double value) { return fmt::format("{}", value + 0.0); }  // Never -0.
+
+std::string csv_cell(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  const std::optional<double> number = parse_number(text, '.');
+  const bool runs = first != std::string_view::npos && first == text.find_first_of("=+-@") &&
+                    !(number && std::isfinite(*number));
+  std::string cell = runs ? "'" : "";
+  for (const char c : text) {
+    cell.append(c == '"' ? 2 : 1, c);
+  }
+  // Some spreadsheets split at semicolons or tabs, whatever the file's name.
+  return cell.find_first_of(",;\t\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
 
 bool is_utf8(std::string_view text) {
   const char* end = text.data() + text.size();

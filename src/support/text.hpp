@@ -23,6 +23,9 @@ bool is_utf8(std::string_view text);  // And has no NUL.
 std::string lower_case(std::string_view text);
 std::string_view trim_blanks(std::string_view text);
 
+// As a cell of a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe first.
+std::string csv_cell(std::string_view text);
+
 // For a message: in quotes, cut short, and with nothing that a terminal would obey.
 std::string quote(std::string_view text);
 

@@ -6,6 +6,7 @@
 
 #include "table/build_design.hpp"
 #include "table/description.hpp"
+#include "table/kept_columns.hpp"
 #include "table/read_source.hpp"
 
 namespace wmlr {
@@ -120,7 +121,8 @@ Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
 }
 
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,
-                             const Schema& schema, const ReadOptions& options) {
+                             const Schema& schema, const ReadOptions& options,
+                             const std::vector<std::string>& keep) {
   const auto layout = make_layout(specification, schema);
   const Plan& plan = *layout->plan;
   // The model fixes each column's type, whatever these rows look like.
@@ -136,6 +138,7 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
     if (trials) {
       wanted[*trials].optional = std::ranges::count(header, specification.trials) == 0;
     }
+    want_kept_columns(keep, wanted);
     return wanted;
   };
   RawTable table = read_source(
@@ -148,6 +151,7 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
         "{} has no column {}, so each row is predicted as one trial, and its response is not used",
         table.name, quote(specification.trials)));
   }
+  rows.kept = kept_columns(table, keep);
   rows.design = build_design(table, scan, *layout, order, options);
   return rows;
 }

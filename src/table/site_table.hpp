@@ -9,6 +9,7 @@
 #include "design/terms.hpp"
 #include "io/read_options.hpp"
 #include "table/row_places.hpp"
+#include "wmlr/predict.hpp"
 
 namespace wmlr {
 
@@ -48,10 +49,12 @@ struct ScoringRows {
   std::size_t source_rows = 0;
   std::vector<std::string> warnings = {};  // Of how the file was read.
   Terms terms = {};                        // Of the design, which has no known classes.
+  std::vector<KeptColumn> kept = {};       // Over the rows of the source.
 };
 
 // Throws InputError, naming the line and the level, on a level that the schema lacks.
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,
-                             const Schema& schema, const ReadOptions& options);
+                             const Schema& schema, const ReadOptions& options,
+                             const std::vector<std::string>& keep = {});
 
 }  // namespace wmlr

@@ -47,6 +47,8 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
           "that has an objective of its own");
   exclude(options.covariance == Covariance::kSandwich, "--covariance sandwich",
           "it gives no standard errors");
+  exclude(options.covariance == Covariance::kBootstrap, "--covariance bootstrap",
+          "it gives no standard errors");
   options.covariance = Covariance::kNone;
   return options;
 }

@@ -1,0 +1,109 @@
+#include "inference/choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "inference/warnings.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+double value_by(Criterion criterion, const Criteria& criteria) {
+  if (criterion == Criterion::kScore) {
+    return criteria.score.value_or(criteria.bic);
+  }
+  if (criterion == Criterion::kAic) {
+    return criteria.aic;
+  }
+  return criterion == Criterion::kIcl ? criteria.icl : criteria.bic;
+}
+
+}  // namespace
+
+bool compares_in_full(const FitOptions& options) {
+  return options.k_max &&
+         (options.criterion != Criterion::kScore || options.min_class_size > 0 || options.keep_all);
+}
+
+// A degenerate fit can have any plain likelihood. The score is bounded, and needs no such guard.
+bool is_set_aside(const Criteria& criteria, Criterion criterion) {
+  return criteria.small_class || (criteria.degenerate && criterion != Criterion::kScore);
+}
+
+Choice::Choice(const Problem& problem, std::vector<Solution> solutions) : problem_(problem) {
+  if (!compares_in_full(problem.options)) {
+    assessments_.emplace_back(problem, std::move(solutions));
+    return;
+  }
+  for (Solution& solution : solutions) {
+    assessments_.emplace_back(problem, std::vector{std::move(solution)});
+  }
+}
+
+std::vector<Query> Choice::queries() const {
+  std::vector<Query> queries;
+  for (const Assessment& assessment : assessments_) {
+    queries.insert(queries.end(), assessment.queries().begin(), assessment.queries().end());
+  }
+  return queries;
+}
+
+void Choice::complete(std::span<const double> sums, const Model& outline) {
+  for (std::size_t index = 0; index < assessments_.size(); ++index) {
+    Assessment& assessment = assessments_[index];
+    if (Model model = outline; assessment.complete(sums, model)) {
+      if (compares_in_full(problem_.options)) {
+        model.selection.clear();
+      }
+      models_.push_back(std::move(model));
+      assessment_of_.push_back(index);
+    } else {
+      refusals_.push_back(fmt::format("a site refused the sums of the fit with k = {}",
+                                      problem_.components(assessment.chosen().theta)));
+    }
+  }
+  if (models_.empty()) {
+    throw FitError(kRefusedBySite);
+  }
+}
+
+void Choice::set_p_value(std::size_t index, double p_value) {
+  models_[index].criteria.bootstrap_p_value = p_value;
+}
+
+std::size_t Choice::chosen() const {
+  const Criterion criterion = problem_.options.criterion;
+  const auto rank = [&](std::size_t index) {
+    const Criteria& criteria = models_[index].criteria;
+    const bool aside = is_set_aside(criteria, criterion);
+    return std::tuple(aside, !assessments_[assessment_of_[index]].chosen().admissible,
+                      aside ? 0 : value_by(criterion, criteria));
+  };
+  std::size_t best = 0;
+  for (std::size_t index = 1; index < models_.size(); ++index) {
+    if (criterion == Criterion::kBootstrap
+            ? is_significant(models_[index].criteria.bootstrap_p_value, problem_.options.level)
+            : rank(index) < rank(best)) {
+      best = index;
+    }
+  }
+  return best;
+}
+
+Model Choice::chosen_model() const {
+  Model model = models_[chosen()];
+  for (std::size_t index = 0; index < models_.size() && compares_in_full(problem_.options);
+       ++index) {
+    model.selection.push_back(models_[index].criteria);
+  }
+  model.criterion = problem_.options.criterion;
+  model.warnings.insert(model.warnings.end(), refusals_.begin(), refusals_.end());
+  warn_of_choice(problem_, model);
+  return model;
+}
+
+}  // namespace wmlr

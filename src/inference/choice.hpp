@@ -1,0 +1,46 @@
+// The last round of a fit, and the choice of k that follows it.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "inference/assessment.hpp"
+
+namespace wmlr {
+
+// The score alone is known before that round. Any other choice needs every k searched and assessed
+// in full.
+bool compares_in_full(const FitOptions& options);
+
+// Whether a fit may not be chosen while another remains.
+bool is_set_aside(const Criteria& criteria, Criterion criterion);
+
+class Choice {
+ public:
+  // One solution per k, at least one.
+  Choice(const Problem& problem, std::vector<Solution> solutions);
+
+  std::vector<Query> queries() const;
+
+  // `outline` has the names of the terms. Throws FitError if the sites' sums suffice for no k.
+  void complete(std::span<const double> sums, const Model& outline);
+
+  // Once complete. With compares_in_full() there is a model for each k, and else only the chosen.
+  const std::vector<Model>& models() const { return models_; }
+  void set_p_value(std::size_t index, double p_value);
+
+  Model chosen_model() const;
+  const Assessment& chosen_assessment() const { return assessments_[assessment_of_[chosen()]]; }
+
+ private:
+  std::size_t chosen() const;
+
+  const Problem& problem_;
+  std::vector<Assessment> assessments_;
+  std::vector<Model> models_;
+  std::vector<std::size_t> assessment_of_;  // Per model.
+  std::vector<std::string> refusals_;
+};
+
+}  // namespace wmlr

@@ -1,0 +1,51 @@
+// A model's parameters as one list, in the order of its summary and of its covariance matrix.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "wmlr/model.hpp"
+
+namespace wmlr {
+
+// Beyond this the matrix would be most of a large file, so a model does without it.
+inline constexpr std::size_t kMostCovariedParameters = 1000;
+
+struct Parameter {
+  // "coefficient"; "class" for log odds against component 1; "sigma", "df", "theta",
+  // "random_covariance" or "weight".
+  std::string kind;
+  std::string term;           // "age" or "(sigma)".
+  std::size_t component = 0;  // From 0.
+  double value = 0;
+  std::optional<Spread> spread = {};
+
+  // As a hypothesis spells it: "age@1", "(sigma)@2" or "class:age@2".
+  std::string name() const;
+};
+
+// Component by component, each in the order of the kinds above, but with the log odds last.
+std::vector<Parameter> parameters_of(const Model& model);
+
+// One spread for each of those.
+void set_spreads(std::span<const Spread> spreads, Model& model);
+
+// Saves covariance(a, b) of the parameters, which must have their spreads. A fixed one gets 0s, and
+// one without an error NaNs.
+void set_covariance_matrix(const auto& covariance, Model& model) {
+  const std::vector<Parameter> parameters = parameters_of(model);
+  CovarianceMatrix& matrix = model.covariance_matrix.emplace();
+  for (std::size_t a = 0; a < parameters.size(); ++a) {
+    matrix.parameters.push_back(parameters[a].name());
+    std::vector<double>& row = matrix.lower.emplace_back();
+    for (std::size_t b = 0; b <= a; ++b) {
+      const double errors = parameters[a].spread->std_error * parameters[b].spread->std_error;
+      row.push_back(errors > 0 ? covariance(a, b) : errors);
+    }
+  }
+}
+
+}  // namespace wmlr
