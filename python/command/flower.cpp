@@ -217,7 +217,8 @@ void bind_site(nb::module_& module) {
       .def_rw("min_effective_rows", &SitePolicy::min_effective_rows)
       .def_rw("max_terms_per_row", &SitePolicy::max_terms_per_row)
       .def_rw("group_digests", &SitePolicy::group_digests)
-      .def_rw("least_spread", &SitePolicy::least_spread);
+      .def_rw("least_spread", &SitePolicy::least_spread)
+      .def_rw("largest_sum", &SitePolicy::largest_sum);
 
   nb::class_<GuardedSite>(module, "GuardedSite")
       .def(nb::init<SitePolicy, std::size_t>(), "policy"_a, "threads"_a)

@@ -12,6 +12,7 @@
 #include "formula/layout.hpp"
 #include "io/binary_file.hpp"
 #include "io/design_file.hpp"
+#include "passes/pass.hpp"
 #include "support/cell_error.hpp"
 #include "wmlr/error.hpp"
 
@@ -101,17 +102,16 @@ Objections objections_to_counts(const SitePolicy& policy, const Description& des
 }
 
 // Too many terms are refused before any is built.
-Objections objections_to_terms(const SitePolicy& policy, const SiteTable& table,
-                               const Layout& layout, const Schema& schema) {
+Objections objections_to_terms(const SitePolicy& policy, const Design& values,
+                               const Layout& layout) {
   Objections objections;
   const std::size_t terms = layout.columns.size() - (layout.terms.intercept ? 0 : 1);
-  const auto rows = static_cast<double>(table.description().rows);
-  if (static_cast<double>(terms) / rows > policy.max_terms_per_row) {
+  if (static_cast<double>(terms) / static_cast<double>(values.rows()) > policy.max_terms_per_row) {
     objections.push_back(
         fmt::format("{} terms are more than {} per row", terms, policy.max_terms_per_row));
   }
   const std::vector<std::string> variables =
-      variables_with_small_cell(table.variable_values(schema), layout, policy.min_level_rows);
+      variables_with_small_cell(values, layout, policy.min_level_rows);
   if (!variables.empty()) {
     objections.push_back(small_cell_objection(policy, variables));
   }
@@ -140,6 +140,24 @@ Objections objections_to_design(const SitePolicy& policy, const Design& design) 
     }
   }
   return {};
+}
+
+// Ranks, and the sums of a test of fit, can show single rows. The sketches' rows are known only for
+// the whole table.
+bool may_be_asked(const Query& query) {
+  return query.kind != QueryKind::kMisfit && query.kind != QueryKind::kSlices &&
+         query.kind != QueryKind::kRanks && (query.kind != QueryKind::kTies || query.fraction == 1);
+}
+
+// A step too far can give a Poisson class a mean of e²⁰⁰. The solver needs to know only that the
+// log-likelihood, which is the first sum, is hopeless.
+void cap_if_hopeless(const Query& query, double largest, std::span<double> sums) {
+  constexpr double kHopeless = -1e30;
+  if (&pass_of(query) == &kMixturePass && sums[0] < kHopeless) {
+    for (double& sum : sums) {
+      sum = std::clamp(sum, -largest, largest);
+    }
+  }
 }
 
 bool is_converted(const Source& source) {
@@ -189,10 +207,17 @@ void GuardedSite::build(const Schema& schema, const std::string& scratch) {
   table_.reset();
   const auto layout = make_layout(specification_, schema);
   refuse_if_any(objections_to_plan(policy_, *layout->plan, policy_.columns));
-  site_.emplace(touching_rows([&] {
-    refuse_if_any(objections_to_terms(policy_, table, *layout, schema));
+  if (!std::ranges::is_permutation(schema.dot_columns, table.description().dot_columns)) {
+    throw InputError("the terms give '.' other columns than the site described");
+  }
+  touching_rows([&] {
+    Design values = table.variable_values(schema);
+    refuse_if_any(objections_to_terms(policy_, values, *layout));
+    TermCells cells = cells_of_terms(values, *layout);
+    values = {};
     Design design = std::move(table).into_design(schema);
     refuse_if_any(objections_to_design(policy_, design));
+    small_counts_ = SmallCounts(design, policy_.min_effective_rows);
     if (!converted_) {
       save_design(design, scratch);
       Design mapped = map_design(scratch);
@@ -200,8 +225,8 @@ void GuardedSite::build(const Schema& schema, const std::string& scratch) {
       design = std::move(mapped);
       std::filesystem::remove(scratch);
     }
-    return design;
-  }));
+    site_.emplace(std::move(design), std::move(cells));
+  });
 }
 
 GuardedReply GuardedSite::reply(std::span<const double> encoded_request) {
@@ -209,6 +234,9 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request) {
     throw InputError("the request came before the terms");
   }
   const Request request = decode_request(encoded_request);
+  if (!std::ranges::all_of(request.queries, may_be_asked)) {
+    refuse_if_any({"it does not answer that kind of query"});
+  }
   GuardedReply reply{std::vector<double>(request.reply_size())};
   site_->add_reply(request, workers_, reply.sums);
   const std::vector<double> fewest = site_->fewest_rows(request, workers_);
@@ -218,6 +246,8 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request) {
     rest = rest.subspan(sums.size());
     if (fewest[query] >= static_cast<double>(policy_.min_effective_rows)) {
       reply.fewest_rows = std::min(reply.fewest_rows, fewest[query]);
+      small_counts_.suppress(request.queries[query], request.shape, sums);
+      cap_if_hopeless(request.queries[query], policy_.largest_sum, sums);
     } else {
       std::ranges::fill(sums, std::numeric_limits<double>::quiet_NaN());
       ++reply.withheld;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "federation/site.hpp"
+#include "federation/small_counts.hpp"
 #include "table/site_table.hpp"
 
 namespace wmlr {
@@ -23,11 +24,13 @@ struct SitePolicy {
   double max_terms_per_row = 0;
   bool group_digests = false;  // Whether group labels may leave, to be compared with other sites'.
   double least_spread = 0;     // Of a term that varies, for masks to keep its sums' precision.
+  double largest_sum = std::numeric_limits<double>::infinity();  // That can be sent.
 };
 
 struct GuardedReply {
-  std::vector<double> sums;  // NaN throughout each query that rests on too few rows.
-  std::size_t withheld = 0;  // Those queries.
+  std::vector<double>
+      sums;  // NaN in each query that rests on too few rows, and 0 for such a count.
+  std::size_t withheld = 0;                                      // Those queries.
   double fewest_rows = std::numeric_limits<double>::infinity();  // Behind any of the others.
 };
 
@@ -57,6 +60,7 @@ class GuardedSite {
   bool converted_ = false;
   std::optional<SiteTable> table_;
   std::optional<Site> site_;
+  SmallCounts small_counts_;
 };
 
 }  // namespace wmlr

@@ -20,7 +20,8 @@ void copy_row(const Design& from, std::size_t source, Design& to, std::size_t ta
   }
 }
 
-Portion::Portion(Design design) : design_(std::move(design)), cuts_{0} {
+Portion::Portion(Design design, std::vector<std::uint32_t> cells)
+    : design_(std::move(design)), cells_(std::move(cells)), cuts_{0} {
   if (!grouped()) {
     while (cuts_.back() < units()) {
       cuts_.push_back(std::min(units(), cuts_.back() + kBlockRows));
@@ -89,7 +90,11 @@ Portion Portion::subsample(double fraction, const Request& request, std::size_t 
     }
   }
   Design chosen(rows.size(), design_.columns());
+  std::vector<std::uint32_t> cells;
   for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (!cells_.empty()) {
+      cells.push_back(cells_[rows[row]]);
+    }
     copy_row(design_, rows[row], chosen, row);
     if (!design_.weights.empty()) {
       chosen.weights.push_back(design_.weights[rows[row]]);
@@ -100,7 +105,7 @@ Portion Portion::subsample(double fraction, const Request& request, std::size_t 
   }
   chosen.group_starts = std::move(group_starts);
   chosen.group_weights = std::move(group_weights);
-  return Portion(std::move(chosen));
+  return Portion(std::move(chosen), std::move(cells));
 }
 
 void append_rows(const Design& from, std::size_t first, Design& to) {

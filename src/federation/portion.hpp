@@ -13,9 +13,11 @@ namespace wmlr {
 
 class Portion {
  public:
-  explicit Portion(Design design);
+  // `cells`, if any, are a number for each row, which follows it into a subsample.
+  explicit Portion(Design design, std::vector<std::uint32_t> cells = {});
 
   const Design& design() const { return design_; }
+  const std::vector<std::uint32_t>& cells() const { return cells_; }
   bool grouped() const { return !design_.group_starts.empty(); }
 
   // The cuts depend on the data alone, so the number of threads changes no bit of a sum.
@@ -36,6 +38,7 @@ class Portion {
   }
 
   Design design_;
+  std::vector<std::uint32_t> cells_;
   std::vector<std::size_t> cuts_;  // In units.
   std::vector<std::uint32_t> keys_;
 };

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 
 namespace wmlr {
 namespace {
@@ -52,24 +53,26 @@ std::size_t cross(RowCells& cells, const RowCells& levels) {
   return std::ranges::min(sizes);
 }
 
-}  // namespace
+using Levels = std::map<std::size_t, RowCells>;  // By variable.
+using Crossing = std::set<std::size_t>;          // Of variables.
 
-std::vector<std::string> variables_with_small_cell(const Design& values, const Layout& layout,
-                                                   std::size_t least) {
-  if (values.rows() == 0 || least < 2) {
-    return {};
-  }
-  const Plan& plan = *layout.plan;
-  std::map<std::size_t, RowCells> levels;  // By variable.
-  for (std::size_t column = 0; column < values.columns(); ++column) {
-    const std::size_t variable = plan.used[(column + 1) % plan.used.size()];
+Levels levels_by_variable(const Design& values, const Layout& layout) {
+  const std::vector<std::size_t>& used = layout.plan->used;
+  Levels levels;
+  for (std::size_t column = 0; column < values.columns() && values.rows() > 0; ++column) {
+    const std::size_t variable = used[(column + 1) % used.size()];
     if (auto found = levels_of(values, column, layout.factor_of[variable].has_value())) {
       levels[variable] = std::move(*found);
     }
   }
-  std::set<std::set<std::size_t>> terms;
-  for (const DesignColumn& column : layout.columns) {
-    std::set<std::size_t> term;
+  return levels;
+}
+
+// The variables with levels in each column and each pair of columns.
+std::set<Crossing> crossings_of(std::span<const DesignColumn> columns, const Levels& levels) {
+  std::set<Crossing> terms;
+  for (const DesignColumn& column : columns) {
+    Crossing term;
     for (const Multiplicand& part : column.product) {
       if (levels.contains(part.variable)) {
         term.insert(part.variable);
@@ -77,21 +80,62 @@ std::vector<std::string> variables_with_small_cell(const Design& values, const L
     }
     terms.insert(term);
   }
-  for (auto first = terms.begin(); first != terms.end(); ++first) {
-    for (auto second = terms.begin(); second != std::next(first); ++second) {
-      std::set<std::size_t> both = *first;
-      both.insert(second->begin(), second->end());
-      RowCells cells(values.rows());
-      std::vector<std::string> names;
-      for (const std::size_t variable : both) {
-        names.push_back(plan.variables[variable].name);
-        if (cross(cells, levels.at(variable)) < least) {
-          return names;
-        }
+  terms.erase(Crossing());
+  std::set<Crossing> crossings;
+  for (const Crossing& first : terms) {
+    for (Crossing both : terms) {
+      both.insert(first.begin(), first.end());
+      crossings.insert(std::move(both));
+    }
+  }
+  return crossings;
+}
+
+}  // namespace
+
+std::vector<std::string> variables_with_small_cell(const Design& values, const Layout& layout,
+                                                   std::size_t least) {
+  const Levels levels = levels_by_variable(values, layout);
+  for (const Crossing& crossing : crossings_of(layout.columns, levels)) {
+    RowCells cells(values.rows());
+    std::vector<std::string> names;
+    for (const std::size_t variable : crossing) {
+      names.push_back(layout.plan->variables[variable].name);
+      if (cross(cells, levels.at(variable)) < least) {
+        return names;
       }
     }
   }
   return {};
+}
+
+TermCells cells_of_terms(const Design& values, const Layout& layout) {
+  const Levels levels = levels_by_variable(values, layout);
+  const std::set<Crossing> crossings =
+      crossings_of(std::span(layout.columns).first(Shape::of(layout.terms).first_extra()), levels);
+  const auto cells_of = [&](const Crossing& crossing) {
+    RowCells cells(values.rows());
+    for (const std::size_t variable : crossing) {
+      cross(cells, levels.at(variable));
+    }
+    return cells;
+  };
+  if (crossings.empty()) {
+    return {};
+  }
+  Crossing all;
+  for (const Crossing& crossing : crossings) {
+    all.insert(crossing.begin(), crossing.end());
+  }
+  TermCells found{cells_of(all), {}};
+  for (const Crossing& crossing : crossings) {
+    const RowCells cells = cells_of(crossing);
+    RowCells& coarser = found.coarser.emplace_back(std::ranges::max(found.finest) + std::size_t{1});
+    for (std::size_t row = 0; row < cells.size(); ++row) {
+      coarser[found.finest[row]] = cells[row];
+    }
+  }
+  return found;
 }
 
 // One of any `least` rows then holds the usual value.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "design/design.hpp"
+#include "federation/site.hpp"
 #include "formula/layout.hpp"
 
 namespace wmlr {
@@ -16,6 +17,9 @@ namespace wmlr {
 // SiteTable::variable_values().
 std::vector<std::string> variables_with_small_cell(const Design& values, const Layout& layout,
                                                    std::size_t least);
+
+// The same cells, of the terms that a class's sums multiply. Those leave out the response.
+TermCells cells_of_terms(const Design& values, const Layout& layout);
 
 // Whether all rows hold one value but for some, and those are fewer than `least`.
 bool marks_few_rows(const Design& design, std::size_t column, std::size_t least);

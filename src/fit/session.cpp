@@ -24,6 +24,22 @@
 #include "wmlr/error.hpp"
 
 namespace wmlr {
+namespace {
+
+// No subsample is drawn while some site has so few rows.
+constexpr auto kUnsampledSite = static_cast<std::size_t>(tuning::kLeastRemoteSample);
+
+// Whether sites withheld most of the round's sums over subsamples.
+bool samples_refused(const Request& request, std::span<const double> sums) {
+  std::ptrdiff_t lead = 0;
+  for (const Query& query : request.queries) {
+    lead += query.fraction == 1 ? 0 : std::isnan(sums[0]) ? 1 : -1;
+    sums = sums.subspan(reply_size(query, request.shape));
+  }
+  return lead > 0;
+}
+
+}  // namespace
 
 class FitSession::State {
  public:
@@ -76,7 +92,12 @@ class FitSession::State {
     if (stage < Stage::kDirections && std::isnan(sums[0])) {
       throw FitError(kRefusedBySite);
     }
+    const bool resample =
+        totals_.smallest_remote_site > kUnsampledSite && samples_refused(request, sums);
     request.queries.clear();
+    if (resample) {
+      return search_all_rows();
+    }
     switch (stage) {
       case Stage::kTotals:
         return take_totals(sums);
@@ -180,7 +201,15 @@ class FitSession::State {
     }
   }
 
+  // A subsample can leave a site too few rows of a rare level, which all its rows would not.
+  void search_all_rows() {
+    problem->totals.smallest_remote_site = totals_.smallest_remote_site = kUnsampledSite;
+    solvers.clear();
+    begin_solving(directions_);
+  }
+
   void begin_solving(const Matrix& directions) {
+    directions_ = directions;
     if (transports()) {
       begin_game(directions);
     } else if (options_.method == Method::kWmlrPaper) {
@@ -291,6 +320,7 @@ class FitSession::State {
   Terms terms_;
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
+  Matrix directions_;
   std::vector<Solver*> asked_;
   const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
 };

@@ -50,12 +50,20 @@ const Pass kPolynomialPass = {
         sums[1] += mass * (x - origin);
       });
     },
-    [](const Query& query, const Block& block, Workspace& workspace, std::span<Support> supports) {
-      for_each_argument(query, block, workspace, [&](double x, double weight) {
-        const double mass = weight * squared_remainder(query, x);
-        supports[0].add(&mass, 1);
-      });
-    }};
+    [](const Query& query, const Block& block, Workspace& workspace, const TakeWeights& take) {
+      Chunk chunk(block, Chunk::Length::kShort, workspace);
+      const Sheet mass = workspace.sheet(1, chunk.capacity());
+      while (chunk.advance()) {
+        project(chunk.rows(), query.forms.data(), mass);
+        for (std::size_t row = 0; row < chunk.rows().count; ++row) {
+          const double weight = chunk.weights()[row];
+          mass[0][row] = weight > 0 ? weight * squared_remainder(query, mass[0][row]) : 0;
+        }
+        take(0, chunk, mass[0]);
+      }
+    },
+    nullptr,
+    false};
 
 const Pass kRanksPass = {
     [](const Query& query, const Shape& shape) {

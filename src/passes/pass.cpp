@@ -27,6 +27,21 @@ bool reads_what_there_is(const Query& query, const Shape& shape) {
 constexpr double kLeastPreciseSquares = 1e-290;
 constexpr double kWeightMagnifier = 0x1p600;
 
+void Support::add(double weight) {
+  sum += weight;
+  squares += weight * weight;
+  if (squares < kLeastPreciseSquares) {
+    const double magnified = weight * kWeightMagnifier;
+    magnified_squares += magnified * magnified;
+  }
+}
+
+void Support::add(const Support& other) {
+  sum += other.sum;
+  squares += other.squares;
+  magnified_squares += other.magnified_squares;
+}
+
 void Support::add(const double* weights, std::size_t count) {
   sum = std::accumulate(weights, weights + count, sum);
   squares += dot(weights, weights, count);
@@ -38,21 +53,21 @@ void Support::add(const double* weights, std::size_t count) {
 
 double Support::rows() const {
   if (squares >= kLeastPreciseSquares) {
-    return sum * sum / squares;
+    return sum * (sum / squares);
   }
   const double magnified = sum * kWeightMagnifier;
-  return sum > 0 ? magnified * magnified / magnified_squares : HUGE_VAL;
+  return sum > 0 ? magnified * (magnified / magnified_squares) : HUGE_VAL;
 }
 
 void support_of_rows(const Query& /*query*/, const Block& block, Workspace& workspace,
-                     std::span<Support> supports) {
+                     const TakeWeights& take) {
   for (Chunk chunk(block, Chunk::Length::kShort, workspace); chunk.advance();) {
-    supports[0].add(chunk.weights(), chunk.rows().count);
+    take(0, chunk, chunk.weights());
   }
 }
 
 void support_of_classes(const Query& query, const Block& block, Workspace& workspace,
-                        std::span<Support> supports) {
+                        const TakeWeights& take) {
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   Classifier classes(query, chunk, workspace);
   double* mass = workspace.take(chunk.capacity());
@@ -60,7 +75,7 @@ void support_of_classes(const Query& query, const Block& block, Workspace& works
     classes.classify();
     for (std::size_t j = 0; j < query.k; ++j) {
       multiply(chunk.weights(), classes.row_posterior()[j], chunk.rows().count, mass);
-      supports[j].add(mass, chunk.rows().count);
+      take(j, chunk, mass);
     }
   }
 }

@@ -24,7 +24,7 @@ struct DrawSettings {
 };
 
 // For sums that can rest on a single row, and so are not for another organisation's eyes.
-void support_of_one_row(const Query&, const Block&, Workspace&, std::span<Support>);
+void support_of_one_row(const Query&, const Block&, Workspace&, const TakeWeights&);
 
 class Replica {
  public:

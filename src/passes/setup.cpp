@@ -27,7 +27,7 @@ void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace
   sums[2] += units.sum;
 }
 
-// Calls use(rows, their weights × (form·a)²) for each chunk.
+// Calls use(chunk, its weights × (form·a)²) for each chunk.
 template <typename Use>
 void weigh_by_form(const Query& query, const Block& block, Workspace& workspace, const Use& use) {
   Chunk chunk(block, Chunk::Length::kLong, workspace);
@@ -37,7 +37,7 @@ void weigh_by_form(const Query& query, const Block& block, Workspace& workspace,
     project(chunk.rows(), query.forms.data(), mass);
     multiply(mass[0], mass[0], count, mass[0]);
     multiply(mass[0], chunk.weights(), count, mass[0]);
-    use(chunk.rows(), mass[0]);
+    use(chunk, mass[0]);
   }
 }
 
@@ -53,14 +53,13 @@ const Pass kGramPass = {
     [](const Query&, const Shape& shape) { return triangle(shape.width()); },
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       GramPanel panel(block.shape.width(), workspace);
-      weigh_by_form(query, block, workspace, [&](const Rows& rows, const double* mass) {
-        panel.add_rows(rows, mass, 0, sums);
+      weigh_by_form(query, block, workspace, [&](const Chunk& chunk, const double* mass) {
+        panel.add_rows(chunk.rows(), mass, 0, sums);
       });
     },
-    [](const Query& query, const Block& block, Workspace& workspace, std::span<Support> supports) {
-      weigh_by_form(query, block, workspace, [&](const Rows& rows, const double* mass) {
-        supports[0].add(mass, rows.count);
-      });
+    [](const Query& query, const Block& block, Workspace& workspace, const TakeWeights& take) {
+      weigh_by_form(query, block, workspace,
+                    [&](const Chunk& chunk, const double* mass) { take(0, chunk, mass); });
     }};
 
 }  // namespace wmlr

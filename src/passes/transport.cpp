@@ -208,14 +208,14 @@ void sum_transport(const Query& query, const Block& block, Workspace& workspace,
 
 // A class's sums weigh each row by the class's prior.
 void support_of_transport(const Query& query, const Block& block, Workspace& workspace,
-                          std::span<Support> supports) {
+                          const TakeWeights& take) {
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   TransportPair pair(query, chunk, workspace);
   while (chunk.advance()) {
     pair.read_chunk();
     for (std::size_t j = 0; j < query.k; ++j) {
       multiply(chunk.weights(), pair.priors[j], chunk.rows().count, pair.priors[j]);
-      supports[j].add(pair.priors[j], chunk.rows().count);
+      take(j, chunk, pair.priors[j]);
     }
   }
 }

@@ -106,7 +106,8 @@ Design SiteTable::variable_values(const Schema& schema) const {
     layout.columns.push_back({{}, {Multiplicand{used[place % used.size()], std::nullopt}}});
   }
   RawTable table = contents_->table;  // Its blocks are views.
-  return build_design(table, contents_->scan, layout, GroupOrder({}), contents_->options);
+  return build_design(table, contents_->scan, layout, GroupOrder(contents_->scan.group_of),
+                      contents_->options);
 }
 
 Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {

@@ -1,31 +1,46 @@
 """What an operator has agreed to. It is checked before a question touches the table."""
 
 import json
+import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._roster import Roster, fingerprint_of
 
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+_FORMULAS = {"formula", "class_formula", "shared", "random", "nested"}
 
 
-def _without_spaces(formula: str) -> str:
-    return re.sub(r"(`[^`]*`)|\s", r"\1", formula)
+def specification_of(model: str) -> str:
+    """Of a formula and then flags, such as "y ~ x --group ward", as a question would hold it."""
+    formula, *flags = re.split(r"\s(?=--[a-z])", model, maxsplit=1)
+    try:
+        words = ["study", "--quiet", "--formula", formula, *shlex.split("".join(flags))]
+        if fit := _core.FlowerFit.parse([os.fsencode(word) for word in words]):
+            return fit.specification
+    except (InputError, ValueError) as error:
+        raise InputError(f"--approve '{model}': {error}") from None
+    raise InputError(f"--approve '{model}' is not a model")
+
+
+def _members(specification: str) -> dict[str, object]:
+    """Formulas lose their spaces."""
+    try:
+        return {
+            name: re.sub(r"(`[^`]*`)|\s", r"\1", value) if name in _FORMULAS else value
+            for name, value in json.loads(specification).items()
+        }
+    except (ValueError, AttributeError, TypeError):
+        raise InputError("the message is malformed") from None
 
 
 @dataclass(frozen=True)
 class Consent:
-    columns: Sequence[str]
-    formulas: Sequence[str]  # If there are none, any formula of the columns will do.
+    specifications: Sequence[str]  # If there are none, any model of the columns will do.
     last_day: date | None
     roster: Roster | None
 
@@ -39,22 +54,14 @@ class Consent:
                 yield "it has pinned another roster"
             else:
                 yield "it answers only under masks"
-        for text in self._unapproved(specification):
-            yield f"its operator has not approved '{text}'"
+        if self.specifications and (differing := self._least_difference(specification)):
+            yield f"its operator has not approved this model's {', '.join(differing)}"
 
-    def _unapproved(self, specification: str) -> list[str]:
-        """Any member may hold arithmetic, unless it is one word or the name of a column."""
-        if not self.formulas:
-            return []
-        try:
-            texts = _texts(json.loads(specification))
-        except ValueError:
-            raise InputError("the message is malformed") from None
-        approved = set(map(_without_spaces, self.formulas))
-        return [
-            text
-            for text in texts
-            if not re.fullmatch(r"\w*", text)
-            and text not in self.columns
-            and _without_spaces(text) not in approved
-        ]
+    def _least_difference(self, specification: str) -> list[str]:
+        """From any approved model. Every member counts, so no option can go unapproved."""
+        asked = _members(specification)
+        differences = (
+            [name for name in approved | asked if approved.get(name) != asked.get(name)]
+            for approved in map(_members, self.specifications)
+        )
+        return [name.replace("_", " ") for name in min(differences, key=len)]

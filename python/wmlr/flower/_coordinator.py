@@ -22,6 +22,9 @@ _WITHHELD = (
     "a site withheld sums that rested on too few of its rows, so a better fit may have been "
     "missed, above all if a class is rare there; with masks, sites need not withhold them"
 )
+_SMALL_COUNTS = (
+    "sites send a count of few rows as 0, so histograms and warnings of outliers may miss some"
+)
 
 
 def open_checkpoint(fit: _core.FlowerFit, sites: list[str]) -> Checkpoint:
@@ -37,6 +40,8 @@ def server_app(
 
     @app.main()
     def main(grid: Grid, _context: Context) -> None:
+        if not (roster or fit.quiet):
+            say("no masks", _SMALL_COUNTS)
         rounds = Rounds(grid, nodes, fit.deadline, fit.quiet)
         try:
             session = _agree(fit, rounds, roster, checkpoint)

@@ -47,6 +47,19 @@ def _subject(roster: Roster, question: Question) -> bytes:
     return hashlib.sha256(b"".join(digests)).digest()
 
 
+def _pair_secret(key: X25519PrivateKey, peer: bytes) -> bytes:
+    """Several public keys give the same X25519 secret, so the keys themselves are mixed in.
+
+    Otherwise a site could enter a twin of another's key, and a third site's two masks would cancel.
+    """
+    try:
+        shared = key.exchange(X25519PublicKey.from_public_bytes(peer))
+    except ValueError:
+        raise InputError("the roster holds a key that can keep no secret") from None
+    both = sorted([key.public_key().public_bytes_raw(), peer])
+    return derive_key(shared, b"pair " + b"".join(both))
+
+
 class _Ledger:
     """Two answers under one mask would show their difference, so each mask's first is recorded.
 
@@ -81,10 +94,7 @@ class Masks:
         self._ledger = _Ledger(ledger)
         own = key.public_key().public_bytes_raw()
         self._pairs = [
-            (
-                np.add if own < peer else np.subtract,
-                key.exchange(X25519PublicKey.from_public_bytes(peer)),
-            )
+            (np.add if own < peer else np.subtract, _pair_secret(key, peer))
             for peer in roster.keys.values()
             if peer != own
         ]

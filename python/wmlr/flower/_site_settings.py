@@ -13,8 +13,8 @@ from typing import Self
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._consent import Consent
-from wmlr.flower._fixed_point import LEAST_SPREAD
+from wmlr.flower._consent import Consent, specification_of
+from wmlr.flower._fixed_point import LARGEST, LEAST_SPREAD
 from wmlr.flower._roster import Roster
 
 _MIN_EFFECTIVE_ROWS = 5
@@ -55,7 +55,8 @@ def declare_site_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("what may leave").add_argument
     add("--columns", nargs="+", required=True, metavar="NAME", help="all that a fit may use")
     add("--roster", type=Path, metavar="FILE", help="answer only under these sites' masks")
-    add("--approve", action="append", default=[], metavar="FORMULA", help="repeat for more [any]")
+    meaning = "a formula, then any flags of the model; repeat for more [any]"
+    add("--approve", action="append", default=[], metavar="MODEL", help=meaning)
     add("--expires", type=_day, metavar="DATE", help="the last day on which it answers")
     for flag, least, default, meaning in (
         ("--min-rows", 0, 20, "the fewest complete rows"),
@@ -100,6 +101,7 @@ def _policy(arguments: Namespace) -> _core.SitePolicy:
         policy.min_effective_rows = arguments.min_effective_rows
     policy.group_digests = not (masked or arguments.no_group_digests)  # They count its groups.
     policy.least_spread = LEAST_SPREAD if masked else 0
+    policy.largest_sum = LARGEST / 2 if masked else math.inf
     return policy
 
 
@@ -118,10 +120,11 @@ class SiteSettings:
         if not (arguments.data.is_file() and os.access(arguments.data, os.R_OK)):
             raise InputError(f"{arguments.data} is not a file that can be read")
         roster = Roster.read(arguments.roster) if arguments.roster else None
+        models = [specification_of(model) for model in arguments.approve]
         return cls(
             data=arguments.data.absolute(),
             csv_format=_core.parse_csv_format(arguments.csv or []),
-            consent=Consent(arguments.columns, arguments.approve, arguments.expires, roster),
+            consent=Consent(models, arguments.expires, roster),
             policy=_policy(arguments),
             max_rounds=arguments.max_rounds,
             threads=arguments.threads,

@@ -75,7 +75,8 @@ def assert_same_fit(model, expected, rel=0, abs=1e-6):
     for key in "log_likelihood", "bic":
         assert model[key] == pytest.approx(expected[key], rel=rel, abs=abs)
     for found, wanted in zip(model["components"], expected["components"], strict=True):
-        for key in "weight", "sigma", "coefficients", "std_errors":
+        assert found.keys() == wanted.keys()
+        for key in wanted.keys() & {"weight", "sigma", "coefficients", "std_errors"}:
             assert found[key] == pytest.approx(wanted[key], rel=rel, abs=abs)
 
 

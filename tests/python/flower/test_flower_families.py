@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from fake_grid import COLUMNS, FORMULA, FakeGrid, make_rows, pooled_fit, write_rows
+from fake_grid import COLUMNS, FORMULA, make_rows, pooled_fit, write_rows
 from scipy.special import expit
 
 # Each draws a response from the plane that a row lies on, and from its subject's own effect.
@@ -18,7 +18,7 @@ KEYS = "weight", "coefficients", "std_errors", "sigma", "df", "theta", "random_c
 
 
 @pytest.mark.parametrize("flags", DRAWS)
-def test_each_family_and_random_effects_give_the_pooled_fit(tmp_path, flags):
+def test_each_family_and_random_effects_give_the_pooled_fit_under_masks(masked, tmp_path, flags):
     rng, files = np.random.default_rng(1), {}
     for site, count in ("east", 300), ("north", 200), ("west", 250):
         rows, effects = make_rows(site, count), rng.normal(size=(count // 5, 2)).repeat(5, axis=0)
@@ -26,7 +26,8 @@ def test_each_family_and_random_effects_give_the_pooled_fit(tmp_path, flags):
             row["y"] = DRAWS[flags](rng, row["y"], level + 0.5 * slope * row["x1"])
         files[site] = write_rows(tmp_path / f"{site}.csv", rows, COLUMNS)
     words = [*FORMULA, *flags.split(), "--starts", "3"]
-    model = FakeGrid(tmp_path, files).fit(*words)
+    words += ["--local-groups"] * ("--group" in words)
+    model = masked.fit(*words)
     pooled = pooled_fit(tmp_path, files.values(), *words)
     assert model["converged"] and model["sites"] == 3
     assert model["log_likelihood"] == pytest.approx(pooled["log_likelihood"], rel=0, abs=1e-6)

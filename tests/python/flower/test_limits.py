@@ -1,11 +1,21 @@
 """The limits that a site keeps whatever it is asked: cells, effective rows, formulas and time."""
 
 import dataclasses
+import re
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
-from fake_grid import COLUMNS, FORMULA, QUICK, assert_same_fit, make_rows, pooled_fit, write_rows
+from fake_grid import (
+    COLUMNS,
+    FORMULA,
+    QUICK,
+    assert_same_fit,
+    local_fit,
+    make_rows,
+    pooled_fit,
+    write_rows,
+)
 
 import wmlr
 
@@ -38,6 +48,35 @@ def test_one_woman_in_a_ward_is_refused_whichever_levels_are_the_base(grid, flag
     assert not any(answer.sums for _, _, answer in grid.traffic)
 
 
+@pytest.mark.parametrize(("women", "ward"), [(1, "ward-a"), (1, "ward-b"), (8, "ward-a")])
+def test_a_class_that_holds_one_row_of_a_cell_gets_no_sum(grid, women, ward):
+    """The class is large, and so is the cell. Its sums in that cell would be one woman's values."""
+    rows = make_rows("north", 240, "ab")
+    for index, row in enumerate(rows):
+        row["sex"] = "fm"[index // 2 % 2]
+        few = (row["sex"], row["ward"]) == ("f", ward)
+        high = index // 4 < (women if few else 25)
+        row["y"] = 100 * high + row["x2"]
+    write_rows(grid.files["north"], rows, [*COLUMNS, "sex"])
+    grid.nodes = {"north": grid.nodes["north"]}
+    flags = ["--formula", "y ~ x1 + sex + ward", "--starts", "2"]
+    grid.start_site("north", "--columns", *COLUMNS, "sex", "--min-effective-rows", 0)
+    assert grid.fit(*flags)["components"][1]["weight"] == pytest.approx((75 + women) / 240)
+    last = grid.traffic[-1][1]
+    grid.start_site("north", "--columns", *COLUMNS, "sex")
+    sums = np.frombuffer(grid.sites["north"].answer(last.to_records()).sums)
+    assert np.isnan(sums).all() if women == 1 else not np.isnan(sums).any()
+
+
+def test_a_subsample_that_thins_out_a_level_gives_way_to_all_rows(grid, tmp_path):
+    rows = make_rows("north", 24000, "a")
+    write_rows(grid.files["north"], [row | {"ward": "ward-b"} for row in rows[:45]] + rows[45:])
+    grid.nodes = {"north": grid.nodes["north"]}
+    flags = [*FORMULA, "--starts", "3"]
+    assert_same_fit(grid.fit(*flags), local_fit(tmp_path, [grid.files["north"]], *flags))
+    assert sum(entry.get("withheld", 0) for entry in grid.log_of("north")) >= 3
+
+
 def test_the_limit_on_cells_holds_exactly_and_allows_an_empty_one(grid):
     flags = ["--formula", "y ~ x1 + sex + ward", "-k", "1"]
     for women in 0, 5:
@@ -48,7 +87,7 @@ def test_the_limit_on_cells_holds_exactly_and_allows_an_empty_one(grid):
 
 
 def test_no_sum_of_a_whole_fit_rests_on_fewer_rows_than_the_limit(grid):
-    flags = [*FORMULA, "-k", "1..3"]
+    flags = [*FORMULA, "-k", "2..5", "--starts", "2", "--max-iterations", "25"]
     fewest = {}
     for limit in 0, 5:
         for site in grid.files:
@@ -59,6 +98,7 @@ def test_no_sum_of_a_whole_fit_rests_on_fewer_rows_than_the_limit(grid):
         fewest[limit] = min(entry["fewest_rows"] or np.inf for entry in log)
     assert fewest[0] < 5 <= fewest[5]
     assert sum(entry["withheld"] for entry in log) > 0
+    assert "a site withheld sums" in model["warnings"][-1]
 
 
 def test_a_fit_that_cannot_do_without_a_withheld_sum_says_why(grid):
@@ -93,13 +133,14 @@ def test_equal_weights_count_every_row_however_tiny(grid):
     assert grid.log_of("north")[1]["fewest_rows"] == pytest.approx(100)
 
 
-def test_a_class_that_one_site_lacks_draws_a_warning_and_is_found_under_masks(grid, tmp_path):
+def test_a_class_that_one_site_lacks_stops_the_fit_and_is_found_under_masks(grid, tmp_path):
     for site, path in grid.files.items():
         rows = make_rows(site, 150)
         first = [row | {"y": row["y"] + 8} for index, row in enumerate(rows) if index // 5 % 3]
         second = [row for index, row in enumerate(rows) if index // 5 % 3 == 0]
         write_rows(path, first if site == "north" else first + second)
-    assert "a site withheld sums" in grid.fit(*FORMULA)["warnings"][-1]
+    with pytest.raises(wmlr.FitError, match="too few of its rows; use masks"):
+        grid.fit(*FORMULA)
     grid.pin_roster()
     model = grid.fit(*FORMULA)
     assert_same_fit(model, pooled_fit(tmp_path, grid.files.values(), *FORMULA))
@@ -107,22 +148,36 @@ def test_a_class_that_one_site_lacks_draws_a_warning_and_is_found_under_masks(gr
 
 
 @pytest.mark.parametrize(
-    ("flags", "unapproved"),
+    "flags",
     [
-        (["--formula", "y~x1+x2 + ward"], None),
-        ([*FORMULA, "--class-formula", "~x1", "--shared", "ward"], None),
-        (["--formula", "y ~ log(x1 - 40)"], "y ~ log(x1 - 40)"),
-        ([*FORMULA, "--class-formula", "~ log(x2)"], "~ log(x2)"),
+        ["--formula", "y ~ log(x1 - 40)"],
+        ["--class-formula", "~ log(x2)"],
+        *([flag, "x1"] for flag in ("--class-formula", "--shared", "--offset", "--start-classes")),
+        *([flag, "x1"] for flag in ("--weights", "--sampling-weights")),
+        ["--group", "ward"],
+        ["--nested", "x1@1"],
+        ["--trials", "x1", "--family", "binomial"],
+        *([flag, "x1", "--group", "subject"] for flag in ("--random", "--group-weights")),
     ],
+    ids=" ".join,
 )
-def test_only_approved_formulas_reach_the_table(grid, flags, unapproved):
-    grid.start_site("north", "--approve", FORMULA[1], "--approve", "~ x1")
+def test_no_option_reaches_the_table_unless_it_is_approved(grid, flags):
+    grid.start_site("north", "--approve", "y ~ x1", "--approve", "y ~ x1 --group subject")
     grid.nodes = {"north": grid.nodes["north"]}
-    if unapproved:
-        grid.files["north"].unlink()
-        assert f"has not approved '{unapproved}'" in grid.refusal(*flags)
-    else:
-        assert grid.fit(*flags)["rows"] == 100
+    grid.files["north"].unlink()
+    formula = [] if "--formula" in flags else ["--formula", "y ~ x1"]
+    named = flags[0][2:].replace("-", " ")
+    assert re.search(f"not approved this model's .*{named}", grid.refusal(*formula, *flags))
+
+
+def test_an_approved_model_is_fitted_whatever_its_spaces_but_two_do_not_combine(grid):
+    models = "y ~ x1 --class-formula '~ x2' --shared x1", "y ~ x2"
+    grid.start_site("north", *(word for model in models for word in ("--approve", model)))
+    flags = ["--class-formula", "~x2", "--shared", "x1", "--starts", "1"]
+    assert grid.fit("--formula", "y~x1", *flags)["rows"] == 450
+    assert "not approved" in grid.refusal("--formula", "y ~ x2", *flags[:2])
+    with pytest.raises(wmlr.InputError, match=r"--approve 'y ~ x --grop a': .*--grop"):
+        grid.start_site("north", "--approve", "y ~ x --grop a")
 
 
 @pytest.mark.parametrize("number", [0, 1, 3])

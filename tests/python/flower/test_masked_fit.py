@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from fake_grid import FORMULA, QUICK, assert_same_fit, make_rows, pooled_fit, write_rows
+from fake_grid import FORMULA, QUICK, assert_same_fit, local_fit, make_rows, pooled_fit, write_rows
 
 import wmlr
 
@@ -35,19 +35,39 @@ def test_it_equals_the_pooled_fit_with_one_exchange_a_round(masked, tmp_path, sc
 
 
 @pytest.mark.parametrize(
-    ("response", "flags"),
+    ("column", "cell", "flags"),
     [
-        (lambda y: round(abs(y)), ["--family", "poisson", "--offset", "x2"]),
-        (lambda y: "yes" if y > 0 else "no", ["--family", "binomial"]),
-        (lambda y: y, ["--random", "~ 1", "--group", "subject", "--local-groups"]),
+        ("y", lambda row, at: "yes" if row["y"] > 0 else "no", "--family binomial -k 1"),
+        ("y", lambda row, at: min(5, max(1, round(3 + row["y"] / 3))), "--group-by-site -k 1"),
+        ("x2", lambda row, at: 1 + at % 4, "--weights x2"),
+        ("x2", lambda row, at: 0.5 + at % 4, "--sampling-weights x2"),
+        (
+            "x2",
+            lambda row, at: 1 + at // 5 % 4,
+            "--group-weights x2 --group subject --local-groups",
+        ),
+        ("x2", lambda row, at: "pq"[at // 5 % 3 == 0], "--start-classes x2"),
+        ("x2", lambda row, at: 0, "--nested ward@1"),
+        ("x2", lambda row, at: 0, "--method wmlr"),
     ],
-    ids=["counts", "labels", "random effects"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_other_models_equal_the_pooled_fit(masked, tmp_path, response, flags):
+def test_other_models_equal_the_fit_of_the_same_files(masked, tmp_path, column, cell, flags):
     for site, path in masked.files.items():
-        write_rows(path, [row | {"y": response(row["y"])} for row in make_rows(site, 150)])
-    flags = ["--formula", "y ~ x1 + ward", "-k", "1", *flags]
-    assert_same_fit(masked.fit(*flags), pooled_fit(tmp_path, masked.files.values(), *flags))
+        rows = make_rows(site, 100)
+        write_rows(path, [row | {column: cell(row, at)} for at, row in enumerate(rows)])
+    flags = ["--formula", "y ~ x1 + ward", "--starts", "1", *flags.split()]
+    assert_same_fit(masked.fit(*flags), local_fit(tmp_path, masked.files.values(), *flags))
+
+
+def test_the_least_wasserstein_distance_is_the_pooled_rows(masked, tmp_path):
+    for site, path in masked.files.items():  # Large enough to start on the pooled fit's subsample.
+        write_rows(path, make_rows(site, 200))
+    flags = ["--formula", "y ~ x1", "-k", "1", "--objective", "wasserstein", "--starts", "1"]
+    flags += ["--max-iterations", "5"]
+    model, pooled = masked.fit(*flags), pooled_fit(tmp_path, masked.files.values(), *flags)
+    for key in "coefficients", "sigma":
+        assert model["components"][0][key] == pytest.approx(pooled["components"][0][key], abs=1e-6)
 
 
 @pytest.mark.parametrize(("scale", "cause"), [(1e40, "too large"), (1e-20, "too small")])

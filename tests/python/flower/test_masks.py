@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
 import wmlr
 from wmlr.flower._masks import Masks, unmask
@@ -17,8 +17,12 @@ KEYS = {name: X25519PrivateKey.from_private_bytes(name.encode() * 32) for name i
 QUESTION = Question("fit", 2, "specification", "schema", "fingerprint", b"request")
 
 
+def public_key(name):
+    return KEYS[name].public_key().public_bytes_raw()
+
+
 def masks_of(folder, names="abc"):
-    roster = Roster({name: KEYS[name].public_key().public_bytes_raw() for name in names}, {})
+    roster = Roster({name: public_key(name) for name in names}, {})
     return [Masks(roster, KEYS[name], folder / name) for name in names]
 
 
@@ -37,8 +41,9 @@ def integers(reply):
 
 def looks_uniform(numbers):
     """Whether each of the 512 bits is set in about half of them, to six standard deviations."""
-    shares = [np.mean([number >> bit & 1 for number in numbers]) for bit in range(512)]
-    return max(abs(share - 0.5) for share in shares) < 3 / math.sqrt(len(numbers))
+    packed = b"".join((number % 2**512).to_bytes(64) for number in numbers)
+    shares = np.unpackbits(np.frombuffer(packed, np.uint8)).reshape(-1, 512).mean(axis=0)
+    return np.abs(shares - 0.5).max() < 3 / math.sqrt(len(numbers))
 
 
 @pytest.mark.parametrize("sites", [3, 4])
@@ -60,6 +65,23 @@ def test_any_replies_short_of_all_add_up_to_noise(tmp_path):
     for some in [a], [b], [c], [a, b], [a, c], [b, c]:
         assert looks_uniform([sum(parts) for parts in zip(*some, strict=True)])
     assert not looks_uniform([sum(parts) for parts in zip(a, b, c, strict=True)])
+
+
+def test_a_site_that_enters_a_twin_of_anothers_key_cancels_no_mask(tmp_path):
+    """On Curve25519, u and 1/u differ by a point of order 2, so they share every secret."""
+    for other in map(public_key, "bcd"):
+        twin = pow(int.from_bytes(other, "little"), -1, 2**255 - 19).to_bytes(32, "little")
+        secrets = {KEYS["a"].exchange(X25519PublicKey.from_public_bytes(u)) for u in (other, twin)}
+        assert len(secrets) == 1
+        roster = Roster({"a": public_key("a"), "other": other, "twin": twin}, {})
+        reply = Masks(roster, KEYS["a"], tmp_path / "a").hide(QUESTION, np.zeros(400))
+        assert looks_uniform(integers(reply))
+
+
+def test_a_key_whose_secret_anyone_knows_is_refused(tmp_path):
+    roster = Roster({"a": public_key("a"), "b": public_key("b"), "c": bytes(32)}, {})
+    with pytest.raises(wmlr.InputError, match="can keep no secret"):
+        Masks(roster, KEYS["a"], tmp_path / "a")
 
 
 def test_the_low_digits_of_a_total_do_not_show_a_tiny_sum_beside_large_ones(tmp_path):
