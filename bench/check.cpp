@@ -14,6 +14,23 @@ namespace {
 
 using trial::Scene;
 
+constexpr std::size_t kWholeChecks = 20;
+
+struct Tally {
+  double sets = 0;
+  double rejected = 0;
+  double ratios = 0;
+
+  void add(const Check& result) {
+    ++sets;
+    rejected += result.p_value < 0.05 ? 1 : 0;
+    ratios += result.statistic / static_cast<double>(result.df);
+  }
+  std::string text() const {
+    return fmt::format("{:.1f}% ({:.2f})", 100 * rejected / sets, ratios / sets);
+  }
+};
+
 struct Study {
   std::size_t sets;
   std::string filter;
@@ -29,30 +46,26 @@ struct Study {
     return session.result();
   }
 
-  static std::string percent(std::size_t count, std::size_t of) {
-    return fmt::format("{:.1f}%", 100 * static_cast<double>(count) / static_cast<double>(of));
-  }
-
   // Each fit is checked on its own rows, and on a draw of `later`.
   void size(const std::string& name, const Scene& scene, const Scene& later,
-            std::size_t thinning = 1) const {
+            std::size_t thinning = 4) const {
     if (name.find(filter) == std::string::npos) {
       return;
     }
     const std::size_t count = sets / thinning;
-    std::size_t own = 0;
-    std::size_t fresh = 0;
-    const std::uint64_t first = std::accumulate(name.begin(), name.end(), std::uint64_t{0}) << 32U;
+    Tally own;
+    Tally fresh;
+    const std::uint64_t first = std::accumulate(name.begin(), name.end(), std::uint64_t{0}) << 24U;
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
       const trial::Frame frame = scene.draw(seed);
       const Model model = scene.fit(frame);
-      own += test(model, frame).p_value < 0.05 ? 1 : 0;
-      fresh += test(model, later.draw(~seed)).p_value < 0.05 ? 1 : 0;
+      own.add(test(model, frame));
+      fresh.add(test(model, later.draw(~seed)));
     }
-    print_row({name, std::to_string(count), percent(own, count), percent(fresh, count)});
+    print_row({name, std::to_string(count), own.text(), fresh.text()});
   }
 
-  void size(const std::string& name, const Scene& scene, std::size_t thinning = 1) const {
+  void size(const std::string& name, const Scene& scene, std::size_t thinning = 4) const {
     size(name, scene, scene, thinning);
   }
 
@@ -60,14 +73,16 @@ struct Study {
     if (name.find(filter) == std::string::npos) {
       return;
     }
-    const std::size_t count = sets / 5;
-    std::size_t rejected = 0;
+    const std::size_t count = sets / 10;
+    Tally all;
     std::map<std::string, std::size_t> firsts;
     for (std::uint64_t seed = 1; seed <= count; ++seed) {
       const trial::Frame frame = scene.draw(seed);
-      const Check result = test(scene.fit(frame), frame);
-      rejected += result.p_value < 0.05 ? 1 : 0;
-      if (!result.findings.empty()) {
+      const Model model = scene.fit(frame);
+      const bool whole = seed <= kWholeChecks;
+      const Check result = whole ? check(model, {frame.table()}, {1}) : test(model, frame);
+      all.add(result);
+      if (whole && !result.findings.empty()) {
         ++firsts[result.findings[0].kind + " " + result.findings[0].term];
       }
     }
@@ -76,18 +91,19 @@ struct Study {
     for (const auto& [finding, times] : firsts) {
       tally.push_back(fmt::format("{}: {}", finding, times));
     }
-    print_row({name, std::to_string(count), percent(rejected, count),
-               fmt::format("{}", fmt::join(tally, ", "))});
+    print_row({name, std::to_string(count), all.text(), fmt::format("{}", fmt::join(tally, ", "))});
   }
 };
 
 void measure_sizes(const Study& study) {
   const std::string formula = "y ~ x1 + x2";
-  print_head("True models rejected", {"Model", "Sets", "On its own rows", "On new rows"});
-  study.size("Normal, n = 200", {.rows = 200});
-  study.size("Normal, n = 2,000", {.rows = 2000});
+  print_head("True models rejected, and the mean of χ²/df",
+             {"Model", "Sets", "On its own rows", "On new rows"});
+  study.size("Normal, n = 200", {.rows = 200}, 1);
+  study.size("Normal, n = 2,000", {.rows = 2000}, 2);
   study.size("Normal, n = 100,000", {.rows = 100'000}, 10);
-  study.size("New rows are 10 times as many", {.rows = 500}, Scene{.rows = 5000});
+  study.size("Fitted to 200, with 5,000 new", {.rows = 200}, Scene{.rows = 5000});
+  study.size("Fitted to 2,000, with 200 new", {.rows = 2000}, Scene{.rows = 200});
   study.size("New rows have x1 higher by 2", {.rows = 500}, Scene{.x_shift = 2});
   for (const char* family : {"t", "poisson", "negative-binomial"}) {
     study.size(fmt::format("Family {}", family), {{.formula = formula, .family = family}, 200});
@@ -108,7 +124,8 @@ void measure_sizes(const Study& study) {
 }
 
 void measure_power(const Study& study) {
-  print_head("Faults found at n = 500", {"Fault", "Sets", "Rejected", "First finding"});
+  print_head("Faults found at n = 500",
+             {"Fault", "Sets", "Rejected", "First finding, in 20 of them"});
   study.power("Fault: t noise with 4 df", {.tail_df = 4});
   study.power("Fault: a bend of 0.25 x1²", {.bend = 0.25});
   study.power("Fault: log odds follow x1", {.weight_slope = 1});

@@ -101,6 +101,12 @@ class Trial:
     def both(self, k: int) -> list[dict[str, Any]]:
         return [self.fit(k, "--objective", name) for name in ("likelihood", "wasserstein")]
 
+    def check(self, model: dict[str, Any]) -> float:
+        saved = self.file.with_name("model.json")
+        saved.write_text(json.dumps(model))
+        printed = run("check", str(saved), str(self.file), "--threads", "1", "--json")
+        return float(json.loads(printed)["distance"])
+
     def distance(self, model: Mixture) -> float:
         return float(np.sqrt((self.mass * (self.target - model.quantiles(self.nodes)) ** 2).sum()))
 
@@ -148,7 +154,7 @@ def row(*cells: object) -> None:
 
 def too_few_classes(folder: Path, sets: int) -> None:
     headings = ("Direct minimum", "Likelihood / that", "Wasserstein / that", "Reported", "True")
-    table("Two classes fitted to more", "Classes", "d", *headings)
+    table("Two classes fitted to more", "Classes", "d", *headings, "Check / true")
     for seed in range(sets):
         k, d = 3 + seed % 2, 1 + seed // 2 % 2
         trial = Trial(folder, seed, k, d, NORMAL)
@@ -157,7 +163,8 @@ def too_few_classes(folder: Path, sets: int) -> None:
         least = trial.least_distance(fits)
         ratios = [f"{trial.distance(fit) / least:.3f}" for fit in fits]
         reported = "{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**models[1]["distance"])
-        row(k, d, f"{least:.3f}", *ratios, reported, f"{trial.distance(fits[1]):.3f}")
+        checked = f"{trial.check(models[0]) / trial.distance(fits[0]):.2f}"
+        row(k, d, f"{least:.3f}", *ratios, reported, f"{trial.distance(fits[1]):.3f}", checked)
 
 
 def right_k(folder: Path, sets: int) -> None:
@@ -179,19 +186,24 @@ def right_k(folder: Path, sets: int) -> None:
         )
 
 
+def timed(work: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    result = work(*arguments)
+    return result, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def cost(folder: Path, sets: int) -> None:
-    table("100,000 rows by 32, k = 3: likelihood / Wasserstein", "CPU seconds", "Ratio", "Rounds")
-    for seed in range(max(1, sets // 4)):
+    headings = ("CPU seconds", "Ratio", "Rounds", "A check's seconds")
+    table("100,000 rows by 32, k = 3: likelihood / Wasserstein", *headings)
+    for seed in range(max(1, sets // 3)):
         trial = Trial(folder, seed, 3, 32, NORMAL, 100_000)
         run("convert", str(trial.file), "-o", str(folder / "rows.wmlr"))
         trial.file = folder / "rows.wmlr"
-        seconds, rounds = [], []
-        for objective in ("likelihood", "wasserstein"):
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            rounds.append(trial.fit(3, "--objective", objective)["communication"]["rounds"])
-            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-        ratio = f"{seconds[1] / seconds[0]:.1f}"
-        row("{:.2f} / {:.2f}".format(*seconds), ratio, "{} / {}".format(*rounds))
+        likeliest, first = timed(trial.fit, 3)
+        nearest, second = timed(trial.fit, 3, "--objective", "wasserstein")
+        rounds = " / ".join(str(each["communication"]["rounds"]) for each in (likeliest, nearest))
+        checking = timed(trial.check, likeliest)[1]
+        row(f"{first:.2f} / {second:.2f}", f"{second / first:.1f}", rounds, f"{checking:.2f}")
 
 
 if __name__ == "__main__":

@@ -5,41 +5,27 @@
 #include <string>
 #include <vector>
 
+#include "cli/check_arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "support/atomic_file.hpp"
 
 namespace wmlr::cli {
-namespace {
 
-struct CheckArguments {
-  std::string model_path;
-  std::vector<std::string> files;
-  CsvFormat format;
-  CheckOptions options;
-  std::string report_path;
-  bool json = false;
-  bool quiet = false;
-};
-
-void run_check(const CheckArguments& arguments) {
-  const Model model = load_model(arguments.model_path);
-  const bool prints = arguments.report_path != "-";
+Model prepare_check(const CheckArguments& arguments) {
+  Model model = load_model(arguments.model_path);
   std::vector<std::string> inputs = arguments.files;
   inputs.push_back(arguments.model_path);
-  check_outputs({arguments.report_path, prints ? "-" : ""}, inputs);
+  check_outputs({arguments.report_path, arguments.report_path != "-" ? "-" : ""}, inputs);
   check_output_is_no_data(arguments.report_path, inputs, "<!");
-  std::vector<Source> sources;
-  sources.reserve(arguments.files.size());
-  for (const std::string& path : arguments.files) {
-    sources.emplace_back(File{path, arguments.format});
-  }
-  const Check result =
-      check(model, sources, arguments.options, ProgressLine(arguments.quiet).observer());
+  return model;
+}
+
+void deliver_check(const Check& result, const CheckArguments& arguments) {
   if (!arguments.report_path.empty()) {
     write_file(arguments.report_path, html_report(result));
   }
-  if (prints) {
+  if (arguments.report_path != "-") {
     write_file("-", arguments.json ? to_json(result) : summary(result));
   }
   if (!arguments.quiet) {
@@ -49,9 +35,7 @@ void run_check(const CheckArguments& arguments) {
   }
 }
 
-}  // namespace
-
-void declare_check(Flags& program) {
+void declare_check(Flags& program, const Cluster* cluster) {
   Flags flags = program.subcommand("check", "Test whether a saved model describes some data");
   const auto arguments = std::make_shared<CheckArguments>();
   flags.option("MODEL", "FILE", "Saved by wmlr fit -o", into(arguments->model_path));
@@ -59,13 +43,22 @@ void declare_check(Flags& program) {
   flags.repeatable("DATA", "FILE", "CSV files, each one site; - is standard input",
                    [arguments](const auto& paths) { arguments->files = paths; });
   flags.require("DATA");
+  flags.toggle("--mpi", "Under mpirun: the ranks share out the files", arguments->mpi);
   flags.toggle("--json", "Print the result as JSON", arguments->json);
   flags.option("--report", "FILE.html", "Write a page with the verdict and a picture",
                into(arguments->report_path));
   flags.option("--threads", "N", "0 uses every core [0]", into(arguments->options.threads));
   flags.toggle("-q,--quiet", "Show no progress and no warnings", arguments->quiet);
   declare_csv_format(flags, arguments->format);
-  flags.action([arguments] { run_check(*arguments); });
+  flags.action([arguments, cluster] {
+    if (arguments->mpi) {
+      return required(cluster).check(*arguments);
+    }
+    const Model model = prepare_check(*arguments);
+    const Check result = check(model, sources_of(arguments->files, arguments->format),
+                               arguments->options, ProgressLine(arguments->quiet).observer());
+    deliver_check(result, *arguments);
+  });
 }
 
 }  // namespace wmlr::cli

@@ -1,8 +1,10 @@
 // wmlr fit
 #include "wmlr/fit.hpp"
 
+#include <filesystem>
 #include <memory>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "cli/commands.hpp"
@@ -13,18 +15,49 @@
 namespace wmlr::cli {
 namespace {
 
-Fit fit_files(const FitArguments& arguments) {
-  std::vector<Source> sources;
-  for (const std::string& path : arguments.files) {
-    sources.emplace_back(File{path, arguments.format});
+// --check reads the files again.
+void require_files(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    std::error_code unknown;
+    if (path == "-" || std::filesystem::is_other(path, unknown)) {
+      throw InputError("--check reads the data twice, so it needs files and not a pipe");
+    }
   }
-  return fit(sources, arguments.specification, arguments.options,
-             ProgressLine(arguments.quiet).observer());
+}
+
+void fit_files(FitArguments& arguments) {
+  prepare_fit(arguments);
+  if (arguments.check) {
+    require_files(arguments.files);
+  }
+  const std::vector<Source> sources = sources_of(arguments.files, arguments.format);
+  const Fit result = fit(sources, arguments.specification, arguments.options,
+                         ProgressLine(arguments.quiet).observer());
+  deliver_fit(result, arguments, [&] {
+    return check(result.model, sources, {arguments.options.threads},
+                 ProgressLine(arguments.quiet).observer());
+  });
 }
 
 }  // namespace
 
-void declare_fit(Flags& program, ClusterFit fit_on_cluster) {
+std::vector<Source> sources_of(const std::vector<std::string>& files, const CsvFormat& format) {
+  std::vector<Source> sources;
+  sources.reserve(files.size());
+  for (const std::string& path : files) {
+    sources.emplace_back(File{path, format});
+  }
+  return sources;
+}
+
+const Cluster& required(const Cluster* cluster) {
+  if (cluster == nullptr) {
+    throw InputError("--mpi: this wmlr was built without MPI; install it, then build from source");
+  }
+  return *cluster;
+}
+
+void declare_fit(Flags& program, const Cluster* cluster) {
   Flags flags = program.subcommand("fit", "Fit a mixture to one or more tables");
   const auto arguments = std::make_shared<FitArguments>();
   flags.repeatable("DATA", "FILE", "CSV files, each one site; - is standard input",
@@ -32,17 +65,10 @@ void declare_fit(Flags& program, ClusterFit fit_on_cluster) {
   flags.require("DATA");
   flags.toggle("--mpi", "Under mpirun: the ranks share out the files", arguments->mpi);
   declare_fit_flags(flags, *arguments);
+  flags.toggle("--check", "Also test the fit, as wmlr check does", arguments->check);
   declare_csv_format(flags, arguments->format);
-  flags.action([arguments, fit_on_cluster] {
-    if (!arguments->mpi) {
-      prepare_fit(*arguments);
-      deliver_fit(fit_files(*arguments), *arguments);
-    } else if (fit_on_cluster != nullptr) {
-      fit_on_cluster(*arguments);
-    } else {
-      throw InputError(
-          "--mpi: this wmlr was built without MPI; install it, then build from source");
-    }
+  flags.action([arguments, cluster] {
+    arguments->mpi ? required(cluster).fit(*arguments) : fit_files(*arguments);
   });
 }
 

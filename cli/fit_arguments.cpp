@@ -1,6 +1,8 @@
 #include "cli/fit_arguments.hpp"
 
+#include <algorithm>
 #include <filesystem>
+#include <optional>
 
 #include "cli/terminal.hpp"
 #include "support/atomic_file.hpp"
@@ -28,6 +30,22 @@ void check_paths_for_each_k(const FitArguments& arguments) {
   for (std::size_t k = arguments.options.k; k <= arguments.options.k_max; ++k) {
     check_outputs({path_for_k(arguments, k), arguments.report_path}, arguments.files);
     check_output_is_no_data(path_for_k(arguments, k), arguments.files, "{");
+  }
+}
+
+// A check that cannot be made must not lose the fit.
+std::optional<Check> try_check(const std::function<Check()>& run_check,
+                               std::vector<std::string>& warnings) {
+  try {
+    Check result = run_check();
+    std::erase_if(result.warnings, [&warnings](const std::string& warning) {
+      return std::ranges::count(warnings, warning) > 0;
+    });
+    warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
+    return result;
+  } catch (const InputError& error) {
+    warnings.push_back(std::string("the fit was not checked: ") + error.what());
+    return std::nullopt;
   }
 }
 
@@ -68,9 +86,14 @@ void prepare_fit(FitArguments& arguments) {
 }
 
 // The files come first, so that a reader who closes the pipe loses nothing.
-void deliver_fit(const Fit& result, const FitArguments& arguments) {
+void deliver_fit(const Fit& result, const FitArguments& arguments,
+                 const std::function<Check()>& run_check) {
   const Model& model = result.model;
-  const std::string printed = arguments.json ? to_json(model) : summary(model);
+  std::vector<std::string> warnings = model.warnings;
+  const std::optional<Check> checked =
+      arguments.check ? try_check(run_check, warnings) : std::nullopt;
+  const std::string printed =
+      arguments.json ? to_json(model) : summary(model) + (checked ? "\n" + summary(*checked) : "");
   OutputFiles files;
   if (!arguments.model_path.empty()) {
     files.add(arguments.model_path).write(to_json(model));
@@ -82,14 +105,16 @@ void deliver_fit(const Fit& result, const FitArguments& arguments) {
     files.add(path_for_k(arguments, other.criteria.k)).write(to_json(other));
   }
   if (!arguments.report_path.empty()) {
-    files.add(arguments.report_path).write(html_report(model, result.sample));
+    files.add(arguments.report_path)
+        .write(checked ? html_report(model, result.sample, *checked)
+                       : html_report(model, result.sample));
   }
   files.commit();
   if (prints_result(arguments)) {
     write_file("-", printed);
   }
   if (!arguments.quiet) {
-    for (const std::string& warning : model.warnings) {
+    for (const std::string& warning : warnings) {
       print_message("warning", warning);
     }
   }

@@ -1,11 +1,13 @@
 // The flags and outputs of a fit, whichever engine carries its rounds.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "cli/flags.hpp"
+#include "wmlr/check.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr::cli {
@@ -20,6 +22,7 @@ struct FitArguments : FitSettings {
   bool json = false;
   bool quiet = false;
   bool mpi = false;
+  bool check = false;
 };
 
 // All the flags but those of the files.
@@ -29,6 +32,8 @@ void declare_fit_flags(Flags& flags, FitArguments& arguments);
 void prepare_fit(FitArguments& arguments);
 
 // Writes the files that were asked for, then prints the result and the warnings.
-void deliver_fit(const Fit& result, const FitArguments& arguments);
+// `run_check` is called only under --check.
+void deliver_fit(const Fit& result, const FitArguments& arguments,
+                 const std::function<Check()>& run_check = {});
 
 }  // namespace wmlr::cli

@@ -21,13 +21,13 @@ int fail(int status, const char* message) {
 
 }  // namespace
 
-int run(int argc, const char* const* argv, ClusterFit fit_on_cluster) {
+int run(int argc, const char* const* argv, const Cluster* cluster) {
   const StopSignals signals;
   try {
     parse_and_run(argc, argv, [=](Flags& program) {
-      declare_fit(program, fit_on_cluster);
+      declare_fit(program, cluster);
       declare_predict(program);
-      declare_check(program);
+      declare_check(program, cluster);
       declare_simulate(program);
       declare_convert(program);
       declare_reproduce(program);

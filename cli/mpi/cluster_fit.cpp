@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "check/session.hpp"
 #include "cli/mpi/world.hpp"
 #include "cli/terminal.hpp"
 #include "federation/site.hpp"
@@ -19,8 +20,9 @@ namespace {
 // One rank's files. The leader's orders carry all but the names and the format.
 class Rank final : public Reducer {
  public:
-  Rank(const World& world, const FitArguments& arguments)
-      : world_(world), arguments_(arguments), workers_(arguments.options.threads) {}
+  Rank(const World& world, const std::vector<std::string>& files, const CsvFormat& format,
+       std::size_t threads)
+      : world_(world), files_(files), format_(format), workers_(world.threads(threads)) {}
 
   using Take = std::function<void(const std::string&)>;
 
@@ -30,15 +32,44 @@ class Rank final : public Reducer {
     if (broadcast.order == Order::kStop) {
       return false;
     }
-    const std::size_t files = arguments_.files.size();
+    const std::size_t files = files_.size();
     request_.reset();
+    if (broadcast.order == Order::kDescribe) {
+      tables_.clear();
+      sites_.clear();
+    }
     world_.gather(
         broadcast.order == Order::kSample ? std::min(files, world_.size()) : files,
         [&](std::size_t item) { return work(broadcast, item); }, take);
     return true;
   }
 
-  // On the leading rank.
+  // True on the leader. The others return only once it has stopped them.
+  bool lead_or_serve() {
+    if (!world_.leads()) {
+      while (execute()) {
+      }
+      return false;
+    }
+    if (std::ranges::count(files_, "-") > 0) {
+      throw InputError("--mpi: ranks cannot share standard input; name a file");
+    }
+    return true;
+  }
+
+  // The rest are for the leading rank.
+  std::vector<Description> describe(const Specification& specification) {
+    std::vector<Description> descriptions;
+    execute({Order::kDescribe, to_wire(specification)}, [&](const std::string& bytes) {
+      descriptions.push_back(from_wire<Description>(bytes));
+    });
+    return descriptions;
+  }
+
+  void build(const Schema& schema) {
+    execute({Order::kBuild, to_wire(schema)}, [](const std::string& /*nothing*/) {});
+  }
+
   std::vector<double> sum(const Request& request) override {
     std::vector<double> sums(request.reply_size());
     execute({Order::kSum, pack_numbers(encode(request))}, [&sums](const std::string& bytes) {
@@ -53,7 +84,7 @@ class Rank final : public Reducer {
     switch (broadcast.order) {
       case Order::kDescribe:
         specification_ = from_wire<Specification>(broadcast.bytes);
-        tables_.emplace_back(File{arguments_.files[item], arguments_.format}, specification_,
+        tables_.emplace_back(File{files_[item], format_}, specification_,
                              ReadOptions{workers_.threads});
         return to_wire(tables_.back().description());
       case Order::kBuild:
@@ -95,7 +126,8 @@ class Rank final : public Reducer {
   }
 
   const World& world_;
-  const FitArguments& arguments_;
+  const std::vector<std::string>& files_;
+  const CsvFormat& format_;
   Workers workers_;
   Specification specification_;
   Schema schema_;
@@ -127,12 +159,9 @@ void add_sample(const std::vector<double>& numbers, Fit& fit) {
 }
 
 Fit lead(Rank& rank, const FitArguments& arguments) {
-  std::vector<Description> descriptions;
-  rank.execute({Order::kDescribe, to_wire(arguments.specification)}, [&](const std::string& bytes) {
-    descriptions.push_back(from_wire<Description>(bytes));
-  });
-  FitSession session(arguments.specification, arguments.options, descriptions);
-  rank.execute({Order::kBuild, to_wire(session.schema())}, [](const std::string& /*nothing*/) {});
+  FitSession session(arguments.specification, arguments.options,
+                     rank.describe(arguments.specification));
+  rank.build(session.schema());
 
   ProgressLine progress(arguments.quiet);
   run_session(session, rank, progress.observer());
@@ -146,23 +175,33 @@ Fit lead(Rank& rank, const FitArguments& arguments) {
   return fit;
 }
 
+Check lead_check(Rank& rank, const Model& model, bool quiet) {
+  CheckSession session(model, rank.describe(model.specification));
+  rank.build(model.schema);
+  run_session(session, rank, ProgressLine(quiet).observer());
+  return session.result();
+}
+
 }  // namespace
 
 void fit_on_cluster(FitArguments& arguments) {
   const World world;
   arguments.options.threads = world.threads(arguments.options.threads);
-  Rank rank(world, arguments);
-  if (!world.leads()) {
-    while (rank.execute()) {
-    }
-    return;
+  Rank rank(world, arguments.files, arguments.format, arguments.options.threads);
+  if (rank.lead_or_serve()) {
+    refuse_bootstrap(arguments.options, "under `--mpi`, since it draws from all the rows at once");
+    prepare_fit(arguments);
+    const Fit fit = lead(rank, arguments);
+    deliver_fit(fit, arguments, [&] { return lead_check(rank, fit.model, arguments.quiet); });
   }
-  if (std::ranges::count(arguments.files, "-") > 0) {
-    throw InputError("--mpi: ranks cannot share standard input; name a file");
+}
+
+void check_on_cluster(const CheckArguments& arguments) {
+  const World world;
+  Rank rank(world, arguments.files, arguments.format, arguments.options.threads);
+  if (rank.lead_or_serve()) {
+    deliver_check(lead_check(rank, prepare_check(arguments), arguments.quiet), arguments);
   }
-  refuse_bootstrap(arguments.options, "under `--mpi`, since it draws from all the rows at once");
-  prepare_fit(arguments);
-  deliver_fit(lead(rank, arguments), arguments);
 }
 
 }  // namespace wmlr::cli

@@ -49,7 +49,7 @@ struct Check {
   /// The 2-Wasserstein distance between the data's and the model's laws of y given x, in the units
   /// of y. It errs low. A binary response has none, and nor has noise of infinite variance.
   std::optional<double> distance;
-  std::optional<double> chance_distance;  ///< What the model's own draws show at this size.
+  std::optional<double> chance_distance;  ///< What chance alone could show in so many rows.
   std::optional<double> noise;            ///< The model's standard deviation within a class.
 
   std::vector<Finding> findings;  ///< The strongest first. There are none unless p_value < 0.05.
@@ -69,5 +69,9 @@ std::string summary(const Check& check);
 
 /// One page that works offline.
 std::string html_report(const Check& check);
+
+/// The page of wmlr/report.hpp, with the check as one more section.
+std::string html_report(const Model& model, const std::vector<SampledRow>& sample,
+                        const Check& check);
 
 }  // namespace wmlr

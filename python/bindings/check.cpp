@@ -6,6 +6,7 @@
 
 #include <tuple>
 
+#include "check/verdict.hpp"
 #include "observed.hpp"
 #include "sources.hpp"
 #include "wmlr/predict.hpp"
@@ -13,10 +14,9 @@
 namespace wmlr::python {
 namespace {
 
-// The JSON, the summary and the page. Scoring has the same option for threads.
-std::tuple<std::string, std::string, std::string> check_sources(const Model& model,
-                                                                const std::vector<HeldSource>& held,
-                                                                const PredictOptions& options) {
+// The JSON, the summary, the page and its section. Scoring has the same option for threads.
+std::tuple<std::string, std::string, std::string, std::string> check_sources(
+    const Model& model, const std::vector<HeldSource>& held, const PredictOptions& options) {
   std::vector<Source> sources;
   sources.reserve(held.size());
   for (const HeldSource& site : held) {
@@ -25,7 +25,7 @@ std::tuple<std::string, std::string, std::string> check_sources(const Model& mod
   const Check result = run_observed(std::nullopt, [&](const Observer& observer) {
     return check(model, sources, {options.threads}, observer);
   });
-  return {to_json(result), summary(result), html_report(result)};
+  return {to_json(result), summary(result), html_report(result), html_section(result)};
 }
 
 }  // namespace

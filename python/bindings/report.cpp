@@ -1,6 +1,4 @@
 // The report; the summary, which Python lays out; and figures as points, which matplotlib draws.
-#include "wmlr/report.hpp"
-
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -12,6 +10,7 @@
 #include "bindings.hpp"
 #include "model/names.hpp"
 #include "report/figures.hpp"
+#include "report/page.hpp"
 #include "report/summary.hpp"
 
 namespace wmlr::python {
@@ -108,7 +107,11 @@ void bind_report(nb::module_& module) {
 
   module.def("figure", &figure_of, "fit"_a, "kind"_a);
   module.def(
-      "html_report", [](const Fit& fit) { return html_report(fit.model, fit.sample); }, "fit"_a);
+      "html_report",
+      [](const Fit& fit, std::string_view more_sections) {
+        return report::page_with(fit.model, fit.sample, more_sections);
+      },
+      "fit"_a, "more_sections"_a);
   bind_summary(module);
 }
 

@@ -42,6 +42,7 @@ class Check:
     _json: str = field(repr=False)
     _summary: str = field(repr=False)
     _page: str = field(repr=False)
+    _section: str = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Every key that `wmlr check --json` prints."""
@@ -76,7 +77,7 @@ def check(
     with naming_arguments():
         sources = Reader([model._reading()], delimiter, decimal, skip, na).sites(data)
         options = configured(_core.PredictOptions(), threads=threads)
-        text, summary, page = _core.check(model._fit.model, sources, options)
+        text, summary, *html = _core.check(model._fit.model, sources, options)
     fields = json.loads(text)
     for message in fields["warnings"]:
         warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=2)
@@ -87,5 +88,11 @@ def check(
     for raw, finding in zip(fields["findings"], findings, strict=True):
         summary = summary.replace(raw["remedy"], finding.remedy)
     return Check(
-        fields["p_value"], fields["distance"], fields["fitting_data"], findings, text, summary, page
+        fields["p_value"],
+        fields["distance"],
+        fields["fitting_data"],
+        findings,
+        text,
+        summary,
+        *html,
     )

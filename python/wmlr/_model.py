@@ -19,6 +19,8 @@ from wmlr._summary import Summary
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from wmlr._check import Check
+
 
 class Model:
     """A fitted mixture of regressions, from `wmlr.fit` or `wmlr.load`.
@@ -241,9 +243,12 @@ class Model:
         """
         return _plots.plot(self._fit, kind, figure)
 
-    def report(self, path: StrPath | None = None) -> str:
-        """The command's HTML report, which is also written to `path` if one is given."""
-        page = _core.html_report(self._fit)
+    def report(self, path: StrPath | None = None, *, check: "Check | None" = None) -> str:
+        """The command's HTML report, which is also written to `path` if one is given.
+
+        `check`, from `wmlr.check`, adds its verdict and picture.
+        """
+        page = _core.html_report(self._fit, check._section if check else "")
         if path is not None:
             _core.write_file(checked_path(path), page)
         return page

@@ -15,20 +15,19 @@ Check check(const Model& model, const std::vector<Source>& sources, const CheckO
   if (sources.empty()) {
     throw InputError("there is no data to check");
   }
-  Progress progress{"reading", 0, 0, std::nullopt};
+  Progress latest{"reading", 0, 0, std::nullopt};
   const auto poll = [&] {
-    if (observer && !observer(progress)) {
+    if (observer && !observer(latest)) {
       throw Interrupted();
     }
   };
   std::vector<SiteTable> tables = read_sites(sources, model.specification, {options.threads, poll});
   CheckSession session(model, describe(tables));
   LocalFederation sites(std::move(tables), model.schema, Workers(options.threads, poll));
-  while (session.stage() != CheckSession::Stage::kDone) {
-    progress = {"inference", progress.round + 1, 1, std::nullopt};
-    poll();
-    session.accept(sites.sum(session.request()));
-  }
+  run_session(session, sites, [&](const Progress& progress) {
+    latest = progress;
+    return !observer || observer(latest);
+  });
   return session.result();
 }
 

@@ -1,5 +1,7 @@
 #include "check/estimation.hpp"
 
+#include <cmath>
+
 #include "inference/information.hpp"
 
 namespace wmlr {
@@ -55,6 +57,15 @@ Vector predictor_deviations(const Problem& problem) {
   return deviations;
 }
 
+Matrix blended_covariance(const MisfitLayout& layout, const double* reply, double weight,
+                          double draws, double share) {
+  const Vector gaps = matrix_from(reply, layout.width(), 1);
+  const Matrix of_data = symmetric_from(reply + layout.of_data(), layout.width()) -
+                         gaps.lazyProduct(gaps.transpose()) / weight;
+  return (1 - share) * symmetric_from(reply + layout.of_model(), layout.width()) +
+         share / (1 + 1 / draws) * of_data;
+}
+
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
                        const FeatureMoments& moments, Gaps& gaps) {
   const Matrix scores = free_scores(fitted, theta, moments.slopes.rows());
@@ -71,6 +82,13 @@ void allow_for_earlier_fit(const Model& model, const Problem& fitted, const Para
       Matrix(moments.slopes * scores) * pseudo_inverse(congruent(moments.slopes, earlier));
   gaps.add_covariance(fitted.totals.units / model.observations *
                       congruent(congruent(moments.variance, earlier), per_score.transpose()));
+
+  // The fit's error δ has |δ|² near p/m, so its square shifts the sums of n rows by about √n p/m
+  // standard deviations in all. That is spread over a few times p directions.
+  constexpr double kSecondOrderShare = 0.4;
+  const auto parameters = static_cast<double>(scores.cols());
+  gaps.add_covariance(kSecondOrderShare * fitted.totals.units * parameters /
+                      std::pow(model.observations, 2) * moments.variance);
 }
 
 }  // namespace wmlr

@@ -3,6 +3,7 @@
 
 #include "check/critic.hpp"
 #include "optimize/problem.hpp"
+#include "passes/misfit.hpp"
 
 namespace wmlr {
 
@@ -10,6 +11,16 @@ struct FeatureMoments {
   Matrix slopes;    // Σ w C. Its columns for the scores are how each mean moves with a parameter.
   Matrix variance;  // Of the data's sums.
 };
+
+// The model's covariance alone makes too much of a rare row, and the data's alone of the lack of
+// one. So the data's gets a share. As in any test of two samples, that grows with the new rows'
+// share of both. The constants were set by simulation, on other seeds than those of
+// bench/check.cpp.
+inline double data_share(double of_new_rows) { return 0.05 + 0.25 * of_new_rows; }
+
+// From one reply of the misfit pass, whose weights add to `weight`.
+Matrix blended_covariance(const MisfitLayout& layout, const double* reply, double weight,
+                          double draws, double share);
 
 // `fitted` has the model's restrictions, and θ is the model in its coordinates.
 

@@ -9,6 +9,7 @@
 
 #include "families/special.hpp"
 #include "formula/plan.hpp"
+#include "inference/unusual_rows.hpp"
 #include "support/text.hpp"
 
 namespace wmlr {
@@ -31,6 +32,10 @@ double evidence(const ChiSquare& test) {
              : test.statistic - (df - 2) * std::log(test.statistic / 2) + 2 * log_gamma(df / 2);
 }
 
+// A wrong parameter also moves the features of shape, as too large a σ makes the rows look peaked.
+// It is the simpler account, so it wins with half the evidence.
+double simplicity(Fault fault) { return fault <= Fault::kWeights ? 2 : 1; }
+
 struct Words {
   std::string kind;
   std::string text;
@@ -38,9 +43,18 @@ struct Words {
 };
 
 // A fit has already set each free parameter, so on its own data only a restriction can be off.
-Words words_of_parameters(Fault fault, const std::string& name, bool fitting_data) {
+Words words_of_parameters(Fault fault, const std::string& name, const std::string& term,
+                          bool positive, bool fitting_data) {
   const std::string remedy = fitting_data ? "Fit again without the option that ties or fixes it."
                                           : "Fit again to the new rows, and compare the two fits.";
+  if (fault == Fault::kCoefficient) {
+    return {"line",
+            term.empty()
+                ? fmt::format("The rows of {} lie {} its line.", name, positive ? "above" : "below")
+                : fmt::format("In {}, the coefficient of {} is {} than the model's.", name,
+                              quote(term), positive ? "higher" : "lower"),
+            remedy};
+  }
   if (fault == Fault::kLine) {
     return {"line", fmt::format("The line of {} is not where the model has it.", name), remedy};
   }
@@ -48,6 +62,16 @@ Words words_of_parameters(Fault fault, const std::string& name, bool fitting_dat
     return {"noise", fmt::format("The noise of {} is not at the model's level.", name), remedy};
   }
   return {"weights", "The classes do not have the model's weights.", remedy};
+}
+
+// A formula names a factor, and not the term of one of its levels.
+std::string variable_of(const Model& model, const std::string& term) {
+  for (const Factor& factor : model.schema.factors) {
+    if (term.starts_with(factor.variable + '[') && term.find("]:") == std::string::npos) {
+      return factor.variable;
+    }
+  }
+  return term;
 }
 
 Words words_of(const Model& model, const Probe& probe, const std::string& term, bool positive,
@@ -71,12 +95,11 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term, 
               fmt::format("{}, or use --covariance sandwich for its errors.",
                           counts ? "Try " + more : "Transform the response, as by its log")};
     case Fault::kWeightsFollowTerm:
-      return {
-          "weights-follow-term",
-          fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
-                      quote(term)),
-          fmt::format("Add {}{} to --class-formula.",
-                      has_groups(model.specification) ? "each group's mean of " : "", quote(term))};
+      return {"weights-follow-term",
+              fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
+                          quote(term)),
+              fmt::format("Add {} to --class-formula{}.", quote(variable_of(model, term)),
+                          has_groups(model.specification) ? ", or each group's mean of it" : "")};
     case Fault::kPeak:
       if (positive) {
         return {"heavy-tails",
@@ -117,7 +140,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term, 
                   ? fmt::format("Try --random '~ 1', or {}.", more)
                   : fmt::format("Use --covariance sandwich for its errors, or try {}.", more)};
     default:
-      return words_of_parameters(probe.fault, name, fitting_data);
+      return words_of_parameters(probe.fault, name, term, positive, fitting_data);
   }
 }
 
@@ -128,7 +151,8 @@ bool has_binary_response(const Model& model) {
          model.specification.trials.empty();
 }
 
-std::vector<Probe> probes_for(const Model& model, const Query& query, const Shape& shape) {
+std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query) {
+  const Shape& shape = problem.shape;
   using Layout = MisfitLayout;
   const Layout layout(query, shape);
   const bool has_noise = !has_binary_response(model);
@@ -146,7 +170,9 @@ std::vector<Probe> probes_for(const Model& model, const Query& query, const Shap
       probes[0].features.push_back(score);
     }
     for (std::size_t term = 0; term < shape.predictors; ++term) {
-      add(has_line, Fault::kBend, layout.of_term(j, Layout::kBend, term), term);
+      add(has_line, Fault::kCoefficient, j * layout.scores + 1 + term, term);
+      add(has_line && !is_indicator(problem, term), Fault::kBend,
+          layout.of_term(j, Layout::kBend, term), term);
       add(has_line && has_noise, Fault::kNoiseFollowsTerm, layout.of_term(j, Layout::kNoise, term),
           term);
       add(query.k > 2 || j == 1, Fault::kWeightsFollowTerm,
@@ -156,6 +182,7 @@ std::vector<Probe> probes_for(const Model& model, const Query& query, const Shap
       continue;
     }
     const std::size_t own = query.own_parameters();
+    add(true, Fault::kCoefficient, j * layout.scores);
     probes.push_back({Fault::kLine, run_of(j * layout.scores, shape.term_width()), j});
     probes.push_back({Fault::kNoise, run_of(j * layout.scores + shape.term_width(), own), j});
     add(shape.predictors > 1, Fault::kBend, layout.of_class(j, Layout::kCurve));
@@ -174,6 +201,8 @@ std::vector<Index> features_of(const std::vector<Probe>& probes) {
   for (const Probe& probe : probes) {
     features.insert(features.end(), probe.features.begin(), probe.features.end());
   }
+  std::ranges::sort(features);
+  features.erase(std::unique(features.begin(), features.end()), features.end());
   return features;
 }
 
@@ -187,13 +216,22 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
     for (const Probe& probe : probes) {
       tests.push_back(gaps.test(probe.features));
     }
-    const auto tried = std::ranges::count_if(tests, [](ChiSquare test) { return test.df > 0; });
-    const auto strongest = std::ranges::max_element(tests, {}, evidence);
-    const double p_value = strongest->p_value() * static_cast<double>(tried);
-    if (tried == 0 || p_value >= kCheckLevel) {
+    const auto tried = static_cast<double>(
+        std::ranges::count_if(tests, [](ChiSquare test) { return test.df > 0; }));
+    std::optional<std::size_t> strongest;
+    double most = 0;
+    for (std::size_t index = 0; index < tests.size(); ++index) {
+      const double strength = evidence(tests[index]) * simplicity(probes[index].fault);
+      if (tests[index].df > 0 && tests[index].p_value() * tried < kCheckLevel && strength > most) {
+        strongest = index;
+        most = strength;
+      }
+    }
+    if (!strongest) {
       break;
     }
-    const Probe& probe = probes[to_size(strongest - tests.begin())];
+    const Probe& probe = probes[*strongest];
+    const double p_value = tests[*strongest].p_value() * tried;
     const std::string term = probe.predictor ? model.terms[intercepts + *probe.predictor] : "";
     const Words words = words_of(model, probe, term, gaps[probe.features[0]] > 0, fitting_data);
     findings.push_back({words.kind, probe.component ? *probe.component + 1 : 0, term, p_value,
@@ -201,6 +239,20 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
     gaps.condition_on(probe.features);
   }
   return findings;
+}
+
+// One more class also mimics heavy tails, for which the t family is the simpler remedy.
+void add_missing_class(const Model& model, double gain, Check& check) {
+  std::vector<Finding>& findings = check.findings;
+  if (gain <= check.statistic || (!findings.empty() && (findings[0].kind == "heavy-tails" ||
+                                                        findings[0].kind == "missing-class"))) {
+    return;
+  }
+  findings.insert(findings.begin(),
+                  {"missing-class", 0, "", check.p_value,
+                   fmt::format("A class is missing: one more lowers the score by {:.0f}.{}", gain,
+                               findings.empty() ? "" : " The other findings may be its symptoms."),
+                   fmt::format("Try -k {}.", model.components.size() + 1)});
 }
 
 }  // namespace wmlr

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "check/critic.hpp"
+#include "optimize/problem.hpp"
 #include "passes/misfit.hpp"
 #include "wmlr/check.hpp"
 
@@ -13,8 +14,9 @@ namespace wmlr {
 
 enum class Fault : std::uint8_t {
   kLine,
+  kCoefficient,
   kNoise,
-  kWeights,
+  kWeights,  // The last that is a parameter of the model.
   kBend,
   kNoiseFollowsTerm,
   kWeightsFollowTerm,
@@ -36,12 +38,17 @@ struct Probe {
 bool has_binary_response(const Model& model);
 
 // Those that have a meaning for this model.
-std::vector<Probe> probes_for(const Model& model, const Query& query, const Shape& shape);
+std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query);
 
+// Each feature once.
 std::vector<Index> features_of(const std::vector<Probe>& probes);
 
 // Takes the strongest probe, and then the strongest given that one, while any stands out.
 std::vector<Finding> find_faults(const Model& model, bool fitting_data,
                                  const std::vector<Probe>& probes, Gaps gaps);
+
+// A missing class shows to the probes as a bend, a skew or uneven noise. So it is put first if one
+// more component lowers the score by `gain`, and that is more than all the probes found together.
+void add_missing_class(const Model& model, double gain, Check& check);
 
 }  // namespace wmlr

@@ -94,8 +94,10 @@ void CheckSession::accept(std::span<const double> sums) {
       return take_moments(sums);
     case Stage::kTest:
       return take_test(sums);
-    default:
+    case Stage::kSlices:
       return take_slices(sums);
+    default:
+      return take_witness(sums);
   }
 }
 
@@ -103,8 +105,9 @@ void CheckSession::take_totals(std::span<const double> sums) {
   weight_scale_ = read_totals(sums, request_.shape, survey(), totals_);
   const std::span<const double> units = sums.subspan(request_.shape.width());
   distinct_units_ = units[0];
-  weighted_ = units[1] != units[0] || units[2] != units[0];
-  copies_ = survey() ? 1 : units[1] / units[2];
+  unit_squares_ = units[1];
+  unit_weight_ = units[2];
+  copies_ = survey() ? 1 : unit_squares_ / unit_weight_;
   if (totals_.units < kFewestUnits) {
     throw InputError(fmt::format("a check needs at least {} {}, but the data has {:g}",
                                  kFewestUnits, totals_.grouped ? "groups" : "rows", totals_.units));
@@ -118,10 +121,8 @@ void CheckSession::take_totals(std::span<const double> sums) {
 // Equal units must not share their draws. Where there can be few, their values alone seed them, so
 // that neither the order of the rows nor their split among sites changes the result.
 Query CheckSession::drawing_query(QueryKind kind, double draws) const {
-  const Ties& ties = totals_.ties;
-  const bool repeat = !problem_->family.traits.has_scale || problem_->point_mass ||
-                      ties.row_pairs * static_cast<double>(totals_.rows) >
-                          2 * ties.weight * ties.weight * totals_.design_effect.value_or(1);
+  const bool repeat =
+      !problem_->family.traits.has_scale || problem_->point_mass || copies_of_a_row(totals_) > 2;
   Query query = problem_->query(kind, theta_);
   query.settings.insert(query.settings.end(), {draws, repeat ? 1.0 : 0.0});
   return query;
@@ -168,7 +169,7 @@ void CheckSession::take_moments(std::span<const double> sums) {
                std::min(kFewestDraws * copies_ * distinct_units_, kMostDrawsForCopies));
   draws_ = std::clamp(std::ceil(in_all / distinct_units_), kFewestDraws, DrawSettings::kMostDraws);
   request_.queries.push_back(misfit_query(1));
-  if (weighted_) {
+  if (unit_weight_ != distinct_units_ || unit_squares_ != distinct_units_) {
     request_.queries.push_back(misfit_query(2));
   }
   stage_ = Stage::kTest;
@@ -184,18 +185,22 @@ void CheckSession::take_test(std::span<const double> sums) {
   if (!all.allFinite()) {
     throw InputError("the data is too far from the model to be checked: is it in the same units?");
   }
+  // The truth of a simulation counts no parameter as estimated.
+  const bool estimated = model_.criteria.parameters > 0 && model_.observations > 0;
+  result_.fitting_data = estimated && totals_.rows == model_.rows &&
+                         std::abs(log_likelihood - model_.criteria.log_likelihood) <=
+                             kSameLikelihood * (std::abs(log_likelihood) + totals_.weight);
+
+  const bool new_rows = estimated && !result_.fitting_data;
+  const double share =
+      data_share(new_rows ? totals_.units / (totals_.units + model_.observations) : 0);
   const double* first = &sums[reply_size(request_.queries[0], request_.shape)];
-  const Matrix by_weight = symmetric_from(first + layout.width(), layout.width());
+  const Matrix by_weight = blended_covariance(layout, first, unit_weight_, draws_, share);
   const Matrix by_square =
-      symmetric_from(&sums.last(layout.size())[layout.width()], layout.width());
+      blended_covariance(layout, sums.last(layout.size()).data(), unit_squares_, draws_, share);
   const FeatureMoments moments{by_weight, survey() ? by_square : by_weight};
   Gaps gaps(matrix_from(first, layout.width(), 1), moments.variance + by_square / draws_);
-
-  // The truth of a simulation counts no parameter as estimated.
-  if (model_.criteria.parameters > 0 && model_.observations > 0) {
-    result_.fitting_data = totals_.rows == model_.rows &&
-                           std::abs(log_likelihood - model_.criteria.log_likelihood) <=
-                               kSameLikelihood * (std::abs(log_likelihood) + totals_.weight);
+  if (estimated) {
     const Problem fitted(model_.specification, terms_, totals_, problem_->moments,
                          options_of_fit(model_));
     if (result_.fitting_data) {
@@ -204,7 +209,7 @@ void CheckSession::take_test(std::span<const double> sums) {
       allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
     }
   }
-  const std::vector<Probe> probes = probes_for(model_, query, request_.shape);
+  const std::vector<Probe> probes = probes_for(model_, *problem_, query);
   const ChiSquare test = gaps.test(features_of(probes));
   if (test.df == 0) {
     throw InputError("there is nothing to check: a model with these terms fits any such data");
@@ -294,6 +299,44 @@ void CheckSession::take_slices(std::span<const double> sums) {
     result_.moves.push_back({move.at, move.level, move.from + offset, move.to + offset});
   }
   stage_ = Stage::kDone;
+
+  // A witness costs several fits, and where the test finds nothing it would find only chance.
+  if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_)) {
+    witness_ = std::make_unique<WitnessBound>(*problem_, model_);
+    request_.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
+    ask_witness();
+  }
+}
+
+void CheckSession::ask_witness() {
+  request_.queries.clear();
+  witness_->add_queries(request_.queries);
+  stage_ = Stage::kWitness;
+}
+
+// Both estimates err low, so the witness's speaks where it is the higher, and clear of 0.
+void CheckSession::take_witness(std::span<const double> sums) {
+  witness_->accept(with_scaled_weights(request_, sums, weight_scale_));
+  if (!witness_->done()) {
+    return ask_witness();
+  }
+  if (const auto& bound = witness_->estimate();
+      bound &&
+      bound->squared > std::max(bound->margin, std::pow(result_.distance.value_or(0), 2))) {
+    result_.distance = std::sqrt(bound->squared);
+    result_.chance_distance = std::sqrt(bound->margin);
+  }
+  add_missing_class(model_, witness_->gain_of_one_more(), result_);
+  stage_ = Stage::kDone;
+}
+
+void run_session(CheckSession& session, Reducer& sites, const Observer& observer) {
+  for (std::size_t round = 1; session.stage() != CheckSession::Stage::kDone; ++round) {
+    if (observer && !observer({"inference", round, session.request().queries.size(), {}})) {
+      throw Interrupted();
+    }
+    session.accept(sites.sum(session.request()));
+  }
 }
 
 }  // namespace wmlr

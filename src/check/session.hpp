@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "check/witness_bound.hpp"
 #include "federation/request.hpp"
 #include "optimize/problem.hpp"
 #include "wmlr/check.hpp"
@@ -15,7 +16,7 @@ namespace wmlr {
 
 class CheckSession {
  public:
-  enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kDone };
+  enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kWitness, kDone };
 
   // Throws InputError if the model cannot be checked on these sites. It must outlive the session.
   CheckSession(const Model& model, const std::vector<Description>& sites);
@@ -32,6 +33,8 @@ class CheckSession {
   void take_moments(std::span<const double> sums);
   void take_test(std::span<const double> sums);
   void take_slices(std::span<const double> sums);
+  void take_witness(std::span<const double> sums);
+  void ask_witness();
 
   bool survey() const { return !model_.specification.sampling_weights.empty(); }
   Query drawing_query(QueryKind kind, double draws) const;
@@ -44,8 +47,9 @@ class CheckSession {
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
   double distinct_units_ = 0;
-  double copies_ = 1;  // Σ w² / Σ w over the units, if their weights count copies.
-  bool weighted_ = false;
+  double unit_weight_ = 0;   // Σ w over the units, as the sites have it.
+  double unit_squares_ = 0;  // Σ w²
+  double copies_ = 1;        // Σ w² / Σ w over the units, if their weights count copies.
 
   // Without the model's restrictions, which new rows may be too plain to express.
   std::unique_ptr<Problem> problem_;
@@ -54,10 +58,14 @@ class CheckSession {
   double draws_ = 0;
   std::size_t sliced_by_ = 0;
   double bin_scale_ = 1;
+  std::unique_ptr<WitnessBound> witness_;
 
   Stage stage_ = Stage::kTotals;
   Request request_;
   Check result_;
 };
+
+// Throws Interrupted if the observer says so.
+void run_session(CheckSession& session, Reducer& sites, const Observer& observer);
 
 }  // namespace wmlr

@@ -1,4 +1,5 @@
-// A check as text, as JSON and as a page.
+#include "check/verdict.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,9 +8,9 @@
 
 #include "check/critic.hpp"
 #include "report/markup.hpp"
+#include "report/page.hpp"
 #include "report/svg.hpp"
 #include "support/printable.hpp"
-#include "wmlr/check.hpp"
 
 namespace wmlr {
 namespace {
@@ -149,36 +150,34 @@ std::string summary(const Check& check) {
   return lacks_findings(check) ? fmt::format("{}\n{}\n", text, kNoSingleFault) : text;
 }
 
-std::string html_report(const Check& check) {
+std::string html_section(const Check& check) {
   using report::element;
-  const std::string title = "A check of " + check.formula;
-  std::string html =
-      fmt::format("{}{}</head>\n<body>{}<section id=\"overview\"><p>{}</p>{}</section>\n",
-                  report::page_head(), element("title", title), element("h1", title),
-                  element("strong", verdict_of(check)), report::table({}, facts_of(check)));
-  std::string warnings;
-  for (const std::string& warning : check.warnings) {
-    warnings += element("li", warning);
-  }
-  if (!warnings.empty()) {
-    html += "<section id=\"warnings\"><h2>Warnings</h2><ul>" + warnings + "</ul></section>\n";
-  }
   std::string findings;
   for (const Finding& finding : check.findings) {
     findings +=
         fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
                     report::escape(p_text(finding.p_value)), report::escape(finding.remedy));
   }
-  if (check.p_value < kCheckLevel) {
-    html += fmt::format(
-        "<section id=\"findings\"><h2>Findings</h2>{}</section>\n",
-        lacks_findings(check) ? element("p", kNoSingleFault) : "<ol>" + findings + "</ol>");
+  std::string html = "<p>" + element("strong", verdict_of(check)) + "</p>";
+  html += findings.empty() ? "" : "<ol>" + findings + "</ol>";
+  html += lacks_findings(check) ? element("p", kNoSingleFault) : "";
+  html += report::table({}, facts_of(check));
+  for (const std::string& warning : check.warnings) {
+    html += element("p", "Warning: " + warning + ".");
   }
-  const report::Figure figure = moves_figure(check);
-  return html + fmt::format(
-                    "<section id=\"moves\"><h2>Where the data's mass would have to move</h2>\n"
-                    "<figure><div class=\"scroll\">{}</div>{}</figure></section>\n</body></html>\n",
-                    report::to_svg(figure), element("figcaption", figure.description));
+  html += element("h3", "Where the data's mass would have to move");
+  html += report::captioned(moves_figure(check));
+  return report::section("check", "Does the model describe the data?", html);
+}
+
+std::string html_report(const Check& check) {
+  return report::page_start("A check of " + check.formula) + html_section(check) +
+         "</body></html>\n";
+}
+
+std::string html_report(const Model& model, const std::vector<SampledRow>& sample,
+                        const Check& check) {
+  return report::page_with(model, sample, html_section(check));
 }
 
 }  // namespace wmlr

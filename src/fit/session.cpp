@@ -144,9 +144,7 @@ class FitSession::State {
     weight_scale_ =
         read_totals(sums, request.shape, !model.specification.sampling_weights.empty(), totals_);
     request.centre = totals_.centre;
-    request.rows_repeat =
-        totals_.ties.row_pairs * static_cast<double>(totals_.rows) >
-        4 * totals_.ties.weight * totals_.ties.weight * totals_.design_effect.value_or(1);
+    request.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
     check_magnitudes(terms_, request.centre);
     check_identified(terms_, totals_, options_, model);
     const std::size_t most = most_components(options_, terms_, totals_);

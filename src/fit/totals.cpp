@@ -28,6 +28,12 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
   return factor;
 }
 
+double copies_of_a_row(const Totals& totals) {
+  const Ties& ties = totals.ties;
+  return ties.row_pairs * static_cast<double>(totals.rows) /
+         (ties.weight * ties.weight * totals.design_effect.value_or(1));
+}
+
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
                                         double factor) {
   std::vector<double> scaled;

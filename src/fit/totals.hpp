@@ -16,4 +16,8 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
                                         double factor);
 
+// About how many rows are equal to a typical one, itself among them.
+double copies_of_a_row(const Totals& totals);
+inline constexpr double kCopiesOfRepeatedRows = 4;  // Above it, see Request::rows_repeat.
+
 }  // namespace wmlr

@@ -37,6 +37,7 @@ class MisfitPass {
         lines_(workspace.sheet(query.k, chunk_.capacity())),
         scratch_(workspace.sheet(kScratchLines, chunk_.capacity())),
         values_(workspace.sheet(layout_.width(), chunk_.capacity())),
+        gaps_(workspace.sheet(layout_.width(), chunk_.capacity())),
         totals_(workspace.sheet(layout_.width(), chunk_.capacity())),
         of_totals_(workspace.zeros(triangle(layout_.width()))) {
     for (const Sheet sheet : {scratch_, values_}) {
@@ -47,11 +48,11 @@ class MisfitPass {
   // With R draws of total t, C = (Σ v vᵀ − t tᵀ/R)/(R − 1).
   void run(double* sums) {
     const auto draws = static_cast<double>(settings_.draws);
-    double* covariance = sums + layout_.width();
+    double* covariance = sums + layout_.of_model();
     while (replica_.advance()) {
       standardise_terms();
       find_values();
-      add_weighted(values_, 1, sums);
+      std::copy_n(values_.cells, values_.lines * values_.stride, gaps_.cells);
       std::fill_n(totals_.cells, totals_.lines * totals_.stride, 0.0);
       for (std::size_t draw = 0; draw < settings_.draws; ++draw) {
         replica_.redraw();
@@ -61,7 +62,11 @@ class MisfitPass {
           combine(1, totals_[line], 1, values_[line], chunk_.covariates().count, totals_[line]);
         }
       }
-      add_weighted(totals_, -1 / draws, sums);
+      for (std::size_t line = 0; line < gaps_.lines; ++line) {
+        combine(1, gaps_[line], -1 / draws, totals_[line], chunk_.covariates().count, gaps_[line]);
+      }
+      add_gaps(sums);
+      add_products(gaps_, 1, sums + layout_.of_data());
       add_products(totals_, 1 / (draws * (draws - 1)), of_totals_);
     }
     std::transform(covariance, covariance + triangle(layout_.width()), of_totals_, covariance,
@@ -191,11 +196,12 @@ class MisfitPass {
     }
   }
 
-  void add_weighted(Sheet vectors, double factor, double* sums) const {
-    for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
-      const double weight = chunk_.unit_weights()[unit];
-      for (std::size_t line = 0; weight > 0 && line < vectors.lines; ++line) {
-        sums[line] += factor * weight * vectors[line][unit];
+  void add_gaps(double* sums) const {
+    const double* weights = chunk_.unit_weights();
+    for (std::size_t line = 0; line < gaps_.lines; ++line) {
+      for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+        const double weight = weights[unit] * (settings_.rest[0] == 2 ? weights[unit] : 1);
+        sums[line] += weight > 0 ? weight * gaps_[line][unit] : 0;
       }
     }
   }
@@ -227,6 +233,7 @@ class MisfitPass {
   Sheet lines_;  // Squared.
   Sheet scratch_;
   Sheet values_;
+  Sheet gaps_;
   Sheet totals_;
   double* of_totals_;
 };

@@ -1,6 +1,7 @@
 // The sums behind the test of fit. A unit has a vector v: the model's scores, and then features
 // that respond to particular faults. Its mean m and covariance C under the model come from the
-// model's own draws at the unit's x. The reply is Σ w (v − m), and the triangle of Σ wᵖ C.
+// model's own draws at the unit's x. The reply is Σ wᵖ (v − m), and the triangles of Σ wᵖ C and of
+// Σ wᵖ (v − m)(v − m)ᵀ.
 //
 // Its settings are DrawSettings; the power p; 1 over each predictor's standard deviation; and for
 // each class, weights on the centred predictors that give its line with variance 1.
@@ -42,7 +43,9 @@ struct MisfitLayout {
     return of_class(j, kCurve + 1 + 3 * predictor + feature);
   }
   std::size_t width() const { return of_class(k, 0); }
-  std::size_t size() const { return width() + triangle(width()); }
+  std::size_t of_model() const { return width(); }
+  std::size_t of_data() const { return of_model() + triangle(width()); }
+  std::size_t size() const { return of_data() + triangle(width()); }
 };
 
 }  // namespace wmlr

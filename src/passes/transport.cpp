@@ -7,7 +7,6 @@
 
 #include "kernels/linear.hpp"
 #include "kernels/mixture.hpp"
-#include "passes/histogram_mixture.hpp"
 #include "passes/pass.hpp"
 
 namespace wmlr {
@@ -18,7 +17,7 @@ constexpr double kLeastTransportDensity = 1e-4;
 
 // The part of a mixture's current interval that has not yet been moved.
 struct UnmovedMass {
-  std::span<const HistogramMixture::Interval> intervals;
+  PiecewiseLaw intervals;
   std::size_t index = 0;
   double start = intervals[0].start;
   double width = intervals[0].width;
@@ -44,10 +43,10 @@ struct UnmovedMass {
 //   φ(0) − E_R φ = ∫ 2 (r − q) (u − [r > 0]) dr
 //   ∂ W₂²/∂Q = ∫ 2 (r − q) ∂F_Q dq        −∂ dual/∂R = ∫ 2 (u − [r > 0]) ∂F_R dμ
 template <bool kOfDual>
-double transport_row(const HistogramMixture& witness, const HistogramMixture& model,
-                     double least_density, std::span<IntervalLoad> loads) {
-  UnmovedMass r{witness.intervals()};
-  UnmovedMass q{model.intervals()};
+double transport_row(PiecewiseLaw witness, PiecewiseLaw model, double least_density,
+                     std::span<IntervalLoad> loads) {
+  UnmovedMass r{witness};
+  UnmovedMass q{model};
   // Beyond the witness's ends, the map stays at the model's.
   double value = kOfDual && r.start > 0 ? r.start * (2 * q.start - r.start) : 0;
   double u = 0;
@@ -188,7 +187,8 @@ void sum_transport(const Query& query, const Block& block, Workspace& workspace,
         return;
       }
       std::ranges::fill(loads, IntervalLoad());
-      const double value = transport_row<kOfDual>(pair.witness, pair.model, least_density, loads);
+      const double value = transport_row<kOfDual>(pair.witness.intervals(), pair.model.intervals(),
+                                                  least_density, loads);
       double term = weight;
       for (std::size_t power = 0; power < 3; ++power, term *= value) {
         sums[TransportLayout::kPowers + power] += term;
@@ -248,6 +248,10 @@ std::size_t transport_reply_size(const Query& query, const Shape& shape) {
 }
 
 }  // namespace
+
+double squared_distance(PiecewiseLaw first, PiecewiseLaw second) {
+  return transport_row<false>(first, second, 0, {});
+}
 
 TransportLayout::TransportLayout(const Query& query, const Shape& shape)
     : model_classes(static_cast<std::size_t>(query.settings[0])),

@@ -10,10 +10,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
+#include "passes/histogram_mixture.hpp"
 #include "passes/query.hpp"
 
 namespace wmlr {
+
+// A law that is even within each of some adjacent intervals.
+using PiecewiseLaw = std::span<const HistogramMixture::Interval>;
+
+// W₂², exactly.
+double squared_distance(PiecewiseLaw first, PiecewiseLaw second);
 
 enum class TransportDetail : std::uint8_t { kValue, kGradient, kMatrices };
 

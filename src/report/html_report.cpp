@@ -9,6 +9,7 @@
 #include "report/classes.hpp"
 #include "report/figures.hpp"
 #include "report/markup.hpp"
+#include "report/page.hpp"
 #include "report/summary.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
@@ -36,8 +37,8 @@ svg{display:block;width:100%;height:auto;min-width:640px}
 .scroll{overflow-x:auto}
 table{border-collapse:collapse;margin:.6em 0;font-variant-numeric:tabular-nums}
 th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;white-space:nowrap}
-th:first-child,#overview td,#convergence td{white-space:normal}
-th:first-child,#overview td,#convergence td{text-align:left;min-width:7em}
+th:first-child,#overview td,#check td,#convergence td{white-space:normal}
+th:first-child,#overview td,#check td,#convergence td{text-align:left;min-width:7em}
 thead th{border-bottom-color:#888}
 summary{cursor:pointer;color:#0072b2}
 #warnings{background:#fff6e5;border-left:4px solid #e69f00;padding:.1em 1em;margin-top:1.5em}
@@ -75,17 +76,6 @@ void require_matching_sizes(const Model& model, const std::vector<SampledRow>& s
           row.terms.size(), row.probabilities.size(), terms, model.components.size()));
     }
   }
-}
-
-std::string section(std::string_view id, std::string_view heading, const std::string& body) {
-  if (body.empty()) return {};
-  return fmt::format("<section id=\"{}\">{}\n{}</section>\n", id, element("h2", heading), body);
-}
-
-std::string captioned(const Figure& figure) {
-  if (figure.panels.empty()) return {};
-  return fmt::format("<figure><div class=\"scroll\">{}</div>{}</figure>\n", to_svg(figure),
-                     element("figcaption", figure.description));
 }
 
 Cell estimate_cell(const Estimate& estimate) {
@@ -207,7 +197,8 @@ std::string convergence(const Model& model, const Summary& summary) {
   return html + captioned(convergence_figure(model));
 }
 
-std::string page(const Model& model, const std::vector<SampledRow>& sample) {
+std::string page(const Model& model, const std::vector<SampledRow>& sample,
+                 std::string_view more_sections) {
   const std::string title = counted(regressions(model), "component") +
                             (model.specification.point_mass ? " and a point mass" : "") + " for " +
                             model.specification.formula;
@@ -218,11 +209,11 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample) {
                                      sample.size(), std::max(model.rows, sample.size())));
   }
   const Summary summary = summarize(model);
-  std::string html(kPageHead);
-  html += element("title", title) + "</head>\n<body>" + element("h1", title);
+  std::string html = page_start(title);
   html += "<section id=\"overview\">" + fact_table(summary.setting) + "</section>\n";
   html += section("warnings", "Warnings", warning_list(model));
   html += section("data", "The fit", data);
+  html += more_sections;
   html += section("components", "Components",
                   key_to_estimates(model) + estimate_tables(summary, "components"));
   html += section("coefficients", "Coefficients",
@@ -240,19 +231,38 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample) {
 
 }  // namespace
 
-std::string_view page_head() { return kPageHead; }
+std::string page_start(const std::string& title) {
+  return std::string(kPageHead) + element("title", title) + "</head>\n<body>" +
+         element("h1", title);
+}
+
+std::string section(std::string_view id, std::string_view heading, const std::string& body) {
+  if (body.empty()) return {};
+  return fmt::format("<section id=\"{}\">{}\n{}</section>\n", id, element("h2", heading), body);
+}
+
+std::string captioned(const Figure& figure) {
+  if (figure.panels.empty()) return {};
+  return fmt::format("<figure><div class=\"scroll\">{}</div>{}</figure>\n", to_svg(figure),
+                     element("figcaption", figure.description));
+}
+
+std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
+                      std::string_view more_sections) {
+  require_matching_sizes(model, sample);
+  std::vector<SampledRow> plotted;
+  for (const std::size_t row : thinned_indices(sample.size(), kMostPlottedRows)) {
+    plotted.push_back(sample[row]);
+  }
+  return page(model, plotted, more_sections);
+}
 
 }  // namespace wmlr::report
 
 namespace wmlr {
 
 std::string html_report(const Model& model, const std::vector<SampledRow>& sample) {
-  report::require_matching_sizes(model, sample);
-  std::vector<SampledRow> plotted;
-  for (const std::size_t row : report::thinned_indices(sample.size(), report::kMostPlottedRows)) {
-    plotted.push_back(sample[row]);
-  }
-  return report::page(model, plotted);
+  return report::page_with(model, sample, {});
 }
 
 }  // namespace wmlr

@@ -11,9 +11,6 @@ namespace wmlr::report {
 // Safe as an element's content and as a quoted attribute. Control characters become spaces.
 std::string escape(std::string_view text);
 
-// The start of every page, up to its <title>.
-std::string_view page_head();
-
 // <tag>text</tag>, with the text escaped.
 std::string element(std::string_view tag, std::string_view text);
 

@@ -46,6 +46,12 @@ void WitnessSearch::accept(std::span<const double>& sums) {
   }
 }
 
+double WitnessSearch::gain_of_one_more() const {
+  const std::optional<double> fewer = searches_[0]->score();
+  const std::optional<double> more = searches_.size() > 1 ? searches_[1]->score() : std::nullopt;
+  return fewer && more ? *fewer - *more : 0;
+}
+
 std::optional<Solution> WitnessSearch::witness() const {
   const bool overshot = searches_.size() > 2 && !last_is_best();
   return searches_.rbegin()[overshot ? 1 : 0]->solution();

@@ -32,6 +32,9 @@ class WitnessSearch {
   std::optional<Solution> likelihood_fit() const { return searches_.front()->solution(); }
   std::optional<Solution> witness() const;
 
+  // Once done: how far the score falls with the first further component. 0 if either fit failed.
+  double gain_of_one_more() const;
+
   // Once done: whether the score would have taken a still larger witness.
   bool cut_short() const { return last_is_best(); }
 

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "check/scenes.hpp"
 #include "wmlr/error.hpp"
+#include "wmlr/simulate.hpp"
 
 namespace wmlr::trial {
 namespace {
@@ -77,6 +79,14 @@ TEST(Check, NamesEachFault) {
   }
 }
 
+// One component takes two of the lines. They part as x1 grows, and so does its noise.
+TEST(Check, PutsAMissingClassBeforeItsSymptoms) {
+  const Simulation data = simulate({.n = 5000, .d = 1, .k = 3, .intercept = true});
+  const Check result = check(fit({data.table()}, {"y ~ x1"}).model, {data.table()});
+  EXPECT_EQ(result.findings.at(0).remedy, "Try -k 3.");
+  EXPECT_EQ(result.findings.at(1).kind, "noise-follows-term");
+}
+
 TEST(Check, NamesARestrictionThatIsFalse) {
   const Check result = check_own_fit({.rows = 2000}, {.sigma = 1.3});
   ASSERT_FALSE(result.findings.empty());
@@ -84,21 +94,53 @@ TEST(Check, NamesARestrictionThatIsFalse) {
   EXPECT_THAT(result.findings[0].remedy, HasSubstr("ties or fixes"));
 }
 
-// The distance between a law and its shift is the shift.
+// The distance between a law and its shift is the shift. Its standard error here is about 0.03.
 TEST(Check, MeasuresAShift) {
-  for (const double shift : {0.5, -40.0}) {
+  for (const double shift : {2.0, -40.0}) {
     const Scene scene{.rows = 20'000, .y_shift = shift};
     const Frame frame = scene.draw(1);
     const Check result = check(scene.truth(), {frame.table()});
     EXPECT_NEAR(result.distance.value_or(0), std::abs(shift), 0.05 * std::abs(shift));
     EXPECT_NEAR(result.noise.value_or(0), 1, 0.02);
     EXPECT_LT(result.p_value, 1e-10);
-    double moved = 0;
+    // The quantiles at 40% and 60% lie between the classes, where chance moves them far.
+    std::vector<double> moved;
     for (const MassMove& move : result.moves) {
-      moved += (move.to - move.from) / static_cast<double>(result.moves.size());
+      moved.push_back(move.to - move.from);
     }
-    EXPECT_NEAR(moved, -shift, 0.1 * std::abs(shift));
+    std::ranges::sort(moved);
+    EXPECT_NEAR(moved[moved.size() / 2], -shift, 0.1 * std::abs(shift));
   }
+}
+
+// Each response moves by 0.6 (x1 − x2), and no slice along one term shows all of that.
+TEST(Check, MeasuresAMisfitAlongSeveralTerms) {
+  for (const Scene& scene :
+       {Scene{.rows = 4000}, Scene{{.formula = kFormula, .sampling_weights = "survey"}, 4000},
+        Scene{{.formula = kFormula, .family = "t"}, 4000},
+        Scene{{.formula = kFormula, .group = "group"}, 4000, 2}}) {
+    Frame frame = scene.draw(1);
+    frame.derive("y", [&frame](std::size_t row) {
+      return frame["y"][row] + 0.6 * (frame["x1"][row] - frame["x2"][row]);
+    });
+    const Check result = check(scene.truth(), {frame.table()});
+    EXPECT_NEAR(result.distance.value_or(0), 0.6 * std::sqrt(2.0), 0.08) << summary(result);
+  }
+}
+
+// A Poisson count of mean μ is nearly normal, so a mean that is 1.2 μ is about 0.2 μ away.
+TEST(Check, MeasuresCounts) {
+  const Scene scene{{.formula = kFormula, .family = "poisson"}, 3000};
+  Frame frame = scene.draw(1);
+  Random random(1);
+  frame.derive("y", [&](std::size_t) { return scene.family().draw({std::log(120.0)}, random); });
+  Model model = scene.truth();
+  model.components.resize(model.criteria.k = 1);
+  model.components[0].weight = 1;
+  model.components[0].coefficients = {std::log(100.0), 0, 0};
+  const Check result = check(model, {frame.table()});
+  EXPECT_NEAR(result.distance.value_or(0), 20, 0.6);
+  EXPECT_THAT(result.findings.at(0).text, HasSubstr("above its line"));
 }
 
 TEST(Check, AllowsForTheErrorOfTheEarlierFit) {

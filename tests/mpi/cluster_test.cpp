@@ -27,7 +27,7 @@ struct Cluster : Command {
     }
   }
 
-  Outcome on_ranks(int ranks, const std::string& arguments) {
+  Outcome on_ranks(int ranks, const std::string& arguments, const std::string& verb = "fit") {
     // Open MPI leaks by design, so the sanitizer's last check is off.
     launcher = fmt::format(
         "env ASAN_OPTIONS=detect_leaks=0 '" WMLR_MPIRUN
@@ -35,7 +35,7 @@ struct Cluster : Command {
         "--mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 "
         "--mca orte_tmpdir_base '{1}' --mca btl_vader_backing_directory '{1}' {2}",
         ranks, session.path(""), wrapper);
-    Outcome outcome = run("fit --mpi " + arguments);
+    Outcome outcome = run(verb + " --mpi " + arguments);
     launcher.clear();
     return outcome;
   }
@@ -101,6 +101,15 @@ TEST_F(Cluster, TheReportPlotsTheSameCounts) {
   ASSERT_EQ(on_ranks(2, arguments + "spread.html").status, 0);
   output("fit " + arguments + "pooled.html");
   EXPECT_EQ(file("spread.html"), file("pooled.html"));
+}
+
+TEST_F(Cluster, GivesThePooledCheck) {
+  const Outcome fitted = on_ranks(2, std::string(kParts) + "-k 1 -o one.json --check");
+  const Outcome checked = on_ranks(3, "one.json part*.csv", "check");
+  ASSERT_EQ(checked.status, 0) << checked.err;
+  EXPECT_TRUE(mentions(checked.out, "Try -k 2"));
+  EXPECT_EQ(checked.out, output("check one.json part*.csv"));
+  EXPECT_TRUE(fitted.out.ends_with(checked.out)) << fitted.out << fitted.err;
 }
 
 TEST_F(Cluster, EachRankReadsOnlyItsOwnFiles) {
