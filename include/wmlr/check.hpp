@@ -47,7 +47,7 @@ struct Check {
   double p_value = 1;
 
   /// The 2-Wasserstein distance between the data's and the model's laws of y given x, in the units
-  /// of y. It errs low. A binary response has none, and nor has noise of infinite variance.
+  /// of y. It may err low. A binary response has none, and nor has noise of infinite variance.
   std::optional<double> distance;
   std::optional<double> chance_distance;  ///< What chance alone could show in so many rows.
   std::optional<double> noise;            ///< The model's standard deviation within a class.

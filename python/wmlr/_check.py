@@ -34,7 +34,7 @@ class Check:
 
     p_value: float
     distance: float | None
-    """The data's 2-Wasserstein distance from the model, in the units of y. It errs low."""
+    """The data's 2-Wasserstein distance from the model, in the units of y. It may err low."""
     fitting_data: bool
     """Whether these are the rows to which the model was fitted."""
     findings: list[Finding]

@@ -31,7 +31,8 @@ TEST_F(CheckCommand, PassesTheRightModelAndRejectsTooFewClasses) {
   EXPECT_EQ(right["rows"], 600);
   EXPECT_LT(wrong["p_value"], 1e-10);
   EXPECT_EQ(wrong["findings"][0]["kind"], "missing-class");
-  EXPECT_GT(wrong["distance"], 1);
+  EXPECT_NEAR(wrong["distance"].get<double>(), 0.725,
+              0.15);  // wasserstein_distance() to the truth.
   EXPECT_TRUE(output("check one.json part1.csv part2.csv").starts_with("The data lies"));
   EXPECT_EQ(checked("truth.json - <part2.csv")["fitting_data"], false);
 }
