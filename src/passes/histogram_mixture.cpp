@@ -43,6 +43,18 @@ StandardHistogram::PerEdge balanced_edges(const Family& family, double shape) {
     edges[kHalfCells + edge] = exact[edge] - 2 * gap / 3;
     edges[kHalfCells - edge] = -edges[kHalfCells + edge];
   }
+  if (!family.traits
+           .shape) {  // With the normal's own variance, distances between normals are exact.
+    double variance = 0;
+    for (std::size_t cell = 0; cell < kHalfCells; ++cell) {
+      const double a = edges[kHalfCells + cell];
+      const double b = edges[kHalfCells + cell + 1];
+      variance += 2 * masses[cell] * (a * a + a * b + b * b) / 3;
+    }
+    for (double& edge : edges) {
+      edge /= std::sqrt(variance);
+    }
+  }
   return edges;
 }
 

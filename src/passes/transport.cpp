@@ -67,12 +67,15 @@ double transport_row(PiecewiseLaw witness, PiecewiseLaw model, double least_dens
       value += dr * ((a + b) * u + du * (a + 2 * b) / 3 - above * (2 * b + above * (a - b)));
     }
     if (!loads.empty()) {
+      // A tail is thin but is no gap, and heavy ones carry much of the dual's gradient.
+      const double middle = u + du / 2;
+      const double inside = kOfDual ? std::clamp(100 * middle * (1 - middle), 1e-12, 1.0) : 1;
       const double mu =
-          std::max(dr, dq) / std::max(least_density, dq > dr ? r.density() : q.density());
+          std::max(dr, dq) / std::max(inside * least_density, dq > dr ? r.density() : q.density());
       IntervalLoad& load = loads[kOfDual ? r.index : q.index];
       load.curvature += 2 * mu;
       if constexpr (kOfDual) {
-        const double total = 2 * mu * (u + du / 2 - above);
+        const double total = 2 * mu * (middle - above);
         load.total += total;
         load.moment +=
             total * (r.from_middle() + dr / 2) + mu * dr * (du / 6 - above * (1 - above));

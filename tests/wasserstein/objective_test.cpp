@@ -27,7 +27,7 @@ FitOptions nearest(std::size_t k) {
 // y = 1 + 2 x1 + noise
 template <typename Noise>
 trial::Frame line_with(std::size_t rows, const Noise& noise) {
-  trial::Frame frame(simulate({.n = rows, .d = 1}));
+  trial::Frame frame(simulate({.n = rows, .d = 1, .k = 1}));
   Random random(7);
   frame.derive("y", [&](std::size_t row) { return 1 + 2 * frame["x1"][row] + noise(random); });
   return frame;
@@ -187,7 +187,7 @@ TEST(WassersteinObjective, NoSumRestsOnAFewRowsOfASmallRemoteSite) {
 }
 
 TEST(WassersteinObjective, RefusesTheRestWithTheReason) {
-  const trial::Frame frame(simulate({.n = 100, .d = 1}));
+  const trial::Frame frame(simulate({.n = 100, .d = 1, .k = 1}));
   const auto refused = [&](const char* reason, const auto& change) {
     Specification specification{"y ~ x1"};
     FitOptions options = nearest(2);
@@ -212,7 +212,7 @@ TEST(WassersteinObjective, RefusesTheRestWithTheReason) {
       refused("of its own", [](auto&, auto& options) { options.method = Method::kWmlrPaper; }));
   EXPECT_TRUE(refused("no standard errors",
                       [](auto&, auto& options) { options.covariance = Covariance::kSandwich; }));
-  const trial::Frame few(simulate({.n = 7, .d = 1}));
+  const trial::Frame few(simulate({.n = 7, .d = 1, .k = 1}));
   EXPECT_TRUE(refuses([&] { few.fit({"y ~ x1"}, nearest(2)); }, "a mixture of 3"));
 }
 

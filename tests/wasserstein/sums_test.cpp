@@ -62,7 +62,7 @@ TEST(TransportSums, BetweenNormalLawsTheyHaveClosedForms) {
 }
 
 TEST(TransportSums, BetweenMixturesTheyGiveTheExactDistance) {
-  const Simulation data = simulate({.n = 10, .d = 1});
+  const Simulation data = simulate({.n = 10, .d = 1, .k = 1});
   Pair pair(data.table(), {"y ~ 1"});
   Random random(1);
   for (int draw = 0; draw < 30; ++draw) {
@@ -139,7 +139,7 @@ TEST(TransportSums, APoorCriticClimbsToTheTrueDistance) {
 }
 
 TEST(TransportSums, AnUnsoundQueryIsMalformed) {
-  const Simulation data = simulate({.n = 10, .d = 1});
+  const Simulation data = simulate({.n = 10, .d = 1, .k = 1});
   Pair pair(data.table(), {"y ~ 1"});
   pair.model = pair.witness = pair.flat_lines({{1}, {0}, {1}});
   Query query = pair.query(QueryKind::kDual);
