@@ -20,6 +20,10 @@ find_library(CSV_LIBRARY csv)
 if(NOT CSV_LIBRARY)
   list(APPEND missing_packages libcsv-dev)
 endif()
+find_library(IOSTREAMS_LIBRARY boost_iostreams)
+if(NOT IOSTREAMS_LIBRARY)
+  list(APPEND missing_packages libboost-iostreams-dev)
+endif()
 find_library(XXHASH_LIBRARY xxhash)
 if(NOT XXHASH_LIBRARY)
   list(APPEND missing_packages libxxhash-dev)
@@ -38,4 +42,5 @@ set(wmlr_header_libraries
   Boost::headers Eigen3::Eigen FastFloat::fast_float nlohmann_json::nlohmann_json)
 
 # A program that uses the installed library links these too: see wmlrConfig.cmake.
-set(wmlr_linked_libraries fmt::fmt hwy::hwy TBB::tbb ${CSV_LIBRARY} ${XXHASH_LIBRARY})
+set(wmlr_linked_libraries
+  fmt::fmt hwy::hwy TBB::tbb ${CSV_LIBRARY} ${IOSTREAMS_LIBRARY} ${XXHASH_LIBRARY})

@@ -11,6 +11,7 @@
 #include "federation/wire.hpp"
 #include "fit/sample.hpp"
 #include "fit/session.hpp"
+#include "formula/layout.hpp"
 #include "table/site_table.hpp"
 #include "wmlr/error.hpp"
 
@@ -89,7 +90,10 @@ class Rank final : public Reducer {
         return to_wire(tables_.back().description());
       case Order::kBuild:
         schema_ = from_wire<Schema>(broadcast.bytes);
-        sites_.emplace_back(std::move(tables_[own]).into_design(schema_));
+        sites_.erase(sites_.begin() + static_cast<std::ptrdiff_t>(own), sites_.end());
+        sites_.emplace_back(make_layout(specification_, schema_)->still_learning()
+                                ? tables_[own].arguments(schema_)
+                                : std::move(tables_[own]).into_design(schema_));
         return {};
       case Order::kSum: {
         std::vector<double> sums(request(broadcast).reply_size());
@@ -161,10 +165,11 @@ void add_sample(const std::vector<double>& numbers, Fit& fit) {
 Fit lead(Rank& rank, const FitArguments& arguments) {
   FitSession session(arguments.specification, arguments.options,
                      rank.describe(arguments.specification));
-  rank.build(session.schema());
-
   ProgressLine progress(arguments.quiet);
-  run_session(session, rank, progress.observer());
+  while (!session.done()) {  // Twice, if the terms first learn from the rows.
+    rank.build(session.schema());
+    run_session(session, rank, progress.observer());
+  }
 
   Fit fit = session.result();
   if (!arguments.report_path.empty()) {

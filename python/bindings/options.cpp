@@ -24,12 +24,18 @@ const char* expected(const Set<std::string>& /*set*/) { return "a string"; }
 const char* expected(const Set<std::vector<std::string>>& /*set*/) { return "a list of strings"; }
 const char* expected(const Set<Model>& /*set*/) { return "a model"; }
 const char* expected(const Set<ComponentRange>& /*set*/) {
-  return "a whole number, or a range such as range(1, 7)";
+  return "a whole number, or several with no gap, such as range(1, 7) or [1, 2, 3]";
 }
 
 bool from_python(nb::handle given, auto& value) { return nb::try_cast(given, value); }
 
 bool from_python(nb::handle given, ComponentRange& range) {
+  if (std::vector<std::size_t> all; !PyRange_Check(given.ptr()) && nb::try_cast(given, all)) {
+    std::ranges::sort(all);
+    range = all.empty() ? range : ComponentRange{all.front(), all.back()};
+    const auto apart = [](std::size_t k, std::size_t next) { return next != k + 1; };
+    return !all.empty() && std::ranges::adjacent_find(all, apart) == all.end();
+  }
   if (!PyRange_Check(given.ptr())) {
     return PyIndex_Check(given.ptr()) != 0 && nb::try_cast(given, range.first);
   }

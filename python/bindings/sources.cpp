@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -11,15 +12,16 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "io/foreign_file.hpp"
 #include "table/column_type.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::python {
 namespace {
 
-// Codes, levels, and the column's use if it is plain text that is still to be typed.
+// Codes; levels; the column's use if it is plain text that is still to be typed; Labels::own_order.
 using CodedText =
-    std::tuple<View<std::int32_t>, std::vector<std::string>, std::optional<std::string>>;
+    std::tuple<View<std::int32_t>, std::vector<std::string>, std::optional<std::string>, bool>;
 using NamedCells = std::pair<std::string, std::variant<View<double>, CodedText>>;
 
 HeldSource table_source(const std::string& name, std::size_t rows,
@@ -36,10 +38,10 @@ HeldSource table_source(const std::string& name, std::size_t rows,
       table.columns.push_back({column, Numbers{numbers->data(), numbers->stride(0)}});
       continue;
     }
-    const auto& [codes, levels, use] = std::get<CodedText>(cells);
+    const auto& [codes, levels, use, own_order] = std::get<CodedText>(cells);
     const PlannedColumn planned{
         .name = column, .numeric = use == "numbers", .as_is = use == "either", .predicts = true};
-    Labels labels{to_vector(codes), levels};
+    Labels labels{to_vector(codes), levels, own_order};
     table.columns.push_back(
         {column, use ? labels_of_text(name, planned, std::move(labels)) : std::move(labels)});
   }
@@ -55,7 +57,7 @@ std::map<std::string, std::string> column_uses(
                 dot_columns ? *dot_columns : dot_columns_of(*make_plan(specification, {}), header));
   std::map<std::string, std::string> uses;
   for (const PlannedColumn& column : plan->columns) {
-    uses[column.name] = column.numeric ? "numbers" : column.as_is ? "either" : "labels";
+    uses[column.name] = column.use();
   }
   for (const std::string& name : plan->mentioned) {
     uses.try_emplace(name, "nothing");
@@ -63,9 +65,27 @@ std::map<std::string, std::string> column_uses(
   return uses;
 }
 
+// A fault comes back as text, since the library's callers catch only its own errors.
+ForeignContent read_in_python(const ForeignRequest& request) {
+  const nb::gil_scoped_acquire acquired;
+  const nb::object content = nb::module_::import_("wmlr._sources")
+                                 .attr("read_foreign")(nb::bytes(request.path.c_str()),
+                                                       request.extra, request.named, request.uses);
+  if (nb::bytes text; nb::try_cast(content, text)) {
+    return {std::string(text.c_str(), text.size())};
+  }
+  if (nb::isinstance<nb::str>(content)) {
+    throw InputError(nb::cast<std::string>(content));
+  }
+  auto& held = nb::cast<HeldSource&>(content);
+  return {std::get<Table>(std::move(held.source)),
+          std::make_shared<std::vector<View<double>>>(std::move(held.arrays))};
+}
+
 }  // namespace
 
 void bind_sources(nb::module_& module) {
+  foreign_reader() = read_in_python;
   nb::class_<HeldSource>(module, "Source")
       .def_static(
           "file",
@@ -74,7 +94,7 @@ void bind_sources(nb::module_& module) {
           },
           "path"_a, "format"_a)
       .def_static("table", &table_source, "name"_a, "rows"_a, "columns"_a.noconvert(),
-                  "Each column is a name with numbers, which are viewed, or (codes, levels, use).");
+                  "Each column is a name with numbers, which are viewed, or with coded text.");
 
   module.def("column_uses", &column_uses, "specification"_a, "header"_a,
              "dot_columns"_a = nb::none(),

@@ -55,7 +55,11 @@ void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
     arguments.files = {fit.checkpoint};  // So that no output replaces it.
     refuse_bootstrap(arguments.options, kNoRemoteBootstrap);
     cli::prepare_fit(arguments);
-    make_plan(arguments.specification, {});  // A bad formula need not wait for the sites.
+    // A bad formula need not wait for the sites.
+    if (const auto fault = objection_to_learning(*make_plan(arguments.specification, {}));
+        !fault.empty()) {
+      throw InputError(fault);
+    }
     fit.progress.emplace(arguments.quiet);
   });
 }

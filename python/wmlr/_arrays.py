@@ -16,6 +16,7 @@ from wmlr._errors import InputError
 from wmlr._sources import column_values
 
 _SITE = "X"
+_FEATURES = {"dtype": np.float64, "accept_sparse": "csr"}  # OneHotEncoder gives a sparse matrix.
 
 
 class Beside(NamedTuple):
@@ -86,15 +87,20 @@ def _refuse_masked(**arrays: object) -> None:
 def validated(estimator: object, X: object, y: object, **checks: object) -> tuple[Floats, Floats]:
     _refuse_masked(X=X, y=y)
     with as_input_errors():
-        features, response = validate_data(estimator, X, y, dtype=np.float64, **checks)
-        return features, check_array(response, ensure_2d=False, dtype=np.float64, input_name="y")
+        features, response = validate_data(estimator, X, y, **_FEATURES, **checks)
+        return _dense(features), check_array(
+            response, ensure_2d=False, dtype=np.float64, input_name="y"
+        )
 
 
 def validated_features(estimator: object, X: object) -> Floats:
     _refuse_masked(X=X)
     with as_input_errors():
-        features: Floats = validate_data(estimator, X, reset=False, dtype=np.float64)
-    return features
+        return _dense(validate_data(estimator, X, reset=False, **_FEATURES))
+
+
+def _dense(features: Any) -> Floats:
+    return np.asarray(features.toarray() if hasattr(features, "toarray") else features)
 
 
 def _one_per_row(name: str, values: NDArray[Any], rows: int) -> NDArray[Any]:

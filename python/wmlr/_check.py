@@ -67,6 +67,7 @@ def check(
     decimal: str | None = None,
     skip: int | None = None,
     na: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> Check:
     """Test whether a model, or its file, describes some data, as `wmlr check` does.
 
@@ -75,7 +76,7 @@ def check(
     if not isinstance(model, Model):
         model = load(model)
     with naming_arguments():
-        sources = Reader([model._reading()], delimiter, decimal, skip, na).sites(data)
+        sources = Reader([model._reading()], delimiter, decimal, skip, na, encoding).sites(data)
         options = configured(_core.PredictOptions(), threads=threads)
         text, summary, *html = _core.check(model._fit.model, sources, options)
     fields = json.loads(text)
@@ -87,6 +88,8 @@ def check(
     ]
     for raw, finding in zip(fields["findings"], findings, strict=True):
         summary = summary.replace(raw["remedy"], finding.remedy)
+    for message in fields["warnings"]:
+        summary = summary.replace(message, _core.with_keywords(message, ARGUMENTS))
     return Check(
         fields["p_value"],
         fields["distance"],

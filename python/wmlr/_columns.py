@@ -1,8 +1,10 @@
 """One column in memory, as numbers or as coded text. The library judges what the text holds."""
 
+import datetime
 import decimal
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +15,9 @@ from wmlr import _core
 from wmlr._errors import InputError
 
 Floats = NDArray[np.float64]
-# Codes, levels, and the column's use unless the levels are to be taken as they are.
-CodedText = tuple[NDArray[np.int32], list[str], str | None]
+# Codes; levels; the column's use unless the levels are to be taken as they are; and whether the
+# user chose their order.
+CodedText = tuple[NDArray[np.int32], list[str], str | None, bool]
 Cells = Floats | CodedText
 
 _FIRST_INEXACT = 2**53  # From here on, two integers may round to one float.
@@ -27,24 +30,30 @@ class Column:
     name: str
     use: str  # What the formula needs: "numbers", "labels" or "either".
     categorical: bool = False  # Its type says so.
+    order: Sequence[object] = ()  # Its categories, if its type gives them an order.
 
     def cells(self, values: NDArray[Any]) -> Cells:
         """A float64 array of any strides is returned as it is, with no copy."""
         kind = values.dtype.kind
         if kind == "f" and values.itemsize < 8 and (self.categorical or self.use == "labels"):
             values = self._widened(np.ma.filled(values, np.nan))
+        if kind in "mM" and np.ma.isMaskedArray(values):
+            values = np.ma.filled(values, values.dtype.type("NaT"))
         if isinstance(values, np.ma.MaskedArray):
             return self.cells(_blanked(values.data, np.ma.getmaskarray(values)))
         if self.categorical or kind in "OUT":
             return self._objects(values.tolist())
         if kind == "b" and self.use != "numbers":
-            return values.astype(np.int32), ["False", "True"], None
+            return values.astype(np.int32), ["False", "True"], None, False
         if kind in "iu" and self.use == "labels" and np.any(abs(values / _FIRST_INEXACT) >= 1):
             return self._coded(values.tolist())
         if kind in "biuf":
             return np.require(values, np.float64, "A")
         if kind in "mM" and self.use == "labels":
             return self._coded(_blanked(values.astype(str), np.isnat(values)).tolist())
+        if kind in "mM":
+            since_1970 = values - np.datetime64(0, "D") if kind == "M" else values
+            return np.asarray(since_1970 / np.timedelta64(1, "D"))
         raise self._wrong_type(str(values.dtype))
 
     def _widened(self, values: NDArray[Any]) -> Floats:
@@ -66,6 +75,8 @@ class Column:
             return self._coded(cells)
         if all(issubclass(kind, _NUMBER) for kind in types):
             return np.array([math.nan if _is_missing(cell) else _to_float(cell) for cell in cells])
+        if all(issubclass(kind, datetime.date) for kind in types):
+            return self.cells(np.array([_in_utc(cell) for cell in cells], "datetime64[us]"))
         for kind in types:
             if not issubclass(kind, (str, *_NUMBER)):
                 raise self._wrong_type(kind.__name__)
@@ -74,6 +85,8 @@ class Column:
     def _coded(self, cells: list[Any]) -> CodedText:
         levels: dict[str, int] = {}
         try:
+            for category in self.order:
+                levels.setdefault(_label(category), len(levels))
             code_of = {
                 cell: levels.setdefault(_label(cell), len(levels))
                 for cell in dict.fromkeys(cells)
@@ -83,7 +96,7 @@ class Column:
         except (TypeError, UnicodeEncodeError) as error:
             raise self._refusal(f"holds a value that is no label: {error}") from None
         codes = np.array([code_of.get(cell, -1) for cell in cells], np.int32)
-        return codes, list(levels), None if self.categorical else self.use
+        return codes, list(levels), None if self.categorical else self.use, bool(self.order)
 
     def _wrong_type(self, type_name: str) -> InputError:
         return self._refusal(f"has the type {type_name}; convert it to real numbers or to text")
@@ -102,6 +115,14 @@ def _is_missing(cell: object) -> bool:
     if isinstance(cell, float | np.floating | decimal.Decimal):
         return math.isnan(cell)
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+
+
+def _in_utc(cell: Any) -> Any:
+    if _is_missing(cell):
+        return None
+    return (
+        cell.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(cell, "tzinfo", 0) else cell
+    )
 
 
 def _to_float(cell: Any) -> float:

@@ -56,9 +56,9 @@ class Source:
     def file(path: str | os.PathLike, format: CsvFormat) -> Source: ...
 
     @staticmethod
-    def table(name: str, rows: int, columns: Sequence[tuple[str, Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)] | tuple[Annotated[NDArray[numpy.int32], dict(shape=(None,), device='cpu', writable=False)], Sequence[str], str | None]]]) -> Source:
+    def table(name: str, rows: int, columns: Sequence[tuple[str, Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)] | tuple[Annotated[NDArray[numpy.int32], dict(shape=(None,), device='cpu', writable=False)], Sequence[str], str | None, bool]]]) -> Source:
         """
-        Each column is a name with numbers, which are viewed, or (codes, levels, use).
+        Each column is a name with numbers, which are viewed, or with coded text.
         """
 
 def column_uses(specification: Specification, header: Sequence[str], dot_columns: Sequence[str] | None = None) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import functools
 import numbers
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -76,8 +76,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
 
     Parameters
     ----------
-    n_components : int or range, default=2
-        The number of components, or a range to choose from by BIC.
+    n_components : int, range or list, default=2
+        The number of components, or several with no gap to choose from by BIC.
     method : {"auto", "wmlr", "em", "gem", "wmlr-paper"}, default="auto"
         "auto" runs WMLR and EM starts and finishes at the maximum likelihood.
     fit_intercept : bool, default=True
@@ -115,11 +115,20 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     random : str, default=None
         Normal random effects of each group within its class: "~ 1" for an intercept, or
         "~ 1 + age" for a slope too. Features without names are x0, x1 and so on.
+    shared : str, default=None
+        Features with one coefficient for all components, such as "age + x2". The intercept is "1".
+    class_formula : str, default=None
+        The features on which the class weights depend, such as "~ age + log(income)".
+    class_only : bool, default=False
+        Leave the features of `class_formula` out of the regressions. Their `coef_` is then 0.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_components_, n_features_in_)
-        Components are in order of falling weight.
+        Components are in order of falling weight. A feature that is a combination of the intercept
+        and earlier features has 0, as has the last column of a one-hot encoding.
+    class_coef_ : ndarray of shape (classes, class terms)
+        With `class_formula`: the log odds against the first class, for `model_.class_terms`.
     intercept_, sigma_, df_, theta_ : ndarray of shape (n_components_,)
         The intercepts, the noise levels, the degrees of freedom of "t" and the theta of
         "negative-binomial". What the family lacks is NaN.
@@ -146,6 +155,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     df: float | None = None
     point_mass: float | None = None
     random: str | None = None
+    shared: str | None = None
+    class_formula: str | None = None
+    class_only: bool = False
 
     def __init__(
         self,
@@ -169,6 +181,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         df: float | None = None,
         point_mass: float | None = None,
         random: str | None = None,
+        shared: str | None = None,
+        class_formula: str | None = None,
+        class_only: bool = False,
     ) -> None:
         self.n_components = n_components
         self.method = method
@@ -189,6 +204,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.df = df
         self.point_mass = point_mass
         self.random = random
+        self.shared = shared
+        self.class_formula = class_formula
+        self.class_only = class_only
 
     @_warning_of_weights_as_groups
     def fit(
@@ -212,9 +230,12 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         features, response = validated(seen, X, y, ensure_min_samples=2)
         names = ColumnNames(seen, y)
         intercept = "" if self.fit_intercept else "0 + "
-        terms = " + ".join(map(_core.formula_name, names.features))
+        regressors = self._regressors(names)
+        terms = " + ".join(_core.formula_name(names.features[place]) for place in regressors)
+        terms = terms or str(int(self.fit_intercept))
         configured(
             settings,
+            drop_redundant=True,
             formula=f"{_core.formula_name(names.response)} ~ {intercept}{terms}",
             group=None if groups is None else names.group,
             weights=None if sample_weight is None else names.weights,
@@ -229,7 +250,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self._names = names
         self.model_ = model
         coefficients = model.coefficients
-        self.coef_ = coefficients[:, -len(names.features) :]
+        self.coef_ = np.zeros((model.k, len(names.features)))
+        self.coef_[:, regressors] = coefficients[:, int(self.fit_intercept) :]
+        self.class_coef_ = model.class_coefficients
         self.intercept_ = coefficients[:, 0] if self.fit_intercept else np.zeros(model.k)
         self.sigma_ = model.sigmas
         self.df_ = model.dfs
@@ -375,12 +398,14 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # The tag speaks of R^2, which `score` is not.
+        tags.input_tags.sparse = True
         tags.target_tags.positive_only = self.family not in ("normal", "t")
         return tags
 
     def _settings(self) -> _core.FitSettings:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise refusal("fit_intercept", self.fit_intercept, "True or False")
+        for name in ("fit_intercept", "class_only"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise refusal(name, getattr(self, name), "True or False")
         if self.n_components is None:
             raise refusal("n_components", None, "a whole number, or a range such as range(1, 7)")
         # A subclass may list other parameters.
@@ -396,6 +421,18 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
             settings = configured(_core.FitSettings(), _PARAMETERS, **options)
             settings.validate()
         return settings
+
+    def _regressors(self, names: ColumnNames) -> list[int]:
+        """The places of the features that the regressions use."""
+        left_out: Container[str] = ()
+        if self.class_only:
+            formula = f"{_core.formula_name(names.response)} ~ 1"
+            alone = configured(
+                _core.FitSettings(), formula=formula, class_formula=self.class_formula
+            )
+            with naming_arguments(_PARAMETERS):
+                left_out = _core.column_uses(alone.specification, names.features)
+        return [place for place, name in enumerate(names.features) if name not in left_out]
 
     def _threads(self) -> int:
         if self.n_jobs is not None and not isinstance(self.n_jobs, numbers.Integral):

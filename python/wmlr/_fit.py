@@ -35,6 +35,7 @@ def fit(
     shared: str | None = None,
     nested: str | None = None,
     class_formula: str | None = None,
+    drop_redundant: bool = False,
     weights: str | None = None,
     group_weights: str | None = None,
     sampling_weights: str | None = None,
@@ -63,6 +64,7 @@ def fit(
     decimal: str | None = None,
     skip: int | None = None,
     na: str | Sequence[str] | None = None,
+    encoding: str | None = None,
     progress: Watcher = False,
 ) -> Model:
     """Fit a mixture of regressions, as the command `wmlr fit` does.
@@ -74,11 +76,12 @@ def fit(
     formula
         The response and terms in R's notation, such as "y ~ a + log(b)".
     data
-        A pandas or polars frame, an Arrow table, a dictionary of columns, or the path of a CSV or
-        Parquet file. A list of these is a list of sites, and gives the pooled fit.
+        A pandas or polars frame, an Arrow table, a dictionary of columns, or the path of a CSV,
+        Parquet, Stata or SPSS file or a workbook. A list of these is a list of sites, and gives
+        the pooled fit.
     k
-        The number of components, or a `range` to choose from. By default 2, or the
-        number in `start`.
+        The number of components, or a range or list such as [1, 2, 3] to choose from. By default 2,
+        or the number in `start`.
     family, df
         The law of the response, and the degrees of freedom of "t" if they are known.
     offset, trials
@@ -97,6 +100,8 @@ def fit(
         Terms that only some components have, and share, such as "a@1; b@2,3".
     class_formula
         What the class weights depend on, such as "~ c + d".
+    drop_redundant
+        A term that is a combination of earlier ones gets the coefficient 0, in place of an error.
     weights, group_weights
         The column that counts how often each row, or each group, occurs.
     sampling_weights
@@ -131,7 +136,7 @@ def fit(
         Where standard errors come from, and what the intervals cover.
     replicates
         Of a bootstrap: by default 200 for standard errors, and 99 for the test of each k.
-    delimiter, decimal, skip, na
+    delimiter, decimal, skip, na, encoding
         For CSV files that leave their format open.
     progress
         True shows a line on standard error. A function is called with each `Progress`, and what
@@ -156,7 +161,9 @@ def fit(
     with naming_arguments():
         settings = configured(_core.FitSettings(), **options)
         settings.validate()
-        sources = Reader([(settings.specification, None)], delimiter, decimal, skip, na).sites(data)
+        sources = Reader(
+            [(settings.specification, None)], delimiter, decimal, skip, na, encoding
+        ).sites(data)
     return fit_sources(sources, settings, progress)
 
 

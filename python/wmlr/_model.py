@@ -263,6 +263,7 @@ class Model:
         decimal: str | None = None,
         skip: int | None = None,
         na: str | Sequence[str] | None = None,
+        encoding: str | None = None,
     ) -> Prediction:
         """Score rows, as `wmlr predict` does. A `level` such as 0.95 adds prediction intervals.
 
@@ -271,7 +272,7 @@ class Model:
         is one trial and the response is not used.
         """
         with naming_arguments():
-            source = Reader([self._reading()], delimiter, decimal, skip, na).site(data)
+            source = Reader([self._reading()], delimiter, decimal, skip, na, encoding).site(data)
             return replace(score(self._fit.model, source, level, threads), index=row_index(data))
 
     def sample(self, data: Data, *, seed: int = 1) -> tuple[Floats, NDArray[np.int32]]:

@@ -2,7 +2,7 @@
 
 import numbers
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from wmlr._errors import Error, InputError
 
 Target = TypeVar("Target", _core.FitSettings, _core.CsvFormat, _core.PredictOptions)
 
-Components = int | range
+Components = int | Sequence[int]
 
 # From an option's keyword in the library to the name of its argument, where they differ.
 Names = Mapping[str, str]
@@ -30,7 +30,9 @@ def configured(target: Target, names: Names = ARGUMENTS, /, **options: object) -
         if value is None:
             continue
         try:
-            target.set(keyword, value.item() if isinstance(value, np.generic) else value)
+            target.set(
+                keyword, value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+            )
         except TypeError as expected:
             raise refusal(names.get(keyword, keyword), value, str(expected)) from None
     return target

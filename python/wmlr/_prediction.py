@@ -11,7 +11,7 @@ from wmlr import _core
 from wmlr._columns import Floats
 from wmlr._errors import FitWarning
 from wmlr._optional import Backend, to_frame
-from wmlr._options import configured
+from wmlr._options import ARGUMENTS, configured
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,5 +67,5 @@ def score(
     options = configured(_core.PredictOptions(), level=level, threads=threads)
     fields = _core.predict(model, source, options)
     for message in fields.pop("warnings"):
-        warnings.warn(message, FitWarning, stacklevel=3)
+        warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=3)
     return Prediction(**fields)

@@ -1,7 +1,7 @@
 """From paths, data frames and dictionaries of columns to the library's sources."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from wmlr import _core
 from wmlr._columns import Cells, Column
 from wmlr._errors import InputError
+from wmlr._files import labelled_frame, sheet_as_csv
 from wmlr._optional import require
 from wmlr._options import configured
 
@@ -26,6 +27,9 @@ class Frame(Protocol):
 StrPath = str | os.PathLike[str]
 Data = StrPath | Frame | Mapping[str, ArrayLike]
 
+# A column's values; and if its type is categorical, its categories in any order that it declares.
+Values = tuple[NDArray[Any], Sequence[object] | None]
+
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
@@ -33,8 +37,7 @@ _PARQUET_SUFFIXES = (".parquet", ".pq")
 class _Table:
     header: list[str]
     rows: int
-    # The values at a place in the header, and whether their type is categorical.
-    read: Callable[[int], tuple[NDArray[Any], bool]]
+    read: Callable[[int], Values]  # Of a place in the header.
     # The columns that were a frame's index. They count only where the model names them.
     index: Sequence[str] = ()
 
@@ -49,6 +52,7 @@ class Reader:
     decimal: str | None = None
     skip: int | None = None
     na: str | Sequence[str] | None = None
+    encoding: str | None = None
 
     def sites(self, data: Data | Sequence[Data]) -> list[_core.Source]:
         if not isinstance(data, list | tuple):
@@ -61,7 +65,7 @@ class Reader:
         return self._source(data, "the data")
 
     def _refuse_idle_format(self, sites: Sequence[object]) -> None:
-        for name in ("delimiter", "decimal", "skip", "na"):
+        for name in ("delimiter", "decimal", "skip", "na", "encoding"):
             if getattr(self, name) is not None and not any(map(_is_csv, sites)):
                 raise InputError(f"{name} applies to CSV files, and the data has none")
 
@@ -81,6 +85,7 @@ class Reader:
             delimiter="\t" if self.delimiter == "tab" else self.delimiter,
             decimal=self.decimal,
             skip=self.skip,
+            encoding=self.encoding,
             na=[self.na] if isinstance(self.na, str) else self.na,
         )
 
@@ -92,23 +97,50 @@ class Reader:
             found = _core.column_uses(specification, header, dot_columns)
             named |= found.keys()
             uses |= {column: use for column, use in found.items() if use != "nothing"}
-        # A column that is not read keeps its name, for "." and for messages.
-        unread = np.broadcast_to(np.nan, table.rows)
-        columns: list[tuple[str, Cells]] = []
-        for place, column in enumerate(table.header):
-            if column in table.index and column not in named:
-                continue
-            cells: Cells = unread
-            if column in uses:
-                values, categorical = table.read(place)
-                if values.shape != (table.rows,):
-                    raise InputError(
-                        f"{name}: column {column!r} has the shape {values.shape}, "
-                        f"not ({table.rows},)"
-                    )
-                cells = Column(name, column, uses[column], categorical).cells(values)
-            columns.append((column, cells))
-        return _core.Source.table(name, table.rows, columns)
+        places = _places(table, named)
+        return _source_of(table, name, {at: uses.get(table.header[at], "nothing") for at in places})
+
+
+def read_foreign(
+    path: bytes, extra: str, named: list[str], uses_of: Callable[[list[str]], list[str]]
+) -> _core.Source | bytes | str:
+    """The library calls this for a file that is not text. It gives a table, CSV or a fault."""
+    file = os.fsdecode(path)
+    name = _as_text(file)
+    try:
+        if extra == "excel":
+            return sheet_as_csv(file)
+        if extra == "parquet":
+            table = _parquet_table(file)
+        else:
+            table = _frame_table(labelled_frame(file, extra), name)
+        places = _places(table, named)
+        uses = uses_of([table.header[place] for place in places])
+        return _source_of(table, name, dict(zip(places, uses, strict=True)))
+    except (InputError, ModuleNotFoundError) as error:
+        return _as_text(error)
+
+
+def _places(table: _Table, named: Collection[str]) -> list[int]:
+    return [at for at, name in enumerate(table.header) if name in named or name not in table.index]
+
+
+def _source_of(table: _Table, name: str, uses: Mapping[int, str]) -> _core.Source:
+    # A column that is not read keeps its name, for "." and for messages.
+    unread = np.broadcast_to(np.nan, table.rows)
+    columns: list[tuple[str, Cells]] = []
+    for place, use in uses.items():
+        column = table.header[place]
+        cells: Cells = unread
+        if use != "nothing":
+            values, order = table.read(place)
+            if values.shape != (table.rows,):
+                raise InputError(
+                    f"{name}: column {column!r} has the shape {values.shape}, not ({table.rows},)"
+                )
+            cells = Column(name, column, use, order is not None, order or ()).cells(values)
+        columns.append((column, cells))
+    return _core.Source.table(name, table.rows, columns)
 
 
 def checked_path(path: StrPath) -> str:
@@ -123,18 +155,18 @@ def row_index(data: object) -> Any:
     return index if hasattr(index, "equals") else None
 
 
-def column_values(values: object) -> tuple[NDArray[Any], bool]:
-    """A column as an array that keeps its missing cells, and whether its type is categorical."""
+def column_values(values: object) -> Values:
+    """A column as an array that keeps its missing cells."""
     if isinstance(values, np.ndarray):
-        return values, False
+        return values, None
     if isinstance(values, list | tuple):  # NumPy would turn [1, "a"] into text.
-        return np.fromiter(values, object), False
+        return np.fromiter(values, object), None
     import narwhals
 
     series = narwhals.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, narwhals.Series):
         return _series_values(series)
-    return np.asarray(values), False
+    return np.asarray(values), None
 
 
 def _is_csv(data: object) -> bool:
@@ -151,7 +183,7 @@ def _mapping_table(data: Mapping[Any, Any], name: str) -> _Table:
     header, columns = [_as_text(key) for key in data], list(data.values())
     indexed: list[tuple[str, Any]] = []
 
-    def read(place: int) -> tuple[NDArray[Any], bool]:
+    def read(place: int) -> Values:
         values = columns[place]
         if (index := row_index(values)) is not None:
             indexed.append((header[place], index))
@@ -189,19 +221,29 @@ def _frame_table(data: object, name: str) -> _Table:
     )
 
 
-def _series_values(series: Any) -> tuple[NDArray[Any], bool]:
+def _series_values(series: Any) -> Values:
     import narwhals
 
     dtype = series.dtype
     # Beside a null, an integer would be rounded to a float.
     plain = (dtype.is_integer() or dtype == narwhals.Boolean) and series.null_count() == 0
     if plain or dtype.is_float() or dtype.is_temporal():
-        return series.to_numpy(), False
+        return series.to_numpy(), None
     categorical = dtype in (narwhals.Categorical, narwhals.Enum)
     # A list would widen categories of single precision.
     if categorical and (values := series.to_numpy()).dtype == np.float32:
-        return values, True
-    return np.fromiter(series.to_list(), object), categorical
+        return values, ()
+    return np.fromiter(series.to_list(), object), _own_order(series) if categorical else None
+
+
+def _own_order(series: Any) -> Sequence[object]:
+    """Polars' Categorical and a dictionary of Arrow's have none, unless it is marked as ordered."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like() and hasattr(native, "cat"):
+        return list(native.cat.categories.tolist())
+    if series.implementation.is_pyarrow() and native.type.ordered:
+        return list(native.combine_chunks().dictionary.to_pylist())
+    return list(getattr(series.dtype, "categories", ()))
 
 
 def _parquet_table(path: str) -> _Table:
@@ -227,7 +269,7 @@ def _parquet_table(path: str) -> _Table:
         if name in saved.get("index_columns", ()) or name.startswith("__index_level_")
     ]
 
-    def read(place: int) -> tuple[NDArray[Any], bool]:
+    def read(place: int) -> Values:
         column = guarded(lambda: file.read([header[place]]).column(0))
         return _series_values(narwhals.from_native(column, series_only=True))
 

@@ -12,7 +12,7 @@ from wmlr import _core
 from wmlr._columns import Floats
 from wmlr._errors import InputError
 from wmlr._model import Model
-from wmlr._options import refusal
+from wmlr._options import naming_arguments, refusal
 from wmlr._sources import Data, Reader
 
 __all__ = [
@@ -78,6 +78,7 @@ class SoftmaxError(NamedTuple):
     """That of phi minus the optimal potential, after the best constant."""
 
 
+@naming_arguments()
 def conditional_laws(model: Model, data: Data) -> list[NormalMixture | None]:
     """The model's law at each row, or None where a predictor is missing."""
     rows = _rows(data, model)
@@ -85,6 +86,7 @@ def conditional_laws(model: Model, data: Data) -> list[NormalMixture | None]:
     return [None if np.isnan(law[0][0]) else NormalMixture(*law) for law in laws]
 
 
+@naming_arguments()
 def transport_map(
     source: NormalMixture | Model, target: NormalMixture | Model, at: ArrayLike | Data
 ) -> Floats:
@@ -103,6 +105,7 @@ def optimal_potential(source: NormalMixture, target: NormalMixture, y: ArrayLike
     return _at_each(_core.law_potential, y, *_laws(source, target))
 
 
+@naming_arguments()
 def wasserstein_distance(
     source: NormalMixture | Model, target: NormalMixture | Model, data: Data | None = None
 ) -> float:

@@ -148,7 +148,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term, 
 
 bool has_binary_response(const Model& model) {
   return family_named(model.specification.family).has_trials() &&
-         model.specification.trials.empty();
+         trials_name(model.specification).empty();
 }
 
 std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query) {

@@ -72,6 +72,33 @@ std::optional<double> truth_value(std::string_view text) {
   return word == "true" || word == "false" ? std::optional<double>(word == "true") : std::nullopt;
 }
 
+std::optional<std::size_t> find_level(const std::string& label,
+                                      std::span<const std::string> levels) {
+  // However its source spelt it: 01, 1.0 and TRUE are all 1.
+  const auto value_of = [](const std::string& text) {
+    const std::optional<double> truth = truth_value(text);
+    return truth ? truth : parse_number(text, '.');
+  };
+  auto found = std::ranges::lower_bound(levels, label);
+  if (found == levels.end() || *found != label) {
+    // A file's 01 is the number 1, but a data frame's text 01 is not the level 1.
+    const std::optional<double> value = value_of(label);
+    if (!value || (!truth_value(label) && number_label(*value) != label)) {
+      return std::nullopt;
+    }
+    // A model may name 0.1 as single precision holds it, 0.10000000149011612.
+    const double single = *value == std::floor(*value) ? *value : static_cast<float>(*value);
+    const auto has_value = [&](const std::string& level) {
+      return value_of(level) == value || value_of(level) == single;
+    };
+    if (std::ranges::count_if(levels, has_value) != 1) {
+      return std::nullopt;
+    }
+    found = std::ranges::find_if(levels, has_value);
+  }
+  return found - levels.begin();
+}
+
 bool spells_infinity(std::string_view text) {
   return std::isinf(parse_number(text, '.').value_or(0));
 }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -49,6 +51,11 @@ bool looks_like_quantity(std::string_view text);
 
 // 1 for TRUE and 0 for FALSE, in any case.
 std::optional<double> truth_value(std::string_view text);
+
+// The place of the level that is spelt as the label is, or else of the only one with its value.
+// The levels are in byte order.
+std::optional<std::size_t> find_level(const std::string& label,
+                                      std::span<const std::string> levels);
 
 // Inf, or a number too large for a double.
 bool spells_infinity(std::string_view text);

@@ -12,6 +12,7 @@
 #include "design/limits.hpp"
 #include "formula/layout.hpp"
 #include "support/cell_error.hpp"
+#include "support/dates.hpp"
 
 namespace wmlr {
 namespace {
@@ -56,6 +57,25 @@ const VariableDescription& find_variable(const Description& site, const std::str
     throw InputError(fmt::format("{}: no column {}", site.site, quote(name)));
   }
   return *found;
+}
+
+// Whether the variable is a column of dates that is a number: some site or all together have too
+// many for levels.
+bool counts_days(const std::vector<Description>& sites, const Variable& variable,
+                 std::size_t place) {
+  std::set<std::string_view> dates;
+  bool numeric = false;
+  for (const Description& site : sites) {
+    const VariableDescription& seen = find_variable(site, variable.name, place);
+    if (!std::ranges::all_of(seen.levels,
+                             [](auto& text) { return parse_date(text).has_value(); })) {
+      return false;
+    }
+    numeric |= !seen.categorical;
+    dates.insert(seen.levels.begin(), seen.levels.end());
+  }
+  return variable.kind == Variable::Kind::kColumn && !dates.empty() &&
+         (numeric || dates.size() > kMaxDateLevels);
 }
 
 void check_variable(const Description& site, const VariableDescription& seen,
@@ -126,7 +146,7 @@ std::optional<std::string> suspect_level(const LevelRows& levels, bool rows_coun
     }
   }
   for (const auto& [level, rows] : levels) {
-    if (rows == 1 && rows_count_once) {
+    if (rows == 1 && rows_count_once && !parse_date(level)) {
       return fmt::format("the level {} in one row only; check its spelling", quote(level));
     }
   }
@@ -148,7 +168,6 @@ Schema agree(const Specification& specification, const std::vector<Description>&
   }
 
   double rows = 0;
-  std::vector<std::set<std::string_view>> levels(plan->used.size());
   for (const Description& site : sites) {
     require_rows(site);
     rows += static_cast<double>(site.rows);
@@ -156,24 +175,27 @@ Schema agree(const Specification& specification, const std::vector<Description>&
       require_dot_columns(site, first);
       require_dot_columns(first, site);
     }
-    for (std::size_t place = 0; place < plan->used.size(); ++place) {
-      const Variable& variable = plan->variables[plan->used[place]];
+  }
+  for (std::size_t place = 0; place < plan->used.size(); ++place) {
+    const Variable& variable = plan->variables[plan->used[place]];
+    if (counts_days(sites, variable, place)) {
+      continue;
+    }
+    std::set<std::string_view> levels;
+    for (const Description& site : sites) {
       const VariableDescription& seen = find_variable(site, variable.name, place);
       check_variable(site, seen, variable, place == 0 && !plan->response_may_be_text);
-      if (&site != &first && seen.categorical == levels[place].empty()) {
+      if (&site != &first && seen.categorical == levels.empty()) {
         throw InputError(fmt::format(
             "column {} is text in {} but numeric in {}; if it is categorical, write factor({})",
             quote(variable.name), (seen.categorical ? site : first).site,
             (seen.categorical ? first : site).site, formula_name(variable.name)));
       }
-      levels[place].insert(seen.levels.begin(), seen.levels.end());
+      levels.insert(seen.levels.begin(), seen.levels.end());
     }
-  }
-  for (std::size_t place = 0; place < levels.size(); ++place) {
-    if (!levels[place].empty()) {
-      check_level_count(*plan, plan->used[place], levels[place].size(), rows);
-      schema.factors.push_back(
-          {plan->variables[plan->used[place]].name, {levels[place].begin(), levels[place].end()}});
+    if (!levels.empty()) {
+      check_level_count(*plan, plan->used[place], levels.size(), rows);
+      schema.factors.push_back({variable.name, {levels.begin(), levels.end()}});
     }
   }
   if (specification.group_scope == GroupScope::kGlobal && sites.size() > 1) {

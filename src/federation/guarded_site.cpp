@@ -72,6 +72,9 @@ Objections objections_to_plan(const SitePolicy& policy, const Plan& plan,
       objections.push_back("its file has no column " + quote(column));
     }
   }
+  if (std::string objection = objection_to_learning(plan); !objection.empty()) {
+    objections.push_back(std::move(objection));
+  }
   if (!policy.group_digests && !plan.specification.group.empty() &&
       plan.specification.group_scope == GroupScope::kGlobal) {
     objections.emplace_back("it sends no digests of group labels, so pass --local-groups");
@@ -215,7 +218,8 @@ void GuardedSite::build(const Schema& schema, const std::string& scratch) {
     refuse_if_any(objections_to_terms(policy_, values, *layout));
     TermCells cells = cells_of_terms(values, *layout);
     values = {};
-    Design design = std::move(table).into_design(schema);
+    Design design =
+        layout->still_learning() ? table.arguments(schema) : std::move(table).into_design(schema);
     refuse_if_any(objections_to_design(policy_, design));
     small_counts_ = SmallCounts(design, policy_.min_effective_rows);
     if (!converted_) {

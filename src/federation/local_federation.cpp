@@ -32,6 +32,14 @@ Design pack(std::span<SiteTable> tables, const Schema& schema, const Workers& wo
   return packed;
 }
 
+std::vector<double> sum_over(std::vector<Site>& sites, const Request& request, Workers& workers) {
+  std::vector<double> sums(request.reply_size());
+  for (Site& site : sites) {
+    site.add_reply(request, workers, sums);
+  }
+  return sums;
+}
+
 }  // namespace
 
 LocalFederation::LocalFederation(std::vector<SiteTable> tables, const Schema& schema,
@@ -52,11 +60,7 @@ LocalFederation::LocalFederation(std::vector<SiteTable> tables, const Schema& sc
 }
 
 std::vector<double> LocalFederation::sum(const Request& request) {
-  std::vector<double> sums(request.reply_size());
-  for (Site& site : sites_) {
-    site.add_reply(request, workers_, sums);
-  }
-  return sums;
+  return sum_over(sites_, request, workers_);
 }
 
 std::string LocalFederation::place_of(std::span<const std::size_t> rows) const {
@@ -72,6 +76,19 @@ std::string LocalFederation::place_of(std::span<const std::size_t> rows) const {
             places_[static_cast<std::size_t>(end - starts_.begin()) - 1].describe(own);
   }
   return rows.empty() ? text : text + "; and at other sites";
+}
+
+LocalArguments::LocalArguments(const std::vector<SiteTable>& tables, const Schema& schema,
+                               Workers workers)
+    : workers_(std::move(workers)) {
+  sites_.reserve(tables.size());
+  for (const SiteTable& table : tables) {
+    sites_.emplace_back(table.arguments(schema));
+  }
+}
+
+std::vector<double> LocalArguments::sum(const Request& request) {
+  return sum_over(sites_, request, workers_);
 }
 
 std::vector<SiteTable> read_sites(const std::vector<Source>& sources,

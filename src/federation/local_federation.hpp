@@ -29,6 +29,18 @@ class LocalFederation final : public Reducer {
   std::vector<std::size_t> starts_;  // Of each source's rows.
 };
 
+// The same sites, while the terms still learn from them.
+class LocalArguments final : public Reducer {
+ public:
+  LocalArguments(const std::vector<SiteTable>& tables, const Schema& schema, Workers workers);
+
+  std::vector<double> sum(const Request& request) override;
+
+ private:
+  std::vector<Site> sites_;
+  Workers workers_;
+};
+
 // Reads each source as one site.
 std::vector<SiteTable> read_sites(const std::vector<Source>& sources,
                                   const Specification& specification, const ReadOptions& options);

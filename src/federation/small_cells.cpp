@@ -8,6 +8,8 @@
 #include <set>
 #include <span>
 
+#include "formula/arithmetic.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -61,7 +63,9 @@ Levels levels_by_variable(const Design& values, const Layout& layout) {
   Levels levels;
   for (std::size_t column = 0; column < values.columns() && values.rows() > 0; ++column) {
     const std::size_t variable = used[(column + 1) % used.size()];
-    if (auto found = levels_of(values, column, layout.factor_of[variable].has_value())) {
+    const bool categorical =
+        layout.factor_of[variable] || is_piecewise(layout.plan->variables[variable]);
+    if (auto found = levels_of(values, column, categorical)) {
       levels[variable] = std::move(*found);
     }
   }

@@ -13,8 +13,8 @@ namespace wmlr {
 
 // A covariance multiplies two terms, so its rows are a cell of the variables in both. Gives the
 // names of some variables that have a cell of 1 to `least` − 1 rows, or nothing. A numeric variable
-// counts if it has two values, or one fills most of its rows. `values` is
-// SiteTable::variable_values().
+// counts if it has two values, or one fills most of its rows, or it has pieces, as a spline does.
+// `values` is SiteTable::variable_values().
 std::vector<std::string> variables_with_small_cell(const Design& values, const Layout& layout,
                                                    std::size_t least);
 

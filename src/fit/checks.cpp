@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "fit/bootstrap.hpp"
+#include "formula/plan.hpp"
 #include "inference/criteria.hpp"
 #include "options/options.hpp"
 #include "wmlr/error.hpp"
@@ -225,7 +226,7 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
                     terms.random_terms(), totals.weight / totals.units));
   }
   if (!family_named(specification.family).has_trials() || !terms.predictors.empty() ||
-      !specification.trials.empty() || totals.grouped) {
+      !trials_name(specification).empty() || totals.grouped) {
     return;
   }
   const std::string reason =

@@ -50,6 +50,10 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   };
   std::vector<SiteTable> tables = read_sites(sources, specification, {options.threads, poll});
   FitSession session(specification, options, describe(tables));
+  if (session.learning()) {
+    LocalArguments arguments(tables, session.schema(), Workers(options.threads, poll));
+    run_session(session, arguments, notify);
+  }
   LocalFederation federation(std::move(tables), session.schema(), Workers(options.threads, poll));
   run_session(session, federation, notify);
   const Original original{session, federation.sites(), options, notify};

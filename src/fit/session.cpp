@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include "federation/learner.hpp"
 #include "fit/checks.hpp"
 #include "fit/outline.hpp"
 #include "fit/totals.hpp"
@@ -43,7 +44,15 @@ bool samples_refused(const Request& request, std::span<const double> sums) {
 
 class FitSession::State {
  public:
-  enum class Stage : std::uint8_t { kTotals, kMoments, kDirections, kSolving, kAssessing, kDone };
+  enum class Stage : std::uint8_t {
+    kLearning,
+    kTotals,
+    kMoments,
+    kDirections,
+    kSolving,
+    kAssessing,
+    kDone
+  };
 
   State(const Specification& specification, FitOptions options,
         const std::vector<Description>& sites, Sites kind)
@@ -61,14 +70,23 @@ class FitSession::State {
       options_.covariance = Covariance::kSandwich;
     }
     schema = agree(specification, sites);
+    const auto plan = make_plan(specification, schema.dot_columns);
+    if (kind == Sites::kRemote && !objection_to_learning(*plan).empty()) {
+      throw InputError(objection_to_learning(*plan));
+    }
+    learner_.emplace(plan);
     terms_ = expand_terms(specification, schema);
+    if (options_.drop_redundant) {
+      terms_.cells = terms_.predictors;
+      std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
+    }
     outline_model(specification, schema, options_, terms_, sites, model);
     model.objective = options_.objective;
     check_model(options_, terms_, model);
     if (kind == Sites::kRemote) {
       totals_.smallest_remote_site = std::ranges::min(sites, {}, &Description::rows).rows;
     }
-    ask_totals();
+    learn_or_begin();
   }
 
   State(const State& earlier, FitOptions options, std::size_t rows)
@@ -89,7 +107,9 @@ class FitSession::State {
     if (weight_scale_ != 1) {
       sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
     }
-    if (stage < Stage::kDirections && std::isnan(sums[0])) {
+    const auto withheld = [](double sum) { return std::isnan(sum); };
+    if (stage == Stage::kLearning ? std::ranges::any_of(sums, withheld)
+                                  : stage < Stage::kDirections && withheld(sums[0])) {
       throw FitError(kRefusedBySite);
     }
     const bool resample =
@@ -99,6 +119,9 @@ class FitSession::State {
       return search_all_rows();
     }
     switch (stage) {
+      case Stage::kLearning:
+        learner_->accept(sums);
+        return learn_or_begin();
       case Stage::kTotals:
         return take_totals(sums);
       case Stage::kMoments:
@@ -116,7 +139,7 @@ class FitSession::State {
     }
   }
 
-  Stage stage = Stage::kTotals;
+  Stage stage = Stage::kLearning;
   Request request;
   Schema schema;
   Model model;
@@ -130,15 +153,25 @@ class FitSession::State {
     totals_.rows = model.rows;
     totals_.grouped = has_groups(specification_);
     request.shape = Shape::of(terms_);
-    request.centre.resize(request.shape.columns());
+    request.centre.assign(request.shape.columns(), 0);
     request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
     request.queries = {Query(),
                        Query{.kind = QueryKind::kTies, .point_mass = specification_.point_mass}};
+    stage = Stage::kTotals;
   }
 
   std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
 
   bool transports() const { return options_.objective == Objective::kWasserstein; }
+
+  void learn_or_begin() {
+    if (!learner_->done()) {
+      request = learner_->request();
+      return;
+    }
+    model.schema.learned = schema.learned = learner_->learned();
+    ask_totals();
+  }
 
   void take_totals(std::span<const double> sums) {
     weight_scale_ =
@@ -315,6 +348,7 @@ class FitSession::State {
 
   Specification specification_;
   FitOptions options_;
+  std::optional<Learner> learner_;
   Terms terms_;
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
@@ -332,6 +366,7 @@ FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
 FitSession::~FitSession() = default;
 
 const Schema& FitSession::schema() const { return state_->schema; }
+bool FitSession::learning() const { return state_->stage == State::Stage::kLearning; }
 bool FitSession::done() const { return state_->stage == State::Stage::kDone; }
 const Request& FitSession::request() const { return state_->request; }
 const Model& FitSession::model() const { return state_->model; }
@@ -399,7 +434,8 @@ void refuse_bootstrap(const FitOptions& options, std::string_view reason) {
 }
 
 void run_session(FitSession& session, Reducer& sites, const Observer& observer) {
-  while (!session.done()) {
+  for (const bool learning = session.learning();
+       !session.done() && session.learning() == learning;) {
     if (observer && !observer(session.progress())) {
       throw Interrupted();
     }

@@ -4,6 +4,7 @@
 //   // Each site builds its design from session.schema().
 //   while (!session.done()) session.accept(sum_over_sites(session.request()));
 //
+// While it is learning(), sites answer from SiteTable::arguments(). Then the schema changes, once.
 // Its course depends on its arguments and the sums alone, so the sums so far are its saved state.
 #pragma once
 
@@ -32,6 +33,7 @@ class FitSession {
 
   const Schema& schema() const;
 
+  bool learning() const;
   bool done() const;
   const Request& request() const;
 
@@ -79,7 +81,8 @@ inline constexpr std::string_view kNoRemoteBootstrap =
     "across organisations, since the sums of many resamples of a site can be solved for its rows, "
     "and each refit takes rounds of its own";
 
-// Runs a session to its end. The observer may stop the fit.
+// Runs a session to its end or, if it is learning, to the end of that. The observer may stop the
+// fit.
 void run_session(FitSession& session, Reducer& sites, const Observer& observer);
 
 }  // namespace wmlr

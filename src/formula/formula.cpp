@@ -8,6 +8,7 @@
 #include <set>
 
 #include "design/limits.hpp"
+#include "formula/arithmetic.hpp"
 
 namespace wmlr {
 namespace {
@@ -20,7 +21,40 @@ struct OrderedTerms {
   std::set<Term> members;
 };
 
-// From loose to tight, the operators are + and -, then *, then :, then ^.
+// The next token opens a call of this function, whose name and bracket are then taken.
+bool accept_call(Tokens& tokens, std::string_view function) {
+  Tokens ahead = tokens;
+  if (!ahead.accept_word(function) || !ahead.accept('(')) {
+    return false;
+  }
+  tokens = ahead;
+  tokens.note_version_2();
+  return true;
+}
+
+Variable parse_argument(Tokens& tokens) {
+  Variable variable = parse_arithmetic(tokens);
+  if (variable.columns.empty()) {
+    tokens.fail("'" + variable.name + "' uses no column");
+  }
+  return variable.program.size() == 1 ? column_variable(variable.columns[0]) : variable;
+}
+
+Response parse_counts(Tokens& tokens) {
+  Variable successes = parse_argument(tokens);
+  tokens.expect(',');
+  const Variable failures = parse_argument(tokens);
+  tokens.expect(')');
+  // Where the failures are n - s, new rows need n alone.
+  const std::string& first = failures.columns[0];
+  Variable trials = failures.name == formula_name(first) + " - " + formula_text(successes) &&
+                            successes.kind == Variable::Kind::kColumn
+                        ? column_variable(first)
+                        : sum_of({successes, failures});
+  return {std::move(successes), std::move(trials)};
+}
+
+// From loose to tight, the operators are + and -, then * and /, then : and %in%, then ^.
 // NOLINTBEGIN(misc-no-recursion): Tokens::Nested bounds the depth
 class TermParser {
  public:
@@ -32,9 +66,7 @@ class TermParser {
     if (tokens_.peek().kind == Token::Kind::kName) {
       tokens_.expect('+');
     }
-    if (tokens_.at('/')) {
-      tokens_.fail("write I(a/b) to divide, or a + a:b to nest");
-    }
+    refuse_comparison();
     if (tokens_.at('|')) {
       tokens_.fail("'|' is not supported; name the groups with --group");
     }
@@ -46,6 +78,14 @@ class TermParser {
   }
 
  private:
+  void refuse_comparison() const {
+    for (const char* symbol : {"<", ">", "<=", ">=", "==", "!="}) {
+      if (tokens_.at(symbol)) {
+        tokens_.fail("a comparison goes inside I(), as in I(x > 10)");
+      }
+    }
+  }
+
   OrderedTerms sum() {
     OrderedTerms terms;
     do {
@@ -62,6 +102,11 @@ class TermParser {
   }
 
   OrderedTerms summand() {
+    if (adding_ && !tokens_.is_nested() && accept_call(tokens_, "offset")) {
+      result_.offsets.push_back(parse_argument(tokens_));
+      tokens_.expect(')');
+      return {};
+    }
     if (tokens_.peek().kind != Token::Kind::kNumber) {
       return crossing();
     }
@@ -76,18 +121,31 @@ class TermParser {
 
   OrderedTerms crossing() {
     OrderedTerms left = interaction();
-    while (tokens_.accept('*')) {
+    while (tokens_.at('*') || tokens_.at('/')) {
+      const bool nests = tokens_.take().text == "/";
       const OrderedTerms right = interaction();
-      const OrderedTerms both = multiply(left, right);
-      add_all(left, right);
+      const OrderedTerms both = multiply(nests ? nest_of(left) : left, right);
+      add_all(left, nests ? OrderedTerms() : right);
       add_all(left, both);
     }
     return left;
   }
 
+  // (a + b)/c is a + b + a:b:c.
+  OrderedTerms nest_of(const OrderedTerms& terms) {
+    tokens_.note_version_2();
+    OrderedTerms product{{Term()}, {}};
+    for (const Term& term : terms.list) {
+      product = multiply(product, {{term}, {}});
+    }
+    result_.nests.push_back(product.list[0]);
+    return product;
+  }
+
   OrderedTerms interaction() {
     OrderedTerms left = power();
-    while (tokens_.accept(':')) {
+    while (tokens_.at(':') || tokens_.at("%in%")) {
+      tokens_.take();
       left = multiply(left, power());
     }
     return left;
@@ -124,7 +182,10 @@ class TermParser {
       if (tokens_.at('|')) {
         tokens_.fail("random effects are not supported; name the groups with --group");
       }
+      refuse_comparison();
       tokens_.expect(')');
+    } else if (accept_call(tokens_, "offset")) {
+      tokens_.fail("offset() must be added on its own, outside any brackets");
     } else if (tokens_.accept('.')) {
       result_.has_dot = true;
       for (const std::string& column : dot_columns_) {
@@ -201,19 +262,33 @@ std::size_t Variables::add(Variable variable) {
   return entry->second;
 }
 
-Variable parse_response(Tokens& tokens) {
+Response parse_response(Tokens& tokens) {
   if (tokens.peek().kind != Token::Kind::kName) {
     tokens.fail("expected the response, as in 'y ~ a + b'");
   }
-  Variable response = parse_variable(tokens);
-  if (response.kind == Variable::Kind::kFactor) {
+  Response response =
+      accept_call(tokens, "cbind") ? parse_counts(tokens) : Response{parse_variable(tokens)};
+  if (response.variable.kind == Variable::Kind::kFactor) {
     tokens.fail("the response must be numeric");
+  }
+  if (response.variable.expansion && response.variable.expansion->width() > 1) {
+    tokens.fail("the response must be one column");
   }
   if (tokens.peek().kind != Token::Kind::kName && !tokens.at('~')) {
     tokens.fail("expected '~' after one response, as in 'y ~ a + b' or 'I(y/n) ~ a'");
   }
   tokens.expect('~');
   return response;
+}
+
+Variable sum_of(const std::vector<Variable>& variables) {
+  std::string text;
+  for (const Variable& variable : variables) {
+    const std::string part = formula_text(variable);
+    text += (text.empty() ? "" : " + ") + (variable.logical ? "(" + part + ")" : part);
+  }
+  Tokens tokens(text, "the sum");
+  return parse_argument(tokens);
 }
 
 TermSum parse_terms(Tokens& tokens, const std::vector<std::string>& dot_columns,

@@ -31,10 +31,20 @@ struct TermSum {
   std::vector<Term> terms;        // By degree, then in order of mention.
   std::optional<bool> intercept;  // Unset if the text has neither a 0 nor a 1.
   bool has_dot = false;
+  std::vector<Variable> offsets = {};  // What each offset() holds.
+  std::vector<Term> nests = {};        // The left of each a/b.
 };
 
-// Reads "y ~" or "log(y) ~".
-Variable parse_response(Tokens& tokens);
+struct Response {
+  Variable variable;
+  std::optional<Variable> trials = {};  // Of cbind(successes, failures).
+};
+
+// Reads "y ~", "log(y) ~" or "cbind(s, f) ~".
+Response parse_response(Tokens& tokens);
+
+// The sum of one or more numeric variables.
+Variable sum_of(const std::vector<Variable>& variables);
 
 // Reads the rest of the text. Without `dot_columns`, it only checks the syntax around ".".
 TermSum parse_terms(Tokens& tokens, const std::vector<std::string>& dot_columns,

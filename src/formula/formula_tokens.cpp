@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -24,7 +25,27 @@ bool starts_number(std::string_view text) {
   return is_digit(text[0]) || (text.size() > 1 && text[0] == '.' && is_digit(text[1]));
 }
 
+std::size_t symbol_length(std::string_view text) {
+  constexpr std::array<std::string_view, 6> kLong = {"**", "<=", ">=", "==", "!=", "%in%"};
+  const auto* found = std::ranges::find_if(kLong, [&](auto one) { return text.starts_with(one); });
+  return found == kLong.end() ? 1 : found->size();
+}
+
+std::string between_marks(std::string_view text, char mark) {
+  std::string marked{mark};
+  for (const char c : text) {
+    marked += c == mark || c == '\\' ? std::string{'\\', c} : std::string{c};
+  }
+  return marked + mark;
+}
+
 }  // namespace
+
+std::string Token::printed() const {
+  return kind == Kind::kText     ? between_marks(text, '"')
+         : kind == Kind::kNumber ? number_label(number)
+                                 : text;
+}
 
 Tokens::Tokens(std::string_view text, std::string_view role) : text_(text), role_(role) {
   if (text.size() > kMaxFormulaBytes) {
@@ -43,8 +64,8 @@ Token Tokens::take() {
   return token;
 }
 
-bool Tokens::at(char symbol) const {
-  return next_.kind == Token::Kind::kSymbol && next_.text[0] == symbol;
+bool Tokens::at(std::string_view symbol) const {
+  return next_.kind == Token::Kind::kSymbol && next_.text == symbol;
 }
 
 bool Tokens::accept(char symbol) {
@@ -64,6 +85,39 @@ void Tokens::expect(char symbol) {
   }
 }
 
+bool Tokens::accept_word(std::string_view name) {
+  if (next_.kind != Token::Kind::kName || next_.text != name) {
+    return false;
+  }
+  advance();
+  return true;
+}
+
+std::optional<std::string> Tokens::take_keyword() {
+  Tokens ahead = *this;
+  const Token keyword = ahead.take();
+  if (keyword.kind != Token::Kind::kName || !ahead.accept('=')) {
+    return std::nullopt;
+  }
+  *this = ahead;
+  return keyword.text;
+}
+
+void Tokens::accept_keyword(std::string_view name) {
+  if (const std::optional<std::string> keyword = take_keyword(); keyword && keyword != name) {
+    fail(fmt::format("the argument is called {}, not {}", name, quote(*keyword)));
+  }
+}
+
+Token Tokens::take_label() {
+  if (next_.kind == Token::Kind::kNumber) {
+    next_.text = next_.printed();
+  } else if (next_.kind != Token::Kind::kText && !truth_value(next_.text)) {
+    fail("expected a level in quotes");
+  }
+  return take();
+}
+
 void Tokens::fail(const std::string& problem) const {
   const std::string_view rest = text_.substr(next_.offset);
   throw InputError(fmt::format("{} {}, at {}: {}", role_, quote(text_),
@@ -77,8 +131,8 @@ void Tokens::advance() {
   if (rest.empty()) {
     return;
   }
-  if (rest[0] == '`') {
-    read_backticks();
+  if (rest[0] == '`' || rest[0] == '"' || rest[0] == '\'') {
+    read_quoted(rest[0]);
     return;
   }
   std::size_t length = 1;
@@ -92,24 +146,28 @@ void Tokens::advance() {
       fail("the number is too large");
     }
   } else if (is_name_byte(rest[0])) {
-    length = std::ranges::find_if_not(rest, is_name_byte) - rest.begin();
+    const std::size_t package = rest.starts_with("splines::") ? rest.find(':') + 2 : 0;
+    length = std::find_if_not(rest.begin() + package, rest.end(), is_name_byte) - rest.begin();
     next_.kind = rest.substr(0, length) == "." ? Token::Kind::kSymbol : Token::Kind::kName;
   } else {
     next_.kind = Token::Kind::kSymbol;
+    length = symbol_length(rest);
+    needs_version_2_ |= length > 1;
   }
-  next_.text = rest.substr(0, length);
+  next_.text = rest.starts_with("**") ? "^" : rest.substr(0, length);
   position_ += length;
 }
 
-void Tokens::read_backticks() {
-  next_.kind = Token::Kind::kName;
-  for (++position_; position_ < text_.size() && text_[position_] != '`'; ++position_) {
+void Tokens::read_quoted(char mark) {
+  next_.kind = mark == '`' ? Token::Kind::kName : Token::Kind::kText;
+  needs_version_2_ |= mark != '`';
+  for (++position_; position_ < text_.size() && text_[position_] != mark; ++position_) {
     const std::string_view pair = text_.substr(position_, 2);
-    position_ += pair == "\\`" || pair == "\\\\" ? 1 : 0;
+    position_ += pair == std::string{'\\', mark} || pair == "\\\\" ? 1 : 0;
     next_.text += text_[position_];
   }
   if (position_++ == text_.size()) {
-    fail("the backtick is never closed");
+    fail(mark == '`' ? "the backtick is never closed" : "the quote is never closed");
   }
   if (next_.text.empty()) {
     fail("the name is empty");
@@ -127,11 +185,7 @@ std::string formula_name(std::string_view column) {
       std::ranges::all_of(column, is_name_byte)) {
     return std::string(column);
   }
-  std::string name = "`";
-  for (const char c : column) {
-    name += c == '`' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  }
-  return name + '`';
+  return between_marks(column, '`');
 }
 
 }  // namespace wmlr

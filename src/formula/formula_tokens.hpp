@@ -3,17 +3,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace wmlr {
 
 struct Token {
-  enum class Kind : std::uint8_t { kEnd, kName, kNumber, kSymbol };
+  enum class Kind : std::uint8_t { kEnd, kName, kNumber, kText, kSymbol };
   Kind kind = Kind::kEnd;
-  std::string text;  // A name is without its backticks.
+  std::string text;  // Without backticks or quotes. Python's ** is ^.
   double number = 0;
   std::size_t offset = 0;
+
+  std::string printed() const;  // As R would print it.
 };
 
 class Tokens {
@@ -23,12 +26,23 @@ class Tokens {
 
   const Token& peek() const { return next_; }
   Token take();
-  bool at(char symbol) const;
+  bool at(char symbol) const { return at({&symbol, 1}); }
+  bool at(std::string_view symbol) const;
   bool accept(char symbol);
   void expect(char symbol);
+  bool accept_word(std::string_view name);
+  std::optional<std::string> take_keyword();   // The `df =` of an argument, if it has one.
+  void accept_keyword(std::string_view name);  // The same, where only this one may be.
+  Token take_label();                          // A level: text, a number, TRUE or FALSE.
+
+  // Whether the text has used notation that a reader of version 1 model files lacks.
+  bool needs_version_2() const { return needs_version_2_; }
+  void note_version_2() { needs_version_2_ = true; }
 
   // Throws InputError, which points at the next token.
   [[noreturn]] void fail(const std::string& problem) const;
+
+  bool is_nested() const { return depth_ > 0; }
 
   // Holds one level of nesting while it lives, so that recursion has a bound.
   class Nested {
@@ -44,13 +58,14 @@ class Tokens {
 
  private:
   void advance();
-  void read_backticks();
+  void read_quoted(char mark);
 
   std::string_view text_;
   std::string_view role_;
   std::size_t position_ = 0;
   std::size_t depth_ = 0;
   Token next_;
+  bool needs_version_2_ = false;
 };
 
 // A column's name as a formula must write it: in backticks unless it is plain.

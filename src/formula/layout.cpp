@@ -50,6 +50,80 @@ void match_factors(Layout& layout) {
   }
 }
 
+void match_learned(Layout& layout) {
+  const Plan& plan = *layout.plan;
+  layout.expanders.resize(plan.variables.size());
+  if (layout.still_learning()) {
+    return;
+  }
+  const auto name_of = [&plan](std::size_t index) { return plan.variables[index].name; };
+  if (!std::ranges::equal(layout.learned, plan.learners, {}, &Learned::variable, name_of)) {
+    throw InputError("the schema has learned for other variables than the formula's");
+  }
+  auto next = layout.learned.begin();
+  for (const std::size_t index : plan.used) {
+    if (const Variable& variable = plan.variables[index]; variable.expansion) {
+      layout.expanders[index].emplace(*variable.expansion,
+                                      variable.learns() ? *next++ : Learned{variable.name});
+    }
+  }
+}
+
+// R would read a/b of two numbers as a + a:b, which is seldom what was meant.
+void require_levels_in_nests(const Layout& layout, const TermSum& sum) {
+  const auto has_levels = [&layout](std::size_t variable) {
+    return layout.factor_of[variable] || layout.plan->variables[variable].logical;
+  };
+  for (const Term& nest : sum.nests) {
+    if (std::ranges::none_of(nest, has_levels)) {
+      throw InputError(
+          "a/b nests b within the levels of a, but here a is a number; write I(a/b) to divide, or "
+          "factor(a)/b to nest");
+    }
+  }
+}
+
+// One of the columns that a variable brings to a term.
+struct Coding {
+  std::string suffix;
+  Multiplicand part;
+};
+
+// The base level is the first. Empty for a number.
+std::vector<Coding> indicators_of(const Layout& layout, std::size_t index) {
+  const Variable& variable = layout.plan->variables[index];
+  if (variable.logical) {
+    return {{"[FALSE]", {index, 0}}, {"[TRUE]", {index, 1}}};
+  }
+  std::vector<Coding> indicators;
+  if (const std::optional<std::size_t> factor = layout.factor_of[index]) {
+    const std::vector<std::string>& levels = layout.factors[*factor].levels;
+    for (const std::string& level : levels) {
+      indicators.push_back({"[" + level + "]", {index, indicators.size()}});
+    }
+    const auto base = variable.base ? find_level(*variable.base, levels) : std::size_t{0};
+    if (!base) {
+      throw InputError(fmt::format("column {} has no level {} in the complete rows, to be the base",
+                                   quote(variable.columns[0]), quote(*variable.base)));
+    }
+    std::stable_partition(indicators.begin(), indicators.end(),
+                          [&](const Coding& c) { return c.part.level == base; });
+  }
+  return indicators;
+}
+
+std::vector<Coding> numbers_of(const Variable& variable, std::size_t index) {
+  const std::size_t width = variable.expansion ? variable.expansion->width() : 1;
+  if (width == 1) {
+    return {{"", {index}}};
+  }
+  std::vector<Coding> numbers;
+  for (std::size_t column = 0; column < width; ++column) {
+    numbers.push_back({fmt::format("[{}]", column + 1), {index, std::nullopt, column}});
+  }
+  return numbers;
+}
+
 // R's rule: a factor loses its base level when an earlier term, or the intercept, already spans
 // the term without that factor.
 bool margin_is_spanned(const std::vector<Term>& terms, std::size_t index, std::size_t variable) {
@@ -64,33 +138,31 @@ bool margin_is_spanned(const std::vector<Term>& terms, std::size_t index, std::s
 // variable's level changes fastest.
 std::vector<std::vector<std::string>> append_columns(Layout& layout, const TermSum& sum) {
   std::vector<std::vector<std::string>> names(sum.terms.size());
+  require_levels_in_nests(layout, sum);
   std::size_t room = kMaxTerms;
   bool needs_constant = !sum.intercept.value_or(true);  // The first factor then keeps every level.
   for (std::size_t index = 0; index < sum.terms.size(); ++index) {
     std::vector<DesignColumn> columns(1);
     for (const std::size_t variable : sum.terms[index]) {
+      const Variable& named = layout.plan->variables[variable];
+      std::vector<Coding> codings = indicators_of(layout, variable);
+      if (codings.empty()) {
+        codings = numbers_of(named, variable);
+      } else if (!std::exchange(needs_constant, false) &&
+                 margin_is_spanned(sum.terms, index, variable)) {
+        codings.erase(codings.begin());
+      }
+      if (codings.size() * columns.size() > room) {
+        throw InputError(fmt::format("the formula expands past the limit of {} terms, at {}",
+                                     kMaxTerms, quote(named.name)));
+      }
       std::vector<DesignColumn> longer;
-      const auto extend = [&](const std::string& suffix, std::optional<std::size_t> level) {
-        if (longer.size() + columns.size() > room) {
-          throw InputError(fmt::format("the formula expands past the limit of {} terms, at {}",
-                                       kMaxTerms, quote(layout.plan->variables[variable].name)));
-        }
+      for (const Coding& coding : codings) {
         for (DesignColumn column : columns) {
-          column.name += column.product.empty() ? "" : ":";
-          column.name += layout.plan->variables[variable].name + suffix;
-          column.product.push_back({variable, level});
+          column.name += (column.product.empty() ? "" : ":") + named.name + coding.suffix;
+          column.product.push_back(coding.part);
           longer.push_back(std::move(column));
         }
-      };
-      if (const std::optional<std::size_t> factor = layout.factor_of[variable]) {
-        const std::vector<std::string>& levels = layout.factors[*factor].levels;
-        const bool all =
-            std::exchange(needs_constant, false) || !margin_is_spanned(sum.terms, index, variable);
-        for (std::size_t level = all ? 0 : 1; level < levels.size(); ++level) {
-          extend("[" + levels[level] + "]", level);
-        }
-      } else {
-        extend("", std::nullopt);
       }
       columns = std::move(longer);
     }
@@ -151,8 +223,7 @@ void append_extras(Layout& layout) {
   const auto append = [&](std::optional<std::size_t> variable) {
     terms.extras.push_back(plan.variables[variable.value_or(0)].name);
     layout.columns.push_back(
-        {terms.extras.back(),
-         std::vector<Multiplicand>(variable ? 1 : 0, {variable.value_or(0), {}})});
+        {terms.extras.back(), std::vector(variable ? 1 : 0, Multiplicand{variable.value_or(0)})});
   };
   if (plan.known_classes) {
     terms.known_classes = layout.factors[*layout.factor_of[*plan.known_classes]].levels.size();
@@ -176,7 +247,7 @@ void append_extras(Layout& layout) {
 
 bool describes(const Layout& layout, const Specification& specification, const Schema& schema) {
   return same_specification(layout.plan->specification, specification) &&
-         layout.plan->dot_columns == schema.dot_columns &&
+         layout.plan->dot_columns == schema.dot_columns && layout.learned == schema.learned &&
          std::ranges::equal(layout.factors, schema.factors, [](const Factor& a, const Factor& b) {
            return a.variable == b.variable && a.levels == b.levels;
          });
@@ -193,7 +264,9 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   auto layout = std::make_shared<Layout>();
   layout->plan = make_plan(specification, schema.dot_columns);
   layout->factors = schema.factors;
+  layout->learned = schema.learned;
   match_factors(*layout);
+  match_learned(*layout);
 
   const Plan& plan = *layout->plan;
   Terms& terms = layout->terms;

@@ -1,5 +1,7 @@
 #include "formula/plan.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -18,6 +20,15 @@
 namespace wmlr {
 namespace {
 
+TermSum parse_option_terms(Tokens& tokens, Plan& plan, Variables& variables) {
+  TermSum sum = parse_terms(tokens, plan.dot_columns, variables);
+  if (!sum.offsets.empty()) {
+    tokens.fail("offset() belongs in the main formula");
+  }
+  plan.needs_version_2 |= tokens.needs_version_2();
+  return sum;
+}
+
 // "a + b @ 1, 2; c @ 3"
 void parse_nested(Plan& plan, Variables& variables) {
   const std::string& text = plan.specification.nested;
@@ -29,7 +40,7 @@ void parse_nested(Plan& plan, Variables& variables) {
     Tokens of_terms(trim_blanks(terms) == kInterceptTerm ? std::string_view("1") : terms,
                     "--nested");
     auto& [sum, components] = plan.nested.emplace_back(
-        parse_terms(of_terms, plan.dot_columns, variables), std::vector<std::size_t>());
+        parse_option_terms(of_terms, plan, variables), std::vector<std::size_t>());
     std::istringstream list(numbers + ',');
     std::size_t number = 0;
     for (char comma = 0; list >> number >> comma && comma == ',' && number > 0; comma = 0) {
@@ -56,12 +67,33 @@ Variable parse_offset(const std::string& text) {
   return variable;
 }
 
+// Offsets add up, whether the formula or the option gives them.
+void add_offset_and_trials(Plan& plan, std::optional<Variable> trials, Variables& variables) {
+  const Specification& specification = plan.specification;
+  std::vector<Variable> offsets = plan.predictors.offsets;
+  if (!specification.offset.empty()) {
+    offsets.push_back(parse_offset(specification.offset));
+  }
+  if (!offsets.empty()) {
+    plan.offset = variables.add(offsets.size() == 1 ? offsets[0] : sum_of(offsets));
+  }
+  if (trials &&
+      (!family_named(specification.family).has_trials() || !specification.trials.empty())) {
+    throw InputError("cbind(successes, failures) needs --family binomial, and no --trials");
+  }
+  if (trials || !specification.trials.empty()) {
+    plan.trials = variables.add(trials.value_or(column_variable(specification.trials)));
+  }
+}
+
 void parse_formulas(Plan& plan) {
   const Specification& specification = plan.specification;
   Variables variables;
   Tokens formula(specification.formula, "the formula");
-  variables.add(parse_response(formula));
+  const Response response = parse_response(formula);
+  variables.add(response.variable);
   plan.predictors = parse_terms(formula, plan.dot_columns, variables);
+  plan.needs_version_2 = formula.needs_version_2();
 
   const auto parse_one_sided = [&](const std::string& text, std::string_view role) {
     if (text.empty()) {
@@ -69,7 +101,7 @@ void parse_formulas(Plan& plan) {
     }
     Tokens tokens(text, role);
     tokens.accept('~');
-    return parse_terms(tokens, plan.dot_columns, variables);
+    return parse_option_terms(tokens, plan, variables);
   };
   plan.class_terms = parse_one_sided(specification.class_formula, "--class-formula");
   plan.shared = parse_one_sided(specification.shared, "--shared");
@@ -77,15 +109,10 @@ void parse_formulas(Plan& plan) {
     plan.random = parse_one_sided(specification.random, "--random");
   }
   parse_nested(plan, variables);
-  if (!specification.offset.empty()) {
-    plan.offset = variables.add(parse_offset(specification.offset));
-  }
-  if (!specification.trials.empty()) {
-    plan.trials = variables.add(column_variable(specification.trials));
-  }
+  add_offset_and_trials(plan, response.trials, variables);
   if (const std::string& name = specification.start_classes; !name.empty()) {
     plan.known_classes =
-        variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}, {}});
+        variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}});
   }
   plan.variables = variables.all();
   plan.response_may_be_text = family_named(specification.family).has_trials() && !plan.trials &&
@@ -111,6 +138,8 @@ void parse_formulas(Plan& plan) {
                      " cannot also be a predictor or a class covariate");
   }
   plan.used.assign(used.begin(), used.end());
+  std::ranges::copy_if(used, std::back_inserter(plan.learners),
+                       [&plan](std::size_t index) { return plan.variables[index].learns(); });
 }
 
 void plan_columns(Plan& plan) {
@@ -126,12 +155,14 @@ void plan_columns(Plan& plan) {
   for (const std::size_t index : plan.used) {
     const Variable& variable = plan.variables[index];
     for (const std::string& name : variable.columns) {
+      const bool computed = variable.kind == Variable::Kind::kComputed;
+      const bool labelled = computed && variable.labels[plan.inputs[index].size()];
       plan.inputs[index].push_back(place_of(name));
       PlannedColumn& column = plan.columns[plan.inputs[index].back()];
-      column.numeric |= (index == 0 && !plan.response_may_be_text) || index == plan.offset ||
-                        index == plan.trials || variable.kind == Variable::Kind::kComputed;
+      column.numeric |= !labelled && (computed || (index == 0 && !plan.response_may_be_text) ||
+                                      index == plan.offset || index == plan.trials);
       column.as_is |= variable.kind == Variable::Kind::kColumn;
-      column.factor |= variable.kind == Variable::Kind::kFactor;
+      column.factor |= variable.kind == Variable::Kind::kFactor || labelled;
       (index == 0 ? column.responds : column.predicts) = true;
     }
   }
@@ -225,10 +256,12 @@ std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std:
   }
   const std::vector<std::string>& response = plan.variables[0].columns;
   const Specification& s = plan.specification;
-  std::vector roles = {s.group,  s.row_weights,  s.group_weights, s.sampling_weights,
-                       s.trials, s.start_classes};
-  if (plan.offset) {
-    std::ranges::copy(plan.variables[*plan.offset].columns, std::back_inserter(roles));
+  std::vector roles = {s.group, s.row_weights, s.group_weights, s.sampling_weights,
+                       s.start_classes};
+  for (const std::optional<std::size_t> variable : {plan.offset, plan.trials}) {
+    if (variable) {
+      std::ranges::copy(plan.variables[*variable].columns, std::back_inserter(roles));
+    }
   }
   columns.reserve(header.size());
   for (const std::string& name : header) {
@@ -257,6 +290,43 @@ bool same_specification(const Specification& a, const Specification& b) {
                     s.point_mass, s.nested, s.start_classes);
   };
   return fields(a) == fields(b);
+}
+
+bool needs_version_2(const Specification& specification) {
+  try {
+    return make_plan(specification, {})->needs_version_2;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::string offset_name(const Specification& specification) {
+  if (!needs_version_2(specification)) {
+    return specification.offset;
+  }
+  const auto plan = make_plan(specification, {});
+  return plan->offset ? plan->variables[*plan->offset].name : "";
+}
+
+std::string trials_name(const Specification& specification) {
+  if (!needs_version_2(specification)) {
+    return specification.trials;
+  }
+  const auto plan = make_plan(specification, {});
+  return plan->trials ? plan->variables[*plan->trials].name : "";
+}
+
+std::string objection_to_learning(const Plan& plan) {
+  for (const std::size_t index : plan.learners) {
+    if (const Variable& variable = plan.variables[index]; variable.expansion->learns_knots()) {
+      return fmt::format(
+          "{} would put its knots at the values of single rows, which may not leave their sites; "
+          "name them all, as in {}({}, knots = c(6, 14), Boundary.knots = c(0, 20))",
+          quote(variable.name), variable.name.substr(0, variable.name.find('(')),
+          variable.expansion->argument);
+    }
+  }
+  return {};
 }
 
 bool has_groups(const Specification& specification) {

@@ -26,7 +26,7 @@ std::string as_value(const Option& option, std::string_view token) {
   if (std::ranges::count(option.choices, token) > 0) {
     return "'" + std::string(token) + "'";
   }
-  const bool literal = token.find_first_of("'0123456789") == 0;
+  const bool literal = token.find_first_of("'0123456789") == (token.starts_with('-') ? 1 : 0);
   return literal && !option.placeholder.empty() ? std::string(token) : "";
 }
 

@@ -181,8 +181,10 @@ void warn_of_components(const Problem& problem, const Solution& solution, Model&
 }
 
 void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model& model) {
-  warn_of_aliased(problem.basis, model.terms, model);
-  warn_of_aliased(problem.class_basis, model.class_terms, model);
+  if (!problem.options.drop_redundant) {
+    warn_of_aliased(problem.basis, model.terms, model);
+    warn_of_aliased(problem.class_basis, model.class_terms, model);
+  }
   warn_of_separation(problem, model);
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     const auto& spreads = model.components[j].uncertainty;

@@ -145,12 +145,19 @@ std::size_t usual_width(const HeaderGuess& guess) {
   return widths.empty() ? 0 : widths[(widths.size() - 1) / 2];
 }
 
-// A workbook, an archive or UTF-16 has a NUL among its first bytes.
+// UTF-16, or a binary format that has no name here, has a NUL among its first bytes.
 void require_text(const std::string& name, std::string_view start, std::size_t skipped) {
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    const char* encoding = start.substr(2).starts_with(std::string(2, '\0')) ? "UTF-32" : "UTF-16";
+    throw InputError(
+        fmt::format("{0} is {1} text, not UTF-8; pass --encoding '{1}', or save it as CSV in UTF-8",
+                    name, encoding));
+  }
   if (const std::size_t nul = start.find('\0'); nul != std::string_view::npos) {
-    throw InputError(fmt::format(
-        "{}, line {}: a NUL byte, so this is not UTF-8 text; save it as CSV in UTF-8, uncompressed",
-        name, skipped + std::ranges::count(start.substr(0, nul), '\n') + 1));
+    throw InputError(
+        fmt::format("{}, line {}: a NUL byte, so this is not UTF-8 text; pass --encoding, or save "
+                    "it as CSV in UTF-8",
+                    name, skipped + std::ranges::count(start.substr(0, nul), '\n') + 1));
   }
 }
 
@@ -185,7 +192,9 @@ void check_header(const std::string& name, const HeaderGuess& guess, std::size_t
   const std::string place = fmt::format("{}, line {}: ", name, skipped + header.line + 1);
   for (const std::string& cell : header.cells) {
     if (!is_utf8(cell)) {
-      throw InputError(place + "the header is not UTF-8 text; save the file as CSV in UTF-8");
+      throw InputError(place +
+                       "the header is not UTF-8 text; pass --encoding, such as windows-1252, or "
+                       "save the file as CSV in UTF-8");
     }
     if (cell.size() > kMaxLabelBytes) {
       throw InputError(fmt::format("{}a column name is longer than the limit of {} bytes", place,

@@ -138,6 +138,7 @@ class PieceParser {
       return nullptr;
     }
     column->cells[piece_.block.rows] = number_cell(number, {first, last}, *column);
+    column->bare_numbers = true;
     filled_ = ++cells_;
     return last;
   }
@@ -154,7 +155,11 @@ class PieceParser {
     }
     if (const std::string_view text = trim_blanks({first, last});
         !text.empty() || delimiter_ != ' ') {
+      PieceColumn* column = next_column();
       take_cell(text);
+      if (quoted && column != nullptr && !std::isnan(column->cells[piece_.block.rows])) {
+        column->quoted_numbers = true;
+      }
     }
     return after;
   }
@@ -195,7 +200,8 @@ class PieceParser {
       throw InputError("column " + quote(column.wanted->name) +
                        (is_utf8(text) ? fmt::format(" has text longer than the limit of {} bytes",
                                                     kMaxLabelBytes)
-                                      : " is not UTF-8 text; save the file as CSV in UTF-8"));
+                                      : " is not UTF-8 text; pass --encoding, such as "
+                                        "windows-1252, or save the file as CSV in UTF-8"));
     }
     return word_cell(word);
   }

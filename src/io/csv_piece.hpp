@@ -30,6 +30,8 @@ struct PieceColumn {
   double* cells = nullptr;
   WordIndex words = {};
   bool only_plain_integers = true;
+  bool bare_numbers = false;
+  bool quoted_numbers = false;
 };
 
 // Its rows, lines and words are numbered as if it were the whole file.

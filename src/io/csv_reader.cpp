@@ -8,6 +8,9 @@
 
 #include "design/limits.hpp"
 #include "io/csv_piece.hpp"
+#include "io/foreign_file.hpp"
+#include "io/unpack.hpp"
+#include "support/dates.hpp"
 #include "support/parallel.hpp"
 #include "wmlr/error.hpp"
 
@@ -65,11 +68,22 @@ std::vector<CsvPiece> parse_next_pieces(InputFile& input, std::size_t count,
   return pieces;
 }
 
+// What the pieces so far hold in one column.
+struct ColumnSoFar {
+  WordIndex words;
+  bool only_dates = true;  // Among its words, but for missing cells.
+  bool bare_numbers = false;
+  bool quoted_numbers = false;
+};
+
 // Gives a piece's words the numbers that they have in the whole file.
-void renumber_words(PieceColumn& column, std::size_t rows, WordIndex& all_words) {
+void take_in(PieceColumn& column, std::size_t rows, ColumnSoFar& all) {
+  all.bare_numbers |= column.bare_numbers;
+  all.quoted_numbers |= column.quoted_numbers;
   std::vector<double> renumbered;
   for (const std::string& word : column.words.release()) {
-    renumbered.push_back(word_cell(all_words.add(word)));
+    renumbered.push_back(word_cell(all.words.add(word)));
+    all.only_dates = all.only_dates && (parse_date(word) || may_spell_missing(word));
   }
   for (double& cell : std::span(column.cells, renumbered.empty() ? 0 : rows)) {
     cell = is_word(cell) ? renumbered[word_of(cell)] : cell;
@@ -80,12 +94,19 @@ void renumber_words(PieceColumn& column, std::size_t rows, WordIndex& all_words)
 
 RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest& request,
                   const ReadOptions& options) {
+  decompress(input);
+  if (const ForeignFormat* foreign = foreign_format(input)) {
+    refuse_foreign(input, *foreign);
+  }
+  if (!format.encoding.empty()) {
+    decode(input, format.encoding);
+  }
   const CsvDialect dialect = read_dialect(input, format, request.expected);
   RawTable table{.name = input.name(),
                  .columns = request.choose(dialect.header),
                  .has_lines = true,
                  .warnings = dialect.warnings};
-  std::vector<WordIndex> words(table.columns.size());
+  std::vector<ColumnSoFar> seen(table.columns.size());
   std::size_t lines = dialect.lines_read;
   std::size_t total_line = 0;  // Of a last row that looks like a total.
   std::vector<std::pair<std::size_t, std::size_t>> swallowed;
@@ -110,10 +131,11 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
       return;
     }
     piece.block.first_row = std::exchange(table.rows, table.rows + piece.block.rows);
-    for (std::size_t index = 0; index < words.size(); ++index) {
+    for (std::size_t index = 0; index < seen.size(); ++index) {
       RawColumn& column = table.columns[index];
-      renumber_words(piece.columns[index], piece.block.rows, words[index]);
-      too_many_words |= column.few_words && words[index].size() > kMaxWords;
+      take_in(piece.columns[index], piece.block.rows, seen[index]);
+      too_many_words |=
+          column.few_words && !seen[index].only_dates && seen[index].words.size() > kMaxWords;
       if (column.verbatim || !piece.columns[index].only_plain_integers) {
         column.spelling = column.verbatim ? Spelling::kVerbatim : Spelling::kByValue;
       }
@@ -137,8 +159,11 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     std::ranges::for_each(parse_next_pieces(input, batch, buffers, parse), append);
   }
 
-  for (std::size_t index = 0; index < words.size(); ++index) {
-    table.columns[index].words = words[index].release();
+  const bool quotes_tell = std::ranges::any_of(seen, &ColumnSoFar::bare_numbers);
+  for (std::size_t index = 0; index < seen.size(); ++index) {
+    table.columns[index].words = seen[index].words.release();
+    table.columns[index].quoted_numbers =
+        quotes_tell && seen[index].quoted_numbers && !seen[index].bare_numbers;
   }
   const auto warn = [&](std::size_t line, const std::string& text) {
     table.warnings.push_back(

@@ -6,10 +6,23 @@
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "wmlr/error.hpp"
 
 namespace wmlr {
+
+ByteStream stream_of(std::string bytes, ByteStream rest) {
+  return [bytes = std::move(bytes), rest = std::move(rest), given = std::size_t{0}](
+             char* buffer, std::size_t size) mutable -> std::optional<std::size_t> {
+    if (given == bytes.size() && rest) {
+      return rest(buffer, size);
+    }
+    const std::size_t count = bytes.copy(buffer, size, given);
+    given += count;
+    return count;
+  };
+}
 
 InputFile::InputFile(const std::string& path, std::function<void()> poll)
     : name_(path == "-" ? "standard input" : path),
@@ -19,6 +32,13 @@ InputFile::InputFile(const std::string& path, std::function<void()> poll)
   if (descriptor_ < 0) {
     throw InputError("cannot read " + name_ + ": " + std::generic_category().message(errno));
   }
+  stream_ = [this](char* buffer, std::size_t size) -> std::optional<std::size_t> {
+    const ssize_t got = read(descriptor_, buffer, size);
+    if (got < 0 && errno != EINTR) {
+      throw InputError("cannot read " + name_ + ": " + std::generic_category().message(errno));
+    }
+    return got < 0 ? std::nullopt : std::optional<std::size_t>(got);
+  };
 }
 
 InputFile::~InputFile() { close(descriptor_); }
@@ -32,15 +52,17 @@ std::string_view InputFile::head(std::size_t bytes, bool may_poll) {
     if (may_poll && poll_) {
       poll_();
     }
-    const ssize_t got = read(descriptor_, unread_.data() + filled, unread_.size() - filled);
-    if (got < 0 && errno != EINTR) {
-      throw InputError("cannot read " + name_ + ": " + std::generic_category().message(errno));
-    }
-    ended_ = got == 0;
-    filled += std::max<ssize_t>(got, 0);
+    const auto got = stream_(unread_.data() + filled, unread_.size() - filled);
+    ended_ = got == std::size_t{0};
+    filled += got.value_or(0);
   }
   unread_.resize(filled);
   return unread_;
+}
+
+void InputFile::filter(const std::function<ByteStream(ByteStream)>& change) {
+  stream_ = change(stream_of(std::exchange(unread_, {}), ended_ ? nullptr : std::move(stream_)));
+  ended_ = false;
 }
 
 void InputFile::take(std::size_t bytes, std::string& taken) {

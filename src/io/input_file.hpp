@@ -2,10 +2,17 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace wmlr {
+
+// Fills some of the buffer, and gives how much: 0 at the end, and nothing if a signal came first.
+using ByteStream = std::function<std::optional<std::size_t>(char* buffer, std::size_t size)>;
+
+// These bytes, and then any that follow.
+ByteStream stream_of(std::string bytes, ByteStream rest = {});
 
 class InputFile {
  public:
@@ -24,10 +31,14 @@ class InputFile {
   void take(std::size_t bytes, std::string& taken);  // Skips them, and hands them over uncopied.
   bool exhausted() const { return ended_ && unread_.empty(); }
 
+  // From now on it reads the stream that `change` makes of all that is still unread.
+  void filter(const std::function<ByteStream(ByteStream)>& change);
+
  private:
   std::string name_;
   std::function<void()> poll_;
   int descriptor_ = -1;
+  ByteStream stream_;
   bool ended_ = false;
   std::string unread_;
 };

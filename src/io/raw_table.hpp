@@ -25,13 +25,17 @@ struct RawColumn {
   std::string name;
   bool optional = false;      // If the source lacks it, every cell is missing.
   bool verbatim = false;      // Labels that only look like numbers, as 007 and 1.10 do, stay words.
-  bool few_words = false;     // Reading stops past kMaxWords words, and the caller must refuse it.
+  bool few_words = false;     // Past kMaxWords words that are not dates, reading stops: refuse it.
   bool any_spelling = false;  // A converted file may give the numbers in place of their spelling.
+  std::string_view use = "either";        // PlannedColumn::use()
   std::optional<std::size_t> place = {};  // In the header.
 
   // What the reader finds.
   Spelling spelling = Spelling::kPlain;
   std::vector<std::string> words = {};
+  bool own_order = false;  // These two are as in Labels.
+  bool plain_text = false;
+  bool quoted_numbers = false;  // Its numbers are in quotes, and another column's are not.
 
   bool declared_text() const { return spelling == Spelling::kDeclaredText; }
 };

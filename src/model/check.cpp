@@ -12,6 +12,7 @@
 
 #include "design/terms.hpp"
 #include "families/family.hpp"
+#include "formula/layout.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 
@@ -57,7 +58,9 @@ std::vector<std::string> with_intercept(bool intercept, std::vector<std::string>
 
 // Coefficients meet columns by position, so the names must be the ones that the formulas give.
 void check_terms(const Model& model) {
-  const Terms terms = expand_terms(model.specification, model.schema);
+  const auto layout = make_layout(model.specification, model.schema);
+  require_key(!layout->still_learning(), "schema.learned", "hold what the formula's terms learned");
+  const Terms& terms = layout->terms;
   require_key(model.response == terms.response, "response", "be that of the formula");
   require_key(model.terms == with_intercept(terms.intercept, terms.predictors), "terms",
               "be those of the formula");

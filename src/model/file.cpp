@@ -9,6 +9,7 @@
 #include <string>
 #include <system_error>
 
+#include "formula/plan.hpp"
 #include "model/check.hpp"
 #include "model/versions.hpp"
 #include "support/atomic_file.hpp"
@@ -126,7 +127,8 @@ Model model_from_json(std::string_view text, std::string_view origin) {
 
 std::string to_json(const Model& model) {
   try {
-    json::Written file = json::versioned(model);
+    json::Written file = json::versioned(
+        model, needs_version_2(model.specification) ? json::Keys{"formula"} : json::Keys());
     drop_unused_sigmas(file);
     return file.dump(2) + '\n';
   } catch (const Json::type_error&) {

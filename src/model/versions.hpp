@@ -30,8 +30,8 @@ class TooNew : public InputError {
   using InputError::InputError;
 };
 
-Written versioned(const auto& value) {
-  Keys changing;
+// `changing` holds any keys of version 1 whose values its readers would not understand.
+Written versioned(const auto& value, Keys changing = {}) {
   const Written fields = Writer(changing).encode(value);
   Written file{{"format_version", changing.empty() ? 1 : kNewestVersion}};
   if (!changing.empty()) {

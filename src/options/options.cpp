@@ -167,6 +167,8 @@ std::vector<Option> options_of(FitSettings& settings) {
                 roles.shared),
           entry("--nested", "TEXT", "Terms that only some components have, and share: 'a@1; b@2,3'",
                 roles.nested),
+          toggle("--drop-redundant", "Set to 0 a term that earlier terms already describe",
+                 fit.drop_redundant),
           entry("--class-formula", "TEXT", "What the class weights depend on: '~ c + d'",
                 roles.class_formula),
           entry("--weights", "COLUMN", "How often each row occurs", roles.row_weights),
@@ -225,6 +227,8 @@ std::vector<Option> options_of(CsvFormat& format) {
       {
           entry("--delimiter", "CHAR", "Between cells, such as ';' or tab", format.delimiter),
           entry("--decimal", "CHAR", "The decimal mark: . or ,", format.decimal),
+          entry("--encoding", "NAME", "Of a file that is not UTF-8, such as windows-1252",
+                format.encoding),
           entry("--skip", "N", "Lines above the header", format.skip),
           entry("--na", "TEXT", "A further spelling of a missing cell; repeat for more",
                 format.missing),

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "design/terms.hpp"
+#include "formula/plan.hpp"
 #include "predict/class_at_row.hpp"
 
 namespace wmlr::report {
@@ -35,11 +36,14 @@ std::string level_name(const Model& model) {
       text != model.schema.factors.end() && !text->levels.empty()) {
     name += " = " + text->levels.back();
   }
-  if (!roles.trials.empty()) name += " / " + roles.trials;
-  if (roles.offset.empty()) return name;
-  if (link == Link::kLogit) return fmt::format("{}, at {} = 0", name, roles.offset);
-  return link == Link::kLog ? fmt::format("{} / exp({})", name, roles.offset)
-                            : fmt::format("{} − {}", name, roles.offset);
+  if (const std::string trials = trials_name(roles); !trials.empty()) {
+    name += trials.find(" + ") == std::string::npos ? " / " + trials : " / (" + trials + ")";
+  }
+  const std::string offset = offset_name(roles);
+  if (offset.empty()) return name;
+  if (link == Link::kLogit) return fmt::format("{}, at {} = 0", name, offset);
+  return link == Link::kLog ? fmt::format("{} / exp({})", name, offset)
+                            : fmt::format("{} − {}", name, offset);
 }
 
 std::size_t regressions(const Model& model) {

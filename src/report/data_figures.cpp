@@ -35,18 +35,16 @@ std::vector<double> effect_positions(const Model& model, const Effect& effect,
   if (!effect.levels.empty()) {
     return evenly_spaced(0, static_cast<double>(effect.levels.size() - 1), effect.levels.size());
   }
-  const std::size_t term = effect.drivers[0].term;
-  const bool straight = effect.drivers[0].followers.empty() && link_of(model) == Link::kIdentity &&
-                        model.random_terms.empty();
+  const bool straight =
+      effect.is_straight() && link_of(model) == Link::kIdentity && model.random_terms.empty();
   const std::size_t count = straight ? 2 : kCurvePoints;
   if (sample.empty()) {
-    const double mean = model.diagnostics.term_means[term];
-    const double reach = 2 * model.diagnostics.term_deviations[term];
-    return evenly_spaced(mean - reach, mean + reach, count);
+    const auto [from, to] = effect.span(model.diagnostics);
+    return evenly_spaced(from, to, count);
   }
   const auto [least, most] = std::ranges::minmax_element(
-      sample, {}, [&](const SampledRow& row) { return row.terms[term]; });
-  return evenly_spaced(least->terms[term], most->terms[term], count);
+      sample, {}, [&](const SampledRow& row) { return effect.position(row.terms); });
+  return evenly_spaced(effect.position(least->terms), effect.position(most->terms), count);
 }
 
 // A partial-residual plot: each row keeps its residual from its likeliest component, on the scale

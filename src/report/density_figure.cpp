@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formula/plan.hpp"
 #include "report/classes.hpp"
 #include "report/figures.hpp"
 
@@ -63,7 +64,8 @@ std::vector<Point> mean_density(const Family& family, const std::vector<Conditio
 
 Figure density_figure(const Model& model, const std::vector<SampledRow>& sample) {
   const ClassLaws laws(model);
-  const bool rows_differ = !(model.specification.offset + model.specification.trials).empty();
+  const bool rows_differ =
+      !(offset_name(model.specification) + trials_name(model.specification)).empty();
   if (!laws.has_whole_spread() || (rows_differ && sample.empty())) return {};
   const bool counts = link_of(model) != Link::kIdentity;
   Panel panel{"",

@@ -40,6 +40,7 @@ std::vector<std::vector<Follower>> followers_by_term(const Model& model, const T
 }  // namespace
 
 double Effect::position(const std::vector<double>& terms) const {
+  if (axis) return axis->position(terms);
   if (levels.empty()) return terms[drivers[0].term];
   for (std::size_t i = 0; i < drivers.size(); ++i) {
     if (terms[drivers[i].term] > 0.5)
@@ -49,6 +50,7 @@ double Effect::position(const std::vector<double>& terms) const {
 }
 
 std::vector<double> Effect::terms_at(double position, const std::vector<double>& means) const {
+  if (axis) return axis->terms_at(position, means);
   std::vector<double> terms = means;
   for (std::size_t i = 0; i < drivers.size(); ++i) {
     double value = position;
@@ -62,6 +64,13 @@ std::vector<double> Effect::terms_at(double position, const std::vector<double>&
     }
   }
   return terms;
+}
+
+std::array<double, 2> Effect::span(const Diagnostics& sums) const {
+  if (axis) return axis->span(sums.term_means, sums.term_deviations);
+  const double mean = sums.term_means[drivers[0].term];
+  const double reach = 2 * sums.term_deviations[drivers[0].term];
+  return {mean - reach, mean + reach};
 }
 
 double influence(const Model& model, std::size_t term) {
@@ -83,11 +92,21 @@ std::vector<Effect> effects(const Model& model) {
     for (const Follower& follower : list) covered[follower.term] = true;
   }
   std::vector<Effect> found;
+  if (needs_version_2(model.specification)) {
+    for (TermAxis& axis : TermAxis::all_of(make_layout(model.specification, model.schema))) {
+      for (const std::size_t term : axis.moved()) covered[term] = true;
+      found.push_back({axis.name(), {}, {}, std::move(axis)});
+    }
+  }
   for (const Factor& factor : model.schema.factors) {
     Effect effect{factor.variable, factor.levels, {}};
     for (const std::string& level : factor.levels) {
       const auto term = index.find(fmt::format("{}[{}]", factor.variable, level));
-      if (term == index.end()) continue;
+      if (term == index.end()) {  // The base level goes first.
+        std::stable_partition(effect.levels.begin(), effect.levels.end(),
+                              [&](auto& other) { return other == level; });
+        continue;
+      }
       effect.drivers.push_back({term->second, followers[term->second]});
       covered[term->second] = true;
     }
@@ -102,6 +121,8 @@ std::vector<Effect> effects(const Model& model) {
     double squares = 0;
     for (const Driver& driver : effect.drivers)
       squares += std::pow(influence(model, driver.term), 2);
+    for (const std::size_t term : effect.axis ? effect.axis->moved() : std::vector<std::size_t>())
+      squares += std::pow(influence(model, term), 2);
     return squares;
   });
   return found;

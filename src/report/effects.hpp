@@ -1,11 +1,13 @@
 // How the terms move when one predictor moves and the others stay at their means.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "formula/axes.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr::report {
@@ -25,11 +27,16 @@ struct Driver {
 // One predictor as an axis. A position on it is the predictor's value, or the index of its level.
 struct Effect {
   std::string name;
-  std::vector<std::string> levels;  // Empty for a number.
-  std::vector<Driver> drivers;      // A number's one term, or the indicators of the last levels.
+  std::vector<std::string> levels;    // Empty for a number.
+  std::vector<Driver> drivers;        // A number's one term, or the indicators of the last levels.
+  std::optional<TermAxis> axis = {};  // In their place, for a number such as the x of poly(x, 3).
 
   double position(const std::vector<double>& terms) const;
   std::vector<double> terms_at(double position, const std::vector<double>& means) const;
+
+  // Of a number.
+  bool is_straight() const { return !axis && drivers[0].followers.empty(); }
+  std::array<double, 2> span(const Diagnostics& sums) const;  // Where most rows lie.
 };
 
 // Σ_j π_j |β_j| × the term's standard deviation: how far it moves the response.

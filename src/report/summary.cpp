@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "formula/plan.hpp"
 #include "inference/criteria.hpp"
 #include "report/classes.hpp"
 #include "report/markup.hpp"
@@ -95,8 +96,8 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Formula", model.specification.formula},
       {"Family", family_used(model)},
       {"Success", success_level(model)},
-      {"Trials", model.specification.trials},
-      {"Offset", model.specification.offset},
+      {"Trials", trials_name(model.specification)},
+      {"Offset", offset_name(model.specification)},
       {"Random effects", model.specification.random},
       {"Nested terms", model.specification.nested},
       {"Class formula", model.specification.class_formula},

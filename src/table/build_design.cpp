@@ -4,46 +4,18 @@
 
 #include <array>
 #include <cmath>
+#include <map>
 #include <numeric>
-#include <set>
 
 #include "families/family.hpp"
+#include "formula/arithmetic.hpp"
 #include "support/cell_error.hpp"
 #include "support/memory.hpp"
 
 namespace wmlr {
 namespace {
 
-constexpr double kUnseenLevel = -1;
 constexpr double kLargestLogOffset = 50;
-
-// The number that a label stands for, however its source spelt it: 01, 1.0 and TRUE are all 1.
-std::optional<double> value_of_label(const std::string& label) {
-  const std::optional<double> truth = truth_value(label);
-  return truth ? truth : parse_number(label, '.');
-}
-
-// The place of the level that is spelt as the label is, or else of the only one with its value.
-double place_of_label(const std::string& label, const std::vector<std::string>& levels) {
-  auto found = std::ranges::lower_bound(levels, label);
-  if (found == levels.end() || *found != label) {
-    // A file's 01 is the number 1, but a data frame's text 01 is not the level 1.
-    const std::optional<double> value = value_of_label(label);
-    if (!value || (!truth_value(label) && number_label(*value) != label)) {
-      return kUnseenLevel;
-    }
-    // A model may name 0.1 as single precision holds it, 0.10000000149011612.
-    const double single = *value == std::floor(*value) ? *value : static_cast<float>(*value);
-    const auto has_value = [&](const std::string& level) {
-      return value_of_label(level) == value || value_of_label(level) == single;
-    };
-    if (std::ranges::count_if(levels, has_value) != 1) {
-      return kUnseenLevel;
-    }
-    found = std::ranges::find_if(levels, has_value);
-  }
-  return static_cast<double>(found - levels.begin());
-}
 
 // For each column of the layout's plan, its place in the table, whose order may be another.
 std::vector<std::size_t> match_columns(const RawTable& table, const Layout& layout) {
@@ -63,7 +35,7 @@ std::vector<std::size_t> match_columns(const RawTable& table, const Layout& layo
 }
 
 bool is_plain(const DesignColumn& column) {
-  return column.product.size() == 1 && !column.product[0].level;
+  return column.product.size() == 1 && !column.product[0].level && !column.product[0].column;
 }
 
 // Kept rows of one block that go to one tile.
@@ -83,23 +55,15 @@ class TileFiller {
         column_of_(match_columns(table, layout)),
         level_places_(plan_.variables.size()) {
     for (const std::size_t variable : plan_.used) {
-      const std::size_t column = first_input(variable);
-      const std::optional<std::size_t> factor = layout.factor_of[variable];
-      if (factor ? !scan.levels.contains(column) : scan.types[column].text) {
-        throw InputError(fmt::format("{}: column {} is not {}, as was agreed", table.name,
-                                     quote(table.columns[column].name),
-                                     factor ? "text" : "numeric"));
-      }
-      if (factor) {
-        for (const std::string& label : scan.levels.at(column).labels) {
-          level_places_[variable].push_back(place_of_label(label, layout.factors[*factor].levels));
-        }
+      if (plan_.variables[variable].kind != Variable::Kind::kComputed) {
+        match_type(variable);
       }
     }
     for (const DesignColumn& column : layout.columns) {
       for (const Multiplicand& part : column.product) {
-        if (!is_plain(column)) {
-          staged_.insert(part.variable);
+        if (!is_plain(column) && staged_.try_emplace(part.variable, stage_size_).second) {
+          const std::optional<Expander>& expander = layout.expanders[part.variable];
+          stage_size_ += (expander ? expander->width() : 1) * kTileRows;
         }
       }
     }
@@ -108,7 +72,7 @@ class TileFiller {
   void fill_block(std::size_t index, double* tiles) const {
     const RawBlock& block = table_.blocks[index];
     const KeptRows& kept = scan_.kept[index];
-    std::vector<double> stage(staged_.empty() ? 0 : (*staged_.rbegin() + 1) * kTileRows);
+    std::vector<double> stage(stage_size_);
     std::array<std::size_t, kTileRows> rows{};
     for (std::size_t done = 0, row = 0; done < kept.count;) {
       const std::size_t lane = (kept.first + done) % kTileRows;
@@ -128,9 +92,24 @@ class TileFiller {
     return column_of_[plan_.inputs[variable][0]];
   }
 
+  void match_type(std::size_t variable) {
+    const std::size_t column = first_input(variable);
+    const std::optional<std::size_t> factor = layout_.factor_of[variable];
+    if (factor ? !scan_.levels.contains(column) : scan_.types[column].text) {
+      throw InputError(fmt::format("{}: column {} is not {}, as was agreed", table_.name,
+                                   quote(table_.columns[column].name),
+                                   factor ? "text" : "numeric"));
+    }
+    if (factor) {
+      for (const std::string& label : scan_.levels.at(column).labels) {
+        level_places_[variable].push_back(find_level(label, layout_.factors[*factor].levels));
+      }
+    }
+  }
+
   void fill_strip(const Strip& strip, std::vector<double>& stage, double* out) const {
-    for (const std::size_t variable : staged_) {
-      write_variable(strip, variable, &stage[variable * kTileRows]);
+    for (const auto& [variable, start] : staged_) {
+      write_variable(strip, variable, &stage[start]);
     }
     for (const DesignColumn& column : layout_.columns) {
       if (is_plain(column)) {
@@ -188,7 +167,8 @@ class TileFiller {
                      const std::vector<double>& stage, double* out) const {
     std::fill_n(out, strip.rows.size(), 1.0);
     for (const Multiplicand& part : column.product) {
-      const double* values = &stage[part.variable * kTileRows];
+      const double* values =
+          &stage[staged_.at(part.variable) + part.column.value_or(0) * kTileRows];
       const auto level = static_cast<double>(part.level.value_or(0));
       for (std::size_t i = 0; i < strip.rows.size(); ++i) {
         // Adding 0 turns -0 into 0, so that equal rows have equal bits.
@@ -203,28 +183,39 @@ class TileFiller {
     }
   }
 
-  // A categorical variable is written as the place of its level.
+  // A categorical variable is written as the place of its level. The columns of an expansion lie
+  // a tile's rows apart.
   void write_variable(const Strip& strip, std::size_t variable, double* out) const {
     if (plan_.variables[variable].kind == Variable::Kind::kComputed) {
       compute(strip, variable, out);
+      for (std::size_t i = 0; layout_.expanders[variable] && i < strip.rows.size(); ++i) {
+        layout_.expanders[variable]->expand(out[i], out + i, kTileRows);
+      }
       return;
     }
     const std::size_t column = first_input(variable);
-    gather(strip, column, out);
     if (!layout_.factor_of[variable]) {
+      gather(strip, column, out);
       return;
     }
+    gather_labels(strip, column, out, [&](std::uint32_t label, std::size_t row) {
+      const std::optional<std::size_t> place = level_places_[variable][label];
+      if (!place) {
+        throw CellError(table_.place(strip.block, row, column) + "has the level ",
+                        quote(scan_.levels.at(column).labels[label]),
+                        ", which the model has not seen");
+      }
+      return static_cast<double>(*place);
+    });
+  }
+
+  // Writes value_of(the label's number, the row).
+  void gather_labels(const Strip& strip, std::size_t column, double* out,
+                     const auto& value_of) const {
     const LabelIndex& seen = scan_.levels.at(column);
-    for (std::size_t i = 0; i < strip.rows.size(); ++i) {
-      if (scan_.types[column].is_missing(out[i])) {
-        continue;
-      }
-      const std::uint32_t label = seen.find(out[i]);
-      out[i] = level_places_[variable][label];
-      if (out[i] == kUnseenLevel) {
-        throw CellError(table_.place(strip.block, strip.rows[i], column) + "has the level ",
-                        quote(seen.labels[label]), ", which the model has not seen");
-      }
+    for (const std::size_t row : strip.rows) {
+      const double cell = strip.block.cell(row, column);
+      *out++ = scan_.types[column].is_missing(cell) ? kMissingCell : value_of(seen.find(cell), row);
     }
   }
 
@@ -232,7 +223,7 @@ class TileFiller {
     const ColumnType& type = scan_.types[column];
     const Numbers first = strip.block.from(strip.rows.front(), column);
     const Numbers last = strip.block.from(strip.rows.back(), column);
-    if (type.truth_values.empty() && first.stride == 1 &&
+    if (type.word_values.empty() && first.stride == 1 &&
         last.values - first.values + 1 == std::ssize(strip.rows)) {
       std::copy_n(first.values, strip.rows.size(), out);
       return;
@@ -249,10 +240,19 @@ class TileFiller {
     std::vector<const double*> inputs;
     for (const std::size_t input : plan_.inputs[index]) {
       double* values = &cells[inputs.size() * count];
-      gather(strip, column_of_[input], values);
+      const std::size_t column = column_of_[input];
+      if (const std::optional<std::string>& wanted = variable.labels[inputs.size()]) {
+        const std::vector<std::string>& labels = scan_.levels.at(column).labels;
+        gather_labels(strip, column, values, [&](std::uint32_t label, std::size_t /*row*/) {
+          return find_level(labels[label], {&*wanted, 1}) ? 1.0 : 0.0;
+        });
+      } else {
+        gather(strip, column, values);
+      }
       inputs.push_back(values);
     }
-    evaluate(variable, inputs, {out, count});
+    (layout_.pieces && is_piecewise(variable) ? number_pieces : evaluate)(variable, inputs,
+                                                                          {out, count});
     for (std::size_t i = 0; i < count; ++i) {
       // Only a response that is being scored can have a missing input.
       if (!std::isnan(out[i]) ||
@@ -276,9 +276,10 @@ class TileFiller {
   const Plan& plan_;
   const Family& family_;
   std::vector<std::size_t> column_of_;
-  std::vector<std::vector<double>> level_places_;  // Per variable.
-  // The variables of indicators and products are worked out once a strip.
-  std::set<std::size_t> staged_;
+  std::vector<std::vector<std::optional<std::size_t>>> level_places_;  // Per variable.
+  // The variables of indicators, expansions and products are worked out once a strip.
+  std::map<std::size_t, std::size_t> staged_;  // Where each starts in the stage.
+  std::size_t stage_size_ = 0;
 };
 
 // Whether a converted file's tiles are, as they stand, those that a TileFiller would write.
@@ -293,7 +294,7 @@ bool is_stored_as_design(const RawTable& table, const RowScan& scan, const Layou
     const std::size_t variable = layout.columns[place].product[0].variable;
     const std::size_t column = column_of[layout.plan->inputs[variable][0]];
     if (!is_plain(layout.columns[place]) || scan.types[column].text ||
-        !scan.types[column].truth_values.empty() ||
+        !scan.types[column].word_values.empty() ||
         layout.plan->variables[variable].kind != Variable::Kind::kColumn ||
         table.blocks[0].columns[column].values != table.mapped_tiles.get() + place * kTileRows) {
       return false;

@@ -7,6 +7,7 @@
 
 #include "design/limits.hpp"
 #include "support/cell_error.hpp"
+#include "support/dates.hpp"
 
 namespace wmlr {
 namespace {
@@ -65,6 +66,41 @@ bool is_meant_as_number(const std::string& word) {
   return is_formatted_number(word) || spells_infinity(word);
 }
 
+// Nothing unless each cell is a date or missing. One that is neither, among many dates, is refused.
+std::optional<ColumnType> as_dates(const RawTable& table, std::size_t column,
+                                   const PlannedColumn& use) {
+  const RawColumn& source = table.columns[column];
+  if (!use.numeric && (!use.as_is || (source.declared_text() && !source.plain_text))) {
+    return std::nullopt;
+  }
+  ColumnType type{.dates = true};
+  std::size_t dates = 0;
+  for (const std::string& word : source.words) {
+    type.word_values.push_back(parse_date(word).value_or(kMissingCell));
+    dates += std::isnan(type.word_values.back()) ? 0 : 1;
+  }
+  if (dates == 0) {
+    return std::nullopt;
+  }
+  for (const RawBlock& block : table.blocks) {
+    for (std::size_t row = 0; row < block.rows; ++row) {
+      const double cell = block.cell(row, column);
+      const std::string* word = is_word(cell) ? &source.words[word_of(cell)] : nullptr;
+      if (word == nullptr ? std::isnan(cell) : !type.is_missing(cell) || may_spell_missing(*word)) {
+        continue;
+      }
+      if (dates <= kMaxDateLevels) {
+        return std::nullopt;
+      }
+      throw CellError(
+          table.place(block, row, column) + "holds ",
+          quote(word == nullptr ? number_label(cell) : *word),
+          " among dates; write it as 2024-01-31, or make the cell missing" + factor_advice(use));
+    }
+  }
+  return type;
+}
+
 }  // namespace
 
 void refuse_infinity(const std::string& place) {
@@ -76,6 +112,9 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   const RawColumn& source = table.columns[column];
   if (source.words.empty() || use.only_groups()) {
     return {!source.words.empty()};
+  }
+  if (std::optional<ColumnType> dates = as_dates(table, column, use)) {
+    return std::move(*dates);
   }
   const bool takes_truths =
       purpose == Purpose::kScore && use.numeric && !use.factor && (use.predicts || use.responds);
@@ -114,9 +153,9 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   };
   if (words.count > 0 && use.responds && numbers.count == 0 && purpose != Purpose::kScore &&
       use.numeric && std::ranges::count(is_text, true) == 2 && !mostly_meant_as_numbers()) {
-    throw InputError(fmt::format(
-        "{}: the response {} is text with two values, so it needs --family binomial", table.name,
-        quote(use.name)));
+    throw InputError(
+        fmt::format("{}: the response {} is text with two values, so it needs --family binomial",
+                    table.name, quote(use.name)));
   }
   if (words.count > 0 &&
       (use.numeric || (judged_by_cells && (numbers.count > 0 || mostly_meant_as_numbers())))) {
@@ -153,6 +192,7 @@ Labels labels_of_text(const std::string& site, const PlannedColumn& use, Labels 
         fmt::format("{}: column {} holds numbers stored as text; convert it to numbers{}", site,
                     quote(use.name), factor_advice(use)));
   }
+  text.plain_text = true;
   return text;
 }
 

@@ -12,12 +12,14 @@ namespace wmlr {
 enum class Purpose : std::uint8_t { kFit, kScore };
 
 struct ColumnType {
-  bool text = false;  // Otherwise any word in it spells a missing cell, or a truth value.
-  // Per word, if a model needs numbers where the column has TRUE and FALSE: 1, 0 or missing.
-  std::vector<double> truth_values = {};
+  bool text = false;  // Otherwise any word in it spells a missing cell, a truth value or a date.
+  // Per word: a date's days since 1970, or 1 and 0 if a model needs numbers where the column has
+  // TRUE and FALSE, or else missing. Empty if no word is a number.
+  std::vector<double> word_values = {};
+  bool dates = false;
 
   double number(double cell) const {
-    return !truth_values.empty() && is_word(cell) ? truth_values[word_of(cell)] : cell;
+    return !word_values.empty() && is_word(cell) ? word_values[word_of(cell)] : cell;
   }
   bool is_missing(double cell) const {
     return std::isnan(number(cell)) && !(text && is_word(cell));

@@ -15,7 +15,9 @@ std::vector<RawColumn> columns_to_store(const Specification& specification,
   if (specification.formula.empty()) {
     for (const std::string& name : header) {
       if (!name.empty()) {
-        columns.push_back({.name = name, .verbatim = name == specification.group});
+        columns.push_back({.name = name,
+                           .verbatim = name == specification.group,
+                           .use = name == specification.group ? "labels" : "either"});
       }
     }
     return columns;
@@ -24,7 +26,7 @@ std::vector<RawColumn> columns_to_store(const Specification& specification,
       make_plan(specification, dot_columns_of(*make_plan(specification, {}), header))->columns;
   std::ranges::stable_sort(uses, {}, &PlannedColumn::responds);
   for (const PlannedColumn& use : uses) {
-    columns.push_back({.name = use.name, .verbatim = use.only_groups()});
+    columns.push_back({.name = use.name, .verbatim = use.only_groups(), .use = use.use()});
   }
   return columns;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "design/limits.hpp"
 #include "table/missing_codes.hpp"
 
 namespace wmlr {
@@ -40,6 +41,34 @@ bool some_look_alike(const std::vector<std::string>& labels) {
   return std::ranges::adjacent_find(hashes) != hashes.end();
 }
 
+// A column of dates has levels if it has few. Other sites' dates may yet make it a number.
+bool is_categorical(const Variable& variable, const RowScan& scan, std::size_t column) {
+  if (variable.kind != Variable::Kind::kColumn) {
+    return variable.kind == Variable::Kind::kFactor;
+  }
+  const auto levels = scan.levels.find(column);
+  return scan.types[column].text || (scan.types[column].dates && levels != scan.levels.end() &&
+                                     levels->second.labels.size() <= kMaxDateLevels);
+}
+
+// Of a column whose own first level is not the first in byte order. The levels are in byte order.
+std::optional<std::string> order_warning(const RawColumn& column, bool is_response,
+                                         const std::vector<std::string>& levels) {
+  const auto first = std::ranges::find_first_of(column.words, levels);
+  if (first == column.words.end() || *first == levels[0]) {
+    return std::nullopt;
+  }
+  const std::string name = formula_name(column.name);
+  const std::string own = Token{Token::Kind::kText, *first}.printed();
+  return fmt::format(
+      "column {} puts {} first, but in byte order {}; to keep its own order, write {}",
+      quote(column.name), quote(*first),
+      is_response ? "the success is " + quote(levels.back())
+                  : "the base level is " + quote(levels[0]),
+      is_response ? fmt::format("I({} != {})", name, own)
+                  : fmt::format("relevel({}, ref = {})", name, own));
+}
+
 // Warnings may leave a remote site: see ReadOptions::counts_only.
 void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
                   const ReadOptions& options, std::vector<std::string>& warnings) {
@@ -49,6 +78,13 @@ void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
       warnings.push_back(
           fmt::format("{}: '.' takes in column {}, which counts the rows; if it is an identifier, "
                       "write '. - {}'",
+                      table.name, quote(use.name), formula_name(use.name)));
+    }
+    if (table.columns[column].quoted_numbers && use.as_is && !use.numeric && use.predicts &&
+        !scan.types[column].text) {
+      warnings.push_back(
+          fmt::format("{}: column {} has its numbers in quotes, as levels are saved, but it gets "
+                      "one slope; if they are levels, write factor({})",
                       table.name, quote(use.name), formula_name(use.name)));
     }
     if ((use.numeric || use.as_is) && !scan.types[column].text) {
@@ -61,10 +97,10 @@ void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
     const auto warn = [&](const std::string& text) {
       warnings.push_back(fmt::format("{}: column {} {}", table.name, quote(use.name), text));
     };
-    if (use.as_is && are_many_quantities(levels.labels)) {
+    if (use.as_is && scan.types[column].text && are_many_quantities(levels.labels)) {
       warn(
           fmt::format("is read as {} levels; if it holds dates or amounts with units or "
-                      "currencies, save plain numbers, and "
+                      "currencies, save plain numbers or dates such as 2024-01-31, and "
                       "otherwise write factor({})",
                       levels.labels.size(), formula_name(use.name)));
     }
@@ -93,6 +129,7 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
   Description description;
   description.site = table.name;
   description.dot_columns = plan.dot_columns;
+  description.warnings = table.warnings;
   description.rows = scan.rows;
   description.rows_dropped = scan.incomplete_rows;
   description.variables.reserve(plan.used.size());
@@ -100,8 +137,7 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
     const std::size_t column = plan.inputs[index][0];
     VariableDescription& variable = description.variables.emplace_back();
     variable.name = plan.variables[index].name;
-    variable.categorical =
-        plan.variables[index].kind == Variable::Kind::kFactor || scan.types[column].text;
+    variable.categorical = is_categorical(plan.variables[index], scan, column);
     if (variable.categorical) {
       const LabelIndex& seen = scan.levels.at(column);
       std::map<std::string_view, std::size_t> sorted;
@@ -111,6 +147,13 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
       for (const auto& [level, rows] : sorted) {
         variable.levels.emplace_back(level);
         variable.level_rows.push_back(rows);
+      }
+      if (table.columns[column].own_order && !plan.variables[index].base &&
+          index != plan.known_classes) {
+        if (const auto warning =
+                order_warning(table.columns[column], index == 0, variable.levels)) {
+          description.warnings.push_back(table.name + ": " + *warning);
+        }
       }
     }
   }
@@ -122,7 +165,6 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
       description.missing.push_back({plan.columns[column].name, scan.missing[column]});
     }
   }
-  description.warnings = table.warnings;
   add_warnings(table, plan, scan, options, description.warnings);
   return description;
 }

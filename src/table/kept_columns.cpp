@@ -13,7 +13,7 @@ namespace wmlr {
 void want_kept_columns(const std::vector<std::string>& names, std::vector<RawColumn>& wanted) {
   for (const std::string& name : names) {
     if (std::ranges::count(wanted, name, &RawColumn::name) == 0) {
-      wanted.push_back({.name = name, .verbatim = true, .any_spelling = true});
+      wanted.push_back({.name = name, .verbatim = true, .any_spelling = true, .use = "labels"});
     }
   }
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <filesystem>
 #include <unordered_map>
 
 #include "design/limits.hpp"
@@ -9,6 +11,7 @@
 #include "formula/formula_tokens.hpp"
 #include "io/binary_table.hpp"
 #include "io/csv_reader.hpp"
+#include "io/foreign_file.hpp"
 #include "support/cell_error.hpp"
 
 namespace wmlr {
@@ -54,6 +57,8 @@ RawTable view_table(const Table& source, const std::string& name, const ColumnRe
       view = {labels->emplace_back(label_cells(source, column.name, *text)).data(), 1};
       column.words = text->levels;
       column.spelling = Spelling::kDeclaredText;
+      column.own_order = text->own_order;
+      column.plain_text = text->plain_text;
     } else {
       view = std::get<Numbers>(cells);
     }
@@ -125,6 +130,35 @@ std::vector<RawColumn> locate_columns(const std::string& site, const ColumnReque
   return columns;
 }
 
+RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& format,
+                      const ColumnRequest& request, const ReadOptions& options) {
+  const auto uses = [&request](const std::vector<std::string>& header) {
+    std::vector<std::string> by_place(header.size(), "nothing");
+    for (const RawColumn& column : request.choose(header)) {
+      if (column.place) {
+        by_place[*column.place] = column.use;
+      }
+    }
+    return by_place;
+  };
+  ForeignContent content =
+      foreign_reader()({file.path, std::string(format.extra), request.expected, uses});
+  if (auto* text = std::get_if<std::string>(&content.cells)) {
+    input.filter([text](const ByteStream& /*unread*/) { return stream_of(std::move(*text)); });
+    return read_csv(input, {',', '.', file.format.skip, file.format.missing}, request, options);
+  }
+  if (!file.format.missing.empty()) {
+    throw InputError(fmt::format("{} is {}, which marks its own missing cells; leave out --na",
+                                 input.name(), format.name));
+  }
+  RawTable table = view_table(std::get<Table>(content.cells), input.name(), request);
+  for (RawBlock& block : table.blocks) {
+    block.owner = std::make_shared<std::array<std::shared_ptr<const void>, 2>>(
+        std::array{block.owner, content.owner});
+  }
+  return table;
+}
+
 }  // namespace
 
 RawTable read_source(const Source& source, const ColumnRequest& request,
@@ -144,6 +178,11 @@ RawTable read_source(const Source& source, const ColumnRequest& request,
   const File& file = std::get<File>(source);
   InputFile input(file.path, options.poll);
   name = input.name();
+  if (const ForeignFormat* format = foreign_format(input);
+      format != nullptr && !format->extra.empty() && foreign_reader() != nullptr &&
+      file.path != "-" && std::filesystem::is_regular_file(file.path)) {
+    return read_foreign(input, file, *format, located, options);
+  }
   if (!is_binary_file(input)) {
     return read_csv(input, file.format, located, options);
   }

@@ -120,7 +120,9 @@ RowScan::RowScan(const RawTable& table, const Plan& plan, const std::vector<Plan
     block.first = std::exchange(rows, rows + block.count);
   }
   for (std::size_t column = 0; column < uses.size(); ++column) {
-    if (uses[column].factor || (uses[column].as_is && types[column].text)) {
+    const bool may_be_levels = types[column].dates && !uses[column].numeric &&
+                               table.columns[column].words.size() <= kMaxLevels;
+    if (uses[column].factor || (uses[column].as_is && (types[column].text || may_be_levels))) {
       LabelIndex& seen = levels[column];
       for_each_kept_row(table, options, [&](const RawBlock& block, std::size_t row) {
         // Only a response that is being scored can be missing.

@@ -19,7 +19,8 @@ std::vector<RawColumn> wanted_columns(const std::vector<PlannedColumn>& uses, Pu
     wanted.push_back({.name = use.name,
                       .optional = purpose == Purpose::kScore && !use.predicts,
                       .verbatim = use.only_groups(),
-                      .few_words = !use.only_groups()});
+                      .few_words = !use.only_groups(),
+                      .use = use.use()});
   }
   return wanted;
 }
@@ -43,19 +44,39 @@ RowPlaces places_of(const RawTable& table, const RowScan& scan, const GroupOrder
   return {table.name, table.has_lines, std::move(numbers)};
 }
 
-// The place of the column of trials, if it has no other use.
-std::optional<std::size_t> column_of_trials_alone(const Layout& layout) {
+// The places of the columns that give the trials, if no term has another use for them.
+std::vector<std::size_t> columns_of_trials_alone(const Layout& layout) {
   const Plan& plan = *layout.plan;
-  if (!plan.trials) {
-    return std::nullopt;
-  }
-  const std::size_t place = plan.inputs[*plan.trials][0];
-  const auto uses = std::ranges::count_if(layout.columns, [&](const DesignColumn& column) {
-    return std::ranges::any_of(column.product, [&](const Multiplicand& part) {
-      return part.variable != 0 && std::ranges::count(plan.inputs[part.variable], place) > 0;
-    });
+  std::vector<std::size_t> places =
+      plan.trials ? plan.inputs[*plan.trials] : std::vector<std::size_t>();
+  std::erase_if(places, [&](std::size_t place) {
+    return std::ranges::count_if(layout.columns, [&](const DesignColumn& column) {
+             return std::ranges::any_of(column.product, [&](const Multiplicand& part) {
+               return part.variable != 0 &&
+                      std::ranges::count(plan.inputs[part.variable], place) > 0;
+             });
+           }) > 1;
   });
-  return uses == 1 ? std::optional(place) : std::nullopt;
+  return places;
+}
+
+// A column for each of these variables, unexpanded. None has a role, to be checked or transformed.
+Layout bare_layout(Layout layout, const std::vector<std::size_t>& variables) {
+  layout.terms = {};
+  std::ranges::fill(layout.expanders, std::nullopt);
+  layout.columns.clear();
+  for (const std::size_t variable : variables) {
+    layout.columns.push_back({{}, {Multiplicand{variable}}});
+  }
+  return layout;
+}
+
+const Layout& with_values(const Layout& layout) {
+  if (layout.still_learning()) {
+    throw InputError(quote(layout.plan->variables[layout.plan->learners[0]].name) +
+                     " has learned nothing from the rows, which only a whole fit does");
+  }
+  return layout;
 }
 
 }  // namespace
@@ -98,16 +119,27 @@ std::string SiteTable::fingerprint(const std::string& salt) const {
 }
 
 Design SiteTable::variable_values(const Schema& schema) const {
-  Layout layout = *make_layout(contents_->plan->specification, schema);
-  const std::vector<std::size_t>& used = layout.plan->used;
-  layout.terms = {};  // So no column has a role, to be checked or transformed.
-  layout.columns.clear();
-  for (std::size_t place = 1; place <= used.size(); ++place) {
-    layout.columns.push_back({{}, {Multiplicand{used[place % used.size()], std::nullopt}}});
-  }
+  const auto whole = make_layout(contents_->plan->specification, schema);
+  std::vector<std::size_t> variables = whole->plan->used;
+  std::rotate(variables.begin(), variables.begin() + 1, variables.end());
+  Layout layout = bare_layout(*whole, variables);
+  layout.pieces = true;
   RawTable table = contents_->table;  // Its blocks are views.
   return build_design(table, contents_->scan, layout, GroupOrder(contents_->scan.group_of),
                       contents_->options);
+}
+
+Design SiteTable::arguments(const Schema& schema) const {
+  const Specification& specification = contents_->plan->specification;
+  const auto whole = make_layout(specification, schema);
+  RawTable table = contents_->table;
+  Design design = build_design(table, contents_->scan, bare_layout(*whole, whole->plan->learners),
+                               GroupOrder(contents_->scan.group_of), contents_->options);
+  if (!specification.sampling_weights.empty()) {
+    design.weights.clear();
+    design.group_weights.clear();
+  }
+  return design;
 }
 
 Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
@@ -117,7 +149,8 @@ Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
   if (places != nullptr) {
     *places = places_of(table, scan, order);
   }
-  return build_design(table, scan, *make_layout(contents_->plan->specification, schema), order,
+  return build_design(table, scan,
+                      with_values(*make_layout(contents_->plan->specification, schema)), order,
                       contents_->options);
 }
 
@@ -129,15 +162,21 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
   // The model fixes each column's type, whatever these rows look like.
   std::vector<PlannedColumn> uses = plan.columns;
   for (const std::size_t variable : plan.used) {
-    PlannedColumn& use = uses[plan.inputs[variable][0]];
-    use.as_is = false;
-    (layout->factor_of[variable] ? use.factor : use.numeric) = true;
+    if (plan.variables[variable].kind != Variable::Kind::kComputed) {
+      PlannedColumn& use = uses[plan.inputs[variable][0]];
+      use.as_is = false;
+      (layout->factor_of[variable] ? use.factor : use.numeric) = true;
+    }
   }
-  const std::optional<std::size_t> trials = column_of_trials_alone(*layout);
+  const std::vector<std::size_t> trials = columns_of_trials_alone(*layout);
+  std::string lacking;  // One of those.
   const auto choose = [&](const std::vector<std::string>& header) {
     std::vector<RawColumn> wanted = wanted_columns(uses, Purpose::kScore);
-    if (trials) {
-      wanted[*trials].optional = std::ranges::count(header, specification.trials) == 0;
+    for (const std::size_t place : trials) {
+      lacking = std::ranges::count(header, uses[place].name) == 0 ? uses[place].name : lacking;
+    }
+    for (const std::size_t place : trials) {
+      wanted[place].optional = !lacking.empty();
     }
     want_kept_columns(keep, wanted);
     return wanted;
@@ -147,13 +186,13 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
   const RowScan scan(table, plan, uses, Purpose::kScore, options);
   const GroupOrder order(scan.group_of);
   ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings, layout->terms};
-  if (trials && !table.columns[*trials].place && table.columns[plan.inputs[0][0]].place) {
+  if (!lacking.empty() && table.columns[plan.inputs[0][0]].place) {
     rows.warnings.push_back(fmt::format(
         "{} has no column {}, so each row is predicted as one trial, and its response is not used",
-        table.name, quote(specification.trials)));
+        table.name, quote(lacking)));
   }
   rows.kept = kept_columns(table, keep);
-  rows.design = build_design(table, scan, *layout, order, options);
+  rows.design = build_design(table, scan, with_values(*layout), order, options);
   return rows;
 }
 

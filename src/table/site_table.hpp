@@ -27,8 +27,12 @@ class SiteTable {
   std::string fingerprint(const std::string& salt = {}) const;
 
   // The complete rows, with a column for each variable in use and the response last. A categorical
-  // one holds the places of its levels.
+  // one holds the places of its levels, and a piecewise one the numbers of its pieces.
   Design variable_values(const Schema& schema) const;
+
+  // What a Learner's requests are about: the complete rows, with a column for the argument of each
+  // variable that learns. Weights that count copies are kept, and a survey's are not.
+  Design arguments(const Schema& schema) const;
 
   // The complete rows, sorted by group. It frees the table as it goes, so the data is held once.
   Design into_design(const Schema& schema, RowPlaces* places = nullptr) &&;

@@ -10,6 +10,7 @@ TEST(Spelling, FlagsBecomeKeywords) {
             "try equal_sigma or method='wmlr-paper', with k=3.");
   EXPECT_EQ(with_keywords("the file's mark: pass --decimal ',' if it's so"),
             "the file's mark: pass decimal=',' if it's so");
+  EXPECT_EQ(with_keywords("pass --na -999"), "pass na=-999");
   EXPECT_EQ(with_keywords("--starts is 0; see --start", {{"starts", "n_init"}}),
             "n_init is 0; see start");
 }

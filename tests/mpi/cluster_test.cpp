@@ -84,6 +84,10 @@ TEST_F(Cluster, GivesThePooledFitWithGroups) {
   expect_pooled_fit(2, std::string(kParts) + "--group g");
 }
 
+TEST_F(Cluster, TermsLearnWhatTheyWouldOfThePooledRows) {
+  expect_pooled_fit(2, "part*.csv --formula 'y ~ ns(x1, df = 3) + poly(x2, 2)' -k 1");
+}
+
 TEST_F(Cluster, TheNumberOfRanksChangesNoBit) {
   const std::string arguments = std::string(kParts) + "--json --report report.html";
   const Outcome one = on_ranks(1, arguments);

@@ -1,5 +1,6 @@
 """Each way to hold a table gives the fit of its CSV file, or an error that names the cause."""
 
+import datetime
 import decimal
 
 import numpy as np
@@ -25,7 +26,7 @@ FORMS = {
     "pandas on Arrow": lambda path: pd.read_csv(path, dtype_backend="pyarrow"),
     "pandas objects": lambda path: pd.read_csv(path).astype(object),
     "pandas categories": lambda path: pd.read_csv(path).astype(
-        {"sex": pd.CategoricalDtype(["unused", "male", "female"]), "year": "category"}
+        {"sex": pd.CategoricalDtype(["unused", "female", "male"]), "year": "category"}
     ),
     "polars": in_polars,
     "polars categories": lambda path: in_polars(path).cast({"sex": pl.Categorical}),
@@ -197,7 +198,7 @@ def test_rows_with_a_missing_predictor_keep_their_place(table):
         ([1.0, np.inf] * 500, "row 2: column 'x' holds an infinite value"),
         ([1, 10**400] * 500, "row 2: column 'x' holds an infinite value"),
         (np.arange(1000) * 1j, "'x' has the type complex"),
-        (np.arange(1000).astype("datetime64[s]"), "'x' has the type datetime"),
+        ([datetime.time(12)] * 1000, "'x' has the type time"),
         ([[1, 2]] * 1000, "'x' has the type list"),
         ([b"a", b"b"] * 500, "'x' has the type bytes"),
         (["a", "\ud800"] * 500, "'x' holds a value that is no label"),

@@ -225,7 +225,7 @@ def test_bad_parameters_are_named(lines, parameters, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"X": np.ones((1000, 3))}, "constant|collinear"),
+        ({"X": np.full((1000, 3), 1e300)}, "too large"),
         ({"X": np.full((1000, 2), np.nan)}, "NaN"),
         ({"y": np.full(1000, None)}, "NaN"),
         ({"y": np.zeros(999)}, "inconsistent"),

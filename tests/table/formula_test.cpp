@@ -98,8 +98,26 @@ TEST(Formula, AMistakeIsNamed) {
            {"y ~ `a", "never closed"},
            {"y ~ x^2", "I(x^2)"},
            {"y ~ a/b", "I(a/b)"},
+           {"y ~ (a > 1)", "inside I()"},
+           {"y ~ I(a = 1)", "=="},
+           {"y ~ I(a > 'b')", "text must be a date"},
+           {"y ~ I(scale(a)^2)", "a term of its own"},
+           {"y ~ poly(a, b, 2)", "not the column 'b'"},
+           {"y ~ poly(a, 21)", "degree must be a whole number from 1 to 20"},
+           {"y ~ poly(a, df = 2)", "once each, degree, raw"},
+           {"y ~ bs(a, df = 2)", "df must be a whole number from 3"},
+           {"y ~ ns(a, df = 3, knots = 1)", "left out if the knots are given"},
+           {"y ~ ns(a, knots = 3, Boundary.knots = c(0, 2))", "between the Boundary.knots"},
+           {"y ~ scale(a, scale = 0)", "above 0"},
+           {"poly(y, 2) ~ a", "one column"},
+           {"y ~ relevel(f, 2)", "the base level in quotes"},
+           {"y ~ relevel(f, ref = 'b)", "never closed"},
+           {"y ~ C(f, Sum)", "Treatment"},
+           {"y ~ a:offset(b)", "on its own"},
+           {"y ~ a - offset(b)", "on its own"},
+           {"cbind(y, z) ~ a", "needs --family binomial"},
            {"y ~ 2*x", "inside I()"},
-           {"y ~ poly(x, 2)", "'poly' is not a function"},
+           {"y ~ cut(x, 2)", "'cut' is not a function"},
            {"y ~ x + (1|id)", "--group"},
            {"y ~ x | id", "--group"},
            {"y ~ y", "cannot also be a predictor"},
@@ -134,8 +152,9 @@ TEST(Formula, RefusesPastItsLimits) {
 
 // Any exception but InputError fails the test, and the sanitizers watch for the rest.
 TEST(Formula, RandomTextIsRefusedOrGivesAFiniteDesign) {
-  constexpr std::array kOperands = {"a", "b",         "f",      ".",     "0",
-                                    "1", "factor(a)", "I(a/b)", "(a+f)", "(a+b)^2"};
+  constexpr std::array kOperands = {"a",         "b",         "f",      ".",        "0",
+                                    "1",         "factor(a)", "I(a/b)", "(a+f)",    "(a+b)^2",
+                                    "poly(b,2)", "ns(a,2)",   "f/b",    "I(f=='p')"};
   constexpr std::array kOperators = {"+", "-", "*", ":"};
   constexpr std::array kNoise = {"(", ")", "`", "\\", "~", "log(", "1e999", " ", "\xC3", "^", "y"};
   const std::array<double, 4> numbers{1, 0, -2, 1e200};

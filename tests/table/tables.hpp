@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "federation/learner.hpp"
+#include "federation/local_federation.hpp"
 #include "table/site_table.hpp"
 #include "wmlr/error.hpp"
 
@@ -72,6 +74,11 @@ inline Loaded load_all(const std::vector<Source>& sources, const Specification& 
         sites.emplace_back(source, specification, ReadOptions{threads}).description());
   }
   loaded.schema = agree(specification, loaded.sites);
+  Learner learner(make_plan(specification, loaded.schema.dot_columns));
+  while (!learner.done()) {
+    learner.accept(LocalArguments(sites, loaded.schema, Workers(threads)).sum(learner.request()));
+  }
+  loaded.schema.learned = learner.learned();
   loaded.terms = expand_terms(specification, loaded.schema);
   for (SiteTable& site : sites) {
     const Rows rows =

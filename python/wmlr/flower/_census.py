@@ -16,9 +16,11 @@ from wmlr.flower._roster import Roster
 
 Description = dict[str, Any]
 
+_FACTOR = r"^(?:(?:factor|relevel|C)\()+(`[^`]*`|[^,)]*).*\)$"
+
 
 def _column_of(variable: Description) -> str:
-    return re.sub(r"^factor\((.*)\)$", r"\1", variable["name"]).strip("`")
+    return re.sub(_FACTOR, r"\1", variable["name"]).strip("`")
 
 
 def _declared(roster: Roster) -> list[tuple[str, str]]:

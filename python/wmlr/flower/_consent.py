@@ -13,6 +13,7 @@ from wmlr._errors import InputError
 from wmlr.flower._roster import Roster, fingerprint_of
 
 _FORMULAS = {"formula", "class_formula", "shared", "random", "nested"}
+_SPACES = r"""(`[^`]*`|"[^"]*"|'[^']*')|\s"""  # Those in a name or a level stay.
 
 
 def specification_of(model: str) -> str:
@@ -31,7 +32,7 @@ def _members(specification: str) -> dict[str, object]:
     """Formulas lose their spaces."""
     try:
         return {
-            name: re.sub(r"(`[^`]*`)|\s", r"\1", value) if name in _FORMULAS else value
+            name: re.sub(_SPACES, r"\1", value) if name in _FORMULAS else value
             for name, value in json.loads(specification).items()
         }
     except (ValueError, AttributeError, TypeError):

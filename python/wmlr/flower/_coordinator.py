@@ -95,13 +95,13 @@ def _solve(
     """Whether any sum was withheld."""
     withheld = False
     header = checkpoint.header
-    specification, schema, masks = fit.specification, session.schema, fingerprint_of(roster)
+    specification, masks = fit.specification, fingerprint_of(roster)
     number = 1
     unannounced = fit.resume and not fit.quiet
     while not session.done:
         number += 1
         fit.show_progress(session)
-        request = pack(session.request())
+        schema, request = session.schema, pack(session.request())
         asked = schema.encode() + request
         if (recorded := checkpoint.replay(asked)) is not None:
             withheld |= bool(np.isnan(unpack(recorded)).any())

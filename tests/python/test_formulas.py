@@ -1,0 +1,130 @@
+"""Whole fits with the notation whose designs tests/table/model_matrix_test.cpp compares with R."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import wmlr
+
+CURVE = "y ~ ns(x, df = 4) + poly(z, 2) + scale(w)"
+
+
+@pytest.fixture(scope="module")
+def rows():
+    random = np.random.default_rng(0)
+    x, (z, w, noise) = random.uniform(0, 20, 300), random.normal(size=(3, 300))
+    n = random.integers(5, 30, 300)
+    return pd.DataFrame(
+        {"x": x, "z": z, "w": w, "n": n, "y": np.sin(x / 4) + z + 0.2 * noise}
+        | {"s": random.binomial(n, 1 / (1 + np.exp(-z))), "f": np.resize(["lo", "mid", "hi"], 300)}
+    ).assign(rest=lambda frame: frame.n - frame.s)
+
+
+def test_what_is_learned_is_saved_and_does_not_depend_on_the_sites(rows):
+    whole = wmlr.fit(CURVE, rows, k=1)
+    split = wmlr.fit(CURVE, [rows[rows.x < 3], rows[rows.x >= 3]], k=1)
+    for model in whole, split:
+        spline, polynomial, scaled = model.to_dict()["schema"]["learned"]
+        assert spline["knots"] == pytest.approx(np.quantile(rows.x, np.linspace(0, 1, 5)), 1e-15)
+        assert polynomial["centres"][0] == pytest.approx(rows.z.mean(), 1e-12)
+        assert scaled["scales"] == pytest.approx([rows.w.std()], 1e-14)
+    np.testing.assert_allclose(split.coefficients, whole.coefficients, atol=1e-7)
+    saved = wmlr.Model.from_json(whole.to_json())
+    np.testing.assert_array_equal(saved.predict(rows[:2]).mean, whole.predict(rows).mean[:2])
+
+
+def test_a_file_without_what_was_learned_is_damaged(rows):
+    fields = wmlr.fit(CURVE, rows, k=1).to_dict()
+    del fields["schema"]["learned"]
+    with pytest.raises(wmlr.InputError, match=r"damaged: schema\.learned"):
+        wmlr.Model.from_json(json.dumps(fields))
+
+
+@pytest.mark.parametrize(
+    "terms",
+    ["scale(x)", "pmin(x, 3)", "I(x > 3)", "f/x", "C(f)", "np.exp(z)", "I(x**2)", "x + offset(z)"],
+)
+def test_notation_that_the_first_release_lacks_makes_version_2(rows, terms):
+    assert wmlr.fit(f"y ~ {terms}", rows, k=1).to_dict()["format_version"] == 2
+    assert wmlr.fit("y ~ f + f:x + I(z^2)", rows, k=1).to_dict()["format_version"] == 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "plain", "family", "option"),
+    [
+        ("s ~ z + offset(log(n))", "s ~ z", "poisson", {"offset": "log(n)"}),
+        ("y ~ offset(z) + x + offset(w / 2)", "y ~ x", "normal", {"offset": "I(z + w/2)"}),
+        ("cbind(s, rest) ~ z", "s ~ z", "binomial", {"trials": "n"}),
+        ("cbind(s, n - s) ~ z", "s ~ z", "binomial", {"trials": "n"}),
+    ],
+)
+def test_offset_and_cbind_are_their_options(rows, formula, plain, family, option):
+    found = wmlr.fit(formula, rows, k=1, family=family)
+    expected = wmlr.fit(plain, rows, k=1, family=family, **option)
+    assert found.log_likelihood == expected.log_likelihood
+    np.testing.assert_array_equal(found.predict(rows).mean, expected.predict(rows).mean)
+    assert next(iter(option)).title() in str(found.summary())
+
+
+def test_new_rows_without_counts_are_one_trial_each(rows):
+    model = wmlr.fit("cbind(s, rest) ~ z", rows, k=1, family="binomial")
+    np.testing.assert_allclose(model.predict(rows[["z"]]).mean, model.predict(rows).mean / rows.n)
+
+
+def test_a_scaled_response_gives_correlations(rows):
+    model = wmlr.fit("scale(y) ~ scale(z)", rows, k=1)
+    np.testing.assert_allclose(model.coefficients, [[0, rows.y.corr(rows.z)]], atol=1e-7)
+
+
+@pytest.mark.parametrize("terms", ["ns(x, df = 4)", "poly(x, 3)", "pmin(x, 6) + pmax(x - 6, 0)"])
+def test_a_plot_runs_along_the_variable(rows, terms):
+    model = wmlr.fit(f"y ~ {terms}", rows, k=1)
+    (axes,) = model.plot().axes
+    dots, curve = axes.lines
+    assert axes.get_xlabel() == "x"
+    np.testing.assert_allclose(dots.get_xydata(), rows[["x", "y"]], atol=1e-9)
+    x, y = curve.get_data()
+    np.testing.assert_allclose(y, model.predict({"x": x}).mean, atol=1e-9)
+
+
+def test_a_plot_puts_each_row_at_its_level_whatever_the_base(rows):
+    (axes,) = wmlr.fit("y ~ relevel(f, ref = 'mid')", rows, k=1).plot().axes
+    ticks = np.array([tick.get_text() for tick in axes.get_xticklabels()])
+    assert list(ticks[np.round(axes.lines[0].get_xdata()).astype(int)]) == list(rows.f)
+
+
+@pytest.mark.parametrize(
+    "declare",
+    [
+        lambda rows, order: rows.astype({"f": pd.CategoricalDtype(order)}),
+        lambda rows, order: pa.table(rows.astype({"f": pd.CategoricalDtype(order, True)})),
+        lambda rows, order: pl.from_pandas(rows).cast({"f": pl.Enum(order)}),
+    ],
+)
+def test_a_frames_own_order_is_not_dropped_in_silence(rows, declare):
+    ordered = declare(rows, ["unused", "lo", "mid", "hi"])
+    with pytest.warns(wmlr.FitWarning, match=r"base level is 'hi'.*relevel\(f, ref = \"lo\"\)"):
+        assert wmlr.fit("y ~ z + f", ordered, k=1).terms[2:] == ["f[lo]", "f[mid]"]
+    assert not wmlr.fit("y ~ z + relevel(f, ref = 'lo')", ordered, k=1).warnings
+    assert not wmlr.fit("y ~ z + f", rows.astype({"f": "category"}), k=1).warnings
+
+
+def test_quoted_numbers_do_not_become_a_slope_in_silence(rows, tmp_path):
+    path, coded = tmp_path / "coded.csv", rows.assign(f=np.resize(["1", "2", "3"], 300))
+    coded.to_csv(path, quoting=2)  # As R's write.csv saves a factor.
+    with pytest.warns(wmlr.FitWarning, match=r"'f' has its numbers in quotes.*factor\(f\)"):
+        wmlr.fit("y ~ z + f", path, k=1)
+    assert not wmlr.fit("y ~ z + factor(f)", path, k=1).warnings
+    coded.to_csv(path, quoting=1)  # Quotes around every cell say nothing.
+    assert not wmlr.fit("y ~ z + f", path, k=1).warnings
+
+
+@pytest.mark.parametrize("k", [[1, 2, 3], (3, 1, 2), np.arange(1, 4)])
+def test_k_may_be_a_list(rows, k):
+    assert list(wmlr.fit("y ~ z", rows, k=k, starts=1).selection["k"]) == [1, 2, 3]
+    with pytest.raises(wmlr.InputError, match=r"k is \[1, 3\], but must be .* no gap"):
+        wmlr.fit("y ~ z", rows, k=[1, 3])
