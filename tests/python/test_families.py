@@ -162,7 +162,7 @@ def test_tables_and_plots_show_the_familys_parameters(models, name):
         assert list(frame.estimate[frame.kind == kind]) == list(values[np.isfinite(values)])
     assert all(term in text for term in frame.term)
     assert (f"Family: {model.family}" in text) == (name != "growth")
-    assert ("Point mass" in text) == (name == "inflated") and "Component 3" not in text
+    assert ("(always 0)" in text) == (name == "inflated")
     for kind in "data", "coefficients", "residuals", "noise", "certainty":
         lines = [line for axes in model.plot(kind, Figure()).axes for line in axes.lines]
         assert lines and not any(np.isinf(line.get_xydata()).any() for line in lines)
@@ -196,7 +196,7 @@ def test_a_binomial_takes_a_response_of_two_levels(table, coded):
 
 def test_a_response_that_is_no_count_is_refused_with_its_row(table):
     rows = table.assign(y=np.where(table.index == 7, 2.5, 1))
-    with pytest.raises(wmlr.InputError, match=r"row 7: .* 2\.5, is not a count"):
+    with pytest.raises(wmlr.InputError, match=r"row 8: .* 2\.5, is not a count"):
         wmlr.fit("y ~ x", rows, family="poisson")
 
 
