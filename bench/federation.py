@@ -3,17 +3,19 @@
 usage, after `make test`: .venv/bin/python bench/federation.py [REPEATS]
 
 Seconds are the median time of the whole command, start-up included. Flower's sites are already
-running, as they would be. Bytes are those of the sums, before masks and without any headers.
+running, as they would be, and CPU seconds include theirs.
+Bytes are those of the sums, before masks and without any headers.
 """
 
 import json
+import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -28,20 +30,34 @@ MPIRUN = (
 ).split()
 
 
-def measure(engine: str, start: Callable[[], subprocess.Popen[bytes]], model: Path) -> None:
-    seconds = []
+def cpu_seconds(sites: Sequence[subprocess.Popen[bytes]]) -> float:
+    """Of the processes that have ended, and of these, which have not."""
+    fields = (Path(f"/proc/{site.pid}/stat").read_text().rpartition(")")[2] for site in sites)
+    ticks = sum(int(count) for text in fields for count in text.split()[11:13])
+    return os.times().children_user + os.times().children_system + ticks / os.sysconf("SC_CLK_TCK")
+
+
+def measure(
+    engine: str,
+    start: Callable[[], subprocess.Popen[bytes]],
+    model: Path,
+    sites: Sequence[subprocess.Popen[bytes]] = (),
+) -> None:
+    seconds, cpu = [], []
     for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5):
-        began = time.perf_counter()
+        began, used = time.perf_counter(), cpu_seconds(sites)
         process = start()
         errors = process.communicate()[1]
         seconds.append(time.perf_counter() - began)
+        cpu.append(cpu_seconds(sites) - used)
         if process.returncode:
             sys.exit(f"{engine} failed: {errors.decode()}")
     fit = json.loads(model.read_text())
     sent = fit["communication"]
     print(
         f"| {engine} | {sent['rounds']} | {8 * sent['values_per_site']:,} "
-        f"| {statistics.median(seconds):.2f} | {fit['log_likelihood']:.6f} |",
+        f"| {statistics.median(seconds):.2f} | {statistics.median(cpu):.2f} "
+        f"| {fit['log_likelihood']:.6f} |",
         flush=True,
     )
 
@@ -62,10 +78,10 @@ def measure_flower(masked: bool, files: list[Path], flags: list[str], model: Pat
             study.register(path.stem)
         if masked:
             study.study.write_roster({})
-        for path in files:
-            study.start_site(path.stem, path, "--columns", *columns, "--max-rounds", "1000000")
+        policy = ["--columns", *columns, "--max-rounds", "1000000"]
+        sites = [study.start_site(path.stem, path, *policy) for path in files]
         engine = "Flower, with masks" if masked else "Flower, without masks"
-        measure(engine, lambda: study.start_fit(*flags, output=subprocess.PIPE), model)
+        measure(engine, lambda: study.start_fit(*flags, output=subprocess.PIPE), model, sites)
 
 
 def main(folder: Path) -> None:
@@ -79,8 +95,8 @@ def main(folder: Path) -> None:
             [*words, *files, *flags], stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
 
-    print("| Engine | Rounds | Bytes from each site | Seconds | Log-likelihood |")
-    print("|---|---|---|---|---|")
+    print("| Engine | Rounds | Bytes from each site | Seconds | CPU seconds | Log-likelihood |")
+    print("|---|---|---|---|---|---|")
     measure("Local files", command(COMMAND, "fit"), model)
     if shutil.which("mpirun"):
         measure(f"MPI, {SITES} ranks", command(*MPIRUN, COMMAND, "fit", "--mpi"), model)
