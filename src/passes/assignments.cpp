@@ -1,6 +1,5 @@
 // For each class: the class probabilities, summed over the units that are likeliest of that class.
 #include <algorithm>
-#include <vector>
 
 #include "kernels/linear.hpp"
 #include "passes/classifier.hpp"
@@ -44,14 +43,13 @@ void sum_assignments(const Query& query, const Block& block, Workspace& workspac
 // The sums of a class with one group are that group's own, so their support counts units.
 void support_of_assignments(const Query& query, const Block& block, Workspace& workspace,
                             const TakeWeights& take) {
-  std::vector<double> of_first_rows;
   assign_units(query, block, workspace, [&](const Chunk& chunk, Sheet /*all*/, Sheet assigned) {
-    of_first_rows.assign(chunk.capacity(), 0);
+    double* of_first_rows = workspace.zeros(chunk.capacity());
     for (std::size_t j = 0; j < query.k; ++j) {
       for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
         of_first_rows[chunk.rows_of(unit).first] = assigned[j][unit];
       }
-      take(j, chunk, of_first_rows.data());
+      take(j, chunk, of_first_rows);
     }
   });
 }
