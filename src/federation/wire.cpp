@@ -30,6 +30,19 @@ void list_fields(MaybeConst<Description> auto& description, auto& field) {
 
 namespace {
 
+// Sites need the column of known classes, which a model file does not keep.
+struct AskedSpecification : Specification {};
+
+void list_fields(MaybeConst<AskedSpecification> auto& asked, auto& field) {
+  constexpr bool kConst = std::is_const_v<std::remove_reference_t<decltype(asked)>>;
+  list_fields(static_cast<std::conditional_t<kConst, const Specification, Specification>&>(asked),
+              field);
+  field.changes_model("start_classes", asked.start_classes);
+}
+
+template <typename Value>
+using OnWire = std::conditional_t<std::is_same_v<Value, Specification>, AskedSpecification, Value>;
+
 // Counts of this size add up over any number of sites without overflow.
 constexpr std::uint64_t kLargestWireCount = std::uint64_t{1} << 40U;
 
@@ -45,13 +58,14 @@ template <typename Value>
 std::string to_wire(const Value& value) {
   json::Keys changing;
   // A file's name need not be UTF-8.
-  return json::Writer(changing).encode(value).dump(-1, ' ', false,
-                                                   json::Written::error_handler_t::replace);
+  return json::Writer(changing)
+      .encode(OnWire<Value>{value})
+      .dump(-1, ' ', false, json::Written::error_handler_t::replace);
 }
 
 template <typename Value>
 Value from_wire(std::string_view text) {
-  Value value;
+  OnWire<Value> value;
   json::Reading reading{kLargestWireCount};
   try {
     json::Reader(nlohmann::json::parse(text, nullptr, false), reading).read(value);

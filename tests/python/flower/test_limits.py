@@ -65,7 +65,8 @@ def test_a_class_that_holds_one_row_of_a_cell_gets_no_sum(grid, women, ward):
     last = grid.traffic[-1][1]
     grid.start_site("north", "--columns", *COLUMNS, "sex")
     sums = np.frombuffer(grid.sites["north"].answer(last.to_records()).sums)
-    assert np.isnan(sums).all() if women == 1 else not np.isnan(sums).any()
+    assignments = 2 * 2  # These alone are no sums of terms.
+    assert np.isfinite(sums).sum() == (assignments if women == 1 else len(sums))
 
 
 def test_a_subsample_that_thins_out_a_level_gives_way_to_all_rows(grid, tmp_path):
@@ -89,14 +90,14 @@ def test_the_limit_on_cells_holds_exactly_and_allows_an_empty_one(grid):
 def test_no_sum_of_a_whole_fit_rests_on_fewer_rows_than_the_limit(grid):
     flags = [*FORMULA, "-k", "2..5", "--starts", "2", "--max-iterations", "25"]
     fewest = {}
-    for limit in 0, 5:
+    for limit in 0, 10:
         for site in grid.files:
             grid.start_site(site, "--min-effective-rows", limit)
         model = grid.fit(*flags)
         assert len(model["components"]) == 2
         log = grid.log_of("north")[1 - model["communication"]["rounds"] :]
         fewest[limit] = min(entry["fewest_rows"] or np.inf for entry in log)
-    assert fewest[0] < 5 <= fewest[5]
+    assert fewest[0] < 10 <= fewest[10]
     assert sum(entry["withheld"] for entry in log) > 0
     assert "a site withheld sums" in model["warnings"][-1]
 
