@@ -29,6 +29,7 @@ def rescale(grid, **scales):
 def test_it_equals_the_pooled_fit_with_one_exchange_a_round(masked, tmp_path, scales):
     rescale(masked, **scales)
     flags = [*FORMULA, "-k", "2", "--covariance", "sandwich"]
+    flags += ["--tolerance", "1e-10"]  # The two start differently, so both must converge that far.
     model = masked.fit(*flags)
     assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *flags), rel=1e-9, abs=0)
     assert model["communication"]["rounds"] * 3 == len(masked.traffic)
