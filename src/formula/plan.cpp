@@ -280,7 +280,7 @@ std::string identifier_advice(const PlannedColumn& column, std::size_t levels) {
          ". It looks like an identifier or a date: " +
          (column.from_dot ? "leave it out with '. - " + formula_name(column.name) + "'"
                           : "leave it out") +
-         ", make it a number, or pass it to --group";
+         ", make it a number or a date such as 2024-01-31, or pass it to --group";
 }
 
 bool same_specification(const Specification& a, const Specification& b) {

@@ -24,6 +24,7 @@ from wmlr import MixedLinearRegression
 EXEMPTIONS = {
     "check_regressors_no_decision_function": "its 10 rows cannot fit two lines in 4 features",
     "check_sample_weight_equivalence_on_dense_data": "it has more features than rows",
+    "check_sample_weight_equivalence_on_sparse_data": "it has more features than rows",
 }
 
 
