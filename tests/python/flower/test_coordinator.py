@@ -55,7 +55,8 @@ def test_the_table_is_a_local_fits_and_a_site_scores_its_own_rows(grid, tmp_path
     local_fit(tmp_path, grid.files.values(), *FORMULA)
     table = capfd.readouterr().out
     grid.fit(*FORMULA, "--report", tmp_path / "report.html")
-    starts = re.compile(r"\d+ of \d+ reached")  # Starts are wider for other organisations' sites.
+    # Starts are wider for other organisations' sites, so the search's own counts differ.
+    starts = re.compile(r"\d+ of \d+ reached|\d+, with \d+ numbers")
     assert starts.sub("", capfd.readouterr().out) == starts.sub("", table)
     assert "ward[ward-c]" in (tmp_path / "report.html").read_text()
     assert (
