@@ -14,6 +14,7 @@ void declare_check(Flags& program, const Cluster* cluster);
 void declare_convert(Flags& program);
 void declare_fit(Flags& program, const Cluster* cluster);
 void declare_predict(Flags& program);
+void declare_questions(Flags& program);
 void declare_simulate(Flags& program);
 void declare_reproduce(Flags& program);
 

@@ -28,6 +28,7 @@ int run(int argc, const char* const* argv, const Cluster* cluster) {
       declare_fit(program, cluster);
       declare_predict(program);
       declare_check(program, cluster);
+      declare_questions(program);
       declare_simulate(program);
       declare_convert(program);
       declare_reproduce(program);

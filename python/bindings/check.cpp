@@ -17,13 +17,8 @@ namespace {
 // The JSON, the summary, the page and its section. Scoring has the same option for threads.
 std::tuple<std::string, std::string, std::string, std::string> check_sources(
     const Model& model, const std::vector<HeldSource>& held, const PredictOptions& options) {
-  std::vector<Source> sources;
-  sources.reserve(held.size());
-  for (const HeldSource& site : held) {
-    sources.push_back(site.source);
-  }
   const Check result = run_observed(std::nullopt, [&](const Observer& observer) {
-    return check(model, sources, {options.threads}, observer);
+    return check(model, sources_of(held), {options.threads}, observer);
   });
   return {to_json(result), summary(result), html_report(result), html_section(result)};
 }

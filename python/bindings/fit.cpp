@@ -12,20 +12,18 @@ namespace {
 
 Fit fit_sources(const std::vector<HeldSource>& held, const FitSettings& settings,
                 const std::optional<Listener>& listener) {
-  std::vector<Source> sources;
-  sources.reserve(held.size());
-  for (const HeldSource& site : held) {
-    sources.push_back(site.source);
-  }
   return run_observed(listener, [&](const Observer& observer) {
-    return fit(sources, settings.specification, settings.options, observer);
+    return fit(sources_of(held), settings.specification, settings.options, observer);
   });
 }
 
 }  // namespace
 
 void bind_fit(nb::module_& module) {
-  nb::class_<Fit>(module, "Fit").def(nb::init<Model>(), "model"_a).def_ro("model", &Fit::model);
+  nb::class_<Fit>(module, "Fit")
+      .def(nb::init<Model>(), "model"_a)
+      .def_ro("model", &Fit::model)
+      .def_ro("others", &Fit::others);
   module.def("fit", &fit_sources, "sources"_a, "settings"_a, "listener"_a = nb::none());
 }
 

@@ -83,6 +83,7 @@ void bind_options(nb::module_& module) {
   nb::class_<Specification>(module, "Specification").def_ro("formula", &Specification::formula);
   bind_table<CsvFormat>(module, "CsvFormat");
   bind_table<PredictOptions>(module, "PredictOptions");
+  bind_table<CurveOptions>(module, "CurveOptions");
   bind_table<FitSettings>(module, "FitSettings")
       .def_ro("specification", &FitSettings::specification)
       .def("validate", [](const FitSettings& self) { self.options.validate(); });

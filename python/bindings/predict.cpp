@@ -22,14 +22,24 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   fields["mean"] = to_array(std::move(result.mean));
   fields["lower"] = options.level ? nb::cast(to_array(std::move(result.lower))) : nb::none();
   fields["upper"] = options.level ? nb::cast(to_array(std::move(result.upper))) : nb::none();
-  fields["component_means"] = to_array(std::move(result.component_means), {result.rows, result.k});
+  fields["component_means"] =
+      to_array(std::move(result.component_means), {result.rows, result.by_group ? 0 : result.k});
   fields["priors"] = to_array(std::move(result.priors), {result.rows, result.k});
   fields["probabilities"] = to_array(std::move(result.probabilities), {result.rows, result.k});
   fields["component"] = to_array(std::move(result.component));
   fields["log_likelihood"] = to_array(std::move(result.log_likelihood));
   fields["observations"] = result.observations;
-  fields["own_curve"] =
-      model.random_terms.empty() ? nb::none() : nb::cast(to_array(std::move(result.own_curve)));
+  fields["own_curve"] = model.random_terms.empty() || result.by_group
+                            ? nb::none()
+                            : nb::cast(to_array(std::move(result.own_curve)));
+  fields["responses"] =
+      options.marks() ? nb::cast(to_array(std::move(result.responses))) : nb::none();
+  nb::dict kept;
+  for (auto& [name, cells] : result.kept) {
+    kept[name.c_str()] = nb::make_tuple(to_array(std::move(cells.codes)), cells.levels);
+  }
+  fields["kept"] = kept;
+  fields["by_group"] = result.by_group;
   fields["warnings"] = result.warnings;
   return fields;
 }

@@ -16,8 +16,8 @@
 namespace wmlr::python {
 namespace {
 
-constexpr EnumNames<report::Mark, 6> kMarkNames{
-    "mark", {"line", "dashed", "segments", "dots", "markers", "area"}};
+constexpr EnumNames<report::Mark, 7> kMarkNames{
+    "mark", {"line", "dashed", "segments", "dots", "markers", "area", "trace"}};
 constexpr EnumNames<report::Spacing, 4> kSpacingNames{"spacing",
                                                       {"linear", "from zero", "whole", "log"}};
 
@@ -70,6 +70,7 @@ void bind_summary(nb::module_& module) {
       .def_ro("component_names", &report::Summary::component_names)
       .def_ro("criteria_headings", &report::Summary::criteria_headings)
       .def_ro("criteria", &report::Summary::criteria)
+      .def_ro("tables", &report::Summary::tables)
       .def_ro("course", &report::Summary::course);
   module.def("summarize", &report::summarize, nb::arg("model"));
 }

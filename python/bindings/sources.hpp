@@ -13,4 +13,13 @@ struct HeldSource {
   std::vector<View<double>> arrays = {};
 };
 
+inline std::vector<Source> sources_of(const std::vector<HeldSource>& held) {
+  std::vector<Source> sources;
+  sources.reserve(held.size());
+  for (const HeldSource& site : held) {
+    sources.push_back(site.source);
+  }
+  return sources;
+}
+
 }  // namespace wmlr::python

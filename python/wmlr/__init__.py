@@ -14,6 +14,7 @@ from wmlr._model import Model, load
 from wmlr._prediction import Prediction
 from wmlr._progress import Progress
 from wmlr._summary import Summary
+from wmlr._tables import Table, WaldTest
 
 if TYPE_CHECKING:
     from wmlr._estimator import MixedLinearRegression
@@ -42,6 +43,8 @@ __all__ = [
     "Prediction",
     "Progress",
     "Summary",
+    "Table",
+    "WaldTest",
     "__version__",
     "check",
     "fit",

@@ -1,7 +1,8 @@
 """A fitted model."""
 
 import json
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from wmlr import _core, _plots
 from wmlr._columns import Floats
+from wmlr._errors import FitWarning
 from wmlr._optional import Backend, to_frame
-from wmlr._options import ARGUMENTS, checked_seed, naming_arguments, refusal
+from wmlr._options import ARGUMENTS, as_list, checked_seed, configured, naming_arguments, refusal
 from wmlr._prediction import Prediction, score
 from wmlr._sources import Data, Reader, StrPath, checked_path, row_index
 from wmlr._summary import Summary
+from wmlr._tables import Table, TableName, WaldTest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -205,6 +208,77 @@ class Model:
         fits = self._fields["selection"] or [self._fields]
         return {key: np.array([fit[key] for fit in fits], types.get(key, float)) for key in keys}
 
+    @property
+    def each_k(self) -> dict[int, "Model"]:
+        """The fit of each k, from a fresh fit with `keep_all`. Otherwise this model alone."""
+        models = [self, *(Model(_core.Fit(other)) for other in self._fit.others)]
+        return {model.k: model for model in sorted(models, key=lambda model: model.k)}
+
+    def table(self, name: TableName = "estimates") -> Table:
+        """One of the tables of `wmlr show --table`, to print, export or use as a data frame."""
+        with naming_arguments():
+            return Table(_core.table_of(self._fit.model, str(name)))
+
+    def test(self, hypothesis: str) -> WaldTest:
+        """Wald's test of, say, "x@1 = x@2" or "region", as `wmlr test` does."""
+        if not isinstance(hypothesis, str):
+            raise refusal("hypothesis", hypothesis, "a string")
+        with naming_arguments():
+            test = WaldTest._of(_core.wald_test(self._fit.model, hypothesis))
+        for message in test.warnings:
+            warnings.warn(message, FitWarning, stacklevel=2)
+        return test
+
+    def curves(
+        self,
+        along: str,
+        data: Data | Sequence[Data] | None = None,
+        *,
+        lowest: float | None = None,
+        highest: float | None = None,
+        points: int | None = None,
+        at: Mapping[str, object] | None = None,
+        level: float | None = None,
+        **reading: Any,
+    ) -> Table:
+        """Each class's mean along a column, with a confidence band, as `wmlr curves` gives it.
+
+        `at` holds other columns at given values. `data` only supplies the range and the means of
+        numeric columns. `delimiter` and the like are as in `wmlr.fit`.
+        """
+        held = [f"{name}={value}" for name, value in dict(at or {}).items()]
+        with naming_arguments():
+            options = configured(
+                _core.CurveOptions(),
+                along=along,
+                lowest=lowest,
+                highest=highest,
+                points=points,
+                at=held,
+                level=level,
+            )
+            sources = [] if data is None else Reader([self._reading()], **reading).sites(data)
+            return Table(_core.class_curves(self._fit.model, options, sources))
+
+    def profiles(
+        self, data: Data | Sequence[Data], columns: str | Sequence[str], **reading: Any
+    ) -> Table:
+        """Any columns' means, or their levels' shares, in each class, as `wmlr profile` gives them.
+
+        "factor(a)" takes numbers as levels. `delimiter` and the like are as in `wmlr.fit`.
+        """
+        names = [str(name) for name in as_list(columns)]
+        others = {
+            name.removeprefix("factor(")[:-1]: "labels"
+            for name in names
+            if name.startswith("factor(")
+        }
+        with naming_arguments():
+            reader = Reader(
+                [self._reading()], others=others | dict.fromkeys(names, "either"), **reading
+            )
+            return Table(_core.class_profiles(self._fit.model, reader.sites(data), names))
+
     def summary(self) -> Summary:
         """The estimates with their errors, the criteria and the warnings."""
         return Summary(self._fields)
@@ -215,24 +289,8 @@ class Model:
         The column `kind` is "coefficient", "sigma", "df", "theta", "random_covariance", "weight",
         or "class" for log odds.
         """
-        names = (
-            "component",
-            "kind",
-            "term",
-            "estimate",
-            "std_error",
-            "z",
-            "p_value",
-            "lower",
-            "upper",
-        )
-        rows = [
-            (number, row.kind, row.term, *row.numbers)
-            for number, estimates in enumerate(_core.summarize(self._fit.model).components, 1)
-            for row in estimates
-            if row.kind != "size"
-        ]
-        return to_frame(dict(zip(names, map(list, zip(*rows, strict=True)), strict=True)), backend)
+        frame = self.table("estimates").to_dict()
+        return to_frame(frame | {"component": list(map(int, frame["component"]))}, backend)
 
     def plot(self, kind: _plots.Kind = "data", figure: "Figure | None" = None) -> "Figure":
         """Draw one of the report's pictures on `figure`, or on a new one from pyplot.
@@ -258,6 +316,9 @@ class Model:
         data: Data,
         *,
         level: float | None = None,
+        keep: str | Sequence[str] | None = None,
+        by_group: bool = False,
+        mark: bool = False,
         threads: int | None = None,
         delimiter: str | None = None,
         decimal: str | None = None,
@@ -270,10 +331,24 @@ class Model:
         The data needs the predictors, class covariates and offset. The response and the columns of
         groups and weights are used if it has them. Without the model's column of trials, each row
         is one trial and the response is not used.
+
+        `keep` copies columns, and `by_group` gives one entry for each group. Either, or `mark`, fills
+        `Prediction.responses`, which is 0 where a class rests on no response.
         """
+        kept = as_list(keep)
         with naming_arguments():
-            source = Reader([self._reading()], delimiter, decimal, skip, na, encoding).site(data)
-            return replace(score(self._fit.model, source, level, threads), index=row_index(data))
+            others = dict.fromkeys(kept, "labels")
+            reader = Reader([self._reading()], delimiter, decimal, skip, na, encoding, others)
+            scored = score(
+                self._fit.model,
+                reader.site(data),
+                level,
+                threads,
+                keep=kept,
+                by_group=by_group,
+                mark=mark,
+            )
+            return replace(scored, index=None if by_group else row_index(data))
 
     def sample(self, data: Data, *, seed: int = 1) -> tuple[Floats, NDArray[np.int32]]:
         """Draw a response for each row of predictors. Returns those, and their classes from 0."""

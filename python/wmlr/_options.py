@@ -11,7 +11,9 @@ import numpy as np
 from wmlr import _core
 from wmlr._errors import Error, InputError
 
-Target = TypeVar("Target", _core.FitSettings, _core.CsvFormat, _core.PredictOptions)
+Target = TypeVar(
+    "Target", _core.FitSettings, _core.CsvFormat, _core.PredictOptions, _core.CurveOptions
+)
 
 Components = int | Sequence[int]
 
@@ -54,6 +56,10 @@ def naming_arguments(names: Names = ARGUMENTS) -> Iterator[None]:
         message = str(error).encode(errors="backslashreplace").decode()
         error.args = (_core.with_keywords(message, names),)
         raise
+
+
+def as_list(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def checked_seed(seed: object) -> int:

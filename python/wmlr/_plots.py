@@ -22,6 +22,7 @@ _MOST_LEVEL_TICKS = 30
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 2},
     "dashed": {"linewidth": 1, "linestyle": "--"},
+    "trace": {"linewidth": 0.8, "alpha": 0.35},
     "segments": {"linewidth": 2},
     "dots": {"linestyle": "", "marker": "o", "markersize": 4, "alpha": 0.45, "mew": 0},
     "markers": {"linestyle": "", "marker": "o", "markersize": 7},

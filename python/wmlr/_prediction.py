@@ -1,7 +1,7 @@
 """What a model says of new rows."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -43,29 +43,52 @@ class Prediction:
     """The row labels, if the data was a pandas frame."""
     own_curve: Floats | None = None
     """With random effects: the curve of the row's group, given all of that group's responses."""
+    responses: NDArray[np.int32] | None = None
+    """With `mark`, `keep` or `by_group`: how many responses lie behind `probabilities`."""
+    kept: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    """The columns of `keep`, as text. A missing cell is None."""
+    by_group: bool = False
+    """Whether the entries are groups. `kept` then begins with their labels, and means are empty."""
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """The columns that `wmlr predict` writes, which number the components from 1.
 
         A pandas frame has the data's index, so that the two can be joined.
         """
-        columns = {"mean": self.mean}
+        columns: dict[str, Any] = {} if self.by_group else {"mean": self.mean}
         for name, matrix in (("mean", self.component_means), ("probability", self.probabilities)):
             columns |= {f"{name}_{j}": column for j, column in enumerate(matrix.T, 1)}
         columns["component"] = np.where(self.component < 0, np.nan, self.component + 1)
-        optional = {"lower": self.lower, "upper": self.upper, "own_curve": self.own_curve}
+        optional = {
+            "lower": self.lower,
+            "upper": self.upper,
+            "own_curve": self.own_curve,
+            "responses": self.responses,
+        }
         columns |= {name: column for name, column in optional.items() if column is not None}
-        frame = to_frame(columns, backend)
+        kept = {
+            f"data_{name}" if name in columns else name: cells.tolist()
+            for name, cells in self.kept.items()
+        }
+        frame = to_frame(kept | columns, backend)
         if backend == "pandas" and self.index is not None:
             frame.index = self.index
         return frame
 
 
 def score(
-    model: _core.Model, source: _core.Source, level: float | None, threads: int | None
+    model: _core.Model,
+    source: _core.Source,
+    level: float | None,
+    threads: int | None,
+    **more: object,
 ) -> Prediction:
-    options = configured(_core.PredictOptions(), level=level, threads=threads)
+    options = configured(_core.PredictOptions(), level=level, threads=threads, **more)
     fields = _core.predict(model, source, options)
     for message in fields.pop("warnings"):
         warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=3)
+    fields["kept"] = {
+        name: np.array([*levels, None], object)[codes]
+        for name, (codes, levels) in fields["kept"].items()
+    }
     return Prediction(**fields)

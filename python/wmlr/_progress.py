@@ -13,10 +13,10 @@ class Progress(NamedTuple):
     """What `progress=` is told, at each round and about ten times a second within a long one."""
 
     stage: str
-    """Such as "reading", "set-up", "search", "finish" or "inference"."""
+    """Such as "reading", "set-up", "search", "finish", "inference" or "bootstrap"."""
     round: int
     candidates: int
-    """The models in this round."""
+    """The models in this round. In "bootstrap", the replicates, of which `round` are done."""
     log_likelihood: float | None
     """The best so far."""
 
@@ -25,6 +25,7 @@ Watcher = bool | Callable[[Progress], object]
 Listener = Callable[[str, int, int, float | None], object]
 
 _SECONDS_BETWEEN_LINES = 0.1
+_BAR_LENGTH = 20
 
 
 class _Line:
@@ -39,7 +40,12 @@ class _Line:
         if now < self._due:
             return
         self._due = now + _SECONDS_BETWEEN_LINES
-        text = f"{now - self._began:.0f} s  {progress.stage}, round {progress.round}"
+        text = f"{now - self._began:.0f} s  {progress.stage}"
+        if progress.stage == "bootstrap":
+            done = "#" * (_BAR_LENGTH * progress.round // progress.candidates)
+            text += f" [{done:<{_BAR_LENGTH}}] {progress.round} of {progress.candidates}"
+        else:
+            text += f", round {progress.round}"
         if progress.log_likelihood is not None:
             text += f", log-likelihood {progress.log_likelihood:.10g}"
         self.show(text)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -53,6 +53,8 @@ class Reader:
     skip: int | None = None
     na: str | Sequence[str] | None = None
     encoding: str | None = None
+    # Columns beside the models' own, each with its use.
+    others: Mapping[str, str] = field(default_factory=dict)
 
     def sites(self, data: Data | Sequence[Data]) -> list[_core.Source]:
         if not isinstance(data, list | tuple):
@@ -91,8 +93,7 @@ class Reader:
 
     def _viewed(self, table: _Table, name: str) -> _core.Source:
         header = [column for column in table.header if column not in table.index]
-        named: set[str] = set()
-        uses: dict[str, str] = {}
+        named, uses = set(self.others), dict(self.others)
         for specification, dot_columns in self.readings:
             found = _core.column_uses(specification, header, dot_columns)
             named |= found.keys()

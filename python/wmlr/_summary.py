@@ -19,7 +19,11 @@ class Summary:
     def __init__(self, fields: dict[str, Any]) -> None:
         summary = _core.summarize(_core.Model.from_json(json.dumps(fields)))
         self._setting = _lines(summary.setting)
-        self._tables = [*_component_tables(summary, fields["level"]), _criteria_table(summary)]
+        self._tables = [
+            *_component_tables(summary, fields["level"]),
+            *map(_titled, summary.tables),
+            _criteria_table(summary),
+        ]
         self._notes = _lines(summary.course)
         if fields["class_terms"]:
             self._notes.append("Log odds are against component 1.")
@@ -95,6 +99,11 @@ def _component_tables(summary: _core.Summary, level: float) -> list[Table]:
         [[name, *header], *map(_estimate_row, rows)]
         for name, rows in zip(summary.component_names, summary.components, strict=True)
     ]
+
+
+def _titled(table: _core.ResultTable) -> Table:
+    header, *rows = table.lines
+    return [[table.title, *header[1:]], *rows]
 
 
 def _criteria_table(summary: _core.Summary) -> Table:

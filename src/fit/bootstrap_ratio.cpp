@@ -12,6 +12,9 @@
 namespace wmlr {
 namespace {
 
+// A full search for a surplus component takes ten times as long. The data gets this same search, so
+// the test keeps its size.
+constexpr std::size_t kTestStarts = 12;
 constexpr double kMostRepeatedRows = 1e7;
 
 // Every site's rows as one design, in which a weight has become copies, since each needs its own
@@ -68,8 +71,15 @@ ScoredRows rows_under(const Model& model, const std::vector<Site>& sites) {
   return {model, std::move(rows)};
 }
 
-double likelihood_ratio(const Model& smaller, const Model& larger) {
-  return 2 * (larger.criteria.log_likelihood - smaller.criteria.log_likelihood);
+std::optional<double> likelihood_ratio(const Original& original, const FitOptions& options,
+                                       Design design, Workers& workers) {
+  Site site(std::move(design));
+  const std::optional<FitSession> refit = fit_replicate(original, options, site, workers);
+  if (!refit || refit->each_k().size() < 2) {
+    return std::nullopt;
+  }
+  return 2 *
+         (refit->each_k()[1].criteria.log_likelihood - refit->each_k()[0].criteria.log_likelihood);
 }
 
 }  // namespace
@@ -83,23 +93,25 @@ double likelihood_ratio_p_value(const Original& original, const Model& smaller,
   options.k = smaller.criteria.k;
   options.k_max = larger.criteria.k;
   options.keep_all = true;
+  options.starts = options.starts.value_or(kTestStarts);
+  Workers all(options.threads);
+  const double observed =
+      likelihood_ratio(original, options, with_copies(original.sites), all).value_or(0);
 
   const std::size_t count = original.options.replicates.value_or(kTestReplicates);
-  std::vector<double> ratios(count, HUGE_VAL);
+  std::vector<double> ratios(count);
   const auto run = [&](std::size_t replicate, Workers& workers) {
-    Site site(
-        rows.with_responses(rows.draw(original.random(options.k, replicate).word()).response));
-    const auto refit = fit_replicate(original, options, site, workers);
-    if (refit && refit->each_k().size() == 2) {
-      ratios[replicate] = likelihood_ratio(refit->each_k()[0], refit->each_k()[1]);
-    }
+    const Draws draws = rows.draw(original.random(options.k, replicate).word());
+    ratios[replicate] =
+        likelihood_ratio(original, options, rows.with_responses(draws.response), workers)
+            .value_or(HUGE_VAL);
   };
   const std::size_t enough = (count + 1) / 10;
   std::size_t reached = 0;
   std::size_t drawn = 0;
   run_replicates(original, count, run, [&](std::size_t replicate) {
     ++drawn;
-    reached += ratios[replicate] >= likelihood_ratio(smaller, larger) ? 1 : 0;
+    reached += ratios[replicate] >= observed ? 1 : 0;
     return reached < enough;
   });
   const std::size_t own = reached < enough ? 1 : 0;  // The data counts as one more draw.

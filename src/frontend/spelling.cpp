@@ -37,9 +37,11 @@ std::string with_keywords(std::string_view message,
   FitSettings settings;
   CsvFormat format;
   PredictOptions scoring;
+  CurveOptions curves;
   std::vector<Option> options = options_of(settings);
   std::ranges::move(options_of(format), std::back_inserter(options));
   std::ranges::move(options_of(scoring), std::back_inserter(options));
+  std::ranges::move(options_of(curves), std::back_inserter(options));
 
   std::string text;
   while (!message.empty()) {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "families/family.hpp"
 
 namespace wmlr {
@@ -59,17 +62,23 @@ std::string Parameter::name() const {
   return fmt::format("{}{}@{}", kind == "class" ? "class:" : "", term, component + 1);
 }
 
+std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
+  std::vector<Parameter> parameters;
+  for_each_parameter(
+      model, index,
+      [&](const std::string& kind, const std::string& term, double value, const auto& spread_in) {
+        parameters.push_back({kind, term, index, value});
+        if (const std::optional<Uncertainty>& errors = model.components[index].uncertainty) {
+          parameters.back().spread = spread_in(*errors);
+        }
+      });
+  return parameters;
+}
+
 std::vector<Parameter> parameters_of(const Model& model) {
   std::vector<Parameter> parameters;
   for (std::size_t index = 0; index < model.components.size(); ++index) {
-    for_each_parameter(
-        model, index,
-        [&](const std::string& kind, const std::string& term, double value, const auto& spread_in) {
-          parameters.push_back({kind, term, index, value});
-          if (const std::optional<Uncertainty>& errors = model.components[index].uncertainty) {
-            parameters.back().spread = spread_in(*errors);
-          }
-        });
+    std::ranges::move(parameters_of(model, index), std::back_inserter(parameters));
   }
   return parameters;
 }

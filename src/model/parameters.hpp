@@ -27,7 +27,10 @@ struct Parameter {
   std::string name() const;
 };
 
-// Component by component, each in the order of the kinds above, but with the log odds last.
+// Those of one component, in the order of the kinds above, but with the log odds last.
+std::vector<Parameter> parameters_of(const Model& model, std::size_t index);
+
+// Component by component.
 std::vector<Parameter> parameters_of(const Model& model);
 
 // One spread for each of those.

@@ -79,6 +79,7 @@ constexpr Rule kScale{[](double x) { return x >= 1e-100 && x <= 1e100; }, "from 
 constexpr Rule kDegrees{[](double x) { return x >= 0.1 && x <= 1e6; }, "from 0.1 to 1e6"};
 constexpr Rule kSize{[](double x) { return x >= 0 && std::isfinite(x); }, "0 or more"};
 constexpr Rule kReplicates{[](double x) { return x >= 19 && x <= 10'000; }, "from 19 to 10000"};
+constexpr Rule kPoints{[](double x) { return x >= 2 && x <= 10'000; }, "from 2 to 10000"};
 constexpr Rule kStartCount{[](double x) { return x >= 1 && x <= 10'000; }, "from 1 to 10000"};
 
 Option components(FitSettings& settings) {
@@ -244,6 +245,15 @@ std::vector<Option> options_of(PredictOptions& options) {
       toggle("--mark", "Add the column responses: 0 in a row classed without any", options.mark),
       toggle("--by-group", "One line for each group, with its label", options.by_group),
       threads(options.threads)};
+}
+
+std::vector<Option> options_of(CurveOptions& options) {
+  return {entry("--along", "COLUMN", "The column along which the curves run", options.along),
+          entry("--lowest", "X", "Where they start [the data's least value]", options.lowest),
+          entry("--highest", "X", "Where they end [the data's largest value]", options.highest),
+          entry("--points", "N", "At even steps", options.points, kPoints),
+          entry("--at", "COLUMN=VALUE", "Hold another column here; repeat for more", options.at),
+          entry("--level", "P", "Of the band [the model's]", options.level, kProbability)};
 }
 
 std::string Option::keyword() const {

@@ -12,6 +12,7 @@
 
 #include "wmlr/fit.hpp"
 #include "wmlr/predict.hpp"
+#include "wmlr/questions.hpp"
 
 namespace wmlr {
 
@@ -49,6 +50,7 @@ struct FitSettings {
 std::vector<Option> options_of(FitSettings& settings);
 std::vector<Option> options_of(CsvFormat& format);
 std::vector<Option> options_of(PredictOptions& options);
+std::vector<Option> options_of(CurveOptions& options);
 
 // Throws InputError unless `met`: "--level is 95, but must be between 0 and 1".
 void require_option(bool met, std::string_view flag, double value, std::string_view rule);

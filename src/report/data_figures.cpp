@@ -3,8 +3,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <optional>
 #include <utility>
 
+#include "questions/covariances.hpp"
 #include "report/classes.hpp"
 #include "report/effects.hpp"
 #include "report/figures.hpp"
@@ -15,6 +18,7 @@ namespace {
 
 constexpr std::size_t kMostEffects = 6;
 constexpr std::size_t kCurvePoints = 41;
+constexpr std::size_t kMostTraces = 200;
 
 std::size_t likeliest_class(const SampledRow& row) {
   return static_cast<std::size_t>(std::ranges::max_element(row.probabilities) -
@@ -35,8 +39,8 @@ std::vector<double> effect_positions(const Model& model, const Effect& effect,
   if (!effect.levels.empty()) {
     return evenly_spaced(0, static_cast<double>(effect.levels.size() - 1), effect.levels.size());
   }
-  const bool straight =
-      effect.is_straight() && link_of(model) == Link::kIdentity && model.random_terms.empty();
+  const bool straight = effect.is_straight() && link_of(model) == Link::kIdentity &&
+                        model.random_terms.empty() && !model.covariance_matrix;
   const std::size_t count = straight ? 2 : kCurvePoints;
   if (sample.empty()) {
     const auto [from, to] = effect.span(model.diagnostics);
@@ -70,6 +74,57 @@ double curve_ceiling(Link link, const std::vector<Layer>& dots) {
   return link == Link::kLog && highest > 0 ? 1.25 * highest : HUGE_VAL;
 }
 
+// A line through each subject's rows, where they lie at distinct places, as the visits of a study
+// do.
+void add_traces(const std::vector<SampledRow>& sample, const std::vector<Point>& dots,
+                Panel& panel) {
+  std::map<std::size_t, Layer> by_group;
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    if (const std::optional<std::size_t> group = sample[row].group) {
+      const Layer empty{Mark::kTrace, series_colour(likeliest_class(sample[row])), {}};
+      by_group.try_emplace(*group, empty).first->second.points.push_back(dots[row]);
+    }
+  }
+  std::vector<Layer> traces;
+  for (auto& [group, trace] : by_group) {
+    std::ranges::sort(trace.points, {}, &Point::x);
+    if (trace.points.size() > 1 &&
+        std::ranges::adjacent_find(trace.points, {}, &Point::x) == trace.points.end()) {
+      traces.push_back(std::move(trace));
+    }
+  }
+  for (const std::size_t index : thinned_indices(traces.size(), kMostTraces)) {
+    panel.layers.push_back(std::move(traces[index]));
+  }
+}
+
+// Around a regression's curve: an area along a number, or a box in its slot at each level.
+void add_band(const Model& model, std::size_t j, const Effect& effect,
+              const std::vector<double>& positions, double shift, double slot, double ceiling,
+              Panel& panel) {
+  const std::optional<Covariances> covariances = Covariances::of(model);
+  if (!covariances) return;
+  const ClassLaws laws(model);
+  std::vector<Point> below;
+  std::vector<Point> above;
+  for (const double position : positions) {
+    const SampledRow row{effect.terms_at(position, model.diagnostics.term_means), 0, {}};
+    const double reach = normal_reach(model.level) * covariances->line_error(j, row.terms);
+    const auto edge = [&](double sign, double side) {
+      const double y = level_at(link_of(model), laws.at(j, row).eta + sign * reach);
+      return Point{position + shift + side * slot / 2, y > ceiling ? ceiling : y};
+    };
+    if (slot > 0) {
+      panel.layers.push_back(
+          band(series_colour(j), {edge(-1, -1), edge(-1, 1)}, {edge(1, -1), edge(1, 1)}));
+    } else {
+      below.push_back(edge(-1, 0));
+      above.push_back(edge(1, 0));
+    }
+  }
+  if (!below.empty()) panel.layers.push_back(band(series_colour(j), below, above));
+}
+
 Panel effect_panel(const Model& model, const Effect& effect,
                    const std::vector<SampledRow>& sample) {
   const ClassLaws laws(model);
@@ -84,22 +139,25 @@ Panel effect_panel(const Model& model, const Effect& effect,
   Panel panel{
       "", {effect.name, Spacing::kLinear, effect.levels}, {level_name(model)}, empty_dots(model)};
   Random jitter(1);
+  std::vector<Point> dots;
   for (const SampledRow& row : sample) {
     const std::size_t j = likeliest_class(row);
     panel.layers[j].points.push_back(
         {effect.position(row.terms) + shift(j) + 0.7 * slot * (jitter.uniform() - 0.5),
          adjusted_level(model, laws, effect, row)});
+    dots.push_back(panel.layers[j].points.back());
     if (j == regressions(model)) panel.layers[j].label = component_name(model, j);
   }
 
   const double ceiling = categorical ? HUGE_VAL : curve_ceiling(link, panel.layers);
+  if (!categorical) add_traces(sample, dots, panel);
   const std::vector<double> positions = effect_positions(model, effect, sample);
   for (std::size_t j = 0; j < regressions(model); ++j) {
     Layer line{categorical ? Mark::kSegments : Mark::kLine,
                series_colour(j),
                {},
                component_name(model, j)};
-    Layer whiskers{Mark::kSegments, series_colour(j), {}};
+    std::vector<Point> whiskers;
     std::vector<Point> below;
     std::vector<Point> above;
     for (const double position : positions) {
@@ -111,10 +169,13 @@ Panel effect_panel(const Model& model, const Effect& effect,
       if (categorical) line.points.push_back({x + slot / 2, y});
       below.push_back({x, y - law.sigma});
       above.push_back({x, y + law.sigma});
-      whiskers.points.insert(whiskers.points.end(), {below.back(), above.back()});
+      whiskers.insert(whiskers.end(), {below.back(), above.back(), {NAN, NAN}});
     }
+    add_band(model, j, effect, positions, shift(j), slot, ceiling, panel);
     if (sample.empty() && link == Link::kIdentity) {
-      panel.layers.push_back(categorical ? whiskers : band(series_colour(j), below, above));
+      above.push_back({NAN, NAN});
+      above.insert(above.end(), below.begin(), below.end());
+      panel.layers.push_back({Mark::kDashed, series_colour(j), categorical ? whiskers : above});
     }
     panel.layers.push_back(std::move(line));
   }
@@ -133,10 +194,13 @@ std::string data_caption(const Model& model, bool rows, bool several) {
     text += " Each line is a class's mean, around which its groups have lines of their own.";
   }
   if (!rows && link == Link::kIdentity) {
+    text += !model.random_terms.empty() && ClassLaws(model).has_whole_spread()
+                ? " The dashes are at ±1 standard deviation of noise and effects together."
+                : " The dashes are at ±1 noise level.";
+  }
+  if (Covariances::of(model)) {
     text +=
-        !model.random_terms.empty() && ClassLaws(model).has_whole_spread()
-            ? " Each component is shown with ±1 standard deviation of noise and effects together."
-            : " Each component is shown with ±1 noise level.";
+        fmt::format(" The bands are {:g}% confidence intervals for the means.", 100 * model.level);
   }
   if (several) {
     text += " In each panel the other predictors are held at their means";
@@ -177,6 +241,12 @@ Figure data_figure(const Model& model, const std::vector<SampledRow>& sample) {
   for (std::size_t i = 0; i < shown; ++i) {
     figure.panels.push_back(effect_panel(model, predictors[i], sample));
     if (shown > 1 && !sample.empty()) figure.panels.back().y.label += ", adjusted";
+  }
+  if (std::ranges::any_of(figure.panels, [](const Panel& panel) {
+        return std::ranges::count(panel.layers, Mark::kTrace, &Layer::mark) > 0;
+      })) {
+    figure.description +=
+        fmt::format(" A faint line joins the rows of one group, for up to {} groups.", kMostTraces);
   }
   if (shown == 1) figure.panel_height = 440;
   if (shown == 3) figure.columns = 3;

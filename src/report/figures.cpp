@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "design/terms.hpp"
+#include "inference/criteria.hpp"
 #include "report/classes.hpp"
 #include "report/effects.hpp"
 
@@ -173,18 +174,28 @@ Figure certainty_figure(const Model& model) {
           240};
 }
 
+// ICL lies far from the others where classes overlap, and k = 1 far above the rest. So only the
+// second panel has ICL, and there each criterion is measured from its own least.
 Figure criteria_figure(const Model& model) {
   if (model.selection.size() < 2) return {};
-  Panel panel{"", {"Components, k", Spacing::kWhole}, {"Criterion"}};
+  const Axis components{"Components, k", Spacing::kWhole};
+  Panel values{"Values", components, {""}};
+  Panel gaps{"1 + the distance above each one's least", components, {"", Spacing::kLog}};
   std::size_t series = 0;
-  const auto add_line = [&](const char* name, auto value_of) {
+  const auto add_line = [&](std::string name, auto value_of) {
     Layer line{Mark::kLine, series_colour(series++), {}, name};
+    double least = HUGE_VAL;
     for (const Criteria& criteria : model.selection) {
       line.points.push_back({static_cast<double>(criteria.k),
                              criteria.degenerate ? std::nan("") : std::invoke(value_of, criteria)});
+      least = std::fmin(least, line.points.back().y);
     }
-    panel.layers.push_back({Mark::kMarkers, line.colour, line.points});
-    panel.layers.push_back(std::move(line));
+    const auto draw = [&line](Panel& panel) {
+      panel.layers.insert(panel.layers.end(), {{Mark::kMarkers, line.colour, line.points}, line});
+    };
+    if (name != "ICL") draw(values);
+    for (Point& point : line.points) point.y = 1 + (point.y - least);
+    draw(gaps);
   };
   add_line("BIC", &Criteria::bic);
   add_line("AIC", &Criteria::aic);
@@ -194,10 +205,12 @@ Figure criteria_figure(const Model& model) {
     add_line("Score", [](const Criteria& row) { return row.score.value_or(std::nan("")); });
   return {
       fmt::format(
-          "Lower is better, and {} decides. AIC charges less for parameters; ICL also charges for "
-          "overlap between classes. Degenerate fits are not drawn.",
-          scored ? "the score, a bounded form of BIC," : "BIC"),
-      {panel}};
+          "Lower is better, and {} decides. {}AIC charges less for parameters; ICL also "
+          "charges for overlap between classes, and is drawn only on the right. Degenerate "
+          "fits are not drawn.",
+          scored || model.criterion != Criterion::kScore ? chooser_name(model.criterion) : "BIC",
+          scored ? "The score is a bounded form of BIC. " : ""),
+      {values, gaps}};
 }
 
 Figure convergence_figure(const Model& model) {
@@ -207,12 +220,14 @@ Figure convergence_figure(const Model& model) {
   likelihood.layers.push_back(history_line(model, &Iteration::log_likelihood, kInk));
   Figure figure{"The rounds of the start that won.", {likelihood}, 2, 260};
 
+  const bool chose_a_critic = model.method != Method::kAuto || model.distance;
   Panel sizes{"Steps and gradients", rounds, {"", Spacing::kLog}};
   for (const auto& [name, field] : {std::pair("Change in parameters", &Iteration::step),
                                     std::pair("Model's gradient", &Iteration::model_gradient),
                                     std::pair("Critic's gradient", &Iteration::critic_gradient)}) {
     Layer line = history_line(model, field, series_colour(sizes.layers.size()), name);
-    if (std::ranges::any_of(line.points, [](const Point& point) { return point.y > 0; })) {
+    if ((field != &Iteration::critic_gradient || chose_a_critic) &&
+        std::ranges::any_of(line.points, [](const Point& point) { return point.y > 0; })) {
       sizes.layers.push_back(std::move(line));
     }
   }

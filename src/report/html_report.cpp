@@ -11,6 +11,7 @@
 #include "report/markup.hpp"
 #include "report/page.hpp"
 #include "report/summary.hpp"
+#include "report/tables.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 
@@ -84,7 +85,12 @@ Cell estimate_cell(const Estimate& estimate) {
     return {text.value,
             text.error.empty() || text.error == "fixed" ? text.error : "no standard error"};
   }
-  return {fmt::format("{} ({})", text.value, text.error), text.lower + " to " + text.upper};
+  const std::string p_value =
+      text.p_value.empty()
+          ? ""
+          : (text.p_value[0] == '<' ? ", p < " + text.p_value.substr(1) : ", p = " + text.p_value);
+  return {fmt::format("{} ({})", text.value, text.error),
+          text.lower + " to " + text.upper + p_value};
 }
 
 std::string fact_table(const std::vector<Fact>& facts) {
@@ -113,7 +119,8 @@ std::string key_to_estimates(const Model& model) {
     return element("p", "This fit has no standard errors, so the page shows no intervals.");
   }
   return element("p", fmt::format("Each estimate has its standard error in brackets and its {:g}% "
-                                  "interval below. They take the number of components as given.",
+                                  "interval below, with any p-value against 0. They take the "
+                                  "number of components as given.",
                                   100 * model.level));
 }
 
@@ -155,6 +162,21 @@ std::string estimate_tables(const Summary& summary, std::string_view id) {
          "</details>\n";
 }
 
+// Long tables start folded.
+std::string result_table(const ResultTable& table) {
+  if (rows_of(table) == 0) return {};
+  const std::string html = format_table(table, "html");
+  if (rows_of(table) <= kLongestOpenTable) return html;
+  return "<details>" + element("summary", "Show " + counted(rows_of(table), "more row")) + html +
+         "</details>\n";
+}
+
+std::string class_members(const Model& model) {
+  return model.components.size() == 1
+             ? ""
+             : result_table(classes_table(model)) + result_table(means_table(model));
+}
+
 std::string class_weights(const Summary& summary) {
   const std::string tables = estimate_tables(summary, "class-weights");
   return tables.empty() ? ""
@@ -172,7 +194,7 @@ std::string certainty(const Model& model) {
          captioned(certainty_figure(model));
 }
 
-std::string criteria_table(const Summary& summary) {
+std::string criteria_rows(const Summary& summary) {
   const auto as_row = [](const std::vector<std::string>& cells) {
     Row row;
     for (const std::string& cell : cells) row.push_back({cell});
@@ -217,14 +239,16 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample,
   html += section("components", "Components",
                   key_to_estimates(model) + estimate_tables(summary, "components"));
   html += section("coefficients", "Coefficients",
-                  captioned(coefficient_figure(model)) + estimate_tables(summary, "coefficients"));
+                  captioned(coefficient_figure(model)) + estimate_tables(summary, "coefficients") +
+                      result_table(differences_table(model)));
+  html += section("members", "Who is in each class", class_members(model));
   html += section("class-weights", "What the class weights depend on", class_weights(summary));
   html +=
       section("residuals", "Residuals",
               captioned(residual_histograms(model)) + captioned(residual_scatter(model, sample)));
   html += section("certainty", "How sure the classes are", certainty(model));
   html += section("criteria", "Number of components",
-                  captioned(criteria_figure(model)) + criteria_table(summary));
+                  captioned(criteria_figure(model)) + criteria_rows(summary));
   html += section("convergence", "Convergence", convergence(model, summary));
   return html + "</body></html>\n";
 }

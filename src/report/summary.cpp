@@ -8,8 +8,10 @@
 
 #include "formula/plan.hpp"
 #include "inference/criteria.hpp"
+#include "model/parameters.hpp"
 #include "report/classes.hpp"
 #include "report/markup.hpp"
+#include "report/tables.hpp"
 
 namespace wmlr::report {
 namespace {
@@ -102,6 +104,7 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Nested terms", model.specification.nested},
       {"Class formula", model.specification.class_formula},
       {"Components", components_used(model)},
+      {"Chosen by", model.selection.size() > 1 ? chooser_name(model.criterion) : ""},
       {"Constraints", constraints_used(model.constraints)},
       {"Method", std::string(to_string(model.method))},
       {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
@@ -117,100 +120,34 @@ std::vector<Fact> setting_of(const Model& model) {
   return facts;
 }
 
-// What says how far the responses lie from a regression's curve.
-void add_spread(const Model& model, const Component& component, std::vector<Estimate>& rows) {
-  const std::optional<Uncertainty>& errors = component.uncertainty;
-  const Family::Traits& family = family_named(model.specification.family).traits;
-  if (family.has_scale) {
-    rows.push_back({"sigma", "(sigma)", family.shape ? "Scale of the noise, σ" : "Noise level, σ",
-                    component.sigma, errors ? std::optional(errors->sigma) : std::nullopt});
-  }
-  if (component.df) {
-    rows.push_back(
-        {"df", "(df)", "Degrees of freedom", *component.df, errors ? errors->df : std::nullopt});
-  }
-  if (component.theta) {
-    rows.push_back({"theta", "(theta)", "θ, in the variance μ + μ²/θ", *component.theta,
-                    errors ? errors->theta : std::nullopt});
-  }
-  const std::vector<std::string>& names = model.random_terms;
-  for (std::size_t a = 0; a < names.size(); ++a) {
-    for (std::size_t b = a; b < names.size(); ++b) {
-      const std::string name = a == b ? "variance of " + names[a]
-                                      : fmt::format("covariance of {} and {}", names[a], names[b]);
-      rows.push_back({"random_covariance", "(" + name + ")", "Random effects: " + name,
-                      component.random_covariance[a][b],
-                      errors ? std::optional(errors->random_covariance[a][b]) : std::nullopt});
+std::string title_of(const Parameter& parameter, const Component& component) {
+  const std::string& kind = parameter.kind;
+  if (kind == "sigma") return component.df ? "Scale of the noise, σ" : "Noise level, σ";
+  if (kind == "df") return "Degrees of freedom";
+  if (kind == "theta") return "θ, in the variance μ + μ²/θ";
+  if (kind == "weight") return "Weight";
+  if (kind != "random_covariance") return parameter.term;
+  return "Random effects: " + parameter.term.substr(1, parameter.term.size() - 2);
+}
+
+// The marks are a list of their own, so that each front end can place them.
+void add_criteria(const Model& model, Summary& summary) {
+  for (std::vector<std::string>& line : lines_of(criteria_table(model))) {
+    const std::string marks = std::move(line.back());
+    line.pop_back();
+    if (summary.criteria_headings.empty()) {
+      summary.criteria_headings = std::move(line);
+    } else {
+      summary.criteria.push_back({std::move(line), std::vector(marks.empty() ? 0 : 1, marks)});
     }
   }
 }
 
-std::vector<Estimate> estimates_of(const Model& model, std::size_t index,
-                                   const std::vector<std::vector<bool>>& absent) {
-  const Component& component = model.components[index];
-  const std::optional<Uncertainty>& errors = component.uncertainty;
-  std::vector<Estimate> rows;
-  const auto add_terms = [&](const char* kind, const std::vector<std::string>& terms,
-                             const std::vector<double>& values,
-                             std::vector<Spread> Uncertainty::*spreads) {
-    for (std::size_t term = 0; term < terms.size(); ++term) {
-      rows.push_back({kind, terms[term], terms[term], values[term]});
-      if (errors) {
-        rows.back().spread = (*errors.*spreads)[term];
-      }
-    }
-  };
-  if (index < regressions(model)) {
-    add_terms("coefficient", model.terms, component.coefficients, &Uncertainty::coefficients);
-    for (std::size_t term = 0; term < rows.size(); ++term) {
-      rows[term].shared = std::ranges::count(model.shared_terms, model.terms[term]) > 0;
-      rows[term].absent = absent[index][term];
-    }
-    add_spread(model, component, rows);
+std::string error_source(const Model& model) {
+  if (const auto& bootstrap = model.bootstrap) {
+    return fmt::format("from {} bootstrap refits, {} of them relabelled; percentile intervals",
+                       bootstrap->replicates, bootstrap->relabelled);
   }
-  rows.push_back({"weight", "(weight)", "Weight", component.weight,
-                  errors ? std::optional(errors->weight) : std::nullopt});
-  rows.push_back({"size", "(effective rows)", "Effective rows", component.effective_rows});
-  if (component.effective_groups) {
-    rows.push_back({"size", "(effective groups)", "Effective groups", *component.effective_groups});
-  }
-  if (index > 0) {
-    add_terms("class", model.class_terms, component.class_coefficients,
-              &Uncertainty::class_coefficients);
-  }
-  return rows;
-}
-
-// The columns of the table of k.
-std::vector<Fact> columns_of(const Criteria& criteria) {
-  std::vector<Fact> columns = {
-      {"k", std::to_string(criteria.k)},
-      {"Parameters", std::to_string(criteria.parameters)},
-      {"Log-likelihood", two_decimals(criteria.log_likelihood)},
-      {"AIC", two_decimals(criteria.aic)},
-      {"BIC", two_decimals(criteria.bic)},
-      {"ICL", two_decimals(criteria.icl)},
-      {"Entropy", two_decimals(criteria.entropy)},
-  };
-  if (criteria.score) {
-    columns.push_back({"Score", two_decimals(*criteria.score)});
-  }
-  return columns;
-}
-
-CriteriaRow criteria_row(const Model& model, const Criteria& criteria) {
-  CriteriaRow row;
-  std::ranges::transform(columns_of(criteria), std::back_inserter(row.cells), &Fact::text);
-  if (model.selection.size() > 1 && criteria.k == regressions(model)) {
-    row.marks.emplace_back("chosen");
-  }
-  if (criteria.degenerate) {
-    row.marks.emplace_back("degenerate");
-  }
-  return row;
-}
-
-const char* error_source(const Model& model) {
   if (!model.components[0].uncertainty) {
     return model.distance ? "none: the likelihood's errors do not hold at this minimum" : "none";
   }
@@ -235,9 +172,11 @@ std::vector<Fact> course_of(const Model& model) {
   }
   facts.push_back({model.converged ? "Converged" : "Not converged",
                    model.termination.empty() ? "no reason was recorded" : model.termination});
+  const auto& [rounds, values] = model.communication;
   facts.push_back(
-      {"Rounds", fmt::format("{}, with {} numbers from each site in all",
-                             model.communication.rounds, model.communication.values_per_site)});
+      {"Rounds", model.sites > 1
+                     ? fmt::format("{}, with {} numbers from each site in all", rounds, values)
+                     : std::to_string(rounds)});
   return facts;
 }
 
@@ -265,22 +204,41 @@ EstimateText Estimate::text() const {
   }
   const auto tested = [](double x) { return std::isnan(x) ? "" : fmt::format("{:.3f}", x); };
   return {significant(value, error),         significant(error), significant(spread->lower, error),
-          significant(spread->upper, error), tested(z()),        tested(p_value())};
+          significant(spread->upper, error), tested(z()),        p_value_text(p_value())};
+}
+
+std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
+  const Component& component = model.components[index];
+  const auto absent = absent_terms(model);
+  std::vector<Estimate> rows;
+  for (const Parameter& parameter : parameters_of(model, index)) {
+    Estimate row{parameter.kind, parameter.term, title_of(parameter, component), parameter.value,
+                 parameter.spread};
+    if (row.kind == "coefficient") {
+      row.shared = std::ranges::count(model.shared_terms, row.term) > 0;
+      row.absent = absent[index][rows.size()];
+    }
+    rows.push_back(std::move(row));
+    if (parameter.kind == "weight") {
+      rows.push_back({"size", "(effective rows)", "Effective rows", component.effective_rows});
+    }
+    if (parameter.kind == "weight" && component.effective_groups) {
+      rows.push_back(
+          {"size", "(effective groups)", "Effective groups", *component.effective_groups});
+    }
+  }
+  return rows;
 }
 
 Summary summarize(const Model& model) {
   Summary summary{setting_of(model), {}, {}, {}, course_of(model)};
-  const auto absent = absent_terms(model);
   for (std::size_t index = 0; index < model.components.size(); ++index) {
-    summary.components.push_back(estimates_of(model, index, absent));
+    summary.components.push_back(estimates_of(model, index));
     summary.component_names.push_back(component_name(model, index));
   }
-  std::ranges::transform(columns_of(model.criteria), std::back_inserter(summary.criteria_headings),
-                         &Fact::name);
-  for (const Criteria& criteria :
-       model.selection.empty() ? std::vector{model.criteria} : model.selection) {
-    summary.criteria.push_back(criteria_row(model, criteria));
-  }
+  add_criteria(model, summary);
+  summary.tables = {differences_table(model), classes_table(model)};
+  std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
   return summary;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "wmlr/model.hpp"
+#include "wmlr/questions.hpp"
 
 namespace wmlr::report {
 
@@ -57,7 +58,10 @@ struct Summary {
   std::vector<CriteriaRow> criteria;  // One for each k.
   std::vector<Fact> course;           // How the fit went.
   std::vector<std::string> component_names = {};
+  std::vector<ResultTable> tables = {};  // How the classes differ and who is in them, if known.
 };
+
+std::vector<Estimate> estimates_of(const Model& model, std::size_t index);
 
 // The model's lists must have the lengths of its terms.
 Summary summarize(const Model& model);

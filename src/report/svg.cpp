@@ -80,6 +80,8 @@ std::string mark_style(Mark mark, const std::string& colour) {
       return fmt::format(R"(fill="{}" fill-opacity=".25")", escape(colour));
     case Mark::kDashed:
       return stroke + R"("1.2" stroke-dasharray="4 4")";
+    case Mark::kTrace:
+      return stroke + R"("1" stroke-opacity=".35")";
     case Mark::kDots:
       return stroke + R"("4.5" stroke-opacity=".5")";
     case Mark::kMarkers:

@@ -23,6 +23,7 @@ enum class Mark : std::uint8_t {
   kDots,      // Small and pale, for rows of data.
   kMarkers,   // Large, for estimates.
   kArea,      // The pale polygon with these corners.
+  kTrace,     // A faint line, for one subject among many.
 };
 
 struct Layer {

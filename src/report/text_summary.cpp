@@ -7,33 +7,16 @@
 #include <vector>
 
 #include "model/check.hpp"
-#include "report/markup.hpp"
 #include "report/summary.hpp"
+#include "report/tables.hpp"
 #include "support/printable.hpp"
 #include "wmlr/report.hpp"
 
 namespace wmlr::plain_text {
 namespace {
 
+using report::aligned;
 using Line = std::vector<std::string>;
-
-// The first column is flush left and the others flush right. An empty line stays empty.
-std::string aligned(std::vector<Line> lines) {
-  for (Line& line : lines) {
-    std::ranges::transform(line, line.begin(), printable);
-  }
-  const std::vector<std::size_t> widths = report::column_widths(lines);
-  std::string text;
-  for (const Line& line : lines) {
-    std::string shown;
-    for (std::size_t column = 0; column < line.size(); ++column) {
-      shown += column == 0 ? fmt::format("{:<{}}", line[column], widths[column])
-                           : fmt::format("  {:>{}}", line[column], widths[column]);
-    }
-    text += shown.substr(0, shown.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
-}
 
 std::string listed(const std::vector<report::Fact>& facts) {
   std::string text;
@@ -49,7 +32,7 @@ void add_component(const std::vector<report::Estimate>& estimates, const std::st
   lines.push_back({name, "Estimate"});
   if (std::ranges::any_of(estimates, [](const auto& row) { return row.spread.has_value(); })) {
     lines.back().insert(lines.back().end(), {"Std. error", fmt::format("{:.8g}%", 50 * (1 - level)),
-                                             fmt::format("{:.8g}%", 50 * (1 + level))});
+                                             fmt::format("{:.8g}%", 50 * (1 + level)), "p-value"});
   }
   bool log_odds = false;
   for (const report::Estimate& row : estimates) {
@@ -58,7 +41,7 @@ void add_component(const std::vector<report::Estimate>& estimates, const std::st
     }
     const report::EstimateText text = row.text();
     lines.push_back({(log_odds ? "    " : "  ") + row.term + (row.shared ? " (shared)" : ""),
-                     text.value, text.error, text.lower, text.upper});
+                     text.value, text.error, text.lower, text.upper, text.p_value});
   }
 }
 
@@ -71,7 +54,11 @@ std::string laid_out(const report::Summary& summary, double level) {
   for (const report::CriteriaRow& row : summary.criteria) {
     std::ranges::copy(row.marks, std::back_inserter(criteria.emplace_back(row.cells)));
   }
-  return listed(summary.setting) + aligned(estimates) + aligned(criteria) + '\n' +
+  std::string tables;
+  for (const ResultTable& table : summary.tables) {
+    tables += '\n' + format_table(table);
+  }
+  return listed(summary.setting) + aligned(estimates) + tables + aligned(criteria) + '\n' +
          listed(summary.course);
 }
 

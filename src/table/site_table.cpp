@@ -79,6 +79,20 @@ const Layout& with_values(const Layout& layout) {
   return layout;
 }
 
+// The model fixes each column's type, whatever these rows look like.
+std::vector<PlannedColumn> scoring_uses(const Layout& layout) {
+  const Plan& plan = *layout.plan;
+  std::vector<PlannedColumn> uses = plan.columns;
+  for (const std::size_t variable : plan.used) {
+    if (plan.variables[variable].kind != Variable::Kind::kComputed) {
+      PlannedColumn& use = uses[plan.inputs[variable][0]];
+      use.as_is = false;
+      (layout.factor_of[variable] ? use.factor : use.numeric) = true;
+    }
+  }
+  return uses;
+}
+
 }  // namespace
 
 struct SiteTable::Contents {
@@ -159,15 +173,7 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
                              const std::vector<std::string>& keep) {
   const auto layout = make_layout(specification, schema);
   const Plan& plan = *layout->plan;
-  // The model fixes each column's type, whatever these rows look like.
-  std::vector<PlannedColumn> uses = plan.columns;
-  for (const std::size_t variable : plan.used) {
-    if (plan.variables[variable].kind != Variable::Kind::kComputed) {
-      PlannedColumn& use = uses[plan.inputs[variable][0]];
-      use.as_is = false;
-      (layout->factor_of[variable] ? use.factor : use.numeric) = true;
-    }
-  }
+  const std::vector<PlannedColumn> uses = scoring_uses(*layout);
   const std::vector<std::size_t> trials = columns_of_trials_alone(*layout);
   std::string lacking;  // One of those.
   const auto choose = [&](const std::vector<std::string>& header) {
@@ -194,6 +200,25 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
   rows.kept = kept_columns(table, keep);
   rows.design = build_design(table, scan, with_values(*layout), order, options);
   return rows;
+}
+
+Design read_terms(const Table& source, const Specification& specification, const Schema& schema,
+                  const std::vector<std::size_t>& terms) {
+  const auto whole = make_layout(specification, schema);
+  Layout layout = with_values(*whole);
+  layout.terms = {};  // So no column has a role, to be checked or transformed.
+  layout.columns.clear();
+  for (const std::size_t term : terms) {
+    layout.columns.push_back(whole->columns[term - (whole->terms.intercept ? 1 : 0)]);
+  }
+  const std::vector<PlannedColumn> uses = scoring_uses(*whole);
+  std::vector<RawColumn> wanted = wanted_columns(uses, Purpose::kScore);
+  for (RawColumn& column : wanted) {
+    column.optional = true;
+  }
+  RawTable table = read_source(source, {{}, [&](const auto& /*header*/) { return wanted; }}, {});
+  const RowScan scan(table, *whole->plan, uses, Purpose::kScore, {});
+  return build_design(table, scan, layout, GroupOrder({}), {});
 }
 
 }  // namespace wmlr

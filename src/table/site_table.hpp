@@ -61,4 +61,9 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
                              const Schema& schema, const ReadOptions& options,
                              const std::vector<std::string>& keep = {});
 
+// The values that such rows give to some of Model::terms, other than the intercept. The source
+// needs only the columns that those use.
+Design read_terms(const Table& source, const Specification& specification, const Schema& schema,
+                  const std::vector<std::size_t>& terms);
+
 }  // namespace wmlr

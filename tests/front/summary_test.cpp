@@ -14,6 +14,7 @@ TEST(Summary, ShowsTheWholeFit) {
 Formula         y ~ . - age
 Class formula   ~ age
 Components      2
+Chosen by       the score
 Constraints     sigma = 0.5
 Method          gem
 Rows            108 at 3 sites; 4 dropped (missing: 3 in dose, 2 in sex)

@@ -1,0 +1,24 @@
+// What each of a model's terms was made from.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "wmlr/model.hpp"
+
+namespace wmlr {
+
+struct TermOrigin {
+  std::string formula_term;            // "region:log(x)" for the term region[b]:log(x).
+  std::vector<std::string> variables;  // "region" and "log(x)".
+  std::vector<std::string> columns;    // "region" and "x".
+};
+
+struct TermOrigins {
+  explicit TermOrigins(const Model& model);
+
+  std::vector<TermOrigin> terms;        // One for each of Model::terms,
+  std::vector<TermOrigin> class_terms;  // and of Model::class_terms.
+};
+
+}  // namespace wmlr

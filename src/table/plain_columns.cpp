@@ -1,0 +1,46 @@
+#include "table/plain_columns.hpp"
+
+#include <cmath>
+
+#include "table/column_type.hpp"
+#include "table/label_index.hpp"
+#include "table/read_source.hpp"
+
+namespace wmlr {
+
+void read_plain_columns(const Source& source, const ReadOptions& options,
+                        std::vector<PlainColumn>& columns) {
+  std::vector<std::string> names;
+  std::vector<RawColumn> wanted;
+  for (const PlainColumn& column : columns) {
+    names.push_back(column.name);
+    wanted.push_back(
+        {.name = column.name, .few_words = true, .use = column.categorical ? "labels" : "either"});
+  }
+  const RawTable table =
+      read_source(source, {names, [&](const auto& /*header*/) { return wanted; }}, options);
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    PlainColumn& column = columns[place];
+    const PlannedColumn use{.name = column.name,
+                            .as_is = !column.categorical,
+                            .factor = column.categorical,
+                            .predicts = true};
+    const ColumnType type = column_type(table, place, use, Purpose::kFit);
+    column.categorical |= type.text;
+    LabelIndex seen;
+    for (const RawBlock& block : table.blocks) {
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        const double cell = block.cell(row, place);
+        if (std::isinf(cell)) {
+          refuse_infinity(table.place(block, row, place));
+        }
+        column.values.push_back(type.is_missing(cell) ? kMissingCell
+                                : column.categorical  ? seen.add(table, block, row, place)
+                                                      : type.number(cell));
+      }
+    }
+    column.levels = std::move(seen.labels);
+  }
+}
+
+}  // namespace wmlr
