@@ -2,7 +2,7 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING -DCMAKE_UNITY_BUILD=ON
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
-PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/python.md docs/families.md
+PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/analyses.md docs/python.md docs/families.md
 # These repeat on larger data the code that other tests run, and would take minutes when sanitized.
 LONG_EXPERIMENTS = ^(Search.(Recovers|Keeps)|Cluster.*RangeOfK|Wmlr.Alone|Claim.(TheRows|EveryRandom)|Methods.End|GeneralObjective.Needs)
 export JOBS

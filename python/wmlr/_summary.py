@@ -33,9 +33,9 @@ class Summary:
 
     def as_text(self) -> str:
         """Plain text, in columns."""
-        width = max(_LEAST_WIDTH, *(len(_aligned(table)[0]) for table in self._tables))
-        lines = [_TITLE.center(width), "=" * width, *self._setting]
         first_width = max(len(row[0]) for table in self._tables for row in table)
+        width = max(_LEAST_WIDTH, *(len(_aligned(t, 0, first_width)[0]) for t in self._tables))
+        lines = [_TITLE.center(width), "=" * width, *self._setting]
         for table in self._tables:
             header, *rows = _aligned(table, width, first_width)
             lines += ["=" * width, header, "-" * width, *rows]

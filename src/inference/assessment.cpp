@@ -220,9 +220,7 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   const std::vector<Index> order = reporting_order(problem_, best.theta, at);
   const std::optional<ThetaCovariance> covariance = find_covariance(at, model);
   model.components = components_of(problem_, best.theta, at, covariance);
-  if (covariance) {
-    add_covariance_matrix(problem_, best.theta, at, *covariance, model);
-  }
+  const Parameters unordered = best.theta;
   model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
   const DiagnosticsLayout layout(order.size(), problem_.shape);
   const Matrix level_mass =
@@ -246,6 +244,9 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   }
   warn_of_components(problem_, best, model);
   warn_of_family(problem_, best.theta, model);
+  if (covariance) {  // Only now are the errors final: a shape on its bound has lost its own.
+    add_covariance_matrix(problem_, unordered, at, *covariance, model);
+  }
   warn_of_coefficients(problem_, level_mass, model);
   warn_of_search(model);
   warn_of_weights(problem_, model);

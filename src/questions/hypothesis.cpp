@@ -78,7 +78,7 @@ class HypothesisParser {
       const Forms first = sum();
       const std::size_t before = forms.size();
       for (Forms left = first; accept('=');) {
-        accept('=');
+        rest_.remove_prefix(rest_.starts_with('=') ? 1 : 0);  // ==
         const Forms right = sum();
         std::ranges::move(combined(left, right, -1), std::back_inserter(forms));
         left = is_number(right) ? left : right;

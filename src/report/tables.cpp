@@ -149,8 +149,12 @@ ResultTable means_table(const Model& model) {
   for (std::size_t term = 0;
        term < known.term_means.size() && has_shape(known.class_means, k, model.terms.size());
        ++term) {
-    std::vector<ResultCell> cells{model.terms[term], known.term_means[term]};
-    for (const std::vector<double>& means : known.class_means) cells.emplace_back(means[term]);
+    const auto cell = [&](double mean) {  // That of a centred term is 0 but for rounding.
+      return std::abs(mean) < 1e-12 * known.term_deviations[term] ? 0 : mean;
+    };
+    std::vector<ResultCell> cells{model.terms[term], cell(known.term_means[term])};
+    for (const std::vector<double>& means : known.class_means)
+      cells.emplace_back(cell(means[term]));
     if (model.terms[term] != "(Intercept)") add_row(cells, table);
   }
   return table;

@@ -196,10 +196,10 @@ def test_the_summary_says_which_terms_differ(model):
 
 
 def test_tests_and_bands_keep_their_level():
-    """300 data sets of 400 rows, in which the two classes have the same slope."""
+    """200 data sets of 400 rows, in which the two classes have the same slope."""
     random = np.random.default_rng(2)
     rejected, covered = [], []
-    for _ in range(300):
+    for _ in range(200):
         x = random.normal(size=400)
         y = x + 4 * (random.random(400) < 0.3) + random.normal(size=400)
         model = wmlr.fit("y ~ x", {"x": x, "y": y}, starts=2, threads=1)

@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "report/example_fits.hpp"
+#include "report/figures.hpp"
 #include "wmlr/report.hpp"
 #include "wmlr/simulate.hpp"
 
@@ -116,6 +118,19 @@ TEST(Browser, SumsAlone) {
 }
 
 TEST(Browser, InterceptOnly) { expect_sound_page(example_fit({3, {}})); }
+
+TEST(Browser, SubjectsAndBands) {
+  FitOptions options;
+  options.k = 1;
+  options.k_max = 3;
+  options.starts = 4;
+  const Fit result = fit({File{WMLR_SOURCE_DIR "/examples/data/gapminder.csv"}},
+                         {.formula = "lifeExp ~ year", .group = "country"}, options);
+  const std::vector<Layer> layers = data_figure(result.model, result.sample).panels.at(0).layers;
+  EXPECT_EQ(std::ranges::count(layers, Mark::kTrace, &Layer::mark), 142);
+  EXPECT_EQ(std::ranges::count(layers, Mark::kArea, &Layer::mark), 3);
+  EXPECT_THAT(expect_sound_page(result), IsSupersetOf({"text Assigned", "text Chi-square"}));
+}
 
 TEST(Browser, CountsWithAPointMass) {
   const Simulation data = simulate({.n = 500,

@@ -237,6 +237,20 @@ TEST(Figures, ResidualsOfARightModelAreStandardNormal) {
   }
 }
 
+TEST(Figures, NoCriterionHidesAnothersMinimum) {
+  Model model = example_fit({}).model;
+  for (Criteria& row : model.selection) {
+    row.bic = row.k == 1 ? 9000 : 1000 + static_cast<double>(row.k);
+    row.icl = 1e6 * static_cast<double>(row.k);
+  }
+  const Figure figure = criteria_figure(model);
+  for (const Layer& layer : figure.panels[0].layers) EXPECT_NE(layer.label, "ICL");
+  const std::vector<Point>& bic = figure.panels[1].layers[0].points;
+  EXPECT_EQ(figure.panels[1].y.spacing, Spacing::kLog);
+  EXPECT_EQ(bic[1].y, 1);
+  EXPECT_EQ(bic[2].y, 2);
+}
+
 TEST(Figures, TheScoreIsDrawnWhereItChoseK) {
   Model model = example_fit({}).model;
   EXPECT_THAT(criteria_figure(model).description, HasSubstr("BIC decides"));
