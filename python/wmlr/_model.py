@@ -332,8 +332,8 @@ class Model:
         groups and weights are used if it has them. Without the model's column of trials, each row
         is one trial and the response is not used.
 
-        `keep` copies columns, and `by_group` gives one entry for each group. Either, or `mark`, fills
-        `Prediction.responses`, which is 0 where a class rests on no response.
+        `keep` copies columns, and `by_group` gives one entry for each group. Either, or `mark`,
+        fills `Prediction.responses`, which is 0 where a class rests on no response.
         """
         kept = as_list(keep)
         with naming_arguments():

@@ -89,7 +89,8 @@ def _lines(facts: list[_core.Fact]) -> list[str]:
 
 def _estimate_row(row: _core.Estimate) -> list[str]:
     name = f"log odds: {row.term}" if row.kind == "class" else row.term
-    return [f"{name} (shared)" if row.shared else name, *row.cells]
+    cells = ["0.000" if cell == "<0.001" else cell for cell in row.cells]  # As statsmodels has it.
+    return [f"{name} (shared)" if row.shared else name, *cells]
 
 
 def _component_tables(summary: _core.Summary, level: float) -> list[Table]:

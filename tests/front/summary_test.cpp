@@ -21,24 +21,24 @@ Rows            108 at 3 sites; 4 dropped (missing: 3 in dose, 2 in sex)
 Row weights     count
 Groups          27 by clinic within each site
 
-Component 1           Estimate  Std. error     5%    95%
-  (Intercept)               10         0.5    9.2   10.8
-  dose (shared)              2       0.125    1.8    2.2
-  sex[mâle "M"]             -3        0.25   -3.4   -2.6
+Component 1           Estimate  Std. error     5%    95%  p-value
+  (Intercept)               10         0.5    9.2   10.8   <0.001
+  dose (shared)              2       0.125    1.8    2.2   <0.001
+  sex[mâle "M"]             -3        0.25   -3.4   -2.6   <0.001
   (sigma)                  0.5       fixed
   (weight)                0.75        0.04   0.66   0.82
   (effective rows)        80.5
 
-Component 2           Estimate  Std. error     5%    95%
-  (Intercept)               -4           1   -5.6   -2.4
-  dose (shared)              2       0.125    1.8    2.2
-  sex[mâle "M"]              6        0.75    4.8    7.2
+Component 2           Estimate  Std. error     5%    95%  p-value
+  (Intercept)               -4           1   -5.6   -2.4   <0.001
+  dose (shared)              2       0.125    1.8    2.2   <0.001
+  sex[mâle "M"]              6        0.75    4.8    7.2   <0.001
   (sigma)                  0.5       fixed
   (weight)                0.25        0.04   0.18   0.34
   (effective rows)        27.5
   Log odds against 1
-    (Intercept)             -2       0.625     -3     -1
-    age                  0.025        0.01  0.009  0.041
+    (Intercept)             -2       0.625     -3     -1    0.001
+    age                  0.025        0.01  0.009  0.041    0.012
 
 k  Parameters  Log-likelihood     AIC     BIC     ICL  Entropy
 1           3         -300.00  606.00  609.90  609.90     0.00
@@ -70,7 +70,7 @@ TEST(Summary, OneCoefficientMayLackItsError) {
   model = model_from_json(to_json(model));
   EXPECT_TRUE(mentions(summary(model),
                        "  (Intercept)               10           –\n"
-                       "  dose (shared)              2       0.125    1.8    2.2\n"));
+                       "  dose (shared)              2       0.125    1.8    2.2   <0.001\n"));
   const std::string page = html_report(model);
   EXPECT_TRUE(mentions(page, "<td>10<small>no standard error</small></td><td>-4 (1)"));
   EXPECT_FALSE(mentions(page, "nan"));

@@ -57,7 +57,8 @@ def test_the_frame_of_one_component_is_that_of_least_squares(lines, backend):
 def test_the_summary_shows_every_row_of_the_frame(penguins):
     model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, class_formula="~ sex")
     text = str(model.summary())
-    rows = re.findall(r"^(?:log odds: )?(\(\w+\)|bill_length_mm|sex\[male\]) +(.*)", text, re.M)
+    own, _ = text.split("Do the classes differ?")
+    rows = re.findall(r"^(?:log odds: )?(\(\w+\)|bill_length_mm|sex\[male\]) +(.*)", own, re.M)
     frame = model.coefficient_frame()
     assert [term for term, _ in rows] == list(frame["term"])
     assert list(frame["kind"]).count("class") == 2

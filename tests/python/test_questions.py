@@ -295,7 +295,8 @@ def test_names_stay_text_in_every_format(survey):
     assert list(csv.reader(io.StringIO(table.as_csv())))[2][0] == "'" + name
     cell = r'=a\|\<b\>\*\_\[c\](d) \$\\input{e}\$ \& 5% \#,"'
     assert f"\n| {cell} |" in table.as_markdown()
-    cell = r'=a\textbar{}\textless{}b\textgreater{}{*}\_{[}c{]}(d) \$\textbackslash{}input\{e\}\$ \& 5\% \#,"'
+    cell = r"=a\textbar{}\textless{}b\textgreater{}{*}\_{[}c{]}(d) "
+    cell += r'\$\textbackslash{}input\{e\}\$ \& 5\% \#,"'
     assert f"\n{cell} & " in table.as_latex()
     assert "<b>" not in table._repr_html_()
     assert model.test(f"`{name}`@1 = {name}@2").statistic == table.to_dict()["statistic"][1]
