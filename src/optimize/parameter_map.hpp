@@ -37,7 +37,7 @@ struct FreeParameters {
   Matrix directions;  // With restrictions, J has this further factor on the right.
 
   Matrix reduce(const Matrix& whole) const;
-  Matrix expand(const Matrix& reduced) const;
+  Matrix expand(const Matrix& of_free) const;
 };
 
 // Linear restrictions on the lines, which are the top rows of θ: column by column they are
