@@ -40,6 +40,7 @@ table{border-collapse:collapse;margin:.6em 0;font-variant-numeric:tabular-nums}
 th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;white-space:nowrap}
 th:first-child,#overview td,#check td,#convergence td{white-space:normal}
 th:first-child,#overview td,#check td,#convergence td{text-align:left;min-width:7em}
+#criteria th,#criteria td{padding:.25em .4em}
 thead th{border-bottom-color:#888}
 summary{cursor:pointer;color:#0072b2}
 #warnings{background:#fff6e5;border-left:4px solid #e69f00;padding:.1em 1em;margin-top:1.5em}
