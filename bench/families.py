@@ -68,7 +68,8 @@ def coverage(sets: int) -> None:
 
 
 FLEXMIX = """
-suppressMessages(library(flexmix)); words <- commandArgs(TRUE); rows <- read.csv(words[1]); set.seed(1)
+suppressMessages(library(flexmix))
+words <- commandArgs(TRUE); rows <- read.csv(words[1]); set.seed(1)
 response <- if (words[2] == "poisson") quote(y) else quote(cbind(y, trials - y))
 formula <- reformulate(grep("^x", names(rows), value = TRUE), response)
 seconds <- system.time(fit <- flexmix(formula, rows, k = 3, model = FLXMRglm(family = words[2])))
@@ -102,7 +103,8 @@ def speed() -> None:
         theirs, reached = map(float, rival.split())
         ours = float(np.median(times))
         print(
-            f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.0f} | {found:.1f}, {reached:.1f} |"
+            f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.0f} "
+            f"| {found:.1f}, {reached:.1f} |"
         )
 
 

@@ -284,5 +284,5 @@ def test_sampling_weights_of_any_scale_give_weighted_least_squares_and_a_sandwic
 def test_a_response_of_two_words_suggests_the_binomial(tmp_path):
     path = tmp_path / "votes.csv"
     path.write_text("x,vote\n1,yes\n2,no\n3,NA\n4,no\n5,yes\n")
-    with pytest.raises(wmlr.InputError, match="'vote' is text with two values.*binomial"):
+    with pytest.raises(wmlr.InputError, match=r"'vote' is text with two values.*binomial"):
         wmlr.fit("vote ~ x", path, k=1)
