@@ -14,6 +14,7 @@
 
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
+#include "federation/fixed_point.hpp"
 #include "federation/guarded_site.hpp"
 #include "federation/wire.hpp"
 #include "fit/session.hpp"
@@ -221,8 +222,7 @@ void bind_site(nb::module_& module) {
       .def_rw("min_effective_rows", &SitePolicy::min_effective_rows)
       .def_rw("max_terms_per_row", &SitePolicy::max_terms_per_row)
       .def_rw("group_digests", &SitePolicy::group_digests)
-      .def_rw("least_spread", &SitePolicy::least_spread)
-      .def_rw("largest_sum", &SitePolicy::largest_sum);
+      .def_rw("masked", &SitePolicy::masked);
 
   nb::class_<GuardedSite>(module, "GuardedSite")
       .def(nb::init<SitePolicy, std::size_t>(), "policy"_a, "threads"_a)
@@ -243,11 +243,40 @@ void bind_site(nb::module_& module) {
       });
 }
 
+std::vector<fixed_point::Packed> views_of(const std::vector<nb::bytes>& lists) {
+  std::vector<fixed_point::Packed> views;
+  views.reserve(lists.size());
+  for (const nb::bytes& numbers : lists) {
+    views.emplace_back(numbers.c_str(), numbers.size());
+  }
+  return views;
+}
+
+void bind_masks(nb::module_& module) {
+  module.attr("masked_number_bytes") = fixed_point::kNumberBytes;
+  module.def(
+      "masked",
+      [](const View<double>& sums, const nb::bytes& noise, const std::vector<nb::bytes>& added,
+         const std::vector<nb::bytes>& subtracted) {
+        const std::string reply = fixed_point::masked(
+            to_vector(sums), {noise.c_str(), noise.size()}, views_of(added), views_of(subtracted));
+        return nb::bytes(reply.data(), reply.size());
+      },
+      "sums"_a, "noise"_a, "added"_a, "subtracted"_a);
+  module.def(
+      "unmasked_totals",
+      [](const std::vector<nb::bytes>& replies) {
+        return to_array(fixed_point::totals(views_of(replies)));
+      },
+      "replies"_a);
+}
+
 }  // namespace
 
 void bind_flower(nb::module_& module) {
   bind_coordinator(module);
   bind_site(module);
+  bind_masks(module);
 }
 
 }  // namespace wmlr::python

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "design/cells.hpp"
+#include "federation/fixed_point.hpp"
 #include "federation/small_cells.hpp"
 #include "formula/layout.hpp"
 #include "io/binary_file.hpp"
@@ -27,10 +28,13 @@ class PolicyRefusal : public InputError {
   using InputError::InputError;
 };
 
+std::string refusal_for(const Objections& objections) {
+  return fmt::format("the site's policy refuses the fit: {}", fmt::join(objections, "; "));
+}
+
 void refuse_if_any(const Objections& objections) {
   if (!objections.empty()) {
-    throw PolicyRefusal(
-        fmt::format("the site's policy refuses the fit: {}", fmt::join(objections, "; ")));
+    throw PolicyRefusal(refusal_for(objections));
   }
 }
 
@@ -90,18 +94,26 @@ std::string small_cell_objection(const SitePolicy& policy, std::vector<std::stri
                      variables.size() > 1 ? "cell" : "level", policy.min_level_rows);
 }
 
-Objections objections_to_counts(const SitePolicy& policy, const Description& description) {
+// A rare level is often a typo, so the operator, and no one else, is shown each variable's rarest.
+void refuse_small_counts(const SitePolicy& policy, const Description& description) {
   Objections objections;
   if (description.rows < policy.min_rows) {
     objections.push_back(fmt::format("it has fewer than {} complete rows", policy.min_rows));
   }
+  std::vector<std::string> rarest;
   for (const VariableDescription& variable : description.variables) {
-    if (std::ranges::any_of(variable.level_rows,
-                            [&](std::size_t rows) { return rows < policy.min_level_rows; })) {
+    const auto rows = std::ranges::min_element(variable.level_rows);
+    if (rows != variable.level_rows.end() && *rows < policy.min_level_rows) {
       objections.push_back(small_cell_objection(policy, {variable.name}));
+      const auto level = variable.levels.begin() + (rows - variable.level_rows.begin());
+      rarest.push_back(fmt::format("{} has {}", quote(*level), *rows));
     }
   }
-  return objections;
+  if (!rarest.empty()) {
+    throw CellError(refusal_for(objections) + "; its operator sees which: ",
+                    fmt::format("{}", fmt::join(rarest, ", ")), "");
+  }
+  refuse_if_any(objections);
 }
 
 // Too many terms are refused before any is built.
@@ -138,7 +150,7 @@ Objections objections_to_design(const SitePolicy& policy, const Design& design) 
       return {fmt::format("a term marks fewer than {} rows", policy.min_level_rows)};
     }
     if (const double spread = spread_of(design, column);
-        spread > 0 && spread < policy.least_spread) {
+        policy.masked && spread > 0 && spread < fixed_point::kLeastSpread) {
       return {"a term is too small for the masks, so rescale its columns"};
     }
   }
@@ -154,11 +166,11 @@ bool may_be_asked(const Query& query) {
 
 // A step too far can give a Poisson class a mean of e²⁰⁰. The solver needs to know only that the
 // log-likelihood, which is the first sum, is hopeless.
-void cap_if_hopeless(const Query& query, double largest, std::span<double> sums) {
+void cap_if_hopeless(const Query& query, std::span<double> sums) {
   constexpr double kHopeless = -1e30;
   if (&pass_of(query) == &kMixturePass && sums[0] < kHopeless) {
     for (double& sum : sums) {
-      sum = std::clamp(sum, -largest, largest);
+      sum = std::clamp(sum, -fixed_point::kLargest / 2, fixed_point::kLargest / 2);
     }
   }
 }
@@ -192,7 +204,7 @@ const SiteTable& GuardedSite::read(const Source& source, const Specification& sp
     converted_ = is_converted(source);
     return SiteTable(source, specification, options);
   });
-  refuse_if_any(objections_to_counts(policy_, table.description()));
+  refuse_small_counts(policy_, table.description());
   specification_ = specification;
   columns_.clear();
   const auto plan = make_plan(specification, table.description().dot_columns);
@@ -251,7 +263,9 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request) {
     if (fewest[query] >= static_cast<double>(policy_.min_effective_rows)) {
       reply.fewest_rows = std::min(reply.fewest_rows, fewest[query]);
       small_counts_.suppress(request.queries[query], request.shape, sums);
-      cap_if_hopeless(request.queries[query], policy_.largest_sum, sums);
+      if (policy_.masked) {
+        cap_if_hopeless(request.queries[query], sums);
+      }
     } else {
       std::ranges::fill(sums, std::numeric_limits<double>::quiet_NaN());
       ++reply.withheld;

@@ -23,8 +23,7 @@ struct SitePolicy {
   std::size_t min_effective_rows = 0;  // Behind any sum.
   double max_terms_per_row = 0;
   bool group_digests = false;  // Whether group labels may leave, to be compared with other sites'.
-  double least_spread = 0;     // Of a term that varies, for masks to keep its sums' precision.
-  double largest_sum = std::numeric_limits<double>::infinity();  // That can be sent.
+  bool masked = false;         // If so, the sums must suit fixed_point.hpp.
 };
 
 struct GuardedReply {

@@ -12,8 +12,6 @@ from wmlr._errors import Error
 from wmlr.flower._census import count_size, restore_counts
 from wmlr.flower._checkpoint import Checkpoint
 from wmlr.flower._console import say
-from wmlr.flower._fixed_point import NUMBER_BYTES
-from wmlr.flower._masks import unmask
 from wmlr.flower._protocol import Answer, Numbers, Question, pack, unpack
 from wmlr.flower._roster import Roster, fingerprint_of
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
@@ -135,10 +133,10 @@ def _add(answers: Mapping[str, Answer], size: int, roster: Roster | None) -> Num
     """A total is NaN if any site has withheld its sum."""
     total = np.zeros(size)
     for site, answer in answers.items():
-        if len(answer.sums) != (size * NUMBER_BYTES if roster else total.nbytes):
+        if len(answer.sums) != (size * _core.masked_number_bytes if roster else total.nbytes):
             raise SiteError(site, answer.round, f"its reply is not the {size} numbers asked for")
     if roster:
-        return unmask(answer.sums for answer in answers.values())
+        return _core.unmasked_totals([answer.sums for answer in answers.values()])
     for site, answer in answers.items():
         sums = unpack(answer.sums)
         if np.isinf(sums).any():

@@ -2,41 +2,30 @@
 
 Each pair of sites shares a secret by X25519. For each question, HKDF turns it into a key, and
 ChaCha20 stretches the key into one mask for each number. One site adds the masks, and the other
-subtracts them. A round waits for every site, so no mask ever has to be recovered.
+subtracts them. A round waits for every site, so no mask ever has to be recovered. The arithmetic
+is in src/federation/fixed_point.hpp.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
-from numpy.typing import NDArray
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms
 
-from wmlr._errors import Error, InputError
-from wmlr.flower import _fixed_point as fixed
+from wmlr import _core
+from wmlr._errors import InputError
 from wmlr.flower._keys import derive_key
 from wmlr.flower._protocol import Numbers, Question, pack
 from wmlr.flower._roster import Roster
 from wmlr.flower._sent_log import append_durably
 
-_BATCH = 1024  # Numbers at a time, whose digits stay in the cache.
+_BATCH = 1024  # Numbers at a time, whose masks stay in the cache.
 _DIGEST = 32
 
 
-def _batches(count: int) -> Iterator[slice]:
-    return (slice(first, first + _BATCH) for first in range(0, count, _BATCH))
-
-
-def _stream(key: bytes) -> Callable[[int], NDArray[np.int32]]:
-    """Gives the digits of the next so many numbers. A key has one stream, so needs no nonce."""
-    cipher = Cipher(algorithms.ChaCha20(key, bytes(16)), mode=None).encryptor()
-    return lambda count: _digits_of(cipher.update(bytes(count * fixed.NUMBER_BYTES)))
-
-
-def _digits_of(packed: bytes) -> NDArray[np.int32]:
-    return np.frombuffer(packed, fixed.DIGIT).reshape(-1, fixed.DIGITS)
+def _stream(secret: bytes, purpose: bytes) -> CipherContext:
+    """It turns zeros into random bytes. A key has one stream, so needs no nonce."""
+    return Cipher(algorithms.ChaCha20(derive_key(secret, purpose), bytes(16)), None).encryptor()
 
 
 def _subject(roster: Roster, question: Question) -> bytes:
@@ -69,7 +58,7 @@ class _Ledger:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._answers: dict[bytes, bytes] = {}
-        path.touch()
+        path.touch(0o600)
         with path.open("r+b") as file:
             while len(record := file.read(2 * _DIGEST)) == 2 * _DIGEST:
                 self._answers[record[:_DIGEST]] = record[_DIGEST:]
@@ -93,47 +82,23 @@ class Masks:
         self._own_secret = key.private_bytes_raw()
         self._ledger = _Ledger(ledger)
         own = key.public_key().public_bytes_raw()
-        self._pairs = [
-            (np.add if own < peer else np.subtract, _pair_secret(key, peer))
-            for peer in roster.keys.values()
-            if peer != own
-        ]
+        self._adding = [_pair_secret(key, peer) for peer in roster.keys.values() if own < peer]
+        self._subtracting = [_pair_secret(key, peer) for peer in roster.keys.values() if own > peer]
 
     def hide(self, question: Question, sums: Numbers) -> bytes:
         """A NaN, which is a sum withheld, goes as zeros. The others' masks then never cancel."""
-        withheld = np.isnan(sums)
-        values = np.where(withheld, 0, sums)
-        if not (np.abs(values) < fixed.LARGEST).all():
-            raise InputError("a sum is too large for the masks; rescale the formula's columns")
         subject = _subject(self._roster, question)
         content = hashlib.sha256(pack(sums)).digest()
-        self._ledger.spend(subject, content)
-
         # The noise depends on the sums alone, so a fit that is run again has the same totals.
-        noise = _stream(derive_key(self._own_secret, b"noise " + content))
-        masks = [
-            (apply, _stream(derive_key(secret, b"mask " + subject)))
-            for apply, secret in self._pairs
-        ]
-        hidden = np.empty((len(values), fixed.DIGITS), fixed.DIGIT)
-        for batch in _batches(len(values)):
-            digits = fixed.to_digits(values[batch])
-            digits += fixed.noise_below(values[batch], noise(len(digits)).view(np.uint32))
-            for apply, mask in masks:
-                apply(digits, mask(len(digits)), out=digits)
-            hidden[batch] = fixed.carried(digits)
-        hidden[withheld] = 0
-        return hidden.tobytes()
-
-
-def unmask(replies: Iterable[bytes]) -> Numbers:
-    """The totals of every site's reply, with NaN where any site withheld its sum."""
-    sites = [_digits_of(reply) for reply in replies]
-    totals = np.empty(len(sites[0]))
-    for batch in _batches(len(totals)):
-        digits = np.stack([site[batch] for site in sites])
-        withheld = ~digits.any(axis=2).all(axis=0)
-        totals[batch] = np.where(withheld, np.nan, fixed.to_values(digits.sum(0, dtype=np.int64)))
-    if (np.abs(totals) > len(sites) * fixed.LARGEST).any():
-        raise Error("the sites' masks do not cancel, so one of their replies is damaged")
-    return totals
+        noise = _stream(self._own_secret, b"noise " + content)
+        adding = [_stream(secret, b"mask " + subject) for secret in self._adding]
+        subtracting = [_stream(secret, b"mask " + subject) for secret in self._subtracting]
+        hidden = []
+        for first in range(0, len(sums), _BATCH):
+            batch = sums[first : first + _BATCH]
+            zeros = bytes(len(batch) * _core.masked_number_bytes)
+            added = [mask.update(zeros) for mask in adding]
+            subtracted = [mask.update(zeros) for mask in subtracting]
+            hidden.append(_core.masked(batch, noise.update(zeros), added, subtracted))
+        self._ledger.spend(subject, content)
+        return b"".join(hidden)

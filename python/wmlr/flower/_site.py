@@ -13,7 +13,6 @@ from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._census import take_counts
 from wmlr.flower._console import say
-from wmlr.flower._fixed_point import NUMBER_BYTES
 from wmlr.flower._keys import mask_key, secret_of
 from wmlr.flower._masks import Masks
 from wmlr.flower._protocol import (
@@ -114,7 +113,7 @@ class Site:
     def _packed(self, question: Question, sums: Numbers) -> bytes:
         if not self._masks:
             return pack(sums)
-        if len(sums) > (most := LARGEST_PAYLOAD // NUMBER_BYTES):
+        if len(sums) > (most := LARGEST_PAYLOAD // _core.masked_number_bytes):
             raise InputError(f"the request asks for over {most} masked numbers")
         return self._masks.hide(question, sums)
 

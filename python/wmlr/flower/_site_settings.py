@@ -14,7 +14,6 @@ from typing import Self
 from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._consent import Consent, specification_of
-from wmlr.flower._fixed_point import LARGEST, LEAST_SPREAD
 from wmlr.flower._roster import Roster
 
 _MIN_EFFECTIVE_ROWS = 5
@@ -100,8 +99,7 @@ def _policy(arguments: Namespace) -> _core.SitePolicy:
     if arguments.min_effective_rows is not None:
         policy.min_effective_rows = arguments.min_effective_rows
     policy.group_digests = not (masked or arguments.no_group_digests)  # They count its groups.
-    policy.least_spread = LEAST_SPREAD if masked else 0
-    policy.largest_sum = LARGEST / 2 if masked else math.inf
+    policy.masked = masked
     return policy
 
 

@@ -9,7 +9,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
 import wmlr
-from wmlr.flower._masks import Masks, unmask
+from wmlr._core import masked, unmasked_totals
+from wmlr.flower._masks import Masks
 from wmlr.flower._protocol import Question
 from wmlr.flower._roster import Roster
 
@@ -35,8 +36,7 @@ def hide(folder, sums, question=QUESTION):
 
 def integers(reply):
     """Each number of a reply, in units of 2^-272, by plain arithmetic."""
-    rows = np.frombuffer(reply, "<i4").reshape(-1, 16).tolist()
-    return [sum(digit << 32 * place for place, digit in enumerate(row)) for row in rows]
+    return [int.from_bytes(reply[at : at + 64], "little") for at in range(0, len(reply), 64)]
 
 
 def looks_uniform(numbers):
@@ -51,13 +51,33 @@ def test_the_total_is_the_exact_sum_at_every_scale(tmp_path, sites):
     random = np.random.default_rng(sites)
     sums = random.normal(size=(sites, 3000)) * 10.0 ** random.uniform(-60, 60, 3000)
     exact = np.array([math.fsum(column) for column in sums.T])
-    error = np.abs(unmask(hide(tmp_path, sums)) - exact)
+    error = np.abs(unmasked_totals(hide(tmp_path, sums)) - exact)
     assert (error <= 2**-52 * np.abs(exact) + 2**-58 * np.abs(sums).max(axis=0)).all()
+
+
+def test_a_number_is_its_exact_value_with_noise_only_far_below_it():
+    sizes = [1.0, 1 - 2.0**-53, 0.1, 2.0**-272, 2.0**-300, 5e-324, 1e-60, 1e60, 2.0**48]
+    values = [0.0, *sizes, *(-size for size in sizes)]
+    exact = [int(Fraction(value) * 2**272) for value in values]
+    quiet, noisy = (
+        integers(masked(np.array(values), byte * 64 * len(values), [], []))
+        for byte in (b"\0", b"\xff")
+    )
+    assert quiet == [number % 2**512 for number in exact]
+    noise = [2 ** max(number.bit_length() - 61, 0) - 1 for number in exact]
+    assert [(high - low) % 2**512 for high, low in zip(noisy, quiet, strict=True)] == noise
+
+
+def test_lists_of_other_lengths_are_not_added():
+    with pytest.raises(wmlr.Error, match="differ in length"):
+        masked(np.ones(2), bytes(128), [bytes(64)], [])
+    with pytest.raises(wmlr.Error, match="differ in length"):
+        unmasked_totals([bytes(128), bytes(127)])
 
 
 def test_counts_add_exactly(tmp_path):
     counts = np.random.default_rng(0).integers(0, 2 ** np.arange(50), (4, 50))
-    assert unmask(hide(tmp_path, counts)).tolist() == counts.sum(axis=0).tolist()
+    assert unmasked_totals(hide(tmp_path, counts)).tolist() == counts.sum(axis=0).tolist()
 
 
 def test_any_replies_short_of_all_add_up_to_noise(tmp_path):
@@ -127,12 +147,12 @@ def test_overflow_is_refused(tmp_path, value):
 
 def test_the_largest_sums_still_add(tmp_path):
     most = math.nextafter(2.0**216, 0)
-    assert unmask(hide(tmp_path, [[most, -most]] * 4)).tolist() == [4 * most, -4 * most]
+    assert unmasked_totals(hide(tmp_path, [[most, -most]] * 4)).tolist() == [4 * most, -4 * most]
 
 
 def test_a_sum_that_one_site_withholds_leaves_the_others_masked(tmp_path):
     replies = hide(tmp_path, [[1] + [math.nan] * 400, [2] * 401, [3] * 401])
-    totals = unmask(replies)
+    totals = unmasked_totals(replies)
     assert totals[0] == 6
     assert np.isnan(totals[1:]).all()
     assert looks_uniform([sum(parts) for parts in zip(*map(integers, replies), strict=True)][1:])
@@ -142,4 +162,4 @@ def test_masks_that_do_not_cancel_are_an_error(tmp_path):
     replies = hide(tmp_path, np.ones((3, 2)))
     replies[0] = hide(tmp_path, np.ones((3, 2)), dataclasses.replace(QUESTION, round=9))[0]
     with pytest.raises(wmlr.Error, match="do not cancel"):
-        unmask(replies)
+        unmasked_totals(replies)

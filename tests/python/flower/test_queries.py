@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fake_grid import make_rows, write_rows
 
-from wmlr.flower._masks import unmask
+from wmlr._core import unmasked_totals
 
 TIES, SCALE, GRADIENT, DIAGNOSTICS, TRANSPORT, DUAL = 2, 3, 4, 11, 12, 13
 MISFIT, SLICES, RANKS = 16, 17, 19
@@ -107,7 +107,7 @@ def test_kinds_that_no_fit_needs_are_refused_even_under_masks(masked, numbers):
 
 def test_a_hopeless_candidate_does_not_overflow_the_masks(masked):
     answers = asker(masked)(query(GRADIENT, **LINE | {"forms": [0, 0, 1e40]}))
-    assert -math.inf < unmask(answer.sums for answer in answers.values())[0] < -1e60
+    assert -math.inf < unmasked_totals([answer.sums for answer in answers.values()])[0] < -1e60
 
 
 def test_a_dot_cannot_be_given_other_columns_after_the_description(grid):
