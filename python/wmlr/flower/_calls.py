@@ -17,6 +17,7 @@ HOLD_SECONDS = 10  # The longest that a call waits for a question.
 UNSIGNED = HTTPStatus.UNAUTHORIZED
 UNREGISTERED = HTTPStatus.FORBIDDEN
 LEFT_OUT = HTTPStatus.CONFLICT
+OVER = HTTPStatus.GONE
 
 
 def key_name(public_key: bytes) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from wmlr._errors import InputError
+from wmlr.flower._console import say
 from wmlr.flower._protocol import Numbers
 from wmlr.flower._roster import Roster
 
@@ -35,14 +36,22 @@ def count_size(description: Description, roster: Roster) -> int:
     return 2 + len(description["missing"]) + len(_declared(roster))
 
 
+def _require_declared(column: str, levels: Sequence[str], roster: Roster) -> None:
+    """Only the operator is shown the level, which is often a typo."""
+    if column not in roster.levels:
+        raise InputError(f"'{column}' is categorical, and the roster declares no levels for it")
+    if strays := sorted(set(levels) - set(roster.levels[column])):
+        say("not sent", f"the roster lacks the level '{strays[0]}' of '{column}'")
+        raise InputError(f"'{column}' has a level that the roster does not declare")
+
+
 def take_counts(description: Description, columns: Sequence[str], roster: Roster) -> Numbers:
     """Leaves zeros in their place, and the roster's levels in place of the site's own."""
     level_rows = dict.fromkeys(_declared(roster), 0)
     for variable in _factors(description):
         if roster.levels:
             column = _column_of(variable)
-            if not set(variable["levels"]) <= set(roster.levels.get(column, ())):
-                raise InputError(f"'{column}' has a level that the roster does not declare")
+            _require_declared(column, variable["levels"], roster)
             for level, rows in zip(variable["levels"], variable["level_rows"], strict=True):
                 level_rows[column, level] = rows
             variable["levels"] = sorted(roster.levels[column])

@@ -56,6 +56,7 @@ class Hub:
         self._replies: dict[str, Message] = {}
         self._replied = threading.Condition()
         self._loop = asyncio.new_event_loop()
+        self._over = False
 
     def get_node_ids(self) -> list[int]:
         return [number for number, node in enumerate(self._nodes) if node.connected]
@@ -95,6 +96,7 @@ class Hub:
         try:
             yield
         finally:
+            self._loop.call_soon_threadsafe(self._dismiss)
             server.should_exit = server.force_exit = True
             thread.join(timeout=5)
 
@@ -116,6 +118,12 @@ class Hub:
     def _post(node: _Node, question: Message) -> None:
         node.question = question
         node.asked.set()
+
+    def _dismiss(self) -> None:
+        """Or the calls that are waiting would end as a fault of the server."""
+        self._over = True
+        for node in self._nodes:
+            node.asked.set()
 
     async def _exchange(self, request: Request) -> Response:
         node = self._callers.get(request.headers.get(_calls.KEY_HEADER, ""))
@@ -139,7 +147,9 @@ class Hub:
         if body:
             self._accept(node, from_bytes(bytes(body)))
         with suppress(TimeoutError):
-            await asyncio.wait_for(node.asked.wait(), _calls.HOLD_SECONDS)
+            await asyncio.wait_for(node.asked.wait(), 0 if self._over else _calls.HOLD_SECONDS)
+        if self._over:
+            return _turn_away(_calls.OVER)
         return Response(to_bytes(node.question) if node.question else None, headers=headers)
 
     def _accept(self, node: _Node, reply: Message | None) -> None:

@@ -44,7 +44,7 @@ def _what_left(entries: list[Entry], roster: str) -> Iterator[tuple[str, str]]:
     yield from dict.fromkeys(line for fields in described for line in _described(fields, roster))
     if summed := [entry for entry in answered if "sums" in entry]:
         numbers = sum(entry["sums"]["count"] for entry in summed)
-        yield "sums", f"{numbers:,} numbers in {len(summed):,} answers"
+        yield "sums", f"{numbers:,} numbers in {len(summed):,} answer{'s' * (len(summed) > 1)}"
     if measured := [entry for entry in summed if entry.get("fewest_rows") is not None]:
         least = min(measured, key=lambda entry: entry["fewest_rows"])
         yield "fewest rows", f"{least['fewest_rows']:.1f} behind any sum, in round {least['round']}"
@@ -58,6 +58,8 @@ def _what_left(entries: list[Entry], roster: str) -> Iterator[tuple[str, str]]:
 
 
 def _described(description: Entry, roster: str) -> Iterator[tuple[str, str]]:
+    if columns := description["dot_columns"]:
+        yield "'.' stands for", ", ".join(columns)
     if not roster:
         yield "rows", f"{description['rows']:,} complete, {description['rows_dropped']:,} dropped"
         for cells in description["missing"]:
@@ -68,3 +70,5 @@ def _described(description: Entry, roster: str) -> Iterator[tuple[str, str]]:
             yield "levels", f"{variable['name']}: {', '.join(levels)}"
     if digests := len(description["group_labels"]):
         yield "group digests", f"{digests:,}"
+    for warning in description["warnings"]:
+        yield "warning", warning

@@ -28,8 +28,8 @@ class Basis:
 
 
 def append_durably(path: Path, data: bytes) -> int:
-    """Gives the offset of the data."""
-    with path.open("ab") as file:
+    """Gives the offset of the data. A new file is for its owner alone."""
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         offset = file.tell()
         file.write(data)
         file.flush()
@@ -61,7 +61,7 @@ class SentLog:
         self._lines = folder / "sent.jsonl"
         self._numbers = folder / "sent.f64"
         self._max_rounds = max_rounds
-        self._lines.touch()
+        self._lines.touch(0o600)
         with self._lines.open("r+b") as file:  # A crash may have cut the last line short.
             file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
         times = (entry["time"] for entry in read_entries(folder) if entry["counted"])

@@ -30,6 +30,7 @@ _NOTICES: dict[int, tuple[str, str]] = {
     HTTPStatus.OK: ("connected", "a fit is under way"),
     _calls.UNREGISTERED: ("turned away", "the analyst has not registered this key; trying again"),
     _calls.LEFT_OUT: ("left out", "the analyst has chosen other sites for this fit"),
+    _calls.OVER: ("finished", "the analyst has no more questions"),
 }
 
 

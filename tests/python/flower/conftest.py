@@ -1,6 +1,11 @@
+import sys
+
 import pytest
 
 import wmlr.flower  # noqa: F401  It turns Flower's telemetry off, so it comes before flwr.
+
+# Or each process would compile Flower anew, which takes longer than its fit.
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture
@@ -19,5 +24,4 @@ def masked(grid):
 
 @pytest.fixture(autouse=True)
 def cached_bytecode(monkeypatch):
-    """Or each process would compile Flower anew, which takes longer than its fit."""
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

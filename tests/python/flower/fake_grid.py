@@ -23,6 +23,7 @@ from wmlr.flower._site_settings import SiteSettings
 COLUMNS = ["y", "x1", "x2", "ward", "subject"]
 FORMULA = ["--formula", "y ~ x1 + x2 + ward"]
 QUICK = [*FORMULA, "-k", "1"]
+SHORT = [*FORMULA, "--starts", "1"]  # Two classes, where the search is beside the point.
 CONTEXT = Context(1, 1, {}, RecordDict(), {})
 
 

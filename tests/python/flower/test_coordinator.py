@@ -7,6 +7,7 @@ import pytest
 from fake_grid import (
     FORMULA,
     NODE_LOST,
+    SHORT,
     assert_same_fit,
     local_fit,
     make_rows,
@@ -19,14 +20,14 @@ import wmlr
 from wmlr import _core
 from wmlr.flower._protocol import Answer
 
-HASTY = [*FORMULA, "--deadline", "0.05"]
+HASTY = [*SHORT, "--deadline", "0.05"]
 
 
 @pytest.mark.parametrize(
     "flags",
     [
         ["-k", "2"],
-        ["-k", "1..3", "--group", "subject"],
+        ["-k", "1..3", "--group", "subject", "--starts", "4"],
         ["--method", "wmlr", "--starts", "2"],
         ["--class-formula", "~ x1", "--shared", "ward", "--covariance", "sandwich"],
     ],
@@ -69,10 +70,10 @@ def test_the_table_is_a_local_fits_and_a_site_scores_its_own_rows(grid, tmp_path
 
 
 def test_the_order_of_replies_changes_no_bit(grid):
-    first = grid.fit(*FORMULA)
+    first = grid.fit(*SHORT)
     grid.shuffler = random.Random(1)
     grid.nodes = dict(reversed(grid.nodes.items()))
-    assert grid.fit(*FORMULA) == first
+    assert grid.fit(*SHORT) == first
 
 
 def test_a_slow_site_is_waited_for(grid):
@@ -104,7 +105,7 @@ def test_sites_that_never_connect_are_named(grid):
 
 
 def test_a_site_that_restarts_within_the_deadline_is_asked_again(grid):
-    expected = grid.fit(*FORMULA)
+    expected = grid.fit(*SHORT)
 
     def crash(answer):
         grid.mend()
@@ -112,7 +113,7 @@ def test_a_site_that_restarts_within_the_deadline_is_asked_again(grid):
         return NODE_LOST
 
     grid.replace("north", 5, crash)
-    assert grid.fit(*FORMULA) == expected
+    assert grid.fit(*SHORT) == expected
 
 
 def infinite_first(answer):
@@ -184,7 +185,7 @@ def test_a_fit_that_cannot_succeed_leaves_no_checkpoint(grid):
 @pytest.fixture
 def stopped(grid):
     """A fit that lost a site in round 6, and the model that it would have given."""
-    expected = grid.fit(*FORMULA)
+    expected = grid.fit(*SHORT)
     grid.replace("north", 6, lambda answer: None)
     with pytest.raises(wmlr.Error):
         grid.fit(*HASTY)
@@ -199,14 +200,14 @@ def rounds_asked(grid):
 
 
 def test_a_resumed_fit_repeats_no_round_and_changes_no_bit(grid, stopped):
-    assert grid.fit(*FORMULA, "--resume") == stopped
+    assert grid.fit(*SHORT, "--resume") == stopped
     assert rounds_asked(grid)[:3] == [1, 6, 7]
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: data[:-50] + bytes(50)])
 def test_a_record_torn_by_a_crash_is_asked_again(grid, stopped, damage):
     grid.checkpoint.write_bytes(damage(grid.checkpoint.read_bytes()))
-    assert grid.fit(*FORMULA, "--resume") == stopped
+    assert grid.fit(*SHORT, "--resume") == stopped
     assert rounds_asked(grid)[:3] == [1, 5, 6]
 
 
@@ -218,9 +219,9 @@ def test_no_resuming_once_a_cell_has_changed(grid, stopped):
     original = grid.files["west"].read_bytes()
     change_one_cell(grid.files["west"])
     with pytest.raises(wmlr.InputError, match="site west, round 1: its data has changed"):
-        grid.fit(*FORMULA, "--resume")
+        grid.fit(*SHORT, "--resume")
     grid.files["west"].write_bytes(original)
-    assert grid.fit(*FORMULA, "--resume") == stopped
+    assert grid.fit(*SHORT, "--resume") == stopped
 
 
 def test_a_site_that_restarts_on_other_data_stops_the_fit(grid):
@@ -231,13 +232,13 @@ def test_a_site_that_restarts_on_other_data_stops_the_fit(grid):
 
     grid.replace("west", 3, swap)
     with pytest.raises(wmlr.InputError, match="site west, round 4: its data has changed"):
-        grid.fit(*FORMULA)
+        grid.fit(*SHORT)
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (FORMULA, "pass --resume"),
+        (SHORT, "pass --resume"),
         (["--formula", "y ~ x1", "--resume"], "another model"),
     ],
 )
@@ -248,10 +249,10 @@ def test_another_fit_leaves_the_checkpoint_alone(grid, stopped, flags, message):
     assert grid.checkpoint.read_bytes() == before
 
 
-@pytest.mark.parametrize("flags", [["--seed", "2"], ["-k", "1"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [["--equal-sigma"], ["-k", "1"]], ids=" ".join)
 def test_resuming_with_other_options_gives_the_fit_of_those_options(grid, stopped, flags):
-    resumed = grid.fit(*FORMULA, "--resume", *flags)
-    assert resumed == grid.fit(*FORMULA, *flags) != stopped
+    resumed = grid.fit(*SHORT, "--resume", *flags)
+    assert resumed == grid.fit(*SHORT, *flags) != stopped
 
 
 def test_a_checkpoint_of_the_first_release_names_the_same_model(grid):

@@ -3,6 +3,7 @@
 import socket
 import ssl
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -103,6 +104,31 @@ def test_a_site_is_told_why_it_takes_no_part(study, hub, capfd, site, notice):
     uplink(study, site).attend(ClientApp)
     assert notice in capfd.readouterr().err
     assert hub.get_node_ids() == []
+
+
+def test_a_site_that_waits_for_a_question_is_told_when_the_fit_is_over(study, capfd, monkeypatch):
+    monkeypatch.setattr(_calls, "HOLD_SECONDS", 60)
+    hub = Hub(study.study, ["east"])
+    site = threading.Thread(target=uplink(study).attend, args=[ClientApp])
+    with hub.serving():
+        site.start()
+        while site.is_alive() and not hub.get_node_ids():
+            time.sleep(0.005)
+    site.join()
+    assert capfd.readouterr().err == "wmlr: finished: the analyst has no more questions\n"
+
+
+def test_a_site_goes_through_the_proxy_that_is_set(study, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        for name in "no_proxy", "NO_PROXY", "https_proxy":
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        site = threading.Thread(target=uplink(study).attend, args=[ClientApp])
+        site.start()
+        proxy.settimeout(30)
+        with proxy.accept()[0] as line:
+            assert line.recv(1000).startswith(f"CONNECT {study.address} ".encode())
+        site.join()
 
 
 def test_a_question_is_handed_out_until_a_reply_of_any_size_answers_it(study, hub):

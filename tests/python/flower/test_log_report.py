@@ -1,6 +1,6 @@
 import json
 
-from fake_grid import QUICK
+from fake_grid import QUICK, make_rows, write_rows
 
 from wmlr.flower._log_report import print_log
 
@@ -30,6 +30,16 @@ def test_it_shows_what_left_and_the_fewest_rows_behind_it(grid, capfd):
         f"sums {sum(map(len, sums)) // 8} numbers in {len(sums)} answers",
         "refused the site's policy refuses the fit: it has fewer than 101 complete rows",
     } <= set(lines)
+
+
+def test_it_shows_the_columns_of_a_dot_and_each_warning_that_left(grid, capfd):
+    rows = [row | {"subject": row["subject"].upper()} for row in make_rows("north", 5)]
+    write_rows(grid.files["north"], rows + make_rows("north", 100))
+    grid.nodes = {"north": grid.nodes["north"]}
+    model = grid.fit("--formula", "y ~ .", "-k", "1", "--group", "subject")
+    (warning,) = (text for text in model["warnings"] if text.startswith("site north: "))
+    wanted = {"'.' stands for x1, x2, ward", warning.replace("site north:", "warning")}
+    assert wanted <= set(report(grid, capfd))
 
 
 def test_under_masks_it_shows_no_counts_as_sent(masked, capfd):

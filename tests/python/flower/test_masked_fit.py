@@ -2,7 +2,16 @@ import json
 
 import numpy as np
 import pytest
-from fake_grid import FORMULA, QUICK, assert_same_fit, local_fit, make_rows, pooled_fit, write_rows
+from fake_grid import (
+    FORMULA,
+    QUICK,
+    SHORT,
+    assert_same_fit,
+    local_fit,
+    make_rows,
+    pooled_fit,
+    write_rows,
+)
 
 import wmlr
 
@@ -112,14 +121,20 @@ def test_with_declared_levels_every_site_describes_itself_alike(grid, tmp_path, 
     assert east == north == west
 
 
-@pytest.mark.parametrize("levels", [{"ward": WARDS[:2]}, {"wrad": WARDS}])
-def test_a_level_that_is_not_declared_is_refused_and_not_named(grid, levels):
-    grid.pin_roster(**levels)
-    with pytest.raises(
-        wmlr.InputError, match="'ward' has a level that the roster does not declare"
-    ):
+def test_a_level_that_is_not_declared_is_named_to_the_operator_alone(grid, capfd):
+    grid.pin_roster(ward=WARDS[:2])
+    with pytest.raises(wmlr.InputError, match="'ward' has a level that the roster does not"):
         grid.fit(*QUICK)
     assert "ward-c" not in str([answer for _, _, answer in grid.traffic])
+    assert "not sent: the roster lacks the level 'ward-c'" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("flags", [QUICK, ["--formula", "y ~ x1", "--start-classes", "ward"]])
+def test_a_column_whose_levels_are_not_declared_sends_none(grid, flags):
+    grid.pin_roster(wrad=WARDS)
+    with pytest.raises(wmlr.InputError, match="'ward' is categorical, and the roster declares no"):
+        grid.fit(*flags)
+    assert "ward-" not in str([answer for _, _, answer in grid.traffic])
 
 
 def test_a_site_with_a_roster_insists_on_it(masked):
@@ -153,7 +168,7 @@ def test_sites_that_disagree_are_named_before_any_count_is_added(masked):
 def stop_in_round_six(grid):
     grid.replace("north", 6, lambda answer: None)
     with pytest.raises(wmlr.Error, match="no answer"):
-        grid.fit(*FORMULA, "--deadline", "0.05")
+        grid.fit(*SHORT, "--deadline", "0.05")
     sent = {(site, question.round): answer for site, question, answer in grid.traffic}
     grid.mend()
     for site in grid.files:
@@ -162,9 +177,9 @@ def stop_in_round_six(grid):
 
 
 def test_a_resumed_fit_repeats_its_answers_to_the_bit(masked):
-    expected = masked.fit(*FORMULA)
+    expected = masked.fit(*SHORT)
     sent = stop_in_round_six(masked)
-    assert masked.fit(*FORMULA, "--resume") == expected
+    assert masked.fit(*SHORT, "--resume") == expected
     again = [(sent[site, asked.round], answer) for site, asked, answer in masked.traffic[:6]]
     assert [answer.round for _, answer in again] == [1, 1, 1, 6, 6, 6]
     assert all(before == after for before, after in again)
@@ -173,4 +188,4 @@ def test_a_resumed_fit_repeats_its_answers_to_the_bit(masked):
 def test_a_site_with_one_more_row_does_not_count_again_under_the_same_mask(masked):
     stop_in_round_six(masked)
     write_rows(masked.files["north"], make_rows("north", 101, "bc"))
-    assert "no mask may hide two answers" in masked.refusal(*FORMULA, "--resume")
+    assert "no mask may hide two answers" in masked.refusal(*SHORT, "--resume")

@@ -6,6 +6,8 @@ import signal
 import socket
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit, write_sites
@@ -47,6 +49,17 @@ def wait_for(path, text):
         time.sleep(0.005)
 
 
+def listens(process):
+    """On any TCP port, by Linux's tables, in which that state is 0A."""
+    held = set()
+    for link in Path(f"/proc/{process.pid}/fd").glob("*"):
+        with suppress(FileNotFoundError):
+            held.add(str(link.readlink()))
+    tables = (path.read_text() for path in Path("/proc/net").glob("tcp*"))
+    sockets = (line.split() for table in tables for line in table.splitlines())
+    return any(fields[3] == "0A" and f"socket:[{fields[9]}]" in held for fields in sockets)
+
+
 def test_a_study_holds_its_port_while_no_fit_listens(study):
     with socket.socket() as other, pytest.raises(OSError, match="in use"):
         other.bind(study.study.listen)
@@ -80,7 +93,7 @@ def test_a_masked_fit_survives_the_death_of_the_coordinator_and_of_a_site(study)
 
 def test_only_registered_keys_and_the_right_certificate_get_through(study):
     fit = start_fit(study, "--site", "east")
-    study.start_site("stranger", study.files["west"], *POLICY)
+    stranger = study.start_site("stranger", study.files["west"], *POLICY)
     impostor = Study.create(study.folder / "other", study.address).invitation_path
     misled = study.start_site("east", study.files["east"], *POLICY, "--invitation", str(impostor))
 
@@ -89,6 +102,8 @@ def test_only_registered_keys_and_the_right_certificate_get_through(study):
     wait_for(study.folder / "stranger.txt", "has not registered this key")
     for site in "east", "stranger":
         assert (study.folder / site / "sent.jsonl").read_text() == ""
+    if Path("/proc/net").exists():
+        assert (listens(fit), listens(stranger)) == (True, False)
 
     status, errors = finish(start_fit(study))
     assert status == 2

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fake_grid import COLUMNS, FORMULA, QUICK, make_rows, write_rows
+from fake_grid import COLUMNS, QUICK, SHORT, make_rows, write_rows
 from flwr.app import RecordDict
 
 import wmlr
@@ -51,6 +51,15 @@ def test_each_limit_holds_exactly(grid, flag, allows, refuses, message):
     assert grid.fit(*QUICK)["rows"] == 450
     grid.start_site("north", flag, refuses)
     assert message in grid.refusal(*QUICK)
+
+
+def test_a_typo_in_a_level_is_shown_to_the_operator_alone(grid, capfd):
+    rows = make_rows("north", 100)
+    write_rows(grid.files["north"], [rows[0] | {"ward": "wrad-a"}, *rows[1:]])
+    message = grid.refusal(*QUICK)
+    assert "'ward' has a level with fewer than 5 rows" in message
+    assert "wrad" not in message
+    assert "'wrad-a' has 1" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(("rare", "usual"), [(1, 0), (0, 1), (7.5, 0)])
@@ -196,6 +205,27 @@ def test_the_log_holds_exactly_what_was_sent_and_no_copy_of_the_rows_is_left(gri
     }
 
 
+def test_only_the_operator_can_read_the_log(masked):
+    masked.fit(*QUICK)
+    for name in "sent.jsonl", "sent.f64", "used-masks":
+        assert (masked.folder / "east" / name).stat().st_mode & 0o077 == 0
+
+
+def test_an_answer_that_cannot_be_logged_does_not_leave(grid):
+    (grid.folder / "east" / "sent.f64").mkdir()
+    with pytest.raises(IsADirectoryError):
+        grid.fit(*QUICK)
+    assert not any(answer.sums for site, _, answer in grid.traffic if site == "east")
+
+
+def test_the_same_rows_have_another_fingerprint_at_each_site_and_in_each_fit(grid):
+    for path in grid.files.values():
+        write_rows(path, make_rows("east", 50))
+    for _ in range(2):
+        grid.fit(*QUICK)
+    assert len({answer.fingerprint for _, _, answer in grid.traffic if answer.round == 1}) == 6
+
+
 def mapped_files(folder):
     lines = Path("/proc/self/maps").read_text().splitlines()
     return {line.partition(f"{folder}/")[2] for line in lines} - {""}
@@ -203,13 +233,13 @@ def mapped_files(folder):
 
 def test_the_rows_are_mapped_between_rounds_and_a_converted_file_is_not_copied(grid):
     flags = ["--formula", "y ~ x1 + x2"]
-    expected = grid.fit(*flags)
+    expected = grid.fit(*flags, "--starts", "1")
     converted = grid.folder / "east.wmlr"
     words = ["convert", grid.files["east"], "-q", "-o", converted, *flags]
     assert _core.run_command([str(word).encode() for word in words]) == 0
     grid.files["east"] = converted
     grid.start_site("east")
-    assert grid.fit(*flags) == expected
+    assert grid.fit(*flags, "--starts", "1") == expected
     if Path("/proc/self/maps").exists():
         copies = {f"{site}/design (deleted)" for site in ("north", "west")}
         assert mapped_files(grid.folder) == {"east.wmlr", *copies}
@@ -217,7 +247,8 @@ def test_the_rows_are_mapped_between_rounds_and_a_converted_file_is_not_copied(g
 
 @pytest.fixture
 def question(grid):
-    grid.fit(*FORMULA, "--starts", "1")
+    grid.nodes = {"east": grid.nodes["east"]}
+    grid.fit(*SHORT, "--max-iterations", "3")
     return [question for site, question, _ in grid.traffic if site == "east"][4]
 
 

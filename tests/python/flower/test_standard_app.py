@@ -12,14 +12,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
-from fake_grid import COLUMNS, QUICK, assert_same_fit, pooled_fit, write_sites
+from fake_grid import COLUMNS, QUICK, assert_same_fit, pooled_fit
 from flwr.app import ConfigRecord, Context, Message, RecordDict
 
 import wmlr
 from wmlr.flower import _command, app
 from wmlr.flower._flower_private import allow_new_messages
-from wmlr.flower._loopback import LoopbackStudy
 from wmlr.flower._protocol import Answer, Question
+from wmlr.flower._study import Study
 
 PROGRAMS = Path(sys.executable).parent
 
@@ -63,18 +63,30 @@ def wait_until_listening(port):
     pytest.fail("the SuperLink did not start")
 
 
-def test_a_masked_fit_on_stock_flower_is_the_pooled_fit(tmp_path, start):
-    files = write_sites(tmp_path)
-    study = LoopbackStudy(tmp_path)
-    for site in files:
-        study.register(site)
-    roster = study.study.write_roster({})
+def stop_before_the_last_round(grid):
+    """Gives the model that the fit would have had."""
+    model = grid.fit(*QUICK)
+    (grid.folder / "model.json").unlink()
+    grid.replace("north", model["communication"]["rounds"], lambda answer: None)
+    with pytest.raises(wmlr.Error, match="no answer"):
+        grid.fit(*QUICK, "--deadline", "0.05")
+    return model
+
+
+def test_a_masked_fit_on_stock_flower_is_the_pooled_fit(masked, tmp_path, start):
+    """Flower starts a process for each message, so a checkpoint spares it all rounds but two."""
     link, *ports = free_ports(4)
     local = ["--insecure", "--host", "127.0.0.1", "--port"]
     start("link", "flower-superlink", "--disable-runtime-dependency-installation", *local, link)
+    study = Study.create(tmp_path / "study", f"127.0.0.1:{link}")
+    for site in masked.files:
+        study.register(site, tmp_path / site / "key.pub")
+    study.write_roster({})
+    expected = stop_before_the_last_round(masked)
+    logged = len(masked.log_of("north"))
     wait_until_listening(link)
-    for (site, path), port in zip(files.items(), ports, strict=True):
-        words = [path, "--folder", tmp_path / site, "--roster", study.study.roster_path]
+    for (site, path), port in zip(masked.files.items(), ports, strict=True):
+        words = [path, "--folder", tmp_path / site, "--roster", study.roster_path]
         config = f"wmlr='{' '.join(map(str, [*words, '--columns', *COLUMNS]))}'"
         node = ["--superlink", f"127.0.0.1:{link}", "--node-config", config]
         start(site, "flower-supernode", *local, port, *node)
@@ -86,15 +98,18 @@ def test_a_masked_fit_on_stock_flower_is_the_pooled_fit(tmp_path, start):
         '[superlink]\ndefault = "test"\n'
         f'[superlink.test]\naddress = "127.0.0.1:{link}"\ninsecure = true\n'
     )
-    fit = shlex.join(map(str, [study.study.folder, *QUICK, "-o", tmp_path / "model.json"]))
+    words = [study.folder, *QUICK, "--resume", "--checkpoint", masked.checkpoint]
+    fit = shlex.join(map(str, [*words, "-o", tmp_path / "model.json"]))
     run = start("run", "flwr", "run", tmp_path / "app", "test", "--stream", "-c", f'fit="{fit}"')
     run.wait(600)
     output = (tmp_path / "run.txt").read_text()
     assert "ward[ward-c]" in output, output
     model = json.loads((tmp_path / "model.json").read_text())
-    assert_same_fit(model, pooled_fit(tmp_path, files.values(), *QUICK))
-    log = (tmp_path / "north" / "sent.jsonl").read_text().splitlines()
-    assert {json.loads(line)["roster"] for line in log} == {roster.fingerprint}
+    assert model == expected
+    assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *QUICK))
+    asked = [(entry["round"], entry["roster"]) for entry in masked.log_of("north")[logged:]]
+    rounds = 1, model["communication"]["rounds"]
+    assert asked == [(number, masked.roster.fingerprint) for number in rounds]
 
 
 def ask_node(records, config, kind="query"):
