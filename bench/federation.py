@@ -3,7 +3,8 @@
 usage, after `make test`: .venv/bin/python bench/federation.py [REPEATS]
 
 Seconds are the median time of the whole command, start-up included. Flower's sites are already
-running, as they would be, and CPU seconds include theirs.
+running, as they would be, and CPU seconds include theirs. The engines take turns, so that a change
+in the machine's load falls on all alike.
 Bytes are those of the sums, before masks and without any headers.
 """
 
@@ -16,6 +17,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -37,29 +40,30 @@ def cpu_seconds(sites: Sequence[subprocess.Popen[bytes]]) -> float:
     return os.times().children_user + os.times().children_system + ticks / os.sysconf("SC_CLK_TCK")
 
 
-def measure(
-    engine: str,
-    start: Callable[[], subprocess.Popen[bytes]],
-    model: Path,
-    sites: Sequence[subprocess.Popen[bytes]] = (),
-) -> None:
-    seconds, cpu = [], []
-    for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5):
-        began, used = time.perf_counter(), cpu_seconds(sites)
-        process = start()
+@dataclass
+class Engine:
+    name: str
+    start: Callable[[], subprocess.Popen[bytes]]
+    sites: Sequence[subprocess.Popen[bytes]] = ()
+    seconds: list[float] = field(default_factory=list)
+    cpu: list[float] = field(default_factory=list)
+
+    def run(self, model: Path) -> str:
+        """Gives its line of the table, over the runs so far."""
+        began, used = time.perf_counter(), cpu_seconds(self.sites)
+        process = self.start()
         errors = process.communicate()[1]
-        seconds.append(time.perf_counter() - began)
-        cpu.append(cpu_seconds(sites) - used)
+        self.seconds.append(time.perf_counter() - began)
+        self.cpu.append(cpu_seconds(self.sites) - used)
         if process.returncode:
-            sys.exit(f"{engine} failed: {errors.decode()}")
-    fit = json.loads(model.read_text())
-    sent = fit["communication"]
-    print(
-        f"| {engine} | {sent['rounds']} | {8 * sent['values_per_site']:,} "
-        f"| {statistics.median(seconds):.2f} | {statistics.median(cpu):.2f} "
-        f"| {fit['log_likelihood']:.6f} |",
-        flush=True,
-    )
+            sys.exit(f"{self.name} failed: {errors.decode()}")
+        fit = json.loads(model.read_text())
+        sent = fit["communication"]
+        return (
+            f"| {self.name} | {sent['rounds']} | {8 * sent['values_per_site']:,} "
+            f"| {statistics.median(self.seconds):.2f} | {statistics.median(self.cpu):.2f} "
+            f"| {fit['log_likelihood']:.6f} |"
+        )
 
 
 def describe_rounds(log: Path) -> None:
@@ -71,17 +75,17 @@ def describe_rounds(log: Path) -> None:
     print(f"\nA masked round takes {each:.3f} s. A site receives {received:,} bytes of requests.")
 
 
-def measure_flower(masked: bool, files: list[Path], flags: list[str], model: Path) -> None:
+def flower(study: LoopbackStudy, masked: bool, files: list[Path], flags: list[str]) -> Engine:
+    for path in files:
+        study.register(path.stem)
+    if masked:
+        study.study.write_roster({})
     columns = ["y", *(f"x{index + 1}" for index in range(PREDICTORS))]
-    with LoopbackStudy(model.parent / ("masked" if masked else "plain")) as study:
-        for path in files:
-            study.register(path.stem)
-        if masked:
-            study.study.write_roster({})
-        policy = ["--columns", *columns, "--max-rounds", "1000000"]
-        sites = [study.start_site(path.stem, path, *policy) for path in files]
-        engine = "Flower, with masks" if masked else "Flower, without masks"
-        measure(engine, lambda: study.start_fit(*flags, output=subprocess.PIPE), model, sites)
+    policy = ["--columns", *columns, "--max-rounds", "1000000"]
+    sites = [study.start_site(path.stem, path, *policy) for path in files]
+    study.start_check(*flags, output=subprocess.DEVNULL).wait()  # Until the sites have started.
+    name = "Flower, with masks" if masked else "Flower, without masks"
+    return Engine(name, lambda: study.start_fit(*flags, output=subprocess.PIPE), sites)
 
 
 def main(folder: Path) -> None:
@@ -95,13 +99,17 @@ def main(folder: Path) -> None:
             [*words, *files, *flags], stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
 
-    print("| Engine | Rounds | Bytes from each site | Seconds | CPU seconds | Log-likelihood |")
-    print("|---|---|---|---|---|---|")
-    measure("Local files", command(COMMAND, "fit"), model)
+    engines = [Engine("Local files", command(COMMAND, "fit"))]
     if shutil.which("mpirun"):
-        measure(f"MPI, {SITES} ranks", command(*MPIRUN, COMMAND, "fit", "--mpi"), model)
-    for masked in False, True:
-        measure_flower(masked, files, flags, model)
+        engines.append(Engine(f"MPI, {SITES} ranks", command(*MPIRUN, COMMAND, "fit", "--mpi")))
+    with ExitStack() as stack:
+        for name in "plain", "masked":
+            study = stack.enter_context(LoopbackStudy(folder / name))
+            engines.append(flower(study, name == "masked", files, flags))
+        for _ in range(int(sys.argv[1]) if sys.argv[1:] else 5):
+            lines = [engine.run(model) for engine in engines]
+    print("| Engine | Rounds | Bytes from each site | Seconds | CPU seconds | Log-likelihood |")
+    print("|---|---|---|---|---|---|", *lines, sep="\n")
     describe_rounds(folder / "masked" / files[0].stem / "sent.jsonl")
 
 
