@@ -1,0 +1,217 @@
+# From the user's data to the library's columns.
+
+# Where expressions are evaluated: the data's columns, and then the formula's environment.
+# Sites are pooled, so that cut(x, 3) means the same at each. A column is pooled on its first use.
+data_scope <- function(data, enclosure) {
+  if (is.null(data) || is.environment(data)) {
+    return(list(env = data %or% enclosure, columns = character(), site_names = "the data"))
+  }
+  if (is.matrix(data)) data <- as.data.frame(data)
+  if (!is.list(data)) {
+    stop_input("the data must be a data frame, or a list of them, not ", class(data)[1])
+  }
+  several <- !is.data.frame(data) && length(data) > 0 && all(vapply(data, is.data.frame, NA))
+  sites <- if (several) unname(data) else list(data)
+  names(sites) <- if (several) sprintf("data[[%d]]", seq_along(sites)) else "the data"
+  columns <- setdiff(unlist(lapply(sites, names)), c("", NA))
+  env <- new.env(parent = enclosure)
+  lapply(columns, function(name) delayedAssign(name, pooled(sites, name), assign.env = env))
+  sizes <- if (is.data.frame(sites[[1]])) vapply(sites, nrow, 0L, USE.NAMES = FALSE)
+  list(
+    env = env, columns = as.character(columns), site_names = names(sites), sizes = sizes,
+    row_names = if (is.data.frame(data)) attr(data, "row.names")
+  )
+}
+
+pooled <- function(sites, name) {
+  parts <- Map(function(site, site_name) {
+    copies <- sum(names(site) == name, na.rm = TRUE)
+    if (copies == 0) stop_input(site_name, " has no column '", name, "'")
+    if (copies > 1) stop_input(site_name, " has ", copies, " columns called '", name, "'")
+    site[[name]]
+  }, sites, names(sites))
+  if (length(parts) == 1) {
+    return(parts[[1]])
+  }
+  kinds <- vapply(parts, kind_of, "")
+  blank <- vapply(parts, function(part) is.logical(part) && all(is.na(part)), NA)
+  model <- parts[[which.min(blank)]]
+  odd <- which(!blank & kinds != kind_of(model))
+  if (length(odd) > 0) {
+    stop_input(
+      "column '", name, "' holds ", kind_of(model), " in ", names(sites)[which.min(blank)],
+      ", but ", kinds[odd[1]], " in ", names(sites)[odd[1]]
+    )
+  }
+  parts[blank] <- lapply(parts[blank], function(part) model[rep(NA_integer_, length(part))])
+  if (any(vapply(parts, is.factor, NA))) parts <- lapply(parts, as.factor)
+  do.call(if (is.matrix(model)) rbind else c, unname(parts))
+}
+
+kind_of <- function(column) {
+  if (is.factor(column) || is.character(column)) {
+    "text"
+  } else if (is.numeric(column)) {
+    if (is.matrix(column)) paste(ncol(column), "columns of numbers") else "numbers"
+  } else {
+    class(unclass_as_is(column))[1]
+  }
+}
+
+unclass_as_is <- function(x) {
+  if (inherits(x, "AsIs")) oldClass(x) <- setdiff(oldClass(x), "AsIs")
+  x
+}
+
+evaluate <- function(expr, env, label = label_of(expr)) {
+  tryCatch(eval(expr, env), simpleError = function(error) {
+    stop_input("cannot evaluate ", label, ": ", conditionMessage(error))
+  })
+}
+
+label_of <- function(expr) deparse1(expr, backtick = TRUE, control = "niceNames")
+
+# Those of an expression's names that have a value for each row.
+row_variables <- function(expr, scope) {
+  has_rows <- function(name) {
+    value <- get0(name, scope$env)
+    !is.null(value) && !is.function(value) && NROW(value) == sum(scope$sizes)
+  }
+  Filter(has_rows, all.vars(expr))
+}
+
+as_column <- function(value, name, rows) {
+  value <- unclass_as_is(value)
+  if (inherits(value, "POSIXlt")) value <- as.POSIXct(value)
+  if (!typeof(value) %in% c("logical", "integer", "double", "character")) {
+    stop_input("'", name, "' must be numbers, text, a factor or dates, not ", class(value)[1])
+  }
+  if (length(value) != rows) {
+    stop_input("'", name, "' has ", length(value), " values, but the data has ", rows, " rows")
+  }
+  if (!is.null(dim(value))) dim(value) <- NULL
+  value
+}
+
+as_frame <- function(columns, scope) {
+  rows <- sum(scope$sizes)
+  frame <- list2DF(Map(as_column, columns, names(columns), rows), rows)
+  if (!is.null(scope$row_names)) attr(frame, "row.names") <- scope$row_names # nolint: object_name.
+  frame
+}
+
+is_time <- function(column) inherits(column, c("POSIXt", "difftime"))
+
+# `use` is what the model needs: "numbers", "labels" or "either".
+as_cells <- function(column, use) {
+  if (is.factor(column)) {
+    return(list(codes = as.integer(column), levels = as_utf8(levels(column))))
+  }
+  labelled <- is.character(column) || switch(use,
+    numbers = FALSE,
+    either = is.logical(column),
+    labels = !is.numeric(column) || inherits(column, "integer64")
+  )
+  if (labelled) {
+    seen <- unique(column)
+    seen <- seen[!is.na(seen)]
+    list(codes = match(unclass(column), unclass(seen)), levels = as_utf8(as.character(seen)))
+  } else if (inherits(column, "POSIXct")) {
+    as.double(column) / 86400 # The library counts time in days.
+  } else if (inherits(column, "difftime")) {
+    as.double(column, units = "days")
+  } else {
+    as.double(column)
+  }
+}
+
+# What the library reads. Of the columns that are `unread` it only learns the names.
+as_sites <- function(frame, uses, sites, unread = character()) {
+  read <- intersect(names(uses), names(frame))
+  columns <- Map(as_cells, as.list(frame)[read], uses[read])
+  columns[setdiff(unread, read)] <- list(NULL)
+  list(names = sites$names, sizes = as.double(sites$sizes), columns = columns)
+}
+
+# The rows of a fit: `model` has those that it uses, and `places` says where they are in the data.
+# `given` keeps the incomplete ones if it can, so that the library counts them, and its messages
+# number the rows as the data does.
+choose_rows <- function(frame, scope, subset, na_action) {
+  site <- rep(seq_along(scope$sizes), scope$sizes)
+  places <- seq_len(nrow(frame))
+  site_names <- scope$site_names
+  if (!is.null(subset)) {
+    places <- subset_places(subset, frame)
+    places <- places[order(site[places])]
+    frame <- frame[places, , drop = FALSE]
+    present <- if (length(places) > 0) unique(site[places]) else 1
+    site_names <- paste("the subset of", site_names[present])
+    site <- match(site, present)
+  }
+  sites_at <- function(at) list(names = site_names, sizes = tabulate(site[at], length(site_names)))
+  rows <- list(given = frame, given_sites = sites_at(places), model = frame, places = places)
+  if (anyNA(frame)) {
+    rows$model <- match.fun(na_action %or% na.pass)(frame)
+    if (anyNA(rows$model)) rows$model <- na.exclude(rows$model)
+    omitted <- as.integer(attr(rows$model, "na.action"))
+    if (nrow(rows$model) + length(omitted) != nrow(frame)) {
+      stop_input("na.action must record the rows that it drops, as na.omit does")
+    }
+    rows$places <- places[!seq_along(places) %in% omitted]
+    if (!identical(omitted, which(!complete.cases(frame)))) {
+      rows[c("given", "given_sites")] <- list(rows$model, sites_at(rows$places))
+    }
+  }
+  c(rows, list(sites = sites_at(rows$places)))
+}
+
+subset_places <- function(subset, frame) {
+  if (is.logical(subset) && length(subset) %in% c(1, nrow(frame))) {
+    return(which(rep_len(subset, nrow(frame))))
+  }
+  places <- if (is.character(subset)) {
+    match(subset, row.names(frame))
+  } else if (is.numeric(subset)) {
+    seq_len(nrow(frame))[subset]
+  }
+  if (is.null(places) || anyNA(places)) {
+    stop_input("subset must be TRUE or FALSE for each row, or the numbers or names of rows")
+  }
+  places
+}
+
+# The rows to score: the fit's own, or those of `data`, with any `others` of its columns.
+# What had a value for each row in the fit must be in the data: the environment's would be stale.
+rows_to_score <- function(object, data, others = character()) {
+  if (is.null(data)) {
+    if (is.null(object$model)) stop_input("a model from a file holds no rows, so give the data")
+    return(list(frame = object$model, sites = as_sites(object$model, object$uses, object$sites)))
+  }
+  scope <- data_scope(data, environment(object$formula) %or% baseenv())
+  header <- as_utf8(scope$columns)
+  uses <- c(object$uses, others[!names(others) %in% names(object$uses)])
+  columns <- list()
+  for (name in names(uses)) {
+    recipe <- object$recipes[[name]]
+    if (length(recipe$inputs) > 0 && all(recipe$inputs %in% scope$columns)) {
+      columns[[name]] <- follow(recipe, scope$env)
+    } else if (name %in% header) {
+      columns[[name]] <- scope$env[[scope$columns[match(name, header)]]]
+    }
+  }
+  scope$sizes <- scope$sizes %or% max(lengths(columns), 0)
+  frame <- as_frame(columns, scope)
+  sites <- list(names = scope$site_names, sizes = scope$sizes)
+  list(frame = frame, sites = as_sites(frame, uses, sites, header))
+}
+
+follow <- function(recipe, env) {
+  value <- evaluate(recipe$expr, env)
+  if (is.null(recipe$part)) {
+    return(value)
+  }
+  if (NCOL(value) != recipe$parts) {
+    stop_input(label_of(recipe$expr), " must have ", recipe$parts, " columns, as in the fit")
+  }
+  value[, recipe$part]
+}

@@ -1,0 +1,96 @@
+# R's formulas as the library's text. The operators stay, and R/variables.R restates what they join.
+
+as_formula <- function(x, env, what) {
+  if (is_string(x)) x <- evaluate(call("str2lang", x), baseenv(), what)
+  if (is_call_to(x, "~") && !inherits(x, "formula")) x <- eval(x, env)
+  if (!inherits(x, "formula") || length(x) != 3) stop_input(what, " must be such as y ~ x")
+  environment(x) <- environment(x) %or% env
+  x
+}
+
+# The terms of ~ a + b, "~ a + b" or "a + b".
+one_sided <- function(x, what) {
+  if (is_string(x)) x <- evaluate(call("str2lang", x), baseenv(), what)
+  if (is_call_to(x, "~") && length(x) == 2) {
+    x <- x[[2]]
+  } else if (is_call_to(x, "~") || !is.language(x) && !identical(x, 1)) {
+    stop_input(what, " must be a one-sided formula, such as ~ a + b")
+  }
+  if (identical(x, quote((Intercept)))) 1 else x
+}
+
+# y ~ x | id as the formula y ~ x and the group id.
+split_group <- function(formula) {
+  last <- length(formula)
+  side <- formula[[last]]
+  if (is_call_to(side, "(") && is_call_to(side[[2]], "|")) side <- side[[2]]
+  if (!is_call_to(side, "|")) {
+    return(list(formula = formula))
+  }
+  if (is_call_to(side[[3]], c("+", "-", "*", "/"))) {
+    stop_input("there is one level of groups; to cross two columns, write | interaction(a, b)")
+  }
+  formula[[last]] <- side[[2]]
+  list(formula = formula, group = side[[3]])
+}
+
+join_group <- function(formula, group) {
+  if (!is.null(group)) formula[[3]] <- call("|", formula[[3]], group)
+  formula
+}
+
+# Terms as a list of text, for operators and numbers, and of expressions, for variables.
+# A sum may have thousands of terms, so it is walked and not recursed into.
+pieces_of <- function(terms) {
+  later <- list()
+  while (is_call_to(terms, c("+", "-", "*", "/", ":", "%in%", "^")) && length(terms) == 3) {
+    operator <- as.character(terms[[1]])
+    padded <- if (operator %in% c(":", "/", "^")) operator else paste0(" ", operator, " ")
+    later[[length(later) + 1]] <- c(padded, pieces_of(terms[[3]]))
+    terms <- terms[[2]]
+  }
+  if (is_call_to(terms, "|")) {
+    stop_input("write groups last, as in y ~ x | id, and any random effects as random = ~ 1")
+  }
+  first <- if (is_call_to(terms, "(")) {
+    c("(", pieces_of(terms[[2]]), ")")
+  } else if (is_call_to(terms, c("+", "-"))) {
+    c(as.character(terms[[1]]), pieces_of(terms[[2]]))
+  } else {
+    list(if (is.language(terms)) terms else label_of(terms))
+  }
+  c(first, unlist(rev(later), recursive = FALSE))
+}
+
+# Of text such as "a + b@1; c@2,3".
+nested_pieces <- function(nested) {
+  if (!is.character(nested) || anyNA(nested)) stop_input("nested must be such as 'a@1; b@2,3'")
+  parts <- trimws(unlist(strsplit(nested, ";", fixed = TRUE)))
+  pieces <- lapply(parts, function(part) {
+    terms <- sub("@[^@]*$", "", part)
+    c("; ", pieces_of(one_sided(terms, "nested")), substring(part, nchar(terms) + 1))
+  })
+  unlist(pieces, recursive = FALSE)[-1]
+}
+
+# The terms with "." written out.
+without_dot <- function(terms, columns) {
+  if (!"." %in% all.vars(terms)) {
+    return(terms)
+  }
+  if (length(columns) == 0) stop_input("the data has no columns for '.' to stand for")
+  all <- Reduce(function(sum, name) call("+", sum, name), lapply(columns, as.name))
+  if (is.name(terms)) all else do.call(substitute, list(terms, list(. = call("(", all))))
+}
+
+# The names in the offsets of some terms.
+offset_names <- function(terms) {
+  unlist(lapply(Filter(function(piece) is_call_to(piece, "offset"), pieces_of(terms)), all.vars))
+}
+
+# `variables` are by their labels.
+text_of <- function(pieces, variables) {
+  written <- vapply(pieces, is.language, NA)
+  pieces[written] <- lapply(variables[vapply(pieces[written], label_of, "")], `[[`, "text")
+  paste(unlist(pieces), collapse = "")
+}

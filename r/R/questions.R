@@ -1,0 +1,83 @@
+# Tests, tables, curves and profiles of a fit, and the check of fit.
+
+wald_test <- function(object, hypothesis) {
+  require_fit(object)
+  if (!is.character(hypothesis) || length(hypothesis) == 0 || anyNA(hypothesis)) {
+    stop_input("the hypothesis must be text, such as 'x@1 = x@2'")
+  }
+  hypothesis <- paste(as_utf8(hypothesis), collapse = "; ")
+  spellings <- object$spellings
+  found <- checked(.Call(C_test, object$json, in_library_names(hypothesis, spellings)), spellings)
+  warn_each(in_r_words(found$warnings, spellings))
+  test <- list(
+    statistic = c("X-squared" = found$statistic), parameter = c(df = found$df),
+    p.value = found$p_value, method = "Wald test", data.name = hypothesis
+  )
+  if (length(found$spread) > 0) {
+    test$estimate <- c("left side less right" = found$estimate)
+    test$stderr <- found$spread[1]
+    test$conf.int <- structure(found$spread[2:3], conf.level = object$level)
+  }
+  structure(test, class = "htest")
+}
+
+# The library's notes become an attribute.
+as_table <- function(table, spellings) {
+  columns <- table$columns
+  named <- names(columns) %in% c("term", "parameter")
+  columns[named] <- lapply(columns[named], in_r_names, spellings)
+  structure(list2DF(columns), notes = in_r_words(table$notes, spellings))
+}
+
+fit_table <- function(object,
+                      name = c("criteria", "differences", "classes", "means", "coefficients")) {
+  require_fit(object)
+  as_table(checked(.Call(C_table, object$json, match.arg(name))), object$spellings)
+}
+
+class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, highest = NULL,
+                         points = NULL, level = NULL) {
+  require_fit(object)
+  if (length(at) > 0) {
+    if (is.null(names(at)) || any(lengths(at) != 1)) {
+      stop_input("at must name one value for each column, as in list(sex = 'male')")
+    }
+    at <- paste0(names(at), "=", vapply(at, as.character, ""))
+  }
+  options <- as_options(list(
+    along = along, at = at, lowest = lowest, highest = highest, points = points, level = level
+  ))
+  sites <- if (!is.null(data %or% object$model)) rows_to_score(object, data)$sites
+  as_table(checked(.Call(C_curves, object$json, sites, options), object$spellings), NULL)
+}
+
+class_profiles <- function(object, columns, data = NULL) {
+  require_fit(object)
+  if (!is.character(columns) || anyNA(columns)) stop_input("columns must be names")
+  columns <- as_utf8(columns)
+  others <- setNames(rep("either", length(columns)), sub("^factor\\((.*)\\)$", "\\1", columns))
+  if (is.null(data) && !all(names(others) %in% names(object$model))) {
+    stop_input("a fit keeps only the columns that it uses, so give the data")
+  }
+  sites <- rows_to_score(object, data, others)$sites
+  as_table(checked(.Call(C_profiles, object$json, sites, columns), object$spellings), NULL)
+}
+
+check_fit <- function(object, data = NULL, threads = NULL) {
+  require_fit(object)
+  spellings <- object$spellings
+  sites <- rows_to_score(object, data)$sites
+  options <- as_options(list(threads = threads))
+  check <- checked(.Call(C_check, object$json, sites, options), spellings)
+  worded <- c("term", "text", "remedy")
+  check$findings[worded] <- lapply(check$findings[worded], in_r_words, spellings)
+  check$findings <- list2DF(check$findings)
+  check[c("text", "warnings")] <- lapply(check[c("text", "warnings")], in_r_words, spellings)
+  warn_each(check$warnings)
+  structure(check, class = "wmlr_check")
+}
+
+print.wmlr_check <- function(x, ...) {
+  cat(x$text)
+  invisible(x)
+}

@@ -1,0 +1,117 @@
+# From the arguments of wmlr() to the library's rows and options.
+
+# The options that name a column. In R each is an expression, which is evaluated in the data.
+column_roles <- c(
+  "group", "weights", "group_weights", "sampling_weights", "trials", "start_classes"
+)
+
+specify <- function(formula, data, roles, options, na_action) {
+  env <- environment(formula)
+  scope <- data_scope(data, env)
+  scope$sizes <- scope$sizes %or% NROW(evaluate(formula[[2]], scope$env))
+  bare <- split_group(formula)
+  if (!is.null(bare$group)) {
+    if (!is.null(roles$group)) stop_input("the groups are given twice: by | and by group")
+    roles$group <- bare$group
+  }
+  roles <- Filter(Negate(is.null), Map(role_of, roles, names(roles), list(scope)))
+  subset <- roles$subset$value
+  roles$subset <- NULL
+
+  # "." leaves out the columns that have another role, as it does in the library.
+  terms <- bare$formula[[3]]
+  taken <- c(all.vars(formula[[2]]), offset_names(terms), unlist(lapply(roles, role_names)))
+  dot <- setdiff(scope$columns, taken)
+  bare$formula[[3]] <- without_dot(terms, dot)
+  pieces <- option_pieces(bare$formula[[3]], options, dot)
+
+  response <- variable_of(formula[[2]], scope, response = TRUE)
+  written <- unique(Filter(is.language, unlist(unname(pieces), recursive = FALSE)))
+  variables <- setNames(lapply(written, variable_of, scope), vapply(written, label_of, ""))
+  columns <- Map(role_variable, roles, names(roles), list(scope))
+  named <- intersect(column_roles, names(roles))
+  options[named] <- lapply(columns[named], function(column) names(column$columns))
+  with_texts <- function() {
+    options[names(pieces)] <- lapply(pieces, text_of, variables)
+    sum <- paste(c(options$formula, columns$offset$text), collapse = " + ")
+    options$formula <- paste(response$text, "~", sum)
+    options
+  }
+
+  plan <- checked(.Call(C_plan, as_options(with_texts())))
+  uses <- setNames(plan$uses, plan$columns)
+  all <- unname(c(list(response), variables, columns))
+  of_all <- function(field) do.call(c, lapply(all, `[[`, field))
+  frame <- as_frame(of_all("columns")[plan$columns], scope)
+  rows <- choose_rows(frame, scope, subset, na_action)
+  counted <- counted_rows(rows$model, unlist(options[grep("weights$", named, value = TRUE)]))
+  variables <- lapply(variables, with_own_levels, counted, uses, env)
+  if (options$family == "binomial") {
+    response <- with_own_levels(response, counted, uses, env, response = TRUE)
+  }
+  if (nrow(counted) < nrow(rows$model)) {
+    rows$model <- with_known_levels(rows$model, counted, variables)
+  }
+  recipes <- of_all("recipes")
+
+  list(
+    given = as_sites(rows$given, uses, rows$given_sites, plan$mentioned),
+    options = with_texts(), variables = variables,
+    kept = list(
+      formula = join_group(bare$formula, bare$group), model = rows$model, sites = rows$sites,
+      places = rows$places, data_rows = nrow(frame), na.action = attr(rows$model, "na.action"),
+      recipes = recipes[intersect(plan$columns, names(recipes))]
+    )
+  )
+}
+
+# The expression and value of an argument such as weights: w, flexmix's ~ w, or the name "w".
+role_of <- function(expr, name, scope) {
+  value <- evaluate(expr, scope$env, name)
+  if (inherits(value, "formula") || is_string(value) && value %in% scope$columns) {
+    expr <- if (is.character(value)) as.name(value) else one_sided(value, name)
+    value <- evaluate(expr, scope$env, name)
+  }
+  if (!is.null(value)) list(expr = expr, value = value, name = name)
+}
+
+role_names <- function(role) if (is.language(role$expr)) all.vars(role$expr)
+
+role_variable <- function(role, name, scope) {
+  if (name == "offset" && is.language(role$expr)) {
+    return(variable_of(call("offset", role$expr), scope))
+  }
+  variable <- column_variable(role$expr, role$value, scope, paste0("(", name, ")"))
+  if (name == "offset") variable$text <- paste0("offset(", variable$text, ")")
+  variable
+}
+
+# Of each option that holds terms.
+option_pieces <- function(terms, options, dot) {
+  pieces <- list(formula = pieces_of(terms))
+  for (name in c("class_formula", "random", "shared")) {
+    if (!is.null(options[[name]])) {
+      own <- pieces_of(without_dot(one_sided(options[[name]], name), dot))
+      pieces[[name]] <- c(if (name != "shared") "~ ", own)
+    }
+  }
+  if (!is.null(options$nested)) pieces$nested <- nested_pieces(options$nested)
+  pieces
+}
+
+# The library leaves out a row of weight 0, so its level cannot be the base.
+counted_rows <- function(frame, weights) {
+  for (name in weights) {
+    if (any(frame[[name]] == 0)) frame <- frame[frame[[name]] != 0, , drop = FALSE]
+  }
+  frame
+}
+
+# A level that only such rows have is unknown to the model, so they get no fitted value.
+with_known_levels <- function(frame, counted, variables) {
+  for (variable in Filter(function(variable) length(variable$levels) > 0, variables)) {
+    name <- names(variable$columns)
+    frame[[name]][!frame[[name]] %in% counted[[name]]] <- NA
+  }
+  frame
+}

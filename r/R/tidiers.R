@@ -1,0 +1,53 @@
+# The tables of broom's three generics.
+
+tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, ...) { # nolint: object_name.
+  chkDots(...)
+  estimates <- x$estimates
+  tidied <- data.frame(
+    estimates[c("component", "kind", "term", "estimate")],
+    std.error = estimates$std_error, statistic = estimates$z, p.value = estimates$p_value,
+    row.names = NULL
+  )
+  if (conf.int) tidied[c("conf.low", "conf.high")] <- interval_at(estimates, conf.level, x)
+  tidied
+}
+
+glance.wmlr <- function(x, ...) {
+  data.frame(
+    k = x$k, df = x$parameters, logLik = x$log_likelihood, AIC = AIC(x), BIC = BIC(x), ICL = x$icl,
+    entropy = x$entropy, converged = x$converged, nobs = nobs(x)
+  )
+}
+
+augment.wmlr <- function(x, data = NULL, newdata = NULL, ...) {
+  chkDots(...)
+  score <- scores_of(x, newdata)
+  probabilities <- score("posterior")
+  colnames(probabilities) <- paste0(".probability_", seq_len(ncol(probabilities)))
+  added <- data.frame(
+    .fitted = score("response"), .resid = residuals_by(score, "response"), .class = score("class"),
+    probabilities,
+    row.names = NULL
+  )
+  if (all(is.na(added$.resid))) added$.resid <- NULL
+  rows <- stacked(newdata %or% data %or% x$model)
+  if (is.null(newdata) && !is.null(data)) {
+    if (nrow(rows) != x$data_rows) {
+      stop_input("data must be that of the fit, with ", x$data_rows, " rows; or else use newdata")
+    }
+    if (inherits(x$na.action, "exclude")) {
+      added <- added[match(seq_len(nrow(rows)), x$places), ]
+    } else {
+      rows <- rows[x$places, , drop = FALSE]
+    }
+  }
+  rows[names(added)] <- added
+  rows
+}
+
+stacked <- function(data) {
+  if (is.data.frame(data)) {
+    return(data)
+  }
+  if (is.data.frame(data[[1]])) do.call(rbind, unname(data)) else as.data.frame(data)
+}

@@ -1,0 +1,133 @@
+# Fitting, and the object that holds a fit.
+
+wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
+                 weights = NULL, subset = NULL, offset = NULL,
+                 na.action = getOption("na.action"), # nolint: object_name.
+                 df = NULL, trials = NULL, random = NULL, point_mass = NULL, symmetric = FALSE,
+                 sigma = NULL, equal_sigma = FALSE, shared = NULL, nested = NULL,
+                 drop_redundant = FALSE, class_formula = NULL, group_weights = NULL,
+                 sampling_weights = NULL, group = NULL, local_groups = FALSE,
+                 group_by_site = FALSE, objective = "likelihood", method = "auto", starts = NULL,
+                 start = NULL, start_classes = NULL, seed = NULL, max_iterations = NULL,
+                 tolerance = NULL, min_sigma_ratio = NULL, lambda = NULL, anchor = NULL,
+                 threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
+                 covariance = "observed", level = NULL, replicates = NULL) {
+  if (...length() > 0) {
+    name <- c(...names(), "")[1]
+    if (name == "") stop_input("arguments after family must be named")
+    stop_input("there is no argument '", name, "'")
+  }
+  here <- environment()
+  roles <- lapply(setNames(nm = c(column_roles, "offset", "subset")), function(name) {
+    do.call(substitute, list(as.name(name), here))
+  })
+  options <- mget(setdiff(checked(.Call(C_fit_keywords)), c("formula", names(roles))), here)
+  options$family <- family_name(family)
+  options[c("start", "anchor")] <- list(json_of(start, "start"), json_of(anchor, "anchor"))
+
+  task <- specify(as_formula(formula, parent.frame(), "formula"), data, roles, options, na.action)
+  task$options$seed <- seed %or% sample.int(.Machine$integer.max, 1)
+  result <- checked(
+    .Call(C_fit, task$given, as_options(task$options)), spellings_of(list(), task$variables)
+  )
+  task$kept$call <- match.call()
+  fit <- new_wmlr(result$model, task$variables, c(task$kept, list(sample = result$sample)))
+  if (keep_all) fit$each_k <- each_k(fit, result$others, task)
+  warn_each(fit$warnings)
+  fit
+}
+
+each_k <- function(chosen, others, task) {
+  fits <- c(list(chosen), lapply(others, new_wmlr, task$variables, task$kept))
+  ks <- vapply(fits, `[[`, 0, "k")
+  fits <- lapply(fits, function(fit) {
+    fit$call <- fit$call[!names(fit$call) %in% c("keep_all", "criterion", "min_class_size")]
+    fit$call$k <- fit$k
+    fit
+  })
+  setNames(fits, ks)[order(ks)]
+}
+
+# The library judges any name that is not R's.
+family_name <- function(family) {
+  if (is.function(family)) family <- tryCatch(family(), error = function(error) NULL)
+  if (is_string(family)) {
+    return(if (family == "gaussian") "normal" else family)
+  }
+  if (!inherits(family, "family")) {
+    stop_input("family must be such as poisson(), or a name such as 't' or 'negative-binomial'")
+  }
+  link <- c(gaussian = "identity", poisson = "log", binomial = "logit")[family$family]
+  if (is.na(link)) {
+    stop_input(
+      "there is no family ", family$family,
+      "; use gaussian(), poisson(), binomial(), 't' or 'negative-binomial'"
+    )
+  }
+  if (family$link != link) {
+    stop_input("the ", family$family, " family has only the ", link, " link, not ", family$link)
+  }
+  family_name(family$family)
+}
+
+json_of <- function(model, what) {
+  if (is_string(model)) model <- read_wmlr(model)
+  if (!is.null(model) && !inherits(model, "wmlr")) {
+    stop_input(what, " must be a fit, or the path of a model file")
+  }
+  model$json
+}
+
+# A fit is plain data, with the model as the text of its file, so that saveRDS() keeps all of it.
+new_wmlr <- function(described, variables = list(), kept = list()) {
+  spellings <- spellings_of(described$parts, variables)
+  fit <- described[setdiff(names(described), c("parts", "columns"))]
+  fit$uses <- setNames(described$uses, described$columns)
+  fit$spellings <- spellings
+  fit$estimates <- own_estimates(list2DF(described$estimates$columns), spellings)
+  fit$warnings <- in_r_words(described$warnings, spellings)
+  fit[names(kept)] <- kept
+  structure(fit, class = "wmlr")
+}
+
+# Each row is named for its parameter, as a hypothesis spells it.
+own_estimates <- function(estimates, spellings) {
+  name <- function() {
+    prefix <- ifelse(estimates$kind == "class", "class:", "")
+    paste0(prefix, estimates$term, "@", estimates$component)
+  }
+  places <- own_order(estimates$term, estimates$kind, spellings, estimates$component)
+  estimates <- estimates[places, ]
+  estimates$component <- as.integer(estimates$component)
+  estimates$parameter <- name()
+  estimates$term <- in_r_names(estimates$term, spellings)
+  row.names(estimates) <- make.unique(name())
+  estimates
+}
+
+require_fit <- function(object) {
+  if (!inherits(object, "wmlr")) stop_input("the object must be a fit from wmlr() or read_wmlr()")
+}
+
+formula.wmlr <- function(x, ...) {
+  if (is.character(x$formula)) as.formula(x$formula, globalenv()) else x$formula
+}
+
+# update.formula() alone would put the group in brackets, among the terms.
+update.wmlr <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name.
+  call <- object$call
+  if (is.null(call)) stop_input("a model from a file has no call to update; pass it as start")
+  if (!missing(formula.)) {
+    old <- split_group(object$formula)
+    new <- split_group(as.formula(formula.))
+    group <- if (identical(new$group %or% quote(.), quote(.))) old$group else new$group
+    call$formula <- join_group(update(old$formula, new$formula), group)
+  }
+  changes <- as.list(substitute(list(...)))[-1]
+  if (!all(nzchar(names(changes) %or% character(length(changes))))) {
+    stop_input("arguments after the formula must be named")
+  }
+  call <- as.list(call)
+  for (name in names(changes)) call[[name]] <- changes[[name]]
+  if (evaluate) eval(as.call(call), parent.frame()) else as.call(call)
+}

@@ -1,0 +1,62 @@
+\name{predict.wmlr}
+\alias{predict.wmlr}
+\alias{fitted.wmlr}
+\alias{residuals.wmlr}
+\alias{posteriors}
+\alias{classes}
+\alias{simulate.wmlr}
+\title{Predictions, Classes and Draws from a Mixture}
+\description{What a fit says of its own rows, or of new ones.}
+\usage{
+\method{predict}{wmlr}(object, newdata = NULL,
+        type = c("mean", "response", "components", "link", "own_curve",
+                 "posterior", "prior", "class"),
+        interval = c("none", "prediction"), level = 0.95, threads = NULL,
+        ...)
+\method{fitted}{wmlr}(object, type = c("response", "components", "own_curve"), ...)
+\method{residuals}{wmlr}(object, type = c("response", "components", "own_curve"), ...)
+posteriors(object, newdata = NULL)
+classes(object, newdata = NULL)
+\method{simulate}{wmlr}(object, nsim = 1, seed = NULL, newdata = NULL, ...)
+}
+\arguments{
+\item{object}{A fit.}
+\item{newdata}{A data frame, or a list of sites. It must hold every predictor and offset. Its
+  response, groups, weights and trials are used if it has them. By default, the fit's rows.}
+\item{type}{
+  \describe{
+  \item{\code{"mean"}}{The mixture's mean. For a binomial it counts successes.}
+  \item{\code{"response"}}{The same, but a probability for a binomial, as in \code{\link{glm}}.}
+  \item{\code{"components"}, \code{"link"}}{Each component's mean, or its linear predictor.}
+  \item{\code{"own_curve"}}{With random effects, the group's curve given all its responses.}
+  \item{\code{"posterior"}, \code{"prior"}}{The class probabilities, with and without the responses.}
+  \item{\code{"class"}}{The likeliest class.}
+  }}
+\item{interval, level}{The mixture's central interval for a new response, and its coverage.}
+\item{threads}{By default every core.}
+\item{nsim, seed}{As for \code{\link{simulate}}.}
+\item{...}{Unused.}
+}
+\details{
+The mixture's mean and interval never use the row's own response. With groups, they use the responses
+of the group's other rows.
+
+For a binomial, \code{fitted} and \code{residuals} are proportions, as in \code{glm}, and
+\code{simulate} gives numbers of successes. It draws a class and any random effects anew for each
+row or group.
+}
+\value{
+A vector with an entry for each row, or a matrix with a column for each component. With an interval,
+a matrix with the columns \code{fit}, \code{lwr} and \code{upr}. \code{simulate} gives a data frame
+with a column for each draw. A row that lacks a predictor gets \code{NA}, as does one that
+\code{\link{na.exclude}} dropped.
+}
+\examples{
+fit <- wmlr(Petal.Length ~ Sepal.Length, iris, seed = 1)
+new <- data.frame(Sepal.Length = c(5, 7))
+predict(fit, new, interval = "prediction")
+predict(fit, new, type = "components")
+head(posteriors(fit))
+table(classes(fit), iris$Species)
+simulate(fit, nsim = 3, newdata = new)
+}

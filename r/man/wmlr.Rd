@@ -1,0 +1,117 @@
+\name{wmlr}
+\alias{wmlr}
+\alias{wmlr-package}
+\title{Fit a Mixture of Regressions}
+\description{
+Each row, or each group of rows, follows one of \code{k} unknown regressions. \code{wmlr} searches
+for them from many starts, chooses among a range of \code{k}, and gives standard errors.
+}
+\usage{
+wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
+     weights = NULL, subset = NULL, offset = NULL,
+     na.action = getOption("na.action"),
+     df = NULL, trials = NULL, random = NULL, point_mass = NULL,
+     symmetric = FALSE, sigma = NULL, equal_sigma = FALSE, shared = NULL,
+     nested = NULL, drop_redundant = FALSE, class_formula = NULL,
+     group_weights = NULL, sampling_weights = NULL, group = NULL,
+     local_groups = FALSE, group_by_site = FALSE,
+     objective = "likelihood", method = "auto", starts = NULL,
+     start = NULL, start_classes = NULL, seed = NULL,
+     max_iterations = NULL, tolerance = NULL, min_sigma_ratio = NULL,
+     lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
+     min_class_size = NULL, keep_all = FALSE, covariance = "observed",
+     level = NULL, replicates = NULL)
+}
+\arguments{
+\item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
+  class.}
+\item{data}{A data frame, a list of columns or an environment. A list of data frames is a list of
+  sites, and gives the fit of their pooled rows. Variables that it lacks come from the formula's
+  environment.}
+\item{k}{The number of components, or a range such as \code{1:4} to choose from. By default 2, or
+  the number in \code{start}.}
+\item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
+  their default links; or \code{"t"} or \code{"negative-binomial"}.}
+\item{...}{Must be empty. The later arguments need their full names.}
+\item{weights, group_weights}{How often each row, or each group, occurs. These are counts, and not
+  the precisions of \code{lm}.}
+\item{subset, offset, na.action}{As for \code{lm}. Incomplete rows are dropped with a warning.}
+\item{df}{Known degrees of freedom, for \code{family = "t"}.}
+\item{trials}{A binomial's trials, in place of \code{cbind(successes, failures)}.}
+\item{random}{Normal random effects of each group within its class, such as \code{~ 1 + t}.}
+\item{point_mass}{One more class, whose response is exactly this value. \code{k} does not count it.}
+\item{symmetric}{Two components with opposite coefficients, equal weights and one noise level.}
+\item{sigma, equal_sigma}{A known noise level, or one estimated level for all components.}
+\item{shared}{Terms of the formula with one coefficient for all components, such as \code{~ a + b}.}
+\item{nested}{Terms that only some components have, and share, such as \code{"a@1; b@2,3"}.}
+\item{drop_redundant}{Give the coefficient 0 to a term that earlier terms already describe.
+  Otherwise it is an error.}
+\item{class_formula}{What the class weights depend on, such as \code{~ c + d}.}
+\item{sampling_weights}{A survey's weights, of rows or else of groups. Their scale changes nothing,
+  and the standard errors are a sandwich.}
+\item{group}{The groups, in place of \code{|} in the formula.}
+\item{local_groups, group_by_site}{Whether a label at two sites names two groups; or, without
+  labels, whether each site is one group.}
+\item{objective}{\code{"likelihood"}, or \code{"wasserstein"} for the model at the least
+  2-Wasserstein distance from the data, which has no standard errors.}
+\item{method}{\code{"auto"}, \code{"wmlr"}, \code{"em"}, \code{"gem"} or \code{"wmlr-paper"}.}
+\item{starts}{Exactly this many starts, and no further search.}
+\item{start, start_classes}{A fit or the path of a model file to start from; or known classes.}
+\item{seed}{Of the random starts. By default it is drawn from R's stream, so
+  \code{\link{set.seed}} fixes it.}
+\item{max_iterations, tolerance}{When a start stops: after this many steps (1000), or at this
+  change in the parameters (1e-7).}
+\item{min_sigma_ratio}{Set aside a fit whose least noise level is under this share of its largest.}
+\item{lambda, anchor}{The penalty of \code{"wmlr-paper"}; and a fit, or its file, whose lines are
+  that penalty's centre.}
+\item{threads}{By default every core. The number does not change the result.}
+\item{criterion}{What chooses among a range of \code{k}: \code{"score"}, which is BIC with a penalty
+  on narrow and empty classes, \code{"bic"}, \code{"aic"}, \code{"icl"} or \code{"bootstrap"}.}
+\item{min_class_size}{Pass over a \code{k} with a smaller class: a share, or a count.}
+\item{keep_all}{Keep the fit of every \code{k}, as \code{each_k}.}
+\item{covariance}{Where standard errors come from: \code{"observed"}, \code{"sandwich"},
+  \code{"bootstrap"} or \code{"none"}.}
+\item{level}{Of the confidence intervals: 0.95 by default.}
+\item{replicates}{Of a bootstrap: by default 200 for errors, and 99 for the test of each \code{k}.}
+}
+\details{
+The weights, \code{subset}, \code{offset}, \code{trials}, \code{group} and \code{start_classes} are
+evaluated as the formula's variables are. flexmix's \code{weights = ~ w} works too.
+
+Terms have the names and the order that \code{lm} gives them, with these differences:
+\itemize{
+\item Every factor, even an ordered one, is compared with its first level.
+\item \code{.} leaves out the columns of the groups, weights, offset and trials.
+\item \code{poly}, \code{ns}, \code{bs} and \code{scale} learn from the rows that are fitted, by
+  their weights. In \code{lm} they also see the rows that are then dropped.
+\item \code{x^2}, and \code{a/b} for a numeric \code{a}, are refused: put them in \code{I()}.
+}
+}
+\value{
+An object of class \code{"wmlr"}, for the \link[=coef.wmlr]{usual methods} and
+\code{\link{predict.wmlr}}. Components are in order of falling weight. Its elements include
+\code{k}, \code{family}, \code{converged}, \code{warnings}, \code{call}, and \code{model}, the
+columns that it used. It is plain data, so \code{\link{saveRDS}} keeps it.
+}
+\section{Conditions}{
+Bad data, a bad formula or a bad argument is a \code{wmlr_input_error}. If no fit exists, it is a
+\code{wmlr_fit_error}. Both are also a \code{wmlr_error}. Warnings are of class
+\code{wmlr_warning}. Ctrl-C stops a fit.
+}
+\references{
+Diamandis, Eldar, Fallah, Farnia and Ozdaglar (2021). A Wasserstein Minimax Framework for Mixed
+Linear Regression. \emph{ICML}.
+}
+\seealso{\code{\link{wald_test}}, \code{\link{check_fit}}, \code{\link{plot.wmlr}},
+\code{\link{write_wmlr}}, and \code{vignette("flexmix", "wmlr")}.}
+\examples{
+set.seed(1)
+fit <- wmlr(Petal.Length ~ Sepal.Length, iris, k = 1:3)
+summary(fit)
+table(classes(fit), iris$Species)
+
+# Each chick keeps one class, and has its own slope within it.
+wmlr(log(weight) ~ Time | Chick, ChickWeight, k = 2, random = ~ 0 + Time)
+
+wmlr(breaks ~ tension, warpbreaks, k = 2, family = poisson, shared = ~ tension)
+}

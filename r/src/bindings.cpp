@@ -1,0 +1,363 @@
+// The functions that the package's R code calls. A model comes and goes as the text of its file.
+#include <cpp11/declarations.hpp>
+#include <exception>
+
+#include "check/verdict.hpp"
+#include "design/cells.hpp"
+#include "formula/layout.hpp"
+#include "from_r.hpp"
+#include "frontend/spelling.hpp"
+#include "predict/scored_rows.hpp"
+#include "questions/covariances.hpp"
+#include "report/figures.hpp"
+#include "report/page.hpp"
+#include "report/tables.hpp"
+#include "to_r.hpp"
+#include "wmlr/check.hpp"
+
+// After cpp11, which sets the macros that R's headers read.
+#include <R_ext/Rdynload.h>
+
+namespace wmlr::r {
+namespace {
+
+// Returns work(observer). On Ctrl-C the library unwinds first, and then R does.
+auto interruptible(const auto& work) {
+  std::exception_ptr interrupt;
+  const Observer observer = [&interrupt](const Progress& /*progress*/) {
+    try {
+      if (!interrupt) {
+        cpp11::check_user_interrupt();
+      }
+    } catch (const cpp11::unwind_exception&) {
+      interrupt = std::current_exception();
+    }
+    return !interrupt;
+  };
+  try {
+    auto result = work(observer);
+    if (!interrupt) {
+      return result;
+    }
+  } catch (const Interrupted&) {
+  }
+  std::rethrow_exception(interrupt);
+}
+
+sexp fit_keywords() {
+  FitSettings settings;
+  return to_r(each(options_of(settings), &Option::keyword));
+}
+
+sexp respell(SEXP messages) {
+  return to_r(
+      each(texts_of(messages), [](const std::string& text) { return with_keywords(text); }));
+}
+
+sexp quote_names(SEXP names) { return to_r(each(texts_of(names), formula_name)); }
+
+sexp label_numbers(SEXP numbers) { return to_r(each(numbers_of(numbers), number_label)); }
+
+// What the formulas of a fit would read.
+sexp plan(SEXP options) {
+  const auto made = make_plan(configured<FitSettings>(options).specification, {});
+  const auto is_factor = [](const Variable& v) { return v.kind == Variable::Kind::kFactor; };
+  return record({{"columns", each(made->columns, &PlannedColumn::name)},
+                 {"uses", each(made->columns, &PlannedColumn::use)},
+                 {"mentioned", made->mentioned},
+                 {"variables", each(made->variables, &Variable::name)},
+                 {"factors", each(made->variables, is_factor)}});
+}
+
+// The factors of each term, such as x and the level b of f in x:f[b].
+sexp parts_of(const Layout& layout) {
+  const Terms& terms = layout.terms;
+  const std::size_t count =
+      terms.predictors.size() + terms.class_covariates.size() + terms.effects.size();
+  std::vector<sexp> parts;
+  for (const DesignColumn& column : std::span(layout.columns).first(count)) {
+    const auto variable = [&](const Multiplicand& part) -> const Variable& {
+      return layout.plan->variables[part.variable];
+    };
+    const auto name = [&](const Multiplicand& part) { return variable(part).name; };
+    const auto written = [&](const Multiplicand& part) { return formula_text(variable(part)); };
+    const auto is_split = [](const Multiplicand& part) { return part.level || part.column; };
+    const auto suffix = [&](const Multiplicand& part) -> std::string {
+      if (const auto factor = layout.factor_of[part.variable]) {
+        return layout.factors[*factor].levels[*part.level];
+      }
+      if (part.level) {
+        return *part.level == 0 ? "FALSE" : "TRUE";
+      }
+      return part.column ? std::to_string(*part.column + 1) : "";
+    };
+    parts.push_back(record({{"term", column.name},
+                            {"variables", each(column.product, name)},
+                            {"written", each(column.product, written)},
+                            {"split", each(column.product, is_split)},
+                            {"suffixes", each(column.product, suffix)}}));
+  }
+  return to_r(parts);
+}
+
+sexp describe(const Model& model) {
+  const auto layout = make_layout(model.specification, model.schema);
+  const std::vector<PlannedColumn>& columns = layout->plan->columns;
+  const auto settled_use = [&](const PlannedColumn& column) {
+    const bool levels =
+        std::ranges::count(model.schema.factors, column.name, &Factor::variable) > 0;
+    return column.numeric || (column.as_is && !levels) ? "numbers" : "labels";
+  };
+  const Criteria& criteria = model.criteria;
+  return record({{"json", to_json(model)},
+                 {"formula", model.specification.formula},
+                 {"family", model.specification.family},
+                 {"k", criteria.k},
+                 {"log_likelihood", criteria.log_likelihood},
+                 {"parameters", criteria.parameters},
+                 {"icl", criteria.icl},
+                 {"entropy", criteria.entropy},
+                 {"rows", model.rows},
+                 {"observations", model.observations},
+                 {"level", model.level},
+                 {"covariance", to_string(model.covariance)},
+                 {"converged", model.converged},
+                 {"warnings", model.warnings},
+                 {"estimates", table_of(model, "estimates")},
+                 {"columns", each(columns, &PlannedColumn::name)},
+                 {"uses", each(columns, settled_use)},
+                 {"parts", parts_of(*layout)}});
+}
+
+// The rows to plot, as one run of numbers. Each has its terms, its probabilities, and four more.
+sexp flattened(const std::vector<SampledRow>& sample) {
+  std::vector<double> numbers;
+  for (const SampledRow& row : sample) {
+    numbers.insert(numbers.end(), row.terms.begin(), row.terms.end());
+    numbers.insert(numbers.end(), row.probabilities.begin(), row.probabilities.end());
+    numbers.insert(numbers.end(), {row.response, row.offset, row.trials,
+                                   row.group ? static_cast<double>(*row.group) : NAN});
+  }
+  return to_r(numbers);
+}
+
+std::vector<SampledRow> sample_of(SEXP flat, const Model& model) {
+  const std::size_t terms = model.terms.size();
+  const std::size_t width = terms + model.components.size() + 4;
+  std::vector<SampledRow> sample;
+  for (auto rest = numbers_of(flat); rest.size() >= width; rest = rest.subspan(width)) {
+    const double* first = rest.data();
+    const double* more = first + width - 4;
+    sample.push_back({{first, first + terms}, more[0], {first + terms, more}, more[1], more[2]});
+    if (!std::isnan(more[3])) {
+      sample.back().group = static_cast<std::size_t>(more[3]);
+    }
+  }
+  return sample;
+}
+
+sexp fit_sites(SEXP data, SEXP options) {
+  const auto settings = configured<FitSettings>(options);
+  const Fit result = interruptible([&](const Observer& observer) {
+    return fit(sites_of(data), settings.specification, settings.options, observer);
+  });
+  return record({{"model", describe(result.model)},
+                 {"sample", flattened(result.sample)},
+                 {"others", each(result.others, describe)}});
+}
+
+sexp load(SEXP path) { return describe(load_model(text_of(path))); }
+
+sexp save(SEXP json, SEXP path) {
+  save_model(model_of(json), text_of(path));
+  return R_NilValue;
+}
+
+// This and the next two give a list for each site. A matrix is laid out row by row.
+sexp predict_sites(SEXP json, SEXP data, SEXP given) {
+  const Model model = model_of(json);
+  const auto options = configured<PredictOptions>(given);
+  return to_r(each(sites_of(data), [&](const Source& site) {
+    const Prediction result = interruptible(
+        [&](const Observer& observer) { return predict(model, site, options, observer); });
+    return record({{"mean", result.mean},
+                   {"lower", result.lower},
+                   {"upper", result.upper},
+                   {"components", result.component_means},
+                   {"prior", result.priors},
+                   {"posterior", result.probabilities},
+                   {"class", result.component},
+                   {"own_curve", result.own_curve},
+                   {"warnings", result.warnings}});
+  }));
+}
+
+// Each row's response, trials and linear predictors, as the model reads them.
+sexp read_sites(SEXP json, SEXP data) {
+  const Model model = model_of(json);
+  const std::size_t k = model.criteria.k;
+  return to_r(each(sites_of(data), [&](const Source& site) {
+    const ScoredRows rows(model, site, {});
+    std::vector<double> responses(rows.source_rows(), NAN);
+    std::vector<double> trials = responses;
+    std::vector<double> links(k * rows.source_rows(), NAN);
+    for (std::size_t row = 0; row < rows.first_row(rows.units()); ++row) {
+      const std::size_t at = rows.source_row(row);
+      responses[at] = rows.response(row);
+      trials[at] = rows.class_at_row(row, 0).law.trials;
+      for (std::size_t j = 0; j < k; ++j) {
+        links[at * k + j] = rows.class_at_row(row, j).law.eta;
+      }
+    }
+    return record({{"response", responses}, {"trials", trials}, {"link", links}});
+  }));
+}
+
+// A seed for each site of each draw.
+sexp draw_sites(SEXP json, SEXP data, SEXP seeds) {
+  const Model model = model_of(json);
+  const std::vector<Source> sites = sites_of(data);
+  std::size_t next = 0;
+  return to_r(each(numbers_of(seeds), [&](double seed) {
+    cpp11::check_user_interrupt();
+    const Source& site = sites[next++ % sites.size()];
+    return draw_responses(model, site, static_cast<std::uint64_t>(seed)).response;
+  }));
+}
+
+sexp table(SEXP json, SEXP name) { return to_r(table_of(model_of(json), text_of(name))); }
+
+sexp reach(SEXP level) { return to_r(normal_reach(Rf_asReal(level))); }
+
+sexp summarize(SEXP json) {
+  const Model model = model_of(json);
+  const report::Summary summary = report::summarize(model);
+  std::vector<ResultTable> tables = summary.tables;
+  tables.push_back(report::criteria_table(model));
+  const auto in_words = [](const ResultTable& one) {
+    return record({{"title", one.title}, {"lines", report::lines_of(one)}, {"notes", one.notes}});
+  };
+  return record({{"setting", summary.setting},
+                 {"components", summary.components},
+                 {"component_names", summary.component_names},
+                 {"tables", each(tables, in_words)},
+                 {"course", summary.course}});
+}
+
+sexp test(SEXP json, SEXP hypothesis) {
+  const HypothesisTest result = wald_test(model_of(json), text_of(hypothesis));
+  const auto numbers = [](const Spread& s) { return std::vector{s.std_error, s.lower, s.upper}; };
+  return record({{"statistic", result.statistic},
+                 {"df", result.df},
+                 {"p_value", result.p_value},
+                 {"estimate", result.estimate},
+                 {"spread", result.spread ? numbers(*result.spread) : std::vector<double>()},
+                 {"warnings", result.warnings}});
+}
+
+sexp curves(SEXP json, SEXP data, SEXP options) {
+  return to_r(class_curves(model_of(json), configured<CurveOptions>(options), sites_of(data)));
+}
+
+sexp profiles(SEXP json, SEXP data, SEXP columns) {
+  return to_r(interruptible([&](const Observer& observer) {
+    return class_profiles(model_of(json), sites_of(data), texts_of(columns), observer);
+  }));
+}
+
+// Scoring has the same option for threads.
+sexp check_sites(SEXP json, SEXP data, SEXP options) {
+  const Check result = interruptible([&](const Observer& observer) {
+    return check(model_of(json), sites_of(data), {configured<PredictOptions>(options).threads},
+                 observer);
+  });
+  const std::vector<Finding>& findings = result.findings;
+  return record({{"statistic", result.statistic},
+                 {"df", result.df},
+                 {"p_value", result.p_value},
+                 {"distance", result.distance.value_or(NAN)},
+                 {"chance_distance", result.chance_distance.value_or(NAN)},
+                 {"noise", result.noise.value_or(NAN)},
+                 {"findings", record({{"kind", each(findings, &Finding::kind)},
+                                      {"component", each(findings, &Finding::component)},
+                                      {"term", each(findings, &Finding::term)},
+                                      {"p_value", each(findings, &Finding::p_value)},
+                                      {"text", each(findings, &Finding::text)},
+                                      {"remedy", each(findings, &Finding::remedy)}})},
+                 {"warnings", result.warnings},
+                 {"text", summary(result)},
+                 {"html", html_section(result)}});
+}
+
+sexp page(SEXP json, SEXP sample, SEXP more_sections) {
+  const Model model = model_of(json);
+  return to_r(report::page_with(model, sample_of(sample, model), text_of(more_sections)));
+}
+
+sexp figure(SEXP json, SEXP sample, SEXP kind) {
+  using namespace report;
+  const Model model = model_of(json);
+  const std::string name = text_of(kind);
+  const Figure drawing = name == "data"        ? data_figure(model, sample_of(sample, model))
+                         : name == "residuals" ? residual_scatter(model, sample_of(sample, model))
+                         : name == "coefficients" ? coefficient_figure(model)
+                         : name == "noise"        ? residual_histograms(model)
+                         : name == "certainty"    ? certainty_figure(model)
+                         : name == "criteria"     ? criteria_figure(model)
+                                                  : convergence_figure(model);
+  return record({{"panels", drawing.panels}, {"columns", drawing.columns}});
+}
+
+// R gets list(value), or list(failure, message), which it signals once this frame is gone.
+template <auto kFunction, typename... Arguments>
+SEXP guarded(Arguments... arguments) {
+  BEGIN_CPP11
+  try {
+    return record({{"value", kFunction(arguments...)}});
+  } catch (const InputError& error) {
+    return record({{"failure", "wmlr_input_error"}, {"message", error.what()}});
+  } catch (const Error& error) {
+    return record({{"failure", "wmlr_fit_error"}, {"message", error.what()}});
+  }
+  END_CPP11
+}
+
+template <auto kFunction>
+R_CallMethodDef routine(const char* name) {
+  return [name]<typename... Arguments>(sexp (* /*function*/)(Arguments...)) {
+    void (*address)() = reinterpret_cast<void (*)()>(&guarded<kFunction, Arguments...>);
+    return R_CallMethodDef{name, reinterpret_cast<DL_FUNC>(address), sizeof...(Arguments)};
+  }(kFunction);
+}
+
+const R_CallMethodDef kRoutines[] = {
+    routine<fit_keywords>("fit_keywords"),
+    routine<respell>("respell"),
+    routine<quote_names>("quote_names"),
+    routine<label_numbers>("label_numbers"),
+    routine<plan>("plan"),
+    routine<fit_sites>("fit"),
+    routine<load>("load"),
+    routine<save>("save"),
+    routine<predict_sites>("predict"),
+    routine<read_sites>("read"),
+    routine<draw_sites>("draw"),
+    routine<table>("table"),
+    routine<reach>("reach"),
+    routine<summarize>("summarize"),
+    routine<test>("test"),
+    routine<curves>("curves"),
+    routine<profiles>("profiles"),
+    routine<check_sites>("check"),
+    routine<page>("page"),
+    routine<figure>("figure"),
+    {},
+};
+
+}  // namespace
+}  // namespace wmlr::r
+
+extern "C" void R_init_wmlr(DllInfo* library) {
+  R_registerRoutines(library, nullptr, wmlr::r::kRoutines, nullptr, nullptr);
+  R_useDynamicSymbols(library, FALSE);
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(wmlr)
+
+test_check("wmlr")

@@ -1,0 +1,103 @@
+fit <- wmlr(y ~ x + f, d, seed = 1, threads = 1)
+means <- model.matrix(~ x + f, d) %*% coef(fit)
+shares <- coef(fit, "all")[c("(weight)@1", "(weight)@2")]
+
+test_that("predictions follow from the estimates", {
+  joint <- t(dnorm(t(d$y - means), 0, sigma(fit)) * shares)
+  expect_equal(c(logLik(fit)), sum(log(rowSums(joint))))
+  expect_equal(posteriors(fit), joint / rowSums(joint))
+  expect_equal(classes(fit), apply(joint, 1, which.max))
+  expect_equal(fitted(fit), drop(means %*% shares))
+  expect_equal(residuals(fit, "components"), d$y - means)
+  ends <- predict(fit, d, interval = "prediction", level = 0.8)
+  below <- function(y) unname(colSums(pnorm(t(y - means), 0, sigma(fit)) * shares))
+  expect_equal(c(below(ends[, "lwr"]), below(ends[, "upr"])), rep(c(0.1, 0.9), each = 240))
+  expect_refusal(predict(fit, data.frame(x = 1, f = "other")), "other")
+  expect_equal(predict(fit, list(x = c(NA, d$x[1]), f = d$f[2:1])), c("1" = NA, "2" = ends[[1]]))
+})
+
+test_that("simulate draws from the mixture, and keeps its promises about seeds", {
+  draws <- simulate(fit, 50, seed = 1)
+  expect_identical(draws, simulate(fit, 50, seed = 1))
+  levels <- vapply(draws, function(y) colSums(pnorm(t(y - means), 0, sigma(fit)) * shares), d$y)
+  expect_gt(ks.test(levels, "punif")$p.value, 0.001)
+  after <- withr::with_seed(3, list(simulate(fit, seed = 1), runif(1)))
+  expect_identical(after[[2]], withr::with_seed(3, runif(1)))
+})
+
+test_that("a test is Wald's, in lm's names or the command's", {
+  difference <- c(0, 0, 1, 0, 0, 0, 0, -1)
+  expected <- sum(difference * coef(fit))^2 / drop(difference %*% vcov(fit) %*% difference)
+  expect_equal(unname(wald_test(fit, "flow@1 = fhigh@2")$statistic), expected)
+  expect_equal(unname(wald_test(fit, "f[low]@1 = f[high]@2")$statistic), expected)
+  expect_equal(wald_test(fit, "f")$parameter, c(df = 4))
+  expect_equal(wald_test(fit, c("x@1 = 2", "x@2 = -1"))$parameter, c(df = 2))
+  expect_refusal(wald_test(fit, "absent"), "flow@1")
+})
+
+test_that("intervals are named as the covariances are", {
+  expect_equal(rownames(vcov(fit, "all")), names(coef(fit, "all")))
+  expect_equal(rownames(confint(fit)), rownames(vcov(fit)))
+  expect_equal(rownames(confint(fit, c("x", "(sigma)@2"))), c("x@1", "x@2", "(sigma)@2"))
+  expect_refusal(confint(fit, "(sigma)", level = 0.9), "refit with level = 0.9")
+})
+
+test_that("update keeps the groups", {
+  grouped <- wmlr(y ~ x | id, d, k = 1, subset = id < 40, covariance = "sandwich")
+  expect_equal(formula(update(grouped, . ~ . + f)), y ~ x + f | id)
+  expect_equal(update(grouped, ~ . | w, evaluate = FALSE)$formula, y ~ x | w)
+  expect_equal(coef(update(grouped, ~ . + f, subset = NULL))[, 1], coef(lm(y ~ x + f, d)))
+  expect_equal(quietly(update(grouped, k = 2))$k, 2)
+  expect_equal(BIC(update(grouped, subset = NULL)), AIC(lm(y ~ x, d)) + 3 * (log(60) - 2))
+})
+
+test_that("broom's tables hold the fit", {
+  tidied <- tidy(fit, conf.int = TRUE)
+  expect_equal(tidied$estimate, unname(coef(fit, "all")))
+  expect_equal(tidied$std.error, unname(sqrt(diag(vcov(fit, "all")))))
+  expect_equal(tidied$conf.low[tidied$kind == "coefficient"], unname(confint(fit)[, 1]))
+  expect_equal(glance(fit)$BIC, fit_table(fit)$bic)
+  augmented <- augment(fit)
+  expect_equal(augmented$.fitted + augmented$.resid, d$y)
+  expect_equal(augmented$.class, unname(classes(fit)))
+  expect_named(
+    augment(fit, newdata = d[1, c("x", "f")]),
+    c("x", "f", ".fitted", ".class", ".probability_1", ".probability_2")
+  )
+})
+
+test_that("curves and profiles follow from the estimates", {
+  curves <- class_curves(fit, "x", at = list(f = "low"), lowest = 0, highest = 1, points = 2)
+  expect_equal(curves$mean, c(rbind(c(1, 0, 1, 0), c(1, 1, 1, 0)) %*% coef(fit)))
+  expect_equal(range(class_curves(fit, "x")$x), range(d$x))
+  profile <- class_profiles(fit, "z", d)
+  expect_equal(profile$component_2[1], weighted.mean(d$z, posteriors(fit)[, 2]))
+})
+
+test_that("the check of fit finds a missing class", {
+  expect_lt(check_fit(update(fit, k = 1))$p_value, 1e-6)
+  check <- check_fit(fit)
+  expect_gt(check$p_value, 0.01)
+  expect_equal(check_fit(fit, d)$statistic, check$statistic)
+  expect_output(print(check), "chi-square")
+})
+
+test_that("what is printed has lm's names", {
+  expect_output(print(fit), "flow .*fhigh .*\\(sigma\\)")
+  printed <- paste(capture.output(summary(fit)), collapse = "\n")
+  expect_match(printed, "Component 2.*flow .*fhigh .*Number of components")
+  expect_no_match(printed, "relevel")
+})
+
+test_that("each plot draws, and leaves par() as it was", {
+  withr::local_pdf(NULL)
+  range <- quietly(update(fit, y ~ x, k = 1:2))
+  plot(range)
+  corners <- par("usr")
+  expect_true(all(corners[1] < d$x & d$x < corners[2] & corners[3] < d$y & d$y < corners[4]))
+  before <- par("mfrow", "mar", "oma")
+  for (which in eval(formals(plot.wmlr)$which)) plot(range, which)
+  expect_equal(par("mfrow", "mar", "oma"), before)
+  expect_silent(plot(quietly(update(fit, ~ x * f * text * z, k = 1)), "coefficients"))
+  expect_refusal(plot(fit, "criteria"), "range of k")
+})
