@@ -17,6 +17,7 @@ make_rows <- function(n = 240) {
 }
 
 d <- make_rows()
+set.seed(2) # A fit draws its seed from this stream.
 
 quietly <- function(expr) suppressWarnings(expr, classes = "wmlr_warning")
 
