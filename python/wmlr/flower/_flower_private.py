@@ -6,9 +6,12 @@ tests/python/flower/test_flower_private.py checks each assumption, and that no o
 import secrets
 
 from flwr.app import Message
-from flwr.common.serde import message_from_proto, message_to_proto
+from flwr.common.serde import message_from_proto
+from flwr.common.serde_utils import metadata_to_proto
 from flwr.proto.message_pb2 import Message as MessageProto
 from flwr.supercore.task_identity import TaskIdentity
+
+_FIELDS = {int: "sint64", str: "string", bytes: "bytes"}
 
 
 def allow_new_messages() -> None:
@@ -23,7 +26,14 @@ def give_id(message: Message) -> str:
 
 
 def to_bytes(message: Message) -> bytes:
-    return bytes(message_to_proto(message).SerializeToString())
+    """As Flower encodes it, but in place: Flower copies each value at every level of nesting."""
+    proto = MessageProto(metadata=metadata_to_proto(message.metadata))
+    proto.content.SetInParent()
+    for key, record in message.content.config_records.items():
+        items = proto.content.items.add(key=key).config_record.items
+        for name, value in record.items():
+            setattr(items.add(key=name).value, _FIELDS[type(value)], value)
+    return bytes(proto.SerializeToString())
 
 
 def from_bytes(data: bytes) -> Message | None:

@@ -138,14 +138,15 @@ class Hub:
             return _turn_away(_calls.LEFT_OUT, node.challenge)
         node.connected = True
 
-        body = bytearray()
+        pieces, size = [], 0
         async for piece in request.stream():
-            body += piece
-            if len(body) > LARGEST_MESSAGE:
+            pieces.append(piece)
+            size += len(piece)
+            if size > LARGEST_MESSAGE:
                 self._accept(node, None)
                 return _turn_away(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, node.challenge)
-        if body:
-            self._accept(node, from_bytes(bytes(body)))
+        if size:
+            self._accept(node, from_bytes(b"".join(pieces)))
         with suppress(TimeoutError):
             await asyncio.wait_for(node.asked.wait(), 0 if self._over else _calls.HOLD_SECONDS)
         if self._over:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from flwr.app import ConfigRecord, Message, RecordDict
 from flwr.common.constant import ErrorCode
+from flwr.common.serde import message_to_proto
 from flwr.supercore.inflatable.inflatable_object import get_all_nested_objects
 from flwr.supercore.task_identity import TaskIdentity
 
@@ -48,6 +49,12 @@ def test_a_reply_names_the_id_that_its_question_was_given():
 def test_the_bytes_of_a_message_hold_its_content():
     assert dict(from_bytes(to_bytes(question())).content["r"]) == {"n": 3, "s": "é", "b": b"\0"}
     assert from_bytes(b"\xff") is None
+
+
+@pytest.mark.parametrize("records", [RecordDict(), Answer(0, sums=bytes(2**21)).to_records()])
+def test_those_bytes_are_flowers_own(records):
+    reply = Message(records, reply_to=question())
+    assert to_bytes(reply) == message_to_proto(reply).SerializeToString()
 
 
 def test_the_codes_of_a_lost_message():
