@@ -13,7 +13,7 @@
 namespace wmlr::cli {
 
 Model prepare_check(const CheckArguments& arguments) {
-  Model model = load_model(arguments.model_path);
+  Model model = read_model(arguments.model_path);
   std::vector<std::string> inputs = arguments.files;
   inputs.push_back(arguments.model_path);
   check_outputs({arguments.report_path, arguments.report_path != "-" ? "-" : ""}, inputs);

@@ -69,7 +69,7 @@ Prediction predict_file(const Model& model, const PredictArguments& arguments) {
 }
 
 void run_predict(const PredictArguments& arguments) {
-  const Model model = load_model(arguments.model_path);
+  const Model model = read_model(arguments.model_path);
   Prediction prediction = predict_file(model, arguments);
   AtomicFile file(arguments.output_path);
   std::vector<double> responses;

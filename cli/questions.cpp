@@ -32,7 +32,7 @@ struct Question {
 
   // After all that can be refused before the work.
   Model model() const {
-    Model loaded = load_model(model_path);
+    Model loaded = read_model(model_path);
     if (json && (format != "text" || !table.empty())) {
       throw InputError("--json excludes --format and --table");
     }

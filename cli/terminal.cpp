@@ -102,4 +102,6 @@ StopSignals::~StopSignals() {
   }
 }
 
+Model read_model(const std::string& path) { return load_model(path == "-" ? "/dev/stdin" : path); }
+
 }  // namespace wmlr::cli

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <string>
 #include <string_view>
 
 #include "wmlr/fit.hpp"
@@ -48,5 +49,8 @@ class StopSignals {
   static constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
   std::array<Action, kSignals.size()> earlier_{};
 };
+
+// The path "-" is standard input.
+Model read_model(const std::string& path);
 
 }  // namespace wmlr::cli

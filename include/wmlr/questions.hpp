@@ -65,6 +65,7 @@ struct CurveOptions {
   std::size_t points = 21;
   std::vector<std::string> at = {};  ///< Where other columns are held: "sex=male".
   std::optional<double> level = {};  ///< Of the band; by default the model's.
+  bool dates = false;                ///< `along` is in days since 1970, and is shown as dates.
 };
 
 /// Each class's mean, with a pointwise confidence band. Sources only supply the range and the means

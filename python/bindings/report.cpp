@@ -18,8 +18,8 @@ namespace {
 
 constexpr EnumNames<report::Mark, 7> kMarkNames{
     "mark", {"line", "dashed", "segments", "dots", "markers", "area", "trace"}};
-constexpr EnumNames<report::Spacing, 4> kSpacingNames{"spacing",
-                                                      {"linear", "from zero", "whole", "log"}};
+constexpr EnumNames<report::Spacing, 5> kSpacingNames{
+    "spacing", {"linear", "from zero", "whole", "log", "dates"}};
 
 template <report::Figure (*kDraw)(const Model&)>
 report::Figure without_rows(const Model& model, const std::vector<SampledRow>& /*sample*/) {

@@ -21,6 +21,7 @@ CodedText = tuple[NDArray[np.int32], list[str], str | None, bool]
 Cells = Floats | CodedText
 
 _FIRST_INEXACT = 2**53  # From here on, two integers may round to one float.
+_MOST_LEVELS = 1000
 _NUMBER = (numbers.Real, decimal.Decimal, np.bool_)
 
 
@@ -31,6 +32,7 @@ class Column:
     use: str  # What the formula needs: "numbers", "labels" or "either".
     categorical: bool = False  # Its type says so.
     order: Sequence[object] = ()  # Its categories, if its type gives them an order.
+    shown: bool = True  # Its cells may be printed, so dates need their spelling.
 
     def cells(self, values: NDArray[Any]) -> Cells:
         """A float64 array of any strides is returned as it is, with no copy."""
@@ -49,12 +51,22 @@ class Column:
             return self._coded(values.tolist())
         if kind in "biuf":
             return np.require(values, np.float64, "A")
-        if kind in "mM" and self.use == "labels":
+        if kind == "M":
+            return self._dates(values)
+        if kind == "m" and self.use == "labels":
             return self._coded(_blanked(values.astype(str), np.isnat(values)).tolist())
-        if kind in "mM":
-            since_1970 = values - np.datetime64(0, "D") if kind == "M" else values
-            return np.asarray(since_1970 / np.timedelta64(1, "D"))
+        if kind == "m":
+            return np.asarray(values / np.timedelta64(1, "D"))
         raise self._wrong_type(str(values.dtype))
+
+    def _dates(self, values: NDArray[np.datetime64]) -> Cells:
+        """As a text file has them, so that one table gives one model in any format."""
+        present = ~np.isnat(values)
+        codes = np.full(len(values), -1, np.int32)
+        distinct, codes[present] = np.unique(values[present], return_inverse=True)
+        if len(distinct) > _MOST_LEVELS and self.use != "labels" and not self.shown:
+            return np.asarray((values - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        return codes, np.datetime_as_string(distinct, "auto").tolist(), self.use, False
 
     def _widened(self, values: NDArray[Any]) -> Floats:
         """Labels of low precision as they were written: 0.1, not 0.10000000149011612."""

@@ -1,5 +1,6 @@
 """A fitted model."""
 
+import datetime
 import json
 import warnings
 from collections.abc import Mapping, Sequence
@@ -234,8 +235,8 @@ class Model:
         along: str,
         data: Data | Sequence[Data] | None = None,
         *,
-        lowest: float | None = None,
-        highest: float | None = None,
+        lowest: float | str | datetime.date | None = None,
+        highest: float | str | datetime.date | None = None,
         points: int | None = None,
         at: Mapping[str, object] | None = None,
         level: float | None = None,
@@ -244,20 +245,21 @@ class Model:
         """Each class's mean along a column, with a confidence band, as `wmlr curves` gives it.
 
         `at` holds other columns at given values. `data` only supplies the range and the means of
-        numeric columns. `delimiter` and the like are as in `wmlr.fit`.
+        numeric columns. The ends may be dates. `delimiter` and the like are as in `wmlr.fit`.
         """
         held = [f"{name}={value}" for name, value in dict(at or {}).items()]
         with naming_arguments():
             options = configured(
                 _core.CurveOptions(),
                 along=along,
-                lowest=lowest,
-                highest=highest,
+                lowest=None if lowest is None else str(lowest),
+                highest=None if highest is None else str(highest),
                 points=points,
                 at=held,
                 level=level,
             )
-            sources = [] if data is None else Reader([self._reading()], **reading).sites(data)
+            reader = Reader([self._reading()], others={str(along): "either"}, **reading)
+            sources = [] if data is None else reader.sites(data)
             return Table(_core.class_curves(self._fit.model, options, sources))
 
     def profiles(

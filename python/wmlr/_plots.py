@@ -79,6 +79,10 @@ def _draw_panel(axes: "Axes", panel: _core.Panel) -> None:
         axes.set_ylim(bottom=0)
     if panel.x.spacing == "whole":
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if panel.x.spacing == "dates":
+        dates = require("matplotlib.dates", "plotting")  # It too counts days since 1970.
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     if panel.x.categories:
         _name_ticks(axes, panel.x.categories)
 

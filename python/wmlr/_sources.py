@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from wmlr import _core
 from wmlr._columns import Cells, Column
 from wmlr._errors import InputError
-from wmlr._files import labelled_frame, sheet_as_csv
+from wmlr._files import coded_frame, labelled, sheet_as_csv
 from wmlr._optional import require
 from wmlr._options import configured
 
@@ -37,7 +37,7 @@ _PARQUET_SUFFIXES = (".parquet", ".pq")
 class _Table:
     header: list[str]
     rows: int
-    read: Callable[[int], Values]  # Of a place in the header.
+    read: Callable[[int, str], Values]  # Of a place in the header, for a use.
     # The columns that were a frame's index. They count only where the model names them.
     index: Sequence[str] = ()
 
@@ -99,7 +99,8 @@ class Reader:
             named |= found.keys()
             uses |= {column: use for column, use in found.items() if use != "nothing"}
         places = _places(table, named)
-        return _source_of(table, name, {at: uses.get(table.header[at], "nothing") for at in places})
+        by_place = {at: uses.get(table.header[at], "nothing") for at in places}
+        return _source_of(table, name, by_place, self.others)
 
 
 def read_foreign(
@@ -111,13 +112,10 @@ def read_foreign(
     try:
         if extra == "excel":
             return sheet_as_csv(file)
-        if extra == "parquet":
-            table = _parquet_table(file)
-        else:
-            table = _frame_table(labelled_frame(file, extra), name)
+        table = _parquet_table(file) if extra == "parquet" else _labelled_table(file, extra)
         places = _places(table, named)
         uses = uses_of([table.header[place] for place in places])
-        return _source_of(table, name, dict(zip(places, uses, strict=True)))
+        return _source_of(table, name, dict(zip(places, uses, strict=True)), table.header)
     except (InputError, ModuleNotFoundError) as error:
         return _as_text(error)
 
@@ -126,7 +124,9 @@ def _places(table: _Table, named: Collection[str]) -> list[int]:
     return [at for at, name in enumerate(table.header) if name in named or name not in table.index]
 
 
-def _source_of(table: _Table, name: str, uses: Mapping[int, str]) -> _core.Source:
+def _source_of(
+    table: _Table, name: str, uses: Mapping[int, str], shown: Collection[str]
+) -> _core.Source:
     # A column that is not read keeps its name, for "." and for messages.
     unread = np.broadcast_to(np.nan, table.rows)
     columns: list[tuple[str, Cells]] = []
@@ -134,12 +134,14 @@ def _source_of(table: _Table, name: str, uses: Mapping[int, str]) -> _core.Sourc
         column = table.header[place]
         cells: Cells = unread
         if use != "nothing":
-            values, order = table.read(place)
+            values, order = table.read(place, use)
             if values.shape != (table.rows,):
                 raise InputError(
                     f"{name}: column {column!r} has the shape {values.shape}, not ({table.rows},)"
                 )
-            cells = Column(name, column, use, order is not None, order or ()).cells(values)
+            cells = Column(
+                name, column, use, order is not None, order or (), column in shown
+            ).cells(values)
         columns.append((column, cells))
     return _core.Source.table(name, table.rows, columns)
 
@@ -184,7 +186,7 @@ def _mapping_table(data: Mapping[Any, Any], name: str) -> _Table:
     header, columns = [_as_text(key) for key in data], list(data.values())
     indexed: list[tuple[str, Any]] = []
 
-    def read(place: int) -> Values:
+    def read(place: int, _use: str) -> Values:
         values = columns[place]
         if (index := row_index(values)) is not None:
             indexed.append((header[place], index))
@@ -218,8 +220,18 @@ def _frame_table(data: object, name: str) -> _Table:
     return _Table(
         [_as_text(column) for column in names],
         len(frame),
-        lambda place: _series_values(frame.get_column(names[place])),
+        lambda place, _use: _series_values(frame.get_column(names[place])),
     )
+
+
+def _labelled_table(path: str, extra: str) -> _Table:
+    frame, labels = coded_frame(path, extra)
+
+    def read(place: int, use: str) -> Values:
+        column = frame.iloc[:, place]
+        return column_values(labelled(column, labels.get(column.name, {}), use))
+
+    return _Table(list(frame.columns), len(frame), read)
 
 
 def _series_values(series: Any) -> Values:
@@ -270,7 +282,7 @@ def _parquet_table(path: str) -> _Table:
         if name in saved.get("index_columns", ()) or name.startswith("__index_level_")
     ]
 
-    def read(place: int) -> Values:
+    def read(place: int, _use: str) -> Values:
         column = guarded(lambda: file.read([header[place]]).column(0))
         return _series_values(narwhals.from_native(column, series_only=True))
 

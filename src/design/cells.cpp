@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "design/limits.hpp"
+#include "support/dates.hpp"
 
 namespace wmlr {
 
@@ -81,6 +82,11 @@ std::optional<std::size_t> find_level(const std::string& label,
   };
   auto found = std::ranges::lower_bound(levels, label);
   if (found == levels.end() || *found != label) {
+    if (const std::optional<double> day = parse_date(label)) {  // With or without its midnight.
+      found = std::ranges::find(levels, day, parse_date);
+      return found == levels.end() ? std::nullopt
+                                   : std::optional<std::size_t>(found - levels.begin());
+    }
     // A file's 01 is the number 1, but a data frame's text 01 is not the level 1.
     const std::optional<double> value = value_of(label);
     if (!value || (!truth_value(label) && number_label(*value) != label)) {

@@ -19,9 +19,10 @@ struct NamedFunction {
   double (*apply)(double);
 };
 
-constexpr std::array<NamedFunction, 11> kFunctions = {{
+constexpr std::array<NamedFunction, 12> kFunctions = {{
     {"I", [](double x) { return x; }},
     {"as.numeric", [](double x) { return x; }},
+    {"as.Date", [](double x) { return std::floor(x); }},
     {"log", [](double x) { return std::log(x); }},
     {"log1p", [](double x) { return std::log1p(x); }},
     {"log2", [](double x) { return std::log2(x); }},
@@ -81,7 +82,7 @@ class ArithmeticParser {
     if (found == kFunctions.end() && !extreme) {
       refuse_call(written);
     }
-    if (extreme || name != written || name == "as.numeric") {
+    if (extreme || name != written || name.starts_with("as.")) {
       tokens_.note_version_2();
     }
     variable.name += written;
@@ -108,8 +109,8 @@ class ArithmeticParser {
     }
     tokens_.fail(quote(name) +
                  " is not a function here; use I, log, log1p, log2, log10, sqrt, exp, abs, sin, "
-                 "cos, pmin, pmax or as.numeric, or on its own factor, relevel, C, poly, ns, bs, "
-                 "scale or offset. A name with brackets needs backticks");
+                 "cos, pmin, pmax, as.numeric or as.Date, or on its own factor, relevel, C, poly, "
+                 "ns, bs, scale or offset. A name with brackets needs backticks");
   }
 
   // With an operation, they hold a list whose members it joins.
@@ -122,6 +123,11 @@ class ArithmeticParser {
       variable.name += ", ";
       either();
       apply(operation);
+    }
+    if (tokens_.at(',')) {
+      tokens_.fail(
+          "only pmin() and pmax() take several arguments here; for the base of a logarithm, use "
+          "log2() or log10()");
     }
     tokens_.expect(')');
     variable.name += ')';
@@ -320,6 +326,10 @@ void evaluate(const Variable& variable, std::span<const double* const> inputs,
   for (std::size_t row = 0; row < out.size(); ++row) {
     out[row] = run_program(variable, inputs, row, stack, [](double, double) {});
   }
+}
+
+bool is_date_call(std::string_view name) {
+  return name.starts_with("as.Date(") && name.ends_with(')') && std::ranges::count(name, '(') == 1;
 }
 
 bool is_piecewise(const Variable& variable) {

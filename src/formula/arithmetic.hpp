@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "formula/variable.hpp"
 
@@ -26,5 +27,8 @@ bool is_piecewise(const Variable& variable);
 // The same as evaluate(), but it gives a small whole number that tells the rows' pieces apart.
 void number_pieces(const Variable& variable, std::span<const double* const> inputs,
                    std::span<double> out);
+
+// Whether a variable's name is as.Date() of a column, so that its values are days since 1970.
+bool is_date_call(std::string_view name);
 
 }  // namespace wmlr

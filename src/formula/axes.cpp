@@ -1,5 +1,7 @@
 #include "formula/axes.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -7,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "design/cells.hpp"
 #include "formula/arithmetic.hpp"
 
 namespace wmlr {
@@ -42,11 +45,15 @@ std::optional<TermAxis::Linear> over_levels(const Layout& layout, Product produc
   return sum;
 }
 
+bool has_levels(const Layout& layout, std::size_t variable) {
+  return layout.factor_of[variable] || layout.plan->variables[variable].logical;
+}
+
 // A product is a term, a sum over levels as x is in f/x, or a base level.
 std::optional<TermAxis::Linear> in_terms(const Layout& layout, const Product& product) {
   std::optional<TermAxis::Linear> found = as_term(layout, product);
   for (const std::size_t variable : layout.plan->used) {
-    if (!found && (layout.factor_of[variable] || layout.plan->variables[variable].logical)) {
+    if (!found && has_levels(layout, variable)) {
       found = over_levels(layout, product, variable);
     }
   }
@@ -129,34 +136,114 @@ std::vector<TermAxis> TermAxis::all_of(const std::shared_ptr<const Layout>& layo
     }
   }
   std::vector<TermAxis> axes;
+  std::map<std::string, std::size_t> left;  // The variables that have no axis yet.
   for (const auto& [name, variables] : by_number) {
     if (!name.empty() && (variables.size() > 1 || layout->expanders[*variables.begin()])) {
-      if (TermAxis axis(layout, name, {variables.begin(), variables.end()}); axis.find_position()) {
+      if (TermAxis axis(layout, name, {variables.begin(), variables.end()}); axis.find_column()) {
         axes.push_back(std::move(axis));
+        continue;
       }
     }
+    for (const std::size_t variable : variables) {
+      left[layout->plan->variables[variable].name] = variable;
+    }
   }
+  std::set<std::size_t> followers;
+  for (const auto& [name, variable] : left) {
+    std::vector<std::size_t> variables{variable};
+    std::vector<double> powers{1};
+    for (std::size_t power = 2; power <= kMaxDegree && !has_levels(*layout, variable); ++power) {
+      if (const auto found = left.find(fmt::format("I({}^{})", name, power)); found != left.end()) {
+        variables.push_back(found->second);
+        powers.push_back(static_cast<double>(power));
+      }
+    }
+    TermAxis axis(layout, name, variables);
+    axis.powers_ = powers;
+    if (has_levels(*layout, variable) ? axis.find_levels() : axis.find_variable(variable)) {
+      followers.insert(variables.begin() + 1, variables.end());
+      axes.push_back(std::move(axis));
+    }
+  }
+  std::erase_if(axes, [&](const TermAxis& axis) { return followers.contains(axis.variables_[0]); });
+  std::ranges::sort(axes, {}, [](const TermAxis& axis) { return axis.variables_[0]; });
+  std::erase_if(axes, [](const TermAxis& axis) { return axis.moved_.empty(); });
   return axes;
 }
 
 TermAxis::TermAxis(std::shared_ptr<const Layout> layout, std::string name,
                    std::vector<std::size_t> variables)
     : layout_(std::move(layout)), name_(std::move(name)), variables_(std::move(variables)) {
+  const auto is_own = [this](const Multiplicand& part) {
+    return std::ranges::count(variables_, part.variable) > 0;
+  };
+  std::vector<Product> rests;  // By partner.
   for (std::size_t column = 0; column < layout_->terms.predictors.size(); ++column) {
+    const Product& product = layout_->columns[column].product;
+    if (std::ranges::none_of(product, is_own)) {
+      continue;
+    }
     Product own;
     Product rest;
-    for (const Multiplicand& part : layout_->columns[column].product) {
-      (std::ranges::count(variables_, part.variable) > 0 ? own : rest).push_back(part);
-    }
-    if (const auto partner = own.empty() ? std::nullopt : in_terms(*layout_, rest)) {
-      moved_.push_back(column + (layout_->terms.intercept ? 1 : 0));
-      own_parts_.push_back(own);
+    std::ranges::partition_copy(product, std::back_inserter(own), std::back_inserter(rest), is_own);
+    const auto place = static_cast<std::size_t>(std::ranges::find(rests, rest) - rests.begin());
+    if (place == rests.size()) {
+      const std::optional<Linear> partner = in_terms(*layout_, rest);
+      if (!partner) {
+        continue;
+      }
+      rests.push_back(rest);
       partners_.push_back(*partner);
     }
+    moved_.push_back(column + (layout_->terms.intercept ? 1 : 0));
+    own_parts_.push_back(own);
+    partner_of_.push_back(place);
   }
 }
 
+bool TermAxis::is_expanded() const {
+  return std::ranges::any_of(
+      variables_, [this](std::size_t index) { return layout_->expanders[index].has_value(); });
+}
+
+bool TermAxis::find_variable(std::size_t variable) {
+  const std::optional<Linear> form = in_terms(*layout_, {{variable}});
+  in_cells_ = form.has_value();
+  position_ = form.value_or(Linear());
+  return in_cells_;
+}
+
+bool TermAxis::find_levels() {
+  const std::size_t variable = variables_[0];
+  const std::optional<std::size_t> factor = layout_->factor_of[variable];
+  levels_ = factor ? layout_->factors[*factor].levels : std::vector<std::string>{"FALSE", "TRUE"};
+  if (const std::optional<std::string>& base = layout_->plan->variables[variable].base) {
+    base_ = find_level(*base, levels_).value_or(0);
+  }
+  for (std::size_t level = 0; level < levels_.size(); ++level) {
+    const auto form = level == base_ ? Linear() : in_terms(*layout_, {{variable, level}});
+    if (!form) {
+      return false;
+    }
+    position_.add(*form, place_of(level));
+  }
+  const auto base = levels_.begin() + static_cast<std::ptrdiff_t>(base_);
+  std::rotate(levels_.begin(), base, base + 1);
+  return true;
+}
+
+double TermAxis::place_of(std::size_t level) const {
+  return static_cast<double>(level == base_ ? 0 : level + (level < base_ ? 1 : 0));
+}
+
 double TermAxis::value_of(const Multiplicand& part, double position) const {
+  if (!levels_.empty()) {
+    return place_of(part.level.value_or(0)) == position ? 1 : 0;
+  }
+  if (!powers_.empty()) {
+    return std::pow(position,
+                    powers_[std::ranges::find(variables_, part.variable) - variables_.begin()]);
+  }
   const Variable& variable = layout_->plan->variables[part.variable];
   if (const std::optional<Expander>& expander = layout_->expanders[part.variable]) {
     std::vector<double> columns(expander->width());
@@ -197,7 +284,12 @@ std::vector<double> TermAxis::probes() const {
   return points;
 }
 
-bool TermAxis::find_position() {
+bool TermAxis::find_column() {
+  for (const std::size_t index : variables_) {
+    if (layout_->plan->variables[index].kind == Variable::Kind::kColumn && find_variable(index)) {
+      return true;
+    }
+  }
   const std::vector<double> points = probes();
   std::vector<Linear> forms{{1}};
   std::vector<std::vector<double>> columns{std::vector(points.size(), 1.0)};
@@ -226,21 +318,28 @@ std::array<double, 2> TermAxis::span(const std::vector<double>& means,
                                      const std::vector<double>& deviations) const {
   for (const std::size_t index : variables_) {
     if (const auto& expander = layout_->expanders[index];
-        expander && !expander->constants().knots.empty()) {
+        expander && powers_.empty() && !expander->constants().knots.empty()) {
       return {expander->constants().knots.front(), expander->constants().knots.back()};
     }
   }
-  double variance = 0;  // Exact for one term. The terms' covariances are not at hand.
+  // The terms' covariances are known only where one of each pair is 0: they are then −mean × mean.
+  const double mean = position(means);
+  double variance = 0;
   for (const auto& [term, weight] : position_.weights) {
-    variance += std::pow(weight * deviations[term], 2);
+    variance += std::pow(weight * deviations[term], 2) -
+                (in_cells_ ? means[term] * (mean - means[term]) : 0);
   }
-  return {position(means) - 2 * std::sqrt(variance), position(means) + 2 * std::sqrt(variance)};
+  const double reach = 2 * std::sqrt(std::max(variance, 0.0));
+  return {mean - reach, mean + reach};
 }
 
 std::vector<double> TermAxis::terms_at(double position, const std::vector<double>& others) const {
   std::vector<double> terms = others;
+  std::vector<double> partners(partners_.size());
+  std::ranges::transform(partners_, partners.begin(),
+                         [&](const Linear& form) { return form.at(others); });
   for (std::size_t place = 0; place < moved_.size(); ++place) {
-    terms[moved_[place]] = partners_[place].at(others);
+    terms[moved_[place]] = partners[partner_of_[place]];
     for (const Multiplicand& part : own_parts_[place]) {
       terms[moved_[place]] *= value_of(part, position);
     }

@@ -9,6 +9,8 @@
 
 #include "families/family.hpp"
 #include "model/names.hpp"
+#include "support/dates.hpp"
+#include "support/text.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -100,6 +102,19 @@ Option components(FitSettings& settings) {
   return {"-k", "K",
           fmt::format("Components, or a range such as 1..6 to choose from [{}]", options.k), set,
           check};
+}
+
+Option curve_end(const char* flag, const char* help, std::optional<double>& end, bool& dates) {
+  const Set<std::string> set = [flag, &end, &dates](const std::string& text) {
+    const std::optional<double> day = parse_date(text);
+    dates |= day.has_value();
+    end = day ? day : parse_number(text, '.');
+    if (!end || !std::isfinite(*end)) {
+      throw InputError(fmt::format("{} is {}, but must be a number or a date such as 2024-01-31",
+                                   flag, quote(text)));
+    }
+  };
+  return {flag, "X", help, set};
 }
 
 Option family(std::string& member) {
@@ -249,8 +264,10 @@ std::vector<Option> options_of(PredictOptions& options) {
 
 std::vector<Option> options_of(CurveOptions& options) {
   return {entry("--along", "COLUMN", "The column along which the curves run", options.along),
-          entry("--lowest", "X", "Where they start [the data's least value]", options.lowest),
-          entry("--highest", "X", "Where they end [the data's largest value]", options.highest),
+          curve_end("--lowest", "Where they start [the data's least value]", options.lowest,
+                    options.dates),
+          curve_end("--highest", "Where they end [the data's largest value]", options.highest,
+                    options.dates),
           entry("--points", "N", "At even steps", options.points, kPoints),
           entry("--at", "COLUMN=VALUE", "Hold another column here; repeat for more", options.at),
           entry("--level", "P", "Of the band [the model's]", options.level, kProbability)};

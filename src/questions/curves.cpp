@@ -28,10 +28,16 @@ std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid) 
   if (grid.has_means) {
     held.emplace_back("the other terms at their means");
   }
-  if (held.empty()) {
-    return {};
+  std::vector<std::string> notes;
+  if (!held.empty()) {
+    notes.push_back(fmt::format("Held: {}.", fmt::join(held, "; ")));
   }
-  return {fmt::format("Held: {}.", fmt::join(held, "; "))};
+  if (grid.has_own_ends) {
+    notes.emplace_back(
+        "Without the data, an end is a spline's boundary or 2 standard deviations from the mean, "
+        "where there may be no rows.");
+  }
+  return notes;
 }
 
 }  // namespace

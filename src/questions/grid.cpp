@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "formula/axes.hpp"
+#include "questions/date_text.hpp"
 #include "questions/term_origins.hpp"
 #include "support/text.hpp"
 #include "table/plain_columns.hpp"
@@ -23,6 +24,7 @@ struct Extent {
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
   double mean = 0;
+  bool dates = false;
 };
 
 Extent extent_in(const std::vector<Source>& sources, const std::string& name) {
@@ -34,7 +36,7 @@ Extent extent_in(const std::vector<Source>& sources, const std::string& name) {
     for (const double value : column[0].values) {
       if (!std::isnan(value) && !column[0].categorical) {
         extent = {std::min(extent.lowest, value), std::max(extent.highest, value),
-                  extent.mean + (value - extent.mean) / ++rows};
+                  extent.mean + (value - extent.mean) / ++rows, column[0].dates};
       }
     }
   }
@@ -50,13 +52,35 @@ class FormulaColumns {
   FormulaColumns(const Model& model, const std::vector<Source>& sources)
       : model_(model), sources_(sources), layout_(make_layout(model.specification, model.schema)) {}
 
-  const Factor* factor(const std::string& name) const {
-    for (const std::size_t variable : layout_->plan->used) {
-      if (layout_->factor_of[variable] && layout_->plan->variables[variable].columns[0] == name) {
-        return &layout_->factors[*layout_->factor_of[variable]];
+  // Those of a factor. For a column that is only tested, as in I(f == "b"), they are the levels
+  // that the tests name, after one that stands for the rest. A number has none.
+  std::vector<std::string> levels(const std::string& name) const {
+    if (const Factor* found = factor(name)) {
+      return found->levels;
+    }
+    std::set<std::string> tested;
+    for (const std::size_t index : layout_->plan->used) {
+      const Variable& variable = layout_->plan->variables[index];
+      for (std::size_t input = 0; input < variable.labels.size(); ++input) {
+        if (variable.columns[input] == name && variable.labels[input]) {
+          tested.insert(*variable.labels[input]);
+        }
       }
     }
-    return nullptr;
+    const auto& planned = layout_->plan->columns;
+    const PlannedColumn& use = *std::ranges::find(planned, name, &PlannedColumn::name);
+    if (use.numeric || use.as_is) {
+      return {};
+    }
+    std::vector<std::string> named{"(other)"};
+    named.insert(named.end(), tested.begin(), tested.end());
+    return named;
+  }
+
+  bool is_date(const std::string& name) const {
+    return std::ranges::any_of(layout_->plan->variables, [&](const Variable& variable) {
+      return variable.name.find(as_date(name)) != std::string::npos;
+    });
   }
 
   Extent extent(const std::string& name, std::string_view remedy) const {
@@ -66,13 +90,10 @@ class FormulaColumns {
     const std::vector<double>& means = model_.diagnostics.term_means;
     const std::vector<double>& deviations = model_.diagnostics.term_deviations;
     for (const TermAxis& axis : TermAxis::all_of(layout_)) {
-      if (axis.name() == name && !means.empty()) {
+      if ((axis.name() == name || axis.name() == as_date(name)) && !means.empty()) {
         const auto [lowest, highest] = axis.span(means, deviations);
         return {lowest, highest, axis.position(means)};
       }
-    }
-    if (const std::size_t term = place_of(name); term < means.size()) {
-      return {means[term] - 2 * deviations[term], means[term] + 2 * deviations[term], means[term]};
     }
     throw InputError(
         fmt::format("the model does not know where the values of {} lie; give the data, or {}",
@@ -81,24 +102,41 @@ class FormulaColumns {
 
   // A number's mean, or the commonest level. The base level has the rows that no term claims.
   ResultCell typical(const std::string& name) const {
-    const Factor* levels = factor(name);
-    if (levels == nullptr) {
-      return extent(name, "hold it with --at").mean;
+    const Factor* whole = factor(name);
+    if (whole == nullptr) {
+      if (const std::vector<std::string> tested = levels(name); !tested.empty()) {
+        return tested[0];
+      }
+      const Extent found = extent(name, "hold it with --at");
+      return found.dates || is_date(name) ? ResultCell(date_text(found.mean)) : found.mean;
     }
     const std::vector<double>& means = model_.diagnostics.term_means;
     std::vector<double> shares;
     double unclaimed = 1;
-    for (const std::string& level : levels->levels) {
-      const std::size_t term = place_of(fmt::format("{}[{}]", levels->variable, level));
+    for (const std::string& level : whole->levels) {
+      const std::size_t term = place_of(fmt::format("{}[{}]", whole->variable, level));
       shares.push_back(term < means.size() ? means[term] : -1);
       unclaimed -= std::max(shares.back(), 0.0);
     }
     std::ranges::replace(shares, -1.0, unclaimed);
-    return levels
+    return whole
         ->levels[static_cast<std::size_t>(std::ranges::max_element(shares) - shares.begin())];
   }
 
  private:
+  static std::string as_date(const std::string& name) {
+    return "as.Date(" + formula_name(name) + ")";
+  }
+
+  const Factor* factor(const std::string& name) const {
+    for (const std::size_t variable : layout_->plan->used) {
+      if (layout_->factor_of[variable] && layout_->plan->variables[variable].columns[0] == name) {
+        return &layout_->factors[*layout_->factor_of[variable]];
+      }
+    }
+    return nullptr;
+  }
+
   std::size_t place_of(const std::string& term) const {
     return static_cast<std::size_t>(std::ranges::find(model_.terms, term) - model_.terms.begin());
   }
@@ -110,13 +148,25 @@ class FormulaColumns {
 
 using Settings = std::map<std::string, std::vector<ResultCell>>;  // One value, or one a position.
 
+// Whole days, if there are enough of them.
+std::vector<ResultCell> as_dates(const std::vector<ResultCell>& days) {
+  const double span = std::get<double>(days.back()) - std::get<double>(days[0]);
+  const bool whole = span > 0 && span >= static_cast<double>(days.size() - 1);
+  std::vector<ResultCell> dates;
+  for (const ResultCell& cell : days) {
+    const double day = std::get<double>(cell);
+    dates.emplace_back(date_text(whole ? std::floor(day + 1e-6) : day));
+  }
+  return dates;
+}
+
 std::vector<ResultCell> positions_along(const CurveOptions& options,
                                         const FormulaColumns& columns) {
-  if (const Factor* factor = columns.factor(options.along)) {
+  if (const std::vector<std::string> levels = columns.levels(options.along); !levels.empty()) {
     if (options.lowest || options.highest) {
       throw InputError(quote(options.along) + " has levels, so it takes no --lowest or --highest");
     }
-    return {factor->levels.begin(), factor->levels.end()};
+    return {levels.begin(), levels.end()};
   }
   const Extent extent = options.lowest && options.highest
                             ? Extent()
@@ -133,7 +183,9 @@ std::vector<ResultCell> positions_along(const CurveOptions& options,
     const auto step = static_cast<double>(point);
     positions.emplace_back(step == steps ? highest : lowest + (highest - lowest) * step / steps);
   }
-  return positions;
+  const bool dates = options.dates || extent.dates || columns.is_date(options.along);
+  return dates && is_in_calendar(lowest) && is_in_calendar(highest) ? as_dates(positions)
+                                                                    : positions;
 }
 
 // A name may itself hold "=", so it is the longest column that fits.
@@ -144,8 +196,9 @@ void hold(const std::string& text, const std::set<std::string>& names,
     const std::string name(trim_blanks(std::string_view(text).substr(0, at)));
     const std::string value(trim_blanks(std::string_view(text).substr(at + 1)));
     if (names.contains(name) && !settings.contains(name) && !value.empty()) {
-      const std::optional<double> number =
-          columns.factor(name) != nullptr ? std::nullopt : parse_number(value, '.');
+      const std::optional<double> number = std::ranges::count(columns.levels(name), value) > 0
+                                               ? std::nullopt
+                                               : parse_number(value, '.');
       settings[name] = {number && std::isfinite(*number) ? ResultCell(*number) : ResultCell(value)};
       return;
     }
@@ -155,24 +208,39 @@ void hold(const std::string& text, const std::set<std::string>& names,
       quote(text)));
 }
 
+// A level that spells a number is that number, which a term may also need as one.
+std::optional<double> as_number(const ResultCell& cell) {
+  const auto* level = std::get_if<std::string>(&cell);
+  const std::optional<double> number =
+      level != nullptr ? parse_number(*level, '.') : std::get<double>(cell);
+  return level == nullptr ||
+                 (number && std::abs(*number) < 0x1p53 && number_label(*number) == *level)
+             ? number
+             : std::nullopt;
+}
+
 // Through the reader that scores new rows, so any term has the value that it has in a prediction.
 Design values_of_terms(const Model& model, const Settings& settings, std::size_t rows,
                        const std::vector<std::size_t>& terms) {
   Table table{"the curve", rows, {}};
   std::vector<std::vector<double>> numbers;
   for (const auto& [name, values] : settings) {
+    const bool numeric = std::ranges::all_of(
+        values, [](const ResultCell& cell) { return as_number(cell).has_value(); });
     Labels labels;
     std::vector<double>& cells = numbers.emplace_back();
     for (std::size_t row = 0; row < rows; ++row) {
-      if (const auto* level = std::get_if<std::string>(&values[row % values.size()])) {
-        labels.codes.push_back(static_cast<std::int32_t>(row % values.size()));
-        labels.levels.insert(labels.levels.end(), row < values.size() ? 1 : 0, *level);
+      const ResultCell& value = values[row % values.size()];
+      if (numeric) {
+        cells.push_back(as_number(value).value_or(0));
       } else {
-        cells.push_back(std::get<double>(values[row % values.size()]));
+        labels.codes.push_back(static_cast<std::int32_t>(row % values.size()));
+        labels.levels.insert(labels.levels.end(), row < values.size() ? 1 : 0,
+                             std::get<std::string>(value));
       }
     }
-    table.columns.push_back(cells.empty() ? Column{name, std::move(labels)}
-                                          : Column{name, Numbers{cells.data()}});
+    table.columns.push_back(numeric ? Column{name, Numbers{cells.data()}}
+                                    : Column{name, std::move(labels)});
   }
   return read_terms(table, model.specification, model.schema, terms);
 }
@@ -194,6 +262,8 @@ CurveGrid curve_grid(const Model& model, const CurveOptions& options,
   }
   const FormulaColumns columns(model, sources);
   CurveGrid grid{positions_along(options, columns), {}, {}};
+  grid.has_own_ends = sources.empty() && !(options.lowest && options.highest) &&
+                      columns.levels(options.along).empty();
   Settings settings{{options.along, grid.positions}};
   for (const std::string& text : options.at) {
     hold(text, names, columns, settings);

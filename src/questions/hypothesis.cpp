@@ -84,6 +84,7 @@ class HypothesisParser {
         left = is_number(right) ? left : right;
       }
       if (forms.size() == before) {
+        refuse_sum_of_variables(first);
         forms.insert(forms.end(), first.begin(), first.end());
       }
     } while ((accept(';') || accept(',')) && !past_filler(rest_).empty());
@@ -98,6 +99,14 @@ class HypothesisParser {
     std::vector<std::string> names = origin.columns;
     names.insert(names.end(), origin.variables.begin(), origin.variables.end());
     names.push_back(origin.formula_term);
+    for (std::vector<std::string> parts : {origin.variables, origin.columns}) {  // b:a is a:b.
+      constexpr std::size_t kMostReordered = 3;
+      std::ranges::sort(parts);
+      for (bool more = origin.variables.size() > 1 && parts.size() <= kMostReordered; more;
+           more = std::ranges::next_permutation(parts).found) {
+        names.push_back(fmt::format("{}", fmt::join(parts, ":")));
+      }
+    }
     for (const std::string& name : names) {
       if (of_class) {
         variables_["class:" + name].insert(place);
@@ -112,6 +121,15 @@ class HypothesisParser {
     const std::string_view rest = past_filler(rest_);
     throw InputError(
         fmt::format("the hypothesis, at {}: {}", rest.empty() ? "its end" : quote(rest), problem));
+  }
+
+  // In a formula a + b lists two variables, and here it would pair and add their coefficients.
+  void refuse_sum_of_variables(const Forms& forms) const {
+    if (forms.size() > 1 && forms[0].weights.size() > 1 &&
+        statement_.substr(0, statement_.size() - rest_.size()).find('@') ==
+            std::string_view::npos) {
+      fail("write 'a; b' to test two variables together, or 'a + b = 0' to test their sums");
+    }
   }
 
   bool accept(char symbol) {
@@ -129,7 +147,7 @@ class HypothesisParser {
     } else if (left.size() != right.size()) {
       fail(
           fmt::format("what comes before pairs {} parameters with {}; name each one's component, "
-                      "as in x@1",
+                      "as in x@1, or write 'a; b' to test two variables together",
                       left.size(), right.size()));
     }
     for (std::size_t row = 0; row < left.size(); ++row) {

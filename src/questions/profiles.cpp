@@ -120,8 +120,8 @@ class ProfileSums {
         deviations[j] = std::sqrt(std::max(deviations[j] - means[j] * means[j], 0.0));
         means[j] += *origin_;
       }
-      add_line("", "mean", means);
-      add_line("", "sd", deviations);
+      add_line(dates_ ? "days since 1970" : "", "mean", means);
+      add_line(dates_ ? "days" : "", "sd", deviations);
     }
   }
 
@@ -135,6 +135,7 @@ class ProfileSums {
       }
     };
     add_to(mass_, 1);
+    dates_ = column.dates;
     if (column.categorical) {
       add_to(levels_[column.levels[static_cast<std::size_t>(value)]], 1);
       return;
@@ -153,6 +154,7 @@ class ProfileSums {
   }
 
   std::optional<double> origin_;  // The first number, so that a large mean costs no digits.
+  bool dates_ = false;
   std::vector<double> mass_;
   std::vector<double> first_;
   std::vector<double> second_;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "formula/arithmetic.hpp"
 #include "questions/covariances.hpp"
 #include "report/classes.hpp"
 #include "report/effects.hpp"
@@ -36,19 +37,16 @@ std::vector<Layer> empty_dots(const Model& model) {
 // Where each component's line is evaluated.
 std::vector<double> effect_positions(const Model& model, const Effect& effect,
                                      const std::vector<SampledRow>& sample) {
-  if (!effect.levels.empty()) {
-    return evenly_spaced(0, static_cast<double>(effect.levels.size() - 1), effect.levels.size());
+  if (const std::size_t levels = effect.levels().size(); levels > 0) {
+    return evenly_spaced(0, static_cast<double>(levels - 1), levels);
   }
-  const bool straight = effect.is_straight() && link_of(model) == Link::kIdentity &&
-                        model.random_terms.empty() && !model.covariance_matrix;
-  const std::size_t count = straight ? 2 : kCurvePoints;
   if (sample.empty()) {
     const auto [from, to] = effect.span(model.diagnostics);
-    return evenly_spaced(from, to, count);
+    return evenly_spaced(from, to, kCurvePoints);
   }
   const auto [least, most] = std::ranges::minmax_element(
       sample, {}, [&](const SampledRow& row) { return effect.position(row.terms); });
-  return evenly_spaced(effect.position(least->terms), effect.position(most->terms), count);
+  return evenly_spaced(effect.position(least->terms), effect.position(most->terms), kCurvePoints);
 }
 
 // A partial-residual plot: each row keeps its residual from its likeliest component, on the scale
@@ -129,15 +127,15 @@ Panel effect_panel(const Model& model, const Effect& effect,
                    const std::vector<SampledRow>& sample) {
   const ClassLaws laws(model);
   const Link link = link_of(model);
-  const bool categorical = !effect.levels.empty();
+  const bool categorical = !effect.levels().empty();
   // Within a level the components stand side by side, each in a slot this wide.
   const double slot = categorical ? 0.8 / static_cast<double>(model.components.size()) : 0;
   const auto shift = [&](std::size_t j) {
     return categorical ? (static_cast<double>(j) + 0.5) * slot - 0.4 : 0;
   };
 
-  Panel panel{
-      "", {effect.name, Spacing::kLinear, effect.levels}, {level_name(model)}, empty_dots(model)};
+  const Spacing spacing = is_date_call(effect.name) ? Spacing::kDates : Spacing::kLinear;
+  Panel panel{"", {effect.name, spacing, effect.levels()}, {level_name(model)}, empty_dots(model)};
   Random jitter(1);
   std::vector<Point> dots;
   for (const SampledRow& row : sample) {
@@ -185,8 +183,8 @@ Panel effect_panel(const Model& model, const Effect& effect,
 std::string data_caption(const Model& model, bool rows, bool several) {
   const Link link = link_of(model);
   std::string text = rows ? "Each row has the colour of its likeliest class."
-                          : "Drawn from sums alone, so no rows appear. A number runs over its mean "
-                            "±2 standard deviations.";
+                          : "Drawn from sums alone, so no rows appear. A number runs between a "
+                            "spline's boundaries, or over its mean ±2 standard deviations.";
   if (link != Link::kIdentity) {
     text += link == Link::kLog ? " Each curve is a component's mean count."
                                : " Each curve is a component's chance of a success.";

@@ -12,30 +12,15 @@
 
 namespace wmlr::report {
 
-// A term that follows from another, t: I(t^power), or the interaction of t with `partner`.
-struct Follower {
-  std::size_t term = 0;
-  double power = 1;
-  std::optional<std::size_t> partner = {};
-};
-
-struct Driver {
-  std::size_t term = 0;
-  std::vector<Follower> followers = {};
-};
-
 // One predictor as an axis. A position on it is the predictor's value, or the index of its level.
 struct Effect {
   std::string name;
-  std::vector<std::string> levels;    // Empty for a number.
-  std::vector<Driver> drivers;        // A number's one term, or the indicators of the last levels.
-  std::optional<TermAxis> axis = {};  // In their place, for a number such as the x of poly(x, 3).
+  std::vector<std::size_t> moved;     // Its terms.
+  std::optional<TermAxis> axis = {};  // Without one, it is a single term.
 
+  std::vector<std::string> levels() const;  // Empty for a number.
   double position(const std::vector<double>& terms) const;
   std::vector<double> terms_at(double position, const std::vector<double>& means) const;
-
-  // Of a number.
-  bool is_straight() const { return !axis && drivers[0].followers.empty(); }
   std::array<double, 2> span(const Diagnostics& sums) const;  // Where most rows lie.
 };
 

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <limits>
 #include <utility>
+
+#include "questions/date_text.hpp"
 
 namespace wmlr::report {
 namespace {
@@ -60,6 +63,30 @@ std::vector<double> log_ticks(double lower, double upper, double least_gap) {
   return values;
 }
 
+// At whole days, or at the starts of months or years.
+std::vector<Tick> date_ticks(const Scale& scale, double lower, double upper, double least_gap) {
+  constexpr double kMonth = 365.2425 / 12;
+  std::vector<Tick> ticks;
+  if (least_gap < 20) {
+    for (const double day : multiples_between(round_step(std::max(least_gap, 1.0)), lower, upper)) {
+      ticks.push_back({scale.fraction(day), date_text(day)});
+    }
+    return ticks;
+  }
+  double step = 12 * round_step(std::max(least_gap / kMonth / 12, 1.0));
+  for (const double months : {6, 3, 2, 1}) step = months * kMonth >= least_gap ? months : step;
+  for (const double month :
+       multiples_between(step, lower / kMonth + 12 * 1970 - 1, upper / kMonth + 12 * 1970 + 1)) {
+    const auto count = static_cast<int>(month);
+    const std::chrono::sys_days first = std::chrono::year(count / 12) / (count % 12 + 1) / 1;
+    if (const auto day = static_cast<double>(first.time_since_epoch().count());
+        day >= lower && day <= upper) {
+      ticks.push_back({scale.fraction(day), date_text(day).substr(0, step < 12 ? 7 : 4)});
+    }
+  }
+  return ticks;
+}
+
 }  // namespace
 
 Scale::Scale(Axis axis, const std::vector<double>& values) : axis_(std::move(axis)) {
@@ -98,6 +125,9 @@ std::vector<Tick> Scale::ticks(std::size_t most) const {
       result.push_back({fraction(value), axis_.categories[static_cast<std::size_t>(value)]});
     }
     return result;
+  }
+  if (axis_.spacing == Spacing::kDates && is_in_calendar(lower_) && is_in_calendar(upper_)) {
+    return date_ticks(*this, lower_, upper_, gap);
   }
   const double step = round_step(axis_.spacing == Spacing::kWhole ? std::max(gap, 1.0) : gap);
   return labelled_ticks(*this, axis_.spacing == Spacing::kLog

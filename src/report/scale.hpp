@@ -13,6 +13,7 @@ enum class Spacing : std::uint8_t {
   kFromZero,  // Linear, for values that are never negative.
   kWhole,     // Linear, with ticks at whole numbers only.
   kLog,
+  kDates,  // Linear, in days since 1970.
 };
 
 struct Axis {

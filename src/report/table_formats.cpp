@@ -133,7 +133,9 @@ std::string latex_text(std::string_view text) {
     if (c == '-' && escaped.ends_with('-')) escaped += "{}";
     escaped += c;
   }
-  return escaped;
+  const bool negative =
+      escaped.size() > 1 && escaped[0] == '-' && escaped[1] >= '0' && escaped[1] <= '9';
+  return negative ? "$-$" + escaped.substr(1) : escaped;
 }
 
 std::string as_latex(const ResultTable& table) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <set>
 
 #include "model/check.hpp"
 #include "model/names.hpp"
@@ -14,6 +15,7 @@
 #include "questions/result_table.hpp"
 #include "questions/wald.hpp"
 #include "report/classes.hpp"
+#include "report/effects.hpp"
 #include "report/summary.hpp"
 
 namespace wmlr::report {
@@ -146,17 +148,30 @@ ResultTable means_table(const Model& model) {
                     {text_column("term", "Term"), number_column("all", "All")},
                     {"Over the rows, weighted by class probability."}};
   add_class_columns(k, number_column("component", "Component"), table);
-  for (std::size_t term = 0;
-       term < known.term_means.size() && has_shape(known.class_means, k, model.terms.size());
-       ++term) {
-    const auto cell = [&](double mean) {  // That of a centred term is 0 but for rounding.
-      return std::abs(mean) < 1e-12 * known.term_deviations[term] ? 0 : mean;
+  if (known.term_means.empty() || !has_shape(known.class_means, k, model.terms.size()))
+    return table;
+  const auto add_means = [&](const Effect& effect) {
+    const auto [from, to] = effect.span(known);
+    const auto cell = [&, width = to - from](const std::vector<double>& means) {
+      const double mean = effect.position(means);  // A centred term's is 0 but for rounding.
+      return std::abs(mean) < 1e-12 * width ? 0 : mean;
     };
-    std::vector<ResultCell> cells{model.terms[term], cell(known.term_means[term])};
-    for (const std::vector<double>& means : known.class_means)
-      cells.emplace_back(cell(means[term]));
-    if (model.terms[term] != "(Intercept)") add_row(cells, table);
+    std::vector<ResultCell> cells{effect.name, cell(known.term_means)};
+    for (const std::vector<double>& means : known.class_means) cells.emplace_back(cell(means));
+    add_row(cells, table);
+  };
+  // The columns of poly(x, 3) say little, so x stands for them.
+  std::vector<Effect> lines = effects(model);
+  std::erase_if(lines,
+                [](const Effect& effect) { return !effect.axis || !effect.axis->is_expanded(); });
+  std::set<std::size_t> covered;
+  for (const Effect& effect : lines) covered.insert(effect.moved.begin(), effect.moved.end());
+  for (std::size_t term = 0; term < model.terms.size(); ++term) {
+    if (!covered.contains(term) && model.terms[term] != "(Intercept)")
+      lines.push_back({model.terms[term], {term}});
   }
+  std::ranges::stable_sort(lines, {}, [](const Effect& effect) { return effect.moved[0]; });
+  std::ranges::for_each(lines, add_means);
   return table;
 }
 

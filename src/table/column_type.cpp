@@ -117,7 +117,7 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
     return std::move(*dates);
   }
   const bool takes_truths =
-      purpose == Purpose::kScore && use.numeric && !use.factor && (use.predicts || use.responds);
+      use.numeric && !use.factor && (use.predicts || (use.responds && purpose == Purpose::kScore));
   std::vector<bool> is_text;
   std::vector<double> truth_values;
   for (const std::string& word : source.words) {
@@ -129,6 +129,7 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   }
   CellsOfAKind numbers;
   CellsOfAKind words;
+  CellsOfAKind truths;
   for (const RawBlock& block : table.blocks) {
     for (std::size_t row = 0; row < block.rows; ++row) {
       const double cell = block.cell(row, column);
@@ -136,8 +137,13 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
         numbers.note(block, row);
       } else if (is_word(cell) && is_text[word_of(cell)]) {
         words.note(block, row);
+      } else if (takes_truths && is_word(cell) && !std::isnan(truth_values[word_of(cell)])) {
+        truths.note(block, row);
       }
     }
+  }
+  if (purpose != Purpose::kScore && numbers.count > 0 && truths.count > 0) {
+    refuse_word(table, column, use, truths);
   }
   const bool judged_by_cells = use.as_is && !source.declared_text();
   if (words.count > 0 && !use.numeric && judged_by_cells && numbers.count > 0 &&

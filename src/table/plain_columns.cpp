@@ -27,6 +27,7 @@ void read_plain_columns(const Source& source, const ReadOptions& options,
                             .predicts = true};
     const ColumnType type = column_type(table, place, use, Purpose::kFit);
     column.categorical |= type.text;
+    column.dates = type.dates;
     LabelIndex seen;
     for (const RawBlock& block : table.blocks) {
       for (std::size_t row = 0; row < block.rows; ++row) {

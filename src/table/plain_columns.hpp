@@ -14,6 +14,7 @@ struct PlainColumn {
   bool categorical = false;              // Asked for, or else found.
   std::vector<double> values = {};       // Per row of the source: a number, a level's place or NaN.
   std::vector<std::string> levels = {};  // In order of first appearance.
+  bool dates = false;                    // Its numbers are days since 1970.
 };
 
 // Fills the columns, whose names must differ.

@@ -26,9 +26,12 @@ def gapminder():
 def command():
     """Runs the C++ program, which shares no Python with the package."""
 
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, stdin=None):
         done = subprocess.run(
-            [CHECKOUT / "build/wmlr", *map(str, arguments)], capture_output=True, text=True
+            [CHECKOUT / "build/wmlr", *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            input=stdin,
         )
         assert done.returncode == status, done.stderr
         return done.stderr if status else done.stdout

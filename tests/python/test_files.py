@@ -133,6 +133,64 @@ def test_value_labels_are_levels_unless_they_leave_numbers_out(tmp_path, frame):
     assert wmlr.fit("y ~ f", path, k=1).terms[1:] == ["f[b]", "f[c]"]
     with pytest.raises(wmlr.InputError, match="row 3: column 'age' holds 'Refused'"):
         wmlr.fit("y ~ age", path, k=1)
+    frame.assign(dose=np.float32(codes / 10)).to_stata(path)
+    assert wmlr.fit("y ~ factor(dose)", path, k=1).terms[1] == "factor(dose)[0.2]"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "write"), [("dta", pyreadstat.write_dta), ("sav", pyreadstat.write_sav)]
+)
+def test_a_labelled_rating_scale_has_its_numbers(tmp_path, frame, suffix, write):
+    path, codes = tmp_path / f"data.{suffix}", np.resize([1, 2, 3, 3], 60)
+    rows = frame.assign(each=codes, ends=codes, twice=codes, refused=np.resize([1, 2, 3, 9], 60))
+    words = {1: "low", 2: "fair", 3: "high"}
+    labels = {"each": words, "ends": {1: "low", 3: "high"}, "twice": {1: "a", 2: "a", 3: "b"}}
+    write(rows, str(path), variable_value_labels=labels | {"refused": words | {9: "Refused"}})
+    for formula in "each ~ x", "ends ~ x", "y ~ ends", "y ~ as.numeric(each)":
+        expected = wmlr.fit(formula, rows, k=1).coefficients
+        np.testing.assert_allclose(wmlr.fit(formula, path, k=1).coefficients, expected)
+    assert wmlr.fit("y ~ twice", path, k=1).terms[1:] == ["twice[b]"]
+    with pytest.warns(wmlr.FitWarning, match="puts 'low' first"):
+        assert wmlr.fit("y ~ each", path, k=1).terms[1:] == ["each[high]", "each[low]"]
+    with pytest.raises(wmlr.InputError, match="column 'refused' holds 'low'"):
+        wmlr.fit("refused ~ x", path, k=1)
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_dates_mean_the_same_in_every_format(tmp_path, frame, suffix):
+    waves = ["2020-01-31", "2021-01-31", "2022-01-31"] * 20
+    rows, path = frame.assign(wave=pd.to_datetime(waves)), tmp_path / f"data.{suffix}"
+    WRITERS[suffix](rows, path)
+    model = wmlr.fit("y ~ day + wave", saved(tmp_path, rows.to_csv().encode()), k=1)
+    for source in path, rows:
+        assert wmlr.fit(model.formula, source, k=1).terms == model.terms
+        scored = model.predict(source, keep="day").to_frame()
+        assert list(scored.day) == list(rows.day.dt.strftime("%Y-%m-%d"))
+        assert scored["mean"].mean() == pytest.approx(rows.y.mean())
+
+
+def test_many_times_in_a_frame_are_days_and_are_kept_as_times():
+    rows = {"y": np.arange(2000) / 24 + np.resize([0.1, -0.1, -0.1, 0.1], 2000)}
+    rows["time"] = np.datetime64("1970-01-01T00") + np.arange(2000)
+    model = wmlr.fit("y ~ time", rows, k=1)
+    np.testing.assert_allclose(model.coefficients, [[0, 1]], atol=1e-7)
+    assert model.predict(rows, keep="time").to_frame().time[25] == "1970-01-02T01:00"
+
+
+def test_a_level_is_its_date_however_that_is_spelt(frame):
+    """Release 0.1.0 saved a data frame's dates with their midnights."""
+    days = pd.to_datetime(["2020-01-31", "2021-01-31"] * 30)
+    model = wmlr.fit("y ~ factor(day)", frame.assign(day=days.strftime("%FT%T.000000000")), k=1)
+    assert model.predict(frame.assign(day=days)).mean[1] == pytest.approx(frame.y[1::2].mean())
+
+
+def test_truth_values_in_a_file_are_numbers_in_arithmetic(tmp_path, frame):
+    rows = frame.assign(on=np.resize([True, False, False], 60))
+    text, formula = rows.to_csv(), "y ~ I(!on) + I(on * x)"
+    found = wmlr.fit(formula, saved(tmp_path, text.encode()), k=1)
+    np.testing.assert_allclose(found.coefficients, wmlr.fit(formula, rows, k=1).coefficients)
+    with pytest.raises(wmlr.InputError, match="line 62: column 'x' holds 'TRUE'"):
+        wmlr.fit(formula, saved(tmp_path, f"{text}60,1,TRUE,thé,2021-02-28,True\n".encode()))
 
 
 @pytest.mark.parametrize(("kind", "message"), [("zip", "zip archive"), ("gztar", "tar archive")])

@@ -80,7 +80,9 @@ def test_a_scaled_response_gives_correlations(rows):
     np.testing.assert_allclose(model.coefficients, [[0, rows.y.corr(rows.z)]], atol=1e-7)
 
 
-@pytest.mark.parametrize("terms", ["ns(x, df = 4)", "poly(x, 3)", "pmin(x, 6) + pmax(x - 6, 0)"])
+@pytest.mark.parametrize(
+    "terms", ["ns(x, df = 4)", "poly(x, 3)", "pmin(x, 6) + pmax(x - 6, 0)", "x + log(x)"]
+)
 def test_a_plot_runs_along_the_variable(rows, terms):
     model = wmlr.fit(f"y ~ {terms}", rows, k=1)
     (axes,) = model.plot().axes
@@ -89,6 +91,86 @@ def test_a_plot_runs_along_the_variable(rows, terms):
     np.testing.assert_allclose(dots.get_xydata(), rows[["x", "y"]], atol=1e-9)
     x, y = curve.get_data()
     np.testing.assert_allclose(y, model.predict({"x": x}).mean, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("terms", "panels"),
+    [
+        ("f/x", {"f": ["hi", "lo", "mid"], "x": None}),
+        ("f:I(z > 0)", {"f": ["hi", "lo", "mid"], "I(z > 0)": ["FALSE", "TRUE"]}),
+        ("log(x) + I(log(x)^2)", {"log(x)": None}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::wmlr.FitWarning")
+def test_a_plot_has_a_panel_for_each_predictor(rows, terms, panels):
+    drawn = {axes.get_xlabel(): axes for axes in wmlr.fit(f"y ~ {terms}", rows, k=1).plot().axes}
+    assert drawn.keys() == panels.keys()
+    for name, levels in panels.items():
+        assert not levels or [tick.get_text() for tick in drawn[name].get_xticklabels()] == levels
+
+
+def test_nested_terms_are_drawn_as_the_same_model_crossed(rows):
+    nested, crossed = (wmlr.fit(f"y ~ {terms}", rows, k=1) for terms in ("f/x", "f * x"))
+    for one, other in zip(
+        *(sorted(m.plot().axes, key=lambda a: a.get_xlabel()) for m in (nested, crossed)),
+        strict=True,
+    ):
+        for line, same in zip(one.lines, other.lines, strict=True):
+            np.testing.assert_allclose(line.get_xydata(), same.get_xydata(), atol=1e-6)
+    pd.testing.assert_frame_equal(nested.curves("x").to_frame(), crossed.curves("x").to_frame())
+
+
+def test_the_means_of_a_basis_are_those_of_its_variable(rows):
+    model = wmlr.fit(CURVE + " + f", rows, starts=2)
+    p = model.predict(rows).probabilities
+    means = model.table("means").to_frame().set_index("term")
+    assert list(means.index) == ["x", "z", "w", "f[lo]", "f[mid]"]
+    np.testing.assert_allclose(
+        means.iloc[:3, 1:], rows[["x", "z", "w"]].T @ p / p.sum(0), atol=1e-7
+    )
+
+
+def test_curves_and_plots_show_dates(rows):
+    dated = rows.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300), "D"))
+    plain, marked = (wmlr.fit(f"y ~ ns({day}, 3)", dated, k=1) for day in ("day", "as.Date(day)"))
+    days = ["2024-01-01", "2024-05-29", "2024-10-26"]
+    for table in (
+        plain.curves("day", dated, points=3),
+        plain.curves("day", lowest=days[0], highest=dated.day.max(), points=3),
+        marked.curves("day", points=3),
+    ):
+        assert table.to_dict()["day"] == days
+        np.testing.assert_allclose(table.to_dict()["mean"], plain.predict({"day": days}).mean)
+    assert ">2024-03<" in marked.report()
+    assert "Mar" in [tick.get_text() for tick in marked.plot().axes[0].get_xticklabels()]
+    with pytest.raises(
+        wmlr.InputError, match="lowest is '1/2/2024', but must be a number or a date"
+    ):
+        plain.curves("day", lowest="1/2/2024")
+
+
+@pytest.mark.filterwarnings("ignore::wmlr.FitWarning")
+def test_curves_take_a_column_in_any_of_its_roles(rows):
+    tested = wmlr.fit("y ~ x * I(f == 'mid')", rows, k=1)
+    curve = tested.curves("f", at={"x": 3}).to_dict()
+    assert curve["f"] == ["(other)", "mid"]
+    np.testing.assert_allclose(
+        curve["mean"], tested.predict({"f": ["lo", "mid"], "x": [3, 3]}).mean
+    )
+    assert "f = (other)" in repr(tested.curves("x"))
+    both = wmlr.fit("y ~ dose + z:factor(dose)", rows.assign(dose=rows.n % 3), k=1)
+    expected = both.predict({"dose": [0, 1, 2], "z": [1, 1, 1]}).mean
+    np.testing.assert_allclose(both.curves("dose", at={"z": 1}).to_dict()["mean"], expected)
+    held = both.curves("z", lowest=1, highest=1, at={"dose": 2.0})
+    assert held.to_dict()["mean"] == pytest.approx(expected[2:])
+
+
+def test_an_interaction_is_tested_under_any_of_its_names(rows):
+    model = wmlr.fit("y ~ f * poly(x, 2)", rows, k=1)
+    tests = [model.test(name) for name in ("f:poly(x, 2)", "poly(x, 2):f", "x:f")]
+    assert {(test.df, test.statistic) for test in tests} == {(4, tests[0].statistic)}
+    with pytest.raises(wmlr.InputError, match="write 'a; b'"):
+        wmlr.fit("y ~ f + poly(x, 2)", rows, k=1).test("f + x")
 
 
 def test_a_plot_puts_each_row_at_its_level_whatever_the_base(rows):

@@ -1,6 +1,7 @@
 """Tests, curves, profiles and tables of a fitted model."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -299,6 +300,9 @@ def test_names_stay_text_in_every_format(survey):
     cell += r'\$\textbackslash{}input\{e\}\$ \& 5\% \#,"'
     assert f"\n{cell} & " in table.as_latex()
     assert "<b>" not in table._repr_html_()
+    assert re.search(r" & \$-\$[01]\.\d+ \(", model.table("coefficients").as_latex())
+    levelled = wmlr.fit("y ~ f", survey.assign(f=np.resize(["<b>", "<i>"], 800)), k=1).report()
+    assert "><b></text>" in html.unescape(levelled) and "<b>" not in levelled
     assert model.test(f"`{name}`@1 = {name}@2").statistic == table.to_dict()["statistic"][1]
 
 
@@ -312,6 +316,7 @@ def test_the_command_answers_from_the_saved_file(command, survey, tmp_path):
     assert re.search(r"\n  x .* <0\.001\n", printed)
     assert "confidence intervals for the means" in page.read_text()
     assert "each site" not in printed + page.read_text() and "Critic" not in page.read_text()
+    assert command("show", "-", stdin=saved.read_text()) == printed
     assert command("show", saved, "--json") == saved.read_text()
     exported = pd.read_csv(io.StringIO(command("show", saved, "--format", "csv")))
     pd.testing.assert_frame_equal(exported, model.coefficient_frame())

@@ -35,6 +35,8 @@ inline Model example_model(const Shape& shape, Random& random) {
   model.response = "y";
   model.specification.formula = "y ~ .";
   model.schema.factors = shape.factors;
+  model.schema.dot_columns = shape.numbers;
+  for (const Factor& factor : shape.factors) model.schema.dot_columns.push_back(factor.variable);
   model.terms = {"(Intercept)"};
   model.diagnostics.term_means = {1};
   model.diagnostics.term_deviations = {0};

@@ -47,6 +47,14 @@ TEST(Scale, TicksAreRound) {
   EXPECT_THAT(tick_labels({}, {0, 1e7}, 3), ElementsAre("0", "5e+06", "1e+07"));
 }
 
+TEST(Scale, DatesAreTickedAtDaysMonthsOrYears) {
+  const Axis dates{"", Spacing::kDates};
+  EXPECT_THAT(tick_labels(dates, {19'781, 19'783}, 5),
+              ElementsAre("2024-02-28", "2024-02-29", "2024-03-01"));
+  EXPECT_THAT(tick_labels(dates, {-100, 100}, 3), ElementsAre("1969-10", "1970-01", "1970-04"));
+  EXPECT_THAT(tick_labels(dates, {7000, 15'000}, 3), ElementsAre("1990", "2000", "2010"));
+}
+
 TEST(Scale, CoversAnyValuesWithDistinctTicks) {
   Random random(3);
   for (int trial = 0; trial < 2000; ++trial) {
@@ -96,7 +104,8 @@ TEST(DataFigure, OnePredictorShowsTheRowsAsObservedInTheirClasses) {
 }
 
 TEST(DataFigure, APolynomialIsOneCurve) {
-  const Fit fit = one_line({"(Intercept)", "x", "I(x^2)"}, {1, 2, 3}, {1, 5, 26});
+  Fit fit = one_line({"(Intercept)", "x", "I(x^2)"}, {1, 2, 3}, {1, 5, 26});
+  fit.model.specification.formula = "y ~ x + I(x^2)";
   const Figure figure = data_figure(fit.model, {});
   ASSERT_EQ(figure.panels.size(), 1);
   const std::vector<Point>& curve = figure.panels[0].layers.back().points;
@@ -107,6 +116,7 @@ TEST(DataFigure, APolynomialIsOneCurve) {
 
 TEST(DataFigure, OtherPredictorsAreHeldAtTheirMeansInInteractionsToo) {
   Fit fit = one_line({"(Intercept)", "x", "g[b]", "x:g[b]"}, {1, 10, 2, 4}, {1, 3, 0.25, 0.75});
+  fit.model.specification.formula = "y ~ x * g";
   fit.model.schema.factors = {{"g", {"a", "b"}}};
   const double residual = 0.5;
   const Figure figure = data_figure(fit.model, {{{1, 2, 1, 2}, 31 + residual, {1}}});
@@ -121,6 +131,7 @@ TEST(DataFigure, OtherPredictorsAreHeldAtTheirMeansInInteractionsToo) {
 
 TEST(DataFigure, WithoutAnInterceptEveryLevelHasATerm) {
   Fit fit = one_line({"g[a]", "g[b]"}, {3, 7}, {0.5, 0.5});
+  fit.model.specification.formula = "y ~ 0 + g";
   fit.model.schema.factors = {{"g", {"a", "b"}}};
   const Layer levels = data_figure(fit.model, {}).panels.at(0).layers.back();
   EXPECT_EQ(levels.points.front().y, 3);

@@ -143,24 +143,26 @@ TEST(Learning, AnotherOrganisationsSiteCountsNoRanks) {
 TEST(TermAxis, ItFindsTheVariableFromItsTermsAndMovesThemAll) {
   const std::vector<Source> sites = sites_of(stored_paragraphs()[0]);
   const Rows x = load_all(sites, {"y ~ x"}).rows;
-  for (const char* terms :
-       {"poly(x, 4) + z", "0 + ns(x, 4)", "bs(x, df = 6) * z", "scale(x)", "f/ns(x, 2)",
-        "poly(x, 3, raw = TRUE)", "pmin(x, 10) + pmax(x - 10, 0)", "x * I(x > 10)"}) {
+  for (const char* terms : {"poly(x, 4) + z", "0 + ns(x, 4)", "bs(x, df = 6) * z", "scale(x)",
+                            "f/ns(x, 2)", "poly(x, 3, raw = TRUE)", "pmin(x, 10) + pmax(x - 10, 0)",
+                            "x * I(x > 10)", "f/x", "x + I(x^2)", "I(x - 3) + I((x - 3)^2)"}) {
     SCOPED_TRACE(terms);
     const Specification specification{std::string("y ~ ") + terms};
     const Loaded data = load_all(sites, specification);
     const std::vector<TermAxis> axes = TermAxis::all_of(make_layout(specification, data.schema));
-    ASSERT_EQ(axes.size(), 1);
-    EXPECT_EQ(axes[0].name(), "x");
+    ASSERT_EQ(std::ranges::count(axes, "x", &TermAxis::name), 1);
+    const TermAxis& axis = *std::ranges::find(axes, "x", &TermAxis::name);
     for (std::size_t row = 0; row < x.size(); ++row) {
       std::vector<double> values(data.terms.intercept ? 1 : 0, 1.0);
       values.insert(values.end(), data.rows[row].begin(), data.rows[row].end() - 1);
-      EXPECT_NEAR(axes[0].position(values), x[row][0], 1e-9);
-      EXPECT_THAT(axes[0].terms_at(x[row][0], axes[0].terms_at(3, values)),
+      EXPECT_NEAR(axis.position(values), x[row][0], 1e-9);
+      EXPECT_THAT(axis.terms_at(x[row][0], axis.terms_at(3, values)),
                   Pointwise(DoubleNear(1e-9), values));
     }
   }
-  EXPECT_TRUE(TermAxis::all_of(make_layout({"y ~ pmin(x, 3) + I(x > 9)"}, {})).empty());
+  const auto apart = TermAxis::all_of(make_layout({"y ~ pmin(x, 3) + I(x > 9)"}, {}));
+  ASSERT_EQ(apart.size(), 2);
+  EXPECT_EQ(apart[0].name() + apart[1].name(), "pmin(x, 3)I(x > 9)");
 }
 
 }  // namespace
