@@ -58,7 +58,7 @@ draw_panel <- function(panel, spellings, ...) {
   xlim <- limits(panel$x, unlist(lapply(panel$layers, `[[`, "x")))
   ylim <- limits(panel$y, unlist(lapply(panel$layers, `[[`, "y")))
   words <- in_r_names(c(panel$title, panel$x$label, panel$y$label), spellings)
-  own_ticks <- panel$x$spacing == "whole" || length(panel$x$categories) > 0
+  own_ticks <- panel$x$spacing %in% c("whole", "dates") || length(panel$x$categories) > 0
   frame <- list(
     x = xlim, y = ylim, type = "n", main = words[1], xlab = words[2], ylab = words[3],
     log = if (panel$y$spacing == "log") "y" else "", xaxt = if (own_ticks) "n" else "s",
@@ -68,6 +68,8 @@ draw_panel <- function(panel, spellings, ...) {
   do.call(graphics::plot.default, c(given, frame[!names(frame) %in% names(given)]))
   if (length(panel$x$categories) > 0) {
     graphics::axis(1, seq_along(panel$x$categories) - 1, in_r_names(panel$x$categories, spellings))
+  } else if (panel$x$spacing == "dates") {
+    graphics::axis.Date(1, structure(xlim, class = "Date"))
   } else if (own_ticks) {
     graphics::axis(1, unique(round(graphics::axTicks(1))))
   }

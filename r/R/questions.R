@@ -35,6 +35,11 @@ fit_table <- function(object,
   as_table(checked(.Call(C_table, object$json, match.arg(name))), object$spellings)
 }
 
+# The library reads a curve's end as a number or an ISO date.
+as_end <- function(end) {
+  if (is.numeric(end)) sprintf("%.17g", end) else if (!is.null(end)) as.character(end)
+}
+
 class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, highest = NULL,
                          points = NULL, level = NULL) {
   require_fit(object)
@@ -45,7 +50,8 @@ class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, h
     at <- paste0(names(at), "=", vapply(at, as.character, ""))
   }
   options <- as_options(list(
-    along = along, at = at, lowest = lowest, highest = highest, points = points, level = level
+    along = along, at = at, lowest = as_end(lowest), highest = as_end(highest), points = points,
+    level = level
   ))
   sites <- if (!is.null(data %or% object$model)) rows_to_score(object, data)$sites
   as_table(checked(.Call(C_curves, object$json, sites, options), object$spellings), NULL)

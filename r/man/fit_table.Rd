@@ -22,7 +22,7 @@ class_profiles(object, columns, data = NULL)
 \item{data}{A data frame or a list of sites. By default, the columns that the fit kept.}
 \item{at}{Where other columns are held, such as \code{list(sex = "male")}. Otherwise their terms
   stay at their means.}
-\item{lowest, highest, points}{By default, 21 points over the data's range.}
+\item{lowest, highest, points}{By default, 21 points over the data's range. The ends may be dates.}
 \item{level}{Of the band. By default, the fit's.}
 \item{columns}{Names of columns, which need not be in the model. Write \code{"factor(a)"} to take
   numbers as levels.}

@@ -129,7 +129,7 @@ inline sexp record_of(const report::Estimate& row) {
 
 template <>
 inline sexp record_of(const report::Axis& axis) {
-  constexpr std::array kSpacings{"linear", "from zero", "whole", "log"};
+  constexpr std::array kSpacings{"linear", "from zero", "whole", "log", "dates"};
   return record({{"label", axis.label},
                  {"spacing", kSpacings.at(static_cast<std::size_t>(axis.spacing))},
                  {"categories", axis.categories}});

@@ -101,3 +101,14 @@ test_that("each plot draws, and leaves par() as it was", {
   expect_silent(plot(quietly(update(fit, ~ x * f * text * z, k = 1)), "coefficients"))
   expect_refusal(plot(fit, "criteria"), "range of k")
 })
+
+test_that("curves and plots take dates", {
+  days <- data.frame(day = as.Date("2024-01-01") + 0:99, y = sin(1:100))
+  dated <- wmlr(y ~ as.Date(day), days, k = 1)
+  curves <- class_curves(dated, "day", lowest = days$day[1], highest = days$day[32], points = 2)
+  expect_equal(curves$day, c("2024-01-01", "2024-02-01"))
+  expect_equal(curves$mean, unname(fitted(lm(y ~ day, days))[c(1, 32)]), tolerance = 1e-6)
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  expect_silent(plot(dated))
+})
