@@ -5,14 +5,13 @@
 #include <string>
 
 #include "check/scenes.hpp"
-#include "check/session.hpp"
-#include "federation/local_federation.hpp"
 #include "measure.hpp"
 
 namespace wmlr::bench {
 namespace {
 
 using trial::Scene;
+using trial::test_of;
 
 constexpr std::size_t kWholeChecks = 20;
 
@@ -35,17 +34,6 @@ struct Study {
   std::size_t sets;
   std::string filter;
 
-  // It stops before the distance, which takes most of a check's time.
-  static Check test(const Model& model, const trial::Frame& frame) {
-    std::vector<SiteTable> tables = read_sites({frame.table()}, model.specification, {1});
-    CheckSession session(model, describe(tables));
-    LocalFederation sites(std::move(tables), model.schema, Workers(1));
-    while (session.stage() <= CheckSession::Stage::kTest) {
-      session.accept(sites.sum(session.request()));
-    }
-    return session.result();
-  }
-
   // Each fit is checked on its own rows, and on a draw of `later`.
   void size(const std::string& name, const Scene& scene, const Scene& later,
             std::size_t thinning = 4) const {
@@ -59,8 +47,8 @@ struct Study {
     for (std::uint64_t seed = first; seed < first + count; ++seed) {
       const trial::Frame frame = scene.draw(seed);
       const Model model = scene.fit(frame);
-      own.add(test(model, frame));
-      fresh.add(test(model, later.draw(~seed)));
+      own.add(test_of(model, frame));
+      fresh.add(test_of(model, later.draw(~seed)));
     }
     print_row({name, std::to_string(count), own.text(), fresh.text()});
   }
@@ -80,7 +68,7 @@ struct Study {
       const trial::Frame frame = scene.draw(seed);
       const Model model = scene.fit(frame);
       const bool whole = seed <= kWholeChecks;
-      const Check result = whole ? check(model, {frame.table()}, {1}) : test(model, frame);
+      const Check result = whole ? check(model, {frame.table()}, {1}) : test_of(model, frame);
       all.add(result);
       if (whole && !result.findings.empty()) {
         ++firsts[result.findings[0].kind + " " + result.findings[0].term];
@@ -101,10 +89,14 @@ void measure_sizes(const Study& study) {
              {"Model", "Sets", "On its own rows", "On new rows"});
   study.size("Normal, n = 200", {.rows = 200}, 1);
   study.size("Normal, n = 2,000", {.rows = 2000}, 2);
-  study.size("Normal, n = 100,000", {.rows = 100'000}, 10);
+  study.size("Normal, n = 100,000", {.rows = 100'000, .covariance = Covariance::kNone}, 10);
   study.size("Fitted to 200, with 5,000 new", {.rows = 200}, Scene{.rows = 5000});
-  study.size("Fitted to 2,000, with 200 new", {.rows = 2000}, Scene{.rows = 200});
-  study.size("New rows have x1 higher by 2", {.rows = 500}, Scene{.x_shift = 2});
+  study.size("Fitted to 2,000, with 200 new", {.rows = 2000}, Scene{.rows = 200}, 1);
+  study.size("New rows have x1 higher by 2", {.rows = 500}, Scene{.x_shift = 2}, 1);
+  study.size("Without standard errors: fitted to 200, with 5,000 new",
+             {.rows = 200, .covariance = Covariance::kNone}, Scene{.rows = 5000});
+  study.size("Without standard errors: x1 higher by 2", {.covariance = Covariance::kNone},
+             Scene{.x_shift = 2});
   for (const char* family : {"t", "poisson", "negative-binomial"}) {
     study.size(fmt::format("Family {}", family), {{.formula = formula, .family = family}, 200});
   }

@@ -19,7 +19,7 @@ struct CheckOptions {
 /// One way in which the data departs from the model.
 struct Finding {
   /// "bend", "noise-follows-term", "weights-follow-term", "heavy-tails", "missing-class", "skew",
-  /// "dispersion" or "dependence"; or, where a parameter is off, "line", "noise" or "weights".
+  /// "dispersion", "dependence", "outliers" or "rating-scale"; or "line", "noise" or "weights".
   std::string kind;
   std::size_t component = 0;  ///< From 1, as in the summary; 0 if it is of no one class.
   std::string term;           ///< Empty if it names none.
@@ -52,7 +52,7 @@ struct Check {
   std::optional<double> chance_distance;  ///< What chance alone could show in so many rows.
   std::optional<double> noise;            ///< The model's standard deviation within a class.
 
-  std::vector<Finding> findings;  ///< The strongest first. There are none unless p_value < 0.05.
+  std::vector<Finding> findings;  ///< The strongest first. All but outliers need p_value < 0.05.
   std::string sliced_by;          ///< A term, or empty if the model has none.
   std::vector<MassMove> moves;
   std::vector<std::string> warnings;

@@ -38,7 +38,7 @@ class Check:
     fitting_data: bool
     """Whether these are the rows to which the model was fitted."""
     findings: list[Finding]
-    """The strongest first. There are none unless `p_value` is under 0.05."""
+    """The strongest first. But for outliers, there are none unless `p_value` is under 0.05."""
     _json: str = field(repr=False)
     _summary: str = field(repr=False)
     _page: str = field(repr=False)

@@ -10,6 +10,7 @@ namespace wmlr {
 struct FeatureMoments {
   Matrix slopes;    // Σ w C. Its columns for the scores are how each mean moves with a parameter.
   Matrix variance;  // Of the data's sums.
+  Matrix of_model;  // The slopes without the data's share.
 };
 
 // The model's covariance alone makes too much of a rare row, and the data's alone of the lack of
@@ -28,9 +29,9 @@ Matrix blended_covariance(const MisfitLayout& layout, const double* reply, doubl
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
                        const FeatureMoments& moments, Gaps& gaps);
 
-// On new rows, the error of the earlier fit is noise in the gaps. Its covariance comes from the
-// information in these rows, once they are given that fit's size and each term's mean and spread.
-void allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,
+// On new rows, the error of the earlier fit is noise in the gaps: G V Gᵀ, with G their slopes and V
+// the model's saved covariance. Returns false if V had to be inferred from these rows instead.
+bool allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,
                            const FeatureMoments& moments, Gaps& gaps);
 
 // The standard deviation of each predictor, or 0 if it is constant.

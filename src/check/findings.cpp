@@ -10,6 +10,7 @@
 #include "families/special.hpp"
 #include "formula/plan.hpp"
 #include "inference/unusual_rows.hpp"
+#include "questions/term_origins.hpp"
 #include "support/text.hpp"
 
 namespace wmlr {
@@ -64,41 +65,45 @@ Words words_of_parameters(Fault fault, const std::string& name, const std::strin
   return {"weights", "The classes do not have the model's weights.", remedy};
 }
 
-// A formula names a factor, and not the term of one of its levels.
-std::string variable_of(const Model& model, const std::string& term) {
-  for (const Factor& factor : model.schema.factors) {
-    if (term.starts_with(factor.variable + '[') && term.find("]:") == std::string::npos) {
-      return factor.variable;
-    }
+// A term that the formula has made from a column cannot simply be squared.
+std::string remedy_for_bend(const TermOrigin& origin, bool counts) {
+  if (origin.columns.empty()) {
+    return fmt::format("Add interactions to the formula, or {}.",
+                       counts ? "splines" : "transform the response");
   }
-  return term;
+  return origin.variables.size() == 1 && origin.variables == origin.columns
+             ? fmt::format("Add the square of {}, or a spline.", quote(origin.formula_term))
+             : fmt::format(
+                   "Give {} a more flexible curve, such as a spline.",
+                   quote(origin.columns.size() == 1 ? origin.columns[0] : origin.formula_term));
 }
 
-Words words_of(const Model& model, const Probe& probe, const std::string& term, bool positive,
-               bool fitting_data) {
+Words words_of(const Model& model, const Probe& probe, const std::string& term,
+               const TermOrigin& origin, bool positive, bool fitting_data) {
   const std::string name = fmt::format("component {}", probe.component.value_or(0) + 1);
   const std::string& family = model.specification.family;
   const bool counts = !family_named(family).traits.has_scale;
   const std::string more =
       fmt::format("-k {}", model.components.size() + (model.specification.point_mass ? 0 : 1));
+  // Any sign of more classes in Poisson counts may be plain overdispersion.
+  const std::string wider = family == "poisson" ? "--family negative-binomial, or " + more : more;
   switch (probe.fault) {
     case Fault::kBend:
       return {"bend",
               fmt::format("The line of {} bends {} along {}.", name, positive ? "up" : "down",
                           term.empty() ? "its fitted values" : quote(term)),
-              term.empty() ? "Add interactions to the formula, or transform the response."
-                           : fmt::format("Add the square of {}, or a spline.", quote(term))};
+              remedy_for_bend(origin, counts)};
     case Fault::kNoiseFollowsTerm:
       return {"noise-follows-term",
               fmt::format("The noise of {} {} with {}.", name, positive ? "grows" : "shrinks",
                           quote(term)),
               fmt::format("{}, or use --covariance sandwich for its errors.",
-                          counts ? "Try " + more : "Transform the response, as by its log")};
+                          counts ? "Try " + wider : "Transform the response, as by its log")};
     case Fault::kWeightsFollowTerm:
       return {"weights-follow-term",
               fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
                           quote(term)),
-              fmt::format("Add {} to --class-formula{}.", quote(variable_of(model, term)),
+              fmt::format("Add {} to --class-formula{}.", quote(origin.formula_term),
                           has_groups(model.specification) ? ", or each group's mean of it" : "")};
     case Fault::kPeak:
       if (positive) {
@@ -106,12 +111,12 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term, 
                 fmt::format("The noise of {} has heavier tails than the model's.", name),
                 family == "normal" && model.random_terms.empty()
                     ? "Try --family t, and look for miscoded rows."
-                    : fmt::format("Look for miscoded rows, or try {}.", more)};
+                    : fmt::format("Look for miscoded rows, or try {}.", wider)};
       }
       return {
           "missing-class",
           fmt::format("The rows of {} lie to both sides of its line, as two classes would.", name),
-          fmt::format("Try {}.", more)};
+          fmt::format("Try {}.", wider)};
     case Fault::kFan:
       return {"missing-class",
               fmt::format("The rows of {} {} far from the middle of the data, as classes with "
@@ -119,19 +124,17 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term, 
                           name, positive ? "fan out" : "draw together"),
               fmt::format("Try {}.", more)};
     case Fault::kSkew:
-      return {
-          "skew",
-          fmt::format("The rows of {} trail off {} its line. A class may be missing there.", name,
-                      positive ? "below" : "above"),
-          fmt::format("Try {}, or {}.", more,
-                      counts ? "--point-mass 0 for a surplus of zeros" : "transform the response")};
+      return {"skew",
+              fmt::format("The rows of {} trail off {} its line. A class may be missing there.",
+                          name, positive ? "below" : "above"),
+              counts ? fmt::format("Try {}. For a surplus of zeros, try --point-mass 0.", wider)
+                     : fmt::format("Try {}, or transform the response.", more)};
     case Fault::kDispersion:
       return {"dispersion",
               fmt::format("The counts of {} vary {} than the {} family allows.", name,
                           positive ? "more" : "less", family),
-              !positive             ? "Try a smaller k, or --covariance sandwich for its errors."
-              : family == "poisson" ? fmt::format("Try --family negative-binomial, or {}.", more)
-                                    : fmt::format("Try {}.", more)};
+              positive ? fmt::format("Try {}.", wider)
+                       : "Try a smaller k, or --covariance sandwich for its errors."};
     case Fault::kDependence:
       return {"dependence",
               fmt::format("In {}, the rows of a group are {} alike than the model allows.", name,
@@ -209,6 +212,7 @@ std::vector<Index> features_of(const std::vector<Probe>& probes) {
 std::vector<Finding> find_faults(const Model& model, bool fitting_data,
                                  const std::vector<Probe>& probes, Gaps gaps) {
   const std::size_t intercepts = std::ranges::count(model.terms, kInterceptTerm);
+  const TermOrigins origins(model);
   std::vector<Finding> findings;
   while (findings.size() < kMostFindings) {
     std::vector<ChiSquare> tests;
@@ -233,7 +237,10 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
     const Probe& probe = probes[*strongest];
     const double p_value = tests[*strongest].p_value() * tried;
     const std::string term = probe.predictor ? model.terms[intercepts + *probe.predictor] : "";
-    const Words words = words_of(model, probe, term, gaps[probe.features[0]] > 0, fitting_data);
+    const TermOrigin origin =
+        probe.predictor ? origins.terms[intercepts + *probe.predictor] : TermOrigin();
+    const Words words =
+        words_of(model, probe, term, origin, gaps[probe.features[0]] > 0, fitting_data);
     findings.push_back({words.kind, probe.component ? *probe.component + 1 : 0, term, p_value,
                         words.text, words.remedy});
     gaps.condition_on(probe.features);
@@ -253,6 +260,40 @@ void add_missing_class(const Model& model, double gain, Check& check) {
                    fmt::format("A class is missing: one more lowers the score by {:.0f}.{}", gain,
                                findings.empty() ? "" : " The other findings may be its symptoms."),
                    fmt::format("Try -k {}.", model.components.size() + 1)});
+}
+
+void add_rating_scale(const std::array<double, 3>& scale, Check& check) {
+  const std::size_t symptoms = std::erase_if(check.findings, [](const Finding& finding) {
+    return finding.kind == "missing-class" || finding.kind == "skew";
+  });
+  if (symptoms == 0 && (check.p_value >= kCheckLevel || !check.findings.empty())) {
+    return;
+  }
+  const auto parameter = [](const Finding& finding) {
+    return finding.kind == "line" || finding.kind == "noise" || finding.kind == "weights";
+  };
+  check.findings.insert(
+      std::ranges::find_if_not(check.findings, parameter),
+      {"rating-scale", 0, "", check.p_value,
+       fmt::format("{} has only the levels from {:g} to {:g} in steps of {:g}, and no normal law "
+                   "has such steps and ends.",
+                   quote(check.response), scale[1], scale[2], scale[0]),
+       "Add no class for that. A fit over a range of k allows for the scale."});
+}
+
+void add_outliers(double rows, Check& check) {
+  std::vector<Finding>& findings = check.findings;
+  const bool most = 2 * rows > static_cast<double>(check.rows);
+  if (rows == 0 || (!most && are_many_outliers(rows, check.rows) && !findings.empty())) {
+    return;
+  }
+  findings.insert(
+      most ? findings.begin() : findings.end(),
+      {kOutliersKind, 0, "", kFalseAlarms,
+       fmt::format("{:.0f} {} far from every component.", rows, rows > 1 ? "rows lie" : "row lies"),
+       most ? "See whether the columns have the units and meaning that they had in the fit."
+            : "Look for a typo or a code for missing, and check again without such rows, which "
+              "can hide other faults."});
 }
 
 }  // namespace wmlr

@@ -1,6 +1,7 @@
 // The faults that the test looks for, and their words.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -50,5 +51,14 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
 // A missing class shows to the probes as a bend, a skew or uneven noise. So it is put first if one
 // more component lowers the score by `gain`, and that is more than all the probes found together.
 void add_missing_class(const Model& model, double gain, Check& check);
+
+// A rating's steps and ends look to the probes like more classes, so this takes the place of those
+// findings. The scale is that of Totals::rating.
+void add_rating_scale(const std::array<double, 3>& scale, Check& check);
+
+// The test can miss a few wild rows, so they are named whatever its p-value: last, as other faults
+// make some too. Many are left to the other findings, unless they are most of the rows.
+inline constexpr const char* kOutliersKind = "outliers";
+void add_outliers(double rows, Check& check);
 
 }  // namespace wmlr

@@ -13,6 +13,7 @@
 #include "fit/outline.hpp"
 #include "fit/totals.hpp"
 #include "formula/plan.hpp"
+#include "inference/unusual_rows.hpp"
 #include "passes/diagnostics.hpp"
 #include "passes/replica.hpp"
 #include "passes/slices.hpp"
@@ -39,6 +40,10 @@ constexpr double kMostDrawsForCopies = 2e6;  // In all, beyond the fewest of eac
 
 // The relative difference within which a log-likelihood is the one that the fit found.
 constexpr double kSameLikelihood = 1e-7;
+
+constexpr const char* kWeightsAreCopies =
+    "each weight counts as so many copies; for relative or survey weights, fit with "
+    "--sampling-weights";
 
 FitOptions options_of_fit(const Model& model) {
   FitOptions options;
@@ -109,12 +114,17 @@ void CheckSession::take_totals(std::span<const double> sums) {
   unit_weight_ = units[2];
   copies_ = survey() ? 1 : unit_squares_ / unit_weight_;
   if (totals_.units < kFewestUnits) {
-    throw InputError(fmt::format("a check needs at least {} {}, but the data has {:g}",
-                                 kFewestUnits, totals_.grouped ? "groups" : "rows", totals_.units));
+    throw InputError(fmt::format(
+        "a check needs at least {} {}, but the data has {:g}{}", kFewestUnits,
+        totals_.grouped ? "groups" : "rows", totals_.units,
+        distinct_units_ >= kFewestUnits ? fmt::format(", as {}", kWeightsAreCopies) : ""));
   }
   request_.centre = totals_.centre;
   check_magnitudes(terms_, request_.centre);
   request_.queries = {spectral_query(Vector::Unit(to_index(request_.shape.width()), 0))};
+  if (may_be_rating(totals_, model_.specification, request_.shape)) {
+    request_.queries.push_back({.kind = QueryKind::kScale});
+  }
   stage_ = Stage::kMoments;
 }
 
@@ -148,6 +158,10 @@ void CheckSession::take_moments(std::span<const double> sums) {
       symmetric_from(sums.data(), request_.shape.width()) * weight_scale_ / totals_.weight;
   const Vector variances = moments.diagonal().tail(moments.rows() - 1);
   check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
+  if (request_.queries.back().kind == QueryKind::kScale) {
+    totals_.rating = rating_scale(sums.subspan(triangle(request_.shape.width())),
+                                  totals_.centre.back(), totals_.weight / weight_scale_);
+  }
   Terms unrestricted = terms_;
   unrestricted.shared.clear();
   unrestricted.nested.clear();
@@ -157,7 +171,9 @@ void CheckSession::take_moments(std::span<const double> sums) {
       std::make_unique<Problem>(model_.specification, unrestricted, totals_, moments, options);
   theta_ = problem_->from_model(model_);
 
-  request_.queries = {problem_->query(QueryKind::kEntropy, theta_)};
+  // Even the smallest class may account for a row.
+  request_.queries = {
+      diagnostics_query(*problem_, theta_, RowVector::Constant(theta_.cols(), totals_.weight))};
   const std::size_t features = MisfitLayout(request_.queries[0], request_.shape).width();
   if (features > kMostFeatures) {
     throw InputError(fmt::format(
@@ -198,15 +214,17 @@ void CheckSession::take_test(std::span<const double> sums) {
   const Matrix by_weight = blended_covariance(layout, first, unit_weight_, draws_, share);
   const Matrix by_square =
       blended_covariance(layout, sums.last(layout.size()).data(), unit_squares_, draws_, share);
-  const FeatureMoments moments{by_weight, survey() ? by_square : by_weight};
+  const FeatureMoments moments{by_weight, survey() ? by_square : by_weight,
+                               symmetric_from(first + layout.of_model(), layout.width())};
   Gaps gaps(matrix_from(first, layout.width(), 1), moments.variance + by_square / draws_);
+  bool error_known = true;
   if (estimated) {
     const Problem fitted(model_.specification, terms_, totals_, problem_->moments,
                          options_of_fit(model_));
     if (result_.fitting_data) {
       allow_for_fitting(fitted, fitted.from_model(model_), moments, gaps);
     } else {
-      allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
+      error_known = allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
     }
   }
   const std::vector<Probe> probes = probes_for(model_, *problem_, query);
@@ -220,12 +238,13 @@ void CheckSession::take_test(std::span<const double> sums) {
   if (result_.p_value < kCheckLevel) {
     result_.findings = find_faults(model_, result_.fitting_data, probes, gaps);
   }
-  warn_of_limits();
+  outliers_ = sums[DiagnosticsLayout::kOutliers];
+  warn_of_limits(error_known);
   request_.queries = {slices_query()};
   stage_ = Stage::kSlices;
 }
 
-void CheckSession::warn_of_limits() {
+void CheckSession::warn_of_limits(bool error_known) {
   const char* const units = totals_.grouped ? "groups" : "rows";
   const double count = totals_.units / totals_.design_effect.value_or(1);
   const auto smallest = std::ranges::min_element(model_.components, {}, &Component::weight);
@@ -237,7 +256,10 @@ void CheckSession::warn_of_limits() {
         fmt::format("the p-value is rough, because component {} has only about {:.0f} {}",
                     smallest - model_.components.begin() + 1, count * smallest->weight, units));
   }
-  if (result_.fitting_data || model_.criteria.parameters == 0) {
+  if (result_.p_value < kCheckLevel && copies_ > 1) {
+    result_.warnings.push_back(fmt::format("in this test {}", kWeightsAreCopies));
+  }
+  if (error_known) {
     return;
   }
   const Vector deviations = predictor_deviations(*problem_);
@@ -298,14 +320,14 @@ void CheckSession::take_slices(std::span<const double> sums) {
     }
     result_.moves.push_back({move.at, move.level, move.from + offset, move.to + offset});
   }
-  stage_ = Stage::kDone;
 
   // A witness costs several fits, and where the test finds nothing it would find only chance.
   if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_)) {
     witness_ = std::make_unique<WitnessBound>(*problem_, model_);
     request_.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
-    ask_witness();
+    return ask_witness();
   }
+  finish();
 }
 
 void CheckSession::ask_witness() {
@@ -326,7 +348,19 @@ void CheckSession::take_witness(std::span<const double> sums) {
     result_.distance = std::sqrt(bound->squared);
     result_.chance_distance = std::sqrt(bound->margin);
   }
-  add_missing_class(model_, witness_->gain_of_one_more(), result_);
+  finish();
+}
+
+// The findings that do not come from the test's features.
+void CheckSession::finish() {
+  if (totals_.rating) {
+    add_rating_scale(*totals_.rating, result_);
+  }
+  // One more component gains much by taking a typo.
+  if (witness_ && (outliers_ == 0 || are_many_outliers(outliers_, totals_.rows))) {
+    add_missing_class(model_, witness_->gain_of_one_more(), result_);
+  }
+  add_outliers(outliers_, result_);
   stage_ = Stage::kDone;
 }
 

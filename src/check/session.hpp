@@ -25,7 +25,7 @@ class CheckSession {
   const Request& request() const { return request_; }
   void accept(std::span<const double> sums);
 
-  // The p-value and the findings are there once the stage is past kTest.
+  // The p-value is there once the stage is past kTest.
   const Check& result() const { return result_; }
 
  private:
@@ -35,12 +35,13 @@ class CheckSession {
   void take_slices(std::span<const double> sums);
   void take_witness(std::span<const double> sums);
   void ask_witness();
+  void finish();
 
   bool survey() const { return !model_.specification.sampling_weights.empty(); }
   Query drawing_query(QueryKind kind, double draws) const;
   Query misfit_query(double power) const;
   Query slices_query();
-  void warn_of_limits();
+  void warn_of_limits(bool error_known);
 
   const Model& model_;
   Terms terms_;
@@ -56,6 +57,7 @@ class CheckSession {
   Parameters theta_;
 
   double draws_ = 0;
+  double outliers_ = 0;
   std::size_t sliced_by_ = 0;
   double bin_scale_ = 1;
   std::unique_ptr<WitnessBound> witness_;

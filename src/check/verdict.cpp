@@ -6,7 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "check/critic.hpp"
+#include "check/findings.hpp"
 #include "report/markup.hpp"
 #include "report/page.hpp"
 #include "report/svg.hpp"
@@ -22,10 +22,18 @@ std::string p_text(double p_value) {
   return p_value < 1e-4 ? "p < 0.0001" : fmt::format("p = {:.2g}", p_value);
 }
 
+// That of outliers is a bound.
+std::string p_text(const Finding& finding) {
+  return finding.kind == kOutliersKind ? fmt::format("p < {:g}", finding.p_value)
+                                       : p_text(finding.p_value);
+}
+
 // Enough rows reject any model, so the size of a misfit comes before its significance.
 std::string verdict_of(const Check& check) {
   if (check.p_value >= kCheckLevel) {
-    return fmt::format("No misfit was found ({}).", p_text(check.p_value));
+    return check.findings.empty() ? fmt::format("No misfit was found ({}).", p_text(check.p_value))
+                                  : fmt::format("{} No other misfit was found ({}).",
+                                                check.findings[0].text, p_text(check.p_value));
   }
   if (!check.distance || !check.noise || !check.chance_distance) {
     return fmt::format("The model does not describe the data ({}).", p_text(check.p_value));
@@ -39,9 +47,11 @@ std::string verdict_of(const Check& check) {
   }
   const double share = *check.distance / *check.noise;
   return fmt::format(
-      "The data lies {:.3g} from the model in the units of {}, which is {:.0f}% of the noise "
+      "The data lies {:.3g} from the model in the units of {}, which is {} the noise "
       "within a class. {} ({}).",
-      *check.distance, check.response, 100 * share,
+      *check.distance, check.response,
+      share < 2 ? fmt::format("{:.0f}% of", 100 * share)
+                : fmt::format("{:.{}f} times", share, share < 10 ? 1 : 0),
       share < kSlightMisfit ? "That is slight, but it is not chance" : "That is not chance",
       p_text(check.p_value));
 }
@@ -145,7 +155,7 @@ std::string summary(const Check& check) {
   }
   for (std::size_t number = 1; const Finding& finding : check.findings) {
     text += fmt::format("\n{}. {} ({})\n   {}\n", number++, printable(finding.text),
-                        p_text(finding.p_value), printable(finding.remedy));
+                        p_text(finding), printable(finding.remedy));
   }
   return lacks_findings(check) ? fmt::format("{}\n{}\n", text, kNoSingleFault) : text;
 }
@@ -154,9 +164,8 @@ std::string html_section(const Check& check) {
   using report::element;
   std::string findings;
   for (const Finding& finding : check.findings) {
-    findings +=
-        fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
-                    report::escape(p_text(finding.p_value)), report::escape(finding.remedy));
+    findings += fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
+                            report::escape(p_text(finding)), report::escape(finding.remedy));
   }
   std::string html = "<p>" + element("strong", verdict_of(check)) + "</p>";
   html += findings.empty() ? "" : "<ol>" + findings + "</ol>";

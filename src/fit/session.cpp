@@ -199,9 +199,8 @@ class FitSession::State {
   }
 
   bool may_be_rating() const {
-    return totals_.ties.few_levels() && !options_.constraints.symmetric &&
-           request.shape.extras == 0 && terms_.random_terms() == 0 &&
-           &family_named(specification_.family) == &normal_family();
+    return !options_.constraints.symmetric &&
+           wmlr::may_be_rating(totals_, specification_, request.shape);
   }
 
   // With few terms, the spectral directions span them all and add nothing to random ones.

@@ -28,6 +28,11 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
   return factor;
 }
 
+bool may_be_rating(const Totals& totals, const Specification& specification, const Shape& shape) {
+  return totals.ties.few_levels() && shape.extras == 0 && specification.random.empty() &&
+         &family_named(specification.family) == &normal_family();
+}
+
 double copies_of_a_row(const Totals& totals) {
   const Ties& ties = totals.ties;
   return ties.row_pairs * static_cast<double>(totals.rows) /

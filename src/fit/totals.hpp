@@ -16,6 +16,9 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
                                         double factor);
 
+// Whether to ask the sites for kScale.
+bool may_be_rating(const Totals& totals, const Specification& specification, const Shape& shape);
+
 // About how many rows are equal to a typical one, itself among them.
 double copies_of_a_row(const Totals& totals);
 inline constexpr double kCopiesOfRepeatedRows = 4;  // Above it, see Request::rows_repeat.

@@ -13,9 +13,8 @@
 namespace wmlr {
 namespace {
 
-constexpr double kFalseAlarms = 1e-3;  // The chance of any outlier in data from the model.
-constexpr double kFarDeviations = 7;   // A far row is this many standard deviations out,
-constexpr double kFarShare = 0.2;      // and has this share of its predictor's variance.
+constexpr double kFarDeviations = 7;  // A far row is this many standard deviations out,
+constexpr double kFarShare = 0.2;     // and has this share of its predictor's variance.
 constexpr double kSmallShare = 0.2;
 constexpr double kStrayShare = 0.02;  // Less may be typos. More is the way that the data varies.
 constexpr double kFewOutliers = 5;
@@ -51,6 +50,10 @@ bool is_thin(const Problem& problem, double mass) {
 bool is_small(const Problem& problem, double mass) {
   return mass < rows_to_be_exact(problem.basis.own) * problem.row_weight &&
          mass < kSmallShare * problem.totals.weight;
+}
+
+bool are_many_outliers(double outliers, std::size_t rows) {
+  return outliers > std::max(kFewOutliers, kStrayShare * static_cast<double>(rows));
 }
 
 Query diagnostics_query(const Problem& problem, const Parameters& theta, const RowVector& mass) {
@@ -89,8 +92,7 @@ std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<
   };
   const std::string typos = "look for a typo or a code for missing (--na), or ";
   const double outliers = sums[DiagnosticsLayout::kOutliers];
-  const bool many =
-      outliers > std::max(kFewOutliers, kStrayShare * static_cast<double>(problem.totals.rows));
+  const bool many = are_many_outliers(outliers, problem.totals.rows);
   const std::string_view wider = wider_family(problem);
   const std::string other_family =
       wider.empty() ? "" : fmt::format(", or allow for them with --family {}", wider);

@@ -9,6 +9,11 @@
 
 namespace wmlr {
 
+inline constexpr double kFalseAlarms = 1e-3;  // The chance of any outlier in data from the model.
+
+// Too many to be typos.
+bool are_many_outliers(double outliers, std::size_t rows);
+
 // kDiagnostics, with the limits past which a row is unusual.
 Query diagnostics_query(const Problem& problem, const Parameters& theta, const RowVector& mass);
 

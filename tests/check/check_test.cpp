@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "check/scenes.hpp"
 #include "wmlr/error.hpp"
@@ -151,6 +152,133 @@ TEST(Check, AllowsForTheErrorOfTheEarlierFit) {
   EXPECT_LT(check(model, {later.table()}).p_value, 1e-4);
 }
 
+// On rows like the fit's, their information gives the fit's covariance by another road. Each
+// parameter is moved so far that its variance decides the statistic.
+void expect_saved_errors_to_match(const Model& fitted, const Frame& later,
+                                  const std::vector<std::function<void(Component&)>>& moves) {
+  for (std::size_t number = 0; number < moves.size(); ++number) {
+    Model model = fitted;
+    moves[number](model.components.back());
+    const double saved = test_of(model, later).statistic;
+    model.covariance_matrix.reset();
+    const double inferred = test_of(model, later).statistic;
+    EXPECT_GT(inferred, 2 * test_of(fitted, later).statistic) << number;
+    EXPECT_NE(saved, inferred) << number;
+    EXPECT_NEAR(saved / inferred, 1, 0.2) << number;
+  }
+}
+
+TEST(Check, TakesTheEarlierErrorFromTheSavedCovariance) {
+  const Scene scene{
+      .specification = {.formula = kFormula, .class_formula = "~ x1"}, .rows = 8000, .x_shift = 3};
+  const Model model = scene.draw(1).fit(scene.specification, {.k = 2});
+  expect_saved_errors_to_match(model, scene.draw(2),
+                               {[](Component& own) { own.coefficients[0] += 0.2; },
+                                [](Component& own) { own.coefficients[2] += 0.2; },
+                                [](Component& own) { own.sigma *= 1.15; },
+                                [](Component& own) { own.class_coefficients[1] += 0.1; }});
+  const Scene counts{{.formula = kFormula, .family = "negative-binomial"}, 8000};
+  expect_saved_errors_to_match(counts.fit(counts.draw(1)), counts.draw(2),
+                               {[](Component& own) { own.coefficients[0] += 0.3; }});
+}
+
+TEST(Check, TakesTheErrorOfRandomEffectsFromTheSavedCovariance) {
+  const auto draw = [](std::uint64_t seed) {
+    Random random(seed);
+    Frame frame;
+    for (int group = 0; group < 3000; ++group) {
+      const double level = 2 * random.normal();
+      const double slope = 0.2 * level + random.normal();
+      for (int time = 0; time < 4; ++time) {
+        frame["group"].push_back(group);
+        frame["x"].push_back(time);
+        frame["y"].push_back(level + slope * time + 0.7 * random.normal());
+      }
+    }
+    return frame;
+  };
+  const Model model =
+      draw(1).fit({.formula = "y ~ x", .group = "group", .random = "~ x"}, {.k = 1});
+  expect_saved_errors_to_match(
+      model, draw(2),
+      {[](Component& own) { own.sigma *= 1.08; },
+       [](Component& own) { own.random_covariance[0][0] *= 1.25; },
+       [](Component& own) { own.random_covariance[1][1] *= 1.2; },
+       [](Component& own) { own.random_covariance[0][1] = own.random_covariance[1][0] -= 0.35; }});
+}
+
+TEST(Check, NamesATypoInNewRows) {
+  const Model model = Scene().fit(Scene().draw(1));
+  for (const char* column : {"y", "x2"}) {
+    Frame later = Scene().draw(2);
+    later[column][7] = 450;
+    const Check result = check(model, {later.table()});
+    EXPECT_EQ(result.findings.at(0).kind, "outliers");
+    EXPECT_THAT(summary(result),
+                testing::AllOf(HasSubstr("1 row lies far"), testing::Not(HasSubstr("No misfit"))));
+  }
+}
+
+TEST(Check, FindsDriftBesideATypo) {
+  const Model model = Scene().fit(Scene().draw(1));
+  for (const char* column : {"y", "x2"}) {
+    Frame later = Scene{.y_shift = 1}.draw(2);
+    later[column][7] = 450;
+    EXPECT_LT(test_of(model, later).p_value, 1e-4) << column;
+  }
+}
+
+TEST(Check, SuspectsTheUnitsWhenMostRowsAreFar) {
+  Frame later = Scene().draw(2);
+  later.derive("y", [&later](std::size_t row) { return 1000 * later["y"][row]; });
+  const Check result = check(Scene().fit(Scene().draw(1)), {later.table()});
+  EXPECT_LT(result.p_value, 1e-10);
+  EXPECT_THAT(result.findings.at(0).remedy, HasSubstr("units"));
+  EXPECT_THAT(summary(result), HasSubstr(" times the noise"));
+}
+
+TEST(Check, AsksForAClassOnARatingScaleOnlyIfThereIsOne) {
+  for (const bool one_class : {true, false}) {
+    Random random(1);
+    Frame frame;
+    for (int row = 0; row < 1500; ++row) {
+      const double x = random.normal();
+      const double y = one_class ? 0.6 * x + 1.2 * random.normal()
+                                 : (row % 2 == 0 ? 1.2 : -1.2) * x + 0.4 * random.normal();
+      frame["x"].push_back(x);
+      frame["y"].push_back(std::clamp(std::round(3 + y), 1.0, 5.0));
+    }
+    const Check result = check(frame.fit({"y ~ x"}, {.k = 1}), {frame.table()});
+    EXPECT_EQ(result.findings.at(0).kind, one_class ? "rating-scale" : "missing-class");
+    EXPECT_EQ(summary(result).find("-k 2") == std::string::npos, one_class);
+  }
+}
+
+TEST(Check, SaysThatWeightsCountAsCopies) {
+  const Scene scene{{.formula = kFormula, .row_weights = "survey"}};
+  for (const double factor : {100.0, 0.01}) {
+    Frame frame = Scene().draw(1);
+    frame.derive("survey", [&](std::size_t row) { return factor * frame["survey"][row]; });
+    const auto run = [&] { return test_of(scene.truth(), frame); };
+    if (factor > 1) {
+      EXPECT_THAT(run().warnings, testing::Contains(HasSubstr("--sampling-weights")));
+    } else {
+      EXPECT_THAT(run, testing::ThrowsMessage<InputError>(HasSubstr("--sampling-weights")));
+    }
+  }
+}
+
+TEST(Check, GivesRemediesThatAFormulaAccepts) {
+  const auto remedy = [](const char* formula, const Scene& scene) {
+    const Frame frame = scene.draw(1);
+    return test_of(frame.fit({formula}, {.k = 2}), frame).findings.at(0).remedy;
+  };
+  EXPECT_THAT(remedy("y ~ poly(x1, 2) + x2", {.rows = 1000, .weight_slope = 1}),
+              testing::ContainsRegex("Add 'poly.x1, ?2.' to"));
+  EXPECT_THAT(remedy("y ~ I(2 * x1) + x2", {.rows = 1000, .bend = 0.4}),
+              HasSubstr("Give 'x1' a more flexible curve"));
+}
+
 TEST(Check, IsTheSameOverSitesAndThreads) {
   const Frame frame = Scene{.rows = 3000, .bend = 0.1}.draw(1);
   const Model model = Scene().fit(frame);
@@ -181,7 +309,10 @@ TEST(Check, TakesNewRowsInWhichATermIsConstant) {
   later.derive("x2", [](std::size_t) { return 3; });
   const Check result = check(Scene().truth(), {later.table()});
   EXPECT_GT(result.p_value, 0.01);
-  EXPECT_THAT(check(Scene().fit(Scene().draw(1)), {later.table()}).warnings,
+  Model model = Scene().fit(Scene().draw(1));
+  EXPECT_THAT(check(model, {later.table()}).warnings, testing::IsEmpty());
+  model.covariance_matrix.reset();
+  EXPECT_THAT(check(model, {later.table()}).warnings,
               testing::Contains(HasSubstr("'x2' is constant")));
 }
 

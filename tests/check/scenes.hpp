@@ -7,17 +7,31 @@
 #include <cstdint>
 #include <map>
 
+#include "check/session.hpp"
 #include "common/frame.hpp"
 #include "families/family.hpp"
+#include "federation/local_federation.hpp"
 #include "wmlr/check.hpp"
 
 namespace wmlr::trial {
+
+// It stops before the distance, which takes most of a check's time.
+inline Check test_of(const Model& model, const Frame& frame) {
+  std::vector<SiteTable> tables = read_sites({frame.table()}, model.specification, {1});
+  CheckSession session(model, describe(tables));
+  LocalFederation sites(std::move(tables), model.schema, Workers(1));
+  while (session.stage() <= CheckSession::Stage::kTest) {
+    session.accept(sites.sum(session.request()));
+  }
+  return session.result();
+}
 
 struct Scene {
   Specification specification = {"y ~ x1 + x2"};
   std::size_t rows = 500;
   std::size_t group_size = 1;
   double x_shift = 0;  // Of x1.
+  Covariance covariance = Covariance::kObserved;
 
   // Faults, which truth() does not have.
   double bend = 0;          // × x1², in both classes.
@@ -126,7 +140,7 @@ struct Scene {
     FitOptions options;
     options.start = truth();
     options.constraints = constraints;
-    options.covariance = Covariance::kNone;
+    options.covariance = covariance;
     options.tolerance = 1e-4;
     options.threads = 1;
     return frame.fit(specification, options);
