@@ -7,6 +7,8 @@
 
 #include "design/limits.hpp"
 #include "io/csv_record.hpp"
+#include "io/plain_decimal.hpp"
+#include "kernels/line_count.hpp"
 #include "support/memory.hpp"
 #include "wmlr/error.hpp"
 
@@ -42,22 +44,20 @@ bool swallows_rows(std::string_view record, const CsvDialect& dialect) {
   return 2 * whole > lines;
 }
 
-// Each row takes a line, and at least one byte a cell.
-std::size_t most_rows(std::string_view text, std::size_t width) {
-  std::size_t lines = 0;
-  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(line_length(rest))) {
-    ++lines;
-  }
-  return std::min(lines, text.size() / width + 1);
-}
-
 class PieceParser {
  public:
   PieceParser(const CsvDialect& dialect, const std::vector<std::string>& missing, CsvPiece& piece)
-      : dialect_(dialect), missing_(missing), piece_(piece), column_at_(dialect.header.size()) {
+      : dialect_(dialect),
+        missing_(missing),
+        piece_(piece),
+        column_at_(dialect.header.size()),
+        number_column_at_(column_at_.size() + 1) {
     for (PieceColumn& column : piece.columns) {
       if (column.wanted->place) {
         column_at_[*column.wanted->place] = &column;
+        if (!column.wanted->verbatim && decimal_ != delimiter_) {
+          number_column_at_[*column.wanted->place] = &column;
+        }
       }
     }
     for (const std::string& spelling : missing) {
@@ -108,7 +108,8 @@ class PieceParser {
     cells_ = filled_ = 0;
     const char* end = text.data() + std::min(text.size(), kMaxCellBytes);
     for (const char* at = text.data(); at != end; ++at) {
-      const char* after = take_number(at, end);
+      const char* after = take_plain_decimals(at, end);
+      after = after != nullptr ? after : take_number(at, end);
       at = after != nullptr ? after : take_text(at, end);
       if (at == nullptr) {
         break;
@@ -126,10 +127,36 @@ class PieceParser {
 
   bool ends_cell(char c) const { return c == delimiter_ || c == '\n' || c == '\r'; }
 
-  // Each of these two returns the byte that ends the cell, or null if it took nothing.
+  // Each of these three returns the byte that ends its last cell, or null if it took nothing.
+  [[gnu::flatten]] const char* take_plain_decimals(const char* first, const char* end) {
+    const char delimiter = delimiter_;
+    const std::size_t row = piece_.block.rows;
+    const char* taken = nullptr;
+    std::size_t cell = std::min(cells_, column_at_.size());
+    for (PieceColumn* const* column = &number_column_at_[cell]; *column != nullptr; ++column) {
+      double number = 0;
+      const char* last = PlainDecimal::scan(first, end, decimal_, number);
+      if (last == nullptr || (*last != delimiter && !ends_cell(*last))) {
+        break;
+      }
+      (*column)->cells[row] = number_cell(number, {first, last}, **column);
+      (*column)->bare_numbers = true;
+      ++cell;
+      taken = last;
+      first = last + 1;
+      if (*last != delimiter) {
+        break;
+      }
+    }
+    if (taken != nullptr) {
+      filled_ = cells_ = cell;
+    }
+    return taken;
+  }
+
   const char* take_number(const char* first, const char* end) {
-    PieceColumn* column = next_column();
-    if (column == nullptr || column->wanted->verbatim || decimal_ == delimiter_) {
+    PieceColumn* column = number_column_at_[std::min(cells_, column_at_.size())];
+    if (column == nullptr) {
       return nullptr;
     }
     double number = 0;
@@ -224,9 +251,10 @@ class PieceParser {
   const std::vector<std::string>& missing_;
   std::vector<double> missing_numbers_;  // By value, so that --na -999 also covers -999.0.
   CsvPiece& piece_;
-  std::vector<PieceColumn*> column_at_;  // Per cell of the header.
-  std::size_t cells_ = 0;                // So far in this row.
-  std::size_t filled_ = 0;               // Up to the last that is not blank.
+  std::vector<PieceColumn*> column_at_;         // Per cell of the header.
+  std::vector<PieceColumn*> number_column_at_;  // Those read by value, and then a null.
+  std::size_t cells_ = 0;                       // So far in this row.
+  std::size_t filled_ = 0;                      // Up to the last that is not blank.
 };
 
 }  // namespace
@@ -248,9 +276,13 @@ std::vector<std::string> WordIndex::release() {
 CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
                      const std::vector<std::string>& missing,
                      const std::vector<RawColumn>& wanted) {
-  // One more, because a blank or short record is written before it is judged.
-  const std::size_t capacity = most_rows(text, dialect.narrowest_row) + 1;
-  const std::shared_ptr<double> storage = allocate_zeros(capacity * wanted.size());
+  // Each row takes a line, and at least one byte a cell. One more, because a blank or short record
+  // is written before it is judged.
+  const LineCount lines = count_lines(text);
+  const std::size_t capacity = std::min(lines.breaks, text.size() / dialect.narrowest_row) + 2;
+  // With line breaks in quotes, most of that room may stay unused.
+  const std::shared_ptr<double> storage =
+      (lines.has_quotes ? allocate_zeros : allocate_committed_zeros)(capacity * wanted.size());
   CsvPiece piece;
   piece.block.owner = storage;
   for (const RawColumn& column : wanted) {

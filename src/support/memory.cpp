@@ -36,9 +36,7 @@ int reserve_space(int descriptor, std::size_t bytes) {
 #endif
 }
 
-}  // namespace
-
-std::shared_ptr<double> allocate_zeros(std::size_t count) {
+std::shared_ptr<double> zeros_in_memory(std::size_t count, int flags) {
   constexpr std::size_t kSmallestMapping = 128U << 10U;
   constexpr std::align_val_t kAlignment{64};
   const std::size_t bytes = count * sizeof(double);
@@ -47,7 +45,8 @@ std::shared_ptr<double> allocate_zeros(std::size_t count) {
     std::fill_n(cells, count, 0.0);
     return {cells, [](double* owned) { ::operator delete(owned, kAlignment); }};
   }
-  auto cells = map_pages<double>(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  auto cells =
+      map_pages<double>(bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
   if (!cells) {
     throw std::bad_alloc();
   }
@@ -55,6 +54,18 @@ std::shared_ptr<double> allocate_zeros(std::size_t count) {
   madvise(cells.get(), bytes, MADV_HUGEPAGE);
 #endif
   return cells;
+}
+
+}  // namespace
+
+std::shared_ptr<double> allocate_zeros(std::size_t count) { return zeros_in_memory(count, 0); }
+
+std::shared_ptr<double> allocate_committed_zeros(std::size_t count) {
+#ifdef MAP_POPULATE
+  return zeros_in_memory(count, MAP_POPULATE);
+#else
+  return allocate_zeros(count);
+#endif
 }
 
 std::shared_ptr<double> allocate_zeros_on_disk(std::size_t count) {

@@ -10,7 +10,11 @@ namespace wmlr {
 // Aligned to 64 bytes. A large array is committed as it is first written.
 std::shared_ptr<double> allocate_zeros(std::size_t count);
 
-// The same, but a large array is a nameless file in $TMPDIR or /var/tmp, so it may exceed memory.
+// The same, but committed at once, which is quicker than page by page if all will be written.
+std::shared_ptr<double> allocate_committed_zeros(std::size_t count);
+
+// As allocate_zeros, but a large array is a nameless file in $TMPDIR or /var/tmp, so it may exceed
+// memory.
 std::shared_ptr<double> allocate_zeros_on_disk(std::size_t count);
 
 // `name` is what an error calls the file.

@@ -21,7 +21,8 @@ std::optional<utf::code_point> next_character(const char*& at, const char* end) 
 }  // namespace
 
 // Signs come in no order that a processor could predict, so they are taken without a branch.
-const char* scan_number(const char* first, const char* last, char decimal, double& value) {
+[[gnu::flatten]] const char* scan_number(const char* first, const char* last, char decimal,
+                                         double& value) {
   if (first == last) {
     return nullptr;
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "design/limits.hpp"
+#include "kernels/range.hpp"
 #include "support/cell_error.hpp"
 
 namespace wmlr {
@@ -15,6 +16,12 @@ namespace {
 // Widens the range, and tells whether every cell is finite. That is one bit test a cell, with no
 // branch: an exponent of all ones carries into the sign bit.
 bool measure(const Numbers& column, std::size_t rows, Range& range) {
+  if (const auto ends =
+          column.stride == 1 && rows == kTileRows ? finite_range(column.values) : std::nullopt) {
+    range.add(ends->first);
+    range.add(ends->second);
+    return true;
+  }
   constexpr std::uint64_t kExponent = 0x7FFULL << 52U;
   std::uint64_t carries = 0;
   Range wider = range;

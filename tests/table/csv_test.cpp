@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <bit>
+#include <cstdlib>
 
 #include "design/limits.hpp"
 #include "support/random.hpp"
@@ -49,6 +51,76 @@ TEST(Csv, ANumberHasAtMostOneSign) {
   EXPECT_EQ(load("y\n-1.5\n+2\n-.5e-1\n", {"y ~ 1"}).rows, (Rows{{-1.5}, {2}, {-0.05}}));
   for (const std::string cell : {"--1", "+-1", "-+1", "++1", "+"}) {
     EXPECT_THAT(refusal("y\n1\n" + cell + "\n", {"y ~ 1"}), HasSubstr("holds '" + cell + "'"));
+  }
+}
+
+// At every length of both parts, and halfway between two doubles.
+TEST(Csv, NumbersHaveTheBitsThatStrtodGives) {
+  Names cells = {"9007199254740993",
+                 "9007199254740995",
+                 "4503599627370496.5",
+                 "4503599627370497.5",
+                 "9999999999999999999",
+                 "18446744073709551616",
+                 "-0",
+                 "-0.000",
+                 "0.0000000000000000",
+                 "1e5",
+                 "1.5E-3"};
+  Random random(4);
+  const auto digits = [&random](std::size_t count) {
+    std::string text;
+    std::generate_n(std::back_inserter(text), count,
+                    [&] { return "00123456789"[random.below(11)]; });
+    return text;
+  };
+  for (std::size_t trial = 0; trial < 40 * 26 * 26; ++trial) {
+    const std::size_t whole = trial % 26;
+    const std::size_t decimals = trial / 26 % 26;
+    cells.push_back((random.below(2) == 0 ? "-" : "") + digits(whole) +
+                    (decimals > 0 || random.below(2) == 0 ? "." : "") +
+                    digits(whole + decimals == 0 ? 1 : decimals));
+  }
+  for (const char decimal : {'.', ','}) {
+    std::string text = "x;y\n";
+    for (const std::string& cell : cells) {
+      text += cell + ';' + cell + '\n';
+    }
+    std::ranges::replace(text, '.', decimal);
+    const Rows rows = load(text, {"y ~ x"}, {.decimal = decimal}).rows;
+    ASSERT_EQ(rows.size(), cells.size());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (const double value : rows[row]) {
+        ASSERT_EQ(std::bit_cast<std::uint64_t>(value),
+                  std::bit_cast<std::uint64_t>(std::strtod(cells[row].c_str(), nullptr)))
+            << cells[row];
+      }
+    }
+  }
+}
+
+// Far from the end of a file, and in a full tile, where the short cuts are taken.
+TEST(Csv, ACellAmongManyNumbersIsJudgedAsItIsAlone) {
+  const auto among_many = [](const std::string& cell) {
+    std::string text = "y,x\n";
+    for (int row = 0; row < 200; ++row) {
+      text += fmt::format("{}.5,{}\n", row % 7, row == 70 ? cell : fmt::format("{}.25", row % 11));
+    }
+    return text;
+  };
+  for (const std::string cell :
+       {"1.2.3", "1.5x", "1.5/", "1.5:", "1.5°", "--1", "-.", "1e", "1 2"}) {
+    EXPECT_THAT(refusal(among_many(cell), {"y ~ x"}),
+                HasSubstr("line 72: column 'x' holds '" + cell));
+  }
+  EXPECT_THAT(refusal(among_many("1,2"), {"y ~ x"}), HasSubstr("line 72: the row has 3 cells"));
+  for (const std::string cell : {"", "-", ".", "NA", "-7.0"}) {
+    EXPECT_EQ(load(among_many(cell), {"y ~ x"}, {.missing = {"-7"}}).sites[0].rows_dropped, 1)
+        << cell;
+  }
+  for (const std::string code : {"-999", "999"}) {
+    EXPECT_THAT(load(among_many(code), {"y ~ x"}).sites[0].warnings,
+                testing::Contains(HasSubstr("--na " + code)));
   }
 }
 
