@@ -1,5 +1,8 @@
 #include "fit/sample.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "passes/diagnostics.hpp"
 
 namespace wmlr {
@@ -96,11 +99,9 @@ std::vector<PickedRow> pick_rows(const std::vector<Site>& sites) {
   return picked;
 }
 
-}  // namespace
-
-std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
-                                    const Terms& terms) {
-  const std::vector<PickedRow> picked = pick_rows(sites);
+std::vector<SampledRow> classified(std::span<const Site> sites,
+                                   const std::vector<PickedRow>& picked, const Request& request,
+                                   const Terms& terms) {
   auto next = picked.begin();
   std::vector<SampledRow> sample;
   for_each_chunk(
@@ -122,6 +123,29 @@ std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Reques
         }
       });
   return sample;
+}
+
+}  // namespace
+
+std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
+                                    const Terms& terms) {
+  std::vector<PickedRow> picked = pick_rows(sites);
+  if (std::ranges::any_of(sites, [](const Site& site) { return site.rows().grouped(); })) {
+    return classified(sites, picked, request, terms);
+  }
+  // A row that is in no group needs no other to be classified.
+  Design chosen(picked.size(), request.shape.columns());
+  std::size_t next = 0;
+  std::size_t offset = 0;
+  for (const Site& site : sites) {
+    const Design& design = site.rows().design();
+    for (; next < picked.size() && picked[next].row < offset + design.rows(); ++next) {
+      copy_row(design, std::exchange(picked[next].row, next) - offset, chosen, next);
+    }
+    offset += design.rows();
+  }
+  const Site alone(std::move(chosen));
+  return classified({&alone, 1}, picked, request, terms);
 }
 
 Matrix shared_units(const Site& site, const Request& first, const Request& second) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/linear.hpp"
+#include "kernels/range.hpp"
 #include "passes/pass.hpp"
 
 namespace wmlr {
@@ -91,14 +92,9 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
     }
     means.add(chunk.terms(), mass);
     for (std::size_t row = 0; row < count; ++row) {
-      if (chunk.weights()[row] == 0) {
-        continue;
-      }
-      sums[Layout::kOutliers] += residuals->is_outlier(row) ? 1 : 0;
-      for (std::size_t column = 0; column < block.shape.predictors; ++column) {
-        sums[layout.far_rows + column] += residuals->is_far(row, column) ? 1 : 0;
-      }
+      sums[Layout::kOutliers] += chunk.weights()[row] != 0 && residuals->is_outlier(row) ? 1 : 0;
     }
+    residuals->count_far_rows(sums + layout.far_rows);
   }
   if (whole) {
     means.add_to(sums + layout.class_means);
@@ -168,6 +164,24 @@ bool Residuals::is_outlier(std::size_t row) const {
     }
   }
   return true;
+}
+
+// Few tiles have any.
+void Residuals::count_far_rows(double* counts) const {
+  const Rows& terms = chunk_.terms();
+  for (std::size_t first = 0; first < terms.count; first += kTileRows) {
+    for (std::size_t column = 0; column < terms.columns; ++column) {
+      const auto ends = finite_range(terms.at(first, column));
+      const double centre = terms.centre[column];
+      if (ends &&
+          std::max(centre - ends->first, ends->second - centre) <= limits_[query_.k + column]) {
+        continue;
+      }
+      for (std::size_t row = first; row < first + kTileRows; ++row) {
+        counts[column] += chunk_.weights()[row] != 0 && is_far(row, column) ? 1 : 0;
+      }
+    }
+  }
 }
 
 const Pass kDiagnosticsPass = {

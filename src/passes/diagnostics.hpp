@@ -52,6 +52,7 @@ class Residuals {
   bool is_far(std::size_t row, std::size_t predictor) const {
     return std::abs(chunk_.rows().centred(row, predictor)) > limits_[query_.k + predictor];
   }
+  void count_far_rows(double* counts) const;  // Adds each predictor's.
 
  private:
   void find_quantiles(std::size_t j) const;
