@@ -167,6 +167,37 @@ void measure_reading(std::size_t rows) {
                    1e3 * seconds_to_set_up(data.sites(1)).processor)});
 }
 
+// Two lines that are far apart, and an effect for each level.
+void write_factor(std::size_t levels) {
+  auto file = fmt::output_file("data.csv");
+  Random random(1);
+  std::vector<double> effects(levels);
+  std::ranges::generate(effects, [&random] { return random.normal(); });
+  file.print("y,x1,x2,f\n");
+  for (std::size_t row = 0; row < 20'000; ++row) {
+    const std::size_t level = random.below(levels);
+    const double x1 = random.normal();
+    const double x2 = random.normal();
+    const double line = random.below(2) == 0 ? 3 + 2 * x1 - x2 : -3 - x1 + 2 * x2;
+    file.print("{},{},{},L{}\n", line + effects[level] + random.normal(), x1, x2, level);
+  }
+}
+
+void measure_factors() {
+  const auto seconds_to_fit = [](std::size_t levels) {
+    write_factor(levels);
+    const std::string arguments =
+        fmt::format("fit data.csv --formula 'y ~ x1 + x2 + f' -k 2 --threads {}", kThreads);
+    std::vector<double> times(3);
+    std::ranges::generate(times, [&] { return run_command(arguments).time.elapsed; });
+    return median(times);
+  };
+  const double few = seconds_to_fit(50);
+  const double many = seconds_to_fit(500);
+  print_row({"A default fit with k = 2 of 20,000 rows and a factor of 500 levels",
+             fmt::format("{:.2f} s, {:.0f} times that with 50 levels", many, many / few)});
+}
+
 class WorkingFolder {
  public:
   explicit WorkingFolder(const fs::path& parent)
@@ -196,6 +227,7 @@ int main(int count, char** words) try {
   // First, while this process is small: a child's peak counts what it held at the fork.
   wmlr::bench::measure_large_fits(rows);
   wmlr::bench::measure_reading(rows / 10);
+  wmlr::bench::measure_factors();
 } catch (const std::exception& error) {
   fmt::print(stderr, "bench_data: {}\n", error.what());
   return 1;

@@ -38,6 +38,8 @@ Portion::Portion(Design design, std::vector<std::uint32_t> cells)
 Block Portion::block(std::size_t index, const Request& request) const {
   const std::size_t first = cuts_[index];
   const std::size_t last = cuts_[index + 1];
+  const bool sparse =
+      sparse_among_ == request.shape.predictors && index < sparse_.size() && sparse_[index];
   return {&design_,
           request.shape,
           request.centre.data(),
@@ -46,7 +48,21 @@ Block Portion::block(std::size_t index, const Request& request) const {
           start_of(last),
           grouped() ? std::span(design_.group_starts).subspan(first, last - first + 1)
                     : std::span<const std::size_t>(),
-          design_.group_weights.empty() ? nullptr : &design_.group_weights[first]};
+          design_.group_weights.empty() ? nullptr : &design_.group_weights[first],
+          sparse ? &*sparse_[index] : nullptr};
+}
+
+void Portion::find_sparse(std::size_t predictors, std::size_t threads) {
+  if (predictors == sparse_among_) {
+    return;
+  }
+  std::vector<std::optional<SparseColumns>> found(blocks());
+  parallel_for(blocks(), threads, [&](std::size_t index, std::size_t /*worker*/) {
+    found[index] = SparseColumns::find(design_, predictors, start_of(cuts_[index]),
+                                       start_of(cuts_[index + 1]));
+  });
+  sparse_ = std::move(found);
+  sparse_among_ = predictors;
 }
 
 void Portion::find_keys(std::size_t threads) {

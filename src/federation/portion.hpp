@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "design/design.hpp"
 #include "federation/request.hpp"
+#include "kernels/sparse.hpp"
 #include "passes/block.hpp"
 
 namespace wmlr {
@@ -27,6 +29,9 @@ class Portion {
   // Hashes each row's values, once.
   void find_keys(std::size_t threads);
 
+  // Finds each block's sparse columns among the predictors, once.
+  void find_sparse(std::size_t predictors, std::size_t threads);
+
   // The units whose hash is under `fraction`. Unless rows repeat, they are the same however the
   // rows are split among sites.
   Portion subsample(double fraction, const Request& request, std::size_t threads);
@@ -41,6 +46,8 @@ class Portion {
   std::vector<std::uint32_t> cells_;
   std::vector<std::size_t> cuts_;  // In units.
   std::vector<std::uint32_t> keys_;
+  std::vector<std::optional<SparseColumns>> sparse_;  // Per block,
+  std::size_t sparse_among_ = 0;                      // among so many predictors.
 };
 
 void copy_row(const Design& from, std::size_t source, Design& to, std::size_t target);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/linear.hpp"
 #include "passes/pass.hpp"
 #include "support/parallel.hpp"
 #include "wmlr/error.hpp"
@@ -31,8 +32,8 @@ void run_wave(const std::vector<BlockTask>& wave, std::size_t numbers, Workers& 
     pass_of(*task.query).add_sums(*task.query, task.block, workers.workspaces[worker], partial);
   });
   for (const BlockTask& task : wave) {
-    std::transform(task.target.begin(), task.target.end(),
-                   workers.partial_sums.data() + task.offset, task.target.begin(), std::plus());
+    add_multiple(1, workers.partial_sums.data() + task.offset, task.target.size(),
+                 task.target.data());
   }
   if (workers.poll) {
     workers.poll();
@@ -72,6 +73,7 @@ std::vector<const Portion*> Site::portions_for(const Request& request, std::size
         needs_keys != nullptr && needs_keys(query, portion.grouped())) {
       portion.find_keys(threads);
     }
+    portion.find_sparse(request.shape.predictors, threads);
     portions.push_back(&portion);
   }
   return portions;

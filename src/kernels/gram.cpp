@@ -2,58 +2,29 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <vector>
 
+#include "kernels/sparse.hpp"
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gram.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vector-inl.hpp"
+#include "kernels/square-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
 namespace {
 
-constexpr std::size_t kSide = kRegisters == 32 ? 4 : 3;
-
-// The products of `Height` lines from `top` with the lines from `left`: kSide of them, or on the
-// diagonal the same lines again.
 template <std::size_t Height, bool Diagonal>
 HWY_INLINE void add_square(Sheet panel, std::size_t count, std::size_t top, std::size_t left,
                            double* sums) {
-  constexpr std::size_t kBreadth = Diagonal ? Height : kSide;
-  std::array<std::array<Vec, kBreadth>, Height> products;
-  WMLR_UNROLL
-  for (std::size_t r = 0; r < Height; ++r) {
-    WMLR_UNROLL
-    for (std::size_t c = 0; c < kBreadth; ++c) {
-      products[r][c] = splat(0);
-    }
-  }
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    std::array<Vec, Height> held;
-    WMLR_UNROLL
-    for (std::size_t r = 0; r < Height; ++r) {
-      held[r] = load(panel[top + r] + i);
-    }
-    WMLR_UNROLL
-    for (std::size_t c = 0; c < kBreadth; ++c) {
-      const Vec other = load(panel[left + c] + i);
-      WMLR_UNROLL
-      for (std::size_t r = Diagonal ? c : 0; r < Height; ++r) {
-        products[r][c] = hn::MulAdd(held[r], other, products[r][c]);
-      }
-    }
-  }
-  WMLR_UNROLL
-  for (std::size_t c = 0; c < kBreadth; ++c) {
-    WMLR_UNROLL
-    for (std::size_t r = Diagonal ? c : 0; r < Height; ++r) {
-      sums[triangle(top + r) + left + c] += total(products[r][c]);
-    }
-  }
+  multiply_square<Height, Diagonal>(
+      panel, count, top, left,
+      [=](std::size_t r, std::size_t c, double sum) { sums[triangle(top + r) + left + c] += sum; });
 }
 
 template <std::size_t Height>
@@ -149,18 +120,51 @@ HWY_EXPORT(add_panel);
 HWY_EXPORT(add_weighted_rows);
 
 // Longer lines spread the cost of adding across lanes; shorter ones keep a wide panel in the cache.
-GramPanel::GramPanel(std::size_t width, Workspace& workspace)
+// With sparse columns few lines are in use, and each panel ends with a visit to every sum.
+GramPanel::GramPanel(std::size_t width, Workspace& workspace, const SparseColumns* sparse)
     : width_(width),
-      capacity_(width <= 160 ? 512 : 256),
+      capacity_(sparse != nullptr ? 2048
+                : width <= 160    ? 512
+                                  : 256),
       panel_(workspace.sheet(width, capacity_)) {}
 
 void GramPanel::add_rows(const Rows& rows, const double* weights, double negligible, double* sums) {
+  if (rows.sparse != nullptr) {
+    return add_sparse_rows(rows, weights, negligible, sums);
+  }
   HWY_DYNAMIC_DISPATCH(add_weighted_rows)
   (rows, weights, negligible, panel_.part(0, rows.width()), capacity_, sums);
 }
 
+void GramPanel::add_sparse_rows(const Rows& rows, const double* weights, double negligible,
+                                double* sums) {
+  for (std::size_t first = 0; first < rows.count; first += capacity_) {
+    const std::size_t count = std::min(capacity_, rows.count - first);
+    double* roots = line(0);
+    sparse_.begin_rows(rows, 0);
+    for (std::size_t i = 0; i < count; ++i) {
+      roots[i] = weights[first + i] > negligible ? std::sqrt(weights[first + i]) : 0;
+      sparse_.add_row(i, first + i, roots[i]);
+    }
+    for (const auto& [begin, end] : DenseRuns(rows)) {
+      for (std::size_t column = begin; column < end; ++column) {
+        for (std::size_t i = 0; i < count; ++i) {
+          line(column + 1)[i] = roots[i] * rows.centred(first + i, column);
+        }
+      }
+    }
+    add_vectors(count, sums, rows.width());
+  }
+}
+
 void GramPanel::add_vectors(std::size_t count, double* sums, std::size_t coordinates) {
-  HWY_DYNAMIC_DISPATCH(add_panel)(panel_.part(0, coordinates), count, sums);
+  if (sparse_.empty()) {
+    return HWY_DYNAMIC_DISPATCH(add_panel)(panel_.part(0, coordinates), count, sums);
+  }
+  const Sheet lines = sparse_.close_up(panel_.part(0, coordinates), count);
+  std::vector<double> of_lines(triangle(lines.lines));
+  HWY_DYNAMIC_DISPATCH(add_panel)(lines, count, of_lines.data());
+  sparse_.add_products(lines, of_lines.data(), sums);
 }
 
 }  // namespace wmlr

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/sparse.hpp"
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,6 +23,7 @@ template <std::size_t Forms>
 void project_some(const Rows& rows, const double* forms, Sheet values, Lookahead& lookahead) {
   constexpr std::size_t kVectors = std::min<std::size_t>(8, kRegisters / (Forms > 2 ? 8 : 4));
   const std::size_t width = rows.width();
+  const DenseRuns runs(rows);
   Lookahead ahead = lookahead;
   for (std::size_t row = 0; row < rows.count; row += kVectors * kLanes) {
     std::array<std::array<Vec, kVectors>, Forms> sums;
@@ -32,16 +34,18 @@ void project_some(const Rows& rows, const double* forms, Sheet values, Lookahead
         sums[f][v] = splat(forms[f * width]);
       }
     }
-    const double* cells = rows.at(row, 0);
-    for (std::size_t column = 0; column + 1 < width; ++column, cells += kTileRows) {
-      fetch<kVectors * kLanes / 2>(ahead);
-      const Vec centre = splat(rows.centre[column]);
-      WMLR_UNROLL
-      for (std::size_t v = 0; v < kVectors; ++v) {
-        const Vec a = load(cells + v * kLanes) - centre;
+    for (const auto& [begin, end] : runs) {
+      const double* cells = rows.at(row, begin);
+      for (std::size_t column = begin; column < end; ++column, cells += kTileRows) {
+        fetch<kVectors * kLanes / 2>(ahead);
+        const Vec centre = splat(rows.centre[column]);
         WMLR_UNROLL
-        for (std::size_t f = 0; f < Forms; ++f) {
-          sums[f][v] = hn::MulAdd(a, splat(forms[f * width + column + 1]), sums[f][v]);
+        for (std::size_t v = 0; v < kVectors; ++v) {
+          const Vec a = load(cells + v * kLanes) - centre;
+          WMLR_UNROLL
+          for (std::size_t f = 0; f < Forms; ++f) {
+            sums[f][v] = hn::MulAdd(a, splat(forms[f * width + column + 1]), sums[f][v]);
+          }
         }
       }
     }
@@ -107,12 +111,13 @@ void sum_some(const Rows& rows, Sheet loadings, double* lanes, Lookahead& lookah
     store(sum, constant);
   }
   Lookahead ahead = lookahead;
-  std::size_t column = 0;
-  for (; column + kColumns <= rows.columns; column += kColumns) {
-    sum_columns<Lines, kColumns>(rows, column, loadings, lanes, ahead);
-  }
-  for (; column < rows.columns; ++column) {
-    sum_columns<Lines, 1>(rows, column, loadings, lanes, ahead);
+  for (auto [column, end] : DenseRuns(rows)) {
+    for (; column + kColumns <= end; column += kColumns) {
+      sum_columns<Lines, kColumns>(rows, column, loadings, lanes, ahead);
+    }
+    for (; column < end; ++column) {
+      sum_columns<Lines, 1>(rows, column, loadings, lanes, ahead);
+    }
   }
   lookahead = ahead;
 }
@@ -168,6 +173,17 @@ void multiply(const double* x, const double* y, std::size_t count, double* out) 
   }
 }
 
+void add_multiple(double a, const double* x, std::size_t count, double* y) {
+  std::size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    hn::StoreU(hn::MulAdd(splat(a), hn::LoadU(Tag(), x + i), hn::LoadU(Tag(), y + i)), Tag(),
+               y + i);
+  }
+  for (; i < count; ++i) {
+    y[i] += a * x[i];
+  }
+}
+
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -180,9 +196,13 @@ HWY_EXPORT(add_lanes);
 HWY_EXPORT(dot);
 HWY_EXPORT(combine);
 HWY_EXPORT(multiply);
+HWY_EXPORT(add_multiple);
 
 void project(const Rows& rows, const double* forms, Sheet values) {
   HWY_DYNAMIC_DISPATCH(project)(rows, forms, values);
+  if (rows.sparse != nullptr) {
+    project_sparse(rows, forms, values);
+  }
 }
 
 double dot(const double* x, const double* y, std::size_t count) {
@@ -197,8 +217,15 @@ void multiply(const double* x, const double* y, std::size_t count, double* out) 
   HWY_DYNAMIC_DISPATCH(multiply)(x, y, count, out);
 }
 
+void add_multiple(double a, const double* x, std::size_t count, double* y) {
+  HWY_DYNAMIC_DISPATCH(add_multiple)(a, x, count, y);
+}
+
 void MomentSums::add(const Rows& rows, Sheet loadings) {
   HWY_DYNAMIC_DISPATCH(add_moments)(rows, loadings, lanes_);
+  if (rows.sparse != nullptr) {
+    add_sparse_moments(rows, loadings, lanes_);
+  }
 }
 
 void MomentSums::add_to(double* sums) const {

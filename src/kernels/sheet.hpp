@@ -7,6 +7,8 @@
 
 namespace wmlr {
 
+class SparseColumns;
+
 // The part of the data that comes next. Kernels fetch it a little at a time as they compute.
 struct Lookahead {
   const double* next = nullptr;
@@ -21,6 +23,7 @@ struct Rows {
   std::size_t tile_size = 0;  // Numbers from one tile to the next.
   std::size_t count = 0;      // A multiple of kTileRows.
   Lookahead* ahead = nullptr;
+  const SparseColumns* sparse = nullptr;  // If these are a whole block that has any.
 
   std::size_t width() const { return columns + 1; }
 

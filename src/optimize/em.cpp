@@ -23,9 +23,9 @@ bool fit_separately(const Problem& problem, const Parameters& theta, const Evalu
   for (Index j = 0; j < problem.components(theta); ++j) {
     const Vector moment = at.centred_moment(j);
     Matrix change = moment;
-    if (!solve_definite(
-            at.centred_gram(j) + kRidge * at.mass[j] * problem.moments.topLeftCorner(size, size),
-            change)) {
+    Matrix gram = at.centred_gram(j);
+    gram += kRidge * at.mass[j] * problem.moments.topLeftCorner(size, size);
+    if (!solve_definite(gram, change)) {
       return false;
     }
     fitted[j] = moment.dot(change.col(0));

@@ -15,7 +15,7 @@ std::size_t tile_start(std::size_t row) { return row / kTileRows * kTileRows; }
 
 std::size_t chunk_capacity(const Block& block, Chunk::Length length) {
   const std::size_t whole = round_up(block.end, kTileRows) - tile_start(block.begin);
-  if (!block.group_starts.empty()) {
+  if (!block.group_starts.empty() || block.sparse != nullptr) {
     return whole;
   }
   const std::size_t tiles =
@@ -73,13 +73,11 @@ bool Chunk::advance() {
   const std::size_t count = std::min(capacity_, round_up(block_.end, kTileRows) - first_row_);
   const std::size_t tile = first_row_ / kTileRows;
   const std::size_t tiles = count / kTileRows;
-  ahead_ = {design.tile(tile + tiles), design.tile(std::min(tile + 2 * tiles, design.tiles()))};
-  rows_ = {design.tile(tile),
-           block_.centre,
-           design.columns(),
-           design.columns() * kTileRows,
-           count,
-           &ahead_};
+  if (block_.sparse == nullptr) {
+    ahead_ = {design.tile(tile + tiles), design.tile(std::min(tile + 2 * tiles, design.tiles()))};
+  }
+  rows_ = {design.tile(tile), block_.centre, design.columns(), design.columns() * kTileRows, count,
+           &ahead_,           block_.sparse};
   terms_ = rows_;
   terms_.columns = shape().predictors;
   if (!grouped()) {

@@ -26,6 +26,7 @@ struct Block {
   std::size_t end = 0;
   std::span<const std::size_t> group_starts;  // From begin to end, or empty.
   const double* group_weights = nullptr;      // Of those groups, if they have any.
+  const SparseColumns* sparse = nullptr;      // Among the predictors, if any are.
 };
 
 using TileHashes = std::array<std::uint64_t, kTileRows>;
@@ -44,7 +45,7 @@ class Chunk {
   // Second moments want long runs; all else wants a run that fits the first-level cache.
   enum class Length : std::uint8_t { kShort, kLong };
 
-  // Before the first chunk. A block with groups is one chunk.
+  // Before the first chunk. A block with groups or sparse columns is one chunk.
   Chunk(const Block& block, Length length, Workspace& workspace);
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;

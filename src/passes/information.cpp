@@ -24,7 +24,7 @@ class InformationPass {
         classes_(query, chunk_, workspace),
         derivatives_(query, chunk_, workspace),
         coupling_(query, chunk_, workspace),
-        panel_(2 * width_, workspace),
+        panel_(2 * width_, workspace, block.sparse),
         mass_(workspace.take(chunk_.capacity())),
         lanes_(workspace.take(width_ * kMaxLanes)),
         part_(workspace.take(triangle(2 * width_))) {}

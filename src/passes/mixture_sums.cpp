@@ -46,7 +46,7 @@ class MixturePass {
                      [](double log_sigma) { return std::exp(log_sigma); });
     }
     if (query.kind == QueryKind::kStatistics) {
-      panel_.emplace(block.shape.width(), workspace);
+      panel_.emplace(block.shape.width(), workspace, block.sparse);
       coupling_.emplace(query, chunk_, workspace);
     }
   }

@@ -11,7 +11,7 @@ void sum_scores(const Query& query, const Block& block, Workspace& workspace, do
   Chunk chunk(block, Chunk::Length::kLong, workspace);
   Classifier classes(query, chunk, workspace);
   const RowDerivatives derivatives(query, chunk, workspace);
-  GramPanel panel(query.k * width, workspace);
+  GramPanel panel(query.k * width, workspace, block.sparse);
   while (chunk.advance()) {
     classes.classify();
     derivatives.find(classes);

@@ -52,7 +52,7 @@ const Pass kGramPass = {
     [](const Query&, const Shape& shape) { return ListSizes{shape.width()}; },
     [](const Query&, const Shape& shape) { return triangle(shape.width()); },
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
-      GramPanel panel(block.shape.width(), workspace);
+      GramPanel panel(block.shape.width(), workspace, block.sparse);
       weigh_by_form(query, block, workspace, [&](const Chunk& chunk, const double* mass) {
         panel.add_rows(chunk.rows(), mass, 0, sums);
       });

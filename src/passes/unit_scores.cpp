@@ -3,37 +3,77 @@
 #include <algorithm>
 #include <functional>
 
+#include "kernels/sparse.hpp"
+
 namespace wmlr {
+
+namespace {
+
+// The rows of the picked units in turn, each with what multiplies it in its unit's vector.
+struct PickedRows {
+  struct Row {
+    std::size_t vector;
+    std::size_t row;
+    std::ptrdiff_t place;  // Of its cell in a column, from that of row 0.
+    double factor;
+    double multiplier;  // Times the score in η.
+  };
+
+  PickedRows(const Chunk& chunk, const Picked& picked, const double* scores)
+      : vectors(picked.units.size()), grouped(chunk.grouped()) {
+    rows.reserve(vectors);
+    for (std::size_t i = 0; i < vectors; ++i) {
+      const auto [begin, end] = chunk.rows_of(picked.units[i]);
+      for (std::size_t row = begin; row < end; ++row) {
+        const double factor = picked.factors[i] * (grouped ? chunk.weights_in_group()[row] : 1);
+        rows.push_back(
+            {i, row, chunk.rows().at(row, 0) - chunk.rows().cells, factor, factor * scores[row]});
+      }
+    }
+  }
+
+  // Writes each unit's sum of of_row(row).
+  void write(double* line, const auto& of_row) const {
+    if (!grouped) {
+      std::ranges::transform(rows, line, of_row);
+      return;
+    }
+    std::fill_n(line, vectors, 0.0);
+    for (const Row& row : rows) {
+      line[row.vector] += of_row(row);
+    }
+  }
+
+  std::size_t vectors;
+  bool grouped;
+  std::vector<Row> rows;
+};
+
+}  // namespace
 
 void write_scores(const Chunk& chunk, Sheet scores, const Picked& picked, GramPanel& panel,
                   std::size_t first) {
-  const std::size_t count = picked.units.size();
-  const auto write = [&](std::size_t coordinate, const auto& of_row) {
-    double* line = panel.line(first + coordinate);
-    if (!chunk.grouped()) {
-      for (std::size_t i = 0; i < count; ++i) {
-        line[i] = picked.factors[i] * of_row(picked.units[i]);
-      }
-      return;
+  using Row = PickedRows::Row;
+  const Rows& terms = chunk.terms();
+  const PickedRows all(chunk, picked, scores[0]);
+  all.write(panel.line(first), [](const Row& row) { return row.multiplier; });
+  for (const auto& [begin, end] : DenseRuns(terms)) {
+    for (std::size_t column = begin; column < end; ++column) {
+      all.write(panel.line(first + 1 + column),
+                [cells = terms.at(0, column), centre = terms.centre[column]](const Row& row) {
+                  return row.multiplier * (cells[row.place] - centre);
+                });
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto [begin, end] = chunk.rows_of(picked.units[i]);
-      double sum = 0;
-      for (std::size_t row = begin; row < end; ++row) {
-        sum += chunk.weights_in_group()[row] * of_row(row);
-      }
-      line[i] = picked.factors[i] * sum;
+  }
+  if (terms.sparse != nullptr) {
+    panel.sparse().begin_rows(terms, first);
+    for (const Row& row : all.rows) {
+      panel.sparse().add_row(row.vector, row.row, row.multiplier);
     }
-  };
-  const Rows terms = chunk.terms();
-  const double* s = scores[0];
-  write(0, [s](std::size_t row) { return s[row]; });
-  for (std::size_t column = 0; column < terms.columns; ++column) {
-    write(column + 1,
-          [&terms, s, column](std::size_t row) { return s[row] * terms.centred(row, column); });
   }
   for (std::size_t own = 1; own < scores.lines; ++own) {
-    write(terms.columns + own, [line = scores[own]](std::size_t row) { return line[row]; });
+    all.write(panel.line(first + terms.columns + own),
+              [line = scores[own]](const Row& row) { return row.factor * line[row.row]; });
   }
 }
 

@@ -3,9 +3,16 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "federation/site.hpp"
+#include "kernels/cholesky.hpp"
+#include "kernels/line_count.hpp"
+#include "optimize/algebra.hpp"
+#include "passes/pass.hpp"
 #include "passes/reference.hpp"
 #include "support/random.hpp"
 #include "wmlr/error.hpp"
@@ -19,6 +26,7 @@ struct Layout {
   std::size_t k;
   bool weighted = false;
   std::size_t largest_group = 0;
+  bool sparse = false;  // All but every ninth predictor is then nearly always 0.
 };
 
 // The same random rows as a site and as the reference's units.
@@ -49,6 +57,9 @@ struct RandomRows {
         a[c] = unit.rows[0][c];
       }
       for (std::size_t column = 0; column < shape.columns(); ++column) {
+        if (layout.sparse && column < shape.predictors && column % 9 != 2 && random.below(30) > 0) {
+          a[column + 1] = -request.centre[column];
+        }
         design.set(row, column, a[column + 1] + request.centre[column]);
       }
       const double weight = layout.weighted ? 0.5 + random.uniform() : 1;
@@ -140,7 +151,92 @@ INSTANTIATE_TEST_SUITE_P(
                       Layout{64, {3, 0}, 5, true}, Layout{65, {4, 2}, 4, true},
                       Layout{513, {5, 0}, 2}, Layout{130, {37, 0}, 2}, Layout{300, {161, 0}, 1},
                       Layout{2049, {2, 1}, 2, true}, Layout{4500, {3, 2}, 3, true, 9},
-                      Layout{700, {2, 0}, 2, false, 1}, Layout{9000, {1, 0}, 2, false, 5000}));
+                      Layout{700, {2, 0}, 2, false, 1}, Layout{9000, {1, 0}, 2, false, 5000},
+                      Layout{2500, {45, 0}, 1, false, 0, true},
+                      Layout{260, {48, 1}, 3, true, 0, true},
+                      Layout{600, {46, 1}, 2, true, 40, true}));
+
+// With random effects too, which the reference lacks, and with groups longer than a panel.
+TEST(Passes, SparseColumnsGiveTheSumsOfDenseOnes) {
+  for (const std::size_t largest_group : {9, 5000}) {
+    RandomRows data({6000, {45, 0}, 2, true, largest_group, true});
+    for (const QueryKind kind :
+         {QueryKind::kStatistics, QueryKind::kInformation, QueryKind::kScores}) {
+      Query query = data.query(kind);
+      query.effects = 1;
+      query.settings = {1};
+      query.scalars = {query.scalars[0], 0.7, query.scalars[1], 0.4};
+      const std::vector<double> sums = data.ask(query);
+      std::vector<double> expected(sums.size());
+      std::size_t sparse_rows = 0;
+      for (std::size_t index = 0; index < data.site.rows().blocks(); ++index) {
+        Block block = data.site.rows().block(index, data.request);
+        sparse_rows +=
+            std::exchange(block.sparse, nullptr) != nullptr ? block.end - block.begin : 0;
+        Workspace workspace;
+        pass_of(query).add_sums(query, block, workspace, expected.data());
+      }
+      EXPECT_GT(sparse_rows, 5000);
+      expect_sums_near(sums, expected, 6000);
+    }
+  }
+}
+
+TEST(Kernels, CountEachKindOfLineBreakAtAnyPlace) {
+  const std::int64_t supported = hwy::SupportedTargets();
+  for (std::int64_t left = supported; left != 0; left &= left - 1) {
+    hwy::SetSupportedTargetsForTest(left);
+    for (std::size_t place = 0; place < 140; ++place) {
+      const std::string breaks = std::string(place, 'a') + "\r\n\n\r\r\nb\r";
+      for (const std::string& text : {breaks, breaks + std::string(70, 'a')}) {
+        EXPECT_EQ(count_lines(text).breaks, 5);
+        EXPECT_FALSE(count_lines(text).has_quotes);
+        EXPECT_TRUE(count_lines(std::string(text).insert(place, "\"")).has_quotes);
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Kernels, CholeskyRecoversAKnownFactor) {
+  const std::int64_t supported = hwy::SupportedTargets();
+  Random random(2);
+  for (const std::size_t size : {1, 2, 7, 12, 131}) {
+    std::vector<double> factor(size * size);
+    std::vector<double> matrix(size * size);
+    for (std::size_t i = 0; i < size; ++i) {
+      for (std::size_t j = 0; j <= i; ++j) {
+        factor[i * size + j] = i == j ? 1 + random.uniform() : 0.1 * random.normal();
+        matrix[i * size + j] = matrix[j * size + i] = std::inner_product(
+            &factor[j * size], &factor[j * size + j] + 1, &factor[i * size], 0.0);
+      }
+    }
+    for (std::int64_t left = supported; left != 0; left &= left - 1) {
+      hwy::SetSupportedTargetsForTest(left);
+      Workspace workspace;
+      const std::optional<Sheet> rows = cholesky_rows(matrix.data(), size, workspace);
+      ASSERT_TRUE(rows);
+      for (std::size_t entry = 0; entry < factor.size(); ++entry) {
+        ASSERT_NEAR((*rows)[entry / size][entry % size], factor[entry], 1e-12);
+      }
+      for (const double last :
+           {matrix.back() - 1.01 * factor.back() * factor.back(), std::nan("")}) {
+        std::vector<double> indefinite = matrix;
+        indefinite.back() = last;
+        EXPECT_FALSE(cholesky_rows(indefinite.data(), size, workspace));
+      }
+    }
+    hwy::SetSupportedTargetsForTest(0);
+    for (const Index columns : {1, 3}) {
+      const Matrix square = matrix_from(matrix.data(), size, size);
+      const Matrix solution =
+          matrix_from(factor.data(), size, size).replicate(1, 3).rightCols(columns);
+      Matrix right = square.lazyProduct(solution);
+      ASSERT_TRUE(solve_definite(square, right));
+      EXPECT_LT((right - solution).cwiseAbs().maxCoeff(), 1e-11);
+    }
+  }
+}
 
 // Three nodes are exact for one class, whose critic is a polynomial. Where classes overlap as
 // much as these do, the pull is off by up to a sixth. It sets a step's length, and no fixed point.
