@@ -6,7 +6,7 @@ data_scope <- function(data, enclosure) {
   if (is.null(data) || is.environment(data)) {
     return(list(env = data %or% enclosure, columns = character(), site_names = "the data"))
   }
-  if (is.matrix(data)) data <- as.data.frame(data)
+  if (inherits(data, c("matrix", "table"))) data <- as.data.frame(data)
   if (!is.list(data)) {
     stop_input("the data must be a data frame, or a list of them, not ", class(data)[1])
   }
@@ -125,9 +125,22 @@ as_cells <- function(column, use) {
   }
 }
 
+# One typo makes read.csv() give text. The library would blame the first cell, which looks right.
+refuse_numbers_as_text <- function(column, name) {
+  cells <- if (kind_of(column) == "text") as.character(unique(column[!is.na(column)]))
+  words <- cells[is.na(suppressWarnings(as.numeric(iconv(cells, to = "ASCII"))))]
+  if (length(words) < length(cells)) {
+    stop_input(
+      "column '", name, "' must be numeric, but holds ",
+      if (length(words) > 0) paste0("'", words[1], "' among ") else "its ", "numbers as text"
+    )
+  }
+}
+
 # What the library reads. Of the columns that are `unread` it only learns the names.
 as_sites <- function(frame, uses, sites, unread = character()) {
   read <- intersect(names(uses), names(frame))
+  for (name in read[uses[read] == "numbers"]) refuse_numbers_as_text(frame[[name]], name)
   columns <- Map(as_cells, as.list(frame)[read], uses[read])
   columns[setdiff(unread, read)] <- list(NULL)
   list(names = sites$names, sizes = as.double(sites$sizes), columns = columns)
@@ -144,10 +157,12 @@ choose_rows <- function(frame, scope, subset, na_action) {
     places <- subset_places(subset, frame)
     places <- places[order(site[places])]
     frame <- frame[places, , drop = FALSE]
-    present <- if (length(places) > 0) unique(site[places]) else 1
-    site_names <- paste("the subset of", site_names[present])
-    site <- match(site, present)
+    site_names <- paste("the subset of", site_names)
   }
+  # The library refuses a site without rows, such as split() leaves for an unused level.
+  present <- if (length(places) > 0) unique(site[places]) else 1
+  site_names <- site_names[present]
+  site <- match(site, present)
   sites_at <- function(at) list(names = site_names, sizes = tabulate(site[at], length(site_names)))
   rows <- list(given = frame, given_sites = sites_at(places), model = frame, places = places)
   if (anyNA(frame)) {

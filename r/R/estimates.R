@@ -27,7 +27,7 @@ side_by_side <- function(estimates) {
 }
 
 coef.wmlr <- function(object, which = c("regression", "class", "all"), ...) {
-  which <- match.arg(which)
+  which <- one_of(which)
   estimates <- estimates_of(object, which)
   if (which == "all") {
     return(setNames(estimates$estimate, row.names(estimates)))
@@ -36,7 +36,7 @@ coef.wmlr <- function(object, which = c("regression", "class", "all"), ...) {
 }
 
 vcov.wmlr <- function(object, which = c("regression", "class", "all"), ...) {
-  estimates <- estimates_of(object, match.arg(which))
+  estimates <- estimates_of(object, one_of(which))
   columns <- checked(.Call(C_table, object$json, "covariance"))$columns
   at <- match(estimates$parameter, columns[[1]])
   covariances <- do.call(cbind, columns[-1])[at, at, drop = FALSE]
@@ -61,7 +61,10 @@ percents <- function(level) format(50 * (1 + c(-level, level)), trim = TRUE, sci
 
 # By their places among the coefficients, by their names, or by their terms.
 chosen_estimates <- function(parm, coefficients, all) {
-  if (is.numeric(parm)) parm <- row.names(coefficients)[parm]
+  if (is.numeric(parm)) {
+    parm <- row.names(coefficients)[parm]
+    if (anyNA(parm)) stop_input("the model has only ", nrow(coefficients), " coefficients")
+  }
   places <- lapply(parm, function(name) {
     which(row.names(all) == name | all$term == name & all$kind != "class")
   })

@@ -12,6 +12,13 @@ write_wmlr <- function(object, file) {
       toString(sQuote(computed, FALSE))
     ))
   }
+  for (name in names(object$levels)) {
+    levels <- object$levels[[name]]
+    warn_each(sprintf(
+      "outside R, the level '%s' of %s is trimmed or read as missing; rename it before you fit",
+      levels[checked(.Call(C_misread, levels))], in_r_names(name, object$spellings)
+    ))
+  }
   invisible(object)
 }
 

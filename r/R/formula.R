@@ -19,6 +19,26 @@ one_sided <- function(x, what) {
   if (identical(x, quote((Intercept)))) 1 else x
 }
 
+# The formula's environment, with what the formulas among `arguments` find in their own.
+joint_environment <- function(formula, roles, arguments, columns) {
+  env <- environment(formula)
+  sides <- Filter(function(argument) inherits(argument, "formula"), arguments)
+  used <- c(formula, roles[!names(roles) %in% names(sides)])
+  used <- unlist(lapply(Filter(is.language, used), all.vars))
+  for (what in names(sides)) {
+    for (name in setdiff(all.names(sides[[what]]), columns)) {
+      own <- get0(name, environment(sides[[what]]) %or% env)
+      if (is.null(own) || identical(own, get0(name, env))) next
+      if (name %in% used) {
+        stop_input("'", name, "' in ", what, " is not the '", name, "' of the other arguments")
+      }
+      env <- list2env(setNames(list(own), name), parent = env)
+    }
+    used <- c(used, all.vars(sides[[what]]))
+  }
+  env
+}
+
 # y ~ x | id as the formula y ~ x and the group id.
 split_group <- function(formula) {
   last <- length(formula)

@@ -48,6 +48,16 @@ as_options <- function(options) {
   options
 }
 
+# match.arg(), with an error that has the class and the argument's name.
+one_of <- function(argument) {
+  name <- deparse(substitute(argument))
+  choices <- eval(formals(sys.function(sys.parent()))[[name]])
+  force(argument)
+  tryCatch(match.arg(argument, choices), simpleError = function(error) {
+    stop_input(name, " must be one of ", toString(sQuote(choices, FALSE)))
+  })
+}
+
 as_path <- function(file) {
   if (!is_string(file)) stop_input("file must be one path")
   enc2native(path.expand(file))

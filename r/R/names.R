@@ -4,8 +4,7 @@
 # Terms of one `block` come from one term of the formula, and `rank` orders them.
 spellings_of <- function(parts, variables) {
   labels <- unlist(lapply(unname(variables), `[[`, "labels")) %or% character()
-  levels <- lapply(variables, `[[`, "levels")
-  names(levels) <- vapply(variables, function(variable) names(variable$labels)[1], "")
+  levels <- levels_by_name(variables)
   spell <- function(part) {
     known <- part$variables %in% names(labels)
     label <- ifelse(known, labels[part$variables], part$written)
@@ -36,6 +35,12 @@ spellings_of <- function(parts, variables) {
   shared <- spellings$r %in% spellings$r[duplicated(spellings$r)]
   spellings$r[shared] <- spellings$bracketed[shared]
   spellings
+}
+
+# The levels of R/variables.R, by the library's names of their variables.
+levels_by_name <- function(variables) {
+  names <- vapply(variables, function(variable) names(variable$labels)[1], "")
+  setNames(lapply(variables, `[[`, "levels"), names)
 }
 
 # Of the estimates of one or more components, whose terms have the library's names.

@@ -5,9 +5,9 @@ plot.wmlr <- function(x,
                         "data", "coefficients", "residuals", "noise", "certainty", "criteria",
                         "convergence"
                       ), ...) {
-  which <- match.arg(which)
+  which <- one_of(which)
   figure <- checked(.Call(C_figure, x$json, x$sample, which))
-  panels <- figure$panels
+  panels <- lapply(figure$panels, in_level_order, x$levels)
   if (length(panels) == 0) {
     stop_input("the plot '", which, "' needs ", switch(which,
       residuals = "a predictor and rows, which a model from a file does not hold",
@@ -36,6 +36,21 @@ plot.wmlr <- function(x,
     if (length(keyed) > 1) draw_legend(keyed, if (length(panels) > 1) "ndc" else "nfc")
   }
   invisible(x)
+}
+
+# The library puts level i at x = i - 1, in its own order. Each moves with what is drawn around it.
+in_level_order <- function(panel, levels) {
+  own <- levels[[panel$x$label]]
+  if (length(own) == 0 || !setequal(own, panel$x$categories)) {
+    return(panel)
+  }
+  moves <- match(panel$x$categories, own) - seq_along(own)
+  panel$x$categories <- own
+  panel$layers <- lapply(panel$layers, function(layer) {
+    layer$x <- layer$x + moves[round(layer$x) + 1]
+    layer
+  })
+  panel
 }
 
 mark_styles <- list(
@@ -67,13 +82,21 @@ draw_panel <- function(panel, spellings, ...) {
   given <- list(...)
   do.call(graphics::plot.default, c(given, frame[!names(frame) %in% names(given)]))
   if (length(panel$x$categories) > 0) {
-    graphics::axis(1, seq_along(panel$x$categories) - 1, in_r_names(panel$x$categories, spellings))
+    draw_categories(panel$x$categories)
   } else if (panel$x$spacing == "dates") {
     graphics::axis.Date(1, structure(xlim, class = "Date"))
   } else if (own_ticks) {
     graphics::axis(1, unique(round(graphics::axTicks(1))))
   }
   for (layer in panel$layers) draw_layer(layer)
+}
+
+# axis() leaves out a label that would touch the last, so long ones are made smaller.
+draw_categories <- function(labels) {
+  widths <- graphics::strwidth(paste0(labels, "  "))
+  needed <- max(widths[-1] + widths[-length(widths)], 0) / 2
+  size <- max(min(1 / needed, 1), 0.6)
+  graphics::axis(1, seq_along(labels) - 1, labels, cex.axis = size, gap.axis = 0)
 }
 
 limits <- function(axis, values) {

@@ -16,15 +16,14 @@ scores_of <- function(object, data, level = NULL, threads = NULL) {
   rows <- rows_to_score(object, data)
   row_names <- row.names(rows$frame)
   options <- as_options(list(level = level, threads = threads))
-  delayedAssign("scored", {
-    replies <- checked(.Call(C_predict, object$json, rows$sites, options), object$spellings)
-    warnings <- sub("; --mark tells which", "", unlist(lapply(replies, `[[`, "warnings")))
-    warn_each(in_r_words(warnings, object$spellings))
-    replies
-  })
+  delayedAssign(
+    "scored", checked(.Call(C_predict, object$json, rows$sites, options), object$spellings)
+  )
   delayedAssign("read", checked(.Call(C_read, object$json, rows$sites), object$spellings))
   trials <- function() if (object$family == "binomial") gathered(read, "trials", NULL) else 1
-  function(type) {
+  function(type, warn = type %in% c("class", "posterior")) {
+    # The library warns only of rows that are classed without a response.
+    if (warn) warn_each(sub("; --mark tells which", "", unlist(lapply(scored, `[[`, "warnings"))))
     switch(type,
       components = ,
       posterior = ,
@@ -46,11 +45,11 @@ predict.wmlr <- function(object, newdata = NULL,
                          ),
                          interval = c("none", "prediction"), level = 0.95, threads = NULL, ...) {
   chkDots(...)
-  type <- match.arg(type)
-  if (identical(interval, "confidence")) {
+  type <- one_of(type)
+  if (identical(pmatch(interval, "confidence"), 1L)) {
     stop_input("class_curves() gives confidence bands; predict() has interval = 'prediction'")
   }
-  bounded <- match.arg(interval) == "prediction"
+  bounded <- one_of(interval) == "prediction"
   if (bounded && !type %in% c("mean", "response")) {
     stop_input("an interval needs type = 'mean' or 'response'")
   }
@@ -79,14 +78,14 @@ residuals_by <- function(score, type) score("observed") / score("trials") - fitt
 
 fitted.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
   chkDots(...)
-  type <- match.arg(type)
+  type <- one_of(type)
   require_effects(object, type)
   napredict(object$na.action, fitted_by(scores_of(object, NULL), type))
 }
 
 residuals.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
   chkDots(...)
-  type <- match.arg(type)
+  type <- one_of(type)
   require_effects(object, type)
   naresid(object$na.action, residuals_by(scores_of(object, NULL), type))
 }

@@ -24,15 +24,28 @@ wald_test <- function(object, hypothesis) {
 # The library's notes become an attribute.
 as_table <- function(table, spellings) {
   columns <- table$columns
+  if (!is.null(spellings) && "term" %in% names(columns)) {
+    terms <- sub("^log odds: ", "", columns$term)
+    columns <- lapply(columns, `[`, own_order(terms, terms == columns$term, spellings))
+  }
   named <- names(columns) %in% c("term", "parameter")
   columns[named] <- lapply(columns[named], in_r_names, spellings)
   structure(list2DF(columns), notes = in_r_words(table$notes, spellings))
 }
 
+# Where the `rows` of a table name levels of `column`, they get its order within each of `blocks`.
+by_level <- function(table, rows, labels, column, blocks = 1) {
+  if (kind_of(column) == "text") {
+    places <- match(labels[rows], as_utf8(levels(as.factor(column))))
+    table[rows, ] <- table[rows[order(rep_len(blocks, length(rows)), places)], ]
+  }
+  table
+}
+
 fit_table <- function(object,
                       name = c("criteria", "differences", "classes", "means", "coefficients")) {
   require_fit(object)
-  as_table(checked(.Call(C_table, object$json, match.arg(name))), object$spellings)
+  as_table(checked(.Call(C_table, object$json, one_of(name))), object$spellings)
 }
 
 # The library reads a curve's end as a number or an ISO date.
@@ -53,8 +66,10 @@ class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, h
     along = along, at = at, lowest = as_end(lowest), highest = as_end(highest), points = points,
     level = level
   ))
-  sites <- if (!is.null(data %or% object$model)) rows_to_score(object, data)$sites
-  as_table(checked(.Call(C_curves, object$json, sites, options), object$spellings), NULL)
+  rows <- if (!is.null(data %or% object$model)) rows_to_score(object, data)
+  table <- checked(.Call(C_curves, object$json, rows$sites, options), object$spellings)
+  table <- as_table(table, NULL)
+  by_level(table, seq_len(nrow(table)), table[[2]], rows$frame[[options$along]], table[[1]])
 }
 
 class_profiles <- function(object, columns, data = NULL) {
@@ -65,8 +80,14 @@ class_profiles <- function(object, columns, data = NULL) {
   if (is.null(data) && !all(names(others) %in% names(object$model))) {
     stop_input("a fit keeps only the columns that it uses, so give the data")
   }
-  sites <- rows_to_score(object, data, others)$sites
-  as_table(checked(.Call(C_profiles, object$json, sites, columns), object$spellings), NULL)
+  rows <- rows_to_score(object, data, others)
+  table <- checked(.Call(C_profiles, object$json, rows$sites, columns), object$spellings)
+  table <- as_table(table, NULL)
+  for (name in names(others)) {
+    own <- which(table$column == name & table$statistic == "share")
+    table <- by_level(table, own, table$level, rows$frame[[name]])
+  }
+  table
 }
 
 check_fit <- function(object, data = NULL, threads = NULL) {

@@ -6,15 +6,19 @@ column_roles <- c(
 )
 
 specify <- function(formula, data, roles, options, na_action) {
-  env <- environment(formula)
+  scope <- data_scope(data, environment(formula))
+  values <- Map(evaluate, roles, list(scope$env), names(roles))
+  env <- joint_environment(formula, roles, c(values, options), scope$columns)
+  environment(formula) <- env
   scope <- data_scope(data, env)
   scope$sizes <- scope$sizes %or% NROW(evaluate(formula[[2]], scope$env))
   bare <- split_group(formula)
   if (!is.null(bare$group)) {
     if (!is.null(roles$group)) stop_input("the groups are given twice: by | and by group")
     roles$group <- bare$group
+    values["group"] <- list(evaluate(bare$group, scope$env, "group"))
   }
-  roles <- Filter(Negate(is.null), Map(role_of, roles, names(roles), list(scope)))
+  roles <- Filter(Negate(is.null), Map(role_of, roles, values, names(roles), list(scope)))
   subset <- roles$subset$value
   roles$subset <- NULL
 
@@ -66,8 +70,7 @@ specify <- function(formula, data, roles, options, na_action) {
 }
 
 # The expression and value of an argument such as weights: w, flexmix's ~ w, or the name "w".
-role_of <- function(expr, name, scope) {
-  value <- evaluate(expr, scope$env, name)
+role_of <- function(expr, value, name, scope) {
   if (inherits(value, "formula") || is_string(value) && value %in% scope$columns) {
     expr <- if (is.character(value)) as.name(value) else one_sided(value, name)
     value <- evaluate(expr, scope$env, name)

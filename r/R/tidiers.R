@@ -22,7 +22,7 @@ glance.wmlr <- function(x, ...) {
 augment.wmlr <- function(x, data = NULL, newdata = NULL, ...) {
   chkDots(...)
   score <- scores_of(x, newdata)
-  probabilities <- score("posterior")
+  probabilities <- score("posterior", warn = FALSE)
   colnames(probabilities) <- paste0(".probability_", seq_len(ncol(probabilities)))
   added <- data.frame(
     .fitted = score("response"), .resid = residuals_by(score, "response"), .class = score("class"),

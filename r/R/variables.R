@@ -27,12 +27,12 @@ plan_of <- function(text, response) {
 
 library_variable <- function(expr, scope, response) {
   inputs <- row_variables(expr, scope)
-  folded <- tryCatch(with_constants(expr, inputs, scope$env), error = function(error) expr)
   columns <- setNames(mget(inputs, scope$env, inherits = TRUE), as_utf8(inputs))
+  folded <- tryCatch(with_constants(expr, inputs, scope$env), error = function(error) expr)
   for (form in list(expr, folded, call("I", folded))) {
     text <- as_utf8(deparse1(form, control = c("niceNames", "digits17")))
     plan <- plan_of(text, response)
-    if (is_plain_text(text) && reads_alike(plan, columns) && calls_own_functions(form, scope$env)) {
+    if (is_plain_text(text) && computes_alike(form, plan, columns, scope$env)) {
       return(list(
         text = text, labels = setNames(label_of(expr), plan$variables[1]),
         columns = columns[plan$columns], factor = if (plan$factors[1]) form
@@ -43,6 +43,15 @@ library_variable <- function(expr, scope, response) {
 
 # The library does not know R's escapes.
 is_plain_text <- function(text) !grepl("\\\\|<U\\+", text)
+
+computes_alike <- function(expr, plan, columns, env) {
+  reads_alike(plan, columns) && misses_alike(expr, columns) && calls_own_functions(expr, env)
+}
+
+# It drops a row that lacks any input, but R may know the answer, as of NA | TRUE.
+misses_alike <- function(expr, columns) {
+  !any(c("|", "&", "%in%") %in% all.names(expr)) || !anyNA(columns, recursive = TRUE)
+}
 
 # It takes a factor for no number, and counts time in other units than R.
 reads_alike <- function(plan, columns) {

@@ -84,6 +84,7 @@ new_wmlr <- function(described, variables = list(), kept = list()) {
   fit <- described[setdiff(names(described), c("parts", "columns"))]
   fit$uses <- setNames(described$uses, described$columns)
   fit$spellings <- spellings
+  fit$levels <- lapply(levels_by_name(variables), names)
   fit$estimates <- own_estimates(list2DF(described$estimates$columns), spellings)
   fit$warnings <- in_r_words(described$warnings, spellings)
   fit[names(kept)] <- kept

@@ -27,7 +27,8 @@ classes(object, newdata = NULL)
   \describe{
   \item{\code{"mean"}}{The mixture's mean. For a binomial it counts successes.}
   \item{\code{"response"}}{The same, but a probability for a binomial, as in \code{\link{glm}}.}
-  \item{\code{"components"}, \code{"link"}}{Each component's mean, or its linear predictor.}
+  \item{\code{"components"}, \code{"link"}}{Each component's mean, which for a binomial counts
+    successes; or its linear predictor.}
   \item{\code{"own_curve"}}{With random effects, the group's curve given all its responses.}
   \item{\code{"posterior"}, \code{"prior"}}{The class probabilities, with and without the responses.}
   \item{\code{"class"}}{The likeliest class.}

@@ -81,7 +81,10 @@ evaluated as the formula's variables are. flexmix's \code{weights = ~ w} works t
 Terms have the names and the order that \code{lm} gives them, with these differences:
 \itemize{
 \item Every factor, even an ordered one, is compared with its first level.
-\item \code{.} leaves out the columns of the groups, weights, offset and trials.
+\item \code{.} leaves out the columns of the groups, weights, offset and trials. A column that is
+  taken out, as in \code{. - a}, loses no rows by its missing cells.
+\item A value that a function cannot take, as in \code{log(-1)}, is an error. So is a redundant term,
+  without \code{drop_redundant}.
 \item \code{poly}, \code{ns}, \code{bs} and \code{scale} learn from the rows that are fitted, by
   their weights. In \code{lm} they also see the rows that are then dropped.
 \item \code{x^2}, and \code{a/b} for a numeric \code{a}, are refused: put them in \code{I()}.

@@ -21,7 +21,9 @@ write_report(object, file, check = NULL)
 A model file holds no rows and no R code. To keep a whole fit for R, use \code{\link{saveRDS}}.
 
 If R computed a variable, such as \code{cut(x, 3)}, the file knows it only as a column of that name,
-and \code{write_wmlr} warns. Add such a variable to the data before you fit.
+and \code{write_wmlr} warns. Add such a variable to the data before you fit. It also warns of a level
+such as \code{""} or \code{"NA"}, which the command and Python read as a missing cell, and of one
+with blanks around it, which the command trims.
 
 The file and the page write the level \code{b} of \code{f} as \code{f[b]}. If the base level is not
 the first in byte order, they call the variable \code{relevel(f, ref = "...")}.

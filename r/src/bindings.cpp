@@ -58,6 +58,13 @@ sexp quote_names(SEXP names) { return to_r(each(texts_of(names), formula_name));
 
 sexp label_numbers(SEXP numbers) { return to_r(each(numbers_of(numbers), number_label)); }
 
+// Whether a file's cell that holds each level would be read as another, or as missing.
+sexp misread(SEXP levels) {
+  return to_r(each(texts_of(levels), [](const std::string& level) {
+    return trim_blanks(level) != level || spells_missing(level);
+  }));
+}
+
 // What the formulas of a fit would read.
 sexp plan(SEXP options) {
   const auto made = make_plan(configured<FitSettings>(options).specification, {});
@@ -335,6 +342,7 @@ const R_CallMethodDef kRoutines[] = {
     routine<respell>("respell"),
     routine<quote_names>("quote_names"),
     routine<label_numbers>("label_numbers"),
+    routine<misread>("misread"),
     routine<plan>("plan"),
     routine<fit_sites>("fit"),
     routine<load>("load"),

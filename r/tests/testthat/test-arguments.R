@@ -80,6 +80,8 @@ test_that("a list of data frames is a list of sites", {
   expect_equal(unname(fitted(parts)), unname(fitted(whole)), tolerance = 1e-5)
   expect_equal(nobs(wmlr(y ~ x, sites, 1, subset = id > 25)), nrow(sites[[2]]))
 
+  expect_equal(fitted(wmlr(y ~ x, list(d[0, ], d), 1)), fitted(lm(y ~ x, d)), ignore_attr = TRUE)
+
   by_site <- wmlr(y ~ x, split(d, d$id), group_by_site = TRUE, threads = 1)
   expect_equal(unname(classes(by_site)), d$class + 1)
   sites[[2]]$x <- format(sites[[2]]$x)

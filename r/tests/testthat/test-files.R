@@ -70,6 +70,14 @@ test_that("a file that needs R's own columns says so", {
   expect_refusal(read_wmlr(json), basename(json))
 })
 
+test_that("a file says so if the command would misread a level", {
+  for (level in c("", "NA", " a")) {
+    d$text[1:20] <- level
+    fit <- quietly(wmlr(y ~ text, d, 1))
+    expect_warning(write_wmlr(fit, json), paste0("'", level, "' of text"), class = "wmlr_warning")
+  }
+})
+
 test_that("the report holds the rows and the check, and text stays text", {
   d$tag <- factor(d$flag, labels = c("<b>", "<script>"))
   fit <- wmlr(y ~ x + tag, d, threads = 1)

@@ -128,3 +128,31 @@ test_that("text stays whole in a C locale", {
   Encoding(levels(d$town)) <- "unknown"
   expect_equal(predict(wmlr(y ~ town, d, k = 1), d), fitted(lm(y ~ flag, d)))
 })
+
+test_that("each formula finds variables in its own environment", {
+  side_of <- function(u) ~u
+  u <- d$x
+  fit <- function(...) quietly(wmlr(y ~ x, d, seed = 1, starts = 2, threads = 1, ...))
+  expect_equal(logLik(fit(class_formula = side_of(d$z))), logLik(fit(class_formula = ~z)))
+  expect_equal(coef(fit(k = 1, weights = side_of(d$w)))[, 1], coef(lm(y ~ x, d, weights = w)))
+  expect_refusal(wmlr(y ~ u, d, class_formula = side_of(d$z)), "'u' in class_formula is not")
+  expect_refusal(fit(weights = side_of(d$w), class_formula = ~u), "'u' in class_formula is not")
+})
+
+test_that("logic keeps the rows whose answer R knows", {
+  expect_as_in_r(lm(Wind ~ I(Ozone > 30 | Temp > 70), airquality), airquality)
+  expect_as_in_r(lm(Wind ~ I(Ozone > 30 & Temp > 70), airquality), airquality)
+  d$text[1:9] <- NA
+  expect_as_in_r(lm(y ~ I(text %in% c("a", "b")), d), d)
+})
+
+test_that("a table of counts is data", {
+  expect_as_in_r(glm(Freq ~ Hair + Eye, family = poisson, data = HairEyeColor))
+})
+
+test_that("a typo among numbers is named", {
+  fit <- wmlr(y ~ x, d, k = 1)
+  expect_refusal(predict(fit, data.frame(x = factor(3:4))), "'x' .* its numbers as text")
+  d$y[7] <- "1O"
+  expect_refusal(wmlr(y ~ x, d), "'y' .* '1O' among numbers")
+})

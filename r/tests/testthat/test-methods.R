@@ -112,3 +112,37 @@ test_that("curves and plots take dates", {
   on.exit(grDevices::dev.off())
   expect_silent(plot(dated))
 })
+
+test_that("tables and plots keep the order of a factor's levels", {
+  expect_equal(fit_table(fit, "coefficients")$term[1:4], rownames(coef(fit)))
+  expect_equal(fit_table(fit, "means")$term, rownames(coef(fit))[-1])
+  curves <- class_curves(fit, "f", at = list(x = 0))
+  expect_equal(curves$f, rep(levels(d$f), 2))
+  expect_equal(curves$mean, c(cbind(1, 0, contr.treatment(3)) %*% coef(fit)))
+  for (column in c("f", "factor(f)")) {
+    profile <- class_profiles(fit, c("x", column))[-(1:2), ]
+    expect_equal(setNames(profile$all, profile$level), c(proportions(table(d$f))))
+  }
+
+  alone <- wmlr(y ~ f, d, k = 1)
+  panel <- checked(.Call(C_figure, alone$json, alone$sample, "data"))$panels[[1]]
+  panel <- in_level_order(panel, alone$levels)
+  dots <- panel$layers[[1]]
+  drawn <- factor(round(dots$x), labels = panel$x$categories)
+  expect_equal(tapply(dots$y, drawn, mean), tapply(d$y, d$f, mean))
+})
+
+test_that("only a class warns of a missing response", {
+  d$y[1] <- NA
+  expect_silent(predict(fit, d))
+  expect_warning(classes(fit, d), "1 row has no response.*one$", class = "wmlr_warning")
+  expect_length(capture_warnings(augment(fit, newdata = d)), 1)
+})
+
+test_that("a bad choice is an input error that names the argument", {
+  expect_refusal(residuals(fit, "pearson"), "^type must be one of 'response', ")
+  expect_refusal(vcov(fit, "some"), "^which must be")
+  expect_refusal(fit_table(fit, 1), "^name must be")
+  expect_refusal(predict(fit, interval = "conf"), "class_curves")
+  expect_refusal(confint(fit, 9), "only 8 coefficients")
+})
