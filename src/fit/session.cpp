@@ -17,6 +17,7 @@
 #include "inference/choice.hpp"
 #include "inference/criteria.hpp"
 #include "published/paper_solver.hpp"
+#include "search/range.hpp"
 #include "search/search.hpp"
 #include "search/starts.hpp"
 #include "search/tuning.hpp"
@@ -145,7 +146,7 @@ class FitSession::State {
   Model model;
   Model outline;  // Once done: the model as it was before its estimates.
   std::unique_ptr<Problem> problem;
-  std::vector<std::unique_ptr<Solver>> solvers;
+  std::optional<Range> range;
   std::unique_ptr<Choice> choice;
 
  private:
@@ -234,14 +235,14 @@ class FitSession::State {
   // A subsample can leave a site too few rows of a rare level, which all its rows would not.
   void search_all_rows() {
     problem->totals.smallest_remote_site = totals_.smallest_remote_site = kUnsampledSite;
-    solvers.clear();
     begin_solving(directions_);
   }
 
   void begin_solving(const Matrix& directions) {
     directions_ = directions;
+    std::vector<std::unique_ptr<Solver>> solvers;
     if (transports()) {
-      begin_game(directions);
+      solvers.push_back(make_game(directions));
     } else if (options_.method == Method::kWmlrPaper) {
       solvers.push_back(published::make_paper_solver(*problem));
     } else {
@@ -249,12 +250,13 @@ class FitSession::State {
         solvers.push_back(std::make_unique<Search>(*problem, k, directions));
       }
     }
+    range.emplace(*problem, std::move(solvers), compares_in_full(options_));
     stage = Stage::kSolving;
     ask_solvers();
   }
 
   // The witness shares no term, so with shared terms the directions are not in its coordinates.
-  void begin_game(const Matrix& directions) {
+  std::unique_ptr<Solver> make_game(const Matrix& directions) {
     Terms terms = terms_;
     terms.shared.clear();
     FitOptions options = wasserstein::witness_options(options_);
@@ -268,58 +270,27 @@ class FitSession::State {
           return std::make_unique<Search>(of, k, known);
         });
     game_ = game.get();
-    solvers.push_back(std::move(game));
+    return game;
   }
 
-  // As many solvers share a round as fit in it. The others wait.
   void ask_solvers() {
-    asked_.clear();
-    for (const auto& solver : solvers) {
-      if (!solver->done() && request.reply_size() < kMaxReplySize / 8) {
-        solver->add_queries(request.queries);
-        asked_.push_back(solver.get());
-      }
-    }
+    range->add_queries(request);
     if (request.reply_size() > kMaxReplySize) {
       throw InputError(
           "a round would send over 1 GB; use fewer starts, terms or components, or --method wmlr");
     }
   }
 
-  // Small data is quick, so there each k gets the search that it would get alone. But a surplus
-  // class of counts lies on a long ridge at any size.
-  void mark_outclassed() {
-    double least = std::numeric_limits<double>::infinity();
-    for (std::size_t index = 0; index < solvers.size() && (totals_.rows > tuning::kSmallRows ||
-                                                           !problem->family.traits.has_scale);
-         ++index) {
-      if (const std::optional<double> score = solvers[index]->score()) {
-        solvers[index]->set_outclassed(*score > least + kDecisiveBic);
-        least = std::min(least, *score);
-      }
-    }
-  }
-
   void take_round(std::span<const double> sums) {
-    for (Solver* solver : asked_) {
-      solver->accept(sums);
-    }
-    if (!compares_in_full(options_)) {
-      mark_outclassed();
-    }
+    range->accept(sums);
     ask_solvers();
-    for (std::size_t index = 1; index < solvers.size() && asked_.empty(); ++index) {
-      if (const std::optional<Solution> smaller = solvers[index - 1]->solution()) {
-        solvers[index]->grow_from(*smaller);
-        ask_solvers();
-      }
-    }
-    if (asked_.empty()) {
+    if (request.queries.empty()) {
       begin_assessing();
     }
   }
 
   void begin_assessing() {
+    const auto& solvers = range->solvers();
     std::vector<Solution> solutions;
     for (std::size_t index = 0; index < solvers.size(); ++index) {
       if (std::optional<Solution> solution = solvers[index]->solution()) {
@@ -352,7 +323,6 @@ class FitSession::State {
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
   Matrix directions_;
-  std::vector<Solver*> asked_;
   const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
 };
 
@@ -401,8 +371,8 @@ void FitSession::accept(std::span<const double> sums) {
 Progress FitSession::progress() const {
   Progress progress{state_->stage < State::Stage::kSolving ? "set-up" : "inference",
                     state_->model.communication.rounds + 1, request().queries.size(), std::nullopt};
-  for (const auto& solver : state_->solvers) {
-    if (state_->stage == State::Stage::kSolving) {
+  if (state_->stage == State::Stage::kSolving) {
+    for (const auto& solver : state_->range->solvers()) {
       solver->report(progress);
     }
   }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "search/likeness.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -73,9 +75,18 @@ std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const
   const auto scaled = [&scale](const Matrix& matrix) -> Matrix {
     return scale.asDiagonal() * matrix * scale.asDiagonal();
   };
-  const Matrix observed = scaled(free.reduce(in_parameters(problem, theta, sums)));
+  Matrix observed = scaled(free.reduce(in_parameters(problem, theta, sums)));
   if (!observed.allFinite()) {
     return std::nullopt;
+  }
+  // Scaling hides that an empty class informs on nothing.
+  const Matrix mass = at.mass.replicate(theta.rows(), 1);
+  const Vector behind = free.reduce(mass.reshaped().asDiagonal()).diagonal();
+  for (Index entry = 0; entry < behind.size(); ++entry) {
+    if (is_empty(problem, behind[entry])) {
+      observed.row(entry).setZero();
+      observed.col(entry).setZero();
+    }
   }
   ThetaCovariance covariance;
   Matrix inverse = Matrix::Identity(scale.size(), scale.size());

@@ -58,7 +58,10 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   const bool held = std::ranges::count(solution.held, j) > 0;
   const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
   const double ratio = std::max(kNarrowRatio, problem.options.min_sigma_ratio);
-  if (is_thin(problem, solution.mass[j])) {
+  if (is_empty(problem, solution.mass[j])) {
+    warn(model, "component {} is empty: the data shows fewer classes than that; try a smaller k",
+         j + 1);
+  } else if (is_thin(problem, solution.mass[j])) {
     warn(model,
          "component {} is nearly empty: it rests on {:.1f} rows, too few for its coefficients; "
          "look for outliers, or try another k",

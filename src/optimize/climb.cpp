@@ -22,7 +22,17 @@ constexpr double kLabelledChange = 0.01;
 constexpr std::size_t kMostLabelledRounds = 7;
 constexpr double kRoundingFall = 1e-11;  // Of the log-likelihood, per row.
 
+constexpr Index kCheapTerms = 12;
+constexpr std::size_t kRowsPerCoefficient = 20;
+constexpr double kGramsHoldWithin = 0.3;  // Of where they were measured, in own scales.
+
 }  // namespace
+
+bool can_spare_grams(const Problem& problem, std::size_t k) {
+  return problem.options.method == Method::kAuto && problem.effect_basis.size() == 0 &&
+         problem.terms() > kCheapTerms &&
+         problem.totals.rows >= kRowsPerCoefficient * k * to_size(problem.terms());
+}
 
 Climb::Climb(const Problem& problem, const UpdateRule& rule, const Parameters& start, Target target)
     : problem_(&problem), k_(start.cols()), target_(std::move(target)), accepted_(start) {
@@ -48,6 +58,7 @@ void Climb::resume(const UpdateRule& rule, double fraction) {
   if (fraction != target_.fraction) {
     values_.clear();
     history_.clear();
+    grams_.forget();
     rounds_ = 0;
   }
   rule_ = &rule;
@@ -66,7 +77,7 @@ void Climb::resume(const UpdateRule& rule, double fraction) {
 
 Query Climb::query() const {
   Query query =
-      problem_->query(rule_->query(*problem_), next_theta(), point_.rightCols(k_), target_.bounded);
+      problem_->query(pending_kind(), next_theta(), point_.rightCols(k_), target_.bounded);
   query.fraction = target_.fraction;
   query.labelled = after_labels_ != nullptr;
   return query;
@@ -74,10 +85,33 @@ Query Climb::query() const {
 
 Query Climb::outline() const { return problem_->outline(rule_->query(*problem_), k_); }
 
-std::size_t Climb::reply_size() const { return wmlr::reply_size(outline(), problem_->shape); }
+QueryKind Climb::pending_kind() const {
+  const QueryKind kind = rule_->query(*problem_);
+  return kind == QueryKind::kStatistics && !grams_.empty() ? QueryKind::kGradient : kind;
+}
+
+std::size_t Climb::reply_size() const {
+  return wmlr::reply_size(problem_->outline(pending_kind(), k_), problem_->shape);
+}
 
 void Climb::accept(std::span<const double> sums) {
   ++rounds_;
+  if (pending_kind() != rule_->query(*problem_)) {
+    take(grams_.completed(outline(), problem_->shape, sums));
+  } else {
+    if (pending_kind() == QueryKind::kStatistics && can_spare_grams(*problem_, to_size(k_))) {
+      grams_.keep(sums);
+      grams_at_ = next_theta();
+    }
+    take(sums);
+  }
+  if (!grams_.empty() &&
+      (damping_ < 1 || own_scale_length(next_theta() - grams_at_) > kGramsHoldWithin)) {
+    grams_.forget();
+  }
+}
+
+void Climb::take(std::span<const double> sums) {
   Evaluation at(*problem_, next_theta(), outline(), sums);
   at.log_sigma_floors = floors();
   double value = at.log_likelihood;
@@ -88,7 +122,8 @@ void Climb::accept(std::span<const double> sums) {
     at.information += penalty.information;
   }
   if (std::isnan(value) && !extrapolated_) {
-    refused_ = std::ranges::all_of(sums, [](double sum) { return std::isnan(sum); });
+    refused_ = std::ranges::all_of(sums.first(MixtureLayout(outline(), problem_->shape).grams),
+                                   [](double sum) { return std::isnan(sum); });
     failed_ = true;
     return;
   }
@@ -101,9 +136,7 @@ void Climb::accept(std::span<const double> sums) {
   mass_ = at.mass;
   unit_mass_ = at.unit_mass;
   proposal_ = rule_->propose(*problem_, accepted_, at);
-  if (!proposal_.step.allFinite() || !std::isfinite(log_likelihood_) ||
-      mass_.head(problem_->components(theta())).minCoeff() <
-          kEmptyRows * std::min(1.0, problem_->row_weight)) {
+  if (!proposal_.step.allFinite() || !std::isfinite(log_likelihood_) || emptied()) {
     failed_ = true;
     return;
   }
@@ -118,6 +151,11 @@ void Climb::accept(std::span<const double> sums) {
     history_.clear();
     values_.clear();
   }
+}
+
+bool Climb::emptied() const {
+  return mass_.size() > 0 && mass_.head(problem_->components(theta())).minCoeff() <
+                                 kEmptyRows * std::min(1.0, problem_->row_weight);
 }
 
 void Climb::follow_labels() {

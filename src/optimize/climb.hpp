@@ -12,6 +12,7 @@
 
 #include "optimize/anderson.hpp"
 #include "optimize/evaluation.hpp"
+#include "optimize/gram_memory.hpp"
 #include "optimize/problem.hpp"
 #include "optimize/update_rule.hpp"
 #include "passes/query.hpp"
@@ -24,6 +25,10 @@ struct Target {
   bool bounded = false;  // Less its penalty, and with no σ finer than the response's grid.
   RowVector log_sigma_floors = {};  // If given, per class.
 };
+
+// Whether EM's Gram matrices are most of a round's cost, and the rows so many that a rough copy of
+// them does as well.
+bool can_spare_grams(const Problem& problem, std::size_t k);
 
 class Climb {
  public:
@@ -44,7 +49,8 @@ class Climb {
 
   const UpdateRule& rule() const { return *rule_; }
   std::size_t rounds() const { return rounds_; }
-  bool failed() const { return failed_; }    // A class emptied, or a sum was not finite.
+  bool failed() const { return failed_; }  // A class emptied, or a sum was not finite.
+  bool emptied() const;
   bool refused() const { return refused_; }  // A site gave no sums.
 
   // The last model that was accepted, and what its round found.
@@ -66,7 +72,9 @@ class Climb {
   double recent_gain(std::size_t rounds) const;
 
  private:
-  Query outline() const;  // The query without its numbers.
+  Query outline() const;  // The rule's query without its numbers.
+  QueryKind pending_kind() const;
+  void take(std::span<const double> sums);
   RowVector floors() const;
   bool retreats(double fall);
   Matrix plain_move(double length) const;
@@ -88,6 +96,8 @@ class Climb {
   bool extrapolated_ = false;
   double damping_ = 1;
   double stretch_ = 1;
+  GramMemory grams_;
+  Parameters grams_at_;
 
   double log_likelihood_ = 0;
   double value_ = 0;

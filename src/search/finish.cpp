@@ -33,7 +33,8 @@ Finish::Finish(const Problem& problem, const Climb& winner)
 }
 
 Ending Finish::ending() const {
-  return gave_up_ ? Ending::kFlat : ending_of(*problem_, climb_, problem_->options.tolerance);
+  return gave_up_ || emptied_ ? Ending::kFlat
+                              : ending_of(*problem_, climb_, problem_->options.tolerance);
 }
 
 void Finish::accept(std::span<const double>& sums) {
@@ -53,6 +54,8 @@ void Finish::accept(std::span<const double>& sums) {
   }
   if (floors_ != before) {
     climb_ = Climb(*problem_, climb_.rule(), origin_, {.log_sigma_floors = floors_});
+  } else if (climb_.emptied() && climb_.recent_gain(1) < kSettledGain) {
+    emptied_ = true;
   } else if (climb_.failed()) {
     climb_ = winner_;
     gave_up_ = true;
@@ -75,6 +78,8 @@ Solution Finish::solution() const {
   solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
   if (gave_up_) {
     solution.termination = "the plain likelihood has no maximum that can be reached from here";
+  } else if (emptied_) {
+    solution.termination = "the likelihood is highest with a component empty";
   } else if (end == Ending::kConverged) {
     solution.termination =
         fmt::format("the parameters changed by less than {:g}", problem_->options.tolerance);

@@ -1,6 +1,7 @@
 // From the best optimum of the bounded score to the plain maximum beside it, which is what a fit
 // reports. There may be none, because the plain likelihood can collapse a class onto a few rows or
-// onto tied ones. Such a class keeps the σ that the score gave it, and the others go on.
+// onto tied ones. Such a class keeps the σ that the score gave it, and the others go on. A
+// surplus class may empty instead, which leaves the others at their maximum without it.
 #pragma once
 
 #include <span>
@@ -34,6 +35,7 @@ class Finish {
   RowVector floors_;
   std::size_t rounds_ = 0;
   bool gave_up_ = false;
+  bool emptied_ = false;
 };
 
 }  // namespace wmlr

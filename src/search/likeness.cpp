@@ -38,12 +38,18 @@ double separation(const Problem& problem, const Vector& one, const Vector& other
               : (one - other).segment(row + 1, problem.shapes).squaredNorm());
 }
 
+bool is_empty(const Problem& problem, double mass) {
+  return mass < kNoRows * std::min(1.0, problem.row_weight);
+}
+
 std::vector<std::pair<Index, Index>> duplicate_pairs(const Problem& problem,
                                                      const Parameters& theta) {
   std::vector<std::pair<Index, Index>> pairs;
+  const RowVector mass = problem.priors(theta) * problem.totals.weight;
   for (Index l = 0; l < problem.components(theta); ++l) {
     for (Index j = 0; j < l; ++j) {
-      if (separation(problem, theta.col(j), theta.col(l)) < kTwinDistance * kTwinDistance) {
+      if (!is_empty(problem, std::min(mass[j], mass[l])) &&
+          separation(problem, theta.col(j), theta.col(l)) < kTwinDistance * kTwinDistance) {
         pairs.emplace_back(j, l);
         break;
       }

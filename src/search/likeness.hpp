@@ -23,4 +23,7 @@ bool same_mixture(const Problem& problem, const Parameters& one, const Parameter
 bool well_supported(const Problem& problem, const Parameters& theta, const RowVector& mass,
                     const RowVector& unit_mass);
 
+// Whether a class with this sum of weights holds no row at all.
+bool is_empty(const Problem& problem, double mass);
+
 }  // namespace wmlr

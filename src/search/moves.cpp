@@ -19,7 +19,7 @@ enum class Splitting : std::uint8_t {
   kHalves,
   kCore,
   kSmallOffshoot,
-
+  kRareOffshoot,
   kShake
 };
 
@@ -111,6 +111,8 @@ Parameters split(const Problem& problem, Parameters theta, Index j, Splitting ho
     parts = {{{0.15, 0.98, 0.5}, {-0.15, 1, 0.5}}};
   } else if (how == Splitting::kCore && !problem.sigma_tied()) {
     parts = {{{0.1, 0.5, 0.4}, {-0.1, 1.2, 0.6}}};
+  } else if (how == Splitting::kRareOffshoot) {
+    parts = {{{0, 1, 0.995}, {1 + 2 * random.uniform(), 1 + random.uniform(), 0.005}}};
   } else if (how != Splitting::kHalves) {
     const double reach = 1 + 2 * random.uniform();
     parts = {{{0, 1, 0.9}, {reach, 0.3 + 1.5 * random.uniform(), 0.1}}};
@@ -179,9 +181,11 @@ Parameters peel(const Problem& problem, const Parameters& theta, Random& random)
 
 Parameters grow(const Problem& problem, const Parameters& theta, std::size_t number,
                 Random& random) {
-  constexpr std::array kTurns = {Splitting::kTwins, Splitting::kHalves, Splitting::kSmallOffshoot};
-  return split(problem, theta, loosest(problem, theta, nullptr), kTurns[number % kTurns.size()],
-               random);
+  constexpr std::array kFirst = {Splitting::kTwins, Splitting::kHalves, Splitting::kSmallOffshoot};
+  if (number < kFirst.size()) {
+    return split(problem, theta, loosest(problem, theta, nullptr), kFirst[number], random);
+  }
+  return split(problem, theta, to_index(number) % theta.cols(), Splitting::kRareOffshoot, random);
 }
 
 }  // namespace wmlr

@@ -23,11 +23,14 @@ bool twins(const Problem& problem, const Climb& one, const Climb& other) {
          same_mixture(problem, one.theta(), other.theta());
 }
 
+double hoped_gain(const Climb& climb, double rounds) {
+  return climb.recent_gain(kPaceRounds) * rounds * kHopedSpeedUp;
+}
+
 }  // namespace
 
 bool prefers_light_rounds(const Problem& problem, std::size_t k) {
-  return problem.effect_basis.size() == 0 && to_size(problem.terms()) > kDearTerms &&
-         problem.totals.rows >= kRowsPerCoefficient * k * to_size(problem.terms());
+  return can_spare_grams(problem, k) && to_size(problem.terms()) > kDearTerms;
 }
 
 Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
@@ -103,8 +106,8 @@ std::vector<Climb*> Race::climbs() {
   return all;
 }
 
-void Race::accept(std::span<const double>& sums, bool brief) {
-  brief_ = brief;
+void Race::accept(std::span<const double>& sums, Haste haste) {
+  haste_ = haste;
   const auto take = [&sums](std::size_t count) {
     return std::exchange(sums, sums.subspan(count)).first(count);
   };
@@ -138,7 +141,11 @@ void Race::grow_peeled() {
 bool Race::settled(const Climb& climb) const {
   const bool creeping =
       climb.rounds() >= kLeastPatience && climb.recent_gain(kCreepRounds) < kCreepGain;
-  return (brief_ && (creeping || climb.rounds() >= kBriefRounds)) ||
+  const double left = static_cast<double>(kBriefRounds) - static_cast<double>(climb.rounds());
+  const bool falls_short =
+      climb.rounds() >= kLeastAge &&
+      hoped_gain(climb, left) < (haste_.bar - climb.value()) / problem_->row_weight;
+  return (haste_.brief && (creeping || falls_short || left <= 0)) ||
          (climb.change() < kSettledChange && climb.recent_gain(1) < kSettledGain);
 }
 
@@ -226,18 +233,22 @@ bool Race::hopeless(const Candidate& candidate) const {
     return gap > 0;
   }
   const auto left = static_cast<double>(allowed - climb.rounds());
-  return climb.rounds() >= kLeastAge && climb.recent_gain(kPaceRounds) * left * kHopedSpeedUp < gap;
+  return climb.rounds() >= kLeastAge && hoped_gain(climb, left) < gap;
 }
 
 void Race::drop_hopeless() {
   std::erase_if(running_, [this](const Candidate& candidate) { return hopeless(candidate); });
   // On a slow problem no optimum is known for a long time, so the race also halves now and then.
-  const std::size_t period = brief_ ? kBriefHalvingRounds : kHalvingRounds;
-  if (race_rounds_ > period && race_rounds_ % period == 0 && running_.size() > kFewestSurvivors &&
-      !problem_->options.starts) {
-    std::stable_sort(running_.begin(), running_.end(), best_first);
-    running_.erase(running_.begin() + to_index(std::max(kFewestSurvivors, running_.size() / 2)),
-                   running_.end());
+  const std::size_t period = haste_.brief ? kBriefHalvingRounds : kHalvingRounds;
+  if (race_rounds_ <= period || race_rounds_ % period != 0 || problem_->options.starts) {
+    return;
+  }
+  const auto tried = std::stable_partition(
+      running_.begin(), running_.end(),
+      [&](const Candidate& candidate) { return candidate.climb.rounds() < period; });
+  if (const auto count = to_size(running_.end() - tried); count > kFewestSurvivors) {
+    std::stable_sort(tried, running_.end(), best_first);
+    running_.erase(tried + to_index(std::max(kFewestSurvivors, count / 2)), running_.end());
   }
 }
 

@@ -1,6 +1,7 @@
 // The climbs on one set of rows. They share rounds, and the race drops those that cannot win.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -31,6 +32,13 @@ struct Candidate {
   bool beats(const Candidate& other) const;
 };
 
+struct Haste {
+  // Halve the race often, and rank a climb where it stands once it is old or only creeps.
+  bool brief = false;
+  // Rank it there, too, once it cannot hope to reach this value of the objective.
+  double bar = -HUGE_VAL;
+};
+
 class Race {
  public:
   Race(const Problem& problem, std::size_t k, Target target, Random random);
@@ -43,9 +51,8 @@ class Race {
 
   void add_queries(std::vector<Query>& queries);
 
-  // Takes its sums off the front. A brief race halves the race often, and ranks a climb where it
-  // stands once it is old or only creeps.
-  void accept(std::span<const double>& sums, bool brief);
+  // Takes its sums off the front.
+  void accept(std::span<const double>& sums, Haste haste);
 
   bool racing() const { return !running_.empty() || !peeling_.empty(); }
 
@@ -76,11 +83,11 @@ class Race {
   std::size_t failures_ = 0;
   std::size_t race_rounds_ = 0;
   std::size_t patience_ = 0;
-  bool brief_ = false;
+  Haste haste_;
   bool refused_ = false;
 };
 
-// Whether EM's Gram matrices are dear, and the rows so many that gradients do as well without them.
+// Whether EM's Gram matrices are so dear that most climbs should do without them.
 bool prefers_light_rounds(const Problem& problem, std::size_t k);
 
 enum class Ending : std::uint8_t { kNone, kConverged, kFlat, kOutOfRounds };

@@ -15,8 +15,6 @@ namespace wmlr {
 
 using namespace tuning;
 
-namespace {
-
 // A power of two, so that searches for several k share their subsamples.
 double first_fraction(const Problem& problem, std::size_t k) {
   if (k == 1 || problem.symmetric() || problem.options.start || problem.labelled) {
@@ -34,6 +32,8 @@ double first_fraction(const Problem& problem, std::size_t k) {
       std::ceil(std::log2(std::max(share, smallest > 0 ? kLeastRemoteSample / smallest : 0))));
   return fraction > kLargestSample ? 1 : fraction;
 }
+
+namespace {
 
 // Roughly the nanoseconds of one climb's round. It is a formula, so that a fit is repeatable.
 double round_cost(const Problem& problem, std::size_t k, double fraction) {
@@ -71,11 +71,19 @@ bool Search::explores() const {
          !problem_.symmetric();
 }
 
-bool Search::brief() const { return outclassed_ || first_fraction(problem_, k_) < 1; }
+bool Search::outclassed() const { return score() > score_to_beat_ + kOutclassed; }
+
+// The worst score from which moves could still make this k the best.
+double Search::reach() const {
+  const double price = 2 * gain_by_chance(problem_, k_) / problem_.row_weight;
+  return score_to_beat_ + std::max(kOutclassed, kWithinReach * price);
+}
+
+bool Search::brief() const { return outclassed() || first_fraction(problem_, k_) < 1; }
 
 bool Search::finishing() const {
   return finish_ && finish_->ending() == Ending::kNone &&
-         !(outclassed_ && finish_->rounds() >= kBriefFinish);
+         !(outclassed() && finish_->rounds() >= kBriefFinish);
 }
 
 void Search::add_queries(std::vector<Query>& queries) {
@@ -98,19 +106,46 @@ std::optional<double> Search::score() const {
   return bounded_score(problem_, best, k_);
 }
 
-// One more component can always do about as well, before its price.
+// A k that is out of reach has only these moves, and the next has not even starts. And any k can do
+// about as well as the one before it.
 void Search::grow_from(const Solution& smaller) {
-  const double price = 2 * gain_by_chance(problem_, k_ - 1) / problem_.row_weight;
-  const bool ahead = score() && *score() - price < smaller.score;
-  if (ahead || !explores() || !smaller.admissible || grown_from_ == smaller.score) {
+  if (!explores() || !smaller.admissible || !smaller.score) {
     return;
   }
-  grown_from_ = smaller.score;
+  const bool surplus = score() > reach();
+  const bool both_surplus = *smaller.score > reach();
+  if (surplus && done()) {
+    keep_up_with(smaller);
+  }
+  const double price = 2 * gain_by_chance(problem_, k_ - 1) / problem_.row_weight;
+  const bool behind = done() && !(score() && *score() - price < *smaller.score);
+  if (!begun_ && both_surplus) {
+    race_ = Race(problem_, k_, {1, true}, Random(random_.word()));
+    starts_ = entered_here_ = 0;
+  } else if (!(surplus ? !both_surplus && !promoted_ : behind) ||
+             grown_from_ < *smaller.score + 2 * kSameOptimum) {
+    return;
+  }
+  grown_from_ = *smaller.score;
   promoted_ = false;
-  for (std::size_t number = 0; number < kGrowths; ++number) {
+  const bool seeks_rare = surplus && !both_surplus;
+  const std::size_t count = both_surplus ? 1 : kGrowths + (seeks_rare ? wave_size() : 0);
+  for (std::size_t number = 0; number < count; ++number) {
     race_.enter_move(grow(problem_, problem_.regressions(smaller.theta), number, random_),
                      rule_for(0));
   }
+}
+
+// Its row in the table of k must not show a lower likelihood than the row before.
+void Search::keep_up_with(const Solution& smaller) {
+  if (smaller.history.empty() || !finish_ ||
+      smaller.history.back().log_likelihood <=
+          std::max(kept_up_to_, finish_->climb().log_likelihood())) {
+    return;
+  }
+  kept_up_to_ = smaller.history.back().log_likelihood;
+  const Parameters twins = grow(problem_, problem_.regressions(smaller.theta), 0, random_);
+  finish_.emplace(problem_, Climb(problem_, rule_for(0), problem_.with_point_mass(twins), {}));
 }
 
 std::size_t Search::wave_size() const {
@@ -130,7 +165,7 @@ const UpdateRule& Search::rule_for(std::size_t number) const {
       (method == Method::kAuto && cheap_critic && number % kWmlrTurn == 1)) {
     return kWmlr;
   }
-  const bool light = method == Method::kAuto && number > 0 && prefers_light_rounds(problem_, k_);
+  const bool light = number > 0 && prefers_light_rounds(problem_, k_);
   return light || method == Method::kGem ? kGradientEm : kEm;
 }
 
@@ -161,7 +196,7 @@ void Search::begin_level() {
   const FitOptions& options = problem_.options;
   waves_ = idle_waves_ = entered_here_ = 0;
   record_.reset();
-  promoted_ = false;
+  promoted_ = moved_early_ = false;
   if (options.start) {
     race_.enter(problem_.from_model(*options.start), rule_for(starts_++));
     enter_starts(options.starts.value_or(1) - 1);
@@ -174,28 +209,50 @@ void Search::begin_level() {
   } else if (options.starts) {
     starts_ = earlier_failures_ = 0;  // On a larger sample, the same number of starts over again.
     enter_starts(*options.starts);
-  } else {
+  } else if (!inherits_) {
     enter_starts(problem_.symmetric() ? 4 : wave_size());
   }
+}
+
+bool Search::improves_record() {
+  const std::vector<Candidate>& optima = race_.optima();
+  const double least_gain =
+      brief() ? gain_by_chance(problem_, k_) : kSameOptimum * problem_.row_weight;
+  if (optima.empty() || (record_ && std::pair(optima[0].admissible,
+                                              optima[0].climb.value() - least_gain) <= *record_)) {
+    return false;
+  }
+  record_ = {optima[0].admissible, optima[0].climb.value()};
+  return true;
+}
+
+// If the starts come to agree on the first optimum, these are the only moves that it needs.
+void Search::move_early() {
+  if (!explores() || waves_ > 0 || moved_early_ || promoted_ || race_.optima().empty() ||
+      outclassed() || std::ranges::any_of(race_.running(), [&](const Candidate& other) {
+        return other.beats(race_.optima()[0]);
+      })) {
+    return;
+  }
+  moved_early_ = improves_record();
+  enter_moves(std::max<std::size_t>(wave_size() / 2, 4));
+  enter_flat_moves();
 }
 
 bool Search::begin_another_wave() {
   const std::vector<Candidate>& optima = race_.optima();
   const bool found = !optima.empty();
-  const double least_gain =
-      brief() ? gain_by_chance(problem_, k_) : kSameOptimum * problem_.row_weight;
-  const bool progress =
-      found && (!record_ ||
-                std::pair(optima[0].admissible, optima[0].climb.value() - least_gain) > *record_);
-  if (progress) {
-    record_ = {optima[0].admissible, optima[0].climb.value()};
-  }
+  const bool progress = improves_record();
+  const Arrivals arrivals = found && optima[0].admissible ? optima[0].arrivals : Arrivals();
+  const auto agree = [](std::size_t some, std::size_t all) {
+    return some > 0 && static_cast<double>(some) >= kAgreeingShare * static_cast<double>(all);
+  };
+  const bool early = std::exchange(moved_early_, false);
+  const bool agreed = early ? agree(arrivals.starts, wave_size())
+                            : agree(arrivals.starts + arrivals.moves, entered_here_);
   ++waves_;
-  idle_waves_ = progress ? 0 : idle_waves_ + 1;
-  const bool agreed = found && optima[0].admissible &&
-                      static_cast<double>(optima[0].arrivals.starts + optima[0].arrivals.moves) >=
-                          kAgreeingShare * static_cast<double>(entered_here_);
-  if (!explores() || idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
+  idle_waves_ = progress || (early && !agreed && !inherits_) ? 0 : idle_waves_ + 1;
+  if (!explores() || score() > reach() || idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
       waves_ >= (brief() ? kMostBriefWaves : kMostWaves) + k_) {
     return false;
   }
@@ -203,7 +260,7 @@ bool Search::begin_another_wave() {
   if (found) {
     enter_moves(agreed ? std::max<std::size_t>(size / 2, 4) : size);
   }
-  if (found && progress && !outclassed_) {
+  if (found && progress && !outclassed()) {
     enter_flat_moves();
   }
   if (!agreed) {
@@ -246,17 +303,23 @@ bool Search::sample_misled() const {
 
 void Search::accept(std::span<const double>& sums) {
   const bool was_racing = race_.racing();
-  race_.accept(sums, brief() && explores());
-  if (finishing()) {
+  const bool was_finishing = finishing();
+  const double bar = (bounded_score(problem_, 0, k_) - reach()) * problem_.row_weight / 2;
+  begun_ = true;
+  race_.accept(sums, {brief() && explores(), race_.fraction() == 1 ? bar : -HUGE_VAL});
+  if (was_finishing) {
     finish_->accept(sums);
   }
-  if (was_racing && !race_.racing()) {
+  if (race_.racing()) {
+    move_early();
+  } else if (was_racing) {
     after_race();
   }
   if (race_.fraction() < 1 || race_.optima().empty()) {
     finish_.reset();
   } else if (const Climb& best = race_.winner().climb;
-             !finish_ || !same_mixture(problem_, finish_->origin(), best.theta())) {
+             was_racing && (!finish_ || !same_mixture(problem_, finish_->origin(), best.theta()))) {
+    kept_up_to_ = -HUGE_VAL;
     finish_.emplace(problem_, best);
   }
 }
@@ -277,6 +340,7 @@ void Search::after_race() {
       return;
     }
   }
+  inherits_ = !promoted_ && !race_.optima().empty() && race_.optima()[0].admissible;
   promoted_ = false;
   const double larger = sample_fraction_ * kSampleGrowth;
   move_to(larger > kLargestSample ? 1 : larger);

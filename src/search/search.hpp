@@ -3,10 +3,11 @@
 // It runs in waves. The first is of mixed starts. Each later one is of moves from the best optimum
 // so far and, while few starts agree on that, of new starts and a peeling. Large data is searched
 // on a subsample, which grows until it shows every class clearly, and the winners finish on all
-// rows.
+// rows. The first moves do not wait for the slowest starts.
 //
 // A surplus component can creep up the likelihood for thousands of rounds, through optima that
-// differ by chance. So on large data, and for a k that is outclassed, the search is brief.
+// differ by chance. So on large data, and for a k that is outclassed, the search is brief. A k that
+// is further behind still, and so out of reach, gets no waves of moves.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +20,9 @@
 
 namespace wmlr {
 
+// The share of the rows on which a search begins.
+double first_fraction(const Problem& problem, std::size_t k);
+
 class Search final : public Solver {
  public:
   // `directions` are the spectral ones, if any. The problem must outlive the search.
@@ -30,21 +34,26 @@ class Search final : public Solver {
   void report(Progress& progress) const override;
   std::optional<double> score() const override;
   bool refused() const override { return race_.refused(); }
-  void set_outclassed(bool outclassed) override { outclassed_ = outclassed; }
+  void set_score_to_beat(double score) override { score_to_beat_ = score; }
   void grow_from(const Solution& smaller) override;
   std::optional<Solution> solution() const override;
 
  private:
   bool explores() const;
+  bool outclassed() const;
+  double reach() const;
   bool brief() const;
   bool finishing() const;
   void after_race();
+  void keep_up_with(const Solution& smaller);
   std::size_t wave_size() const;
   const UpdateRule& rule_for(std::size_t number) const;
   void enter_starts(std::size_t count);
   void enter_moves(std::size_t count);
   void enter_flat_moves();
   void begin_level();
+  void move_early();
+  bool improves_record();
   bool begin_another_wave();
   void move_to(double fraction);
   bool sample_misled() const;
@@ -56,9 +65,13 @@ class Search final : public Solver {
   Race race_;
   std::optional<Finish> finish_;  // Of the best optimum on all the rows, beside whatever else runs.
 
-  std::optional<double> grown_from_;  // A score.
-  bool outclassed_ = false;
+  double grown_from_ = HUGE_VAL;   // A score.
+  double kept_up_to_ = -HUGE_VAL;  // A log-likelihood.
+  double score_to_beat_ = HUGE_VAL;
+  bool begun_ = false;
+  bool moved_early_ = false;
   bool promoted_ = false;
+  bool inherits_ = false;  // The optima of a smaller sample stand in for new starts.
   double sample_fraction_ = 1;
   double sample_fit_ = 0;  // The winner's objective per row on that sample.
 

@@ -55,13 +55,13 @@ class Solver {
   // Whether a site has refused some start its sums.
   virtual bool refused() const { return false; }
 
-  // Whether the score now far prefers a smaller k, so that this fit deserves little more work.
-  virtual void set_outclassed(bool /*outclassed*/) {}
+  // The best score of any smaller k. A fit that is far above it deserves little more work.
+  virtual void set_score_to_beat(double /*score*/) {}
 
-  // Once done. It may take up work again, from this better fit with one component fewer.
+  // Offers the best fit so far with one component fewer. The solver may take up work again from it.
   virtual void grow_from(const Solution& /*smaller*/) {}
 
-  // Once done. Empty if every start failed.
+  // The best so far. Once done, it is empty only if every start failed.
   virtual std::optional<Solution> solution() const = 0;
 };
 

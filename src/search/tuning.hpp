@@ -21,6 +21,7 @@ inline constexpr double kSameLikelihood = 1e-6;  // Closer than this, the earlie
 inline constexpr double kSameOptimum = 0.01;     // No user would tell these apart.
 inline constexpr double kRivalGap = 10;          // Beyond this, an optimum is of no interest.
 inline constexpr double kTiedGap = 0.5;          // The score cannot choose, so the likelihood does.
+inline constexpr double kNoRows = 1e-3;  // A class with less is empty, and no twin of any other.
 inline constexpr std::size_t kMostRivals = 5;
 
 // From the best optimum of the score to the plain maximum.
@@ -45,13 +46,15 @@ inline constexpr std::size_t kBriefRounds = 50;
 inline constexpr std::size_t kCreepRounds = 8;   // A climb creeps if so many rounds
 inline constexpr double kCreepGain = 0.1;        // gain less than this each.
 inline constexpr std::size_t kSmallRows = 1000;  // Up to here a full search of every k is quick.
+inline constexpr double kOutclassed = 10;        // In the score, above a smaller k.
+inline constexpr double kWithinReach =
+    0.5;  // Of a component's price. Further above, it gets no moves.
 
 // Which rule `auto` gives a climb. EM ends in the fewest rounds, but its Gram matrices are dear.
 inline constexpr std::size_t kWmlrTurn = 3;  // It shares no factor with the kinds of start.
 inline constexpr std::size_t kHandoverToEm = 10;
 inline constexpr std::size_t kLateHandoverToEm = 30;
-inline constexpr std::size_t kDearTerms = 64;           // Beyond this, gradients do as well,
-inline constexpr std::size_t kRowsPerCoefficient = 20;  // given so many rows.
+inline constexpr std::size_t kDearTerms = 64;  // Beyond this, gradients do as well.
 
 // Waves. Costs are rough nanoseconds of one round.
 inline constexpr double kFreeRoundCost = 2e6;  // A wave may grow until a round takes this long,

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "inference/criteria.hpp"
-
 namespace wmlr::wasserstein {
 
 WitnessSearch::WitnessSearch(const Problem& problem, const Problem& unconstrained, std::size_t most,
@@ -39,7 +37,7 @@ void WitnessSearch::accept(std::span<const double>& sums) {
   last.accept(sums);
   if (searches_.size() > 1) {
     const Solver& before = *searches_.rbegin()[1];
-    last.set_outclassed(last.score() > before.score().value_or(HUGE_VAL) + kDecisiveBic);
+    last.set_score_to_beat(before.score().value_or(HUGE_VAL));
   }
   if (last.done() && last_is_best() && k_ + searches_.size() <= most_) {
     searches_.push_back(make_search_(unconstrained_, k_ + searches_.size()));

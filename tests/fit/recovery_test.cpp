@@ -2,8 +2,10 @@
 // bench/solvers.cpp measures the same on more data sets.
 #include "common/recovery.hpp"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdint>
 
 namespace wmlr::trial {
@@ -102,11 +104,11 @@ TEST(Search, KeepsAClassTooRareForItsSubsample) {
   expect_recovered_by(Method::kAuto, {.n = 100'000, .d = 4, .k = 3, .weights = {600, 398, 2}}, 1);
 }
 
-TEST(Search, OverFourSitesTakesAtMostSixtyRounds) {
+TEST(Search, OverFourSitesTakesAtMostFortyRounds) {
   for (const std::uint64_t seed : {1, 2, 3}) {
     const SimulateOptions setting{.n = 8000, .d = 16, .k = 3, .weights = {5, 3, 2}, .seed = seed};
     const Model model = expect_recovered(setting, options_for(setting), 4);
-    EXPECT_LE(model.communication.rounds, 60);
+    EXPECT_LE(model.communication.rounds, 40);
     EXPECT_TRUE(model.components[0].uncertainty);
   }
 }
@@ -122,6 +124,42 @@ TEST(Search, SpendsFewRoundsOnSurplusComponents) {
   for (std::size_t index = 1; index < 6; ++index) {
     EXPECT_GT(model.selection[index].log_likelihood, model.selection[index - 1].log_likelihood);
   }
+}
+
+// 60 rows, on a line within two σ of a large class's.
+TEST(Search, KeepsARareClassInARangeOfK) {
+  const SimulateOptions setting{.n = 30'000, .d = 3, .k = 3, .weights = {600, 398, 2}, .seed = 1};
+  FitOptions options = options_for(setting);
+  options.k = 2;
+  options.k_max = 4;
+  EXPECT_EQ(fit_simulated(simulate(setting), options).components.size(), 3);
+}
+
+TEST(Search, LeavesSurplusComponentsEmptyAndTheOthersAtTheirMaximum) {
+  const SimulateOptions setting{.n = 3000, .d = 32, .k = 1};
+  const Simulation data = simulate(setting);
+  FitOptions options = options_for(setting);
+  const Model one = fit_simulated(data, options);
+  options.k = 3;
+  const Model three = fit_simulated(data, options);
+  EXPECT_TRUE(three.converged);
+  EXPECT_NEAR(three.criteria.log_likelihood, one.criteria.log_likelihood, 1e-4);
+  EXPECT_NEAR(three.components[0].uncertainty.value().coefficients[0].std_error,
+              one.components[0].uncertainty.value().coefficients[0].std_error, 1e-6);
+  EXPECT_TRUE(std::isnan(three.components[2].uncertainty.value().sigma.std_error));
+  EXPECT_THAT(three.warnings, testing::Contains(testing::HasSubstr("component 3 is empty")));
+}
+
+TEST(Search, RememberedGramMatricesSaveBytesAndEndWhereEmDoes) {
+  const SimulateOptions setting{.n = 3000, .d = 20, .k = 3, .class_shift = 1};
+  FitOptions options = options_for(setting, Method::kEm);
+  options.starts = 1;
+  options.covariance = Covariance::kNone;
+  const Model exact = expect_recovered(setting, options);
+  options.method = Method::kAuto;
+  const Model sparing = expect_recovered(setting, options);
+  EXPECT_LT(relative_error(sparing, exact), 1e-6);
+  EXPECT_LT(sparing.communication.values_per_site, exact.communication.values_per_site * 3 / 4);
 }
 
 TEST(Search, ListsEachRivalOnceAndBelowTheWinner) {

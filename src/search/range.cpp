@@ -1,0 +1,64 @@
+#include "search/range.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "search/search.hpp"
+#include "search/tuning.hpp"
+
+namespace wmlr {
+
+// Small data is quick, so there each k gets the search that it would get alone. But a surplus class
+// of counts lies on a long ridge at any size.
+// On large data arithmetic is the cost, so a k waits to learn whether it is needed. Across
+// organisations rounds are the cost, so all run at once.
+Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full)
+    : solvers_(std::move(solvers)),
+      competes_(!in_full &&
+                (problem.totals.rows > tuning::kSmallRows || !problem.family.traits.has_scale)),
+      in_turn_(competes_ && problem.totals.smallest_remote_site == 0 &&
+               first_fraction(problem, 2) < 1) {}
+
+// As many solvers share a round as fit in it. The others wait.
+void Range::add_queries(Request& request) {
+  asked_.clear();
+  for (std::size_t index = 0; index < solvers_.size(); ++index) {
+    Solver& solver = *solvers_[index];
+    if (in_turn_ && !asked_.empty()) {
+      break;
+    }
+    if (index > 0 && (competes_ || asked_.empty())) {
+      grow(index);
+    }
+    if (!solver.done() && request.reply_size() < kMaxReplySize / 8) {
+      solver.add_queries(request.queries);
+      asked_.push_back(&solver);
+    }
+  }
+}
+
+void Range::accept(std::span<const double> sums) {
+  for (Solver* solver : asked_) {
+    solver->accept(sums);
+  }
+  if (competes_) {
+    pass_on_scores();
+  }
+}
+
+void Range::pass_on_scores() {
+  double least = HUGE_VAL;
+  for (const auto& solver : solvers_) {
+    solver->set_score_to_beat(least);
+    least = std::min(least, solver->score().value_or(HUGE_VAL));
+  }
+}
+
+void Range::grow(std::size_t index) {
+  if (const std::optional<Solution> smaller = solvers_[index - 1]->solution()) {
+    solvers_[index]->grow_from(*smaller);
+  }
+}
+
+}  // namespace wmlr
