@@ -7,7 +7,7 @@ PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/analyses.md docs/python.md
 LONG_EXPERIMENTS = ^(Search.(Recovers|Keeps)|Cluster.*RangeOfK|Wmlr.Alone|Claim.(TheRows|EveryRandom)|Methods.End|GeneralObjective.Needs)
 export JOBS
 
-.PHONY: all demo test test-pip sanitize bench lint format clean
+.PHONY: all demo test release test-release sanitize bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -19,7 +19,7 @@ demo: all
 	@examples/demo build/wmlr build
 
 test:
-	@scripts/packages build test python
+	@scripts/packages build test python r r-test
 	scripts/python-env
 	$(CONFIGURE) -B build -DWMLR_TESTS=ON -DWMLR_PYTHON=ON
 	cmake --build build --parallel $(JOBS)
@@ -27,11 +27,20 @@ test:
 	scripts/test-install build
 	.venv/bin/pytest --quiet --numprocesses $(JOBS)
 	.venv/bin/python scripts/test-docs $(PAGES_WITH_EXAMPLES)
+	scripts/test-r build
 
-test-pip:
-	@scripts/packages build python pip
+release: export CMAKE_CXX_COMPILER_LAUNCHER = ccache
+release: export CCACHE_BASEDIR = $(CURDIR)
+release:
+	@scripts/packages build python r release
 	scripts/python-env
-	scripts/test-pip
+	$(CONFIGURE) -B build
+	cmake --build build --parallel $(JOBS) --target wmlr_standalone
+	rm -rf dist
+	scripts/release dist
+
+test-release: release
+	scripts/test-release dist
 
 sanitize:
 	@scripts/packages build test
@@ -52,7 +61,9 @@ lint:
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
-	shellcheck .ci/run bench/run examples/demo $$(grep -l '^#!.*sh$$' scripts/*)
+	shellcheck .ci/run bench/run examples/demo r/configure r/cleanup $$(grep -l '^#!.*sh$$' scripts/*)
+	Rscript -e 'found <- c(lintr::lint_package("r"), unlist(lapply(c("bench", "tests"), lintr::lint_dir), FALSE))' \
+	  -e 'invisible(lapply(found, print)); quit(status = length(found) > 0)'
 	scripts/check-layers
 	scripts/lint
 
@@ -63,4 +74,4 @@ format:
 	.venv/bin/ruff format
 
 clean:
-	rm -rf .venv build build-*
+	rm -rf .venv build build-* dist

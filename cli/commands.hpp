@@ -11,6 +11,7 @@
 namespace wmlr::cli {
 
 void declare_check(Flags& program, const Cluster* cluster);
+void declare_completion(Flags& program);
 void declare_convert(Flags& program);
 void declare_fit(Flags& program, const Cluster* cluster);
 void declare_predict(Flags& program);

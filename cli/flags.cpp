@@ -67,6 +67,26 @@ void assign(std::vector<double>& target, const std::string& text) {
   }
 }
 
+std::string Flags::name() const { return app_->get_name(); }
+
+std::vector<std::string> Flags::flag_names() const {
+  std::vector<std::string> names;
+  for (const CLI::Option* flag : app_->get_options()) {
+    for (const std::string& long_name : flag->get_lnames()) {
+      names.push_back("--" + long_name);
+    }
+  }
+  return names;
+}
+
+std::vector<Flags> Flags::subcommands() const {
+  std::vector<Flags> all;
+  for (CLI::App* each : app_->get_subcommands({})) {
+    all.emplace_back(*each);
+  }
+  return all;
+}
+
 Flags Flags::subcommand(const std::string& name, const std::string& description) {
   return Flags(*app_->add_subcommand(name, description));
 }

@@ -47,6 +47,10 @@ class Flags {
 
   Flags subcommand(const std::string& name, const std::string& description);
 
+  std::string name() const;
+  std::vector<std::string> flag_names() const;  // The long ones, with their dashes.
+  std::vector<Flags> subcommands() const;
+
   // The heading in --help of the flags that follow.
   void section(const std::string& heading);
 

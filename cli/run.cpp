@@ -32,6 +32,7 @@ int run(int argc, const char* const* argv, const Cluster* cluster) {
       declare_simulate(program);
       declare_convert(program);
       declare_reproduce(program);
+      declare_completion(program);
     });
     return 0;
   } catch (const InputError& error) {

@@ -12,3 +12,17 @@ install(FILES LICENSE TYPE DOC)
 install(EXPORT wmlrTargets NAMESPACE wmlr:: DESTINATION ${package_folder})
 install(FILES cmake/wmlrConfig.cmake ${PROJECT_BINARY_DIR}/wmlrConfigVersion.cmake
   DESTINATION ${package_folder})
+
+# The component `standalone` is one folder that runs anywhere: the command without MPI, and its
+# libraries. It needs patchelf on the PATH.
+add_executable(wmlr_standalone EXCLUDE_FROM_ALL cli/main.cpp)
+set_target_properties(wmlr_standalone PROPERTIES OUTPUT_NAME wmlr RUNTIME_OUTPUT_DIRECTORY standalone)
+target_link_libraries(wmlr_standalone PRIVATE wmlr_cli)
+target_link_options(wmlr_standalone PRIVATE -s)
+set(standalone COMPONENT standalone EXCLUDE_FROM_ALL)
+install(TARGETS wmlr_standalone DESTINATION . ${standalone})
+install(FILES CHANGELOG.md CITATION.cff LICENSE NOTICE README.md DESTINATION . ${standalone})
+install(DIRECTORY docs DESTINATION . ${standalone})
+install(DIRECTORY examples/data DESTINATION examples ${standalone})
+install(SCRIPT cmake/bundle.cmake CODE "wmlr_bundle($<TARGET_FILE:wmlr_standalone> . patchelf)"
+  ${standalone})

@@ -26,8 +26,8 @@ if(SKBUILD)
   install(TARGETS _core DESTINATION wmlr COMPONENT python)
   if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     find_program(PATCHELF patchelf REQUIRED)
-    install(CODE "set(built_extension $<TARGET_FILE:_core>)\nset(patchelf ${PATCHELF})"
-      SCRIPT bundle.cmake COMPONENT python)
+    install(SCRIPT ../cmake/bundle.cmake CODE "wmlr_bundle($<TARGET_FILE:_core> wmlr ${PATCHELF})"
+      COMPONENT python)
   endif()
   return()
 endif()

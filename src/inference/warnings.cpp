@@ -58,6 +58,10 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   const bool held = std::ranges::count(solution.held, j) > 0;
   const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
   const double ratio = std::max(kNarrowRatio, problem.options.min_sigma_ratio);
+  double widest = 0;
+  for (Index l = 0; l < sigmas.size(); ++l) {
+    widest = is_empty(problem, solution.mass[l]) ? widest : std::max(widest, sigmas[l]);
+  }
   if (is_empty(problem, solution.mass[j])) {
     warn(model, "component {} is empty: the data shows fewer classes than that; try a smaller k",
          j + 1);
@@ -92,7 +96,7 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
            j + 1, advice);
     }
     return level.has_value();
-  } else if (sigmas[j] < ratio * sigmas.maxCoeff()) {
+  } else if (sigmas[j] < ratio * widest) {
     warn(model, "component {}, with {:.0f} rows, has a noise level under {:g} of the largest",
          j + 1, rows, ratio);
   } else if (is_small(problem, solution.mass[j])) {
@@ -193,7 +197,7 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
     const auto& spreads = model.components[j].uncertainty;
     const Vector sums = term_sums.col(to_index(j));
     std::vector<std::string> names;
-    if (spreads) {
+    if (spreads && !is_empty(problem, sums[0])) {
       names = not_estimable(problem.basis, model.terms, spreads->coefficients);
       if (!names.empty()) {
         warn(model,

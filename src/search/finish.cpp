@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "search/likeness.hpp"
 #include "search/tuning.hpp"
 
 namespace wmlr {
@@ -70,7 +71,8 @@ Solution Finish::solution() const {
   solution.mass = (evaluated ? climb_ : winner_).mass();
   solution.unit_mass = (evaluated ? climb_ : winner_).unit_mass();
   for (Index j = 0; j < problem_->components(origin_); ++j) {
-    if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed()) {
+    if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed() &&
+        !is_empty(*problem_, solution.mass[j])) {
       solution.held.push_back(j);
     }
   }

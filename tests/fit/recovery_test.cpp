@@ -136,18 +136,19 @@ TEST(Search, KeepsARareClassInARangeOfK) {
 }
 
 TEST(Search, LeavesSurplusComponentsEmptyAndTheOthersAtTheirMaximum) {
-  const SimulateOptions setting{.n = 3000, .d = 32, .k = 1};
+  const SimulateOptions setting{.n = 2500, .d = 24, .norm = 20, .seed = 1};
   const Simulation data = simulate(setting);
   FitOptions options = options_for(setting);
-  const Model one = fit_simulated(data, options);
-  options.k = 3;
-  const Model three = fit_simulated(data, options);
-  EXPECT_TRUE(three.converged);
-  EXPECT_NEAR(three.criteria.log_likelihood, one.criteria.log_likelihood, 1e-4);
-  EXPECT_NEAR(three.components[0].uncertainty.value().coefficients[0].std_error,
-              one.components[0].uncertainty.value().coefficients[0].std_error, 1e-6);
-  EXPECT_TRUE(std::isnan(three.components[2].uncertainty.value().sigma.std_error));
-  EXPECT_THAT(three.warnings, testing::Contains(testing::HasSubstr("component 3 is empty")));
+  const Model two = fit_simulated(data, options);
+  options.k = 4;
+  const Model four = fit_simulated(data, options);
+  EXPECT_TRUE(four.converged);
+  EXPECT_NEAR(four.criteria.log_likelihood, two.criteria.log_likelihood, 1e-4);
+  EXPECT_NEAR(four.components[0].uncertainty.value().coefficients[0].std_error,
+              two.components[0].uncertainty.value().coefficients[0].std_error, 1e-6);
+  EXPECT_TRUE(std::isnan(four.components[3].uncertainty.value().sigma.std_error));
+  EXPECT_THAT(four.warnings, testing::ElementsAre(testing::StartsWith("component 3 is empty"),
+                                                  testing::StartsWith("component 4 is empty")));
 }
 
 TEST(Search, RememberedGramMatricesSaveBytesAndEndWhereEmDoes) {

@@ -1,4 +1,7 @@
-"""What scripts/test-pip runs in each new environment, which has no optional package."""
+"""What scripts/test-release runs in each new environment, which has no optional package.
+
+usage: python installed.py PENGUINS.csv THEIR_MODEL.json
+"""
 
 import importlib.util
 import re
@@ -22,6 +25,9 @@ run_time = re.compile(r"lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+)\.so")
 assert carried, libraries
 assert all(name in carried or run_time.match(name) for name in needed), libraries
 assert not any("mpi" in name for name in needed), libraries
+
+penguins = wmlr.fit("bill_depth_mm ~ bill_length_mm", sys.argv[1])
+np.testing.assert_array_equal(penguins.coefficients, wmlr.load(sys.argv[2]).coefficients)
 
 command = Path(sys.prefix, "bin", "wmlr")
 subprocess.check_call([command, "simulate", "-n", "400", "--intercept", "-o", "rows.csv"])

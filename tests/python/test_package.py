@@ -56,3 +56,13 @@ def test_a_subcommand_in_python_fails_as_the_others_do(
     monkeypatch.setattr(sys, "argv", ["wmlr", "extra", "no good"])
     assert entry.main() == status
     assert capsys.readouterr().err == "wmlr: error: no good\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("wmlr pr", ["predict", "profile"]), ("wmlr fit --fam", ["--family"]), ("wmlr fit da", [])],
+)
+def test_bash_completes_subcommands_and_flags_and_leaves_files_to_itself(command, typed, offered):
+    ask = f"COMP_WORDS=({typed}); COMP_CWORD={typed.count(' ')}; _wmlr; echo ${{COMPREPLY[@]}}"
+    said = subprocess.check_output(["bash", "-c", command("completion") + ask], text=True)
+    assert said.split() == offered
