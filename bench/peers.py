@@ -1,0 +1,178 @@
+"""wmlr from Python beside the fastest rivals, and each family at ten times the rows.
+
+usage, after `make test` and `pip install glum jax`:
+    .venv/bin/python bench/peers.py [single|mixtures|effects|growth]...
+
+All data is in memory. Each time is the median of three runs, after one that is not counted.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from families import MODELS, TRIALS, draw
+
+import wmlr
+
+ROWS = 100_000
+GROUP_ROWS = 5
+
+
+def table(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
+    random = np.random.default_rng(1)
+    x = random.normal(size=(d, n))
+    group = np.arange(n) // GROUP_ROWS
+    classes = random.integers(k, size=n)
+    if "group" in MODELS.get(name, {}):
+        classes = classes[group]
+    eta = 1 + (random.normal(size=(k, d)) @ x)[classes, np.arange(n)] / np.sqrt(d)
+    if name == "normal":
+        y = 5 * eta + random.normal(size=n)
+    elif name == "logistic":
+        y = 1.0 * (random.logistic(size=n) < eta)
+    else:
+        y = draw(name, eta, group, random)
+    columns = {f"x{index}": column for index, column in enumerate(x)}
+    return {"y": y, "group": group, "trials": np.full(n, TRIALS), **columns}
+
+
+def predictors(data: dict[str, np.ndarray]) -> np.ndarray:
+    return np.column_stack([column for name, column in data.items() if name.startswith("x")])
+
+
+def ours(data: dict[str, np.ndarray], **options: Any) -> wmlr.Model:
+    return wmlr.fit("y ~ " + " + ".join(n for n in data if n.startswith("x")), data, **options)
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    result, times = work(), []
+    for _ in range(3):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times)), result
+
+
+def head(title: str, *cells: str) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(cells)} |\n{'|---' * len(cells)}|")
+
+
+def row(*cells: object) -> None:
+    texts = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def single() -> None:
+    """Each rival has its best solver. glum is told a negative binomial's dispersion."""
+    from glum import GeneralizedLinearRegressor
+    from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+
+    solvers = ("lbfgs", "newton-cholesky")
+    cases = {
+        "normal": ("normal", "normal", [LinearRegression(), Ridge(alpha=0, solver="cholesky")]),
+        "poisson": ("poisson", "poisson", [PoissonRegressor(alpha=0, solver=s) for s in solvers]),
+        "logistic": (
+            "binomial",
+            "binomial",
+            [LogisticRegression(C=np.inf, solver=solver) for solver in solvers],
+        ),
+        "negative-binomial": ("negative-binomial", f"negative.binomial ({1 / 3})", []),
+    }
+    head(
+        "k = 1 at 100,000 by 32, without standard errors, in seconds",
+        *("Family", "wmlr", "glum", "scikit-learn", "Largest difference in a slope"),
+    )
+    for name, (family, in_glum, in_sklearn) in cases.items():
+        data = table(name, ROWS, 32, 1)
+        x, y = np.asfortranarray(predictors(data)), data["y"]
+        seconds, model = timed(partial(ours, data, k=1, family=family, covariance="none"))
+        in_glum = [
+            GeneralizedLinearRegressor(family=in_glum, alpha=0, solver=solver)
+            for solver in ("irls-ls", "lbfgs")
+        ]
+        best = [
+            min((timed(partial(each.fit, x, y)) for each in rivals), key=lambda run: run[0])
+            for rivals in (in_glum, in_sklearn)
+            if rivals
+        ]
+        gap = max(np.abs(fit.coef_ - model.coefficients[0, 1:]).max() for _, fit in best)
+        row(name, seconds, *[*(run[0] for run in best), ""][:2], f"{gap:.0e}")
+
+
+def mixtures() -> None:
+    import jax_em
+
+    head(
+        "k = 3 at 100,000 by 32, in seconds",
+        *("Family", "wmlr, one start", "wmlr, default", "JAX EM", "JAX's shortfall"),
+    )
+    for family in ("normal", "poisson"):
+        data = table(family, ROWS, 32, 3)
+        x = jax_em.jnp.asarray(np.column_stack([np.ones(ROWS), predictors(data)]))
+        start = np.random.default_rng(1).dirichlet(np.ones(3), ROWS).T.copy()
+        climb = partial(jax_em.fit, x, data["y"], start, family)
+        theirs, reached = timed(lambda climb=climb: float(climb()))
+        one, _ = timed(partial(ours, data, k=3, family=family, starts=1, covariance="none"))
+        default, model = timed(partial(ours, data, k=3, family=family))
+        row(family, one, default, theirs, f"{model.log_likelihood - reached:.2f}")
+
+
+LMM = """
+suppressMessages(library(flexmix))
+rows <- read.csv(commandArgs(TRUE)); set.seed(1)
+seconds <- system.time(fit <- flexmix(y ~ x0 + x1 | group, rows, k = 2,
+  model = FLXMRlmm(random = ~ 1, varFix = c(Random = FALSE, Residual = FALSE))))
+cat(seconds[["elapsed"]], fit@logLik)
+"""
+
+
+def effects() -> None:
+    head(
+        "A random intercept, k = 2, 500 groups of 5 rows, in seconds",
+        *("wmlr, default", "FLXMRlmm, one call", "Its shortfall"),
+    )
+    data = table("random intercept", 500 * GROUP_ROWS, 2, 2)
+    seconds, model = timed(partial(ours, data, k=2, **MODELS["random intercept"]))
+    with tempfile.NamedTemporaryFile() as file:
+        cells = np.column_stack(list(data.values()))
+        np.savetxt(file.name, cells, delimiter=",", header=",".join(data), comments="")
+        answer = subprocess.check_output(["Rscript", "-e", LMM, file.name], text=True)
+    theirs, reached = map(float, answer.split())
+    row(seconds, theirs, f"{model.log_likelihood - reached:.2f}")
+
+
+def resident_megabytes(field: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1000
+
+
+def growth() -> None:
+    """One run each. Memory is the peak, less what the process held before the fit."""
+    head(
+        "Default fits with k = 2 and 8 predictors",
+        *("Model", "100,000 rows, s", "1,000,000 rows, s", "Ratio", "MB at 1,000,000"),
+    )
+    for name, options in {"normal": {}, **MODELS}.items():
+        times = []
+        for n in (ROWS, 10 * ROWS):
+            data = table(name, n, 8, 2)
+            Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+            before, began = resident_megabytes("VmRSS"), time.perf_counter()
+            ours(data, k=2, **options)
+            times.append(time.perf_counter() - began)
+        row(name, *times, times[1] / times[0], round(resident_megabytes("VmHWM") - before))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", wmlr.FitWarning)
+    for part in (single, mixtures, effects, growth):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
