@@ -193,7 +193,7 @@ void set_from_text(const Option& option, const std::vector<std::string>& values)
 }
 
 void parse_and_run(int argc, const char* const* argv, const std::function<void(Flags&)>& declare) {
-  CLI::App app("Mixtures of linear regressions, on one table or across sites.", "wmlr");
+  CLI::App app("Mixtures of regressions, on one table or across sites.", "wmlr");
   app.set_version_flag("--version", "wmlr " WMLR_VERSION);
   app.get_formatter()->column_width(kHelpColumn);
   app.require_subcommand(0, 1);

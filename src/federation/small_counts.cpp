@@ -61,21 +61,20 @@ void SmallCounts::suppress(const Query& query, const Shape& shape, std::span<dou
     return;
   }
   if (query.kind == QueryKind::kTies) {
-    using Layout = TiesLayout;
-    if (whole_weight_ - sums[Layout::kLeftOut] < least_row_weight_) {  // The sketches' rows.
-      std::ranges::fill(sums.subspan(Layout::kPredictors), 0);
+    using At = TiesLayout;
+    if (whole_weight_ - sums[At::kLeftOut] < least_row_weight_) {  // The sketches' rows.
+      std::ranges::fill(sums.subspan(At::kPredictors), 0);
     }
-    zero_below(least_row_weight_, sums.first(Layout::kPredictors));
-    zero_below(least_row_weight_, sums.subspan(Layout::kMultiples));
+    zero_below(least_row_weight_, sums.first(At::kPredictors));
+    zero_below(least_row_weight_, sums.subspan(At::kMultiples));
   } else if (query.kind == QueryKind::kScale) {
     zero_below(least_row_weight_, sums);
   } else if (query.kind == QueryKind::kDiagnostics) {
-    using Layout = DiagnosticsLayout;
-    zero_below(least_rows_, sums.subspan(Layout::kOutliers, 1));
-    zero_below(least_unit_weight_, sums.subspan(Layout::kCertainty, Layout::kCertaintyBins));
-    zero_below(least_row_weight_,
-               sums.subspan(Layout::kResiduals, query.k * Layout::kResidualBins));
-    zero_below(least_rows_, sums.subspan(Layout(query.k, shape).far_rows, shape.predictors));
+    using At = DiagnosticsLayout;
+    zero_below(least_rows_, sums.subspan(At::kOutliers, 1));
+    zero_below(least_unit_weight_, sums.subspan(At::kCertainty, At::kCertaintyBins));
+    zero_below(least_row_weight_, sums.subspan(At::kResiduals, query.k * At::kResidualBins));
+    zero_below(least_rows_, sums.subspan(At(query.k, shape).far_rows, shape.predictors));
   }
 }
 

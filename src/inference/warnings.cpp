@@ -286,9 +286,9 @@ void warn_of_choice(const Problem& problem, Model& model) {
     return;
   }
   const bool by_score = model.criterion == Criterion::kScore;
-  const std::optional<double> score = by_score ? model.criteria.score : std::nullopt;
+  const std::optional<double>& score = model.criteria.score;
   for (const Criteria& other : model.selection) {
-    if (other.k != model.criteria.k && !other.small_class && score &&
+    if (other.k != model.criteria.k && !other.small_class && by_score && score &&
         other.score < *score + kCloseScore) {
       warn(model, "k = {} scores {}", other.k,
            other.score < *score

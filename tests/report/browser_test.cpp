@@ -21,11 +21,11 @@ using testing::IsSupersetOf;
 using testing::Not;
 using testing::StartsWith;
 
-// The lines that inspect.html writes. The page stays in the test's working folder, to look at.
+// The lines that inspect.html writes. The page stays in the build folder, to look at.
 std::vector<std::string> open_in_browser(const std::string& html) {
   namespace fs = std::filesystem;
   const fs::path folder =
-      fs::path("report_pages") / testing::UnitTest::GetInstance()->current_test_info()->name();
+      fs::path(WMLR_PAGES_DIR) / testing::UnitTest::GetInstance()->current_test_info()->name();
   fs::remove_all(folder);
   fs::create_directories(folder / "home");
   fs::copy_file(WMLR_SOURCE_DIR "/tests/report/inspect.html", folder / "inspect.html");

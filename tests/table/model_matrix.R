@@ -3,10 +3,13 @@
 library(splines)
 
 set.seed(1)
-draw <- function(n, low, high) data.frame(
-  y = round(rnorm(n), 1), x = round(runif(n, low, high), 1), z = round(rexp(n) + 0.1, 2),
-  f = rep_len(c("a", "b", "c"), n), g = rep_len(c("u", "u", "v", "v"), n),
-  day = format(as.Date("2020-02-20") + 37 * sample(n)))
+draw <- function(n, low, high) {
+  data.frame(
+    y = round(rnorm(n), 1), x = round(runif(n, low, high), 1), z = round(rexp(n) + 0.1, 2),
+    f = rep_len(c("a", "b", "c"), n), g = rep_len(c("u", "u", "v", "v"), n),
+    day = format(as.Date("2020-02-20") + 37 * sample(n))
+  )
+}
 fitted <- draw(17, 0, 20)
 fitted$x[1:2] <- c(-1.5, fitted$x[3])
 fresh <- draw(4, 0, 20)
@@ -20,7 +23,8 @@ formulas <- list(
   "ns(x, df = 3, Boundary.knots = c(2, 15))",
   "bs(x)", "bs(x, df = 6)", "bs(x, knots = c(6, 14), degree = 1)",
   "0 + bs(x, df = 5, degree = 2, intercept = TRUE)", "bs(x, knots = c(8, 8))",
-  "scale(x) * scale(z, center = FALSE)", "scale(x, scale = FALSE) + scale(z, center = 1, scale = 2)",
+  "scale(x) * scale(z, center = FALSE)",
+  "scale(x, scale = FALSE) + scale(z, center = 1, scale = 2)",
   "relevel(factor(f), ref = 'b') * x", "0 + relevel(factor(f), 'c')",
   "I(x > 10) * z", "0 + I(x <= 10)", "z:I(x >= 5 & !(z < 1) | x == -1.5)", "I((x > 10) * z)",
   "I(f == 'b') + I(g != 'u') + as.numeric(f %in% c('a', 'c'))",
