@@ -7,7 +7,7 @@
 
 #include "design/limits.hpp"
 #include "io/csv_record.hpp"
-#include "io/plain_decimal.hpp"
+#include "kernels/decimals.hpp"
 #include "kernels/line_count.hpp"
 #include "support/memory.hpp"
 #include "wmlr/error.hpp"
@@ -47,17 +47,10 @@ bool swallows_rows(std::string_view record, const CsvDialect& dialect) {
 class PieceParser {
  public:
   PieceParser(const CsvDialect& dialect, const std::vector<std::string>& missing, CsvPiece& piece)
-      : dialect_(dialect),
-        missing_(missing),
-        piece_(piece),
-        column_at_(dialect.header.size()),
-        number_column_at_(column_at_.size() + 1) {
+      : dialect_(dialect), missing_(missing), piece_(piece), column_at_(dialect.header.size()) {
     for (PieceColumn& column : piece.columns) {
       if (column.wanted->place) {
         column_at_[*column.wanted->place] = &column;
-        if (!column.wanted->verbatim && decimal_ != delimiter_) {
-          number_column_at_[*column.wanted->place] = &column;
-        }
       }
     }
     for (const std::string& spelling : missing) {
@@ -66,6 +59,7 @@ class PieceParser {
   }
 
   void parse(std::string_view text) {
+    text_ = text;
     std::string_view last_row;
     while (!text.empty()) {
       std::size_t bytes = take_simple_line(text);
@@ -108,7 +102,7 @@ class PieceParser {
     cells_ = filled_ = 0;
     const char* end = text.data() + std::min(text.size(), kMaxCellBytes);
     for (const char* at = text.data(); at != end; ++at) {
-      const char* after = take_plain_decimals(at, end);
+      const char* after = take_decimals(at, end);
       after = after != nullptr ? after : take_number(at, end);
       at = after != nullptr ? after : take_text(at, end);
       if (at == nullptr) {
@@ -127,36 +121,55 @@ class PieceParser {
 
   bool ends_cell(char c) const { return c == delimiter_ || c == '\n' || c == '\r'; }
 
+  // Moves next_decimal_ to the cell that starts at this place in the text, if it can.
+  bool find_decimal(std::size_t start) {
+    while (next_decimal_ < decimals_.count && decimals_.starts[next_decimal_] < start) {
+      ++next_decimal_;
+    }
+    if (next_decimal_ == decimals_.count) {
+      decimals_.read(text_, start, delimiter_, decimal_);
+      next_decimal_ = 0;
+    }
+    return decimals_.starts[next_decimal_] == start;
+  }
+
   // Each of these three returns the byte that ends its last cell, or null if it took nothing.
-  [[gnu::flatten]] const char* take_plain_decimals(const char* first, const char* end) {
-    const char delimiter = delimiter_;
-    const std::size_t row = piece_.block.rows;
+  const char* take_decimals(const char* first, const char* end) {
     const char* taken = nullptr;
-    std::size_t cell = std::min(cells_, column_at_.size());
-    for (PieceColumn* const* column = &number_column_at_[cell]; *column != nullptr; ++column) {
-      double number = 0;
-      const char* last = PlainDecimal::scan(first, end, decimal_, number);
-      if (last == nullptr || (*last != delimiter && !ends_cell(*last))) {
+    if (decimal_ == delimiter_ || !find_decimal(first - text_.data())) {
+      return taken;
+    }
+    const char* text = text_.data();
+    const std::size_t row = piece_.block.rows;
+    std::size_t cell = cells_;
+    std::size_t next = next_decimal_;
+    for (; next < decimals_.count && cell < column_at_.size(); first = taken + 1) {
+      const double number = decimals_.values[next];
+      const char* last = text + decimals_.starts[next + 1] - 1;
+      PieceColumn* column = column_at_[cell];
+      if (std::isnan(number) || last >= end || (column != nullptr && column->wanted->verbatim)) {
         break;
       }
-      (*column)->cells[row] = number_cell(number, {first, last}, **column);
-      (*column)->bare_numbers = true;
+      if (column != nullptr) {
+        column->cells[row] = number_cell(number, {first, last}, *column);
+        column->bare_numbers = true;
+      }
       ++cell;
+      ++next;
       taken = last;
-      first = last + 1;
-      if (*last != delimiter) {
+      if (*last != delimiter_) {
         break;
       }
     }
-    if (taken != nullptr) {
-      filled_ = cells_ = cell;
-    }
+    filled_ = cell > cells_ ? cell : filled_;
+    cells_ = cell;
+    next_decimal_ = next;
     return taken;
   }
 
   const char* take_number(const char* first, const char* end) {
-    PieceColumn* column = number_column_at_[std::min(cells_, column_at_.size())];
-    if (column == nullptr) {
+    PieceColumn* column = next_column();
+    if (column == nullptr || column->wanted->verbatim || decimal_ == delimiter_) {
       return nullptr;
     }
     double number = 0;
@@ -251,10 +264,12 @@ class PieceParser {
   const std::vector<std::string>& missing_;
   std::vector<double> missing_numbers_;  // By value, so that --na -999 also covers -999.0.
   CsvPiece& piece_;
-  std::vector<PieceColumn*> column_at_;         // Per cell of the header.
-  std::vector<PieceColumn*> number_column_at_;  // Those read by value, and then a null.
-  std::size_t cells_ = 0;                       // So far in this row.
-  std::size_t filled_ = 0;                      // Up to the last that is not blank.
+  std::string_view text_;  // The whole piece.
+  DecimalCells decimals_;  // Read ahead.
+  std::size_t next_decimal_ = 0;
+  std::vector<PieceColumn*> column_at_;  // Per cell of the header.
+  std::size_t cells_ = 0;                // So far in this row.
+  std::size_t filled_ = 0;               // Up to the last that is not blank.
 };
 
 }  // namespace

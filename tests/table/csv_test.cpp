@@ -1,7 +1,9 @@
 #include <fmt/core.h>
+#include <hwy/targets.h>
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 
 #include "design/limits.hpp"
@@ -74,26 +76,36 @@ TEST(Csv, NumbersHaveTheBitsThatStrtodGives) {
                     [&] { return "00123456789"[random.below(11)]; });
     return text;
   };
-  for (std::size_t trial = 0; trial < 40 * 26 * 26; ++trial) {
+  for (std::size_t trial = 0; trial < 10 * 26 * 26; ++trial) {
     const std::size_t whole = trial % 26;
     const std::size_t decimals = trial / 26 % 26;
     cells.push_back((random.below(2) == 0 ? "-" : "") + digits(whole) +
                     (decimals > 0 || random.below(2) == 0 ? "." : "") +
                     digits(whole + decimals == 0 ? 1 : decimals));
   }
+  for (int trial = 0; trial < 3000; ++trial) {
+    const long double below = random.normal();
+    const long double half = (below + std::nextafter(static_cast<double>(below), HUGE_VAL)) / 2;
+    cells.push_back(fmt::format("{:.{}f}", half, 16 + trial % 6));
+  }
+  const std::int64_t supported = hwy::SupportedTargets();
   for (const char decimal : {'.', ','}) {
     std::string text = "x;y\n";
     for (const std::string& cell : cells) {
       text += cell + ';' + cell + '\n';
     }
     std::ranges::replace(text, '.', decimal);
-    const Rows rows = load(text, {"y ~ x"}, {.decimal = decimal}).rows;
-    ASSERT_EQ(rows.size(), cells.size());
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (const double value : rows[row]) {
-        ASSERT_EQ(std::bit_cast<std::uint64_t>(value),
-                  std::bit_cast<std::uint64_t>(std::strtod(cells[row].c_str(), nullptr)))
-            << cells[row];
+    for (std::int64_t left = supported; left != 0; left &= left - 1) {
+      hwy::SetSupportedTargetsForTest(left);
+      const Rows rows = load(text, {"y ~ x"}, {.decimal = decimal}).rows;
+      hwy::SetSupportedTargetsForTest(0);
+      ASSERT_EQ(rows.size(), cells.size());
+      for (std::size_t row = 0; row < rows.size(); ++row) {
+        for (const double value : rows[row]) {
+          ASSERT_EQ(std::bit_cast<std::uint64_t>(value),
+                    std::bit_cast<std::uint64_t>(std::strtod(cells[row].c_str(), nullptr)))
+              << cells[row];
+        }
       }
     }
   }
@@ -108,8 +120,8 @@ TEST(Csv, ACellAmongManyNumbersIsJudgedAsItIsAlone) {
     }
     return text;
   };
-  for (const std::string cell :
-       {"1.2.3", "1.5x", "1.5/", "1.5:", "1.5°", "--1", "-.", "1e", "1 2"}) {
+  for (const std::string cell : {"1.2.3", "1.2345678.9012345", "1.23456789.1", "1-2", "1.5x",
+                                 "1.5/", "1.5:", "1.5°", "--1", "-.", "1e", "1 2"}) {
     EXPECT_THAT(refusal(among_many(cell), {"y ~ x"}),
                 HasSubstr("line 72: column 'x' holds '" + cell));
   }
