@@ -102,7 +102,7 @@ class PieceParser {
     cells_ = filled_ = 0;
     const char* end = text.data() + std::min(text.size(), kMaxCellBytes);
     for (const char* at = text.data(); at != end; ++at) {
-      const char* after = take_decimals(at, end);
+      const char* after = reads_ahead_ ? take_decimals(at, end) : nullptr;
       after = after != nullptr ? after : take_number(at, end);
       at = after != nullptr ? after : take_text(at, end);
       if (at == nullptr) {
@@ -129,6 +129,9 @@ class PieceParser {
     if (next_decimal_ == decimals_.count) {
       decimals_.read(text_, start, delimiter_, decimal_);
       next_decimal_ = 0;
+      // Reading ahead pays only while most cells are decimals.
+      reads_ahead_ = 3 * decimals_taken_ >= 2 * cells_read_ahead_;
+      cells_read_ahead_ += decimals_.count;
     }
     return decimals_.starts[next_decimal_] == start;
   }
@@ -136,7 +139,7 @@ class PieceParser {
   // Each of these three returns the byte that ends its last cell, or null if it took nothing.
   const char* take_decimals(const char* first, const char* end) {
     const char* taken = nullptr;
-    if (decimal_ == delimiter_ || !find_decimal(first - text_.data())) {
+    if (!find_decimal(first - text_.data())) {
       return taken;
     }
     const char* text = text_.data();
@@ -162,6 +165,7 @@ class PieceParser {
       }
     }
     filled_ = cell > cells_ ? cell : filled_;
+    decimals_taken_ += cell - cells_;
     cells_ = cell;
     next_decimal_ = next;
     return taken;
@@ -267,6 +271,9 @@ class PieceParser {
   std::string_view text_;  // The whole piece.
   DecimalCells decimals_;  // Read ahead.
   std::size_t next_decimal_ = 0;
+  std::size_t cells_read_ahead_ = 0;
+  std::size_t decimals_taken_ = 0;
+  bool reads_ahead_ = decimal_ != delimiter_;
   std::vector<PieceColumn*> column_at_;  // Per cell of the header.
   std::size_t cells_ = 0;                // So far in this row.
   std::size_t filled_ = 0;               // Up to the last that is not blank.

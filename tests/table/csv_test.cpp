@@ -90,9 +90,9 @@ TEST(Csv, NumbersHaveTheBitsThatStrtodGives) {
   }
   const std::int64_t supported = hwy::SupportedTargets();
   for (const char decimal : {'.', ','}) {
-    std::string text = "x;y\n";
+    std::string text = "x;y;a;b;c;d;e;f\n";  // Enough plain cells for the short cut to be kept.
     for (const std::string& cell : cells) {
-      text += cell + ';' + cell + '\n';
+      text += cell + ';' + cell + ";1;2.5;3;4;5;6\n";
     }
     std::ranges::replace(text, '.', decimal);
     for (std::int64_t left = supported; left != 0; left &= left - 1) {
