@@ -12,6 +12,12 @@
 namespace wmlr::trial {
 namespace {
 
+FitOptions with_k(std::size_t k) {
+  FitOptions options;
+  options.k = k;
+  return options;
+}
+
 using testing::HasSubstr;
 
 constexpr const char* kFormula = "y ~ x1 + x2";
@@ -171,7 +177,7 @@ void expect_saved_errors_to_match(const Model& fitted, const Frame& later,
 TEST(Check, TakesTheEarlierErrorFromTheSavedCovariance) {
   const Scene scene{
       .specification = {.formula = kFormula, .class_formula = "~ x1"}, .rows = 8000, .x_shift = 3};
-  const Model model = scene.draw(1).fit(scene.specification, {.k = 2});
+  const Model model = scene.draw(1).fit(scene.specification, with_k(2));
   expect_saved_errors_to_match(model, scene.draw(2),
                                {[](Component& own) { own.coefficients[0] += 0.2; },
                                 [](Component& own) { own.coefficients[2] += 0.2; },
@@ -198,7 +204,7 @@ TEST(Check, TakesTheErrorOfRandomEffectsFromTheSavedCovariance) {
     return frame;
   };
   const Model model =
-      draw(1).fit({.formula = "y ~ x", .group = "group", .random = "~ x"}, {.k = 1});
+      draw(1).fit({.formula = "y ~ x", .group = "group", .random = "~ x"}, with_k(1));
   expect_saved_errors_to_match(
       model, draw(2),
       {[](Component& own) { own.sigma *= 1.08; },
@@ -248,7 +254,7 @@ TEST(Check, AsksForAClassOnARatingScaleOnlyIfThereIsOne) {
       frame["x"].push_back(x);
       frame["y"].push_back(std::clamp(std::round(3 + y), 1.0, 5.0));
     }
-    const Check result = check(frame.fit({"y ~ x"}, {.k = 1}), {frame.table()});
+    const Check result = check(frame.fit({"y ~ x"}, with_k(1)), {frame.table()});
     EXPECT_EQ(result.findings.at(0).kind, one_class ? "rating-scale" : "missing-class");
     EXPECT_EQ(summary(result).find("-k 2") == std::string::npos, one_class);
   }
@@ -271,7 +277,7 @@ TEST(Check, SaysThatWeightsCountAsCopies) {
 TEST(Check, GivesRemediesThatAFormulaAccepts) {
   const auto remedy = [](const char* formula, const Scene& scene) {
     const Frame frame = scene.draw(1);
-    return test_of(frame.fit({formula}, {.k = 2}), frame).findings.at(0).remedy;
+    return test_of(frame.fit({formula}, with_k(2)), frame).findings.at(0).remedy;
   };
   EXPECT_THAT(remedy("y ~ poly(x1, 2) + x2", {.rows = 1000, .weight_slope = 1}),
               testing::ContainsRegex("Add 'poly.x1, ?2.' to"));
