@@ -16,8 +16,9 @@
 namespace wmlr {
 
 struct SitePolicy {
-  std::vector<std::string> columns;              // All that a fit may use, in any role.
-  std::map<std::string, std::string> new_names = {};  // By the file's names. Fits know only the new.
+  std::vector<std::string> columns;  // All that a fit may use, in any role.
+  std::map<std::string, std::string> new_names =
+      {};  // By the file's names. Fits know only the new.
   std::size_t min_rows = 0;
   std::size_t min_level_rows = 0;  // Also of any cell, and of the rows that any term sets apart.
   std::size_t min_effective_rows = 0;  // Behind any sum.

@@ -34,7 +34,7 @@ subprocess.check_call([command, "simulate", "-n", "400", "--intercept", "-o", "r
 subprocess.check_output([command, "fit", "rows.csv", "--formula", "y ~ .", "-o", "model.json"])
 model = wmlr.fit("y ~ .", "rows.csv")
 assert model.to_json() == wmlr.load("model.json").to_json()
-assert "Log-Likelihood" in str(model.summary())
+assert "Log-likelihood" in str(model.summary())
 assert "<svg" in model.report()
 
 rows = np.loadtxt("rows.csv", delimiter=",", skiprows=1)

@@ -41,8 +41,8 @@ def test_every_flag_of_the_command_is_an_argument(command):
         name.strip("_").replace("_", "-") for name in inspect.signature(wmlr.fit).parameters
     }
     assert {"formula", "class-formula"} <= flags
-    # A Model writes the outputs. A cluster runs the command.
-    assert flags - arguments <= {"help", "output", "json", "report", "quiet", "mpi"}
+    # A Model writes the outputs, wmlr.check checks it, and a cluster runs the command.
+    assert flags - arguments <= {"help", "output", "json", "report", "check", "quiet", "mpi"}
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,6 @@ def test_the_least_wasserstein_distance_is_the_pooled_rows(masked, tmp_path):
     for site, path in masked.files.items():  # Large enough to start on the pooled fit's subsample.
         write_rows(path, make_rows(site, 200))
     flags = ["--formula", "y ~ x1", "-k", "1", "--objective", "wasserstein", "--starts", "1"]
-    flags += ["--max-iterations", "5"]
     model, pooled = masked.fit(*flags), pooled_fit(tmp_path, masked.files.values(), *flags)
     for key in "coefficients", "sigma":
         assert model["components"][0][key] == pytest.approx(pooled["components"][0][key], abs=1e-6)
