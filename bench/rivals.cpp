@@ -1,4 +1,4 @@
-// Times whole fits: beside flexmix, mixtools and a NumPy EM, and as the rows grow tenfold.
+// Times whole fits: beside flexmix and a NumPy EM, and as the rows grow tenfold.
 // usage: bench_rivals WMLR PYTHON BENCH_FOLDER, in a folder for scratch files
 #include <cmath>
 #include <cstdint>
@@ -106,10 +106,6 @@ void beside_rivals(const std::string& wmlr, const std::string& python, const std
     }
   };
   print(others);
-  Entrant mixtools =
-      script("mixtools, one call, one seed", fmt::format("Rscript '{}/rivals.R' mixtools", folder));
-  mixtools.runs = {mixtools.run(1)};  // It takes minutes.
-  print({mixtools});
   on_each_target([&](const std::string& target) {
     FitOptions options = trial::options_for({.k = 3});
     std::vector<Entrant> ours = {
