@@ -4,7 +4,11 @@ CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING -DCMAKE_UNITY_B
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/analyses.md docs/python.md docs/families.md
 # These repeat on larger data the code that other tests run, and would take minutes when sanitized.
-LONG_EXPERIMENTS = ^(Search.(Recovers|Keeps)|Cluster.*RangeOfK|Wmlr.Alone|Claim.(TheRows|EveryRandom)|Methods.End|GeneralObjective.Needs)
+LONG_EXPERIMENTS := Search.(Recovers|Keeps|OverFour|Spends)|Cluster.*RangeOfK|Wmlr.Alone|Methods.End
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Claim.(TheRows|EveryRandom)|GeneralObjective.Needs
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Check.(NamesEach|HasTheMean|TakesTheErrorOfRandom|MeasuresAMisfit)
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(TwoClasses|AWrongKnown)|Passes.TheCriticsQuad
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Fit/EveryMethod.(TakesWhole|FindsTheSame)|Command.ReproduceWrites
 export JOBS
 
 .PHONY: all demo test release test-release sanitize bench lint format clean
@@ -46,7 +50,7 @@ sanitize:
 	@scripts/packages build test
 	$(CONFIGURE) -B build-sanitize -DWMLR_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
-	$(CTEST) --test-dir build-sanitize --exclude-regex '$(LONG_EXPERIMENTS)'
+	$(CTEST) --test-dir build-sanitize --exclude-regex '^($(LONG_EXPERIMENTS))'
 
 bench:
 	@scripts/packages build python bench
