@@ -106,8 +106,8 @@ std::optional<double> Search::score() const {
   return bounded_score(problem_, best, k_);
 }
 
-// A k that is out of reach has only these moves, and the next has not even starts. And any k can do
-// about as well as the one before it.
+// These are the only moves of a k that is out of reach. And any k can do about as well as the one
+// before it.
 void Search::grow_from(const Solution& smaller) {
   if (!explores() || !smaller.admissible || !smaller.score) {
     return;
@@ -119,18 +119,13 @@ void Search::grow_from(const Solution& smaller) {
   }
   const double price = 2 * gain_by_chance(problem_, k_ - 1) / problem_.row_weight;
   const bool behind = done() && !(score() && *score() - price < *smaller.score);
-  if (!begun_ && both_surplus) {
-    race_ = Race(problem_, k_, {1, true}, Random(random_.word()));
-    starts_ = entered_here_ = 0;
-  } else if (!(surplus ? !both_surplus && !promoted_ : behind) ||
-             grown_from_ < *smaller.score + 2 * kSameOptimum) {
+  if (!(surplus ? !both_surplus && !promoted_ : behind) ||
+      grown_from_ < *smaller.score + 2 * kSameOptimum) {
     return;
   }
   grown_from_ = *smaller.score;
   promoted_ = false;
-  const bool seeks_rare = surplus && !both_surplus;
-  const std::size_t count = both_surplus ? 1 : kGrowths + (seeks_rare ? wave_size() : 0);
-  for (std::size_t number = 0; number < count; ++number) {
+  for (std::size_t number = 0; number < kGrowths + (surplus ? wave_size() : 0); ++number) {
     race_.enter_move(grow(problem_, problem_.regressions(smaller.theta), number, random_),
                      rule_for(0));
   }
@@ -305,7 +300,6 @@ void Search::accept(std::span<const double>& sums) {
   const bool was_racing = race_.racing();
   const bool was_finishing = finishing();
   const double bar = (bounded_score(problem_, 0, k_) - reach()) * problem_.row_weight / 2;
-  begun_ = true;
   race_.accept(sums, {brief() && explores(), race_.fraction() == 1 ? bar : -HUGE_VAL});
   if (was_finishing) {
     finish_->accept(sums);

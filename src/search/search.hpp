@@ -68,7 +68,6 @@ class Search final : public Solver {
   double grown_from_ = HUGE_VAL;   // A score.
   double kept_up_to_ = -HUGE_VAL;  // A log-likelihood.
   double score_to_beat_ = HUGE_VAL;
-  bool begun_ = false;
   bool moved_early_ = false;
   bool promoted_ = false;
   bool inherits_ = false;  // The optima of a smaller sample stand in for new starts.
