@@ -185,7 +185,12 @@ Parameters grow(const Problem& problem, const Parameters& theta, std::size_t num
   if (number < kFirst.size()) {
     return split(problem, theta, loosest(problem, theta, nullptr), kFirst[number], random);
   }
-  return split(problem, theta, to_index(number) % theta.cols(), Splitting::kRareOffshoot, random);
+  // The loosest component may hold only outliers, so each has its turn.
+  constexpr std::array kLater = {Splitting::kRareOffshoot, Splitting::kHalves,
+                                 Splitting::kRareOffshoot, Splitting::kCore};
+  const std::size_t later = number - kFirst.size();
+  const std::size_t k = to_size(theta.cols());
+  return split(problem, theta, to_index(later % k), kLater[later / k % kLater.size()], random);
 }
 
 }  // namespace wmlr

@@ -21,7 +21,7 @@ Parameters flat_move(const Problem& problem, const Parameters& theta, double pla
 Parameters peel(const Problem& problem, const Parameters& theta, Random& random);
 
 // One more component. Number 0 splits the widest so gently that the likelihood hardly falls.
-// From number 3 on, each component in turn sheds a rare one.
+// From number 3 on, each component in turn sheds a rare one, or is split.
 Parameters grow(const Problem& problem, const Parameters& theta, std::size_t number,
                 Random& random);
 

@@ -113,13 +113,13 @@ void Search::grow_from(const Solution& smaller) {
     return;
   }
   const bool surplus = score() > reach();
-  const bool both_surplus = *smaller.score > reach();
+  follows_surplus_ = *smaller.score > reach();
   if (surplus && done()) {
     keep_up_with(smaller);
   }
   const double price = 2 * gain_by_chance(problem_, k_ - 1) / problem_.row_weight;
   const bool behind = done() && !(score() && *score() - price < *smaller.score);
-  if (!(surplus ? !both_surplus && !promoted_ : behind) ||
+  if (!(surplus ? !follows_surplus_ && !promoted_ : behind) ||
       grown_from_ < *smaller.score + 2 * kSameOptimum) {
     return;
   }
@@ -247,7 +247,9 @@ bool Search::begin_another_wave() {
                             : agree(arrivals.starts + arrivals.moves, entered_here_);
   ++waves_;
   idle_waves_ = progress || (early && !agreed && !inherits_) ? 0 : idle_waves_ + 1;
-  if (!explores() || score() > reach() || idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
+  const bool doubtful = follows_surplus_ && race_.fraction() < 1 && !shows_every_class();
+  if (!explores() || doubtful || score() > reach() ||
+      idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
       waves_ >= (brief() ? kMostBriefWaves : kMostWaves) + k_) {
     return false;
   }
@@ -280,6 +282,14 @@ void Search::move_to(double fraction) {
       race_.enter(optima[rank]);
     }
   }
+}
+
+bool Search::shows_every_class() const {
+  if (race_.optima().empty()) {
+    return false;
+  }
+  const Climb& best = race_.optima()[0].climb;
+  return well_supported(problem_, best.theta(), best.mass(), best.unit_mass());
 }
 
 // The winner fits all the rows much worse than it fitted the sample, or not at all.
@@ -327,17 +337,19 @@ void Search::after_race() {
     if (!race_.optima().empty() && race_.optima()[0].admissible) {
       const Climb& best = race_.optima()[0].climb;
       sample_fit_ = best.value() / best.mass().sum();
-      promoted_ = well_supported(problem_, best.theta(), best.mass(), best.unit_mass());
+      promoted_ = shows_every_class();
     }
     if (promoted_) {
       move_to(1);
       return;
     }
   }
-  inherits_ = !promoted_ && !race_.optima().empty() && race_.optima()[0].admissible;
+  const double grown = sample_fraction_ * kSampleGrowth;
+  const double larger = grown > kLargestSample ? 1 : grown;
+  inherits_ = !promoted_ && !race_.optima().empty() && race_.optima()[0].admissible &&
+              round_cost(problem_, k_, larger) > kFreeRoundCost;
   promoted_ = false;
-  const double larger = sample_fraction_ * kSampleGrowth;
-  move_to(larger > kLargestSample ? 1 : larger);
+  move_to(larger);
   begin_level();
 }
 

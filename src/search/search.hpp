@@ -56,6 +56,7 @@ class Search final : public Solver {
   bool improves_record();
   bool begin_another_wave();
   void move_to(double fraction);
+  bool shows_every_class() const;
   bool sample_misled() const;
 
   const Problem& problem_;
@@ -68,9 +69,10 @@ class Search final : public Solver {
   double grown_from_ = HUGE_VAL;   // A score.
   double kept_up_to_ = -HUGE_VAL;  // A log-likelihood.
   double score_to_beat_ = HUGE_VAL;
+  bool follows_surplus_ = false;  // The k before this one is out of reach.
   bool moved_early_ = false;
   bool promoted_ = false;
-  bool inherits_ = false;  // The optima of a smaller sample stand in for new starts.
+  bool inherits_ = false;  // Rounds are dear, so a smaller sample's optima stand in for starts.
   double sample_fraction_ = 1;
   double sample_fit_ = 0;  // The winner's objective per row on that sample.
 

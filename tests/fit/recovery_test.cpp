@@ -8,6 +8,9 @@
 #include <cmath>
 #include <cstdint>
 
+#include "common/frame.hpp"
+#include "support/random.hpp"
+
 namespace wmlr::trial {
 namespace {
 
@@ -133,6 +136,23 @@ TEST(Search, KeepsARareClassInARangeOfK) {
   options.k = 2;
   options.k_max = 4;
   EXPECT_EQ(fit_simulated(simulate(setting), options).components.size(), 3);
+}
+
+// With equal noise, two lines fit these three no better than one does.
+TEST(Search, KeepsLookingBeyondAKThatGainsNothing) {
+  Random random(1);
+  Frame frame;
+  for (std::size_t row = 0; row < 30'000; ++row) {
+    const double x = random.normal();
+    const double level = row % 6 == 0 ? -3.2 : row % 6 == 1 ? 3.2 : 0;
+    frame["x"].push_back(x);
+    frame["y"].push_back(x + level + random.normal());
+  }
+  FitOptions options;
+  options.k = 1;
+  options.k_max = 3;
+  options.constraints.equal_sigma = true;
+  EXPECT_EQ(frame.fit({"y ~ x"}, options).components.size(), 3);
 }
 
 TEST(Search, LeavesSurplusComponentsEmptyAndTheOthersAtTheirMaximum) {
