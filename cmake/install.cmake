@@ -23,6 +23,6 @@ set(standalone COMPONENT standalone EXCLUDE_FROM_ALL)
 install(TARGETS wmlr_standalone DESTINATION . ${standalone})
 install(FILES CHANGELOG.md CITATION.cff LICENSE NOTICE README.md DESTINATION . ${standalone})
 install(DIRECTORY docs DESTINATION . ${standalone})
-install(DIRECTORY examples/data DESTINATION examples ${standalone})
+install(DIRECTORY examples/cpp examples/data DESTINATION examples ${standalone})
 install(SCRIPT cmake/bundle.cmake CODE "wmlr_bundle($<TARGET_FILE:wmlr_standalone> . patchelf)"
   ${standalone})
