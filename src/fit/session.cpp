@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <utility>
 
@@ -15,7 +14,6 @@
 #include "fit/totals.hpp"
 #include "formula/plan.hpp"
 #include "inference/choice.hpp"
-#include "inference/criteria.hpp"
 #include "published/paper_solver.hpp"
 #include "search/range.hpp"
 #include "search/search.hpp"

@@ -11,7 +11,7 @@ namespace wmlr {
 
 // Small data is quick, so there each k gets the search that it would get alone. But a surplus class
 // of counts lies on a long ridge at any size.
-// On large data arithmetic is the cost, so a k waits to learn whether it is needed. Across
+// On large data arithmetic is the cost, so a k waits to learn what it has to beat. Across
 // organisations rounds are the cost, so all run at once.
 Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full)
     : solvers_(std::move(solvers)),

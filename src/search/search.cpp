@@ -49,6 +49,16 @@ double gain_by_chance(const Problem& problem, std::size_t k) {
   return (bounded_score(problem, 0, k + 1) - bounded_score(problem, 0, k)) * problem.row_weight / 2;
 }
 
+// The same price, on the scale of the score.
+double price_of_one_more(const Problem& problem, std::size_t k) {
+  return 2 * gain_by_chance(problem, k) / problem.row_weight;
+}
+
+// Fewer moves will do from an optimum on which the climbs agree.
+std::size_t confirming_moves(std::size_t wave_size) {
+  return std::max<std::size_t>(wave_size / 2, 4);
+}
+
 // A start that is given alone goes straight to the plain maximum.
 bool is_bounded(const FitOptions& options) {
   return !options.start || options.starts.value_or(1) > 1;
@@ -75,8 +85,7 @@ bool Search::outclassed() const { return score() > score_to_beat_ + kOutclassed;
 
 // The worst score from which moves could still make this k the best.
 double Search::reach() const {
-  const double price = 2 * gain_by_chance(problem_, k_) / problem_.row_weight;
-  return score_to_beat_ + std::max(kOutclassed, kWithinReach * price);
+  return score_to_beat_ + std::max(kOutclassed, kWithinReach * price_of_one_more(problem_, k_));
 }
 
 bool Search::brief() const { return outclassed() || first_fraction(problem_, k_) < 1; }
@@ -117,10 +126,11 @@ void Search::grow_from(const Solution& smaller) {
   if (surplus && done()) {
     keep_up_with(smaller);
   }
-  const double price = 2 * gain_by_chance(problem_, k_ - 1) / problem_.row_weight;
+  const double price = price_of_one_more(problem_, k_ - 1);
   const bool behind = done() && !(score() && *score() - price < *smaller.score);
-  if (!(surplus ? !follows_surplus_ && !promoted_ : behind) ||
-      grown_from_ < *smaller.score + 2 * kSameOptimum) {
+  const bool worth_growing = surplus ? !follows_surplus_ && !promoted_ : behind;
+  const bool already_grown = grown_from_ < *smaller.score + 2 * kSameOptimum;
+  if (!worth_growing || already_grown) {
     return;
   }
   grown_from_ = *smaller.score;
@@ -230,7 +240,7 @@ void Search::move_early() {
     return;
   }
   moved_early_ = improves_record();
-  enter_moves(std::max<std::size_t>(wave_size() / 2, 4));
+  enter_moves(confirming_moves(wave_size()));
   enter_flat_moves();
 }
 
@@ -255,7 +265,7 @@ bool Search::begin_another_wave() {
   }
   const std::size_t size = wave_size();
   if (found) {
-    enter_moves(agreed ? std::max<std::size_t>(size / 2, 4) : size);
+    enter_moves(agreed ? confirming_moves(size) : size);
   }
   if (found && progress && !outclassed()) {
     enter_flat_moves();
