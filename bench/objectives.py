@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
+from tables import row, table
 
 Floats = NDArray[np.float64]
 Law = Callable[[Floats], Floats]
@@ -140,16 +141,6 @@ class Trial:
 def run(*arguments: str) -> str:
     command = [sys.argv[1], *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def table(title: str, *headings: str) -> None:
-    print(f"\n### {title}\n")
-    row(*headings)
-    row(*["---"] * len(headings))
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def too_few_classes(folder: Path, sets: int) -> None:

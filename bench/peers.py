@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 from families import MODELS, TRIALS, draw
+from tables import row, table
 
 import wmlr
 
@@ -26,7 +27,7 @@ ROWS = 100_000
 GROUP_ROWS = 5
 
 
-def table(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
+def simulated(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
     random = np.random.default_rng(1)
     x = random.normal(size=(d, n))
     group = np.arange(n) // GROUP_ROWS
@@ -61,15 +62,6 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return float(np.median(times)), result
 
 
-def head(title: str, *cells: str) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(cells)} |\n{'|---' * len(cells)}|")
-
-
-def row(*cells: object) -> None:
-    texts = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print(f"| {' | '.join(texts)} |", flush=True)
-
-
 def single() -> None:
     """Each rival has its best solver. glum is told a negative binomial's dispersion."""
     from glum import GeneralizedLinearRegressor
@@ -86,12 +78,12 @@ def single() -> None:
         ),
         "negative-binomial": ("negative-binomial", f"negative.binomial ({1 / 3})", []),
     }
-    head(
+    table(
         "k = 1 at 100,000 by 32, without standard errors, in seconds",
         *("Family", "wmlr", "glum", "scikit-learn", "Largest difference in a slope"),
     )
     for name, (family, in_glum, in_sklearn) in cases.items():
-        data = table(name, ROWS, 32, 1)
+        data = simulated(name, ROWS, 32, 1)
         x, y = np.asfortranarray(predictors(data)), data["y"]
         seconds, model = timed(partial(ours, data, k=1, family=family, covariance="none"))
         in_glum = [
@@ -110,12 +102,12 @@ def single() -> None:
 def mixtures() -> None:
     import jax_em
 
-    head(
+    table(
         "k = 3 at 100,000 by 32, in seconds",
         *("Family", "wmlr, one start", "wmlr, default", "JAX EM", "JAX's shortfall"),
     )
     for family in ("normal", "poisson"):
-        data = table(family, ROWS, 32, 3)
+        data = simulated(family, ROWS, 32, 3)
         x = jax_em.jnp.asarray(np.column_stack([np.ones(ROWS), predictors(data)]))
         start = np.random.default_rng(1).dirichlet(np.ones(3), ROWS).T.copy()
         climb = partial(jax_em.fit, x, data["y"], start, family)
@@ -135,11 +127,11 @@ cat(seconds[["elapsed"]], fit@logLik)
 
 
 def effects() -> None:
-    head(
+    table(
         "A random intercept, k = 2, 500 groups of 5 rows, in seconds",
         *("wmlr, default", "FLXMRlmm, one call", "Its shortfall"),
     )
-    data = table("random intercept", 500 * GROUP_ROWS, 2, 2)
+    data = simulated("random intercept", 500 * GROUP_ROWS, 2, 2)
     seconds, model = timed(partial(ours, data, k=2, **MODELS["random intercept"]))
     with tempfile.NamedTemporaryFile() as file:
         cells = np.column_stack(list(data.values()))
@@ -156,14 +148,14 @@ def resident_megabytes(field: str) -> float:
 
 def growth() -> None:
     """One run each. Memory is the peak, less what the process held before the fit."""
-    head(
+    table(
         "Default fits with k = 2 and 8 predictors",
         *("Model", "100,000 rows, s", "1,000,000 rows, s", "Ratio", "MB at 1,000,000"),
     )
     for name, options in {"normal": {}, **MODELS}.items():
         times = []
         for n in (ROWS, 10 * ROWS):
-            data = table(name, n, 8, 2)
+            data = simulated(name, n, 8, 2)
             Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
             before, began = resident_megabytes("VmRSS"), time.perf_counter()
             ours(data, k=2, **options)

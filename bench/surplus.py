@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tables import row, table
+
 SEEDS = (1, 2, 3)
 LARGE = "-n 100000 -d 32 -k 3"
 SITES = "-n 8000 -d 16 -k 3 --weights 0.5,0.3,0.2 --norm 5"
@@ -25,8 +27,7 @@ def measure(path: Path, k: str) -> tuple[float, int]:
     return time.perf_counter() - began, model["communication"]["rounds"]
 
 
-print("\n### A surplus k, on three data sets\n")
-print("| Data | k | Seconds | Times k = 3 | Rounds |\n|---|---|---|---|---|")
+table("A surplus k, on three data sets", "Data", "k", "Seconds", "Times k = 3", "Rounds")
 for flags in (LARGE, SITES):
     runs: dict[str, list[tuple[float, int]]] = {"3": [], "1..6": [], "5": []}
     for seed in SEEDS:
@@ -39,4 +40,4 @@ for flags in (LARGE, SITES):
         seconds = ", ".join(f"{each:.2f}" for each, _ in found)
         ratios = ", ".join(f"{a[0] / b[0]:.1f}" for a, b in zip(found, runs["3"], strict=True))
         rounds = ", ".join(str(count) for _, count in found)
-        print(f"| `{flags}` | {k} | {seconds} | {ratios} | {rounds} |", flush=True)
+        row(f"`{flags}`", k, seconds, ratios, rounds)
