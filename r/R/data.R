@@ -6,7 +6,7 @@ data_scope <- function(data, enclosure) {
   if (is.null(data) || is.environment(data)) {
     return(list(env = data %or% enclosure, columns = character(), site_names = "the data"))
   }
-  if (inherits(data, c("matrix", "table"))) data <- as.data.frame(data)
+  if (is.array(data)) data <- as.data.frame(data)
   if (!is.list(data)) {
     stop_input("the data must be a data frame, or a list of them, not ", class(data)[1])
   }
@@ -19,8 +19,14 @@ data_scope <- function(data, enclosure) {
   sizes <- if (is.data.frame(sites[[1]])) vapply(sites, nrow, 0L, USE.NAMES = FALSE)
   list(
     env = env, columns = as.character(columns), site_names = names(sites), sizes = sizes,
-    row_names = if (is.data.frame(data)) attr(data, "row.names")
+    row_names = if (!is.null(sizes)) row_names_of(sites)
   )
+}
+
+# Sites keep the names of their rows unless two share one.
+row_names_of <- function(sites) {
+  names <- unlist(lapply(sites, attr, "row.names"), use.names = FALSE)
+  if (length(sites) == 1 || !anyDuplicated(names)) names
 }
 
 pooled <- function(sites, name) {
@@ -78,6 +84,34 @@ row_variables <- function(expr, scope) {
     !is.null(value) && !is.function(value) && NROW(value) == sum(scope$sizes)
   }
   Filter(has_rows, all.vars(expr))
+}
+
+# The variables behind an expression. A part such as d$x is one, and d is not.
+origins_of <- function(expr, scope) {
+  if (!is.call(expr)) {
+    return(if (is.name(expr)) row_variables(expr, scope))
+  }
+  within <- function(arguments) unlist(lapply(arguments, origins_of, scope), use.names = FALSE)
+  if (!is_call_to(expr, c("$", "[[", if (length(expr) == 4) "["))) {
+    return(unique(within(as.list(expr)[-1])))
+  }
+  value <- tryCatch(eval(expr, scope$env), error = function(error) NULL)
+  column <- intersect(as.character(expr[[length(expr)]]), scope$columns)
+  own <- length(column) == 1 && identical(value, scope$env[[column]])
+  c(
+    if (own) column, if (NROW(value) == sum(scope$sizes)) label_of(expr),
+    if (!is_call_to(expr, "$")) within(as.list(expr)[-(1:2)])
+  )
+}
+
+# R's factor() tells numbers apart by 15 digits. A model from elsewhere may have `known` finer ones.
+as_levels <- function(column, known = NULL) {
+  if (!is.double(column) || is.object(column)) {
+    return(column)
+  }
+  seen <- unique(column)
+  rounded <- ifelse(number_labels(seen) %in% known, seen, as.double(as.character(seen)))
+  rounded[match(column, seen)]
 }
 
 as_column <- function(value, name, rows) {
@@ -195,29 +229,57 @@ subset_places <- function(subset, frame) {
   places
 }
 
+# The roles whose columns give a row its terms. The others are response, trials, group and weights.
+term_roles <- c("predictors", "covariates", "effects", "offset")
+
+columns_for <- function(object, roles) unique(unlist(object$roles[roles], use.names = FALSE))
+
 # The rows to score: the fit's own, or those of `data`, with any `others` of its columns.
 # What had a value for each row in the fit must be in the data: the environment's would be stale.
-rows_to_score <- function(object, data, others = character()) {
+# Only the columns of `roles` are read, so a cell that the answer does not need cannot stop it.
+rows_to_score <- function(object, data, roles = names(object$roles), others = character()) {
   if (is.null(data)) {
     if (is.null(object$model)) stop_input("a model from a file holds no rows, so give the data")
     return(list(frame = object$model, sites = as_sites(object$model, object$uses, object$sites)))
   }
   scope <- data_scope(data, environment(object$formula) %or% baseenv())
-  header <- as_utf8(scope$columns)
+  needed <- columns_for(object, c(term_roles, roles))
   uses <- c(object$uses, others[!names(others) %in% names(object$uses)])
+  unneeded <- setdiff(names(uses), c(needed, names(others)))
+  columns <- found_columns(setdiff(names(uses), unneeded), object$recipes, scope)
+  scope$sizes <- scope$sizes %or% max(lengths(if (length(columns) > 0) columns else data), 0)
+  for (name in setdiff(needed, names(columns))) {
+    columns[[name]] <- rep(object$recipes[[name]]$constant, sum(scope$sizes))
+  }
+  frame <- as_frame(columns, scope)
+  factors <- intersect(names(frame), names(object$labels))
+  frame[factors] <- Map(as_levels, frame[factors], object$labels[factors])
+  # The library refuses data that lacks a term's column, but does without any other.
+  optional <- setdiff(needed, columns_for(object, term_roles))
+  warn_each(sprintf(
+    "'%s' came from outside the fit's data, so these rows are scored without it; %s",
+    setdiff(intersect(optional, object$outside), names(frame)),
+    "make it a column of the data, and fit by that column's name"
+  ))
+  sites <- list(names = scope$site_names, sizes = scope$sizes)
+  # To the library, a name without cells is a column of NA. Its refusal should list them all.
+  refused <- !all(columns_for(object, term_roles) %in% names(frame))
+  header <- setdiff(as_utf8(scope$columns), if (!refused) unneeded)
+  list(frame = frame, sites = as_sites(frame, uses, sites, header))
+}
+
+found_columns <- function(names, recipes, scope) {
+  header <- as_utf8(scope$columns)
   columns <- list()
-  for (name in names(uses)) {
-    recipe <- object$recipes[[name]]
+  for (name in names) {
+    recipe <- recipes[[name]]
     if (length(recipe$inputs) > 0 && all(recipe$inputs %in% scope$columns)) {
       columns[[name]] <- follow(recipe, scope$env)
     } else if (name %in% header) {
       columns[[name]] <- scope$env[[scope$columns[match(name, header)]]]
     }
   }
-  scope$sizes <- scope$sizes %or% max(lengths(columns), 0)
-  frame <- as_frame(columns, scope)
-  sites <- list(names = scope$site_names, sizes = scope$sizes)
-  list(frame = frame, sites = as_sites(frame, uses, sites, header))
+  columns
 }
 
 follow <- function(recipe, env) {

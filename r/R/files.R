@@ -27,7 +27,9 @@ write_report <- function(object, file, check = NULL) {
   if (!is.null(check) && !inherits(check, "wmlr_check")) {
     stop_input("check must come from check_fit()")
   }
-  page <- checked(.Call(C_page, object$json, object$sample, check$html %or% ""))
+  reasons <- unique(tangled_columns(object))
+  warn_each(sprintf("the page's curves hold some terms still that should move: %s", reasons))
+  page <- checked(.Call(C_page, object$json, sample_of(object), check$html %or% ""))
   writeBin(charToRaw(page), as_path(file))
   invisible(object)
 }

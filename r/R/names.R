@@ -57,9 +57,10 @@ in_r_names <- function(text, spellings) {
   text
 }
 
-in_library_names <- function(text, spellings) {
-  from <- c(spellings$r, spellings$bracketed, spellings$library)
-  replace_names(text, as_utf8(from), rep(spellings$library, 3))
+# Any names `from` come first, and become `to`.
+in_library_names <- function(text, spellings, from = NULL, to = NULL) {
+  from <- c(from, spellings$r, spellings$bracketed, spellings$library)
+  replace_names(text, as_utf8(from), c(to, rep(spellings$library, 3)))
 }
 
 # In one pass, and whole names only. The longest is taken, so its parts are left alone.

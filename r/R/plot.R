@@ -6,11 +6,16 @@ plot.wmlr <- function(x,
                         "convergence"
                       ), ...) {
   which <- one_of(which)
-  figure <- checked(.Call(C_figure, x$json, x$sample, which))
+  figure <- checked(.Call(C_figure, x$json, sample_of(x), which))
   panels <- lapply(figure$panels, in_level_order, x$levels)
+  if (which == "data") panels <- without_tangled(panels, x)
   if (length(panels) == 0) {
     stop_input("the plot '", which, "' needs ", switch(which,
-      residuals = "a predictor and rows, which a model from a file does not hold",
+      residuals = if (is.null(x$model)) {
+        "rows, which a model from a file does not hold"
+      } else {
+        "a predictor, and each random effect among the terms"
+      },
       criteria = "a fit of a range of k",
       "what this model lacks"
     ))
@@ -36,6 +41,26 @@ plot.wmlr <- function(x,
     if (length(keyed) > 1) draw_legend(keyed, if (length(panels) > 1) "ndc" else "nfc")
   }
   invisible(x)
+}
+
+# The library keeps rows to plot only for the k that it chose.
+sample_of <- function(fit) {
+  if (!is.null(fit$sample) || is.null(fit$model)) {
+    return(fit$sample)
+  }
+  checked(.Call(C_sample, fit$json, rows_to_score(fit, NULL)$sites), fit$spellings)
+}
+
+# A panel moves one column and holds the rest, which misleads if R computed one from another.
+without_tangled <- function(panels, fit) {
+  reasons <- tangled_columns(fit)
+  columns <- fit$roles$predictors
+  marks <- ifelse(columns %in% names(reasons), "\001", "")
+  labels <- gsub("`", "", vapply(panels, function(panel) panel$x$label, ""))
+  tangled <- grepl("\001", replace_names(labels, gsub("`", "", columns), marks), fixed = TRUE)
+  if (any(tangled) && all(tangled)) stop_input(reasons[[1]])
+  if (any(tangled)) warn_each(paste("some panels are left out:", reasons[[1]]))
+  panels[!tangled]
 }
 
 # The library puts level i at x = i - 1, in its own order. Each moves with what is drawn around it.
@@ -73,6 +98,7 @@ draw_panel <- function(panel, spellings, ...) {
   xlim <- limits(panel$x, unlist(lapply(panel$layers, `[[`, "x")))
   ylim <- limits(panel$y, unlist(lapply(panel$layers, `[[`, "y")))
   words <- in_r_names(c(panel$title, panel$x$label, panel$y$label), spellings)
+  words <- gsub("\u2212", "-", words, fixed = TRUE) # pdf() has no minus sign.
   own_ticks <- panel$x$spacing %in% c("whole", "dates") || length(panel$x$categories) > 0
   frame <- list(
     x = xlim, y = ylim, type = "n", main = words[1], xlab = words[2], ylab = words[3],

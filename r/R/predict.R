@@ -10,31 +10,72 @@ gathered <- function(replies, field, row_names, components = NULL) {
   matrix(values, ncol = components, byrow = TRUE, dimnames = list(row_names, columns))
 }
 
-# Every kind of prediction of some rows, as a function of the kind.
-scores_of <- function(object, data, level = NULL, threads = NULL) {
+# What a kind of prediction reads, besides the terms. Only groups let a mean use any response.
+roles_for <- function(object, type) {
+  informed <- c("posterior", "class", "own_curve", if (object$grouped) c("mean", "response"))
+  if (type %in% informed) {
+    return(c("response", "trials", if (object$grouped) c("group", "weights")))
+  }
+  # A point mass is a number of successes, whatever the trials.
+  if (type == "response" && max(object$estimates$component) > object$k) "trials"
+}
+
+# `counts` is whether the answer is a number of successes.
+warn_of_one_trial <- function(object, rows, counts) {
+  given <- names(rows$frame)
+  lacking <- setdiff(object$roles$trials, c(given, object$outside))
+  responded <- any(object$roles$response %in% given)
+  if (length(lacking) > 0 && (counts || responded)) {
+    warn_each(paste0(
+      "the data has no column '", lacking[1], "', which gives the trials, so each row is one trial",
+      if (responded) " and its response is not used",
+      "; add it, or give the fit one number as trials"
+    ))
+  }
+}
+
+# Kinds of prediction of some rows, as a function of the kind. New rows are read as `purpose` needs.
+scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
   require_fit(object)
-  rows <- rows_to_score(object, data)
+  counts <- purpose %in% c("mean", "components", "own_curve") || !is.null(level)
+  rows <- rows_to_score(object, data, c(roles_for(object, purpose), if (counts) "trials"))
+  warn_of_one_trial(object, rows, counts)
   row_names <- row.names(rows$frame)
   options <- as_options(list(level = level, threads = threads))
-  delayedAssign(
-    "scored", checked(.Call(C_predict, object$json, rows$sites, options), object$spellings)
-  )
+  score <- function(json, sites) checked(.Call(C_predict, json, sites, options), object$spellings)
+  delayedAssign("scored", score(object$json, rows$sites))
   delayedAssign("read", checked(.Call(C_read, object$json, rows$sites), object$spellings))
-  trials <- function() if (object$family == "binomial") gathered(read, "trials", NULL) else 1
-  function(type, warn = type %in% c("class", "posterior")) {
-    # The library warns only of rows that are classed without a response.
-    if (warn) warn_each(sub("; --mark tells which", "", unlist(lapply(scored, `[[`, "warnings"))))
-    switch(type,
-      components = ,
+  delayedAssign("trials", if (object$family == "binomial") gathered(read, "trials", NULL) else 1)
+  # A row of no trials, or of unknown ones, has the chance of one trial whose outcome is not seen.
+  delayedAssign("blank", length(object$roles$trials) > 0 & (is.na(trials) | trials == 0))
+  delayedAssign("tried", replace(trials, blank, 1))
+  rescore <- function() {
+    sites <- rows$sites
+    taken <- c(names(sites$columns), names(object$uses))
+    names <- make.unique(c(taken, "successes", "trials"))[length(taken) + 1:2]
+    sites$columns[names] <- list(replace(gathered(read, "response", NULL), blank, NA), tried)
+    score(checked(.Call(C_with_counts, object$json, names)), sites)
+  }
+  delayedAssign("rescored", if (any(blank)) rescore() else scored)
+  function(type, per_trial = FALSE, warn = type %in% c("class", "posterior")) {
+    # The library's other warning is of trials, which has been given.
+    if (warn) {
+      unseen <- grep("to be classed by", unlist(lapply(scored, `[[`, "warnings")), value = TRUE)
+      warn_each(sub("; --mark tells which", "", unseen))
+    }
+    width <- max(object$estimates$component)
+    values <- switch(type,
+      components = gathered(if (per_trial) rescored else scored, type, row_names, width),
       posterior = ,
-      prior = gathered(scored, type, row_names, max(object$estimates$component)),
+      prior = gathered(scored, type, row_names, width),
       link = gathered(read, type, row_names, object$k),
       class = setNames(match(gathered(scored, type, NULL), seq(0, object$k)), row_names),
       observed = gathered(read, "response", row_names),
-      trials = trials(),
-      response = gathered(scored, "mean", row_names) / trials(),
+      mean = gathered(if (per_trial) rescored else scored, type, row_names),
       gathered(scored, type, row_names)
     )
+    # A share of no trials has no interval.
+    if (!per_trial) values else values / if (type %in% c("lower", "upper")) trials else tried
   }
 }
 
@@ -54,11 +95,11 @@ predict.wmlr <- function(object, newdata = NULL,
     stop_input("an interval needs type = 'mean' or 'response'")
   }
   require_effects(object, type)
-  score <- scores_of(object, newdata, if (bounded) level, threads)
-  values <- score(type)
+  score <- scores_of(object, newdata, type, if (bounded) level, threads)
+  per_trial <- type == "response"
+  values <- if (per_trial) fitted_by(score, type) else score(type)
   if (bounded) {
-    ends <- cbind(lwr = score("lower"), upr = score("upper"))
-    values <- cbind(fit = values, if (type == "response") ends / score("trials") else ends)
+    values <- cbind(fit = values, lwr = score("lower", per_trial), upr = score("upper", per_trial))
   }
   if (is.null(newdata)) napredict(object$na.action, values) else values
 }
@@ -70,24 +111,22 @@ require_effects <- function(object, type) {
 }
 
 # On the scale of glm(), where a binomial's is a probability.
-fitted_by <- function(score, type) {
-  score(if (type == "response") "mean" else type) / score("trials")
-}
+fitted_by <- function(score, type) score(if (type == "response") "mean" else type, TRUE)
 
-residuals_by <- function(score, type) score("observed") / score("trials") - fitted_by(score, type)
+residuals_by <- function(score, type) score("observed", TRUE) - fitted_by(score, type)
 
 fitted.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
   chkDots(...)
   type <- one_of(type)
   require_effects(object, type)
-  napredict(object$na.action, fitted_by(scores_of(object, NULL), type))
+  napredict(object$na.action, fitted_by(scores_of(object, NULL, type), type))
 }
 
 residuals.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
   chkDots(...)
   type <- one_of(type)
   require_effects(object, type)
-  naresid(object$na.action, residuals_by(scores_of(object, NULL), type))
+  naresid(object$na.action, residuals_by(scores_of(object, NULL, type), type))
 }
 
 posteriors <- function(object, newdata = NULL) {
@@ -114,7 +153,8 @@ simulate.wmlr <- function(object, nsim = 1, seed = NULL, newdata = NULL, ...) {
     set.seed(seed)
     state <- structure(seed, kind = as.list(RNGkind()))
   }
-  rows <- rows_to_score(object, newdata)
+  rows <- rows_to_score(object, newdata, c("trials", "group"))
+  warn_of_one_trial(object, rows, counts = TRUE)
   seeds <- as.double(sample.int(2^48, nsim * length(rows$sites$sizes)))
   draws <- matrix(
     unlist(checked(.Call(C_draw, object$json, rows$sites, seeds), object$spellings)),

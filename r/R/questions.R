@@ -1,5 +1,64 @@
 # Tests, tables, curves and profiles of a fit, and the check of fit.
 
+# The library takes a column that R computed for a variable of its own. So for each variable behind
+# the columns of some roles, these are the columns that move with it.
+columns_by_origin <- function(object, roles) {
+  columns <- columns_for(object, roles)
+  origins <- lapply(columns, function(name) union(object$recipes[[name]]$origins, name))
+  split(rep(columns, lengths(origins)), as_utf8(as.character(unlist(origins))))
+}
+
+# The formula's columns that cannot move alone, as the names of the reasons.
+tangled_columns <- function(object) {
+  reasons <- character()
+  moved <- columns_by_origin(object, "predictors")
+  # The columns of one matrix are one term.
+  term_of <- function(name) object$recipes[[name]]$expr %or% name
+  terms <- vapply(moved, function(columns) length(unique(lapply(columns, term_of))), 0L)
+  for (origin in names(moved)[terms > 1]) {
+    computed <- intersect(moved[[origin]], names(object$recipes))
+    reasons[moved[[origin]]] <- paste0(
+      "R computes ", computed[1], " from '", origin, "', which another term also uses, and a ",
+      "curve cannot move them together; restate it with fixed numbers and I(), pmin(), pmax(), ",
+      "poly() or ns(), or make it a column of the data to hold it still"
+    )
+  }
+  reasons
+}
+
+# A variable that stands alone is every column that it enters.
+library_hypothesis <- function(hypothesis, object) {
+  spellings <- object$spellings
+  moved <- columns_by_origin(object, c("predictors", "covariates"))
+  origins <- as.character(names(moved))
+  marks <- sprintf("\001%d\002", seq_along(origins))
+  text <- in_library_names(
+    hypothesis, spellings, c(origins, sprintf("`%s`", origins)), c(marks, marks)
+  )
+  for (i in which(vapply(marks, grepl, NA, text, fixed = TRUE))) {
+    columns <- moved[[origins[i]]]
+    pattern <- paste0("(?<=^|[;,])\\s*(class:\\s*)?", marks[i], "\\s*(?=$|[;,])")
+    alone <- gregexpr(pattern, text, perl = TRUE)
+    regmatches(text, alone) <- lapply(regmatches(text, alone), vapply, function(statement) {
+      if (grepl("class:", statement)) {
+        odds <- intersect(columns, object$roles$covariates)
+        columns <- paste0("class:", if (length(odds) > 0) odds else origins[i])
+      }
+      paste(columns, collapse = "; ")
+    }, "")
+    is_term <- origins[i] %in% gsub("`", "", object$estimates$term)
+    if (length(columns) > 1 && !is_term && grepl(marks[i], text, fixed = TRUE)) {
+      stop_input(
+        "R computes terms from '", origins[i], "', so it may only stand alone in a hypothesis; ",
+        "name its terms one by one, as coef() does"
+      )
+    }
+    rest <- gregexpr(marks[i], text, fixed = TRUE)
+    regmatches(text, rest) <- in_library_names(origins[i], spellings)
+  }
+  text
+}
+
 wald_test <- function(object, hypothesis) {
   require_fit(object)
   if (!is.character(hypothesis) || length(hypothesis) == 0 || anyNA(hypothesis)) {
@@ -7,7 +66,7 @@ wald_test <- function(object, hypothesis) {
   }
   hypothesis <- paste(as_utf8(hypothesis), collapse = "; ")
   spellings <- object$spellings
-  found <- checked(.Call(C_test, object$json, in_library_names(hypothesis, spellings)), spellings)
+  found <- checked(.Call(C_test, object$json, library_hypothesis(hypothesis, object)), spellings)
   warn_each(in_r_words(found$warnings, spellings))
   test <- list(
     statistic = c("X-squared" = found$statistic), parameter = c(df = found$df),
@@ -48,28 +107,74 @@ fit_table <- function(object,
   as_table(checked(.Call(C_table, object$json, one_of(name))), object$spellings)
 }
 
-# The library reads a curve's end as a number or an ISO date.
-as_end <- function(end) {
-  if (is.numeric(end)) sprintf("%.17g", end) else if (!is.null(end)) as.character(end)
+# The library reads a number, a level, or an ISO date.
+as_setting <- function(value, exact = FALSE) {
+  if (inherits(value, "POSIXt")) {
+    format(as.POSIXct(value), "%Y-%m-%dT%H:%M:%S", tz = "UTC")
+  } else if (is.numeric(value) && exact) {
+    sprintf("%.17g", value)
+  } else if (!is.null(value)) {
+    as.character(value)
+  }
+}
+
+# The column that a curve sets for a variable. A time's is a number, which is `like` R's own.
+curve_column <- function(name, object) {
+  times <- Filter(function(recipe) identical(recipe$time$name, name), object$recipes)
+  column <- c(names(times), name)[1]
+  reason <- tangled_columns(object)[as_utf8(column)]
+  if (!is.na(reason)) stop_input(reason)
+  list(name = column, like = object$recipes[[column]]$time$like)
+}
+
+time_as_number <- function(value, like) {
+  if (is.null(like) || is.null(value) || is.numeric(value)) {
+    return(value)
+  }
+  number <- tryCatch(
+    if (inherits(like, "difftime")) {
+      if (inherits(value, "difftime")) as.double(value, units = units(like))
+    } else {
+      as.double(as.POSIXct(value, tz = c(attr(like, "tzone"), "")[1]))
+    },
+    error = function(error) NULL
+  )
+  number %or% stop_input("'", format(value), "' is not a ", class(like)[1], ", as its column is")
 }
 
 class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, highest = NULL,
                          points = NULL, level = NULL) {
   require_fit(object)
-  if (length(at) > 0) {
+  if (!is_string(along)) stop_input("along must be one string")
+  along <- curve_column(along, object)
+  at <- if (length(at) > 0) {
     if (is.null(names(at)) || any(lengths(at) != 1)) {
       stop_input("at must name one value for each column, as in list(sex = 'male')")
     }
-    at <- paste0(names(at), "=", vapply(at, as.character, ""))
+    mapply(USE.NAMES = FALSE, names(at), as.list(at), FUN = function(name, value) {
+      column <- curve_column(name, object)
+      paste0(column$name, "=", as_setting(time_as_number(value, column$like)))
+    })
   }
-  options <- as_options(list(
-    along = along, at = at, lowest = as_end(lowest), highest = as_end(highest), points = points,
-    level = level
+  rows <- if (!is.null(data %or% object$model)) rows_to_score(object, data, NULL)
+  column <- rows$frame[[as_utf8(along$name)]]
+  ends <- lapply(list(lowest = lowest, highest = highest), time_as_number, along$like)
+  # The library gets dates as numbers, and shows them as dates if an end is one.
+  if (inherits(column, c("Date", "POSIXct")) && is.null(object$labels[[as_utf8(along$name)]])) {
+    known <- column[!is.na(column)]
+    if (length(known) > 0) ends <- Map(`%or%`, ends, list(min(known), max(known)))
+  }
+  options <- as_options(c(
+    list(along = along$name, at = at, points = points, level = level),
+    lapply(ends, as_setting, exact = TRUE)
   ))
-  rows <- if (!is.null(data %or% object$model)) rows_to_score(object, data)
   table <- checked(.Call(C_curves, object$json, rows$sites, options), object$spellings)
   table <- as_table(table, NULL)
-  by_level(table, seq_len(nrow(table)), table[[2]], rows$frame[[options$along]], table[[1]])
+  if (!is.null(along$like)) {
+    attributes(table[[2]]) <- attributes(unname(along$like))
+    names(table)[2] <- make.unique(c(names(table)[-2], object$recipes[[along$name]]$time$name))[5]
+  }
+  by_level(table, seq_len(nrow(table)), table[[2]], column, table[[1]])
 }
 
 class_profiles <- function(object, columns, data = NULL) {
@@ -80,7 +185,12 @@ class_profiles <- function(object, columns, data = NULL) {
   if (is.null(data) && !all(names(others) %in% names(object$model))) {
     stop_input("a fit keeps only the columns that it uses, so give the data")
   }
-  rows <- rows_to_score(object, data, others)
+  rows <- rows_to_score(object, data, others = others)
+  for (name in setdiff(names(others)[names(others) != columns], names(object$uses))) {
+    if (is.double(rows$sites$columns[[name]])) {
+      rows$sites$columns[[name]] <- as_levels(rows$sites$columns[[name]])
+    }
+  }
   table <- checked(.Call(C_profiles, object$json, rows$sites, columns), object$spellings)
   table <- as_table(table, NULL)
   for (name in names(others)) {

@@ -32,6 +32,7 @@ specify <- function(formula, data, roles, options, na_action) {
   response <- variable_of(formula[[2]], scope, response = TRUE)
   written <- unique(Filter(is.language, unlist(unname(pieces), recursive = FALSE)))
   variables <- setNames(lapply(written, variable_of, scope), vapply(written, label_of, ""))
+  variables <- with_rounded_levels(variables, scope)
   columns <- Map(role_variable, roles, names(roles), list(scope))
   named <- intersect(column_roles, names(roles))
   options[named] <- lapply(columns[named], function(column) names(column$columns))
@@ -57,6 +58,7 @@ specify <- function(formula, data, roles, options, na_action) {
     rows$model <- with_known_levels(rows$model, counted, variables)
   }
   recipes <- of_all("recipes")
+  recipes <- recipes[intersect(plan$columns, names(recipes))]
 
   list(
     given = as_sites(rows$given, uses, rows$given_sites, plan$mentioned),
@@ -64,9 +66,17 @@ specify <- function(formula, data, roles, options, na_action) {
     kept = list(
       formula = join_group(bare$formula, bare$group), model = rows$model, sites = rows$sites,
       places = rows$places, data_rows = nrow(frame), na.action = attr(rows$model, "na.action"),
-      recipes = recipes[intersect(plan$columns, names(recipes))]
+      recipes = recipes, outside = Filter(is_outside(recipes, scope), plan$columns)
     )
   )
+}
+
+# Whether a column took its values from elsewhere than the data, as d$id does.
+is_outside <- function(recipes, scope) {
+  function(name) {
+    inputs <- if (name %in% names(recipes)) as_utf8(as.character(recipes[[name]]$inputs)) else name
+    length(inputs) == 0 || !all(inputs %in% as_utf8(scope$columns))
+  }
 }
 
 # The expression and value of an argument such as weights: w, flexmix's ~ w, or the name "w".
@@ -83,6 +93,11 @@ role_names <- function(role) if (is.language(role$expr)) all.vars(role$expr)
 role_variable <- function(role, name, scope) {
   if (name == "offset" && is.language(role$expr)) {
     return(variable_of(call("offset", role$expr), scope))
+  }
+  if (name == "trials" && is.numeric(role$value) && length(role$value) == 1) {
+    variable <- column_variable(NULL, rep(role$value, sum(scope$sizes)), scope, "(trials)")
+    variable$recipes[[1]]$constant <- role$value
+    return(variable)
   }
   variable <- column_variable(role$expr, role$value, scope, paste0("(", name, ")"))
   if (name == "offset") variable$text <- paste0("offset(", variable$text, ")")

@@ -21,12 +21,12 @@ glance.wmlr <- function(x, ...) {
 
 augment.wmlr <- function(x, data = NULL, newdata = NULL, ...) {
   chkDots(...)
-  score <- scores_of(x, newdata)
+  score <- scores_of(x, newdata, "posterior")
   probabilities <- score("posterior", warn = FALSE)
   colnames(probabilities) <- paste0(".probability_", seq_len(ncol(probabilities)))
   added <- data.frame(
-    .fitted = score("response"), .resid = residuals_by(score, "response"), .class = score("class"),
-    probabilities,
+    .fitted = fitted_by(score, "response"), .resid = residuals_by(score, "response"),
+    .class = score("class"), probabilities,
     row.names = NULL
   )
   if (all(is.na(added$.resid))) added$.resid <- NULL
@@ -49,5 +49,20 @@ stacked <- function(data) {
   if (is.data.frame(data)) {
     return(data)
   }
-  if (is.data.frame(data[[1]])) do.call(rbind, unname(data)) else as.data.frame(data)
+  if (!is.data.frame(data[[1]])) {
+    return(as.data.frame(data))
+  }
+  # A site gets NA of the right kind in the columns that only others have.
+  columns <- unlist(lapply(unname(data), function(site) as.list(site[0, , drop = FALSE])), FALSE)
+  columns <- columns[!duplicated(names(columns))]
+  rows <- do.call(rbind, lapply(unname(data), function(site) {
+    at <- rep(NA_integer_, nrow(site))
+    for (name in setdiff(names(columns), names(site))) {
+      column <- columns[[name]]
+      site[[name]] <- if (is.null(dim(column))) column[at] else column[at, , drop = FALSE]
+    }
+    site
+  }))
+  attr(rows, "row.names") <- row_names_of(data) %or% seq_len(nrow(rows)) # nolint: object_name.
+  rows
 }

@@ -4,6 +4,7 @@
 #   columns  The values that the library reads for it, by their names.
 #   recipes  How R computes those of them that are not the data's own.
 #   factor   If it may have levels, the expression that orders them.
+#   expr     If the library computes it, the expression as it was written.
 #   levels   Once the rows are chosen: R's levels in R's order, by the library's labels.
 # The library computes what it can, because its model file then serves outside R too.
 
@@ -35,7 +36,7 @@ library_variable <- function(expr, scope, response) {
     if (is_plain_text(text) && computes_alike(form, plan, columns, scope$env)) {
       return(list(
         text = text, labels = setNames(label_of(expr), plan$variables[1]),
-        columns = columns[plan$columns], factor = if (plan$factors[1]) form
+        columns = columns[plan$columns], factor = if (plan$factors[1]) form, expr = expr
       ))
     }
   }
@@ -91,7 +92,9 @@ with_constants <- function(expr, inputs, env) {
 r_variable <- function(expr, scope, response) {
   label <- label_of(expr)
   value <- evaluate(expr, scope$env)
-  if (is_time(value)) {
+  time <- if (is_time(value)) list(name = if (is.name(expr)) as.character(expr) else label)
+  if (!is.null(time)) {
+    time$like <- if (inherits(value, "difftime")) value[0] else as.POSIXct(value)[0]
     # New rows must count in the same units.
     expr <- if (inherits(value, "difftime")) {
       call("as.numeric", expr, units = units(value))
@@ -109,6 +112,7 @@ r_variable <- function(expr, scope, response) {
   variable <- column_variable(expr, value, scope)
   name <- names(variable$columns)
   variable$labels <- setNames(label, name)
+  if (!is.null(time)) variable$recipes[[name]]$time <- time
   if (is_call_to(expr, "offset")) {
     variable$text <- paste0("offset(", variable$text, ")")
   } else {
@@ -133,7 +137,10 @@ column_variable <- function(expr, value, scope, name = "(computed)") {
 
 recipe_of <- function(expr, value, scope) {
   if (is.call(expr)) {
-    list(expr = makepredictcall(value, expr), inputs = row_variables(expr, scope))
+    list(
+      expr = makepredictcall(value, expr), inputs = row_variables(expr, scope),
+      origins = origins_of(expr, scope)
+    )
   } else {
     list(expr = if (is.name(expr)) expr, inputs = if (is.name(expr)) as.character(expr))
   }
@@ -153,6 +160,21 @@ matrix_variable <- function(expr, value, scope, response) {
     columns = setNames(lapply(parts, function(part) value[, part]), names),
     recipes = setNames(lapply(parts, function(part) c(recipe, part = part)), names)
   )
+}
+
+# Rounds the columns of variables such as factor(dose), as R does. If another variable reads one as
+# it stands, R computes the factor.
+with_rounded_levels <- function(variables, scope) {
+  declared <- vapply(variables, function(variable) is.call(variable$factor), NA)
+  exact <- unlist(lapply(variables[!declared], function(variable) names(variable$columns)))
+  variables[declared] <- lapply(variables[declared], function(variable) {
+    column <- variable$columns[[1]]
+    variable$columns[[1]] <- as_levels(column)
+    shared <- names(variable$columns)[1] %in% exact
+    clashes <- shared && any(variable$columns[[1]] != column, na.rm = TRUE)
+    if (clashes) r_variable(variable$expr, scope, FALSE) else variable
+  })
+  variables
 }
 
 # R's levels among the rows that count, or NULL if the variable is a number.

@@ -83,6 +83,7 @@ new_wmlr <- function(described, variables = list(), kept = list()) {
   spellings <- spellings_of(described$parts, variables)
   fit <- described[setdiff(names(described), c("parts", "columns"))]
   fit$uses <- setNames(described$uses, described$columns)
+  fit$labels <- Filter(length, setNames(described$labels, described$columns))
   fit$spellings <- spellings
   fit$levels <- lapply(levels_by_name(variables), names)
   fit$estimates <- own_estimates(list2DF(described$estimates$columns), spellings)
@@ -111,7 +112,11 @@ require_fit <- function(object) {
 }
 
 formula.wmlr <- function(x, ...) {
-  if (is.character(x$formula)) as.formula(x$formula, globalenv()) else x$formula
+  if (!is.character(x$formula)) {
+    return(x$formula)
+  }
+  group <- x$roles$group
+  join_group(as.formula(x$formula, globalenv()), if (length(group) > 0) as.name(group))
 }
 
 # update.formula() alone would put the group in brackets, among the terms.

@@ -4,6 +4,7 @@
 
 #include "check/verdict.hpp"
 #include "design/cells.hpp"
+#include "fit/sample.hpp"
 #include "formula/layout.hpp"
 #include "from_r.hpp"
 #include "frontend/spelling.hpp"
@@ -107,6 +108,52 @@ sexp parts_of(const Layout& layout) {
   return to_r(parts);
 }
 
+// The columns that each part of the model reads. A column may serve several.
+sexp roles_of(const Plan& plan) {
+  const auto columns = [&plan](const Term& variables) {
+    std::vector<std::string> names;
+    for (const std::size_t variable : variables) {
+      std::ranges::copy(plan.variables[variable].columns, std::back_inserter(names));
+    }
+    return names;
+  };
+  const auto of_terms = [&](const TermSum& sum) {
+    Term variables;
+    for (const Term& term : sum.terms) {
+      std::ranges::copy(term, std::back_inserter(variables));
+    }
+    return columns(variables);
+  };
+  const auto of_one = [&](std::optional<std::size_t> variable) {
+    return columns(variable ? Term{*variable} : Term());
+  };
+  const auto named = [](std::vector<std::string> names) {
+    std::erase(names, "");
+    return names;
+  };
+  const Specification& given = plan.specification;
+  return record(
+      {{"response", of_one(0)},
+       {"predictors", of_terms(plan.predictors)},
+       {"covariates", of_terms(plan.class_terms)},
+       {"effects", of_terms(plan.random.value_or(TermSum()))},
+       {"offset", of_one(plan.offset)},
+       {"trials", of_one(plan.trials)},
+       {"group", named({given.group})},
+       {"weights", named({given.row_weights, given.group_weights, given.sampling_weights})}});
+}
+
+// The levels that the model knows in a column, if it is a factor.
+std::vector<std::string> levels_in(const Layout& layout, const std::string& column) {
+  for (const std::size_t variable : layout.plan->used) {
+    if (const auto factor = layout.factor_of[variable];
+        factor && layout.plan->variables[variable].columns[0] == column) {
+      return layout.factors[*factor].levels;
+    }
+  }
+  return {};
+}
+
 sexp describe(const Model& model) {
   const auto layout = make_layout(model.specification, model.schema);
   const std::vector<PlannedColumn>& columns = layout->plan->columns;
@@ -115,6 +162,7 @@ sexp describe(const Model& model) {
         std::ranges::count(model.schema.factors, column.name, &Factor::variable) > 0;
     return column.numeric || (column.as_is && !levels) ? "numbers" : "labels";
   };
+  const auto labels = [&](const PlannedColumn& column) { return levels_in(*layout, column.name); };
   const Criteria& criteria = model.criteria;
   return record({{"json", to_json(model)},
                  {"formula", model.specification.formula},
@@ -133,6 +181,9 @@ sexp describe(const Model& model) {
                  {"estimates", table_of(model, "estimates")},
                  {"columns", each(columns, &PlannedColumn::name)},
                  {"uses", each(columns, settled_use)},
+                 {"labels", each(columns, labels)},
+                 {"roles", roles_of(*layout->plan)},
+                 {"grouped", has_groups(model.specification)},
                  {"parts", parts_of(*layout)}});
 }
 
@@ -173,11 +224,68 @@ sexp fit_sites(SEXP data, SEXP options) {
                  {"others", each(result.others, describe)}});
 }
 
+// A fit has rows to plot only for the k that it chose. These are for another.
+sexp sample_sites(SEXP json, SEXP data) {
+  const Model model = model_of(json);
+  const std::vector<Source> sites = sites_of(data);
+  std::size_t total = 0;
+  for (const Source& site : sites) {
+    total += std::get<Table>(site).rows;
+  }
+  std::vector<SampledRow> sample;
+  std::size_t before = 0;
+  for (const Source& site : sites) {
+    const Prediction scored =
+        interruptible([&](const Observer& observer) { return predict(model, site, {}, observer); });
+    const ScoringRows rows = read_for_scoring(site, model.specification, model.schema, {});
+    const Design& design = rows.design;
+    const std::size_t first = std::exchange(before, before + design.rows());
+    const std::size_t share = kMostSampledRows * before / total - kMostSampledRows * first / total;
+    for (const std::size_t row : report::thinned_indices(design.rows(), share)) {
+      if (!design.weights.empty() && design.weights[row] == 0) {
+        continue;
+      }
+      const auto outcome = [&](Outcome which) {
+        return design.at(row, design.columns() - 1 - static_cast<std::size_t>(which));
+      };
+      const Terms& terms = rows.terms;
+      const double* chances = &scored.probabilities[rows.source_row[row] * scored.k];
+      SampledRow& one = sample.emplace_back(SampledRow{
+          std::vector<double>(terms.intercept ? 1 : 0, 1.0),
+          outcome(terms.extras.empty() ? Outcome::kWorking : Outcome::kResponse),
+          {chances, chances + scored.k},
+          terms.offset ? design.at(row, Shape::of(terms).first_extra() + *terms.offset) : 0,
+          model.specification.family == "binomial" ? outcome(Outcome::kTrials) : 1});
+      for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
+        one.terms.push_back(design.at(row, column));
+      }
+      // A line joins the rows of a group, so it needs them all.
+      if (const auto& starts = design.group_starts; !starts.empty() && total <= kMostSampledRows) {
+        one.group = first + *std::prev(std::ranges::upper_bound(starts, row));
+      }
+    }
+  }
+  return flattened(sample);
+}
+
 sexp load(SEXP path) { return describe(load_model(text_of(path))); }
 
 sexp save(SEXP json, SEXP path) {
   save_model(model_of(json), text_of(path));
   return R_NilValue;
+}
+
+// The same binomial model, reading its successes and trials from columns of these two names.
+sexp with_counts(SEXP json, SEXP names) {
+  Model model = model_of(json);
+  Specification& specification = model.specification;
+  Tokens tokens(specification.formula, "the formula");
+  parse_response(tokens);
+  const std::string terms = specification.formula.substr(tokens.peek().offset);
+  specification.formula = formula_name(texts_of(names).at(0)) + " ~ " + terms;
+  specification.trials = texts_of(names).at(1);
+  model.response = expand_terms(specification, model.schema).response;
+  return to_r(to_json(model));
 }
 
 // This and the next two give a list for each site. A matrix is laid out row by row.
@@ -345,6 +453,8 @@ const R_CallMethodDef kRoutines[] = {
     routine<misread>("misread"),
     routine<plan>("plan"),
     routine<fit_sites>("fit"),
+    routine<sample_sites>("sample"),
+    routine<with_counts>("with_counts"),
     routine<load>("load"),
     routine<save>("save"),
     routine<predict_sites>("predict"),

@@ -143,3 +143,56 @@ test_that("Ctrl-C stops a fit, and R goes on", {
   expect_equal(tryCatch(eval(long), interrupt = function(condition) "stopped"), "stopped")
   expect_equal(coef(wmlr(y ~ x, d, 1))[, 1], coef(lm(y ~ x, d)))
 })
+
+test_that("a row of no trials, or of unknown ones, has glm's probability", {
+  d[c(1, 6), c("hits", "n")] <- 0
+  d$misses <- d$n - d$hits
+  theirs <- glm(cbind(hits, misses) ~ x, binomial, d)
+  new <- transform(d[1:4, ], hits = NA, misses = NA, n = NA)
+  for (formula in c(cbind(hits, misses) ~ x, cbind(hits, n - hits) ~ x)) {
+    ours <- quietly(wmlr(formula, d, 1, binomial))
+    expect_equal(fitted(ours), fitted(theirs), tolerance = 1e-6)
+    expect_equal(fitted(ours, "components")[, 1], fitted(theirs), tolerance = 1e-6)
+    expect_equal(residuals(ours), residuals(theirs, "response"), tolerance = 1e-5)
+    expect_equal(predict(ours, new, "response"), predict(theirs, new, "response"), tolerance = 1e-6)
+    expect_equal(predict(ours, new, "link")[, 1], predict(theirs, new), tolerance = 1e-5)
+    ends <- predict(ours, d[1:2, ], "response", "prediction")[, "upr"]
+    expect_equal(is.na(ends), c(r1 = TRUE, r2 = FALSE))
+    expect_equal(augment(ours, newdata = new)$.fitted, unname(predict(ours, new, "response")))
+  }
+
+  # Such a row says nothing of its group's class, which the other rows still tell.
+  grouped <- quietly(wmlr(cbind(hits, misses) ~ x | id, d, 2, binomial, threads = 1))
+  expected <- rowSums(posteriors(grouped) * plogis(predict(grouped, type = "link")))[c(1, 6)]
+  expect_equal(fitted(grouped)[c(1, 6)], expected)
+  unknown <- d
+  unknown[c(1, 6), c("hits", "misses")] <- NA
+  expect_equal(predict(grouped, unknown, "response"), fitted(grouped))
+})
+
+test_that("one number of trials serves new rows, and a lack of trials is told", {
+  theirs <- glm(cbind(hits, 20 - hits) ~ x, binomial, d)
+  fixed <- quietly(wmlr(hits ~ x, d, 1, binomial, trials = 20))
+  expect_equal(expect_silent(predict(fixed, d["x"])), 20 * fitted(theirs), tolerance = 1e-6)
+  expect_equal(simulate(fixed, seed = 1, newdata = d["x"]), simulate(fixed, seed = 1))
+  for (formula in c(cbind(hits, 20 - hits) ~ x, cbind(hits, n - hits) ~ x)) {
+    fit <- quietly(wmlr(formula, d, 1, binomial))
+    expect_warning(predict(fit, d["x"]), "one trial", class = "wmlr_warning")
+    expect_warning(simulate(fit, newdata = d["x"]), "one trial", class = "wmlr_warning")
+    expect_silent(predict(fit, d["x"], "response"))
+  }
+  expect_match(capture_warnings(classes(fit, d[c("x", "hits")])), "response is not used")
+})
+
+test_that("sites keep the names of their rows, and need not share other columns", {
+  sites <- split(d, d$flag)
+  fit <- wmlr(y ~ x, sites, 1)
+  expect_equal(fitted(fit)[rownames(d)], fitted(lm(y ~ x, d)))
+  expect_named(predict(fit, sites), names(fitted(fit)))
+  sites[[2]]$extra <- sites[[2]]$f
+  augmented <- augment(fit, sites)
+  expect_equal(rownames(augmented), names(fitted(fit)))
+  expect_equal(augmented[rownames(d), "extra"], replace(d$f, !d$flag, NA))
+  expect_named(predict(fit, list(d, d)), as.character(1:480))
+  expect_equal(rownames(augment(fit, newdata = list(d, d))), as.character(1:480))
+})

@@ -88,3 +88,11 @@ test_that("the report holds the rows and the check, and text stays text", {
   expect_no_match(text, "<script>", fixed = TRUE)
   expect_match(text, "chi-square")
 })
+
+test_that("the formula of a file has its groups", {
+  fit <- wmlr(y ~ x | id, d, threads = 1)
+  write_wmlr(fit, json)
+  saved <- read_wmlr(json)
+  expect_equal(formula(saved), y ~ x | id, ignore_formula_env = TRUE)
+  expect_equal(logLik(wmlr(formula(saved), d, start = saved)), logLik(fit))
+})

@@ -156,3 +156,24 @@ test_that("a typo among numbers is named", {
   d$y[7] <- "1O"
   expect_refusal(wmlr(y ~ x, d), "'y' .* '1O' among numbers")
 })
+
+test_that("factor() tells numbers apart as R does", {
+  steps <- seq(0.1, 0.4, 0.1)
+  typed <- data.frame(dose = c(0.1, 0.2, 0.3, 0.4), x = 1)
+  d$dose <- rep_len(c(steps, typed$dose), nrow(d))
+  expect_as_in_r(lm(y ~ factor(dose), d), typed)
+  expect_as_in_r(lm(y ~ factor(dose) + x:I(dose > 0.3), d), typed)
+  profile <- class_profiles(wmlr(y ~ x, d, 1), "factor(dose)", d)
+  expect_equal(profile$level, levels(factor(d$dose)))
+  d$dose <- steps
+  fits <- expect_as_in_r(lm(y ~ factor(dose), d), typed)
+  file <- withr::local_tempfile()
+  expect_silent(write_wmlr(fits$ours, file))
+  expect_equal(predict(read_wmlr(file), d), fitted(fits$theirs))
+  d$dose <- typed$dose
+  expect_as_in_r(lm(y ~ factor(dose), d), data.frame(dose = steps))
+})
+
+test_that("a matrix of time series is data", {
+  expect_as_in_r(lm(DriversKilled ~ law + PetrolPrice, Seatbelts), Seatbelts)
+})

@@ -146,3 +146,105 @@ test_that("a bad choice is an input error that names the argument", {
   expect_refusal(predict(fit, interval = "conf"), "class_curves")
   expect_refusal(confint(fit, 9), "only 8 coefficients")
 })
+
+test_that("a variable's test covers the terms that R computes from it", {
+  expect_as_anova <- function(formula, without, hypothesis) {
+    test <- wald_test(wmlr(formula, d, k = 1), hypothesis)
+    table <- anova(lm(without, d), lm(formula, d))
+    expect_equal(unname(test$parameter), table$Df[2])
+    expected <- nrow(d) * table$`Sum of Sq`[2] / table$RSS[2]
+    expect_equal(unname(test$statistic), expected, tolerance = 1e-5)
+  }
+  expect_as_anova(y ~ x + I((x - mean(x))^2) + z, y ~ z, "x")
+  expect_as_anova(y ~ x + ifelse(x > 4, x - 4, 0) * z + w, y ~ z, c("w", "`x`"))
+  expect_as_anova(y ~ w + poly(x, z, degree = 2), y ~ w, "z")
+  expect_as_anova(y ~ cut(x, 3) + tanh(x) + z, y ~ z, "x")
+  expect_as_anova(y ~ d$x + I(d$x^2) + d$z, y ~ z, "d$x")
+  expect_as_anova(y ~ f + x + I(x * (f == "low")), y ~ x, "f")
+  odds <- quietly(update(fit, ~x, class_formula = ~ x + tanh(x), starts = 2))
+  expect_equal(wald_test(odds, "x")$parameter, c(df = 4))
+  expect_equal(wald_test(odds, "class:x")$parameter, c(df = 2))
+  expect_equal(wald_test(odds, "x@1 = x@2")$parameter, c(df = 1))
+  expect_refusal(wald_test(wmlr(y ~ log(x) + tanh(x), d, 1), "x@1"), "only stand alone")
+})
+
+test_that("no curve holds still a term that R computes from its variable", {
+  withr::local_pdf(NULL)
+  formula <- y ~ x + ifelse(x > 4, x - 4, 0) + z
+  bent <- wmlr(formula, d, k = 1)
+  expect_refusal(class_curves(bent, "x"), "R computes ifelse.* from 'x'.*pmax")
+  expect_refusal(class_curves(bent, "z", at = list(x = 5)), "R computes ifelse")
+  expect_refusal(class_curves(bent, "ifelse(x > 4, x - 4, 0)"), "R computes ifelse")
+  expect_equal(diff(class_curves(bent, "z", points = 2)$mean / diff(range(d$z))),
+               coef(lm(formula, d))[["z"]])
+  expect_warning(plot(bent), "left out", class = "wmlr_warning")
+  expect_warning(write_report(bent, withr::local_tempfile()), "ifelse", class = "wmlr_warning")
+  expect_refusal(plot(wmlr(y ~ log(x) + tanh(x), d, 1)), "R computes tanh")
+  expect_silent(plot(wmlr(d$y ~ d$x + d$z, k = 1)))
+  expect_silent(plot(wmlr(y ~ poly(x, z, degree = 2), d, 1)))
+  expect_silent(plot(quietly(wmlr(y ~ x + tanh(z), d, 1, weights = 1 / x, offset = tanh(x)))))
+})
+
+test_that("scoring tells of a group or response that the data cannot bring", {
+  label <- d$id
+  outside <- function(expr) expect_warning(expr, "from outside", class = "wmlr_warning")
+  outside(classes(wmlr(y ~ x, d, group = d$id, threads = 1), d))
+  by_label <- wmlr(y ~ x | label, d, threads = 1)
+  outside(predict(by_label, d))
+  outside(simulate(by_label, newdata = d))
+  expect_equal(expect_silent(classes(by_label, cbind(d, label))), classes(by_label))
+  by_dollar <- wmlr(d$y ~ x, d, threads = 1)
+  outside(classes(by_dollar, d))
+  expect_equal(expect_silent(predict(by_dollar, d)), fitted(by_dollar))
+  weighted <- wmlr(y ~ x, d, weights = d$w, start_classes = d$class)
+  expect_equal(expect_silent(classes(weighted, d)), classes(weighted))
+})
+
+test_that("a prediction reads only what it needs", {
+  ours <- wmlr(log(n) ~ x, d, 1, weights = w)
+  for (placeholder in list(0, "?")) {
+    new <- data.frame(x = 2, n = placeholder, w = -1)
+    expect_equal(predict(ours, new), predict(lm(log(n) ~ x, d, weights = w), new))
+    expect_equal(dim(simulate(ours, newdata = new)), c(1, 1))
+  }
+  expect_refusal(classes(ours, data.frame(x = 2, n = 0)), "undefined")
+  expect_refusal(predict(ours, data.frame(n = 0)), "its columns are 'n'$")
+  expect_length(predict(wmlr(y ~ 1, d, 1), list(y = 1:3)), 3)
+})
+
+test_that("the fit of every k plots its rows", {
+  withr::local_pdf(NULL)
+  d$y[3] <- NA
+  d$w[5] <- 0
+  ranges <- quietly(list(
+    wmlr(y ~ x + f, d, 1:3, weights = w, keep_all = TRUE, starts = 2),
+    wmlr(cbind(hits, n - hits) ~ x + offset(z / 9) | id, split(d, d$id > 9), 1:2, binomial,
+         keep_all = TRUE, starts = 2)
+  ))
+  for (range in ranges) {
+    expect_equal(sample_of(range[names(range) != "sample"]), range$sample, tolerance = 1e-6)
+    for (each in range$each_k) expect_silent(plot(each, "residuals"))
+  }
+  large <- quietly(wmlr(y ~ x, list(d[rep(6:240, 9), ], d), 1:2, keep_all = TRUE, starts = 2))
+  expect_length(sample_of(large$each_k[["1"]]), 2000 * 7)
+})
+
+test_that("curves run along dates and times", {
+  d$time <- as.POSIXct("2024-03-01", tz = "Asia/Tokyo") + 86400 * d$x
+  d$wait <- as.difftime(d$n, units = "mins")
+  ours <- wmlr(y ~ day + time + wait, d, k = 1)
+  theirs <- lm(y ~ day + time + wait, d)
+  held <- list(day = d$day[1], time = d$time[1], wait = d$wait[1])
+  for (name in names(held)) {
+    others <- held[names(held) != name]
+    curves <- class_curves(ours, name, at = others, points = 2)
+    ends <- range(d[[name]])
+    expect_equal(curves[[name]], if (name == "day") format(ends) else ends)
+    new <- data.frame(lapply(others, rep, 2), setNames(list(ends), name))
+    expect_equal(curves$mean, unname(predict(theirs, new)), tolerance = 1e-6)
+  }
+  start <- function(...) class_curves(ours, ...)[1, 2]
+  expect_equal(start("time", lowest = "2024-03-03"), as.POSIXct("2024-03-03", tz = "Asia/Tokyo"))
+  expect_equal(as.numeric(start("wait", lowest = as.difftime(0.25, units = "hours"))), 15)
+  expect_refusal(start("time", lowest = "soon"), "'soon' is not a")
+})
