@@ -22,12 +22,20 @@ class_profiles(object, columns, data = NULL)
 \item{data}{A data frame or a list of sites. By default, the columns that the fit kept.}
 \item{at}{Where other columns are held, such as \code{list(sex = "male")}. Otherwise their terms
   stay at their means.}
-\item{lowest, highest, points}{By default, 21 points over the data's range. The ends may be dates.}
+\item{lowest, highest, points}{By default, 21 points over the data's range. The ends may be dates or
+  times.}
 \item{level}{Of the band. By default, the fit's.}
 \item{columns}{Names of columns, which need not be in the model. Write \code{"factor(a)"} to take
   numbers as levels.}
 }
-\value{A data frame. Its attribute \code{notes} holds any remarks on how to read it.}
+\details{
+\code{along} and \code{at} refuse a variable that is in several terms if R computes one of them, as
+in \code{x + ifelse(x > 4, x - 4, 0)}. Write \code{x + pmax(x - 4, 0)}, which the library computes.
+}
+\value{
+A data frame. Its attribute \code{notes} holds any remarks on how to read it. A curve gives dates as
+ISO text, and a \code{POSIXct} or \code{difftime} in its own class.
+}
 \examples{
 fit <- wmlr(Petal.Length ~ Sepal.Length, iris, seed = 1)
 fit_table(fit, "differences")

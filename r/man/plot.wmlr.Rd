@@ -13,6 +13,10 @@
   criteria for each \code{k}; or the course of the start that won.}
 \item{...}{Passed to \code{\link{plot.default}} for each panel, such as \code{main} or \code{ylim}.}
 }
+\details{
+The plot \code{"data"} leaves out the panels of a variable that \code{\link{class_curves}} refuses.
+It warns, or stops if no panel is left.
+}
 \value{The fit, invisibly.}
 \examples{
 fit <- wmlr(Petal.Length ~ Sepal.Length, iris, k = 1:3, seed = 1)

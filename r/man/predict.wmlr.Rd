@@ -22,7 +22,8 @@ classes(object, newdata = NULL)
 \arguments{
 \item{object}{A fit.}
 \item{newdata}{A data frame, or a list of sites. It must hold every predictor and offset. Its
-  response, groups, weights and trials are used if it has them. By default, the fit's rows.}
+  response, groups, weights and trials are used if it has them and the answer needs them. By
+  default, the fit's rows.}
 \item{type}{
   \describe{
   \item{\code{"mean"}}{The mixture's mean. For a binomial it counts successes.}
@@ -44,7 +45,13 @@ of the group's other rows.
 
 For a binomial, \code{fitted} and \code{residuals} are proportions, as in \code{glm}, and
 \code{simulate} gives numbers of successes. It draws a class and any random effects anew for each
-row or group.
+row or group. A row of no trials, or of unknown ones, still has its probability. If \code{newdata}
+lacks a column that gives the trials, each row is one trial, and a count of successes comes with a
+warning. That includes \code{y} in \code{cbind(y, 10 - y)}, so fit such a model with
+\code{trials = 10}.
+
+There is also a warning if the answer needs a column that \code{newdata} lacks because the fit took
+it from outside its data, as in \code{group = d$id}.
 }
 \value{
 A vector with an entry for each row, or a matrix with a column for each component. With an interval,

@@ -6,7 +6,8 @@
 \arguments{
 \item{object}{A fit.}
 \item{hypothesis}{Text. \code{"x@1 = x@2"} says that the coefficient of \code{x} is the same in
-  components 1 and 2. A variable alone, as in \code{"region"}, says that all its coefficients are 0.
+  components 1 and 2. A variable alone, as in \code{"region"}, says that all its coefficients are 0,
+  with those of terms that R computes from it, such as \code{cut(x, 3)}.
   Parameters are named as in \code{coef(object, "all")}. Several strings must all hold.}
 }
 \value{

@@ -25,9 +25,9 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
   class.}
-\item{data}{A data frame, a list of columns or an environment. A list of data frames is a list of
-  sites, and gives the fit of their pooled rows. Variables that it lacks come from the formula's
-  environment.}
+\item{data}{A data frame, a matrix, a list of columns or an environment. A list of data frames is
+  a list of sites, and gives the fit of their pooled rows, which keep their names if no two share
+  one. Variables that it lacks come from the formula's environment.}
 \item{k}{The number of components, or a range such as \code{1:4} to choose from. By default 2, or
   the number in \code{start}.}
 \item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
@@ -37,7 +37,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   the precisions of \code{lm}.}
 \item{subset, offset, na.action}{As for \code{lm}. Incomplete rows are dropped with a warning.}
 \item{df}{Known degrees of freedom, for \code{family = "t"}.}
-\item{trials}{A binomial's trials, in place of \code{cbind(successes, failures)}.}
+\item{trials}{A binomial's trials, in place of \code{cbind(successes, failures)}. One number
+  holds for every row, and for new rows too.}
 \item{random}{Normal random effects of each group within its class, such as \code{~ 1 + t}.}
 \item{point_mass}{One more class, whose response is exactly this value. \code{k} does not count it.}
 \item{symmetric}{Two components with opposite coefficients, equal weights and one noise level.}
@@ -106,7 +107,8 @@ Diamandis, Eldar, Fallah, Farnia and Ozdaglar (2021). A Wasserstein Minimax Fram
 Linear Regression. \emph{ICML}.
 }
 \seealso{\code{\link{wald_test}}, \code{\link{check_fit}}, \code{\link{plot.wmlr}},
-\code{\link{write_wmlr}}, and \code{vignette("flexmix", "wmlr")}.}
+\code{\link{write_wmlr}}, and \code{vignette("flexmix", "wmlr")}. The vignette comes with an install
+from the package's tarball. In a checkout, its source is \file{r/vignettes/flexmix.Rmd}.}
 \examples{
 set.seed(1)
 fit <- wmlr(Petal.Length ~ Sepal.Length, iris, k = 1:3)

@@ -28,7 +28,10 @@ with blanks around it, which the command trims.
 The file and the page write the level \code{b} of \code{f} as \code{f[b]}. If the base level is not
 the first in byte order, they call the variable \code{relevel(f, ref = "...")}.
 }
-\value{\code{read_wmlr} gives a fit without rows. The others give the fit, invisibly.}
+\value{
+\code{read_wmlr} gives a fit without rows, whose \code{formula} has any groups after \code{|}. The
+others give the fit, invisibly.
+}
 \examples{
 fit <- wmlr(Petal.Length ~ Sepal.Length, iris, seed = 1)
 file <- tempfile(fileext = ".json")
