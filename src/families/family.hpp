@@ -128,8 +128,10 @@ class Family {
   virtual double working_response(double y, double /*trials*/) const { return y; }
   virtual double log_constant(double /*y*/, double /*trials*/) const { return 0; }
 
-  // In a family of counts: the standard deviation of the working response around this η.
+  // In a family of counts: the standard deviation of the working response around this η, and the
+  // derivative of its log in the log of the shape.
   virtual double working_noise(const Conditional& /*at*/) const { return 1; }
+  virtual double noise_slope(const Conditional& /*at*/) const { return 0; }
 
   virtual double mean(const Conditional& at) const = 0;
   virtual double log_density(double y, const Conditional& at) const = 0;

@@ -58,7 +58,11 @@ class NegativeBinomial final : public CountFamily {
   }
 
   double working_noise(const Conditional& at) const override {
-    return std::sqrt(1 / mean(at) + 1 / traits.shape->start);
+    return std::sqrt(1 / mean(at) + 1 / at.shape);
+  }
+
+  double noise_slope(const Conditional& at) const override {
+    return -0.5 / (1 + at.shape / mean(at));
   }
 
   double log_density(double y, const Conditional& at) const override {

@@ -60,11 +60,8 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
 
   std::optional<double> sigma = constraints.sigma;
   if (!family.traits.has_scale) {
-    const std::vector<double>& means = problem.totals.centre;
-    const double offset = problem.offset_form[0];
-    const double trials =
-        family.has_trials() ? means.rbegin()[static_cast<std::ptrdiff_t>(Outcome::kTrials)] : 1;
-    sigma = std::min(1.0, family.working_noise({.eta = means.back() + offset, .trials = trials}));
+    const double shape = family.traits.shape ? family.traits.shape->start : 0;
+    sigma = std::min(1.0, family.working_noise(problem.typical_count(shape)));
   }
   rows.push_back(sigma ? RowRule::fixed_at(std::log(*sigma / problem.scale))
                        : RowRule{pair || constraints.equal_sigma ? Tie::kShared : Tie::kFree,

@@ -8,6 +8,7 @@
 // The first term adds ν rows of the pooled variance to each class (Chen, Tan and Zhang 2008), and
 // flattens so that a class of over K rows can still be exact. The second is the price of stating a
 // line more precisely, as in Laplace's approximation. The third keeps a class from emptying.
+// Where a shape sets the spread of counts, σ_j is the noise that it leaves in η.
 #pragma once
 
 #include "optimize/problem.hpp"

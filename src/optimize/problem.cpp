@@ -112,6 +112,15 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
   }
 }
 
+Conditional Problem::typical_count(double of_shape) const {
+  const auto mean = [this](Outcome which) {
+    return totals.centre.rbegin()[static_cast<std::ptrdiff_t>(which)];
+  };
+  return {.eta = mean(Outcome::kWorking) + offset_form[0],
+          .shape = of_shape,
+          .trials = family.has_trials() ? mean(Outcome::kTrials) : 1};
+}
+
 RowVector Problem::priors(const Parameters& theta) const {
   const RowVector odds = (theta.row(class_row()).array() - theta.row(class_row()).maxCoeff()).exp();
   return odds / odds.sum();

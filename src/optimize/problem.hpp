@@ -90,6 +90,9 @@ struct Problem {
     return family.traits.has_scale ? sigmas(theta) : RowVector::Constant(theta.cols(), 1 / scale);
   }
 
+  // In a family of counts: a class with this shape at the mean of the rows.
+  Conditional typical_count(double of_shape) const;
+
   // The columns of θ for k components, and the reverse.
   Index classes(std::size_t k) const { return to_index(k) + (point_mass ? 1 : 0); }
   Index components(const Parameters& theta) const { return theta.cols() - (point_mass ? 1 : 0); }

@@ -58,17 +58,23 @@ TEST(Gradient, OfTheLikelihoodMatchesFiniteDifferences) {
 }
 
 TEST(Gradient, OfThePenaltyMatchesFiniteDifferences) {
-  Rounds rounds({grouped_frame().table()}, {"y ~ x1 + x2"}, {});
-  const Problem& problem = rounds.problem();
-  const Parameters theta = 3 * random_parameters(problem, 3, 6);
-  const Penalty penalty(problem, theta);
-  for (Index entry = 0; entry < theta.size(); ++entry) {
-    const auto at = [&](double change) {
-      Parameters moved = theta;
-      moved(entry) += change;
-      return Penalty(problem, moved).value;
-    };
-    EXPECT_NEAR(penalty.gradient(entry), (at(1e-5) - at(-1e-5)) / 2e-5, 1e-6);
+  Frame frame = grouped_frame();
+  frame.derive("count",
+               [&](std::size_t row) { return std::round(std::exp(frame["y"][row] / 2 + 1)); });
+  for (const Specification& specification : std::vector<Specification>{
+           {"y ~ x1 + x2"}, {.formula = "count ~ x1 + x2", .family = "negative-binomial"}}) {
+    Rounds rounds({frame.table()}, specification, {});
+    const Problem& problem = rounds.problem();
+    const Parameters theta = 3 * random_parameters(problem, 3, 6);
+    const Penalty penalty(problem, theta);
+    for (Index entry = 0; entry < theta.size(); ++entry) {
+      const auto at = [&](double change) {
+        Parameters moved = theta;
+        moved(entry) += change;
+        return Penalty(problem, moved).value;
+      };
+      EXPECT_NEAR(penalty.gradient(entry), (at(1e-5) - at(-1e-5)) / 2e-5, 1e-6);
+    }
   }
 }
 
