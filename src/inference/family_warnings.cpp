@@ -65,6 +65,20 @@ bool is_separated(const Problem& problem, const Parameters& theta, const Model& 
   return vast;
 }
 
+// The delta method says nothing of a variance of 0, or of its covariances.
+void drop_errors_of_zero_variances(const Problem& problem, const Matrix& factor,
+                                   Uncertainty& errors) {
+  std::vector<std::vector<Spread>>& spreads = errors.random_covariance;
+  for (std::size_t a = 0; a < spreads.size(); ++a) {
+    const double unit = problem.effect_basis.in_terms.row(to_index(a)).norm();
+    if (factor.row(to_index(a)).norm() < kSingularLambda * unit) {
+      for (std::size_t b = 0; b < spreads.size(); ++b) {
+        spreads[a][b] = spreads[b][a] = Spread{NAN, NAN, NAN};
+      }
+    }
+  }
+}
+
 }  // namespace
 
 int shape_on_bound(const Problem& problem, const Parameters& theta, Index j) {
@@ -96,6 +110,9 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
     }
     if (problem.effect_basis.size() > 0 &&
         problem.lambda(theta, j).diagonal().cwiseAbs().minCoeff() < kSingularLambda) {
+      if (std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty) {
+        drop_errors_of_zero_variances(problem, problem.effect_factor(theta, j), *errors);
+      }
       warn(
           "the covariance of the random effects is on its boundary: a variance is 0, or a "
           "correlation is ±1, so the data does not need them all");

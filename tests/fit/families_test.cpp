@@ -231,8 +231,11 @@ TEST(Families, NameWhatTheDataCannotSupport) {
   const Model even = frame.fit({.formula = "w ~ x", .family = "negative-binomial"}, one);
   EXPECT_TRUE(warns(even, "theta is on its upper boundary"));
   EXPECT_GT(even.components[0].uncertainty.value().coefficients[1].std_error, 0);
-  EXPECT_TRUE(warns(frame.fit({.formula = "w ~ x", .group = "group", .random = "~ 1"}, one),
-                    "random effects is on its boundary"));
+  const Model alike = frame.fit({.formula = "w ~ x", .group = "group", .random = "~ 1"}, one);
+  EXPECT_TRUE(warns(alike, "random effects is on its boundary"));
+  const Uncertainty errors = alike.components[0].uncertainty.value();
+  EXPECT_TRUE(std::isnan(errors.random_covariance[0][0].std_error));
+  EXPECT_GT(errors.sigma.std_error, 0);
 
   EXPECT_TRUE(warns(frame.fit({"yes ~ other"}, one), "--family binomial"));
   EXPECT_TRUE(warns(frame.fit({"count ~ x"}, one), "--family poisson"));
