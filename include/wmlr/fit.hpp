@@ -74,6 +74,7 @@ struct Fit {
   Model model;
   std::vector<SampledRow> sample;  ///< At most 2,000 rows. They are never saved with the model.
   std::vector<Model> others = {};  ///< With FitOptions::keep_all, the fits of the k not chosen.
+  std::vector<std::vector<SampledRow>> other_samples = {};  ///< The sample of each of those.
 };
 
 /// Each source is one site, and the result is the pooled fit.

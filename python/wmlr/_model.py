@@ -212,7 +212,7 @@ class Model:
     @property
     def each_k(self) -> dict[int, "Model"]:
         """The fit of each k, from a fresh fit with `keep_all`. Otherwise this model alone."""
-        models = [self, *(Model(_core.Fit(other)) for other in self._fit.others)]
+        models = [self, *(Model(other) for other in self._fit.others)]
         return {model.k: model for model in sorted(models, key=lambda model: model.k)}
 
     def table(self, name: TableName = "estimates") -> Table:

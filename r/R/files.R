@@ -29,7 +29,7 @@ write_report <- function(object, file, check = NULL) {
   }
   reasons <- unique(tangled_columns(object))
   warn_each(sprintf("the page's curves hold some terms still that should move: %s", reasons))
-  page <- checked(.Call(C_page, object$json, sample_of(object), check$html %or% ""))
+  page <- checked(.Call(C_page, object$json, object$sample, check$html %or% ""))
   writeBin(charToRaw(page), as_path(file))
   invisible(object)
 }

@@ -6,7 +6,7 @@ plot.wmlr <- function(x,
                         "convergence"
                       ), ...) {
   which <- one_of(which)
-  figure <- checked(.Call(C_figure, x$json, sample_of(x), which))
+  figure <- checked(.Call(C_figure, x$json, x$sample, which))
   panels <- lapply(figure$panels, in_level_order, x$levels)
   if (which == "data") panels <- without_tangled(panels, x)
   if (length(panels) == 0) {
@@ -41,14 +41,6 @@ plot.wmlr <- function(x,
     if (length(keyed) > 1) draw_legend(keyed, if (length(panels) > 1) "ndc" else "nfc")
   }
   invisible(x)
-}
-
-# The library keeps rows to plot only for the k that it chose.
-sample_of <- function(fit) {
-  if (!is.null(fit$sample) || is.null(fit$model)) {
-    return(fit$sample)
-  }
-  checked(.Call(C_sample, fit$json, rows_to_score(fit, NULL)$sites), fit$spellings)
 }
 
 # A panel moves one column and holds the rest, which misleads if R computed one from another.

@@ -31,14 +31,17 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
     .Call(C_fit, task$given, as_options(task$options)), spellings_of(list(), task$variables)
   )
   task$kept$call <- match.call()
-  fit <- new_wmlr(result$model, task$variables, c(task$kept, list(sample = result$sample)))
-  if (keep_all) fit$each_k <- each_k(fit, result$others, task)
+  with_rows <- function(model, sample) {
+    new_wmlr(model, task$variables, c(task$kept, list(sample = sample)))
+  }
+  fit <- with_rows(result$model, result$sample)
+  others <- Map(with_rows, result$others, result$other_samples)
+  if (keep_all) fit$each_k <- by_k(c(list(fit), others))
   warn_each(fit$warnings)
   fit
 }
 
-each_k <- function(chosen, others, task) {
-  fits <- c(list(chosen), lapply(others, new_wmlr, task$variables, task$kept))
+by_k <- function(fits) {
   ks <- vapply(fits, `[[`, 0, "k")
   fits <- lapply(fits, function(fit) {
     fit$call <- fit$call[!names(fit$call) %in% c("keep_all", "criterion", "min_class_size")]

@@ -4,7 +4,6 @@
 
 #include "check/verdict.hpp"
 #include "design/cells.hpp"
-#include "fit/sample.hpp"
 #include "formula/layout.hpp"
 #include "from_r.hpp"
 #include "frontend/spelling.hpp"
@@ -221,51 +220,8 @@ sexp fit_sites(SEXP data, SEXP options) {
   });
   return record({{"model", describe(result.model)},
                  {"sample", flattened(result.sample)},
-                 {"others", each(result.others, describe)}});
-}
-
-// A fit has rows to plot only for the k that it chose. These are for another.
-sexp sample_sites(SEXP json, SEXP data) {
-  const Model model = model_of(json);
-  const std::vector<Source> sites = sites_of(data);
-  std::size_t total = 0;
-  for (const Source& site : sites) {
-    total += std::get<Table>(site).rows;
-  }
-  std::vector<SampledRow> sample;
-  std::size_t before = 0;
-  for (const Source& site : sites) {
-    const Prediction scored =
-        interruptible([&](const Observer& observer) { return predict(model, site, {}, observer); });
-    const ScoringRows rows = read_for_scoring(site, model.specification, model.schema, {});
-    const Design& design = rows.design;
-    const std::size_t first = std::exchange(before, before + design.rows());
-    const std::size_t share = kMostSampledRows * before / total - kMostSampledRows * first / total;
-    for (const std::size_t row : report::thinned_indices(design.rows(), share)) {
-      if (!design.weights.empty() && design.weights[row] == 0) {
-        continue;
-      }
-      const auto outcome = [&](Outcome which) {
-        return design.at(row, design.columns() - 1 - static_cast<std::size_t>(which));
-      };
-      const Terms& terms = rows.terms;
-      const double* chances = &scored.probabilities[rows.source_row[row] * scored.k];
-      SampledRow& one = sample.emplace_back(SampledRow{
-          std::vector<double>(terms.intercept ? 1 : 0, 1.0),
-          outcome(terms.extras.empty() ? Outcome::kWorking : Outcome::kResponse),
-          {chances, chances + scored.k},
-          terms.offset ? design.at(row, Shape::of(terms).first_extra() + *terms.offset) : 0,
-          model.specification.family == "binomial" ? outcome(Outcome::kTrials) : 1});
-      for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
-        one.terms.push_back(design.at(row, column));
-      }
-      // A line joins the rows of a group, so it needs them all.
-      if (const auto& starts = design.group_starts; !starts.empty() && total <= kMostSampledRows) {
-        one.group = first + *std::prev(std::ranges::upper_bound(starts, row));
-      }
-    }
-  }
-  return flattened(sample);
+                 {"others", each(result.others, describe)},
+                 {"other_samples", each(result.other_samples, flattened)}});
 }
 
 sexp load(SEXP path) { return describe(load_model(text_of(path))); }
@@ -453,7 +409,6 @@ const R_CallMethodDef kRoutines[] = {
     routine<misread>("misread"),
     routine<plan>("plan"),
     routine<fit_sites>("fit"),
-    routine<sample_sites>("sample"),
     routine<with_counts>("with_counts"),
     routine<load>("load"),
     routine<save>("save"),

@@ -32,6 +32,7 @@ struct NormalLaw {
 };
 
 // The density is P(a < z < b)/step for the level's cell, which is open at the ends of the scale.
+// A response one step past an end counts as that end. One further out has a cell of its own.
 // The derivatives are the normal ones, averaged over that cell, less their variance within it.
 struct RatedNormalLaw {
   const ClassRows& rows;
@@ -42,13 +43,16 @@ struct RatedNormalLaw {
 
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
     const Vec y = load(rows.outcome(Outcome::kWorking, i));
-    const Vec z = load(rows.index + i);
     const Vec one = splat(1);
+    const Vec below = (splat(rows.settings[1]) - y) * splat(1 / step);  // In steps past each end.
+    const Vec above = (y - splat(rows.settings[2])) * splat(1 / step);
+    const auto at_bottom = hn::Abs(below - splat(0.5)) < one;
+    const auto at_top = hn::Abs(above - splat(0.5)) < one;
+    const Vec past = hn::IfThenElseZero(at_top, above) - hn::IfThenElseZero(at_bottom, below);
+    const Vec z = hn::NegMulAdd(past, splat(2 * half_cell), load(rows.index + i));
     const Vec beyond = hn::Abs(z) + splat(half_cell + 40);
-    const Vec a = hn::IfThenElse(y < splat(rows.settings[1] + step / 2), hn::Neg(beyond),
-                                 z - splat(half_cell));
-    const Vec b =
-        hn::IfThenElse(y > splat(rows.settings[2] - step / 2), beyond, z + splat(half_cell));
+    const Vec a = hn::IfThenElse(at_bottom, hn::Neg(beyond), z - splat(half_cell));
+    const Vec b = hn::IfThenElse(at_top, beyond, z + splat(half_cell));
 
     // Mirrored so that |near| ≤ far. With r = φ(far)/φ(near), each tail is φ × Mills' ratio.
     const Vec side = hn::CopySign(one, a + b);

@@ -66,8 +66,12 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
     return federation.place_of(find_unusual_rows(federation.sites(), request, predictor));
   });
   Fit result = session.result();
-  result.sample =
-      sample_rows(federation.sites(), request, expand_terms(model.specification, model.schema));
+  const Terms terms = expand_terms(model.specification, model.schema);
+  result.sample = sample_rows(federation.sites(), request, terms);
+  for (const Model& other : result.others) {
+    result.other_samples.push_back(
+        sample_rows(federation.sites(), session.final_request(other.criteria.k), terms));
+  }
   if (options.covariance == Covariance::kBootstrap) {
     add_bootstrap_errors(original, result.model);
   }

@@ -377,14 +377,14 @@ Progress FitSession::progress() const {
   return progress;
 }
 
-Request FitSession::final_request() const {
+Request FitSession::final_request(std::optional<std::size_t> k) const {
   Request request = state_->request;
-  request.queries = {state_->choice->chosen_assessment().final_query()};
+  request.queries = {state_->choice->assessment(k.value_or(model().criteria.k)).final_query()};
   return request;
 }
 
 void FitSession::name_rows(const std::function<std::string(std::optional<std::size_t>)>& place) {
-  for (const UnusualRows& rows : state_->choice->chosen_assessment().unusual_rows()) {
+  for (const UnusualRows& rows : state_->choice->assessment(model().criteria.k).unusual_rows()) {
     state_->model.warnings[rows.warning].insert(rows.place, " (" + place(rows.predictor) + ")");
   }
 }

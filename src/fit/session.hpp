@@ -58,8 +58,9 @@ class FitSession {
   // A new session for the same terms, on so many other rows.
   FitSession refit(const FitOptions& options, std::size_t rows) const;
 
-  // Once done: a request whose one query holds the model, for a site to classify its own rows.
-  Request final_request() const;
+  // Once done: a request whose one query holds the model, or that of another k in each_k(), for a
+  // site to classify its own rows.
+  Request final_request(std::optional<std::size_t> k = {}) const;
 
   // Once done, for whoever holds the rows: adds where they are to each warning that counts unusual
   // ones. `place` words the outliers of final_request(), or the rows that are far out in a

@@ -7,6 +7,9 @@
 #include <utility>
 
 #include "inference/warnings.hpp"
+#include "optimize/penalty.hpp"
+#include "search/likeness.hpp"
+#include "search/tuning.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -22,6 +25,24 @@ double value_by(Criterion criterion, const Criteria& criteria) {
   return criterion == Criterion::kIcl ? criteria.icl : criteria.bic;
 }
 
+// A fit that ends with a component empty, and no likelier than the fit before it, is that fit. Its
+// score must not credit the class that it lost on the way.
+void charge_for_empty_components(const Problem& problem, std::vector<Solution>& solutions) {
+  const auto price = [&](const Solution& of) {
+    return bounded_score(problem, 0, to_size(problem.components(of.theta)));
+  };
+  for (std::size_t index = 1; index < solutions.size(); ++index) {
+    const Solution& smaller = solutions[index - 1];
+    Solution& fit = solutions[index];
+    if (fit.score && smaller.score && !fit.history.empty() && !smaller.history.empty() &&
+        is_empty(problem, fit.mass.head(problem.components(fit.theta)).minCoeff()) &&
+        fit.history.back().log_likelihood <
+            smaller.history.back().log_likelihood + tuning::kSameOptimum * problem.row_weight) {
+      fit.score = std::max(*fit.score, *smaller.score - price(smaller) + price(fit));
+    }
+  }
+}
+
 }  // namespace
 
 bool compares_in_full(const FitOptions& options) {
@@ -35,6 +56,7 @@ bool is_set_aside(const Criteria& criteria, Criterion criterion) {
 }
 
 Choice::Choice(const Problem& problem, std::vector<Solution> solutions) : problem_(problem) {
+  charge_for_empty_components(problem, solutions);
   if (!compares_in_full(problem.options)) {
     assessments_.emplace_back(problem, std::move(solutions));
     return;
@@ -92,6 +114,11 @@ std::size_t Choice::chosen() const {
     }
   }
   return best;
+}
+
+const Assessment& Choice::assessment(std::size_t k) const {
+  const auto model = std::ranges::find(models_, k, [](const Model& of) { return of.criteria.k; });
+  return assessments_[assessment_of_.at(to_size(model - models_.begin()))];
 }
 
 Model Choice::chosen_model() const {

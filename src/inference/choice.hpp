@@ -31,7 +31,7 @@ class Choice {
   void set_p_value(std::size_t index, double p_value);
 
   Model chosen_model() const;
-  const Assessment& chosen_assessment() const { return assessments_[assessment_of_[chosen()]]; }
+  const Assessment& assessment(std::size_t k) const;  // Of one of models().
 
  private:
   std::size_t chosen() const;

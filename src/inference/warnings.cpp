@@ -154,6 +154,22 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
   return names;
 }
 
+void warn_of_unscored_rating(const Problem& problem, Model& model) {
+  const Ties& ties = problem.totals.ties;
+  if (model.selection.empty() || model.criteria.k == model.selection.front().k ||
+      !problem.family.traits.has_scale || problem.totals.rating || !ties.few_levels() ||
+      ties.response_pairs < kHandful * problem.row_weight * ties.weight) {
+    return;
+  }
+  warn(model,
+       "many rows tie on '{}'. If it is a rating, a class may be only the heap at one end of its "
+       "scale: the choice of k allows for that only {}",
+       model.response,
+       problem.shapes == 0 && problem.shape.extras == 0
+           ? "for round, even steps, so code it as 1, 2, 3 and so on"
+           : "with normal noise and no random effects, offset or point mass");
+}
+
 }  // namespace
 
 bool is_degenerate(const Problem& problem, const Solution& solution) {
@@ -282,6 +298,7 @@ void warn_of_choice(const Problem& problem, Model& model) {
   if (model.criteria.small_class) {
     warn(model, "every fit has a class under --min-class-size; try a smaller k");
   }
+  warn_of_unscored_rating(problem, model);
   if (model.criteria.degenerate) {
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 #include <numeric>
 
@@ -17,6 +18,16 @@ constexpr double kClearExcess = 2;   // A sketch's standard error is 18%.
 double mean_square(std::span<const double> sums, std::size_t first) {
   const double* sketch = &sums[first];
   return std::inner_product(sketch, sketch + TiesLayout::kSigns, sketch, 0.0) / TiesLayout::kSigns;
+}
+
+// Going outward from the commonest level, the first beyond which lie only a few strays. So a typo
+// does not hide the heap at an end of the scale.
+template <typename Level>
+Level end_of_scale(Level level, Level last) {
+  while (std::reduce(level + 1, last) > (1 - kNearlyAll) * *level) {
+    ++level;
+  }
+  return level;
 }
 
 }  // namespace
@@ -41,19 +52,26 @@ std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, 
   for (const double step : ScaleLayout::kSteps) {
     const std::span counts = sums.first(ScaleLayout::kLevels);
     sums = sums.subspan(ScaleLayout::kLevels);
-    if (std::reduce(counts.begin(), counts.end()) > kNearlyAll * whole_weight &&
-        std::ranges::count_if(counts, used) > 2) {
-      const double middle = std::round(centre / step);
-      const auto below = static_cast<double>(std::ranges::find_if(counts, used) - counts.begin());
-      const auto above =
-          static_cast<double>(std::find_if(counts.rbegin(), counts.rend(), used) - counts.rbegin());
-      if (static_cast<double>(std::ranges::count_if(counts, used)) <
-          kUsedLevels * (ScaleLayout::kLevels - below - above)) {
-        return std::nullopt;
-      }
-      return std::array{step, step * (middle - ScaleLayout::kReach + below),
-                        step * (middle + ScaleLayout::kReach - above)};
+    if (std::reduce(counts.begin(), counts.end()) <= kNearlyAll * whole_weight ||
+        std::ranges::count_if(counts, used) <= 2) {
+      continue;
     }
+    const auto commonest = std::ranges::max_element(counts);
+    auto first = end_of_scale(std::reverse_iterator(commonest + 1), counts.rend()).base() - 1;
+    auto last = end_of_scale(commonest, counts.end());
+    if (last - first < 2) {  // Two levels say nothing of σ.
+      first = std::ranges::find_if(counts, used);
+      last = std::find_if(counts.rbegin(), counts.rend(), used).base() - 1;
+    }
+    if (static_cast<double>(std::count_if(first, last + 1, used)) <
+        kUsedLevels * static_cast<double>(last + 1 - first)) {
+      return std::nullopt;
+    }
+    const auto value = [&](auto level) {
+      return step * (std::round(centre / step) - ScaleLayout::kReach +
+                     static_cast<double>(level - counts.begin()));
+    };
+    return std::array{step, value(first), value(last)};
   }
   return std::nullopt;
 }

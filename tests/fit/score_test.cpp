@@ -1,6 +1,7 @@
 // The score finds the classes that are there, and takes neither chance nor ties for one.
 #include <gtest/gtest.h>
 
+#include "common/family_cases.hpp"
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
 
@@ -25,6 +26,59 @@ TEST(Score, FindsOneLineOnARatingInOtherUnits) {
   Frame frame = rated(on_lines(150, {{3, 0.6, 0.9}}), 5);
   frame.derive("y", [&](std::size_t row) { return (frame["y"][row] - 3.02) / 1.0713; });
   EXPECT_EQ(frame.fit({"y ~ x"}, choosing_up_to(2)).criteria.k, 1);
+}
+
+TEST(Score, KeepsTheEndsOfARatingScaleDespiteATypo) {
+  const Frame clean = rated(on_lines(600, {{3.9, 0.5, 1.1}}), 5);
+  const double sigma = clean.fit({"y ~ x"}, with_k(1)).components[0].sigma;
+  for (const double typo : {6, 9, 44}) {
+    Frame frame = clean;
+    frame["y"][7] = typo;
+    const Component largest = frame.fit({"y ~ x"}, choosing_up_to(2)).components[0];
+    EXPECT_GT(largest.effective_rows, 598) << typo;
+    EXPECT_NEAR(largest.sigma / sigma, 1, 0.05) << typo;
+  }
+}
+
+// Heaps at both ends suit two latent classes, but the plain likelihood has no use for the second.
+TEST(Score, DoesNotChooseAFitThatLeavesAComponentEmpty) {
+  std::size_t emptied = 0;
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    const Frame frame = on_lines(900, {{4, 1.5, 2.5}, {4, 1.5, 2.5}, {12, 0, 30}}, seed);
+    const Model model = rated(frame, 8).fit({"y ~ x"}, choosing_up_to(2));
+    const Criteria& one = model.selection[0];
+    const Criteria& two = model.selection[1];
+    if (two.log_likelihood < one.log_likelihood + 0.01) {
+      ++emptied;
+      EXPECT_EQ(model.criteria.k, 1) << seed;
+      EXPECT_NEAR(two.score.value_or(0) - one.score.value_or(0), 4 * std::log(900), 1e-6) << seed;
+    }
+  }
+  EXPECT_GT(emptied, 0);
+}
+
+TEST(Score, WarnsOfARatingThatItCannotAllowFor) {
+  Frame frame = rated(on_lines(300, {{4, 1.2, 0.5}, {4, -1, 0.5}}, 1, 3), 7);
+  frame.derive("z", [&](std::size_t row) { return (frame["y"][row] - 4.02) / 1.2713; });
+  const FitOptions two = choosing_up_to(2);
+  EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "If it is a rating"));
+  EXPECT_TRUE(warns(frame.fit({"z ~ x"}, two), "code it as 1, 2, 3"));
+  EXPECT_TRUE(warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two),
+                    "no random effects"));
+}
+
+// Such counts are nearly continuous, so a few of them lie close to some line by chance.
+TEST(Score, FindsOneClassInLargeOverdispersedCounts) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    Frame frame(simulate({.n = 50, .d = 3, .k = 1, .seed = seed}));
+    Random random(seed);
+    frame.derive("y", [&](std::size_t row) {
+      const double rate = -std::log(random.uniform() * random.uniform()) / 2;  // θ = 2
+      return poisson_by_waiting(1000 * std::exp(frame["x1"][row] / 2) * rate, random);
+    });
+    const Specification counts{.formula = "y ~ x1 + x2 + x3", .family = "negative-binomial"};
+    EXPECT_EQ(frame.fit(counts, choosing_up_to(2)).criteria.k, 1) << seed;
+  }
 }
 
 TEST(Score, FindsTwoLinesOnARatingScale) {

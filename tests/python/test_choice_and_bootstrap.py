@@ -60,6 +60,7 @@ def test_every_k_is_kept_as_if_fitted_alone(command, penguins, tmp_path):
         for model in kept[k], wmlr.load(tmp_path / f"m.k{k}.json"):
             np.testing.assert_allclose(model.coefficients, alone.coefficients, rtol=1e-5)
             np.testing.assert_allclose(model.std_errors, alone.std_errors, rtol=1e-5)
+        assert kept[k].report().count("<circle") >= alone.report().count("<circle") > 300
 
 
 def test_bootstrap_errors_survive_label_switching():

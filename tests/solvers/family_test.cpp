@@ -114,6 +114,9 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
   Frame frame = family_frame(100);
   frame.derive(
       "y", [&](std::size_t row) { return std::clamp(std::round(frame["curve"][row]), 0.0, 3.0); });
+  frame["y"][0] = -1;  // These two count as the ends, and the next has a cell of its own.
+  frame["y"][1] = 4;
+  frame["y"][2] = 5;
   Rounds rounds({frame.table()}, {"y ~ x"}, {});
   const Problem& problem = rounds.problem();
   for (const double log_sigma : {-2.5, 0.0, 2.0}) {
@@ -130,16 +133,16 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
     const Vector line = problem.coefficients(theta);
     double expected = 0;
     for (std::size_t row = 0; row < frame.rows(); ++row) {
-      const double y = frame["y"][row];
+      const double y = row < 2 ? std::clamp(frame["y"][row], 0.0, 3.0) : frame["y"][row];
       const double mean = line[0] + line[1] * frame["x"][row];
       const double side = y > mean ? 1 : -1;
-      const auto beyond = [&](double edge) {
+      const auto beyond = [&](long double edge) {  // A double would underflow.
         return std::erfc(side * (edge - mean) / (problem.scale * std::exp(log_sigma)) /
                          std::sqrt(2)) /
                2;
       };
-      expected +=
-          std::log(side * (beyond(y == 0 ? -1e9 : y - 0.5) - beyond(y == 3 ? 1e9 : y + 0.5)));
+      expected += static_cast<double>(
+          std::log(side * (beyond(y == 0 ? -1e9 : y - 0.5) - beyond(y == 3 ? 1e9 : y + 0.5))));
     }
     const auto [value, gradient] = evaluate(theta);
     EXPECT_NEAR(value / expected, 1, 1e-9);

@@ -222,11 +222,12 @@ test_that("the fit of every k plots its rows", {
          keep_all = TRUE, starts = 2)
   ))
   for (range in ranges) {
-    expect_equal(sample_of(range[names(range) != "sample"]), range$sample, tolerance = 1e-6)
+    single <- range$each_k[["1"]]
+    expect_equal(single$sample, quietly(update(single))$sample)
     for (each in range$each_k) expect_silent(plot(each, "residuals"))
   }
   large <- quietly(wmlr(y ~ x, list(d[rep(6:240, 9), ], d), 1:2, keep_all = TRUE, starts = 2))
-  expect_length(sample_of(large$each_k[["1"]]), 2000 * 7)
+  expect_length(large$each_k[["1"]]$sample, 2000 * 7)
 })
 
 test_that("curves run along dates and times", {
