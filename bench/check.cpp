@@ -120,6 +120,7 @@ void measure_power(const Study& study) {
              {"Fault", "Sets", "Rejected", "First finding, in 20 of them"});
   study.power("Fault: t noise with 4 df", {.tail_df = 4});
   study.power("Fault: a bend of 0.25 x1²", {.bend = 0.25});
+  study.power("Fault: an interaction of 0.3 x1 x2", {.interaction = 0.3});
   study.power("Fault: log odds follow x1", {.weight_slope = 1});
   study.power("Fault: log σ follows 0.3 x1", {.noise_slope = 0.3});
   study.power("Fault: a third class of 20%", {.third_class = 0.2});

@@ -18,8 +18,9 @@ struct CheckOptions {
 
 /// One way in which the data departs from the model.
 struct Finding {
-  /// "bend", "noise-follows-term", "weights-follow-term", "heavy-tails", "missing-class", "skew",
-  /// "dispersion", "dependence", "outliers" or "rating-scale"; or "line", "noise" or "weights".
+  /// "bend", "interaction", "noise-follows-term", "weights-follow-term", "heavy-tails",
+  /// "missing-class", "skew", "dispersion", "dependence", "outliers" or "rating-scale"; or "line",
+  /// "noise" or "weights".
   std::string kind;
   std::size_t component = 0;  ///< From 1, as in the summary; 0 if it is of no one class.
   std::string term;           ///< Empty if it names none.
@@ -56,6 +57,9 @@ struct Check {
   std::string sliced_by;          ///< A term, or empty if the model has none.
   std::vector<MassMove> moves;
   std::vector<std::string> warnings;
+
+  /// √((χ² − df)/rows): the shift of every row, as a share of its noise, that gives such a χ².
+  double misfit = 0;
 };
 
 /// Each source is one site. Throws InputError if the data does not suit the model, or is too small.

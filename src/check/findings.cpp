@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <numeric>
 #include <string>
 
@@ -11,12 +13,17 @@
 #include "formula/plan.hpp"
 #include "inference/unusual_rows.hpp"
 #include "questions/term_origins.hpp"
+#include "report/effects.hpp"
 #include "support/text.hpp"
 
 namespace wmlr {
 namespace {
 
 constexpr std::size_t kMostFindings = 5;
+
+// A class's own features grow by 4 with each predictor, and the cost as their square. Products
+// take what is left of this many, so they are free in a wide model.
+constexpr std::size_t kRoomForProducts = 56;
 
 std::vector<Index> run_of(std::size_t first, std::size_t count) {
   std::vector<Index> features(count);
@@ -88,6 +95,11 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
   // Any sign of more classes in Poisson counts may be plain overdispersion.
   const std::string wider = family == "poisson" ? "--family negative-binomial, or " + more : more;
   switch (probe.fault) {
+    case Fault::kInteraction:
+      return {"interaction",
+              fmt::format("In {}, the effect of {} depends on {}.", name, quote(probe.factors[0]),
+                          quote(probe.factors[1])),
+              fmt::format("Add {} to the formula.", quote(term))};
     case Fault::kBend:
       return {"bend",
               fmt::format("The line of {} bends {} along {}.", name, positive ? "up" : "down",
@@ -154,10 +166,39 @@ bool has_binary_response(const Model& model) {
          trials_name(model.specification).empty();
 }
 
-std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query) {
+std::vector<Product> products_for(const Model& model) {
+  const std::vector<TermOrigin> terms = TermOrigins(model).terms;
+  const std::size_t intercepts = std::ranges::count(model.terms, kInterceptTerm);
+  const auto is_missing = [&](const TermOrigin& a, const TermOrigin& b) {
+    std::vector<std::string> both = a.variables;
+    both.insert(both.end(), b.variables.begin(), b.variables.end());
+    return std::ranges::find_first_of(a.columns, b.columns) == a.columns.end() &&
+           std::ranges::none_of(terms, [&](const TermOrigin& term) {
+             return std::ranges::is_permutation(term.variables, both);
+           });
+  };
+  std::vector<std::size_t> order(terms.size() - intercepts);
+  std::iota(order.begin(), order.end(), intercepts);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t term) { return report::influence(model, term); });
+  const std::size_t room = kRoomForProducts - std::min(kRoomForProducts, 4 * order.size());
+  std::vector<Product> products;
+  for (std::size_t later = 1; later < order.size(); ++later) {
+    for (std::size_t earlier = 0; earlier < later && products.size() < room; ++earlier) {
+      const auto [a, b] = std::minmax(order[earlier], order[later]);
+      if (is_missing(terms[a], terms[b])) {
+        products.push_back(
+            {{a - intercepts, b - intercepts}, {terms[a].formula_term, terms[b].formula_term}});
+      }
+    }
+  }
+  return products;
+}
+
+std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query,
+                              const std::vector<Product>& products) {
   const Shape& shape = problem.shape;
-  using Layout = MisfitLayout;
-  const Layout layout(query, shape);
+  const MisfitLayout layout(query, shape);
   const bool has_noise = !has_binary_response(model);
   std::vector<Probe> probes = {{Fault::kWeights, {}}};
   for (std::size_t j = 0; j < query.k; ++j) {
@@ -175,11 +216,11 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
     for (std::size_t term = 0; term < shape.predictors; ++term) {
       add(has_line, Fault::kCoefficient, j * layout.scores + 1 + term, term);
       add(has_line && !is_indicator(problem, term), Fault::kBend,
-          layout.of_term(j, Layout::kBend, term), term);
-      add(has_line && has_noise, Fault::kNoiseFollowsTerm, layout.of_term(j, Layout::kNoise, term),
-          term);
+          layout.of_term(j, MisfitLayout::kBend, term), term);
+      add(has_line && has_noise, Fault::kNoiseFollowsTerm,
+          layout.of_term(j, MisfitLayout::kNoise, term), term);
       add(query.k > 2 || j == 1, Fault::kWeightsFollowTerm,
-          layout.of_term(j, Layout::kWeights, term), term);
+          layout.of_term(j, MisfitLayout::kWeights, term), term);
     }
     if (!has_line) {
       continue;
@@ -188,13 +229,20 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
     add(true, Fault::kCoefficient, j * layout.scores);
     probes.push_back({Fault::kLine, run_of(j * layout.scores, shape.term_width()), j});
     probes.push_back({Fault::kNoise, run_of(j * layout.scores + shape.term_width(), own), j});
-    add(shape.predictors > 1, Fault::kBend, layout.of_class(j, Layout::kCurve));
-    add(has_noise, Fault::kSkew, layout.of_class(j, Layout::kSkew));
-    add(has_noise, Fault::kPeak, layout.of_class(j, Layout::kPeak));
-    add(has_noise && shape.predictors > 0, Fault::kFan, layout.of_class(j, Layout::kFan));
-    add(has_noise && own == 0, Fault::kDispersion, layout.of_class(j, Layout::kDispersion));
+    std::map<std::array<std::string, 2>, std::vector<Index>> interactions;
+    for (std::size_t product = 0; product < products.size(); ++product) {
+      interactions[products[product].factors].push_back(to_index(layout.of_product(j, product)));
+    }
+    for (const auto& [factors, features] : interactions) {
+      probes.push_back({Fault::kInteraction, features, j, {}, factors});
+    }
+    add(shape.predictors > 1, Fault::kBend, layout.of_class(j, MisfitLayout::kCurve));
+    add(has_noise, Fault::kSkew, layout.of_class(j, MisfitLayout::kSkew));
+    add(has_noise, Fault::kPeak, layout.of_class(j, MisfitLayout::kPeak));
+    add(has_noise && shape.predictors > 0, Fault::kFan, layout.of_class(j, MisfitLayout::kFan));
+    add(has_noise && own == 0, Fault::kDispersion, layout.of_class(j, MisfitLayout::kDispersion));
     add(has_groups(model.specification), Fault::kDependence,
-        layout.of_class(j, Layout::kDependence));
+        layout.of_class(j, MisfitLayout::kDependence));
   }
   return probes;
 }
@@ -228,7 +276,7 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
       const double strength = evidence(tests[index]) * simplicity(probes[index].fault);
       if (tests[index].df > 0 && tests[index].p_value() * tried < kCheckLevel && strength > most) {
         strongest = index;
-        most = strength;
+        most = strength * (1 + 1e-6);  // Of two probes that are one, the first is the plainer.
       }
     }
     if (!strongest) {
@@ -236,7 +284,10 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
     }
     const Probe& probe = probes[*strongest];
     const double p_value = tests[*strongest].p_value() * tried;
-    const std::string term = probe.predictor ? model.terms[intercepts + *probe.predictor] : "";
+    std::string term = probe.predictor ? model.terms[intercepts + *probe.predictor] : "";
+    if (probe.fault == Fault::kInteraction) {
+      term = probe.factors[0] + ':' + probe.factors[1];
+    }
     const TermOrigin origin =
         probe.predictor ? origins.terms[intercepts + *probe.predictor] : TermOrigin();
     const Words words =

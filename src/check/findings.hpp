@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "check/critic.hpp"
@@ -18,6 +19,7 @@ enum class Fault : std::uint8_t {
   kCoefficient,
   kNoise,
   kWeights,  // The last that is a parameter of the model.
+  kInteraction,
   kBend,
   kNoiseFollowsTerm,
   kWeightsFollowTerm,
@@ -34,12 +36,23 @@ struct Probe {
   std::vector<Index> features;
   std::optional<std::size_t> component = {};
   std::optional<std::size_t> predictor = {};
+  std::array<std::string, 2> factors = {};  // The formula's terms in an interaction.
 };
+
+// Two predictors whose interaction the formula lacks, and their terms in it.
+struct Product {
+  std::array<std::size_t, 2> predictors;
+  std::array<std::string, 2> factors;
+};
+
+// As many as a class has room for, among the most influential predictors.
+std::vector<Product> products_for(const Model& model);
 
 bool has_binary_response(const Model& model);
 
 // Those that have a meaning for this model.
-std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query);
+std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query,
+                              const std::vector<Product>& products);
 
 // Each feature once.
 std::vector<Index> features_of(const std::vector<Probe>& probes);

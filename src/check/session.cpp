@@ -7,7 +7,6 @@
 
 #include "check/displacement.hpp"
 #include "check/estimation.hpp"
-#include "check/findings.hpp"
 #include "federation/agreement.hpp"
 #include "fit/checks.hpp"
 #include "fit/outline.hpp"
@@ -62,7 +61,9 @@ bool has_distance(const Model& model) {
 }  // namespace
 
 CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites)
-    : model_(model), terms_(expand_terms(model.specification, model.schema)) {
+    : model_(model),
+      terms_(expand_terms(model.specification, model.schema)),
+      products_(products_for(model)) {
   const Specification& specification = model.specification;
   if (has_groups(specification) && !specification.row_weights.empty()) {
     throw InputError(
@@ -150,6 +151,10 @@ Query CheckSession::misfit_query(double power) const {
     const double variance = slopes.dot(Matrix(problem_->moments.block(1, 1, p, p)) * slopes);
     append(slopes * (variance > 0 ? 1 / std::sqrt(variance) : 0), query.settings);
   }
+  for (const Product& product : products_) {
+    query.settings.insert(query.settings.end(), product.predictors.begin(),
+                          product.predictors.end());
+  }
   return query;
 }
 
@@ -174,7 +179,7 @@ void CheckSession::take_moments(std::span<const double> sums) {
   // Even the smallest class may account for a row.
   request_.queries = {
       diagnostics_query(*problem_, theta_, RowVector::Constant(theta_.cols(), totals_.weight))};
-  const std::size_t features = MisfitLayout(request_.queries[0], request_.shape).width();
+  const std::size_t features = MisfitLayout(misfit_query(1), request_.shape).width();
   if (features > kMostFeatures) {
     throw InputError(fmt::format(
         "the model is too large to check: it would take {} features, and the limit is {}", features,
@@ -227,14 +232,19 @@ void CheckSession::take_test(std::span<const double> sums) {
       error_known = allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
     }
   }
-  const std::vector<Probe> probes = probes_for(model_, *problem_, query);
+  const std::vector<Probe> probes = probes_for(model_, *problem_, query, products_);
   const ChiSquare test = gaps.test(features_of(probes));
   if (test.df == 0) {
-    throw InputError("there is nothing to check: a model with these terms fits any such data");
+    throw InputError(
+        "there is nothing to test: the fit already matches every sum that the check compares, "
+        "as when a binary response has a term for each cell");
   }
   result_.statistic = test.statistic;
   result_.df = test.df;
   result_.p_value = test.p_value();
+  // Moving each of n rows by δ times its noise adds n δ² to the mean of χ².
+  result_.misfit = std::sqrt(std::max(0.0, test.statistic - static_cast<double>(test.df)) *
+                             totals_.design_effect.value_or(1) / totals_.weight);
   if (result_.p_value < kCheckLevel) {
     result_.findings = find_faults(model_, result_.fitting_data, probes, gaps);
   }

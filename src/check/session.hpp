@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "check/findings.hpp"
 #include "check/witness_bound.hpp"
 #include "federation/request.hpp"
 #include "optimize/problem.hpp"
@@ -56,6 +57,7 @@ class CheckSession {
   std::unique_ptr<Problem> problem_;
   Parameters theta_;
 
+  std::vector<Product> products_;
   double draws_ = 0;
   double outliers_ = 0;
   std::size_t sliced_by_ = 0;

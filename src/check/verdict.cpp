@@ -28,32 +28,35 @@ std::string p_text(const Finding& finding) {
                                        : p_text(finding.p_value);
 }
 
-// Enough rows reject any model, so the size of a misfit comes before its significance.
+std::string of_the_noise(double share) {
+  return share < 2 ? fmt::format("{:.{}f}% of the noise", 100 * share, share < 0.01 ? 1 : 0)
+                   : fmt::format("{:.{}f} times the noise", share, share < 10 ? 1 : 0);
+}
+
+// Enough rows reject any model, so the size of a misfit comes before its significance. The distance
+// is a lower bound: it says nothing where chance could give it, and the test may see more.
 std::string verdict_of(const Check& check) {
   if (check.p_value >= kCheckLevel) {
     return check.findings.empty() ? fmt::format("No misfit was found ({}).", p_text(check.p_value))
                                   : fmt::format("{} No other misfit was found ({}).",
                                                 check.findings[0].text, p_text(check.p_value));
   }
-  if (!check.distance || !check.noise || !check.chance_distance) {
-    return fmt::format("The model does not describe the data ({}).", p_text(check.p_value));
+  const double distance = check.distance > check.chance_distance ? check.distance.value_or(0) : 0;
+  const double share = distance / check.noise.value_or(1);
+  std::string size;
+  if (distance > 0) {
+    size = fmt::format(
+        "The data lies {:.3g} from the model in the units of {}, which is {} within a class. ",
+        distance, check.response, of_the_noise(share));
   }
-  if (*check.distance < *check.chance_distance &&
-      *check.chance_distance >= kSlightMisfit * *check.noise) {
-    return fmt::format(
-        "The model does not describe the data ({}), though these rows are too few to say how far "
-        "off it is.",
-        p_text(check.p_value));
+  if (check.misfit >= share) {
+    size += fmt::format("{} is as large as a shift of every row by {}. ",
+                        distance > 0 ? "By the test, the misfit" : "The misfit",
+                        of_the_noise(check.misfit));
   }
-  const double share = *check.distance / *check.noise;
-  return fmt::format(
-      "The data lies {:.3g} from the model in the units of {}, which is {} the noise "
-      "within a class. {} ({}).",
-      *check.distance, check.response,
-      share < 2 ? fmt::format("{:.0f}% of", 100 * share)
-                : fmt::format("{:.{}f} times", share, share < 10 ? 1 : 0),
-      share < kSlightMisfit ? "That is slight, but it is not chance" : "That is not chance",
-      p_text(check.p_value));
+  return fmt::format("{}That is {}not chance ({}).", size,
+                     std::max(share, check.misfit) < kSlightMisfit ? "slight, but it is " : "",
+                     p_text(check.p_value));
 }
 
 std::vector<report::Row> facts_of(const Check& check) {
@@ -63,9 +66,14 @@ std::vector<report::Row> facts_of(const Check& check) {
        {report::counted(check.rows, "row") +
         (check.fitting_data ? ", to which the model was fitted" : ", new to the model")}}};
   if (check.distance && check.noise && check.chance_distance) {
-    facts.push_back({{"Distance"},
-                     {fmt::format("{:.3g}; chance alone moves {:.3g}, and the noise is {:.3g}",
-                                  *check.distance, *check.chance_distance, *check.noise)}});
+    const std::string seen =
+        *check.distance > *check.chance_distance
+            ? fmt::format("{:.3g}; chance alone moves {:.3g}", *check.distance,
+                          *check.chance_distance)
+            : fmt::format("not measurable: its lower bound is within the {:.3g} that chance moves",
+                          *check.chance_distance);
+    facts.push_back(
+        {{"Distance"}, {fmt::format("{}, and the noise is {:.3g}", seen, *check.noise)}});
   }
   facts.push_back({{"Test"},
                    {fmt::format("chi-square {:.1f} on {} df, {}", check.statistic, check.df,
@@ -136,6 +144,7 @@ std::string to_json(const Check& check) {
                       {"distance", or_null(check.distance)},
                       {"chance_distance", or_null(check.chance_distance)},
                       {"noise", or_null(check.noise)},
+                      {"misfit", check.misfit},
                       {"p_value", check.p_value},
                       {"statistic", check.statistic},
                       {"df", check.df},

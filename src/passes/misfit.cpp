@@ -20,6 +20,21 @@ constexpr double kTermReach = 2.5;
 constexpr double kMeanWindow = 0.8165;
 constexpr double kSkewDeviation = 0.5946;
 
+std::size_t settings_before_products(const Query& query, const Shape& shape) {
+  return family_settings(query, shape) + DrawSettings::kSize + 1 + (1 + query.k) * shape.predictors;
+}
+
+// A product of no predictors is left uncounted, which makes the query malformed.
+ListSizes misfit_lists(const Query& query, const Shape& shape) {
+  const std::size_t ends = 2 * MisfitLayout(query, shape).products;
+  const bool sound = std::ranges::all_of(std::span(query.settings).last(ends), [&](double term) {
+    return term >= 0 && term < static_cast<double>(shape.predictors);
+  });
+  ListSizes sizes = mixture_lists(query, shape);
+  sizes.back() = settings_before_products(query, shape) + (sound ? ends : 0);
+  return sizes;
+}
+
 class MisfitPass {
   using Layout = MisfitLayout;
 
@@ -167,6 +182,13 @@ class MisfitPass {
       multiply(terms_[term], terms_[term], chunk_.rows().count, scratch_[kEven]);
       put(layout_.of_term(j, Layout::kBend, term), scratch_[kLoading], scratch_[kEven]);
     }
+    const std::span<const double> pairs = settings_.rest.last(2 * layout_.products);
+    for (std::size_t product = 0; product < layout_.products; ++product) {
+      multiply(terms_[static_cast<std::size_t>(pairs[2 * product])],
+               terms_[static_cast<std::size_t>(pairs[2 * product + 1])], chunk_.rows().count,
+               scratch_[kEven]);
+      put(layout_.of_product(j, product), scratch_[kLoading], scratch_[kEven]);
+    }
   }
 
   void find_class_values(std::size_t j) {
@@ -240,12 +262,16 @@ class MisfitPass {
 
 }  // namespace
 
+MisfitLayout::MisfitLayout(const Query& query, const Shape& shape)
+    : predictors(shape.predictors),
+      scores(score_width(query, shape)),
+      k(query.k),
+      products((query.settings.size() -
+                std::min(query.settings.size(), settings_before_products(query, shape))) /
+               2) {}
+
 const Pass kMisfitPass = {
-    [](const Query& query, const Shape& shape) {
-      ListSizes sizes = mixture_lists(query, shape);
-      sizes.back() += DrawSettings::kSize + 1 + (1 + query.k) * shape.predictors;
-      return sizes;
-    },
+    misfit_lists,
     [](const Query& query, const Shape& shape) { return MisfitLayout(query, shape).size(); },
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       MisfitPass(query, block, workspace).run(sums);

@@ -3,8 +3,9 @@
 // model's own draws at the unit's x. The reply is Σ wᵖ (v − m), and the triangles of Σ wᵖ C and of
 // Σ wᵖ (v − m)(v − m)ᵀ.
 //
-// Its settings are DrawSettings; the power p; 1 over each predictor's standard deviation; and for
-// each class, weights on the centred predictors that give its line with variance 1.
+// Its settings are DrawSettings; the power p; 1 over each predictor's standard deviation; for each
+// class, weights on the centred predictors that give its line with variance 1; and the two
+// predictors of each product.
 #pragma once
 
 #include <cstddef>
@@ -14,8 +15,8 @@
 namespace wmlr {
 
 // With posterior w, standard residual z, e = exp(−z²/4) and standardised term u, each feature of a
-// class is w times what follows, summed over the unit's rows. All but the bends are bounded, so
-// that their sums are close to normal in small data.
+// class is w times what follows, summed over the unit's rows. All but the bends and products are
+// bounded, so that their sums are close to normal in small data.
 struct MisfitLayout {
   static constexpr std::size_t kSkew = 0;        // z e
   static constexpr std::size_t kPeak = 1;        // e²
@@ -29,18 +30,23 @@ struct MisfitLayout {
   static constexpr std::size_t kNoise = 1;    // −e u
   static constexpr std::size_t kWeights = 2;  // (1 − prior/w) × the unit's mean of u
 
+  // Then, for each product, the score of η × u u'.
+
   std::size_t predictors;
   std::size_t scores;  // Of one class, as in scores.cpp.
   std::size_t k;
+  std::size_t products;
 
-  MisfitLayout(const Query& query, const Shape& shape)
-      : predictors(shape.predictors), scores(score_width(query, shape)), k(query.k) {}
+  MisfitLayout(const Query& query, const Shape& shape);
 
   std::size_t of_class(std::size_t j, std::size_t feature) const {
-    return k * scores + j * (kCurve + 1 + 3 * predictors) + feature;
+    return k * scores + j * (kCurve + 1 + 3 * predictors + products) + feature;
   }
   std::size_t of_term(std::size_t j, std::size_t feature, std::size_t predictor) const {
     return of_class(j, kCurve + 1 + 3 * predictor + feature);
+  }
+  std::size_t of_product(std::size_t j, std::size_t product) const {
+    return of_term(j, product, predictors);
   }
   std::size_t width() const { return of_class(k, 0); }
   std::size_t of_model() const { return width(); }

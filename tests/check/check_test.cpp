@@ -60,6 +60,7 @@ TEST(Check, HasTheMeanOfAChiSquareUnderTrueModels) {
 TEST(Check, NamesEachFault) {
   const std::vector<std::tuple<Scene, std::string, std::string, std::string>> faults = {
       {{.rows = 3000, .bend = 0.25}, "bend", "x1", "bends up"},
+      {{.rows = 3000, .interaction = 0.3}, "interaction", "x1:x2", "depends on"},
       {{.rows = 3000, .noise_slope = 0.3}, "noise-follows-term", "x1", "grows"},
       {{.rows = 3000, .weight_slope = 1}, "weights-follow-term", "x1", "weight of component 2"},
       {{.rows = 3000, .tail_df = 4}, "heavy-tails", "", "heavier"},
@@ -92,6 +93,58 @@ TEST(Check, PutsAMissingClassBeforeItsSymptoms) {
   const Check result = check(fit({data.table()}, {"y ~ x1"}).model, {data.table()});
   EXPECT_EQ(result.findings.at(0).remedy, "Try -k 3.");
   EXPECT_EQ(result.findings.at(1).kind, "noise-follows-term");
+}
+
+// Two factors, of which only the product moves y: by ±shift, with noise 1.
+Frame crossover(std::size_t rows, double shift) {
+  Random random(1);
+  Frame frame;
+  for (std::size_t row = 0; row < rows; ++row) {
+    frame["a"].push_back(static_cast<double>(row % 2));
+    frame["b"].push_back(static_cast<double>(row / 2 % 2));
+    frame["y"].push_back((row % 2 == row / 2 % 2 ? shift : -shift) + random.normal());
+  }
+  return frame;
+}
+
+// The fit's noise is √(1 + shift²), and no slice along one factor shows the shift.
+TEST(Check, SizesAMisfitThatTheDistanceCannotSee) {
+  for (const auto& [rows, shift] : {std::pair(2000U, 0.6), {20'000U, 0.05}}) {
+    const Frame frame = crossover(rows, shift);
+    const Check result = check(frame.fit({"y ~ a + b"}, with_k(1)), {frame.table()});
+    EXPECT_NEAR(result.misfit, shift / std::hypot(1, shift), 0.02 + 0.1 * shift);
+    EXPECT_EQ(summary(result).find("slight") != std::string::npos, shift < 0.1);
+    EXPECT_THAT(summary(result), HasSubstr("a shift of every row"));
+    EXPECT_EQ(result.findings.at(0).remedy, "Add 'a:b' to the formula.");
+  }
+}
+
+// Berkeley's admissions of 1973. R's glm() gives Pearson's χ² of 18.8 on 5 df.
+TEST(Check, TestsATableOfCountsForItsInteraction) {
+  Frame frame;
+  frame["n"] = {512, 313, 89,  19,  353, 207, 17, 8,   120, 205, 202, 391,
+                138, 279, 131, 244, 53,  138, 94, 299, 22,  351, 24,  317};
+  frame.derive("y", [](std::size_t row) { return 1 - row % 2; });
+  frame.derive("sex", [](std::size_t row) { return row / 2 % 2; });
+  frame.derive("dept", [](std::size_t row) { return row / 4; });
+  const auto test = [&](const char* formula) {
+    return test_of(
+        frame.fit({.formula = formula, .row_weights = "n", .family = "binomial"}, with_k(1)),
+        frame);
+  };
+  const Check result = test("y ~ sex + factor(dept)");
+  EXPECT_EQ(result.df, 5);
+  EXPECT_NEAR(result.statistic, 18.8, 3);
+  EXPECT_EQ(result.findings.at(0).term, "sex:factor(dept)");
+  EXPECT_THAT([&] { test("y ~ sex * factor(dept)"); },
+              testing::ThrowsMessage<InputError>(HasSubstr("a term for each cell")));
+}
+
+TEST(Check, TakesEveryProductOfAFewTermsAndNoneOfMany) {
+  for (const auto& [terms, products] : {std::pair(7U, 21U), {14U, 0U}}) {
+    const Frame frame(simulate({.n = 100, .d = terms, .k = 1}));
+    EXPECT_EQ(products_for(frame.fit({"y ~ . - group"}, with_k(1))).size(), products);
+  }
 }
 
 TEST(Check, NamesARestrictionThatIsFalse) {

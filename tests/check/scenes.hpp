@@ -41,6 +41,7 @@ struct Scene {
   double third_class = 0;  // Its share.
   double group_noise = 0;
   double y_shift = 0;
+  double interaction = 0;  // × x1 x2, in both classes.
 
   const Family& family() const { return family_named(specification.family); }
 
@@ -69,9 +70,10 @@ struct Scene {
         weight = std::exp(0.5 * random.normal() + 0.2 * x1);
       }
       const auto [intercept, first, second] = line(j);
-      const Conditional at{intercept + first * x1 + second * x2 + bend * x1 * x1 + effect,
-                           std::exp(noise_slope * x1), tail_df > 0 ? tail_df : 5,
-                           specification.trials.empty() ? 1.0 : 10.0};
+      const Conditional at{
+          intercept + first * x1 + second * x2 + bend * x1 * x1 + interaction * x1 * x2 + effect,
+          std::exp(noise_slope * x1), tail_df > 0 ? tail_df : 5,
+          specification.trials.empty() ? 1.0 : 10.0};
       const double y = (tail_df > 0 ? t_family() : family()).draw(at, random) + y_shift;
       for (const auto& [name, value] : {std::pair("y", at_point ? 0 : y),
                                         {"x1", x1},
