@@ -58,7 +58,7 @@ WitnessBound::WitnessBound(const Problem& problem, const Model& model)
 
 Query WitnessBound::dual_query(double fraction, TransportDetail detail) const {
   return wasserstein::transport_query(QueryKind::kDual, {player_, model_}, {player_, witness_},
-                                      fraction, detail);
+                                      fraction, detail, Mover::kWitness);
 }
 
 void WitnessBound::add_queries(std::vector<Query>& queries) {

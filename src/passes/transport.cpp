@@ -42,8 +42,9 @@ struct UnmovedMass {
 //
 //   φ(0) − E_R φ = ∫ 2 (r − q) (u − [r > 0]) dr
 //   ∂ W₂²/∂Q = ∫ 2 (r − q) ∂F_Q dq        −∂ dual/∂R = ∫ 2 (u − [r > 0]) ∂F_R dμ
+//   ∂ dual/∂Q = ∂ W₂²/∂Q + ∫ 2 (u − [r > 0]) ∂F_Q dμ
 template <bool kOfDual>
-double transport_row(PiecewiseLaw witness, PiecewiseLaw model, double least_density,
+double transport_row(PiecewiseLaw witness, PiecewiseLaw model, double least_density, Mover mover,
                      std::span<IntervalLoad> loads) {
   UnmovedMass r{witness};
   UnmovedMass q{model};
@@ -72,14 +73,17 @@ double transport_row(PiecewiseLaw witness, PiecewiseLaw model, double least_dens
       const double inside = kOfDual ? std::clamp(100 * middle * (1 - middle), 1e-12, 1.0) : 1;
       const double mu =
           std::max(dr, dq) / std::max(inside * least_density, dq > dr ? r.density() : q.density());
-      IntervalLoad& load = loads[kOfDual ? r.index : q.index];
+      const UnmovedMass& moving = mover == Mover::kWitness ? r : q;
+      IntervalLoad& load = loads[moving.index];
       load.curvature += 2 * mu;
       if constexpr (kOfDual) {
+        const double length = mover == Mover::kWitness ? dr : dq;
         const double total = 2 * mu * (middle - above);
         load.total += total;
-        load.moment +=
-            total * (r.from_middle() + dr / 2) + mu * dr * (du / 6 - above * (1 - above));
-      } else {
+        load.moment += total * (moving.from_middle() + length / 2) +
+                       mu * length * (du / 6 - above * (1 - above));
+      }
+      if (mover == Mover::kModel) {
         load.total += dq * (a + b);
         load.moment += dq * ((a + b) * q.from_middle() + dq * (a + 2 * b) / 3);
       }
@@ -171,7 +175,7 @@ void sum_transport(const Query& query, const Block& block, Workspace& workspace,
   const TransportLayout layout(query, block.shape);
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   TransportPair pair(query, chunk, workspace);
-  HistogramMixture& moving = kOfDual ? pair.witness : pair.model;
+  HistogramMixture& moving = layout.mover == Mover::kWitness ? pair.witness : pair.model;
   const double least_density =
       kLeastTransportDensity / std::ranges::max(moving.classes, {}, &HistogramClass::sigma).sigma;
   const bool matrices = layout.detail == TransportDetail::kMatrices;
@@ -191,7 +195,7 @@ void sum_transport(const Query& query, const Block& block, Workspace& workspace,
       }
       std::ranges::fill(loads, IntervalLoad());
       const double value = transport_row<kOfDual>(pair.witness.intervals(), pair.model.intervals(),
-                                                  least_density, loads);
+                                                  least_density, layout.mover, loads);
       double term = weight;
       for (std::size_t power = 0; power < 3; ++power, term *= value) {
         sums[TransportLayout::kPowers + power] += term;
@@ -235,14 +239,15 @@ bool can_transport(const Query& query) {
     }
   }
   return (is_t || &query.family() == &normal_family()) && query.effects == 0 && !query.point_mass &&
-         query.settings.size() == 2 && whole_within(0, 1, static_cast<double>(query.k) - 1) &&
-         whole_within(1, 0, static_cast<double>(TransportDetail::kMatrices));
+         query.settings.size() == 3 && whole_within(0, 1, static_cast<double>(query.k) - 1) &&
+         whole_within(1, 0, static_cast<double>(TransportDetail::kMatrices)) &&
+         whole_within(2, 0, query.kind == QueryKind::kDual ? 1 : 0);
 }
 
 // No list has the length that this gives to the settings of an unsound query.
 ListSizes transport_lists(const Query& query, const Shape& shape) {
   ListSizes sizes = mixture_lists(query, shape);
-  sizes.back() = can_transport(query) ? 2 : std::numeric_limits<std::size_t>::max();
+  sizes.back() = can_transport(query) ? 3 : std::numeric_limits<std::size_t>::max();
   return sizes;
 }
 
@@ -253,13 +258,14 @@ std::size_t transport_reply_size(const Query& query, const Shape& shape) {
 }  // namespace
 
 double squared_distance(PiecewiseLaw first, PiecewiseLaw second) {
-  return transport_row<false>(first, second, 0, {});
+  return transport_row<false>(first, second, 0, Mover::kModel, {});
 }
 
 TransportLayout::TransportLayout(const Query& query, const Shape& shape)
     : model_classes(static_cast<std::size_t>(query.settings[0])),
       detail(static_cast<TransportDetail>(static_cast<int>(query.settings[1]))),
-      moving_classes(query.kind == QueryKind::kDual ? query.k - model_classes : model_classes),
+      mover(static_cast<Mover>(static_cast<int>(query.settings[2]))),
+      moving_classes(mover == Mover::kWitness ? query.k - model_classes : model_classes),
       local(moving_classes * (query.own_parameters() + 2)),
       curvature(kGradient + (detail == TransportDetail::kValue
                                  ? 0

@@ -2,10 +2,10 @@
 //
 //   kTransport  A row's value is W₂²(R, Q), and the derivatives are in Q.
 //   kDual       It is W₂²(R, Q) + φ(y) − E_R φ, with φ the optimal potential, and the derivatives
-//               are of its negative, in R.
+//               are in Q, or else of its negative in R.
 //
 // The query is one mixture's lists, with Q's classes and then R's. Its settings are the number of
-// Q's classes and a TransportDetail. Lengths are in the unit of its σ.
+// Q's classes, a TransportDetail and the Mover. Lengths are in the unit of its σ.
 #pragma once
 
 #include <cstddef>
@@ -24,6 +24,7 @@ using PiecewiseLaw = std::span<const HistogramMixture::Interval>;
 double squared_distance(PiecewiseLaw first, PiecewiseLaw second);
 
 enum class TransportDetail : std::uint8_t { kValue, kGradient, kMatrices };
+enum class Mover : std::uint8_t { kModel, kWitness };  // In which the derivatives are.
 
 struct TransportLayout {
   static constexpr std::size_t kPowers = 0;        // Σ w vᵖ, for p = 0, 1, 2.
@@ -34,6 +35,7 @@ struct TransportLayout {
 
   std::size_t model_classes;
   TransportDetail detail;
+  Mover mover;
   std::size_t moving_classes;
   std::size_t local;  // See HistogramMixture::local_parameters().
 

@@ -86,9 +86,10 @@ std::string distance_found(const Model& model) {
     return {};
   }
   const DualDistance& distance = *model.distance;
-  return fmt::format("{:.3g} ({:g}% interval {:.3g} to {:.3g}); {:.3g} at the likelihood's maximum",
-                     distance.estimate, 100 * model.level, distance.lower, distance.upper,
-                     distance.of_likelihood_fit);
+  return fmt::format(
+      "at least {:.3g} ({:g}% interval {:.3g} to {:.3g}); {:.3g} at the likelihood's maximum",
+      distance.estimate, 100 * model.level, distance.lower, distance.upper,
+      distance.of_likelihood_fit);
 }
 
 std::vector<Fact> setting_of(const Model& model) {

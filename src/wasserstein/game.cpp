@@ -19,7 +19,7 @@ constexpr std::size_t kStartRounds = 40;
 constexpr std::size_t kPaceRounds = 4;  // A start is dropped if, at the pace of so many rounds,
 constexpr double kHopedPaces = 5;       // so many times as long would not catch the best.
 constexpr std::size_t kCriticRounds = 15;
-constexpr std::size_t kMostWitnesses = 4;
+constexpr std::size_t kMostModels = 5;
 constexpr double kBeyondChance = 3;  // Chance gives this multiple of its mean gain under 1 in 10.
 
 // As shares of W₂².
@@ -67,6 +67,11 @@ const Descent& lowest(const std::vector<Descent>& descents) {
   return best;
 }
 
+// A move that gains no more than chance would only follow the rows' noise.
+bool is_beyond_chance(const Descent& descent) {
+  return descent.gain(descent.rounds() - 1) > kBeyondChance * descent.gain_by_chance();
+}
+
 }  // namespace
 
 Game::Game(const Problem& problem, std::unique_ptr<Problem> unconstrained,
@@ -91,12 +96,20 @@ bool Game::going(const Descent& descent) const {
            !descent.settled(least_gain(problem, descent, kStartPrecision)) &&
            !(descent.value() - kHopedPaces * descent.gain(kPaceRounds) > best);
   }
-  if (stage_ == Stage::kModel) {
-    return descent.rounds() < problem.options.max_iterations.value_or(tuning::kDefaultIterations) &&
-           !descent.settled(least_gain(problem, descent, kModelPrecision));
+  if (stage_ != Stage::kModel && descent.rounds() == 1) {
+    return !descent.settled(kBeyondChance * descent.gain_by_chance());
   }
-  return descent.rounds() < kCriticRounds &&
-         !descent.settled((descent.rounds() == 1 ? kBeyondChance : 1) * descent.gain_by_chance());
+  if (stage_ == Stage::kCritic) {
+    return descent.rounds() < kCriticRounds && !descent.settled(descent.gain_by_chance());
+  }
+  return descent.rounds() < problem.options.max_iterations.value_or(tuning::kDefaultIterations) &&
+         !at_minimum(descent);
+}
+
+// No distance is under 0, so a dual that falls further only shows a weak critic.
+bool Game::at_minimum(const Descent& descent) const {
+  const double precision = stage_ == Stage::kModel ? kModelPrecision : kStartPrecision;
+  return descent.value() <= 0 || descent.settled(least_gain(model_.problem, descent, precision));
 }
 
 void Game::add_queries(std::vector<Query>& queries) {
@@ -104,26 +117,43 @@ void Game::add_queries(std::vector<Query>& queries) {
     return search_.add_queries(queries);
   }
   asked_.clear();
-  const auto ask = [this](QueryKind kind, const Parameters& model, const Parameters& witness,
+  const auto ask = [this](const Parameters& model, const Parameters& witness,
                           TransportDetail detail) {
     asked_.push_back(
-        transport_query(kind, {model_, model}, {witness_, witness}, fraction(), detail));
+        transport_query(stage_ <= Stage::kModel ? QueryKind::kTransport : QueryKind::kDual,
+                        {model_, model}, {witness_, witness}, fraction(), detail,
+                        stage_ == Stage::kCritic ? Mover::kWitness : Mover::kModel));
   };
-  if (stage_ == Stage::kVerdict) {
-    for (const Solution& model : models_) {
-      for (const Parameters& witness : witnesses_) {
-        ask(QueryKind::kDual, model.theta, witness, TransportDetail::kValue);
-      }
+  const auto ask_every_witness = [&](const Parameters& model, TransportDetail detail) {
+    for (const Parameters& witness : witnesses_) {
+      ask(model, witness, detail);
     }
+  };
+  for (std::size_t index = 0; stage_ == Stage::kVerdict && index < models_.size(); ++index) {
+    ask_every_witness(models_[index].theta, TransportDetail::kValue);
   }
-  for (const Descent& descent : descents_) {
+  for (std::size_t index = 0; index < descents_.size(); ++index) {
+    const Descent& descent = descents_[index];
     if (going(descent) && stage_ == Stage::kCritic) {
-      ask(QueryKind::kDual, models_.back().theta, descent.trial(), descent.detail());
+      ask(models_.rbegin()[to_index(index)].theta, descent.trial(), descent.detail());
     } else if (going(descent)) {
-      ask(QueryKind::kTransport, descent.trial(), witnesses_.back(), descent.detail());
+      ask_every_witness(descent.trial(), descent.detail());
     }
   }
   queries.insert(queries.end(), asked_.begin(), asked_.end());
+}
+
+// Every critic bounds a model's distance from below, so the highest speaks for it. The queries of
+// a round have one layout.
+Reading Game::read_highest(std::span<const double>& sums) const {
+  Reading highest = model_.read(asked_[0], sums);
+  for (std::size_t index = 1; index < witnesses_.size(); ++index) {
+    Reading reading = model_.read(asked_[0], sums);
+    if (std::isnan(reading.value) || reading.value > highest.value) {
+      highest = std::move(reading);
+    }
+  }
+  return highest;
 }
 
 void Game::accept(std::span<const double>& sums) {
@@ -141,10 +171,10 @@ void Game::accept(std::span<const double>& sums) {
     }
   }
   const bool climbs = stage_ == Stage::kCritic;
-  for (std::size_t index = 0; index < moving.size(); ++index) {
-    Reading reading = (climbs ? witness_ : model_).read(asked_[index], sums);
+  for (Descent* descent : moving) {
+    Reading reading = climbs ? witness_.read(asked_[0], sums) : read_highest(sums);
     reading.value *= climbs ? -1 : 1;
-    moving[index]->accept(reading);
+    descent->accept(reading);
   }
   if (std::ranges::any_of(descents_, [this](const Descent& descent) { return going(descent); })) {
     return;
@@ -159,7 +189,7 @@ void Game::accept(std::span<const double>& sums) {
 }
 
 void Game::begin(Stage stage, const Parameters& start) {
-  descents_ = {Descent(stage == Stage::kCritic ? witness_ : model_, start)};
+  descents_ = {Descent(model_, start)};
   stage_ = stage;
 }
 
@@ -189,7 +219,8 @@ void Game::begin_starts() {
         "distance may be larger",
         witness->theta.cols()));
   }
-  models_.emplace_back().theta = model_.map.constrained(likelihood_fit->theta);
+  models_ = {*likelihood_fit};
+  models_[0].theta = model_.map.constrained(likelihood_fit->theta);
   witnesses_ = {witness_.map.constrained(witness->theta)};
 
   begin(Stage::kStarts, options.start ? problem.from_model(*options.start) : models_[0].theta);
@@ -209,45 +240,65 @@ void Game::after_starts() {
   begin(Stage::kModel, best.theta());
 }
 
+// Each model meets a critic of its own, or it would seem nearer than those that have.
 void Game::after_model() {
   const Descent& descent = lowest(descents_);
+  if (stage_ == Stage::kAnswer && !is_beyond_chance(descent)) {
+    return finish();
+  }
   Solution& model = models_.emplace_back();
   model.theta = descent.theta();
-  model.converged = descent.settled(least_gain(model_.problem, descent, kModelPrecision));
+  model.converged = at_minimum(descent);
   model.termination = model.converged
                           ? "the distance stopped falling"
                           : fmt::format("the limit of {} iterations was reached", descent.rounds());
-  if (witnesses_.size() < kMostWitnesses) {
-    return begin(Stage::kCritic, witnesses_.back());
-  }
-  descents_.clear();
-  stage_ = Stage::kVerdict;
+  descents_.assign(models_.size() - duals_.size(), Descent(witness_, witnesses_[0]));
+  stage_ = Stage::kCritic;
 }
 
-// A climb that gains no more than chance would only add noise to the witness.
 void Game::after_critic() {
-  const Descent& climb = lowest(descents_);
-  if (climb.gain(climb.rounds() - 1) > kBeyondChance * climb.gain_by_chance()) {
-    witnesses_.push_back(climb.theta());
-    return begin(Stage::kModel, models_.back().theta);
+  for (const Descent& climb : descents_) {
+    if (is_beyond_chance(climb)) {
+      witnesses_.push_back(climb.theta());
+    }
   }
   descents_.clear();
   stage_ = Stage::kVerdict;
 }
 
-// Every critic bounds a model's distance from below, so the highest speaks for it.
+// A climbed witness is a good critic but no longer a law of the data, so the model answers it on
+// the dual, and does not move towards it. Of equal distances, the later model's wins.
 void Game::judge(std::span<const double>& sums) {
-  std::vector<Reading> duals(models_.size());
-  for (std::size_t index = 0; index < asked_.size(); ++index) {
-    const Reading reading = witness_.read(asked_[index], sums);
-    if (!std::isfinite(reading.value + reading.std_error)) {
+  duals_.clear();
+  nearest_ = 0;
+  for (std::size_t index = 0; index < models_.size(); ++index) {
+    const Reading& dual = duals_.emplace_back(read_highest(sums));
+    if (!std::isfinite(dual.value + dual.std_error)) {
       throw FitError(kRefusedBySite);
     }
-    Reading& highest = duals[index / witnesses_.size()];
-    highest = highest.value >= reading.value ? highest : reading;
+    nearest_ = dual.value <= std::max(duals_[nearest_].value, 0.0) ? index : nearest_;
   }
-  const auto least = std::ranges::min_element(duals.begin() + 1, duals.end(), {}, &Reading::value);
-  const Solution& chosen = models_[to_size(least - duals.begin())];
+  if (models_.size() == kMostModels || duals_[nearest_].value <= 0) {
+    return finish();
+  }
+  begin(Stage::kAnswer, models_[nearest_].theta);
+}
+
+void Game::finish() {
+  const Solution& chosen = models_[nearest_];
+  const Reading& least = duals_[nearest_];
+  if (nearest_ == 0) {
+    result_.search = chosen.search;
+    result_.warnings.emplace_back(
+        "no model was found clearly nearer to the data than the likelihood's maximum, so this is "
+        "that maximum; --objective likelihood gives it with standard errors");
+  }
+  // Were the first witness the data's law, no critic could beat it.
+  if (witnesses_.size() > 1) {
+    result_.warnings.emplace_back(
+        "the critic's mixture does not describe the data either, so the true distance may be much "
+        "larger; a check of the likelihood's fit may show what the formula lacks");
+  }
   const Problem& problem = model_.problem;
   result_.theta = chosen.theta;
   result_.mass = problem.priors(chosen.theta) * problem.totals.weight;
@@ -255,10 +306,10 @@ void Game::judge(std::span<const double>& sums) {
   result_.termination = chosen.termination;
 
   const auto root = [&](double square) { return problem.scale * std::sqrt(std::max(square, 0.0)); };
-  const double margin = least->std_error *
-                        normal_family().quantile(Tail::kUpper, (1 - problem.options.level) / 2, {});
-  distance_ = {root(least->value), root(least->value - margin), root(least->value + margin),
-               root(duals[0].value), to_size(witnesses_[0].cols())};
+  const double margin =
+      least.std_error * normal_family().quantile(Tail::kUpper, (1 - problem.options.level) / 2, {});
+  distance_ = {root(least.value), root(least.value - margin), root(least.value + margin),
+               root(duals_[0].value), to_size(witnesses_[0].cols())};
   stage_ = Stage::kDone;
 }
 

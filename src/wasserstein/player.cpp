@@ -89,7 +89,7 @@ Reading Player::read(const Query& query, std::span<const double>& sums) const {
 }
 
 Query transport_query(QueryKind kind, const Position& model, const Position& witness,
-                      double fraction, TransportDetail detail) {
+                      double fraction, TransportDetail detail, Mover mover) {
   Query query = model.player.problem.query(kind, model.theta);
   const Query other = witness.player.problem.query(kind, witness.theta);
   for (const auto list : {&Query::forms, &Query::class_forms, &Query::scalars}) {
@@ -98,7 +98,8 @@ Query transport_query(QueryKind kind, const Position& model, const Position& wit
   for (std::size_t at = 0; at < query.scalars.size(); at += query.own_parameters()) {
     query.scalars[at] -= std::log(model.player.problem.scale);
   }
-  query.settings = {static_cast<double>(query.k), static_cast<double>(detail)};
+  query.settings = {static_cast<double>(query.k), static_cast<double>(detail),
+                    static_cast<double>(mover)};
   query.k += other.k;
   query.fraction = fraction;
   return query;

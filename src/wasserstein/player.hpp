@@ -44,6 +44,6 @@ struct Position {
 };
 
 Query transport_query(QueryKind kind, const Position& model, const Position& witness,
-                      double fraction, TransportDetail detail);
+                      double fraction, TransportDetail detail, Mover mover);
 
 }  // namespace wmlr::wasserstein

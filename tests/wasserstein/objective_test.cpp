@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "common/frame.hpp"
 #include "federation/agreement.hpp"
@@ -87,6 +88,56 @@ TEST(WassersteinObjective, OneLineHasTheClosedForm) {
   EXPECT_NEAR(model.distance->estimate, std::sqrt(1 - sigma * sigma), 0.01);
   EXPECT_NEAR(model.distance->of_likelihood_fit, std::sqrt(2 - 2 * sigma), 0.01);
   EXPECT_TRUE(model.converged);
+}
+
+// W₂² is the squared gap of the means plus a part that the line does not change. So the nearest
+// line is that of least squares, even where no mixture of lines describes the data.
+TEST(WassersteinObjective, OneLineIsThatOfLeastSquaresWhateverTheWitness) {
+  std::size_t at_the_maximum = 0;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    trial::Frame frame(simulate({.n = 300, .d = 1, .k = 1, .seed = seed}));
+    Random random(seed, 1);
+    frame.derive("y", [&](std::size_t row) {
+      return std::exp(0.7 * frame["x1"][row] + 0.3 * random.normal());
+    });
+    const std::vector<double>& x = frame["x1"];
+    const double mean = std::reduce(x.begin(), x.end()) / 300;
+    double products = 0;
+    double squares = 0;
+    for (std::size_t row = 0; row < x.size(); ++row) {
+      products += (x[row] - mean) * frame["y"][row];
+      squares += (x[row] - mean) * (x[row] - mean);
+    }
+    const Model model = frame.fit({"y ~ x1"}, nearest(1));
+    EXPECT_NEAR(model.components[0].coefficients[1], products / squares, 0.02) << seed;
+    EXPECT_LE(model.distance->estimate, model.distance->of_likelihood_fit) << seed;
+    const bool same = std::abs(model.components[0].coefficients[1] - products / squares) < 1e-9;
+    EXPECT_EQ(mentions(to_json(model), "so this is that maximum"), same) << seed;
+    at_the_maximum += same ? 1 : 0;
+  }
+  EXPECT_GT(at_the_maximum, 0);
+}
+
+// Each x has one class, so the data is nearly a point there, and W₂² is a mean square about it.
+TEST(WassersteinObjective, EndsNearerThanTheLikelihoodWhereTheWitnessIsWrong) {
+  trial::Frame frame(simulate({.n = 300, .d = 1, .k = 1}));
+  Random random(1, 1);
+  frame.derive("y",
+               [&](std::size_t row) { return std::abs(frame["x1"][row]) + 0.1 * random.normal(); });
+  const auto distance = [&](const Model& model) {
+    double sum = 0;
+    for (const double x : frame["x1"]) {
+      for (const Component& own : model.components) {
+        const double gap = own.coefficients[0] + own.coefficients[1] * x - std::abs(x);
+        sum += own.weight * (gap * gap + own.sigma * own.sigma);
+      }
+    }
+    return std::sqrt(sum / 300);
+  };
+  const Model model = frame.fit({"y ~ x1"}, nearest(2));
+  EXPECT_LT(distance(model), 0.8 * distance(frame.fit({"y ~ x1"})));
+  EXPECT_LT(model.distance->estimate, model.distance->of_likelihood_fit);
+  EXPECT_TRUE(mentions(to_json(model), "true distance may be much larger"));
 }
 
 TEST(WassersteinObjective, AWrongKnownSigmaIsAsFarAsItIsWrong) {

@@ -16,14 +16,16 @@ struct Pair {
   Pair(const Source& rows, const Specification& specification)
       : rounds({rows}, specification, {}), player(rounds.problem()) {}
 
-  Query query(QueryKind kind, TransportDetail detail = TransportDetail::kValue) const {
-    return transport_query(kind, {player, model}, {player, witness}, 1, detail);
+  Query query(QueryKind kind, TransportDetail detail = TransportDetail::kValue,
+              Mover mover = Mover::kModel) const {
+    return transport_query(kind, {player, model}, {player, witness}, 1, detail, mover);
   }
 
-  Reading read(QueryKind kind, TransportDetail detail = TransportDetail::kValue) {
-    const std::vector<double> sums = rounds.ask(query(kind, detail));
+  Reading read(QueryKind kind, TransportDetail detail = TransportDetail::kValue,
+               Mover mover = Mover::kModel) {
+    const std::vector<double> sums = rounds.ask(query(kind, detail, mover));
     std::span<const double> rest = sums;
-    return player.read(query(kind, detail), rest);
+    return player.read(query(kind, detail, mover), rest);
   }
 
   double in_squared_units(double value) const { return value * std::pow(player.problem.scale, 2); }
@@ -101,10 +103,13 @@ TEST(TransportSums, GradientsMatchFiniteDifferences) {
     };
     pair.model = scattered(2);
     pair.witness = scattered(3);
-    for (const QueryKind kind : {QueryKind::kTransport, QueryKind::kDual}) {
+    for (const auto& [kind, mover] : {std::pair(QueryKind::kTransport, Mover::kModel),
+                                      {QueryKind::kDual, Mover::kModel},
+                                      {QueryKind::kDual, Mover::kWitness}}) {
       const bool dual = kind == QueryKind::kDual;
-      Parameters& theta = dual ? pair.witness : pair.model;
-      const Vector gradient = pair.read(kind, TransportDetail::kGradient).gradient;
+      const bool climbs = mover == Mover::kWitness;
+      Parameters& theta = climbs ? pair.witness : pair.model;
+      const Vector gradient = pair.read(kind, TransportDetail::kGradient, mover).gradient;
       for (Index entry = 0; entry < theta.size(); ++entry) {
         constexpr double kStep = 1e-5;
         theta(entry) += kStep;
@@ -112,7 +117,7 @@ TEST(TransportSums, GradientsMatchFiniteDifferences) {
         theta(entry) -= 2 * kStep;
         const double slope = (above - pair.read(kind).value) / (2 * kStep);
         theta(entry) += kStep;
-        EXPECT_NEAR(gradient[entry], dual ? -slope : slope, dual ? 2e-3 : 1e-5)
+        EXPECT_NEAR(gradient[entry], climbs ? -slope : slope, dual ? 2e-3 : 1e-5)
             << family << ", entry " << entry;
       }
     }
@@ -128,7 +133,7 @@ TEST(TransportSums, APoorCriticClimbsToTheTrueDistance) {
   Descent climb(pair.player, pair.witness);
   while (!climb.settled(1e-6)) {
     pair.witness = climb.trial();
-    Reading reading = pair.read(QueryKind::kDual, climb.detail());
+    Reading reading = pair.read(QueryKind::kDual, climb.detail(), Mover::kWitness);
     reading.value *= -1;
     climb.accept(reading);
   }
@@ -144,8 +149,15 @@ TEST(TransportSums, AnUnsoundQueryIsMalformed) {
   pair.model = pair.witness = pair.flat_lines({{1}, {0}, {1}});
   Query query = pair.query(QueryKind::kDual);
   EXPECT_TRUE(well_formed(query, pair.player.problem.shape));
-  for (const std::vector<double>& settings :
-       {std::vector<double>{}, {0, 0}, {2, 0}, {1.5, 0}, {1, 3}, {1, -1}, {NAN, 0}}) {
+  for (const std::vector<double>& settings : {std::vector<double>{},
+                                              {0, 0, 0},
+                                              {2, 0, 0},
+                                              {1.5, 0, 0},
+                                              {1, 3, 0},
+                                              {1, -1, 0},
+                                              {NAN, 0, 0},
+                                              {1, 0, 2},
+                                              {1, 0}}) {
     query.settings = settings;
     EXPECT_FALSE(well_formed(query, pair.player.problem.shape));
   }
