@@ -84,7 +84,16 @@ Design resample(const std::vector<DrawnUnit>& units, Random random) {
 struct Refit {
   std::vector<double> values;  // As parameters_of() lists them; empty if there was no fit.
   bool relabelled = false;
+  bool separated = false;
 };
+
+// By the fit's own warnings, of the response or of the class formula.
+bool has_separation(const Model& model) {
+  return std::ranges::any_of(model.warnings, [](const std::string& warning) {
+    return warning.find("there is separation") != std::string::npos ||
+           warning.starts_with("the class formula separates");
+  });
+}
 
 // The classes are matched by the rows that they hold, so no family or unit of measure matters.
 Refit values_of_refit(const FitSession& refit, const Site& site, const Original& original) {
@@ -97,11 +106,14 @@ Refit values_of_refit(const FitSession& refit, const Site& site, const Original&
                            .topLeftCorner(k, k));
   }
   relabel(order, model);
-  Refit result{{}, !std::ranges::is_sorted(order)};
+  Refit result{{}, !std::ranges::is_sorted(order), has_separation(model)};
   const std::vector<Parameter> estimates = parameters_of(original.session.model());
   for (const Parameter& parameter : parameters_of(model)) {
     const bool term = parameter.kind == "coefficient" || parameter.kind == "class";
-    if (term && parameter.value == 0 && estimates[result.values.size()].value != 0) {
+    // Even counts give an exact 0 too, but with an error.
+    const bool left_out =
+        parameter.value == 0 && !(parameter.spread && parameter.spread->std_error > 0);
+    if (term && left_out && estimates[result.values.size()].value != 0) {
       return {};  // The resample lacks a cell of an interaction.
     }
     result.values.push_back(parameter.value);
@@ -153,6 +165,9 @@ void add_bootstrap_errors(const Original& original, Model& model) {
   options.k_max = options.starts = std::nullopt;
   options.start = model;
   options.start->covariance_matrix.reset();
+  if (!family_named(model.specification.family).traits.has_scale) {
+    options.covariance = Covariance::kObserved;  // Only its errors show a level with no events.
+  }
 
   std::vector<Refit> refits(original.options.replicates.value_or(kErrorReplicates));
   run_replicates(original, refits.size(), [&](std::size_t replicate, Workers& workers) {
@@ -171,6 +186,15 @@ void add_bootstrap_errors(const Original& original, Model& model) {
       throw FitError(text + "; merge rare levels, or use --covariance sandwich");
     }
     model.warnings.push_back(text + ", so the bootstrap's intervals may be too narrow");
+  }
+  // They stay, since percentiles need only their rank, and leaving them out would cut off a tail.
+  if (const auto separated = std::ranges::count(refits, true, &Refit::separated); separated > 0) {
+    model.warnings.push_back(fmt::format(
+        "{} of {} resamples had separation, or nearly, which makes some coefficients arbitrarily "
+        "large, so "
+        "their bootstrap errors, p-values and the far ends of their intervals mean little; merge "
+        "levels or drop terms, or use --covariance observed",
+        separated, failed + refits.size()));
   }
   Matrix values(std::ssize(refits), std::ssize(refits[0].values));
   for (Index row = 0; const Refit& refit : refits) {

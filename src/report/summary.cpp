@@ -146,8 +146,10 @@ void add_criteria(const Model& model, Summary& summary) {
 
 std::string error_source(const Model& model) {
   if (const auto& bootstrap = model.bootstrap) {
-    return fmt::format("from {} bootstrap refits, {} of them relabelled; percentile intervals",
-                       bootstrap->replicates, bootstrap->relabelled);
+    return fmt::format(
+        "from {} bootstrap refits, {} of them relabelled; percentile intervals, and Wald's "
+        "p-values",
+        bootstrap->replicates, bootstrap->relabelled);
   }
   if (!model.components[0].uncertainty) {
     return model.distance ? "none: the likelihood's errors do not hold at this minimum" : "none";

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/frame.hpp"
 #include "federation/local_federation.hpp"
 #include "fit/relabel.hpp"
 #include "fit/session.hpp"
@@ -37,6 +38,42 @@ TEST(Relabel, TheMatchIsTheBestOfAllOrders) {
       ASSERT_LE(total(order), total(found));
     } while (std::ranges::next_permutation(order).found);
   }
+}
+
+// The level x = 1 has `events` in its 30 rows. With one, a resample misses it with probability
+// (1 − 1/n)ⁿ ≈ 1/e: in 73 of 200, give or take 7.
+TEST(Bootstrap, CountsTheResamplesWithSeparation) {
+  for (const std::size_t events : {1, 15}) {
+    trial::Frame frame;
+    frame["x"].resize(100);
+    frame.derive("x", [](std::size_t row) { return row < 30; });
+    frame.derive("y", [&](std::size_t row) { return row < 30 ? row < events : row % 2 == 0; });
+    FitOptions options;
+    options.k = 1;
+    options.covariance = Covariance::kBootstrap;
+    const Model model = frame.fit({.formula = "y ~ x", .family = "binomial"}, options);
+    ASSERT_EQ(model.warnings.size(), events == 1 ? 1 : 0);
+    if (events == 1) {
+      EXPECT_NE(model.warnings[0].find("of 200 resamples had separation"), std::string::npos);
+      EXPECT_NEAR(std::stod(model.warnings[0]), 73, 21);
+    }
+  }
+}
+
+// The classes meet at x1 = 0, but for one row on the wrong side.
+TEST(Bootstrap, CountsSeparationByTheClassFormula) {
+  trial::Frame frame(simulate({.n = 60, .d = 1, .k = 1}));
+  Random random(1, 1);
+  frame["x1"][0] = 1.5;
+  frame.derive("y", [&](std::size_t row) {
+    return (frame["x1"][row] > 0 && row > 0 ? 20 : 0) + random.normal();
+  });
+  FitOptions options;
+  options.covariance = Covariance::kBootstrap;
+  const Model model = frame.fit({"y ~ 1", "~ x1"}, options);
+  ASSERT_FALSE(model.warnings.empty());
+  EXPECT_NE(model.warnings.back().find("resamples had separation"), std::string::npos);
+  EXPECT_NEAR(std::stod(model.warnings.back()), 73, 21);
 }
 
 // The smaller class has 10 rows or more, but at most 3 groups.
