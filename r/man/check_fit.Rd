@@ -12,7 +12,8 @@
 \value{
 A list that prints its verdict. It has the test's \code{statistic}, \code{df} and \code{p_value};
 the 2-Wasserstein \code{distance} in the units of the response, with the \code{chance_distance} and
-the \code{noise} to compare it with; and a data frame of \code{findings}.
+the \code{noise} to compare it with; the test's own measure of size, \code{misfit}, as a share of the
+noise; and a data frame of \code{findings}.
 }
 \examples{
 check_fit(wmlr(Petal.Length ~ Sepal.Length, iris, k = 1))

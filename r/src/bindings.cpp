@@ -348,6 +348,7 @@ sexp check_sites(SEXP json, SEXP data, SEXP options) {
                  {"p_value", result.p_value},
                  {"distance", result.distance.value_or(NAN)},
                  {"chance_distance", result.chance_distance.value_or(NAN)},
+                 {"misfit", result.misfit},
                  {"noise", result.noise.value_or(NAN)},
                  {"findings", record({{"kind", each(findings, &Finding::kind)},
                                       {"component", each(findings, &Finding::component)},

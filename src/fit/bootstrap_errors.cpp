@@ -191,9 +191,8 @@ void add_bootstrap_errors(const Original& original, Model& model) {
   if (const auto separated = std::ranges::count(refits, true, &Refit::separated); separated > 0) {
     model.warnings.push_back(fmt::format(
         "{} of {} resamples had separation, or nearly, which makes some coefficients arbitrarily "
-        "large, so "
-        "their bootstrap errors, p-values and the far ends of their intervals mean little; merge "
-        "levels or drop terms, or use --covariance observed",
+        "large, so their bootstrap errors, p-values and the far ends of their intervals mean "
+        "little; merge levels or drop terms, or use --covariance observed",
         separated, failed + refits.size()));
   }
   Matrix values(std::ssize(refits), std::ssize(refits[0].values));

@@ -75,7 +75,9 @@ test_that("curves and profiles follow from the estimates", {
 })
 
 test_that("the check of fit finds a missing class", {
-  expect_lt(check_fit(update(fit, k = 1))$p_value, 1e-6)
+  poor <- check_fit(update(fit, k = 1))
+  expect_lt(poor$p_value, 1e-6)
+  expect_equal(poor$misfit, sqrt((poor$statistic - poor$df) / nobs(fit)))
   check <- check_fit(fit)
   expect_gt(check$p_value, 0.01)
   expect_equal(check_fit(fit, d)$statistic, check$statistic)
