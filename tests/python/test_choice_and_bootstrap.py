@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import wmlr
 
@@ -40,6 +41,11 @@ def test_a_small_class_rules_out_its_k(penguins, size, k):
     assert ("small class" in model.summary().as_text()) == (k == 1)
 
 
+def rows_drawn(model):
+    lines = model.plot("residuals", Figure()).axes[0].lines
+    return np.concatenate([line.get_xydata() for line in lines if line.get_marker() == "o"])
+
+
 def test_every_k_is_kept_as_if_fitted_alone(command, penguins, tmp_path):
     kept = wmlr.fit(BILLS, penguins, range(1, 4), keep_all=True, starts=8).each_k
     command(
@@ -60,7 +66,7 @@ def test_every_k_is_kept_as_if_fitted_alone(command, penguins, tmp_path):
         for model in kept[k], wmlr.load(tmp_path / f"m.k{k}.json"):
             np.testing.assert_allclose(model.coefficients, alone.coefficients, rtol=1e-5)
             np.testing.assert_allclose(model.std_errors, alone.std_errors, rtol=1e-5)
-        assert kept[k].report().count("<circle") >= alone.report().count("<circle") > 300
+        assert rows_drawn(kept[k]) == pytest.approx(rows_drawn(alone), abs=1e-3)
 
 
 def test_bootstrap_errors_survive_label_switching():

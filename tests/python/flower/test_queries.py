@@ -75,8 +75,8 @@ def test_the_sketches_of_few_rows_stay_at_the_site(grid):
     assert north_sums(asker(grid), query(TIES)).tolist() == [96] + [0] * (1 + 3 * 64 + 44)
 
 
-@pytest.mark.parametrize("kind", [TRANSPORT, DUAL])
-def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind):
+@pytest.mark.parametrize(("kind", "mover"), [(TRANSPORT, 0), (DUAL, 0), (DUAL, 1)])
+def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mover):
     rows = make_rows("north", 100)
     write_rows(grid.files["north"], [rows[0] | {"x2": 50}, *rows[1:]])
     grid.nodes = {"north": grid.nodes["north"]}
@@ -84,7 +84,7 @@ def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind):
     last = grid.traffic[-1][1]
     for slope, withheld in (0, False), (1, True):
         lists = {"forms": [0, 0, 0, 1] * 3, "class_forms": [0, 0, -25 * slope, slope, 0, 0]}
-        numbers = query(kind, 3, **lists, scalars=[0] * 3, settings=[2, 1])
+        numbers = query(kind, 3, **lists, scalars=[0] * 3, settings=[2, 1, mover])
         request = np.array([*np.frombuffer(last.request)[:11], *numbers]).tobytes()
         answer = grid.sites["north"].answer(dataclasses.replace(last, request=request).to_records())
         assert set(np.isnan(np.frombuffer(answer.sums))) == {withheld}
