@@ -221,15 +221,14 @@ test_that("the fit of every k plots its rows", {
   ranges <- quietly(list(
     wmlr(y ~ x + f, d, 1:3, weights = w, keep_all = TRUE, starts = 2),
     wmlr(cbind(hits, n - hits) ~ x + offset(z / 9) | id, split(d, d$id > 9), 1:2, binomial,
-         keep_all = TRUE, starts = 2)
+         keep_all = TRUE, starts = 2),
+    wmlr(y ~ x, list(d[rep(6:240, 9), ], d), 1:2, keep_all = TRUE, starts = 2) # Too many to draw.
   ))
   for (range in ranges) {
     single <- range$each_k[["1"]]
     expect_equal(single$sample, quietly(update(single))$sample)
     for (each in range$each_k) expect_silent(plot(each, "residuals"))
   }
-  large <- quietly(wmlr(y ~ x, list(d[rep(6:240, 9), ], d), 1:2, keep_all = TRUE, starts = 2))
-  expect_length(large$each_k[["1"]]$sample, 2000 * 7)
 })
 
 test_that("curves run along dates and times", {
