@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formula/formula_tokens.hpp"
 #include "formula/layout.hpp"
 
 namespace wmlr {
@@ -18,6 +19,9 @@ TermOrigins::TermOrigins(const Model& model) {
     for (const Multiplicand& part : layout->columns[column].product) {
       const Variable& variable = layout->plan->variables[part.variable];
       origin.variables.push_back(variable.name);
+      const bool bare = variable.columns == std::vector{variable.name};
+      origin.written += origin.written.empty() ? "" : ":";
+      origin.written += bare ? formula_name(variable.name) : variable.name;
       origin.columns.insert(origin.columns.end(), variable.columns.begin(), variable.columns.end());
     }
     origin.formula_term = fmt::format("{}", fmt::join(origin.variables, ":"));

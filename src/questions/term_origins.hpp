@@ -12,6 +12,7 @@ struct TermOrigin {
   std::string formula_term;            // "region:log(x)" for the term region[b]:log(x).
   std::vector<std::string> variables;  // "region" and "log(x)".
   std::vector<std::string> columns;    // "region" and "x".
+  std::string written = {};            // formula_term, with the backticks that a formula needs.
 };
 
 struct TermOrigins {

@@ -57,6 +57,15 @@ TEST(Check, HasTheMeanOfAChiSquareUnderTrueModels) {
   }
 }
 
+TEST(Check, GivesAnInteractionAsAFormulaTakesIt) {
+  Frame frame = Scene{.rows = 3000, .interaction = 0.3}.draw(1);
+  frame.derive("dose (mg)", [&](std::size_t row) { return frame["x1"][row]; });
+  const std::string formula = "y ~ `dose (mg)` + x2";
+  const Finding finding = check(frame.fit({formula}), {frame.table()}).findings.at(0);
+  EXPECT_EQ(finding.remedy, "Add '`dose (mg)`:x2' to the formula.");
+  EXPECT_GT(check(frame.fit({formula + " + " + finding.term}), {frame.table()}).p_value, 0.01);
+}
+
 TEST(Check, NamesEachFault) {
   const std::vector<std::tuple<Scene, std::string, std::string, std::string>> faults = {
       {{.rows = 3000, .bend = 0.25}, "bend", "x1", "bends up"},
