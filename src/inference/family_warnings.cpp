@@ -54,7 +54,9 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
 // Some of a class's rows all have no events, or only successes, so η runs off to infinity there.
 bool is_separated(const Problem& problem, const Parameters& theta, const Model& model, Index j) {
   const std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty;
-  bool vast = problem.scale * theta.col(j).head(problem.terms()).norm() > kSeparatedEta;
+  // One far x makes η large too, so the observed errors decide if there are any.
+  bool vast = !(errors && model.covariance == Covariance::kObserved) &&
+              problem.scale * theta.col(j).head(problem.terms()).norm() > kSeparatedEta;
   for (std::size_t term = 0; errors && term < model.terms.size(); ++term) {
     const double error = errors->coefficients[term].std_error;
     const double coefficient = model.components[to_size(j)].coefficients[term];

@@ -228,6 +228,12 @@ TEST(Families, NameWhatTheDataCannotSupport) {
   EXPECT_TRUE(warns(separated, "separation"));
   EXPECT_TRUE(std::isfinite(separated.components[0].coefficients[1]));
 
+  Frame far = frame;
+  far.derive("yes", [&](std::size_t row) { return frame["x"][row] + frame["other"][row] > 0; });
+  far["x"][0] = 500;
+  far["yes"][0] = 1;
+  EXPECT_FALSE(warns(far.fit({.formula = "yes ~ x", .family = "binomial"}, one), "separation"));
+
   const Model even = frame.fit({.formula = "w ~ x", .family = "negative-binomial"}, one);
   EXPECT_TRUE(warns(even, "theta is on its upper boundary"));
   EXPECT_GT(even.components[0].uncertainty.value().coefficients[1].std_error, 0);
