@@ -87,8 +87,9 @@ std::string distance_found(const Model& model) {
   }
   const DualDistance& distance = *model.distance;
   return fmt::format(
-      "at least {:.3g} ({:g}% interval {:.3g} to {:.3g}); {:.3g} at the likelihood's maximum",
+      "at least {:.3g} ({:g}% interval {:.3g} to {:.3g}){}; {:.3g} at the likelihood's maximum",
       distance.estimate, 100 * model.level, distance.lower, distance.upper,
+      distance.estimate == 0 ? ", which does not show that the model is right" : "",
       distance.of_likelihood_fit);
 }
 

@@ -178,6 +178,7 @@ TEST(WassersteinObjective, RecoversARightModelOverSitesAndSavesIt) {
   EXPECT_EQ(loaded.objective, Objective::kWasserstein);
   EXPECT_EQ(loaded.distance->upper, model.distance->upper);
   EXPECT_TRUE(mentions(summary(loaded), "95% interval"));
+  EXPECT_TRUE(mentions(summary(loaded), "does not show that the model is right"));
   EXPECT_TRUE(mentions(summary(loaded), "errors do not hold"));
 }
 
