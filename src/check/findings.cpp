@@ -115,7 +115,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
       return {"weights-follow-term",
               fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
                           quote(term)),
-              fmt::format("Add {} to --class-formula{}.", quote(origin.formula_term),
+              fmt::format("Add {} to --class-formula{}.", quote(origin.written),
                           has_groups(model.specification) ? ", or each group's mean of it" : "")};
     case Fault::kPeak:
       if (positive) {
@@ -188,7 +188,7 @@ std::vector<Product> products_for(const Model& model) {
       const auto [a, b] = std::minmax(order[earlier], order[later]);
       if (is_missing(terms[a], terms[b])) {
         products.push_back(
-            {{a - intercepts, b - intercepts}, {terms[a].formula_term, terms[b].formula_term}});
+            {{a - intercepts, b - intercepts}, {terms[a].written, terms[b].written}});
       }
     }
   }
@@ -313,7 +313,7 @@ void add_missing_class(const Model& model, double gain, Check& check) {
                    fmt::format("Try -k {}.", model.components.size() + 1)});
 }
 
-void add_rating_scale(const std::array<double, 3>& scale, Check& check) {
+void add_rating_scale(const RatingScale& scale, Check& check) {
   const std::size_t symptoms = std::erase_if(check.findings, [](const Finding& finding) {
     return finding.kind == "missing-class" || finding.kind == "skew";
   });
@@ -328,7 +328,7 @@ void add_rating_scale(const std::array<double, 3>& scale, Check& check) {
       {"rating-scale", 0, "", check.p_value,
        fmt::format("{} has only the levels from {:g} to {:g} in steps of {:g}, and no normal law "
                    "has such steps and ends.",
-                   quote(check.response), scale[1], scale[2], scale[0]),
+                   quote(check.response), scale.lowest, scale.highest, scale.step),
        "Add no class for that. A fit over a range of k allows for the scale."});
 }
 

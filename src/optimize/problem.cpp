@@ -105,7 +105,7 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
   row_weight = totals.design_effect.value_or(
       std::max(std::min(grain.copies, most_copies), std::min(1.0, mean_weight)));
   const double least =
-      totals.rating ? kLeastRatedSigma * totals.rating->front() : kLeastGridSigma * grain.step;
+      totals.rating ? kLeastRatedSigma * totals.rating->step : kLeastGridSigma * grain.step;
   log_sigma_resolution = std::log(std::max(least / scale, kSigmaFloor * response_spread));
   if (names.intercept && names.shared.empty() && names.nested.empty() && basis.aliased.empty()) {
     from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
@@ -219,7 +219,7 @@ Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& 
   append(effect_basis.forms, query.settings);
   if (bounded && totals.rating) {
     query.family_number = number_of(rated_normal_family());
-    query.settings.assign(totals.rating->begin(), totals.rating->end());
+    query.settings = {totals.rating->step, totals.rating->lowest, totals.rating->highest};
   }
   const Index lines = to_index(query.lines());
   const RowVector per_unit = index_units(theta).head(lines).cwiseInverse();

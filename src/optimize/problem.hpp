@@ -30,7 +30,7 @@ struct Totals {
   std::vector<double> centre;
   std::optional<double> design_effect = {};  // Of survey weights: n Σ w² / (Σ w)².
   Ties ties = {};
-  std::optional<std::array<double, 3>> rating = {};  // See rating_scale().
+  std::optional<RatingScale> rating = {};
   std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
 };
 

@@ -20,11 +20,12 @@ double mean_square(std::span<const double> sums, std::size_t first) {
   return std::inner_product(sketch, sketch + TiesLayout::kSigns, sketch, 0.0) / TiesLayout::kSigns;
 }
 
-// Going outward from the commonest level, the first beyond which lie only a few strays. So a typo
-// does not hide the heap at an end of the scale.
+// Going outward from the commonest level, the first beyond which lie few rows: few beside its own
+// or, after a gap, beside all. So typos and codes do not hide the heap at an end of the scale.
 template <typename Level>
-Level end_of_scale(Level level, Level last) {
-  while (std::reduce(level + 1, last) > (1 - kNearlyAll) * *level) {
+Level end_of_scale(Level level, Level last, double whole) {
+  while (level + 1 != last &&
+         std::reduce(level + 1, last) > (1 - kNearlyAll) * (level[1] > 0 ? *level : whole)) {
     ++level;
   }
   return level;
@@ -46,8 +47,8 @@ Ties::Ties(std::span<const double> sums, double whole_weight)
   }
 }
 
-std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, double centre,
-                                                  double whole_weight) {
+std::optional<RatingScale> rating_scale(std::span<const double> sums, double centre,
+                                        double whole_weight) {
   const auto used = [](double count) { return count > 0; };
   for (const double step : ScaleLayout::kSteps) {
     const std::span counts = sums.first(ScaleLayout::kLevels);
@@ -57,8 +58,9 @@ std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, 
       continue;
     }
     const auto commonest = std::ranges::max_element(counts);
-    auto first = end_of_scale(std::reverse_iterator(commonest + 1), counts.rend()).base() - 1;
-    auto last = end_of_scale(commonest, counts.end());
+    auto first =
+        end_of_scale(std::reverse_iterator(commonest + 1), counts.rend(), whole_weight).base() - 1;
+    auto last = end_of_scale(commonest, counts.end(), whole_weight);
     if (last - first < 2) {  // Two levels say nothing of σ.
       first = std::ranges::find_if(counts, used);
       last = std::find_if(counts.rbegin(), counts.rend(), used).base() - 1;
@@ -71,7 +73,9 @@ std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, 
       return step * (std::round(centre / step) - ScaleLayout::kReach +
                      static_cast<double>(level - counts.begin()));
     };
-    return std::array{step, value(first), value(last)};
+    const double near = std::reduce(first - (first == counts.begin() ? 0 : 1),
+                                    last + std::min<std::ptrdiff_t>(2, counts.end() - last));
+    return RatingScale{step, value(first), value(last), near < (1 - 1e-9) * whole_weight};
   }
   return std::nullopt;
 }

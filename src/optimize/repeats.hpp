@@ -2,7 +2,6 @@
 // only copies of one row. A mixture's likelihood takes both for evidence of a narrow class.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 
@@ -28,9 +27,16 @@ struct Ties {
   bool few_levels() const { return rate() > 0.05; }
 };
 
-// The step, the lowest level and the highest, from kScale. Empty if the response is on no scale.
-std::optional<std::array<double, 3>> rating_scale(std::span<const double> sums, double centre,
-                                                  double whole_weight);
+struct RatingScale {
+  double step = 0;
+  double lowest = 0;
+  double highest = 0;
+  bool has_strays = false;  // Responses off its steps, or over a step past an end.
+};
+
+// From kScale. Empty if the response is on no scale.
+std::optional<RatingScale> rating_scale(std::span<const double> sums, double centre,
+                                        double whole_weight);
 
 struct Grain {
   double step = 0;    // Between neighbouring values of the response; 0 if it is continuous.

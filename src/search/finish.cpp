@@ -7,22 +7,45 @@
 #include <utility>
 
 #include "search/likeness.hpp"
+#include "search/starts.hpp"
 #include "search/tuning.hpp"
 
 namespace wmlr {
 
 using namespace tuning;
 
+namespace {
+
+// To the score, a class that is always at one end of a rating scale may lie anywhere past it. The
+// plain likelihood would find no rows there, unless the class holds strays.
+Parameters onto_the_scale(const Problem& problem, Parameters theta) {
+  const std::optional<RatingScale>& scale = problem.totals.rating;
+  for (Index j = 0; scale && !scale->has_strays && j < theta.cols(); ++j) {
+    const Vector line = problem.least_squares + problem.scale * theta.col(j).head(problem.terms());
+    const double mean = problem.basis.forms.row(0).dot(line);
+    const double end = std::clamp(mean, scale->lowest, scale->highest);
+    if (std::abs(mean - end) > scale->step + problem.scale * problem.sigmas(theta)[j]) {
+      set_level(problem, theta, j, end);
+    }
+  }
+  return theta;
+}
+
+}  // namespace
+
 Finish::Finish(const Problem& problem, const Climb& winner)
     : problem_(&problem),
-      origin_(winner.theta()),
+      start_(onto_the_scale(problem, winner.theta())),
       winner_(winner),
       climb_(winner),
-      collapsed_(origin_.row(problem.sigma_row()).array() - std::log(kCollapse)),
-      floors_(RowVector::Constant(origin_.cols(), problem.log_sigma_floor())) {
+      collapsed_(start_.row(problem.sigma_row()).array() - std::log(kCollapse)),
+      floors_(RowVector::Constant(start_.cols(), problem.log_sigma_floor())) {
   climb_.drop_penalty();
+  if (start_ != winner.theta()) {
+    climb_ = Climb(problem, winner.rule(), start_, {});
+  }
   // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
-  const RowVector sigmas = problem.sigmas(problem.regressions(origin_));
+  const RowVector sigmas = problem.sigmas(problem.regressions(start_));
   const double finest = kAtResolution * std::exp(problem.log_sigma_resolution);
   const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest ||
                              sigmas.maxCoeff() < std::min(finest, kNoiselessSigma);
@@ -43,7 +66,7 @@ void Finish::accept(std::span<const double>& sums) {
   climb_.accept(std::exchange(sums, sums.subspan(size)).first(size));
   ++rounds_;
 
-  const RowVector held = problem_->regressions(origin_).row(problem_->sigma_row());
+  const RowVector held = problem_->regressions(start_).row(problem_->sigma_row());
   const RowVector now = problem_->regressions(climb_.theta()).row(problem_->sigma_row());
   const double ratio = problem_->options.min_sigma_ratio;
   const bool within_ratio = held.minCoeff() >= held.maxCoeff() + std::log(ratio);
@@ -54,7 +77,7 @@ void Finish::accept(std::span<const double>& sums) {
     }
   }
   if (floors_ != before) {
-    climb_ = Climb(*problem_, climb_.rule(), origin_, {.log_sigma_floors = floors_});
+    climb_ = Climb(*problem_, climb_.rule(), start_, {.log_sigma_floors = floors_});
   } else if (climb_.emptied() && climb_.recent_gain(1) < kSettledGain) {
     emptied_ = true;
   } else if (climb_.failed()) {
@@ -70,7 +93,7 @@ Solution Finish::solution() const {
   solution.theta = end == Ending::kConverged ? climb_.next_theta() : climb_.theta();
   solution.mass = (evaluated ? climb_ : winner_).mass();
   solution.unit_mass = (evaluated ? climb_ : winner_).unit_mass();
-  for (Index j = 0; j < problem_->components(origin_); ++j) {
+  for (Index j = 0; j < problem_->components(start_); ++j) {
     if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed() &&
         !is_empty(*problem_, solution.mass[j])) {
       solution.held.push_back(j);

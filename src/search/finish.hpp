@@ -15,7 +15,7 @@ class Finish {
  public:
   Finish(const Problem& problem, const Climb& winner);
 
-  const Parameters& origin() const { return origin_; }
+  Parameters origin() const { return winner_.theta(); }
   const Climb& climb() const { return climb_; }
   std::size_t rounds() const { return rounds_; }
   Ending ending() const;
@@ -28,7 +28,7 @@ class Finish {
 
  private:
   const Problem* problem_;
-  Parameters origin_;
+  Parameters start_;
   Climb winner_;
   Climb climb_;
   RowVector collapsed_;  // The log σ under which a class has collapsed.

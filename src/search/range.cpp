@@ -10,13 +10,13 @@
 namespace wmlr {
 
 // Small data is quick, so there each k gets the search that it would get alone. But a surplus class
-// of counts lies on a long ridge at any size.
+// with no noise parameter of its own, as in Poisson counts, lies on a long ridge at any size.
 // On large data arithmetic is the cost, so a k waits to learn what it has to beat. Across
 // organisations rounds are the cost, so all run at once.
 Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full)
     : solvers_(std::move(solvers)),
       competes_(!in_full &&
-                (problem.totals.rows > tuning::kSmallRows || !problem.family.traits.has_scale)),
+                (problem.totals.rows > tuning::kSmallRows || problem.family.own_parameters() == 0)),
       in_turn_(competes_ && problem.totals.smallest_remote_site == 0 &&
                first_fraction(problem, 2) < 1) {}
 

@@ -132,16 +132,20 @@ Vector random_direction(const Problem& problem, Random& random) {
   return direction.normalized();
 }
 
-void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
-  const double mean = problem.totals.centre.back() / problem.scale;
-  const double zeros = std::min(0.3, 10 * problem.totals.ties.zeros);
-  const double deviations = 4.6 * ((place - zeros) / (1 - zeros) - 0.5);
-  const double level = place < zeros ? 0 : mean + deviations * problem.response_spread;
+void set_level(const Problem& problem, Parameters& theta, Index j, double level) {
   // The coordinates of the constant 1 are its inner products with the basis.
   const Vector one =
       problem.basis.forms.transpose() * problem.moments.col(0).head(problem.basis.forms.rows());
   theta.col(j).head(problem.basis.own) =
-      (level * one - problem.least_squares / problem.scale).head(problem.basis.own);
+      ((level * one - problem.least_squares) / problem.scale).head(problem.basis.own);
+}
+
+void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
+  const double zeros = std::min(0.3, 10 * problem.totals.ties.zeros);
+  const double deviations = 4.6 * ((place - zeros) / (1 - zeros) - 0.5);
+  const double spread = problem.response_spread * problem.scale;
+  set_level(problem, theta, j,
+            place < zeros ? 0 : problem.totals.centre.back() + deviations * spread);
   theta(problem.sigma_row(), j) = std::log(0.1 * std::min(3.0, problem.response_spread));
 }
 

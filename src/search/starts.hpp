@@ -20,6 +20,9 @@ Matrix spectral_directions(const Problem& problem, std::span<const double> sums,
 Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
                       const Matrix& directions, Random& random);
 
+// Makes class j's line flat at this response.
+void set_level(const Problem& problem, Parameters& theta, Index j, double level);
+
 // Makes column j a narrow, flat line, as a floor or a heap of ties would need. `place` runs from 0
 // to 1 over the response's range, and first over 0 if that is common.
 void flatten(const Problem& problem, Parameters& theta, Index j, double place);

@@ -4,6 +4,7 @@
 #include "common/family_cases.hpp"
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
+#include "wmlr/predict.hpp"
 
 namespace wmlr::trial {
 namespace {
@@ -37,6 +38,30 @@ TEST(Score, KeepsTheEndsOfARatingScaleDespiteATypo) {
     const Component largest = frame.fit({"y ~ x"}, choosing_up_to(2)).components[0];
     EXPECT_GT(largest.effective_rows, 598) << typo;
     EXPECT_NEAR(largest.sigma / sigma, 1, 0.05) << typo;
+  }
+}
+
+TEST(Score, GivesACodeBesideARatingScaleAClassOfItsOwn) {
+  Frame frame = rated(on_lines(600, {{4.2, 0.5, 1.1}}), 5);
+  std::fill_n(frame["y"].begin(), 20, 9);
+  const Model model = frame.fit({"y ~ x"}, choosing_up_to(3));
+  ASSERT_EQ(model.criteria.k, 2);
+  EXPECT_NEAR(model.components[1].effective_rows, 20, 0.1);
+}
+
+TEST(Score, KeepsASmallClassThatIsAlwaysAtTheTopOfARatingScale) {
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    Frame frame = rated(on_lines(500, {{2.1, 0.4, 0.8}}, seed), 5);
+    std::fill_n(frame["y"].begin(), 15, 6);
+    frame["y"][15] = 5;
+    const Model model = frame.fit({"y ~ x"}, choosing_up_to(2));
+    ASSERT_EQ(model.criteria.k, 2);
+    const Prediction found = predict(model, frame.table());
+    for (std::size_t row = 0; row < frame.rows(); ++row) {
+      if (const double y = frame["y"][row]; y == 6 || y <= 2) {
+        EXPECT_EQ(found.probabilities[2 * row + 1] > 0.5, y == 6) << seed << ", row " << row;
+      }
+    }
   }
 }
 
@@ -79,6 +104,19 @@ TEST(Score, FindsOneClassInLargeOverdispersedCounts) {
     const Specification counts{.formula = "y ~ x1 + x2 + x3", .family = "negative-binomial"};
     EXPECT_EQ(frame.fit(counts, choosing_up_to(2)).criteria.k, 1) << seed;
   }
+}
+
+TEST(Score, KeepsAPoissonClassWithinOverdispersedCounts) {
+  Frame frame = on_lines(300, {{8, 0.5, 0}});
+  Random random(1);
+  frame.derive("count", [&](std::size_t row) {
+    const double rate = row % 4 == 0 ? 1 : -std::log(random.uniform() * random.uniform()) / 2;
+    return poisson_by_waiting(std::exp(frame["y"][row]) * rate, random);
+  });
+  const Model model =
+      frame.fit({.formula = "count ~ x", .family = "negative-binomial"}, choosing_up_to(2));
+  ASSERT_EQ(model.criteria.k, 2);
+  EXPECT_NEAR(model.components[1].effective_rows, 75, 10);
 }
 
 TEST(Score, FindsTwoLinesOnARatingScale) {
