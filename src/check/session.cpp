@@ -298,7 +298,8 @@ Query CheckSession::slices_query() {
     direction[to_index(sliced_by_)] = 1 / deviations[to_index(sliced_by_)];
     result_.sliced_by = terms_.predictors[sliced_by_];
   }
-  const double mean_count = problem_->family.traits.has_scale ? 0 : totals_.centre.rbegin()[1];
+  const double mean_count =
+      problem_->family.traits.has_scale ? 0 : totals_.mean(Outcome::kResponse);
   bin_scale_ = problem_->family.traits.has_scale
                    ? std::max(problem_->scale,
                               std::ranges::max(model_.components, {}, &Component::sigma).sigma)

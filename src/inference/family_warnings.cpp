@@ -41,8 +41,7 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
   if (!problem.family.has_trials() || needed == 1) {
     return;
   }
-  const double trials = totals.centre.rbegin()[static_cast<std::ptrdiff_t>(Outcome::kTrials)] *
-                        totals.weight / totals.units;
+  const double trials = totals.mean(Outcome::kTrials) * totals.weight / totals.units;
   if (trials + 1e-9 < static_cast<double>(needed)) {
     model.warnings.push_back(
         fmt::format("the mixture may not be identified, and rests on the shape of the logit alone: "

@@ -38,8 +38,7 @@ std::string listed(std::vector<std::string> names) {
 
 // The one value that a class's line takes at every row, to within its noise.
 std::optional<double> flat_level(const Problem& problem, const Vector& component) {
-  const Vector fitted = problem.basis.forms *
-                        (problem.least_squares + problem.scale * component.head(problem.terms()));
+  const Vector fitted = problem.centred_line(component);
   const Index slopes = fitted.size() - 1;
   const double variance =
       fitted.tail(slopes).dot(problem.moments.block(1, 1, slopes, slopes) * fitted.tail(slopes));

@@ -113,12 +113,9 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
 }
 
 Conditional Problem::typical_count(double of_shape) const {
-  const auto mean = [this](Outcome which) {
-    return totals.centre.rbegin()[static_cast<std::ptrdiff_t>(which)];
-  };
-  return {.eta = mean(Outcome::kWorking) + offset_form[0],
+  return {.eta = totals.mean(Outcome::kWorking) + offset_form[0],
           .shape = of_shape,
-          .trials = family.has_trials() ? mean(Outcome::kTrials) : 1};
+          .trials = family.has_trials() ? totals.mean(Outcome::kTrials) : 1};
 }
 
 RowVector Problem::priors(const Parameters& theta) const {
@@ -159,6 +156,10 @@ Matrix Problem::lambda(const Parameters& theta, Index j) const {
 
 Matrix Problem::coefficients(const Parameters& theta) const {
   return basis.in_terms * ((scale * theta.topRows(terms())).colwise() + least_squares);
+}
+
+Vector Problem::centred_line(const Vector& component) const {
+  return basis.forms * (least_squares + scale * component.head(terms()));
 }
 
 // A term is (its centre) × 1 + its centred column, and an orthonormal basis gives a function's

@@ -32,6 +32,8 @@ struct Totals {
   Ties ties = {};
   std::optional<RatingScale> rating = {};
   std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
+
+  double mean(Outcome which) const { return centre.rbegin()[static_cast<std::ptrdiff_t>(which)]; }
 };
 
 struct Problem {
@@ -119,6 +121,10 @@ struct Problem {
 
   // In the data's units: a column per component.
   Matrix coefficients(const Parameters& theta) const;
+
+  // A class's line in the data's units, on the centred columns. So its first entry is its mean.
+  Vector centred_line(const Vector& component) const;
+
   Parameters from_model(const Model& model) const;
 
   Query outline(QueryKind kind, Index classes) const;  // A query without its numbers.

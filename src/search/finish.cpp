@@ -21,8 +21,7 @@ namespace {
 Parameters onto_the_scale(const Problem& problem, Parameters theta) {
   const std::optional<RatingScale>& scale = problem.totals.rating;
   for (Index j = 0; scale && !scale->has_strays && j < theta.cols(); ++j) {
-    const Vector line = problem.least_squares + problem.scale * theta.col(j).head(problem.terms());
-    const double mean = problem.basis.forms.row(0).dot(line);
+    const double mean = problem.centred_line(theta.col(j))[0];
     const double end = std::clamp(mean, scale->lowest, scale->highest);
     if (std::abs(mean - end) > scale->step + problem.scale * problem.sigmas(theta)[j]) {
       set_level(problem, theta, j, end);
