@@ -79,10 +79,31 @@ void Finish::accept(std::span<const double>& sums) {
     climb_ = Climb(*problem_, climb_.rule(), start_, {.log_sigma_floors = floors_});
   } else if (climb_.emptied() && climb_.recent_gain(1) < kSettledGain) {
     emptied_ = true;
+  } else if (climb_.emptied() && parked_++ < now.size()) {
+    park_emptiest();
   } else if (climb_.failed()) {
     climb_ = winner_;
     gave_up_ = true;
   }
+}
+
+// A class without rows has no step, which would stop the others short of their maximum. As a copy
+// of the largest class, with a weight too small to matter, it takes that class's steps.
+void Finish::park_emptiest() {
+  Parameters theta = climb_.theta();
+  const RowVector mass = climb_.mass().head(problem_->components(theta));
+  Index empty = 0;
+  Index largest = 0;
+  mass.minCoeff(&empty);
+  mass.maxCoeff(&largest);
+  const double share = kParkedRows * std::min(1.0, problem_->row_weight) / mass[largest];
+  for (Parameters* model : {&theta, &start_}) {
+    model->col(empty) = model->col(largest);
+    (*model)(problem_->class_row(), empty) += std::log(share);
+  }
+  collapsed_[empty] = collapsed_[largest];
+  floors_[empty] = floors_[largest];
+  climb_ = Climb(*problem_, climb_.rule(), theta, {.log_sigma_floors = floors_});
 }
 
 Solution Finish::solution() const {

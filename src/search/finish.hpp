@@ -13,6 +13,7 @@ namespace wmlr {
 
 class Finish {
  public:
+  // The winner must have had a round, so that there is a solution to give at any time.
   Finish(const Problem& problem, const Climb& winner);
 
   Parameters origin() const { return winner_.theta(); }
@@ -27,6 +28,8 @@ class Finish {
   Solution solution() const;
 
  private:
+  void park_emptiest();
+
   const Problem* problem_;
   Parameters start_;
   Climb winner_;
@@ -34,6 +37,7 @@ class Finish {
   RowVector collapsed_;  // The log σ under which a class has collapsed.
   RowVector floors_;
   std::size_t rounds_ = 0;
+  Index parked_ = 0;
   bool gave_up_ = false;
   bool emptied_ = false;
 };

@@ -100,6 +100,9 @@ void Search::add_queries(std::vector<Query>& queries) {
   if (finishing()) {
     queries.push_back(finish_->climb().query());
   }
+  if (twins_) {
+    queries.push_back(twins_->query());
+  }
 }
 
 std::optional<double> Search::score() const {
@@ -150,7 +153,7 @@ void Search::keep_up_with(const Solution& smaller) {
   }
   kept_up_to_ = smaller.history.back().log_likelihood;
   const Parameters twins = grow(problem_, problem_.regressions(smaller.theta), 0, random_);
-  finish_.emplace(problem_, Climb(problem_, rule_for(0), problem_.with_point_mass(twins), {}));
+  twins_.emplace(problem_, rule_for(0), problem_.with_point_mass(twins), Target());
 }
 
 std::size_t Search::wave_size() const {
@@ -323,6 +326,13 @@ void Search::accept(std::span<const double>& sums) {
   race_.accept(sums, {brief() && explores(), race_.fraction() == 1 ? bar : -HUGE_VAL});
   if (was_finishing) {
     finish_->accept(sums);
+  }
+  if (std::optional<Climb> twins = std::exchange(twins_, std::nullopt)) {
+    const std::size_t size = twins->reply_size();
+    twins->accept(std::exchange(sums, sums.subspan(size)).first(size));
+    if (!twins->failed()) {
+      finish_.emplace(problem_, *twins);
+    }
   }
   if (race_.racing()) {
     move_early();

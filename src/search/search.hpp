@@ -28,7 +28,7 @@ class Search final : public Solver {
   // `directions` are the spectral ones, if any. The problem must outlive the search.
   Search(const Problem& problem, std::size_t k, Matrix directions);
 
-  bool done() const override { return !race_.racing() && !finishing(); }
+  bool done() const override { return !race_.racing() && !finishing() && !twins_; }
   void add_queries(std::vector<Query>& queries) override;
   void accept(std::span<const double>& sums) override;
   void report(Progress& progress) const override;
@@ -65,6 +65,9 @@ class Search final : public Solver {
   Random random_;
   Race race_;
   std::optional<Finish> finish_;  // Of the best optimum on all the rows, beside whatever else runs.
+
+  // The smaller fit with a class split in two. It takes over the finish once it has had a round.
+  std::optional<Climb> twins_;
 
   double grown_from_ = HUGE_VAL;   // A score.
   double kept_up_to_ = -HUGE_VAL;  // A log-likelihood.

@@ -29,6 +29,7 @@ inline constexpr double kCollapse = 10;     // The penalty never widens a real c
 inline constexpr double kAtResolution = 2;  // Within this factor of its floor, a σ rests on it.
 inline constexpr double kNoiselessSigma = 0.4;  // Of one line's: all classes may then be exact.
 inline constexpr std::size_t kBriefFinish = 6;  // Rounds for a k that is outclassed.
+inline constexpr double kParkedRows = 3e-5;     // Under kNoRows, but enough for a climb to go on.
 
 // When a climb is dropped. It gets as many rounds as the slowest winner so far has needed.
 inline constexpr std::size_t kLeastPatience = 20;
