@@ -28,6 +28,7 @@ std::vector<Fit> other_fits(const Fit& chosen) {
 }  // namespace
 
 void bind_fit(nb::module_& module) {
+  stop_long_calls_at_exit();
   nb::class_<Fit>(module, "Fit")
       .def(nb::init<Model>(), "model"_a)
       .def_ro("model", &Fit::model)

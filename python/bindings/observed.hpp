@@ -1,4 +1,4 @@
-// Long calls, which release the GIL and still answer Ctrl-C.
+// Long calls, which release the GIL and still answer Ctrl-C and the end of the program.
 #pragma once
 
 #include <nanobind/stl/optional.h>
@@ -20,9 +20,29 @@ namespace wmlr::python {
 using Listener = nb::typed<nb::callable, nb::object(std::string_view, std::size_t, std::size_t,
                                                     std::optional<double>)>;
 
+// Releases the GIL for its lifetime. The end of the program waits for it, since Python kills a
+// daemon thread that asks for the GIL back, and that aborts a process within C++.
+class LongCall {
+ public:
+  LongCall();  // Raises SystemExit if another thread is ending the program.
+  LongCall(const LongCall&) = delete;
+  LongCall& operator=(const LongCall&) = delete;
+  ~LongCall();
+
+ private:
+  PyThreadState* thread_ = nullptr;
+};
+
+// Has Python stop the long calls of other threads at its exit, and wait for them.
+void stop_long_calls_at_exit();
+
+// Raises what a signal handler raises, or SystemExit if another thread is ending the program.
+// It needs the GIL.
+void raise_if_told_to_stop();
+
 template <typename Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const LongCall call;
   return work();
 }
 
@@ -43,9 +63,7 @@ auto run_observed(const std::optional<Listener>& listener, const Work& work) {
     }
     const nb::gil_scoped_acquire acquired;
     try {
-      if (PyErr_CheckSignals() != 0) {
-        throw nb::python_error();
-      }
+      raise_if_told_to_stop();
       if (listener) {
         (*listener)(progress.stage, progress.round, progress.candidates, progress.log_likelihood);
       }

@@ -15,7 +15,7 @@ namespace wmlr::python {
 namespace {
 
 using Values = std::vector<double>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<LongCall>;
 
 template <typename Function>
 Array<double> at_each(const View<double>& y, const Function& function) {

@@ -1,4 +1,4 @@
-"""Progress, Ctrl-C and other threads. The calls that are interrupted would take many minutes."""
+"""Progress, Ctrl-C, threads and forks. The calls that are interrupted would take many minutes."""
 
 import subprocess
 import sys
@@ -87,3 +87,75 @@ def test_fits_in_several_threads_do_not_meet(bills, penguins):
     with ThreadPoolExecutor(4) as pool:
         models = pool.map(lambda _: wmlr.fit(bills.formula, penguins), range(8))
         assert {model.to_json() for model in models} == {bills.to_json()}
+
+
+PREAMBLE = """
+import os, sys, threading, time, warnings
+import numpy as np, wmlr
+from wmlr.transport import wasserstein_distance
+
+warnings.simplefilter("ignore")
+random = np.random.default_rng(0)
+data = {name: random.normal(size=100_000) for name in "yabc"}
+few = {name: column[:200] for name, column in data.items()}
+models = [wmlr.fit("y ~ .", few, k=k, starts=1) for k in (3, 4)]
+endless = dict(k=20, starts=200, max_iterations=10**6, tolerance=1e-300, threads=2)
+
+def in_daemon(call):
+    def repeat():
+        while True:
+            call()
+
+    threading.Thread(target=repeat, daemon=True).start()
+    time.sleep(0.2)
+
+class SlowToEnd:
+    "Keeps the dying interpreter alive until the daemon thread has asked for the GIL."
+
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+"""
+
+
+def run_program(body):
+    done = subprocess.run([sys.executable, "-c", PREAMBLE + body], capture_output=True, timeout=120)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'wmlr.fit("y ~ .", data, **endless)',
+        'wmlr.fit("y ~ .", data, **endless, progress=lambda _: time.sleep(0.05))',
+        "models[0].sample(data)",
+        "wasserstein_distance(*models, data)",
+    ],
+    ids=["fit", "listener", "short calls", "transport"],
+)
+def test_a_program_ends_quietly_while_a_daemon_thread_works(call):
+    assert run_program(f"sys.last = SlowToEnd(); in_daemon(lambda: {call})") == (0, "", "")
+
+
+def test_the_thread_that_ends_the_program_may_still_fit():
+    script = """
+import atexit
+atexit.register(lambda: print(wmlr.fit("y ~ 1", {"y": [1, 2, 4, 8, 9]}, k=1).rows))
+import wmlr
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout == b"5\n"
+
+
+@pytest.mark.parametrize(
+    "parent", ["pass", 'in_daemon(lambda: wmlr.fit("y ~ .", data, **endless))']
+)
+def test_a_forked_child_gives_its_parents_fit_and_ends(parent):
+    body = f"""
+fit = lambda: wmlr.fit("y ~ a", data, k=1, threads=2).to_json()
+expected = fit()
+{parent}
+if os.fork() == 0:
+    print(fit() == expected)
+else:
+    print(os.wait()[1])
+"""
+    assert run_program(body) == (0, "True\n0\n", "")
