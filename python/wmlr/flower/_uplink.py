@@ -1,7 +1,7 @@
 """A site's end of the built-in route. It stands in for Flower's SuperNode. See _calls.py.
 
 It listens on no port, runs no code but the ClientApp that is installed here, and calls no address
-but the invitation's.
+but the invitation's, which it may reach through the operator's proxy.
 """
 
 import ssl
@@ -21,6 +21,7 @@ from wmlr.flower._console import say
 from wmlr.flower._flower_private import from_bytes, to_bytes
 from wmlr.flower._keys import public_form, sign
 from wmlr.flower._protocol import LARGEST_MESSAGE
+from wmlr.flower._proxy import proxy_for
 from wmlr.flower._study import Invitation
 
 _RECONNECT_SECONDS = 1
@@ -46,7 +47,10 @@ class Uplink:
         self._key = key
         self._challenge = ""
         self._notice = ("", "")
+        self._proxy = proxy_for(invitation.address)
         self._client = httpx.Client(
+            proxy=self._proxy,
+            trust_env=False,
             base_url=f"https://{invitation.address}",
             headers={_calls.KEY_HEADER: _calls.key_name(public_form(key.public_key()))},
             verify=invitation.tls_context(),
@@ -79,8 +83,9 @@ class Uplink:
                 raise InputError(
                     f"{self._invitation.address} does not hold the invitation's certificate "
                     f"({fault}); nothing was sent to it"
+                    + (f". See whether {self._route} inspects TLS" if self._proxy else "")
                 ) from None
-            self._wait()
+            self._tell_failure(error)
         else:
             self._tell(*_NOTICES.get(status, ("turned away", f"with HTTP status {status}")))
 
@@ -101,8 +106,26 @@ class Uplink:
                     return HTTPStatus.REQUEST_ENTITY_TOO_LARGE, b""
             return response.status_code, bytes(body)
 
-    def _wait(self) -> None:
-        self._tell("waiting", f"for a fit at {self._invitation.address}")
+    @property
+    def _route(self) -> str:
+        """httpx has taken any password out of the proxy's address."""
+        return f"the proxy {self._proxy.url}" if self._proxy else ""
+
+    def _tell_failure(self, error: httpx.RequestError) -> None:
+        if isinstance(error, httpx.ProxyError):  # Its text is the status, and then the reason.
+            answer = f"{self._route} answers {str(error).strip()}"
+            # A proxy also answers 502, 503 or 504 between fits, when nothing listens there.
+            if str(error).startswith("5"):
+                self._wait(f"; {answer}")
+            else:
+                self._tell("refused", f"{answer} for {self._invitation.address}; trying again")
+        elif self._proxy and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+            self._wait(f"; no connection through {self._route}: {error}")
+        else:
+            self._wait()
+
+    def _wait(self, detail: str = "") -> None:
+        self._tell("waiting", f"for a fit at {self._invitation.address}{detail}")
 
     def _tell(self, kind: str, text: str) -> None:
         if self._notice != (kind, text):
