@@ -10,13 +10,30 @@
 
 namespace wmlr {
 
-/// How a text file is written. What is left unset is read off the file, or refused as ambiguous.
+/// What becomes of a row that holds the sums of other rows.
+enum class TotalRows : std::uint8_t { kDrop, kKeep };
+
+/// Whether quotes enclose cells, which may then span lines, or are characters like any other.
+enum class Quotes : std::uint8_t { kEnclose, kText };
+
+/// Of dates such as 01/02/2024.
+enum class DateOrder : std::uint8_t { kDayFirst, kMonthFirst };
+
+/// How a table is written. What is left unset is read off the file, or refused as ambiguous.
 struct CsvFormat {
   std::optional<char> delimiter = {};
   std::optional<char> decimal = {};
-  std::optional<std::size_t> skip = {};   ///< Lines above the header.
-  std::vector<std::string> missing = {};  ///< Spellings of a missing cell, beyond the usual ones.
-  std::string encoding = {};              ///< As iconv names it. Empty means UTF-8.
+  std::optional<std::size_t> skip = {};  ///< Lines above the header.
+  /// Spellings of a missing cell, beyond the usual ones: "-999", or "age=99" for one column.
+  std::vector<std::string> missing = {};
+  std::string encoding = {};  ///< As iconv names it. Empty means UTF-8.
+  /// Values that only look like codes for a missing cell, written as in `missing`.
+  std::vector<std::string> real = {};
+  std::optional<TotalRows> totals = {};
+  std::optional<Quotes> quotes = {};
+  std::optional<DateOrder> date_order = {};
+  std::optional<char> thousands = {};  ///< The mark between groups of three digits.
+  std::string sheet = {};              ///< Of a workbook.
 };
 
 /// A table on disk: CSV, which may be compressed, or a file that convert() wrote. The path "-" is
@@ -43,6 +60,7 @@ struct Labels {
 struct Column {
   std::string name;
   std::variant<Numbers, Labels> cells;
+  bool dates = false;  ///< Its numbers are dates, as days since 1970-01-01.
 };
 
 /// A table in memory. Its numbers must outlive the call that reads it.
@@ -50,6 +68,7 @@ struct Table {
   std::string name;  ///< What messages call it.
   std::size_t rows = 0;
   std::vector<Column> columns;
+  CsvFormat format = {};  ///< Only `missing`, `real`, `totals` and `date_order` apply.
 };
 
 /// One site's rows.
@@ -105,6 +124,8 @@ struct Schema {
   std::vector<std::string> dot_columns;  ///< What "." stands for.
   std::vector<Factor> factors;
   std::vector<Learned> learned = {};
+  /// The columns that held dates. Unset in a model whose file does not say.
+  std::optional<std::vector<std::string>> date_columns = {};
 };
 
 struct Conversion {

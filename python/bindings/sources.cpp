@@ -22,20 +22,23 @@ namespace {
 // Codes; levels; the column's use if it is plain text that is still to be typed; Labels::own_order.
 using CodedText =
     std::tuple<View<std::int32_t>, std::vector<std::string>, std::optional<std::string>, bool>;
-using NamedCells = std::pair<std::string, std::variant<View<double>, CodedText>>;
+using Days = std::tuple<View<double>>;  // Dates, as days since 1970.
+using NamedCells = std::pair<std::string, std::variant<View<double>, Days, CodedText>>;
 
 HeldSource table_source(const std::string& name, std::size_t rows,
-                        const std::vector<NamedCells>& columns) {
-  HeldSource held{Table{name, rows, {}}};
+                        const std::vector<NamedCells>& columns, const CsvFormat& format) {
+  HeldSource held{Table{name, rows, {}, format}};
   auto& table = std::get<Table>(held.source);
   for (const auto& [column, cells] : columns) {
-    if (const auto* numbers = std::get_if<View<double>>(&cells)) {
+    const auto* days = std::get_if<Days>(&cells);
+    if (const auto* numbers = days ? &std::get<0>(*days) : std::get_if<View<double>>(&cells)) {
       if (numbers->size() != rows) {
         throw InputError(fmt::format("{}: column '{}' has {} rows, not {}", name, column,
                                      numbers->size(), rows));
       }
       held.arrays.push_back(*numbers);
-      table.columns.push_back({column, Numbers{numbers->data(), numbers->stride(0)}});
+      table.columns.push_back(
+          {column, Numbers{numbers->data(), numbers->stride(0)}, days != nullptr});
       continue;
     }
     const auto& [codes, levels, use, own_order] = std::get<CodedText>(cells);
@@ -94,6 +97,7 @@ void bind_sources(nb::module_& module) {
           },
           "path"_a, "format"_a)
       .def_static("table", &table_source, "name"_a, "rows"_a, "columns"_a.noconvert(),
+                  "format"_a = CsvFormat(),
                   "Each column is a name with numbers, which are viewed, or with coded text.");
 
   module.def("column_uses", &column_uses, "specification"_a, "header"_a,

@@ -9,7 +9,16 @@ from typing import Any
 from wmlr import _core
 from wmlr._errors import FitWarning
 from wmlr._model import Model, load
-from wmlr._options import ARGUMENTS, configured, naming_arguments
+from wmlr._options import (
+    ARGUMENTS,
+    DateOrder,
+    Quotes,
+    Totals,
+    Values,
+    configured,
+    naming_arguments,
+    reading_among,
+)
 from wmlr._sources import Data, Reader, StrPath, checked_path
 
 
@@ -66,8 +75,14 @@ def check(
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int | None = None,
-    na: str | Sequence[str] | None = None,
+    na: Values | None = None,
     encoding: str | None = None,
+    real: Values | None = None,
+    totals: Totals | None = None,
+    thousands: str | None = None,
+    date_order: DateOrder | None = None,
+    quotes: Quotes | None = None,
+    sheet: str | None = None,
 ) -> Check:
     """Test whether a model, or its file, describes some data, as `wmlr check` does.
 
@@ -76,7 +91,7 @@ def check(
     if not isinstance(model, Model):
         model = load(model)
     with naming_arguments():
-        sources = Reader([model._reading()], delimiter, decimal, skip, na, encoding).sites(data)
+        sources = Reader([model._reading()], reading_among(locals())).sites(data)
         options = configured(_core.PredictOptions(), threads=threads)
         text, summary, *html = _core.check(model._fit.model, sources, options)
     fields = json.loads(text)

@@ -18,7 +18,8 @@ Floats = NDArray[np.float64]
 # Codes; levels; the column's use unless the levels are to be taken as they are; and whether the
 # user chose their order.
 CodedText = tuple[NDArray[np.int32], list[str], str | None, bool]
-Cells = Floats | CodedText
+Days = tuple[Floats]  # Dates, as days since 1970.
+Cells = Floats | Days | CodedText
 
 _FIRST_INEXACT = 2**53  # From here on, two integers may round to one float.
 _MOST_LEVELS = 1000
@@ -65,7 +66,7 @@ class Column:
         codes = np.full(len(values), -1, np.int32)
         distinct, codes[present] = np.unique(values[present], return_inverse=True)
         if len(distinct) > _MOST_LEVELS and self.use != "labels" and not self.shown:
-            return np.asarray((values - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+            return (np.asarray((values - np.datetime64(0, "D")) / np.timedelta64(1, "D")),)
         return codes, np.datetime_as_string(distinct, "auto").tolist(), self.use, False
 
     def _widened(self, values: NDArray[Any]) -> Floats:

@@ -7,7 +7,19 @@ from typing import Literal
 from wmlr import _core
 from wmlr._errors import FitWarning
 from wmlr._model import Model, load
-from wmlr._options import ARGUMENTS, Components, Names, configured, naming_arguments, options_among
+from wmlr._options import (
+    ARGUMENTS,
+    Components,
+    DateOrder,
+    Names,
+    Quotes,
+    Totals,
+    Values,
+    configured,
+    naming_arguments,
+    options_among,
+    reading_among,
+)
 from wmlr._progress import Watcher, listening
 from wmlr._sources import Data, Reader, StrPath
 
@@ -63,8 +75,14 @@ def fit(
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int | None = None,
-    na: str | Sequence[str] | None = None,
+    na: Values | None = None,
     encoding: str | None = None,
+    real: Values | None = None,
+    totals: Totals | None = None,
+    thousands: str | None = None,
+    date_order: DateOrder | None = None,
+    quotes: Quotes | None = None,
+    sheet: str | None = None,
     progress: Watcher = False,
 ) -> Model:
     """Fit a mixture of regressions, as the command `wmlr fit` does.
@@ -136,8 +154,15 @@ def fit(
         Where standard errors come from, and what the intervals cover.
     replicates
         Of a bootstrap: by default 200 for standard errors, and 99 for the test of each k.
-    delimiter, decimal, skip, na, encoding
-        For CSV files that leave their format open.
+    delimiter, decimal, thousands, quotes, skip, encoding, sheet
+        For files that leave their format open, and the sheet of a workbook.
+    na, real
+        Values that mean a missing cell, and values that only look as if they did: -999 for any
+        column, "age=99" or {"age": 99} for one, or a list.
+    totals
+        Whether to "drop" or "keep" a row that holds the sums of other rows.
+    date_order
+        "dmy" or "mdy", for dates such as 01/02/2024.
     progress
         True shows a line on standard error. A function is called with each `Progress`, and what
         it raises stops the fit.
@@ -154,16 +179,14 @@ def fit(
     FitWarning
         For each of the model's `warnings`.
     """
-    options = options_among(locals())
+    options, reading = options_among(locals()), reading_among(locals())
     for keyword, saved in (("start", start), ("anchor", anchor)):
         if saved is not None:
             options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model
     with naming_arguments():
         settings = configured(_core.FitSettings(), **options)
         settings.validate()
-        sources = Reader(
-            [(settings.specification, None)], delimiter, decimal, skip, na, encoding
-        ).sites(data)
+        sources = Reader([(settings.specification, None)], reading).sites(data)
     return fit_sources(sources, settings, progress)
 
 

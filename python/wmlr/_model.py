@@ -14,7 +14,19 @@ from wmlr import _core, _plots
 from wmlr._columns import Floats
 from wmlr._errors import FitWarning
 from wmlr._optional import Backend, to_frame
-from wmlr._options import ARGUMENTS, as_list, checked_seed, configured, naming_arguments, refusal
+from wmlr._options import (
+    ARGUMENTS,
+    DateOrder,
+    Quotes,
+    Totals,
+    Values,
+    as_list,
+    checked_seed,
+    configured,
+    naming_arguments,
+    reading_among,
+    refusal,
+)
 from wmlr._prediction import Prediction, score
 from wmlr._sources import Data, Reader, StrPath, checked_path, row_index
 from wmlr._summary import Summary
@@ -258,7 +270,7 @@ class Model:
                 at=held,
                 level=level,
             )
-            reader = Reader([self._reading()], others={str(along): "either"}, **reading)
+            reader = Reader([self._reading()], reading, {str(along): "either"})
             sources = [] if data is None else reader.sites(data)
             return Table(_core.class_curves(self._fit.model, options, sources))
 
@@ -276,9 +288,7 @@ class Model:
             if name.startswith("factor(")
         }
         with naming_arguments():
-            reader = Reader(
-                [self._reading()], others=others | dict.fromkeys(names, "either"), **reading
-            )
+            reader = Reader([self._reading()], reading, others | dict.fromkeys(names, "either"))
             return Table(_core.class_profiles(self._fit.model, reader.sites(data), names))
 
     def summary(self) -> Summary:
@@ -325,8 +335,14 @@ class Model:
         delimiter: str | None = None,
         decimal: str | None = None,
         skip: int | None = None,
-        na: str | Sequence[str] | None = None,
+        na: Values | None = None,
         encoding: str | None = None,
+        real: Values | None = None,
+        totals: Totals | None = None,
+        thousands: str | None = None,
+        date_order: DateOrder | None = None,
+        quotes: Quotes | None = None,
+        sheet: str | None = None,
     ) -> Prediction:
         """Score rows, as `wmlr predict` does. A `level` such as 0.95 adds prediction intervals.
 
@@ -340,7 +356,7 @@ class Model:
         kept = as_list(keep)
         with naming_arguments():
             others = dict.fromkeys(kept, "labels")
-            reader = Reader([self._reading()], delimiter, decimal, skip, na, encoding, others)
+            reader = Reader([self._reading()], reading_among(locals()), others)
             scored = score(
                 self._fit.model,
                 reader.site(data),

@@ -4,7 +4,7 @@ import numbers
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,12 @@ Target = TypeVar(
 )
 
 Components = int | Sequence[int]
+
+# A value in any column, as -999; in one column, as "age=99" or {"age": 99}; or a list of values.
+Values = str | float | Sequence[str | float] | Mapping[str, str | float | Sequence[str | float]]
+Totals = Literal["drop", "keep"]
+Quotes = Literal["enclose", "text"]
+DateOrder = Literal["dmy", "mdy"]
 
 # From an option's keyword in the library to the name of its argument, where they differ.
 Names = Mapping[str, str]
@@ -44,6 +50,31 @@ def options_among(arguments: Mapping[str, object], names: Names = ARGUMENTS) -> 
     """Those arguments that are options of a fit, by their keywords."""
     named = {keyword: names.get(keyword, keyword) for keyword in _core.FitSettings.keywords()}
     return {keyword: arguments[name] for keyword, name in named.items() if name in arguments}
+
+
+def reading_among(arguments: Mapping[str, object]) -> dict[str, object]:
+    """Those arguments that say how a table is written."""
+    return {keyword: arguments[keyword] for keyword in _core.CsvFormat.keywords()}
+
+
+def csv_format(reading: Mapping[str, object]) -> _core.CsvFormat:
+    options = dict(reading)
+    if unknown := options.keys() - set(_core.CsvFormat.keywords()):
+        raise TypeError(f"there is no argument {min(unknown)!r}")
+    if options.get("delimiter") == "tab":
+        options["delimiter"] = "\t"
+    for keyword in "na", "real":
+        if options.get(keyword) is not None:
+            options[keyword] = _spellings(options[keyword])
+    return configured(_core.CsvFormat(), **options)
+
+
+def _spellings(values: object) -> list[object]:
+    """As the command takes them. What is no text or number is left for the library to refuse."""
+    if isinstance(values, Mapping):
+        return [f"{name}={value}" for name, own in values.items() for value in _spellings(own)]
+    listed = values if isinstance(values, list | tuple | np.ndarray) else [values]
+    return [str(value) if isinstance(value, numbers.Real) else value for value in listed]
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from wmlr._columns import Cells, Column
 from wmlr._errors import InputError
 from wmlr._files import coded_frame, labelled, sheet_as_csv
 from wmlr._optional import require
-from wmlr._options import configured
+from wmlr._options import csv_format
 
 
 class Frame(Protocol):
@@ -30,6 +30,7 @@ Data = StrPath | Frame | Mapping[str, ArrayLike]
 # A column's values; and if its type is categorical, its categories in any order that it declares.
 Values = tuple[NDArray[Any], Sequence[object] | None]
 
+_FILE_OPTIONS = ("delimiter", "decimal", "thousands", "quotes", "skip", "encoding", "sheet")
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
@@ -48,11 +49,8 @@ class Reader:
 
     # Each specification, with what its "." stands for if that is settled.
     readings: Sequence[tuple[_core.Specification, list[str] | None]]
-    delimiter: str | None = None
-    decimal: str | None = None
-    skip: int | None = None
-    na: str | Sequence[str] | None = None
-    encoding: str | None = None
+    # The reading options, such as `delimiter`, by their keywords.
+    format: Mapping[str, object] = field(default_factory=dict)
     # Columns beside the models' own, each with its use.
     others: Mapping[str, str] = field(default_factory=dict)
 
@@ -67,29 +65,19 @@ class Reader:
         return self._source(data, "the data")
 
     def _refuse_idle_format(self, sites: Sequence[object]) -> None:
-        for name in ("delimiter", "decimal", "skip", "na", "encoding"):
-            if getattr(self, name) is not None and not any(map(_is_csv, sites)):
+        for name, value in self.format.items():
+            if value is not None and name in _FILE_OPTIONS and not any(map(_is_csv, sites)):
                 raise InputError(f"{name} applies to CSV files, and the data has none")
 
     def _source(self, data: object, name: str) -> _core.Source:
         if isinstance(data, str | os.PathLike):
             path = checked_path(data)
             if _is_csv(path):
-                return _core.Source.file(path, self._format())
+                return _core.Source.file(path, csv_format(self.format))
             return self._viewed(_parquet_table(path), _as_text(path))
         if isinstance(data, Mapping):
             return self._viewed(_mapping_table(data, name), name)
         return self._viewed(_frame_table(data, name), name)
-
-    def _format(self) -> _core.CsvFormat:
-        return configured(
-            _core.CsvFormat(),
-            delimiter="\t" if self.delimiter == "tab" else self.delimiter,
-            decimal=self.decimal,
-            skip=self.skip,
-            encoding=self.encoding,
-            na=[self.na] if isinstance(self.na, str) else self.na,
-        )
 
     def _viewed(self, table: _Table, name: str) -> _core.Source:
         header = [column for column in table.header if column not in table.index]
@@ -100,7 +88,7 @@ class Reader:
             uses |= {column: use for column, use in found.items() if use != "nothing"}
         places = _places(table, named)
         by_place = {at: uses.get(table.header[at], "nothing") for at in places}
-        return _source_of(table, name, by_place, self.others)
+        return _source_of(table, name, by_place, self.others, csv_format(self.format))
 
 
 def read_foreign(
@@ -115,7 +103,8 @@ def read_foreign(
         table = _parquet_table(file) if extra == "parquet" else _labelled_table(file, extra)
         places = _places(table, named)
         uses = uses_of([table.header[place] for place in places])
-        return _source_of(table, name, dict(zip(places, uses, strict=True)), table.header)
+        by_place = dict(zip(places, uses, strict=True))
+        return _source_of(table, name, by_place, table.header, _core.CsvFormat())
     except (InputError, ModuleNotFoundError) as error:
         return _as_text(error)
 
@@ -125,7 +114,11 @@ def _places(table: _Table, named: Collection[str]) -> list[int]:
 
 
 def _source_of(
-    table: _Table, name: str, uses: Mapping[int, str], shown: Collection[str]
+    table: _Table,
+    name: str,
+    uses: Mapping[int, str],
+    shown: Collection[str],
+    format: _core.CsvFormat,
 ) -> _core.Source:
     # A column that is not read keeps its name, for "." and for messages.
     unread = np.broadcast_to(np.nan, table.rows)
@@ -143,7 +136,7 @@ def _source_of(
                 name, column, use, order is not None, order or (), column in shown
             ).cells(values)
         columns.append((column, cells))
-    return _core.Source.table(name, table.rows, columns)
+    return _core.Source.table(name, table.rows, columns, format)
 
 
 def checked_path(path: StrPath) -> str:

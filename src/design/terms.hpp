@@ -32,6 +32,7 @@ struct Description {
   std::size_t rows_dropped = 0;
   std::vector<MissingCells> missing;
   std::vector<std::string> warnings;
+  std::vector<std::string> date_columns = {};
 };
 
 // Throws InputError, naming the site and column, where the sites cannot agree.

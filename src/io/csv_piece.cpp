@@ -46,15 +46,15 @@ bool swallows_rows(std::string_view record, const CsvDialect& dialect) {
 
 class PieceParser {
  public:
-  PieceParser(const CsvDialect& dialect, const std::vector<std::string>& missing, CsvPiece& piece)
-      : dialect_(dialect), missing_(missing), piece_(piece), column_at_(dialect.header.size()) {
+  PieceParser(const CsvDialect& dialect, CsvPiece& piece)
+      : dialect_(dialect), piece_(piece), column_at_(dialect.header.size()) {
     for (PieceColumn& column : piece.columns) {
       if (column.wanted->place) {
         column_at_[*column.wanted->place] = &column;
       }
-    }
-    for (const std::string& spelling : missing) {
-      missing_numbers_.push_back(parse_number(spelling).value_or(kMissingCell));
+      for (const std::string& spelling : column.wanted->missing) {
+        column.missing_numbers.push_back(parse_number(spelling).value_or(kMissingCell));
+      }
     }
   }
 
@@ -216,9 +216,9 @@ class PieceParser {
     filled_ = text.empty() ? filled_ : cells_;
   }
 
-  double number_cell(double number, std::string_view text, PieceColumn& column) const {
+  static double number_cell(double number, std::string_view text, PieceColumn& column) {
     column.only_plain_integers = column.only_plain_integers && is_plain_integer(text);
-    for (const double missing : missing_numbers_) {
+    for (const double missing : column.missing_numbers) {
       number = number == missing ? kMissingCell : number;
     }
     return number;
@@ -226,7 +226,7 @@ class PieceParser {
 
   // Inf stays a word: among words it is a level, and among numbers it is refused.
   double value_of(std::string_view text, PieceColumn& column) const {
-    if (std::ranges::find(missing_, text) != missing_.end()) {
+    if (std::ranges::count(column.wanted->missing, text) > 0) {
       return kMissingCell;
     }
     if (!column.wanted->verbatim || is_plain_integer(text)) {
@@ -265,8 +265,6 @@ class PieceParser {
   const CsvDialect& dialect_;
   const char delimiter_ = dialect_.delimiter;
   const char decimal_ = dialect_.decimal;
-  const std::vector<std::string>& missing_;
-  std::vector<double> missing_numbers_;  // By value, so that --na -999 also covers -999.0.
   CsvPiece& piece_;
   std::string_view text_;  // The whole piece.
   DecimalCells decimals_;  // Read ahead.
@@ -296,7 +294,6 @@ std::vector<std::string> WordIndex::release() {
 }
 
 CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
-                     const std::vector<std::string>& missing,
                      const std::vector<RawColumn>& wanted) {
   // Each row takes a line, and at least one byte a cell. One more, because a blank or short record
   // is written before it is judged.
@@ -313,7 +310,7 @@ CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
     piece.block.columns.push_back(column.place ? Numbers{cells, 1} : kAbsentColumn);
   }
   try {
-    PieceParser(dialect, missing, piece).parse(text);
+    PieceParser(dialect, piece).parse(text);
   } catch (const InputError& fault) {
     piece.fault = fault.what();
   }

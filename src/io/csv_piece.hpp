@@ -28,6 +28,7 @@ class WordIndex {
 struct PieceColumn {
   const RawColumn* wanted = nullptr;
   double* cells = nullptr;
+  std::vector<double> missing_numbers = {};  // By value, so that --na -999 also covers -999.0.
   WordIndex words = {};
   bool only_plain_integers = true;
   bool bare_numbers = false;
@@ -49,6 +50,6 @@ struct CsvPiece {
 };
 
 CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
-                     const std::vector<std::string>& missing, const std::vector<RawColumn>& wanted);
+                     const std::vector<RawColumn>& wanted);
 
 }  // namespace wmlr

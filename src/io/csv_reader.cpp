@@ -147,7 +147,7 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     }
   };
   const auto parse = [&](std::string_view text) {
-    return parse_piece(text, dialect, format.missing, table.columns);
+    return parse_piece(text, dialect, table.columns);
   };
   std::vector<std::string> buffers(thread_count(options.threads));
   // The first batch is one piece, so that a fault near the top is reported at once.

@@ -30,6 +30,7 @@ struct ForeignRequest {
   std::vector<std::string> named;  // The columns that the model names.
   // For each column of a header: "numbers", "labels", "either" or "nothing".
   std::function<std::vector<std::string>(const std::vector<std::string>&)> uses;
+  std::string sheet = {};  // Of a workbook. Empty if the user named none.
 };
 
 struct ForeignContent {

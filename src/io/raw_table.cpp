@@ -3,9 +3,24 @@
 #include <fmt/core.h>
 
 #include "support/digest.hpp"
+#include "support/memory.hpp"
 #include "support/parallel.hpp"
 
 namespace wmlr {
+
+double* RawBlock::copy_cells() {
+  const std::shared_ptr<double> copy = allocate_zeros(rows * columns.size());
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    double* cells = copy.get() + column * rows;
+    for (std::size_t row = 0; row < rows; ++row) {
+      cells[row] = cell(row, column);
+    }
+    columns[column] = {cells, 1};
+  }
+  tile_gap = 0;
+  owner = copy;
+  return copy.get();
+}
 
 std::string RawTable::place(const RawBlock& block, std::size_t row) const {
   return fmt::format("{}, {} {}", name, has_lines ? "line" : "row", numbers[block.first_row + row]);

@@ -29,12 +29,15 @@ struct RawColumn {
   bool any_spelling = false;  // A converted file may give the numbers in place of their spelling.
   std::string_view use = "either";        // PlannedColumn::use()
   std::optional<std::size_t> place = {};  // In the header.
+  std::vector<std::string> missing = {};  // What --na and --real say of this column.
+  std::vector<std::string> real = {};
 
   // What the reader finds.
   Spelling spelling = Spelling::kPlain;
   std::vector<std::string> words = {};
   bool own_order = false;  // These two are as in Labels.
   bool plain_text = false;
+  bool dates = false;           // As in Column.
   bool quoted_numbers = false;  // Its numbers are in quotes, and another column's are not.
 
   bool declared_text() const { return spelling == Spelling::kDeclaredText; }
@@ -55,6 +58,9 @@ struct RawBlock {
     return {columns[column].values + steps * columns[column].stride, columns[column].stride};
   }
   double cell(std::size_t row, std::size_t column) const { return *from(row, column).values; }
+
+  // Replaces its views by a copy, which may be changed. The cells lie column after column.
+  double* copy_cells();
 };
 
 struct RawTable {

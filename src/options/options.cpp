@@ -66,6 +66,21 @@ Option choice(const char* flag, const char* help, Enum& member) {
           {names.names.begin(), names.names.end()}};
 }
 
+// A choice that is open until the user makes it. The names are in the order of the enum's values.
+template <typename Enum>
+Option open_choice(const char* flag, const char* help, std::optional<Enum>& member,
+                   const std::vector<std::string_view>& names) {
+  const Set<std::string> set = [flag, names, &member](const std::string& name) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      throw InputError(
+          fmt::format("{} is {}, but must be {}", flag, quote(name), fmt::join(names, " or ")));
+    }
+    member = static_cast<Enum>(found - names.begin());
+  };
+  return {flag, "NAME", fmt::format("{}: {}", help, fmt::join(names, ", ")), set, {}, names};
+}
+
 void add_section(std::vector<Option>& table, std::string_view heading,
                  std::initializer_list<Option> options) {
   for (const Option& option : options) {
@@ -243,11 +258,21 @@ std::vector<Option> options_of(CsvFormat& format) {
       {
           entry("--delimiter", "CHAR", "Between cells, such as ';' or tab", format.delimiter),
           entry("--decimal", "CHAR", "The decimal mark: . or ,", format.decimal),
+          entry("--thousands", "CHAR", "The mark between thousands, as in 1,250", format.thousands),
+          open_choice("--date-order", "Of dates such as 01/02/2024", format.date_order,
+                      {"dmy", "mdy"}),
+          open_choice("--quotes", "Whether they enclose cells, or are plain text", format.quotes,
+                      {"enclose", "text"}),
           entry("--encoding", "NAME", "Of a file that is not UTF-8, such as windows-1252",
                 format.encoding),
           entry("--skip", "N", "Lines above the header", format.skip),
-          entry("--na", "TEXT", "A further spelling of a missing cell; repeat for more",
+          entry("--sheet", "NAME", "Of a workbook", format.sheet),
+          entry("--na", "TEXT", "A missing cell: -999, or age=99 in one column; repeat for more",
                 format.missing),
+          entry("--real", "TEXT", "A value that only looks like a code for missing, as in --na",
+                format.real),
+          open_choice("--totals", "Rows that hold the sums of others", format.totals,
+                      {"drop", "keep"}),
       });
   return table;
 }

@@ -2,7 +2,7 @@
 
 #include "formula/plan.hpp"
 #include "io/binary_table.hpp"
-#include "table/read_source.hpp"
+#include "table/read_table.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -48,7 +48,7 @@ Conversion convert(const Source& source, const std::string& path,
     return columns_to_store(specification, header);
   };
   request.consume = [&writer](const RawBlock& block) { writer.add(block); };
-  const RawTable table = read_source(source, request, {threads});
+  const RawTable table = read_table(source, request, {threads});
   if (table.columns.empty()) {
     throw InputError(table.name + " has no named column");
   }

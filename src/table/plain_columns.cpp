@@ -4,7 +4,7 @@
 
 #include "table/column_type.hpp"
 #include "table/label_index.hpp"
-#include "table/read_source.hpp"
+#include "table/read_table.hpp"
 
 namespace wmlr {
 
@@ -18,7 +18,7 @@ void read_plain_columns(const Source& source, const ReadOptions& options,
         {.name = column.name, .few_words = true, .use = column.categorical ? "labels" : "either"});
   }
   const RawTable table =
-      read_source(source, {names, [&](const auto& /*header*/) { return wanted; }}, options);
+      read_table(source, {names, [&](const auto& /*header*/) { return wanted; }}, options);
   for (std::size_t place = 0; place < columns.size(); ++place) {
     PlainColumn& column = columns[place];
     const PlannedColumn use{.name = column.name,

@@ -61,6 +61,7 @@ RawTable view_table(const Table& source, const std::string& name, const ColumnRe
       column.plain_text = text->plain_text;
     } else {
       view = std::get<Numbers>(cells);
+      column.dates = source.columns[*column.place].dates;
     }
     if (view.values == nullptr && source.rows > 0) {
       throw InputError(fmt::format("{}: column {} has no values", name, quote(column.name)));
@@ -141,15 +142,11 @@ RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& f
     }
     return by_place;
   };
-  ForeignContent content =
-      foreign_reader()({file.path, std::string(format.extra), request.expected, uses});
+  ForeignContent content = foreign_reader()(
+      {file.path, std::string(format.extra), request.expected, uses, file.format.sheet});
   if (auto* text = std::get_if<std::string>(&content.cells)) {
     input.filter([text](const ByteStream& /*unread*/) { return stream_of(std::move(*text)); });
-    return read_csv(input, {',', '.', file.format.skip, file.format.missing}, request, options);
-  }
-  if (!file.format.missing.empty()) {
-    throw InputError(fmt::format("{} is {}, which marks its own missing cells; leave out --na",
-                                 input.name(), format.name));
+    return read_csv(input, {',', '.', file.format.skip}, request, options);
   }
   RawTable table = view_table(std::get<Table>(content.cells), input.name(), request);
   for (RawBlock& block : table.blocks) {
@@ -178,8 +175,11 @@ RawTable read_source(const Source& source, const ColumnRequest& request,
   const File& file = std::get<File>(source);
   InputFile input(file.path, options.poll);
   name = input.name();
-  if (const ForeignFormat* format = foreign_format(input);
-      format != nullptr && !format->extra.empty() && foreign_reader() != nullptr &&
+  const ForeignFormat* format = foreign_format(input);
+  if (!file.format.sheet.empty() && (format == nullptr || format->extra != "excel")) {
+    throw InputError(name + " is not a workbook, so it has no sheets; leave out --sheet");
+  }
+  if (format != nullptr && !format->extra.empty() && foreign_reader() != nullptr &&
       file.path != "-" && std::filesystem::is_regular_file(file.path)) {
     return read_foreign(input, file, *format, located, options);
   }

@@ -7,7 +7,7 @@
 #include "table/build_design.hpp"
 #include "table/description.hpp"
 #include "table/kept_columns.hpp"
-#include "table/read_source.hpp"
+#include "table/read_table.hpp"
 
 namespace wmlr {
 namespace {
@@ -117,7 +117,7 @@ SiteTable::SiteTable(const Source& source, const Specification& specification,
     site.plan = make_plan(specification, dot_columns);
     return wanted_columns(site.plan->columns, Purpose::kFit);
   };
-  site.table = read_source(source, {named->mentioned, choose}, options);
+  site.table = read_table(source, {named->mentioned, choose}, options);
   site.scan = RowScan(site.table, *site.plan, site.plan->columns, Purpose::kFit, options);
   site.description = describe(site.table, *site.plan, site.scan, options);
 }
@@ -187,7 +187,7 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
     want_kept_columns(keep, wanted);
     return wanted;
   };
-  RawTable table = read_source(
+  RawTable table = read_table(
       source, {.expected = plan.mentioned, .choose = choose, .may_lack_expected = true}, options);
   const RowScan scan(table, plan, uses, Purpose::kScore, options);
   const GroupOrder order(scan.group_of);
@@ -216,7 +216,7 @@ Design read_terms(const Table& source, const Specification& specification, const
   for (RawColumn& column : wanted) {
     column.optional = true;
   }
-  RawTable table = read_source(source, {{}, [&](const auto& /*header*/) { return wanted; }}, {});
+  RawTable table = read_table(source, {{}, [&](const auto& /*header*/) { return wanted; }}, {});
   const RowScan scan(table, *whole->plan, uses, Purpose::kScore, {});
   return build_design(table, scan, layout, GroupOrder({}), {});
 }

@@ -243,5 +243,5 @@ def test_a_truncated_parquet_file_is_named(table, tmp_path):
 
 
 def test_a_csv_option_is_not_ignored_for_a_frame(table):
-    with pytest.raises(wmlr.InputError, match="na applies to CSV files"):
-        wmlr.fit("y ~ x", table, na="-999")
+    with pytest.raises(wmlr.InputError, match="skip applies to CSV files"):
+        wmlr.fit("y ~ x", table, skip=1)
