@@ -34,7 +34,7 @@ pooled <- function(sites, name) {
     copies <- sum(names(site) == name, na.rm = TRUE)
     if (copies == 0) stop_input(site_name, " has no column '", name, "'")
     if (copies > 1) stop_input(site_name, " has ", copies, " columns called '", name, "'")
-    site[[name]]
+    without_user_missing(site[[name]])
   }, sites, names(sites))
   if (length(parts) == 1) {
     return(parts[[1]])
@@ -52,6 +52,18 @@ pooled <- function(sites, name) {
   parts[blank] <- lapply(parts[blank], function(part) model[rep(NA_integer_, length(part))])
   if (any(vapply(parts, is.factor, NA))) parts <- lapply(parts, as.factor)
   do.call(if (is.matrix(model)) rbind else c, unname(parts))
+}
+
+# haven's read_sav(user_na = TRUE) keeps the codes that SPSS counts as missing, and only marks them.
+without_user_missing <- function(column) {
+  if (!inherits(column, "haven_labelled_spss")) {
+    return(column)
+  }
+  codes <- unclass(column)
+  range <- attr(column, "na_range")
+  codes[codes %in% attr(column, "na_values")] <- NA
+  if (!is.null(range)) codes[which(codes >= range[1] & codes <= range[2])] <- NA
+  structure(codes, class = oldClass(column))
 }
 
 kind_of <- function(column) {
@@ -115,7 +127,7 @@ as_levels <- function(column, known = NULL) {
 }
 
 as_column <- function(value, name, rows) {
-  value <- unclass_as_is(value)
+  value <- without_user_missing(unclass_as_is(value))
   if (inherits(value, "POSIXlt")) value <- as.POSIXct(value)
   if (!typeof(value) %in% c("logical", "integer", "double", "character")) {
     stop_input("'", name, "' must be numbers, text, a factor or dates, not ", class(value)[1])
