@@ -71,24 +71,30 @@ std::map<std::string, std::string> column_uses(
 // A fault comes back as text, since the library's callers catch only its own errors.
 ForeignContent read_in_python(const ForeignRequest& request) {
   const nb::gil_scoped_acquire acquired;
-  const nb::object content = nb::module_::import_("wmlr._sources")
-                                 .attr("read_foreign")(nb::bytes(request.path.c_str()),
-                                                       request.extra, request.named, request.uses);
+  const nb::object content =
+      nb::module_::import_("wmlr._sources")
+          .attr("read_foreign")(nb::bytes(request.path.c_str()), request.extra, request.sheet,
+                                request.named, request.uses);
   if (nb::bytes text; nb::try_cast(content, text)) {
     return {std::string(text.c_str(), text.size())};
   }
   if (nb::isinstance<nb::str>(content)) {
     throw InputError(nb::cast<std::string>(content));
   }
-  auto& held = nb::cast<HeldSource&>(content);
+  auto& held = nb::cast<HeldSource&>(content[0]);
   return {std::get<Table>(std::move(held.source)),
-          std::make_shared<std::vector<View<double>>>(std::move(held.arrays))};
+          std::make_shared<std::vector<View<double>>>(std::move(held.arrays)),
+          nb::cast<std::vector<std::string>>(content[1])};
 }
 
 }  // namespace
 
 void bind_sources(nb::module_& module) {
   foreign_reader() = read_in_python;
+  nb::class_<ForeignColumn>(module, "ForeignColumn")
+      .def_ro("use", &ForeignColumn::use)
+      .def_ro("missing", &ForeignColumn::missing)
+      .def_ro("real", &ForeignColumn::real);
   nb::class_<HeldSource>(module, "Source")
       .def_static(
           "file",

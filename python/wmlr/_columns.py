@@ -20,6 +20,8 @@ Floats = NDArray[np.float64]
 CodedText = tuple[NDArray[np.int32], list[str], str | None, bool]
 Days = tuple[Floats]  # Dates, as days since 1970.
 Cells = Floats | Days | CodedText
+# A column's values; and if its type is categorical, its categories in any order that it declares.
+Values = tuple[NDArray[Any], Sequence[object] | None]
 
 _FIRST_INEXACT = 2**53  # From here on, two integers may round to one float.
 _MOST_LEVELS = 1000
@@ -99,7 +101,9 @@ class Column:
         levels: dict[str, int] = {}
         try:
             for category in self.order:
-                levels.setdefault(_label(category), len(levels))
+                if (label := _label(category)) in levels:
+                    raise self._refusal(f"has two categories that are written {label!r}")
+                levels[label] = len(levels)
             code_of = {
                 cell: levels.setdefault(_label(cell), len(levels))
                 for cell in dict.fromkeys(cells)

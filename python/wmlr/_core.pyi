@@ -60,12 +60,22 @@ class FitSettings:
 
 def with_keywords(message: str, renamed: Mapping[str, str]) -> str: ...
 
+class ForeignColumn:
+    @property
+    def use(self) -> str: ...
+
+    @property
+    def missing(self) -> list[str]: ...
+
+    @property
+    def real(self) -> list[str]: ...
+
 class Source:
     @staticmethod
     def file(path: str | os.PathLike, format: CsvFormat) -> Source: ...
 
     @staticmethod
-    def table(name: str, rows: int, columns: Sequence[tuple[str, Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)] | tuple[Annotated[NDArray[numpy.int32], dict(shape=(None,), device='cpu', writable=False)], Sequence[str], str | None, bool]]]) -> Source:
+    def table(name: str, rows: int, columns: Sequence[tuple[str, Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)] | tuple[Annotated[NDArray[numpy.float64], dict(shape=(None,), device='cpu', writable=False)]] | tuple[Annotated[NDArray[numpy.int32], dict(shape=(None,), device='cpu', writable=False)], Sequence[str], str | None, bool]]], format: CsvFormat = ...) -> Source:
         """
         Each column is a name with numbers, which are viewed, or with coded text.
         """

@@ -1,82 +1,120 @@
-"""Workbooks through pandas, and Stata and SPSS files through pyreadstat."""
+"""Stata and SPSS files, through pyreadstat. A value is its code, and a label only names it."""
 
-import csv
-import datetime
-import io
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wmlr import _core
+from wmlr._columns import Floats, Values
 from wmlr._errors import InputError
-from wmlr._optional import require
+from wmlr._file_dates import spss_times, stata_times
+from wmlr._optional import reading_with, require
 
-_READERS = {
-    "excel": ("pandas", "read_excel"),
-    "stata": ("pyreadstat", "read_dta"),
-    "spss": ("pyreadstat", "read_sav"),
-}
+_PROGRAMS = {"stata": ("read_dta", stata_times), "spss": ("read_sav", spss_times)}
 
 
-def sheet_as_csv(path: str) -> bytes:
-    """The first sheet, with a line for each of its rows, so that the rules for CSV judge it."""
-    sheet = _read("excel", path, header=None, dtype=object, keep_default_na=False)
-    text = io.StringIO()
-    rows = ([_sheet_cell(cell) for cell in row] for row in sheet.itertuples(index=False))
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")
+class CodedFile:
+    def __init__(
+        self, path: str, extra: str, response: str | None, warn: Callable[[str], None]
+    ) -> None:
+        self._path = path
+        self._response = response
+        self._warn = warn
+        function, self._times = _PROGRAMS[extra]
+        with reading_with(extra, path):
+            read = getattr(require("pyreadstat", "reading it"), function)
+            self._frame, self._about = read(
+                str(Path(path).absolute()), disable_datetime_conversion=True
+            )
+        self.header: list[str] = list(self._frame.columns)
+        self.rows = len(self._frame)
+
+    def read(self, place: int, wanted: _core.ForeignColumn) -> Values:
+        """A column whose values all have labels has levels, unless the model needs numbers."""
+        name = self.header[place]
+        storage = self._about.readstat_variable_types[name]
+        is_text = storage == "string"
+        labels = self._labels(name, str if is_text else int | float)
+        blanks = _spelt(wanted.missing, labels, str if is_text else float)
+        if is_text:
+            codes = self._frame[name].to_numpy(object, na_value="")
+            codes = np.where(np.isin(codes, blanks), "", codes)
+        else:
+            codes = self._frame[name].to_numpy(np.float32 if storage == "float" else np.float64)
+            codes = np.where(np.isin(codes, np.array(blanks, codes.dtype)), np.nan, codes)
+            if (times := self._as_times(name, codes.astype(np.float64))) is not None:
+                return times, None
+        if not labels:
+            return codes, None
+        present = np.unique(codes[codes != "" if is_text else ~np.isnan(codes)]).tolist()
+        named = [code in labels for code in present]
+        as_levels = is_text or wanted.use == "labels" or (wanted.use == "either" and all(named))
+        if not (any(named) and as_levels):
+            self._point_out(name, set(present) - set(_spelt(wanted.real, labels, float)), labels)
+            return codes, None
+        names = _level_names(present, {c: text for c, text in labels.items() if c not in blanks})
+        is_outcome = name == self._response and wanted.use == "either"
+        if is_outcome and _is_reversed_indicator(present, names):
+            return codes, None
+        return np.array([names.get(code) for code in codes.tolist()], object), list(names.values())
+
+    def _point_out(self, name: str, values: set[Any], labels: Mapping[Any, str]) -> None:
+        if values & labels.keys() and (strays := _labelled_strays(sorted(values), labels)):
+            code = _written(strays[0])
+            self._warn(
+                f"{self._path}: column {name!r} is read as numbers, so {labels[strays[0]]!r} "
+                f"counts as {code}, apart from its other values; if it means missing, pass "
+                f"--na '{name}={code}', and otherwise --real '{name}={code}'"
+            )
+
+    def _labels(self, name: str, kind: Any) -> dict[Any, str]:
+        """Stata also labels its missing values, such as .a, and those have text for a code."""
+        labels = self._about.variable_value_labels.get(name, {}).items()
+        return {code: text for code, text in labels if isinstance(code, kind) and text.strip()}
+
+    def _as_times(self, name: str, values: Floats) -> NDArray[Any] | None:
+        try:
+            return self._times(values, self._about.original_variable_types[name] or "")
+        except ValueError as error:
+            raise InputError(f"{self._path}: column {name!r} {error}") from None
 
 
-def coded_frame(path: str, extra: str) -> tuple[Any, dict[str, dict[Any, str]]]:
-    """A Stata or SPSS file's values, and by column the labels that it gives to some of them."""
-    frame, about = _read(extra, path)
-    singles = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
-    return frame.astype(dict.fromkeys(singles, "float32")), about.variable_value_labels
+def _spelt(spellings: Sequence[str], labels: Mapping[Any, str], kind: type) -> list[Any]:
+    """The codes that these name, each by its label or as it is written."""
+    codes = [code for code, label in labels.items() if label in spellings]
+    for spelling in spellings:
+        with suppress(ValueError):
+            codes.append(kind(spelling))
+    return codes
 
 
-def labelled(column: Any, labels: Mapping[Any, str], use: str) -> Any:
-    """A column of such a file, as levels or as numbers."""
-    values = sorted(column.dropna().unique())
-    named = [value in labels for value in values]
-    if not any(named):
-        return column
-    # Amounts with one label, such as 99 for "Refused", are neither levels nor a scale.
-    as_levels = use == "labels" or (use == "either" and all(named))
-    if not as_levels and _is_rating_scale(values, labels):
-        return column
-    names = {value: labels.get(value, value) for value in values}
-    shown = column.map(names).astype(object)
-    if not all(named):
-        return shown
-    return shown.astype(
-        require("pandas", "reading it").CategoricalDtype([*dict.fromkeys(names.values())])
-    )
+def _written(code: str | float) -> str:
+    return code if isinstance(code, str) else _core.number_label(code)
 
 
-def _is_rating_scale(values: list[Any], labels: Mapping[Any, str]) -> bool:
-    """Its values run in steps of 1 from one labelled end to another."""
-    first, last = values[0], values[-1]
-    if isinstance(first, str) or first not in labels or last not in labels:
-        return False
-    between = [code for code in labels if not isinstance(code, str) and first <= code <= last]
-    return bool(np.all(np.diff(np.union1d(values, between)) == 1))
+def _level_names(present: list[Any], labels: Mapping[Any, str]) -> dict[Any, str]:
+    """A name for each code, in their order. Codes that share a label add themselves to it."""
+    names = {code: labels.get(code, _written(code)) for code in sorted({*labels, *present})}
+    while shared := {name for name, count in Counter(names.values()).items() if count > 1}:
+        names |= {c: f"{names[c]} ({_written(c)})" for c in labels if names[c] in shared}
+    return names
 
 
-def _sheet_cell(cell: object) -> object:
-    if isinstance(cell, datetime.datetime):
-        return cell.isoformat().removesuffix("T00:00:00")
-    return cell.replace("\r", " ").replace("\n", " ") if isinstance(cell, str) else cell
+def _is_reversed_indicator(present: list[Any], names: Mapping[Any, str]) -> bool:
+    """Levels are in byte order, so 0 "survived" and 1 "died" keep their sign only as numbers."""
+    return set(present) <= {0, 1} <= names.keys() and names[0] > names[1]
 
 
-def _read(extra: str, path: str, **options: object) -> Any:
-    package, function = _READERS[extra]
-    try:
-        # An absolute path, or pandas would take a name such as s3://a for an address.
-        return getattr(require(package, "reading it"), function)(
-            str(Path(path).absolute()), **options
-        )
-    except ImportError as error:
-        raise InputError(f"{path}: {error} (see the extra [{extra}] of wmlr)") from None
-    except Exception as error:  # Each reader has errors of its own.
-        raise InputError(f"{path}: {package}.{function} cannot read it: {error}") from None
+def _labelled_strays(present: list[float], labels: Mapping[Any, str]) -> list[float]:
+    """The values beyond the one widest gap, if each has a label, as 99 "Refused" has among ages."""
+    gaps = np.diff(present)
+    if len(gaps) < 2 or np.count_nonzero(gaps == gaps.max()) > 1:
+        return []
+    cut = int(gaps.argmax()) + 1
+    fewer = min(present[cut:], present[:cut], key=len)
+    return fewer if all(code in labels for code in fewer) else []

@@ -1,5 +1,6 @@
 """From paths, data frames and dictionaries of columns to the library's sources."""
 
+import base64
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,14 +8,15 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from wmlr import _core
-from wmlr._columns import Cells, Column
+from wmlr._columns import Cells, Column, Values
 from wmlr._errors import InputError
-from wmlr._files import coded_frame, labelled, sheet_as_csv
+from wmlr._files import CodedFile
 from wmlr._optional import require
 from wmlr._options import csv_format
+from wmlr._workbooks import sheet_as_csv
 
 
 class Frame(Protocol):
@@ -27,9 +29,6 @@ class Frame(Protocol):
 StrPath = str | os.PathLike[str]
 Data = StrPath | Frame | Mapping[str, ArrayLike]
 
-# A column's values; and if its type is categorical, its categories in any order that it declares.
-Values = tuple[NDArray[Any], Sequence[object] | None]
-
 _FILE_OPTIONS = ("delimiter", "decimal", "thousands", "quotes", "skip", "encoding", "sheet")
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 
@@ -38,7 +37,7 @@ _PARQUET_SUFFIXES = (".parquet", ".pq")
 class _Table:
     header: list[str]
     rows: int
-    read: Callable[[int, str], Values]  # Of a place in the header, for a use.
+    read: Callable[[int], Values]  # Of a place in the header.
     # The columns that were a frame's index. They count only where the model names them.
     index: Sequence[str] = ()
 
@@ -92,19 +91,31 @@ class Reader:
 
 
 def read_foreign(
-    path: bytes, extra: str, named: list[str], uses_of: Callable[[list[str]], list[str]]
-) -> _core.Source | bytes | str:
-    """The library calls this for a file that is not text. It gives a table, CSV or a fault."""
+    path: bytes,
+    extra: str,
+    sheet: str,
+    named: list[str],
+    uses_of: Callable[[list[str]], list[_core.ForeignColumn]],
+) -> tuple[_core.Source, list[str]] | bytes | str:
+    """The library calls this for a file that is not text.
+
+    It gives a table with its warnings, CSV, or a fault.
+    """
     file = os.fsdecode(path)
-    name = _as_text(file)
+    warnings: list[str] = []
     try:
         if extra == "excel":
-            return sheet_as_csv(file)
-        table = _parquet_table(file) if extra == "parquet" else _labelled_table(file, extra)
+            return sheet_as_csv(file, sheet)
+        if extra == "parquet":
+            table = _parquet_table(file)
+        else:
+            coded = CodedFile(file, extra, next(iter(named), None), warnings.append)
+            table = _Table(coded.header, coded.rows, lambda at: coded.read(at, wanted[at]))
         places = _places(table, named)
-        uses = uses_of([table.header[place] for place in places])
-        by_place = dict(zip(places, uses, strict=True))
-        return _source_of(table, name, by_place, table.header, _core.CsvFormat())
+        wanted = dict(zip(places, uses_of([table.header[at] for at in places]), strict=True))
+        uses = {place: column.use for place, column in wanted.items()}
+        source = _source_of(table, _as_text(file), uses, table.header, _core.CsvFormat())
+        return source, [_as_text(warning) for warning in warnings]
     except (InputError, ModuleNotFoundError) as error:
         return _as_text(error)
 
@@ -127,7 +138,7 @@ def _source_of(
         column = table.header[place]
         cells: Cells = unread
         if use != "nothing":
-            values, order = table.read(place, use)
+            values, order = table.read(place)
             if values.shape != (table.rows,):
                 raise InputError(
                     f"{name}: column {column!r} has the shape {values.shape}, not ({table.rows},)"
@@ -179,7 +190,7 @@ def _mapping_table(data: Mapping[Any, Any], name: str) -> _Table:
     header, columns = [_as_text(key) for key in data], list(data.values())
     indexed: list[tuple[str, Any]] = []
 
-    def read(place: int, _use: str) -> Values:
+    def read(place: int) -> Values:
         values = columns[place]
         if (index := row_index(values)) is not None:
             indexed.append((header[place], index))
@@ -213,18 +224,8 @@ def _frame_table(data: object, name: str) -> _Table:
     return _Table(
         [_as_text(column) for column in names],
         len(frame),
-        lambda place, _use: _series_values(frame.get_column(names[place])),
+        lambda place: _series_values(frame.get_column(names[place])),
     )
-
-
-def _labelled_table(path: str, extra: str) -> _Table:
-    frame, labels = coded_frame(path, extra)
-
-    def read(place: int, use: str) -> Values:
-        column = frame.iloc[:, place]
-        return column_values(labelled(column, labels.get(column.name, {}), use))
-
-    return _Table(list(frame.columns), len(frame), read)
 
 
 def _series_values(series: Any) -> Values:
@@ -265,7 +266,10 @@ def _parquet_table(path: str) -> _Table:
             raise InputError(f"{_as_text(path)}: cannot be read as Parquet: {error}") from None
 
     # An absolute path, or Arrow would take a name such as s3://a for an address.
-    file = guarded(lambda: parquet.ParquetFile(Path(path).absolute()))
+    # In nanoseconds, the timestamps of Spark and Impala would wrap round outside 1678 to 2262.
+    file = guarded(
+        lambda: parquet.ParquetFile(Path(path).absolute(), coerce_int96_timestamp_unit="us")
+    )
     header = file.schema_arrow.names
     # pandas saves a frame's index as columns, and lists them. A range it only describes.
     saved = guarded(lambda: file.schema_arrow.pandas_metadata) or {}
@@ -274,9 +278,33 @@ def _parquet_table(path: str) -> _Table:
         for name in header
         if name in saved.get("index_columns", ()) or name.startswith("__index_level_")
     ]
+    # Arrow restores only categories of text, but the writer's own schema names the others too.
+    categorical = {
+        column.get("field_name")
+        for column in saved.get("columns", ())
+        if column.get("pandas_type") == "categorical"
+    }
+    declared = set(categorical)  # Their dictionaries are in the order of the frame's categories.
+    if encoded := (file.metadata.metadata or {}).get(b"ARROW:schema"):
+        written = guarded(lambda: arrow.ipc.read_schema(arrow.py_buffer(base64.b64decode(encoded))))
+        categorical |= {field.name for field in written if arrow.types.is_dictionary(field.type)}
 
-    def read(place: int, _use: str) -> Values:
-        column = guarded(lambda: file.read([header[place]]).column(0))
-        return _series_values(narwhals.from_native(column, series_only=True))
+    def read(place: int) -> Values:
+        name, field = header[place], file.schema_arrow.field(place)
+        registered = getattr(field.type, "extension_name", "")
+        kind = registered or (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+        if kind == "pandas.period":  # It is stored as a count of periods since 1970.
+            raise InputError(
+                f"{_as_text(path)}: column {name!r} has the type {kind}; save it as dates or text"
+            )
+        column = guarded(lambda: file.read([name]).column(0))
+        values, order = _series_values(narwhals.from_native(column, series_only=True))
+        if order is not None and name in declared:
+            return values, column.combine_chunks().dictionary.to_pylist()
+        if order is None and name in categorical:
+            distinct = column.drop_null().unique().sort()
+            values = np.fromiter(column.to_pylist(), object)
+            return values, distinct.to_pylist()
+        return values, order
 
     return _Table(header, file.metadata.num_rows, read, index)

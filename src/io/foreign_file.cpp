@@ -35,16 +35,14 @@ constexpr std::string_view kZip = "PK\3\4";
 constexpr std::array kSignatures = {
     Signature{0, kZip, kWorkbook, ".xlsx"},
     Signature{0, kZip, kWorkbook, ".xlsm"},
-    Signature{0, kZip, kWorkbook, ".xlsb"},
+    Signature{0, kZip, {"a binary workbook", {}, "save it as .xlsx or CSV"}, ".xlsb"},
     Signature{0, kZip, kWorkbook, ".ods"},
     Signature{30, "[Content_Types].xml", kWorkbook},
     Signature{30, "docProps/", kWorkbook},
     Signature{0, "\xD0\xCF\x11\xE0", kWorkbook},
-    Signature{0, "PAR1\x15", {"a Parquet file", "parquet"}},
+    Signature{0, "PAR1", {"a Parquet file", "parquet"}},
     Signature{0, "<stata_dta>", kStata},
-    Signature{2, "\1\0"sv, kStata, ".dta"},
-    Signature{0, "$FL2@(#)", kSpss},
-    Signature{0, "$FL3@(#)", kSpss},
+    Signature{0, "$FL", kSpss},
     Signature{12, "\xC2\xEA\x81\x60\xB3\x14\x11\xCF", kSas},
     Signature{0, "HEADER RECORD*******LIB", kSas},
     Signature{0, "X\n\0\0"sv, kRData},
@@ -58,16 +56,19 @@ constexpr std::array kSignatures = {
     Signature{257, "ustar\0"sv, {"a tar archive", {}, kExtract}},
     Signature{257, "ustar  \0"sv, {"a tar archive", {}, kExtract}},
     Signature{0, "\x28\xB5\x2F\xFD", {"a zstd file", {}, "pipe it in by `zstdcat`"}},
+    Signature{0, "", kStata, ".dta"},  // Before Stata 13, its files had no magic number.
 };
 
 }  // namespace
 
 const ForeignFormat* foreign_format(InputFile& input) {
   const std::string_view start = input.head(512);
+  // Each format that a library reads has a NUL byte in its header, which no text has.
+  const bool may_be_text = start.find('\0') == std::string_view::npos;
   const std::string name = lower_case(input.name());
   const auto* found = std::ranges::find_if(kSignatures, [&](const Signature& signature) {
     return start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes) &&
-           name.ends_with(signature.suffix);
+           name.ends_with(signature.suffix) && (signature.format.extra.empty() || !may_be_text);
   });
   return found == kSignatures.end() ? nullptr : &found->format;
 }

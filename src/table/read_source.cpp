@@ -134,10 +134,10 @@ std::vector<RawColumn> locate_columns(const std::string& site, const ColumnReque
 RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& format,
                       const ColumnRequest& request, const ReadOptions& options) {
   const auto uses = [&request](const std::vector<std::string>& header) {
-    std::vector<std::string> by_place(header.size(), "nothing");
+    std::vector<ForeignColumn> by_place(header.size());
     for (const RawColumn& column : request.choose(header)) {
       if (column.place) {
-        by_place[*column.place] = column.use;
+        by_place[*column.place] = {std::string(column.use), column.missing, column.real};
       }
     }
     return by_place;
@@ -149,6 +149,12 @@ RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& f
     return read_csv(input, {',', '.', file.format.skip}, request, options);
   }
   RawTable table = view_table(std::get<Table>(content.cells), input.name(), request);
+  table.warnings = std::move(content.warnings);
+  if (options.counts_only && !table.warnings.empty()) {
+    table.warnings = {input.name() +
+                      ": a labelled value lies apart from the numbers of its column, and may mean "
+                      "missing; `wmlr fit` on this file names it"};
+  }
   for (RawBlock& block : table.blocks) {
     block.owner = std::make_shared<std::array<std::shared_ptr<const void>, 2>>(
         std::array{block.owner, content.owner});

@@ -126,34 +126,10 @@ def test_a_sheet_follows_the_rules_for_text_and_its_rows_are_lines(tmp_path, fra
         assert wmlr.fit(FORMULA, path, k=1, na="lost").rows == 59
 
 
-def test_value_labels_are_levels_unless_they_leave_numbers_out(tmp_path, frame):
-    path, codes = tmp_path / "data.dta", np.resize([1, 2, 3], 60)
-    labels = {"f": {1: "a", 2: "b", 3: "c"}, "age": {3: "Refused"}}
-    frame.assign(f=codes, age=codes).to_stata(path, value_labels=labels)
-    assert wmlr.fit("y ~ f", path, k=1).terms[1:] == ["f[b]", "f[c]"]
-    with pytest.raises(wmlr.InputError, match="row 3: column 'age' holds 'Refused'"):
-        wmlr.fit("y ~ age", path, k=1)
-    frame.assign(dose=np.float32(codes / 10)).to_stata(path)
+def test_a_single_precision_level_is_spelt_as_it_was_typed(tmp_path, frame):
+    path = tmp_path / "data.dta"
+    frame.assign(dose=np.float32(np.resize([0.1, 0.2, 0.3], 60))).to_stata(path)
     assert wmlr.fit("y ~ factor(dose)", path, k=1).terms[1] == "factor(dose)[0.2]"
-
-
-@pytest.mark.parametrize(
-    ("suffix", "write"), [("dta", pyreadstat.write_dta), ("sav", pyreadstat.write_sav)]
-)
-def test_a_labelled_rating_scale_has_its_numbers(tmp_path, frame, suffix, write):
-    path, codes = tmp_path / f"data.{suffix}", np.resize([1, 2, 3, 3], 60)
-    rows = frame.assign(each=codes, ends=codes, twice=codes, refused=np.resize([1, 2, 3, 9], 60))
-    words = {1: "low", 2: "fair", 3: "high"}
-    labels = {"each": words, "ends": {1: "low", 3: "high"}, "twice": {1: "a", 2: "a", 3: "b"}}
-    write(rows, str(path), variable_value_labels=labels | {"refused": words | {9: "Refused"}})
-    for formula in "each ~ x", "ends ~ x", "y ~ ends", "y ~ as.numeric(each)":
-        expected = wmlr.fit(formula, rows, k=1).coefficients
-        np.testing.assert_allclose(wmlr.fit(formula, path, k=1).coefficients, expected)
-    assert wmlr.fit("y ~ twice", path, k=1).terms[1:] == ["twice[b]"]
-    with pytest.warns(wmlr.FitWarning, match="puts 'low' first"):
-        assert wmlr.fit("y ~ each", path, k=1).terms[1:] == ["each[high]", "each[low]"]
-    with pytest.raises(wmlr.InputError, match="column 'refused' holds 'low'"):
-        wmlr.fit("refused ~ x", path, k=1)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
