@@ -11,6 +11,7 @@
 #include "fit/bootstrap.hpp"
 #include "formula/plan.hpp"
 #include "inference/criteria.hpp"
+#include "options/idle_options.hpp"
 #include "options/options.hpp"
 #include "wmlr/error.hpp"
 
@@ -74,16 +75,6 @@ void check_family(const FitOptions& options, const Terms& terms, const Model& mo
     throw InputError(
         fmt::format("--point-mass is one more class, so -k must be under {}", kMaxComponents));
   }
-  if (constraints.df && &family != &t_family()) {
-    throw InputError("--df needs --family t");
-  }
-  if (!family.traits.has_scale &&
-      (constraints.sigma || constraints.equal_sigma || options.min_sigma_ratio > 0)) {
-    throw InputError(
-        fmt::format("--family {} has no noise level, so it excludes --sigma, --equal-sigma and "
-                    "--min-sigma-ratio",
-                    specification.family));
-  }
   if ((constraints.symmetric || options.method == Method::kWmlrPaper) &&
       (&family != &normal_family() || !terms.extras.empty() || terms.random_terms() > 0 ||
        !terms.nested.empty())) {
@@ -137,15 +128,10 @@ void FitOptions::validate() const {
   if (constraints.symmetric) {
     require_k(2, " with --symmetric");
   }
-  const bool tests_k = criterion == Criterion::kBootstrap;
-  if ((criterion != Criterion::kScore || min_class_size > 0 || keep_all) && !k_max) {
-    throw InputError("--criterion, --min-class-size and --keep-all need a range of -k");
-  }
-  if (replicates && !tests_k && covariance != Covariance::kBootstrap) {
-    throw InputError("--replicates needs --covariance bootstrap or --criterion bootstrap");
-  }
+  refuse_idle_options(*this);
   if (const std::size_t count = replicates.value_or(kTestReplicates);
-      tests_k && !is_significant(1.0 / static_cast<double>(count + 1), level)) {
+      criterion == Criterion::kBootstrap &&
+      !is_significant(1.0 / static_cast<double>(count + 1), level)) {
     throw InputError(fmt::format(
         "a test at --level {} could never reject with {} replicates; raise --replicates", level,
         count));
@@ -173,6 +159,7 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
         "--criterion bootstrap excludes --sampling-weights, because the model cannot draw a "
         "survey");
   }
+  refuse_idle_options(options, model.specification, terms);
   check_family(options, terms, model);
   check_nested(options, terms);
   const bool sigma_tied = !family_named(model.specification.family).traits.has_scale ||

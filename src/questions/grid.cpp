@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "formula/axes.hpp"
+#include "options/idle_options.hpp"
 #include "questions/date_text.hpp"
 #include "questions/term_origins.hpp"
 #include "support/text.hpp"
@@ -163,9 +164,6 @@ std::vector<ResultCell> as_dates(const std::vector<ResultCell>& days) {
 std::vector<ResultCell> positions_along(const CurveOptions& options,
                                         const FormulaColumns& columns) {
   if (const std::vector<std::string> levels = columns.levels(options.along); !levels.empty()) {
-    if (options.lowest || options.highest) {
-      throw InputError(quote(options.along) + " has levels, so it takes no --lowest or --highest");
-    }
     return {levels.begin(), levels.end()};
   }
   const Extent extent = options.lowest && options.highest
@@ -261,6 +259,8 @@ CurveGrid curve_grid(const Model& model, const CurveOptions& options,
                     quote(options.along), fmt::format("{}", fmt::join(names, ", "))));
   }
   const FormulaColumns columns(model, sources);
+  refuse_idle_options(options, {.along_levels = !columns.levels(options.along).empty(),
+                                .has_band = model.covariance_matrix.has_value()});
   CurveGrid grid{positions_along(options, columns), {}, {}};
   grid.has_own_ends = sources.empty() && !(options.lowest && options.highest) &&
                       columns.levels(options.along).empty();

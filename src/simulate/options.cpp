@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "families/family.hpp"
+#include "options/idle_options.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 #include "wmlr/simulate.hpp"
@@ -94,6 +95,7 @@ void SimulateOptions::validate() const {
   require_simulation(group_size >= 1 && group_size <= n, "group_size", group_size,
                      fmt::format("from 1 to n, which is {}", n));
   validate_family(*this);
+  refuse_idle_options(*this);
   if (symmetric) {
     require_simulation(k == 2, "k", k, "2 for a symmetric pair");
     if (!all_equal(weights) || !all_equal(sigmas)) {

@@ -168,7 +168,7 @@ def test_its_p_values_are_uniform_without_one():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"criterion": "icl"}, "need a range of k"),
+        ({"criterion": "icl"}, "no effect without a range of k"),
         ({"replicates": 50}, "needs covariance='bootstrap'"),
         ({"k": range(1, 3), "criterion": "bootstrap", "level": 0.999}, "could never reject"),
         (
