@@ -29,8 +29,12 @@ struct BinomialLaw {
     const Vec likely = splat(1) / (splat(1) + odds);
     const Vec surplus = rare - n * odds * likely;
     const Vec variance = n * odds * likely * likely;
-    return {.log_density = load(rows.outcome(Outcome::kLogConstant, i)) - rare * hn::Abs(eta) -
-                           n * hn::Log1p(Tag(), odds),
+    const Vec usual = hn::Neg(rare * hn::Abs(eta) + n * hn::Log1p(Tag(), odds));
+    const auto large = [&]() HWY_ATTR {
+      return hn::Neg(half_deviances(rare, n * odds * likely, hn::Neg(surplus)) +
+                     half_deviances(n - rare, n * likely, surplus));
+    };
+    return {.log_density = load(rows.outcome(Outcome::kLogConstant, i)) + by_size(n, usual, large),
             .score = {hn::IfThenElse(mostly_success, hn::Neg(surplus), surplus)},
             .information = {variance},
             .curvature = {variance}};
@@ -57,7 +61,12 @@ class Binomial final : public CountFamily {
     return std::log((y + 0.5) / (trials - y + 0.5));
   }
 
+  // For many trials it is the log density at p = y/n, from which the deviance is taken.
   double log_constant(double y, double trials) const override {
+    if (trials >= kLargeCount) {
+      return log_factorial_excess(trials) - log_factorial_excess(y) -
+             log_factorial_excess(trials - y);
+    }
     return y == 0 || y == trials
                ? 0
                : log_gamma(trials + 1) - log_gamma(y + 1) - log_gamma(trials - y + 1);
@@ -70,7 +79,14 @@ class Binomial final : public CountFamily {
   double mean(const Conditional& at) const override { return at.trials * chance(at.eta); }
 
   double log_density(double y, const Conditional& at) const override {
-    return log_constant(y, at.trials) - y * softplus(-at.eta) - (at.trials - y) * softplus(at.eta);
+    const double n = at.trials;
+    if (n < kLargeCount) {
+      return log_constant(y, n) - y * softplus(-at.eta) - (n - y) * softplus(at.eta);
+    }
+    const double rare = at.eta > 0 ? n - y : y;
+    const double expected = n * chance(-std::abs(at.eta));
+    return log_constant(y, n) - half_deviance(rare, expected, expected - rare) -
+           half_deviance(n - rare, n - expected, rare - expected);
   }
 
   double probability(Tail tail, double y, const Conditional& at) const override {

@@ -1,4 +1,7 @@
 // A count with mean μ and variance μ + μ²/θ, where log μ = η
+//
+// For a large count, Stirling's series gives log Γ(y + θ) − log y! without cancellation, as
+//   (y + θ − 1/2) log(1 + θ/y) + (θ − 1) log y − θ − θ/(12 y (y + θ)).
 #include <cmath>
 
 #include "families/counts.hpp"
@@ -30,8 +33,14 @@ struct NegativeBinomialLaw {
     const Vec of_eta = share * (y - mu);
     const Vec of_theta = t * (rise.digamma - log_ratio) - of_eta;
     const Vec variance = mu * share;
-    return {.log_density = load(rows.outcome(Outcome::kLogConstant, i)) + rise.log_gamma +
-                           y * (eta - splat(log_theta)) - (y + t) * log_ratio,
+    const Vec usual = load(rows.outcome(Outcome::kLogConstant, i)) + rise.log_gamma +
+                      y * (eta - splat(log_theta)) - y * log_ratio;
+    const auto large = [&]() HWY_ATTR {
+      return (y + t - splat(0.5)) * hn::Log1p(Tag(), t / y) + splat(theta - 1) * hn::Log(Tag(), y) -
+             t / (splat(12) * y * (y + t)) - splat(theta + log_gamma(theta)) -
+             y * hn::Log1p(Tag(), t / mu);
+    };
+    return {.log_density = by_size(y, usual, large) - t * log_ratio,
             .score = {of_eta, of_theta},
             .information = {variance, of_theta * of_theta + splat(1e-30)},
             .curvature = {variance * (t + y) / (t + mu), hn::Neg(of_eta) * mu / (t + mu),
@@ -66,9 +75,13 @@ class NegativeBinomial final : public CountFamily {
   }
 
   double log_density(double y, const Conditional& at) const override {
-    const double odds = at.eta - std::log(at.shape);
-    return log_constant(y, 1) + log_gamma(y + at.shape) - log_gamma(at.shape) -
-           y * softplus(-odds) - at.shape * softplus(odds);
+    const double theta = at.shape;
+    const double odds = at.eta - std::log(theta);
+    const double rise = y < kLargeCount ? log_gamma(y + theta) + log_constant(y, 1)
+                                        : (y + theta - 0.5) * std::log1p(theta / y) +
+                                              (theta - 1) * std::log(y) - theta -
+                                              theta / (12 * y * (y + theta));
+    return rise - log_gamma(theta) - y * softplus(-odds) - theta * softplus(odds);
   }
 
   double probability(Tail tail, double y, const Conditional& at) const override {
@@ -86,9 +99,8 @@ class NegativeBinomial final : public CountFamily {
 const Family& negative_binomial_family() {
   static const NegativeBinomial family(
       {.name = "negative-binomial",
-       .shape =
-           ShapeParameter{"theta", 5, 1e-4, 1e6, "its counts vary no more than Poisson counts do",
-                          &Component::theta, &Uncertainty::theta},
+       .shape = ShapeParameter{"theta", 5, 1e-4, 1e6, "the poisson family may suit it better",
+                               &Component::theta, &Uncertainty::theta},
        .first_outcome = Outcome::kLogConstant});
   return family;
 }

@@ -21,7 +21,9 @@ struct PoissonLaw {
     const Vec y = load(rows.outcome(Outcome::kResponse, i));
     const Vec eta = hn::Min(load(rows.index + i), splat(200));
     const Vec mu = bounded_exp(eta);
-    return {.log_density = y * eta - mu + load(rows.outcome(Outcome::kLogConstant, i)),
+    const auto large = [&]() HWY_ATTR { return hn::Neg(half_deviances(y, mu, mu - y)); };
+    return {.log_density =
+                by_size(y, y * eta - mu, large) + load(rows.outcome(Outcome::kLogConstant, i)),
             .score = {y - mu},
             .information = {mu},
             .curvature = {mu}};
@@ -44,8 +46,14 @@ class Poisson final : public CountFamily {
 
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(poisson_kernel)(); }
 
+  // For a large count it is the log density at the mean y, from which the deviance is taken.
+  double log_constant(double y, double trials) const override {
+    return y < kLargeCount ? CountFamily::log_constant(y, trials) : -log_factorial_excess(y);
+  }
+
   double log_density(double y, const Conditional& at) const override {
-    return y * at.eta - mean(at) + log_constant(y, 1);
+    const double mu = mean(at);
+    return log_constant(y, 1) + (y < kLargeCount ? y * at.eta - mu : -half_deviance(y, mu, mu - y));
   }
 
   double probability(Tail tail, double y, const Conditional& at) const override {

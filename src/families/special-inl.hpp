@@ -12,6 +12,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "families/special.hpp"
 #include "kernels/vector-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,6 +21,21 @@ namespace wmlr::HWY_NAMESPACE {
 // Within e^±200, so that products neither overflow nor become subnormal numbers, which are slow.
 HWY_INLINE Vec bounded_exp(Vec x) {
   return hn::Exp(Tag(), hn::Min(hn::Max(x, splat(-200)), splat(200)));
+}
+
+// As half_deviance(), for a μ above 0.
+HWY_INLINE Vec half_deviances(Vec y, Vec mu, Vec gap) {
+  const Vec positive = hn::Max(y, splat(1));
+  const Vec log_ratio = hn::IfThenElse(mu + mu > positive, hn::Log1p(Tag(), gap / positive),
+                                       hn::Log(Tag(), mu / positive));
+  return hn::IfThenElse(y > splat(0), gap - y * log_ratio, mu);
+}
+
+// Lane by lane, `usual` or, where the count is large, large(). Most vectors need only the first.
+HWY_INLINE Vec by_size(Vec count, Vec usual, const auto& large) {
+  const auto is_large = count >= splat(kLargeCount);
+  return HWY_LIKELY(hn::AllFalse(Tag(), is_large)) ? usual
+                                                   : hn::IfThenElse(is_large, large(), usual);
 }
 
 // How log Γ and its first two derivatives rise from x to x + y. Each is Stirling's series eight

@@ -6,6 +6,7 @@
 #include <boost/random/gamma_distribution.hpp>
 #include <boost/random/poisson_distribution.hpp>
 #include <cmath>
+#include <numbers>
 
 namespace wmlr {
 namespace {
@@ -34,6 +35,20 @@ double incomplete_gamma(Tail tail, double a, double x) {
 }
 
 double log_gamma(double x) { return boost::math::lgamma(x, Quiet()); }
+
+double log_factorial_excess(double y) {
+  if (y >= kLargeCount) {
+    return std::log(2 * std::numbers::pi * y) / 2 + 1 / (12 * y);
+  }
+  return y > 0 ? log_gamma(y + 1) - y * (std::log(y) - 1) : 0;
+}
+
+double half_deviance(double y, double mu, double gap) {
+  if (y == 0 || std::isinf(mu)) {
+    return mu;
+  }
+  return gap - y * (2 * mu > y ? std::log1p(gap / y) : std::log(mu / y));
+}
 
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 

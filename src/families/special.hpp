@@ -14,6 +14,18 @@ double incomplete_beta(Tail tail, double a, double b, double x, double complemen
 double incomplete_gamma(Tail tail, double a, double x);
 
 double log_gamma(double x);
+
+// A log density of counts is a small difference of terms as large as y log y. From this count, or
+// number of trials, their rounding would show, so the families arrange the terms not to cancel.
+inline constexpr double kLargeCount = 0x1p20;
+
+// log y! − (y log y − y), which is about log(2πy)/2.
+double log_factorial_excess(double y);
+
+// y log(y/μ) + μ − y, which is how far a Poisson log density at the mean μ lies below that at the
+// mean y. It takes gap = μ − y too, which the caller may know better than their difference.
+double half_deviance(double y, double mu, double gap);
+
 double softplus(double x);  // log(1 + eˣ)
 
 double draw_poisson(double mean, Random& random);
