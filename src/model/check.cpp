@@ -13,6 +13,7 @@
 #include "design/terms.hpp"
 #include "families/family.hpp"
 #include "formula/layout.hpp"
+#include "model/parameters.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 
@@ -29,14 +30,48 @@ void require_entries(std::size_t found, std::size_t expected, std::string_view k
   require_key(found == expected, key, fmt::format("have {} entries, not {}", expected, found));
 }
 
-void require_parameters(const std::vector<double>& values, std::size_t size, std::string_view key) {
+// The numbers from `lowest` to `highest`, which NaN is not among.
+struct Bounds {
+  double lowest;
+  double highest;
+};
+
+// Each takes in all that a fit can give, and leaves room for the products and squares that
+// predictions form.
+constexpr Bounds kAnyNumber{-1e250, 1e250};
+constexpr Bounds kAmount{0, 1e250};
+constexpr Bounds kSigma{1e-150, 1e150};
+constexpr Bounds kShare{0, 1};
+
+void require_within(double value, Bounds bounds, std::string_view key) {
+  if (!(value >= bounds.lowest && value <= bounds.highest)) {
+    require_key(false, key, fmt::format("be from {:g} to {:g}", bounds.lowest, bounds.highest));
+  }
+}
+
+void require_within(const std::optional<double>& value, Bounds bounds, std::string_view key) {
+  require_within(value.value_or(bounds.lowest), bounds, key);
+}
+
+void require_within(const std::vector<double>& values, Bounds bounds, std::string_view key) {
+  for (const double value : values) {
+    require_within(value, bounds, key);
+  }
+}
+
+void require_parameters(const std::vector<double>& values, std::size_t size, std::string_view key,
+                        Bounds bounds = kAnyNumber) {
   require_entries(values.size(), size, key);
   require_key(std::all_of(values.begin(), values.end(), [](double v) { return std::isfinite(v); }),
               key, "be finite numbers");
+  require_within(values, bounds, key);
 }
 
-void require_positive(double value, std::string_view key) {
-  require_key(value > 0 && std::isfinite(value), key, "be a finite number above 0");
+// A shape may be known as well as estimated, and a fit ends on a bound only to within rounding.
+Bounds bounds_of(const ShapeParameter& shape) {
+  constexpr double kRounding = 1e-9;
+  return {std::min(shape.lowest, 0.1) * (1 - kRounding),
+          std::max(shape.highest, 1e6) * (1 + kRounding)};
 }
 
 void check_schema(const Schema& schema) {
@@ -46,6 +81,11 @@ void check_schema(const Schema& schema) {
     require_key(!levels.empty() && std::adjacent_find(levels.begin(), levels.end(),
                                                       std::greater_equal()) == levels.end(),
                 "schema.factors", "list distinct levels in byte order");
+  }
+  for (const Learned& learned : schema.learned) {
+    require_within(learned.centres, kAnyNumber, "schema.learned's centres");
+    require_within(learned.scales, kSigma, "schema.learned's scales");
+    require_within(learned.knots, kAnyNumber, "schema.learned's knots");
   }
 }
 
@@ -77,18 +117,21 @@ void check_terms(const Model& model) {
 // A component has σ and a shape if its family does, unless it is a point mass.
 void check_spread(const Family::Traits& family, const Component& component,
                   const std::string& key) {
-  const auto require_where = [&](bool applies, std::optional<double> value, std::string_view name) {
+  const auto require_where = [&](bool applies, std::optional<double> value, Bounds bounds,
+                                 std::string_view name) {
     if (applies && !component.point_mass) {
-      require_positive(value.value_or(0), key + std::string(name));
+      require_within(value.value_or(0), bounds, key + std::string(name));
     } else {
       require_key(!value, key + std::string(name), "be absent from this kind of component");
     }
   };
   require_where(family.has_scale,
-                component.sigma == 0 ? std::nullopt : std::optional(component.sigma), "sigma");
+                component.sigma == 0 ? std::nullopt : std::optional(component.sigma), kSigma,
+                "sigma");
   for (const Family* other : families()) {
     if (const auto& shape = other->traits.shape) {
-      require_where(other->traits.name == family.name, component.*shape->value, shape->name);
+      require_where(other->traits.name == family.name, component.*shape->value, bounds_of(*shape),
+                    shape->name);
     }
   }
 }
@@ -114,7 +157,9 @@ void check_covariance(const std::vector<std::vector<double>>& rows, std::size_t 
 void check_component(const Model& model, std::size_t index) {
   const Component& component = model.components[index];
   const std::string key = fmt::format("components[{}].", index);
-  require_key(component.weight >= 0 && component.weight <= 1, key + "weight", "be from 0 to 1");
+  require_within(component.weight, kShare, key + "weight");
+  require_within(component.effective_rows, kAmount, key + "effective_rows");
+  require_within(component.effective_groups, kAmount, key + "effective_groups");
   const bool point = model.specification.point_mass && index + 1 == model.components.size();
   require_key(component.point_mass == (point ? model.specification.point_mass : std::nullopt),
               key + "point_mass", "be the model's in the last component, and in no other");
@@ -135,6 +180,11 @@ void check_component(const Model& model, std::size_t index) {
       require_entries(row.size(), effects, key + "uncertainty.random_covariance");
     }
   }
+  for (const Parameter& parameter : parameters_of(model, index)) {
+    const auto [error, lower, upper] = parameter.spread.value_or(Spread());
+    require_key(!(error < 0 || lower > upper), key + "uncertainty",
+                "have no negative std_error, and no lower above its upper");
+  }
 }
 
 void check_components(const Model& model) {
@@ -154,15 +204,79 @@ void check_components(const Model& model) {
   require_key(std::abs(total - 1) <= 1e-6, "the components' weights", "sum to 1");
 }
 
+// A variance of 0 may come out just under it, by the rounding of the others.
+void check_covariance_matrix(const CovarianceMatrix& matrix) {
+  constexpr double kRounding = 1e-12;
+  const std::string_view key = "covariance_matrix.lower";
+  require_entries(matrix.lower.size(), matrix.parameters.size(), key);
+  double least = 0;
+  double largest = 0;
+  for (std::size_t row = 0; row < matrix.lower.size(); ++row) {
+    require_entries(matrix.lower[row].size(), row + 1, key);
+    least = std::fmin(least, matrix.lower[row][row]);
+    largest = std::fmax(largest, matrix.lower[row][row]);
+  }
+  require_key(least >= -kRounding * largest, key, "have no negative variance");
+}
+
+void check_criteria(const Criteria& criteria, const std::string& key) {
+  require_within(criteria.log_likelihood, kAnyNumber, key + "log_likelihood");
+  require_within(criteria.aic, kAnyNumber, key + "aic");
+  require_within(criteria.bic, kAnyNumber, key + "bic");
+  require_within(criteria.icl, kAnyNumber, key + "icl");
+  require_within(criteria.score, kAnyNumber, key + "score");
+  require_within(criteria.entropy, kAmount, key + "entropy");
+  require_within(criteria.smallest_class, kShare, key + "smallest_class");
+  require_within(criteria.bootstrap_p_value, kShare, key + "bootstrap_p_value");
+}
+
+void check_histogram(const Histogram& histogram, const std::string& key) {
+  require_within(histogram.lower, kAnyNumber, key + ".lower");
+  require_within(histogram.upper, {histogram.lower, kAnyNumber.highest}, key + ".upper");
+  require_within(histogram.counts, kAmount, key + ".counts");
+}
+
+// An empty class has no means, so only their number is checked.
 void check_diagnostics(const Model& model) {
   const Diagnostics& diagnostics = model.diagnostics;
-  if (!diagnostics.residuals.empty()) {
-    require_entries(diagnostics.residuals.size(), model.components.size(), "diagnostics.residuals");
+  const std::size_t classes = model.components.size();
+  const auto require_each_class = [classes](const auto& list, std::string_view key) {
+    require_entries(list.size(), list.empty() ? 0 : classes, key);
+  };
+  require_each_class(diagnostics.residuals, "diagnostics.residuals");
+  for (const Histogram& histogram : diagnostics.residuals) {
+    check_histogram(histogram, "diagnostics.residuals");
   }
+  check_histogram(diagnostics.certainty, "diagnostics.certainty");
   if (!diagnostics.term_means.empty() || !diagnostics.term_deviations.empty()) {
     require_parameters(diagnostics.term_means, model.terms.size(), "diagnostics.term_means");
     require_parameters(diagnostics.term_deviations, model.terms.size(),
-                       "diagnostics.term_deviations");
+                       "diagnostics.term_deviations", kAmount);
+  }
+  require_each_class(diagnostics.assignments, "diagnostics.assignments");
+  for (const std::vector<double>& line : diagnostics.assignments) {
+    require_parameters(line, classes, "diagnostics.assignments", kAmount);
+  }
+  require_each_class(diagnostics.class_means, "diagnostics.class_means");
+  for (const std::vector<double>& means : diagnostics.class_means) {
+    require_entries(means.size(), model.terms.size(), "diagnostics.class_means");
+  }
+}
+
+// What the model says of how well it fits.
+void check_measures(const Model& model) {
+  check_criteria(model.criteria, "");
+  for (const Criteria& other : model.selection) {
+    // A k whose last sums a site withheld has no figures.
+    if (!std::isnan(other.log_likelihood)) {
+      check_criteria(other, "selection's ");
+    }
+  }
+  require_within(model.observations, kAmount, "observations");
+  if (const auto& distance = model.distance) {
+    require_within(
+        {distance->estimate, distance->lower, distance->upper, distance->of_likelihood_fit},
+        kAmount, "distance");
   }
 }
 
@@ -174,15 +288,13 @@ void check_model(const Model& model, std::string_view origin) {
     check_terms(model);
     check_components(model);
     check_diagnostics(model);
-    if (model.constraints.sigma) {
-      require_positive(*model.constraints.sigma, "constraints.sigma");
+    check_measures(model);
+    if (model.covariance_matrix) {
+      check_covariance_matrix(*model.covariance_matrix);
     }
-    if (model.constraints.df) {
-      require_positive(*model.constraints.df, "constraints.df");
-    }
+    require_within(model.constraints.sigma, kSigma, "constraints.sigma");
+    require_within(model.constraints.df, bounds_of(*t_family().traits.shape), "constraints.df");
     require_key(model.level > 0 && model.level < 1, "level", "be between 0 and 1");
-    require_key(std::isfinite(model.criteria.log_likelihood) && std::isfinite(model.criteria.bic),
-                "log_likelihood and bic", "be finite numbers");
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is damaged: {}", origin, error.what()));
   }

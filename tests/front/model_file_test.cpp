@@ -39,16 +39,19 @@ TEST(ModelFile, VersionOneOpensWithEveryField) {
 TEST(ModelFile, EveryFiniteDoubleComesBackExactly) {
   using Limits = std::numeric_limits<double>;
   Model model = full_model();
-  auto& values = model.diagnostics.certainty.counts;
-  values = {-0.0, 0.1, 1e23, 0x1p63, 0x1p64, Limits::max(), Limits::min(), Limits::denorm_min()};
+  std::vector values = {-0.0,   0.1,           1e23,          0x1p63,
+                        0x1p64, Limits::max(), Limits::min(), Limits::denorm_min()};
   for (Random random(1); values.size() < 20000;) {
     const auto value = std::bit_cast<double>(random.word());
     if (std::isfinite(value)) values.push_back(value);
   }
-  const auto read = model_from_json(to_json(model)).diagnostics.certainty.counts;
+  model.history.clear();
+  for (const double value : values) model.history.push_back({value});
+  const auto read = model_from_json(to_json(model)).history;
   ASSERT_EQ(read.size(), values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    ASSERT_EQ(std::bit_cast<std::uint64_t>(read[i]), std::bit_cast<std::uint64_t>(values[i]));
+    ASSERT_EQ(std::bit_cast<std::uint64_t>(read[i].log_likelihood),
+              std::bit_cast<std::uint64_t>(values[i]));
   }
 }
 
@@ -186,6 +189,37 @@ TEST(ModelFile, InconsistentModelIsNeitherSavedNorRead) {
       {[](Model& m) { m.response = "z"; }, "response"},
       {[](Model& m) { m.constraints.sigma = -1; }, "constraints.sigma"},
       {[](Model& m) { m.level = 1; }, "level"},
+      {[](Model& m) { m.components[1].sigma = 1e-320; }, "components[1].sigma must be from"},
+      {[](Model& m) { m.components[1].sigma = 1e308; }, "components[1].sigma must be from"},
+      {[](Model& m) { m.components[0].coefficients[1] = -1e308; }, "coefficients must be from"},
+      {[](Model& m) { m.components[1].class_coefficients[1] = 1e308; }, "class_coefficients"},
+      {[](Model& m) { m.components[1].effective_rows = -1; }, "effective_rows"},
+      {[](Model& m) { m.components[1].uncertainty->weight.std_error = -1; }, "negative std_error"},
+      {[](Model& m) { m.components[1].uncertainty->sigma.lower = 9; }, "lower above its upper"},
+      {[](Model& m) {
+         m.covariance_matrix = {{"a", "b"}, {{1}, {0, -1}}};
+       },
+       "negative variance"},
+      {[](Model& m) {
+         m.covariance_matrix = {{"a", "b"}, {{1}, {0}}};
+       },
+       "covariance_matrix"},
+      {[](Model& m) { m.constraints.df = 1e-320; }, "constraints.df"},
+      {[](Model& m) { m.criteria.entropy = -1; }, "entropy"},
+      {[](Model& m) { m.selection[0].bootstrap_p_value = 2; }, "bootstrap_p_value"},
+      {[](Model& m) { m.observations = -1; }, "observations"},
+      {[](Model& m) { m.distance = DualDistance{-1}; }, "distance"},
+      {[](Model& m) { m.diagnostics.certainty.counts[0] = -1; }, "certainty.counts"},
+      {[](Model& m) { m.diagnostics.residuals[0].upper = -9; }, "residuals.upper"},
+      {[](Model& m) { m.diagnostics.term_deviations[1] = -1; }, "term_deviations"},
+      {[](Model& m) {
+         m.diagnostics.assignments = {{1, 2}, {3}};
+       },
+       "assignments"},
+      {[](Model& m) {
+         m.diagnostics.class_means = {{1, 2, 3}};
+       },
+       "class_means"},
       {[](Model& m) { m.criteria.log_likelihood = NAN; }, "log_likelihood"}};
   const ScratchFolder folder;
   const std::string path = folder.write("m.json", "earlier");
@@ -198,6 +232,26 @@ TEST(ModelFile, InconsistentModelIsNeitherSavedNorRead) {
   EXPECT_EQ(contents_of(path), "earlier");
   save_model(full_model(), path);
   EXPECT_EQ(contents_of(path), to_json(full_model()));
+}
+
+TEST(ModelFile, AShapeOpensWithinItsStatedLimitsAlone) {
+  for (const bool counts : {false, true}) {
+    Model model = full_model();
+    model.specification.family = counts ? "negative-binomial" : "t";
+    const auto open_with = [&](double value) {
+      for (Component& component : model.components) {
+        (counts ? component.theta : component.df) = value;
+        component.sigma = counts ? 0 : 1;
+      }
+      model_from_json(to_json(model));
+    };
+    for (const double limit : {counts ? 1e-4 : 0.1, 1e6}) {
+      EXPECT_NO_THROW(open_with(std::exp(std::log(limit))));
+    }
+    for (const double value : {1e-320, 1e-5, 2e6, 1e308}) {
+      EXPECT_TRUE(refuses([&] { open_with(value); }, counts ? "theta must be" : "df must be"));
+    }
+  }
 }
 
 TEST(ModelFile, OtherFilesAreRefused) {
