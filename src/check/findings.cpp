@@ -306,11 +306,12 @@ void add_missing_class(const Model& model, double gain, Check& check) {
                                                         findings[0].kind == "missing-class"))) {
     return;
   }
-  findings.insert(findings.begin(),
-                  {"missing-class", 0, "", check.p_value,
-                   fmt::format("A class is missing: one more lowers the score by {:.0f}.{}", gain,
-                               findings.empty() ? "" : " The other findings may be its symptoms."),
-                   fmt::format("Try -k {}.", model.components.size() + 1)});
+  findings.insert(
+      findings.begin(),
+      {"missing-class", 0, "", check.p_value,
+       fmt::format("A class may be missing: one more lowers the score by {:.0f}.{}", gain,
+                   findings.empty() ? "" : " The other findings may be its symptoms."),
+       fmt::format("Try -k {}.", model.components.size() + 1)});
 }
 
 void add_rating_scale(const RatingScale& scale, Check& check) {
@@ -326,9 +327,9 @@ void add_rating_scale(const RatingScale& scale, Check& check) {
   check.findings.insert(
       std::ranges::find_if_not(check.findings, parameter),
       {"rating-scale", 0, "", check.p_value,
-       fmt::format("{} has only the levels from {:g} to {:g} in steps of {:g}, and no normal law "
-                   "has such steps and ends.",
-                   quote(check.response), scale.lowest, scale.highest, scale.step),
+       fmt::format("Nearly all values of {} lie on a short scale in steps of {:g}, as a rating's "
+                   "do, and no normal law has such steps and ends.",
+                   quote(check.response), scale.step),
        "Add no class for that. A fit over a range of k allows for the scale."});
 }
 

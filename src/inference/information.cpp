@@ -13,6 +13,8 @@ constexpr Index kMostParameters = 4000;
 constexpr double kLeastInformation = 1e-7;
 constexpr double kUnknownShare = 1e-6;  // Of an estimate's variance, were the classes known.
 
+constexpr double kLeastYardstick = 1e-6;  // Of the known classes' information. See yardstick().
+
 std::size_t score_width(const Problem& problem) {
   return score_width(problem.outline(QueryKind::kScores, 1), problem.shape);
 }
@@ -35,6 +37,17 @@ Matrix in_parameters(const Problem& problem, const Parameters& theta, const doub
     }
   }
   return result;
+}
+
+// The information against which "none" is judged. That of known classes would be unfair to a line
+// that is very precise in one direction, as with precise repeats of a group or huge counts at one
+// level: its ordinary directions would look empty. So a row counts for no more than a row of the
+// pooled fit, as far as the rounding of the precise direction allows.
+Parameters yardstick(const Problem& problem, const Evaluation& at) {
+  Parameters information = at.information;
+  auto lines = information.topRows(problem.terms());
+  lines = lines.cwiseMin(at.mass.replicate(lines.rows(), 1)).cwiseMax(kLeastYardstick * lines);
+  return information;
 }
 
 }  // namespace
@@ -70,8 +83,10 @@ std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const
                                                    const std::vector<Index>& held,
                                                    const double* sums) {
   const FreeParameters free = problem.map.free_parameters(theta.cols(), held);
-  const Vector scale =
-      free.reduce(at.information.reshaped().asDiagonal()).diagonal().cwiseSqrt().cwiseInverse();
+  const Vector scale = free.reduce(yardstick(problem, at).reshaped().asDiagonal())
+                           .diagonal()
+                           .cwiseSqrt()
+                           .cwiseInverse();
   const auto scaled = [&scale](const Matrix& matrix) -> Matrix {
     return scale.asDiagonal() * matrix * scale.asDiagonal();
   };

@@ -6,7 +6,10 @@
 #include <boost/math/special_functions/erf.hpp>
 #include <cmath>
 #include <numbers>
+#include <set>
+#include <string>
 
+#include "formula/layout.hpp"
 #include "optimize/penalty.hpp"
 #include "passes/diagnostics.hpp"
 
@@ -30,6 +33,33 @@ std::string_view wider_family(const Problem& problem) {
     return t_family().traits.name;
   }
   return &problem.family == &poisson_family() ? negative_binomial_family().traits.name : "";
+}
+
+// Whether each predictor only bends or multiplies columns of the data that plainer terms already
+// hold, as I(x^3) and x:z do beside x and z. Its tails are long even in clean data, and a wrong
+// value shows in the plainer term. A column of a spline is made to be large in few rows.
+std::vector<bool> derived_predictors(const Model& model) {
+  const auto layout = make_layout(model.specification, model.schema);
+  const std::vector<Variable>& variables = layout->plan->variables;
+  std::vector<bool> derived(layout->terms.predictors.size());
+  std::set<std::string> held;
+  for (const bool plain : {true, false}) {
+    for (std::size_t column = 0; column < derived.size(); ++column) {
+      const std::vector<Multiplicand>& product = layout->columns[column].product;
+      const Variable& first = variables[product[0].variable];
+      if (plain != (product.size() == 1 && first.kind == Variable::Kind::kColumn)) {
+        continue;
+      }
+      const std::size_t before = held.size();
+      for (const Multiplicand& part : product) {
+        if (const Variable& variable = variables[part.variable]; !part.level) {
+          held.insert(variable.columns.begin(), variable.columns.end());
+        }
+      }
+      derived[column] = held.size() == before || (first.expansion && first.expansion->is_spline());
+    }
+  }
+  return derived;
 }
 
 }  // namespace
@@ -102,8 +132,9 @@ std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<
              : typos + "fit without those rows") +
            other_family);
   const DiagnosticsLayout layout(model.components.size(), problem.shape);
+  const std::vector<bool> derived = derived_predictors(model);
   for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
-    warn(sums[layout.far_rows + column], column,
+    warn(derived[column] ? 0 : sums[layout.far_rows + column], column,
          fmt::format("extreme leverage, with '{}' so far out as to decide its coefficient",
                      model.terms[column + (problem.intercept ? 1 : 0)]),
          typos + "transform the term");

@@ -322,6 +322,20 @@ TEST(Check, AsksForAClassOnARatingScaleOnlyIfThereIsOne) {
   }
 }
 
+// A score with a ceiling at 30, and a few rows far below the rest.
+TEST(Check, ClaimsNoEndsForAScaleThatHasRowsBeyondThem) {
+  Random random(1);
+  Frame frame;
+  for (int row = 0; row < 1500; ++row) {
+    frame["y"].push_back(row % 50 == 0 ? row / 50 % 10
+                                       : std::min(std::round(28 + 2 * random.normal()), 30.0));
+  }
+  const Check result = check(frame.fit({"y ~ 1"}, with_k(1)), {frame.table()});
+  const auto rating = std::ranges::find(result.findings, "rating-scale", &Finding::kind);
+  ASSERT_NE(rating, result.findings.end());
+  EXPECT_TRUE(rating->text.starts_with("Nearly all values of 'y' lie on a short scale"));
+}
+
 TEST(Check, SaysThatWeightsCountAsCopies) {
   const Scene scene{{.formula = kFormula, .row_weights = "survey"}};
   for (const double factor : {100.0, 0.01}) {

@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
 #include "front/helpers.hpp"
@@ -49,6 +51,21 @@ TEST(UnusualRows, IncludeATypoInAPredictor) {
   const Model model = fit({file}, {"y ~ x"}, with_k(1)).model;
   EXPECT_TRUE(warns(model, "1 row has extreme leverage, with 'x'"));
   EXPECT_TRUE(warns(model, file.path + ", line 42"));
+}
+
+TEST(UnusualRows, AreSoughtInAColumnAndNotInItsPowers) {
+  for (const char* formula : {"y ~ I(x^4) + I(x^3) + x", "y ~ poly(x, 5)", "y ~ bs(x, df = 7)"}) {
+    for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+      const Model model = on_lines(300, {{1, 2, 0.5}}, seed).fit({formula}, with_k(1));
+      EXPECT_FALSE(warns(model, "leverage")) << formula << ", seed " << seed;
+    }
+  }
+  Frame frame = on_lines(150, {{1, 2, 0.5}});
+  frame["x"][40] = 25;
+  const Model model = frame.fit({"y ~ I(x^2) + x"}, with_k(1));
+  EXPECT_TRUE(warns(model, "leverage, with 'x'"));
+  EXPECT_FALSE(warns(model, "I(x^2)"));
+  EXPECT_TRUE(warns(frame.fit({"y ~ poly(x, 2)"}, with_k(1)), "leverage"));
 }
 
 TEST(UnusualRows, IncludeACodeForMissingWhichNaThenDrops) {
@@ -130,6 +147,32 @@ TEST(NotEstimable, IsTheEmptyCellOfAnInteraction) {
   for (const Line& line : kCrossingLines) {
     EXPECT_TRUE(same_line(with_slope(model, line.slope), with_slope(without, line.slope)));
   }
+}
+
+// In a balanced design the intercept is the mean of the groups' means, with the usual error.
+TEST(NotEstimable, IsNotTheMeanOfGroupsWithPreciseRepeats) {
+  Frame frame = on_lines(90, {{0, 0, 0.01}}, 1, 3);
+  frame.derive(
+      "y", [&](std::size_t row) { return frame["y"][row] + 100 * std::sin(frame["group"][row]); });
+  const double mean = mean_of(frame["y"], std::identity());
+  double squares = 0;
+  for (std::size_t row = 0; row < frame.rows(); row += 3) {
+    squares += std::pow(std::reduce(&frame["y"][row], &frame["y"][row] + 3) / 3 - mean, 2);
+  }
+  const Model model = frame.fit({.formula = "y ~ 1", .group = "group", .random = "~ 1"}, with_k(1));
+  EXPECT_FALSE(warns(model, "cannot be estimated"));
+  EXPECT_NEAR(error_of(model.components[0], 0) / (std::sqrt(squares) / 30), 1, 1e-3);
+}
+
+// The log of a Poisson mean has the error 1/√(the sum of its counts).
+TEST(NotEstimable, IsNotALevelOfSmallCountsBesideHugeOnes) {
+  Frame frame;
+  frame["f"].resize(40);
+  frame.derive("f", [](std::size_t row) { return row < 20; });
+  frame.derive("y", [](std::size_t row) { return (row < 20 ? 1'000'000'000 : 1) + row % 2; });
+  const Model model = frame.fit({.formula = "y ~ f", .family = "poisson"}, with_k(1));
+  EXPECT_FALSE(warns(model, "cannot be estimated"));
+  EXPECT_NEAR(error_of(model.components[0], 0), 1 / std::sqrt(30), 1e-4);
 }
 
 TEST(Coefficients, ThatRestOnAHandfulOfRowsAreNamed) {
