@@ -27,9 +27,10 @@ void suggest_family(const Problem& problem, Model& model) {
     model.warnings.push_back(
         fmt::format("'{}' is 0 or 1, so --family binomial suits it better", model.response));
   } else if (ties.zeros > kCommonZeros || spread > kSkewedSpread * problem.totals.centre.back()) {
-    model.warnings.push_back(fmt::format(
-        "'{}' looks like a count; if it is one, use --family poisson or --family negative-binomial",
-        model.response));
+    model.warnings.push_back(
+        fmt::format("'{}' is in whole numbers, and is often 0 or widely spread; if it is a count, "
+                    "use --family poisson or --family negative-binomial",
+                    model.response));
   }
 }
 
@@ -44,7 +45,7 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
   const double trials = totals.mean(Outcome::kTrials) * totals.weight / totals.units;
   if (trials + 1e-9 < static_cast<double>(needed)) {
     model.warnings.push_back(
-        fmt::format("the mixture may not be identified, and rests on the shape of the logit alone: "
+        fmt::format("the mixture may not be identified, or only by the shape of the logit: "
                     "{} classes need {} trials in each {}, and the mean is {:.3g}",
                     model.components.size(), needed, totals.grouped ? "group" : "row", trials));
   }
@@ -115,8 +116,8 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
         drop_errors_of_zero_variances(problem, problem.effect_factor(theta, j), *errors);
       }
       warn(
-          "the covariance of the random effects is on its boundary: a variance is 0, or a "
-          "correlation is ±1, so the data does not need them all");
+          "the covariance of the random effects is on its boundary: a variance is 0, or one effect "
+          "follows from the others, so the data does not need them all");
     }
     if (!traits.has_scale && is_separated(problem, theta, model, j)) {
       warn(

@@ -196,7 +196,8 @@ void warn_of_components(const Problem& problem, const Solution& solution, Model&
       ties.zeros > std::max(kHeapedShare, 5 * ties.rate()) &&
       ties.zeros * problem.totals.weight > kHandful * problem.row_weight) {
     warn(model,
-         "{:.0f}% of the rows have '{}' exactly 0, far more than any other value; --point-mass 0 "
+         "{:.0f}% of the rows have '{}' exactly 0, far more than a typical value has; --point-mass "
+         "0 "
          "gives them a class of their own",
          100 * ties.zeros, model.response);
   }
@@ -216,8 +217,8 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
       names = not_estimable(problem.basis, model.terms, spreads->coefficients);
       if (!names.empty()) {
         warn(model,
-             "in component {}, {} cannot be estimated: its rows do not fix that, so the value "
-             "is arbitrary and has no standard error",
+             "in component {}, {} cannot be estimated, and has no standard error: the fit has no "
+             "clear peak there, as when the class has no rows with a level",
              j + 1, listed(names));
       }
       if (const auto odds =
@@ -243,9 +244,8 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
       }
     }
     if (!few.empty()) {
-      warn(model,
-           "in component {}, only a handful of rows lie behind {}; merge levels, or use --shared",
-           j + 1, listed(few));
+      warn(model, "in component {}, only a handful of rows lie behind {}; merge levels{}", j + 1,
+           listed(few), model.criteria.k > 1 ? ", or use --shared" : "");
     }
   }
 }
@@ -261,8 +261,8 @@ void warn_of_dependence(const std::vector<Component>& observed,
   }
   if (largest > kFarLargerError) {
     warn(model,
-         "the sandwich errors are up to {:.1f} times those printed, so the rows of a group are not "
-         "independent within its class; use --covariance sandwich{}",
+         "the sandwich errors are up to {:.1f} times those printed, as when the rows of a group "
+         "are not independent within its class; use --covariance sandwich{}",
          largest,
          model.specification.family == "normal" && model.random_terms.empty()
              ? ", or add random effects with --random"
