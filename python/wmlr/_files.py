@@ -55,21 +55,38 @@ class CodedFile:
         named = [code in labels for code in present]
         as_levels = is_text or wanted.use == "labels" or (wanted.use == "either" and all(named))
         if not (any(named) and as_levels):
-            self._point_out(name, set(present) - set(_spelt(wanted.real, labels, float)), labels)
+            if any(named):
+                self._warn_of_numbers(name, present, labels, wanted)
             return codes, None
-        names = _level_names(present, {c: text for c, text in labels.items() if c not in blanks})
+        names = _level_names(present, labels)
         is_outcome = name == self._response and wanted.use == "either"
         if is_outcome and _is_reversed_indicator(present, names):
             return codes, None
         return np.array([names.get(code) for code in codes.tolist()], object), list(names.values())
 
-    def _point_out(self, name: str, values: set[Any], labels: Mapping[Any, str]) -> None:
-        if values & labels.keys() and (strays := _labelled_strays(sorted(values), labels)):
+    def _warn_of_numbers(
+        self,
+        name: str,
+        present: list[float],
+        labels: Mapping[Any, str],
+        wanted: _core.ForeignColumn,
+    ) -> None:
+        """Of labels that speak against reading their column as amounts."""
+        start = f"{self._path}: column {name!r} is read as numbers"
+        plain = [code for code in present if code not in labels]
+        if wanted.use == "either" and 2 * len(plain) < len(present):
+            variable = _core.formula_name(name)
+            self._warn(
+                f"{start}, since {_written(plain[0])} has no label, though most of its values "
+                f"have; write factor({variable}) or as.numeric({variable}) to choose"
+            )
+        real = _spelt(wanted.real, labels, float)
+        if strays := _labelled_strays([code for code in present if code not in real], labels):
             code = _written(strays[0])
             self._warn(
-                f"{self._path}: column {name!r} is read as numbers, so {labels[strays[0]]!r} "
-                f"counts as {code}, apart from its other values; if it means missing, pass "
-                f"--na '{name}={code}', and otherwise --real '{name}={code}'"
+                f"{start}, so {labels[strays[0]]!r} counts as {code}, apart from its other values; "
+                f"if it means missing, pass --na '{name}={code}', and otherwise "
+                f"--real '{name}={code}'"
             )
 
     def _labels(self, name: str, kind: Any) -> dict[Any, str]:

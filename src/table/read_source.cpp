@@ -152,8 +152,8 @@ RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& f
   table.warnings = std::move(content.warnings);
   if (options.counts_only && !table.warnings.empty()) {
     table.warnings = {input.name() +
-                      ": a labelled value lies apart from the numbers of its column, and may mean "
-                      "missing; `wmlr fit` on this file names it"};
+                      ": a column with labels is read as numbers, perhaps wrongly; a fit of this "
+                      "file alone says why"};
   }
   for (RawBlock& block : table.blocks) {
     block.owner = std::make_shared<std::array<std::shared_ptr<const void>, 2>>(

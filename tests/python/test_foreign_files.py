@@ -96,6 +96,13 @@ def test_a_labelled_code_apart_from_the_amounts_is_pointed_out(save):
     assert_line(wmlr.fit("y ~ age", path, k=1, real="age=85"), rows.y, rows.age)
 
 
+def test_a_code_that_lacks_its_label_does_not_make_a_slope_in_silence(save):
+    path = save(ROWS, g={1: "east", 2: "north", 4: "west"})
+    with pytest.warns(wmlr.FitWarning, match=r"since 3 has no label.* factor\(g\)"):
+        wmlr.fit("y ~ g", path, k=1)
+    assert_line(wmlr.fit("y ~ as.numeric(g)", path, k=1), ROWS.y, CODES)
+
+
 def test_a_level_is_missing_by_its_code(save):
     path = save(ROWS, g={1: "a", 2: "b", 3: "c", 4: "no answer"})
     model = dropping("y ~ g", path, na="g=4")

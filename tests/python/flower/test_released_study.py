@@ -56,18 +56,6 @@ def test_its_folder_opens_and_admits_the_same_sites(released, tmp_path):
     assert Invitation.read(study.invitation_path).address == "{}:{}".format(*study.listen)
 
 
-def test_its_checkpoint_resumes(released, tmp_path):
-    model = released.fit(*FLAGS, "--resume")
-    assert_same_fit(model, local_fit(tmp_path, released.files.values(), *FLAGS))
-
-
-def test_its_checkpoint_still_notices_a_changed_cell(released):
-    path = released.files["north"]
-    path.write_text(path.read_text().replace(".5", ".6", 1))
-    with pytest.raises(wmlr.InputError, match="north, round 1: its data has changed"):
-        released.fit(*FLAGS, "--resume")
-
-
 def test_a_roster_keeps_the_fingerprint_that_its_operators_compared(released_masked, tmp_path):
     roster = released_masked.roster
     compared = "634f9d1a 7ee70a5d 2f5ef94a 1e34e13f f43956b2 1148bc7e 39d2c3ab 8981bb90"
@@ -79,13 +67,20 @@ def test_a_roster_keeps_the_fingerprint_that_its_operators_compared(released_mas
     assert Study.open(tmp_path).write_roster(roster.levels) == roster
 
 
-def test_a_masked_checkpoint_resumes(released_masked, tmp_path):
-    model = released_masked.fit(*MASKED_FLAGS, "--resume")
-    assert_same_fit(model, local_fit(tmp_path, released_masked.files.values(), *MASKED_FLAGS))
+@pytest.fixture(params=[("released", FLAGS), ("released_masked", MASKED_FLAGS)])
+def killed(request):
+    name, flags = request.param
+    return request.getfixturevalue(name), flags
 
 
-def test_a_masked_checkpoint_still_notices_a_changed_cell(released_masked):
-    path = released_masked.files["west"]
+def test_its_checkpoint_resumes(killed, tmp_path):
+    grid, flags = killed
+    assert_same_fit(grid.fit(*flags, "--resume"), local_fit(tmp_path, grid.files.values(), *flags))
+
+
+def test_its_checkpoint_still_notices_a_changed_cell(killed):
+    grid, flags = killed
+    path = grid.files["north"]
     path.write_text(path.read_text().replace(".5", ".6", 1))
-    with pytest.raises(wmlr.InputError, match="west, round 1: its data has changed"):
-        released_masked.fit(*MASKED_FLAGS, "--resume")
+    with pytest.raises(wmlr.InputError, match="north, round 1: its data has changed"):
+        grid.fit(*flags, "--resume")
