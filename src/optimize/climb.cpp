@@ -17,6 +17,8 @@ constexpr double kDampingRecovery = 1.1;
 constexpr double kLongestExtrapolation = 2;
 constexpr double kStretchGrowth = 1.5;
 constexpr double kLongestStretch = 50;
+constexpr std::size_t kRidgeRounds = 150;  // Several times what a clear optimum takes.
+constexpr double kBacktrack = 4;
 
 constexpr double kLabelledChange = 0.01;
 constexpr std::size_t kMostLabelledRounds = 7;
@@ -49,6 +51,7 @@ void Climb::drop_penalty() {
     history_.clear();
   }
   anderson_.skip();
+  quasi_newton_.forget();
   proposal_ = {};
   values_.clear();
   change_ = kInfinity;
@@ -69,6 +72,7 @@ void Climb::resume(const UpdateRule& rule, double fraction) {
   accepted_ = point_;
   proposal_ = {};
   anderson_.forget();
+  quasi_newton_.forget();
   extrapolated_ = false;
   damping_ = stretch_ = 1;
   log_likelihood_ = value_ = -kInfinity;
@@ -177,7 +181,13 @@ bool Climb::retreats(double fall) {
     damping_ = std::min(1.0, damping_ * kDampingRecovery);
     return false;
   }
+  if (extrapolated_ && on_a_ridge() && reach_ > kBacktrack * own_scale_length(proposal_.step)) {
+    reach_ /= kBacktrack;
+    go((point_ - accepted_) / kBacktrack);
+    return true;
+  }
   if (extrapolated_) {
+    quasi_newton_.forget();
     extrapolated_ = false;
     stretch_ = 1;
   } else {
@@ -194,7 +204,24 @@ Matrix Climb::plain_move(double length) const {
   return proposal_.move ? proposal_.move(length) : length * proposal_.step;
 }
 
+// A rule that sets its own length has a critic, whose tilt has no gradient here.
+bool Climb::on_a_ridge() const { return rounds_ >= kRidgeRounds && !proposal_.move; }
+
+// A maximum may lie at infinity, so each move may be twice as long as the one before.
+Matrix Climb::ridge_move(const Evaluation& at) {
+  const Vector step = damping_ * proposal_.step.reshaped();
+  const Vector whole = quasi_newton_.move(accepted_.reshaped(), at.gradient.reshaped(), step);
+  extrapolated_ = whole != step;
+  const Matrix move = whole.reshaped(accepted_.rows(), k_);
+  const double length = own_scale_length(move);
+  reach_ = std::min(length, std::max(kLongestExtrapolation, 2 * reach_));
+  return reach_ < length ? Matrix(move * (reach_ / length)) : move;
+}
+
 Matrix Climb::choose_move(const Evaluation& at) {
+  if (on_a_ridge()) {
+    return ridge_move(at);
+  }
   extrapolated_ = false;
   if (own_scale_length(proposal_.step) > rule_->linear_within) {
     anderson_.forget();

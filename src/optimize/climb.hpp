@@ -3,7 +3,8 @@
 // Each round gives the rule's step. The move taken is Anderson's extrapolation where that leads
 // uphill, and otherwise the step, stretched further each time as it crosses a plateau. A move that
 // lowers the objective is taken back in favour of the plain step, and a plain step that does so is
-// shortened from then on. So no rule ever descends.
+// shortened from then on. So no rule ever descends. A climb that has not ended after many rounds is
+// on a ridge, and goes on by quasi-Newton moves.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +15,7 @@
 #include "optimize/evaluation.hpp"
 #include "optimize/gram_memory.hpp"
 #include "optimize/problem.hpp"
+#include "optimize/quasi_newton.hpp"
 #include "optimize/update_rule.hpp"
 #include "passes/query.hpp"
 
@@ -78,6 +80,8 @@ class Climb {
   RowVector floors() const;
   bool retreats(double fall);
   Matrix plain_move(double length) const;
+  bool on_a_ridge() const;
+  Matrix ridge_move(const Evaluation& at);
   Matrix choose_move(const Evaluation& at);
   void go(const Matrix& move);
   double own_scale_length(const Matrix& change) const;
@@ -93,6 +97,8 @@ class Climb {
   Matrix accepted_;
   Proposal proposal_;  // From there.
   Anderson anderson_;
+  QuasiNewton quasi_newton_;
+  double reach_ = 0;  // The length of its last move.
   bool extrapolated_ = false;
   double damping_ = 1;
   double stretch_ = 1;
