@@ -290,11 +290,12 @@ class FitSession::State {
   void begin_assessing() {
     const auto& solvers = range->solvers();
     std::vector<Solution> solutions;
+    std::vector<std::string> failures;
     for (std::size_t index = 0; index < solvers.size(); ++index) {
       if (std::optional<Solution> solution = solvers[index]->solution()) {
         solutions.push_back(std::move(*solution));
       } else {
-        model.warnings.push_back(fmt::format(
+        failures.push_back(fmt::format(
             "every start with k = {} {}", options_.k + index,
             solvers[index]->refused() ? "was refused by a site, or failed" : "lost a component"));
       }
@@ -310,6 +311,14 @@ class FitSession::State {
       model.distance = game_->distance();
     }
     choice = std::make_unique<Choice>(*problem, std::move(solutions));
+    // A k that was cut short is chosen if the fit that outclassed it came to nothing.
+    if (!choice->converged() && range->stop_competing()) {
+      ask_solvers();
+      if (!request.queries.empty()) {
+        return;
+      }
+    }
+    std::ranges::move(failures, std::back_inserter(model.warnings));
     request.queries = choice->queries();
     stage = Stage::kAssessing;
   }

@@ -25,20 +25,27 @@ double value_by(Criterion criterion, const Criteria& criteria) {
   return criterion == Criterion::kIcl ? criteria.icl : criteria.bic;
 }
 
-// A fit that ends with a component empty, and no likelier than the fit before it, is that fit. Its
-// score must not credit the class that it lost on the way.
-void charge_for_empty_components(const Problem& problem, std::vector<Solution>& solutions) {
+// A fit that is no likelier than one with fewer components has lost, on its way to the plain
+// maximum, whatever the score saw in it. Its score must not credit that. But a smaller fit that is
+// degenerate, or that holds a σ, can have any likelihood, and shows this only of a fit that has
+// itself ended with a component empty.
+void charge_for_idle_components(const Problem& problem, std::vector<Solution>& solutions) {
   const auto price = [&](const Solution& of) {
     return bounded_score(problem, 0, to_size(problem.components(of.theta)));
   };
-  for (std::size_t index = 1; index < solutions.size(); ++index) {
-    const Solution& smaller = solutions[index - 1];
-    Solution& fit = solutions[index];
-    if (fit.score && smaller.score && !fit.history.empty() && !smaller.history.empty() &&
-        is_empty(problem, fit.mass.head(problem.components(fit.theta)).minCoeff()) &&
-        fit.history.back().log_likelihood <
-            smaller.history.back().log_likelihood + tuning::kSameOptimum * problem.row_weight) {
-      fit.score = std::max(*fit.score, *smaller.score - price(smaller) + price(fit));
+  for (auto fit = solutions.begin(); fit != solutions.end(); ++fit) {
+    if (!fit->score || fit->history.empty()) {
+      continue;
+    }
+    const bool emptied =
+        is_empty(problem, fit->mass.head(problem.components(fit->theta)).minCoeff());
+    for (const Solution& smaller : std::span(solutions.begin(), fit)) {
+      if (smaller.score && !smaller.history.empty() &&
+          (emptied || (smaller.held.empty() && !is_degenerate(problem, smaller))) &&
+          fit->history.back().log_likelihood <
+              smaller.history.back().log_likelihood + tuning::kSameOptimum * problem.row_weight) {
+        fit->score = std::max(*fit->score, *smaller.score - price(smaller) + price(*fit));
+      }
     }
   }
 }
@@ -56,7 +63,12 @@ bool is_set_aside(const Criteria& criteria, Criterion criterion) {
 }
 
 Choice::Choice(const Problem& problem, std::vector<Solution> solutions) : problem_(problem) {
-  charge_for_empty_components(problem, solutions);
+  charge_for_idle_components(problem, solutions);
+  for (const Solution& solution : solutions) {
+    if (!solution.held.empty()) {
+      without_maximum_.insert(to_size(problem.components(solution.theta)));
+    }
+  }
   if (!compares_in_full(problem.options)) {
     assessments_.emplace_back(problem, std::move(solutions));
     return;
@@ -64,6 +76,11 @@ Choice::Choice(const Problem& problem, std::vector<Solution> solutions) : proble
   for (Solution& solution : solutions) {
     assessments_.emplace_back(problem, std::vector{std::move(solution)});
   }
+}
+
+bool Choice::converged() const {
+  return std::ranges::all_of(assessments_,
+                             [](const Assessment& of) { return of.chosen().converged; });
 }
 
 std::vector<Query> Choice::queries() const {
@@ -126,6 +143,11 @@ Model Choice::chosen_model() const {
   for (std::size_t index = 0; index < models_.size() && compares_in_full(problem_.options);
        ++index) {
     model.selection.push_back(models_[index].criteria);
+  }
+  // A smaller k that seems the likelier only because a class collapses must be marked as such.
+  for (Criteria& other : model.selection) {
+    other.degenerate |= other.k < model.criteria.k && without_maximum_.contains(other.k) &&
+                        other.log_likelihood > model.criteria.log_likelihood;
   }
   model.criterion = problem_.options.criterion;
   model.warnings.insert(model.warnings.end(), refusals_.begin(), refusals_.end());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,9 @@ class Choice {
   // One solution per k, at least one.
   Choice(const Problem& problem, std::vector<Solution> solutions);
 
+  // Whether every fit that may yet be chosen has converged.
+  bool converged() const;
+
   std::vector<Query> queries() const;
 
   // `outline` has the names of the terms. Throws FitError if the sites' sums suffice for no k.
@@ -38,6 +42,7 @@ class Choice {
 
   const Problem& problem_;
   std::vector<Assessment> assessments_;
+  std::set<std::size_t> without_maximum_;  // Each k whose fit holds a σ that would collapse.
   std::vector<Model> models_;
   std::vector<std::size_t> assessment_of_;  // Per model.
   std::vector<std::string> refusals_;

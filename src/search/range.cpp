@@ -47,6 +47,13 @@ void Range::accept(std::span<const double> sums) {
   }
 }
 
+bool Range::stop_competing() {
+  for (const auto& solver : solvers_) {
+    solver->set_score_to_beat(HUGE_VAL);
+  }
+  return std::exchange(competes_, false);
+}
+
 void Range::pass_on_scores() {
   double least = HUGE_VAL;
   for (const auto& solver : solvers_) {

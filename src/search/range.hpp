@@ -20,6 +20,9 @@ class Range {
   void add_queries(Request& request);
   void accept(std::span<const double> sums);
 
+  // Lets each k that was cut short go on. False if none could have been.
+  bool stop_competing();
+
   const std::vector<std::unique_ptr<Solver>>& solvers() const { return solvers_; }
 
  private:
