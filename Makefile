@@ -9,9 +9,11 @@ LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Claim.(TheRows|EveryRandom)|GeneralObjec
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Check.(NamesEach|HasTheMean|TakesTheErrorOfRandom|MeasuresAMisfit)
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(TwoClasses|AWrongKnown)|Passes.TheCriticsQuad
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Fit/EveryMethod.(TakesWhole|FindsTheSame)|Command.ReproduceWrites
+DRAWS ?= 5000
+SEED ?= 1
 export JOBS
 
-.PHONY: all demo test release test-release sanitize bench lint format clean
+.PHONY: all demo test release test-release sanitize property bench lint format clean
 .NOTPARALLEL:
 
 all:
@@ -51,6 +53,12 @@ sanitize:
 	$(CONFIGURE) -B build-sanitize -DWMLR_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
 	$(CTEST) --test-dir build-sanitize --exclude-regex '^($(LONG_EXPERIMENTS))'
+
+property:
+	@scripts/packages build test
+	$(CONFIGURE) -B build-checked -DWMLR_TESTS=ON -DCMAKE_BUILD_TYPE=Checked
+	cmake --build build-checked --parallel $(JOBS) --target test_property
+	RC_PARAMS='max_success=$(DRAWS) seed=$(SEED)' build-checked/tests/test_property
 
 bench:
 	@scripts/packages build python bench

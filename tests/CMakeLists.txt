@@ -11,7 +11,7 @@ foreach(folder ${folders})
   file(GLOB sources ${folder}/*_test.cpp)
   add_executable(test_${folder} ${sources})
   target_include_directories(test_${folder} PRIVATE .)
-  target_compile_options(test_${folder} PRIVATE $<$<CONFIG:Release>:-O0>)
+  target_compile_options(test_${folder} PRIVATE $<$<CONFIG:Release,Checked>:-O0>)
   target_compile_definitions(test_${folder} PRIVATE WMLR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(test_${folder} PRIVATE
     wmlr wmlr_internal GTest::gmock GTest::gtest_main rapidcheck)
