@@ -13,7 +13,6 @@
 #include "design/terms.hpp"
 #include "families/family.hpp"
 #include "formula/layout.hpp"
-#include "model/parameters.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 
@@ -154,6 +153,29 @@ void check_covariance(const std::vector<std::vector<double>>& rows, std::size_t 
               key, "be symmetric and positive semi-definite");
 }
 
+// Any of these numbers may be NaN, for an error that cannot be estimated.
+void check_uncertainty(const Model& model, const Uncertainty& errors, std::size_t effects,
+                       const std::string& key) {
+  const auto require_spreads = [&key](const std::vector<Spread>& spreads, std::size_t size,
+                                      const char* part) {
+    require_entries(spreads.size(), size, key + part);
+    for (const auto& [error, lower, upper] : spreads) {
+      require_key(!(error < 0 || lower > upper), key + part,
+                  "have no negative std_error, and no lower above its upper");
+    }
+  };
+  require_spreads({errors.weight}, 1, ".weight");
+  require_spreads({errors.sigma}, 1, ".sigma");
+  require_spreads({errors.df.value_or(Spread())}, 1, ".df");
+  require_spreads({errors.theta.value_or(Spread())}, 1, ".theta");
+  require_spreads(errors.coefficients, model.terms.size(), ".coefficients");
+  require_spreads(errors.class_coefficients, model.class_terms.size(), ".class_coefficients");
+  require_entries(errors.random_covariance.size(), effects, key + ".random_covariance");
+  for (const std::vector<Spread>& row : errors.random_covariance) {
+    require_spreads(row, effects, ".random_covariance");
+  }
+}
+
 void check_component(const Model& model, std::size_t index) {
   const Component& component = model.components[index];
   const std::string key = fmt::format("components[{}].", index);
@@ -169,21 +191,8 @@ void check_component(const Model& model, std::size_t index) {
   require_parameters(component.coefficients, model.terms.size(), key + "coefficients");
   require_parameters(component.class_coefficients, model.class_terms.size(),
                      key + "class_coefficients");
-  if (const auto& uncertainty = component.uncertainty) {
-    require_entries(uncertainty->coefficients.size(), model.terms.size(),
-                    key + "uncertainty.coefficients");
-    require_entries(uncertainty->class_coefficients.size(), model.class_terms.size(),
-                    key + "uncertainty.class_coefficients");
-    require_entries(uncertainty->random_covariance.size(), effects,
-                    key + "uncertainty.random_covariance");
-    for (const std::vector<Spread>& row : uncertainty->random_covariance) {
-      require_entries(row.size(), effects, key + "uncertainty.random_covariance");
-    }
-  }
-  for (const Parameter& parameter : parameters_of(model, index)) {
-    const auto [error, lower, upper] = parameter.spread.value_or(Spread());
-    require_key(!(error < 0 || lower > upper), key + "uncertainty",
-                "have no negative std_error, and no lower above its upper");
+  if (component.uncertainty) {
+    check_uncertainty(model, *component.uncertainty, effects, key + "uncertainty");
   }
 }
 

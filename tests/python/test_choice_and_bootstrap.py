@@ -169,7 +169,7 @@ def test_its_p_values_are_uniform_without_one():
     ("options", "message"),
     [
         ({"criterion": "icl"}, "no effect without a range of k"),
-        ({"replicates": 50}, "needs covariance='bootstrap'"),
+        ({"replicates": 50}, "no effect without covariance='bootstrap'"),
         ({"k": range(1, 3), "criterion": "bootstrap", "level": 0.999}, "could never reject"),
         (
             {"k": range(1, 3), "criterion": "bootstrap", "sampling_weights": "w"},
