@@ -10,6 +10,8 @@
 #include "cli/commands.hpp"
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
+#include "io/input_file.hpp"
+#include "support/memory.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {
@@ -25,7 +27,7 @@ void require_files(const std::vector<std::string>& paths) {
   }
 }
 
-void fit_files(FitArguments& arguments) {
+void fit_files(FitArguments& arguments) try {
   prepare_fit(arguments);
   if (arguments.check) {
     require_files(arguments.files);
@@ -37,6 +39,11 @@ void fit_files(FitArguments& arguments) {
     return check(result.model, sources, {arguments.options.threads},
                  ProgressLine(arguments.quiet).observer());
   });
+} catch (const OutOfMemory&) {
+  throw;
+} catch (const std::bad_alloc&) {
+  throw OutOfMemory(InputFile::name_of(arguments.files.front()) +
+                    (arguments.files.size() > 1 ? " and the other files" : ""));
 }
 
 }  // namespace

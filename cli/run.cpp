@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "support/memory.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {
@@ -39,6 +40,8 @@ int run(int argc, const char* const* argv, const Cluster* cluster) {
     return fail(kBadInput, error.what());
   } catch (const FitError& error) {
     return fail(kNoFit, error.what());
+  } catch (const OutOfMemory& error) {
+    return fail(kFailure, error.what());
   } catch (const std::bad_alloc&) {
     return fail(kFailure, "out of memory");
   } catch (const std::exception& error) {

@@ -11,6 +11,7 @@
 #include <optional>
 #include <thread>
 
+#include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "wmlr/error.hpp"
 
@@ -39,6 +40,8 @@ Parcel attempt(const std::function<std::string()>& work, std::size_t rank) {
     return parcel;
   } catch (const InputError& error) {
     return {kInputErrorText, error.what()};
+  } catch (const OutOfMemory& error) {
+    return {kOtherErrorText, fmt::format("rank {}: {}", rank, error.what())};
   } catch (const std::bad_alloc&) {
     return {kOtherErrorText, fmt::format("rank {}: out of memory", rank)};
   } catch (const std::exception& error) {

@@ -49,7 +49,9 @@ class ColumnNames:
         self.offset = unused("offset")
         self.trials = unused("trials")
 
-    def source(self, features: Floats, response: Floats | None, beside: Beside) -> _core.Source:
+    def source(
+        self, features: Floats, response: Floats | None, beside: Beside, format: _core.CsvFormat
+    ) -> _core.Source:
         rows = len(features)
         views = np.require(features, requirements="A").T
         columns: list[tuple[str, Cells]] = list(zip(self.features, views, strict=True))
@@ -66,7 +68,7 @@ class ColumnNames:
             columns.append((self.offset, _number_cells("offset", beside.offset, rows)))
         if beside.trials is not None:
             columns.append((self.trials, _number_cells("trials", beside.trials, rows)))
-        return _core.Source.table(_SITE, rows, columns)
+        return _core.Source.table(_SITE, rows, columns, format)
 
 
 @contextmanager

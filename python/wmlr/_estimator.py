@@ -20,8 +20,11 @@ from wmlr._errors import FitWarning, InputError
 from wmlr._fit import Covariance, Family, Method, fit_sources
 from wmlr._options import (
     Components,
+    Totals,
+    Values,
     checked_seed,
     configured,
+    csv_format,
     naming_arguments,
     options_among,
     refusal,
@@ -121,6 +124,11 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         The features on which the class weights depend, such as "~ age + log(income)".
     class_only : bool, default=False
         Leave the features of `class_formula` out of the regressions. Their `coef_` is then 0.
+    na, real : number, str, list or dict, default=None
+        Values that mean a missing cell, and values that only look as if they did: -999 for any
+        column, or "x0=99" for one. A row with a missing feature is left out, and predicted as NaN.
+    totals : {"drop", "keep"}, default=None
+        What to do with a row that holds the sums of other rows. None stops the fit at one.
 
     Attributes
     ----------
@@ -150,7 +158,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Only if X had names.
     """
 
-    # A pickle from release 0.1.0 lacks these.
+    # A pickle from an earlier release may lack these.
     family: Family = "normal"
     df: float | None = None
     point_mass: float | None = None
@@ -158,6 +166,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     shared: str | None = None
     class_formula: str | None = None
     class_only: bool = False
+    na: Values | None = None
+    real: Values | None = None
+    totals: Totals | None = None
 
     def __init__(
         self,
@@ -184,6 +195,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         shared: str | None = None,
         class_formula: str | None = None,
         class_only: bool = False,
+        na: Values | None = None,
+        real: Values | None = None,
+        totals: Totals | None = None,
     ) -> None:
         self.n_components = n_components
         self.method = method
@@ -207,6 +221,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.shared = shared
         self.class_formula = class_formula
         self.class_only = class_only
+        self.na = na
+        self.real = real
+        self.totals = totals
 
     @_warning_of_weights_as_groups
     def fit(
@@ -242,7 +259,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
             offset=None if offset is None else names.offset,
             trials=None if trials is None else names.trials,
         )
-        source = names.source(features, response, Beside(groups, sample_weight, offset, trials))
+        beside = Beside(groups, sample_weight, offset, trials)
+        source = names.source(features, response, beside, self._format())
         model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS, stacklevel=4)
 
         self.__dict__.pop("feature_names_in_", None)
@@ -454,7 +472,11 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         else:
             features, response = validated(self, X, y, reset=False)
         model = self.model_._fit.model.with_columns(self._names.group, self._names.weights)
-        return model, self._names.source(features, response, beside)
+        return model, self._names.source(features, response, beside, self._format())
+
+    def _format(self) -> _core.CsvFormat:
+        with naming_arguments():
+            return csv_format({"na": self.na, "real": self.real, "totals": self.totals})
 
     def _score(
         self, X: object, y: object, beside: Beside, level: float | None = None

@@ -163,7 +163,9 @@ as_cells <- function(column, use) {
     seen <- seen[!is.na(seen)]
     list(codes = match(unclass(column), unclass(seen)), levels = as_utf8(as.character(seen)))
   } else if (inherits(column, "POSIXct")) {
-    as.double(column) / 86400 # The library counts time in days.
+    structure(as.double(column) / 86400, dates = TRUE) # The library counts time in days.
+  } else if (inherits(column, "Date")) {
+    structure(as.double(column), dates = TRUE)
   } else if (inherits(column, "difftime")) {
     as.double(column, units = "days")
   } else {
@@ -184,12 +186,15 @@ refuse_numbers_as_text <- function(column, name) {
 }
 
 # What the library reads. Of the columns that are `unread` it only learns the names.
-as_sites <- function(frame, uses, sites, unread = character()) {
+as_sites <- function(frame, uses, sites, unread = character(), reading = NULL) {
   read <- intersect(names(uses), names(frame))
   for (name in read[uses[read] == "numbers"]) refuse_numbers_as_text(frame[[name]], name)
   columns <- Map(as_cells, as.list(frame)[read], uses[read])
   columns[setdiff(unread, read)] <- list(NULL)
-  list(names = sites$names, sizes = as.double(sites$sizes), columns = columns)
+  real <- reading$real # It may name a column that these rows lack.
+  if (!is.null(real)) reading$real <- real[!grepl("=", real) | sub("=.*", "", real) %in% read]
+  reading$na <- NULL
+  list(names = sites$names, sizes = as.double(sites$sizes), columns = columns, reading = reading)
 }
 
 # The rows of a fit: `model` has those that it uses, and `places` says where they are in the data.
@@ -252,8 +257,11 @@ columns_for <- function(object, roles) unique(unlist(object$roles[roles], use.na
 rows_to_score <- function(object, data, roles = names(object$roles), others = character()) {
   if (is.null(data)) {
     if (is.null(object$model)) stop_input("a model from a file holds no rows, so give the data")
-    return(list(frame = object$model, sites = as_sites(object$model, object$uses, object$sites)))
+    reading <- for_chosen_rows(object$reading)
+    sites <- as_sites(object$model, object$uses, object$sites, reading = reading)
+    return(list(frame = object$model, sites = sites))
   }
+  data <- with_missing(data, object$reading$na, new_rows = TRUE)
   scope <- data_scope(data, environment(object$formula) %or% baseenv())
   needed <- columns_for(object, c(term_roles, roles))
   uses <- c(object$uses, others[!names(others) %in% names(object$uses)])
@@ -277,7 +285,7 @@ rows_to_score <- function(object, data, roles = names(object$roles), others = ch
   # To the library, a name without cells is a column of NA. Its refusal should list them all.
   refused <- !all(columns_for(object, term_roles) %in% names(frame))
   header <- setdiff(as_utf8(scope$columns), if (!refused) unneeded)
-  list(frame = frame, sites = as_sites(frame, uses, sites, header))
+  list(frame = frame, sites = as_sites(frame, uses, sites, header, object$reading))
 }
 
 found_columns <- function(names, recipes, scope) {

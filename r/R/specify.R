@@ -5,7 +5,8 @@ column_roles <- c(
   "group", "weights", "group_weights", "sampling_weights", "trials", "start_classes"
 )
 
-specify <- function(formula, data, roles, options, na_action) {
+specify <- function(formula, data, roles, options, na_action, reading) {
+  data <- with_missing(data, reading$na)
   scope <- data_scope(data, environment(formula))
   values <- Map(evaluate, roles, list(scope$env), names(roles))
   env <- joint_environment(formula, roles, c(values, options), scope$columns)
@@ -49,6 +50,10 @@ specify <- function(formula, data, roles, options, na_action) {
   of_all <- function(field) do.call(c, lapply(all, `[[`, field))
   frame <- as_frame(of_all("columns")[plan$columns], scope)
   rows <- choose_rows(frame, scope, subset, na_action)
+  if (identical(reading$totals, "drop")) {
+    places <- without_totals(frame, uses, scope, subset)
+    if (!is.null(places)) rows <- choose_rows(frame, scope, places, na_action)
+  }
   counted <- counted_rows(rows$model, unlist(options[grep("weights$", named, value = TRUE)]))
   variables <- lapply(variables, with_own_levels, counted, uses, env)
   if (options$family == "binomial") {
@@ -61,12 +66,13 @@ specify <- function(formula, data, roles, options, na_action) {
   recipes <- recipes[intersect(plan$columns, names(recipes))]
 
   list(
-    given = as_sites(rows$given, uses, rows$given_sites, plan$mentioned),
+    given = as_sites(rows$given, uses, rows$given_sites, plan$mentioned, for_chosen_rows(reading)),
     options = with_texts(), variables = variables,
     kept = list(
       formula = join_group(bare$formula, bare$group), model = rows$model, sites = rows$sites,
       places = rows$places, data_rows = nrow(frame), na.action = attr(rows$model, "na.action"),
-      recipes = recipes, outside = Filter(is_outside(recipes, scope), plan$columns)
+      recipes = recipes, outside = Filter(is_outside(recipes, scope), plan$columns),
+      reading = reading
     )
   )
 }

@@ -11,7 +11,8 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  start = NULL, start_classes = NULL, seed = NULL, max_iterations = NULL,
                  tolerance = NULL, min_sigma_ratio = NULL, lambda = NULL, anchor = NULL,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
-                 covariance = "observed", level = NULL, replicates = NULL) {
+                 covariance = "observed", level = NULL, replicates = NULL, na = NULL,
+                 real = NULL, totals = NULL) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
     if (name == "") stop_input("arguments after family must be named")
@@ -25,7 +26,9 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
   options$family <- family_name(family)
   options[c("start", "anchor")] <- list(json_of(start, "start"), json_of(anchor, "anchor"))
 
-  task <- specify(as_formula(formula, parent.frame(), "formula"), data, roles, options, na.action)
+  reading <- as_options(list(na = as_values(na), real = as_values(real), totals = totals))
+  formula <- as_formula(formula, parent.frame(), "formula")
+  task <- specify(formula, data, roles, options, na.action, reading)
   task$options$seed <- seed %or% sample.int(.Machine$integer.max, 1)
   result <- checked(
     .Call(C_fit, task$given, as_options(task$options)), spellings_of(list(), task$variables)

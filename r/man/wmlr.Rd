@@ -20,7 +20,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      max_iterations = NULL, tolerance = NULL, min_sigma_ratio = NULL,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
      min_class_size = NULL, keep_all = FALSE, covariance = "observed",
-     level = NULL, replicates = NULL)
+     level = NULL, replicates = NULL, na = NULL, real = NULL, totals = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
@@ -74,6 +74,11 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   \code{"bootstrap"} or \code{"none"}.}
 \item{level}{Of the confidence intervals: 0.95 by default.}
 \item{replicates}{Of a bootstrap: by default 200 for errors, and 99 for the test of each \code{k}.}
+\item{na, real}{Values of \code{data} that mean \code{NA}, and values that only look as if they
+  did: \code{-999} for any column, and \code{c(age = 99)} or \code{"age=99"} for one. Without
+  either, such a code far from its column's other values stops the fit. Both hold for new rows too.}
+\item{totals}{\code{"drop"} or \code{"keep"}, for a row that holds the sums of other rows. Without
+  it, such a row stops the fit.}
 }
 \details{
 The weights, \code{subset}, \code{offset}, \code{trials}, \code{group} and \code{start_classes} are

@@ -12,6 +12,8 @@
 #include "report/figures.hpp"
 #include "report/page.hpp"
 #include "report/tables.hpp"
+#include "table/read_table.hpp"
+#include "table/total_rows.hpp"
 #include "to_r.hpp"
 #include "wmlr/check.hpp"
 
@@ -224,6 +226,21 @@ sexp fit_sites(SEXP data, SEXP options) {
                  {"other_samples", each(result.other_samples, flattened)}});
 }
 
+// For each site, from 0.
+sexp total_rows(SEXP data) {
+  const auto every_column = [](const std::vector<std::string>& header) {
+    std::vector<RawColumn> columns(header.size());
+    for (std::size_t place = 0; place < header.size(); ++place) {
+      columns[place].name = header[place];
+    }
+    return columns;
+  };
+  return to_r(each(sites_of(data), [&](const Source& site) {
+    const auto rows = find_total_rows(read_table(site, {{}, every_column}, {}), {});
+    return to_r(std::vector<double>(rows.begin(), rows.end()));
+  }));
+}
+
 sexp load(SEXP path) { return describe(load_model(text_of(path))); }
 
 sexp save(SEXP json, SEXP path) {
@@ -410,6 +427,7 @@ const R_CallMethodDef kRoutines[] = {
     routine<misread>("misread"),
     routine<plan>("plan"),
     routine<fit_sites>("fit"),
+    routine<total_rows>("total_rows"),
     routine<with_counts>("with_counts"),
     routine<load>("load"),
     routine<save>("save"),

@@ -140,15 +140,17 @@ inline Labels labels_of(std::span<const int> codes, const std::vector<std::strin
   return labels;
 }
 
-// Of list(names, sizes, columns), where each site is a run of the columns' rows. A column is
-// doubles, which are viewed where they lie; list(codes, levels); or NULL, if only its name counts.
+// Of list(names, sizes, columns, reading), where each site is a run of the columns' rows. A column
+// is doubles, which are viewed where they lie and may have the attribute dates; list(codes,
+// levels); or NULL, if only its name counts.
 inline std::vector<Source> sites_of(SEXP data) {
   static constexpr double kUnread = NAN;
   const std::vector<std::string> names = texts_of(element(data, "names"));
   const std::span<const double> sizes = numbers_of(element(data, "sizes"));
+  const auto format = configured<CsvFormat>(element(data, "reading"));
   std::vector<Source> sites;
   for (std::size_t site = 0; site < sizes.size(); ++site) {
-    sites.emplace_back(Table{names.at(site), static_cast<std::size_t>(sizes[site]), {}});
+    sites.emplace_back(Table{names.at(site), static_cast<std::size_t>(sizes[site]), {}, format});
   }
   SEXP columns = element(data, "columns");
   R_xlen_t place = 0;
@@ -168,6 +170,7 @@ inline std::vector<Source> sites_of(SEXP data) {
         column.cells = labels_of({cpp11::safe[INTEGER](cells) + first, table.rows}, levels);
       } else if (cells != R_NilValue) {
         column.cells = Numbers{numbers_of(cells).data() + first};
+        column.dates = Rf_getAttrib(cells, cpp11::safe[Rf_install]("dates")) != R_NilValue;
       }
       first += table.rows;
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -76,6 +77,58 @@ bool counts_days(const std::vector<Description>& sites, const Variable& variable
   }
   return variable.kind == Variable::Kind::kColumn && !dates.empty() &&
          (numeric || dates.size() > kMaxDateLevels);
+}
+
+// The columns that hold dates at some site. Numbers there at another have an unknown origin and
+// unit: a spreadsheet counts days from 1900, and Stata from 1960.
+std::vector<std::string> agreed_date_columns(const Plan& plan,
+                                             const std::vector<Description>& sites) {
+  std::vector<std::string> agreed;
+  for (const PlannedColumn& column : plan.columns) {
+    const auto has_dates = [&](const Description& site) {
+      return std::ranges::count(site.date_columns, column.name) > 0;
+    };
+    const auto has_numbers = [&](const Description& site) {
+      const auto seen = std::ranges::find(site.variables, column.name, &VariableDescription::name);
+      return !has_dates(site) && (seen == site.variables.end() || !seen->categorical);
+    };
+    const auto dated = std::ranges::find_if(sites, has_dates);
+    if (dated == sites.end() || !(column.numeric || column.as_is)) {
+      continue;
+    }
+    if (const auto other = std::ranges::find_if(sites, has_numbers); other != sites.end()) {
+      throw InputError(
+          fmt::format("column {} holds dates in {} but numbers in {}; save them there as dates "
+                      "such as 2024-01-31",
+                      quote(column.name), dated->site, other->site));
+    }
+    agreed.push_back(column.name);
+  }
+  return agreed;
+}
+
+// Case tells symbols apart, such as the genotypes Aa and aa or the vowels in hAd and had. A word
+// has three different letters, and no capital right after a small one.
+bool is_ordinary_word(std::string_view level) {
+  const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto rises = [&](char c, char next) { return is_small(c) && next >= 'A' && next <= 'Z'; };
+  const std::string lower = lower_case(level);
+  const std::set<char> characters(lower.begin(), lower.end());
+  return std::ranges::count_if(characters, is_small) >= 3 &&
+         std::ranges::adjacent_find(level, rises) == level.end();
+}
+
+// Male and male are one word typed in two ways.
+void require_one_spelling(const Variable& variable, const std::set<std::string_view>& levels) {
+  std::map<std::string, std::string_view> by_normalized;
+  for (const std::string_view level : levels | std::views::filter(is_ordinary_word)) {
+    if (const auto [other, is_new] = by_normalized.try_emplace(normalized_label(level), level);
+        !is_new) {
+      throw InputError(fmt::format(
+          "{} has the levels {} and {}; spell them alike, or if they do differ, write factor({})",
+          quote(variable.name), quote(other->second), quote(level), formula_name(variable.name)));
+    }
+  }
 }
 
 void check_variable(const Description& site, const VariableDescription& seen,
@@ -176,6 +229,7 @@ Schema agree(const Specification& specification, const std::vector<Description>&
       require_dot_columns(first, site);
     }
   }
+  schema.date_columns = agreed_date_columns(*plan, sites);
   for (std::size_t place = 0; place < plan->used.size(); ++place) {
     const Variable& variable = plan->variables[plan->used[place]];
     if (counts_days(sites, variable, place)) {
@@ -195,6 +249,9 @@ Schema agree(const Specification& specification, const std::vector<Description>&
     }
     if (!levels.empty()) {
       check_level_count(*plan, plan->used[place], levels.size(), rows);
+      if (variable.kind == Variable::Kind::kColumn) {
+        require_one_spelling(variable, levels);
+      }
       schema.factors.push_back({variable.name, {levels.begin(), levels.end()}});
     }
   }

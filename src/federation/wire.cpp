@@ -26,6 +26,7 @@ void list_fields(MaybeConst<Description> auto& description, auto& field) {
   field("rows_dropped", description.rows_dropped);
   field("missing", description.missing);
   field("warnings", description.warnings);
+  field("date_columns", description.date_columns);
 }
 
 namespace {

@@ -10,7 +10,7 @@
 #include "design/cells.hpp"
 #include "design/limits.hpp"
 #include "io/csv_record.hpp"
-#include "support/cell_error.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -26,15 +26,32 @@ struct SampleRecord : CsvRecord {
   std::size_t filled() const { return cells.size() - std::ranges::count(cells, ""); }
 };
 
+// The start of a file, and one way to cut it into cells.
+struct SampleText {
+  std::string_view text;
+  char delimiter = ',';
+  bool quoting = true;
+};
+
 // The first records that are not blank. A line that cannot start one is passed over: it may be a
-// title, and below the header the reader reports it.
-std::vector<SampleRecord> sample_records(std::string_view text, char delimiter, std::size_t limit) {
+// title, and below the header the reader reports it. One that is too long ends the sample, and is
+// its last record.
+std::vector<SampleRecord> sample_records(const SampleText& sample, std::size_t limit) {
+  const std::string_view text = sample.text;
   std::vector<SampleRecord> records;
-  for (std::size_t offset = 0, line = 0; offset < text.size() && records.size() < limit;) {
-    SampleRecord record{read_record(text.substr(offset), delimiter), line, offset};
+  for (std::size_t offset = 0, line = 0, cells = 0;
+       offset < text.size() && records.size() < limit && cells <= 2 * kMaxRowCells;) {
+    SampleRecord record{read_record(text.substr(offset), sample.delimiter, sample.quoting), line,
+                        offset};
+    if (record.past_limit) {
+      record.cells = {};
+      records.push_back(std::move(record));
+      break;
+    }
     offset += record.fault.empty() ? record.bytes : line_length(text.substr(offset));
     line += record.fault.empty() ? record.lines : 1;
     if (record.fault.empty() && record.filled() > 0) {
+      cells += record.cells.size();
       records.push_back(std::move(record));
     }
   }
@@ -51,9 +68,9 @@ struct HeaderGuess {
   auto rank() const { return std::tuple(names, agreeing, records[index].filled()); }
 };
 
-HeaderGuess guess_header(std::string_view text, char delimiter, bool first_is_header,
+HeaderGuess guess_header(const SampleText& sample, bool first_is_header,
                          const std::set<std::string_view>& expected) {
-  HeaderGuess guess{delimiter, sample_records(text, delimiter, kMaxTitleLines + 1)};
+  HeaderGuess guess{sample.delimiter, sample_records(sample, kMaxTitleLines + 1)};
   const std::vector<SampleRecord>& records = guess.records;
   if (records.empty()) {
     return guess;
@@ -85,34 +102,42 @@ HeaderGuess guess_header(std::string_view text, char delimiter, bool first_is_he
   return guess;
 }
 
-char guess_decimal(const std::string& name, std::string_view rows, char delimiter) {
-  if (delimiter == ',') {
-    return '.';
-  }
-  const char usual = delimiter == ';' ? ',' : '.';
-  const char other = delimiter == ';' ? '.' : ',';
-  int votes = 0;          // For the usual mark, less those for the other.
-  std::string ambiguous;  // A number whose other mark could as well separate thousands.
-  for (const SampleRecord& record : sample_records(rows, delimiter, kDecimalSampleLines)) {
+// Sets the decimal mark by the numbers of the first rows. If they leave it open, it takes the mark
+// of a number such as 1,250 on trial, and the reader looks for proof in the rest.
+void guess_decimal(std::string_view rows, CsvDialect& dialect) {
+  const char usual = dialect.delimiter == ';' ? ',' : '.';
+  const char other = dialect.delimiter == ';' ? '.' : ',';
+  int votes = 0;  // For the usual mark, less those for the other.
+  std::optional<char> on_trial;
+  for (const SampleRecord& record :
+       sample_records({rows, dialect.delimiter, dialect.quoting()}, kDecimalSampleLines)) {
     for (const std::string& cell : record.cells) {
       const std::size_t mark = cell.find_first_of(".,");
       if (mark == std::string::npos || !parse_number(cell, cell[mark])) {
         continue;
       }
-      if (!could_group_thousands(cell)) {
+      if (could_group_thousands(cell)) {
+        on_trial = on_trial.value_or(cell[mark]);
+      } else {
         votes += cell[mark] == usual ? 1 : -1;
-      } else if (cell[mark] == other && ambiguous.empty()) {
-        ambiguous = cell;
       }
     }
   }
-  if (votes == 0 && !ambiguous.empty()) {
-    throw CellError(name + ": in the number ", quote(ambiguous),
-                    fmt::format(", '{0}' may mark decimals or thousands; pass --decimal '{0}' if "
-                                "it marks decimals, or save the file without thousands separators",
-                                other));
+  dialect.decimal = votes == 0 ? on_trial.value_or(usual) : votes > 0 ? usual : other;
+  dialect.decimal_seen = votes != 0;
+}
+
+void settle_marks(std::string_view rows, const CsvFormat& format, CsvDialect& dialect) {
+  dialect.thousands = format.thousands;
+  const char thousands = format.thousands.value_or(' ');
+  dialect.marks_given = format.decimal || thousands == ',' || thousands == '.';
+  if (dialect.marks_given) {
+    dialect.decimal = format.decimal.value_or(thousands == '.' ? ',' : '.');
+  } else if (dialect.delimiter == ',') {
+    dialect.decimal_seen = true;
+  } else {
+    guess_decimal(rows, dialect);
   }
-  return votes < 0 ? other : usual;
 }
 
 // R's write.table gives the row names no cell in the header.
@@ -164,6 +189,11 @@ void require_text(const std::string& name, std::string_view start, std::size_t s
 void check_format(const CsvFormat& format) {
   if (format.decimal && format.decimal != '.' && format.decimal != ',') {
     throw InputError("--decimal must be '.' or ','");
+  }
+  if (format.thousands && (format.thousands == format.decimal ||
+                           std::string_view(",. '").find(*format.thousands) == std::string::npos)) {
+    throw InputError(
+        "--thousands must be a comma, a point, a space or an apostrophe, and not the decimal mark");
   }
   const char delimiter = format.delimiter.value_or(',');
   if (delimiter != '\t' &&
@@ -222,7 +252,7 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   skip_preamble(input, skipped);
   std::string_view text = input.head(kSampleBytes);
   if (line_length(text) > kSampleBytes / 8) {
-    text = input.head(kMaxRowBytes);
+    text = input.head(kMaxRowBytes + 1);
   }
   require_text(input.name(), text.substr(0, kMaxLabelBytes), skipped);
 
@@ -234,7 +264,13 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   HeaderGuess best;
   for (const char delimiter :
        format.delimiter ? std::string{*format.delimiter} : usual_delimiters) {
-    HeaderGuess guess = guess_header(text, delimiter, format.skip.has_value(), names);
+    HeaderGuess guess = guess_header({text, delimiter, format.quotes != Quotes::kText},
+                                     format.skip.has_value(), names);
+    if (guess.names == 0 && !guess.records.empty() && guess.records.back().past_limit) {
+      throw InputError(fmt::format("{}, line {}: {}", input.name(),
+                                   skipped + guess.records.back().line + 1,
+                                   guess.records.back().fault));
+    }
     if (!guess.records.empty() && (best.records.empty() || guess.rank() > best.rank())) {
       best = std::move(guess);
     }
@@ -251,6 +287,7 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   const SampleRecord& header = best.records[best.index];
   CsvDialect dialect{
       best.delimiter, '.', header.cells, skipped + header.line + header.lines, 0, 0, {}};
+  dialect.quotes = format.quotes;
   if (has_row_names(best, text)) {
     dialect.header.insert(dialect.header.begin(), "");
   }
@@ -263,9 +300,7 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
         fmt::format("{}: took line {} as the header, and skipped what is above it", input.name(),
                     header.line + 1));
   }
-  dialect.decimal = format.decimal
-                        ? *format.decimal
-                        : guess_decimal(input.name(), text.substr(header.end()), best.delimiter);
+  settle_marks(text.substr(header.end()), format, dialect);
   input.skip(header.end());
   return dialect;
 }

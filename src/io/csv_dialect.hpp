@@ -17,6 +17,12 @@ struct CsvDialect {
   std::size_t narrowest_row = 0;  // The header's cells, up to the last that is not blank.
   std::size_t widest_row = 0;     // More than the header if rows, as a rule, end in a delimiter.
   std::vector<std::string> warnings;
+  std::optional<char> thousands = {};
+  std::optional<Quotes> quotes = {};
+  bool marks_given = false;   // The user said what a mark within a number means.
+  bool decimal_seen = false;  // The first rows, or commas between cells, show the decimal mark.
+
+  bool quoting() const { return quotes != Quotes::kText; }
 };
 
 // Reads up to the end of the header, which is the line that holds the most of the expected names.

@@ -7,6 +7,7 @@
 
 #include "design/limits.hpp"
 #include "io/csv_record.hpp"
+#include "io/swallowed_rows.hpp"
 #include "kernels/decimals.hpp"
 #include "kernels/line_count.hpp"
 #include "support/memory.hpp"
@@ -21,27 +22,15 @@ bool is_plain_integer(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
-// What spreadsheets call the row below the data.
-bool labels_total(std::string_view text) {
-  constexpr std::array<std::string_view, 6> kLabels = {"total", "totals", "grand total",
-                                                       "sum",   "mean",   "average"};
+// What spreadsheets call the row below the data. Empty for any other text.
+std::string_view total_label(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kLabels = {"total", "totals",  "grand total", "sum",
+                                                       "mean",  "average", "median"};
   text.remove_suffix(text.ends_with(':') ? 1 : 0);
-  return std::ranges::find(kLabels, lower_case(text)) != kLabels.end();
-}
-
-// Whether most lines of one record would each be a whole row. Two ditto marks have that effect.
-bool swallows_rows(std::string_view record, const CsvDialect& dialect) {
-  std::size_t lines = 0;
-  std::size_t whole = 0;
-  for (; !record.empty(); record.remove_prefix(line_length(record)), ++lines) {
-    const std::size_t cells =
-        1 + std::ranges::count(record.substr(0, line_length(record)), dialect.delimiter);
-    whole +=
-        cells >= dialect.narrowest_row && (cells <= dialect.widest_row || dialect.delimiter == ' ')
-            ? 1
-            : 0;
-  }
-  return 2 * whole > lines;
+  const auto* found = std::ranges::find_if(kLabels, [text](std::string_view label) {
+    return std::ranges::equal(text, label, [](char c, char lower) { return (c | ' ') == lower; });
+  });
+  return found == kLabels.end() ? "" : *found;
 }
 
 class PieceParser {
@@ -60,27 +49,28 @@ class PieceParser {
 
   void parse(std::string_view text) {
     text_ = text;
-    std::string_view last_row;
     while (!text.empty()) {
       std::size_t bytes = take_simple_line(text);
       std::size_t lines = 1;
       if (bytes == 0) {
-        const CsvRecord record = read_record(text, delimiter_);
+        const CsvRecord record = read_record(text, delimiter_, dialect_.quoting());
         if (!record.fault.empty()) {
           throw InputError(record.fault);
         }
-        cells_ = filled_ = 0;
-        std::ranges::for_each(record.cells, [this](const std::string& cell) { take_cell(cell); });
         bytes = record.bytes;
         lines = record.lines;
-        if (lines > 1 && swallows_rows(text.substr(0, bytes), dialect_)) {
-          piece_.swallowed.emplace_back(piece_.lines + 1, piece_.lines + lines);
+        if (lines > 1 && !dialect_.quotes && swallows_rows(text.substr(0, bytes), dialect_)) {
+          throw InputError(fmt::format(
+              "a quote opens a cell that takes in the next {}; if it is a ditto mark or other "
+              "text, pass --quotes text, and if the cell does span lines, pass --quotes enclose",
+              lines == 2 ? "line, which looks like a row"
+                         : fmt::format("{} lines, which look like rows", lines - 1)));
         }
+        cells_ = filled_ = 0;
+        std::ranges::for_each(record.cells, [this](const std::string& cell) { take_cell(cell); });
       }
       if (filled_ > 0) {
         check_width();
-        last_row = text;
-        piece_.last_line = piece_.lines + 1;
         piece_.line_of.set(piece_.block.rows++, piece_.lines + 1);
       } else if (std::max<std::size_t>(cells_, 1) >= dialect_.narrowest_row) {
         for (PieceColumn& column : piece_.columns) {
@@ -91,8 +81,6 @@ class PieceParser {
       piece_.lines += lines;
       text.remove_prefix(bytes);
     }
-    piece_.ends_with_total =
-        !last_row.empty() && labels_total(read_record(last_row, delimiter_).cells[0]);
   }
 
  private:
@@ -188,7 +176,7 @@ class PieceParser {
   }
 
   const char* take_text(const char* first, const char* end) {
-    const bool quoted = *first == '"';
+    const bool quoted = *first == '"' && dialect_.quoting();
     first += quoted ? 1 : 0;
     const char stop = quoted ? '"' : delimiter_;
     const char* last = std::find_if(
@@ -212,12 +200,21 @@ class PieceParser {
     if (PieceColumn* column = next_column()) {
       column->cells[piece_.block.rows] = value_of(text, *column);
     }
+    if (const std::string_view label = filled_ == 0 ? total_label(text) : ""; !label.empty()) {
+      std::vector<std::size_t>& rows = piece_.rows_called_total[label];
+      if (rows.empty() || (rows.size() == 1 && rows[0] != piece_.block.rows)) {
+        rows.push_back(piece_.block.rows);
+      }
+    }
     ++cells_;
     filled_ = text.empty() ? filled_ : cells_;
   }
 
-  static double number_cell(double number, std::string_view text, PieceColumn& column) {
+  double number_cell(double number, std::string_view text, PieceColumn& column) const {
     column.only_plain_integers = column.only_plain_integers && is_plain_integer(text);
+    if (!column.mark.proven && !(column.only_plain_integers && text.size() != 3)) {
+      column.mark.add(text, decimal_, piece_.lines + 1);
+    }
     for (const double missing : column.missing_numbers) {
       number = number == missing ? kMissingCell : number;
     }
@@ -230,13 +227,19 @@ class PieceParser {
       return kMissingCell;
     }
     if (!column.wanted->verbatim || is_plain_integer(text)) {
-      const std::optional<double> number = parse_number(text, decimal_);
+      const std::optional<std::string> ungrouped =
+          dialect_.thousands ? without_thousands(text, *dialect_.thousands) : std::nullopt;
+      const std::optional<double> number = parse_number(ungrouped ? *ungrouped : text, decimal_);
       if (number && std::isfinite(*number)) {
         return number_cell(*number, text, column);
       }
     }
     if (spells_missing(text)) {
       return kMissingCell;
+    }
+    if (text == "\"" && !dialect_.quoting()) {
+      throw InputError("column " + quote(column.wanted->name) +
+                       " holds a ditto mark; write out the value that it repeats");
     }
     const std::size_t known = column.words.size();
     const std::uint32_t word = column.words.add(text);

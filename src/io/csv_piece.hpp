@@ -1,9 +1,11 @@
 // Some whole rows of a text file, parsed on one thread.
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "io/csv_dialect.hpp"
+#include "io/number_marks.hpp"
 #include "io/raw_table.hpp"
 
 namespace wmlr {
@@ -33,6 +35,7 @@ struct PieceColumn {
   bool only_plain_integers = true;
   bool bare_numbers = false;
   bool quoted_numbers = false;
+  MarkEvidence mark = {};
 };
 
 // Its rows, lines and words are numbered as if it were the whole file.
@@ -41,11 +44,9 @@ struct CsvPiece {
   std::vector<PieceColumn> columns;
   RowNumbers line_of;
   std::size_t lines = 0;
-  // The last row that is not empty: its line, or 0, and whether it starts with a word like "Total".
-  std::size_t last_line = 0;
-  bool ends_with_total = false;
-  // The first and last line of each record whose quotes seem to have swallowed rows.
-  std::vector<std::pair<std::size_t, std::size_t>> swallowed;
+  // The rows whose first word is such as "Total", by that word in lower case. A word that starts
+  // several rows is a level, so two of its rows are enough.
+  std::map<std::string_view, std::vector<std::size_t>> rows_called_total;
   std::string fault;  // Of the line after those that were read.
 };
 

@@ -10,6 +10,7 @@
 #include "io/csv_piece.hpp"
 #include "io/foreign_file.hpp"
 #include "io/unpack.hpp"
+#include "support/cell_error.hpp"
 #include "support/dates.hpp"
 #include "support/parallel.hpp"
 #include "wmlr/error.hpp"
@@ -22,13 +23,14 @@ constexpr std::size_t kPiecesPerThread = 8;  // Between two polls.
 
 // The length of the whole rows in `text`. A line break ends a row if an even number of quotes is
 // before it. The last byte is never a cut, since it may be half of a CRLF.
-std::size_t whole_rows(std::string_view text) {
+std::size_t whole_rows(std::string_view text, bool quoting) {
   bool quoted = false;
-  for (std::size_t at = text.find('"'); at != std::string_view::npos; at = text.find('"', at + 1)) {
+  for (std::size_t at = text.find('"'); quoting && at != std::string_view::npos;
+       at = text.find('"', at + 1)) {
     quoted = !quoted;
   }
   for (std::size_t end = text.size() - 1; end > 0; --end) {
-    quoted = quoted != (text[end] == '"');
+    quoted = quoted != (quoting && text[end] == '"');
     if (!quoted && (text[end - 1] == '\n' || (text[end - 1] == '\r' && text[end] != '\n'))) {
       return end;
     }
@@ -37,17 +39,17 @@ std::size_t whole_rows(std::string_view text) {
 }
 
 // A row past the limit is cut short. The parser refuses it, and knows the line.
-std::size_t next_piece_length(InputFile& input) {
+std::size_t next_piece_length(InputFile& input, bool quoting) {
   for (std::size_t bytes = kPieceBytes;; bytes *= 2) {
     const std::string_view text = input.head(bytes, false);
-    const std::size_t length = text.size() < bytes ? 0 : whole_rows(text);
+    const std::size_t length = text.size() < bytes ? 0 : whole_rows(text, quoting);
     if (length > 0 || text.size() < bytes || text.size() > kMaxRowBytes) {
       return length > 0 ? length : text.size();
     }
   }
 }
 
-std::vector<CsvPiece> parse_next_pieces(InputFile& input, std::size_t count,
+std::vector<CsvPiece> parse_next_pieces(InputFile& input, bool quoting, std::size_t count,
                                         std::vector<std::string>& buffers,
                                         const std::function<CsvPiece(std::string_view)>& parse) {
   std::vector<CsvPiece> pieces(count);
@@ -58,7 +60,7 @@ std::vector<CsvPiece> parse_next_pieces(InputFile& input, std::size_t count,
     std::unique_lock lock(reading);
     if (!input.exhausted() && !too_long) {
       CsvPiece& piece = pieces[taken++];
-      input.take(next_piece_length(input), buffers[worker]);
+      input.take(next_piece_length(input, quoting), buffers[worker]);
       too_long = buffers[worker].size() > kMaxRowBytes;
       lock.unlock();
       piece = parse(buffers[worker]);
@@ -74,6 +76,7 @@ struct ColumnSoFar {
   bool only_dates = true;  // Among its words, but for missing cells.
   bool bare_numbers = false;
   bool quoted_numbers = false;
+  MarkEvidence mark;
 };
 
 // Gives a piece's words the numbers that they have in the whole file.
@@ -83,10 +86,31 @@ void take_in(PieceColumn& column, std::size_t rows, ColumnSoFar& all) {
   std::vector<double> renumbered;
   for (const std::string& word : column.words.release()) {
     renumbered.push_back(word_cell(all.words.add(word)));
-    all.only_dates = all.only_dates && (parse_date(word) || may_spell_missing(word));
+    all.only_dates =
+        all.only_dates && (parse_date(word) || read_written_date(word) || may_spell_missing(word));
   }
   for (double& cell : std::span(column.cells, renumbered.empty() ? 0 : rows)) {
     cell = is_word(cell) ? renumbered[word_of(cell)] : cell;
+  }
+}
+
+// A number such as 1,250 has decimals only if some other number shows that its mark is for them.
+void require_settled_mark(const RawTable& table, const std::vector<ColumnSoFar>& seen,
+                          const CsvDialect& dialect) {
+  const bool proven = dialect.decimal_seen || std::ranges::any_of(seen, [](const ColumnSoFar& all) {
+                        return all.mark.proven;
+                      });
+  for (std::size_t column = 0; column < seen.size() && !dialect.marks_given; ++column) {
+    const MarkEvidence& mark = seen[column].mark;
+    if (mark.shows_thousands() || (!proven && !mark.ambiguous.empty())) {
+      throw CellError(
+          fmt::format("{}, line {}: column {} holds ", table.name, mark.line,
+                      quote(table.columns[column].name)),
+          quote(mark.ambiguous),
+          fmt::format("; if '{0}' marks decimals in this file, pass --decimal '{0}', and if it "
+                      "marks thousands, pass --thousands '{0}'",
+                      dialect.decimal));
+    }
   }
 }
 
@@ -108,8 +132,7 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
                  .warnings = dialect.warnings};
   std::vector<ColumnSoFar> seen(table.columns.size());
   std::size_t lines = dialect.lines_read;
-  std::size_t total_line = 0;  // Of a last row that looks like a total.
-  std::vector<std::pair<std::size_t, std::size_t>> swallowed;
+  decltype(CsvPiece::rows_called_total) rows_called_total;
   bool too_many_words = false;  // The caller will refuse the column, so reading on is pointless.
 
   const auto append = [&](CsvPiece& piece) {
@@ -120,11 +143,13 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     for (const auto& [row, line] : piece.line_of.jumps) {
       table.numbers.set(table.rows + row, lines + line);
     }
-    for (const auto& [first, last] : piece.swallowed) {
-      swallowed.emplace_back(lines + first, lines + last);
+    for (const auto& [label, rows] : piece.rows_called_total) {
+      for (const std::size_t row : rows) {
+        rows_called_total[label].push_back(table.rows + row);
+      }
     }
-    if (piece.last_line > 0) {
-      total_line = piece.ends_with_total ? lines + piece.last_line : 0;
+    for (std::size_t index = 0; index < seen.size(); ++index) {
+      seen[index].mark.add(piece.columns[index].mark, lines);
     }
     lines += piece.lines;
     if (piece.block.rows == 0) {
@@ -140,10 +165,10 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
         column.spelling = column.verbatim ? Spelling::kVerbatim : Spelling::kByValue;
       }
     }
-    if (request.consume) {
-      request.consume(piece.block);
-    } else {
-      table.blocks.push_back(std::move(piece.block));
+    table.blocks.push_back(std::move(piece.block));
+    if (request.consume && table.blocks.size() > 2) {
+      request.consume(table.blocks.front());
+      table.blocks.erase(table.blocks.begin());
     }
   };
   const auto parse = [&](std::string_view text) {
@@ -156,7 +181,8 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     if (options.poll) {
       options.poll();
     }
-    std::ranges::for_each(parse_next_pieces(input, batch, buffers, parse), append);
+    std::ranges::for_each(parse_next_pieces(input, dialect.quoting(), batch, buffers, parse),
+                          append);
   }
 
   const bool quotes_tell = std::ranges::any_of(seen, &ColumnSoFar::bare_numbers);
@@ -165,22 +191,12 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     table.columns[index].quoted_numbers =
         quotes_tell && seen[index].quoted_numbers && !seen[index].bare_numbers;
   }
-  const auto warn = [&](std::size_t line, const std::string& text) {
-    table.warnings.push_back(
-        table.name + (options.counts_only ? "" : fmt::format(", line {}", line)) + ": " + text);
-  };
-  if (!swallowed.empty()) {
-    const auto [first, last] = swallowed.front();
-    warn(first,
-         fmt::format(
-             "a quoted cell takes in the next {}, and so may hide rows{}; if the quotes are ditto "
-             "marks, replace them",
-             last - first == 1 ? "line" : fmt::format("{} lines", last - first),
-             swallowed.size() == 1 ? "" : fmt::format(" ({} cells do this)", swallowed.size())));
+  for (const auto& [label, rows] : rows_called_total) {
+    if (rows.size() == 1) {
+      table.rows_called_total.push_back(rows[0]);
+    }
   }
-  if (total_line > 0) {
-    warn(total_line, "the last row looks like a total, but is read as data; if so, remove it");
-  }
+  require_settled_mark(table, seen, dialect);
   return table;
 }
 

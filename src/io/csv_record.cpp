@@ -12,9 +12,10 @@ namespace wmlr {
 namespace {
 
 struct RecordParser {
-  explicit RecordParser(char delimiter) {
+  RecordParser(char delimiter, bool quoting) {
     csv_init(&state, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
     csv_set_delim(&state, delimiter);
+    csv_set_quote(&state, quoting ? '"' : '\0');
     csv_set_blk_size(&state, 1U << 14U);
   }
   ~RecordParser() { csv_free(&state); }
@@ -25,6 +26,8 @@ struct RecordParser {
       if (size > kMaxCellBytes) {
         self.record.fault =
             fmt::format("a cell is longer than the limit of {} bytes", kMaxCellBytes);
+      } else if (self.record.cells.size() == kMaxRowCells) {
+        self.record.past_limit = true;
       } else if (size > 0 || csv_get_delim(&self.state) != ' ') {
         self.record.cells.emplace_back(trim_blanks({static_cast<const char*>(bytes), size}));
       }
@@ -51,8 +54,8 @@ struct RecordParser {
 
 }  // namespace
 
-CsvRecord read_record(std::string_view text, char delimiter) {
-  RecordParser parser(delimiter);
+CsvRecord read_record(std::string_view text, char delimiter, bool quoting) {
+  RecordParser parser(delimiter, quoting);
   CsvRecord& record = parser.record;
   while (!parser.ended && record.fault.empty() && record.bytes < text.size()) {
     const std::string_view line = text.substr(record.bytes, line_length(text.substr(record.bytes)));
@@ -61,12 +64,18 @@ CsvRecord read_record(std::string_view text, char delimiter) {
     if (record.bytes > kMaxRowBytes) {
       record.fault = fmt::format(
           "the row is longer than the limit of {} bytes, or a quote is never closed", kMaxRowBytes);
+      record.past_limit = record.lines == 1;
     } else if (const bool parsed = parser.parse(line);
                !parsed || (record.bytes == text.size() && !parser.finish())) {
-      record.fault = parsed || record.lines > 1
-                         ? "a quote opens here and is not closed at the end of its cell"
-                         : "a stray quote; a cell that holds one must be in quotes, with its own "
-                           "quote doubled. If the file was misjudged, pass --delimiter";
+      record.fault =
+          parsed || record.lines > 1
+              ? "a quote opens here and is not closed at the end of its cell; if quotes "
+                "in this file are ditto marks or other text, pass --quotes text"
+              : "a stray quote; a cell that holds one must be in quotes, with its own "
+                "quote doubled. If no cell is in quotes, pass --quotes text, and if the file was "
+                "misjudged, pass --delimiter";
+    } else if (record.past_limit) {
+      record.fault = fmt::format("the row is longer than the limit of {} cells", kMaxRowCells);
     }
   }
   if (parser.out_of_memory || csv_error(&parser.state) == CSV_ENOMEM) {

@@ -25,7 +25,7 @@ ByteStream stream_of(std::string bytes, ByteStream rest) {
 }
 
 InputFile::InputFile(const std::string& path, std::function<void()> poll)
-    : name_(path == "-" ? "standard input" : path),
+    : name_(name_of(path)),
       poll_(std::move(poll)),
       descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                               : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {

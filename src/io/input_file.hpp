@@ -22,6 +22,9 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
 
+  static std::string name_of(const std::string& path) {
+    return path == "-" ? "standard input" : path;
+  }
   const std::string& name() const { return name_; }  // What messages call it.
   int descriptor() const { return descriptor_; }
 

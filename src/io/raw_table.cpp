@@ -22,6 +22,12 @@ double* RawBlock::copy_cells() {
   return copy.get();
 }
 
+double RawTable::cell(std::size_t row, std::size_t column) const {
+  const RawBlock& block =
+      *std::prev(std::ranges::upper_bound(blocks, row, {}, &RawBlock::first_row));
+  return block.cell(row - block.first_row, column);
+}
+
 std::string RawTable::place(const RawBlock& block, std::size_t row) const {
   return fmt::format("{}, {} {}", name, has_lines ? "line" : "row", numbers[block.first_row + row]);
 }

@@ -72,6 +72,11 @@ struct RawTable {
   RowNumbers numbers = {};
   std::vector<std::string> warnings = {};
   std::shared_ptr<const double> mapped_tiles = {};  // Of a converted file.
+  // Each is the only row of a text file whose first word is such as "Total" or "Mean".
+  std::vector<std::size_t> rows_called_total = {};
+
+  // Slow, since it searches for the row's block.
+  double cell(std::size_t row, std::size_t column) const;
 
   // "data.csv, line 7: column 'x' ", or "data, row 6: column 'x' " for a source without lines.
   std::string place(const RawBlock& block, std::size_t row, std::size_t column) const;
@@ -91,7 +96,8 @@ struct RawTable {
 struct ColumnRequest {
   std::vector<std::string> expected;  // Names that tell the header from a title.
   std::function<std::vector<RawColumn>(const std::vector<std::string>& header)> choose;
-  // If set, the blocks of a text file go here in order, and are not kept in the table.
+  // If set, the blocks of a text file go here in order. Only the last two stay in the table
+  // instead.
   std::function<void(const RawBlock&)> consume = {};
   bool may_lack_expected = false;
 };

@@ -41,6 +41,23 @@ struct PackedBytes : streams::source {
   }
 };
 
+// Some files are sound, and yet beyond Boost's decompressors.
+std::string unpacking_fault(const std::ios::failure& failure, const char* format) {
+  constexpr int kPastMemoryLimit =
+      6;  // liblzma's LZMA_MEMLIMIT_ERROR, for which Boost has no name.
+  if (const auto* xz = dynamic_cast<const streams::lzma_error*>(&failure);
+      xz != nullptr && xz->error() == kPastMemoryLimit) {
+    return "this xz file has a dictionary of over 100 MiB; pipe it in by `xzcat`";
+  }
+  // After the end of one gzip stream, the decompressor expects the header of another.
+  if (const auto* gzip = dynamic_cast<const streams::gzip_error*>(&failure);
+      gzip != nullptr && gzip->error() == streams::gzip::bad_header) {
+    return "this gzip file has padding or other bytes after its end, or a header that is damaged "
+           "or cut short; pipe it in by `zcat`, which passes over padding";
+  }
+  return fmt::format("this {} file is damaged or cut short", format);
+}
+
 template <typename Decompressor>
 void decompress_as(InputFile& input, const char* format) {
   input.filter([&](ByteStream packed) -> ByteStream {
@@ -50,8 +67,8 @@ void decompress_as(InputFile& input, const char* format) {
     return [chain, format, name = input.name()](char* buffer, std::size_t size) {
       try {
         return static_cast<std::size_t>(chain->sgetn(buffer, static_cast<std::streamsize>(size)));
-      } catch (const std::ios::failure&) {
-        throw InputError(fmt::format("{}: this {} file is damaged or cut short", name, format));
+      } catch (const std::ios::failure& failure) {
+        throw InputError(name + ": " + unpacking_fault(failure, format));
       }
     };
   });

@@ -68,6 +68,7 @@ void list_fields(MaybeConst<Schema> auto& schema, auto& field) {
   field("dot_columns", schema.dot_columns);
   field("factors", schema.factors);
   field.changes_model("learned", schema.learned);
+  field.informative("date_columns", schema.date_columns);
 }
 
 void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {

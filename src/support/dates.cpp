@@ -1,6 +1,9 @@
 #include "support/dates.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "support/text.hpp"
@@ -60,6 +63,60 @@ std::optional<double> parse_time(std::string_view text) {
                                                   : std::nullopt;
 }
 
+// A run of digits or of letters.
+struct DateField {
+  int value = 0;
+  std::size_t digits = 0;  // None for the English name of a month, or its start.
+};
+
+std::optional<DateField> take_field(std::string_view& text) {
+  constexpr std::array<std::string_view, 12> kMonths = {
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  if (digits > 0) {
+    const auto value = digits <= 4 ? take_shape(text, std::string(digits, '9')) : std::nullopt;
+    return value ? std::optional(DateField{*value, digits}) : std::nullopt;
+  }
+  const std::string_view name = text.substr(0, text.find_first_of("0123456789/.-, "));
+  const auto* month = std::ranges::find_if(kMonths, [name](std::string_view full) {
+    return name.size() >= 3 && full.starts_with(name);
+  });
+  text.remove_prefix(name.size());
+  return month == kMonths.end()
+             ? std::nullopt
+             : std::optional(DateField{static_cast<int>(month - kMonths.begin()) + 1});
+}
+
+std::string_view take_separator(std::string_view& text) {
+  const std::string_view separator = text.substr(0, text.find_first_not_of("/.-, "));
+  text.remove_prefix(separator.size());
+  return separator;
+}
+
+// From " 2:30 pm" to " 14:30". Whether that is a time is left to parse_date.
+std::string iso_time(std::string_view text) {
+  take_separator(text);
+  const bool afternoon = text.ends_with("pm");
+  const bool twelve_hours = afternoon || text.ends_with("am");
+  const std::optional<DateField> hour = take_field(text);
+  if (!hour || hour->digits == 0 || (twelve_hours && hour->value > 12)) {
+    return "?";
+  }
+  return fmt::format(" {:02}{}",
+                     twelve_hours ? hour->value % 12 + (afternoon ? 12 : 0) : hour->value,
+                     trim_blanks(text.substr(0, text.size() - (twelve_hours ? 2 : 0))));
+}
+
+// Empty if there is no such day. Four digits far from today are more likely part of a code.
+std::string iso_date(DateField year, DateField month, DateField day, const std::string& time) {
+  const int full = year.value + (year.digits == 4 ? 0 : year.value < 69 ? 2000 : 1900);
+  const bool shaped = (year.digits == 2 || year.digits == 4) && month.digits <= 2 &&
+                      (day.digits == 1 || day.digits == 2) && full >= 1500 && full < 2200;
+  const std::string text = fmt::format("{:04}-{:02}-{:02}{}", full, month.value, day.value, time);
+  return shaped && parse_date(text) ? text : "";
+}
+
 }  // namespace
 
 std::optional<double> parse_date(std::string_view text) {
@@ -77,6 +134,34 @@ std::optional<double> parse_date(std::string_view text) {
   }
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) +
          *seconds / 86'400;
+}
+
+std::optional<DateReadings> read_written_date(std::string_view text) {
+  const std::string lower = lower_case(text);
+  text = lower;
+  const std::optional<DateField> first = take_field(text);
+  const std::string_view separator = take_separator(text);
+  const std::optional<DateField> second = take_field(text);
+  const bool same_separators = take_separator(text) == separator;
+  const std::optional<DateField> third = take_field(text);
+  if (!first || !second || !third) {
+    return std::nullopt;
+  }
+  const bool named_month = first->digits == 0 || second->digits == 0;
+  if (!named_month && (!same_separators || separator.find_first_of("/.-") != 0)) {
+    return std::nullopt;
+  }
+  const std::string time = text.empty() ? "" : iso_time(text);
+  DateReadings readings{iso_date(*third, *second, *first, time),
+                        iso_date(*third, *first, *second, time), third->digits == 2};
+  if (first->digits == 4) {
+    const std::string only = iso_date(*first, *second, *third, time);
+    readings = {only, only};
+  } else if (named_month) {
+    readings.day_first = readings.month_first = readings.day_first + readings.month_first;
+  }
+  return readings.day_first.empty() && readings.month_first.empty() ? std::nullopt
+                                                                    : std::optional(readings);
 }
 
 }  // namespace wmlr

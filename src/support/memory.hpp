@@ -3,9 +3,24 @@
 
 #include <cstddef>
 #include <memory>
+#include <new>
+#include <stdexcept>
 #include <string>
 
 namespace wmlr {
+
+// Memory ran out while these data were in use. The message says how to need less.
+class OutOfMemory : public std::bad_alloc {
+ public:
+  explicit OutOfMemory(const std::string& data)
+      : message_("out of memory with " + data +
+                 "; `wmlr convert` stores a table in a file that need not fit in memory") {}
+
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // Unlike a string, it is copied without throwing.
+};
 
 // Aligned to 64 bytes. A large array is committed as it is first written.
 std::shared_ptr<double> allocate_zeros(std::size_t count);

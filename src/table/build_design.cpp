@@ -38,6 +38,15 @@ bool is_plain(const DesignColumn& column) {
   return column.product.size() == 1 && !column.product[0].level && !column.product[0].column;
 }
 
+// A count that was computed, as a share times its trials is, may miss a whole number by rounding.
+// The relative tolerance is that of R's densities. The cap keeps a large count's fraction an error.
+void snap_to_whole(double& count) {
+  const double whole = std::round(count) + 0.0;
+  if (std::abs(count - whole) <= std::clamp(1e-7 * whole, 1e-7, 1e-2)) {
+    count = whole;
+  }
+}
+
 // Kept rows of one block that go to one tile.
 struct Strip {
   const RawBlock& block;
@@ -135,6 +144,13 @@ class TileFiller {
       if (family_.has_trials() && std::isnan(column(Outcome::kTrials)[i])) {
         column(Outcome::kTrials)[i] = 1;
         last[i] = column(Outcome::kResponse)[i] = kMissingCell;
+      }
+      if (!family_.traits.has_scale) {
+        snap_to_whole(last[i]);
+        column(Outcome::kResponse)[i] = last[i];
+      }
+      if (family_.has_trials()) {
+        snap_to_whole(column(Outcome::kTrials)[i]);
       }
       const double y = last[i];
       const double trials = family_.has_trials() ? column(Outcome::kTrials)[i] : 1;

@@ -49,14 +49,14 @@ std::string factor_advice(const PlannedColumn& use) {
   } else if (parse_number(word)) {
     advice = fmt::format(
         "; if '{0}' marks decimals in this file, pass --decimal '{0}', and if it "
-        "marks thousands, save the file without it",
+        "marks thousands, pass --thousands '{0}'",
         parse_number(word, ',') ? ',' : '.');
   } else if (word.starts_with("−")) {
     advice = ", which starts with a typographic minus; replace it by '-'";
   } else if (is_formatted_number(word)) {
     advice =
         ", a formatted number; save it like -1234.5, with the sign first and no thousands "
-        "separators, brackets or symbols";
+        "separators, brackets or symbols, or name its separator with --thousands";
   }
   throw CellError(table.place(*words.block, words.row, column) + "holds ", quote(word),
                   advice + factor_advice(use));

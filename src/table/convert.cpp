@@ -3,6 +3,7 @@
 #include "formula/plan.hpp"
 #include "io/binary_table.hpp"
 #include "table/read_table.hpp"
+#include "table/total_rows.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -35,6 +36,11 @@ std::vector<RawColumn> columns_to_store(const Specification& specification,
 
 Conversion convert(const Source& source, const std::string& path,
                    const Specification& specification, std::size_t threads) {
+  if (format_of(source).date_order || !format_of(source).real.empty()) {
+    throw InputError(
+        "a converted file keeps dates and codes as they are written, so pass --date-order and "
+        "--real when you use it");
+  }
   TableWriter writer(path);
   ColumnRequest request;
   if (!specification.formula.empty()) {
@@ -48,10 +54,11 @@ Conversion convert(const Source& source, const std::string& path,
     return columns_to_store(specification, header);
   };
   request.consume = [&writer](const RawBlock& block) { writer.add(block); };
-  const RawTable table = read_table(source, request, {threads});
+  RawTable table = read_table(source, request, {threads});
   if (table.columns.empty()) {
     throw InputError(table.name + " has no named column");
   }
+  settle_total_rows(table, format_of(source).totals, {threads});
   std::ranges::for_each(table.blocks, request.consume);
 
   Conversion conversion{table.rows, {}, table.warnings};

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "design/limits.hpp"
-#include "table/missing_codes.hpp"
 
 namespace wmlr {
 namespace {
@@ -69,9 +68,9 @@ std::optional<std::string> order_warning(const RawColumn& column, bool is_respon
                   : fmt::format("relevel({}, ref = {})", name, own));
 }
 
-// Warnings may leave a remote site: see ReadOptions::counts_only.
+// Warnings may leave a remote site, so they name no row and no value.
 void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
-                  const ReadOptions& options, std::vector<std::string>& warnings) {
+                  std::vector<std::string>& warnings) {
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const PlannedColumn& use = plan.columns[column];
     if (use.from_dot && !table.blocks.empty() && counts_rows(table.blocks[0], column)) {
@@ -86,10 +85,6 @@ void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
           fmt::format("{}: column {} has its numbers in quotes, as levels are saved, but it gets "
                       "one slope; if they are levels, write factor({})",
                       table.name, quote(use.name), formula_name(use.name)));
-    }
-    if ((use.numeric || use.as_is) && !scan.types[column].text) {
-      std::ranges::move(missing_code_warnings(table, scan, column, options),
-                        std::back_inserter(warnings));
     }
   }
   for (const auto& [column, levels] : scan.levels) {
@@ -114,18 +109,11 @@ void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
                     "and they are different groups",
                     table.name, quote(plan.specification.group)));
   }
-  if (std::ranges::any_of(scan.groups.labels, suggests_missing_label)) {
-    warnings.push_back(
-        fmt::format("{}: a group of column {} has a label such as '.', '-' or '?'; if that means "
-                    "missing, pass it to --na",
-                    table.name, quote(plan.specification.group)));
-  }
 }
 
 }  // namespace
 
-Description describe(const RawTable& table, const Plan& plan, const RowScan& scan,
-                     const ReadOptions& options) {
+Description describe(const RawTable& table, const Plan& plan, const RowScan& scan) {
   Description description;
   description.site = table.name;
   description.dot_columns = plan.dot_columns;
@@ -164,8 +152,11 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
     if (scan.missing[column] > 0) {
       description.missing.push_back({plan.columns[column].name, scan.missing[column]});
     }
+    if (scan.holds_dates(table, column)) {
+      description.date_columns.push_back(plan.columns[column].name);
+    }
   }
-  add_warnings(table, plan, scan, options, description.warnings);
+  add_warnings(table, plan, scan, description.warnings);
   return description;
 }
 

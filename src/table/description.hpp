@@ -6,7 +6,6 @@
 namespace wmlr {
 
 // What a site says about a table that it has scanned for a fit.
-Description describe(const RawTable& table, const Plan& plan, const RowScan& scan,
-                     const ReadOptions& options);
+Description describe(const RawTable& table, const Plan& plan, const RowScan& scan);
 
 }  // namespace wmlr

@@ -1,10 +1,11 @@
 #include "table/missing_codes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>
 
+#include "support/cell_error.hpp"
 #include "table/row_places.hpp"
 
 namespace wmlr {
@@ -30,6 +31,9 @@ struct RealValues {
   static constexpr std::size_t kManyValues = 10;  // With fewer, they may be a design's levels.
 
   void add(double value, std::size_t times) {
+    if (std::isnan(value)) {
+      return;
+    }
     range.add(value);
     sum += value * static_cast<double>(times);
     count += static_cast<double>(times);
@@ -48,6 +52,11 @@ struct RealValues {
     if (count == 0 || gap < std::abs(code) / 4) {
       return false;
     }
+    // A few rows, or the one other level of a factor, say little of where real values end. Then
+    // only a code that is seldom anything else counts, such as -99 or 999.
+    if ((count < kManyValues || span == 0) && code > -98 && code < 998) {
+      return false;
+    }
     // The only negative number of a quantity, unless a thinning tail of whole numbers could well
     // end on it: they have few steps, and the gap is not much wider than the smallest are spread.
     if (code < 0 && range.lowest >= 0 && smallest.size() == kManyValues &&
@@ -59,7 +68,7 @@ struct RealValues {
              span + 1 == static_cast<double>(smallest.size());
     }
     if (span == 0) {
-      return std::abs(code) > 9;
+      return true;
     }
     // A code lies more than a span away. But one digit is also how contrasts are written, and a
     // lone number may end a long tail: the nearer the mean is to the other end, the longer that is.
@@ -82,13 +91,17 @@ std::vector<double> find_codes(const RawTable& table, std::size_t column,
   };
   std::map<double, std::size_t, decltype(nearer_zero)> candidates;
   RealValues real;
+  std::set<std::optional<double>> declared_real;
+  for (const std::string& text : table.columns[column].real) {
+    declared_real.insert(parse_number(text));
+  }
   table.for_each_block({1, options.poll}, [&](std::size_t index) {
     for (std::size_t row = 0; row < table.blocks[index].rows; ++row) {
       const double cell = table.blocks[index].cell(row, column);
-      if (is_customary_code(cell)) {
-        ++candidates[cell];
-      } else if (!std::isnan(cell)) {
+      if (!is_customary_code(cell)) {
         real.add(cell, 1);
+      } else if (!declared_real.contains(cell)) {
+        ++candidates[cell];
       }
     }
   });
@@ -110,42 +123,92 @@ std::vector<double> find_codes(const RawTable& table, std::size_t column,
   return codes;
 }
 
+// A cell that looks like a code, and the rows in use that hold it.
+struct SuspectedCode {
+  std::size_t column = 0;
+  double cell = 0;
+  std::vector<std::size_t> rows = {};
+};
+
+std::vector<double> suspected_cells(const RawTable& table, const RowScan& scan, std::size_t column,
+                                    const PlannedColumn& use, const ReadOptions& options) {
+  const RawColumn& source = table.columns[column];
+  std::vector<double> cells;
+  if (use.only_groups()) {
+    for (std::uint32_t word = 0; word < source.words.size(); ++word) {
+      if (suggests_missing_label(source.words[word]) &&
+          std::ranges::count(source.real, source.words[word]) == 0) {
+        cells.push_back(word_cell(word));
+      }
+    }
+  } else if ((use.numeric || use.as_is) && !scan.types[column].text && !source.dates &&
+             (is_customary_code(scan.ranges[column].lowest) ||
+              is_customary_code(scan.ranges[column].highest))) {
+    cells = find_codes(table, column, options);
+  }
+  return cells;
+}
+
+std::vector<SuspectedCode> suspected_codes(const RawTable& table, const RowScan& scan,
+                                           const std::vector<PlannedColumn>& uses,
+                                           const ReadOptions& options) {
+  std::vector<SuspectedCode> codes;
+  for (std::size_t column = 0; column < uses.size(); ++column) {
+    for (const double cell : suspected_cells(table, scan, column, uses[column], options)) {
+      SuspectedCode code{column, cell};
+      scan.for_each_kept_row(table, options, [&](const RawBlock& block, std::size_t row) {
+        if (std::bit_cast<std::uint64_t>(block.cell(row, column)) ==
+            std::bit_cast<std::uint64_t>(cell)) {
+          code.rows.push_back(block.first_row + row);
+        }
+      });
+      if (!code.rows.empty()) {
+        codes.push_back(std::move(code));
+      }
+    }
+  }
+  return codes;
+}
+
 }  // namespace
 
-std::vector<std::string> missing_code_warnings(const RawTable& table, const RowScan& scan,
-                                               std::size_t column, const ReadOptions& options) {
-  std::vector<std::string> warnings;
-  const Range& range = scan.ranges[column];
-  if (!is_customary_code(range.lowest) && !is_customary_code(range.highest)) {
-    return warnings;
+std::optional<std::string> missing_code_message(const RawTable& table, const RowScan& scan,
+                                                const std::vector<PlannedColumn>& uses,
+                                                const ReadOptions& options) {
+  const std::vector<SuspectedCode> codes = suspected_codes(table, scan, uses, options);
+  if (codes.empty()) {
+    return std::nullopt;
   }
-  const std::string name = quote(table.columns[column].name);
-  for (const double code : find_codes(table, column, options)) {
-    std::vector<std::size_t> rows;
-    scan.for_each_kept_row(table, options, [&](const RawBlock& block, std::size_t row) {
-      if (block.cell(row, column) == code) {
-        rows.push_back(block.first_row + row);
-      }
-    });
-    if (rows.empty()) {
-      continue;
-    }
-    if (options.counts_only) {
-      warnings.push_back(fmt::format(
-          "{}: column {} has what looks like a code for a missing value in {} row{}; if so, the "
-          "site should pass it to --na",
-          table.name, name, rows.size(), rows.size() == 1 ? "" : "s"));
-      continue;
-    }
-    warnings.push_back(fmt::format(
-        "{}: column {} holds {}, far from its other values; if that is a code for a missing value, "
-        "{}",
-        RowPlaces(table.name, table.has_lines, table.numbers).describe(rows), name, code,
-        table.has_lines      ? fmt::format("pass --na {}", code)
-        : table.mapped_tiles ? fmt::format("convert the table again with --na {}", code)
-                             : "make those cells missing"));
+  const auto spelling = [&table](const SuspectedCode& code) {
+    return is_word(code.cell) ? table.columns[code.column].words[word_of(code.cell)]
+                              : number_label(code.cell);
+  };
+  const auto argument = [&](const SuspectedCode& code) {
+    return quote(table.columns[code.column].name + "=" + spelling(code));
+  };
+  const SuspectedCode& first = codes.front();
+  std::string message = fmt::format(
+      "{}: column {} holds {}; if that is a code for a missing value, {}, and if it is real, pass "
+      "--real {}",
+      RowPlaces(table.name, table.has_lines, table.numbers).describe(first.rows),
+      quote(table.columns[first.column].name),
+      is_word(first.cell) ? quote(spelling(first)) + " as a group's label"
+                          : spelling(first) + ", far from its other values",
+      table.mapped_tiles ? fmt::format("convert the table again with `--na {}`", argument(first))
+                         : "pass --na " + argument(first),
+      argument(first));
+  constexpr std::size_t kListed = 10;
+  for (std::size_t next = 1; next < std::min(codes.size(), kListed); ++next) {
+    message += (next == 1 ? ". The same goes for " : ", ") + argument(codes[next]);
   }
-  return warnings;
+  return message + (codes.size() > kListed ? ", ..." : "");
+}
+
+void refuse_missing_codes(const RawTable& table, const RowScan& scan,
+                          const std::vector<PlannedColumn>& uses, const ReadOptions& options) {
+  if (const auto message = missing_code_message(table, scan, uses, options)) {
+    throw CellError("", *message, "");
+  }
 }
 
 }  // namespace wmlr

@@ -5,6 +5,8 @@
 #include "table/column_type.hpp"
 #include "table/label_index.hpp"
 #include "table/read_table.hpp"
+#include "table/total_rows.hpp"
+#include "table/written_dates.hpp"
 
 namespace wmlr {
 
@@ -17,10 +19,17 @@ void read_plain_columns(const Source& source, const ReadOptions& options,
     wanted.push_back(
         {.name = column.name, .few_words = true, .use = column.categorical ? "labels" : "either"});
   }
-  const RawTable table =
+  RawTable table =
       read_table(source, {names, [&](const auto& /*header*/) { return wanted; }}, options);
+  const CsvFormat& format = format_of(source);
+  if (format.totals == TotalRows::kDrop) {
+    settle_total_rows(table, format.totals, options);
+  }
   for (std::size_t place = 0; place < columns.size(); ++place) {
     PlainColumn& column = columns[place];
+    if (!column.categorical) {
+      rewrite_dates(table, place, format.date_order);
+    }
     const PlannedColumn use{.name = column.name,
                             .as_is = !column.categorical,
                             .factor = column.categorical,

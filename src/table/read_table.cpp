@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "design/terms.hpp"
+#include "io/input_file.hpp"
 #include "table/read_source.hpp"
 #include "wmlr/error.hpp"
 
@@ -73,6 +75,14 @@ void blank_missing_cells(RawTable& table, std::size_t column) {
 
 const CsvFormat& format_of(const Source& source) {
   return std::visit([](const auto& kind) -> const CsvFormat& { return kind.format; }, source);
+}
+
+std::string name_of(const Source& source) {
+  if (const auto* file = std::get_if<File>(&source)) {
+    return InputFile::name_of(file->path);
+  }
+  const std::string& name = std::get<Table>(source).name;
+  return name.empty() ? kUnnamedTable : name;
 }
 
 RawTable read_table(const Source& source, const ColumnRequest& request,

@@ -6,6 +6,7 @@
 namespace wmlr {
 
 const CsvFormat& format_of(const Source& source);
+std::string name_of(const Source& source);  // What messages call it.
 
 // As read_source, but the cells that --na names are missing in every kind of source. A reader finds
 // those spellings in RawColumn::missing, and may leave them in a table that is not text.

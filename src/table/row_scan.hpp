@@ -45,6 +45,11 @@ struct RowScan {
     });
   }
 
+  // Whether the column's values are dates, be they written out or given as days.
+  bool holds_dates(const RawTable& table, std::size_t column) const {
+    return types[column].dates || table.columns[column].dates;
+  }
+
   std::vector<ColumnType> types;  // Per column, as are the missing cells and the ranges.
   std::vector<std::size_t> missing;
   std::vector<Range> ranges;

@@ -4,10 +4,15 @@
 
 #include <utility>
 
+#include "support/dates.hpp"
+#include "support/memory.hpp"
 #include "table/build_design.hpp"
 #include "table/description.hpp"
 #include "table/kept_columns.hpp"
+#include "table/missing_codes.hpp"
 #include "table/read_table.hpp"
+#include "table/total_rows.hpp"
+#include "table/written_dates.hpp"
 
 namespace wmlr {
 namespace {
@@ -93,6 +98,64 @@ std::vector<PlannedColumn> scoring_uses(const Layout& layout) {
   return uses;
 }
 
+// A model counts dates in days since 1970, and knows the origin of no other count.
+void require_dates_as_fitted(const RawTable& table, const RowScan& scan, const Layout& layout,
+                             const Schema& schema) {
+  if (!schema.date_columns) {
+    return;
+  }
+  for (const PlannedColumn& use : scoring_uses(layout)) {
+    const auto found = std::ranges::find(table.columns, use.name, &RawColumn::name);
+    if (!use.numeric || found == table.columns.end()) {
+      continue;
+    }
+    const auto column = static_cast<std::size_t>(found - table.columns.begin());
+    const bool dates = scan.holds_dates(table, column);
+    const bool has_values = dates || scan.ranges[column].lowest <= scan.ranges[column].highest;
+    if (has_values && dates != (std::ranges::count(*schema.date_columns, use.name) > 0)) {
+      throw InputError(fmt::format(
+          "{}: column {} holds {}", table.name, quote(use.name),
+          dates ? "dates, but the model was fitted on numbers there; give such numbers"
+                : "numbers, but the model was fitted on dates; save them as dates such as "
+                  "2024-01-31"));
+    }
+  }
+}
+
+// A model that took 03/25/2021 for a word, as factor() does, needs that word again.
+bool model_reads_dates(const Layout& layout, std::size_t column, const PlannedColumn& use) {
+  return use.numeric || std::ranges::any_of(layout.plan->used, [&](std::size_t variable) {
+           const std::optional<std::size_t> factor = layout.factor_of[variable];
+           return factor && layout.plan->inputs[variable][0] == column &&
+                  parse_date(layout.factors[*factor].levels[0]);
+         });
+}
+
+// New rows may lack the response, the groups or the weights. But a column that has such a name in
+// another case or spacing was meant to be it, and passing over it would change every class.
+void refuse_respelt_columns(const std::string& site, const Plan& plan,
+                            const std::vector<std::string>& header) {
+  const auto bare = [](const std::string& name) {
+    std::string letters = normalized_label(name);
+    std::erase_if(letters, [](char c) { return c == '.' || c == '-'; });
+    return letters;
+  };
+  for (const PlannedColumn& use : plan.columns) {
+    if (use.predicts || std::ranges::count(header, use.name) > 0) {
+      continue;
+    }
+    for (const std::string& name : header) {
+      if (bare(name) == bare(use.name) &&
+          std::ranges::count(plan.columns, name, &PlannedColumn::name) == 0) {
+        throw InputError(
+            fmt::format("{0}: no column {1}, but there is {2}; call it {1}, or if it is something "
+                        "else, give it another name",
+                        site, quote(use.name), quote(name)));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 struct SiteTable::Contents {
@@ -104,7 +167,7 @@ struct SiteTable::Contents {
 };
 
 SiteTable::SiteTable(const Source& source, const Specification& specification,
-                     const ReadOptions& options)
+                     const ReadOptions& options) try
     : contents_(std::make_unique<Contents>()) {
   Contents& site = *contents_;
   site.options = options;
@@ -118,8 +181,18 @@ SiteTable::SiteTable(const Source& source, const Specification& specification,
     return wanted_columns(site.plan->columns, Purpose::kFit);
   };
   site.table = read_table(source, {named->mentioned, choose}, options);
-  site.scan = RowScan(site.table, *site.plan, site.plan->columns, Purpose::kFit, options);
-  site.description = describe(site.table, *site.plan, site.scan, options);
+  const std::vector<PlannedColumn>& uses = site.plan->columns;
+  settle_total_rows(site.table, format_of(source).totals, options);
+  for (std::size_t column = 0; column < uses.size(); ++column) {
+    if (uses[column].numeric || uses[column].as_is) {
+      rewrite_dates(site.table, column, format_of(source).date_order);
+    }
+  }
+  site.scan = RowScan(site.table, *site.plan, uses, Purpose::kFit, options);
+  refuse_missing_codes(site.table, site.scan, uses, options);
+  site.description = describe(site.table, *site.plan, site.scan);
+} catch (const std::bad_alloc&) {
+  throw OutOfMemory(name_of(source));
 }
 
 SiteTable::SiteTable(SiteTable&& other) noexcept = default;
@@ -156,27 +229,30 @@ Design SiteTable::arguments(const Schema& schema) const {
   return design;
 }
 
-Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && {
+Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && try {
+  const auto layout = make_layout(contents_->plan->specification, schema);
+  require_dates_as_fitted(contents_->table, contents_->scan, *layout, schema);
   RawTable table = std::move(contents_->table);
   RowScan scan = std::move(contents_->scan);
   const GroupOrder order(std::exchange(scan.group_of, {}));
   if (places != nullptr) {
     *places = places_of(table, scan, order);
   }
-  return build_design(table, scan,
-                      with_values(*make_layout(contents_->plan->specification, schema)), order,
-                      contents_->options);
+  return build_design(table, scan, with_values(*layout), order, contents_->options);
+} catch (const std::bad_alloc&) {
+  throw OutOfMemory(contents_->description.site);
 }
 
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,
                              const Schema& schema, const ReadOptions& options,
-                             const std::vector<std::string>& keep) {
+                             const std::vector<std::string>& keep) try {
   const auto layout = make_layout(specification, schema);
   const Plan& plan = *layout->plan;
   const std::vector<PlannedColumn> uses = scoring_uses(*layout);
   const std::vector<std::size_t> trials = columns_of_trials_alone(*layout);
   std::string lacking;  // One of those.
   const auto choose = [&](const std::vector<std::string>& header) {
+    refuse_respelt_columns(name_of(source), plan, header);
     std::vector<RawColumn> wanted = wanted_columns(uses, Purpose::kScore);
     for (const std::size_t place : trials) {
       lacking = std::ranges::count(header, uses[place].name) == 0 ? uses[place].name : lacking;
@@ -189,7 +265,25 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
   };
   RawTable table = read_table(
       source, {.expected = plan.mentioned, .choose = choose, .may_lack_expected = true}, options);
+  std::vector<KeptColumn> kept = kept_columns(table, keep);
+  // Rows in memory are often a grid of the caller's own making, and each gets the prediction for
+  // the values that it holds. So only a file is stopped.
+  const CsvFormat& format = format_of(source);
+  const bool is_file = std::holds_alternative<File>(source);
+  settle_total_rows(table, is_file ? format.totals : format.totals.value_or(TotalRows::kKeep),
+                    options);
+  for (std::size_t column = 0; column < uses.size(); ++column) {
+    if (model_reads_dates(*layout, column, uses[column])) {
+      rewrite_dates(table, column, format.date_order);
+    }
+  }
   const RowScan scan(table, plan, uses, Purpose::kScore, options);
+  require_dates_as_fitted(table, scan, *layout, schema);
+  if (is_file) {
+    refuse_missing_codes(table, scan, uses, options);
+  } else if (const auto message = missing_code_message(table, scan, uses, options)) {
+    table.warnings.push_back(*message);
+  }
   const GroupOrder order(scan.group_of);
   ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings, layout->terms};
   if (!lacking.empty() && table.columns[plan.inputs[0][0]].place) {
@@ -197,9 +291,17 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
         "{} has no column {}, so each row is predicted as one trial, and its response is not used",
         table.name, quote(lacking)));
   }
-  rows.kept = kept_columns(table, keep);
+  if (is_file && plan.group && !table.columns[*plan.group].place &&
+      table.columns[plan.inputs[0][0]].place) {
+    rows.warnings.push_back(
+        fmt::format("{} has no column {}, so each row is classed alone, and not with its group",
+                    table.name, quote(specification.group)));
+  }
+  rows.kept = std::move(kept);
   rows.design = build_design(table, scan, with_values(*layout), order, options);
   return rows;
+} catch (const std::bad_alloc&) {
+  throw OutOfMemory(name_of(source));
 }
 
 Design read_terms(const Table& source, const Specification& specification, const Schema& schema,

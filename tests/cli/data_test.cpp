@@ -43,12 +43,13 @@ TEST_F(DataCommand, TheAdviceOnAMissingValueCodeWorks) {
   EXPECT_NEAR(model_from_json(output(call + " --na -999")).components[0].coefficients[1], 2, 1e-6);
 }
 
-TEST_F(DataCommand, PredictionsLineUpWithTheRowsOrWarn) {
+TEST_F(DataCommand, PredictionsLineUpWithTheRowsOrStop) {
   output("simulate -n 10 -d 1 -k 1 -o rows.csv --truth model.json");
   folder.write("empty.csv", "x1,note\n1,a\n,\n1,b\n");
   EXPECT_TRUE(mentions(output("predict model.json empty.csv"), "1\n,,,\n"));
   folder.write("ditto.csv", "x1,note\n1,a\n2,\"\n3,\"\n");
-  EXPECT_TRUE(mentions(run("predict model.json ditto.csv").err, "warning: ditto.csv, line 3"));
+  EXPECT_TRUE(mentions(run("predict model.json ditto.csv").err, "error: ditto.csv, line 3"));
+  EXPECT_EQ(std::ranges::count(output("predict model.json ditto.csv --quotes text"), '\n'), 4);
 }
 
 TEST_F(DataCommand, ATruncatedOrForeignFileIsRefused) {
@@ -77,7 +78,8 @@ TEST_F(DataCommand, AConvertedFileIsFittedInHalfItsSizeOfMemory) {
   const std::string flags = " --formula 'y ~ .' -k 1 --threads 1 --json";
   const Outcome mapped = finish(start("fit rows.wmlr" + flags, cap));
   EXPECT_EQ(mapped.out, output("fit rows.csv" + flags)) << mapped.err;
-  EXPECT_TRUE(mentions(finish(start("fit rows.csv" + flags, cap)).err, "out of memory"));
+  EXPECT_TRUE(mentions(finish(start("fit rows.csv" + flags, cap)).err,
+                       "out of memory with rows.csv; `wmlr convert`"));
 }
 
 }  // namespace

@@ -68,14 +68,12 @@ TEST(UnusualRows, AreSoughtInAColumnAndNotInItsPowers) {
   EXPECT_TRUE(warns(frame.fit({"y ~ poly(x, 2)"}, with_k(1)), "leverage"));
 }
 
-TEST(UnusualRows, IncludeACodeForMissingWhichNaThenDrops) {
+TEST(UnusualRows, WithACodeForMissingStopTheFitUntilNaDropsThem) {
   Frame frame = on_lines(120, kCrossingLines);
   frame["x"][4] = frame["x"][77] = -999;
   const ScratchFolder folder;
   File file = csv_of(frame, folder, "coded.csv");
-  const Model model = fit({file}, {"y ~ x"}).model;
-  EXPECT_TRUE(warns(model, "lines 6 and 79"));
-  EXPECT_TRUE(warns(model, "--na -999"));
+  EXPECT_THROW(fit({file}, {"y ~ x"}), InputError);
   file.format.missing = {"-999"};
   EXPECT_TRUE(has_lines(fit({file}, {"y ~ x"}).model, kCrossingLines, 0.3));
 }

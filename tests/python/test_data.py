@@ -147,11 +147,9 @@ def test_labels_that_single_precision_may_have_merged_are_refused(table):
 
 def test_a_frame_is_warned_of_as_a_file_is(table):
     frame = pd.DataFrame(table | {"price": [f"CHF {row % 20}" for row in range(1000)]})
-    frame.loc[4, "x"] = -999
     with pytest.warns(wmlr.FitWarning) as caught:
         wmlr.fit("y ~ .", frame, k=1)
     text = " ".join(str(warning.message) for warning in caught)
-    assert "row 5: column 'x' holds -999" in text
     assert "'price' is read as 20 levels" in text
 
 
@@ -174,11 +172,12 @@ def test_scores_join_the_frame_that_they_came_from(table):
     np.testing.assert_allclose(joined["mean"], intercept + slope * frame["x"])
 
 
-def test_scoring_warns_of_quotes_that_swallow_rows(table, tmp_path):
+def test_scoring_stops_at_quotes_that_swallow_rows(table, tmp_path):
     (path := tmp_path / "new.csv").write_text('x,note\n1,a\n2,"\n3,"\n')
     model = wmlr.fit("y ~ x", table, k=1)
-    with pytest.warns(wmlr.FitWarning, match="line 3: a quoted cell"):
+    with pytest.raises(wmlr.InputError, match=r"line 3: .* quotes='text'"):
         model.predict(path)
+    assert len(model.predict(path, quotes="text").mean) == 3
 
 
 def test_rows_with_a_missing_predictor_keep_their_place(table):

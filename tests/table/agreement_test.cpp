@@ -71,6 +71,14 @@ TEST(Agreement, WarnsOfDoubtfulLevelsOverAllSites) {
   EXPECT_THAT(warnings("5,Ａ+\n"), ElementsAre(HasSubstr("'Ａ+' in one row only")));
 }
 
+TEST(Agreement, AWordSpeltInTwoWaysIsRefusedUnlessItIsInAFactor) {
+  const std::string north = "y,f\n1,Male\n2,Female\n";
+  EXPECT_THAT(disagreement(north, "y,f\n3,male\n", {"y ~ f"}),
+              AllOf(HasSubstr("'Male' and 'male'"), HasSubstr("factor(f)")));
+  EXPECT_EQ(disagreement(north, "y,f\n3,male\n", {"y ~ factor(f)"}), "(accepted)");
+  EXPECT_EQ(disagreement("y,f\n1,AA\n2,hAd\n", "y,f\n3,aa\n4,had\n", {"y ~ f"}), "(accepted)");
+}
+
 TEST(Agreement, WarnsOfAFileGivenTwice) {
   const File data = file("y\n1\n");
   EXPECT_THAT(pooled_warnings({"y ~ 1"}, load_all({data, data}, {"y ~ 1"}).sites),

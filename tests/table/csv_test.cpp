@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "design/limits.hpp"
+#include "io/csv_record.hpp"
 #include "support/random.hpp"
 #include "table/tables.hpp"
 
@@ -131,8 +132,7 @@ TEST(Csv, ACellAmongManyNumbersIsJudgedAsItIsAlone) {
         << cell;
   }
   for (const std::string code : {"-999", "999"}) {
-    EXPECT_THAT(load(among_many(code), {"y ~ x"}).sites[0].warnings,
-                testing::Contains(HasSubstr("--na " + code)));
+    EXPECT_THAT(refusal(among_many(code), {"y ~ x"}), HasSubstr("--na 'x=" + code));
   }
 }
 
@@ -182,6 +182,15 @@ TEST(Csv, AnAmbiguousFileNamesTheFlagThatSettlesIt) {
            {"y;x\n1.250;2\n", "--decimal '.'", {.decimal = '.'}, {{2, 1.25}}},
            {"y\tx\n1,250\t2\n", "--decimal ','", {.decimal = ','}, {{2, 1.25}}},
            {"y,x\n\"1,5\",2\n3,4\n", "--decimal ','", {.decimal = ','}, {{2, 1.5}, {4, 3}}},
+           {"y;x\n1,250;2\n", "--decimal ','", {.decimal = ','}, {{2, 1.25}}},
+           {"y;x\n1,250;2\n", "--thousands ','", {.thousands = ','}, {{2, 1250}}},
+           {"y\tx\n1.250\t2\n", "--thousands '.'", {.thousands = '.'}, {{2, 1250}}},
+           {"y,x\n850,2.5\n1.250,2\n", "--decimal '.'", {.decimal = '.'}, {{2.5, 850}, {2, 1.25}}},
+           {"y,x\n\"-1,234,567.5\",2\n", "--thousands", {.thousands = ','}, {{2, -1234567.5}}},
+           {"y,x\n\"12,34,567\",2\n", "--thousands", {.thousands = ','}, {{2, 1234567}}},
+           {"y;x\n1\u202F250,5;2,5\n", "--thousands", {.thousands = ' '}, {{2.5, 1250.5}}},
+           {"y,x\n1’250,2\n", "--thousands", {.thousands = '\''}, {{2, 1250}}},
+           {"y,x,pipe\n1,2,5\" wide\n", "--quotes text", {.quotes = Quotes::kText}, {{2, 1}}},
            {"y x\n1 2\n", "--delimiter", {.delimiter = ' '}, {{2, 1}}},
            {"7,8\ny,x\n1,2\n", "--skip 1", {.skip = 1}, {{2, 1}}},
            {"y,x\n1,2\n3,lost\n", "--na", {.missing = {"lost"}}, {{2, 1}}},
@@ -189,6 +198,29 @@ TEST(Csv, AnAmbiguousFileNamesTheFlagThatSettlesIt) {
     EXPECT_THAT(refusal(ambiguous.text, {"y ~ x"}), HasSubstr(ambiguous.advice));
     EXPECT_EQ(load(ambiguous.text, {"y ~ x"}, ambiguous.format).rows, ambiguous.rows);
   }
+}
+
+TEST(Csv, AnyNumberOfTheFileMayShowThatAMarkIsForDecimals) {
+  EXPECT_EQ(load("y;x\n1,250;2,5\n", {"y ~ x"}).rows, (Rows{{2.5, 1.25}}));
+  EXPECT_EQ(load("y\tx\n1.250\t1\n0.125\t2\n", {"y ~ x"}).rows, (Rows{{1, 1.25}, {2, 0.125}}));
+  EXPECT_EQ(load("y,x\n1.250,1\n", {"y ~ x"}).rows, (Rows{{1, 1.25}}));
+  EXPECT_EQ(load("y;x;unused\n1;2;1.250\n", {"y ~ x"}).rows, (Rows{{2, 1}}));
+  std::string text = "y;x\n";  // Longer than the sample, and than one piece.
+  for (int row = 0; row < 200'000; ++row) {
+    text += fmt::format("{};{}\n", row % 7, 20 + row % 70);
+  }
+  text += "1;1,250\n";
+  EXPECT_THAT(refusal(text, {"y ~ x"}), HasSubstr("line 200002: column 'x' holds '1,250'"));
+  EXPECT_EQ(load(text + "2,5;30\n", {"y ~ x"}).rows[200'000][0], 1.25);
+}
+
+TEST(Csv, AMarkForThousandsMustStandBetweenThem) {
+  for (const std::string cell : {"1,25", "1,2500", "1234,567", "0,125", "1,250,", "1.5,250"}) {
+    EXPECT_THAT(refusal("y;x\n1;" + cell + "\n2;3\n", {"y ~ x"}, {.thousands = ','}),
+                HasSubstr("line 2: column 'x' holds '" + cell));
+  }
+  EXPECT_THAT(refusal("y\n1\n", {"y ~ 1"}, {.decimal = ',', .thousands = ','}),
+              HasSubstr("--thousands must be"));
 }
 
 TEST(Csv, NamesTheLineAndCauseOfAFault) {
@@ -225,9 +257,6 @@ TEST(Csv, WarnsOfWhatMayBeMisread) {
     return load(text, {formula}).sites[0].warnings;
   };
   EXPECT_THAT(warnings("Title\ny,x\n1,2\n", "y ~ x"), ElementsAre(HasSubstr("took line 2")));
-  EXPECT_THAT(warnings("name,y\nA,1\nB,2\nTotal,3\n,\n", "y ~ 1"),
-              ElementsAre(HasSubstr("line 4: the last row looks like a total")));
-  EXPECT_THAT(warnings("name,y\nTotal,1\nB,2\n", "y ~ 1"), ElementsAre());
   EXPECT_THAT(warnings("y,f\n1,07\n2,A7\n", "y ~ factor(f)"), ElementsAre(HasSubstr("by value")));
   std::string amounts = "y,x\n";
   for (int row = 0; row < 60; ++row) {
@@ -254,16 +283,27 @@ TEST(Csv, WarnsOfAmountsInAnyCurrencyButNotOfNumberedNames) {
   }
 }
 
-TEST(Csv, WarnsOfQuotesThatSwallowRows) {
-  const auto warnings = [](const std::string& text) {
-    return load(text, {"y ~ x"}).sites[0].warnings;
-  };
-  EXPECT_THAT(warnings("y,x,note\n1,2,ok\n3,4,\"\n5,6,ok\n\n7,8,\"\n9,1,ok\n"),
-              ElementsAre(HasSubstr("line 3: a quoted cell takes in the next 3 lines")));
-  EXPECT_THAT(warnings("note;y;x\r\nok;1;2\r\n\";3;4\r\n\";5;6\r\n\";7;8\r\n\";9;1\r\n"),
-              ElementsAre(AllOf(HasSubstr("line 3: "), HasSubstr("2 cells do this"))));
-  EXPECT_THAT(warnings("y,x,note\n1,2,\"1 High St\nLeeds, UK\"\n3,4,\"a, b, c\nd\"\n"),
-              ElementsAre());
+TEST(Csv, QuotesThatSwallowRowsAreRefusedUntilTheUserSaysWhatTheyAre) {
+  for (const char* text : {"y,x,note\n1,2,ok\n3,4,\"\n5,6,ok\n\n7,8,\"\n",
+                           "note;y;x\r\nok;1;2\r\n\";3;4\r\nok;5;6\r\n\";7;8\r\n",
+                           "y,x,note\n1,2,ok\n3,4,\"big\n5,6,ok\n7,8,12\"\n"}) {
+    EXPECT_THAT(refusal(text, {"y ~ x"}),
+                AllOf(HasSubstr("line 3: a quote opens a cell that takes in the next"),
+                      HasSubstr("--quotes text"), HasSubstr("--quotes enclose")));
+    EXPECT_EQ(load(text, {"y ~ x"}, {.quotes = Quotes::kText}).rows,
+              (Rows{{2, 1}, {4, 3}, {6, 5}, {8, 7}}));
+    EXPECT_EQ(load(text, {"y ~ x"}, {.quotes = Quotes::kEnclose}).rows.size(), 2);
+  }
+  EXPECT_THAT(refusal("y,f\n1,a\n2,\"\n", {"y ~ f"}, {.quotes = Quotes::kText}),
+              HasSubstr("line 3: column 'f' holds a ditto mark"));
+}
+
+TEST(Csv, NotesOfSeveralLinesAreNoRowsHoweverManyCommasTheyHave) {
+  EXPECT_EQ(load("y,x,note\n1,2,\"1 High St\nLeeds, Yorkshire, UK\"\n3,4,\"a, b, c\nd\"\n"
+                 "5,6,\"\nsizes 1, 2, 3\"\n",
+                 {"y ~ x"})
+                .rows,
+            (Rows{{2, 1}, {4, 3}, {6, 5}}));
 }
 
 TEST(Csv, RefusesPastItsLimits) {
@@ -278,6 +318,10 @@ TEST(Csv, RefusesPastItsLimits) {
               HasSubstr("line 3: a cell is longer than the limit"));
   EXPECT_THAT(refusal(with_cell(3 * kMaxRowBytes), {"y ~ 1"}),
               HasSubstr("line 3: the row is longer than the limit"));
+  for (const std::size_t commas : {kMaxRowCells, kMaxRowBytes + 1}) {
+    EXPECT_THAT(refusal("y" + std::string(commas, ',') + "\n1\n", {"y ~ 1"}),
+                HasSubstr("line 1: the row is longer than the limit"));
+  }
 }
 
 // Quoted line breaks and CRLFs fall on the cuts between the pieces that threads parse.

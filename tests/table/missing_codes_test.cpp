@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "federation/guarded_site.hpp"
+#include "support/cell_error.hpp"
 #include "support/random.hpp"
 #include "table/tables.hpp"
 
@@ -18,28 +19,66 @@ double whole_between(Random& random, int lowest, int highest) {
 
 double income(Random& random) { return std::round(std::exp(10 + random.normal())); }
 
-// The warnings about a response of drawn values, followed by `added`.
-Names warnings_about(const Draw& draw, const std::vector<double>& added, std::size_t rows = 200,
-                     std::uint64_t seed = 1) {
+// The refusal of a response of drawn values, followed by `added`.
+std::string verdict_on(const Draw& draw, const std::vector<double>& added, std::size_t rows = 200,
+                       std::uint64_t seed = 1) {
   Random random(seed);
   std::vector<double> y(rows);
   std::ranges::generate(y, [&] { return draw(random); });
   y.insert(y.end(), added.begin(), added.end());
-  return SiteTable(Table{"t", y.size(), {{"y", Numbers{y.data()}}}}, {"y ~ 1"}, {1})
-      .description()
-      .warnings;
+  return error_of([&] { load_all({Table{"t", y.size(), {{"y", Numbers{y.data()}}}}}, {"y ~ 1"}); });
 }
 
-TEST(MissingCodes, AreNamedWithTheirLinesAndGoWithTheFlag) {
+TEST(MissingCodes, StopTheFitUntilEachIsCalledMissingOrReal) {
   const std::string text =
       "y,x,unused\n1,2.5,1\n2,-999,2\n,-999,-999\n4,3,1\n\n9999,-999.0,2\n3,1,1\n";
-  EXPECT_THAT(load(text, {"y ~ x"}).sites[0].warnings,
-              ElementsAre(AllOf(HasSubstr("line 7: column 'y' holds 9999"), HasSubstr("--na 9999")),
-                          AllOf(HasSubstr("lines 3 and 7: column 'x' holds -999"),
-                                HasSubstr("pass --na -999"))));
-  const Loaded cleaned = load(text, {"y ~ x"}, {.missing = {"-999"}});
-  EXPECT_EQ(cleaned.rows, (Rows{{2.5, 1}, {3, 4}, {1, 3}}));
-  EXPECT_THAT(cleaned.sites[0].warnings, ElementsAre());
+  EXPECT_THAT(refusal(text, {"y ~ x"}),
+              AllOf(HasSubstr("line 7: column 'y' holds 9999"), HasSubstr("--na 'y=9999'"),
+                    HasSubstr("--real 'y=9999'"), HasSubstr("The same goes for 'x=-999'")));
+  EXPECT_THAT(refusal(text, {"y ~ x"}, {.real = {"y=9999", "y=-999"}}),
+              HasSubstr("lines 3 and 7: column 'x' holds -999"));
+  EXPECT_EQ(load(text, {"y ~ x"}, {.missing = {"x=-999"}}).rows, (Rows{{2.5, 1}, {3, 4}, {1, 3}}));
+  EXPECT_EQ(load(text, {"y ~ x"}, {.real = {"9999", "x=-999"}}).rows.size(), 5);
+}
+
+TEST(MissingCodes, CanBeNamedForOneColumnOfAFileOrOfATableInMemory) {
+  const std::vector<double> y = {99, 98, 97, 96};
+  const std::vector<double> age = {30, 99, 40, 50};
+  const CsvFormat format{.missing = {"age=99", "f=?"}};
+  const Table table{"t",
+                    4,
+                    {{"y", Numbers{y.data()}},
+                     {"age", Numbers{age.data()}},
+                     {"f", Labels{{0, 0, 1, 2}, {"a", "b", "?"}}}},
+                    format};
+  const File text = file("y,age,f\n99,30,a\n98,99.0,a\n97,40,b\n96,50,?\n", "data.csv", format);
+  for (const Source& source : {Source(table), Source(text)}) {
+    EXPECT_EQ(load_all({source}, {"y ~ age + f"}).rows, (Rows{{30, 0, 99}, {40, 1, 97}}));
+  }
+  EXPECT_EQ(age[1], 99);
+  EXPECT_THAT(refusal("y\n1\n", {"y ~ 1"}, {.missing = {"Y=9"}}),
+              HasSubstr("--na 'Y=9' names the column 'Y', which the data lacks"));
+  EXPECT_EQ(load("y,a=b\n1,2\nn=0,3\n4,5\n", {"y ~ ."}, {.missing = {"=n=0", "a=b=5"}}).rows,
+            (Rows{{2, 1}}));
+}
+
+TEST(MissingCodes, DoNotJoinStrangersInOneGroup) {
+  const std::string text = "y,id\n1,a\n2,?\n3,a\n4,?\n";
+  const Specification grouped{.formula = "y ~ 1", .group = "id"};
+  EXPECT_THAT(refusal(text, grouped), AllOf(HasSubstr("lines 3 and 5"), HasSubstr("--na 'id=?'")));
+  EXPECT_EQ(load(text, grouped, {.missing = {"id=?"}}).rows, (Rows{{1}, {3}}));
+  EXPECT_EQ(load(text, grouped, {.real = {"id=?"}}).rows, (Rows{{1}, {3}, {2}, {4}}));
+}
+
+TEST(MissingCodes, StopTheScoringOfAFile) {
+  const Schema schema = load("y,x\n1,2\n", {"y ~ x"}).schema;
+  const auto scored = [&](const std::string& text, const CsvFormat& format = {}) {
+    return error_of(
+        [&] { read_for_scoring(file(text, "new.csv", format), {"y ~ x"}, schema, {}); });
+  };
+  EXPECT_THAT(scored("x\n2\n-999\n3\n"), HasSubstr("line 3: column 'x' holds -999"));
+  EXPECT_EQ(scored("x\n2\n-999\n3\n", {.missing = {"x=-999", "y=99"}}), "(accepted)");
+  EXPECT_EQ(scored("x\n20\n25\n77\n"), "(accepted)");
 }
 
 TEST(MissingCodes, AreFoundAloneOrRepeatedBesideManyKindsOfColumn) {
@@ -59,16 +98,18 @@ TEST(MissingCodes, AreFoundAloneOrRepeatedBesideManyKindsOfColumn) {
                                                          {rating, {9, 9, 9}},
                                                          {rating, {-9}},
                                                          {rating, {99}}}) {
-    EXPECT_THAT(warnings_about(draw, added),
-                ElementsAre(HasSubstr(fmt::format("holds {},", added[0]))));
+    EXPECT_THAT(verdict_on(draw, added), HasSubstr(fmt::format("holds {},", added[0])));
   }
-  EXPECT_THAT(warnings_about(rating, {99, 98, -9}),
-              ElementsAre(HasSubstr("holds -9,"), HasSubstr("holds 98,"), HasSubstr("holds 99,")));
+  EXPECT_THAT(verdict_on(rating, {99, 98, -9}),
+              AllOf(HasSubstr("holds -9,"), HasSubstr("The same goes for 'y=98', 'y=99'")));
 }
 
 TEST(MissingCodes, OrdinaryColumnsRaiseNoAlarm) {
   const std::vector<Draw> draws = {
       income,
+      [](Random& random) { return std::floor(1 / random.uniform()); },
+      [](Random& random) { return std::round(100 * random.normal() / random.normal()) / 100; },
+      [](Random& random) { return 25 + 52 * whole_between(random, 0, 1); },
       [](Random& random) { return std::floor(std::exp(1 + 1.2 * random.normal())); },
       [](Random& random) { return std::floor(-1.2 * std::log(random.uniform())); },
       [](Random& random) { return std::round(3 + 2 * random.normal()); },
@@ -82,30 +123,32 @@ TEST(MissingCodes, OrdinaryColumnsRaiseNoAlarm) {
       [](Random& random) { return std::pow(3, whole_between(random, 0, 2)); }};
   for (std::size_t kind = 0; kind < draws.size(); ++kind) {
     for (std::uint64_t seed = 0; seed < 40; ++seed) {
-      EXPECT_THAT(warnings_about(draws[kind], {}, 40 + 10 * seed, seed), ElementsAre())
+      EXPECT_EQ(verdict_on(draws[kind], {}, 40 + 10 * seed, seed), "(accepted)")
           << kind << ", seed " << seed;
     }
   }
   const Draw age = [](Random& random) { return whole_between(random, 18, 70); };
-  EXPECT_THAT(warnings_about(age, {99, 99}), ElementsAre());
+  EXPECT_EQ(verdict_on(age, {99, 99}), "(accepted)");
 }
 
-TEST(MissingCodes, AGuardedSiteWarnsInCountsOnly) {
+TEST(MissingCodes, OnlyASitesOperatorIsToldOfCodesTotalsAndQuotes) {
   std::string text = "note,y,x\n";
   for (int row = 0; row < 60; ++row) {
-    text += fmt::format("{},{},{}\n", row == 30 || row == 32 ? "\"" : "ok", row % 7,
-                        row == 10 || row == 20 ? -777 : row % 5);
+    text += fmt::format("ok,{},{}\n", row % 7, row % 5);
   }
   GuardedSite site({.columns = {"y", "x"}}, 1);
-  const File csv = file(text + "Total,3,3\n");
-  Names warnings = site.read(csv, {"y ~ x"}).description().warnings;
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("takes in the next 2 lines"), HasSubstr("a total"),
-                                    AllOf(HasSubstr("column 'x'"), HasSubstr("in 2 rows"))));
-  for (std::string& warning : warnings) {
-    warning.erase(0, csv.path.size());
-    std::erase(warning, '2');  // The counts.
-    EXPECT_EQ(warning.find_first_of("0123456789"), std::string::npos) << warning;
+  for (const char* end : {"ok,1,-777\n", "Total,174,120\n", "\",1,2\n\",3,4\n"}) {
+    try {
+      site.read(file(text + end), {"y ~ x"});
+      ADD_FAILURE() << end;
+    } catch (const CellError& error) {
+      EXPECT_THAT(error.what(), HasSubstr("line 62"));
+      EXPECT_THAT(error.without_values(), Not(testing::ContainsRegex("[0-9]")));
+    }
   }
+  const File csv = file(text + "Total,174,120\n", "data.csv", {.totals = TotalRows::kDrop});
+  EXPECT_THAT(site.read(csv, {"y ~ x"}).description().warnings,
+              ElementsAre(csv.path + ": left out 1 row of totals"));
 }
 
 }  // namespace

@@ -93,13 +93,13 @@ TEST(SiteTable, RefusesAnIdentifier) {
   }
 }
 
-TEST(SiteTable, WarnsOfARowCounterAndOfAGroupThatMayBeMissing) {
+TEST(SiteTable, WarnsOfARowCounter) {
   std::string text = "y,id,g\n";
   for (int row = 0; row < 30; ++row) {
-    text += "1," + std::to_string(row) + (row % 2 == 0 ? ",a\n" : ",.\n");
+    text += "1," + std::to_string(row) + (row % 2 == 0 ? ",a\n" : ",b\n");
   }
   EXPECT_THAT(load(text, {.formula = "y ~ .", .group = "g"}).sites[0].warnings,
-              ElementsAre(HasSubstr("'. - id'"), HasSubstr("a group of column 'g'")));
+              ElementsAre(HasSubstr("'. - id'")));
 }
 
 TEST(SiteTable, WarnsOfGroupLabelsThatLookAlike) {
@@ -260,6 +260,31 @@ TEST(Scoring, NamesAnUnseenLevelAndTextAmongNumbers) {
   };
   EXPECT_THAT(message("x,f\n1,a\n2,c\n"), HasSubstr("line 3: column 'f' has the level 'c'"));
   EXPECT_THAT(message("x,f\nlow,a\n"), HasSubstr("line 2: column 'x' holds 'low'"));
+}
+
+TEST(SiteTable, ACountThatMissesAWholeNumberByRoundingIsThatNumber) {
+  const Specification binomial{.formula = "y ~ 1", .family = "binomial", .trials = "n"};
+  EXPECT_EQ(
+      load("y,n\n29.999999999999996,52\n7.000000000000001,6.999999999999999\n-1e-17,3\n", binomial)
+          .rows,
+      load("y,n\n30,52\n7,7\n0,3\n", binomial).rows);
+  for (const std::string count : {"29.999", "100000000.5"}) {
+    EXPECT_THAT(refusal("y\n" + count + "\n", {.formula = "y ~ 1", .family = "poisson"}),
+                HasSubstr("line 2: the response 'y', " + count));
+  }
+}
+
+TEST(SiteTable, NewRowsMayLackTheResponseOrGroupButNotMisspellThem) {
+  const Specification grouped{.formula = "net_income ~ x", .group = "id"};
+  const auto read = [&](const std::string& header) {
+    return read_for_scoring(file(header + "\n1,2,3\n"), grouped, {}, {}).warnings;
+  };
+  EXPECT_THAT(error_of([&] { read("Net Income,x,id"); }),
+              HasSubstr("no column 'net_income', but there is 'Net Income'"));
+  EXPECT_THAT(error_of([&] { read("net_income,x,ID"); }),
+              HasSubstr("no column 'id', but there is 'ID'"));
+  EXPECT_THAT(read("net_income,x,person"), ElementsAre(HasSubstr("each row is classed alone")));
+  EXPECT_THAT(read("cost,x,id"), ElementsAre());
 }
 
 }  // namespace
