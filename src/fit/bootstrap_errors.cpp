@@ -166,7 +166,7 @@ void add_bootstrap_errors(const Original& original, Model& model) {
   options.start = model;
   options.start->covariance_matrix.reset();
   if (!family_named(model.specification.family).traits.has_scale) {
-    options.covariance = Covariance::kObserved;  // Only its errors show a level with no events.
+    options.covariance = Covariance::kObserved;  // Its errors tell a true 0 from a lost term.
   }
 
   std::vector<Refit> refits(original.options.replicates.value_or(kErrorReplicates));

@@ -9,6 +9,7 @@
 #include "inference/components.hpp"
 #include "inference/criteria.hpp"
 #include "inference/family_warnings.hpp"
+#include "inference/separation.hpp"
 #include "inference/warnings.hpp"
 #include "optimize/evaluation.hpp"
 #include "passes/diagnostics.hpp"
@@ -88,9 +89,8 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
   const bool errors = covariance != Covariance::kNone &&
                       information_affordable(problem, theta.cols()) &&
                       duplicate_pairs(problem, theta).empty();
-  gradient_ = ask(problem.query(
-      errors && problem.shape.covariates > 0 ? QueryKind::kStatistics : QueryKind::kGradient,
-      theta));
+  const bool grams = may_be_separated(problem) && information_affordable(problem, theta.cols());
+  gradient_ = ask(problem.query(grams ? QueryKind::kStatistics : QueryKind::kGradient, theta));
   if (errors) {
     information_ = ask(problem.query(QueryKind::kInformation, theta));
   }
@@ -246,6 +246,9 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   warn_of_family(problem_, best.theta, model);
   if (covariance) {  // Only now are the errors final: a shape on its bound has lost its own.
     add_covariance_matrix(problem_, unordered, at, *covariance, model);
+  }
+  if (queries_[gradient_].kind == QueryKind::kStatistics) {
+    warn_of_separation(problem_, unordered, at, order, level_mass, model);
   }
   warn_of_coefficients(problem_, level_mass, model);
   warn_of_search(model);

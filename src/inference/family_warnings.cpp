@@ -10,8 +10,6 @@
 namespace wmlr {
 namespace {
 
-constexpr double kSeparatedEta = 12;  // A root mean square; odds or a mean of e¹² are no estimate.
-constexpr double kVastError = 30;     // In η, per standard deviation of a term.
 constexpr double kSingularLambda = 1e-3;
 constexpr double kCommonZeros = 0.02;
 constexpr double kSkewedSpread = 0.75;  // Of the mean.
@@ -49,22 +47,6 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
                     "{} classes need {} trials in each {}, and the mean is {:.3g}",
                     model.components.size(), needed, totals.grouped ? "group" : "row", trials));
   }
-}
-
-// Some of a class's rows all have no events, or only successes, so η runs off to infinity there.
-bool is_separated(const Problem& problem, const Parameters& theta, const Model& model, Index j) {
-  const std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty;
-  // One far x makes η large too, so the observed errors decide if there are any.
-  bool vast = !(errors && model.covariance == Covariance::kObserved) &&
-              problem.scale * theta.col(j).head(problem.terms()).norm() > kSeparatedEta;
-  for (std::size_t term = 0; errors && term < model.terms.size(); ++term) {
-    const double error = errors->coefficients[term].std_error;
-    const double coefficient = model.components[to_size(j)].coefficients[term];
-    vast =
-        vast || (std::isnan(error) ? std::abs(coefficient) > kSeparatedEta
-                                   : error * model.diagnostics.term_deviations[term] > kVastError);
-  }
-  return vast;
 }
 
 // The delta method says nothing of a variance of 0, or of its covariances.
@@ -118,12 +100,6 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
       warn(
           "the covariance of the random effects is on its boundary: a variance is 0, or one effect "
           "follows from the others, so the data does not need them all");
-    }
-    if (!traits.has_scale && is_separated(problem, theta, model, j)) {
-      warn(
-          "there is separation: some rows, such as those of one level, have no events or only "
-          "successes, so the coefficients are huge and poorly determined; merge levels or drop "
-          "terms");
     }
   }
   if (problem.point_mass && model.components.back().effective_rows < 0.5 * problem.row_weight) {

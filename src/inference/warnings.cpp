@@ -12,11 +12,10 @@
 namespace wmlr {
 namespace {
 
-constexpr double kExactSigma = 1e-5;      // Of the response's standard deviation.
-constexpr double kNarrowRatio = 0.05;     // Of the largest σ.
-constexpr double kHeapedShare = 0.05;     // Of the rows, at exactly 0.
-constexpr double kSeparatedLogOdds = 12;  // Per standard deviation, or from 0 to 1 of an indicator.
-constexpr double kHandful = 4.5;          // Rows.
+constexpr double kExactSigma = 1e-5;   // Of the response's standard deviation.
+constexpr double kNarrowRatio = 0.05;  // Of the largest σ.
+constexpr double kHeapedShare = 0.05;  // Of the rows, at exactly 0.
+constexpr double kHandful = 4.5;       // Rows.
 constexpr double kFarLargerError = 1.5;
 constexpr double kCloseScore = 2;  // Less than this is no evidence (Kass and Raftery 1995).
 constexpr std::size_t kFewArrivals =
@@ -26,14 +25,6 @@ constexpr std::size_t kMostNamed = 6;
 template <typename... Values>
 void warn(Model& model, fmt::format_string<Values...> text, Values&&... values) {
   model.warnings.push_back(fmt::format(text, std::forward<Values>(values)...));
-}
-
-std::string listed(std::vector<std::string> names) {
-  if (names.size() > kMostNamed) {
-    names[kMostNamed - 1] = fmt::format("and {} more", names.size() - kMostNamed + 1);
-    names.resize(kMostNamed);
-  }
-  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 // The one value that a class's line takes at every row, to within its noise.
@@ -107,27 +98,6 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   return false;
 }
 
-void warn_of_separation(const Problem& problem, Model& model) {
-  std::vector<std::string> names;
-  for (std::size_t term = 1; term < model.class_terms.size(); ++term) {
-    const std::size_t column = problem.shape.predictors + term - 1;
-    const double step = is_indicator(problem, column)
-                            ? 1
-                            : std::sqrt(problem.moments.diagonal()[to_index(column + 1)]);
-    if (std::ranges::any_of(model.components, [&](const Component& component) {
-          return std::abs(component.class_coefficients[term]) * step > kSeparatedLogOdds;
-        })) {
-      names.push_back(fmt::format("'{}'", model.class_terms[term]));
-    }
-  }
-  if (!names.empty()) {
-    warn(model,
-         "the class formula separates the classes almost perfectly by {}, so its coefficients are "
-         "huge and poorly determined",
-         listed(names));
-  }
-}
-
 void warn_of_aliased(const Basis& basis, const std::vector<std::string>& terms, Model& model) {
   std::vector<std::string> names;
   for (const Index term : basis.aliased) {
@@ -137,7 +107,7 @@ void warn_of_aliased(const Basis& basis, const std::vector<std::string>& terms, 
     warn(model,
          "{} cannot be estimated and is set to 0, because other terms already describe its rows, "
          "as when a cell of an interaction is empty",
-         listed(names));
+         short_list(names));
   }
 }
 
@@ -170,6 +140,14 @@ void warn_of_unscored_rating(const Problem& problem, Model& model) {
 }
 
 }  // namespace
+
+std::string short_list(std::vector<std::string> names) {
+  if (names.size() > kMostNamed) {
+    names[kMostNamed - 1] = fmt::format("and {} more", names.size() - kMostNamed + 1);
+    names.resize(kMostNamed);
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
 
 bool is_degenerate(const Problem& problem, const Solution& solution) {
   Index smallest = 0;
@@ -208,7 +186,6 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
     warn_of_aliased(problem.basis, model.terms, model);
     warn_of_aliased(problem.class_basis, model.class_terms, model);
   }
-  warn_of_separation(problem, model);
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     const auto& spreads = model.components[j].uncertainty;
     const Vector sums = term_sums.col(to_index(j));
@@ -219,14 +196,14 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
         warn(model,
              "in component {}, {} cannot be estimated, and has no standard error: the fit has no "
              "clear peak there, as when the class has no rows with a level",
-             j + 1, listed(names));
+             j + 1, short_list(names));
       }
       if (const auto odds =
               not_estimable(problem.class_basis, model.class_terms, spreads->class_coefficients);
           !odds.empty()) {
         warn(model,
              "in component {}, the log odds of {} cannot be estimated, and have no standard error",
-             j + 1, listed(odds));
+             j + 1, short_list(odds));
       }
     }
     std::vector<std::string> few;
@@ -245,7 +222,7 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
     }
     if (!few.empty()) {
       warn(model, "in component {}, only a handful of rows lie behind {}; merge levels{}", j + 1,
-           listed(few), model.criteria.k > 1 ? ", or use --shared" : "");
+           short_list(few), model.criteria.k > 1 ? ", or use --shared" : "");
     }
   }
 }
