@@ -43,12 +43,14 @@ joint_environment <- function(formula, roles, arguments, columns) {
 split_group <- function(formula) {
   last <- length(formula)
   side <- formula[[last]]
-  if (is_call_to(side, "(") && is_call_to(side[[2]], "|")) side <- side[[2]]
   if (!is_call_to(side, "|")) {
     return(list(formula = formula))
   }
   if (is_call_to(side[[3]], c("+", "-", "*", "/"))) {
-    stop_input("there is one level of groups; to cross two columns, write | interaction(a, b)")
+    stop_input(
+      "there is one level of groups; to cross two columns, write | interaction(a, b), and give ",
+      "the predictors of a class as class_formula = ~ ", label_of(side[[3]])
+    )
   }
   formula[[last]] <- side[[2]]
   list(formula = formula, group = side[[3]])
@@ -57,6 +59,83 @@ split_group <- function(formula) {
 join_group <- function(formula, group) {
   if (!is.null(group)) formula[[3]] <- call("|", formula[[3]], group)
   formula
+}
+
+# pscl writes the predictors of a zero class as y ~ x | z, which is how flexmix writes groups.
+refuse_two_parts <- function(group, scope, point_mass) {
+  is_continuous <- function(values) is.numeric(values) && any(values != round(values), na.rm = TRUE)
+  if (!is.null(point_mass) || is_continuous(evaluate(group, scope$env, "group"))) {
+    name <- label_of(group)
+    stop_input(
+      "| ", name, " is ambiguous here; write class_formula = ~ ", name, " if it predicts the ",
+      "class, as in pscl's zeroinfl(), or group = ", name, " if it labels groups"
+    )
+  }
+}
+
+is_random_term <- function(term) is_call_to(term, "(") && is_call_to(term[[2]], c("|", "||"))
+
+# The terms of a sum that are such as (1 + t | id), and the sum without them.
+take_random_terms <- function(terms) {
+  taken <- list()
+  steps <- list()
+  while (is_call_to(terms, c("+", "-")) && length(terms) == 3) {
+    if (is_call_to(terms, "+") && is_random_term(terms[[3]])) {
+      taken <- c(taken, terms[[3]][[2]])
+    } else {
+      steps[[length(steps) + 1]] <- list(terms[[1]], terms[[3]])
+    }
+    terms <- terms[[2]]
+  }
+  if (is_random_term(terms)) {
+    taken <- c(taken, terms[[2]])
+    terms <- 1
+  }
+  for (step in rev(steps)) terms <- as.call(list(step[[1]], terms, step[[2]]))
+  list(bars = taken, rest = terms)
+}
+
+# The formula without its groups, which flexmix writes as y ~ t | id, and lme4 with their random
+# effects as y ~ t + (1 + t | id). rejoin() puts them back.
+split_bars <- function(formula, scope, options) {
+  parts <- split_group(formula)
+  terms <- parts$formula[[3]]
+  taken <- take_random_terms(terms)
+  if (length(taken$bars) == 0) {
+    if (!is.null(parts$group)) refuse_two_parts(parts$group, scope, options$point_mass)
+    return(c(parts, rejoin = function(formula) join_group(formula, parts$group)))
+  }
+  bar <- only_bar(taken$bars)
+  if (!is.null(parts$group) || !is.null(options$random)) {
+    stop_input("(", label_of(bar), ") excludes a further | and the argument random")
+  }
+  # R's update() turns flexmix's y ~ x | id into this.
+  if (is_random_term(terms) && !identical(bar[[2]], 1)) {
+    stop_input(
+      "write ~ ", label_of(bar), " for groups alone, or ~ 1 + (", label_of(bar),
+      ") for random effects"
+    )
+  }
+  formula[[3]] <- taken$rest
+  rejoin <- function(formula) {
+    formula[[3]] <- call("+", formula[[3]], call("(", bar))
+    formula
+  }
+  list(formula = formula, group = bar[[3]], random = call("~", bar[[2]]), rejoin = rejoin)
+}
+
+only_bar <- function(bars) {
+  groups <- unique(lapply(bars, `[[`, 3))
+  if (length(groups) > 1 || is_call_to(groups[[1]], c("+", "-", "*", "/", ":"))) {
+    stop_input("wmlr has one level of groups; it has no nested or crossed groups")
+  }
+  if (length(bars) > 1 || is_call_to(bars[[1]], "||")) {
+    stop_input(
+      "wmlr always estimates the correlations of random effects, so put them in one term with ",
+      "one bar, as in (1 + t | id)"
+    )
+  }
+  bars[[1]]
 }
 
 # Terms as a list of text, for operators and numbers, and of expressions, for variables.
@@ -70,7 +149,7 @@ pieces_of <- function(terms) {
     terms <- terms[[2]]
   }
   if (is_call_to(terms, "|")) {
-    stop_input("write groups last, as in y ~ x | id, and any random effects as random = ~ 1")
+    stop_input("write groups last, as in y ~ x | id, or add random effects as in y ~ x + (1 | id)")
   }
   first <- if (is_call_to(terms, "(")) {
     c("(", pieces_of(terms[[2]]), ")")

@@ -13,7 +13,8 @@ specify <- function(formula, data, roles, options, na_action, reading) {
   environment(formula) <- env
   scope <- data_scope(data, env)
   scope$sizes <- scope$sizes %or% NROW(evaluate(formula[[2]], scope$env))
-  bare <- split_group(formula)
+  bare <- split_bars(formula, scope, options)
+  if (!is.null(bare$random)) options$random <- bare$random
   if (!is.null(bare$group)) {
     if (!is.null(roles$group)) stop_input("the groups are given twice: by | and by group")
     roles$group <- bare$group
@@ -69,7 +70,7 @@ specify <- function(formula, data, roles, options, na_action, reading) {
     given = as_sites(rows$given, uses, rows$given_sites, plan$mentioned, for_chosen_rows(reading)),
     options = with_texts(), variables = variables,
     kept = list(
-      formula = join_group(bare$formula, bare$group), model = rows$model, sites = rows$sites,
+      formula = bare$rejoin(bare$formula), model = rows$model, sites = rows$sites,
       places = rows$places, data_rows = nrow(frame), na.action = attr(rows$model, "na.action"),
       recipes = recipes, outside = Filter(is_outside(recipes, scope), plan$columns),
       reading = reading

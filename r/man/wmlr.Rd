@@ -24,7 +24,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
-  class.}
+  class. \code{y ~ t + (1 + t | id)} also gives them random effects, as \code{random} does.}
 \item{data}{A data frame, a matrix, a list of columns or an environment. A list of data frames is
   a list of sites, and gives the fit of their pooled rows, which keep their names if no two share
   one. Variables that it lacks come from the formula's environment.}

@@ -13,6 +13,7 @@
 #include "fit/outline.hpp"
 #include "fit/totals.hpp"
 #include "formula/plan.hpp"
+#include "formula/random_term.hpp"
 #include "inference/choice.hpp"
 #include "published/paper_solver.hpp"
 #include "search/range.hpp"
@@ -335,7 +336,8 @@ class FitSession::State {
 
 FitSession::FitSession(const Specification& specification, const FitOptions& options,
                        const std::vector<Description>& sites, Sites kind)
-    : state_(std::make_unique<State>(specification, options, sites, kind)) {}
+    : state_(std::make_unique<State>(with_random_term_as_options(specification), options, sites,
+                                     kind)) {}
 FitSession::FitSession(std::unique_ptr<State> state) : state_(std::move(state)) {}
 FitSession::FitSession(FitSession&& other) noexcept = default;
 FitSession& FitSession::operator=(FitSession&& other) noexcept = default;

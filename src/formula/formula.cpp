@@ -68,7 +68,9 @@ class TermParser {
     }
     refuse_comparison();
     if (tokens_.at('|')) {
-      tokens_.fail("'|' is not supported; name the groups with --group");
+      tokens_.fail(
+          "name groups with --group, random effects as in + (1 | id), and the predictors of a "
+          "class with --class-formula");
     }
     if (tokens_.peek().kind != Token::Kind::kEnd) {
       tokens_.fail("expected '+' or the end; a name with odd characters needs backticks");
@@ -180,7 +182,9 @@ class TermParser {
       const Tokens::Nested nested(tokens_);
       terms = sum();
       if (tokens_.at('|')) {
-        tokens_.fail("random effects are not supported; name the groups with --group");
+        tokens_.fail(
+            "random effects must be added to the main formula on their own, as in y ~ t + (1 | "
+            "id)");
       }
       refuse_comparison();
       tokens_.expect(')');

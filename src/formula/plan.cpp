@@ -14,6 +14,7 @@
 #include "design/limits.hpp"
 #include "design/terms.hpp"
 #include "families/family.hpp"
+#include "formula/random_term.hpp"
 #include "support/text.hpp"
 #include "wmlr/error.hpp"
 
@@ -231,20 +232,19 @@ void check_roles(const Specification& specification) {
 std::shared_ptr<const Plan> make_plan(const Specification& specification,
                                       const std::vector<std::string>& dot_columns) {
   constexpr std::size_t kRemembered = 4;
-  thread_local std::deque<std::shared_ptr<const Plan>> recent;
-  for (const auto& plan : recent) {
-    if (plan->dot_columns == dot_columns &&
-        same_specification(plan->specification, specification)) {
+  thread_local std::deque<std::pair<Specification, std::shared_ptr<const Plan>>> recent;
+  for (const auto& [given, plan] : recent) {
+    if (plan->dot_columns == dot_columns && same_specification(given, specification)) {
       return plan;
     }
   }
-  check_roles(specification);
   auto plan = std::make_shared<Plan>();
-  plan->specification = specification;
+  plan->specification = with_random_term_as_options(specification);
+  check_roles(plan->specification);
   plan->dot_columns = dot_columns;
   parse_formulas(*plan);
   plan_columns(*plan);
-  recent.push_front(plan);
+  recent.emplace_front(specification, plan);
   recent.resize(std::min(recent.size(), kRemembered));
   return plan;
 }

@@ -216,6 +216,14 @@ TEST(Offset, MayBeALogButNotAnExposureItself) {
   EXPECT_TRUE(refuses([&] { with("hours"); }, "--offset 'log(hours)'"));
 }
 
+TEST(RandomTerm, GivesTheModelOfTheOptions) {
+  const Frame frame = gapminder_frame();
+  const FitOptions one = options_for({.k = 1});
+  EXPECT_EQ(
+      to_json(frame.fit({"life ~ t + (1 + t | country)"}, one)),
+      to_json(frame.fit({.formula = "life ~ t", .group = "country", .random = "~ 1 + t"}, one)));
+}
+
 TEST(Families, NameWhatTheDataCannotSupport) {
   Frame frame = family_frame(200);
   const FitOptions one = options_for({.k = 1});

@@ -37,6 +37,14 @@ def test_what_is_learned_is_saved_and_does_not_depend_on_the_sites(rows):
     np.testing.assert_array_equal(saved.predict(rows[:2]).mean, whole.predict(rows).mean[:2])
 
 
+def test_a_random_term_is_the_arguments_group_and_random(rows):
+    rows = rows.assign(y=rows.y + np.sin(rows.n))[["y", "z", "n"]]
+    written = wmlr.fit("y ~ . + (1 | n)", rows, k=1)
+    assert written.to_dict() == wmlr.fit("y ~ .", rows, k=1, group="n", random="~ 1").to_dict()
+    with pytest.raises(wmlr.InputError, match="excludes group, group_by_site and random"):
+        wmlr.fit("y ~ (1 | n)", rows, group="z")
+
+
 def test_a_file_without_what_was_learned_is_damaged(rows):
     fields = wmlr.fit(CURVE, rows, k=1).to_dict()
     del fields["schema"]["learned"]

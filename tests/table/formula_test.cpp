@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "design/limits.hpp"
+#include "formula/random_term.hpp"
 #include "support/random.hpp"
 #include "table/tables.hpp"
 
@@ -118,7 +119,17 @@ TEST(Formula, AMistakeIsNamed) {
            {"cbind(y, z) ~ a", "needs --family binomial"},
            {"y ~ 2*x", "inside I()"},
            {"y ~ cut(x, 2)", "'cut' is not a function"},
-           {"y ~ x + (1|id)", "--group"},
+           {"y ~ x + (1 + x || id)", "one term with one bar"},
+           {"y ~ (1 | id) + (0 + x | id)", "one term with one bar"},
+           {"y ~ (1 | id) + (1 | site)", "one level of groups"},
+           {"y ~ (1 | site/id)", "one level of groups"},
+           {"y ~ (1 | site:id)", "one level of groups"},
+           {"y ~ (1 | )", "expected the column of groups"},
+           {"y ~ ( | id)", "expected the terms"},
+           {"y ~ x * (1 | id)", "on their own"},
+           {"y ~ (1 | id):x", "on their own"},
+           {"y ~ x - (1 | id)", "on their own"},
+           {"y ~ x | z", "--class-formula"},
            {"y ~ x | id", "--group"},
            {"y ~ y", "cannot also be a predictor"},
            {"y ~ 0", "no term to fit"},
@@ -126,6 +137,24 @@ TEST(Formula, AMistakeIsNamed) {
        }) {
     EXPECT_THAT(formula_error({formula}), HasSubstr(message)) << formula;
   }
+}
+
+TEST(Formula, TakesRandomEffectsAsLme4WritesThem) {
+  for (const auto& [given, formula, random, group] : std::vector<std::array<std::string, 4>>{
+           {"y ~ t + (1 + t | id)", "y ~ t", "~ 1 + t", "id"},
+           {"y~(t|id)+t", "y~ t", "~ t", "id"},
+           {"y ~ (1 | `a|b`)", "y ~ 1", "~ 1", "a|b"},
+           {"y ~ (1 | factor(id)) - 1 + t", "y ~ - 1 + t", "~ 1", "id"},
+           {"y ~ a + (0 + I(t^2) | id) + (b + c)", "y ~ a + (b + c)", "~ 0 + I(t^2)", "id"},
+           {"y ~ I(a > 1 | b > 1) + (I(a | b))", "y ~ I(a > 1 | b > 1) + (I(a | b))", "", ""},
+       }) {
+    const Specification moved = with_random_term_as_options({given});
+    EXPECT_EQ((Names{moved.formula, moved.random, moved.group}), (Names{formula, random, group}));
+  }
+  const std::string formula = "y ~ t + (1 | id)";
+  EXPECT_THAT(formula_error({.formula = formula, .group = "site"}), HasSubstr("excludes --group"));
+  EXPECT_THAT(formula_error({.formula = formula, .random = "~ t"}), HasSubstr("and --random"));
+  EXPECT_THAT(formula_error({.formula = formula, .family = "t"}), HasSubstr("only the normal"));
 }
 
 TEST(Formula, RefusesPastItsLimits) {

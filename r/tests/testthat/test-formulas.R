@@ -107,9 +107,30 @@ test_that("text in another encoding is converted, and broken text is refused", {
   expect_refusal(wmlr(y ~ town, latin, k = 1), "'town' .* not UTF-8")
 })
 
+test_that("lme4's random term is the arguments group and random", {
+  one <- function(formula, ...) quietly(wmlr(formula, d[c("y", "x", "id")], k = 1, ...))
+  expected <- one(y ~ x | id, random = ~ 1 + x)
+  for (formula in c(y ~ x + (1 + x | id), y ~ (x | id) + ., y ~ x + (x | factor(id)))) {
+    fit <- one(formula)
+    expect_equal(logLik(fit), logLik(expected))
+    expect_equal(predict(fit, d), predict(expected, d))
+  }
+  fit <- quietly(wmlr(y ~ (1 | id), d, k = 1))
+  expect_equal(logLik(fit), logLik(one(y ~ 1 | id, random = ~1)))
+  expect_equal(logLik(quietly(update(fit, . ~ . + x))), logLik(one(y ~ x | id, random = ~1)))
+})
+
 test_that("a formula that cannot be read is refused with the cause", {
   expect_refusal(wmlr(y ~ absent, d), "object 'absent' not found")
-  expect_refusal(wmlr(y ~ x + (1 | id), d), "random = ~ 1")
+  expect_refusal(wmlr(y ~ x * (1 | id), d), "add random effects")
+  expect_refusal(wmlr(y ~ x + (x || id), d), "one term with one bar")
+  expect_refusal(wmlr(y ~ (1 | id) + (1 | f), d), "one level of groups")
+  expect_refusal(wmlr(y ~ (1 | f / id), d), "one level of groups")
+  expect_refusal(wmlr(y ~ x + (1 | id), d, group = f), "given twice")
+  expect_refusal(wmlr(y ~ x + (1 | id), d, random = ~x), "the argument random")
+  expect_refusal(wmlr(y ~ (x | id), d), "for groups alone")
+  expect_refusal(wmlr(y ~ x | z, d), "class_formula = ~ z")
+  expect_refusal(wmlr(y ~ x | id, d, point_mass = 0), "class_formula = ~ id")
   expect_refusal(wmlr(y ~ x | id + w, d), "one level of groups")
   expect_refusal(wmlr(~x, d), "such as y ~ x")
   expect_refusal(wmlr(y ~ x^2, d), "I\\(x\\^2\\)")
