@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -28,22 +29,21 @@ double value_by(Criterion criterion, const Criteria& criteria) {
 // A fit that is no likelier than one with fewer components has lost, on its way to the plain
 // maximum, whatever the score saw in it. Its score must not credit that. But a smaller fit that is
 // degenerate, or that holds a σ, can have any likelihood, and shows this only of a fit that has
-// itself ended with a component empty.
+// itself ended with a component empty, or taken no step up the plain likelihood.
 void charge_for_idle_components(const Problem& problem, std::vector<Solution>& solutions) {
   const auto price = [&](const Solution& of) {
     return bounded_score(problem, 0, to_size(problem.components(of.theta)));
   };
+  const auto likelihood = [](const Solution& of) {
+    return of.history.empty() ? -HUGE_VAL : of.history.back().log_likelihood;
+  };
   for (auto fit = solutions.begin(); fit != solutions.end(); ++fit) {
-    if (!fit->score || fit->history.empty()) {
-      continue;
-    }
-    const bool emptied =
-        is_empty(problem, fit->mass.head(problem.components(fit->theta)).minCoeff());
+    const bool lost = fit->history.empty() ||
+                      is_empty(problem, fit->mass.head(problem.components(fit->theta)).minCoeff());
     for (const Solution& smaller : std::span(solutions.begin(), fit)) {
-      if (smaller.score && !smaller.history.empty() &&
-          (emptied || (smaller.held.empty() && !is_degenerate(problem, smaller))) &&
-          fit->history.back().log_likelihood <
-              smaller.history.back().log_likelihood + tuning::kSameOptimum * problem.row_weight) {
+      if (fit->score && smaller.score &&
+          (lost || (smaller.held.empty() && !is_degenerate(problem, smaller))) &&
+          likelihood(*fit) < likelihood(smaller) + tuning::kSameOptimum * problem.row_weight) {
         fit->score = std::max(*fit->score, *smaller.score - price(smaller) + price(*fit));
       }
     }

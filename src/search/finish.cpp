@@ -79,7 +79,8 @@ void Finish::accept(std::span<const double>& sums) {
     climb_ = Climb(*problem_, climb_.rule(), start_, {.log_sigma_floors = floors_});
   } else if (climb_.emptied() && climb_.recent_gain(1) < kSettledGain) {
     emptied_ = true;
-  } else if (climb_.emptied() && parked_++ < now.size()) {
+  } else if (climb_.emptied() &&
+             rounds_ < problem_->options.max_iterations.value_or(kDefaultIterations)) {
     park_emptiest();
   } else if (climb_.failed()) {
     climb_ = winner_;
@@ -119,7 +120,10 @@ Solution Finish::solution() const {
       solution.held.push_back(j);
     }
   }
-  solution.history = climb_.history();
+  // The score's climb on a rating was up another likelihood than the one that is reported.
+  if (!gave_up_ || !problem_->totals.rating) {
+    solution.history = climb_.history();
+  }
   solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
   if (gave_up_) {
     solution.termination = "the plain likelihood has no maximum that can be reached from here";

@@ -37,7 +37,6 @@ class Finish {
   RowVector collapsed_;  // The log σ under which a class has collapsed.
   RowVector floors_;
   std::size_t rounds_ = 0;
-  Index parked_ = 0;
   bool gave_up_ = false;
   bool emptied_ = false;
 };

@@ -108,7 +108,7 @@ TEST(EveryDraw, EndsInAConvergedFitThatNoSmallerKBeatsOrInANamedError) {
     try {
       model = fit(sites, settings.specification, settings.options).model;
     } catch (const InputError& error) {
-      RC_TAG(error.what());
+      RC_LOG() << error.what() << '\n';
     } catch (const FitError& error) {
       RC_TAG(error.what());
     }
