@@ -22,6 +22,10 @@ with_missing <- function(data, na, new_rows = FALSE) {
   if (!is.data.frame(data) && all(vapply(data, is.data.frame, NA))) {
     return(lapply(data, with_missing, na, new_rows))
   }
+  with_missing_columns(data, na, new_rows)
+}
+
+with_missing_columns <- function(data, na, new_rows) {
   names <- ifelse(grepl("=", na, fixed = TRUE), sub("=.*", "", na), "")
   unknown <- setdiff(names, c("", names(data)))
   if (length(unknown) > 0 && !new_rows) {

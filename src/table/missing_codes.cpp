@@ -70,10 +70,17 @@ struct RealValues {
     if (span == 0) {
       return true;
     }
+    // Measurements of both signs may have a long tail at each end, which the test below cannot see.
+    if (!whole && range.lowest < 0 &&
+        (std::abs(code) <= 9 || (std::abs(code) < 99 && times == 1))) {
+      return false;
+    }
     // A code lies more than a span away. But one digit is also how contrasts are written, and a
     // lone number may end a long tail: the nearer the mean is to the other end, the longer that is.
     const double other_end = code > range.highest ? range.lowest : range.highest;
-    const double tail = times == 1 ? span / std::abs(sum / count - other_end) - 1 : 1;
+    const double length = times == 1 ? span / std::abs(sum / count - other_end) - 1 : 1;
+    // 77, 88, 97 and 98 are seldom the only code of a column, so they need more proof than 99.
+    const double tail = std::abs(code) < 99 ? length * length : length;
     return gap > span * std::max(tail, std::abs(code) <= 9 ? 2.0 : 1.0);
   }
 

@@ -1,9 +1,7 @@
 #include "table/plain_columns.hpp"
 
-#include <cmath>
-
-#include "table/column_type.hpp"
 #include "table/label_index.hpp"
+#include "table/missing_codes.hpp"
 #include "table/read_table.hpp"
 #include "table/total_rows.hpp"
 #include "table/written_dates.hpp"
@@ -25,25 +23,29 @@ void read_plain_columns(const Source& source, const ReadOptions& options,
   if (format.totals == TotalRows::kDrop) {
     settle_total_rows(table, format.totals, options);
   }
+  std::vector<PlannedColumn> uses;
   for (std::size_t place = 0; place < columns.size(); ++place) {
-    PlainColumn& column = columns[place];
+    const PlainColumn& column = columns[place];
     if (!column.categorical) {
       rewrite_dates(table, place, format.date_order);
     }
-    const PlannedColumn use{.name = column.name,
-                            .as_is = !column.categorical,
-                            .factor = column.categorical,
-                            .predicts = true};
-    const ColumnType type = column_type(table, place, use, Purpose::kFit);
+    uses.push_back({.name = column.name,
+                    .as_is = !column.categorical,
+                    .factor = column.categorical,
+                    .predicts = true});
+    table.columns[place].optional = true;  // So a missing cell drops no row.
+  }
+  const RowScan scan(table, {}, uses, Purpose::kScore, options);
+  refuse_missing_codes(table, scan, uses, options);
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    PlainColumn& column = columns[place];
+    const ColumnType& type = scan.types[place];
     column.categorical |= type.text;
     column.dates = type.dates;
     LabelIndex seen;
     for (const RawBlock& block : table.blocks) {
       for (std::size_t row = 0; row < block.rows; ++row) {
         const double cell = block.cell(row, place);
-        if (std::isinf(cell)) {
-          refuse_infinity(table.place(block, row, place));
-        }
         column.values.push_back(type.is_missing(cell) ? kMissingCell
                                 : column.categorical  ? seen.add(table, block, row, place)
                                                       : type.number(cell));

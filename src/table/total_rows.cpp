@@ -16,7 +16,7 @@
 namespace wmlr {
 namespace {
 
-constexpr double kAccident = 1e-4;           // A smaller chance is no accident.
+constexpr double kAccident = 1e-6;           // A smaller chance is no accident.
 constexpr std::size_t kColumnsAdded = 8;     // More would cost time and tell no more.
 constexpr std::size_t kFootRows = 4;         // Room for a sum, a mean and the like.
 constexpr std::size_t kRowsAboveLabel = 10;  // Among fewer, a lone "total" may be a level.
@@ -154,7 +154,7 @@ class TotalSearch {
   void search_subtotals() {
     std::vector<std::size_t> rows;
     std::set<double> values;
-    double chance = 1;
+    double chance = 0.01;  // That the last run ends with the table.
     ColumnTally run;
     ColumnTally subtotals;
     std::size_t last_row = 0;
@@ -188,10 +188,11 @@ class TotalSearch {
     return std::ranges::count(table_.rows_called_total, row) > 0;
   }
 
-  // Other columns may hold a rate or a mean in that row, so only those that agree count.
+  // Other columns may hold a rate or a mean in that row, so only those that agree count. Totals
+  // belong at an end of the table, where an outlier seldom is.
   bool is_sum(std::size_t row, const Tallies& others, bool at_an_end) const {
     double chance = is_labelled(row) ? kAccident
-                    : at_an_end      ? 1 / static_cast<double>(table_.rows)
+                    : at_an_end      ? 0.1 / static_cast<double>(table_.rows)
                                      : 1;
     bool agrees = false;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -212,10 +213,21 @@ class TotalSearch {
         if (!own || others[i].count < kRowsAboveLabel) {
           return false;
         }
-        chance *= *own;
+        chance *= std::max(*own, share_like(cell, columns_[i]));
       }
     }
     return chance < kAccident;
+  }
+
+  // Under heavy tails the range says little of how crowded the middle is. So this counts the other
+  // cells within 50 of the cell's last places, and gives the share that one place holds.
+  double share_like(double cell, std::size_t column) const {
+    const double reach = 50 * last_place(cell);
+    double near = -1;
+    for_each_cell(column, [&](std::size_t /*row*/, double other) {
+      near += std::abs(other - cell) <= reach ? 1 : 0;
+    });
+    return near / 100 / static_cast<double>(table_.rows);
   }
 
   Tallies tally_without(const std::set<std::size_t>& rows) const {

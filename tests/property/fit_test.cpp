@@ -67,13 +67,13 @@ std::vector<Source> write_sites(const Draw& draw, const fs::path& folder) {
         file.print("{}\n", fmt::join(cells, ","));
       }
     }
-    sites.emplace_back(File{path});
+    sites.emplace_back(File{path, {.real = {"y=9", "y=99"}}});  // So that drawn codes are fitted.
     command.print(" {}", path);
   }
   for (const auto& [flag, value] : draw.flags) {
     command.print(" {}{}", flag, value.empty() ? "" : " '" + value + "'");
   }
-  command.print("\n");
+  command.print(" --real y=9 --real y=99\n");
   return sites;
 }
 

@@ -6,6 +6,7 @@
 #include "federation/guarded_site.hpp"
 #include "support/cell_error.hpp"
 #include "support/random.hpp"
+#include "table/plain_columns.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {
@@ -79,6 +80,15 @@ TEST(MissingCodes, StopTheScoringOfAFile) {
   EXPECT_THAT(scored("x\n2\n-999\n3\n"), HasSubstr("line 3: column 'x' holds -999"));
   EXPECT_EQ(scored("x\n2\n-999\n3\n", {.missing = {"x=-999", "y=99"}}), "(accepted)");
   EXPECT_EQ(scored("x\n20\n25\n77\n"), "(accepted)");
+}
+
+TEST(MissingCodes, AreNotAveragedInAProfile) {
+  const std::string text = "age,f\n30,a\n999,\n40,b\n";
+  std::vector<PlainColumn> columns{{"age"}, {"f"}};
+  EXPECT_THAT(error_of([&] { read_plain_columns(file(text), {}, columns); }),
+              HasSubstr("line 3: column 'age' holds 999"));
+  read_plain_columns(file(text, "data.csv", {.missing = {"age=999"}}), {}, columns);
+  EXPECT_THAT(columns[0].values, ElementsAre(30, testing::IsNan(), 40));
 }
 
 TEST(MissingCodes, AreFoundAloneOrRepeatedBesideManyKindsOfColumn) {

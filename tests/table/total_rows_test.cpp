@@ -39,11 +39,18 @@ TEST(TotalRows, StopTheFitUntilTheyAreDroppedOrKept) {
   all.y += south.y;
   const std::string parts = north.lines + north.summary("North") + south.lines + south.summary("");
   const Rows clean = load("shop,x,y\n" + rows, {"y ~ x"}).rows;
+  const auto mean_of = [&clean](std::size_t column) {
+    double sum = 0;
+    for (const std::vector<double>& row : clean) {
+      sum += row[column];
+    }
+    return sum / 50;
+  };
   for (const auto& [body, lines] : std::vector<std::pair<std::string, std::string>>{
            {rows + all.summary("Total"), "line 52:"},
            {rows + ",,\n" + all.summary("Gesamt") + ",,\n", "line 53:"},
-           {rows + all.summary("", 50), "line 52:"},
-           {rows + all.summary("Σ") + all.summary("Ø", 50), "lines 52 and 53:"},
+           {rows + fmt::format(",{:.4f},{:.4f}\n", mean_of(0), mean_of(1)), "line 52:"},
+           {rows + all.summary("Σ") + all.summary("Mean", 50), "lines 52 and 53:"},
            {rows + fmt::format("all,2.5,{:.2f}\n", all.y), "line 52:"},
            {rows + "TOTAL:,3,14\n", "line 52:"},
            {all.summary("Country") + rows, "line 2:"},
@@ -86,6 +93,29 @@ TEST(TotalRows, AreFoundInMemoryInAConvertedFileAndInRowsToScore) {
   convert(bare, stored, {"y ~ x"});
   EXPECT_THAT(error_of([&] { load_all({File{stored}}, {"y ~ x"}); }), HasSubstr("row 200001:"));
   EXPECT_TRUE(load_all({File{stored, {.totals = TotalRows::kDrop}}}, {"y ~ x"}).rows == clean.rows);
+}
+
+TEST(TotalRows, AreNotSeenInHeavyTails) {
+  Random random(7);
+  for (int draw = 0; draw < 600; ++draw) {
+    std::vector<double> y(draw % 2 == 0 ? 30 : 300);
+    std::ranges::generate(y, [&] {
+      return draw % 3 == 0 ? std::floor(1 / random.uniform())
+                           : std::round(10 * random.normal() / random.normal()) / 10;
+    });
+    const Table table{"t", y.size(), {{"y", Numbers{y.data()}}}};
+    EXPECT_THAT(error_of([&] { SiteTable(table, {"y ~ 1"}, {1}); }), Not(HasSubstr("--totals")));
+  }
+}
+
+TEST(TotalRows, AreNotSeenInARowThatLiesInACrowdedMiddle) {
+  std::vector<double> y = {-5000, 5000};
+  for (int row = 0; row < 200; ++row) {
+    y.push_back(0.1 * (row % 5 - 2));
+  }
+  y.push_back(0);
+  const Table table{"t", y.size(), {{"y", Numbers{y.data()}}, {"x", Numbers{y.data()}}}};
+  EXPECT_EQ(error_of([&] { SiteTable(table, {"y ~ x"}, {1}); }), "(accepted)");
 }
 
 TEST(TotalRows, AreNotSeenInDesignsOrInLevelsThatAreCalledSo) {
