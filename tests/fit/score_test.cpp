@@ -44,7 +44,9 @@ TEST(Score, KeepsTheEndsOfARatingScaleDespiteATypo) {
 TEST(Score, GivesACodeBesideARatingScaleAClassOfItsOwn) {
   Frame frame = rated(on_lines(600, {{4.2, 0.5, 1.1}}), 5);
   std::fill_n(frame["y"].begin(), 20, 9);
-  const Model model = frame.fit({"y ~ x"}, choosing_up_to(3));
+  Table table = frame.table();
+  table.format.real = {"y=9"};
+  const Model model = fit({table}, {"y ~ x"}, choosing_up_to(3)).model;
   ASSERT_EQ(model.criteria.k, 2);
   EXPECT_NEAR(model.components[1].effective_rows, 20, 0.1);
 }
