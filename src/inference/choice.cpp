@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "inference/criteria.hpp"
 #include "inference/warnings.hpp"
 #include "optimize/penalty.hpp"
 #include "search/likeness.hpp"
