@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <memory>
 #include <new>
-#include <stdexcept>
 #include <string>
 
 namespace wmlr {
@@ -13,13 +12,14 @@ namespace wmlr {
 class OutOfMemory : public std::bad_alloc {
  public:
   explicit OutOfMemory(const std::string& data)
-      : message_("out of memory with " + data +
-                 "; `wmlr convert` stores a table in a file that need not fit in memory") {}
+      : message_(std::make_shared<const std::string>(
+            "out of memory with " + data +
+            "; `wmlr convert` stores a table in a file that need not fit in memory")) {}
 
-  const char* what() const noexcept override { return message_.what(); }
+  const char* what() const noexcept override { return message_->c_str(); }
 
  private:
-  std::runtime_error message_;  // Unlike a string, it is copied without throwing.
+  std::shared_ptr<const std::string> message_;  // Unlike a string, it is copied without throwing.
 };
 
 // Aligned to 64 bytes. A large array is committed as it is first written.

@@ -149,7 +149,7 @@ def test_errors_have_the_message_of_the_command(command, penguins, formula, opti
         ({"weights": np.ones(344)}, "the name of a column"),
         ({"group": "\ud800"}, "group is"),
         ({"delimiter": ";;"}, "one ASCII character"),
-        ({"na": [-999]}, "a list of strings"),
+        ({"na": [None]}, "a list of strings"),
         ({"start": 3}, "3 is not a path"),
         ({"progress": "yes"}, "progress is 'yes'"),
         ({"local_groups": True, "group_by_site": True}, "together"),
