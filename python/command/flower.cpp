@@ -110,10 +110,10 @@ auto without_digests(const auto& step) {
   }
 }
 
-FitSession start_session(const FlowerFit& fit, const NamedSites& sites) {
+FitSession start_session(const FlowerFit& fit, const NamedSites& sites, bool masked) {
   return without_digests([&] {
     return FitSession(fit.arguments.specification, fit.arguments.options, descriptions_of(sites),
-                      Sites::kRemote);
+                      masked ? Sites::kMasked : Sites::kRemote);
   });
 }
 
@@ -148,7 +148,7 @@ void bind_coordinator(nb::module_& module) {
       .def_prop_ro("quiet", [](const FlowerFit& self) { return self.arguments.quiet; })
       .def_prop_ro("specification",
                    [](const FlowerFit& self) { return to_wire(self.arguments.specification); })
-      .def("start", &start_session, "sites"_a)
+      .def("start", &start_session, "sites"_a, "masked"_a)
       .def("schema_for", &schema_for, "sites"_a)
       .def("show_progress",
            [](FlowerFit& self, const FitSession& session) {
@@ -156,12 +156,9 @@ void bind_coordinator(nb::module_& module) {
                self.progress->observer()(session.progress());
              }
            })
-      .def("deliver", [](FlowerFit& self, const FitSession& session,
-                         const std::vector<std::string>& warnings) {
+      .def("deliver", [](FlowerFit& self, const FitSession& session) {
         self.progress.reset();
-        Fit fit = session.result();
-        fit.model.warnings.insert(fit.model.warnings.end(), warnings.begin(), warnings.end());
-        cli::deliver_fit(fit, self.arguments);
+        cli::deliver_fit(session.result(), self.arguments);
       });
   module.def("print_message", [](const std::string& kind, const nb::bytes& text) {
     cli::print_message(kind, {text.c_str(), text.size()});
@@ -217,29 +214,58 @@ void bind_site(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("columns", &SitePolicy::columns)
       .def_rw("new_names", &SitePolicy::new_names)
-      .def_rw("min_rows", &SitePolicy::min_rows)
-      .def_rw("min_level_rows", &SitePolicy::min_level_rows)
-      .def_rw("min_effective_rows", &SitePolicy::min_effective_rows)
-      .def_rw("max_terms_per_row", &SitePolicy::max_terms_per_row)
+      .def_rw("person", &SitePolicy::person)
+      .def_rw("min_people", &SitePolicy::min_people)
+      .def_rw("min_cell_people", &SitePolicy::min_cell_people)
+      .def_rw("min_sum_people", &SitePolicy::min_sum_people)
+      .def_rw("max_terms_per_person", &SitePolicy::max_terms_per_person)
       .def_rw("group_digests", &SitePolicy::group_digests)
-      .def_rw("masked", &SitePolicy::masked);
+      .def(
+          "join_pool",
+          [](SitePolicy& self, std::size_t people, std::size_t sites, std::size_t place) {
+            self.pool.emplace(Limit{people}, sites, place);
+          },
+          "people"_a, "sites"_a, "place"_a);
+
+  nb::class_<Introduction>(module, "Introduction")
+      .def_prop_ro("description",
+                   [](const Introduction& self) { return to_wire(self.description); })
+      .def_ro("fingerprint", &Introduction::fingerprint)
+      .def_ro("columns", &Introduction::columns)
+      .def_ro("usual_values", &Introduction::usual_values)
+      .def_ro("own_levels", &Introduction::own_levels);
 
   nb::class_<GuardedSite>(module, "GuardedSite")
       .def(nb::init<SitePolicy, std::size_t>(), "policy"_a, "threads"_a)
       .def("read",
            [](GuardedSite& self, const HeldSource& held, const std::string& specification) {
-             return withholding_cells([&] {
-               const auto& table = self.read(held.source, from_wire<Specification>(specification));
-               return std::tuple(to_wire(table.description()), table.fingerprint(), self.columns());
-             });
+             return withholding_cells(
+                 [&] { return self.read(held.source, from_wire<Specification>(specification)); });
            })
       .def("build",
-           [](GuardedSite& self, const std::string& schema, const std::filesystem::path& scratch) {
-             withholding_cells([&] { self.build(from_wire<Schema>(schema), scratch); });
+           [](GuardedSite& self, const std::string& schema, const std::vector<UsualValues>& others,
+              const std::filesystem::path& scratch) {
+             withholding_cells([&] { self.build(from_wire<Schema>(schema), others, scratch); });
            })
-      .def("reply", [](GuardedSite& self, const View<double>& request) {
-        GuardedReply reply = withholding_cells([&] { return self.reply(to_vector(request)); });
-        return std::tuple(to_array(std::move(reply.sums)), reply.fewest_rows, reply.withheld);
+      .def("cell_margins",
+           [](const GuardedSite& self) {
+             return to_array(withholding_cells([&] { return self.cell_margins(); }));
+           })
+      .def("judge_cells",
+           [](const GuardedSite& self, const View<double>& signs) {
+             const auto verdict =
+                 withholding_cells([&] { return self.judge_cells(to_vector(signs)); });
+             return std::tuple(to_wire(verdict.schema), verdict.objections, verdict.for_operator);
+           })
+      .def("margins",
+           [](GuardedSite& self, const View<double>& request) {
+             return to_array(withholding_cells([&] { return self.margins(to_vector(request)); }));
+           })
+      .def("reply", [](GuardedSite& self, const View<double>& request, const View<double>& signs) {
+        GuardedReply reply =
+            withholding_cells([&] { return self.reply(to_vector(request), to_vector(signs)); });
+        return std::tuple(to_array(std::move(reply.sums)), reply.withheld, reply.for_operator,
+                          reply.fewest_people);
       });
 }
 

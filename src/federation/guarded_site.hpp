@@ -1,37 +1,38 @@
 // A site whose coordinator is in another organisation, so nothing that it is asked is trusted.
+//
+// Under masks each step that is judged on the totals takes two exchanges. First the site gives its
+// margins, and then it is told the signs of their totals: see limits.hpp. Without masks there are
+// no margins and no signs.
 #pragma once
 
 #include <cstddef>
 #include <limits>
-#include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "federation/census.hpp"
 #include "federation/site.hpp"
-#include "federation/small_counts.hpp"
+#include "federation/site_policy.hpp"
 #include "table/site_table.hpp"
 
 namespace wmlr {
 
-struct SitePolicy {
-  std::vector<std::string> columns;  // All that a fit may use, in any role.
-  std::map<std::string, std::string> new_names =
-      {};  // By the file's names. Fits know only the new.
-  std::size_t min_rows = 0;
-  std::size_t min_level_rows = 0;  // Also of any cell, and of the rows that any term sets apart.
-  std::size_t min_effective_rows = 0;  // Behind any sum.
-  double max_terms_per_row = 0;
-  bool group_digests = false;  // Whether group labels may leave, to be compared with other sites'.
-  bool masked = false;         // If so, the sums must suit fixed_point.hpp.
+struct Introduction {
+  Description description;  // Under masks it lacks the levels that few of this site's people have.
+  std::string fingerprint;
+  std::vector<std::string> columns;                  // Those that were read.
+  UsualValues usual_values;                          // For the other sites of a roster.
+  std::vector<std::vector<std::string>> own_levels;  // Of each variable. They must not leave.
 };
 
 struct GuardedReply {
-  std::vector<double>
-      sums;  // NaN in each query that rests on too few rows, and 0 for such a count.
-  std::size_t withheld = 0;                                      // Those queries.
-  double fewest_rows = std::numeric_limits<double>::infinity();  // Behind any of the others.
+  std::vector<double> sums;                    // NaN in each query that is withheld.
+  std::vector<std::string> withheld = {};      // Why each of those is.
+  std::vector<std::string> for_operator = {};  // The rows that were first found to be the cause.
+  double fewest_people = std::numeric_limits<double>::infinity();  // Here, behind any other sum.
 };
 
 // The steps come in order. Each throws InputError if the policy refuses it or it is malformed. Any
@@ -40,27 +41,58 @@ class GuardedSite {
  public:
   GuardedSite(SitePolicy policy, std::size_t threads);
 
-  // Forgets any earlier rows. The table is valid until the next step.
-  const SiteTable& read(const Source& source, const Specification& specification);
-
-  // The columns that were read.
-  const std::vector<std::string>& columns() const { return columns_; }
+  // Forgets any earlier rows.
+  Introduction read(const Source& source, const Specification& specification);
 
   // The design is mapped, so it needs no memory between rounds: from a converted source, or else
   // from `scratch`, which is unlinked at once so that no copy of the rows outlives the process.
-  void build(const Schema& schema, const std::string& scratch);
+  void build(const Schema& schema, std::span<const UsualValues> of_other_sites,
+             const std::string& scratch);
 
-  GuardedReply reply(std::span<const double> encoded_request);
+  // The cells of the terms, judged on the totals.
+  struct CellVerdict {
+    Schema schema;  // If there is no objection, it lacks the levels that nobody has.
+    Objections objections = {};
+    std::vector<std::string> for_operator = {};
+  };
+  std::vector<double> cell_margins() const;
+  CellVerdict judge_cells(std::span<const double> signs) const;
+
+  std::vector<double> margins(std::span<const double> encoded_request);
+  GuardedReply reply(std::span<const double> encoded_request, std::span<const double> signs = {});
 
  private:
+  struct Examined {
+    Disclosure disclosure;
+    std::vector<Support> supports;
+  };
+
+  void count_own_people(const SiteTable& table, Introduction& introduction);
+  const People& people() const;
+  Request examine(std::span<const double> encoded_request);
+  bool is_pooled(const Support& support) const;
+  void add_margins(std::span<const Support> supports, std::vector<double>& margins) const;
+  std::vector<Judgement> judge(std::span<const Support> supports, Limit own,
+                               std::span<const double>& signs) const;
+  void explain(const Support& support, Judgement judgement, GuardedReply& reply);
+
   SitePolicy policy_;
   Workers workers_;
   Specification specification_;
-  std::vector<std::string> columns_;
   bool converted_ = false;
   std::optional<SiteTable> table_;
+  std::optional<UsualValues> usual_values_;
+  Schema schema_;
+  Census census_;
+  RowPlaces places_;
   std::optional<Site> site_;
-  SmallCounts small_counts_;
+  std::optional<People> people_;  // Of all the rows.
+
+  // The last request, so that its two exchanges share the work.
+  std::vector<double> examined_request_;
+  std::vector<Examined> examined_;
+
+  std::set<std::size_t> rows_shown_;  // To the operator.
 };
 
 }  // namespace wmlr

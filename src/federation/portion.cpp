@@ -20,8 +20,8 @@ void copy_row(const Design& from, std::size_t source, Design& to, std::size_t ta
   }
 }
 
-Portion::Portion(Design design, std::vector<std::uint32_t> cells)
-    : design_(std::move(design)), cells_(std::move(cells)), cuts_{0} {
+Portion::Portion(Design design, std::vector<std::uint32_t> origins)
+    : design_(std::move(design)), origins_(std::move(origins)), cuts_{0} {
   if (!grouped()) {
     while (cuts_.back() < units()) {
       cuts_.push_back(std::min(units(), cuts_.back() + kBlockRows));
@@ -35,11 +35,25 @@ Portion::Portion(Design design, std::vector<std::uint32_t> cells)
   }
 }
 
+std::size_t Portion::unit_of(std::size_t row) const {
+  const std::vector<std::size_t>& starts = design_.group_starts;
+  return grouped() ? std::ranges::upper_bound(starts, row) - starts.begin() - 1 : row;
+}
+
+double Portion::weight_of(std::size_t row) const {
+  return (design_.weights.empty() ? 1 : design_.weights[row]) *
+         (design_.group_weights.empty() ? 1 : design_.group_weights[unit_of(row)]);
+}
+
 Block Portion::block(std::size_t index, const Request& request) const {
-  const std::size_t first = cuts_[index];
-  const std::size_t last = cuts_[index + 1];
-  const bool sparse =
-      sparse_among_ == request.shape.predictors && index < sparse_.size() && sparse_[index];
+  Block block = block_of(cuts_[index], cuts_[index + 1], request);
+  if (sparse_among_ == request.shape.predictors && index < sparse_.size() && sparse_[index]) {
+    block.sparse = &*sparse_[index];
+  }
+  return block;
+}
+
+Block Portion::block_of(std::size_t first, std::size_t last, const Request& request) const {
   return {&design_,
           request.shape,
           request.centre.data(),
@@ -48,8 +62,7 @@ Block Portion::block(std::size_t index, const Request& request) const {
           start_of(last),
           grouped() ? std::span(design_.group_starts).subspan(first, last - first + 1)
                     : std::span<const std::size_t>(),
-          design_.group_weights.empty() ? nullptr : &design_.group_weights[first],
-          sparse ? &*sparse_[index] : nullptr};
+          design_.group_weights.empty() ? nullptr : &design_.group_weights[first]};
 }
 
 void Portion::find_sparse(std::size_t predictors, std::size_t threads) {
@@ -106,11 +119,7 @@ Portion Portion::subsample(double fraction, const Request& request, std::size_t 
     }
   }
   Design chosen(rows.size(), design_.columns());
-  std::vector<std::uint32_t> cells;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (!cells_.empty()) {
-      cells.push_back(cells_[rows[row]]);
-    }
     copy_row(design_, rows[row], chosen, row);
     if (!design_.weights.empty()) {
       chosen.weights.push_back(design_.weights[rows[row]]);
@@ -121,7 +130,7 @@ Portion Portion::subsample(double fraction, const Request& request, std::size_t 
   }
   chosen.group_starts = std::move(group_starts);
   chosen.group_weights = std::move(group_weights);
-  return Portion(std::move(chosen), std::move(cells));
+  return Portion(std::move(chosen), {rows.begin(), rows.end()});
 }
 
 void append_rows(const Design& from, std::size_t first, Design& to) {

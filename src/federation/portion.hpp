@@ -15,16 +15,27 @@ namespace wmlr {
 
 class Portion {
  public:
-  // `cells`, if any, are a number for each row, which follows it into a subsample.
-  explicit Portion(Design design, std::vector<std::uint32_t> cells = {});
+  // A subsample has the `origins` of its rows.
+  explicit Portion(Design design, std::vector<std::uint32_t> origins = {});
 
   const Design& design() const { return design_; }
-  const std::vector<std::uint32_t>& cells() const { return cells_; }
   bool grouped() const { return !design_.group_starts.empty(); }
+
+  std::size_t units() const { return grouped() ? design_.group_starts.size() - 1 : design_.rows(); }
+  std::size_t unit_of(std::size_t row) const;
+  double weight_of(std::size_t row) const;  // Its own, times its group's.
+
+  // A row's place in the site's whole design.
+  std::uint32_t origin_of(std::size_t row) const {
+    return origins_.empty() ? static_cast<std::uint32_t>(row) : origins_[row];
+  }
 
   // The cuts depend on the data alone, so the number of threads changes no bit of a sum.
   std::size_t blocks() const { return cuts_.size() - 1; }
   Block block(std::size_t index, const Request& request) const;
+  Block unit_block(std::size_t unit, const Request& request) const {
+    return block_of(unit, unit + 1, request);
+  }
 
   // Hashes each row's values, once.
   void find_keys(std::size_t threads);
@@ -37,13 +48,13 @@ class Portion {
   Portion subsample(double fraction, const Request& request, std::size_t threads);
 
  private:
-  std::size_t units() const { return grouped() ? design_.group_starts.size() - 1 : design_.rows(); }
+  Block block_of(std::size_t first, std::size_t last, const Request& request) const;
   std::size_t start_of(std::size_t unit) const {
     return grouped() ? design_.group_starts[unit] : unit;
   }
 
   Design design_;
-  std::vector<std::uint32_t> cells_;
+  std::vector<std::uint32_t> origins_;
   std::vector<std::size_t> cuts_;  // In units.
   std::vector<std::uint32_t> keys_;
   std::vector<std::optional<SparseColumns>> sparse_;  // Per block,

@@ -12,7 +12,7 @@ namespace wmlr {
 namespace {
 
 // Rises whenever a query's meaning or layout changes.
-constexpr std::size_t kProtocolVersion = 2;
+constexpr std::size_t kProtocolVersion = 3;
 constexpr std::size_t kLargestCount = std::numeric_limits<std::uint32_t>::max();
 constexpr std::size_t kMostColumns = 100'000;  // Keeps every size far from overflow.
 

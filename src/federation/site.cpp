@@ -1,7 +1,6 @@
 #include "federation/site.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "kernels/linear.hpp"
 #include "passes/pass.hpp"
@@ -38,14 +37,6 @@ void run_wave(const std::vector<BlockTask>& wave, std::size_t numbers, Workers& 
   if (workers.poll) {
     workers.poll();
   }
-}
-
-double fewest_in_any(const std::vector<std::uint32_t>& cells, std::span<const Support> finest) {
-  std::vector<Support> merged(std::ranges::max(cells) + std::size_t{1});
-  for (std::size_t cell = 0; cell < finest.size(); ++cell) {
-    merged[cells[cell]].add(finest[cell]);
-  }
-  return std::ranges::min(merged, {}, &Support::rows).rows();
 }
 
 }  // namespace
@@ -107,42 +98,6 @@ void Site::add_reply(const Request& request, Workers& workers, std::span<double>
     }
   }
   run_wave(wave, numbers, workers);
-}
-
-std::vector<double> Site::fewest_rows(const Request& request, Workers& workers) {
-  const std::vector<const Portion*> portions = portions_for(request, workers.threads);
-  std::vector<double> fewest(portions.size(), HUGE_VAL);
-  parallel_for(portions.size(), workers.threads, [&](std::size_t q, std::size_t worker) {
-    const Query& query = request.queries[q];
-    const bool by_cell = !coarser_.empty() && pass_of(query).sums_terms;
-    const std::size_t width = by_cell ? coarser_.front().size() : 1;
-    std::vector<std::vector<Support>> by_class(query.k, std::vector<Support>(width));
-    const TakeWeights take = [&](std::size_t j, const Chunk& chunk, const double* weights) {
-      if (!by_cell) {
-        return by_class[j][0].add(weights, chunk.rows().count);
-      }
-      for (std::size_t row = 0; row < chunk.rows().count; ++row) {
-        if (chunk.weights()[row] > 0) {
-          by_class[j][portions[q]->cells()[chunk.first_row() + row]].add(weights[row]);
-        }
-      }
-    };
-    for (std::size_t block = 0; block < portions[q]->blocks(); ++block) {
-      workers.workspaces[worker].reset();
-      pass_of(query).add_support(query, portions[q]->block(block, request),
-                                 workers.workspaces[worker], take);
-    }
-    for (const std::vector<Support>& supports : by_class) {
-      if (!by_cell) {
-        fewest[q] = std::min(fewest[q], supports[0].rows());
-        continue;
-      }
-      for (const std::vector<std::uint32_t>& cells : coarser_) {
-        fewest[q] = std::min(fewest[q], fewest_in_any(cells, supports));
-      }
-    }
-  });
-  return fewest;
 }
 
 }  // namespace wmlr

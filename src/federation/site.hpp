@@ -27,17 +27,10 @@ struct Workers {
   std::vector<double> partial_sums;
 };
 
-// A sum of a level's indicator, or of a product of two, is a sum over the rows of one cell.
-struct TermCells {
-  std::vector<std::uint32_t> finest;  // Each row's cell of all the variables that have levels.
-  std::vector<std::vector<std::uint32_t>> coarser;  // For each pair of terms, its cell of those.
-};
-
 // A reply depends on the request and the rows alone. Subsamples are kept only to save time.
 class Site {
  public:
-  explicit Site(Design design, TermCells cells = {})
-      : whole_(std::move(design), std::move(cells.finest)), coarser_(std::move(cells.coarser)) {}
+  explicit Site(Design design) : whole_(std::move(design)) {}
 
   const Portion& rows() const { return whole_; }
 
@@ -45,17 +38,13 @@ class Site {
   // Throws InputError if the request is for another number of columns.
   void add_reply(const Request& request, Workers& workers, std::span<double> sums);
 
-  // For each query, the fewest effective rows behind any class's sums in any cell: see Support
-  // in passes/pass.hpp. It is infinite if the sums are over no row at all.
-  std::vector<double> fewest_rows(const Request& request, Workers& workers);
+  // For each query, the rows that it is about. They are valid until the next request.
+  std::vector<const Portion*> portions_for(const Request& request, std::size_t threads);
 
  private:
   using SampleKey = std::tuple<double, std::uint32_t, bool>;  // The fraction, and how it is drawn.
 
-  std::vector<const Portion*> portions_for(const Request& request, std::size_t threads);
-
   Portion whole_;
-  std::vector<std::vector<std::uint32_t>> coarser_;
   std::map<SampleKey, Portion> samples_;
 };
 

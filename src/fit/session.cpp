@@ -60,7 +60,7 @@ class FitSession::State {
         options_(published::with_paper_constraints(
             specification, wasserstein::within_scope(specification, std::move(options)))) {
     options_.validate();
-    if (kind == Sites::kRemote) {
+    if (kind != Sites::kOwn) {
       refuse_bootstrap(options_, kNoRemoteBootstrap);
     }
     if (options_.covariance == Covariance::kBootstrap) {
@@ -71,7 +71,7 @@ class FitSession::State {
     }
     schema = agree(specification, sites);
     const auto plan = make_plan(specification, schema.dot_columns);
-    if (kind == Sites::kRemote && !objection_to_learning(*plan).empty()) {
+    if (kind != Sites::kOwn && !objection_to_learning(*plan).empty()) {
       throw InputError(objection_to_learning(*plan));
     }
     learner_.emplace(plan);
@@ -83,8 +83,10 @@ class FitSession::State {
     outline_model(specification, schema, options_, terms_, sites, model);
     model.objective = options_.objective;
     check_model(options_, terms_, model);
-    if (kind == Sites::kRemote) {
-      totals_.smallest_remote_site = std::ranges::min(sites, {}, &Description::rows).rows;
+    if (kind != Sites::kOwn) {
+      totals_.smallest_remote_site = kind == Sites::kMasked
+                                         ? model.rows
+                                         : std::ranges::min(sites, {}, &Description::rows).rows;
     }
     learn_or_begin();
   }
@@ -108,8 +110,8 @@ class FitSession::State {
       sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
     }
     const auto withheld = [](double sum) { return std::isnan(sum); };
-    if (stage == Stage::kLearning ? std::ranges::any_of(sums, withheld)
-                                  : stage < Stage::kDirections && withheld(sums[0])) {
+    if (stage == Stage::kMoments ? withheld(sums[0])
+                                 : stage < Stage::kMoments && std::ranges::any_of(sums, withheld)) {
       throw FitError(kRefusedBySite);
     }
     const bool resample =
@@ -301,9 +303,7 @@ class FitSession::State {
             solvers[index]->refused() ? "was refused by a site, or failed" : "lost a component"));
       }
     }
-    if (solutions.empty() && solvers[0]->refused()) {
-      throw FitError(kRefusedBySite);
-    }
+    range->require_no_refused_rival();
     if (solutions.empty()) {
       throw FitError(fmt::format(
           "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));

@@ -19,8 +19,9 @@
 
 namespace wmlr {
 
-// Whether the sites are other organisations', whose sums must never rest on a few rows.
-enum class Sites : bool { kOwn, kRemote };
+// Whether the sites are other organisations', whose sums must never rest on a few people. Under
+// masks that is judged on the totals.
+enum class Sites : std::uint8_t { kOwn, kRemote, kMasked };
 
 class FitSession {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/diagnostics.hpp"
+#include "passes/ties.hpp"
 
 namespace wmlr {
 
@@ -24,6 +25,8 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
   for (const double sum : sums.subspan(reply_size(Query(), shape))) {
     ties.push_back(factor * sum);
   }
+  ties[TiesLayout::kOwnPredictorPairs] *= factor;  // A pair has the product of two weights.
+  ties[TiesLayout::kOwnRowPairs] *= factor;
   totals.ties = Ties(ties, totals.weight);
   return factor;
 }

@@ -337,9 +337,18 @@ bool is_piecewise(const Variable& variable) {
          (!variable.logical && std::ranges::any_of(variable.program, &Instruction::branches));
 }
 
+constexpr std::size_t kMostPieces = 1021;  // A prime, so that every branch still counts.
+
+std::size_t piece_count(const Variable& variable) {
+  std::size_t count = variable.expansion ? variable.expansion->knots.size() + 1 : 1;
+  for (const Instruction& instruction : variable.program) {
+    count = std::min(count * (instruction.branches ? 2 : 1), kMostPieces);
+  }
+  return count;
+}
+
 void number_pieces(const Variable& variable, std::span<const double* const> inputs,
                    std::span<double> out) {
-  constexpr std::size_t kMostPieces = 1021;  // A prime, so that every branch still counts.
   std::vector<double> stack(variable.program.size());
   for (std::size_t row = 0; row < out.size(); ++row) {
     std::size_t piece = 0;

@@ -31,4 +31,7 @@ void number_pieces(const Variable& variable, std::span<const double* const> inpu
 // Whether a variable's name is as.Date() of a column, so that its values are days since 1970.
 bool is_date_call(std::string_view name);
 
+// Every number of a piece is less than this.
+std::size_t piece_count(const Variable& variable);
+
 }  // namespace wmlr

@@ -22,6 +22,9 @@ namespace {
 constexpr double kFewestSandwichGroups = 2.5;
 constexpr double kFewSandwichGroups = 20;
 
+constexpr const char* kWithheld =
+    "their sums would describe too few people, or mostly one, and were withheld";
+
 Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& order,
                            std::span<const double> sums) {
   using Layout = DiagnosticsLayout;
@@ -108,6 +111,8 @@ std::size_t Assessment::ask(Query query) {
   return queries_.size() - 1;
 }
 
+bool Assessment::withheld(std::size_t query) const { return std::isnan(replies_[query][0]); }
+
 Query Assessment::final_query() const {
   return diagnostics_query(problem_, solutions_[chosen_].theta, solutions_[chosen_].mass);
 }
@@ -151,6 +156,9 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
                       ? "the information matrix is singular at this fit"
                       : "the model has too many parameters");
   }
+  if (withheld(*information_)) {
+    return refuse(kWithheld);
+  }
   std::vector<Index> held;
   for (const Index j : chosen().held) {
     held.push_back(j * problem_.height() + problem_.sigma_row());
@@ -165,8 +173,8 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   if (!observed) {
     return refuse("the information matrix could not be summed");
   }
-  if (!scores_) {
-    return observed;
+  if (!scores_ || withheld(*scores_)) {
+    return model.covariance == Covariance::kObserved ? observed : refuse(kWithheld);
   }
   ThetaCovariance sandwich =
       sandwich_covariance(problem_, theta, *observed, replies_[*scores_].data());
@@ -198,13 +206,14 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   }
   Solution& best = solutions_[chosen_];
   const Evaluation at(problem_, best.theta, queries_[gradient_], replies_[gradient_]);
-  if (std::isnan(at.log_likelihood + replies_[chosen_][0])) {
+  if (withheld(gradient_) || withheld(chosen_)) {
     return false;
   }
   for (std::size_t index = 0; index < solutions_.size(); ++index) {
     model.selection.push_back(criteria_of(solutions_[index], replies_[index]));
   }
   model.criteria = model.selection[chosen_];
+  std::erase_if(model.selection, [](const Criteria& of) { return std::isnan(of.log_likelihood); });
   if (!problem_.options.k_max) {
     model.selection.clear();
   }
@@ -212,6 +221,7 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   for (std::size_t rival = 0; rival < best.rivals.size(); ++rival) {
     model.search.rivals[rival].log_likelihood = replies_[solutions_.size() + rival][0];
   }
+  std::erase_if(model.search.rivals, [](const auto& of) { return std::isnan(of.log_likelihood); });
   model.observations = problem_.totals.units;
   model.converged = best.converged;
   model.termination = best.termination;
@@ -227,7 +237,7 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
       matrix_from(&replies_[chosen_][layout.class_means], problem_.shape.term_width(),
                   order.size())(Eigen::all, order);
   add_class_means(problem_, level_mass, model.diagnostics);
-  if (assignments_ && !std::isnan(replies_[*assignments_][0])) {
+  if (assignments_ && !withheld(*assignments_)) {
     add_assignments(order, replies_[*assignments_], model.diagnostics);
   }
   best.theta = Parameters(best.theta(Eigen::all, order));

@@ -32,6 +32,7 @@ class Assessment {
 
  private:
   std::size_t ask(Query query);
+  bool withheld(std::size_t query) const;  // By a site.
   Criteria criteria_of(const Solution& solution, std::span<const double> sums) const;
   std::optional<ThetaCovariance> find_covariance(const Evaluation& at, Model& model);
 

@@ -93,21 +93,14 @@ std::vector<Query> Choice::queries() const {
 }
 
 void Choice::complete(std::span<const double> sums, const Model& outline) {
-  for (std::size_t index = 0; index < assessments_.size(); ++index) {
-    Assessment& assessment = assessments_[index];
-    if (Model model = outline; assessment.complete(sums, model)) {
-      if (compares_in_full(problem_.options)) {
-        model.selection.clear();
-      }
-      models_.push_back(std::move(model));
-      assessment_of_.push_back(index);
-    } else {
-      refusals_.push_back(fmt::format("a site refused the sums of the fit with k = {}",
-                                      problem_.components(assessment.chosen().theta)));
+  for (Assessment& assessment : assessments_) {
+    Model& model = models_.emplace_back(outline);
+    if (!assessment.complete(sums, model)) {
+      throw FitError(kRefusedBySite);
     }
-  }
-  if (models_.empty()) {
-    throw FitError(kRefusedBySite);
+    if (compares_in_full(problem_.options)) {
+      model.selection.clear();
+    }
   }
 }
 
@@ -120,7 +113,7 @@ std::size_t Choice::chosen() const {
   const auto rank = [&](std::size_t index) {
     const Criteria& criteria = models_[index].criteria;
     const bool aside = is_set_aside(criteria, criterion);
-    return std::tuple(aside, !assessments_[assessment_of_[index]].chosen().admissible,
+    return std::tuple(aside, !assessments_[index].chosen().admissible,
                       aside ? 0 : value_by(criterion, criteria));
   };
   std::size_t best = 0;
@@ -136,7 +129,7 @@ std::size_t Choice::chosen() const {
 
 const Assessment& Choice::assessment(std::size_t k) const {
   const auto model = std::ranges::find(models_, k, [](const Model& of) { return of.criteria.k; });
-  return assessments_[assessment_of_.at(to_size(model - models_.begin()))];
+  return assessments_.at(to_size(model - models_.begin()));
 }
 
 Model Choice::chosen_model() const {
@@ -151,7 +144,6 @@ Model Choice::chosen_model() const {
                         other.log_likelihood > model.criteria.log_likelihood;
   }
   model.criterion = problem_.options.criterion;
-  model.warnings.insert(model.warnings.end(), refusals_.begin(), refusals_.end());
   warn_of_choice(problem_, model);
   return model;
 }

@@ -27,7 +27,7 @@ class Choice {
 
   std::vector<Query> queries() const;
 
-  // `outline` has the names of the terms. Throws FitError if the sites' sums suffice for no k.
+  // `outline` has the names of the terms. Throws FitError if a site has withheld a fit's sums.
   void complete(std::span<const double> sums, const Model& outline);
 
   // Once complete. With compares_in_full() there is a model for each k, and else only the chosen.
@@ -44,8 +44,6 @@ class Choice {
   std::vector<Assessment> assessments_;
   std::set<std::size_t> without_maximum_;  // Each k whose fit holds a σ that would collapse.
   std::vector<Model> models_;
-  std::vector<std::size_t> assessment_of_;  // Per model.
-  std::vector<std::string> refusals_;
 };
 
 }  // namespace wmlr

@@ -13,6 +13,7 @@ struct ReadOptions {
   bool counts_only = false;  // Warnings name no row and no value, since they go to another party.
   // Sees the columns' names before any row is read. It may change them, or throw.
   std::function<void(std::vector<std::string>&)> on_header = {};
+  std::string person = {};  // A column to read as well, for SiteTable::people().
 };
 
 }  // namespace wmlr

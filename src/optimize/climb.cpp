@@ -20,6 +20,10 @@ constexpr double kLongestStretch = 50;
 constexpr std::size_t kRidgeRounds = 150;  // Several times what a clear optimum takes.
 constexpr double kBacktrack = 4;
 
+// A step too far can leave one person with most of a sum, so a step whose sums a site withholds is
+// shortened, as one that falls is. But a climb must not feel its way along a site's limit.
+constexpr std::size_t kMostRefusals = 3;
+
 constexpr double kLabelledChange = 0.01;
 constexpr std::size_t kMostLabelledRounds = 7;
 constexpr double kRoundingFall = 1e-11;  // Of the log-likelihood, per row.
@@ -126,10 +130,14 @@ void Climb::take(std::span<const double> sums) {
     at.information += penalty.information;
   }
   if (std::isnan(value) && !extrapolated_) {
-    refused_ = std::ranges::all_of(sums.first(MixtureLayout(outline(), problem_->shape).grams),
-                                   [](double sum) { return std::isnan(sum); });
-    failed_ = true;
-    return;
+    const bool withheld =
+        std::ranges::all_of(sums.first(MixtureLayout(outline(), problem_->shape).grams),
+                            [](double sum) { return std::isnan(sum); });
+    if (!withheld || proposal_.step.size() == 0 || ++refusals_ > kMostRefusals) {
+      refused_ = withheld;
+      failed_ = true;
+      return;
+    }
   }
   if (retreats((value_ - value) / at.mass.sum())) {
     return;

@@ -53,7 +53,7 @@ class Climb {
   std::size_t rounds() const { return rounds_; }
   bool failed() const { return failed_; }  // A class emptied, or a sum was not finite.
   bool emptied() const;
-  bool refused() const { return refused_; }  // A site gave no sums.
+  bool refused() const { return refused_; }  // It failed because a site withheld its sums.
 
   // The last model that was accepted, and what its round found.
   Parameters theta() const { return accepted_.leftCols(k_); }
@@ -113,6 +113,7 @@ class Climb {
   RowVector unit_mass_;
   std::vector<Iteration> history_;
   std::size_t rounds_ = 0;
+  std::size_t refusals_ = 0;
   bool failed_ = false;
   bool refused_ = false;
 };

@@ -11,14 +11,9 @@
 namespace wmlr {
 namespace {
 
-constexpr double kNearlyAll = 0.95;  // A few typos do not undo a grid.
+constexpr double kNearlyAll = TiesLayout::kNearlyAll;
 constexpr double kUsedLevels = 0.6;  // Of a scale, between its ends.
 constexpr double kClearExcess = 2;   // A sketch's standard error is 18%.
-
-double mean_square(std::span<const double> sums, std::size_t first) {
-  const double* sketch = &sums[first];
-  return std::inner_product(sketch, sketch + TiesLayout::kSigns, sketch, 0.0) / TiesLayout::kSigns;
-}
 
 // Going outward from the commonest level, the first beyond which lie few rows: few beside its own
 // or, after a gap, beside all. So typos and codes do not hide the heap at an end of the scale.
@@ -37,9 +32,11 @@ Ties::Ties(std::span<const double> sums, double whole_weight)
     : weight(whole_weight - sums[TiesLayout::kLeftOut]),
       zeros(sums[TiesLayout::kLeftOut] / whole_weight),
       negative(sums[TiesLayout::kNegative] > 0),
-      predictor_pairs(mean_square(sums, TiesLayout::kPredictors)),
-      row_pairs(mean_square(sums, TiesLayout::kRows)),
-      response_pairs(mean_square(sums, TiesLayout::kResponses)) {
+      predictor_pairs(equal_pairs(sums, TiesLayout::kPredictors) +
+                      sums[TiesLayout::kOwnPredictorPairs]),
+      row_pairs(equal_pairs(sums, TiesLayout::kRows) + sums[TiesLayout::kOwnRowPairs]),
+      response_pairs(equal_pairs(sums, TiesLayout::kResponses) + sums[TiesLayout::kOwnRowPairs] +
+                     sums[TiesLayout::kOwnTieRate] * weight) {
   for (std::size_t number = 0; number < TiesLayout::kSteps; ++number) {
     if (sums[TiesLayout::kMultiples + number] > kNearlyAll * weight) {
       decimal_step = TiesLayout::step(number);
@@ -52,7 +49,7 @@ std::optional<RatingScale> rating_scale(std::span<const double> sums, double cen
   const auto used = [](double count) { return count > 0; };
   for (const double step : ScaleLayout::kSteps) {
     const std::span counts = sums.first(ScaleLayout::kLevels);
-    sums = sums.subspan(ScaleLayout::kLevels);
+    sums = sums.subspan(ScaleLayout::kCounts);
     if (std::reduce(counts.begin(), counts.end()) <= kNearlyAll * whole_weight ||
         std::ranges::count_if(counts, used) <= 2) {
       continue;

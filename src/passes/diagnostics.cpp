@@ -49,6 +49,8 @@ void add_residual(double lowest, double highest, double mass, double* counts) {
   counts[last] += left;
 }
 
+double entropy_of(double w) { return w > 1e-17 && w < 1 ? -w * std::log(w) : 0; }
+
 void add_entropy(const Chunk& chunk, Sheet posterior, double* sums, double* certainty) {
   for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
     const double weight = chunk.unit_weights()[unit];
@@ -56,7 +58,7 @@ void add_entropy(const Chunk& chunk, Sheet posterior, double* sums, double* cert
     for (std::size_t j = 0; j < posterior.lines; ++j) {
       const double w = posterior[j][unit];
       largest = std::max(largest, w);
-      *sums -= w > 1e-17 && w < 1 ? weight * w * std::log(w) : 0;
+      *sums += weight * entropy_of(w);
     }
     certainty[bin_at(largest, DiagnosticsLayout::kCertaintyBins)] += weight;
   }
@@ -99,6 +101,35 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
   if (whole) {
     means.add_to(sums + layout.class_means);
   }
+}
+
+// The entropy is slight if one person makes up most of it, and is then sent as 0.
+Disclosure disclosure_of_diagnostics(const Query& query, const Shape& shape) {
+  using Layout = DiagnosticsLayout;
+  Disclosure disclosure = disclosure_of_classes(query, Moments::kFirst);
+  const auto weigh_by_entropy = [](const RowFacts& rows, double* weights) {
+    for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
+      weights[row] = 0;
+      for (std::size_t j = 0; j < rows.query.k; ++j) {
+        weights[row] +=
+            rows.chunk.weights()[row] * entropy_of(rows.classes->row_posterior()[j][row]);
+      }
+    }
+  };
+  disclosure.weightings.push_back({.weigh = weigh_by_entropy, .erase = [](std::span<double> sums) {
+                                     sums[Layout::kEntropy] = 0;
+                                   }});
+  if (query.kind == QueryKind::kDiagnostics) {
+    disclosure.tallies = {{Layout::kOutliers}, {Layout::kCertainty, Layout::kCertaintyBins}};
+    for (std::size_t j = 0; j < query.k; ++j) {
+      disclosure.tallies.push_back(
+          {Layout::kResiduals + j * Layout::kResidualBins, Layout::kResidualBins});
+    }
+    for (std::size_t column = 0; column < shape.predictors; ++column) {
+      disclosure.tallies.push_back({Layout(query.k, shape).far_rows + column});
+    }
+  }
+  return disclosure;
 }
 
 }  // namespace
@@ -194,6 +225,6 @@ const Pass kDiagnosticsPass = {
       return query.kind == QueryKind::kDiagnostics ? DiagnosticsLayout(query.k, shape).size
                                                    : DiagnosticsLayout::kOutliers;
     },
-    sum_diagnostics, support_of_classes};
+    sum_diagnostics, disclosure_of_diagnostics};
 
 }  // namespace wmlr

@@ -1,10 +1,10 @@
 // The observed information, as a triangle over each class's u_j in turn (passes/unit_scores.hpp).
 // By Louis (1982) it is the information were the classes known, less the variance of the score
-// given the data. For a unit that variance is Σ_{j>l} w_j w_l (u_j − u_l)(u_j − u_l)ᵀ. Where
-// classes are clear it rests on a few rows, so only the difference leaves the site.
+// given the data, which passes/overlap.hpp sums.
 #include <algorithm>
 
 #include "kernels/linear.hpp"
+#include "passes/overlap.hpp"
 #include "passes/pass.hpp"
 #include "passes/unit_scores.hpp"
 
@@ -17,23 +17,24 @@ constexpr double kNegligibleShare = 1e-12;
 class InformationPass {
  public:
   InformationPass(const Query& query, const Block& block, Workspace& workspace, double* sums)
-      : k_(query.k),
+      : query_(query),
         width_(score_width(query, block.shape)),
         sums_(sums),
         chunk_(block, Chunk::Length::kLong, workspace),
         classes_(query, chunk_, workspace),
         derivatives_(query, chunk_, workspace),
         coupling_(query, chunk_, workspace),
-        panel_(2 * width_, workspace, block.sparse),
+        overlap_(query, block, workspace),
+        panel_(width_, workspace, block.sparse),
         mass_(workspace.take(chunk_.capacity())),
         lanes_(workspace.take(width_ * kMaxLanes)),
-        part_(workspace.take(triangle(2 * width_))) {}
+        part_(workspace.take(triangle(width_))) {}
 
   void run() {
     while (chunk_.advance()) {
       classes_.classify();
       derivatives_.find(classes_);
-      for (std::size_t j = 0; j < k_; ++j) {
+      for (std::size_t j = 0; j < query_.k; ++j) {
         add_curvature(j);
         for (std::size_t l = 0; l < j; ++l) {
           subtract_overlap(j, l);
@@ -52,14 +53,14 @@ class InformationPass {
   void add_triangle(double sign, std::size_t first, std::size_t size, const Fill& fill) {
     std::fill_n(part_, triangle(size), 0.0);
     fill();
-    place(sign, first, 0, size);
+    place(sign, first, size);
   }
 
-  // The same for the triangle of part_ that starts at its own diagonal entry `from`.
-  void place(double sign, std::size_t first, std::size_t from, std::size_t size) {
+  // The same for the triangle that part_ already holds.
+  void place(double sign, std::size_t first, std::size_t size) {
     for (std::size_t a = 0; a < size; ++a) {
       for (std::size_t b = 0; b <= a; ++b) {
-        row(first + a)[first + b] += sign * part_[triangle(from + a) + from + b];
+        row(first + a)[first + b] += sign * part_[triangle(a) + b];
       }
     }
   }
@@ -96,25 +97,10 @@ class InformationPass {
 
   void subtract_overlap(std::size_t j, std::size_t l) {
     const Sheet w = classes_.posterior();
-    const auto overlap = [&](std::size_t unit) { return w[j][unit] * w[l][unit]; };
-    for_each_batch(chunk_, panel_, kNegligibleShare, overlap, [&](const Picked& picked) {
-      if (picked.units.empty()) {
-        return;
-      }
-      for (const auto& [of, first] : {std::pair(l, std::size_t{0}), {j, width_}}) {
-        write_scores(chunk_, derivatives_.scores(of), picked, panel_, first);
-        write_covariates(chunk_, picked, panel_, first + width_);
-      }
-      std::fill_n(part_, triangle(2 * width_), 0.0);
-      panel_.add_vectors(picked.units.size(), part_);
-      place(-1, l * width_, 0, width_);
-      place(-1, j * width_, width_, width_);
-      for (std::size_t a = 0; a < width_; ++a) {
-        for (std::size_t b = 0; b < width_; ++b) {
-          row(j * width_ + a)[l * width_ + b] += part_[triangle(width_ + a) + b];
-        }
-      }
-    });
+    const auto doubt = [&](std::size_t unit) { return w[j][unit] * w[l][unit]; };
+    if (!query_.leaves_out_overlap(pair_index(j, l))) {
+      overlap_.add(chunk_, derivatives_, j, l, doubt, kNegligibleShare, -1, sums_);
+    }
   }
 
   // diag π − π πᵀ = Σ_{j>l} π_j π_l (e_j − e_l)(e_j − e_l)ᵀ, times c cᵀ.
@@ -125,7 +111,7 @@ class InformationPass {
     multiply(classes_.prior()[j], classes_.prior()[l], c.count, mass_);
     multiply(mass_, chunk_.unit_weights(), c.count, mass_);
     add_triangle(1, of_j, c.width(), [&] { panel_.add_rows(c, mass_, 0, part_); });
-    place(1, of_l, 0, c.width());
+    place(1, of_l, c.width());
     for (std::size_t a = 0; a < c.width(); ++a) {
       for (std::size_t b = 0; b < c.width(); ++b) {
         row(of_j + a)[of_l + b] -= part_[triangle(std::max(a, b)) + std::min(a, b)];
@@ -133,13 +119,14 @@ class InformationPass {
     }
   }
 
-  std::size_t k_;
+  const Query& query_;
   std::size_t width_;
   double* sums_;
   Chunk chunk_;
   Classifier classes_;
   RowDerivatives derivatives_;
   Coupling coupling_;
+  Overlap overlap_;
   GramPanel panel_;
   double* mass_;
   double* lanes_;
@@ -156,6 +143,10 @@ const Pass kInformationPass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       InformationPass(query, block, workspace, sums).run();
     },
-    support_of_classes};
+    [](const Query& query, const Shape&) {
+      Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
+      add_overlaps(query, disclosure);
+      return disclosure;
+    }};
 
 }  // namespace wmlr

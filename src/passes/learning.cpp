@@ -35,6 +35,20 @@ double squared_remainder(const Query& query, double x) {
   return remainder * remainder;
 }
 
+double origin_of(const Query& query) { return query.settings.empty() ? 0 : query.settings[0]; }
+
+// What each row adds to the first sum of kPolynomial, or to the second.
+template <int kPower>
+void weigh_by_remainder(const RowFacts& rows, double* weights) {
+  const std::size_t count = rows.chunk.rows().count;
+  project(rows.chunk.rows(), rows.query.forms.data(), {weights, count, 1});
+  for (std::size_t row = 0; row < count; ++row) {
+    const double x = weights[row];
+    weights[row] = rows.chunk.weights()[row] * squared_remainder(rows.query, x) *
+                   (kPower == 0 ? 1 : x - origin_of(rows.query));
+  }
+}
+
 }  // namespace
 
 const Pass kPolynomialPass = {
@@ -43,27 +57,17 @@ const Pass kPolynomialPass = {
     },
     [](const Query&, const Shape&) { return std::size_t{2}; },
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
-      const double origin = query.settings.empty() ? 0 : query.settings[0];
+      const double origin = origin_of(query);
       for_each_argument(query, block, workspace, [&](double x, double weight) {
         const double mass = weight * squared_remainder(query, x);
         sums[0] += mass;
         sums[1] += mass * (x - origin);
       });
     },
-    [](const Query& query, const Block& block, Workspace& workspace, const TakeWeights& take) {
-      Chunk chunk(block, Chunk::Length::kShort, workspace);
-      const Sheet mass = workspace.sheet(1, chunk.capacity());
-      while (chunk.advance()) {
-        project(chunk.rows(), query.forms.data(), mass);
-        for (std::size_t row = 0; row < chunk.rows().count; ++row) {
-          const double weight = chunk.weights()[row];
-          mass[0][row] = weight > 0 ? weight * squared_remainder(query, mass[0][row]) : 0;
-        }
-        take(0, chunk, mass[0]);
-      }
-    },
-    nullptr,
-    false};
+    [](const Query&, const Shape&) {
+      return Disclosure{
+          .weightings = {{.weigh = weigh_by_remainder<0>}, {.weigh = weigh_by_remainder<1>}}};
+    }};
 
 const Pass kRanksPass = {
     [](const Query& query, const Shape& shape) {
@@ -75,6 +79,6 @@ const Pass kRanksPass = {
         sums[std::ranges::lower_bound(query.settings, x) - query.settings.begin()] += weight;
       });
     },
-    support_of_rows};
+    nullptr};
 
 }  // namespace wmlr

@@ -276,6 +276,6 @@ const Pass kMisfitPass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       MisfitPass(query, block, workspace).run(sums);
     },
-    support_of_one_row, [](const Query&, bool) { return true; }};
+    nullptr, [](const Query&, bool) { return true; }};
 
 }  // namespace wmlr

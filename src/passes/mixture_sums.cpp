@@ -191,7 +191,10 @@ const Pass kMixturePass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       MixturePass(query, block, workspace, sums).run();
     },
-    support_of_classes,
+    [](const Query& query, const Shape&) {
+      return disclosure_of_classes(
+          query, query.kind == QueryKind::kStatistics ? Moments::kSecond : Moments::kFirst);
+    },
     [](const Query& query, bool grouped) {
       return query.kind == QueryKind::kCritic && (grouped || !query.is_plain_normal());
     }};

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "kernels/linear.hpp"
-#include "passes/classifier.hpp"
 #include "passes/learning.hpp"
 #include "wmlr/fit.hpp"
 
@@ -23,62 +20,6 @@ bool reads_what_there_is(const Query& query, const Shape& shape) {
 }
 
 }  // namespace
-
-constexpr double kLeastPreciseSquares = 1e-290;
-constexpr double kWeightMagnifier = 0x1p600;
-
-void Support::add(double weight) {
-  sum += weight;
-  squares += weight * weight;
-  if (squares < kLeastPreciseSquares) {
-    const double magnified = weight * kWeightMagnifier;
-    magnified_squares += magnified * magnified;
-  }
-}
-
-void Support::add(const Support& other) {
-  sum += other.sum;
-  squares += other.squares;
-  magnified_squares += other.magnified_squares;
-}
-
-void Support::add(const double* weights, std::size_t count) {
-  sum = std::accumulate(weights, weights + count, sum);
-  squares += dot(weights, weights, count);
-  for (std::size_t row = 0; row < count && squares < kLeastPreciseSquares; ++row) {
-    const double magnified = weights[row] * kWeightMagnifier;
-    magnified_squares += magnified * magnified;
-  }
-}
-
-double Support::rows() const {
-  if (squares >= kLeastPreciseSquares) {
-    return sum * (sum / squares);
-  }
-  const double magnified = sum * kWeightMagnifier;
-  return sum > 0 ? magnified * (magnified / magnified_squares) : HUGE_VAL;
-}
-
-void support_of_rows(const Query& /*query*/, const Block& block, Workspace& workspace,
-                     const TakeWeights& take) {
-  for (Chunk chunk(block, Chunk::Length::kShort, workspace); chunk.advance();) {
-    take(0, chunk, chunk.weights());
-  }
-}
-
-void support_of_classes(const Query& query, const Block& block, Workspace& workspace,
-                        const TakeWeights& take) {
-  Chunk chunk(block, Chunk::Length::kShort, workspace);
-  Classifier classes(query, chunk, workspace);
-  double* mass = workspace.take(chunk.capacity());
-  while (chunk.advance()) {
-    classes.classify();
-    for (std::size_t j = 0; j < query.k; ++j) {
-      multiply(chunk.weights(), classes.row_posterior()[j], chunk.rows().count, mass);
-      take(j, chunk, mass);
-    }
-  }
-}
 
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {

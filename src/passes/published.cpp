@@ -181,6 +181,45 @@ void sum_pair_moments(const Query& query, const Block& block, Workspace& workspa
   moments.add_to(sums + ReplyLayout::kMoments);
 }
 
+// One class's posterior under one set of lines or, with `scored`, its weighted residual.
+WeighRows weigh_by_line(std::size_t set, std::size_t j, bool scored) {
+  return [=](const RowFacts& rows, double* weights) {
+    const Query& query = rows.query;
+    const bool pairs = query.kind == QueryKind::kPairMoments;
+    const std::size_t k = pairs ? 2 : query.k;
+    const std::size_t count = rows.chunk.rows().count;
+    const EqualMixture mixture(k, count, rows.workspace);
+    const Sheet means = rows.workspace.sheet((pairs ? 2 : kLineSets) * k, count);
+    const Sheet y = rows.workspace.sheet(1, count);
+    find_means(query, pairs || query.mirrored, rows.chunk, means);
+    find_response(query, rows.chunk, y);
+    mixture.classify(means.part(set * k, k), y[0], count);
+    std::copy_n(mixture.posterior[j], count, weights);
+    if (scored) {
+      multiply(weights, rows.chunk.weights(), count, weights);
+      multiply(weights, mixture.residuals[j], count, weights);
+    }
+  };
+}
+
+// The sums of the pair ±β are over both its classes, so there it is no matter who is in which.
+Disclosure disclosure_of_lines(const Query& query, const Shape& /*shape*/) {
+  using enum Weighting::Kind;
+  using enum Weighting::Reach;
+  const bool pairs = query.kind == QueryKind::kPairMoments;
+  Disclosure disclosure;
+  for (std::size_t set = 0; set < (pairs ? 2 : kLineSets); ++set) {
+    for (std::size_t j = 0; j < (pairs ? 2 : query.k); ++j) {
+      if (!pairs && !query.mirrored) {
+        disclosure.weightings.push_back({kMembership, kTerms, weigh_by_line(set, j, false)});
+      }
+      disclosure.weightings.push_back({kSum, kTerms, weigh_by_line(set, j, true)});
+      disclosure.weightings.push_back({kSquare, kAlone});
+    }
+  }
+  return disclosure;
+}
+
 }  // namespace
 }  // namespace published
 
@@ -193,13 +232,13 @@ const Pass kGamePass = {
     [](const Query& query, const Shape& shape) {
       return ReplyLayout::kMoments + kLineSets * query.lines() * shape.term_width();
     },
-    published::sum_game, support_of_rows, [](const Query&, bool) { return true; }};
+    published::sum_game, published::disclosure_of_lines, [](const Query&, bool) { return true; }};
 
 const Pass kPairMomentsPass = {
     [](const Query&, const Shape& shape) {
       return ListSizes{2 * shape.term_width(), 0, 1};
     },
     [](const Query&, const Shape& shape) { return ReplyLayout::kMoments + shape.term_width(); },
-    published::sum_pair_moments, support_of_rows};
+    published::sum_pair_moments, published::disclosure_of_lines};
 
 }  // namespace wmlr

@@ -1,6 +1,7 @@
 // One question to the rows. Its kind names the pass that answers it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -80,11 +81,18 @@ struct Query {
   std::optional<double> point_mass = {};  // The response of the last class, whose line is unused.
   bool labelled = false;                  // The first extra column holds each unit's class.
 
+  // The pairs of classes, by pair_index, whose overlap kInformation and the scores leave out. A
+  // site sets this for itself, so it is no part of a request.
+  std::vector<std::size_t> without_overlap = {};
+
   const Family& family() const { return *families()[family_number]; }
   std::size_t own_parameters() const { return family().own_parameters() + triangle(effects); }
   std::size_t regressions() const { return point_mass ? k - 1 : k; }
   bool is_plain_normal() const {
     return family().traits.has_scale && own_parameters() == 1 && !point_mass;
+  }
+  bool leaves_out_overlap(std::size_t pair) const {
+    return std::ranges::count(without_overlap, pair) > 0;
   }
   std::size_t lines() const { return mirrored ? 1 : k; }
   std::size_t players() const { return kind == QueryKind::kCritic ? 2 : 1; }

@@ -13,16 +13,6 @@ DrawSettings::DrawSettings(const Query& query, const Shape& shape) {
   rest = own.subspan(kSize);
 }
 
-void support_of_one_row(const Query& /*query*/, const Block& block, Workspace& workspace,
-                        const TakeWeights& take) {
-  Chunk chunk(block, Chunk::Length::kShort, workspace);
-  double* weights = workspace.zeros(chunk.capacity());
-  if (block.begin == 0 && chunk.advance()) {
-    weights[0] = 1;
-    take(0, chunk, weights);
-  }
-}
-
 Replica::Replica(const Query& query, const Block& block, Workspace& workspace)
     : query_(query),
       by_place_(DrawSettings(query, block.shape).by_place),

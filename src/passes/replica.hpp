@@ -23,9 +23,6 @@ struct DrawSettings {
   DrawSettings(const Query& query, const Shape& shape);
 };
 
-// For sums that can rest on a single row, and so are not for another organisation's eyes.
-void support_of_one_row(const Query&, const Block&, Workspace&, const TakeWeights&);
-
 class Replica {
  public:
   Replica(const Query& query, const Block& block, Workspace& workspace);

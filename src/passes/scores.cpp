@@ -1,5 +1,10 @@
 // The middle of the sandwich: Σ weight × s sᵀ, where a unit's score s is w_j u_j − (0, 0, π_j c)
 // for each class j in turn. A survey weight repeats no unit, so kSurveyScores squares it.
+// s sᵀ is a part that is linear in the w_j, less the overlap of the classes. So adding an overlap
+// leaves it out.
+#include <cmath>
+
+#include "passes/overlap.hpp"
 #include "passes/pass.hpp"
 #include "passes/unit_scores.hpp"
 
@@ -12,6 +17,7 @@ void sum_scores(const Query& query, const Block& block, Workspace& workspace, do
   Classifier classes(query, chunk, workspace);
   const RowDerivatives derivatives(query, chunk, workspace);
   GramPanel panel(query.k * width, workspace, block.sparse);
+  Overlap overlap(query, block, workspace);
   while (chunk.advance()) {
     classes.classify();
     derivatives.find(classes);
@@ -32,7 +38,48 @@ void sum_scores(const Query& query, const Block& block, Workspace& workspace, do
       }
       panel.add_vectors(picked.units.size(), sums);
     });
+    for (std::size_t j = 0; j < query.k; ++j) {
+      for (std::size_t l = 0; l < j; ++l) {
+        const auto doubt = [&](std::size_t unit) {
+          return share(unit) * classes.posterior()[j][unit] * classes.posterior()[l][unit];
+        };
+        if (query.leaves_out_overlap(pair_index(j, l))) {
+          overlap.add(chunk, derivatives, j, l, doubt, 0, 1, sums);
+        }
+      }
+    }
   }
+}
+
+// A unit adds w_j × its weight × the square of its score. These are the square roots, by row.
+WeighRows root_of_score(std::size_t j, std::size_t line) {
+  return [=](const RowFacts& rows, double* weights) {
+    const Chunk& chunk = rows.chunk;
+    for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
+      const double weight = chunk.unit_weights()[unit];
+      const double root = std::sqrt(rows.classes->posterior()[j][unit] * weight *
+                                    (rows.query.kind == QueryKind::kSurveyScores ? weight : 1));
+      const auto [begin, end] = chunk.rows_of(unit);
+      for (std::size_t row = begin; row < end; ++row) {
+        weights[row] = root * (chunk.grouped() ? chunk.weights_in_group()[row] : 1) *
+                       rows.derivatives->scores(j)[line][row];
+      }
+    }
+  };
+}
+
+Disclosure disclosure_of_scores(const Query& query, const Shape& /*shape*/) {
+  Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
+  for (std::size_t j = 0; j < query.regressions(); ++j) {
+    for (std::size_t line = 0; line <= query.own_parameters(); ++line) {
+      disclosure.weightings.push_back(
+          {Weighting::Kind::kSquare,
+           line == 0 ? Weighting::Reach::kTerms : Weighting::Reach::kAlone,
+           root_of_score(j, line)});
+    }
+  }
+  add_overlaps(query, disclosure);
+  return disclosure;
 }
 
 }  // namespace
@@ -41,6 +88,6 @@ const Pass kScoresPass = {mixture_lists,
                           [](const Query& query, const Shape& shape) {
                             return triangle(query.k * score_width(query, shape));
                           },
-                          sum_scores, support_of_classes};
+                          sum_scores, disclosure_of_scores};
 
 }  // namespace wmlr

@@ -14,52 +14,71 @@ void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   MomentSums totals(1, block.shape.width(), workspace);
   const Sheet weights = workspace.sheet(1, chunk.capacity());
-  Support units;
+  double* of_units = sums + block.shape.width();
   while (chunk.advance()) {
     std::copy_n(chunk.weights(), chunk.rows().count, weights[0]);
     totals.add(chunk.rows(), weights);
-    units.add(chunk.unit_weights(), chunk.covariates().count);
+    const double* unit_weights = chunk.unit_weights();
+    of_units[1] += dot(unit_weights, unit_weights, chunk.covariates().count);
+    of_units[2] += std::accumulate(unit_weights, unit_weights + chunk.covariates().count, 0.0);
   }
   totals.add_to(sums);
-  sums += block.shape.width();
-  sums[0] += static_cast<double>(chunk.grouped() ? chunk.units() : block.end - block.begin);
-  sums[1] += units.squares;
-  sums[2] += units.sum;
+  of_units[0] += static_cast<double>(chunk.grouped() ? chunk.units() : block.end - block.begin);
 }
 
-// Calls use(chunk, its weights × (form·a)²) for each chunk.
-template <typename Use>
-void weigh_by_form(const Query& query, const Block& block, Workspace& workspace, const Use& use) {
-  Chunk chunk(block, Chunk::Length::kLong, workspace);
-  const Sheet mass = workspace.sheet(1, chunk.capacity());
-  while (chunk.advance()) {
-    const std::size_t count = chunk.rows().count;
-    project(chunk.rows(), query.forms.data(), mass);
-    multiply(mass[0], mass[0], count, mass[0]);
-    multiply(mass[0], chunk.weights(), count, mass[0]);
-    use(chunk, mass[0]);
+// A group's weight is at its first row.
+void weigh_units(const RowFacts& rows, double* weights) {
+  std::fill_n(weights, rows.chunk.rows().count, 0.0);
+  for (std::size_t unit = 0; unit < rows.chunk.units(); ++unit) {
+    weights[rows.chunk.rows_of(unit).first] = rows.chunk.unit_weights()[unit];
   }
+}
+
+Disclosure disclosure_of_totals(const Query& /*query*/, const Shape& /*shape*/) {
+  using enum Weighting::Kind;
+  using enum Weighting::Reach;
+  return {.weightings = {{kMembership, kTerms, weigh_equally},
+                         {kSum, kAllColumns, weigh_as_declared},
+                         {kSquare, kAlone, weigh_units}}};
+}
+
+// Each row's own weight × (form·a)²
+void weigh_by_form(const RowFacts& rows, double* weights) {
+  const std::size_t count = rows.chunk.rows().count;
+  project(rows.chunk.rows(), rows.query.forms.data(), {weights, count, 1});
+  multiply(weights, weights, count, weights);
+  multiply(weights, rows.chunk.weights(), count, weights);
+}
+
+// No solver needs the second moments of the extra columns, and the square of a count's log
+// factorial is often mostly one row's. So they are 0.
+void sum_gram(const Query& query, const Block& block, Workspace& workspace, double* sums) {
+  const Shape& shape = block.shape;
+  GramPanel panel(shape.width(), workspace, block.sparse);
+  Chunk chunk(block, Chunk::Length::kLong, workspace);
+  double* mass = workspace.take(chunk.capacity());
+  while (chunk.advance()) {
+    weigh_by_form({query, chunk, workspace}, mass);
+    panel.add_rows(chunk.rows(), mass, 0, sums);
+  }
+  const std::size_t first_extra = 1 + shape.first_extra();
+  std::fill(sums + triangle(first_extra), sums + triangle(shape.columns()), 0.0);
+  std::fill_n(sums + triangle(shape.columns()) + first_extra, shape.extras, 0.0);
 }
 
 }  // namespace
 
 const Pass kTotalsPass = {[](const Query&, const Shape&) { return ListSizes{}; },
                           [](const Query&, const Shape& shape) { return shape.width() + 3; },
-                          sum_totals, support_of_rows};
+                          sum_totals, disclosure_of_totals};
 
 // Σ (form·a)² a aᵀ
 const Pass kGramPass = {
     [](const Query&, const Shape& shape) { return ListSizes{shape.width()}; },
-    [](const Query&, const Shape& shape) { return triangle(shape.width()); },
-    [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
-      GramPanel panel(block.shape.width(), workspace, block.sparse);
-      weigh_by_form(query, block, workspace, [&](const Chunk& chunk, const double* mass) {
-        panel.add_rows(chunk.rows(), mass, 0, sums);
-      });
-    },
-    [](const Query& query, const Block& block, Workspace& workspace, const TakeWeights& take) {
-      weigh_by_form(query, block, workspace,
-                    [&](const Chunk& chunk, const double* mass) { take(0, chunk, mass); });
+    [](const Query&, const Shape& shape) { return triangle(shape.width()); }, sum_gram,
+    [](const Query&, const Shape&) {
+      return Disclosure{
+          .weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse, weigh_by_form, 2}}};
     }};
 
 }  // namespace wmlr

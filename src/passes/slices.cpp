@@ -79,6 +79,6 @@ const Pass kSlicesPass = {[](const Query& query, const Shape& shape) {
                           [](const Query& query, const Shape& shape) {
                             return slice_count(DrawSettings(query, shape)) * SlicesLayout::kSlice;
                           },
-                          sum_slices, support_of_one_row, [](const Query&, bool) { return true; }};
+                          sum_slices, nullptr, [](const Query&, bool) { return true; }};
 
 }  // namespace wmlr

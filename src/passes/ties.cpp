@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "passes/pass.hpp"
 
@@ -81,6 +82,7 @@ void sum_ties(const Query& query, const Block& block, Workspace& workspace, doub
           sums[TiesLayout::kLeftOut] += weight;
           continue;
         }
+        sums[TiesLayout::kCounted] += weight;
         predictors.add(of_x[row], weight);
         rows.add(scramble(of_x[row]) + of_y[row], weight);
         responses.add(of_y[row], weight);
@@ -102,25 +104,80 @@ void sum_scale(const Query& /*query*/, const Block& block, Workspace& workspace,
       const double lowest = std::round(block.centre[response] / step) - ScaleLayout::kReach;
       for (std::size_t row = 0; row < chunk.rows().count; ++row) {
         const double level = *chunk.rows().at(row, response) / step - lowest + kOffStep;
-        if (level >= 0 && level < ScaleLayout::kLevels &&
-            level - std::floor(level) < 2 * kOffStep) {
-          counts[static_cast<std::size_t>(level)] += chunk.weights()[row];
-        }
+        const bool on_step =
+            level >= 0 && level < ScaleLayout::kLevels && level - std::floor(level) < 2 * kOffStep;
+        counts[on_step ? static_cast<std::size_t>(level) : ScaleLayout::kLevels] +=
+            chunk.weights()[row];
       }
-      counts += ScaleLayout::kLevels;
+      counts += ScaleLayout::kCounts;
     }
   }
 }
 
+// The nearest of so many steps in each doubling.
+double rounded_in_ratio(double value, double steps) {
+  return value > 0 ? std::exp2(std::round(steps * std::log2(value)) / steps) : 0;
+}
+
+// The difference of two counts of multiples could be one person, so each count is all or nothing.
+void blur_ties(std::span<const double> exact, bool /*hid*/, std::span<double> sums) {
+  using At = TiesLayout;
+  const double counted = exact[At::kCounted];
+  const double shown = exact[At::kLeftOut] + counted - sums[At::kLeftOut];
+  const auto rough_pairs = [&](std::size_t sketch) {
+    return rounded_in_ratio(equal_pairs(exact, sketch), 4);
+  };
+  std::ranges::fill(sums.subspan(At::kCounted), 0);
+  sums[At::kOwnPredictorPairs] = rough_pairs(At::kPredictors);
+  sums[At::kOwnRowPairs] = rough_pairs(At::kRows);
+  const double by_chance = equal_pairs(exact, At::kResponses) - equal_pairs(exact, At::kRows);
+  sums[At::kOwnTieRate] = counted > 0 ? rounded_in_ratio(by_chance / counted, 4) : 0;
+  for (std::size_t place = At::kMultiples; place < At::kSize; ++place) {
+    sums[place] = exact[place] > At::kNearlyAll * counted ? shown : 0;
+  }
+}
+
+// With the response's mean and variance, the other counts would tell where a hidden person lies.
+// So the counts then keep only their total and their rough proportions.
+void blur_scale(std::span<const double> /*exact*/, bool hid, std::span<double> sums) {
+  for (; hid && !sums.empty(); sums = sums.subspan(ScaleLayout::kCounts)) {
+    const std::span counts = sums.first(ScaleLayout::kCounts);
+    const double total = std::reduce(counts.begin(), counts.end());
+    std::ranges::transform(counts, counts.begin(), [](double n) { return rounded_in_ratio(n, 1); });
+    const double rough = std::reduce(counts.begin(), counts.end());
+    std::ranges::transform(counts, counts.begin(),
+                           [&](double n) { return n > 0 ? n * total / rough : 0; });
+  }
+}
+
+Disclosure disclosure_of_scale(const Query& /*query*/, const Shape& /*shape*/) {
+  Disclosure disclosure{.blur = blur_scale};
+  for (std::size_t step = 0; step < ScaleLayout::kSteps.size(); ++step) {
+    disclosure.tallies.push_back({step * ScaleLayout::kCounts, ScaleLayout::kCounts});
+  }
+  return disclosure;
+}
+
 }  // namespace
+
+double equal_pairs(std::span<const double> sums, std::size_t first) {
+  const double* sketch = &sums[first];
+  return std::inner_product(sketch, sketch + TiesLayout::kSigns, sketch, 0.0) / TiesLayout::kSigns;
+}
 
 const Pass kTiesPass = {[](const Query&, const Shape&) { return ListSizes{}; },
                         [](const Query&, const Shape&) { return TiesLayout::kSize; }, sum_ties,
-                        support_of_rows};
+                        [](const Query&, const Shape&) {
+                          return Disclosure{
+                              .weightings = {{Weighting::Kind::kMembership, {}, weigh_equally},
+                                             {.weigh = weigh_as_declared}},
+                              .tallies = {{TiesLayout::kLeftOut}, {TiesLayout::kNegative}},
+                              .blur = blur_ties};
+                        }};
 
 const Pass kScalePass = {
     [](const Query&, const Shape&) { return ListSizes{}; },
-    [](const Query&, const Shape&) { return ScaleLayout::kSteps.size() * ScaleLayout::kLevels; },
-    sum_scale, support_of_rows};
+    [](const Query&, const Shape&) { return ScaleLayout::kSteps.size() * ScaleLayout::kCounts; },
+    sum_scale, disclosure_of_scale};
 
 }  // namespace wmlr

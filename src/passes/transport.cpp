@@ -213,18 +213,35 @@ void sum_transport(const Query& query, const Block& block, Workspace& workspace,
   }
 }
 
-// A class's sums weigh each row by the class's prior.
-void support_of_transport(const Query& query, const Block& block, Workspace& workspace,
-                          const TakeWeights& take) {
-  Chunk chunk(block, Chunk::Length::kShort, workspace);
-  TransportPair pair(query, chunk, workspace);
-  while (chunk.advance()) {
-    pair.read_chunk();
-    for (std::size_t j = 0; j < query.k; ++j) {
-      multiply(chunk.weights(), pair.priors[j], chunk.rows().count, pair.priors[j]);
-      take(j, chunk, pair.priors[j]);
-    }
+// A row's value stands in for its gradient, which grows more slowly as the row lies further out.
+template <bool kOfDual>
+void weigh_by_value(const RowFacts& rows, double* weights) {
+  TransportPair pair(rows.query, rows.chunk, rows.workspace);
+  pair.read_chunk();
+  for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
+    const double weight = rows.chunk.weights()[row];
+    weights[row] =
+        weight > 0 && pair.move_to(row)
+            ? weight * transport_row<kOfDual>(pair.witness.intervals(), pair.model.intervals(), 0,
+                                              Mover::kModel, {})
+            : 0;
   }
+}
+
+// A class's sums weigh each row by the class's prior.
+template <bool kOfDual>
+Disclosure disclosure_of_transport(const Query& query, const Shape& /*shape*/) {
+  using enum Weighting::Kind;
+  using enum Weighting::Reach;
+  Disclosure disclosure{.weightings = {{kSum, kTerms, weigh_by_value<kOfDual>}, {kSquare, kAlone}}};
+  for (std::size_t j = 0; j < query.k; ++j) {
+    disclosure.weightings.push_back({kMembership, kTerms, [j](const RowFacts& rows, double* out) {
+                                       TransportPair pair(rows.query, rows.chunk, rows.workspace);
+                                       pair.read_chunk();
+                                       std::copy_n(pair.priors[j], rows.chunk.rows().count, out);
+                                     }});
+  }
+  return disclosure;
 }
 
 bool can_transport(const Query& query) {
@@ -274,8 +291,8 @@ TransportLayout::TransportLayout(const Query& query, const Shape& shape)
       size(2 * scatter - curvature) {}
 
 const Pass kTransportPass = {transport_lists, transport_reply_size, sum_transport<false>,
-                             support_of_transport};
+                             disclosure_of_transport<false>};
 const Pass kDualPass = {transport_lists, transport_reply_size, sum_transport<true>,
-                        support_of_transport};
+                        disclosure_of_transport<true>};
 
 }  // namespace wmlr

@@ -83,6 +83,7 @@ void Finish::accept(std::span<const double>& sums) {
              rounds_ < problem_->options.max_iterations.value_or(kDefaultIterations)) {
     park_emptiest();
   } else if (climb_.failed()) {
+    refused_ = climb_.refused();
     climb_ = winner_;
     gave_up_ = true;
   }

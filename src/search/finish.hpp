@@ -24,6 +24,8 @@ class Finish {
   // Takes the sums of climb().query() off the front.
   void accept(std::span<const double>& sums);
 
+  bool refused() const { return refused_; }  // A site withheld its sums.
+
   // Fills all but what concerns the search.
   Solution solution() const;
 
@@ -38,6 +40,7 @@ class Finish {
   RowVector floors_;
   std::size_t rounds_ = 0;
   bool gave_up_ = false;
+  bool refused_ = false;
   bool emptied_ = false;
 };
 

@@ -155,7 +155,10 @@ void Race::review() {
     const Climb& climb = candidate.climb;
     const RowVector sigmas = problem.sigmas(problem.regressions(climb.theta()));
     candidate.admissible = sigmas.minCoeff() >= problem.options.min_sigma_ratio * sigmas.maxCoeff();
-    refused_ = refused_ || climb.refused();
+    if (climb.refused()) {
+      refused_ = true;
+      best_refused_ = std::max(best_refused_, climb.value());
+    }
     if (climb.failed() || settled(climb) ||
         ending_of(problem, climb, problem.options.tolerance) != Ending::kNone) {
       settle(std::move(candidate));

@@ -61,7 +61,8 @@ class Race {
   const Candidate& winner() const;  // The likeliest of the optima that tie for the best.
   const std::vector<Candidate>& running() const { return running_; }
   std::size_t failures() const { return failures_; }
-  bool refused() const { return refused_; }  // A site gave some climb no sums.
+  bool refused() const { return refused_; }              // A site gave some climb no sums.
+  double best_refused() const { return best_refused_; }  // The highest value that one had reached.
 
  private:
   std::vector<Climb*> climbs();
@@ -85,6 +86,7 @@ class Race {
   std::size_t patience_ = 0;
   Haste haste_;
   bool refused_ = false;
+  double best_refused_ = -HUGE_VAL;
 };
 
 // Whether EM's Gram matrices are so dear that most climbs should do without them.

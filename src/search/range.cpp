@@ -1,11 +1,14 @@
 #include "search/range.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "search/search.hpp"
 #include "search/tuning.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 
@@ -15,6 +18,8 @@ namespace wmlr {
 // organisations rounds are the cost, so all run at once.
 Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full)
     : solvers_(std::move(solvers)),
+      first_k_(problem.options.k),
+      in_full_(in_full),
       competes_(!in_full &&
                 (problem.totals.rows > tuning::kSmallRows || problem.family.own_parameters() == 0)),
       in_turn_(competes_ && problem.totals.smallest_remote_site == 0 &&
@@ -52,6 +57,25 @@ bool Range::stop_competing() {
     solver->set_score_to_beat(HUGE_VAL);
   }
   return std::exchange(competes_, false);
+}
+
+// The sites' limits hide where a refused climb would have ended, so it counts if it had come close.
+// So does a k of which nothing is known, if it is the next beyond the best.
+void Range::require_no_refused_rival() const {
+  std::vector<double> scores;
+  for (const auto& solver : solvers_) {
+    const std::optional<Solution> solution = solver->solution();
+    scores.push_back(solution ? solution->score.value_or(solver->score().value_or(0)) : HUGE_VAL);
+  }
+  const auto best = to_size(std::ranges::min_element(scores) - scores.begin());
+  for (std::size_t index = 0; index < solvers_.size(); ++index) {
+    const Solver& solver = *solvers_[index];
+    const bool unknown = scores[index] == HUGE_VAL && solver.refused();
+    const double to_beat = scores[in_full_ ? index : best] + tuning::kRefusedRival;
+    if (unknown ? in_full_ || index <= best + 1 : solver.refused_score() < to_beat) {
+      throw FitError(std::string(kRefusedBySite) + fmt::format(", with k = {}", first_k_ + index));
+    }
+  }
 }
 
 void Range::pass_on_scores() {

@@ -23,6 +23,9 @@ class Range {
   // Lets each k that was cut short go on. False if none could have been.
   bool stop_competing();
 
+  // Once done: throws FitError if a fit that the sites withheld might have been the answer.
+  void require_no_refused_rival() const;
+
   const std::vector<std::unique_ptr<Solver>>& solvers() const { return solvers_; }
 
  private:
@@ -30,6 +33,8 @@ class Range {
   void grow(std::size_t index);
 
   std::vector<std::unique_ptr<Solver>> solvers_;
+  std::size_t first_k_;
+  bool in_full_;
   std::vector<Solver*> asked_;
   bool competes_;
   bool in_turn_;

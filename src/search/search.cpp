@@ -118,6 +118,12 @@ std::optional<double> Search::score() const {
   return bounded_score(problem_, best, k_);
 }
 
+double Search::refused_score() const {
+  const bool unfinished = finish_ && finish_->refused();
+  const double best = unfinished ? race_.winner().climb.value() : -HUGE_VAL;
+  return bounded_score(problem_, std::max(best, race_.best_refused()), k_);
+}
+
 // These are the only moves of a k that is out of reach. And any k can do about as well as the one
 // before it.
 void Search::grow_from(const Solution& smaller) {
@@ -357,7 +363,8 @@ void Search::after_race() {
     if (!race_.optima().empty() && race_.optima()[0].admissible) {
       const Climb& best = race_.optima()[0].climb;
       sample_fit_ = best.value() / best.mass().sum();
-      promoted_ = shows_every_class();
+      const double lead = (best.value() - race_.best_refused()) / problem_.row_weight;
+      promoted_ = shows_every_class() && 2 * lead > kRefusedRival;
     }
     if (promoted_) {
       move_to(1);

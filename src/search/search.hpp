@@ -34,6 +34,7 @@ class Search final : public Solver {
   void report(Progress& progress) const override;
   std::optional<double> score() const override;
   bool refused() const override { return race_.refused(); }
+  double refused_score() const override;
   void set_score_to_beat(double score) override { score_to_beat_ = score; }
   void grow_from(const Solution& smaller) override;
   std::optional<Solution> solution() const override;

@@ -1,6 +1,7 @@
 // A state machine that fits one number of components, one round at a time.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -14,8 +15,7 @@
 namespace wmlr {
 
 inline constexpr const char* kRefusedBySite =
-    "a site refused sums that the fit needs, because they rest on too few of its rows; use masks, "
-    "a smaller k, or leave out its outliers";
+    "the fit of the pooled rows needs sums that describe too few people, so they were withheld";
 
 struct Solution {
   Parameters theta;
@@ -54,6 +54,9 @@ class Solver {
 
   // Whether a site has refused some start its sums.
   virtual bool refused() const { return false; }
+
+  // The best score on all the rows that a climb had reached when a site refused it.
+  virtual double refused_score() const { return HUGE_VAL; }
 
   // The best score of any smaller k. A fit that is far above it deserves little more work.
   virtual void set_score_to_beat(double /*score*/) {}

@@ -51,6 +51,9 @@ inline constexpr double kOutclassed = 10;        // In the score, above a smalle
 inline constexpr double kWithinReach =
     0.5;  // Of a component's price. Further above, it gets no moves.
 
+// In the score. A climb that was this close to the best when a site refused it might have won.
+inline constexpr double kRefusedRival = 10;
+
 // Which rule `auto` gives a climb. EM ends in the fewest rounds, but its Gram matrices are dear.
 inline constexpr std::size_t kWmlrTurn = 3;  // It shares no factor with the kinds of start.
 inline constexpr std::size_t kHandoverToEm = 10;

@@ -10,6 +10,7 @@
 #include "table/description.hpp"
 #include "table/kept_columns.hpp"
 #include "table/missing_codes.hpp"
+#include "table/people.hpp"
 #include "table/read_table.hpp"
 #include "table/total_rows.hpp"
 #include "table/written_dates.hpp"
@@ -178,7 +179,11 @@ SiteTable::SiteTable(const Source& source, const Specification& specification,
       return !offered.empty() && std::ranges::find(offered, name) == offered.end();
     });
     site.plan = make_plan(specification, dot_columns);
-    return wanted_columns(site.plan->columns, Purpose::kFit);
+    std::vector<RawColumn> wanted = wanted_columns(site.plan->columns, Purpose::kFit);
+    if (!options.person.empty()) {
+      want_kept_columns({options.person}, wanted);
+    }
+    return wanted;
   };
   site.table = read_table(source, {named->mentioned, choose}, options);
   const std::vector<PlannedColumn>& uses = site.plan->columns;
@@ -203,6 +208,24 @@ const Description& SiteTable::description() const { return contents_->descriptio
 
 std::string SiteTable::fingerprint(const std::string& salt) const {
   return contents_->table.fingerprint(salt);
+}
+
+RowPlaces SiteTable::places() const {
+  return places_of(contents_->table, contents_->scan, GroupOrder(contents_->scan.group_of));
+}
+
+std::vector<std::uint32_t> SiteTable::people() const {
+  return people_of(contents_->table, contents_->scan, contents_->options.person);
+}
+
+std::vector<std::size_t> SiteTable::people_in_levels(std::size_t variable) const {
+  const Contents& site = *contents_;
+  const std::vector<std::string>& levels = site.description.variables[variable].levels;
+  if (levels.empty()) {
+    return {};
+  }
+  const std::size_t column = site.plan->inputs[site.plan->used[variable]][0];
+  return count_people(site.table, site.scan, column, levels, people());
 }
 
 Design SiteTable::variable_values(const Schema& schema) const {

@@ -26,6 +26,16 @@ class SiteTable {
   // The file's name, format and other columns do not count. It is not a cryptographic hash.
   std::string fingerprint(const std::string& salt = {}) const;
 
+  // Where the rows of the designs below came from.
+  RowPlaces places() const;
+
+  // Whose each row is, numbered from 0 with no gaps: by ReadOptions::person, or else by the model's
+  // column of groups, or else each row is one person's. Rows without a label count as one person's.
+  std::vector<std::uint32_t> people() const;
+
+  // How many people have each of the levels of one of the description's variables.
+  std::vector<std::size_t> people_in_levels(std::size_t variable) const;
+
   // The complete rows, with a column for each variable in use and the response last. A categorical
   // one holds the places of its levels, and a piecewise one the numbers of its pieces.
   Design variable_values(const Schema& schema) const;

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._console import say
-from wmlr.flower._roster import Roster
+from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 from wmlr.flower._site_settings import SiteSettings, declare_site_flags, sole_use
 
 if TYPE_CHECKING:
@@ -71,6 +71,9 @@ def parser() -> argparse.ArgumentParser:
         help=meaning,
     )
 
+    meaning = "the fewest people whom any total may describe [%(default)s]"
+    add("--min-people", type=int, default=FEWEST_PEOPLE, metavar="N", help=meaning)
+
     command("check", _check, "analyst: list what would stop a fit, at every site")
     command("fit", _fit, "analyst: fit a mixture across a study's sites")
 
@@ -116,7 +119,7 @@ def _roster(arguments: argparse.Namespace) -> int:
     if len(levels) < len(arguments.levels):
         raise InputError("--levels names a column twice")
     study = Study.open(arguments.study)
-    say("roster", study.write_roster(levels).describe())
+    say("roster", study.write_roster(levels, arguments.min_people).describe())
     say("next", f"send {study.roster_path} to each site's operator")
     return 0
 
@@ -155,7 +158,8 @@ def _check(fit: _core.FlowerFit) -> int:
     hub = Hub(study, study.site_keys(fit.sites))
     roster = study.roster_for(hub.nodes)
     with hub.serving():
-        return preflight(fit, Rounds(cast("Grid", hub), hub.nodes, fit.deadline, fit.quiet), roster)
+        rounds = Rounds(cast("Grid", hub), hub.nodes, fit.deadline, fit.quiet, hears_all=True)
+        return preflight(fit, rounds, roster)
 
 
 def _app(arguments: argparse.Namespace) -> int:

@@ -11,6 +11,7 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
@@ -73,6 +74,11 @@ def secret_of(key: ec.EllipticCurvePrivateKey) -> bytes:
 
 def derive_key(secret: bytes, purpose: bytes) -> bytes:
     return HKDF(hashes.SHA256(), length=32, salt=None, info=b"wmlr " + purpose).derive(secret)
+
+
+def random_stream(secret: bytes, purpose: bytes) -> CipherContext:
+    """It turns zeros into random bytes. A key has one stream, so needs no nonce."""
+    return Cipher(algorithms.ChaCha20(derive_key(secret, purpose), bytes(16)), None).encryptor()
 
 
 def mask_key(key: ec.EllipticCurvePrivateKey) -> X25519PrivateKey:

@@ -47,11 +47,19 @@ def _what_left(entries: list[Entry], roster: str) -> Iterator[tuple[str, str]]:
         yield "sums", f"{numbers:,} numbers in {len(summed):,} answer{'s' * (len(summed) > 1)}"
     if measured := [entry for entry in summed if entry.get("fewest_rows") is not None]:
         least = min(measured, key=lambda entry: entry["fewest_rows"])
-        yield "fewest rows", f"{least['fewest_rows']:.1f} behind any sum, in round {least['round']}"
+        yield (
+            "fewest people",
+            f"{least['fewest_rows']:.1f} behind any sum, in round {least['round']}",
+        )
     if any("fewest_rows" not in entry for entry in summed):
-        yield "fewest rows", "not recorded by the release that answered"
+        yield "fewest people", "not recorded by the release that answered"
     if withheld := sum(entry.get("withheld", 0) for entry in summed):
-        yield "withheld", f"{withheld:,} of the queries, which rested on too few rows"
+        yield "withheld", f"{withheld:,} of the queries"
+    reasons = sum((Counter(entry.get("reasons", {})) for entry in answered), Counter[str]())
+    for reason, times in reasons.most_common():
+        yield "because", reason + (f" ({times:,} times)" if times > 1 else "")
+    if margins := sum(entry["margins"]["count"] for entry in answered if "margins" in entry):
+        yield "margins", f"{margins:,} blinded numbers, to judge the totals"
     for refusal, times in Counter(entry.get("refusal") for entry in entries).items():
         if refusal:
             yield "refused", refusal + (f" ({times} times)" if times > 1 else "")

@@ -7,15 +7,16 @@ is in src/federation/fixed_point.hpp.
 """
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
-from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._keys import derive_key
-from wmlr.flower._protocol import Numbers, Question, pack
+from wmlr.flower._comparisons import Notes, blind, unblind
+from wmlr.flower._keys import derive_key, random_stream
+from wmlr.flower._protocol import LARGEST_PAYLOAD, Numbers, Question, pack
 from wmlr.flower._roster import Roster
 from wmlr.flower._sent_log import append_durably
 
@@ -23,16 +24,11 @@ _BATCH = 1024  # Numbers at a time, whose masks stay in the cache.
 _DIGEST = 32
 
 
-def _stream(secret: bytes, purpose: bytes) -> CipherContext:
-    """It turns zeros into random bytes. A key has one stream, so needs no nonce."""
-    return Cipher(algorithms.ChaCha20(derive_key(secret, purpose), bytes(16)), None).encryptor()
-
-
 def _subject(roster: Roster, question: Question) -> bytes:
     """A digest of all that every site is asked alike. Masks cancel only if it is the same."""
-    texts = roster.fingerprint, question.fit, str(question.round)
+    texts = roster.fingerprint, question.fit, str(question.round), str(question.margins)
     parts = [text.encode() for text in (*texts, question.specification, question.schema)]
-    digests = [hashlib.sha256(part).digest() for part in (*parts, question.request)]
+    digests = [hashlib.sha256(part).digest() for part in (*parts, question.request, question.signs)]
     return hashlib.sha256(b"".join(digests)).digest()
 
 
@@ -82,17 +78,32 @@ class Masks:
         self._own_secret = key.private_bytes_raw()
         self._ledger = _Ledger(ledger)
         own = key.public_key().public_bytes_raw()
-        self._adding = [_pair_secret(key, peer) for peer in roster.keys.values() if own < peer]
-        self._subtracting = [_pair_secret(key, peer) for peer in roster.keys.values() if own > peer]
+        peers = [peer for _, peer in sorted(roster.keys.items()) if peer != own]
+        secrets = {peer: _pair_secret(key, peer) for peer in peers}
+        self._adding = [secrets[peer] for peer in peers if own < peer]
+        self._subtracting = [secrets[peer] for peer in peers if own > peer]
+        self.notes = Notes(self._own_secret, list(secrets.values()))
+
+    def hide_margins(self, question: Question, margins: Numbers) -> bytes:
+        key, _ = self.notes.open(question.fit, question.notes)
+        return self.hide(question, blind(key, _subject(self._roster, question), margins))
+
+    def signs(self, question: Question) -> Numbers:
+        """Of the totals of the margins that the same question asked for before."""
+        key, _ = self.notes.open(question.fit, question.notes)
+        earlier = replace(question, margins=True, signs=b"")
+        return unblind(key, _subject(self._roster, earlier), question.signs)
 
     def hide(self, question: Question, sums: Numbers) -> bytes:
         """A NaN, which is a sum withheld, goes as zeros. The others' masks then never cancel."""
+        if len(sums) > (most := LARGEST_PAYLOAD // _core.masked_number_bytes):
+            raise InputError(f"the request asks for over {most} masked numbers")
         subject = _subject(self._roster, question)
         content = hashlib.sha256(pack(sums)).digest()
         # The noise depends on the sums alone, so a fit that is run again has the same totals.
-        noise = _stream(self._own_secret, b"noise " + content)
-        adding = [_stream(secret, b"mask " + subject) for secret in self._adding]
-        subtracting = [_stream(secret, b"mask " + subject) for secret in self._subtracting]
+        noise = random_stream(self._own_secret, b"noise " + content)
+        adding = [random_stream(secret, b"mask " + subject) for secret in self._adding]
+        subtracting = [random_stream(secret, b"mask " + subject) for secret in self._subtracting]
         hidden = []
         for first in range(0, len(sums), _BATCH):
             batch = sums[first : first + _BATCH]

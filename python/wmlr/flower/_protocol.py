@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from wmlr._errors import InputError
 
-VERSION = 2
+VERSION = 3
 MESSAGE_TYPE = "query"
-CHECK_ROUND = 0
+CELLS_ROUND = 0
 LARGEST_PAYLOAD = 1 << 30
 LARGEST_MESSAGE = LARGEST_PAYLOAD + (1 << 26)
 
@@ -77,8 +77,11 @@ class Question(_Content):
     """All that the answer depends on, so a site that has restarted can go on.
 
     Round 1 asks for a description. Later rounds add the agreed schema, the site's own fingerprint
-    from round 1, and a request. CHECK_ROUND has no request, and asks only whether the site would
-    accept the terms.
+    from round 1, and a request. CELLS_ROUND has no request, and asks only whether the cells of the
+    terms have enough people.
+
+    Under masks those questions are asked twice: for the margins by which the sums pass the limits,
+    and then, with the signs of the margins' totals, for the sums that pass. See _comparisons.py.
     """
 
     fit: str  # Random. It salts the site's digests.
@@ -88,13 +91,17 @@ class Question(_Content):
     fingerprint: str = ""
     request: bytes = b""
     roster: str = ""  # Its fingerprint, if the answer is to be masked.
+    notes: bytes = b""  # Those that the other sites sealed for this one in round 1.
+    margins: bool = False
+    signs: bytes = b""
 
 
 @dataclass(frozen=True)
 class Answer(_Content):
     """A description with a fingerprint, or sums, or the reason why there are none.
 
-    Under masks, the description's counts come as sums.
+    Under masks, the description's counts come as sums, and CELLS_ROUND's description is the schema
+    without the levels that nobody has.
     """
 
     round: int
@@ -102,3 +109,5 @@ class Answer(_Content):
     fingerprint: str = ""
     sums: bytes = b""
     refusal: str = ""
+    notes: bytes = b""
+    withheld: str = ""  # A line for each query that is withheld or cell that is too small: why.

@@ -8,7 +8,7 @@ from flwr.serverapp import Grid
 
 from wmlr._errors import Error, InputError
 from wmlr.flower._console import say
-from wmlr.flower._protocol import CHECK_ROUND, MESSAGE_TYPE, Answer, Question
+from wmlr.flower._protocol import CELLS_ROUND, MESSAGE_TYPE, Answer, Question
 
 _NOTICE_SECONDS = 10
 _LONGEST_REFUSAL = 2000
@@ -20,9 +20,10 @@ class SiteError(Error):
     """A site gave no answer, or a bad one."""
 
     def __init__(self, site: str, number: int, cause: str, aside: str = "") -> None:
-        when = "" if number == CHECK_ROUND else f", round {number}"
+        when = "" if number == CELLS_ROUND else f", round {number}"
         super().__init__(f"site {site}{when}: {cause}{aside}")
         self.cause = cause
+        self.of_each_site = {site: self}  # With any other sites that refused the same round.
 
 
 class RefusalError(SiteError, InputError):
@@ -49,7 +50,16 @@ def pause(waited: float) -> None:
 
 
 class Rounds:
-    def __init__(self, grid: Grid, nodes: Mapping[str, int], deadline: float, quiet: bool) -> None:
+    def __init__(
+        self,
+        grid: Grid,
+        nodes: Mapping[str, int],
+        deadline: float,
+        quiet: bool,
+        hears_all: bool = False,
+    ) -> None:
+        """With `hears_all`, a round that one site has refused still waits for the others."""
+        self._hears_all = hears_all
         self.sites = sorted(nodes)
         self._grid = grid
         self._nodes = nodes
@@ -59,10 +69,17 @@ class Rounds:
     def ask(self, number: int, questions: Mapping[str, Question]) -> dict[str, Answer]:
         """The answers, in the order of the sites' names whatever the order of their arrival."""
         answers = {}
+        errors: dict[str, SiteError] = {}
         for site, outcome in self.outcomes(number, questions):
-            if isinstance(outcome, SiteError):
-                raise outcome
-            answers[site] = outcome
+            if isinstance(outcome, Answer):
+                answers[site] = outcome
+                continue
+            errors[site] = outcome
+            if not self._hears_all:
+                break
+        for error in errors.values():
+            error.of_each_site = errors
+            raise error
         return dict(sorted(answers.items()))
 
     def outcomes(

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -23,8 +23,7 @@ class Basis:
     """What lies behind an answer, which only the operator may see."""
 
     sums: Numbers  # Before any mask.
-    fewest_rows: float = math.inf  # Effective rows, behind any sum that was sent.
-    withheld: int = 0  # Queries that rested on too few.
+    fewest_people: float = math.inf  # Of this site's, behind any sum that was sent.
 
 
 def append_durably(path: Path, data: bytes) -> int:
@@ -81,16 +80,22 @@ class SentLog:
             entry["specification"] = question.specification
         if answer.refusal:
             entry["refusal"] = answer.refusal
-        if answer.description:
+        if answer.withheld:
+            entry["reasons"] = Counter(answer.withheld.splitlines())
+        if answer.fingerprint:
             entry["description"] = json.loads(answer.description)
             entry["fingerprint"] = answer.fingerprint
         if question and basis:
             request = question.request
             offset = append_durably(self._numbers, request + pack(basis.sums))
             entry["request"] = {"offset": offset, "count": len(request) // 8}
-            entry["sums"] = {"offset": offset + len(request), "count": len(basis.sums)}
-            entry["fewest_rows"] = basis.fewest_rows if basis.fewest_rows < math.inf else None
-            entry["withheld"] = basis.withheld
+            place = {"offset": offset + len(request), "count": len(basis.sums)}
+            if question.margins:
+                entry["margins"] = place
+            else:
+                fewest = basis.fewest_people if basis.fewest_people < math.inf else None
+                withheld = len(answer.withheld.splitlines())
+                entry |= {"sums": place, "fewest_rows": fewest, "withheld": withheld}
         append_durably(self._lines, json.dumps(entry).encode() + b"\n")
         if entry["counted"]:
             self._times.append(now)

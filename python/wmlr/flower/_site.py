@@ -5,25 +5,18 @@ import hmac
 import json
 import traceback
 
+import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 from flwr.app import Context, Message, RecordDict
 from flwr.clientapp import ClientApp
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._census import take_counts
+from wmlr.flower._census import declare_levels, take_counts
 from wmlr.flower._console import say
 from wmlr.flower._keys import mask_key, secret_of
 from wmlr.flower._masks import Masks
-from wmlr.flower._protocol import (
-    CHECK_ROUND,
-    LARGEST_PAYLOAD,
-    Answer,
-    Numbers,
-    Question,
-    pack,
-    unpack,
-)
+from wmlr.flower._protocol import CELLS_ROUND, Answer, Question, pack, unpack
 from wmlr.flower._sent_log import Basis, SentLog
 from wmlr.flower._site_settings import SiteSettings
 
@@ -36,6 +29,8 @@ class Site:
         self._masks = None
         if self._roster:
             self._masks = Masks(self._roster, mask_key(key), settings.folder / "used-masks")
+            place = self._roster.place_of(mask_key(key).public_key().public_bytes_raw())
+            settings.policy.join_pool(self._roster.min_people, len(self._roster.keys), place)
         self._log = SentLog(settings.folder, settings.max_rounds)
         self._rows = _core.GuardedSite(settings.policy, settings.threads)
         # The fit, specification and fingerprint of the rows at hand, and then their schema.
@@ -77,52 +72,66 @@ class Site:
             raise InputError(f"the site's policy refuses the fit: {'; '.join(objections)}")
 
     def _describe(self, question: Question) -> tuple[Answer, Basis | None]:
-        description, fingerprint, columns = self._read(question)
-        fields = json.loads(description)
+        found, fingerprint = self._read(question)
+        fields = json.loads(found.description)
         fields["site"] = ""
         for warning in fields["warnings"]:
             say("warning", warning)
-        path = str(self._settings.data)
-        fields["warnings"] = [text.replace(path, "its file") for text in fields["warnings"]]
-        if self._roster and fields["warnings"]:  # They may count this site's rows.
+        if fields["warnings"]:  # They may count a few rows, or name one.
             fields["warnings"] = ["its operator has been shown a warning about its file"]
         # Digests show that two sites share a group, and keep its label from plain sight.
         fields["group_labels"] = sorted(
             hashlib.sha256(f"{question.fit} {label}".encode()).hexdigest()[:32]
             for label in fields["group_labels"]
         )
-        if not self._roster:
+        if not (self._roster and self._masks):
             return Answer(1, json.dumps(fields), fingerprint), None
-        counts = take_counts(fields, columns, self._roster)
-        answer = Answer(1, json.dumps(fields), fingerprint, self._packed(question, counts))
-        return answer, Basis(counts)
+        if self._roster.levels:
+            declare_levels(fields, found.own_levels, self._roster)
+        counts = take_counts(fields, found.columns)
+        notes = self._masks.notes.seal(question.fit, np.array(found.usual_values))
+        hidden = self._masks.hide(question, counts)
+        return Answer(1, json.dumps(fields), fingerprint, hidden, notes=notes), Basis(counts)
 
     def _sum(self, question: Question) -> tuple[Answer, Basis | None]:
+        self._build(question)
+        cells, request = question.round == CELLS_ROUND, unpack(question.request)
+        if self._masks and question.margins:
+            margins = self._rows.cell_margins() if cells else self._rows.margins(request)
+            hidden = self._masks.hide_margins(question, margins)
+            return Answer(question.round, sums=hidden), Basis(margins)
+        signs = self._masks.signs(question) if self._masks else np.zeros(0)
+        if cells:
+            schema, objections, details = self._rows.judge_cells(signs)
+            if details:
+                say("not sent", f"among the small cells is {', '.join(details)}")
+            return Answer(CELLS_ROUND, schema, withheld="\n".join(objections)), None
+        sums, withheld, details, fewest = self._rows.reply(request, signs)
+        for detail in details:
+            say("not sent", detail)
+        packed = self._masks.hide(question, sums) if self._masks else pack(sums)
+        answer = Answer(question.round, sums=packed, withheld="\n".join(withheld))
+        return answer, Basis(sums, fewest)
+
+    def _build(self, question: Question) -> None:
         wanted = (question.fit, question.specification, question.fingerprint)
-        if self._held != (*wanted, question.schema):
-            if self._held != wanted and self._read(question)[1] != question.fingerprint:
-                raise InputError("its data has changed since the fit began")
-            self._held = ()
-            self._rows.build(question.schema, self._settings.folder / "design")
-            self._held = (*wanted, question.schema)
-        if question.round == CHECK_ROUND:
-            return Answer(CHECK_ROUND), None
-        basis = Basis(*self._rows.reply(unpack(question.request)))
-        return Answer(question.round, sums=self._packed(question, basis.sums)), basis
+        if self._held == (*wanted, question.schema):
+            return
+        others = self._masks.notes.open(question.fit, question.notes)[1] if self._masks else []
+        if self._held != wanted and self._read(question)[1] != question.fingerprint:
+            raise InputError("its data has changed since the fit began")
+        self._held = ()
+        usual_values = [values.tolist() for values in others]
+        self._rows.build(question.schema, usual_values, self._settings.folder / "design")
+        self._held = (*wanted, question.schema)
 
-    def _packed(self, question: Question, sums: Numbers) -> bytes:
-        if not self._masks:
-            return pack(sums)
-        if len(sums) > (most := LARGEST_PAYLOAD // _core.masked_number_bytes):
-            raise InputError(f"the request asks for over {most} masked numbers")
-        return self._masks.hide(question, sums)
-
-    def _read(self, question: Question) -> tuple[str, str, list[str]]:
+    def _read(self, question: Question) -> tuple[_core.Introduction, str]:
         self._held = ()
         source = _core.Source.file(self._settings.data, self._settings.csv_format)
-        description, digest, columns = self._rows.read(source, question.specification)
+        found = self._rows.read(source, question.specification)
         say("fit", json.loads(question.specification)["formula"])
         # Keyed, so that the coordinator cannot test a guess of the data against it.
-        fingerprint = hmac.digest(self._secret, f"{question.fit} {digest}".encode(), "sha256").hex()
+        text = f"{question.fit} {found.fingerprint}".encode()
+        fingerprint = hmac.digest(self._secret, text, "sha256").hex()
         self._held = (question.fit, question.specification, fingerprint)
-        return description, fingerprint, columns
+        return found, fingerprint

@@ -3,7 +3,7 @@
 import fcntl
 import math
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,9 +14,7 @@ from typing import Self
 from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._consent import Consent, specification_of
-from wmlr.flower._roster import Roster
-
-_MIN_EFFECTIVE_ROWS = 5
+from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 
 
 def _count(least: int) -> Callable[[str], int]:
@@ -57,16 +55,28 @@ def declare_site_flags(parser: ArgumentParser) -> None:
     meaning = "a formula, then any flags of the model; repeat for more [any]"
     add("--approve", action="append", default=[], metavar="MODEL", help=meaning)
     add("--expires", type=_day, metavar="DATE", help="the last day on which it answers")
+    meaning = "the column that says whose each row is [the model's groups, or else each row]"
+    add("--person", default="", metavar="COLUMN", help=meaning)
     for flag, least, default, meaning in (
-        ("--min-rows", 0, 20, "the fewest complete rows"),
-        ("--min-level-rows", 0, 5, "the fewest rows that a level, a cell or a term may mark"),
+        ("--min-rows", 0, 20, "the fewest people in complete rows"),
         ("--max-rounds", 1, 10000, "the most answers in 24 hours"),
     ):
         add(flag, type=_count(least), default=default, metavar="N", help=f"{meaning} [{default}]")
-    meaning = f"the fewest behind any sum [{_MIN_EFFECTIVE_ROWS}, or 0 with a roster]"
-    add("--min-effective-rows", type=_count(0), metavar="N", help=meaning)
-    add("--max-terms-per-row", type=_ratio, default=0.2, metavar="R", help="[%(default)s]")
-    add("--no-group-digests", action="store_true", help="allow --group only with --local-groups")
+    for flag, where in (
+        ("--min-level-rows", "in a level or cell"),
+        ("--min-effective-rows", "behind a sum"),
+    ):
+        usual = f"[{FEWEST_PEOPLE}; with a roster 0, as its limit holds for the totals]"
+        add(
+            flag,
+            type=_count(0),
+            metavar="N",
+            help=f"the fewest of this site's people {where} {usual}",
+        )
+    meaning = "the most terms for each person [%(default)s]"
+    add("--max-terms-per-row", type=_ratio, default=0.2, metavar="R", help=meaning)
+    meaning = "send digests of group labels, from which the analyst can recover short labels [no]"
+    add("--group-digests", action=BooleanOptionalAction, default=False, help=meaning)
 
     add = parser.add_argument_group("reading, where the file leaves it open").add_argument
     meaning = "give the file's column OLD the study's name NEW; repeat for more"
@@ -90,16 +100,20 @@ def _new_names(pairs: list[list[str]]) -> dict[str, str]:
 
 
 def _policy(arguments: Namespace) -> _core.SitePolicy:
-    masked = arguments.roster is not None
+    if arguments.roster and arguments.group_digests:
+        raise InputError("--group-digests would count the site's groups, which --roster hides")
+    usual = 0 if arguments.roster else FEWEST_PEOPLE
     policy = _core.SitePolicy()
-    for name in "columns", "min_rows", "min_level_rows", "max_terms_per_row":
-        setattr(policy, name, getattr(arguments, name))
+    policy.columns = arguments.columns
     policy.new_names = _new_names(arguments.rename)
-    policy.min_effective_rows = 0 if masked else _MIN_EFFECTIVE_ROWS
-    if arguments.min_effective_rows is not None:
-        policy.min_effective_rows = arguments.min_effective_rows
-    policy.group_digests = not (masked or arguments.no_group_digests)  # They count its groups.
-    policy.masked = masked
+    policy.person = arguments.person
+    policy.min_people = arguments.min_rows
+    policy.min_cell_people, policy.min_sum_people = (
+        usual if given is None else given
+        for given in (arguments.min_level_rows, arguments.min_effective_rows)
+    )
+    policy.max_terms_per_person = arguments.max_terms_per_row
+    policy.group_digests = arguments.group_digests
     return policy
 
 

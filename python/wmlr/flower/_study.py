@@ -128,10 +128,10 @@ class Study:
             raise InputError(f"two files in {self.folder / 'sites'} hold the same key")
         return {site: keys[site] for site in chosen or keys}
 
-    def write_roster(self, levels: Mapping[str, Sequence[str]]) -> Roster:
+    def write_roster(self, levels: Mapping[str, Sequence[str]], min_people: int) -> Roster:
         folder = self.folder / "sites"
         keys = {site: read_public_mask_key(folder / f"{site}.pub") for site in self.site_keys([])}
-        roster = Roster(keys, levels)
+        roster = Roster(keys, levels, min_people)
         self.roster_path.write_text(roster.text())
         return roster
 
