@@ -26,11 +26,12 @@ void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace
   of_units[0] += static_cast<double>(chunk.grouped() ? chunk.units() : block.end - block.begin);
 }
 
-// A group's weight is at its first row.
+// A group's weight is shared among its rows, which may be of many people.
 void weigh_units(const RowFacts& rows, double* weights) {
-  std::fill_n(weights, rows.chunk.rows().count, 0.0);
   for (std::size_t unit = 0; unit < rows.chunk.units(); ++unit) {
-    weights[rows.chunk.rows_of(unit).first] = rows.chunk.unit_weights()[unit];
+    const auto [begin, end] = rows.chunk.rows_of(unit);
+    std::fill(weights + begin, weights + end,
+              rows.chunk.unit_weights()[unit] / static_cast<double>(end - begin));
   }
 }
 

@@ -15,7 +15,7 @@
 namespace wmlr {
 
 inline constexpr const char* kRefusedBySite =
-    "the fit of the pooled rows needs sums that describe too few people, so they were withheld";
+    "the sites withheld sums that the fit of their pooled rows may need";
 
 struct Solution {
   Parameters theta;

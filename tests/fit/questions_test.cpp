@@ -76,8 +76,7 @@ TEST(Bootstrap, CountsSeparationByTheClassFormula) {
   EXPECT_NEAR(std::stod(model.warnings.back()), 73, 21);
 }
 
-// The smaller class has 10 rows or more, but at most 3 groups.
-TEST(Assignments, RestOnGroupsAndMayBeWithheldWithoutLosingTheFit) {
+TEST(Assignments, MayBeWithheldWithoutLosingTheFit) {
   const Simulation data = simulate({.n = 60, .norm = 10, .group_size = 10});
   std::vector<SiteTable> tables = read_sites({data.table()}, data.truth.specification, {});
   FitOptions options;
@@ -90,7 +89,6 @@ TEST(Assignments, RestOnGroupsAndMayBeWithheldWithoutLosingTheFit) {
     std::vector<double> sums(request.reply_size());
     site.add_reply(request, workers, sums);
     if (request.queries.back().kind == QueryKind::kAssignments) {
-      EXPECT_LE(site.fewest_rows(request, workers).back(), 3);
       std::fill(sums.end() - 4, sums.end(), NAN);
     }
     session.accept(sums);

@@ -2,14 +2,17 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "federation/local_federation.hpp"
+#include "federation/support.hpp"
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
 #include "fit/session.hpp"
 #include "optimize/algebra.hpp"
 #include "passes/mixture_sums.hpp"
+#include "passes/pass.hpp"
 
 namespace wmlr::trial {
 namespace {
@@ -44,7 +47,7 @@ class RemoteStudy {
     for (Site& site : sites_) {
       std::vector<double> reply(request.reply_size());
       site.add_reply(request, workers_, reply);
-      const std::vector<double> fewest = site.fewest_rows(request, workers_);
+      const std::vector<double> fewest = fewest_rows(site, request);
       std::span<const double> rest = reply;
       for (std::size_t q = 0; q < fewest.size(); ++q) {
         const std::span sums = rest.first(reply_size(request.queries[q], request.shape));
@@ -75,6 +78,24 @@ class RemoteStudy {
   }
 
  private:
+  // For each query, the rows behind its sums: in its smallest class, if it has classes.
+  std::vector<double> fewest_rows(Site& site, const Request& request) {
+    Census census{std::vector<std::uint32_t>(site.rows().design().rows())};
+    std::iota(census.person_of.begin(), census.person_of.end(), 0);
+    std::vector<double> fewest;
+    for (const Portion* portion : site.portions_for(request, 1)) {
+      const Query& query = request.queries[fewest.size()];
+      Disclosure disclosure = pass_of(query).disclosure(query, request.shape);
+      disclosure.tallies.clear();
+      double& rows = fewest.emplace_back(static_cast<double>(portion->design().rows()));
+      for (const Support& support :
+           People(*portion, census).behind(query, disclosure, request, workers_.workspaces[0])) {
+        rows = support.counts_people() ? std::min(rows, support.total / support.largest) : rows;
+      }
+    }
+    return fewest;
+  }
+
   static std::vector<Frame> cut(const Frame& frame, const std::vector<std::size_t>& sizes) {
     std::vector<Frame> parts;
     for (std::size_t first = 0; const std::size_t size : sizes) {

@@ -300,26 +300,6 @@ TEST(Passes, ThreadsChangeNoBit) {
   }
 }
 
-TEST(Passes, CountTheEffectiveRowsBehindEachQuery) {
-  RandomRows data({400, {1, 0}, 2});
-  Query apart = data.query(QueryKind::kGradient);
-  data.request.queries = {Query(), apart, apart};
-  // A class that holds the row with the highest response alone.
-  double highest = 0;
-  for (const reference::Unit& unit : data.units) {
-    highest = std::max(highest, unit.rows[0].back());
-  }
-  data.request.queries[1].forms = {0, 0, 1, 0, 0, 1};
-  data.request.queries[1].scalars = {0, 0};
-  data.request.queries[2].forms = {0, 0, 1, -1e6 * highest, 0, 1e6};
-  data.request.queries[2].scalars = {0, std::log(1e-6)};
-  Workers workers(2);
-  const std::vector<double> rows = data.site.fewest_rows(data.request, workers);
-  EXPECT_NEAR(rows[0], 400, 1e-9);
-  EXPECT_NEAR(rows[1], 400, 1e-6);
-  EXPECT_NEAR(rows[2], 1, 1e-6);
-}
-
 TEST(Passes, ASubsampleHasItsShareOfWholeGroups) {
   RandomRows data({20'000, {1, 0}, 1, false, 3});
   Query totals;

@@ -126,11 +126,11 @@ TEST(Learning, ASchemaThatDoesNotSuitTheFormulaIsRefused) {
 }
 
 TEST(Learning, AnotherOrganisationsSiteCountsNoRanks) {
-  GuardedSite site({.columns = {"y", "x"}, .max_terms_per_row = 1}, 1);
+  GuardedSite site({.columns = {"y", "x"}, .max_terms_per_person = 1}, 1);
   const Specification specification{"y ~ scale(x)"};
   const Description seen =
-      site.read(sites_of(stored_paragraphs()[0])[0], specification).description();
-  site.build(agree(specification, {seen}), scratch("design"));
+      site.read(sites_of(stored_paragraphs()[0])[0], specification).description;
+  site.build(agree(specification, {seen}), {}, scratch("design"));
   const auto first_request = [](const std::string& formula) {
     return encode(Learner(make_plan({formula}, {})).request());
   };

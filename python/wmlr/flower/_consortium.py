@@ -80,8 +80,14 @@ class Consortium:
         return self._add(answers, size)
 
     def why_withheld(self) -> list[str]:
-        """The commonest reasons so far, each with its site."""
-        return [f"{who}: {why}" for (who, why), _ in self._withheld.most_common(_MOST_REASONS)]
+        """The commonest reasons so far, each with its site, and then what may help."""
+        lines = [f"{who}: {why}" for (who, why), _ in self._withheld.most_common(_MOST_REASONS)]
+        remedy = (
+            f"try {'' if self.masked else 'masks, '}a smaller k, merging rare levels or the "
+            "logarithm of a skewed column. A site's operator is shown the line of any person who "
+            "makes up most of a sum"
+        )
+        return [*lines, remedy] if lines else []
 
     def _ask(self, number: int, schema: str, request: bytes) -> dict[str, Answer]:
         question = replace(self.opening, round=number, schema=schema, request=request)

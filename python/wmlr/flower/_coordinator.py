@@ -40,7 +40,7 @@ def server_app(
             raise
         except FitError as error:
             if reasons := sites.why_withheld():
-                error.args = (f"{error}. The commonest reasons to withhold: {'; '.join(reasons)}",)
+                error.args = ("; ".join([str(error), *reasons]),)
             raise
         fit.deliver(session)
         checkpoint.discard()

@@ -11,7 +11,7 @@ from flwr.common.serde_utils import metadata_to_proto
 from flwr.proto.message_pb2 import Message as MessageProto
 from flwr.supercore.task_identity import TaskIdentity
 
-_FIELDS = {int: "sint64", str: "string", bytes: "bytes"}
+_FIELDS = {bool: "bool", int: "sint64", str: "string", bytes: "bytes"}
 
 
 def allow_new_messages() -> None:

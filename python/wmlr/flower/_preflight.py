@@ -1,7 +1,7 @@
 """`wmlr flower check`: all that would stop a fit, at every site.
 
 Whether a class has enough people in each level shows only once the classes are found. So where the
-tables pass, the check goes on to rehearse the fit. It asks what the fit will ask, and keeps nothing.
+tables pass, the check rehearses the fit. It asks what the fit will ask, and keeps nothing.
 """
 
 from dataclasses import replace

@@ -75,8 +75,8 @@ class Roster:
         names = [
             site + " (this site)" * (key == own_key) for site, key in sorted(self.keys.items())
         ]
-        limit = f"totals of at least {self.min_people} people"
-        return f"{', '.join(names)}; {limit}; its fingerprint is {self.fingerprint}"
+        limit = f"; --min-people {self.min_people}" * (self.min_people != FEWEST_PEOPLE)
+        return f"{', '.join(names)}{limit}; its fingerprint is {self.fingerprint}"
 
 
 def fingerprint_of(roster: Roster | None) -> str:

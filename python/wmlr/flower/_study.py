@@ -11,7 +11,7 @@ from typing import Self
 
 from wmlr._errors import InputError
 from wmlr.flower._keys import create_certificate, read_public_key, read_public_mask_key
-from wmlr.flower._roster import Roster
+from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 
 _FORMAT_VERSION = 1
 _ADDRESS = re.compile(r"(?:([A-Za-z0-9.-]+)|\[([0-9A-Fa-f:]+)\]):([0-9]{1,5})")
@@ -128,7 +128,7 @@ class Study:
             raise InputError(f"two files in {self.folder / 'sites'} hold the same key")
         return {site: keys[site] for site in chosen or keys}
 
-    def write_roster(self, levels: Mapping[str, Sequence[str]], min_people: int) -> Roster:
+    def write_roster(self, levels: Mapping[str, Sequence[str]], min_people: int = FEWEST_PEOPLE) -> Roster:
         folder = self.folder / "sites"
         keys = {site: read_public_mask_key(folder / f"{site}.pub") for site in self.site_keys([])}
         roster = Roster(keys, levels, min_people)

@@ -27,13 +27,16 @@ HASTY = [*SHORT, "--deadline", "0.05"]
     "flags",
     [
         ["-k", "2"],
-        ["-k", "1..3", "--group", "subject", "--starts", "4"],
+        ["-k", "1..3", "--group", "subject", "--local-groups", "--starts", "4"],
         ["--method", "wmlr", "--starts", "2"],
         ["--class-formula", "~ x1", "--shared", "ward", "--covariance", "sandwich"],
     ],
     ids=" ".join,
 )
 def test_sites_with_other_column_orders_and_levels_give_the_pooled_fit(grid, tmp_path, flags):
+    if "--group" in flags:  # A group is one person, so the sites need more rows.
+        for site, wards in zip(grid.files, ("ab", "bc", "abc"), strict=True):
+            write_rows(grid.files[site], make_rows(site, 500, wards))
     model = grid.fit(*FORMULA, *flags)
     assert_same_fit(model, pooled_fit(tmp_path, grid.files.values(), *FORMULA, *flags))
     assert model["communication"]["rounds"] * 3 == len(grid.traffic)
@@ -162,10 +165,13 @@ def test_finite_nonsense_in_any_round_gives_a_fit_or_an_error(grid, value):
 
 
 def test_a_group_at_two_sites_is_refused_unless_labels_are_local(grid):
-    write_rows(grid.files["west"], make_rows("east", 50))
+    write_rows(grid.files["west"], make_rows("east", 100))
+    for site in grid.files:
+        grid.start_site(site, "--group-digests")
+    flags = ["--formula", "y ~ x1", "--group", "subject"]
     with pytest.raises(wmlr.InputError, match=r"both site east and site west.*--local-groups"):
-        grid.fit(*FORMULA, "--group", "subject")
-    assert grid.fit(*FORMULA, "--group", "subject", "--local-groups", "-k", "1")["rows"] == 300
+        grid.fit(*flags)
+    assert grid.fit(*flags, "--local-groups", "-k", "1")["rows"] == 350
 
 
 def test_a_column_of_another_type_names_both_sites(grid):

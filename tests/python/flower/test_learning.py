@@ -21,7 +21,7 @@ def test_moments_are_learned_under_masks_and_give_the_pooled_fit(masked, tmp_pat
         for key in "centres", "scales":
             assert found[key] == pytest.approx(wanted[key], rel=1e-11)
     own = np.sum([row["x1"] for row in make_rows("east", 150)])
-    sent = next(a.sums for site, q, a in masked.traffic if (site, q.round) == ("east", 2))
+    sent = [a.sums for site, q, a in masked.traffic if (site, q.round) == ("east", 2)][-1]
     logged = np.fromfile(tmp_path / "east/sent.f64")
     assert np.isclose(logged, own, rtol=1e-12).any()
     assert len(sent) == 4 * 64
@@ -35,7 +35,7 @@ def test_a_moment_that_rests_on_one_row_is_withheld(grid):
     with pytest.raises(wmlr.FitError, match="site"):
         grid.fit("--formula", "y ~ poly(x1, 2)")
     last = next(answer for site, _, answer in reversed(grid.traffic) if site == "east")
-    assert last.round == 3
+    assert last.round == 2
     assert np.isnan(np.frombuffer(last.sums)).all()
 
 
@@ -55,5 +55,5 @@ def test_knots_must_be_named_and_a_site_insists(grid, term):
 @pytest.mark.parametrize("term", [SPLINE, "x2 + pmin(x2, {})"])
 def test_a_piece_with_few_rows_is_a_small_level(grid, term):
     knot = sorted(row["x2"] for row in make_rows("east", 150))[-2] - 1e-9
-    with pytest.raises(wmlr.InputError, match="has a level with fewer than 5 rows"):
+    with pytest.raises(wmlr.InputError, match="has a level with fewer than 5 people"):
         grid.fit("--formula", f"y ~ {term.format(knot)}")

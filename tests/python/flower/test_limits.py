@@ -1,6 +1,7 @@
 """The limits that a site keeps whatever it is asked: cells, effective rows, formulas and time."""
 
 import dataclasses
+import math
 import re
 from datetime import date, timedelta
 
@@ -44,7 +45,7 @@ def with_women(grid, women, ward, codes=("f", "m")):
 )
 def test_one_woman_in_a_ward_is_refused_whichever_levels_are_the_base(grid, flags, codes, ward):
     with_women(grid, 1, ward, codes)
-    assert "fewer than 5 rows" in grid.refusal(*flags)
+    assert "fewer than 5 people" in grid.refusal(*flags)
     assert not any(answer.sums for _, _, answer in grid.traffic)
 
 
@@ -65,8 +66,8 @@ def test_a_class_that_holds_one_row_of_a_cell_gets_no_sum(grid, women, ward):
     last = grid.traffic[-1][1]
     grid.start_site("north", "--columns", *COLUMNS, "sex")
     sums = np.frombuffer(grid.sites["north"].answer(last.to_records()).sums)
-    assignments = 2 * 2  # These alone are no sums of terms.
-    assert np.isfinite(sums).sum() == (assignments if women == 1 else len(sums))
+    information = math.comb(2 * 6 + 1, 2)  # Only it multiplies two terms.
+    assert np.isnan(sums).sum() == (information if women == 1 else 0)
 
 
 def test_a_subsample_that_thins_out_a_level_gives_way_to_all_rows(grid, tmp_path):
@@ -84,7 +85,7 @@ def test_the_limit_on_cells_holds_exactly_and_allows_an_empty_one(grid):
         with_women(grid, women, "ward-a")
         assert grid.fit(*flags)["rows"] == 150
     with_women(grid, 4, "ward-a")
-    assert "'sex' by 'ward' has a cell with fewer than 5 rows" in grid.refusal(*flags)
+    assert "'sex' by 'ward' has a cell with fewer than 5 people" in grid.refusal(*flags)
 
 
 def test_no_sum_of_a_whole_fit_rests_on_fewer_rows_than_the_limit(grid):
@@ -99,7 +100,6 @@ def test_no_sum_of_a_whole_fit_rests_on_fewer_rows_than_the_limit(grid):
         fewest[limit] = min(entry["fewest_rows"] or np.inf for entry in log)
     assert fewest[0] < 10 <= fewest[10]
     assert sum(entry["withheld"] for entry in log) > 0
-    assert "a site withheld sums" in model["warnings"][-1]
 
 
 def test_a_fit_that_cannot_do_without_a_withheld_sum_says_why(grid):
@@ -140,7 +140,7 @@ def test_a_class_that_one_site_lacks_stops_the_fit_and_is_found_under_masks(grid
         first = [row | {"y": row["y"] + 8} for index, row in enumerate(rows) if index // 5 % 3]
         second = [row for index, row in enumerate(rows) if index // 5 % 3 == 0]
         write_rows(path, first if site == "north" else first + second)
-    with pytest.raises(wmlr.FitError, match="too few of its rows; use masks"):
+    with pytest.raises(wmlr.FitError, match="site north: a class has fewer than 5 people.*try masks"):
         grid.fit(*FORMULA)
     grid.pin_roster()
     model = grid.fit(*FORMULA)

@@ -13,6 +13,8 @@ def report(grid, capfd):
 
 def test_it_shows_what_left_and_the_fewest_rows_behind_it(grid, capfd):
     assert report(grid, capfd) == ["Nothing has left this site."]
+    for site in grid.files:
+        grid.start_site(site, "--group-digests", "--max-terms-per-row", 1)
     grid.fit(*QUICK, "--group", "subject")
     sums = [answer.sums for site, _, answer in grid.traffic if site == "north" and answer.sums]
     grid.start_site("north", "--min-rows", 101)
@@ -20,7 +22,7 @@ def test_it_shows_what_left_and_the_fewest_rows_behind_it(grid, capfd):
     lines = report(grid, capfd)
     fewest = min(entry.get("fewest_rows") or 1e9 for entry in grid.log_of("north"))
     assert 5 <= fewest <= 100
-    assert any(line.startswith(f"fewest rows {fewest:.1f} behind any sum") for line in lines)
+    assert any(line.startswith(f"fewest people {fewest:.1f} behind any sum") for line in lines)
     assert {
         "formula y ~ x1 + x2 + ward",
         "masks none: the analyst saw this site's own sums",
@@ -28,15 +30,15 @@ def test_it_shows_what_left_and_the_fewest_rows_behind_it(grid, capfd):
         "levels ward: ward-b (50), ward-c (50)",
         "group digests 20",
         f"sums {sum(map(len, sums)) // 8} numbers in {len(sums)} answers",
-        "refused the site's policy refuses the fit: it has fewer than 101 complete rows",
+        "refused the site's policy refuses the fit: it has fewer than 101 people in complete rows",
     } <= set(lines)
 
 
 def test_it_shows_the_columns_of_a_dot_and_each_warning_that_left(grid, capfd):
     rows = [row | {"subject": row["subject"].upper()} for row in make_rows("north", 5)]
-    write_rows(grid.files["north"], rows + make_rows("north", 100))
+    write_rows(grid.files["north"], rows + make_rows("north", 150))
     grid.nodes = {"north": grid.nodes["north"]}
-    model = grid.fit("--formula", "y ~ .", "-k", "1", "--group", "subject")
+    model = grid.fit("--formula", "y ~ .", "-k", "1", "--group", "subject", "--local-groups")
     (warning,) = (text for text in model["warnings"] if text.startswith("site north: "))
     wanted = {"'.' stands for x1, x2, ward", warning.replace("site north:", "warning")}
     assert wanted <= set(report(grid, capfd))
@@ -63,5 +65,5 @@ def test_it_reads_the_first_releases_log_and_prints_no_control_character(grid, c
     }
     (grid.folder / "north" / "sent.jsonl").write_text(json.dumps(entry) + "\n")
     lines = report(grid, capfd)
-    assert "fewest rows not recorded by the release that answered" in lines
+    assert "fewest people not recorded by the release that answered" in lines
     assert "\x1b" not in "".join(lines)

@@ -19,7 +19,7 @@ WARDS = ["ward-a", "ward-b", "ward-c"]
 
 
 def descriptions(grid):
-    return [json.loads(answer.description) for _, _, answer in grid.traffic if answer.description]
+    return [json.loads(answer.description) for _, _, answer in grid.traffic if answer.fingerprint]
 
 
 def rescale(grid, **scales):
@@ -35,13 +35,13 @@ def rescale(grid, **scales):
     [{}, {"x1": 1e12, "x2": 1e-12}, *({"y": by, "x1": by, "x2": by} for by in (1e12, 1e-12))],
     ids=str,
 )
-def test_it_equals_the_pooled_fit_with_one_exchange_a_round(masked, tmp_path, scales):
+def test_it_equals_the_pooled_fit_with_two_exchanges_a_round(masked, tmp_path, scales):
     rescale(masked, **scales)
     flags = [*FORMULA, "-k", "2", "--covariance", "sandwich"]
     flags += ["--tolerance", "1e-10"]  # The two start differently, so both must converge that far.
     model = masked.fit(*flags)
     assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *flags), rel=1e-9, abs=0)
-    assert model["communication"]["rounds"] * 3 == len(masked.traffic)
+    assert model["communication"]["rounds"] * 2 + 1 == len(masked.traffic) / 3
 
 
 @pytest.mark.parametrize(
@@ -91,9 +91,10 @@ def test_no_sum_of_a_sites_own_is_in_what_it_sends(masked):
     own = np.fromfile(masked.folder / "east" / "sent.f64")
     answers = [answer for site, _, answer in masked.traffic if site == "east"]
     for entry, answer in zip(masked.log_of("east"), answers, strict=True):
-        assert len(answer.sums) == 64 * entry["sums"]["count"]
+        assert len(answer.sums) == 64 * entry.get("sums", entry.get("margins", {"count": 0}))["count"]
     assert own[:2].tolist() == [150, 0]
     sent = np.frombuffer(b"".join(answer.sums for answer in answers), np.uint8)
+    sent = sent.reshape(-1, 64)[sent.reshape(-1, 64).any(axis=1)].ravel()  # Not those withheld.
     assert np.bincount(sent) == pytest.approx(len(sent) / 256, rel=0.2)
 
 
@@ -152,14 +153,18 @@ def test_a_site_without_a_roster_sends_nothing_to_a_masked_fit(masked):
 
 
 def test_no_digests_of_groups_leave(masked):
+    grouped = ["--formula", "y ~ x1", "-k", "1", "--group", "subject"]
     with pytest.raises(wmlr.InputError, match="--local-groups"):
-        masked.fit(*QUICK, "--group", "subject")
-    masked.fit(*QUICK, "--group", "subject", "--local-groups")
+        masked.fit(*grouped)
+    with pytest.raises(wmlr.InputError, match="--group-digests would count"):
+        masked.start_site("north", "--group-digests")
+    masked.fit(*grouped, "--local-groups")
     assert [description["group_labels"] for description in descriptions(masked)] == [[]] * 3
 
 
 def test_sites_that_disagree_are_named_before_any_count_is_added(masked):
-    masked.start_site("west", "--columns", "y", "x1")
+    for site in masked.files:
+        masked.start_site(site, "--columns", "y", "x1", *["x2"] * (site != "west"))
     with pytest.raises(wmlr.InputError, match="site west: no column"):
         masked.fit("--formula", "y ~ . - x1")
 
@@ -168,7 +173,7 @@ def stop_in_round_six(grid):
     grid.replace("north", 6, lambda answer: None)
     with pytest.raises(wmlr.Error, match="no answer"):
         grid.fit(*SHORT, "--deadline", "0.05")
-    sent = {(site, question.round): answer for site, question, answer in grid.traffic}
+    sent = {(site, asked.round, asked.margins): answer for site, asked, answer in grid.traffic}
     grid.mend()
     for site in grid.files:
         grid.start_site(site)
@@ -179,9 +184,10 @@ def test_a_resumed_fit_repeats_its_answers_to_the_bit(masked):
     expected = masked.fit(*SHORT)
     sent = stop_in_round_six(masked)
     assert masked.fit(*SHORT, "--resume") == expected
-    again = [(sent[site, asked.round], answer) for site, asked, answer in masked.traffic[:6]]
-    assert [answer.round for _, answer in again] == [1, 1, 1, 6, 6, 6]
-    assert all(before == after for before, after in again)
+    again = masked.traffic[:12]
+    assert [asked.round for _, asked, _ in again[::3]] == [1, 0, 0, 6]
+    for site, asked, answer in again:
+        assert sent[site, asked.round, asked.margins].sums == answer.sums
 
 
 def test_a_site_with_one_more_row_does_not_count_again_under_the_same_mask(masked):

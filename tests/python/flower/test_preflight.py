@@ -1,17 +1,59 @@
-from fake_grid import FORMULA, make_rows, write_rows
+from collections import defaultdict
+
+from fake_grid import COLUMNS, FORMULA, QUICK, SHORT, make_rows, write_rows
 
 from wmlr.flower._preflight import preflight
 from wmlr.flower._rounds import Rounds
 
 
-def check(grid, capfd):
-    status = preflight(grid.parse(*FORMULA), Rounds(grid, grid.nodes, 0.05, True), grid.roster)
-    return status, dict(line.split(": ", 1) for line in capfd.readouterr().out.splitlines())
+def check(grid, capfd, *flags):
+    rounds = Rounds(grid, grid.nodes, 0.05, True, hears_all=True)
+    status = preflight(grid.parse(*(flags or FORMULA)), rounds, grid.roster)
+    lines = defaultdict(str)
+    for line in capfd.readouterr().out.splitlines():
+        who, _, what = line.partition(": ")
+        lines[who] += what
+    return status, lines
 
 
-def test_sites_that_are_ready_send_no_sums(grid, capfd):
-    assert check(grid, capfd) == (0, dict.fromkeys(grid.files, "ready"))
-    assert not any(answer.sums for _, _, answer in grid.traffic)
+def test_sites_that_are_ready_were_asked_only_what_the_fit_asks(grid, capfd):
+    assert check(grid, capfd, *SHORT) == (0, dict.fromkeys(grid.files, "ready"))
+    assert not grid.checkpoint.exists() and not (grid.folder / "model.json").exists()
+    rehearsed = [(site, answer.sums) for site, _, answer in grid.traffic]
+    grid.mend()
+    grid.fit(*SHORT)
+    assert sorted(rehearsed) == sorted((site, answer.sums) for site, _, answer in grid.traffic)
+
+
+def with_rare_cells(grid):
+    """North has one person with x2 = 1, and three women in ward-c."""
+    for site, path in grid.files.items():
+        rows = make_rows(site, 150, "abc")
+        for index, row in enumerate(rows):
+            rare = site == "north" and row["ward"] == "ward-c"
+            row["sex"] = "fm"[index >= 9 if rare else index % 2]
+            row["x2"] = int(index < (1 if site == "north" else 60))
+        write_rows(path, rows, [*COLUMNS, "sex"])
+    for site in grid.files:
+        grid.start_site(site, "--columns", *COLUMNS, "sex")
+
+
+def test_every_small_cell_of_a_site_is_listed_with_its_terms(grid, capfd):
+    with_rare_cells(grid)
+    status, lines = check(grid, capfd, "--formula", "y ~ x1 + x2 + sex + ward")
+    assert status == 2
+    assert "'x2' has a level with fewer than 5 people" in lines["north"]
+    assert "'sex' by 'ward' has a cell with fewer than 5 people" in lines["north"]
+    assert "ready" not in lines.values()
+
+
+def test_a_level_that_is_too_small_for_two_classes_is_not_ready(grid, capfd):
+    rows = make_rows("north", 100, "b")
+    write_rows(grid.files["north"], [row | {"ward": "ward-c"} for row in rows[:8]] + rows[8:])
+    assert check(grid, capfd, *QUICK)[0] == 0
+    status, lines = check(grid, capfd)
+    assert status == 2
+    assert "a class has fewer than 5 people in a level of 'ward'" in lines["site north"]
 
 
 def test_every_sites_problems_are_listed_at_once(masked, capfd):
@@ -23,7 +65,7 @@ def test_every_sites_problems_are_listed_at_once(masked, capfd):
     assert status == 2
     for problem in "'y' is not among those that it offers", "no column 'x1'", "no column 'x2'":
         assert problem in lines["east"]
-    assert "terms are more than 0.01 per row" in lines["north"]
+    assert "terms are more than 0.01 per person" in lines["north"]
     assert lines["west"] == "no answer within 0.05 s; it is not connected"
 
 
@@ -32,5 +74,5 @@ def test_a_disagreement_is_listed_beside_a_refusal(grid, capfd):
     grid.start_site("north", "--min-rows", 500, "--min-level-rows", 60)
     status, lines = check(grid, capfd)
     assert status == 2
-    assert "fewer than 500 complete rows; 'ward' has a level with fewer" in lines["north"]
+    assert "fewer than 500 people in complete rows; 'ward' has a level with fewer" in lines["north"]
     assert "'ward' is text in site east but numeric in site west" in lines["east, west together"]

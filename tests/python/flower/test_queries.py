@@ -8,6 +8,7 @@ import pytest
 from fake_grid import make_rows, write_rows
 
 from wmlr._core import unmasked_totals
+from wmlr.flower._comparisons import signs_of
 
 TIES, SCALE, GRADIENT, DIAGNOSTICS, TRANSPORT, DUAL = 2, 3, 4, 11, 12, 13
 MISFIT, SLICES, RANKS = 16, 17, 19
@@ -24,13 +25,22 @@ def asker(grid, *flags):
     grid.fit("--formula", "y ~ x1", "-k", "1", *flags)
     last = {site: question for site, question, _ in grid.traffic}
 
+    def put(**fields):
+        return {
+            site: grid.sites[site].answer(dataclasses.replace(asked, **fields).to_records())
+            for site, asked in last.items()
+        }
+
     def ask(numbers):
         head = np.frombuffer(last["north"].request)[:8]
         request = np.array([*head, 0, 0, *numbers], float).tobytes()
-        return {
-            site: grid.sites[site].answer(dataclasses.replace(asked, request=request).to_records())
-            for site, asked in last.items()
-        }
+        if grid.roster:
+            margins = put(request=request, margins=True, signs=b"")
+            if any(answer.refusal for answer in margins.values()):
+                return margins
+            totals = unmasked_totals([answer.sums for answer in margins.values()])
+            return put(request=request, signs=signs_of(totals))
+        return put(request=request)
 
     return ask
 
@@ -50,40 +60,32 @@ def with_responses(grid, responses, weights=None):
 
 
 @pytest.mark.parametrize(("few", "sent"), [(4, 0), (5, 5)])
-def test_a_count_of_fewer_rows_than_the_limit_is_sent_as_none(grid, few, sent):
+def test_a_count_of_fewer_people_than_the_limit_is_sent_as_none(grid, few, sent):
     with_responses(grid, [0] * few + [-10] * few + [1] * 30 + [2] * 30 + [3] * 30)
     ask = asker(grid)
-    ties = north_sums(ask, query(TIES))
-    assert ties[:2].tolist() == [sent, sent]  # Zeros, and negatives.
-    assert ties[2 + 3 * 64 + 20] == sent  # Multiples of 10.
-    ones = north_sums(ask, query(SCALE)).reshape(-1, 33)[5]  # From -16 to 16.
-    assert ones[[6, 16, 17]].tolist() == [sent, sent, 30]
+    assert north_sums(ask, query(TIES))[:2].tolist() == [sent, sent]  # Zeros, and negatives.
+    ones = north_sums(ask, query(SCALE)).reshape(-1, 34)[5]  # From -16 to 16, and then the rest.
+    assert ones[[6, 16]].tolist() == [sent, sent]
     diagnostics = north_sums(ask, query(DIAGNOSTICS, **LINE, settings=[5, 100]))
     outliers, residuals = diagnostics[2], diagnostics[23:55]
-    assert (outliers, residuals[0], residuals.sum()) == (sent, sent, 90 + 2 * sent)
+    assert (outliers, residuals[0], residuals.sum()) == (sent, sent, 90 + 2 * few)
 
 
 def test_a_heavy_row_does_not_pass_for_many(grid):
-    with_responses(grid, [-1] + [1, 2, 3] * 33, [9] + [1] * 99)
-    ones = north_sums(asker(grid, "--weights", "x2"), query(SCALE)).reshape(-1, 33)[5]
-    assert ones[[15, 17]].tolist() == [0, 33]
-
-
-def test_the_sketches_of_few_rows_stay_at_the_site(grid):
-    with_responses(grid, [0] * 96 + [1, 2, 3, 4])
-    grid.start_site("north", "--min-level-rows", 0)
-    assert north_sums(asker(grid), query(TIES)).tolist() == [96] + [0] * (1 + 3 * 64 + 44)
+    with_responses(grid, [-1] + [1, 2, 3] * 99, [6] + [1] * 297)
+    ones = north_sums(asker(grid, "--weights", "x2"), query(SCALE)).reshape(-1, 34)[5]
+    assert np.flatnonzero(ones).tolist() == [17, 18, 19]
 
 
 @pytest.mark.parametrize(("kind", "mover"), [(TRANSPORT, 0), (DUAL, 0), (DUAL, 1)])
 def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mover):
     rows = make_rows("north", 100)
-    write_rows(grid.files["north"], [rows[0] | {"x2": 50}, *rows[1:]])
+    write_rows(grid.files["north"], [rows[0] | {"x2": 8}, *rows[1:]])
     grid.nodes = {"north": grid.nodes["north"]}
     grid.fit("--formula", "y ~ x1", "--class-formula", "~ x2", "-k", "1")
     last = grid.traffic[-1][1]
-    for slope, withheld in (0, False), (1, True):
-        lists = {"forms": [0, 0, 0, 1] * 3, "class_forms": [0, 0, -25 * slope, slope, 0, 0]}
+    for slope, withheld in (0, False), (10, True):
+        lists = {"forms": [0, 0, 0, 0.3] * 2 + [0.1, 0, 0, 0.3], "class_forms": [0, 0, -6 * slope, slope, 0, 0]}
         numbers = query(kind, 3, **lists, scalars=[0] * 3, settings=[2, 1, mover])
         request = np.array([*np.frombuffer(last.request)[:11], *numbers]).tobytes()
         answer = grid.sites["north"].answer(dataclasses.replace(last, request=request).to_records())
@@ -96,9 +98,8 @@ def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mo
         query(MISFIT, **LINE, settings=[1, 0, 1, 1, 1]),
         query(SLICES, **LINE, settings=[1, 0, 1, 1, 1]),
         query(RANKS, forms=[0, 1, 0], settings=[0]),
-        query(TIES, fraction=0.5),
     ],
-    ids=["misfit", "slices", "ranks", "ties of a subsample"],
+    ids=["misfit", "slices", "ranks"],
 )
 def test_kinds_that_no_fit_needs_are_refused_even_under_masks(masked, numbers):
     for answer in asker(masked)(numbers).values():
@@ -114,4 +115,4 @@ def test_a_dot_cannot_be_given_other_columns_after_the_description(grid):
     grid.fit("--formula", "y ~ . - subject - ward", "-k", "1")
     site, last, _ = grid.traffic[-1]
     changed = dataclasses.replace(last, schema=last.schema.replace('"x2",', ""))
-    assert "other columns" in grid.sites[site].answer(changed.to_records()).refusal
+    assert "do not suit the columns" in grid.sites[site].answer(changed.to_records()).refusal

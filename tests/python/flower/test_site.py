@@ -41,9 +41,9 @@ def test_a_dot_stands_for_the_offered_columns(grid):
 @pytest.mark.parametrize(
     ("flag", "allows", "refuses", "message"),
     [
-        ("--min-rows", 100, 101, "fewer than 101 complete rows"),
-        ("--min-level-rows", 50, 51, "'ward' has a level with fewer than 51 rows"),
-        ("--max-terms-per-row", 0.05, 0.049, "5 terms are more than 0.049 per row"),
+        ("--min-rows", 100, 101, "fewer than 101 people"),
+        ("--min-level-rows", 50, 51, "'ward' has a level with fewer than 51 people"),
+        ("--max-terms-per-row", 0.05, 0.049, "5 terms are more than 0.049 per person"),
     ],
 )
 def test_each_limit_holds_exactly(grid, flag, allows, refuses, message):
@@ -57,7 +57,7 @@ def test_a_typo_in_a_level_is_shown_to_the_operator_alone(grid, capfd):
     rows = make_rows("north", 100)
     write_rows(grid.files["north"], [rows[0] | {"ward": "wrad-a"}, *rows[1:]])
     message = grid.refusal(*QUICK)
-    assert "'ward' has a level with fewer than 5 rows" in message
+    assert "'ward' has a level with fewer than 5 people" in message
     assert "wrad" not in message
     assert "'wrad-a' has 1" in capfd.readouterr().err
 
@@ -68,7 +68,7 @@ def test_a_numeric_column_that_marks_few_rows_is_refused(grid, rare, usual):
     write_rows(
         grid.files["north"], [row | {"x2": rare if row is rows[0] else usual} for row in rows]
     )
-    assert "'x2' has a level with fewer than 5 rows" in grid.refusal(*QUICK)
+    assert "'x2' has a level with fewer than 5 people" in grid.refusal(*QUICK)
 
 
 def test_a_product_that_marks_few_rows_is_refused(grid):
@@ -76,7 +76,7 @@ def test_a_product_that_marks_few_rows_is_refused(grid):
     for row in rows[1:]:
         row["x1"], row["x2"] = (power := 2.0 ** round(3 * row["x1"])), 1 / power
     write_rows(grid.files["north"], rows)
-    assert "a term marks fewer than 5 rows" in grid.refusal("--formula", "y ~ x1:x2")
+    assert "'x1:x2' has a level with fewer than 5 people" in grid.refusal("--formula", "y ~ x1:x2")
 
 
 def test_the_budget_of_rounds_spans_fits_and_restarts_for_a_day(grid):
@@ -90,18 +90,30 @@ def test_the_budget_of_rounds_spans_fits_and_restarts_for_a_day(grid):
     assert grid.log_of("north")[-1]["round"] == rounds
 
 
-def test_group_labels_leave_as_digests_or_not_at_all(grid):
-    grid.fit(*QUICK, "--group", "subject")
-    grid.fit(*QUICK, "--group", "subject")
-    sent = [entry["description"] for entry in grid.log_of("north") if entry["round"] == 1]
+def test_group_labels_leave_only_if_the_operator_asks_and_then_as_digests(grid):
+    grouped = ["--formula", "y ~ x1", "-k", "1", "--group", "subject"]
+    with pytest.raises(wmlr.InputError, match="--local-groups"):
+        grid.fit(*grouped)
+    grid.fit(*grouped, "--local-groups")
+    sent = [json.loads(answer.description) for _, _, answer in grid.traffic if answer.description]
+    assert [description["group_labels"] for description in sent] == [[]] * 3
+    for site in grid.files:
+        grid.start_site(site, "--group-digests")
+    grid.fit(*grouped)
+    grid.fit(*grouped)
+    sent = [entry["description"] for entry in grid.log_of("north") if "description" in entry]
     assert "person" not in json.dumps(sent)
     assert len({label for description in sent for label in description["group_labels"]}) == 2 * 20
-    grid.start_site("north", "--no-group-digests")
-    assert "--local-groups" in grid.refusal(*QUICK, "--group", "subject")
-    grid.fit(*QUICK, "--group", "subject", "--local-groups")
-    assert grid.traffic[-1][1].round > 1
-    last = [entry for entry in grid.log_of("north") if "description" in entry][-1]
-    assert last["description"]["group_labels"] == []
+
+
+def test_a_column_of_people_is_counted_though_no_fit_may_use_it(grid):
+    flags = ["--columns", "y", "x1", "--person", "subject", "--min-rows"]
+    grid.start_site("north", *flags, 20)
+    assert grid.fit("--formula", "y ~ x1", "-k", "1")["rows"] == 450
+    grid.start_site("north", *flags, 21)
+    assert "fewer than 21 people" in grid.refusal("--formula", "y ~ x1")
+    grid.start_site("north", "--person", "patient")
+    assert "does not suit the fit" in grid.refusal("--formula", "y ~ x1")
 
 
 def test_a_missing_column_is_named_and_the_others_are_not(grid):
@@ -134,7 +146,7 @@ def test_a_renamed_column_that_the_file_lacks_is_not_replaced_by_its_namesake(gr
 
 def test_an_empty_site_is_named(grid):
     write_rows(grid.files["north"], [])
-    assert "fewer than 20 complete rows" in grid.refusal(*QUICK)
+    assert "fewer than 20 people" in grid.refusal(*QUICK)
     grid.start_site("north", "--min-rows", "0")
     with pytest.raises(wmlr.InputError, match="site north: no rows to fit"):
         grid.fit(*QUICK)
@@ -166,15 +178,13 @@ def test_every_bad_cell_gives_one_refusal_and_the_site_alone_sees_its_line(
     assert "line 9" in capfd.readouterr().err
 
 
-def test_a_warning_names_no_value_and_under_masks_stays_at_the_site(grid, capfd):
+@pytest.mark.parametrize("masks", [False, True])
+def test_a_warning_stays_at_the_site(grid, capfd, masks):
     rows = [row | {"subject": row["subject"].upper()} for row in make_rows("north", 5)]
-    write_rows(grid.files["north"], rows + make_rows("north", 100))
+    write_rows(grid.files["north"], rows + make_rows("north", 150))
+    if masks:
+        grid.pin_roster()
     flags = [*QUICK, "--group", "subject", "--local-groups"]
-    (warning,) = (text for text in grid.fit(*flags)["warnings"] if text.startswith("site"))
-    assert re.match("site north: its file: .*differ only in case", warning)
-    assert "person" not in warning.lower()
-    grid.pin_roster()
-    capfd.readouterr()
     (warning,) = (text for text in grid.fit(*flags)["warnings"] if text.startswith("site"))
     assert warning == "site north: its operator has been shown a warning about its file"
     assert "differ only in case" in capfd.readouterr().err

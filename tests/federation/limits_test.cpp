@@ -1,0 +1,151 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "federation/study.hpp"
+#include "passes/diagnostics.hpp"
+#include "passes/ties.hpp"
+
+namespace wmlr::guarded {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// So many people at each site have g = 1.
+std::vector<Cohort> with_level(const std::vector<std::size_t>& people) {
+  std::vector<Cohort> cohorts;
+  for (const std::size_t count : people) {
+    Cohort& cohort = cohorts.emplace_back(two_clear_classes(60, cohorts.size()));
+    for (std::size_t row = 0; row < cohort.size(); ++row) {
+      cohort[row].g = row < count ? 1 : 0;
+    }
+  }
+  return cohorts;
+}
+
+TEST(Limits, OnTheTotalsCountACellAtAllSitesTogether) {
+  for (const std::vector<std::size_t>& people :
+       {std::vector<std::size_t>{2, 2, 1}, {5, 0, 0}, {1, 30, 0}, {0, 0, 0}}) {
+    EXPECT_THAT(Study(with_level(people), Limits::kOnTotals).objections_to_cells(), IsEmpty());
+  }
+  for (const std::vector<std::size_t>& people : {std::vector<std::size_t>{2, 1, 1}, {0, 0, 1}}) {
+    EXPECT_THAT(Study(with_level(people), Limits::kOnTotals).objections_to_cells(),
+                ElementsAre("'g' has a level with fewer than 5 people"));
+  }
+}
+
+TEST(Limits, SitesThatShareAMarginNeverPassTooFewPeople) {
+  std::vector<std::size_t> people(20);
+  people[0] = people[16] = people[3] = people[19] = 1;
+  EXPECT_THAT(Study(with_level(people), Limits::kOnTotals).objections_to_cells(),
+              testing::SizeIs(1));
+  std::ranges::fill(people, 1);
+  EXPECT_THAT(Study(with_level(people), Limits::kOnTotals).objections_to_cells(), IsEmpty());
+}
+
+// Four people with three rows each, which are not adjacent.
+TEST(Limits, CountGroupsOrANamedColumnOfPeopleAndNotRows) {
+  std::vector<Cohort> cohorts = with_level({12, 0, 0});
+  for (std::size_t row = 0; row < 12; ++row) {
+    cohorts[0][row].id = static_cast<double>(row % 4);
+  }
+  const Specification grouped{.formula = "y ~ x + g", .group = "id", .group_scope = GroupScope::kLocal};
+  EXPECT_THAT(Study(cohorts, Limits::kOnTotals).objections_to_cells(), IsEmpty());
+  EXPECT_THAT(Study(cohorts, Limits::kOnTotals, grouped).objections_to_cells(), testing::SizeIs(1));
+  EXPECT_THAT(Study(cohorts, Limits::kOnTotals, kTwoTerms, "id").objections_to_cells(),
+              testing::SizeIs(1));
+  EXPECT_THROW(Study(cohorts, Limits::kAtEachSite, kTwoTerms, "id"), InputError);
+}
+
+TEST(Limits, AClassNeedsFivePeopleHoweverManyRowsTheyHave) {
+  for (const std::size_t people : {4U, 5U}) {
+    std::vector<Cohort> cohorts = with_level({0, 0, 0});
+    for (std::size_t row = 0; row < 40; ++row) {
+      const auto person = static_cast<double>(row % people);
+      cohorts[row % people % 3].push_back({1, 0, 31.5, 1000 + person});
+    }
+    const Query query = mixture(QueryKind::kGradient, {5, -5, 30});
+    const GuardedReply reply = Study(cohorts, Limits::kOnTotals, kTwoTerms, "id").replies(query)[0];
+    EXPECT_EQ(std::isnan(reply.sums[0]), people == 4);
+    EXPECT_EQ(reply.withheld, std::vector<std::string>(5 - people, "a class has fewer than 5 people"));
+  }
+}
+
+TEST(Limits, OnlyTheSiteOfAnOutlierShowsItsOperatorTheRow) {
+  std::vector<Cohort> cohorts = with_level({30, 30, 30});
+  cohorts[1][7].y = 500;
+  const auto replies =
+      Study(cohorts, Limits::kOnTotals).replies({.kind = QueryKind::kGram, .forms = {1, 0, 0, 0}});
+  for (const GuardedReply& reply : replies) {
+    EXPECT_THAT(reply.withheld, ElementsAre("one person makes up most of a sum of 'y'"));
+    EXPECT_EQ(reply.for_operator.size(), &reply == &replies[1] ? 1U : 0U);
+  }
+  EXPECT_THAT(replies[1].for_operator, ElementsAre(HasSubstr("row 8")));
+}
+
+TEST(Limits, AHistogramKeepsItsTotalAndNoBinOfAFewPeople) {
+  const std::vector<Cohort> cohorts = with_level({30, 30, 30});
+  Query query = mixture(QueryKind::kDiagnostics, {5, -5});
+  query.settings.assign(4, 100);
+  const auto bins_under = [&](Limits limits) {
+    const std::vector<double> sums = Study(cohorts, limits).sums(query);
+    const auto first = sums.begin() + DiagnosticsLayout::kResiduals;
+    return std::vector(first, first + DiagnosticsLayout::kResidualBins);
+  };
+  const auto is_small = [](double count) { return count > 0 && count < 4.999; };
+  const std::vector<double> exact = bins_under(Limits::kNone);
+  EXPECT_TRUE(std::ranges::any_of(exact, is_small));
+  const std::vector<double> shown = bins_under(Limits::kOnTotals);
+  EXPECT_TRUE(std::ranges::none_of(shown, is_small));
+  EXPECT_NEAR(std::reduce(shown.begin(), shown.end()), std::reduce(exact.begin(), exact.end()), 1e-9);
+}
+
+// With exact counts, Σ y less the ratings that are shown would be the hidden person's rating.
+TEST(Limits, AHiddenRatingCannotBeHadFromTheCountsOfTheOthers) {
+  const auto counts_with = [](double rare, double others) {
+    Cohort cohort = two_clear_classes(150, 1);
+    for (std::size_t row = 0; row < cohort.size(); ++row) {
+      cohort[row].y = row < 40 ? 2 : row < 100 ? 3 : 4;
+    }
+    cohort[0].y = rare;
+    cohort[1].y = others;
+    return Study({cohort}, Limits::kAtEachSite).sums({.kind = QueryKind::kScale});
+  };
+  EXPECT_EQ(counts_with(1, 2), counts_with(1, 3));
+  EXPECT_NE(counts_with(2, 2), counts_with(2, 3));
+  const std::vector<double> counts = counts_with(1, 2);
+  const auto ones = counts.begin() + 5 * ScaleLayout::kCounts;
+  EXPECT_EQ(ones[ScaleLayout::kReach + 1], 0);
+  EXPECT_NEAR(std::reduce(ones, ones + ScaleLayout::kCounts), 150, 1e-9);
+}
+
+TEST(Limits, NoHashedSumLeavesWhateverTheLimits) {
+  std::vector<Cohort> cohorts = with_level({30, 30, 30});
+  for (Cohort& cohort : cohorts) {  // Each row four times.
+    for (std::size_t row = 0; row < 180; ++row) {
+      cohort.push_back(cohort[row]);
+    }
+  }
+  const std::vector<double> sums = Study(cohorts, Limits::kNone).sums({.kind = QueryKind::kTies});
+  EXPECT_THAT(std::vector(&sums[TiesLayout::kPredictors], &sums[TiesLayout::kMultiples]),
+              testing::Each(0));
+  EXPECT_NEAR(sums[TiesLayout::kOwnRowPairs] / 720, 4, 1.2);
+}
+
+// The overlap of classes that are clear is slight, and the rest of the matrix must stay.
+TEST(Limits, LeavingOutAnOverlapChangesTheMatricesOnlyByThatOverlap) {
+  const std::vector<Cohort> cohorts = {two_clear_classes(400, 1)};
+  for (const QueryKind kind : {QueryKind::kInformation, QueryKind::kScores}) {
+    const Query query = mixture(kind, {5, -5});
+    const std::vector<double> exact = Study(cohorts, Limits::kNone).sums(query);
+    const std::vector<double> shown = Study(cohorts, Limits::kAtEachSite).sums(query);
+    EXPECT_NE(shown, exact);
+    EXPECT_THAT(shown, testing::Pointwise(testing::DoubleNear(1e-2), exact));
+  }
+}
+
+}  // namespace
+}  // namespace wmlr::guarded

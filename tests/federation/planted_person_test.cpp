@@ -1,0 +1,170 @@
+// A data-protection officer's test. One unusual person is planted at a site, and every kind of sum
+// is searched for a number that is mostly theirs. What each person adds is found independently of
+// the sites' limits, by running the pass on that person alone.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <optional>
+
+#include "federation/study.hpp"
+#include "passes/pass.hpp"
+
+namespace wmlr::guarded {
+namespace {
+
+struct Plant {
+  const char* name;
+  Row person;
+  std::vector<double> levels = {5, -5};  // Of the classes that are asked about.
+  bool lower_class_lacks_level = false;
+};
+
+const std::vector<Plant> kPlants = {
+    {"a far response", {1.5, 1, 700}},
+    {"a response that only a fourth power shows", {1.5, 1, 6.5 + 9}},
+    {"a far predictor", {400, 1, 406}},
+    {"between the classes", {1.5, 1, 1.6}},
+    {"a class of one", {1.5, 1, 18}, {5, -5, 16}},
+    {"alone in a level of a class", {1.5, 1, -3}, {5, -5}, true},
+    {"a response of 0", {-5, 1, 0}},
+};
+
+// A kind that sites answer must have a query here. The switch has no default, so that the compiler
+// names any new kind.
+std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels) {
+  Query query = mixture(kind, levels);
+  switch (kind) {
+    case QueryKind::kTotals:
+    case QueryKind::kTies:
+    case QueryKind::kScale:
+      return Query{.kind = kind};
+    case QueryKind::kGram:
+      return Query{.kind = kind, .forms = {1, 0, 0, 0}};
+    case QueryKind::kPolynomial:
+      return Query{.kind = kind, .forms = {0, 1, 0, 0}, .scalars = {1}, .settings = {0}};
+    case QueryKind::kCritic:
+      for (std::vector<double>* list : {&query.forms, &query.class_forms, &query.scalars}) {
+        list->resize(2 * list->size(), 0.1);
+      }
+      return query;
+    case QueryKind::kDiagnostics:
+      query.settings.assign(levels.size() + 2, 4.5);
+      return query;
+    case QueryKind::kTransport:
+    case QueryKind::kDual:
+      query.settings = {1, 2, 0};
+      return query;
+    case QueryKind::kGame:
+      query = {.kind = kind, .k = levels.size(), .scalars = {1, 0}};
+      for (const double shift : {0.0, 0.2, -0.2}) {
+        for (const double level : levels) {
+          query.forms.insert(query.forms.end(), {level + shift, 1, 0});
+        }
+      }
+      return query;
+    case QueryKind::kPairMoments:
+      return Query{.kind = kind, .forms = {5, 0, 0, 5, 0, 0}, .scalars = {1}};
+    case QueryKind::kGradient:
+    case QueryKind::kStatistics:
+    case QueryKind::kInformation:
+    case QueryKind::kScores:
+    case QueryKind::kSurveyScores:
+    case QueryKind::kEntropy:
+    case QueryKind::kAssignments:
+      return query;
+    case QueryKind::kMisfit:
+    case QueryKind::kSlices:
+    case QueryKind::kRanks:
+      break;
+  }
+  return std::nullopt;
+}
+
+std::vector<double> added_by(const Row& row, const Query& query) {
+  Design design(1, 3);
+  design.set(0, 0, row.x);
+  design.set(0, 1, row.g);
+  design.set(0, 2, row.y);
+  const Request request = request_for(query);
+  std::vector<double> sums(request.reply_size());
+  Workers workers(1);
+  Site(std::move(design)).add_reply(request, workers, sums);
+  return sums;
+}
+
+// The planted person is the first row of the first site.
+std::vector<Cohort> cohorts_with(const Plant& plant, std::uint64_t seed) {
+  std::vector<Cohort> cohorts;
+  for (std::uint64_t site = 0; site < 3; ++site) {
+    Cohort& cohort = cohorts.emplace_back(two_clear_classes(80, 3 * seed + site));
+    for (Row& row : cohort) {
+      row.g = plant.lower_class_lacks_level && row.y < row.x ? 0 : row.g;
+    }
+  }
+  cohorts[0][0] = plant.person;
+  return cohorts;
+}
+
+// The places where the person outweighs all the others, and the sum is near the person's own part.
+std::vector<std::size_t> readable(const std::vector<double>& sums, std::span<const Cohort> behind,
+                                  const Query& query) {
+  const std::vector<double> own = added_by(behind[0][0], query);
+  std::vector<double> everyone(own.size());
+  for (const Cohort& cohort : behind) {
+    for (const Row& row : cohort) {
+      const std::vector<double> part = added_by(row, query);
+      std::ranges::transform(everyone, part, everyone.begin(),
+                             [](double sum, double more) { return sum + std::abs(more); });
+    }
+  }
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < own.size(); ++place) {
+    if (2 * std::abs(own[place]) > everyone[place] &&
+        std::abs(sums[place] - own[place]) < std::abs(own[place]) / 2) {
+      places.push_back(place);
+    }
+  }
+  return places;
+}
+
+class PlantedPerson : public testing::TestWithParam<int> {};
+
+TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
+  const auto kind = static_cast<QueryKind>(GetParam());
+  if (pass_of({.kind = kind}).disclosure == nullptr) {
+    EXPECT_FALSE(query_of(kind, {0}));
+    return;
+  }
+  std::size_t read_without_limits = 0;
+  for (std::uint64_t seed = 0; const Plant& plant : kPlants) {
+    SCOPED_TRACE(plant.name);
+    const std::vector<Cohort> cohorts = cohorts_with(plant, ++seed);
+    const std::span<const Cohort> own_site(cohorts.data(), 1);
+    const Query query = query_of(kind, plant.levels).value();
+    read_without_limits += readable(Study(cohorts, Limits::kNone).sums(query), cohorts, query).size();
+    EXPECT_EQ(readable(Study(cohorts, Limits::kOnTotals).sums(query), cohorts, query),
+              std::vector<std::size_t>());
+    EXPECT_EQ(readable(Study({cohorts[0]}, Limits::kAtEachSite).sums(query), own_site, query),
+              std::vector<std::size_t>());
+  }
+  EXPECT_GT(read_without_limits, 0U);
+}
+
+// Or withholding everything would pass.
+TEST_P(PlantedPerson, IsAllThatStandsInTheWayOfTheSums) {
+  const std::optional<Query> query = query_of(static_cast<QueryKind>(GetParam()), {5, -5});
+  const std::vector<Cohort> cohorts = {two_clear_classes(200, 1), two_clear_classes(200, 2),
+                                       two_clear_classes(200, 3)};
+  for (const Limits limits : {Limits::kAtEachSite, Limits::kOnTotals}) {
+    for (const GuardedReply& reply : query ? Study(cohorts, limits).replies(*query)
+                                           : std::vector<GuardedReply>()) {
+      EXPECT_EQ(reply.withheld, std::vector<std::string>());
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryKindOfSum, PlantedPerson,
+                         testing::Range(0, static_cast<int>(QueryKind::kLast) + 1));
+
+}  // namespace
+}  // namespace wmlr::guarded

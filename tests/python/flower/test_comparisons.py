@@ -1,0 +1,51 @@
+"""What the analyst sees of the comparisons that judge the totals."""
+
+import numpy as np
+import pytest
+from fake_grid import QUICK
+
+import wmlr
+from wmlr.flower._comparisons import Notes, blind, forward_notes, signs_of, unblind
+
+KEY = bytes(32)
+
+
+def test_the_sites_learn_the_sign_of_each_total():
+    shares = np.random.default_rng(1).normal(size=(3, 500))
+    shares[:, :20] = 0
+    totals = sum(blind(KEY, b"round", share) for share in shares)
+    assert unblind(KEY, b"round", signs_of(totals)).tolist() == np.sign(shares.sum(0)).tolist()
+
+
+def test_the_analyst_learns_neither_a_sign_nor_a_size_nor_a_place():
+    counts = np.repeat([1.0, 4.0], 2000)
+    seen = blind(KEY, b"round", counts)
+    assert np.mean(seen > 0) == pytest.approx(0.5, abs=0.03)
+    assert np.log2(abs(seen)).std() > 15
+    marked = np.flatnonzero(blind(KEY, b"round", counts - 1))
+    assert np.mean(marked < 2000) == pytest.approx(0.5, abs=0.03)
+    assert not np.isin(blind(KEY, b"next round", counts), seen).any()
+
+
+def test_notes_give_all_sites_one_key_and_hide_their_numbers():
+    pair = {frozenset(names): names.encode() * 16 for names in ("ab", "ac", "bc")}
+    notes = {
+        site: Notes(site.encode(), [pair[frozenset(site + peer)] for peer in "abc" if peer != site])
+        for site in "abc"
+    }
+    sealed = {site: notes[site].seal("fit", np.array([ord(site), 0.25])) for site in "abc"}
+    inboxes = forward_notes(sealed)
+    opened = {site: notes[site].open("fit", inboxes[site]) for site in "abc"}
+    assert len({key for key, _ in opened.values()}) == 1
+    assert [numbers[0] for numbers in opened["b"][1]] == [ord("a"), ord("c")]
+    assert np.array([0.25]).tobytes() not in b"".join(sealed.values())
+    for fit, inbox in ("another", inboxes["a"]), ("fit", inboxes["b"]), ("fit", b""):
+        with pytest.raises(wmlr.InputError, match="notes are missing or damaged"):
+            notes["a"].open(fit, inbox)
+
+
+def test_a_site_sends_no_sum_without_the_signs(masked):
+    masked.fit(*QUICK)
+    site, last, _ = masked.traffic[-1]
+    records = type(last)(**vars(last) | {"signs": b""}).to_records()
+    assert masked.sites[site].answer(records).refusal == "the message is malformed"
