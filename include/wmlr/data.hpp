@@ -102,7 +102,8 @@ struct Specification {
   std::string start_classes = {};  ///< A column of known classes, from which the fit starts.
 };
 
-/// A categorical variable's levels in byte order. The first is the base level.
+/// A categorical variable's levels: in the order of their codes if a Stata or SPSS file gave them
+/// any, and otherwise in byte order. The first is the base level.
 struct Factor {
   std::string variable;
   std::vector<std::string> levels;

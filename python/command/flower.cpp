@@ -19,6 +19,7 @@
 #include "federation/wire.hpp"
 #include "fit/session.hpp"
 #include "formula/plan.hpp"
+#include "python/bindings/observed.hpp"
 #include "python/bindings/sources.hpp"
 #include "support/cell_error.hpp"
 
@@ -134,7 +135,7 @@ void bind_coordinator(nb::module_& module) {
       .def("request", [](const FitSession& self) { return to_array(encode(self.request())); })
       .def("accept", [](FitSession& self, const View<double>& view) {
         const std::vector<double> sums = to_vector(view);
-        const nb::gil_scoped_release released;
+        const LongCall call;
         self.accept(sums);
       });
 
@@ -168,7 +169,7 @@ void bind_coordinator(nb::module_& module) {
 // Runs without the GIL, so that Flower's heartbeat goes on. A message about the data goes to the
 // site's own terminal, and the caller gets it without its details.
 auto withholding_cells(const auto& step) {
-  const nb::gil_scoped_release released;
+  const LongCall call;
   try {
     return step();
   } catch (const CellError& error) {

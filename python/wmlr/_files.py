@@ -59,9 +59,6 @@ class CodedFile:
                 self._warn_of_numbers(name, present, labels, wanted)
             return codes, None
         names = _level_names(present, labels)
-        is_outcome = name == self._response and wanted.use == "either"
-        if is_outcome and _is_reversed_indicator(present, names):
-            return codes, None
         return np.array([names.get(code) for code in codes.tolist()], object), list(names.values())
 
     def _warn_of_numbers(
@@ -120,11 +117,6 @@ def _level_names(present: list[Any], labels: Mapping[Any, str]) -> dict[Any, str
     while shared := {name for name, count in Counter(names.values()).items() if count > 1}:
         names |= {c: f"{names[c]} ({_written(c)})" for c in labels if names[c] in shared}
     return names
-
-
-def _is_reversed_indicator(present: list[Any], names: Mapping[Any, str]) -> bool:
-    """Levels are in byte order, so 0 "survived" and 1 "died" keep their sign only as numbers."""
-    return set(present) <= {0, 1} <= names.keys() and names[0] > names[1]
 
 
 def _labelled_strays(present: list[float], labels: Mapping[Any, str]) -> list[float]:

@@ -80,8 +80,8 @@ std::optional<std::size_t> find_level(const std::string& label,
     const std::optional<double> truth = truth_value(text);
     return truth ? truth : parse_number(text, '.');
   };
-  auto found = std::ranges::lower_bound(levels, label);
-  if (found == levels.end() || *found != label) {
+  auto found = std::ranges::find(levels, label);
+  if (found == levels.end()) {
     if (const std::optional<double> day = parse_date(label)) {  // With or without its midnight.
       found = std::ranges::find(levels, day, parse_date);
       return found == levels.end() ? std::nullopt

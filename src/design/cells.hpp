@@ -53,7 +53,6 @@ bool looks_like_quantity(std::string_view text);
 std::optional<double> truth_value(std::string_view text);
 
 // The place of the level that is spelt as the label is, or else of the only one with its value.
-// The levels are in byte order.
 std::optional<std::size_t> find_level(const std::string& label,
                                       std::span<const std::string> levels);
 

@@ -18,6 +18,7 @@ struct VariableDescription {
   bool categorical = false;
   std::vector<std::string> levels;
   std::vector<std::size_t> level_rows;
+  std::vector<std::string> order = {};  // Its file's labels in the order of their codes, if any.
 };
 
 inline constexpr const char* kUnnamedTable = "the data";

@@ -168,6 +168,34 @@ void check_level_count(const Plan& plan, std::size_t index, std::size_t levels, 
   }
 }
 
+// Each next level is the first in byte order that no site's codes put after one that is still to come.
+std::vector<std::string> in_order(std::set<std::string_view> levels,
+                                  const std::vector<Description>& sites, const Variable& variable,
+                                  std::size_t place) {
+  std::map<std::string_view, std::set<std::string_view>> follows;
+  for (const Description& site : sites) {
+    std::vector<std::string_view> order;
+    std::ranges::copy_if(find_variable(site, variable.name, place).order, std::back_inserter(order),
+                         [&levels](const std::string& label) { return levels.contains(label); });
+    for (std::size_t rank = 1; rank < order.size(); ++rank) {
+      follows[order[rank]].insert(order[rank - 1]);
+    }
+  }
+  std::vector<std::string> ordered;
+  while (!levels.empty()) {
+    const auto next = std::ranges::find_if(levels, [&](std::string_view level) {
+      return std::ranges::none_of(follows[level], [&](auto other) { return levels.contains(other); });
+    });
+    if (next == levels.end()) {
+      throw InputError(fmt::format("the files give the labels of {} codes in different orders; "
+                                   "code them alike",
+                                   quote(variable.name)));
+    }
+    ordered.emplace_back(levels.extract(next).value());
+  }
+  return ordered;
+}
+
 void require_disjoint_groups(const std::vector<Description>& sites) {
   std::unordered_map<std::string_view, const Description*> homes;
   for (const Description& site : sites) {
@@ -252,7 +280,7 @@ Schema agree(const Specification& specification, const std::vector<Description>&
       if (variable.kind == Variable::Kind::kColumn) {
         require_one_spelling(variable, levels);
       }
-      schema.factors.push_back({variable.name, {levels.begin(), levels.end()}});
+      schema.factors.push_back({variable.name, in_order(levels, sites, variable, place)});
     }
   }
   if (specification.group_scope == GroupScope::kGlobal && sites.size() > 1) {

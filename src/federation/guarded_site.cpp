@@ -260,6 +260,9 @@ void GuardedSite::count_own_people(const SiteTable& table, Introduction& introdu
     if (policy_.pool) {
       variable.level_rows.assign(variable.levels.size(), 0);
     }
+    std::erase_if(variable.order, [&variable](const std::string& level) {
+      return !std::ranges::binary_search(variable.levels, level);
+    });
   }
   refuse_with_details(objections, details);
 }

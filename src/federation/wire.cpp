@@ -15,6 +15,7 @@ void list_fields(MaybeConst<VariableDescription> auto& variable, auto& field) {
   field("categorical", variable.categorical);
   field("levels", variable.levels);
   field("level_rows", variable.level_rows);
+  field.informative("order", variable.order);
 }
 
 void list_fields(MaybeConst<Description> auto& description, auto& field) {

@@ -85,7 +85,7 @@ RawTable map_table(const InputFile& input, const ColumnRequest& request,
   while (header.size() < reader.columns()) {
     header.push_back(read_label(reader));
     const std::uint64_t spelling = reader.read_number();
-    if (spelling > static_cast<std::uint64_t>(Spelling::kDeclaredText)) {
+    if (spelling > static_cast<std::uint64_t>(Spelling::kLabelledCodes)) {
       reader.refuse_damage();
     }
     stored.push_back({static_cast<Spelling>(spelling), reader});

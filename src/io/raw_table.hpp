@@ -18,6 +18,7 @@ enum class Spelling : std::uint8_t {
   kByValue = 1,       // 07 is 7.
   kVerbatim = 2,      // See RawColumn::verbatim.
   kDeclaredText = 3,  // The caller's Labels: no word of it is taken for anything else.
+  kLabelledCodes = 4,  // The same, and the words are in the order of the codes that they name.
 };
 
 struct RawColumn {
@@ -40,7 +41,7 @@ struct RawColumn {
   bool dates = false;           // As in Column.
   bool quoted_numbers = false;  // Its numbers are in quotes, and another column's are not.
 
-  bool declared_text() const { return spelling == Spelling::kDeclaredText; }
+  bool declared_text() const { return spelling >= Spelling::kDeclaredText; }
 };
 
 inline constexpr Numbers kAbsentColumn = {&kMissingCell, 0};

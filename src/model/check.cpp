@@ -77,9 +77,8 @@ void check_schema(const Schema& schema) {
   std::set<std::string_view> variables;
   for (const auto& [variable, levels] : schema.factors) {
     require_key(variables.insert(variable).second, "schema.factors", "name each variable once");
-    require_key(!levels.empty() && std::adjacent_find(levels.begin(), levels.end(),
-                                                      std::greater_equal()) == levels.end(),
-                "schema.factors", "list distinct levels in byte order");
+    require_key(!levels.empty() && std::set(levels.begin(), levels.end()).size() == levels.size(),
+                "schema.factors", "list distinct levels");
   }
   for (const Learned& learned : schema.learned) {
     require_within(learned.centres, kAnyNumber, "schema.learned's centres");

@@ -68,7 +68,6 @@ std::optional<std::string> order_warning(const RawColumn& column, bool is_respon
                   : fmt::format("relevel({}, ref = {})", name, own));
 }
 
-// Warnings may leave a remote site, so they name no row and no value.
 void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
                   std::vector<std::string>& warnings) {
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
@@ -136,7 +135,9 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
         variable.levels.emplace_back(level);
         variable.level_rows.push_back(rows);
       }
-      if (table.columns[column].own_order && !plan.variables[index].base &&
+      if (table.columns[column].spelling == Spelling::kLabelledCodes) {
+        variable.order = table.columns[column].words;
+      } else if (table.columns[column].own_order && !plan.variables[index].base &&
           index != plan.known_classes) {
         if (const auto warning =
                 order_warning(table.columns[column], index == 0, variable.levels)) {

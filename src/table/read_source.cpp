@@ -150,10 +150,10 @@ RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& f
   }
   RawTable table = view_table(std::get<Table>(content.cells), input.name(), request);
   table.warnings = std::move(content.warnings);
-  if (options.counts_only && !table.warnings.empty()) {
-    table.warnings = {input.name() +
-                      ": a column with labels is read as numbers, perhaps wrongly; a fit of this "
-                      "file alone says why"};
+  for (RawColumn& column : table.columns) {
+    if (column.own_order && (format.extra == "stata" || format.extra == "spss")) {
+      column.spelling = Spelling::kLabelledCodes;
+    }
   }
   for (RawBlock& block : table.blocks) {
     block.owner = std::make_shared<std::array<std::shared_ptr<const void>, 2>>(

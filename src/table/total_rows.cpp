@@ -306,7 +306,7 @@ void settle_total_rows(RawTable& table, std::optional<TotalRows> choice,
   if (choice) {
     empty_rows(table, rows);
     table.warnings.push_back(fmt::format("{}: left out {} row{} of totals",
-                                         options.counts_only ? table.name : place, rows.size(),
+                                         place, rows.size(),
                                          one ? "" : "s"));
   } else if (!std::ranges::all_of(rows,
                                   [&](std::size_t row) { return lacks_a_cell(table, row); })) {

@@ -132,7 +132,7 @@ def test_spss_labels_text_too(tmp_path):
 
 @pytest.mark.parametrize(
     "labels",
-    [{0: "survived", 1: "died"}, {0: "no", 1: "yes", 9: "don't know"}, {1: "no", 2: "yes"}],
+    [{0: "survived", 1: "died"}, {0: "no", 1: "yes", 9: "don't know"}, {1: "well", 2: "ill"}],
 )
 def test_a_labelled_outcome_keeps_the_sign_of_its_codes(save, labels):
     rows = ROWS.assign(y=min(labels) + (X + NOISE > 0))
@@ -155,9 +155,25 @@ def test_a_model_of_words_scores_a_file_that_has_them_as_labels(save):
     np.testing.assert_array_equal(scored.log_likelihood, model.predict(words).log_likelihood)
 
 
-def test_another_base_than_the_lowest_code_is_pointed_out(save):
-    with pytest.warns(wmlr.FitWarning, match="puts 'd' first"):
-        wmlr.fit("y ~ g", save(ROWS, g={1: "d", 2: "c", 3: "b", 4: "a"}), k=1)
+def test_codes_give_the_order_of_levels_in_a_fit_its_file_and_a_converted_table(save, tmp_path):
+    path = save(ROWS, g={1: "d", 2: "c", 3: "b", 4: "a"})
+    model = wmlr.fit("y ~ g", path, k=1)
+    assert model.terms[1:] == ["g[c]", "g[b]", "g[a]"]
+    by_code = wmlr.fit("y ~ factor(g)", ROWS, k=1)
+    np.testing.assert_allclose(model.coefficients, by_code.coefficients)
+    model.save(tmp_path / "model.json")
+    again = wmlr.load(tmp_path / "model.json").predict(path)
+    np.testing.assert_allclose(again.mean, by_code.predict(ROWS).mean)
+    converted = tmp_path / "rows.wmlr"
+    assert wmlr._core.run_command([b"convert", bytes(path), b"-qo", bytes(converted)]) == 0
+    assert wmlr.fit("y ~ g", converted, k=1).terms == model.terms
+
+
+def test_files_that_code_their_labels_in_other_orders_are_refused(save):
+    first = save(ROWS, g={1: "d", 2: "c", 3: "b", 4: "a"})
+    first = first.rename(first.with_stem("first"))
+    with pytest.raises(wmlr.InputError, match="codes in different orders"):
+        wmlr.fit("y ~ g", [first, save(ROWS, g={1: "c", 2: "d", 3: "b", 4: "a"})], k=1)
 
 
 def shown(path, column="when"):

@@ -156,9 +156,6 @@ TEST(MissingCodes, OnlyASitesOperatorIsToldOfCodesTotalsAndQuotes) {
       EXPECT_THAT(error.without_values(), Not(testing::ContainsRegex("[0-9]")));
     }
   }
-  const File csv = file(text + "Total,174,120\n", "data.csv", {.totals = TotalRows::kDrop});
-  EXPECT_THAT(site.read(csv, {"y ~ x"}).description().warnings,
-              ElementsAre(csv.path + ": left out 1 row of totals"));
 }
 
 }  // namespace

@@ -48,6 +48,8 @@ def declare_levels(
             say("not sent", f"the roster lacks the level '{strays[0]}' of '{column}'")
             raise InputError(f"'{column}' has a level that the roster does not declare")
         _set_levels(variable, roster.levels[column])
+        if sorted(variable.get("order", ())) != variable["levels"]:  # It would tell which are here.
+            variable["order"] = []
 
 
 def take_counts(description: Description, columns: Sequence[str]) -> Numbers:

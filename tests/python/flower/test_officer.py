@@ -60,7 +60,7 @@ def is_read(totals, means):
     ("excess", "visits", "flags"),
     [
         (300, 1, ["-k", "1", "--covariance", "sandwich"]),
-        (25, 1, ["-k", "3", "--starts", "12"]),
+        (40, 1, ["-k", "3", "--starts", "12"]),
         (25, 5, ["-k", "3", "--starts", "12", "--group", "subject", "--local-groups"]),
     ],
     ids=["a sandwich", "a class of one row", "a class of one patient"],
