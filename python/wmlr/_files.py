@@ -20,10 +20,9 @@ _PROGRAMS = {"stata": ("read_dta", stata_times), "spss": ("read_sav", spss_times
 
 class CodedFile:
     def __init__(
-        self, path: str, extra: str, response: str | None, warn: Callable[[str], None]
+        self, path: str, extra: str, warn: Callable[[str], None]
     ) -> None:
         self._path = path
-        self._response = response
         self._warn = warn
         function, self._times = _PROGRAMS[extra]
         with reading_with(extra, path):

@@ -109,7 +109,7 @@ def read_foreign(
         if extra == "parquet":
             table = _parquet_table(file)
         else:
-            coded = CodedFile(file, extra, next(iter(named), None), warnings.append)
+            coded = CodedFile(file, extra, warnings.append)
             table = _Table(coded.header, coded.rows, lambda at: coded.read(at, wanted[at]))
         places = _places(table, named)
         wanted = dict(zip(places, uses_of([table.header[at] for at in places]), strict=True))
