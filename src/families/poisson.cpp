@@ -19,7 +19,9 @@ struct PoissonLaw {
 
   HWY_INLINE RowTerms<0> at(std::size_t i) const {
     const Vec y = load(rows.outcome(Outcome::kResponse, i));
-    const Vec eta = hn::Min(load(rows.index + i), splat(200));
+    // A class's probability is never under e⁻²⁰⁰. So μ must stay far below e²⁰⁰, or a row that is
+    // not of the class would add to its gradient.
+    const Vec eta = hn::Min(load(rows.index + i), splat(100));
     const Vec mu = bounded_exp(eta);
     const auto large = [&]() HWY_ATTR { return hn::Neg(half_deviances(y, mu, mu - y)); };
     return {.log_density =
