@@ -104,7 +104,9 @@ def main() -> None:
         ("Two classes that overlap", two_classes(30), False),
         ("Skewed", length_of_stay, False),
     ):
-        print(f"| {name} | {'Yes' if masks else 'No'} | {run(response, masks, studies)} |", flush=True)
+        print(
+            f"| {name} | {'Yes' if masks else 'No'} | {run(response, masks, studies)} |", flush=True
+        )
 
 
 if __name__ == "__main__":

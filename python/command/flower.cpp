@@ -19,6 +19,7 @@
 #include "federation/wire.hpp"
 #include "fit/session.hpp"
 #include "formula/plan.hpp"
+#include "model/check.hpp"
 #include "python/bindings/observed.hpp"
 #include "python/bindings/sources.hpp"
 #include "support/cell_error.hpp"
@@ -137,6 +138,9 @@ void bind_coordinator(nb::module_& module) {
         const std::vector<double> sums = to_vector(view);
         const LongCall call;
         self.accept(sums);
+        if (self.done()) {  // A site's nonsense must fail this round, and not the saving.
+          check_model(self.model(), "the model");
+        }
       });
 
   nb::class_<FlowerFit>(module, "FlowerFit")

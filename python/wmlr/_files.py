@@ -19,9 +19,7 @@ _PROGRAMS = {"stata": ("read_dta", stata_times), "spss": ("read_sav", spss_times
 
 
 class CodedFile:
-    def __init__(
-        self, path: str, extra: str, warn: Callable[[str], None]
-    ) -> None:
+    def __init__(self, path: str, extra: str, warn: Callable[[str], None]) -> None:
         self._path = path
         self._warn = warn
         function, self._times = _PROGRAMS[extra]

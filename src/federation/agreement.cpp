@@ -168,7 +168,8 @@ void check_level_count(const Plan& plan, std::size_t index, std::size_t levels, 
   }
 }
 
-// Each next level is the first in byte order that no site's codes put after one that is still to come.
+// Each next level is the first in byte order that no site's codes put after one that is still to
+// come.
 std::vector<std::string> in_order(std::set<std::string_view> levels,
                                   const std::vector<Description>& sites, const Variable& variable,
                                   std::size_t place) {
@@ -184,12 +185,14 @@ std::vector<std::string> in_order(std::set<std::string_view> levels,
   std::vector<std::string> ordered;
   while (!levels.empty()) {
     const auto next = std::ranges::find_if(levels, [&](std::string_view level) {
-      return std::ranges::none_of(follows[level], [&](auto other) { return levels.contains(other); });
+      return std::ranges::none_of(follows[level],
+                                  [&](auto other) { return levels.contains(other); });
     });
     if (next == levels.end()) {
-      throw InputError(fmt::format("the files give the labels of {} codes in different orders; "
-                                   "code them alike",
-                                   quote(variable.name)));
+      throw InputError(
+          fmt::format("the files give the labels of {} codes in different orders; "
+                      "code them alike",
+                      quote(variable.name)));
     }
     ordered.emplace_back(levels.extract(next).value());
   }

@@ -32,8 +32,8 @@ void match_factors(Layout& layout) {
     const std::vector<std::string>& levels = factor->levels;
     if (levels.size() < 2 || levels.size() > kMaxLevels ||
         std::set(levels.begin(), levels.end()).size() < levels.size()) {
-      throw InputError(fmt::format("the schema needs 2 to {} distinct levels for {}",
-                                   kMaxLevels, quote(variable.name)));
+      throw InputError(fmt::format("the schema needs 2 to {} distinct levels for {}", kMaxLevels,
+                                   quote(variable.name)));
     }
     if (index == 0 && levels.size() > 2) {
       throw InputError(

@@ -14,10 +14,10 @@ namespace wmlr {
 
 // What the cells keep of how they were written. Converted files store these numbers.
 enum class Spelling : std::uint8_t {
-  kPlain = 0,         // Every number was a plain integer, so nothing is lost.
-  kByValue = 1,       // 07 is 7.
-  kVerbatim = 2,      // See RawColumn::verbatim.
-  kDeclaredText = 3,  // The caller's Labels: no word of it is taken for anything else.
+  kPlain = 0,          // Every number was a plain integer, so nothing is lost.
+  kByValue = 1,        // 07 is 7.
+  kVerbatim = 2,       // See RawColumn::verbatim.
+  kDeclaredText = 3,   // The caller's Labels: no word of it is taken for anything else.
   kLabelledCodes = 4,  // The same, and the words are in the order of the codes that they name.
 };
 

@@ -138,7 +138,7 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
       if (table.columns[column].spelling == Spelling::kLabelledCodes) {
         variable.order = table.columns[column].words;
       } else if (table.columns[column].own_order && !plan.variables[index].base &&
-          index != plan.known_classes) {
+                 index != plan.known_classes) {
         if (const auto warning =
                 order_warning(table.columns[column], index == 0, variable.levels)) {
           description.warnings.push_back(table.name + ": " + *warning);

@@ -305,9 +305,8 @@ void settle_total_rows(RawTable& table, std::optional<TotalRows> choice,
   const bool one = rows.size() == 1;
   if (choice) {
     empty_rows(table, rows);
-    table.warnings.push_back(fmt::format("{}: left out {} row{} of totals",
-                                         place, rows.size(),
-                                         one ? "" : "s"));
+    table.warnings.push_back(
+        fmt::format("{}: left out {} row{} of totals", place, rows.size(), one ? "" : "s"));
   } else if (!std::ranges::all_of(rows,
                                   [&](std::size_t row) { return lacks_a_cell(table, row); })) {
     throw InputError(fmt::format(

@@ -52,7 +52,8 @@ TEST(Limits, CountGroupsOrANamedColumnOfPeopleAndNotRows) {
   for (std::size_t row = 0; row < 12; ++row) {
     cohorts[0][row].id = static_cast<double>(row % 4);
   }
-  const Specification grouped{.formula = "y ~ x + g", .group = "id", .group_scope = GroupScope::kLocal};
+  const Specification grouped{
+      .formula = "y ~ x + g", .group = "id", .group_scope = GroupScope::kLocal};
   EXPECT_THAT(Study(cohorts, Limits::kOnTotals).objections_to_cells(), IsEmpty());
   EXPECT_THAT(Study(cohorts, Limits::kOnTotals, grouped).objections_to_cells(), testing::SizeIs(1));
   EXPECT_THAT(Study(cohorts, Limits::kOnTotals, kTwoTerms, "id").objections_to_cells(),
@@ -70,7 +71,8 @@ TEST(Limits, AClassNeedsFivePeopleHoweverManyRowsTheyHave) {
     const Query query = mixture(QueryKind::kGradient, {5, -5, 30});
     const GuardedReply reply = Study(cohorts, Limits::kOnTotals, kTwoTerms, "id").replies(query)[0];
     EXPECT_EQ(std::isnan(reply.sums[0]), people == 4);
-    EXPECT_EQ(reply.withheld, std::vector<std::string>(5 - people, "a class has fewer than 5 people"));
+    EXPECT_EQ(reply.withheld,
+              std::vector<std::string>(5 - people, "a class has fewer than 5 people"));
   }
 }
 
@@ -100,7 +102,8 @@ TEST(Limits, AHistogramKeepsItsTotalAndNoBinOfAFewPeople) {
   EXPECT_TRUE(std::ranges::any_of(exact, is_small));
   const std::vector<double> shown = bins_under(Limits::kOnTotals);
   EXPECT_TRUE(std::ranges::none_of(shown, is_small));
-  EXPECT_NEAR(std::reduce(shown.begin(), shown.end()), std::reduce(exact.begin(), exact.end()), 1e-9);
+  EXPECT_NEAR(std::reduce(shown.begin(), shown.end()), std::reduce(exact.begin(), exact.end()),
+              1e-9);
 }
 
 // With exact counts, Σ y less the ratings that are shown would be the hidden person's rating.

@@ -141,7 +141,8 @@ TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
     const std::vector<Cohort> cohorts = cohorts_with(plant, ++seed);
     const std::span<const Cohort> own_site(cohorts.data(), 1);
     const Query query = query_of(kind, plant.levels).value();
-    read_without_limits += readable(Study(cohorts, Limits::kNone).sums(query), cohorts, query).size();
+    read_without_limits +=
+        readable(Study(cohorts, Limits::kNone).sums(query), cohorts, query).size();
     EXPECT_EQ(readable(Study(cohorts, Limits::kOnTotals).sums(query), cohorts, query),
               std::vector<std::size_t>());
     EXPECT_EQ(readable(Study({cohorts[0]}, Limits::kAtEachSite).sums(query), own_site, query),
@@ -156,8 +157,8 @@ TEST_P(PlantedPerson, IsAllThatStandsInTheWayOfTheSums) {
   const std::vector<Cohort> cohorts = {two_clear_classes(200, 1), two_clear_classes(200, 2),
                                        two_clear_classes(200, 3)};
   for (const Limits limits : {Limits::kAtEachSite, Limits::kOnTotals}) {
-    for (const GuardedReply& reply : query ? Study(cohorts, limits).replies(*query)
-                                           : std::vector<GuardedReply>()) {
+    for (const GuardedReply& reply :
+         query ? Study(cohorts, limits).replies(*query) : std::vector<GuardedReply>()) {
       EXPECT_EQ(reply.withheld, std::vector<std::string>());
     }
   }

@@ -71,7 +71,8 @@ class Study {
 
   std::vector<GuardedReply> replies(const Query& query) {
     const std::vector<double> request = encode(request_for(query));
-    const std::vector<double> signs = total([&](GuardedSite& site) { return site.margins(request); });
+    const std::vector<double> signs =
+        total([&](GuardedSite& site) { return site.margins(request); });
     std::vector<GuardedReply> all;
     for (GuardedSite& site : sites_) {
       all.push_back(site.reply(request, signs));
@@ -110,7 +111,8 @@ inline Cohort two_clear_classes(std::size_t people, std::uint64_t seed) {
   Cohort cohort;
   for (std::size_t person = 0; person < people; ++person) {
     const double x = random.normal();
-    cohort.push_back({x, person % 4 < 2 ? 0.0 : 1.0, x + (person % 2 == 0 ? 5 : -5) + random.normal(),
+    cohort.push_back({x, person % 4 < 2 ? 0.0 : 1.0,
+                      x + (person % 2 == 0 ? 5 : -5) + random.normal(),
                       static_cast<double>(person)});
   }
   return cohort;

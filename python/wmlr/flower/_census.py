@@ -105,6 +105,6 @@ def keep_levels(descriptions: Sequence[Description], schema: str) -> None:
         used = {factor["variable"]: factor["levels"] for factor in json.loads(schema)["factors"]}
         for description in descriptions:
             for variable in _factors(description):
-                _set_levels(variable, used.get(variable["name"], variable["levels"]))
+                _set_levels(variable, used.get(variable["name"]) or variable["levels"])
     except (ValueError, LookupError, TypeError):
         raise Error("a site's list of the levels in use is malformed") from None

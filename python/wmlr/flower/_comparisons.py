@@ -83,7 +83,7 @@ def _blinding(key: bytes, subject: bytes, count: int) -> tuple[np.ndarray, Numbe
 
 def blind(key: bytes, subject: bytes, numbers: Numbers) -> Numbers:
     order, factors = _blinding(key, subject, len(numbers))
-    return numbers[order] * factors
+    return np.asarray(numbers[order] * factors)
 
 
 def signs_of(totals: Numbers) -> bytes:

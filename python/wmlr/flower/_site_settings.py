@@ -16,6 +16,8 @@ from wmlr._errors import InputError
 from wmlr.flower._consent import Consent, specification_of
 from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 
+_TERMS_PER_PERSON = 0.2
+
 
 def _count(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
@@ -73,8 +75,8 @@ def declare_site_flags(parser: ArgumentParser) -> None:
             metavar="N",
             help=f"the fewest of this site's people {where} {usual}",
         )
-    meaning = "the most terms for each person [%(default)s]"
-    add("--max-terms-per-row", type=_ratio, default=0.2, metavar="R", help=meaning)
+    meaning = f"the most terms for each person [{_TERMS_PER_PERSON}, times a roster's sites]"
+    add("--max-terms-per-row", type=_ratio, metavar="R", help=meaning)
     meaning = "send digests of group labels, from which the analyst can recover short labels [no]"
     add("--group-digests", action=BooleanOptionalAction, default=False, help=meaning)
 
@@ -99,10 +101,10 @@ def _new_names(pairs: list[list[str]]) -> dict[str, str]:
     return names
 
 
-def _policy(arguments: Namespace) -> _core.SitePolicy:
-    if arguments.roster and arguments.group_digests:
+def _policy(arguments: Namespace, roster: Roster | None) -> _core.SitePolicy:
+    if roster and arguments.group_digests:
         raise InputError("--group-digests would count the site's groups, which --roster hides")
-    usual = 0 if arguments.roster else FEWEST_PEOPLE
+    usual = 0 if roster else FEWEST_PEOPLE
     policy = _core.SitePolicy()
     policy.columns = arguments.columns
     policy.new_names = _new_names(arguments.rename)
@@ -112,7 +114,9 @@ def _policy(arguments: Namespace) -> _core.SitePolicy:
         usual if given is None else given
         for given in (arguments.min_level_rows, arguments.min_effective_rows)
     )
-    policy.max_terms_per_person = arguments.max_terms_per_row
+    # If even the smallest site passes this, the sites together have five people for each term.
+    pooled = _TERMS_PER_PERSON * (len(roster.keys) if roster else 1)
+    policy.max_terms_per_person = arguments.max_terms_per_row or round(pooled, 9)
     policy.group_digests = arguments.group_digests
     return policy
 
@@ -137,7 +141,7 @@ class SiteSettings:
             data=arguments.data.absolute(),
             csv_format=_core.parse_csv_format(arguments.csv or []),
             consent=Consent(models, arguments.expires, roster),
-            policy=_policy(arguments),
+            policy=_policy(arguments, roster),
             max_rounds=arguments.max_rounds,
             threads=arguments.threads,
             folder=arguments.folder.absolute(),

@@ -128,7 +128,9 @@ class Study:
             raise InputError(f"two files in {self.folder / 'sites'} hold the same key")
         return {site: keys[site] for site in chosen or keys}
 
-    def write_roster(self, levels: Mapping[str, Sequence[str]], min_people: int = FEWEST_PEOPLE) -> Roster:
+    def write_roster(
+        self, levels: Mapping[str, Sequence[str]], min_people: int = FEWEST_PEOPLE
+    ) -> Roster:
         folder = self.folder / "sites"
         keys = {site: read_public_mask_key(folder / f"{site}.pub") for site in self.site_keys([])}
         roster = Roster(keys, levels, min_people)

@@ -140,7 +140,9 @@ def test_a_class_that_one_site_lacks_stops_the_fit_and_is_found_under_masks(grid
         first = [row | {"y": row["y"] + 8} for index, row in enumerate(rows) if index // 5 % 3]
         second = [row for index, row in enumerate(rows) if index // 5 % 3 == 0]
         write_rows(path, first if site == "north" else first + second)
-    with pytest.raises(wmlr.FitError, match="site north: a class has fewer than 5 people.*try masks"):
+    with pytest.raises(
+        wmlr.FitError, match=r"site north: a class has fewer than 5 people.*try masks"
+    ):
         grid.fit(*FORMULA)
     grid.pin_roster()
     model = grid.fit(*FORMULA)

@@ -91,7 +91,9 @@ def test_no_sum_of_a_sites_own_is_in_what_it_sends(masked):
     own = np.fromfile(masked.folder / "east" / "sent.f64")
     answers = [answer for site, _, answer in masked.traffic if site == "east"]
     for entry, answer in zip(masked.log_of("east"), answers, strict=True):
-        assert len(answer.sums) == 64 * entry.get("sums", entry.get("margins", {"count": 0}))["count"]
+        assert (
+            len(answer.sums) == 64 * entry.get("sums", entry.get("margins", {"count": 0}))["count"]
+        )
     assert own[:2].tolist() == [150, 0]
     sent = np.frombuffer(b"".join(answer.sums for answer in answers), np.uint8)
     sent = sent.reshape(-1, 64)[sent.reshape(-1, 64).any(axis=1)].ravel()  # Not those withheld.

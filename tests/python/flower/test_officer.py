@@ -85,7 +85,9 @@ def test_a_planted_person_is_read_only_without_the_limits(
         assert not is_read(received, means)
 
 
-def test_the_operator_is_told_an_outliers_line_and_the_analyst_only_that_there_is_one(masked, capfd):
+def test_the_operator_is_told_an_outliers_line_and_the_analyst_only_that_there_is_one(
+    masked, capfd
+):
     plant(masked, 1, 300)
     with pytest.raises(wmlr.FitError, match="one person makes up most of a sum of 'y'") as caught:
         masked.fit(*TWO_TERMS)
@@ -100,7 +102,9 @@ def test_a_level_of_one_patient_is_never_named_or_counted(grid, received, declar
     write_rows(grid.files["north"], [row | {"ward": "ward-rare"} for row in rows[:5]] + rows[5:])
     grid.pin_roster(**{"ward": ["ward-a", "ward-b", "ward-c", "ward-rare"]} if declared else {})
     flags = ["--formula", "y ~ ward", "-k", "1"]
-    with pytest.raises(wmlr.InputError, match=r"'ward' has a level .*fewer than 5 people") as caught:
+    with pytest.raises(
+        wmlr.InputError, match=r"'ward' has a level .*fewer than 5 people"
+    ) as caught:
         grid.fit(*flags, "--group", "subject", "--local-groups")
     assert "rare" not in str(caught.value)
     assert not received

@@ -85,7 +85,10 @@ def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mo
     grid.fit("--formula", "y ~ x1", "--class-formula", "~ x2", "-k", "1")
     last = grid.traffic[-1][1]
     for slope, withheld in (0, False), (10, True):
-        lists = {"forms": [0, 0, 0, 0.3] * 2 + [0.1, 0, 0, 0.3], "class_forms": [0, 0, -6 * slope, slope, 0, 0]}
+        lists = {
+            "forms": [0, 0, 0, 0.3] * 2 + [0.1, 0, 0, 0.3],
+            "class_forms": [0, 0, -6 * slope, slope, 0, 0],
+        }
         numbers = query(kind, 3, **lists, scalars=[0] * 3, settings=[2, 1, mover])
         request = np.array([*np.frombuffer(last.request)[:11], *numbers]).tobytes()
         answer = grid.sites["north"].answer(dataclasses.replace(last, request=request).to_records())
