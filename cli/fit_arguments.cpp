@@ -51,8 +51,16 @@ std::optional<Check> try_check(const std::function<Check()>& run_check,
 
 }  // namespace
 
-void declare_fit_flags(Flags& flags, FitArguments& arguments) {
-  for (const Option& option : options_of(arguments)) {
+void declare_fit_flags(Flags& flags, FitArguments& arguments, bool bootstraps) {
+  for (Option& option : options_of(arguments)) {
+    constexpr std::string_view kBootstrap = ", bootstrap";
+    if (const std::size_t at = option.help.find(kBootstrap);
+        !bootstraps && at != std::string::npos) {
+      option.help.erase(at, kBootstrap.size());
+    }
+    if (!bootstraps && option.flag == "--replicates") {
+      continue;
+    }
     if (std::holds_alternative<Set<Model>>(option.set)) {
       flags.option(option.flag, option.placeholder, option.help,
                    [&arguments, option](const std::string& path) {

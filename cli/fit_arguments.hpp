@@ -25,8 +25,8 @@ struct FitArguments : FitSettings {
   bool check = false;
 };
 
-// All the flags but those of the files.
-void declare_fit_flags(Flags& flags, FitArguments& arguments);
+// All the flags but those of the files. An engine that refuses bootstraps does not offer them.
+void declare_fit_flags(Flags& flags, FitArguments& arguments, bool bootstraps = true);
 
 // Reads the saved models, and refuses all that can be refused before the work.
 void prepare_fit(FitArguments& arguments);

@@ -8,10 +8,12 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <memory>
 
+#include "check/session.hpp"
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "federation/fixed_point.hpp"
@@ -20,9 +22,8 @@
 #include "fit/session.hpp"
 #include "formula/plan.hpp"
 #include "model/check.hpp"
-#include "python/bindings/observed.hpp"
 #include "python/bindings/sources.hpp"
-#include "support/cell_error.hpp"
+#include "python/command/study.hpp"
 
 namespace wmlr::python {
 namespace {
@@ -30,28 +31,22 @@ namespace {
 using nb::literals::operator""_a;
 
 // `wmlr flower fit` or `check`, which have the flags and outputs of `wmlr fit`.
-struct FlowerFit {
+struct FlowerFit : FlowerCommand {
   cli::FitArguments arguments;
-  std::filesystem::path study;
-  std::vector<std::string> sites;
-  double deadline = 600;
   std::filesystem::path checkpoint;
   bool resume = false;
   std::optional<cli::ProgressLine> progress;
 };
 
 void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
-  flags.option("STUDY", "FOLDER", "The folder that `wmlr flower init` made",
-               [&fit](const std::string& path) { fit.study = path; });
-  flags.require("STUDY");
-  flags.repeatable("--site", "NAME", "Ask this site only; repeat for more [all]",
-                   [&fit](const auto& names) { fit.sites = names; });
-  flags.option("--deadline", "SECONDS", "The longest wait for a site in one round [600]",
-               cli::into(fit.deadline));
+  declare_study(flags, fit);
   flags.option("--checkpoint", "FILE", "Where the rounds so far are kept [STUDY/checkpoint]",
                [&fit](const std::string& path) { fit.checkpoint = path; });
   flags.toggle("--resume", "Go on from the checkpoint", fit.resume);
-  cli::declare_fit_flags(flags, fit.arguments);
+  cli::declare_fit_flags(flags, fit.arguments, false);
+  if (flags.name() == "fit") {
+    flags.toggle("--check", "Also test the fit, as wmlr flower check does", fit.arguments.check);
+  }
   flags.action([&fit] {
     cli::FitArguments& arguments = fit.arguments;
     fit.checkpoint = fit.checkpoint.empty() ? fit.study / "checkpoint" : fit.checkpoint;
@@ -63,53 +58,32 @@ void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
         !fault.empty()) {
       throw InputError(fault);
     }
-    fit.progress.emplace(arguments.quiet);
+    fit.quiet = arguments.quiet;
+    fit.progress.emplace(fit.quiet);
   });
 }
 
 // Nothing if the words only ask for help.
 std::optional<std::unique_ptr<FlowerFit>> parse_flower_fit(const std::vector<nb::bytes>& words,
                                                            const std::string& command) {
-  std::vector<const char*> argv{"wmlr", "flower", command.c_str()};
-  for (const nb::bytes& word : words) {
-    argv.push_back(word.c_str());
-  }
   auto fit = std::make_unique<FlowerFit>();
-  cli::parse_and_run(static_cast<int>(argv.size()), argv.data(), [&](cli::Flags& program) {
-    const char* summary = command == "fit" ? "Fit a mixture across a study's sites"
-                                           : "List what would stop this fit, at every site";
-    declare_flower_fit(program.subcommand("flower", "").subcommand(command, summary), *fit);
-  });
+  const char* summary = command == "fit" ? "Fit a mixture across a study's sites"
+                                         : "List what would stop this fit, at every site";
+  parse_flower_words(words, command, summary,
+                     [&fit](const cli::Flags& flags) { declare_flower_fit(flags, *fit); });
   return fit->progress ? std::optional(std::move(fit)) : std::nullopt;
 }
 
-// Each site's name and its description.
-using NamedSites = std::vector<std::pair<std::string, std::string>>;
-
-// No site chooses the name that messages give it.
-std::vector<Description> descriptions_of(const NamedSites& sites) {
-  std::vector<Description> descriptions;
-  for (const auto& [name, text] : sites) {
-    const std::string site = "site " + name;
-    try {
-      descriptions.push_back(from_wire<Description>(text));
-    } catch (const InputError& error) {
-      throw InputError(site + ", round 1: " + error.what());
+// Under --check it has the finished check, or else the reason why there is none.
+void deliver(FlowerFit& fit, const FitSession& session,
+             const std::variant<std::string, const CheckSession*>& check) {
+  fit.progress.reset();
+  cli::deliver_fit(session.result(), fit.arguments, [&check] {
+    if (const auto* reason = std::get_if<std::string>(&check)) {
+      throw InputError(*reason);
     }
-    descriptions.back().site = site;
-    for (std::string& warning : descriptions.back().warnings) {
-      warning.insert(0, site + ": ");
-    }
-  }
-  return descriptions;
-}
-
-auto without_digests(const auto& step) {
-  try {
-    return step();
-  } catch (const CellError& error) {
-    throw InputError(error.without_values());  // A group's label is only a digest here.
-  }
+    return std::get<const CheckSession*>(check)->result();
+  });
 }
 
 FitSession start_session(const FlowerFit& fit, const NamedSites& sites, bool masked) {
@@ -119,67 +93,37 @@ FitSession start_session(const FlowerFit& fit, const NamedSites& sites, bool mas
   });
 }
 
-// As if every site had plenty of rows, since masks hide how many.
-std::string schema_for(const FlowerFit& fit, const NamedSites& sites) {
-  std::vector<Description> descriptions = descriptions_of(sites);
-  for (Description& description : descriptions) {
-    description.rows = 1'000'000;
-  }
-  return without_digests([&] { return to_wire(agree(fit.arguments.specification, descriptions)); });
-}
-
 void bind_coordinator(nb::module_& module) {
-  nb::class_<FitSession>(module, "FitSession")
+  bind_session<FitSession>(module, "FitSession")
       .def_prop_ro("schema", [](const FitSession& self) { return to_wire(self.schema()); })
       .def_prop_ro("done", &FitSession::done)
-      .def_prop_ro("reply_size", [](const FitSession& self) { return self.request().reply_size(); })
-      .def("request", [](const FitSession& self) { return to_array(encode(self.request())); })
-      .def("accept", [](FitSession& self, const View<double>& view) {
-        const std::vector<double> sums = to_vector(view);
-        const LongCall call;
-        self.accept(sums);
-        if (self.done()) {  // A site's nonsense must fail this round, and not the saving.
-          check_model(self.model(), "the model");
-        }
-      });
+      .def("check_model", [](const FitSession& self) { check_model(self.model(), "the model"); })
+      .def("model", [](const FitSession& self) { return StudyModel{self.result().model}; });
 
-  nb::class_<FlowerFit>(module, "FlowerFit")
+  nb::class_<FlowerFit, FlowerCommand>(module, "FlowerFit")
       .def_static("parse", &parse_flower_fit, "words"_a, "command"_a = "fit")
-      .def_ro("study", &FlowerFit::study)
-      .def_ro("sites", &FlowerFit::sites)
-      .def_ro("deadline", &FlowerFit::deadline)
       .def_ro("checkpoint", &FlowerFit::checkpoint)
       .def_ro("resume", &FlowerFit::resume)
-      .def_prop_ro("quiet", [](const FlowerFit& self) { return self.arguments.quiet; })
+      .def_prop_ro("check", [](const FlowerFit& self) { return self.arguments.check; })
       .def_prop_ro("specification",
                    [](const FlowerFit& self) { return to_wire(self.arguments.specification); })
       .def("start", &start_session, "sites"_a, "masked"_a)
-      .def("schema_for", &schema_for, "sites"_a)
+      .def(
+          "schema_for",
+          [](const FlowerFit& self, const NamedSites& sites) {
+            return to_wire(agreed_schema(self.arguments.specification, sites));
+          },
+          "sites"_a)
       .def("show_progress",
            [](FlowerFit& self, const FitSession& session) {
              if (self.progress) {
                self.progress->observer()(session.progress());
              }
            })
-      .def("deliver", [](FlowerFit& self, const FitSession& session) {
-        self.progress.reset();
-        cli::deliver_fit(session.result(), self.arguments);
-      });
+      .def("deliver", &deliver, "session"_a, "check"_a = "");
   module.def("print_message", [](const std::string& kind, const nb::bytes& text) {
     cli::print_message(kind, {text.c_str(), text.size()});
   });
-}
-
-// Runs without the GIL, so that Flower's heartbeat goes on. A message about the data goes to the
-// site's own terminal, and the caller gets it without its details.
-auto withholding_cells(const auto& step) {
-  const LongCall call;
-  try {
-    return step();
-  } catch (const CellError& error) {
-    cli::print_message("not sent", error.what());
-    throw InputError(error.without_values());
-  }
 }
 
 // Each flag of a CSV file's format, with its placeholder and help.
@@ -267,10 +211,8 @@ void bind_site(nb::module_& module) {
              return to_array(withholding_cells([&] { return self.margins(to_vector(request)); }));
            })
       .def("reply", [](GuardedSite& self, const View<double>& request, const View<double>& signs) {
-        GuardedReply reply =
-            withholding_cells([&] { return self.reply(to_vector(request), to_vector(signs)); });
-        return std::tuple(to_array(std::move(reply.sums)), reply.withheld, reply.for_operator,
-                          reply.fewest_people);
+        return as_tuple(
+            withholding_cells([&] { return self.reply(to_vector(request), to_vector(signs)); }));
       });
 }
 
@@ -305,8 +247,9 @@ void bind_masks(nb::module_& module) {
 }  // namespace
 
 void bind_flower(nb::module_& module) {
-  bind_coordinator(module);
   bind_site(module);
+  bind_flower_questions(module);
+  bind_coordinator(module);
   bind_masks(module);
 }
 

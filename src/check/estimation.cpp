@@ -183,6 +183,9 @@ Vector predictor_deviations(const Problem& problem) {
 
 Matrix blended_covariance(const MisfitLayout& layout, const double* reply, double weight,
                           double draws, double share) {
+  if (layout.guarded) {
+    return symmetric_from(reply + layout.of_model(), layout.width());
+  }
   const Vector gaps = matrix_from(reply, layout.width(), 1);
   const Matrix of_data = symmetric_from(reply + layout.of_data(), layout.width()) -
                          gaps.lazyProduct(gaps.transpose()) / weight;

@@ -19,7 +19,8 @@ struct FeatureMoments {
 // bench/check.cpp.
 inline double data_share(double of_new_rows) { return 0.05 + 0.25 * of_new_rows; }
 
-// From one reply of the misfit pass, whose weights add to `weight`.
+// From one reply of the misfit pass, whose weights add to `weight`. A guarded reply has only the
+// model's.
 Matrix blended_covariance(const MisfitLayout& layout, const double* reply, double weight,
                           double draws, double share);
 

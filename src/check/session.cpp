@@ -1,6 +1,6 @@
 #include "check/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -34,6 +34,7 @@ constexpr double kFewUnitsInClass = 30;
 // The noise of R draws adds 1/R to each variance, and the covariance needs many more draws in all
 // than there are features.
 constexpr double kFewestDraws = 4;
+constexpr double kFewestGuardedDraws = 16;  // So that no one person's draws stand out in a level.
 constexpr double kDrawsPerFeature = 250;
 constexpr double kMostDrawsForCopies = 2e6;  // In all, beyond the fewest of each distinct unit.
 
@@ -58,10 +59,39 @@ bool has_distance(const Model& model) {
          });
 }
 
+// The sites have erased every feature of these probes.
+void warn_of_erased(const std::vector<Probe>& probes, const Matrix& covariance, Check& check) {
+  std::vector<std::string> interactions;
+  std::size_t others = 0;
+  for (const Probe& probe : probes) {
+    const auto varies = [&](Index feature) { return covariance(feature, feature) != 0; };
+    if (!probe.component || probe.features.empty() || std::ranges::any_of(probe.features, varies)) {
+      continue;
+    }
+    const std::string name = quote(probe.factors[0] + ':' + probe.factors[1]);
+    if (probe.fault != Fault::kInteraction) {
+      ++others;
+    } else if (std::ranges::count(interactions, name) == 0) {
+      interactions.push_back(name);
+    }
+  }
+  constexpr const char* kCause = "whose sums could describe a few people";
+  if (!interactions.empty()) {
+    check.warnings.push_back(fmt::format("the test leaves out the interaction{} {}, {}",
+                                         interactions.size() > 1 ? "s" : "",
+                                         fmt::join(interactions, ", "), kCause));
+  }
+  if (others > 0) {
+    check.warnings.push_back(
+        fmt::format("the test leaves out {} of its {} probes, {}", others, probes.size(), kCause));
+  }
+}
+
 }  // namespace
 
-CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites)
+CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded)
     : model_(model),
+      guarded_(guarded),
       terms_(expand_terms(model.specification, model.schema)),
       products_(products_for(model)) {
   const Specification& specification = model.specification;
@@ -92,6 +122,9 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
 void CheckSession::accept(std::span<const double> sums) {
   if (stage_ == Stage::kDone || sums.size() != request_.reply_size()) {
     throw InputError("the sums do not answer the last request");
+  }
+  if (guarded_ && std::ranges::any_of(sums, [](double sum) { return std::isnan(sum); })) {
+    throw InputError("the sites withheld sums that the check needs");
   }
   switch (stage_) {
     case Stage::kTotals:
@@ -141,7 +174,7 @@ Query CheckSession::drawing_query(QueryKind kind, double draws) const {
 
 Query CheckSession::misfit_query(double power) const {
   Query query = drawing_query(QueryKind::kMisfit, draws_);
-  query.settings.push_back(power);
+  query.settings.insert(query.settings.end(), {power, guarded_ ? 1.0 : 0.0});
   const Vector deviations = predictor_deviations(*problem_);
   const Index p = deviations.size();
   append((deviations.array() > 0).select(deviations.cwiseInverse(), 0).matrix(), query.settings);
@@ -188,7 +221,8 @@ void CheckSession::take_moments(std::span<const double> sums) {
   const double in_all =
       std::max(kDrawsPerFeature * static_cast<double>(features),
                std::min(kFewestDraws * copies_ * distinct_units_, kMostDrawsForCopies));
-  draws_ = std::clamp(std::ceil(in_all / distinct_units_), kFewestDraws, DrawSettings::kMostDraws);
+  draws_ = std::clamp(std::ceil(in_all / distinct_units_),
+                      guarded_ ? kFewestGuardedDraws : kFewestDraws, DrawSettings::kMostDraws);
   request_.queries.push_back(misfit_query(1));
   if (unit_weight_ != distinct_units_ || unit_squares_ != distinct_units_) {
     request_.queries.push_back(misfit_query(2));
@@ -250,6 +284,10 @@ void CheckSession::take_test(std::span<const double> sums) {
   }
   outliers_ = sums[DiagnosticsLayout::kOutliers];
   warn_of_limits(error_known);
+  if (guarded_) {
+    warn_of_erased(probes, moments.of_model, result_);
+    return finish();
+  }
   request_.queries = {slices_query()};
   stage_ = Stage::kSlices;
 }

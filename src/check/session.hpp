@@ -20,11 +20,13 @@ class CheckSession {
   enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kWitness, kDone };
 
   // Throws InputError if the model cannot be checked on these sites. It must outlive the session.
-  CheckSession(const Model& model, const std::vector<Description>& sites);
+  // A guarded check asks only what may leave another organisation's site. That is the test of
+  // passes/misfit.hpp, and no distance, whose fine histograms would show single rows.
+  CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded = false);
 
   Stage stage() const { return stage_; }
   const Request& request() const { return request_; }
-  void accept(std::span<const double> sums);
+  void accept(std::span<const double> sums);  // Throws InputError if a site has withheld any.
 
   // The p-value is there once the stage is past kTest.
   const Check& result() const { return result_; }
@@ -45,6 +47,7 @@ class CheckSession {
   void warn_of_limits(bool error_known);
 
   const Model& model_;
+  bool guarded_;
   Terms terms_;
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.

@@ -183,8 +183,10 @@ std::string html_section(const Check& check) {
   for (const std::string& warning : check.warnings) {
     html += element("p", "Warning: " + warning + ".");
   }
-  html += element("h3", "Where the data's mass would have to move");
-  html += report::captioned(moves_figure(check));
+  if (!check.moves.empty()) {
+    html += element("h3", "Where the data's mass would have to move");
+    html += report::captioned(moves_figure(check));
+  }
   return report::section("check", "Does the model describe the data?", html);
 }
 

@@ -10,6 +10,7 @@
 
 #include "design/cells.hpp"
 #include "federation/fixed_point.hpp"
+#include "federation/level_products.hpp"
 #include "federation/release.hpp"
 #include "formula/layout.hpp"
 #include "io/binary_file.hpp"
@@ -21,17 +22,6 @@
 
 namespace wmlr {
 namespace {
-
-// The readers' messages are written for the owner of the rows, and may tell of any of them.
-auto touching_rows(const auto& step) {
-  try {
-    return step();
-  } catch (const PolicyRefusal&) {
-    throw;
-  } catch (const Error& error) {
-    throw CellError("its data does not suit the fit; its operator sees why: ", error.what(), "");
-  }
-}
 
 // `details` are for the operator alone.
 void refuse_with_details(const Objections& objections, const std::vector<std::string>& details) {
@@ -164,7 +154,8 @@ void cap_if_hopeless(const Query& query, std::span<double> sums) {
 double fewest_people_in(std::span<const Support> supports) {
   double fewest = HUGE_VAL;
   for (const Support& support : supports) {
-    if (support.weighting != nullptr && support.counts_people() && support.total > 0) {
+    if (support.weighting != nullptr && !support.weighting->erase && support.counts_people() &&
+        support.total > 0) {
       fewest = std::min(fewest, support.total / support.largest);
     }
   }
@@ -463,6 +454,9 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
       continue;
     }
     releases[q].finish(sums);
+    if (request.queries[q].kind == QueryKind::kMisfit) {
+      erase_products_of_levels(request.queries[q], request.shape, census_, sums);
+    }
     if (policy_.pool) {
       cap_if_hopeless(request.queries[q], sums);
     }

@@ -16,6 +16,7 @@
 #include "federation/census.hpp"
 #include "federation/site.hpp"
 #include "federation/site_policy.hpp"
+#include "support/cell_error.hpp"
 #include "table/site_table.hpp"
 
 namespace wmlr {
@@ -34,6 +35,17 @@ struct GuardedReply {
   std::vector<std::string> for_operator = {};  // The rows that were first found to be the cause.
   double fewest_people = std::numeric_limits<double>::infinity();  // Here, behind any other sum.
 };
+
+// The readers' messages are written for the owner of the rows, and may tell of any of them.
+auto touching_rows(const auto& step) {
+  try {
+    return step();
+  } catch (const PolicyRefusal&) {
+    throw;
+  } catch (const Error& error) {
+    throw CellError("its data does not suit the fit; its operator sees why: ", error.what(), "");
+  }
+}
 
 // The steps come in order. Each throws InputError if the policy refuses it or it is malformed. Any
 // fault of the data is a CellError, whose without_values() is the same whatever the fault.

@@ -53,6 +53,7 @@ class Chunk {
 
   bool advance();
 
+  const Block& block() const { return block_; }
   const Shape& shape() const { return block_.shape; }
   std::size_t capacity() const { return capacity_; }  // The most rows or units in any chunk.
   std::size_t first_row() const { return first_row_; }

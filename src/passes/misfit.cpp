@@ -13,6 +13,11 @@
 namespace wmlr {
 namespace {
 
+// Places among the settings that follow DrawSettings.
+constexpr std::size_t kPowerSetting = 0;
+constexpr std::size_t kGuardSetting = 1;
+constexpr std::size_t kTermSettings = 2;
+
 // In standard deviations. A term is cut off here, so that a few far rows cannot carry a feature.
 constexpr double kTermReach = 2.5;
 
@@ -21,7 +26,8 @@ constexpr double kMeanWindow = 0.8165;
 constexpr double kSkewDeviation = 0.5946;
 
 std::size_t settings_before_products(const Query& query, const Shape& shape) {
-  return family_settings(query, shape) + DrawSettings::kSize + 1 + (1 + query.k) * shape.predictors;
+  return family_settings(query, shape) + DrawSettings::kSize + kTermSettings +
+         (1 + query.k) * shape.predictors;
 }
 
 // A product of no predictors is left uncounted, which makes the query malformed.
@@ -65,27 +71,58 @@ class MisfitPass {
     const auto draws = static_cast<double>(settings_.draws);
     double* covariance = sums + layout_.of_model();
     while (replica_.advance()) {
-      standardise_terms();
-      find_values();
-      std::copy_n(values_.cells, values_.lines * values_.stride, gaps_.cells);
-      std::fill_n(totals_.cells, totals_.lines * totals_.stride, 0.0);
-      for (std::size_t draw = 0; draw < settings_.draws; ++draw) {
-        replica_.redraw();
-        find_values();
-        add_products(values_, 1 / (draws - 1), covariance);
-        for (std::size_t line = 0; line < values_.lines; ++line) {
-          combine(1, totals_[line], 1, values_[line], chunk_.covariates().count, totals_[line]);
-        }
-      }
-      for (std::size_t line = 0; line < gaps_.lines; ++line) {
-        combine(1, gaps_[line], -1 / draws, totals_[line], chunk_.covariates().count, gaps_[line]);
-      }
+      find_gaps([&] { add_products(values_, 1 / (draws - 1), covariance); });
       add_gaps(sums);
-      add_products(gaps_, 1, sums + layout_.of_data());
+      if (!layout_.guarded) {
+        add_products(gaps_, 1, sums + layout_.of_data());
+      }
       add_products(totals_, 1 / (draws * (draws - 1)), of_totals_);
     }
     std::transform(covariance, covariance + triangle(layout_.width()), of_totals_, covariance,
                    std::minus());
+  }
+
+  std::vector<std::vector<double>> by_row() {
+    const auto draws = static_cast<double>(settings_.draws);
+    const Block& block = chunk_.block();
+    std::vector<std::pair<std::size_t, std::size_t>> entries;  // Of C.
+    for (std::size_t feature = 0; feature < layout_.width(); ++feature) {
+      entries.emplace_back(feature, feature);
+    }
+    for (std::size_t j = 0; j < query_.k; ++j) {
+      for (std::size_t l = 0; l < j; ++l) {
+        entries.emplace_back(j * layout_.scores, l * layout_.scores);
+      }
+    }
+    std::vector lines(layout_.width() + entries.size(),
+                      std::vector<double>(block.end - block.begin));
+    const auto add = [&](std::size_t line, const auto& of_unit) {
+      for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+        const auto [begin, end] = chunk_.rows_of(unit);
+        for (std::size_t row = begin; row < end && weight_of(unit) > 0; ++row) {
+          lines[line][chunk_.first_row() + row - block.begin] +=
+              weight_of(unit) * of_unit(unit) / size_of(unit);
+        }
+      }
+    };
+    const auto add_entries = [&](Sheet vectors, double factor) {
+      for (std::size_t line = layout_.width(); const auto& entry : entries) {
+        add(line++, [&](std::size_t unit) {
+          return factor * vectors[entry.first][unit] * vectors[entry.second][unit];
+        });
+      }
+    };
+    while (replica_.advance()) {
+      find_gaps([&] { add_entries(values_, 1 / (draws - 1)); });
+      add_entries(totals_, -1 / (draws * (draws - 1)));
+      for (std::size_t line = 0; line < layout_.width(); ++line) {
+        add(line, [&](std::size_t unit) { return gaps_[line][unit]; });
+      }
+    }
+    for (std::vector<double>& line : std::span(lines).subspan(layout_.width())) {
+      std::ranges::transform(line, line.begin(), [](double part) { return std::abs(part); });
+    }
+    return lines;
   }
 
  private:
@@ -98,21 +135,50 @@ class MisfitPass {
   static constexpr std::size_t kProduct = 6;
   static constexpr std::size_t kScratchLines = 7;
 
+  // Fills the chunk's gaps and the totals of its draws, and calls `use` on each draw's values.
+  void find_gaps(const std::function<void()>& use) {
+    standardise_terms();
+    find_values();
+    std::copy_n(values_.cells, values_.lines * values_.stride, gaps_.cells);
+    std::fill_n(totals_.cells, totals_.lines * totals_.stride, 0.0);
+    for (std::size_t draw = 0; draw < settings_.draws; ++draw) {
+      replica_.redraw();
+      find_values();
+      use();
+      for (std::size_t line = 0; line < values_.lines; ++line) {
+        combine(1, totals_[line], 1, values_[line], chunk_.covariates().count, totals_[line]);
+      }
+    }
+    for (std::size_t line = 0; line < gaps_.lines; ++line) {
+      combine(1, gaps_[line], -1 / static_cast<double>(settings_.draws), totals_[line],
+              chunk_.covariates().count, gaps_[line]);
+    }
+  }
+
+  double weight_of(std::size_t unit) const {
+    const double weight = chunk_.unit_weights()[unit];
+    return settings_.rest[kPowerSetting] == 2 ? weight * weight : weight;
+  }
+
   void standardise_terms() {
     const std::size_t p = layout_.predictors;
-    const auto cut = [](double u) { return std::clamp(u, -kTermReach, kTermReach); };
+    const std::span<const double> scales = settings_.rest.subspan(kTermSettings);
+    const auto cut = [this](double u) {
+      return layout_.guarded ? kTermReach * std::tanh(u / kTermReach)
+                             : std::clamp(u, -kTermReach, kTermReach);
+    };
     for (std::size_t row = 0; row < chunk_.rows().count; ++row) {
       scratch_[kOnes][row] = 1;
       scratch_[kRemoteness][row] = 0;
       for (std::size_t term = 0; term < p; ++term) {
         centred_[term][row] = chunk_.terms().centred(row, term);
-        const double u = terms_[term][row] = cut(settings_.rest[1 + term] * centred_[term][row]);
+        const double u = terms_[term][row] = cut(scales[term] * centred_[term][row]);
         scratch_[kRemoteness][row] += (u * u - 1) / static_cast<double>(p);
       }
       for (std::size_t j = 0; j < query_.k; ++j) {
         double line = 0;
         for (std::size_t term = 0; term < p; ++term) {
-          line += settings_.rest[1 + (1 + j) * p + term] * centred_[term][row];
+          line += scales[(1 + j) * p + term] * centred_[term][row];
         }
         lines_[j][row] = cut(line) * cut(line);
       }
@@ -219,10 +285,9 @@ class MisfitPass {
   }
 
   void add_gaps(double* sums) const {
-    const double* weights = chunk_.unit_weights();
     for (std::size_t line = 0; line < gaps_.lines; ++line) {
       for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
-        const double weight = weights[unit] * (settings_.rest[0] == 2 ? weights[unit] : 1);
+        const double weight = weight_of(unit);
         sums[line] += weight > 0 ? weight * gaps_[line][unit] : 0;
       }
     }
@@ -230,7 +295,7 @@ class MisfitPass {
 
   void add_products(Sheet vectors, double factor, double* sums) {
     const auto share = [&](std::size_t unit) {
-      return settings_.rest[0] == 2 ? factor * chunk_.unit_weights()[unit] : factor;
+      return settings_.rest[kPowerSetting] == 2 ? factor * chunk_.unit_weights()[unit] : factor;
     };
     for_each_batch(chunk_, panel_, 0, share, [&](const Picked& picked) {
       for (std::size_t line = 0; line < vectors.lines; ++line) {
@@ -268,7 +333,21 @@ MisfitLayout::MisfitLayout(const Query& query, const Shape& shape)
       k(query.k),
       products((query.settings.size() -
                 std::min(query.settings.size(), settings_before_products(query, shape))) /
-               2) {}
+               2),
+      guarded(query.settings.size() >= settings_before_products(query, shape) &&
+              DrawSettings(query, shape).rest[kGuardSetting] != 0) {}
+
+void MisfitLayout::erase(std::size_t feature, std::span<double> sums) const {
+  sums[feature] = 0;
+  for (std::size_t other = 0; other < width(); ++other) {
+    sums[of_model() + triangle(std::max(feature, other)) + std::min(feature, other)] = 0;
+  }
+}
+
+std::vector<std::vector<double>> misfit_by_row(const Query& query, const Block& block) {
+  Workspace workspace;
+  return MisfitPass(query, block, workspace).by_row();
+}
 
 const Pass kMisfitPass = {
     misfit_lists,
@@ -276,6 +355,6 @@ const Pass kMisfitPass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       MisfitPass(query, block, workspace).run(sums);
     },
-    nullptr, [](const Query&, bool) { return true; }};
+    disclosure_of_misfit, [](const Query&, bool) { return true; }};
 
 }  // namespace wmlr

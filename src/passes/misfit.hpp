@@ -3,13 +3,20 @@
 // model's own draws at the unit's x. The reply is Σ wᵖ (v − m), and the triangles of Σ wᵖ C and of
 // Σ wᵖ (v − m)(v − m)ᵀ.
 //
-// Its settings are DrawSettings; the power p; 1 over each predictor's standard deviation; for each
-// class, weights on the centred predictors that give its line with variance 1; and the two
-// predictors of each product.
+// Its settings are DrawSettings; the power p; whether it is guarded; 1 over each predictor's
+// standard deviation; for each class, weights on the centred predictors that give its line with
+// variance 1; and the two predictors of each product.
+//
+// Only a guarded query's sums may leave a site. It has no second triangle, whose fourth powers of
+// the data are often one person's. And it bounds a term smoothly, where the other cuts it off: the
+// sums over a term and over its cut copy would differ by the few people beyond the cut.
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <vector>
 
+#include "passes/block.hpp"
 #include "passes/query.hpp"
 
 namespace wmlr {
@@ -36,6 +43,7 @@ struct MisfitLayout {
   std::size_t scores;  // Of one class, as in scores.cpp.
   std::size_t k;
   std::size_t products;
+  bool guarded;
 
   MisfitLayout(const Query& query, const Shape& shape);
 
@@ -51,7 +59,18 @@ struct MisfitLayout {
   std::size_t width() const { return of_class(k, 0); }
   std::size_t of_model() const { return width(); }
   std::size_t of_data() const { return of_model() + triangle(width()); }
-  std::size_t size() const { return of_data() + triangle(width()); }
+  std::size_t size() const { return of_data() + (guarded ? 0 : triangle(width())); }
+
+  // Makes a feature 0 for every unit behind a guarded reply. The test on the others stays valid.
+  void erase(std::size_t feature, std::span<double> sums) const;
 };
+
+// What each of a block's rows adds to the reply, by line and then by row. A unit's part is shared
+// evenly among its rows. The lines are each feature's gap, each feature's variance, and then, by
+// pair_index, the size of the covariance of two classes' first scores.
+std::vector<std::vector<double>> misfit_by_row(const Query& query, const Block& block);
+
+struct Disclosure;
+Disclosure disclosure_of_misfit(const Query& query, const Shape& shape);
 
 }  // namespace wmlr

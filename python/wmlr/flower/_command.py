@@ -5,9 +5,10 @@ import importlib.metadata
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from wmlr import _core
 from wmlr._errors import InputError
@@ -17,6 +18,10 @@ from wmlr.flower._site_settings import SiteSettings, declare_site_flags, sole_us
 
 if TYPE_CHECKING:
     from flwr.serverapp import Grid
+
+    from wmlr.flower._rounds import Rounds
+
+Command = TypeVar("Command", bound=_core.FlowerCommand)
 
 FLOWER_RELEASE = "1.42.0"
 _LONGEST_DEADLINE = 30 * 24 * 3600
@@ -74,8 +79,9 @@ def parser() -> argparse.ArgumentParser:
     meaning = "the fewest people whom any total may describe [%(default)s]"
     add("--min-people", type=int, default=FEWEST_PEOPLE, metavar="N", help=meaning)
 
-    command("check", _check, "analyst: list what would stop a fit, at every site")
+    command("check", _check, "analyst: list what would stop a fit, or test a saved model")
     command("fit", _fit, "analyst: fit a mixture across a study's sites")
+    command("profile", _profile, "analyst: describe a saved model's classes by any columns")
 
     add = command("app", _app, "analyst: write a Flower App for `flwr run`").add_argument
     add("folder", type=Path, metavar="FOLDER", help="a new folder")
@@ -126,13 +132,19 @@ def _roster(arguments: argparse.Namespace) -> int:
 
 def parse_fit(command: str, words: list[str]) -> _core.FlowerFit | None:
     """The library parses the flags of a fit. None if they only ask for help."""
-    fit = _core.FlowerFit.parse([os.fsencode(word) for word in words], command)
-    if fit and not 0 < fit.deadline <= _LONGEST_DEADLINE:
+    return _parse(lambda encoded: _core.FlowerFit.parse(encoded, command), words)
+
+
+def _parse(parse: Callable[[list[bytes]], Command | None], words: list[str]) -> Command | None:
+    command = parse([os.fsencode(word) for word in words])
+    if command and not 0 < command.deadline <= _LONGEST_DEADLINE:
         raise InputError(f"--deadline must be above 0 and at most {_LONGEST_DEADLINE} seconds")
-    return fit
+    return command
 
 
-def _fit(fit: _core.FlowerFit) -> int:
+def _fit(words: list[str]) -> int:
+    if not (fit := parse_fit("fit", words)):
+        return 0
     from flwr.app import Context, RecordDict
 
     from wmlr.flower._coordinator import open_checkpoint, server_app
@@ -148,18 +160,47 @@ def _fit(fit: _core.FlowerFit) -> int:
     return 0
 
 
-def _check(fit: _core.FlowerFit) -> int:
+@contextmanager
+def _asking(command: _core.FlowerCommand) -> Iterator[tuple["Rounds", Roster | None]]:
     from wmlr.flower._hub import Hub
-    from wmlr.flower._preflight import preflight
     from wmlr.flower._rounds import Rounds
     from wmlr.flower._study import Study
 
-    study = Study.open(fit.study)
-    hub = Hub(study, study.site_keys(fit.sites))
+    study = Study.open(command.study)
+    hub = Hub(study, study.site_keys(command.sites))
     roster = study.roster_for(hub.nodes)
     with hub.serving():
-        rounds = Rounds(cast("Grid", hub), hub.nodes, fit.deadline, fit.quiet, hears_all=True)
-        return preflight(fit, rounds, roster)
+        grid = cast("Grid", hub)
+        yield Rounds(grid, hub.nodes, command.deadline, command.quiet, hears_all=True), roster
+
+
+def _check(words: list[str]) -> int:
+    if any(word.partition("=")[0] == "--formula" for word in words):
+        return _rehearse(words)
+    if check := _parse(_core.FlowerCheck.parse, words):
+        from wmlr.flower._questions import pooled_check
+
+        with _asking(check) as sites:
+            check.deliver(pooled_check(check.model, *sites))
+    return 0
+
+
+def _rehearse(words: list[str]) -> int:
+    if not (fit := parse_fit("check", words)):
+        return 0
+    from wmlr.flower._preflight import preflight
+
+    with _asking(fit) as sites:
+        return preflight(fit, *sites)
+
+
+def _profile(words: list[str]) -> int:
+    if profile := _parse(_core.FlowerProfile.parse, words):
+        from wmlr.flower._questions import pooled_profile
+
+        with _asking(profile) as sites:
+            profile.deliver(pooled_profile(profile, *sites))
+    return 0
 
 
 def _app(arguments: argparse.Namespace) -> int:
@@ -231,9 +272,8 @@ def main(arguments: list[str]) -> int:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
-        if arguments[1:2] in (["fit"], ["check"]):
-            fit = parse_fit(arguments[1], arguments[2:])
-            return {"fit": _fit, "check": _check}[arguments[1]](fit) if fit else 0
+        if arguments[1:2] in (["fit"], ["check"], ["profile"]):  # The library parses their flags.
+            return {"fit": _fit, "check": _check, "profile": _profile}[arguments[1]](arguments[2:])
         parsed = parser().parse_args(arguments[1:])
         return int(parsed.run(parsed))
     except OSError as error:

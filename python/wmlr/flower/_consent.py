@@ -4,12 +4,14 @@ import json
 import os
 import re
 import shlex
+from argparse import ArgumentError, ArgumentParser
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from wmlr import _core
 from wmlr._errors import InputError
+from wmlr.flower._profiles import COLUMNS, split_columns, with_columns
 from wmlr.flower._roster import Roster, fingerprint_of
 
 _FORMULAS = {"formula", "class_formula", "shared", "random", "nested"}
@@ -17,13 +19,19 @@ _SPACES = r"""(`[^`]*`|"[^"]*"|'[^']*')|\s"""  # Those in a name or a level stay
 
 
 def specification_of(model: str) -> str:
-    """Of a formula and then flags, such as "y ~ x --group ward", as a question would hold it."""
+    """Of a formula and then flags, such as "y ~ x --group ward", as a question would hold it.
+
+    Each --column is one that may be profiled.
+    """
+    profile = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    profile.add_argument("--column", action="append", default=[])
     formula, *flags = re.split(r"\s(?=--[a-z])", model, maxsplit=1)
     try:
-        words = ["study", "--quiet", "--formula", formula, *shlex.split("".join(flags))]
+        known, others = profile.parse_known_args(shlex.split("".join(flags)))
+        words = ["study", "--quiet", "--formula", formula, *others]
         if fit := _core.FlowerFit.parse([os.fsencode(word) for word in words]):
-            return fit.specification
-    except (InputError, ValueError) as error:
+            return with_columns(fit.specification, known.column)
+    except (InputError, ValueError, ArgumentError) as error:
         raise InputError(f"--approve '{model}': {error}") from None
     raise InputError(f"--approve '{model}' is not a model")
 
@@ -37,6 +45,16 @@ def _members(specification: str) -> dict[str, object]:
         }
     except (ValueError, AttributeError, TypeError):
         raise InputError("the message is malformed") from None
+
+
+def _differences(specification: str, approval: str) -> list[str]:
+    """Every member counts, so no option can go unapproved. But a question may ask for less: for
+    only some of the profiles, or for none of the known classes, which a saved model has dropped."""
+    asked, approved = _members(specification), _members(approval)
+    names = [name for name in approved | asked if approved.get(name) != asked.get(name)]
+    if set(split_columns(specification)[1]) <= set(split_columns(approval)[1]):
+        names = [name for name in names if name != COLUMNS]
+    return [name for name in names if name in asked or name != "start_classes"]
 
 
 @dataclass(frozen=True)
@@ -59,10 +77,6 @@ class Consent:
             yield f"its operator has not approved this model's {', '.join(differing)}"
 
     def _least_difference(self, specification: str) -> list[str]:
-        """From any approved model. Every member counts, so no option can go unapproved."""
-        asked = _members(specification)
-        differences = (
-            [name for name in approved | asked if approved.get(name) != asked.get(name)]
-            for approved in map(_members, self.specifications)
-        )
+        """From any approved model."""
+        differences = (_differences(specification, approval) for approval in self.specifications)
         return [name.replace("_", " ") for name in min(differences, key=len)]

@@ -11,6 +11,7 @@ from wmlr.flower._checkpoint import Checkpoint
 from wmlr.flower._console import say
 from wmlr.flower._consortium import Consortium
 from wmlr.flower._protocol import pack, unpack
+from wmlr.flower._questions import pooled_check
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import Rounds, SiteError
 
@@ -42,10 +43,20 @@ def server_app(
             if reasons := sites.why_withheld():
                 error.args = ("; ".join([str(error), *reasons]),)
             raise
-        fit.deliver(session)
+        fit.deliver(session, _check(session, sites.rounds, roster) if fit.check else "")
         checkpoint.discard()
 
     return app
+
+
+def _check(
+    session: _core.FitSession, rounds: Rounds, roster: Roster | None
+) -> _core.CheckSession | str:
+    """Or else why there is none, since a check that cannot be made must not lose the fit."""
+    try:
+        return pooled_check(session.model(), rounds, roster)
+    except Error as error:
+        return str(error)
 
 
 def _solve(

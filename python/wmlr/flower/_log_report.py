@@ -76,6 +76,9 @@ def _described(description: Entry, roster: str) -> Iterator[tuple[str, str]]:
         counts = zip(variable["levels"], variable["level_rows"], strict=True)
         if levels := [level if roster else f"{level} ({rows:,})" for level, rows in counts]:
             yield "levels", f"{variable['name']}: {', '.join(levels)}"
+    for column in description.get("profiled", []):
+        if column["levels"]:
+            yield "levels", f"{column['name']}: {', '.join(column['levels'])}"
     if digests := len(description["group_labels"]):
         yield "group digests", f"{digests:,}"
     for warning in description["warnings"]:

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import traceback
+from dataclasses import replace
 
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
@@ -16,7 +17,14 @@ from wmlr.flower._census import declare_levels, take_counts
 from wmlr.flower._console import say
 from wmlr.flower._keys import mask_key, secret_of
 from wmlr.flower._masks import Masks
-from wmlr.flower._protocol import CELLS_ROUND, Answer, Question, pack, unpack
+from wmlr.flower._profiles import (
+    DESCRIBED,
+    describe_columns,
+    read_columns,
+    split_columns,
+    unpack_question,
+)
+from wmlr.flower._protocol import CELLS_ROUND, Answer, Numbers, Question, pack, unpack
 from wmlr.flower._sent_log import Basis, SentLog
 from wmlr.flower._site_settings import SiteSettings
 
@@ -75,6 +83,8 @@ class Site:
         found, fingerprint = self._read(question)
         fields = json.loads(found.description)
         fields["site"] = ""
+        if split_columns(question.specification)[1]:
+            fields[DESCRIBED] = describe_columns(self._settings, question.specification)
         for warning in fields["warnings"]:
             say("warning", warning)
         if fields["warnings"]:  # They may count a few rows, or name one.
@@ -94,19 +104,43 @@ class Site:
         return Answer(1, json.dumps(fields), fingerprint, hidden, notes=notes), Basis(counts)
 
     def _sum(self, question: Question) -> tuple[Answer, Basis | None]:
-        self._build(question)
         cells, request = question.round == CELLS_ROUND, unpack(question.request)
+        if not cells and split_columns(question.specification)[1]:
+            return self._profile(question)
+        self._build(question)
         if self._masks and question.margins:
             margins = self._rows.cell_margins() if cells else self._rows.margins(request)
-            hidden = self._masks.hide_margins(question, margins)
-            return Answer(question.round, sums=hidden), Basis(margins)
+            return self._send_margins(self._masks, question, margins)
         signs = self._masks.signs(question) if self._masks else np.zeros(0)
         if cells:
             schema, objections, details = self._rows.judge_cells(signs)
             if details:
                 say("not sent", f"among the small cells is {', '.join(details)}")
             return Answer(CELLS_ROUND, schema, withheld="\n".join(objections)), None
-        sums, withheld, details, fewest = self._rows.reply(request, signs)
+        return self._send(question, *self._rows.reply(request, signs))
+
+    def _profile(self, question: Question) -> tuple[Answer, Basis]:
+        model, request = unpack_question(question.schema)
+        self._build(replace(question, schema=model.schema))  # So the limits on a model hold too.
+        profile = read_columns(self._settings, question.specification)
+        profile.classify(model)
+        if self._masks and question.margins:
+            return self._send_margins(self._masks, question, profile.margins(request))
+        signs = self._masks.signs(question) if self._masks else np.zeros(0)
+        return self._send(question, *profile.reply(request, signs))
+
+    @staticmethod
+    def _send_margins(masks: Masks, question: Question, margins: Numbers) -> tuple[Answer, Basis]:
+        return Answer(question.round, sums=masks.hide_margins(question, margins)), Basis(margins)
+
+    def _send(
+        self,
+        question: Question,
+        sums: Numbers,
+        withheld: list[str],
+        details: list[str],
+        fewest: float,
+    ) -> tuple[Answer, Basis]:
         for detail in details:
             say("not sent", detail)
         packed = self._masks.hide(question, sums) if self._masks else pack(sums)
@@ -128,7 +162,7 @@ class Site:
     def _read(self, question: Question) -> tuple[_core.Introduction, str]:
         self._held = ()
         source = _core.Source.file(self._settings.data, self._settings.csv_format)
-        found = self._rows.read(source, question.specification)
+        found = self._rows.read(source, split_columns(question.specification)[0])
         say("fit", json.loads(question.specification)["formula"])
         # Keyed, so that the coordinator cannot test a guess of the data against it.
         text = f"{question.fit} {found.fingerprint}".encode()

@@ -1,0 +1,219 @@
+// Questions about a saved model that a study's sites answer together: its check and its profiles.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <memory>
+
+#include "check/session.hpp"
+#include "cli/check_arguments.hpp"
+#include "federation/wire.hpp"
+#include "python/command/study.hpp"
+#include "questions/guarded_profile.hpp"
+#include "questions/profile_session.hpp"
+#include "report/tables.hpp"
+#include "support/atomic_file.hpp"
+
+namespace wmlr::python {
+namespace {
+
+using nb::literals::operator""_a;
+
+struct FlowerCheck : FlowerCommand {
+  static constexpr const char* kName = "check";
+  static constexpr const char* kSummary =
+      "Test whether a saved model describes the sites' rows. With --formula and the other flags of "
+      "`wmlr flower fit` in place of MODEL, list what would stop that fit, at every site";
+
+  cli::CheckArguments arguments;
+  StudyModel model;
+
+  void declare(cli::Flags& flags) {
+    flags.option("MODEL", "FILE", "Saved by wmlr flower fit -o", cli::into(arguments.model_path));
+    flags.toggle("--json", "Print the result as JSON", arguments.json);
+    flags.option("--report", "FILE.html", "Write a page with the verdict",
+                 cli::into(arguments.report_path));
+  }
+
+  void prepare() {
+    if (arguments.model_path.empty()) {
+      throw InputError("give a MODEL to test its fit, or --formula to rehearse a fit");
+    }
+    arguments.quiet = quiet;
+    model = {cli::prepare_check(arguments)};
+  }
+};
+
+struct FlowerProfile : FlowerCommand {
+  static constexpr const char* kName = "profile";
+  static constexpr const char* kSummary = "Describe each class by any columns that the sites offer";
+
+  std::string model_path;
+  std::vector<std::string> columns;
+  std::string format = "text";
+  std::string output_path = "-";
+  StudyModel model;
+
+  void declare(cli::Flags& flags) {
+    flags.option("MODEL", "FILE", "Saved by wmlr flower fit -o", cli::into(model_path));
+    flags.require("MODEL");
+    flags.repeatable("--column", "NAME", "Or 'factor(NAME)' for numbers as levels; repeat for more",
+                     [this](const auto& names) { columns = names; });
+    flags.require("--column");
+    flags.option("--format", "NAME", report::format_names() + " [text]", cli::into(format));
+    flags.option("-o,--output", "FILE", "Write here [standard output]", cli::into(output_path));
+  }
+
+  // A bad flag need not wait for the sites.
+  void prepare() {
+    model = {cli::read_model(model_path)};
+    columns_to_profile(columns);
+    format_table(profile_table(1), format);
+    check_outputs({output_path}, {model_path});
+  }
+
+  // CSV has no place for notes, and those after the first tell what the sites have hidden.
+  void deliver(const ProfileSession& session) const {
+    const ResultTable table = session.result();
+    write_file(output_path, format_table(table, format));
+    for (std::size_t note = 1; note < table.notes.size() && format == "csv" && !quiet; ++note) {
+      cli::print_message("warning", table.notes[note]);
+    }
+  }
+};
+
+// Nothing if the words only ask for help.
+template <typename Command>
+std::optional<std::unique_ptr<Command>> parse_question(const std::vector<nb::bytes>& words) {
+  auto command = std::make_unique<Command>();
+  bool ready = false;
+  parse_flower_words(words, Command::kName, Command::kSummary, [&](cli::Flags flags) {
+    declare_study(flags, *command);
+    command->declare(flags);
+    flags.toggle("-q,--quiet", "Show no progress and no warnings", command->quiet);
+    flags.action([&] {
+      command->prepare();
+      ready = true;
+    });
+  });
+  return ready ? std::optional(std::move(command)) : std::nullopt;
+}
+
+void bind_study_model(nb::module_& module) {
+  bind_session<CheckSession>(module, "CheckSession")
+      .def_prop_ro("done", [](const CheckSession& self) {
+        return self.stage() == CheckSession::Stage::kDone;
+      });
+
+  nb::class_<StudyModel>(module, "StudyModel")
+      .def_static("from_json",
+                  [](const std::string& text) { return StudyModel{model_from_json(text)}; })
+      .def("to_json", [](const StudyModel& self) { return to_json(self.model); })
+      .def_prop_ro("specification",
+                   [](const StudyModel& self) { return to_wire(self.model.specification); })
+      .def_prop_ro("schema", [](const StudyModel& self) { return to_wire(self.model.schema); })
+      .def(
+          "schema_for",
+          [](const StudyModel& self, const NamedSites& sites) {
+            agreed_schema(self.model.specification, sites);  // It refuses unsound descriptions.
+            return to_wire(self.model.schema);
+          },
+          "sites"_a)
+      .def(
+          "start_check",
+          [](const StudyModel& self, const NamedSites& sites) {
+            return without_digests([&] {
+              return std::make_unique<CheckSession>(self.model, descriptions_of(sites), true);
+            });
+          },
+          "sites"_a, nb::keep_alive<0, 1>());
+}
+
+void bind_analysts_questions(nb::module_& module) {
+  nb::class_<FlowerCommand>(module, "FlowerCommand")
+      .def_ro("study", &FlowerCommand::study)
+      .def_ro("sites", &FlowerCommand::sites)
+      .def_ro("deadline", &FlowerCommand::deadline)
+      .def_ro("quiet", &FlowerCommand::quiet);
+
+  nb::class_<FlowerCheck, FlowerCommand>(module, "FlowerCheck")
+      .def_static("parse", &parse_question<FlowerCheck>, "words"_a)
+      .def_ro("model", &FlowerCheck::model)
+      .def("deliver", [](const FlowerCheck& self, const CheckSession& session) {
+        cli::deliver_check(session.result(), self.arguments);
+      });
+
+  nb::class_<ProfileSession>(module, "ProfileSession")
+      .def_prop_ro("done", &ProfileSession::done)
+      .def_prop_ro("reply_size", &ProfileSession::reply_size)
+      .def("request", [](const ProfileSession& self) { return profiled_to_text(self.request()); })
+      .def("accept", [](ProfileSession& self, const View<double>& totals) {
+        self.accept(to_vector(totals));
+      });
+
+  nb::class_<FlowerProfile, FlowerCommand>(module, "FlowerProfile")
+      .def_static("parse", &parse_question<FlowerProfile>, "words"_a)
+      .def_ro("model", &FlowerProfile::model)
+      .def_ro("columns", &FlowerProfile::columns)
+      .def(
+          "start",
+          [](const FlowerProfile& self, const std::vector<std::string>& descriptions) {
+            std::vector<std::vector<ProfiledColumn>> sites;
+            std::ranges::transform(descriptions, std::back_inserter(sites), profiled_from_text);
+            return ProfileSession(self.model.model.components.size(), self.columns, sites);
+          },
+          "descriptions"_a)
+      .def("deliver", &FlowerProfile::deliver);
+}
+
+void bind_sites_profile(nb::module_& module) {
+  nb::class_<GuardedProfile>(module, "GuardedProfile")
+      .def(
+          "__init__",
+          [](GuardedProfile* self, const SitePolicy& policy, std::size_t threads,
+             const HeldSource& held, const std::string& specification,
+             const std::vector<std::string>& names) {
+            withholding_cells([&] {
+              new (self) GuardedProfile(policy, threads, held.source,
+                                        from_wire<Specification>(specification), names);
+            });
+          },
+          "policy"_a, "threads"_a, "source"_a, "specification"_a, "names"_a, nb::keep_alive<1, 4>())
+      .def_prop_ro("description",
+                   [](const GuardedProfile& self) { return profiled_to_text(self.description()); })
+      .def_prop_ro("own_levels",
+                   [](const GuardedProfile& self) {
+                     std::vector<std::vector<std::string>> levels;
+                     std::ranges::transform(self.columns(), std::back_inserter(levels),
+                                            &PlainColumn::levels);
+                     return levels;
+                   })
+      .def("classify",
+           [](GuardedProfile& self, const StudyModel& held) {
+             withholding_cells([&] { self.classify(held.model); });
+           })
+      .def("margins",
+           [](const GuardedProfile& self, const std::string& request) {
+             return to_array(
+                 withholding_cells([&] { return self.margins(profiled_from_text(request)); }));
+           })
+      .def("reply",
+           [](const GuardedProfile& self, const std::string& request, const View<double>& signs) {
+             return as_tuple(withholding_cells(
+                 [&] { return self.reply(profiled_from_text(request), to_vector(signs)); }));
+           });
+}
+
+}  // namespace
+
+void bind_flower_questions(nb::module_& module) {
+  bind_study_model(module);
+  bind_analysts_questions(module);
+  bind_sites_profile(module);
+}
+
+}  // namespace wmlr::python

@@ -1,0 +1,85 @@
+// What the bindings of the `wmlr flower` commands share.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "cli/flags.hpp"
+#include "cli/terminal.hpp"
+#include "federation/guarded_site.hpp"
+#include "python/bindings/bindings.hpp"
+#include "python/bindings/sources.hpp"
+
+namespace wmlr::python {
+
+// A command that asks a study's sites.
+struct FlowerCommand {
+  std::filesystem::path study;
+  std::vector<std::string> sites;
+  double deadline = 600;
+  bool quiet = false;
+};
+
+// A fitted model, about which the sites are asked.
+struct StudyModel {
+  Model model;
+};
+
+void declare_study(cli::Flags& flags, FlowerCommand& command);
+
+// The words follow `wmlr flower COMMAND`.
+void parse_flower_words(const std::vector<nb::bytes>& words, const std::string& command,
+                        const std::string& summary,
+                        const std::function<void(const cli::Flags&)>& declare);
+
+// Each site's name and its description.
+using NamedSites = std::vector<std::pair<std::string, std::string>>;
+std::vector<Description> descriptions_of(const NamedSites& sites);
+Schema agreed_schema(const Specification& specification, const NamedSites& sites);
+
+auto without_digests(const auto& step) {
+  try {
+    return step();
+  } catch (const CellError& error) {
+    throw InputError(error.without_values());  // A group's label is only a digest here.
+  }
+}
+
+// Runs without the GIL, so that Flower's heartbeat goes on. A message about the data goes to the
+// site's own terminal, and the caller gets it without its details.
+auto withholding_cells(const auto& step) {
+  const nb::gil_scoped_release released;
+  try {
+    return step();
+  } catch (const CellError& error) {
+    cli::print_message("not sent", error.what());
+    throw InputError(error.without_values());
+  }
+}
+
+inline auto as_tuple(GuardedReply reply) {
+  return std::tuple(to_array(std::move(reply.sums)), reply.withheld, reply.for_operator,
+                    reply.fewest_people);
+}
+
+// A session whose rounds are Requests.
+template <typename Session>
+nb::class_<Session> bind_session(nb::module_& module, const char* name) {
+  return nb::class_<Session>(module, name)
+      .def_prop_ro("reply_size", [](const Session& self) { return self.request().reply_size(); })
+      .def("request", [](const Session& self) { return to_array(encode(self.request())); })
+      .def("accept", [](Session& self, const View<double>& view) {
+        const std::vector<double> sums = to_vector(view);
+        const nb::gil_scoped_release released;
+        self.accept(sums);
+      });
+}
+
+// `wmlr flower check STUDY MODEL` and `wmlr flower profile`, on both sides.
+void bind_flower_questions(nb::module_& module);
+
+}  // namespace wmlr::python
