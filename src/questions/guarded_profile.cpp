@@ -68,9 +68,11 @@ Limit GuardedProfile::own_limit() const {
   return {std::max(policy_.min_cell_people, policy_.min_sum_people)};
 }
 
+Limit GuardedProfile::strictest_limit() const {
+  return {std::max(own_limit().people, policy_.pool ? policy_.pool->limit().people : 0)};
+}
+
 std::vector<ProfiledColumn> GuardedProfile::description() const {
-  const std::size_t least =
-      std::max(own_limit().people, policy_.pool ? policy_.pool->limit().people : 0);
   std::vector<ProfiledColumn> described;
   for (const PlainColumn& column : columns_) {
     std::vector<std::set<std::uint32_t>> people(column.levels.size());
@@ -81,7 +83,7 @@ std::vector<ProfiledColumn> GuardedProfile::description() const {
     }
     described.push_back({column.name, column.categorical, column.dates});
     for (std::size_t level = 0; level < people.size(); ++level) {
-      if (people[level].size() >= least) {
+      if (people[level].size() >= strictest_limit().people) {
         described.back().levels.push_back(column.levels[level]);
       }
     }
@@ -158,8 +160,8 @@ GuardedReply GuardedProfile::reply(const std::vector<ProfiledColumn>& request,
     std::set<std::size_t> unusual_rows;
     bool withheld = false;
     double fewest = HUGE_VAL;
-    for (const auto& [flag, support] : column.supports()) {
-      Judgement judgement = own_limit().judge(support);
+    for (const auto& [flag, support, stands_alone] : column.supports()) {
+      Judgement judgement = (stands_alone ? strictest_limit() : own_limit()).judge(support);
       if (policy_.pool) {
         judgement = std::max(judgement, policy_.pool->judge(signs.first(signs_per_sum)));
         signs = signs.subspan(signs_per_sum);

@@ -35,6 +35,7 @@ class GuardedProfile {
   void find_people();
   std::vector<ProfileEvidence> examine(const std::vector<ProfiledColumn>& request) const;
   Limit own_limit() const;
+  Limit strictest_limit() const;  // The site's own, or the roster's.
 
   SitePolicy policy_;
   std::size_t threads_;

@@ -137,6 +137,15 @@ void ProfileEvidence::weigh_numbers(std::size_t j) {
              std::ranges::count(std::span(usual).first(left_out), value(row)) == 0;
     });
   }
+  // Sites may differ in their usual values, and a value of one site's own would show its people.
+  add_count(At::kFewPeople, j, [&](std::size_t row) {
+    return own_weights_[row] > 0 && value(row) != 0 && value(row) != 1;
+  });
+  const bool constant = std::ranges::all_of(
+      by_value_, [&](std::size_t row) { return weights_[j][row] == 0 || value(row) == usual[0]; });
+  add_count(At::kFewPeople, j, [&](std::size_t row) { return constant && own_weights_[row] > 0; });
+  supports_.back().stands_alone = true;
+
   add_sum(At::kMeanIsOnePersons, j, [](std::size_t /*row*/) { return 1.0; });
   const double mass = supports_.back().support.total;
   const double origin = asked_.origin.value_or(0);

@@ -17,6 +17,7 @@ class ProfileEvidence {
   struct Flagged {
     std::size_t flag;  // Of ProfileLayout, which is raised if the support fails.
     Support support;
+    bool stands_alone = false;  // It must pass without the other sites' help, even under masks.
   };
 
   // `person_of` is by row, and each number is less than the number of rows. All must outlive it.

@@ -57,5 +57,5 @@ def _reasons_of(sites: Consortium) -> Iterator[None]:
         yield
     except InputError as error:
         if reasons := sites.why_withheld():
-            error.args = (f"{error} ({'; '.join(reasons)})",)
+            error.args = ("; ".join([str(error), *reasons]),)
         raise

@@ -1,12 +1,16 @@
 import dataclasses
 import json
+import os
+import subprocess
 
 import numpy as np
 import pytest
-from pooled_study import PooledStudy
+from fake_grid import write_rows
+from pooled_study import OFFERED, SIZES, PooledStudy, draw_rows
 
 import wmlr
 from wmlr.flower import _command
+from wmlr.flower._loopback import WMLR, LoopbackStudy
 
 PLANES = "y ~ x1 + x2"
 
@@ -72,12 +76,18 @@ def test_the_one_person_whose_class_is_in_doubt_adds_to_no_sum_alone(study, capf
     study.model.write_text(json.dumps(model))
     study.rows["north"][7]["age"] = 60.25
     study.save()
-    study.check(capfd)
-    # Their surprise, and its product with their age, would give that age as a ratio.
     offset = 60.25 - np.mean([row["age"] for rows in study.rows.values() for row in rows])
-    for sums in study.totals():
-        sums = sums[np.abs(sums) > 1e-3]
-        assert not np.isclose(sums[1:] / sums[:-1], offset, rtol=1e-4, atol=0).any()
+
+    def shows_their_age():
+        """As the ratio of their surprise times their age to their surprise."""
+        study.check(capfd)
+        large = [sums[np.abs(sums) > 1e-3] for sums in study.totals()]
+        return any(np.isclose(sums[1:] / sums[:-1], offset, rtol=1e-4).any() for sums in large)
+
+    assert not shows_their_age()
+    if not study.roster:
+        study.start_site("north", "--min-effective-rows", 0)
+        assert shows_their_age()
 
 
 def test_the_one_person_beyond_a_cut_is_not_the_difference_of_two_sums(study, capfd):
@@ -147,3 +157,24 @@ def test_the_help_offers_no_bootstrap(capfd):
     offered = capfd.readouterr().out
     assert "--check" in offered
     assert "bootstrap" not in offered
+
+
+def test_the_commands_ask_sites_that_run_as_processes(tmp_path):
+    def run(*words):
+        command = [*WMLR, "flower", words[0], study.study.folder, *words[1:], "--deadline", "120"]
+        direct = os.environ | {"no_proxy": "127.0.0.1"}
+        return subprocess.run(command, stdout=subprocess.PIPE, env=direct, check=True).stdout
+
+    model = tmp_path / "model.json"
+    with LoopbackStudy(tmp_path) as study:
+        for site in SIZES:
+            study.register(site)
+        study.study.write_roster({}, min_people=5)
+        for site, count in SIZES.items():
+            data = write_rows(tmp_path / f"{site}.csv", draw_rows(site, count), OFFERED)
+            study.start_site(site, data, "--columns", *OFFERED, "--threads", "1")
+        fitted = run("fit", "--formula", "y ~ scale(x1) + x2", "-k", "1", "--check", "-o", model)
+        checked = run("check", model)
+        assert b"not chance" in checked
+        assert fitted.endswith(checked)
+        assert b"sex,f,share," in run("profile", model, "--column", "sex", "--format", "csv")

@@ -81,6 +81,18 @@ def test_a_rare_number_cannot_be_solved_for(study, column):
         study.profile(column)
 
 
+def test_a_number_that_is_one_sites_own_does_not_count_its_few_people(study):
+    study.change_rows(lambda row: {"grade": 7 if row["subject"].startswith("north") else 3})
+    assert_same_table(study.profile("grade"), study.profile_here("grade"))
+    north = study.rows["north"]
+    clear = [row for row in north if row["x1"] > 0 > row["x2"]]
+    north[:] = [row for row in clear if row["class"] == 1]
+    north += [row for row in clear if row["class"] == 2][:2]
+    study.save()
+    with pytest.raises(wmlr.InputError, match=r"'grade' cannot be profiled: too few"):
+        study.profile("grade")
+
+
 def test_an_outliers_square_is_withheld_and_then_the_mean_too(study, capfd):
     plant(study, "age", [400])
     table = study.profile("age")
