@@ -58,7 +58,7 @@ def test_private_keys_stay_private():
         ("fit study --formula y~x --resume", "no checkpoint"),
         ("fit study --formula y~x --checkpoint absent/file", "--checkpoint"),
         ("fit study --formula y~x -o absent/model.json", "absent/model.json"),
-        ("check study", "--formula is required"),
+        ("check study", "or --formula to rehearse"),
         ("roster study", "at least 3 sites"),
         ("roster study --levels x a b --levels x c d", "a column twice"),
         ("key --folder north --roster data.csv", "not a file that `wmlr flower roster`"),
