@@ -12,6 +12,7 @@
 #include "cli/terminal.hpp"
 #include "federation/guarded_site.hpp"
 #include "python/bindings/bindings.hpp"
+#include "python/bindings/observed.hpp"
 #include "python/bindings/sources.hpp"
 
 namespace wmlr::python {
@@ -52,7 +53,7 @@ auto without_digests(const auto& step) {
 // Runs without the GIL, so that Flower's heartbeat goes on. A message about the data goes to the
 // site's own terminal, and the caller gets it without its details.
 auto withholding_cells(const auto& step) {
-  const nb::gil_scoped_release released;
+  const LongCall call;
   try {
     return step();
   } catch (const CellError& error) {
@@ -74,7 +75,7 @@ nb::class_<Session> bind_session(nb::module_& module, const char* name) {
       .def("request", [](const Session& self) { return to_array(encode(self.request())); })
       .def("accept", [](Session& self, const View<double>& view) {
         const std::vector<double> sums = to_vector(view);
-        const nb::gil_scoped_release released;
+        const LongCall call;
         self.accept(sums);
       });
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "passes/pass.hpp"
@@ -185,12 +184,12 @@ void People::add_counts(const Query& query, const Disclosure& disclosure, const 
   const std::span found = std::span(supports).last(entries.size());
 
   std::vector<UnitSize> sizes(portion_.units());
-  std::vector<const Member*> last_counted(portion_.units());  // By the end of a person's rows.
-  for (const Member* end = nullptr; const Member& member : members_ | std::views::reverse) {
-    end = member.last ? &member : end;
+  std::vector<std::size_t> last_counted(portion_.units());  // The person, numbered from 1.
+  for (std::size_t person = 1; const Member& member : members_) {
     const std::size_t unit = portion_.unit_of(member.row);
     sizes[unit].row_weight = std::max(sizes[unit].row_weight, portion_.weight_of(member.row));
-    sizes[unit].people += std::exchange(last_counted[unit], end) != end ? 1 : 0;
+    sizes[unit].people += std::exchange(last_counted[unit], person) != person ? 1 : 0;
+    person += member.last ? 1 : 0;
   }
 
   std::vector<double> sums(reply_size(query, request.shape));

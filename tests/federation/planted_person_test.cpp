@@ -64,6 +64,13 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       return query;
     case QueryKind::kPairMoments:
       return Query{.kind = kind, .forms = {5, 0, 0, 5, 0, 0}, .scalars = {1}};
+    case QueryKind::kMisfit:
+      query.settings = {16, 0, 1, 1, 1, 2};
+      for (std::size_t j = 0; j < query.k; ++j) {
+        query.settings.insert(query.settings.end(), {1, 0});
+      }
+      query.settings.insert(query.settings.end(), {0, 1});
+      return query;
     case QueryKind::kGradient:
     case QueryKind::kStatistics:
     case QueryKind::kInformation:
@@ -72,7 +79,6 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kEntropy:
     case QueryKind::kAssignments:
       return query;
-    case QueryKind::kMisfit:
     case QueryKind::kSlices:
     case QueryKind::kRanks:
       break;

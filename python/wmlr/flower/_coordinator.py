@@ -78,6 +78,8 @@ def _solve(
         sums = sites.sums(number, schema, request, session.reply_size)
         try:
             session.accept(sums)
+            if session.done:  # A site's nonsense must fail this round, and not the saving.
+                session.check_model()
         except Error:
             if not checkpoint.unused_rounds:  # Those would be of a fit with other options.
                 checkpoint.discard()  # The same sums would fail in the same way.
