@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t kMostCells = 100'000;
 constexpr std::size_t kMostUsualValues = 2;
+constexpr std::size_t kFewCodes = 3;  // A count, a mean and a variance give the count of each.
 
 // Boyer and Moore's vote finds a value that fills most of the column, or either of two that tie.
 double usual_value(const Design& values, std::size_t column) {
@@ -31,6 +32,16 @@ double usual_value(const Design& values, std::size_t column) {
     rows += values.at(row, column) == leader ? 1 : 0;
   }
   return 2 * rows >= values.rows() ? leader : NAN;
+}
+
+// Whether the column holds only whole numbers, within three in a row.
+bool has_few_codes(const Design& values, std::size_t column) {
+  std::set<double> codes;
+  for (std::size_t row = 0; row < values.rows() && codes.size() <= kFewCodes; ++row) {
+    codes.insert(values.at(row, column));
+  }
+  return !codes.empty() && *codes.rbegin() - *codes.begin() < kFewCodes &&
+         std::ranges::all_of(codes, [](double code) { return code == std::floor(code); });
 }
 
 // The variable of each column of the values, in order of name. Sites may list them in other orders.
@@ -127,6 +138,25 @@ std::set<Crossing> pairs_of(const std::set<Crossing>& terms) {
   return pairs;
 }
 
+// A cell for each code. The sites need not know each other's codes to take the same remainders.
+void add_codes(const Design& values, const Layout& layout,
+               std::span<const UsualValues> of_each_site, std::vector<Division>& divisions) {
+  const auto columns = columns_and_variables(*layout.plan);
+  for (std::size_t place = columns.size(); const auto& [column, variable] : columns) {
+    if (agreed_usual_values(of_each_site, place++).empty() || declared_levels(layout, variable)) {
+      continue;
+    }
+    Division& division = divisions.emplace_back(
+        Division{{layout.plan->variables[variable].name}, kFewCodes + 1, {}});
+    for (std::size_t row = 0; row < values.rows(); ++row) {
+      const double code = values.at(row, column);
+      const double cells = kFewCodes + 1;
+      division.cell_of.push_back(
+          static_cast<std::uint32_t>(code - cells * std::floor(code / cells)));
+    }
+  }
+}
+
 std::string variables_in(const DesignColumn& column, const Plan& plan) {
   std::vector<std::string> names;
   for (const Multiplicand& part : column.product) {
@@ -141,6 +171,9 @@ UsualValues usual_values(const Design& values, const Layout& layout) {
   UsualValues usual;
   for (const auto& [column, variable] : columns_and_variables(*layout.plan)) {
     usual.push_back(declared_levels(layout, variable) ? NAN : usual_value(values, column));
+  }
+  for (const auto& [column, variable] : columns_and_variables(*layout.plan)) {
+    usual.push_back(!declared_levels(layout, variable) && has_few_codes(values, column) ? 1 : NAN);
   }
   return usual;
 }
@@ -176,6 +209,7 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
     }
     all_cells += division.cells;
   }
+  add_codes(values, layout, of_each_site, divisions);
   std::ranges::stable_sort(divisions, {}, [](const Division& of) { return of.variables.size(); });
   return divisions;
 }

@@ -42,6 +42,7 @@ struct Census {
 
 // For each variable in order of name, a number that at least half of the rows hold, or NaN.
 // Such a variable has levels in all but name: a sum over the other rows can be had from its sums.
+// Then for each again, 1 if it holds only three whole numbers in a row, such as 0, 1 and 2, or NaN.
 // `values` is SiteTable::variable_values().
 using UsualValues = std::vector<double>;
 UsualValues usual_values(const Design& values, const Layout& layout);

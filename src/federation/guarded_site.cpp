@@ -10,7 +10,9 @@
 
 #include "design/cells.hpp"
 #include "federation/fixed_point.hpp"
+#include "federation/jitter.hpp"
 #include "federation/level_products.hpp"
+#include "federation/leverage.hpp"
 #include "federation/release.hpp"
 #include "formula/layout.hpp"
 #include "io/binary_file.hpp"
@@ -204,6 +206,7 @@ Introduction GuardedSite::read(const Source& source, const Specification& specif
   }
   census_.person_of = touching_rows([&] { return table.people(); });
   places_ = table.places();
+  secret_ = std::hash<std::string>()(introduction.fingerprint);
   count_own_people(table, introduction);
   table_.emplace(std::move(table));
   return introduction;
@@ -402,6 +405,7 @@ Request GuardedSite::examine(std::span<const double> encoded_request) {
   parallel_for(portions.size(), workers_.threads, [&](std::size_t q, std::size_t worker) {
     const Query& query = request.queries[q];
     const People& of_rows = samples.contains(portions[q]) ? samples.at(portions[q]) : everyone;
+    examined_[q].rows = portions[q];
     examined_[q].disclosure = pass_of(query).disclosure(query, request.shape);
     examined_[q].supports =
         of_rows.behind(query, examined_[q].disclosure, request, workers_.workspaces[worker]);
@@ -425,11 +429,36 @@ void GuardedSite::explain(const Support& support, Judgement judgement, GuardedRe
   const std::string reason = reason_to_withhold(
       support, alone || !policy_.pool ? policy_.min_sum_people : policy_.pool->limit().people);
   reply.withheld.push_back(reason);
-  if (judgement == Judgement::kFailsHere && !support.counts_people() &&
-      rows_shown_.insert(support.row).second) {
-    reply.for_operator.push_back(
-        fmt::format("{}: {}", places_.describe({&support.row, 1}), reason));
+  if (judgement == Judgement::kFailsHere && !support.counts_people()) {
+    tell_operator(support.row, reason, reply);
   }
+}
+
+void GuardedSite::tell_operator(std::size_t row, const std::string& reason, GuardedReply& reply) {
+  if (rows_shown_.insert(row).second) {
+    reply.for_operator.push_back(fmt::format("{}: {}", places_.describe({&row, 1}), reason));
+  }
+}
+
+// A site's own covariances are judged before they leave. The totals can be judged only once the
+// coordinator has added them, so it sends them back before it asks anything else.
+bool GuardedSite::singles_out_a_person(const Request& request, std::size_t query,
+                                       std::span<const double> sums, GuardedReply& reply) {
+  const Query& asked = request.queries[query];
+  const bool own = asked.kind == QueryKind::kGram && policy_.min_sum_people > 1 &&
+                   std::ranges::count(asked.forms, 0.0) + 1 == std::ssize(asked.forms) &&
+                   asked.forms[0] == 1;
+  if (!own && asked.kind != QueryKind::kLeverage) {
+    return false;
+  }
+  const Support most = largest_leverage(*examined_[query].rows, census_, request,
+                                        own ? sums : std::span(asked.settings));
+  if (most.largest <= kMostLeverage) {
+    return false;
+  }
+  reply.withheld.emplace_back("one person is all but alone in some combination of the columns");
+  tell_operator(most.row, reply.withheld.back(), reply);
+  return true;
 }
 
 GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
@@ -452,6 +481,16 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
       std::ranges::fill(sums, std::numeric_limits<double>::quiet_NaN());
       explain(examined_[q].supports[*obstacle], releases[q].judgement(*obstacle), reply);
       continue;
+    }
+    if (singles_out_a_person(request, q, sums, reply)) {
+      std::ranges::fill(sums, std::numeric_limits<double>::quiet_NaN());
+      continue;
+    }
+    if (const auto jitter = releases[q].jitter()) {
+      const std::vector<double> noisy =
+          jittered_sums(*examined_[q].rows, request.queries[q], request, jitter->doubt, secret_);
+      std::copy_n(&noisy[jitter->entries.first], jitter->entries.size,
+                  &sums[jitter->entries.first]);
     }
     releases[q].finish(sums);
     if (request.queries[q].kind == QueryKind::kMisfit) {

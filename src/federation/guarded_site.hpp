@@ -77,6 +77,7 @@ class GuardedSite {
   struct Examined {
     Disclosure disclosure;
     std::vector<Support> supports;
+    const Portion* rows = nullptr;
   };
 
   void count_own_people(const SiteTable& table, Introduction& introduction);
@@ -86,12 +87,16 @@ class GuardedSite {
   void add_margins(std::span<const Support> supports, std::vector<double>& margins) const;
   std::vector<Judgement> judge(std::span<const Support> supports, Limit own,
                                std::span<const double>& signs) const;
+  bool singles_out_a_person(const Request& request, std::size_t query, std::span<const double> sums,
+                            GuardedReply& reply);
+  void tell_operator(std::size_t row, const std::string& reason, GuardedReply& reply);
   void explain(const Support& support, Judgement judgement, GuardedReply& reply);
 
   SitePolicy policy_;
   Workers workers_;
   Specification specification_;
   bool converted_ = false;
+  std::uint64_t secret_ = 0;  // A hash of the table, which seeds the noise.
   std::optional<SiteTable> table_;
   std::optional<UsualValues> usual_values_;
   Schema schema_;

@@ -67,6 +67,18 @@ void Release::prepare(Query& query) const {
   }
 }
 
+std::optional<Release::Jitter> Release::jitter() const {
+  std::optional<Jitter> found;
+  for (std::size_t place = 0; place < supports_.size(); ++place) {
+    const Support& support = supports_[place];
+    if (judgements_[place] == Judgement::kFailsHere && support.weighting != nullptr &&
+        support.weighting->jittered && support.weighting->jittered->size > 0) {
+      found = {*support.weighting->jittered, std::max(support.largest, found ? found->doubt : 0)};
+    }
+  }
+  return found;
+}
+
 void Release::finish(std::span<double> sums) const {
   const std::vector<double> exact(sums.begin(), disclosure_.blur ? sums.end() : sums.begin());
   for (const Weighting* weighting : failed_weightings()) {
@@ -76,7 +88,7 @@ void Release::finish(std::span<double> sums) const {
   }
   const auto counts = std::ranges::count(supports_, nullptr, &Support::weighting);
   const std::span of_counts = std::span(judgements_).last(static_cast<std::size_t>(counts));
-  for (std::size_t first = 0; const Tally& tally : disclosure_.tallies) {
+  for (std::size_t first = 0; const Entries& tally : disclosure_.tallies) {
     merge_small_counts(of_counts.subspan(std::exchange(first, first + tally.size), tally.size),
                        sums.subspan(tally.first, tally.size));
   }

@@ -21,6 +21,13 @@ class Release {
   // first, since one person often makes up most of a sum over a few.
   std::optional<std::size_t> obstacle() const;
 
+  // The entries that need noise, because a person at this site makes up most of an overlap.
+  struct Jitter {
+    Entries entries;
+    double doubt;
+  };
+  std::optional<Jitter> jitter() const;
+
   // Before the sums are made, and after.
   void prepare(Query& query) const;
   void finish(std::span<double> sums) const;

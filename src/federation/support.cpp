@@ -18,12 +18,16 @@ bool reaches(const Weighting& weighting, const Division& division) {
          (division.terms == 1 || (division.terms == 2 && weighting.reach == Reach::kProducts));
 }
 
+bool is_extra(const NumericColumn& number, const Shape& shape) {
+  return number.column >= shape.first_extra() && number.column + 1 < shape.columns();
+}
+
 bool reaches(const Weighting& weighting, const NumericColumn& number, const Shape& shape) {
   if (weighting.kind == Kind::kMembership || weighting.reach == Reach::kAlone) {
     return false;
   }
   return number.column < shape.first_extra() || weighting.reach == Reach::kAllColumns ||
-         (weighting.reach == Reach::kResponse && number.column + 1 == shape.columns());
+         (weighting.reach == Reach::kResponse && !is_extra(number, shape));
 }
 
 // The heaviest of a unit's rows, and how many people the unit holds.
@@ -121,11 +125,24 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
     if (!reaches(weighting, number, request.shape)) {
       continue;
     }
-    for (std::size_t row = 0; row < products.size(); ++row) {
-      const double x = portion_.design().at(row, number.column) - request.centre[number.column];
-      products[row] = weights[row] * (weighting.power == 2 ? x * x : x);
-    }
+    const auto multiply = [&](int power) {
+      for (std::size_t row = 0; row < products.size(); ++row) {
+        const double x = portion_.design().at(row, number.column) - request.centre[number.column];
+        products[row] = weights[row] * (power == 2 ? x * x : x);
+      }
+    };
+    multiply(weighting.power);
     add_sums({.weighting = &weighting, .column = &number}, products, supports);
+    if (weighting.reach < Reach::kResponse || is_extra(number, request.shape)) {
+      continue;
+    }
+    multiply(1);
+    for (const Division& division : census_.divisions) {
+      if (division.terms == 1) {
+        add_sums({.weighting = &weighting, .division = &division, .column = &number}, products,
+                 supports);
+      }
+    }
   }
 }
 
@@ -175,7 +192,7 @@ void People::add_sums(const Support& of, std::span<const double> weights,
 void People::add_counts(const Query& query, const Disclosure& disclosure, const Request& request,
                         Workspace& workspace, std::vector<Support>& supports) const {
   std::vector<std::size_t> entries;
-  for (const Tally& tally : disclosure.tallies) {
+  for (const Entries& tally : disclosure.tallies) {
     for (std::size_t entry = tally.first; entry < tally.first + tally.size; ++entry) {
       entries.push_back(entry);
     }

@@ -48,6 +48,7 @@ class FitSession::State {
     kLearning,
     kTotals,
     kMoments,
+    kLeverage,
     kDirections,
     kSolving,
     kAssessing,
@@ -88,6 +89,7 @@ class FitSession::State {
                                          ? model.rows
                                          : std::ranges::min(sites, {}, &Description::rows).rows;
     }
+    masked_ = kind == Sites::kMasked;
     learn_or_begin();
   }
 
@@ -110,8 +112,9 @@ class FitSession::State {
       sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
     }
     const auto withheld = [](double sum) { return std::isnan(sum); };
-    if (stage == Stage::kMoments ? withheld(sums[0])
-                                 : stage < Stage::kMoments && std::ranges::any_of(sums, withheld)) {
+    if (stage == Stage::kMoments
+            ? withheld(sums[0])
+            : stage < Stage::kDirections && std::ranges::any_of(sums, withheld)) {
       throw FitError(kRefusedBySite);
     }
     const bool resample =
@@ -127,7 +130,9 @@ class FitSession::State {
       case Stage::kTotals:
         return take_totals(sums);
       case Stage::kMoments:
-        return take_moments(sums);
+        return masked_ ? ask_leverage(sums) : take_moments(sums);
+      case Stage::kLeverage:
+        return take_moments(std::exchange(moments_, {}));
       case Stage::kDirections:
         return begin_solving(
             spectral_directions(*problem, sums, last_k() - (transports() ? 0 : 1)));
@@ -211,6 +216,16 @@ class FitSession::State {
         (options_.start || terms_.known_classes > 0) && options_.starts.value_or(1) == 1;
     return !given && last_k() > 1 && options_.method != Method::kWmlrPaper &&
            (options_.constraints.symmetric || terms_.predictors.size() > 2 * options_.k);
+  }
+
+  // Only the sites can tell whether the totals single out one of their people.
+  void ask_leverage(std::span<const double> sums) {
+    moments_.assign(sums.begin(), sums.end());
+    Query& query = request.queries.emplace_back(Query{.kind = QueryKind::kLeverage});
+    std::ranges::transform(sums.first(triangle(request.shape.width())),
+                           std::back_inserter(query.settings),
+                           [this](double sum) { return sum / weight_scale_; });
+    stage = Stage::kLeverage;
   }
 
   void take_moments(std::span<const double> sums) {
@@ -330,6 +345,8 @@ class FitSession::State {
   Terms terms_;
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
+  bool masked_ = false;
+  std::vector<double> moments_;  // While the sites judge them.
   Matrix directions_;
   const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
 };

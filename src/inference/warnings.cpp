@@ -123,6 +123,19 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
   return names;
 }
 
+// Each site counts only its own ties, and roughly.
+void warn_of_ties_across_sites(const Problem& problem, Model& model) {
+  const Ties& ties = problem.totals.ties;
+  const bool searched = model.criteria.k > 1 || model.selection.size() > 1;
+  if (problem.totals.smallest_remote_site > 0 && problem.family.traits.has_scale && searched &&
+      ties.rate() > Ties::kRateOfFewLevels / 2) {
+    warn(model,
+         "many rows tie on '{}', and sites can only estimate how many; the score allows for ties, "
+         "so the pooled rows might choose another optimum or k",
+         model.response);
+  }
+}
+
 void warn_of_unscored_rating(const Problem& problem, Model& model) {
   const Ties& ties = problem.totals.ties;
   if (model.selection.empty() || model.criteria.k == model.selection.front().k ||
@@ -275,6 +288,7 @@ void warn_of_choice(const Problem& problem, Model& model) {
     warn(model, "every fit has a class under --min-class-size; try a smaller k");
   }
   warn_of_unscored_rating(problem, model);
+  warn_of_ties_across_sites(problem, model);
   if (model.criteria.degenerate) {
     return;
   }
@@ -295,7 +309,7 @@ void warn_of_choice(const Problem& problem, Model& model) {
     warn(model,
          "BIC prefers k = {}, but the score, which chooses, finds that {} can explain the gain",
          by_bic->k,
-         problem.totals.rating    ? "the steps and ends of the rating scale"
+         problem.totals.rating    ? "the response's few, even steps"
          : problem.row_weight > 1 ? "weights or copies of rows"
                                   : "chance or tied values");
   }

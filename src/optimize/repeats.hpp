@@ -24,7 +24,8 @@ struct Ties {
   double rate() const { return weight > 0 ? response_pairs / (weight * weight) : 1; }
 
   // Whether the response has as few values as a rating scale.
-  bool few_levels() const { return rate() > 0.05; }
+  static constexpr double kRateOfFewLevels = 0.05;
+  bool few_levels() const { return rate() > kRateOfFewLevels; }
 };
 
 struct RatingScale {

@@ -120,6 +120,8 @@ Disclosure disclosure_of_diagnostics(const Query& query, const Shape& shape) {
                                      sums[Layout::kEntropy] = 0;
                                    }});
   if (query.kind == QueryKind::kDiagnostics) {
+    add_overlaps(query, {Layout(query.k, shape).class_means, query.k * shape.term_width()},
+                 disclosure);
     disclosure.tallies = {{Layout::kOutliers}, {Layout::kCertainty, Layout::kCertaintyBins}};
     for (std::size_t j = 0; j < query.k; ++j) {
       disclosure.tallies.push_back(

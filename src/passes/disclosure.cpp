@@ -60,7 +60,7 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
 }
 
 // Its entries weigh a unit by w_j w_l, and by that times the two classes' scores.
-void add_overlaps(const Query& query, Disclosure& disclosure) {
+void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure) {
   for (std::size_t j = 0; j < query.k; ++j) {
     for (std::size_t l = 0; l < j; ++l) {
       const auto weigh = [j, l](const RowFacts& rows, double* weights) {
@@ -72,8 +72,13 @@ void add_overlaps(const Query& query, Disclosure& disclosure) {
         }
       };
       disclosure.weightings.push_back(
-          {Weighting::Kind::kSum, Weighting::Reach::kAlone, weigh, 1,
-           [j, l](Query& changed) { changed.without_overlap.push_back(pair_index(j, l)); }});
+          {Weighting::Kind::kSum,
+           Weighting::Reach::kAlone,
+           weigh,
+           1,
+           [j, l](Query& changed) { changed.without_overlap.push_back(pair_index(j, l)); },
+           {},
+           sums_of_terms});
     }
   }
 }

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,12 @@ struct RowFacts {
 // Writes a weight for each row of the chunk.
 using WeighRows = std::function<void(const RowFacts&, double* weights)>;
 
+// Adjacent numbers in a reply.
+struct Entries {
+  std::size_t first = 0;
+  std::size_t size = 1;
+};
+
 struct Weighting {
   enum class Kind : std::uint8_t {
     kMembership,  // How far each row belongs to the people whom the sums describe.
@@ -38,7 +45,7 @@ struct Weighting {
     kAlone,       // The weights multiply nothing.
     kTerms,       // They multiply each numeric term, and the indicator of each level.
     kProducts,    // As kTerms, and they multiply the indicators of two terms together.
-    kResponse,    // As kTerms, and they multiply the working response.
+    kResponse,    // As kTerms, and they multiply the working response, and a number by a level.
     kAllColumns,  // As kResponse, and they multiply the extra columns.
   };
 
@@ -48,22 +55,20 @@ struct Weighting {
   int power = 1;         // Of the numeric terms that the weights multiply.
 
   // If these sums fail a limit, the site leaves their part out by one of these means: before it
-  // sums, or afterwards. With neither, it withholds the whole reply.
+  // sums, or afterwards. Or it adds noise to some entries: see federation/jitter.hpp. With none of
+  // these, it withholds the whole reply.
   std::function<void(Query&)> leave_out = {};
   std::function<void(std::span<double> sums)> erase = {};
-};
-
-// Adjacent counts in a reply, such as the bins of a histogram. A count of too few people joins the
-// nearest count of enough people, so that it cannot be had by subtraction from their known total.
-struct Tally {
-  std::size_t first = 0;
-  std::size_t size = 1;
+  std::optional<Entries> jittered = {};
 };
 
 struct Disclosure {
   bool classifies = false;
   std::vector<Weighting> weightings = {};
-  std::vector<Tally> tallies = {};
+
+  // Runs of counts, such as the bins of a histogram. A count of too few people joins the nearest
+  // count of enough people, so that it cannot be had by subtraction from their known total.
+  std::vector<Entries> tallies = {};
 
   // The last change to a reply, where other sums would give a hidden count away. `exact` is the
   // reply before its small counts were moved, and `hid` says whether any site had to move one.
@@ -81,6 +86,7 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments);
 
 // The overlap of two classes rests on the units that could be of either, and where the classes are
 // clear those are few. It is then slight, so a site leaves it out: see Query::without_overlap.
-void add_overlaps(const Query& query, Disclosure& disclosure);
+// The same few would show in `sums_of_terms`, so those get noise.
+void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure);
 
 }  // namespace wmlr

@@ -143,9 +143,9 @@ const Pass kInformationPass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       InformationPass(query, block, workspace, sums).run();
     },
-    [](const Query& query, const Shape&) {
+    [](const Query& query, const Shape& shape) {
       Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
-      add_overlaps(query, disclosure);
+      add_overlaps(query, {0, reply_size(query, shape)}, disclosure);
       return disclosure;
     }};
 

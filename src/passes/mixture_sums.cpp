@@ -166,6 +166,16 @@ class MixturePass {
   std::optional<SampledCritic> sampled_critic_;
 };
 
+Disclosure disclosure_of_mixture(const Query& query, const Shape& shape) {
+  if (query.kind != QueryKind::kStatistics) {
+    return disclosure_of_classes(query, Moments::kFirst);
+  }
+  Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
+  const MixtureLayout layout(query, shape);
+  add_overlaps(query, {layout.grams, layout.prior_grams - layout.grams}, disclosure);
+  return disclosure;
+}
+
 }  // namespace
 
 MixtureLayout::MixtureLayout(const Query& query, const Shape& shape) : size(1) {
@@ -191,10 +201,7 @@ const Pass kMixturePass = {
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       MixturePass(query, block, workspace, sums).run();
     },
-    [](const Query& query, const Shape&) {
-      return disclosure_of_classes(
-          query, query.kind == QueryKind::kStatistics ? Moments::kSecond : Moments::kFirst);
-    },
+    disclosure_of_mixture,
     [](const Query& query, bool grouped) {
       return query.kind == QueryKind::kCritic && (grouped || !query.is_plain_normal());
     }};

@@ -55,7 +55,8 @@ enum class QueryKind : std::uint8_t {
   kPolynomial,    // learning.hpp
   kRanks,         // learning.hpp
   kAssignments,   // assignments.cpp
-  kLast = kAssignments,
+  kLeverage,      // setup.cpp
+  kLast = kLeverage,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture:

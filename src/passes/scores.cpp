@@ -78,7 +78,7 @@ Disclosure disclosure_of_scores(const Query& query, const Shape& /*shape*/) {
            root_of_score(j, line)});
     }
   }
-  add_overlaps(query, disclosure);
+  add_overlaps(query, {0, 0}, disclosure);  // No sum is of the terms alone.
   return disclosure;
 }
 

@@ -77,7 +77,7 @@ void sum_ties(const Query& query, const Block& block, Workspace& workspace, doub
       for (std::size_t row = 0; row < kTileRows; ++row) {
         const double weight = chunk.weights()[first + row];
         const double raw = query.point_mass ? *chunk.rows().at(first + row, response - 1) : y[row];
-        sums[TiesLayout::kNegative] += raw < 0 ? weight : 0;
+        sums[TiesLayout::kNegative + (raw < 0 ? 0 : 1)] += weight;
         if (raw == query.point_mass.value_or(0)) {
           sums[TiesLayout::kLeftOut] += weight;
           continue;
@@ -171,7 +171,7 @@ const Pass kTiesPass = {[](const Query&, const Shape&) { return ListSizes{}; },
                           return Disclosure{
                               .weightings = {{Weighting::Kind::kMembership, {}, weigh_equally},
                                              {.weigh = weigh_as_declared}},
-                              .tallies = {{TiesLayout::kLeftOut}, {TiesLayout::kNegative}},
+                              .tallies = {{TiesLayout::kLeftOut}, {TiesLayout::kNegative, 2}},
                               .blur = blur_ties};
                         }};
 

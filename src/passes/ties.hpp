@@ -14,18 +14,19 @@ namespace wmlr {
 struct TiesLayout {
   static constexpr std::size_t kSigns = 64;
 
-  static constexpr std::size_t kLeftOut = 0;   // The weight of those rows.
-  static constexpr std::size_t kNegative = 1;  // The weight of the negative responses.
-  static constexpr std::size_t kCounted = 2;   // The weight of the rows that are not left out.
+  static constexpr std::size_t kLeftOut = 0;  // The weight of those rows.
+  static constexpr std::size_t kNegative =
+      1;  // The weight of the negative responses, and then of the others.
+  static constexpr std::size_t kCounted = 3;  // The weight of the rows that are not left out.
 
   // A guess at a row can be tested against a sketch, so another organisation's site sends zeros in
   // their place. It sends rough counts of its own equal pairs here: of predictors and of whole
   // rows. Then comes the chance that two of its responses are equal, times its counted weight.
-  static constexpr std::size_t kOwnPredictorPairs = 3;
-  static constexpr std::size_t kOwnRowPairs = 4;
-  static constexpr std::size_t kOwnTieRate = 5;
+  static constexpr std::size_t kOwnPredictorPairs = 4;
+  static constexpr std::size_t kOwnRowPairs = 5;
+  static constexpr std::size_t kOwnTieRate = 6;
 
-  static constexpr std::size_t kPredictors = 6;
+  static constexpr std::size_t kPredictors = 7;
   static constexpr std::size_t kRows = kPredictors + kSigns;
   static constexpr std::size_t kResponses = kRows + kSigns;
 

@@ -1,9 +1,12 @@
 #include "questions/profile_evidence.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <numeric>
+
+#include "federation/jitter.hpp"
 
 namespace wmlr {
 
@@ -189,11 +192,33 @@ void ProfileEvidence::compare_with_fit() {
   }
 }
 
+// If one person makes up most of this site's doubt about the classes: see federation/jitter.hpp.
+ClassWeights ProfileEvidence::jittered_weights() const {
+  std::vector<double> doubts(rows_.size());
+  std::uint64_t secret = 0;
+  for (const std::size_t row : by_value_) {
+    const std::span<const double> probabilities = rows_.probabilities(row);
+    doubts[person_of_[row]] = 1 - std::ranges::max(probabilities);
+    secret = scramble(secret + std::bit_cast<std::uint64_t>(probabilities[0] + value(row)));
+  }
+  ClassWeights weights = weights_;
+  const double largest = doubts.empty() ? 0 : std::ranges::max(doubts);
+  if (2 * largest > std::reduce(doubts.begin(), doubts.end())) {
+    const std::vector<double> factors = jitter_factors(rows_.units(), largest, secret);
+    for (const std::size_t row : by_value_) {
+      for (auto& of_class : weights) {
+        of_class[row] *= factors[rows_.unit(row)];
+      }
+    }
+  }
+  return weights;
+}
+
 std::vector<double> ProfileEvidence::sums() const {
   const std::size_t k = rows_.classes();
   ProfileSums found(k);
   found.origin = asked_.origin.value_or(0);
-  found.add(column_, weights_);
+  found.add(column_, jittered_weights());
   std::vector<double> sums(ProfileLayout(asked_, k).sums);
   const auto add = [&](std::size_t part, const std::vector<double>& of_classes) {
     std::ranges::transform(of_classes, std::span(sums).subspan(part * k), &sums[part * k],

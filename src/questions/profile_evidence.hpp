@@ -39,6 +39,7 @@ class ProfileEvidence {
  private:
   double value(std::size_t row) const { return column_.values[row]; }
   void fill_missing(std::size_t j);
+  ClassWeights jittered_weights() const;
   void weigh_cells(std::size_t j);
   void weigh_numbers(std::size_t j);
   std::vector<double> commonest_values(std::size_t j) const;

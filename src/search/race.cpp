@@ -157,6 +157,7 @@ void Race::review() {
     candidate.admissible = sigmas.minCoeff() >= problem.options.min_sigma_ratio * sigmas.maxCoeff();
     if (climb.refused()) {
       refused_ = true;
+      refused_starts_ += candidate.arrivals.starts;
       best_refused_ = std::max(best_refused_, climb.value());
     }
     if (climb.failed() || settled(climb) ||

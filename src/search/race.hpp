@@ -61,7 +61,8 @@ class Race {
   const Candidate& winner() const;  // The likeliest of the optima that tie for the best.
   const std::vector<Candidate>& running() const { return running_; }
   std::size_t failures() const { return failures_; }
-  bool refused() const { return refused_; }              // A site gave some climb no sums.
+  bool refused() const { return refused_; }  // A site gave some climb no sums.
+  std::size_t refused_starts() const { return refused_starts_; }
   double best_refused() const { return best_refused_; }  // The highest value that one had reached.
 
  private:
@@ -86,6 +87,7 @@ class Race {
   std::size_t patience_ = 0;
   Haste haste_;
   bool refused_ = false;
+  std::size_t refused_starts_ = 0;
   double best_refused_ = -HUGE_VAL;
 };
 

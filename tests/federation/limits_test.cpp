@@ -138,15 +138,26 @@ TEST(Limits, NoHashedSumLeavesWhateverTheLimits) {
   EXPECT_NEAR(sums[TiesLayout::kOwnRowPairs] / 720, 4, 1.2);
 }
 
-// The overlap of classes that are clear is slight, and the rest of the matrix must stay.
-TEST(Limits, LeavingOutAnOverlapChangesTheMatricesOnlyByThatOverlap) {
+// The overlap of classes that are clear is slight, and the rest of each matrix must stay.
+TEST(Limits, AnOverlapOfOnePersonIsLeftOutAndTheSumsOfTermsGetSlightNoise) {
   const std::vector<Cohort> cohorts = {two_clear_classes(400, 1)};
-  for (const QueryKind kind : {QueryKind::kInformation, QueryKind::kScores}) {
+  const auto exact_and_shown = [&](QueryKind kind) {
     const Query query = mixture(kind, {5, -5});
-    const std::vector<double> exact = Study(cohorts, Limits::kNone).sums(query);
-    const std::vector<double> shown = Study(cohorts, Limits::kAtEachSite).sums(query);
-    EXPECT_NE(shown, exact);
-    EXPECT_THAT(shown, testing::Pointwise(testing::DoubleNear(1e-2), exact));
+    return std::pair(Study(cohorts, Limits::kNone).sums(query),
+                     Study(cohorts, Limits::kAtEachSite).sums(query));
+  };
+  const auto [scores, shown_scores] = exact_and_shown(QueryKind::kScores);
+  EXPECT_NE(shown_scores, scores);
+  EXPECT_THAT(shown_scores, testing::Pointwise(testing::DoubleNear(1e-2), scores));
+
+  const auto [information, shown] = exact_and_shown(QueryKind::kInformation);
+  constexpr std::size_t kWidth = 5;  // Of one class's score.
+  EXPECT_NE(information[triangle(kWidth)], 0);
+  EXPECT_EQ(shown[triangle(kWidth)], 0);
+  for (std::size_t entry = 1; entry <= 2 * kWidth; ++entry) {
+    const double ratio = shown[triangle(entry) - 1] / information[triangle(entry) - 1];
+    EXPECT_NEAR(ratio, 1, 0.03);
+    EXPECT_GT(std::abs(ratio - 1), 1e-6);
   }
 }
 

@@ -71,6 +71,8 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       }
       query.settings.insert(query.settings.end(), {0, 1});
       return query;
+    case QueryKind::kLeverage:  // It sums nothing.
+      return Query{.kind = kind, .settings = {1e9, 0, 1e9, 0, 0, 1e9, 0, 0, 0, 1e9}};
     case QueryKind::kGradient:
     case QueryKind::kStatistics:
     case QueryKind::kInformation:
@@ -154,7 +156,7 @@ TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
     EXPECT_EQ(readable(Study({cohorts[0]}, Limits::kAtEachSite).sums(query), own_site, query),
               std::vector<std::size_t>());
   }
-  EXPECT_GT(read_without_limits, 0U);
+  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLeverage);
 }
 
 // Or withholding everything would pass.

@@ -168,7 +168,7 @@ TEST(ModelFile, DamagedTextIsRefusedByKey) {
       {"\"std_error\": 0.75", "\"std_error\": 0.7", "components[1].std_errors must be equal"},
       {"y ~ . - age", "y ~ sex + dose", "terms must be those of the formula"},
       {"\"~ age\"", "\"\"", "class_terms must"},
-      {"\"female\"", "\"male\"", "distinct levels"}};
+      {"\"female\"", R"("mâle \"M\"")", "distinct levels"}};
   for (const auto& bad : cases) {
     const auto read = [&] { model_from_json(with_replaced(text, bad[0], bad[1]), "m.json"); };
     EXPECT_TRUE(refuses(read, bad[2])) << bad[1];

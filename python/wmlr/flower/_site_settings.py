@@ -16,6 +16,7 @@ from wmlr._errors import InputError
 from wmlr.flower._consent import Consent, specification_of
 from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 
+_FEWEST_AT_A_SITE = 20
 _TERMS_PER_PERSON = 0.2
 
 
@@ -59,11 +60,10 @@ def declare_site_flags(parser: ArgumentParser) -> None:
     add("--expires", type=_day, metavar="DATE", help="the last day on which it answers")
     meaning = "the column that says whose each row is [the model's groups, or else each row]"
     add("--person", default="", metavar="COLUMN", help=meaning)
-    for flag, least, default, meaning in (
-        ("--min-rows", 0, 20, "the fewest people in complete rows"),
-        ("--max-rounds", 1, 10000, "the most answers in 24 hours"),
-    ):
-        add(flag, type=_count(least), default=default, metavar="N", help=f"{meaning} [{default}]")
+    meaning = f"the fewest people in complete rows [{_FEWEST_AT_A_SITE}, over a roster's sites]"
+    add("--min-rows", type=_count(0), metavar="N", help=meaning)
+    meaning = "the most answers in 24 hours [%(default)s]"
+    add("--max-rounds", type=_count(1), default=10000, metavar="N", help=meaning)
     for flag, where in (
         ("--min-level-rows", "in a level or cell"),
         ("--min-effective-rows", "behind a sum"),
@@ -109,14 +109,15 @@ def _policy(arguments: Namespace, roster: Roster | None) -> _core.SitePolicy:
     policy.columns = arguments.columns
     policy.new_names = _new_names(arguments.rename)
     policy.person = arguments.person
-    policy.min_people = arguments.min_rows
+    # If even the smallest site passes these two defaults, so do all the sites together.
+    sites = len(roster.keys) if roster else 1
+    fewest = math.ceil(_FEWEST_AT_A_SITE / sites)
+    policy.min_people = fewest if arguments.min_rows is None else arguments.min_rows
+    policy.max_terms_per_person = arguments.max_terms_per_row or round(_TERMS_PER_PERSON * sites, 9)
     policy.min_cell_people, policy.min_sum_people = (
         usual if given is None else given
         for given in (arguments.min_level_rows, arguments.min_effective_rows)
     )
-    # If even the smallest site passes this, the sites together have five people for each term.
-    pooled = _TERMS_PER_PERSON * (len(roster.keys) if roster else 1)
-    policy.max_terms_per_person = arguments.max_terms_per_row or round(pooled, 9)
     policy.group_digests = arguments.group_digests
     return policy
 

@@ -70,7 +70,8 @@ def pooled_fit(folder, files, *flags):
     return local_fit(folder, [write_rows(folder / "pooled.csv", rows, COLUMNS)], *flags)
 
 
-def assert_same_fit(model, expected, rel=0, abs=1e-6):
+def assert_same_fit(model, expected, rel=0, abs=1e-6, noisy_errors=False):
+    """Sites add noise to the errors where the doubt about classes is mostly one person's."""
     for key in "terms", "rows", "converged":
         assert model[key] == expected[key]
     for key in "log_likelihood", "bic":
@@ -78,7 +79,8 @@ def assert_same_fit(model, expected, rel=0, abs=1e-6):
     for found, wanted in zip(model["components"], expected["components"], strict=True):
         assert found.keys() == wanted.keys()
         for key in wanted.keys() & {"weight", "sigma", "coefficients", "std_errors"}:
-            assert found[key] == pytest.approx(wanted[key], rel=rel, abs=abs)
+            within = 1e-2 if noisy_errors and key == "std_errors" else rel
+            assert found[key] == pytest.approx(wanted[key], rel=within, abs=abs)
 
 
 class FakeGrid:

@@ -38,7 +38,8 @@ def test_sites_with_other_column_orders_and_levels_give_the_pooled_fit(grid, tmp
         for site, wards in zip(grid.files, ("ab", "bc", "abc"), strict=True):
             write_rows(grid.files[site], make_rows(site, 500, wards))
     model = grid.fit(*FORMULA, *flags)
-    assert_same_fit(model, pooled_fit(tmp_path, grid.files.values(), *FORMULA, *flags))
+    pooled = pooled_fit(tmp_path, grid.files.values(), *FORMULA, *flags)
+    assert_same_fit(model, pooled, noisy_errors="--group" in flags)
     assert model["communication"]["rounds"] * 3 == len(grid.traffic)
     assert not grid.checkpoint.exists()
 

@@ -153,3 +153,91 @@ def test_without_masks_a_skewed_study_gives_the_pooled_fit_or_stops(grid, tmp_pa
             assert_same_fit(model, pooled_fit(tmp_path, grid.files.values(), *flags), abs=1e-3)
             outcomes.add("pooled")
     assert outcomes == {"stopped", "pooled"}
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_a_person_between_clear_classes_is_not_in_the_fractions_of_the_model(grid, masks):
+    """Ages are whole, so a class's sum of ages is whole but for that person's part in the class."""
+    read = 0
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        for site, path in grid.files.items():
+            rows = make_rows(site, 150)
+            for index, row in enumerate(rows):
+                row.update(x1=int(rng.integers(20, 90)), y=16 * (index % 2) + rng.normal())
+            if site == "north":
+                rows[0].update(x1=37, y=8)
+            write_rows(path, rows)
+        flags = ["--formula", "y ~ x1", "--starts", "2", "--equal-sigma"]
+        if masks and not grid.roster:
+            grid.pin_roster()
+        pooled = pooled_fit(grid.folder, grid.files.values(), *flags)
+        model = grid.fit(*flags)
+        assert ages_in(pooled) == [37]
+        read += 37 in ages_in(model)
+        assert model["log_likelihood"] == pytest.approx(pooled["log_likelihood"], abs=1e-6)
+        for found, wanted in zip(model["components"], pooled["components"], strict=True):
+            assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-6)
+    assert read == 0
+
+
+def ages_in(model):
+    mass = model["components"][0]["effective_rows"]
+    total = mass * model["diagnostics"]["class_means"][0][1]
+    rests = {age: total - mass % 1 * age for age in range(20, 90)}
+    return [age for age, rest in rests.items() if abs(rest - round(rest)) < 1e-5]
+
+
+def twin_columns(rows):
+    return [row | {"x2": row["x1"] + (row["subject"] == "north-person-0")} for row in rows]
+
+
+@pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.parametrize(
+    ("change", "flags", "cause"),
+    [
+        (twin_columns, "y ~ x1 + x2", "all but alone in some combination"),
+        (
+            lambda rows: with_x2(rows, [0, 1, 2], 3),
+            "y ~ poly(x2, 3)",
+            "all but alone|makes up most",
+        ),
+        (lambda rows: with_x2(rows, [0, 1, 1], 2), "y ~ x2", "'x2' has a level with fewer"),
+        (lambda rows: zeros_in_ward(rows), "y ~ ward", "most of a sum of 'y' in a level of 'ward'"),
+    ],
+    ids=["twin columns", "a cubic in four codes", "three codes", "a ward of zeros"],
+)
+def test_no_combination_of_terms_singles_out_a_person(grid, masks, change, flags, cause):
+    for site, path in grid.files.items():
+        write_rows(path, change(make_rows(site, 200)))
+    if masks:
+        grid.pin_roster()
+    for site in grid.files:
+        grid.start_site(site, "--person", "subject")
+    with pytest.raises(wmlr.Error, match=cause):
+        grid.fit("--formula", flags, "-k", "1")
+    assert not grid.checkpoint.exists()
+
+
+def with_x2(rows, codes, planted):
+    return [
+        row | {"x2": planted if row["subject"] == "north-person-0" else codes[index % len(codes)]}
+        for index, row in enumerate(rows)
+    ]
+
+
+def zeros_in_ward(rows):
+    """Five people are in ward-z, and only one of them has a response other than 0."""
+    for index, row in enumerate(rows[:25]):
+        if row["subject"].startswith("north"):
+            row.update(ward="ward-z", y=4 if index < 5 else 0)
+    return rows
+
+
+def test_the_complement_of_a_count_is_hidden_too(masked, received):
+    for site, path in masked.files.items():
+        rows = [row | {"y": row["y"] - 30} for row in make_rows(site, 150)]
+        rows[0]["y"] = 1 if site == "north" else -30
+        write_rows(path, rows)
+    masked.fit(*TWO_TERMS, "-k", "1")
+    assert 450 in received[0] and 449 not in received[0]

@@ -73,6 +73,7 @@ def test_a_masked_fit_survives_the_death_of_the_coordinator_and_of_a_site(study)
     assert check.returncode == 0
 
     log = study.folder / "north" / "sent.jsonl"
+    log.unlink()  # It holds the rounds of the rehearsal.
     fit = start_fit(study)
     wait_for(log, '"round": 4,')
     fit.kill()
@@ -88,7 +89,7 @@ def test_a_masked_fit_survives_the_death_of_the_coordinator_and_of_a_site(study)
     assert status == 0, errors
     model = json.loads((study.folder / "model.json").read_text())
     assert_same_fit(model, pooled_fit(study.folder, study.files.values(), *FLAGS))
-    assert log.read_text().count('"round": 2,') == 1
+    assert log.read_text().count('"round": 2,') == 2  # Its margins and its sums, once.
 
 
 def test_only_registered_keys_and_the_right_certificate_get_through(study):

@@ -165,7 +165,7 @@ def test_flower_fit(run):
                 "min_level_rows": 3,
                 "max_rounds": 4,
                 "max_terms_per_row": 0.5,
-                "no_group_digests": True,
+                "group_digests": False,
             },
         ),
     ],
