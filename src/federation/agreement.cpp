@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -121,7 +120,10 @@ bool is_ordinary_word(std::string_view level) {
 // Male and male are one word typed in two ways.
 void require_one_spelling(const Variable& variable, const std::set<std::string_view>& levels) {
   std::map<std::string, std::string_view> by_normalized;
-  for (const std::string_view level : levels | std::views::filter(is_ordinary_word)) {
+  for (const std::string_view level : levels) {
+    if (!is_ordinary_word(level)) {
+      continue;
+    }
     if (const auto [other, is_new] = by_normalized.try_emplace(normalized_label(level), level);
         !is_new) {
       throw InputError(fmt::format(
@@ -166,6 +168,56 @@ void check_level_count(const Plan& plan, std::size_t index, std::size_t levels, 
                     quote(variable.name), levels, kMaxDotLevels, identifier_advice(column, levels),
                     formula_name(column.name)));
   }
+}
+
+// Whether a list of labels in the order of their codes still has the mark at its end.
+bool is_whole(const std::vector<std::string>& labels) {
+  return !labels.empty() && labels.back().empty();
+}
+
+bool is_bare_code(const std::string& name) { return parse_number(name, '.').has_value(); }
+
+// A value is its code, but sites are matched by label. That is the same only if their labels come
+// from one codebook, to which one file may have added. So it names a label that a second file
+// lacks, although that file has some name of its own. A list that is not whole may lack any label,
+// and counts only if `in_part`.
+std::optional<std::string> codebook_conflict(const std::vector<Description>& sites,
+                                             const std::string& name, std::size_t place,
+                                             bool in_part) {
+  if (std::ranges::all_of(sites, [&](const Description& site) {
+        return find_variable(site, name, place).order.empty();
+      })) {
+    return std::nullopt;
+  }
+  std::map<std::set<std::string>, const Description*> codebooks;
+  for (const Description& site : sites) {
+    const VariableDescription& seen = find_variable(site, name, place);
+    if (seen.order.empty() ? seen.categorical != seen.levels.empty() &&
+                                 std::ranges::all_of(seen.levels, is_bare_code)
+                           : in_part || is_whole(seen.order)) {
+      const std::vector<std::string>& names = seen.order.empty() ? seen.levels : seen.order;
+      codebooks.try_emplace({names.begin(), names.end()}, &site);
+    }
+  }
+  for (const Description& site : sites) {
+    const std::vector<std::string>& labels = find_variable(site, name, place).order;
+    const std::set<std::string> own(labels.begin(), labels.end());
+    for (const auto& [names, other] : codebooks) {
+      const auto lacking = std::ranges::find_if(labels, [&theirs = names](const auto& label) {
+        return !label.empty() && !is_bare_code(label) && !theirs.contains(label);
+      });
+      const bool bare = std::ranges::all_of(names, is_bare_code);
+      if (lacking != labels.end() &&
+          (bare || ((in_part || is_whole(labels)) && !std::ranges::includes(own, names)))) {
+        return fmt::format(
+            "{} has the label {} in {}, but {} in {}, and files are matched by label; give each "
+            "code the same label in every file, or take the codes as amounts by as.numeric()",
+            quote(name), quote(*lacking), site.site, bare ? "bare codes" : "other labels",
+            other->site);
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 // Each next level is the first in byte order that no site's codes put after one that is still to
@@ -266,6 +318,9 @@ Schema agree(const Specification& specification, const std::vector<Description>&
     if (counts_days(sites, variable, place)) {
       continue;
     }
+    if (const auto conflict = codebook_conflict(sites, variable.name, place, false)) {
+      throw InputError(*conflict);
+    }
     std::set<std::string_view> levels;
     for (const Description& site : sites) {
       const VariableDescription& seen = find_variable(site, variable.name, place);
@@ -316,6 +371,14 @@ std::vector<std::string> pooled_warnings(const Specification& specification,
   for (const auto& [name, levels] : variables) {
     if (const auto suspect = suspect_level(levels, specification.row_weights.empty())) {
       warnings.push_back(quote(name) + " has " + *suspect);
+    }
+  }
+  for (std::size_t place = 0; !sites.empty() && place < sites[0].variables.size(); ++place) {
+    const VariableDescription& variable = sites[0].variables[place];
+    if (const auto conflict = variable.order.empty()
+                                  ? std::nullopt
+                                  : codebook_conflict(sites, variable.name, place, true)) {
+      warnings.push_back("unless these sites only have different levels: " + *conflict);
     }
   }
   std::set<std::pair<std::string_view, std::size_t>> seen;

@@ -137,6 +137,8 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
       }
       if (table.columns[column].spelling == Spelling::kLabelledCodes) {
         variable.order = table.columns[column].words;
+        // This marks the list as whole. A site that tells only its own levels drops the mark too.
+        variable.order.emplace_back();
       } else if (table.columns[column].own_order && !plan.variables[index].base &&
                  index != plan.known_classes) {
         if (const auto warning =

@@ -37,6 +37,17 @@ TEST(Agreement, NamesTheSiteAndColumnThatDiffer) {
   EXPECT_THAT(disagreement("y,f\n1,a\n", "y,f\n2,a\n", {"y ~ f"}), HasSubstr("'f' has one level"));
 }
 
+TEST(Agreement, SitesThatTellOnlyTheirOwnLabelsAreWarnedOfAndNotRefused) {
+  const Specification specification{"y ~ f"};
+  std::vector<Description> sites =
+      load_pair("y,f\n1,a\n2,b\n1,a\n2,b\n", "y,f\n1,b\n2,c\n3,c\n", specification).sites;
+  for (Description& site : sites) {
+    site.variables[1].order = site.variables[1].levels;
+  }
+  EXPECT_EQ(agree(specification, sites).factors[0].levels, (Names{"a", "b", "c"}));
+  EXPECT_THAT(pooled_warnings(specification, sites), ElementsAre(HasSubstr("other labels")));
+}
+
 TEST(Agreement, AGroupInTwoFilesIsRefusedUnlessLabelsAreLocal) {
   const std::string north = "y,g\n1,ann\n2,bob\n";
   const std::string south = "y,g\n3,cy\n4,bob\n5,cy\n";
