@@ -22,15 +22,31 @@ bool is_plain_integer(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
-// What spreadsheets call the row below the data. Empty for any other text.
-std::string_view total_label(std::string_view text) {
-  constexpr std::array<std::string_view, 7> kLabels = {"total", "totals",  "grand total", "sum",
-                                                       "mean",  "average", "median"};
+bool is_spelt(std::string_view text, std::string_view lower) {
+  return std::ranges::equal(text, lower, [](char c, char small) { return (c | ' ') == small; });
+}
+
+// The kind of a word that programs put beside a summary of rows, or else nothing. Only sums are
+// named past the row's first word, as in a table's margins.
+std::string_view total_label(std::string_view text, bool starts_row) {
+  constexpr std::array<std::string_view, 3> kSums = {"total", "totals", "subtotal"};
+  constexpr std::array<std::string_view, 20> kStatistics = {
+      "mean",    "average",  "avg", "median", "sd",      "std",     "stdev",
+      "std dev", "variance", "se",  "min",    "minimum", "maximum", "max",
+      "count",   "n",        "25%", "50%",    "75%",     "sem"};
   text.remove_suffix(text.ends_with(':') ? 1 : 0);
-  const auto* found = std::ranges::find_if(kLabels, [text](std::string_view label) {
-    return std::ranges::equal(text, label, [](char c, char lower) { return (c | ' ') == lower; });
-  });
-  return found == kLabels.end() ? "" : *found;
+  const auto is_at_an_end = [text](std::string_view word) {
+    return text.size() >= word.size() && (is_spelt(text.substr(0, word.size()), word) ||
+                                          is_spelt(text.substr(text.size() - word.size()), word));
+  };
+  if (is_spelt(text, "sum") || std::ranges::any_of(kSums, is_at_an_end)) {
+    return kSumLabel;
+  }
+  const auto* found =
+      starts_row
+          ? std::ranges::find_if(kStatistics, [text](auto word) { return is_spelt(text, word); })
+          : kStatistics.end();
+  return found == kStatistics.end() ? "" : *found;
 }
 
 class PieceParser {
@@ -200,9 +216,9 @@ class PieceParser {
     if (PieceColumn* column = next_column()) {
       column->cells[piece_.block.rows] = value_of(text, *column);
     }
-    if (const std::string_view label = filled_ == 0 ? total_label(text) : ""; !label.empty()) {
-      std::vector<std::size_t>& rows = piece_.rows_called_total[label];
-      if (rows.empty() || (rows.size() == 1 && rows[0] != piece_.block.rows)) {
+    if (const std::string_view label = total_label(text, filled_ == 0); !label.empty()) {
+      std::vector<std::size_t>& rows = piece_.rows_called_total[{cells_, label}];
+      if (rows.empty() || rows.back() != piece_.block.rows) {
         rows.push_back(piece_.block.rows);
       }
     }

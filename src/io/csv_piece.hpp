@@ -38,15 +38,18 @@ struct PieceColumn {
   MarkEvidence mark = {};
 };
 
+// The kind of the words for a sum, which many rows may have. That of a word for any other statistic
+// is the word in lower case.
+inline constexpr std::string_view kSumLabel = "total";
+
 // Its rows, lines and words are numbered as if it were the whole file.
 struct CsvPiece {
   RawBlock block;
   std::vector<PieceColumn> columns;
   RowNumbers line_of;
   std::size_t lines = 0;
-  // The rows whose first word is such as "Total", by that word in lower case. A word that starts
-  // several rows is a level, so two of its rows are enough.
-  std::map<std::string_view, std::vector<std::size_t>> rows_called_total;
+  // The rows that have a word such as "Total", by its place in the row and its kind.
+  std::map<std::pair<std::size_t, std::string_view>, std::vector<std::size_t>> rows_called_total;
   std::string fault;  // Of the line after those that were read.
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <mutex>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -19,7 +20,8 @@ namespace wmlr {
 namespace {
 
 constexpr std::size_t kPieceBytes = 1U << 20U;
-constexpr std::size_t kPiecesPerThread = 8;  // Between two polls.
+constexpr std::size_t kPiecesPerThread = 8;     // Between two polls.
+constexpr std::size_t kMaxTotalRows = 100'000;  // Of one label. It bounds the memory of convert.
 
 // The length of the whole rows in `text`. A line break ends a row if an even number of quotes is
 // before it. The last byte is never a cut, since it may be half of a CRLF.
@@ -114,6 +116,18 @@ void require_settled_mark(const RawTable& table, const std::vector<ColumnSoFar>&
   }
 }
 
+// A word that every row has is a level, and so is one such as "Mean" or "N" that two rows have.
+std::vector<std::size_t> rows_not_of_a_level(const decltype(CsvPiece::rows_called_total)& labelled,
+                                             std::size_t all_rows) {
+  std::set<std::size_t> kept;
+  for (const auto& [label, rows] : labelled) {
+    if (rows.size() <= (label.second == kSumLabel ? std::min(all_rows - 1, kMaxTotalRows) : 1)) {
+      kept.insert(rows.begin(), rows.end());
+    }
+  }
+  return {kept.begin(), kept.end()};
+}
+
 }  // namespace
 
 RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest& request,
@@ -144,8 +158,9 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
       table.numbers.set(table.rows + row, lines + line);
     }
     for (const auto& [label, rows] : piece.rows_called_total) {
-      for (const std::size_t row : rows) {
-        rows_called_total[label].push_back(table.rows + row);
+      std::vector<std::size_t>& all = rows_called_total[label];
+      for (std::size_t i = 0; i < rows.size() && all.size() <= kMaxTotalRows; ++i) {
+        all.push_back(table.rows + rows[i]);
       }
     }
     for (std::size_t index = 0; index < seen.size(); ++index) {
@@ -191,11 +206,7 @@ RawTable read_csv(InputFile& input, const CsvFormat& format, const ColumnRequest
     table.columns[index].quoted_numbers =
         quotes_tell && seen[index].quoted_numbers && !seen[index].bare_numbers;
   }
-  for (const auto& [label, rows] : rows_called_total) {
-    if (rows.size() == 1) {
-      table.rows_called_total.push_back(rows[0]);
-    }
-  }
+  table.rows_called_total = rows_not_of_a_level(rows_called_total, table.rows);
   require_settled_mark(table, seen, dialect);
   return table;
 }

@@ -68,7 +68,10 @@ CsvRecord read_record(std::string_view text, char delimiter, bool quoting) {
     } else if (const bool parsed = parser.parse(line);
                !parsed || (record.bytes == text.size() && !parser.finish())) {
       record.fault =
-          parsed || record.lines > 1
+          text.substr(0, record.bytes).find("\\\"") != std::string_view::npos
+              ? "a quote has a backslash before it, where CSV doubles the quote; in R, save the "
+                "table by write.csv, or by write.table with qmethod = \"double\""
+          : parsed || record.lines > 1
               ? "a quote opens here and is not closed at the end of its cell; if quotes "
                 "in this file are ditto marks or other text, pass --quotes text"
               : "a stray quote; a cell that holds one must be in quotes, with its own "

@@ -238,6 +238,7 @@ TEST(Csv, NamesTheLineAndCauseOfAFault) {
            {"y,x\n1,2,5\n3,4,5\n", "line 2: the row has 3 cells but the header has 2"},
            {"y,x,note\n1,2,\n1,200,4,\n5,6,\n", "line 3: the row has 4 cells"},
            {"y,x\n1,5\" pipe\n2,b\n", "line 2: a stray quote"},
+           {"y,x\n1,\"5\\\" pipe\"\n2,b\n", "line 2: a quote has a backslash before it"},
            {"y,x\n1,a\n2,\"b\n3,c\n", "line 3: a quote opens here"},
            {"y,x\n1,Z\xFCrich\n", "line 2: column 'x' is not UTF-8"},
            {"y,x\n1,a\0\n"s, "line 2: a NUL byte"},

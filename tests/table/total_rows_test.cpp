@@ -52,7 +52,11 @@ TEST(TotalRows, StopTheFitUntilTheyAreDroppedOrKept) {
            {rows + fmt::format(",{:.4f},{:.4f}\n", mean_of(0), mean_of(1)), "line 52:"},
            {rows + all.summary("Σ") + all.summary("Mean", 50), "lines 52 and 53:"},
            {rows + fmt::format("all,2.5,{:.2f}\n", all.y), "line 52:"},
-           {rows + "TOTAL:,3,14\n", "line 52:"},
+           {rows + "TOTAL:,110,640\n", "line 52:"},
+           {rows + north.summary("North total") + south.summary("Total South"), "lines 52 and 53:"},
+           {rows + north.summary("N") + south.summary("S") + all.summary(""),
+            "lines 52, 53 and 54:"},
+           {north.lines + north.summary("Subtotal") + south.lines, "line 32:"},
            {all.summary("Country") + rows, "line 2:"},
            {north.lines + all.summary("Sorted") + south.lines, "line 32:"},
            {parts, "lines 32 and 53:"},
@@ -66,6 +70,48 @@ TEST(TotalRows, StopTheFitUntilTheyAreDroppedOrKept) {
     EXPECT_GT(load(text, {"y ~ x"}, {.totals = TotalRows::kKeep}).rows.size(), clean.size());
   }
   EXPECT_TRUE(load("shop,x,y\n" + rows + "Total,,700\n", {"y ~ x"}).rows == clean);
+}
+
+TEST(TotalRows, IncludeOtherStatisticsAtTheFoot) {
+  std::string text = "f,x,y\n";
+  for (int row = 0; row < 41; ++row) {  // 0 to 40, whose variance is 41 * 42 / 12.
+    text += fmt::format("a,{},{}\n", row * 7 % 41, 0.5 + row * 11 % 41);
+  }
+  const Rows clean = load(text, {"y ~ x"}).rows;
+  for (const char* foot :
+       {"Mean,20,20.5\nSD,11.98,11.98\nMin,0,0.5\nMax,40,40.5\nN,41,41\n",
+        "count,41,41\nmin,0,0.5\n25%,10,10.5\n50%,20,20.5\n75%,30,30.5\nmax,40,40.5\n",
+        "Summe,820,840.5\nStreuung,11.98,11.98\nAnzahl,41,41\n", "Median,20,20.5\n"}) {
+    EXPECT_THAT(refusal(text + foot, {"y ~ x"}), HasSubstr("--totals drop")) << foot;
+    EXPECT_TRUE(load(text + foot, {"y ~ x"}, {.totals = TotalRows::kDrop}).rows == clean) << foot;
+  }
+  for (const char* datum : {"Total,31,7.5\n", "Sum,3,44.5\nb,4,5\n", "Max,12,33.5\n"}) {
+    EXPECT_EQ(refusal(text + datum, {"y ~ x"}), "(accepted)") << datum;
+  }
+  EXPECT_EQ(refusal(text + "N,5,0.5\n", {"y ~ 1"}), "(accepted)");
+}
+
+TEST(TotalRows, IncludeTheMarginsOfATable) {
+  const std::string cells = "a,b,n\nu,p,12\nv,p,30\nw,p,7\nu,q,21\nv,q,5\nw,q,16\n";
+  const std::string by_a = "u,Sum,33\nv,Sum,35\nw,Sum,23\n";
+  for (const std::string& margins : {by_a, "Sum,p,49\nSum,q,42\n" + by_a + "Sum,Sum,91\n"}) {
+    EXPECT_THAT(refusal(cells + margins, {"n ~ a"}), HasSubstr("--totals drop"));
+    EXPECT_EQ(load(cells + margins, {"n ~ a"}, {.totals = TotalRows::kDrop}).rows,
+              load(cells, {"n ~ a"}).rows);
+  }
+}
+
+TEST(TotalRows, AreNotSeenInALevelThatIsCalledTotal) {
+  Random random(3);
+  for (int draw = 0; draw < 300; ++draw) {
+    std::string text = "f,x,y\n";
+    for (int row = 0; row < 20 + draw / 3; ++row) {
+      const bool total = random.below(3) == 0;
+      text += fmt::format("{},{},{}\n", total ? "total hip" : "partial", 40 + random.below(30),
+                          random.below(draw % 2 == 0 ? 6 : 60) + (total ? 2 : 0));
+    }
+    EXPECT_THAT(refusal(text, {"y ~ x"}), Not(HasSubstr("--totals"))) << draw;
+  }
 }
 
 TEST(TotalRows, AreFoundInMemoryInAConvertedFileAndInRowsToScore) {
