@@ -1,5 +1,6 @@
 """Stata and SPSS files, through pyreadstat. A value is its code, and a label only names it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,15 @@ from wmlr._file_dates import spss_times, stata_times
 from wmlr._optional import reading_with, require
 
 _PROGRAMS = {"stata": ("read_dta", stata_times), "spss": ("read_sav", spss_times)}
+# What questionnaires call the lack of an answer. A label may start with its own code.
+_NO_ANSWER = re.compile(
+    r"[\W\d]*(refus(ed|al)|declined|(do not|don.?t|doesn.?t) know|dk|no answer|n/?a|missing"
+    r"|unknown|not (answered|applicable|asked|ascertained|available|known|reported|stated)"
+    r"|inapplicable|does not apply|prefer not|skipped|can.?t (choose|say)|niu|not in universe)\b",
+    re.IGNORECASE,
+)
+# The label of an amount that stands for all beyond it, such as "90 or older".
+_OPEN_END = re.compile(r"\d\s*\+|\d.* (or|and) (more|older|over|above|less|younger|under|below)")
 
 
 class CodedFile:
@@ -53,35 +63,47 @@ class CodedFile:
         as_levels = is_text or wanted.use == "labels" or (wanted.use == "either" and all(named))
         if not (any(named) and as_levels):
             if any(named):
-                self._warn_of_numbers(name, present, labels, wanted)
+                self._check_labelled_amounts(name, present, labels, wanted)
+                if wanted.use == "either":
+                    self._warn_of_numbers(name, present, labels)
             return codes, None
         names = _level_names(present, labels)
         return np.array([names.get(code) for code in codes.tolist()], object), list(names.values())
 
-    def _warn_of_numbers(
+    def _warn_of_numbers(self, name: str, present: list[float], labels: Mapping[Any, str]) -> None:
+        """If so many values have labels that the column may be meant as levels."""
+        plain = [code for code in present if code not in labels]
+        if 2 * len(plain) < len(present):
+            variable = _core.formula_name(name)
+            self._warn(
+                f"{self._path}: column {name!r} is read as numbers, since {_written(plain[0])} "
+                "has no label, though most of its values have; "
+                f"write factor({variable}) or as.numeric({variable}) to choose"
+            )
+
+    def _check_labelled_amounts(
         self,
         name: str,
         present: list[float],
         labels: Mapping[Any, str],
         wanted: _core.ForeignColumn,
     ) -> None:
-        """Of labels that speak against reading their column as amounts."""
-        start = f"{self._path}: column {name!r} is read as numbers"
-        plain = [code for code in present if code not in labels]
-        if wanted.use == "either" and 2 * len(plain) < len(present):
-            variable = _core.formula_name(name)
-            self._warn(
-                f"{start}, since {_written(plain[0])} has no label, though most of its values "
-                f"have; write factor({variable}) or as.numeric({variable}) to choose"
-            )
+        """A code for no answer is known by its label, or in any language by lying far apart."""
         real = _spelt(wanted.real, labels, float)
-        if strays := _labelled_strays([code for code in present if code not in real], labels):
-            code = _written(strays[0])
-            self._warn(
-                f"{start}, so {labels[strays[0]]!r} counts as {code}, apart from its other values; "
-                f"if it means missing, pass --na '{name}={code}', and otherwise "
-                f"--real '{name}={code}'"
-            )
+        present = [code for code in present if code not in real]
+        unanswered = [code for code in present if _NO_ANSWER.match(labels.get(code, ""))]
+        strays, far = _labelled_strays([c for c in present if c not in unanswered], labels)
+        if not (codes := sorted(unanswered + strays if far else unanswered) or strays):
+            return
+        first, *others = [f"'{name}={_written(code)}'" for code in codes]
+        message = (
+            f"{self._path}: column {name!r} is read as numbers, so {labels[codes[0]]!r} counts as "
+            f"{_written(codes[0])}; if it means missing, pass --na {first}, and otherwise "
+            f"--real {first}" + (f". The same goes for {', '.join(others)}" if others else "")
+        )
+        if unanswered or far:
+            raise InputError(message)
+        self._warn(message)
 
     def _labels(self, name: str, kind: Any) -> dict[Any, str]:
         """Stata also labels its missing values, such as .a, and those have text for a code."""
@@ -116,11 +138,16 @@ def _level_names(present: list[Any], labels: Mapping[Any, str]) -> dict[Any, str
     return names
 
 
-def _labelled_strays(present: list[float], labels: Mapping[Any, str]) -> list[float]:
-    """The values beyond the one widest gap, if each has a label, as 99 "Refused" has among ages."""
+def _labelled_strays(present: list[float], labels: Mapping[Any, str]) -> tuple[list[float], bool]:
+    """The values beyond the one widest gap, if each has a label, as 99 "Refused" has among ages.
+
+    They are far if that gap is over twice any other, and over a quarter of the others' range.
+    """
     gaps = np.diff(present)
     if len(gaps) < 2 or np.count_nonzero(gaps == gaps.max()) > 1:
-        return []
+        return [], False
     cut = int(gaps.argmax()) + 1
-    fewer = min(present[cut:], present[:cut], key=len)
-    return fewer if all(code in labels for code in fewer) else []
+    fewer, others = sorted([present[cut:], present[:cut]], key=len)
+    if not all(code in labels and not _OPEN_END.search(labels[code]) for code in fewer):
+        return [], False
+    return fewer, bool(gaps.max() > max(2 * np.sort(gaps)[-2], (others[-1] - others[0]) / 4))

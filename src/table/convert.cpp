@@ -2,6 +2,7 @@
 
 #include "formula/plan.hpp"
 #include "io/binary_table.hpp"
+#include "table/idle_options.hpp"
 #include "table/read_table.hpp"
 #include "table/total_rows.hpp"
 #include "wmlr/error.hpp"
@@ -36,7 +37,9 @@ std::vector<RawColumn> columns_to_store(const Specification& specification,
 
 Conversion convert(const Source& source, const std::string& path,
                    const Specification& specification, std::size_t threads) {
-  if (format_of(source).date_order || !format_of(source).real.empty()) {
+  refuse_idle_options({&source, 1});
+  // The labels that make a code suspect are not kept, so those codes are settled now.
+  if (format_of(source).date_order || (!format_of(source).real.empty() && !is_coded_file(source))) {
     throw InputError(
         "a converted file keeps dates and codes as they are written, so pass --date-order and "
         "--real when you use it");

@@ -11,10 +11,13 @@
 namespace wmlr {
 namespace {
 
-// -1 to -9, 9, and with either sign 99, 98, 97, 88, 77, 99.9 and 99.99, at any length.
+// -1 to -9, 9, and with either sign 99, 98, 97, 88, 77, 99.9 and 99.99, at any length. Also the
+// ends of the integer types, and the -999.25 of well logs.
 bool is_customary_code(double value) {
   static const std::set<double> codes = [] {
     std::set<double> all = {-1, -2, -3, -4, -5, -6, -7, -8, -9, 9};
+    all.insert({-999.25, -32768, -32767, 32767, 65535, -2147483648.0, -2147483647, 2147483647,
+                4294967295.0});
     for (double nines = 99; nines < 1e12; nines = 10 * nines + 9) {
       for (const double code : {nines, nines - 1, nines - 2, nines / 9 * 8, nines / 9 * 7,
                                 (10 * nines + 9) / 10, (100 * nines + 99) / 100}) {
@@ -24,6 +27,14 @@ bool is_customary_code(double value) {
     return all;
   }();
   return (value <= -1 || value >= 9) && codes.contains(value);
+}
+
+// Programs fill gaps with many large numbers of single precision, such as 1e20 and 9.99e37.
+bool is_huge(double value) { return std::abs(value) >= 1e20 && std::abs(value) < 1e39; }
+
+bool may_be_code(double value, const Range& column) {
+  return is_huge(value) ? value == column.lowest || value == column.highest
+                        : is_customary_code(value);
 }
 
 // The numbers of a column that are taken for real.
@@ -46,11 +57,18 @@ struct RealValues {
     }
   }
 
+  bool is_full_scale() const {
+    return whole && range.highest - range.lowest + 1 == static_cast<double>(smallest.size());
+  }
+
   bool excludes(double code, std::size_t times) const {
     const double gap = std::max(range.lowest - code, code - range.highest);
     const double span = range.highest - range.lowest;
     if (count == 0 || gap < std::abs(code) / 4) {
       return false;
+    }
+    if (is_huge(code)) {
+      return gap > 1e9 * std::max(-range.lowest, range.highest) && (span > 0 || range.lowest != 0);
     }
     // A few rows, or the one other level of a factor, say little of where real values end. Then
     // only a code that is seldom anything else counts, such as -99 or 999.
@@ -64,11 +82,16 @@ struct RealValues {
       return true;
     }
     if (code == 9) {  // Only beside a full rating scale, such as 1 to 5.
-      return times >= 3 && whole && span > 0 && gap >= span &&
-             span + 1 == static_cast<double>(smallest.size());
+      return times >= 3 && span > 0 && gap >= span && is_full_scale();
     }
     if (span == 0) {
       return true;
+    }
+    // Doses and prices come in a few levels that grow by some factor, each with its share of rows.
+    const auto levels = static_cast<double>(smallest.size());
+    if (smallest.size() < kManyValues && !is_full_scale() && code > 0 && code < 4 * range.highest &&
+        2 * static_cast<double>(times) * levels >= count) {
+      return false;
     }
     // Measurements of both signs may have a long tail at each end, which the test below cannot see.
     if (!whole && range.lowest < 0 &&
@@ -91,8 +114,8 @@ struct RealValues {
   std::set<double> smallest;  // Up to kManyValues different ones.
 };
 
-std::vector<double> find_codes(const RawTable& table, std::size_t column,
-                               const ReadOptions& options) {
+std::vector<double> find_codes(const RawTable& table, std::size_t column, const Range& range,
+                               bool is_weight, const ReadOptions& options) {
   const auto nearer_zero = [](double a, double b) {
     return std::pair(std::abs(a), a) < std::pair(std::abs(b), b);
   };
@@ -105,7 +128,8 @@ std::vector<double> find_codes(const RawTable& table, std::size_t column,
   table.for_each_block({1, options.poll}, [&](std::size_t index) {
     for (std::size_t row = 0; row < table.blocks[index].rows; ++row) {
       const double cell = table.blocks[index].cell(row, column);
-      if (!is_customary_code(cell)) {
+      // In a table of frequencies, one row is often far commoner than the rest.
+      if (!may_be_code(cell, range) || (is_weight && cell < 998)) {
         real.add(cell, 1);
       } else if (!declared_real.contains(cell)) {
         ++candidates[cell];
@@ -121,6 +145,14 @@ std::vector<double> find_codes(const RawTable& table, std::size_t column,
     return is_real;
   };
   while (std::erase_if(candidates, proves_real) > 0) {
+  }
+  // One 77, 88, 97 or 98 with no other code beside it is mostly an ordinary number.
+  if (candidates.size() == 1) {
+    const auto [code, times] = *candidates.begin();
+    if (times == 1 && code > 9 && code < 99 &&
+        code - real.range.highest < 3 * (real.range.highest - real.range.lowest)) {
+      return {};
+    }
   }
   std::vector<double> codes;
   codes.reserve(candidates.size());
@@ -140,6 +172,7 @@ struct SuspectedCode {
 std::vector<double> suspected_cells(const RawTable& table, const RowScan& scan, std::size_t column,
                                     const PlannedColumn& use, const ReadOptions& options) {
   const RawColumn& source = table.columns[column];
+  const Range& range = scan.ranges[column];
   std::vector<double> cells;
   if (use.only_groups()) {
     for (std::uint32_t word = 0; word < source.words.size(); ++word) {
@@ -149,9 +182,8 @@ std::vector<double> suspected_cells(const RawTable& table, const RowScan& scan, 
       }
     }
   } else if ((use.numeric || use.as_is) && !scan.types[column].text && !source.dates &&
-             (is_customary_code(scan.ranges[column].lowest) ||
-              is_customary_code(scan.ranges[column].highest))) {
-    cells = find_codes(table, column, options);
+             (may_be_code(range.lowest, range) || may_be_code(range.highest, range))) {
+    cells = find_codes(table, column, range, !use.predicts && !use.responds, options);
   }
   return cells;
 }

@@ -40,6 +40,21 @@ void hand_out(std::string_view flag, const std::vector<std::string>& given,
   }
 }
 
+// --na 'x=99' may be an exception to --real 99. Otherwise --na would overrule --real in silence.
+void refuse_contradiction(const CsvFormat& format, const RawColumn& column) {
+  for (const std::string& real : column.real) {
+    for (const std::string& missing : column.missing) {
+      const bool same =
+          real == missing || (parse_number(real) && parse_number(real) == parse_number(missing));
+      if (same && (std::ranges::count(format.real, real) == 0 ||
+                   std::ranges::count(format.missing, missing) > 0)) {
+        throw InputError(fmt::format("--na and --real both name {} in column {}; leave one out",
+                                     quote(real), quote(column.name)));
+      }
+    }
+  }
+}
+
 // A block is copied only if it holds such a cell, since it may be a view of the caller's numbers.
 void blank_missing_cells(RawTable& table, std::size_t column) {
   const RawColumn& source = table.columns[column];
@@ -95,6 +110,9 @@ RawTable read_table(const Source& source, const ColumnRequest& request,
     known.insert(known.end(), request.expected.begin(), request.expected.end());
     hand_out("--na", format.missing, known, &RawColumn::missing, columns);
     hand_out("--real", format.real, known, &RawColumn::real, columns);
+    for (const RawColumn& column : columns) {
+      refuse_contradiction(format, column);
+    }
     return columns;
   };
   RawTable table = read_source(source, told, options);

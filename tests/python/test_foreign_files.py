@@ -88,12 +88,30 @@ def test_a_labelled_code_is_missing_if_the_user_says_so(save, na):
     assert_line(dropping("y ~ age", path, na=na), rows.y[5:], rows.age[5:])
 
 
-def test_a_labelled_code_apart_from_the_amounts_is_pointed_out(save):
-    rows = ROWS.assign(age=np.where(np.arange(120) < 5, 85, np.arange(120) // 2 + 20))
-    path = save(rows, age={85: "refused"})
-    with pytest.warns(wmlr.FitWarning, match="'refused' counts as 85.* na='age=85'"):
+@pytest.mark.parametrize(("code", "label"), [(80, "Refused"), (19, "19. n/a"), (99, "verweigert")])
+def test_a_labelled_code_among_amounts_stops_the_fit(save, tmp_path, code, label):
+    rows = ROWS.assign(age=np.where(np.arange(120) < 5, code, np.arange(120) // 2 + 18))
+    path = save(rows, age={code: label})
+    with pytest.raises(wmlr.InputError, match=f"'{label}' counts as .* na='age={code}'.* real="):
         wmlr.fit("y ~ age", path, k=1)
-    assert_line(wmlr.fit("y ~ age", path, k=1, real="age=85"), rows.y, rows.age)
+    assert_line(wmlr.fit("y ~ age", path, k=1, real=f"age={code}"), rows.y, rows.age)
+    words = ["convert", path, "-qo", tmp_path / "rows.wmlr", "--real", f"age={code}"]
+    assert _core.run_command([str(word).encode() for word in words]) == 0
+
+
+def test_every_code_for_no_answer_on_a_scale_is_named(save):
+    labels = {0: "No answer", 1: "low", 2: "middle", 3: "high", 4: "Don't know"}
+    path = save(ROWS.assign(g=np.arange(120) % 5), g=labels)
+    with pytest.raises(wmlr.InputError, match=r"na='g=0'.* The same goes for 'g=4'"):
+        wmlr.fit("g ~ x", path, k=1)
+
+
+def test_a_labelled_amount_a_little_apart_is_pointed_out_unless_it_is_an_open_end(save):
+    rows = ROWS.assign(age=np.where(np.arange(120) < 5, 85, np.arange(120) // 2 + 20))
+    with pytest.warns(wmlr.FitWarning, match="'verweigert' counts as 85.* na='age=85'"):
+        wmlr.fit("y ~ age", save(rows, age={85: "verweigert"}), k=1)
+    rows = rows.replace({"age": {85: 110}})
+    assert_line(wmlr.fit("y ~ age", save(rows, age={110: "110 or older"}), k=1), rows.y, rows.age)
 
 
 def test_a_code_that_lacks_its_label_does_not_make_a_slope_in_silence(save):
@@ -174,6 +192,22 @@ def test_files_that_code_their_labels_in_other_orders_are_refused(save):
     first = first.rename(first.with_stem("first"))
     with pytest.raises(wmlr.InputError, match="codes in different orders"):
         wmlr.fit("y ~ g", [first, save(ROWS, g={1: "c", 2: "d", 3: "b", 4: "a"})], k=1)
+
+
+def test_files_must_take_their_labels_from_one_codebook(save, tmp_path):
+    labels = {1: "a", 2: "b", 3: "c", 4: "d"}
+    first = save(ROWS, g=labels)
+    first = first.rename(first.with_stem("first"))
+    ROWS.to_csv(bare := tmp_path / "bare.csv", index=False)
+    for other, cause in (save(ROWS, g=labels | {4: "e"}), "other labels"), (bare, "bare codes"):
+        for formula in "y ~ g", "y ~ factor(g)":
+            for files in [first, other], [other, first]:
+                with pytest.raises(wmlr.InputError, match=f"has the label .* but {cause} in"):
+                    wmlr.fit(formula, files, k=1)
+        assert_line(wmlr.fit("y ~ as.numeric(g)", [first, other], k=1), ROWS.y, CODES)
+    words = ROWS.assign(g=ROWS.g.map(labels))
+    files = [first, words, save(ROWS, g=labels | {5: "added"})]
+    assert_line(wmlr.fit("y ~ g", files, k=1), ROWS.y, *indicators())
 
 
 def shown(path, column="when"):

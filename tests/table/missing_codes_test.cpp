@@ -102,6 +102,10 @@ TEST(MissingCodes, AreFoundAloneOrRepeatedBesideManyKindsOfColumn) {
                                                          {normal, {-1}},
                                                          {age, {-1}},
                                                          {age, {999}},
+                                                         {age, {-32768, -32768}},
+                                                         {age, {-999.25, -999.25}},
+                                                         {rating, {77}},
+                                                         {rating, std::vector<double>(50, 99)},
                                                          {income, {-1, -1}},
                                                          {income, {-99}},
                                                          {income, {9999999, 9999999}},
@@ -110,6 +114,9 @@ TEST(MissingCodes, AreFoundAloneOrRepeatedBesideManyKindsOfColumn) {
                                                          {rating, {99}}}) {
     EXPECT_THAT(verdict_on(draw, added), HasSubstr(fmt::format("holds {},", added[0])));
   }
+  for (const double fill : {9.99e37, 1e20, -3.4028234663852886e38}) {
+    EXPECT_THAT(verdict_on(age, {fill, fill}), HasSubstr("far from its other values"));
+  }
   EXPECT_THAT(verdict_on(rating, {99, 98, -9}),
               AllOf(HasSubstr("holds -9,"), HasSubstr("The same goes for 'y=98', 'y=99'")));
 }
@@ -117,6 +124,7 @@ TEST(MissingCodes, AreFoundAloneOrRepeatedBesideManyKindsOfColumn) {
 TEST(MissingCodes, OrdinaryColumnsRaiseNoAlarm) {
   const std::vector<Draw> draws = {
       income,
+      [](Random& random) { return std::exp(50 + 4 * random.normal()); },
       [](Random& random) { return std::floor(1 / random.uniform()); },
       [](Random& random) { return std::round(100 * random.normal() / random.normal()) / 100; },
       [](Random& random) { return 25 + 52 * whole_between(random, 0, 1); },
@@ -139,6 +147,35 @@ TEST(MissingCodes, OrdinaryColumnsRaiseNoAlarm) {
   }
   const Draw age = [](Random& random) { return whole_between(random, 18, 70); };
   EXPECT_EQ(verdict_on(age, {99, 99}), "(accepted)");
+}
+
+TEST(MissingCodes, AreNotSeenInTiersFrequenciesOrTheEndOfAGrid) {
+  const auto verdict = [](const std::vector<double>& values, std::size_t rows,
+                          const Specification& specification) {
+    std::string text = "y,x\n";
+    for (std::size_t row = 0; row < rows; ++row) {
+      text += fmt::format("{},{}\n", row % 7, values[row % values.size()]);
+    }
+    return refusal(text, specification);
+  };
+  EXPECT_EQ(verdict({4.99, 14.99, 34.99, 99.99}, 60, {"y ~ x"}), "(accepted)");
+  EXPECT_EQ(verdict({0, 3, 11, 33, 99}, 60, {"y ~ x"}), "(accepted)");
+  EXPECT_THAT(verdict({0, 3, 11, 33, 999}, 60, {"y ~ x"}), HasSubstr("holds 999"));
+  std::vector<double> steps = {10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 88};
+  EXPECT_EQ(verdict(steps, 13, {"y ~ x"}), "(accepted)");
+  steps.back() = 99;
+  EXPECT_THAT(verdict(steps, 13, {"y ~ x"}), HasSubstr("holds 99"));
+  EXPECT_EQ(verdict(steps, 13, {.formula = "y ~ 1", .row_weights = "x"}), "(accepted)");
+}
+
+TEST(MissingCodes, CannotBeBothMissingAndReal) {
+  const std::string text = "y,x\n999,1\n2,999\n3,4\n";
+  for (const char* missing : {"x=999", "999.0"}) {
+    EXPECT_THAT(refusal(text, {"y ~ x"}, {.missing = {missing}, .real = {"x=999"}}),
+                HasSubstr("--na and --real both name '999' in column 'x'"));
+  }
+  EXPECT_EQ(load(text, {"y ~ x"}, {.missing = {"x=999"}, .real = {"999"}}).rows,
+            (Rows{{1, 999}, {4, 3}}));
 }
 
 TEST(MissingCodes, OnlyASitesOperatorIsToldOfCodesTotalsAndQuotes) {
