@@ -21,7 +21,8 @@ import wmlr
 from wmlr.flower._loopback import LoopbackStudy
 
 SITES = "east", "north", "west"
-FORMULA = "y ~ age + bmi + sex + smoker + diabetes"
+FIVE = "y ~ age + bmi + sex + smoker + diabetes"
+THREE = "y ~ age + bmi + sex"
 Response = Callable[[pd.DataFrame, np.random.Generator], pd.Series]
 
 
@@ -52,14 +53,16 @@ def length_of_stay(table: pd.DataFrame, random: np.random.Generator) -> pd.Serie
     return np.exp(1 + 0.01 * table.age + 0.4 * random.normal(size=len(table))).round(2)
 
 
-def outcome(study: LoopbackStudy, tables: list[pd.DataFrame], last_k: int) -> tuple[str, float]:
+def outcome(
+    study: LoopbackStudy, tables: list[pd.DataFrame], formula: str, last_k: int
+) -> tuple[str, float]:
     """With the largest relative error of a coefficient's standard error."""
     path = study.folder / "model.json"
-    flags = ["--formula", FORMULA, "-k", f"1..{last_k}", "-o", str(path)]
+    flags = ["--formula", formula, "-k", f"1..{last_k}", "-o", str(path)]
     if study.start_fit(*flags, output=subprocess.DEVNULL).wait():
         return "stopped", 0
     model = json.loads(path.read_text())
-    pooled = wmlr.fit(FORMULA, pd.concat(tables), k=range(1, last_k + 1)).to_dict()
+    pooled = wmlr.fit(formula, pd.concat(tables), k=range(1, last_k + 1)).to_dict()
     if abs(model["log_likelihood"] - pooled["log_likelihood"]) > 1e-3:
         return "another", 0
     found, wanted = (
@@ -69,7 +72,7 @@ def outcome(study: LoopbackStudy, tables: list[pd.DataFrame], last_k: int) -> tu
     return "pooled", float(np.abs(found / wanted - 1).max())
 
 
-def run(response: Response, masks: bool, studies: int) -> str:
+def run(response: Response, formula: str, last_k: int, masks: bool, studies: int) -> str:
     with tempfile.TemporaryDirectory() as name, LoopbackStudy(Path(name)) as study:
         paths = [study.folder / f"{site}.csv" for site in SITES]
         for site, path in zip(SITES, paths, strict=True):
@@ -78,7 +81,7 @@ def run(response: Response, masks: bool, studies: int) -> str:
         if masks:
             study.study.write_roster({})
         for site, path in zip(SITES, paths, strict=True):
-            columns = FORMULA.replace("~", "+").split(" + ")
+            columns = formula.replace("~", "+").split(" + ")
             study.start_site(site, path, "--threads", "1", "--columns", *columns)
         outcomes = []
         for seed in range(studies):
@@ -86,7 +89,7 @@ def run(response: Response, masks: bool, studies: int) -> str:
             tables = [patients(random, response) for _ in SITES]
             for table, path in zip(tables, paths, strict=True):
                 table.to_csv(path, index=False)
-            outcomes.append(outcome(study, tables, 3))
+            outcomes.append(outcome(study, tables, formula, last_k))
     counts = Counter(kind for kind, _ in outcomes)
     worst = np.max([error for _, error in outcomes])
     return f"{counts['pooled']} | {counts['stopped']} | {counts['another']} | {worst:.2%}"
@@ -95,18 +98,18 @@ def run(response: Response, masks: bool, studies: int) -> str:
 def main() -> None:
     warnings.simplefilter("ignore", wmlr.FitWarning)
     studies = int(sys.argv[1]) if len(sys.argv) > 1 else 20
-    print("| Response | Masks | Pooled fit | Stopped | Another fit | Worst standard error |")
-    print("|---|---|---|---|---|---|")
-    for name, response, masks in (
-        ("Two classes that overlap", two_classes(30), True),
-        ("Two clear classes", two_classes(70), True),
-        ("Skewed", length_of_stay, True),
-        ("Two classes that overlap", two_classes(30), False),
-        ("Skewed", length_of_stay, False),
+    print("| Response | Predictors | k | Masks | Pooled | Stopped | Another | Worst error |")
+    print("|---|---|---|---|---|---|---|---|")
+    for name, response, formula, last_k, masks in (
+        ("Two classes that overlap", two_classes(30), FIVE, 3, True),
+        ("Two clear classes", two_classes(70), FIVE, 3, True),
+        ("Skewed", length_of_stay, FIVE, 3, True),
+        ("Two classes that overlap", two_classes(30), FIVE, 2, False),
+        ("Two classes that overlap", two_classes(30), THREE, 2, False),
+        ("Skewed", length_of_stay, THREE, 3, False),
     ):
-        print(
-            f"| {name} | {'Yes' if masks else 'No'} | {run(response, masks, studies)} |", flush=True
-        )
+        setting = f"{name} | {formula.count('+') + 1} | 1..{last_k} | {'Yes' if masks else 'No'}"
+        print(f"| {setting} | {run(response, formula, last_k, masks, studies)} |", flush=True)
 
 
 if __name__ == "__main__":

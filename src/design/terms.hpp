@@ -18,7 +18,9 @@ struct VariableDescription {
   bool categorical = false;
   std::vector<std::string> levels;
   std::vector<std::size_t> level_rows;
-  std::vector<std::string> order = {};  // Its file's labels in the order of their codes, if any.
+
+  // Its file's labels in the order of their codes, if any. A whole list ends in an empty label.
+  std::vector<std::string> order = {};
 };
 
 inline constexpr const char* kUnnamedTable = "the data";

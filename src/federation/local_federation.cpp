@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "table/idle_options.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -93,6 +95,7 @@ std::vector<double> LocalArguments::sum(const Request& request) {
 
 std::vector<SiteTable> read_sites(const std::vector<Source>& sources,
                                   const Specification& specification, const ReadOptions& options) {
+  refuse_idle_options(sources);
   std::vector<SiteTable> tables;
   tables.reserve(sources.size());
   for (const Source& source : sources) {

@@ -30,7 +30,7 @@ double value_by(Criterion criterion, const Criteria& criteria) {
 // A fit that is no likelier than one with fewer components has lost, on its way to the plain
 // maximum, whatever the score saw in it. Its score must not credit that. But a smaller fit that is
 // degenerate, or that holds a σ, can have any likelihood, and shows this only of a fit that has
-// itself ended with a component empty, or taken no step up the plain likelihood.
+// itself ended with a component empty. A fit that reached no plain maximum gets no credit at all.
 void charge_for_idle_components(const Problem& problem, std::vector<Solution>& solutions) {
   const auto price = [&](const Solution& of) {
     return bounded_score(problem, 0, to_size(problem.components(of.theta)));
@@ -39,12 +39,13 @@ void charge_for_idle_components(const Problem& problem, std::vector<Solution>& s
     return of.history.empty() ? -HUGE_VAL : of.history.back().log_likelihood;
   };
   for (auto fit = solutions.begin(); fit != solutions.end(); ++fit) {
-    const bool lost = fit->history.empty() ||
-                      is_empty(problem, fit->mass.head(problem.components(fit->theta)).minCoeff());
+    const bool emptied =
+        is_empty(problem, fit->mass.head(problem.components(fit->theta)).minCoeff());
     for (const Solution& smaller : std::span(solutions.begin(), fit)) {
-      if (fit->score && smaller.score &&
-          (lost || (smaller.held.empty() && !is_degenerate(problem, smaller))) &&
-          likelihood(*fit) < likelihood(smaller) + tuning::kSameOptimum * problem.row_weight) {
+      const bool idle =
+          (emptied || (smaller.held.empty() && !is_degenerate(problem, smaller))) &&
+          likelihood(*fit) < likelihood(smaller) + tuning::kSameOptimum * problem.row_weight;
+      if (fit->score && smaller.score && (idle || fit->gave_up)) {
         fit->score = std::max(*fit->score, *smaller.score - price(smaller) + price(*fit));
       }
     }

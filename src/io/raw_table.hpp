@@ -73,7 +73,7 @@ struct RawTable {
   RowNumbers numbers = {};
   std::vector<std::string> warnings = {};
   std::shared_ptr<const double> mapped_tiles = {};  // Of a converted file.
-  // Each is the only row of a text file whose first word is such as "Total" or "Mean".
+  // The rows of a text file that have a word such as "Total" or "Mean", in rising order.
   std::vector<std::size_t> rows_called_total = {};
 
   // Slow, since it searches for the row's block.

@@ -16,6 +16,7 @@
 #include "predict/quantile.hpp"
 #include "predict/scored_rows.hpp"
 #include "support/parallel.hpp"
+#include "table/idle_options.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -225,6 +226,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
       throw Interrupted();
     }
   };
+  refuse_idle_options({&source, 1});
   const ScoredRows rows(model, source, {options.threads, [&] { poll("reading"); }},
                         columns_to_keep(model.specification, options));
   Prediction result = blank_prediction(rows.source_rows(), model, options.level.has_value());

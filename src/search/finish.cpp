@@ -125,6 +125,7 @@ Solution Finish::solution() const {
   if (!gave_up_ || !problem_->totals.rating) {
     solution.history = climb_.history();
   }
+  solution.gave_up = gave_up_;
   solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
   if (gave_up_) {
     solution.termination = "the plain likelihood has no maximum that can be reached from here";

@@ -60,7 +60,7 @@ bool Range::stop_competing() {
 }
 
 // The sites' limits hide where a refused climb would have ended, so it counts if it had come close.
-// So does a k of which nothing is known, if it is the next beyond the best.
+// So does a k whose starts were mostly refused, up to the next beyond the best.
 void Range::require_no_refused_rival() const {
   std::vector<double> scores;
   for (const auto& solver : solvers_) {
@@ -70,9 +70,9 @@ void Range::require_no_refused_rival() const {
   const auto best = to_size(std::ranges::min_element(scores) - scores.begin());
   for (std::size_t index = 0; index < solvers_.size(); ++index) {
     const Solver& solver = *solvers_[index];
-    const bool unknown = scores[index] == HUGE_VAL && solver.refused();
+    const bool unknown = solver.refused() && (in_full_ || index <= best + 1);
     const double to_beat = scores[in_full_ ? index : best] + tuning::kRefusedRival;
-    if (unknown ? in_full_ || index <= best + 1 : solver.refused_score() < to_beat) {
+    if (unknown || solver.refused_score() < to_beat) {
       throw FitError(std::string(kRefusedBySite) + fmt::format(", with k = {}", first_k_ + index));
     }
   }

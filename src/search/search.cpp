@@ -118,11 +118,13 @@ std::optional<double> Search::score() const {
   return bounded_score(problem_, best, k_);
 }
 
-// If most starts were refused, the best of the others says little, and is in doubt itself.
+bool Search::refused() const {
+  return race_.refused() && (!finish_ || 2 * race_.refused_starts() > starts_ + peels_);
+}
+
 double Search::refused_score() const {
-  const bool in_doubt =
-      finish_ && (finish_->refused() || 2 * race_.refused_starts() > starts_ + peels_);
-  const double best = in_doubt ? race_.winner().climb.value() : -HUGE_VAL;
+  const bool unfinished = finish_ && finish_->refused();
+  const double best = unfinished ? race_.winner().climb.value() : -HUGE_VAL;
   return bounded_score(problem_, std::max(best, race_.best_refused()), k_);
 }
 

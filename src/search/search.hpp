@@ -33,7 +33,7 @@ class Search final : public Solver {
   void accept(std::span<const double>& sums) override;
   void report(Progress& progress) const override;
   std::optional<double> score() const override;
-  bool refused() const override { return race_.refused(); }
+  bool refused() const override;
   double refused_score() const override;
   void set_score_to_beat(double score) override { score_to_beat_ = score; }
   void grow_from(const Solution& smaller) override;

@@ -30,6 +30,7 @@ struct Solution {
   std::vector<Parameters> rivals;
   std::vector<std::string> warnings;
   RowVector unit_mass = {};  // Each class's rows or groups, if the solver knows them.
+  bool gave_up = false;      // No maximum of the plain likelihood could be reached.
 };
 
 // Its course depends on the problem and the sums alone, so replaying the sums restores its state.
@@ -52,7 +53,7 @@ class Solver {
   // The best so far on all the rows.
   virtual std::optional<double> score() const { return std::nullopt; }
 
-  // Whether a site has refused some start its sums.
+  // Whether sites refused so many starts their sums that the best of the others says little.
   virtual bool refused() const { return false; }
 
   // The best score on all the rows that a climb had reached when a site refused it.
