@@ -83,9 +83,9 @@ class Consortium:
         """The commonest reasons so far, each with its site, and then what may help."""
         lines = [f"{who}: {why}" for (who, why), _ in self._withheld.most_common(_MOST_REASONS)]
         remedy = (
-            f"try {'' if self.masked else 'masks, '}a smaller k if it is above 1, merging rare levels, or the "
-            "logarithm of a skewed column. A site's operator is shown the line of any person who "
-            "makes up most of a sum"
+            f"try {'' if self.masked else 'masks, '}a smaller k if it is above 1, merging rare "
+            "levels, or the logarithm of a skewed column. A site's operator is shown the line of "
+            "any person who makes up most of a sum"
         )
         return [*lines, remedy] if lines else []
 
