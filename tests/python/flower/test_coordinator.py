@@ -27,7 +27,7 @@ HASTY = [*SHORT, "--deadline", "0.05"]
     "flags",
     [
         ["-k", "2"],
-        ["-k", "1..3", "--group", "subject", "--local-groups", "--starts", "4"],
+        ["-k", "1..2", "--group", "subject", "--local-groups", "--starts", "4"],
         ["--method", "wmlr", "--starts", "2"],
         ["--class-formula", "~ x1", "--shared", "ward", "--covariance", "sandwich"],
     ],
@@ -42,6 +42,17 @@ def test_sites_with_other_column_orders_and_levels_give_the_pooled_fit(grid, tmp
     assert_same_fit(model, pooled, noisy_errors="--group" in flags)
     assert model["communication"]["rounds"] * 3 == len(grid.traffic)
     assert not grid.checkpoint.exists()
+
+
+def test_a_range_stops_if_the_next_k_is_mostly_withheld_and_runs_under_masks(grid, tmp_path):
+    for site, path in grid.files.items():
+        write_rows(path, make_rows(site, 500))
+    flags = [*FORMULA, "-k", "1..3", "--group", "subject", "--local-groups"]
+    with pytest.raises(wmlr.FitError, match="with k = 3; site "):
+        grid.fit(*flags, "--starts", "4")
+    grid.pin_roster()
+    pooled = pooled_fit(tmp_path, grid.files.values(), *flags)
+    assert_same_fit(grid.fit(*flags), pooled, noisy_errors=True)
 
 
 def test_one_class_per_site(grid, tmp_path):

@@ -18,7 +18,7 @@ from flwr.app import ConfigRecord, Context, Message, RecordDict
 import wmlr
 from wmlr.flower import _command, app
 from wmlr.flower._flower_private import allow_new_messages
-from wmlr.flower._protocol import Answer, Question
+from wmlr.flower._protocol import CELLS_ROUND, Answer, Question
 from wmlr.flower._study import Study
 
 PROGRAMS = Path(sys.executable).parent
@@ -108,7 +108,8 @@ def test_a_masked_fit_on_stock_flower_is_the_pooled_fit(masked, tmp_path, start)
     assert model == expected
     assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *QUICK))
     asked = [(entry["round"], entry["roster"]) for entry in masked.log_of("north")[logged:]]
-    rounds = 1, model["communication"]["rounds"]
+    last = model["communication"]["rounds"]
+    rounds = 1, CELLS_ROUND, CELLS_ROUND, last, last  # Margins come before each verdict or sum.
     assert asked == [(number, masked.roster.fingerprint) for number in rounds]
 
 
@@ -121,7 +122,7 @@ def test_a_node_keeps_the_limits_of_its_own_configuration(grid):
     words = f"{grid.files['north']} --folder {grid.folder / 'north'} --columns y x1 --min-rows 101"
     question = Question("0f", 1, grid.parse("--formula", "y ~ x1").specification)
     reply = ask_node(question.to_records(), {"wmlr": words})
-    assert "fewer than 101 complete rows" in Answer.from_records(reply.content).refusal
+    assert "fewer than 101 people" in Answer.from_records(reply.content).refusal
 
 
 @pytest.mark.parametrize("config", [{}, {"wmlr": "secret.csv"}, {"wmlr": "secret.csv --columns y"}])
