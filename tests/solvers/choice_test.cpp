@@ -27,7 +27,10 @@ std::size_t chosen_k(const Problem& problem, const std::vector<Solution>& soluti
 
 TEST(Choice, PassesOverABetterScoreWhoseFitIsNoLikelierOrReachedNoMaximum) {
   const Simulation data = simulate({.n = 300, .intercept = true});
-  const Rounds rounds({data.table()}, data.truth.specification, {.k = 1, .k_max = 2});
+  FitOptions options;
+  options.k = 1;
+  options.k_max = 2;
+  const Rounds rounds({data.table()}, data.truth.specification, options);
   const Problem& problem = rounds.problem();
   const Solution one = solution_of(problem, 1, 1000, -490);
   Solution two = solution_of(problem, 2, 950, -450);
