@@ -125,8 +125,8 @@ void object_to_unnamed_levels(const Description& description, const Schema& sche
         own->levels, [&](const std::string& level) { return !find_level(level, factor.levels); });
     if (stray != own->levels.end()) {
       objections.push_back(fmt::format(
-          "{} has a level that fewer than {} people have at each site; merge it with another, or "
-          "declare it in the roster if the sites have enough together",
+          "{} has a level that the model lacks; a new fit lacks one that fewer than {} people have "
+          "at each site, so merge it with another, or declare it in the roster",
           quote(factor.variable), people));
       details.push_back(quote(*stray));
     }
