@@ -55,7 +55,7 @@ class Consortium:
         if causes := dict.fromkeys(
             cause for answer in verdicts.values() for cause in _reasons(answer)
         ):
-            raise InputError(f"over all the sites, {'; '.join(causes)}")
+            raise InputError(f"{_ALL_SITES}, {'; '.join(causes)}")
         keep_levels(descriptions, next(iter(verdicts.values())).description)
         return [
             (site, json.dumps(fields)) for site, fields in zip(answers, descriptions, strict=True)
@@ -88,6 +88,10 @@ class Consortium:
             "any person who makes up most of a sum"
         )
         return [*lines, remedy] if lines else []
+
+    def add_reasons_to(self, error: Exception) -> None:
+        if reasons := self.why_withheld():
+            error.args = ("; ".join([str(error), *reasons]),)
 
     def _ask(self, number: int, schema: str, request: bytes) -> dict[str, Answer]:
         question = replace(self.opening, round=number, schema=schema, request=request)

@@ -40,8 +40,7 @@ def server_app(
                 )
             raise
         except FitError as error:
-            if reasons := sites.why_withheld():
-                error.args = ("; ".join([str(error), *reasons]),)
+            sites.add_reasons_to(error)
             raise
         fit.deliver(session, _check(session, sites.rounds, roster) if fit.check else "")
         checkpoint.discard()

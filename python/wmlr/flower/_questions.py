@@ -56,6 +56,5 @@ def _reasons_of(sites: Consortium) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if reasons := sites.why_withheld():
-            error.args = ("; ".join([str(error), *reasons]),)
+        sites.add_reasons_to(error)
         raise
