@@ -41,12 +41,12 @@ target_link_libraries(wmlr PRIVATE $<BUILD_INTERFACE:wmlr_internal> ${wmlr_linke
 wmlr_unity_by_folder(wmlr)
 if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
   # -Og halves the time to compile, but the kernels are where the tests spend theirs.
-  file(GLOB kernel_sources src/kernels/*.cpp)
+  file(GLOB kernel_sources src/base/kernels/*.cpp)
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
 endif()
 
 # The command is a library, so that the Python package can carry it too.
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp cli/reproduce/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(wmlr_cli STATIC ${command_sources})
 target_include_directories(wmlr_cli PUBLIC .)

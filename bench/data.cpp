@@ -14,9 +14,9 @@
 #include <string>
 #include <vector>
 
-#include "federation/local_federation.hpp"
+#include "base/random.hpp"
+#include "engine/sites/local_federation.hpp"
 #include "measure.hpp"
-#include "support/random.hpp"
 #include "wmlr/model.hpp"
 #include "wmlr/simulate.hpp"
 

@@ -3,10 +3,10 @@
 
 #include <numeric>
 
+#include "base/kernels/linear.hpp"
+#include "base/parallel.hpp"
 #include "common/recovery.hpp"
-#include "kernels/linear.hpp"
 #include "measure.hpp"
-#include "support/parallel.hpp"
 #include "targets.hpp"
 
 namespace wmlr::bench {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/atomic_file.hpp"
 #include "cli/check_arguments.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "support/atomic_file.hpp"
 
 namespace wmlr::cli {
 

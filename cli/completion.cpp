@@ -1,8 +1,8 @@
 // wmlr completion: a script that completes subcommands and flags in bash and zsh.
 #include <fmt/format.h>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
-#include "support/atomic_file.hpp"
 
 namespace wmlr::cli {
 namespace {

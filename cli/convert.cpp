@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "support/atomic_file.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "support/parallel.hpp"
-#include "support/text.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
 
 namespace wmlr::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/atomic_file.hpp"
+#include "base/atomic_file.hpp"
 #include "wmlr/data.hpp"
 
 namespace wmlr::cli {

@@ -7,11 +7,11 @@
 #include <system_error>
 #include <vector>
 
+#include "base/memory.hpp"
 #include "cli/commands.hpp"
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
-#include "io/input_file.hpp"
-#include "support/memory.hpp"
+#include "data/io/input_file.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

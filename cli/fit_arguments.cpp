@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/atomic_file.hpp"
 #include "cli/terminal.hpp"
-#include "support/atomic_file.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <utility>
 
-#include "support/atomic_file.hpp"
+#include "base/atomic_file.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

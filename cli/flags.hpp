@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "options/options.hpp"
+#include "model/options/options.hpp"
 
 namespace CLI {
 class App;

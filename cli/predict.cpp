@@ -8,10 +8,10 @@
 #include <string>
 #include <utility>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/csv_output.hpp"
 #include "cli/terminal.hpp"
-#include "support/atomic_file.hpp"
 
 namespace wmlr::cli {
 namespace {

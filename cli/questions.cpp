@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "report/tables.hpp"
-#include "support/atomic_file.hpp"
+#include "present/tables.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 

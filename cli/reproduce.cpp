@@ -1,5 +1,5 @@
 // wmlr reproduce
-#include "reproduce/reproduce.hpp"
+#include "cli/reproduce/reproduce.hpp"
 
 #include <fmt/core.h>
 
@@ -8,10 +8,10 @@
 #include <string>
 #include <system_error>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "model/names.hpp"
-#include "support/atomic_file.hpp"
+#include "model/file/names.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

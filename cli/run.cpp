@@ -3,9 +3,9 @@
 #include <exception>
 #include <new>
 
+#include "base/memory.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "support/memory.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/csv_output.hpp"
-#include "families/family.hpp"
-#include "model/names.hpp"
-#include "support/atomic_file.hpp"
+#include "model/families/family.hpp"
+#include "model/file/names.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <string>
 
-#include "support/atomic_file.hpp"
-#include "support/printable.hpp"
+#include "base/atomic_file.hpp"
+#include "base/printable.hpp"
 
 namespace wmlr::cli {
 namespace {

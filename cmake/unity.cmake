@@ -9,7 +9,7 @@ function(wmlr_unity_by_folder target)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     # A Highway kernel includes itself once for each instruction set, so it stays alone.
     file(STRINGS ${source} includes_itself REGEX "HWY_TARGET_INCLUDE")
-    if(NOT includes_itself AND NOT folder STREQUAL src/kernels)
+    if(NOT includes_itself AND NOT folder STREQUAL src/base/kernels)
       string(MAKE_C_IDENTIFIER ${folder} group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()

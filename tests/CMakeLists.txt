@@ -19,6 +19,7 @@ foreach(folder ${folders})
   gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder})
 endforeach()
 
+target_link_libraries(test_published PRIVATE wmlr_cli)
 target_compile_definitions(test_report PRIVATE WMLR_PAGES_DIR="${PROJECT_BINARY_DIR}/report_pages")
 add_dependencies(test_cli wmlr_command)
 target_compile_definitions(test_cli PRIVATE WMLR_COMMAND="$<TARGET_FILE:wmlr_command>")

@@ -4,15 +4,15 @@
 #include <optional>
 #include <utility>
 
-#include "check/session.hpp"
+#include "analyse/fit_check/session.hpp"
+#include "analyse/local_fit/sample.hpp"
 #include "cli/mpi/world.hpp"
 #include "cli/terminal.hpp"
-#include "federation/site.hpp"
-#include "federation/wire.hpp"
-#include "fit/sample.hpp"
-#include "fit/session.hpp"
-#include "formula/layout.hpp"
-#include "table/site_table.hpp"
+#include "data/table/site_table.hpp"
+#include "engine/sites/site.hpp"
+#include "engine/sites/wire.hpp"
+#include "estimate/session/session.hpp"
+#include "model/formula/layout.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

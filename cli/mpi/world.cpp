@@ -11,8 +11,8 @@
 #include <optional>
 #include <thread>
 
-#include "support/memory.hpp"
-#include "support/parallel.hpp"
+#include "base/memory.hpp"
+#include "base/parallel.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::cli {

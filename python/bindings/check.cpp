@@ -6,8 +6,8 @@
 
 #include <tuple>
 
-#include "check/verdict.hpp"
 #include "observed.hpp"
+#include "present/verdict.hpp"
 #include "sources.hpp"
 #include "wmlr/predict.hpp"
 

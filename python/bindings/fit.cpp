@@ -3,8 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "model/options/options.hpp"
 #include "observed.hpp"
-#include "options/options.hpp"
 #include "sources.hpp"
 
 namespace wmlr::python {

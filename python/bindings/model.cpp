@@ -5,9 +5,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include "base/atomic_file.hpp"
 #include "bindings.hpp"
-#include "inference/criteria.hpp"
-#include "support/atomic_file.hpp"
+#include "estimate/inference/criteria.hpp"
 
 namespace wmlr::python {
 

@@ -1,5 +1,5 @@
 // Keyword arguments reach the library's structs through its tables of options.
-#include "options/options.hpp"
+#include "model/options/options.hpp"
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "bindings.hpp"
-#include "frontend/spelling.hpp"
+#include "present/spelling.hpp"
 
 namespace wmlr::python {
 namespace {

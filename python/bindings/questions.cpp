@@ -6,7 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "observed.hpp"
-#include "report/tables.hpp"
+#include "present/tables.hpp"
 #include "sources.hpp"
 
 namespace wmlr::python {

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "bindings.hpp"
-#include "model/names.hpp"
-#include "report/figures.hpp"
-#include "report/page.hpp"
-#include "report/summary.hpp"
+#include "model/file/names.hpp"
+#include "present/figures.hpp"
+#include "present/page.hpp"
+#include "present/summary.hpp"
 
 namespace wmlr::python {
 namespace {

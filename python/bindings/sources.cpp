@@ -12,8 +12,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "io/foreign_file.hpp"
-#include "table/column_type.hpp"
+#include "data/io/foreign_file.hpp"
+#include "data/table/column_type.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::python {

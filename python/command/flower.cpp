@@ -13,15 +13,15 @@
 
 #include <memory>
 
-#include "check/session.hpp"
+#include "analyse/fit_check/session.hpp"
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
-#include "federation/fixed_point.hpp"
-#include "federation/guarded_site.hpp"
-#include "federation/wire.hpp"
-#include "fit/session.hpp"
-#include "formula/plan.hpp"
-#include "model/check.hpp"
+#include "engine/sites/fixed_point.hpp"
+#include "engine/sites/guarded_site.hpp"
+#include "engine/sites/wire.hpp"
+#include "estimate/session/session.hpp"
+#include "model/file/check.hpp"
+#include "model/formula/plan.hpp"
 #include "python/bindings/sources.hpp"
 #include "python/command/study.hpp"
 

@@ -9,14 +9,14 @@
 
 #include <memory>
 
-#include "check/session.hpp"
+#include "analyse/fit_check/session.hpp"
+#include "analyse/questions/guarded_profile.hpp"
+#include "analyse/questions/profile_session.hpp"
+#include "base/atomic_file.hpp"
 #include "cli/check_arguments.hpp"
-#include "federation/wire.hpp"
+#include "engine/sites/wire.hpp"
+#include "present/tables.hpp"
 #include "python/command/study.hpp"
-#include "questions/guarded_profile.hpp"
-#include "questions/profile_session.hpp"
-#include "report/tables.hpp"
-#include "support/atomic_file.hpp"
 
 namespace wmlr::python {
 namespace {

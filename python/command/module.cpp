@@ -6,10 +6,10 @@
 
 #include <vector>
 
+#include "base/printable.hpp"
 #include "cli/run.hpp"
 #include "python/bindings/bindings.hpp"
 #include "python/command/flower.hpp"
-#include "support/printable.hpp"
 
 namespace wmlr::python {
 namespace {

@@ -1,6 +1,6 @@
 #include "python/command/study.hpp"
 
-#include "federation/wire.hpp"
+#include "engine/sites/wire.hpp"
 
 namespace wmlr::python {
 

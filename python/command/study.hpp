@@ -10,7 +10,7 @@
 
 #include "cli/flags.hpp"
 #include "cli/terminal.hpp"
-#include "federation/guarded_site.hpp"
+#include "engine/sites/guarded_site.hpp"
 #include "python/bindings/bindings.hpp"
 #include "python/bindings/observed.hpp"
 #include "python/bindings/sources.hpp"

@@ -10,8 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "options/options.hpp"
-#include "support/text.hpp"
+#include "base/text.hpp"
+#include "model/options/options.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::r {

@@ -13,8 +13,8 @@
 #include <variant>
 #include <vector>
 
-#include "report/summary.hpp"
-#include "report/svg.hpp"
+#include "present/summary.hpp"
+#include "present/svg.hpp"
 #include "wmlr/questions.hpp"
 
 namespace wmlr::r {

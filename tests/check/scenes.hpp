@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <map>
 
-#include "check/session.hpp"
+#include "analyse/fit_check/session.hpp"
 #include "common/frame.hpp"
-#include "families/family.hpp"
-#include "federation/local_federation.hpp"
+#include "engine/sites/local_federation.hpp"
+#include "model/families/family.hpp"
 #include "wmlr/check.hpp"
 
 namespace wmlr::trial {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/random.hpp"
 #include "common/frame.hpp"
-#include "support/random.hpp"
 
 namespace wmlr::trial {
 

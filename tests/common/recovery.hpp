@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "simulate/recovery.hpp"
+#include "analyse/simulate/recovery.hpp"
 #include "wmlr/fit.hpp"
 #include "wmlr/simulate.hpp"
 

@@ -6,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include "federation/local_federation.hpp"
-#include "fit/totals.hpp"
-#include "optimize/evaluation.hpp"
-#include "optimize/problem.hpp"
-#include "search/starts.hpp"
+#include "engine/sites/local_federation.hpp"
+#include "estimate/optimize/evaluation.hpp"
+#include "estimate/optimize/problem.hpp"
+#include "estimate/search/starts.hpp"
+#include "estimate/session/totals.hpp"
 #include "wmlr/simulate.hpp"
 
 namespace wmlr::trial {

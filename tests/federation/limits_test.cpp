@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/passes/diagnostics.hpp"
+#include "engine/passes/ties.hpp"
 #include "federation/study.hpp"
-#include "passes/diagnostics.hpp"
-#include "passes/ties.hpp"
 
 namespace wmlr::guarded {
 namespace {

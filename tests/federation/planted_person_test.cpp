@@ -6,8 +6,8 @@
 #include <cmath>
 #include <optional>
 
+#include "engine/passes/pass.hpp"
 #include "federation/study.hpp"
-#include "passes/pass.hpp"
 
 namespace wmlr::guarded {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "federation/guarded_site.hpp"
+#include "engine/sites/guarded_site.hpp"
 
 namespace wmlr::guarded {
 

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/random.hpp"
 #include "common/frame.hpp"
-#include "support/random.hpp"
 
 namespace wmlr::trial {
 

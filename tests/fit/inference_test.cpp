@@ -8,8 +8,8 @@
 
 #include "common/frame.hpp"
 #include "common/recovery.hpp"
+#include "estimate/optimize/algebra.hpp"
 #include "fit/agreement.hpp"
-#include "optimize/algebra.hpp"
 #include "wmlr/predict.hpp"
 
 namespace wmlr::trial {

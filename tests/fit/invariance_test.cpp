@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/random.hpp"
 #include "common/frame.hpp"
 #include "common/recovery.hpp"
 #include "fit/agreement.hpp"
-#include "support/random.hpp"
 
 namespace wmlr::trial {
 namespace {

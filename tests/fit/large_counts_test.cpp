@@ -7,8 +7,8 @@
 #include <cmath>
 #include <string>
 
-#include "families/family.hpp"
 #include "fit/everyday.hpp"
+#include "model/families/family.hpp"
 
 namespace wmlr::trial {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analyse/local_fit/relabel.hpp"
 #include "common/frame.hpp"
-#include "federation/local_federation.hpp"
-#include "fit/relabel.hpp"
-#include "fit/session.hpp"
+#include "engine/sites/local_federation.hpp"
+#include "estimate/session/session.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/questions.hpp"
 #include "wmlr/simulate.hpp"

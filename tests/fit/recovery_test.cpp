@@ -8,8 +8,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/random.hpp"
 #include "common/frame.hpp"
-#include "support/random.hpp"
 
 namespace wmlr::trial {
 namespace {

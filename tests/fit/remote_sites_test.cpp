@@ -5,14 +5,14 @@
 #include <numeric>
 #include <utility>
 
-#include "federation/local_federation.hpp"
-#include "federation/support.hpp"
+#include "engine/passes/mixture_sums.hpp"
+#include "engine/passes/pass.hpp"
+#include "engine/sites/local_federation.hpp"
+#include "engine/sites/support.hpp"
+#include "estimate/optimize/algebra.hpp"
+#include "estimate/session/session.hpp"
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
-#include "fit/session.hpp"
-#include "optimize/algebra.hpp"
-#include "passes/mixture_sums.hpp"
-#include "passes/pass.hpp"
 
 namespace wmlr::trial {
 namespace {

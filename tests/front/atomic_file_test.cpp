@@ -1,4 +1,4 @@
-#include "support/atomic_file.hpp"
+#include "base/atomic_file.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

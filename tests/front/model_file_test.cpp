@@ -5,11 +5,11 @@
 #include <cmath>
 #include <limits>
 
-#include "federation/wire.hpp"
+#include "base/random.hpp"
+#include "engine/sites/wire.hpp"
 #include "front/full_model.hpp"
 #include "front/helpers.hpp"
-#include "model/versions.hpp"
-#include "support/random.hpp"
+#include "model/file/versions.hpp"
 #include "wmlr/model.hpp"
 #include "wmlr/predict.hpp"
 #include "wmlr/report.hpp"

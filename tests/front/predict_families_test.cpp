@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "common/frame.hpp"
-#include "design/terms.hpp"
-#include "families/family.hpp"
 #include "front/helpers.hpp"
+#include "model/families/family.hpp"
+#include "model/terms.hpp"
 #include "wmlr/predict.hpp"
 
 namespace wmlr {

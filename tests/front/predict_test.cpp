@@ -6,9 +6,9 @@
 #include <numbers>
 #include <numeric>
 
+#include "analyse/predict/quantile.hpp"
 #include "front/full_model.hpp"
 #include "front/helpers.hpp"
-#include "predict/quantile.hpp"
 #include "wmlr/simulate.hpp"
 
 namespace wmlr {

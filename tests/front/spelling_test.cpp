@@ -1,4 +1,4 @@
-#include "frontend/spelling.hpp"
+#include "present/spelling.hpp"
 
 #include <gtest/gtest.h>
 

@@ -8,13 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "federation/site.hpp"
-#include "kernels/cholesky.hpp"
-#include "kernels/line_count.hpp"
-#include "optimize/algebra.hpp"
-#include "passes/pass.hpp"
+#include "base/kernels/cholesky.hpp"
+#include "base/kernels/line_count.hpp"
+#include "base/random.hpp"
+#include "engine/passes/pass.hpp"
+#include "engine/sites/site.hpp"
+#include "estimate/optimize/algebra.hpp"
 #include "passes/reference.hpp"
-#include "support/random.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "passes/mixture_sums.hpp"
+#include "engine/passes/mixture_sums.hpp"
 
 namespace wmlr::reference {
 

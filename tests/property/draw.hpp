@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/random.hpp"
 #include "common/frame.hpp"
-#include "support/random.hpp"
 
 namespace wmlr::trial {
 

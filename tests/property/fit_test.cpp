@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <type_traits>
 
-#include "options/options.hpp"
+#include "model/options/options.hpp"
 #include "property/draw.hpp"
 #include "wmlr/error.hpp"
 

@@ -1,12 +1,12 @@
 // The paper's claims. The one on separation is with the tests of transport.
-#include "reproduce/claims.hpp"
+#include "cli/reproduce/claims.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "reproduce/trace.hpp"
+#include "cli/reproduce/trace.hpp"
 
 namespace wmlr::reproduce {
 namespace {

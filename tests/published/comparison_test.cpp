@@ -1,5 +1,5 @@
 // The measures of a run, and the comparison of methods.
-#include "reproduce/comparison.hpp"
+#include "cli/reproduce/comparison.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,8 +7,8 @@
 #include <numbers>
 #include <set>
 
-#include "reproduce/curves.hpp"
-#include "reproduce/document.hpp"
+#include "cli/reproduce/curves.hpp"
+#include "cli/reproduce/document.hpp"
 
 namespace wmlr::reproduce {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "analyse/simulate/recovery.hpp"
 #include "front/helpers.hpp"
-#include "simulate/recovery.hpp"
 #include "wmlr/minimax.hpp"
 #include "wmlr/simulate.hpp"
 

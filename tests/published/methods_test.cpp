@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "passes/published.hpp"
-#include "published/baselines.hpp"
-#include "published/gda.hpp"
-#include "published/raw_sites.hpp"
+#include "engine/passes/published.hpp"
+#include "estimate/published/baselines.hpp"
+#include "estimate/published/gda.hpp"
+#include "estimate/published/raw_sites.hpp"
 #include "wmlr/fit.hpp"
 #include "wmlr/simulate.hpp"
 

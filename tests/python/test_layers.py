@@ -12,8 +12,8 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "check-layers"
 @pytest.mark.parametrize(
     ("source", "header", "allowed"),
     [
-        ("src/fit/a.cpp", "support/b.hpp", True),
-        ("src/support/a.cpp", "fit/b.hpp", False),
+        ("src/present/a.cpp", "base/b.hpp", True),
+        ("src/base/a.cpp", "present/b.hpp", False),
         ("python/bindings/a.cpp", "cli/b.hpp", False),
         ("python/command/a.cpp", "cli/b.hpp", True),
     ],

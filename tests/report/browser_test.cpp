@@ -8,8 +8,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "present/figures.hpp"
 #include "report/example_fits.hpp"
-#include "report/figures.hpp"
 #include "wmlr/report.hpp"
 #include "wmlr/simulate.hpp"
 

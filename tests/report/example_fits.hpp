@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "support/random.hpp"
+#include "base/random.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr::report {

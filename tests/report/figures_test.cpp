@@ -1,12 +1,12 @@
 // What the pictures show, checked on their coordinates.
-#include "report/figures.hpp"
+#include "present/figures.hpp"
 
 #include <gmock/gmock.h>
 
 #include <limits>
 
+#include "present/markup.hpp"
 #include "report/example_fits.hpp"
-#include "report/markup.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 #include "wmlr/simulate.hpp"

@@ -1,4 +1,4 @@
-#include "inference/choice.hpp"
+#include "estimate/inference/choice.hpp"
 
 #include <gtest/gtest.h>
 

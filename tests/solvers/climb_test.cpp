@@ -1,5 +1,5 @@
 // The acceleration and the guards that every update rule shares.
-#include "optimize/climb.hpp"
+#include "estimate/optimize/climb.hpp"
 
 #include <gtest/gtest.h>
 

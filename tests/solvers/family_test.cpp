@@ -6,7 +6,7 @@
 
 #include "common/family_cases.hpp"
 #include "common/rounds.hpp"
-#include "inference/information.hpp"
+#include "estimate/inference/information.hpp"
 
 namespace wmlr::trial {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/random.hpp"
 #include "common/frame.hpp"
 #include "common/rounds.hpp"
-#include "optimize/penalty.hpp"
-#include "optimize/update_rule.hpp"
-#include "support/random.hpp"
+#include "estimate/optimize/penalty.hpp"
+#include "estimate/optimize/update_rule.hpp"
 
 namespace wmlr::trial {
 namespace {

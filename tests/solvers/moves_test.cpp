@@ -1,12 +1,12 @@
 // The search's ways out of a local optimum.
-#include "search/moves.hpp"
+#include "estimate/search/moves.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
 #include "common/rounds.hpp"
-#include "optimize/climb.hpp"
+#include "estimate/optimize/climb.hpp"
 
 namespace wmlr::trial {
 namespace {

@@ -1,6 +1,6 @@
-#include "federation/agreement.hpp"
-#include "design/limits.hpp"
-#include "support/cell_error.hpp"
+#include "engine/sites/agreement.hpp"
+#include "base/cell_error.hpp"
+#include "base/limits.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

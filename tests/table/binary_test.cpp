@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "io/design_file.hpp"
+#include "data/io/design_file.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

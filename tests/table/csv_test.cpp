@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "design/limits.hpp"
-#include "io/csv_record.hpp"
-#include "support/random.hpp"
+#include "base/limits.hpp"
+#include "base/random.hpp"
+#include "data/io/csv_record.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

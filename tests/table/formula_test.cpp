@@ -2,9 +2,9 @@
 #include <array>
 #include <cmath>
 
-#include "design/limits.hpp"
-#include "formula/random_term.hpp"
-#include "support/random.hpp"
+#include "base/limits.hpp"
+#include "base/random.hpp"
+#include "model/formula/random_term.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

@@ -1,4 +1,4 @@
-#include "table/idle_options.hpp"
+#include "data/table/idle_options.hpp"
 
 #include "table/tables.hpp"
 

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <functional>
 
-#include "federation/guarded_site.hpp"
-#include "support/cell_error.hpp"
-#include "support/random.hpp"
-#include "table/plain_columns.hpp"
+#include "base/cell_error.hpp"
+#include "base/random.hpp"
+#include "data/table/plain_columns.hpp"
+#include "engine/sites/guarded_site.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <sstream>
 
-#include "federation/guarded_site.hpp"
-#include "formula/axes.hpp"
+#include "engine/sites/guarded_site.hpp"
+#include "model/formula/axes.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

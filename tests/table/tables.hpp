@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
-#include "federation/learner.hpp"
-#include "federation/local_federation.hpp"
-#include "table/site_table.hpp"
+#include "data/table/site_table.hpp"
+#include "engine/sites/learner.hpp"
+#include "engine/sites/local_federation.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::tables {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "support/random.hpp"
+#include "base/random.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "support/random.hpp"
+#include "base/random.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/transport.hpp"
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "support/random.hpp"
-#include "transport/separation.hpp"
+#include "analyse/transport/separation.hpp"
+#include "base/random.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/transport.hpp"
 

@@ -5,13 +5,13 @@
 #include <numbers>
 #include <numeric>
 
+#include "analyse/simulate/recovery.hpp"
+#include "base/random.hpp"
 #include "common/frame.hpp"
-#include "federation/agreement.hpp"
-#include "federation/local_federation.hpp"
-#include "fit/session.hpp"
+#include "engine/sites/agreement.hpp"
+#include "engine/sites/local_federation.hpp"
+#include "estimate/session/session.hpp"
 #include "front/helpers.hpp"
-#include "simulate/recovery.hpp"
-#include "support/random.hpp"
 #include "wmlr/report.hpp"
 #include "wmlr/transport.hpp"
 

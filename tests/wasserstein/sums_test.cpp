@@ -5,8 +5,8 @@
 
 #include "common/frame.hpp"
 #include "common/rounds.hpp"
+#include "estimate/wasserstein/descent.hpp"
 #include "front/helpers.hpp"
-#include "wasserstein/descent.hpp"
 #include "wmlr/transport.hpp"
 
 namespace wmlr::wasserstein {

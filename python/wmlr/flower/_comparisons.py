@@ -20,7 +20,7 @@ from wmlr.flower._protocol import Numbers, pack, unpack
 
 _SHARE = 32
 _NONCE = 12
-_LARGEST_EXPONENT = 64  # Of a factor, in base 2. src/federation/limits.cpp leaves room for it.
+_LARGEST_EXPONENT = 64  # Of a factor, in base 2. src/engine/sites/limits.cpp leaves room for it.
 
 
 class Notes:

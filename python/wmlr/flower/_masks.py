@@ -3,7 +3,7 @@
 Each pair of sites shares a secret by X25519. For each question, HKDF turns it into a key, and
 ChaCha20 stretches the key into one mask for each number. One site adds the masks, and the other
 subtracts them. A round waits for every site, so no mask ever has to be recovered. The arithmetic
-is in src/federation/fixed_point.hpp.
+is in src/engine/sites/fixed_point.hpp.
 """
 
 import hashlib

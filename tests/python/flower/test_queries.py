@@ -1,4 +1,4 @@
-"""Single queries, packed by hand as src/federation/request.cpp reads them."""
+"""Single queries, packed by hand as src/engine/sites/request.cpp reads them."""
 
 import dataclasses
 import math

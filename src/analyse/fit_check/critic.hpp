@@ -1,0 +1,50 @@
+// From the sums of engine/passes/misfit.hpp to a χ² test, and to the features that carry it.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "estimate/optimize/algebra.hpp"
+
+namespace wmlr {
+
+inline constexpr double kCheckLevel = 0.05;
+
+struct ChiSquare {
+  double statistic = 0;
+  std::size_t df = 0;
+
+  double p_value() const;
+};
+
+// How far each feature's sum is from the model's, and the covariance of that if the model is right.
+// Each is in units of its standard deviation were the model's parameters known.
+class Gaps {
+ public:
+  Gaps(Vector gaps, Matrix covariance);
+
+  // Replaces the gaps g by g − response × g: what is left once the fit has answered them.
+  void project_out(const Matrix& response);
+
+  void add_covariance(const Matrix& extra);
+
+  ChiSquare test(const std::vector<Index>& features) const;
+
+  // Leaves in every feature only what these do not explain.
+  void condition_on(const std::vector<Index>& features);
+
+  double operator[](Index feature) const { return gaps_[feature]; }
+
+ private:
+  // A column for each direction of these features that varies, scaled to variance 1.
+  Matrix whitening(const std::vector<Index>& features) const;
+
+  Vector per_unit_;
+  Vector gaps_;
+  Matrix covariance_;
+};
+
+// Of a covariance matrix, whatever the units of its variables.
+Matrix pseudo_inverse(const Matrix& covariance);
+
+}  // namespace wmlr

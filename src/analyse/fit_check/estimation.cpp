@@ -1,0 +1,222 @@
+#include "analyse/fit_check/estimation.hpp"
+
+#include <cmath>
+
+#include "analyse/questions/covariances.hpp"
+#include "estimate/inference/information.hpp"
+
+namespace wmlr {
+namespace {
+
+// A column for each free parameter: its score, as weights on the test's features.
+Matrix free_scores(const Problem& problem, const Parameters& theta, Index features) {
+  const FreeParameters free = problem.map.free_parameters(theta.cols());
+  const Matrix of_class = score_map(problem);
+  const RowVector units = problem.index_units(theta);
+  Matrix scores = Matrix::Zero(features, free.count);
+  for (std::size_t entry = 0; entry < free.source.size(); ++entry) {
+    const Index j = to_index(entry) / problem.height();
+    const Index row = to_index(entry) % problem.height();
+    if (free.source[entry] >= 0) {
+      scores.col(free.source[entry]).segment(j * of_class.cols(), of_class.cols()) +=
+          free.sign[entry] / (row < problem.terms() ? units[j] : 1) * of_class.row(row).transpose();
+    }
+  }
+  return free.directions.size() == 0 ? scores : Matrix(scores * free.directions);
+}
+
+// The same scores, were each predictor shifted and stretched to be as it was in the model's fit.
+Matrix as_in_fit(const Model& model, const Problem& problem, Index classes, Matrix scores) {
+  const Diagnostics& then = model.diagnostics;
+  const Vector now = predictor_deviations(problem);
+  const Index width = score_map(problem).cols();
+  for (Index term = 0; term < now.size() && !then.term_means.empty(); ++term) {
+    const std::size_t place = to_size(term) + (problem.intercept ? 1 : 0);
+    for (Index j = 0; j < classes && now[term] > 0; ++j) {
+      auto slope = scores.row(j * width + 1 + term);
+      scores.row(j * width) +=
+          (then.term_means[place] - problem.totals.centre[to_size(term)]) * slope;
+      slope *= then.term_deviations[place] / now[term];
+    }
+  }
+  return scores;
+}
+
+Matrix congruent(const Matrix& matrix, const Matrix& columns) {
+  return Matrix(columns.transpose()) * Matrix(matrix * columns);
+}
+
+// The fit's error, were its information that of these rows, once they are given the fit's size and
+// each term's mean and spread.
+Matrix error_by_information(const Model& model, const Problem& fitted, const Parameters& theta,
+                            const FeatureMoments& moments) {
+  const Matrix scores = free_scores(fitted, theta, moments.slopes.rows());
+  const Matrix earlier = as_in_fit(model, fitted, theta.cols(), scores);
+  const Matrix per_score = scores * pseudo_inverse(congruent(moments.slopes, earlier));
+  return fitted.totals.units / model.observations *
+         congruent(congruent(moments.variance, earlier), per_score.transpose());
+}
+
+// From a class's σ and the entries of Ψ = σ² T Λ Λᵀ Tᵀ, to log σ and the entries of Λ. With
+// B = σ T Λ, dΛ = Λ Φ(B⁻¹ dΨ B⁻ᵀ) − Λ dσ/σ, where Φ is the lower triangle with half the diagonal.
+Matrix effect_slopes(const Problem& problem, const Parameters& theta, Index j, double sigma) {
+  const Matrix lambda = problem.lambda(theta, j);
+  const Index size = lambda.rows();
+  const Matrix inverse = lambda.triangularView<Eigen::Lower>().solve(
+      Matrix(problem.effect_basis.in_terms.triangularView<Eigen::Upper>().solve(
+          Matrix(Matrix::Identity(size, size) / sigma))));
+  std::vector<Matrix> changes = {-lambda / sigma};
+  for (Index a = 0; a < size; ++a) {
+    for (Index b = a; b < size; ++b) {
+      const Matrix half = inverse.col(a).lazyProduct(inverse.col(b).transpose()) / (a == b ? 2 : 1);
+      Matrix lower = Matrix(half + half.transpose()).triangularView<Eigen::Lower>();
+      lower.diagonal() /= 2;
+      changes.emplace_back(lambda * lower);
+    }
+  }
+  Matrix slopes = Matrix::Zero(problem.own_rows(), problem.own_rows());
+  slopes(0, 0) = 1 / sigma;
+  for (Index column = 0; column < slopes.cols(); ++column) {
+    for (Index a = 0; a < size; ++a) {
+      slopes.col(column).segment(1 + to_index(triangle(to_size(a))), a + 1) =
+          changes[to_size(column)].row(a).head(a + 1);
+    }
+  }
+  return slopes;
+}
+
+// From coefficients on some terms to those on 1 and the centred columns that start at `first`.
+Matrix centring(const Problem& problem, std::size_t first, std::size_t columns, bool intercept) {
+  Matrix map = Matrix::Identity(to_index(columns) + 1, to_index(columns) + 1);
+  for (std::size_t column = 0; column < columns; ++column) {
+    map(0, to_index(column) + 1) = problem.totals.centre[first + column];
+  }
+  return map.rightCols(map.cols() - (intercept ? 0 : 1));
+}
+
+// A column for each of parameters_of(model): its score, as weights on the test's features.
+Matrix saved_scores(const Model& model, const Problem& problem, const Parameters& theta,
+                    Index features) {
+  const Shape& shape = problem.shape;
+  const Index width = score_map(problem).cols();
+  const Index class_row = width - to_index(shape.class_width());
+  Matrix scores = Matrix::Zero(features, std::ssize(parameters_of(model)));
+  Index column = 0;
+  for (Index j = 0; j < theta.cols(); ++j) {
+    const auto put = [&](Index row, const Matrix& block) {
+      scores.block(j * width + row, column, block.rows(), block.cols()) = block;
+      column += block.cols();
+    };
+    const Component& component = model.components[to_size(j)];
+    if (!component.point_mass) {
+      const bool scaled = problem.family.traits.has_scale;
+      put(0, centring(problem, 0, shape.predictors, problem.intercept) /
+                 (scaled ? component.sigma : 1));
+      Index row = to_index(shape.term_width());
+      if (!model.random_terms.empty()) {
+        put(row, effect_slopes(problem, theta, j, component.sigma));
+      } else if (scaled) {
+        put(row++, Matrix::Constant(1, 1, 1 / component.sigma));
+      }
+      if (const auto& own = problem.family.traits.shape) {
+        put(row, Matrix::Constant(1, 1, 1 / (component.*own->value).value_or(NAN)));
+      }
+    }
+    put(class_row, Matrix::Constant(1, 1, model.class_terms.empty() ? 1 / component.weight : 0));
+    if (!model.class_terms.empty() && j > 0) {
+      put(class_row, centring(problem, shape.predictors, shape.covariates, true));
+    }
+  }
+  return scores;
+}
+
+// The fit's error by its saved covariance, if it has one. A term that was left out is exactly 0.
+std::optional<Matrix> saved_error(const Model& model, const Problem& fitted,
+                                  const Parameters& theta, Index features) {
+  const std::optional<Covariances> saved = Covariances::of(model);
+  if (!saved) {
+    return std::nullopt;
+  }
+  const std::vector<Parameter>& parameters = saved->parameters();
+  Matrix covariance(parameters.size(), parameters.size());
+  for (std::size_t a = 0; a < parameters.size(); ++a) {
+    for (std::size_t b = 0; b < parameters.size(); ++b) {
+      const bool left_out = parameters[a].value == 0 || parameters[b].value == 0;
+      covariance(to_index(a), to_index(b)) = left_out ? 0 : saved->at(a, b);
+    }
+  }
+  return congruent(covariance, saved_scores(model, fitted, theta, features).transpose());
+}
+
+// Rows far from the model swell the data's share of the slopes, and G V Gᵀ would then excuse any
+// gap. An error that is inferred from the same slopes shrinks as they grow.
+bool is_swollen(const Matrix& saved, const FeatureMoments& moments) {
+  return saved.cwiseProduct(moments.slopes).sum() > 2 * saved.cwiseProduct(moments.of_model).sum();
+}
+
+// A parameter of the noise that ends on a bound is saved with no error, though it has some.
+bool rests_on_a_bound(const Problem& fitted, Index classes, const Matrix& saved,
+                      const Matrix& by_information) {
+  constexpr double kNoError = 0.01;
+  const Index width = score_map(fitted).cols();
+  for (Index j = 0; j < classes; ++j) {
+    const auto own =
+        Eigen::seqN(j * width + to_index(fitted.shape.term_width()), fitted.own_rows());
+    if ((saved.diagonal()(own).array() < kNoError * by_information.diagonal()(own).array()).any()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Vector predictor_deviations(const Problem& problem) {
+  Vector deviations =
+      problem.moments.diagonal().segment(1, to_index(problem.shape.predictors)).cwiseSqrt();
+  for (Index term = 0; term < deviations.size(); ++term) {
+    const double rounding = 1e-13 * std::abs(problem.totals.centre[to_size(term)]);
+    deviations[term] = deviations[term] > rounding ? deviations[term] : 0;
+  }
+  return deviations;
+}
+
+Matrix blended_covariance(const MisfitLayout& layout, const double* reply, double weight,
+                          double draws, double share) {
+  if (layout.guarded) {
+    return symmetric_from(reply + layout.of_model(), layout.width());
+  }
+  const Vector gaps = matrix_from(reply, layout.width(), 1);
+  const Matrix of_data = symmetric_from(reply + layout.of_data(), layout.width()) -
+                         gaps.lazyProduct(gaps.transpose()) / weight;
+  return (1 - share) * symmetric_from(reply + layout.of_model(), layout.width()) +
+         share / (1 + 1 / draws) * of_data;
+}
+
+void allow_for_fitting(const Problem& fitted, const Parameters& theta,
+                       const FeatureMoments& moments, Gaps& gaps) {
+  const Matrix scores = free_scores(fitted, theta, moments.slopes.rows());
+  const Matrix per_score =
+      Matrix(moments.slopes * scores) * pseudo_inverse(congruent(moments.slopes, scores));
+  gaps.project_out(per_score * Matrix(scores.transpose()));
+}
+
+bool allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,
+                           const FeatureMoments& moments, Gaps& gaps) {
+  const Matrix by_information = error_by_information(model, fitted, theta, moments);
+  const std::optional<Matrix> saved = saved_error(model, fitted, theta, moments.slopes.rows());
+  const bool known = saved && saved->allFinite() && !is_swollen(*saved, moments) &&
+                     !rests_on_a_bound(fitted, theta.cols(), *saved, by_information);
+  gaps.add_covariance(congruent(known ? *saved : by_information, moments.slopes));
+
+  // The fit's error δ has |δ|² near p/m, so its square shifts the sums of n rows by about √n p/m
+  // standard deviations in all. That is spread over a few times p directions. Taking |δ|² from V
+  // at the new x would let one far row excuse every gap.
+  constexpr double kSecondOrderShare = 0.4;
+  const auto parameters = static_cast<double>(fitted.map.count(theta.cols()));
+  gaps.add_covariance(kSecondOrderShare * fitted.totals.units * parameters /
+                      std::pow(model.observations, 2) * moments.variance);
+  return known;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,425 @@
+#include "analyse/fit_check/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyse/fit_check/displacement.hpp"
+#include "analyse/fit_check/estimation.hpp"
+#include "analyse/questions/effects.hpp"
+#include "base/text.hpp"
+#include "engine/passes/diagnostics.hpp"
+#include "engine/passes/replica.hpp"
+#include "engine/passes/slices.hpp"
+#include "engine/sites/agreement.hpp"
+#include "estimate/inference/unusual_rows.hpp"
+#include "estimate/search/starts.hpp"
+#include "estimate/session/checks.hpp"
+#include "estimate/session/outline.hpp"
+#include "estimate/session/totals.hpp"
+#include "model/formula/plan.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr std::size_t kMostFeatures = 2500;
+constexpr double kFewestUnits = 20;
+
+// Below these, the test's level has not been measured.
+constexpr double kFewUnits = 100;
+constexpr double kFewUnitsInClass = 30;
+
+// The noise of R draws adds 1/R to each variance, and the covariance needs many more draws in all
+// than there are features.
+constexpr double kFewestDraws = 4;
+constexpr double kFewestGuardedDraws = 16;  // So that no one person's draws stand out in a level.
+constexpr double kDrawsPerFeature = 250;
+constexpr double kMostDrawsForCopies = 2e6;  // In all, beyond the fewest of each distinct unit.
+
+// The relative difference within which a log-likelihood is the one that the fit found.
+constexpr double kSameLikelihood = 1e-7;
+
+constexpr const char* kWeightsAreCopies =
+    "each weight counts as so many copies; for relative or survey weights, fit with "
+    "--sampling-weights";
+
+FitOptions options_of_fit(const Model& model) {
+  FitOptions options;
+  options.k = model.components.size() - (model.specification.point_mass ? 1 : 0);
+  options.constraints = model.constraints;
+  return options;
+}
+
+bool has_distance(const Model& model) {
+  return !has_binary_response(model) &&
+         std::ranges::none_of(model.components, [](const Component& component) {
+           return !component.point_mass && component.df && *component.df <= 2;
+         });
+}
+
+// The sites have erased every feature of these probes.
+void warn_of_erased(const std::vector<Probe>& probes, const Matrix& covariance, Check& check) {
+  std::vector<std::string> interactions;
+  std::size_t others = 0;
+  for (const Probe& probe : probes) {
+    const auto varies = [&](Index feature) { return covariance(feature, feature) != 0; };
+    if (!probe.component || probe.features.empty() || std::ranges::any_of(probe.features, varies)) {
+      continue;
+    }
+    const std::string name = quote(probe.factors[0] + ':' + probe.factors[1]);
+    if (probe.fault != Fault::kInteraction) {
+      ++others;
+    } else if (std::ranges::count(interactions, name) == 0) {
+      interactions.push_back(name);
+    }
+  }
+  constexpr const char* kCause = "whose sums could describe a few people";
+  if (!interactions.empty()) {
+    check.warnings.push_back(fmt::format("the test leaves out the interaction{} {}, {}",
+                                         interactions.size() > 1 ? "s" : "",
+                                         fmt::join(interactions, ", "), kCause));
+  }
+  if (others > 0) {
+    check.warnings.push_back(
+        fmt::format("the test leaves out {} of its {} probes, {}", others, probes.size(), kCause));
+  }
+}
+
+}  // namespace
+
+CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded)
+    : model_(model),
+      guarded_(guarded),
+      terms_(expand_terms(model.specification, model.schema)),
+      products_(products_for(model)) {
+  const Specification& specification = model.specification;
+  if (has_groups(specification) && !specification.row_weights.empty()) {
+    throw InputError(
+        "a model with --weights inside groups cannot be checked, because one draw cannot stand "
+        "for several rows of a group; repeat those rows in the data, and fit again");
+  }
+  require_sound_sites(specification, sites);
+  Model outline;
+  outline_model(specification, model.schema, {}, terms_, sites, outline);
+  result_.formula = specification.formula;
+  result_.response = model.response;
+  result_.rows = totals_.rows = outline.rows;
+  result_.warnings = outline.warnings;
+  totals_.grouped = has_groups(specification);
+
+  // New rows may lack a level, or hold a term constant.
+  terms_.cells = terms_.predictors;
+  terms_.cells.insert(terms_.cells.end(), terms_.class_covariates.begin(),
+                      terms_.class_covariates.end());
+  request_.shape = Shape::of(terms_);
+  request_.centre.resize(request_.shape.columns());
+  request_.queries = {Query(),
+                      Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
+}
+
+void CheckSession::accept(std::span<const double> sums) {
+  if (stage_ == Stage::kDone || sums.size() != request_.reply_size()) {
+    throw InputError("the sums do not answer the last request");
+  }
+  if (guarded_ && std::ranges::any_of(sums, [](double sum) { return std::isnan(sum); })) {
+    throw InputError("the sites withheld sums that the check needs");
+  }
+  switch (stage_) {
+    case Stage::kTotals:
+      return take_totals(sums);
+    case Stage::kMoments:
+      return take_moments(sums);
+    case Stage::kTest:
+      return take_test(sums);
+    case Stage::kSlices:
+      return take_slices(sums);
+    default:
+      return take_witness(sums);
+  }
+}
+
+void CheckSession::take_totals(std::span<const double> sums) {
+  weight_scale_ = read_totals(sums, request_.shape, survey(), totals_);
+  const std::span<const double> units = sums.subspan(request_.shape.width());
+  distinct_units_ = units[0];
+  unit_squares_ = units[1];
+  unit_weight_ = units[2];
+  copies_ = survey() ? 1 : unit_squares_ / unit_weight_;
+  if (totals_.units < kFewestUnits) {
+    throw InputError(fmt::format(
+        "a check needs at least {} {}, but the data has {:g}{}", kFewestUnits,
+        totals_.grouped ? "groups" : "rows", totals_.units,
+        distinct_units_ >= kFewestUnits ? fmt::format(", as {}", kWeightsAreCopies) : ""));
+  }
+  request_.centre = totals_.centre;
+  check_magnitudes(terms_, request_.centre);
+  request_.queries = {spectral_query(Vector::Unit(to_index(request_.shape.width()), 0))};
+  if (may_be_rating(totals_, model_.specification, request_.shape)) {
+    request_.queries.push_back({.kind = QueryKind::kScale});
+  }
+  stage_ = Stage::kMoments;
+}
+
+// Equal units must not share their draws. Where there can be few, their values alone seed them, so
+// that neither the order of the rows nor their split among sites changes the result.
+Query CheckSession::drawing_query(QueryKind kind, double draws) const {
+  const bool repeat =
+      !problem_->family.traits.has_scale || problem_->point_mass || copies_of_a_row(totals_) > 2;
+  Query query = problem_->query(kind, theta_);
+  query.settings.insert(query.settings.end(), {draws, repeat ? 1.0 : 0.0});
+  return query;
+}
+
+Query CheckSession::misfit_query(double power) const {
+  Query query = drawing_query(QueryKind::kMisfit, draws_);
+  query.settings.insert(query.settings.end(), {power, guarded_ ? 1.0 : 0.0});
+  const Vector deviations = predictor_deviations(*problem_);
+  const Index p = deviations.size();
+  append((deviations.array() > 0).select(deviations.cwiseInverse(), 0).matrix(), query.settings);
+  for (const Component& component : model_.components) {
+    const std::vector<double>& all = component.coefficients;
+    const Vector slopes = matrix_from(all.data(), all.size(), 1).bottomRows(p);
+    const double variance = slopes.dot(Matrix(problem_->moments.block(1, 1, p, p)) * slopes);
+    append(slopes * (variance > 0 ? 1 / std::sqrt(variance) : 0), query.settings);
+  }
+  for (const Product& product : products_) {
+    query.settings.insert(query.settings.end(), product.predictors.begin(),
+                          product.predictors.end());
+  }
+  return query;
+}
+
+void CheckSession::take_moments(std::span<const double> sums) {
+  const Matrix moments =
+      symmetric_from(sums.data(), request_.shape.width()) * weight_scale_ / totals_.weight;
+  const Vector variances = moments.diagonal().tail(moments.rows() - 1);
+  check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
+  if (request_.queries.back().kind == QueryKind::kScale) {
+    totals_.rating = rating_scale(sums.subspan(triangle(request_.shape.width())),
+                                  totals_.centre.back(), totals_.weight / weight_scale_);
+  }
+  Terms unrestricted = terms_;
+  unrestricted.shared.clear();
+  unrestricted.nested.clear();
+  FitOptions options = options_of_fit(model_);
+  options.constraints = {};
+  problem_ =
+      std::make_unique<Problem>(model_.specification, unrestricted, totals_, moments, options);
+  theta_ = problem_->from_model(model_);
+
+  // Even the smallest class may account for a row.
+  request_.queries = {
+      diagnostics_query(*problem_, theta_, RowVector::Constant(theta_.cols(), totals_.weight))};
+  const std::size_t features = MisfitLayout(misfit_query(1), request_.shape).width();
+  if (features > kMostFeatures) {
+    throw InputError(fmt::format(
+        "the model is too large to check: it would take {} features, and the limit is {}", features,
+        kMostFeatures));
+  }
+  const double in_all =
+      std::max(kDrawsPerFeature * static_cast<double>(features),
+               std::min(kFewestDraws * copies_ * distinct_units_, kMostDrawsForCopies));
+  draws_ = std::clamp(std::ceil(in_all / distinct_units_),
+                      guarded_ ? kFewestGuardedDraws : kFewestDraws, DrawSettings::kMostDraws);
+  request_.queries.push_back(misfit_query(1));
+  if (unit_weight_ != distinct_units_ || unit_squares_ != distinct_units_) {
+    request_.queries.push_back(misfit_query(2));
+  }
+  stage_ = Stage::kTest;
+}
+
+// A weight that counts copies multiplies the variance of the data, and its square that of the
+// draws. A survey's weight repeats nothing, so its square multiplies both.
+void CheckSession::take_test(std::span<const double> sums) {
+  const Query& query = request_.queries[1];
+  const MisfitLayout layout(query, request_.shape);
+  const double log_likelihood = weight_scale_ * sums[DiagnosticsLayout::kLogLikelihood];
+  const Vector all = matrix_from(sums.data(), sums.size(), 1);
+  if (!all.allFinite()) {
+    throw InputError("the data is too far from the model to be checked: is it in the same units?");
+  }
+  // The truth of a simulation counts no parameter as estimated.
+  const bool estimated = model_.criteria.parameters > 0 && model_.observations > 0;
+  result_.fitting_data = estimated && totals_.rows == model_.rows &&
+                         std::abs(log_likelihood - model_.criteria.log_likelihood) <=
+                             kSameLikelihood * (std::abs(log_likelihood) + totals_.weight);
+
+  const bool new_rows = estimated && !result_.fitting_data;
+  const double share =
+      data_share(new_rows ? totals_.units / (totals_.units + model_.observations) : 0);
+  const double* first = &sums[reply_size(request_.queries[0], request_.shape)];
+  const Matrix by_weight = blended_covariance(layout, first, unit_weight_, draws_, share);
+  const Matrix by_square =
+      blended_covariance(layout, sums.last(layout.size()).data(), unit_squares_, draws_, share);
+  const FeatureMoments moments{by_weight, survey() ? by_square : by_weight,
+                               symmetric_from(first + layout.of_model(), layout.width())};
+  Gaps gaps(matrix_from(first, layout.width(), 1), moments.variance + by_square / draws_);
+  bool error_known = true;
+  if (estimated) {
+    const Problem fitted(model_.specification, terms_, totals_, problem_->moments,
+                         options_of_fit(model_));
+    if (result_.fitting_data) {
+      allow_for_fitting(fitted, fitted.from_model(model_), moments, gaps);
+    } else {
+      error_known = allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
+    }
+  }
+  const std::vector<Probe> probes = probes_for(model_, *problem_, query, products_);
+  const ChiSquare test = gaps.test(features_of(probes));
+  if (test.df == 0) {
+    throw InputError(
+        "there is nothing to test: the fit already matches every sum that the check compares, "
+        "as when a binary response has a term for each cell");
+  }
+  result_.statistic = test.statistic;
+  result_.df = test.df;
+  result_.p_value = test.p_value();
+  // Moving each of n rows by δ times its noise adds n δ² to the mean of χ².
+  result_.misfit = std::sqrt(std::max(0.0, test.statistic - static_cast<double>(test.df)) *
+                             totals_.design_effect.value_or(1) / totals_.weight);
+  if (result_.p_value < kCheckLevel) {
+    result_.findings = find_faults(model_, result_.fitting_data, probes, gaps);
+  }
+  outliers_ = sums[DiagnosticsLayout::kOutliers];
+  warn_of_limits(error_known);
+  if (guarded_) {
+    warn_of_erased(probes, moments.of_model, result_);
+    return finish();
+  }
+  request_.queries = {slices_query()};
+  stage_ = Stage::kSlices;
+}
+
+void CheckSession::warn_of_limits(bool error_known) {
+  const char* const units = totals_.grouped ? "groups" : "rows";
+  const double count = totals_.units / totals_.design_effect.value_or(1);
+  const auto smallest = std::ranges::min_element(model_.components, {}, &Component::weight);
+  if (count < kFewUnits) {
+    result_.warnings.push_back(
+        fmt::format("the p-value is rough, because it rests on only {:.0f} {}", count, units));
+  } else if (count * smallest->weight < kFewUnitsInClass) {
+    result_.warnings.push_back(
+        fmt::format("the p-value is rough, because component {} has only about {:.0f} {}",
+                    smallest - model_.components.begin() + 1, count * smallest->weight, units));
+  }
+  if (result_.p_value < kCheckLevel && copies_ > 1) {
+    result_.warnings.push_back(fmt::format("in this test {}", kWeightsAreCopies));
+  }
+  if (error_known) {
+    return;
+  }
+  const Vector deviations = predictor_deviations(*problem_);
+  if (Index term = 0; deviations.size() > 0 && deviations.minCoeff(&term) == 0) {
+    result_.warnings.push_back(
+        fmt::format("the term {} is constant in these rows, so some of the model's own error may "
+                    "pass for drift",
+                    quote(terms_.predictors[to_size(term)])));
+  }
+}
+
+// Along the term of the strongest finding that names one, or else the most influential.
+Query CheckSession::slices_query() {
+  const Vector deviations = predictor_deviations(*problem_);
+  const std::size_t intercepts = terms_.intercept ? 1 : 0;
+  const auto rank = [&](std::size_t term) {
+    const auto named = std::ranges::find(result_.findings, terms_.predictors[term], &Finding::term);
+    return std::tuple(deviations[to_index(term)] > 0, result_.findings.end() - named,
+                      report::influence(model_, intercepts + term));
+  };
+  for (std::size_t term = 0; term < terms_.predictors.size(); ++term) {
+    sliced_by_ = rank(term) > rank(sliced_by_) ? term : sliced_by_;
+  }
+  Vector direction = Vector::Zero(deviations.size());
+  if (direction.size() > 0 && deviations[to_index(sliced_by_)] > 0) {
+    direction[to_index(sliced_by_)] = 1 / deviations[to_index(sliced_by_)];
+    result_.sliced_by = terms_.predictors[sliced_by_];
+  }
+  const double mean_count =
+      problem_->family.traits.has_scale ? 0 : totals_.mean(Outcome::kResponse);
+  bin_scale_ = problem_->family.traits.has_scale
+                   ? std::max(problem_->scale,
+                              std::ranges::max(model_.components, {}, &Component::sigma).sigma)
+                   : std::sqrt(1 + mean_count);
+
+  // A set of draws is as noisy as the data once it has a draw for each copy.
+  constexpr double kSets = SlicesLayout::kDrawnSets;
+  const double most = std::min(DrawSettings::kMostDraws, kMostDrawsForCopies / distinct_units_);
+  const double each = std::max(1.0, std::floor(std::min(copies_ + 0.5, most / kSets)));
+  Query query = drawing_query(QueryKind::kSlices, kSets * each);
+  query.settings.insert(query.settings.end(),
+                        {std::round(0.6 * std::cbrt(totals_.units)), bin_scale_});
+  append(direction, query.settings);
+  return query;
+}
+
+void CheckSession::take_slices(std::span<const double> sums) {
+  const Displacement found = displacement_of(sums, bin_scale_);
+  if (has_distance(model_)) {
+    result_.distance = std::sqrt(std::max(0.0, found.squared - found.squared_by_chance));
+    result_.chance_distance = std::sqrt(found.squared_by_chance);
+    result_.noise = std::sqrt(found.noise_variance);
+  }
+  const double offset = problem_->family.traits.has_scale ? problem_->offset_form[0] : 0;
+  for (MassMove move : found.moves) {
+    if (!result_.sliced_by.empty()) {
+      move.at = totals_.centre[sliced_by_] +
+                move.at * predictor_deviations(*problem_)[to_index(sliced_by_)];
+    }
+    result_.moves.push_back({move.at, move.level, move.from + offset, move.to + offset});
+  }
+
+  // A witness costs several fits, and where the test finds nothing it would find only chance.
+  if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_)) {
+    witness_ = std::make_unique<WitnessBound>(*problem_, model_);
+    request_.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
+    return ask_witness();
+  }
+  finish();
+}
+
+void CheckSession::ask_witness() {
+  request_.queries.clear();
+  witness_->add_queries(request_.queries);
+  stage_ = Stage::kWitness;
+}
+
+// Both estimates err low, so the witness's speaks where it is the higher, and clear of 0.
+void CheckSession::take_witness(std::span<const double> sums) {
+  witness_->accept(with_scaled_weights(request_, sums, weight_scale_));
+  if (!witness_->done()) {
+    return ask_witness();
+  }
+  if (const auto& bound = witness_->estimate();
+      bound &&
+      bound->squared > std::max(bound->margin, std::pow(result_.distance.value_or(0), 2))) {
+    result_.distance = std::sqrt(bound->squared);
+    result_.chance_distance = std::sqrt(bound->margin);
+  }
+  finish();
+}
+
+// The findings that do not come from the test's features.
+void CheckSession::finish() {
+  if (totals_.rating) {
+    add_rating_scale(*totals_.rating, result_);
+  }
+  // One more component gains much by taking a typo.
+  if (witness_ && (outliers_ == 0 || are_many_outliers(outliers_, totals_.rows))) {
+    add_missing_class(model_, witness_->gain_of_one_more(), result_);
+  }
+  add_outliers(outliers_, result_);
+  stage_ = Stage::kDone;
+}
+
+void run_session(CheckSession& session, Reducer& sites, const Observer& observer) {
+  for (std::size_t round = 1; session.stage() != CheckSession::Stage::kDone; ++round) {
+    if (observer && !observer({"inference", round, session.request().queries.size(), {}})) {
+      throw Interrupted();
+    }
+    session.accept(sites.sum(session.request()));
+  }
+}
+
+}  // namespace wmlr

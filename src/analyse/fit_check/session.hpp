@@ -1,0 +1,78 @@
+// A whole check as a state machine, which runs over any Reducer as a FitSession does. Each site
+// builds its design from the model's schema.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "analyse/fit_check/findings.hpp"
+#include "analyse/fit_check/witness_bound.hpp"
+#include "engine/sites/request.hpp"
+#include "estimate/optimize/problem.hpp"
+#include "wmlr/check.hpp"
+
+namespace wmlr {
+
+class CheckSession {
+ public:
+  enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kWitness, kDone };
+
+  // Throws InputError if the model cannot be checked on these sites. It must outlive the session.
+  // A guarded check asks only what may leave another organisation's site. That is the test of
+  // engine/passes/misfit.hpp, and no distance, whose fine histograms would show single rows.
+  CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded = false);
+
+  Stage stage() const { return stage_; }
+  const Request& request() const { return request_; }
+  void accept(std::span<const double> sums);  // Throws InputError if a site has withheld any.
+
+  // The p-value is there once the stage is past kTest.
+  const Check& result() const { return result_; }
+
+ private:
+  void take_totals(std::span<const double> sums);
+  void take_moments(std::span<const double> sums);
+  void take_test(std::span<const double> sums);
+  void take_slices(std::span<const double> sums);
+  void take_witness(std::span<const double> sums);
+  void ask_witness();
+  void finish();
+
+  bool survey() const { return !model_.specification.sampling_weights.empty(); }
+  Query drawing_query(QueryKind kind, double draws) const;
+  Query misfit_query(double power) const;
+  Query slices_query();
+  void warn_of_limits(bool error_known);
+
+  const Model& model_;
+  bool guarded_;
+  Terms terms_;
+  Totals totals_;
+  double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
+  double distinct_units_ = 0;
+  double unit_weight_ = 0;   // Σ w over the units, as the sites have it.
+  double unit_squares_ = 0;  // Σ w²
+  double copies_ = 1;        // Σ w² / Σ w over the units, if their weights count copies.
+
+  // Without the model's restrictions, which new rows may be too plain to express.
+  std::unique_ptr<Problem> problem_;
+  Parameters theta_;
+
+  std::vector<Product> products_;
+  double draws_ = 0;
+  double outliers_ = 0;
+  std::size_t sliced_by_ = 0;
+  double bin_scale_ = 1;
+  std::unique_ptr<WitnessBound> witness_;
+
+  Stage stage_ = Stage::kTotals;
+  Request request_;
+  Check result_;
+};
+
+// Throws Interrupted if the observer says so.
+void run_session(CheckSession& session, Reducer& sites, const Observer& observer);
+
+}  // namespace wmlr

@@ -1,0 +1,193 @@
+#include "analyse/local_fit/sample.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/passes/diagnostics.hpp"
+
+namespace wmlr {
+namespace {
+
+// Rows in a group, on average, up to which a line through them can be followed.
+constexpr std::size_t kShortGroup = 50;
+
+// One of each `stride` in turn, at a place that varies, so that no period in the data shows.
+class Picker {
+ public:
+  explicit Picker(std::size_t stride) : stride_(stride), next_(random_.below(stride)) {}
+
+  std::size_t next() const { return next_; }
+  void advance() { next_ = (next_ / stride_ + 1) * stride_ + random_.below(stride_); }
+
+ private:
+  Random random_{1};
+  std::size_t stride_;
+  std::size_t next_;
+};
+
+SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& terms,
+                        const Family& family) {
+  const auto outcome = [&](Outcome which) {
+    return design.at(row, design.columns() - 1 - static_cast<std::size_t>(which));
+  };
+  // Any extra but the known classes comes with a column for y itself.
+  const bool has_outcomes = terms.extras.size() > (terms.known_classes > 0 ? 1 : 0);
+  SampledRow sampled{
+      std::vector<double>(terms.intercept ? 1 : 0, 1.0),
+      outcome(has_outcomes ? Outcome::kResponse : Outcome::kWorking),
+      {},
+      terms.offset ? design.at(row, Shape::of(terms).first_extra() + *terms.offset) : 0,
+      family.has_trials() ? outcome(Outcome::kTrials) : 1};
+  for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
+    sampled.terms.push_back(design.at(row, column));
+  }
+  return sampled;
+}
+
+// Calls visit(design, chunk, classes, rows before this site, the chunk's first row and its end) for
+// every chunk of every site. The chunk is not yet classified.
+template <typename Visit>
+void for_each_chunk(std::span<const Site> sites, const Request& request, const Visit& visit) {
+  Workspace workspace;
+  std::size_t offset = 0;
+  for (const Site& site : sites) {
+    for (std::size_t index = 0; index < site.rows().blocks(); ++index) {
+      const Block block = site.rows().block(index, request);
+      workspace.reset();
+      Chunk chunk(block, Chunk::Length::kShort, workspace);
+      Classifier classes(request.queries.front(), chunk, workspace);
+      while (chunk.advance()) {
+        visit(site.rows().design(), chunk, classes, offset,
+              std::max(block.begin, chunk.first_row()),
+              std::min(block.end, chunk.first_row() + chunk.rows().count));
+      }
+    }
+    offset += site.rows().design().rows();
+  }
+}
+
+struct PickedRow {
+  std::size_t row = 0;  // Numbered through all the sites.
+  std::optional<std::size_t> group = {};
+};
+
+std::vector<PickedRow> pick_rows(const std::vector<Site>& sites) {
+  std::size_t rows = 0;
+  std::vector<std::size_t> starts{0};
+  for (const Site& site : sites) {
+    const Design& design = site.rows().design();
+    for (std::size_t group = 1; group < design.group_starts.size(); ++group) {
+      starts.push_back(rows + design.group_starts[group]);
+    }
+    rows += design.rows();
+  }
+  const std::size_t groups = starts.size() - 1;
+  const bool whole = rows <= kShortGroup * groups;
+  std::vector<PickedRow> picked;
+  for (Picker picker(round_up(rows, kMostSampledRows) / kMostSampledRows);
+       picker.next() < (whole ? groups : rows); picker.advance()) {
+    if (!whole) {
+      picked.push_back({picker.next()});
+      continue;
+    }
+    const std::size_t group = picked.size();
+    for (std::size_t row = starts[picker.next()];
+         row < starts[picker.next() + 1] && picked.size() < kMostSampledRows; ++row) {
+      picked.push_back({row, group});
+    }
+  }
+  return picked;
+}
+
+std::vector<SampledRow> classified(std::span<const Site> sites,
+                                   const std::vector<PickedRow>& picked, const Request& request,
+                                   const Terms& terms) {
+  auto next = picked.begin();
+  std::vector<SampledRow> sample;
+  for_each_chunk(
+      sites, request,
+      [&](const Design& design, const Chunk& chunk, Classifier& classes, std::size_t offset,
+          std::size_t /*begin*/, std::size_t end) {
+        const auto is_here = [&] { return next != picked.end() && next->row < offset + end; };
+        if (is_here()) {
+          classes.classify();
+        }
+        for (; is_here(); ++next) {
+          const std::size_t row = next->row - offset;
+          sample.push_back(copy_sampled(design, row, terms, request.queries.front().family()));
+          sample.back().group = next->group;
+          for (std::size_t j = 0; j < request.queries.front().k; ++j) {
+            sample.back().probabilities.push_back(
+                classes.row_posterior()[j][row - chunk.first_row()]);
+          }
+        }
+      });
+  return sample;
+}
+
+}  // namespace
+
+std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
+                                    const Terms& terms) {
+  std::vector<PickedRow> picked = pick_rows(sites);
+  if (std::ranges::any_of(sites, [](const Site& site) { return site.rows().grouped(); })) {
+    return classified(sites, picked, request, terms);
+  }
+  // A row that is in no group needs no other to be classified.
+  Design chosen(picked.size(), request.shape.columns());
+  std::size_t next = 0;
+  std::size_t offset = 0;
+  for (const Site& site : sites) {
+    const Design& design = site.rows().design();
+    for (; next < picked.size() && picked[next].row < offset + design.rows(); ++next) {
+      copy_row(design, std::exchange(picked[next].row, next) - offset, chosen, next);
+    }
+    offset += design.rows();
+  }
+  const Site alone(std::move(chosen));
+  return classified({&alone, 1}, picked, request, terms);
+}
+
+Matrix shared_units(const Site& site, const Request& first, const Request& second) {
+  const auto probabilities = [&site](const Request& request, bool weighted) {
+    std::vector<double> values;
+    const std::size_t k = request.queries.front().k;
+    for_each_chunk({&site, 1}, request,
+                   [&](const Design& /*design*/, const Chunk& chunk, Classifier& classes,
+                       std::size_t /*offset*/, std::size_t /*begin*/, std::size_t /*end*/) {
+                     classes.classify();
+                     for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
+                       const double weight = chunk.unit_weights()[unit];
+                       for (std::size_t j = 0; j < k && weight > 0; ++j) {
+                         values.push_back(classes.posterior()[j][unit] * (weighted ? weight : 1));
+                       }
+                     }
+                   });
+    return matrix_from(values.data(), k, values.size() / k);
+  };
+  return probabilities(first, true).lazyProduct(probabilities(second, false).transpose());
+}
+
+std::vector<std::size_t> find_unusual_rows(const std::vector<Site>& sites, const Request& request,
+                                           std::optional<std::size_t> predictor) {
+  std::vector<std::size_t> rows;
+  Workspace workspace;
+  for_each_chunk(
+      sites, request,
+      [&](const Design& /*design*/, const Chunk& chunk, Classifier& classes, std::size_t offset,
+          std::size_t begin, std::size_t end) {
+        classes.classify();
+        workspace.reset();
+        Residuals residuals(request.queries.front(), chunk, classes, workspace);
+        residuals.find();
+        for (std::size_t row = begin; row < end; ++row) {
+          const std::size_t here = row - chunk.first_row();
+          if (predictor ? residuals.is_far(here, *predictor) : residuals.is_outlier(here)) {
+            rows.push_back(offset + row);
+          }
+        }
+      });
+  return rows;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,266 @@
+#include "wmlr/predict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "analyse/predict/by_group.hpp"
+#include "analyse/predict/evidence.hpp"
+#include "analyse/predict/mixture.hpp"
+#include "analyse/predict/quantile.hpp"
+#include "analyse/predict/scored_rows.hpp"
+#include "base/parallel.hpp"
+#include "data/table/idle_options.hpp"
+#include "model/formula/plan.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+constexpr std::size_t kUnitsPerTask = 1024;
+
+Prediction blank_prediction(std::size_t rows, const Model& model, bool intervals) {
+  const std::size_t k = model.components.size();
+  const auto blank = [&](std::size_t width) { return std::vector<double>(rows * width, kNoValue); };
+  return {.rows = rows,
+          .k = k,
+          .mean = blank(1),
+          .lower = blank(intervals ? 1 : 0),
+          .upper = blank(intervals ? 1 : 0),
+          .component_means = blank(k),
+          .priors = blank(k),
+          .probabilities = blank(k),
+          .component = std::vector<std::int32_t>(rows, -1),
+          .log_likelihood = blank(1),
+          .own_curve = blank(model.random_terms.empty() ? 0 : 1),
+          .responses = std::vector<std::int32_t>(rows)};
+}
+
+// Of the units that have a response with a weight above 0.
+struct UnitCount {
+  double units = 0;
+  double weight = 0;
+};
+
+UnitCount count_units(const ScoredRows& rows) {
+  UnitCount count;
+  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+    double weight = 0;
+    for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
+      weight += std::isnan(rows.response(row)) ? 0 : rows.weight(row);
+    }
+    weight = rows.grouped() && weight > 0 ? rows.group_weight(unit) : weight;
+    count.units += weight > 0 ? 1 : 0;
+    count.weight += weight;
+  }
+  return count;
+}
+
+// A row's mean and interval leave its own response out. The rest is the evidence of the rows before
+// it and of those after it, because subtracting an outlier's term from the total would cancel.
+class UnitScorer {
+ public:
+  UnitScorer(const ScoredRows& rows, std::optional<double> level, double weight_scale,
+             Prediction& result)
+      : rows_(rows), level_(level), weight_scale_(weight_scale), result_(result) {}
+
+  void score(std::size_t unit) {
+    begin_ = rows_.first_row(unit);
+    const std::size_t end = rows_.first_row(unit + 1);
+    rows_.log_priors(unit, priors_);
+    all_.restart(priors_);
+    double log_density = logs_to_probabilities(priors_);
+
+    classes_.clear();
+    std::int32_t responses = 0;
+    before_.resize(std::max(before_.size(), end - begin_), none_);
+    for (std::size_t row = begin_; row < end; ++row) {
+      for (std::size_t j = 0; j < laws_.size(); ++j) {
+        classes_.push_back(rows_.class_at_row(row, j));
+      }
+      before_[row - begin_] = all_;
+      add_response(row, copies(row), all_);
+      const double earlier = std::exchange(log_density, all_.classify(posterior_));
+      if (!std::isnan(rows_.response(row))) {
+        responses += copies(row) > 0 ? 1 : 0;
+        result_.log_likelihood[rows_.source_row(row)] =
+            (log_density - earlier) * weight_scale_ *
+            (rows_.grouped() ? rows_.group_weight(unit) : rows_.weight(row));
+      }
+    }
+
+    after_ = none_;
+    for (std::size_t row = end; row-- > begin_;) {
+      Evidence& others = before_[row - begin_];
+      others.add(after_);
+      add_response(row, copies(row) - 1, others);
+      record_forecast(row, others);
+      record_classes(row);
+      result_.responses[rows_.source_row(row)] = responses;
+      add_response(row, row > begin_ ? copies(row) : 0, after_);
+    }
+  }
+
+ private:
+  std::span<double> of_row(std::vector<double>& matrix, std::size_t row) const {
+    return {&matrix[rows_.source_row(row) * result_.k], result_.k};
+  }
+
+  std::span<const ClassAtRow> classes_at(std::size_t row) const {
+    return {&classes_[(row - begin_) * laws_.size()], laws_.size()};
+  }
+
+  // A weight repeats a row: within its group, or else as separate units that all score alike.
+  double copies(std::size_t row) const { return rows_.grouped() ? rows_.weight(row) : 1; }
+
+  void add_response(std::size_t row, double times, Evidence& evidence) const {
+    evidence.add_row(rows_.response(row), classes_at(row), times);
+  }
+
+  // It leaves each class's law in laws_.
+  double mean_given(const Evidence& evidence, const std::vector<double>& weights, std::size_t row) {
+    double mean = point_ ? weights.back() * *point_ : 0;
+    for (std::size_t j = 0; j < laws_.size(); ++j) {
+      laws_[j] = evidence.law_given_rows(j, classes_at(row)[j]);
+      mean += weights[j] * rows_.family().mean(laws_[j]);
+    }
+    return mean;
+  }
+
+  void record_forecast(std::size_t row, const Evidence& others) {
+    const std::size_t at = rows_.source_row(row);
+    others.classify(weights_);
+    result_.mean[at] = mean_given(others, weights_, row);
+    if (level_) {
+      std::tie(result_.lower[at], result_.upper[at]) =
+          central_interval(rows_.family(), *level_, weights_, laws_, point_);
+    }
+  }
+
+  void record_classes(std::size_t row) {
+    const std::size_t at = rows_.source_row(row);
+    const auto means = of_row(result_.component_means, row);
+    for (std::size_t j = 0; j < means.size(); ++j) {
+      means[j] = j < laws_.size() ? rows_.family().mean(classes_at(row)[j].law) : *point_;
+    }
+    if (!result_.own_curve.empty()) {
+      result_.own_curve[at] = mean_given(all_, posterior_, row);
+    }
+    std::copy(priors_.begin(), priors_.end(), of_row(result_.priors, row).begin());
+    std::copy(posterior_.begin(), posterior_.end(), of_row(result_.probabilities, row).begin());
+    const auto best = std::max_element(posterior_.begin(), posterior_.end());
+    if (!std::isnan(*best)) {
+      result_.component[at] = static_cast<std::int32_t>(best - posterior_.begin());
+    }
+  }
+
+  const ScoredRows& rows_;
+  std::optional<double> level_;
+  double weight_scale_;
+  Prediction& result_;
+  std::optional<double> point_ = rows_.model().specification.point_mass;
+  std::size_t begin_ = 0;            // The first row of the unit.
+  std::vector<ClassAtRow> classes_;  // Per row of the unit, and component but a point mass.
+  std::vector<Conditional> laws_ = std::vector<Conditional>(rows_.model().criteria.k);
+  std::vector<double> priors_ = std::vector<double>(result_.k);
+  std::vector<double> posterior_ = priors_;
+  std::vector<double> weights_ = priors_;
+  Evidence none_{rows_.model()};
+  Evidence all_ = none_;
+  Evidence after_ = none_;
+  std::vector<Evidence> before_;  // Per row of the unit: the prior and the rows before it.
+};
+
+// Each once, and with any groups' labels first.
+std::vector<std::string> columns_to_keep(const Specification& roles,
+                                         const PredictOptions& options) {
+  if (options.by_group && !has_groups(roles)) {
+    throw InputError("--by-group needs a model that was fitted with --group");
+  }
+  std::vector<std::string> names(options.by_group && !roles.group.empty() ? 1 : 0, roles.group);
+  for (const std::string& name : options.keep) {
+    if (std::ranges::count(names, name) == 0) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+// Data without any response is plainly there to be forecast. Among responses, a gap is easy to
+// miss.
+void warn_of_unseen_responses(bool marked, Prediction& result) {
+  std::size_t without = 0;
+  for (std::size_t row = 0; row < result.rows; ++row) {
+    without += result.component[row] >= 0 && result.responses[row] == 0 ? 1 : 0;
+  }
+  if (without > 0 && std::ranges::max(result.responses) > 0) {
+    result.warnings.push_back(fmt::format(
+        "{} {}{} no response to be classed by, and got the class that is likeliest without one{}",
+        without, result.by_group ? "group" : "row", without == 1 ? " has" : "s have",
+        marked ? "" : "; --mark tells which"));
+  }
+}
+
+}  // namespace
+
+void PredictOptions::validate() const {
+  if (level && by_group) {
+    throw InputError("--level gives an interval for each row, so it excludes --by-group");
+  }
+  if (level && !(*level > 0 && *level < 1)) {
+    throw InputError(fmt::format("level is {}, but it must be between 0 and 1", *level));
+  }
+}
+
+Prediction predict(const Model& model, const Source& source, const PredictOptions& options,
+                   const Observer& observer) {
+  options.validate();
+  const auto poll = [&](std::string_view stage) {
+    if (observer && !observer({stage, 0, 0, std::nullopt})) {
+      throw Interrupted();
+    }
+  };
+  refuse_idle_options({&source, 1});
+  const ScoredRows rows(model, source, {options.threads, [&] { poll("reading"); }},
+                        columns_to_keep(model.specification, options));
+  Prediction result = blank_prediction(rows.source_rows(), model, options.level.has_value());
+  const UnitCount count = count_units(rows);
+  const bool survey = !model.specification.sampling_weights.empty() && count.weight > 0;
+  result.observations = survey ? count.units : count.weight;
+  const double weight_scale = survey ? count.units / count.weight : 1;
+  result.warnings = rows.warnings();
+  result.kept = rows.kept();
+
+  const std::size_t tasks = (rows.units() + kUnitsPerTask - 1) / kUnitsPerTask;
+  const std::size_t tasks_per_poll = 16 * thread_count(options.threads);
+  for (std::size_t done = 0; done < tasks; done += tasks_per_poll) {
+    poll("scoring");
+    parallel_for(std::min(tasks_per_poll, tasks - done), options.threads,
+                 [&](std::size_t task, std::size_t /*worker*/) {
+                   UnitScorer scorer(rows, options.level, weight_scale, result);
+                   const std::size_t first = (done + task) * kUnitsPerTask;
+                   const std::size_t last = std::min(rows.units(), first + kUnitsPerTask);
+                   for (std::size_t unit = first; unit < last; ++unit) {
+                     scorer.score(unit);
+                   }
+                 });
+  }
+  if (options.by_group) {
+    result = gather_groups(std::move(result), !model.specification.group.empty());
+  }
+  warn_of_unseen_responses(options.marks(), result);
+  result.responses.resize(options.marks() ? result.rows : 0);
+  return result;
+}
+
+Draws draw_responses(const Model& model, const Source& source, std::uint64_t seed) {
+  return ScoredRows(model, source, {}).draw(seed);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,145 @@
+#include "analyse/predict/scored_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analyse/predict/mixture.hpp"
+#include "model/file/check.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+// Far from the streams of a fit or a simulation with the same seed.
+constexpr std::uint64_t kFirstDrawStream = 1ULL << 63U;
+
+const Model& checked(const Model& model) {
+  check_model(model, "the model");
+  return model;
+}
+
+}  // namespace
+
+ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptions& options,
+                       const std::vector<std::string>& keep)
+    : ScoredRows(model, read_for_scoring(source, checked(model).specification, model.schema,
+                                         options, keep)) {}
+
+ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
+    : model_(model), rows_(std::move(rows)) {
+  family_ = &family_named(model.specification.family);
+  predictors_ = rows_.terms.predictors.size();
+  covariates_ = rows_.terms.class_covariates.size();
+  for (std::size_t j = 0; j < model.criteria.k && !model.random_terms.empty(); ++j) {
+    effect_factors_.push_back(effect_factor(model.components[j]));
+  }
+  check_class_covariates();
+}
+
+ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
+  const Terms& terms = rows_.terms;
+  const Component& component = model_.components[j];
+  const std::size_t first_effect = predictors_ + covariates_;
+  ClassAtRow at{law_of(*family_, component,
+                       linear_form(component.coefficients, row, 0, predictors_),
+                       family_->has_trials() ? outcome(row, Outcome::kTrials) : 1)};
+  at.law.eta += offset(row);
+  if (!effect_factors_.empty()) {
+    EffectVector z = EffectVector::Unit(0);
+    double* slopes = z.data() + (terms.random_intercept ? 1 : 0);
+    for (std::size_t effect = 0; effect < terms.effects.size(); ++effect) {
+      slopes[effect] = rows_.design.at(row, first_effect + effect);
+    }
+    at.loadings = effect_factors_[j].transpose() * z;
+  }
+  return at;
+}
+
+void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
+  for (std::size_t j = 0; j < logs.size(); ++j) {
+    const Component& component = model_.components[j];
+    logs[j] = model_.class_terms.empty() ? std::log(component.weight)
+                                         : linear_form(component.class_coefficients,
+                                                       first_row(unit), predictors_, covariates_);
+  }
+}
+
+Draws ScoredRows::draw(std::uint64_t seed) const {
+  Draws draws{std::vector<double>(source_rows(), NAN),
+              std::vector<std::int32_t>(source_rows(), -1)};
+  std::vector<double> priors(model_.components.size());
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    Random random(seed, kFirstDrawStream + source_row(first_row(unit)));
+    log_priors(unit, priors);
+    logs_to_probabilities(priors);
+    const std::size_t label = class_at(random.uniform(), priors);
+    const std::optional<double> point = model_.components[label].point_mass;
+    const EffectVector effects = draw_effects(model_.random_terms.size(), random);
+    for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
+      draws.response[source_row(row)] =
+          point ? *point : family().draw(class_at_row(row, label).given(effects), random);
+      draws.component[source_row(row)] = static_cast<std::int32_t>(label);
+    }
+  }
+  return draws;
+}
+
+Design ScoredRows::with_responses(const std::vector<double>& responses) const {
+  const Design& own = rows_.design;
+  Design design(own.rows(), own.columns());
+  std::copy_n(own.tile(0), own.tiles() * own.columns() * kTileRows, design.writable_tile(0));
+  design.group_starts = own.group_starts;
+  for (std::size_t row = 0; row < own.rows(); ++row) {
+    const auto set = [&](Outcome which, double value) {
+      design.set(row, own.columns() - 1 - static_cast<std::size_t>(which), value);
+    };
+    const double y = responses[source_row(row)];
+    const double trials = family_->has_trials() ? outcome(row, Outcome::kTrials) : 1;
+    set(Outcome::kWorking, family_->working_response(y, trials) - offset(row));
+    if (!rows_.terms.extras.empty()) {
+      set(Outcome::kResponse, y);
+    }
+    if (family_->traits.first_outcome >= Outcome::kLogConstant) {
+      set(Outcome::kLogConstant, family_->log_constant(y, trials));
+    }
+  }
+  return design;
+}
+
+double ScoredRows::offset(std::size_t row) const {
+  const Terms& terms = rows_.terms;
+  return terms.offset ? rows_.design.at(
+                            row, predictors_ + covariates_ + terms.effects.size() + *terms.offset)
+                      : 0;
+}
+
+double ScoredRows::linear_form(const std::vector<double>& coefficients, std::size_t row,
+                               std::size_t first_column, std::size_t columns) const {
+  const std::size_t skipped = coefficients.size() - columns;
+  double sum = skipped > 0 ? coefficients[0] : 0;
+  for (std::size_t column = 0; column < columns; ++column) {
+    sum += coefficients[skipped + column] * rows_.design.at(row, first_column + column);
+  }
+  return sum;
+}
+
+void ScoredRows::check_class_covariates() const {
+  for (std::size_t covariate = 0; covariate < covariates_; ++covariate) {
+    const std::size_t column = predictors_ + covariate;
+    for (std::size_t unit = 0; unit < units(); ++unit) {
+      for (std::size_t row = first_row(unit) + 1; row < first_row(unit + 1); ++row) {
+        if (rows_.design.at(row, column) != rows_.design.at(row - 1, column)) {
+          throw InputError(fmt::format(
+              "the class term {} must be constant within a group, but it differs between rows {} "
+              "and {} of the data",
+              model_.class_terms[covariate + 1], source_row(row - 1) + 1, source_row(row) + 1));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace wmlr

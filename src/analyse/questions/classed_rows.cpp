@@ -1,0 +1,74 @@
+#include "analyse/questions/classed_rows.hpp"
+
+#include <cmath>
+
+#include "analyse/predict/evidence.hpp"
+#include "analyse/predict/scored_rows.hpp"
+#include "data/table/plain_columns.hpp"
+#include "model/formula/plan.hpp"
+
+namespace wmlr {
+
+ClassedRows::ClassedRows(const Model& model, const Source& source, const ReadOptions& options)
+    : k_(model.components.size()), probabilities_(k_) {
+  const Specification& roles = model.specification;
+  // Keeping the column of groups requires it.
+  const ScoredRows rows(model, source, options,
+                        std::vector(roles.group.empty() ? 0 : 1, roles.group));
+  unit_.resize(rows.source_rows(), kUnclassed);
+  has_response_.resize(size());
+  Evidence evidence(model);
+  std::vector<double> of_unit(k_);
+  std::vector<ClassAtRow> laws;
+  for (std::size_t unit = 0; unit < rows.units(); ++unit) {
+    rows.log_priors(unit, of_unit);
+    evidence.restart(of_unit);
+    bool classed = false;
+    for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
+      laws.clear();
+      for (std::size_t j = 0; j < model.criteria.k; ++j) {
+        laws.push_back(rows.class_at_row(row, j));
+      }
+      const double copies = rows.grouped() ? rows.weight(row) : 1;
+      evidence.add_row(rows.response(row), laws, copies);
+      has_response_[rows.source_row(row)] = !std::isnan(rows.response(row));
+      classed |= !std::isnan(rows.response(row)) && copies > 0;
+    }
+    if (classed) {
+      for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
+        unit_[rows.source_row(row)] = units();
+      }
+      evidence.classify(of_unit);
+      probabilities_.insert(probabilities_.end(), of_unit.begin(), of_unit.end());
+    }
+  }
+
+  const auto weights_in = [&](const std::string& name) {
+    std::vector<PlainColumn> column{{name}};
+    if (name.empty()) {
+      return std::vector<double>(size(), 1);
+    }
+    read_plain_columns(source, options, column);
+    return column[0].values;
+  };
+  const bool grouped = has_groups(roles);
+  within_ = weights_in(grouped ? roles.row_weights : "");
+  weights_ =
+      weights_in(roles.sampling_weights + (grouped ? roles.group_weights : roles.row_weights));
+}
+
+std::vector<double> ClassedRows::weights_for(const std::vector<double>& values) const {
+  std::vector<double> weights(size());
+  std::vector<double> of_unit(units());
+  for (std::size_t row = 0; row < size(); ++row) {
+    if (unit_[row] != kUnclassed && !std::isnan(values[row] + within_[row] + weights_[row])) {
+      of_unit[unit_[row]] += weights[row] = within_[row];
+    }
+  }
+  for (std::size_t row = 0; row < size(); ++row) {
+    weights[row] = weights[row] > 0 ? weights[row] * weights_[row] / of_unit[unit_[row]] : 0;
+  }
+  return weights;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,46 @@
+// One site's rows, as a model classes them. Rows are those of the source.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "data/io/read_options.hpp"
+#include "wmlr/data.hpp"
+#include "wmlr/model.hpp"
+
+namespace wmlr {
+
+class ClassedRows {
+ public:
+  ClassedRows(const Model& model, const Source& source, const ReadOptions& options);
+
+  std::size_t size() const { return unit_.size(); }
+  std::size_t classes() const { return k_; }
+
+  // A unit is what has one class. Rows that have no class are all in a unit of their own.
+  std::size_t units() const { return probabilities_.size() / k_; }
+  std::size_t unit(std::size_t row) const { return unit_[row]; }
+  std::span<const double> probabilities(std::size_t row) const {
+    return {&probabilities_[unit_[row] * k_], k_};
+  }
+
+  bool has_response(std::size_t row) const { return has_response_[row]; }
+  double weight_in_unit(std::size_t row) const { return within_[row]; }
+
+  // A group's weight is shared among its rows that have a value. A row that was classed without any
+  // response says nothing of its class, and has none.
+  std::vector<double> weights_for(const std::vector<double>& values) const;
+
+ private:
+  static constexpr std::size_t kUnclassed = 0;
+
+  std::size_t k_;
+  std::vector<double> probabilities_;  // By unit.
+  std::vector<std::size_t> unit_;
+  std::vector<bool> has_response_;
+  std::vector<double> weights_;  // Of each row's unit.
+  std::vector<double> within_;   // Of each row in its group.
+};
+
+}  // namespace wmlr

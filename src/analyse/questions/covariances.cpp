@@ -1,0 +1,101 @@
+#include "analyse/questions/covariances.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/families/family.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+
+void LinearForm::add(const LinearForm& other, double factor) {
+  constant += factor * other.constant;
+  for (const auto& [place, weight] : other.weights) {
+    if ((weights[place] += factor * weight) == 0) {
+      weights.erase(place);
+    }
+  }
+}
+
+std::optional<Covariances> Covariances::of(const Model& model) {
+  if (!model.covariance_matrix) {
+    return std::nullopt;
+  }
+  Covariances found(model);
+  const auto& [names, lower] = *model.covariance_matrix;
+  bool sound = std::ranges::equal(names, found.parameters_, {}, {}, &Parameter::name) &&
+               lower.size() == names.size();
+  for (std::size_t row = 0; row < lower.size(); ++row) {
+    sound = sound && lower[row].size() == row + 1 && !(lower[row][row] < 0);
+  }
+  return sound ? std::optional(std::move(found)) : std::nullopt;
+}
+
+Covariances Covariances::required(const Model& model) {
+  if (std::optional<Covariances> found = of(model)) {
+    return std::move(*found);
+  }
+  if (model.covariance_matrix) {
+    throw InputError("the model is damaged: its covariance_matrix is not that of its parameters");
+  }
+  if (!model.components[0].uncertainty) {
+    throw InputError("this needs standard errors, and the model has none");
+  }
+  throw InputError(parameters_of(model).size() > kMostCovariedParameters
+                       ? fmt::format("a model with over {} parameters keeps no covariance matrix",
+                                     kMostCovariedParameters)
+                       : "the model was saved without its covariance matrix; fit again, with "
+                         "this model as --start");
+}
+
+double Covariances::value(const LinearForm& form) const {
+  double sum = form.constant;
+  for (const auto& [place, weight] : form.weights) {
+    sum += weight * parameters_[place].value;
+  }
+  return sum;
+}
+
+double Covariances::between(const LinearForm& first, const LinearForm& second) const {
+  double sum = 0;
+  for (const auto& [a, one] : first.weights) {
+    for (const auto& [b, other] : second.weights) {
+      sum += one * at(a, b) * other;
+    }
+  }
+  return sum;
+}
+
+std::size_t Covariances::first_of(std::size_t component) const {
+  return static_cast<std::size_t>(std::ranges::find(parameters_, component, &Parameter::component) -
+                                  parameters_.begin());
+}
+
+// A term that was left out as redundant has no error, but is exactly 0, and the others make up for
+// it.
+double Covariances::line_error(std::size_t component, const std::vector<double>& terms) const {
+  const std::size_t first = first_of(component);
+  std::vector<std::size_t> used;
+  for (std::size_t term = 0; term < terms.size(); ++term) {
+    const bool left_out =
+        parameters_[first + term].value == 0 && std::isnan(at(first + term, first + term));
+    if (terms[term] != 0 && !left_out) {
+      used.push_back(term);
+    }
+  }
+  double variance = 0;
+  for (const std::size_t a : used) {
+    for (const std::size_t b : used) {
+      variance += terms[a] * at(first + a, first + b) * terms[b];
+    }
+  }
+  return std::sqrt(variance);
+}
+
+double normal_reach(double level) {
+  return normal_family().quantile(Tail::kUpper, (1 - level) / 2, {});
+}
+
+}  // namespace wmlr

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "analyse/questions/covariances.hpp"
+#include "analyse/questions/grid.hpp"
+#include "model/families/family.hpp"
+#include "model/file/check.hpp"
+#include "model/formula/plan.hpp"
+#include "model/options/options.hpp"
+
+namespace wmlr {
+namespace {
+
+std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid) {
+  std::vector<std::string> held = grid.held;
+  if (!offset_name(model.specification).empty()) {
+    held.emplace_back("the offset at 0");
+  }
+  if (!trials_name(model.specification).empty()) {
+    held.emplace_back("the trials at 1");
+  }
+  if (!model.random_terms.empty()) {
+    held.emplace_back("random effects at 0");
+  }
+  if (grid.has_means) {
+    held.emplace_back("the other terms at their means");
+  }
+  std::vector<std::string> notes;
+  if (!held.empty()) {
+    notes.push_back(fmt::format("Held: {}.", fmt::join(held, "; ")));
+  }
+  if (grid.has_own_ends) {
+    notes.emplace_back(
+        "Without the data, an end is a spline's boundary or 2 standard deviations from the mean, "
+        "where there may be no rows.");
+  }
+  return notes;
+}
+
+}  // namespace
+
+// The band is Wald's for the linear predictor, taken through the link.
+ResultTable class_curves(const Model& model, const CurveOptions& options,
+                         const std::vector<Source>& sources) {
+  check_model(model, "the model");
+  for (CurveOptions checked = options; const Option& option : options_of(checked)) {
+    if (option.check) {
+      option.check();
+    }
+  }
+  const CurveGrid grid = curve_grid(model, options, sources);
+  const double level = options.level.value_or(model.level);
+  const std::optional<Covariances> covariances = Covariances::of(model);
+  ResultTable table{
+      fmt::format("Each class's mean of {} along {}", model.response, options.along),
+      {number_column("component", "Component", Digits::kAll), number_column("mean", "Mean"),
+       number_column("lower", "Lower"), number_column("upper", "Upper")},
+      curve_notes(model, grid)};
+  const bool clashes = std::ranges::count(table.columns, options.along, &ResultColumn::name) > 0;
+  const std::string name = (clashes ? "data_" : "") + options.along;
+  table.columns.insert(table.columns.begin() + 1,
+                       std::holds_alternative<double>(grid.positions[0])
+                           ? number_column(name, options.along, Digits::kAll)
+                           : text_column(name, options.along));
+  table.notes.push_back(
+      covariances
+          ? fmt::format("The band is a {:g}% confidence interval at each point.", 100 * level)
+          : "The model has no covariance matrix, so there is no band.");
+  const Family& family = family_named(model.specification.family);
+  const double reach = normal_reach(level);
+  for (std::size_t j = 0; j < model.criteria.k; ++j) {
+    for (std::size_t point = 0; point < grid.positions.size(); ++point) {
+      const std::vector<double>& terms = grid.terms[point];
+      const double eta = std::inner_product(terms.begin(), terms.end(),
+                                            model.components[j].coefficients.begin(), 0.0);
+      const double width = covariances ? reach * covariances->line_error(j, terms) : NAN;
+      add_row({static_cast<double>(j + 1), grid.positions[point], family.mean({eta}),
+               family.mean({eta - width}), family.mean({eta + width})},
+              table);
+    }
+  }
+  return table;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,50 @@
+// A site's part in a pooled profile, under the policy and in the exchanges of a GuardedSite.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analyse/questions/profile_evidence.hpp"
+#include "engine/sites/guarded_site.hpp"
+
+namespace wmlr {
+
+// It throws as a GuardedSite does.
+class GuardedProfile {
+ public:
+  // `names` are those of `wmlr profile`. The source must outlive it.
+  GuardedProfile(SitePolicy policy, std::size_t threads, const Source& source,
+                 Specification specification, const std::vector<std::string>& names);
+
+  // It lacks the levels that few of this site's people have.
+  std::vector<ProfiledColumn> description() const;
+  const std::vector<PlainColumn>& columns() const { return columns_; }  // They must not leave.
+
+  // The model must have the specification, and a GuardedSite must have built its schema.
+  void classify(const Model& model);
+
+  std::vector<double> margins(const std::vector<ProfiledColumn>& request) const;
+  GuardedReply reply(const std::vector<ProfiledColumn>& request,
+                     std::span<const double> signs) const;
+
+ private:
+  ReadOptions reading() const;
+  void find_people();
+  std::vector<ProfileEvidence> examine(const std::vector<ProfiledColumn>& request) const;
+  Limit own_limit() const;
+  Limit strictest_limit() const;  // The site's own, or the roster's.
+
+  SitePolicy policy_;
+  std::size_t threads_;
+  const Source& source_;
+  Specification specification_;
+  std::vector<PlainColumn> columns_;
+  std::vector<std::uint32_t> person_of_;
+  std::optional<ClassedRows> rows_;
+  std::vector<std::string> summed_by_group_;  // The model's columns, if it has groups.
+};
+
+}  // namespace wmlr

@@ -1,0 +1,285 @@
+#include "analyse/questions/hypothesis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <set>
+#include <string>
+
+#include "analyse/questions/term_origins.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+// A name that stands for several parameters gives a form for each.
+using Forms = std::vector<LinearForm>;
+
+using ParameterNames = std::map<std::string, std::set<std::size_t>>;
+
+bool is_filler(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '`'; }
+
+std::string_view past_filler(std::string_view text) {
+  return text.substr(
+      static_cast<std::size_t>(std::ranges::find_if_not(text, is_filler) - text.begin()));
+}
+
+// What follows the name, if the text starts with it as a whole word, whatever the spacing.
+std::optional<std::string_view> after_name(std::string_view text, std::string_view name) {
+  for (const char c : name) {
+    if (text = past_filler(text); !is_filler(c)) {
+      if (!text.starts_with(c)) {
+        return std::nullopt;
+      }
+      text.remove_prefix(1);
+    }
+  }
+  text = past_filler(text);
+  return text.empty() || text.find_first_of("@=;,+-*/)") == 0 ? std::optional(text) : std::nullopt;
+}
+
+bool is_number(const Forms& forms) { return forms.size() == 1 && forms[0].weights.empty(); }
+
+Forms times(const Forms& forms, double factor) {
+  Forms scaled(forms.size());
+  for (std::size_t row = 0; row < forms.size(); ++row) {
+    scaled[row].add(forms[row], factor);
+  }
+  return scaled;
+}
+
+// A column's name may hold anything, so names are matched against the model's, and never split.
+class HypothesisParser {
+ public:
+  HypothesisParser(std::string_view text, const Model& model)
+      : rest_(text), model_(model), parameters_(parameters_of(model)) {
+    const TermOrigins origins(model);
+    for (std::size_t place = 0; place < parameters_.size(); ++place) {
+      const Parameter& parameter = parameters_[place];
+      const bool of_class = parameter.kind == "class";
+      terms_[(of_class ? "class:" : "") + parameter.term].insert(place);
+      if (of_class || parameter.kind == "coefficient") {
+        const std::vector<std::string>& names = of_class ? model.class_terms : model.terms;
+        const auto term =
+            static_cast<std::size_t>(std::ranges::find(names, parameter.term) - names.begin());
+        add_origin((of_class ? origins.class_terms : origins.terms)[term], of_class, place);
+      }
+    }
+  }
+
+  Forms all() {
+    Forms forms;
+    do {
+      statement_ = past_filler(rest_);
+      const Forms first = sum();
+      const std::size_t before = forms.size();
+      for (Forms left = first; accept('=');) {
+        rest_.remove_prefix(rest_.starts_with('=') ? 1 : 0);  // ==
+        const Forms right = sum();
+        std::ranges::move(combined(left, right, -1), std::back_inserter(forms));
+        left = is_number(right) ? left : right;
+      }
+      if (forms.size() == before) {
+        refuse_sum_of_variables(first);
+        forms.insert(forms.end(), first.begin(), first.end());
+      }
+    } while ((accept(';') || accept(',')) && !past_filler(rest_).empty());
+    if (!past_filler(rest_).empty()) {
+      fail("expected =, +, -, *, / or ;");
+    }
+    return forms;
+  }
+
+ private:
+  void add_origin(const TermOrigin& origin, bool of_class, std::size_t place) {
+    std::vector<std::string> names = origin.columns;
+    names.insert(names.end(), origin.variables.begin(), origin.variables.end());
+    names.push_back(origin.formula_term);
+    for (std::vector<std::string> parts : {origin.variables, origin.columns}) {  // b:a is a:b.
+      constexpr std::size_t kMostReordered = 3;
+      std::ranges::sort(parts);
+      for (bool more = origin.variables.size() > 1 && parts.size() <= kMostReordered; more;
+           more = std::ranges::next_permutation(parts).found) {
+        names.push_back(fmt::format("{}", fmt::join(parts, ":")));
+      }
+    }
+    for (const std::string& name : names) {
+      if (of_class) {
+        variables_["class:" + name].insert(place);
+      }
+      if (name != "(Intercept)") {
+        variables_[name].insert(place);
+      }
+    }
+  }
+
+  [[noreturn]] void fail(std::string_view problem) const {
+    const std::string_view rest = past_filler(rest_);
+    throw InputError(
+        fmt::format("the hypothesis, at {}: {}", rest.empty() ? "its end" : quote(rest), problem));
+  }
+
+  // In a formula a + b lists two variables, and here it would pair and add their coefficients.
+  void refuse_sum_of_variables(const Forms& forms) const {
+    if (forms.size() > 1 && forms[0].weights.size() > 1 &&
+        statement_.substr(0, statement_.size() - rest_.size()).find('@') ==
+            std::string_view::npos) {
+      fail("write 'a; b' to test two variables together, or 'a + b = 0' to test their sums");
+    }
+  }
+
+  bool accept(char symbol) {
+    rest_ = past_filler(rest_);
+    const bool found = rest_.starts_with(symbol);
+    rest_.remove_prefix(found ? 1 : 0);
+    return found;
+  }
+
+  Forms combined(Forms left, Forms right, double sign) const {
+    if (is_number(left)) {
+      left.resize(right.size(), LinearForm(left[0]));
+    } else if (is_number(right)) {
+      right.resize(left.size(), LinearForm(right[0]));
+    } else if (left.size() != right.size()) {
+      fail(
+          fmt::format("what comes before pairs {} parameters with {}; name each one's component, "
+                      "as in x@1, or write 'a; b' to test two variables together",
+                      left.size(), right.size()));
+    }
+    for (std::size_t row = 0; row < left.size(); ++row) {
+      left[row].add(right[row], sign);
+    }
+    return left;
+  }
+
+  // NOLINTBEGIN(misc-no-recursion): factor() bounds the depth.
+  Forms sum() {
+    Forms forms = product();
+    for (bool plus = false; (plus = accept('+')) || accept('-');) {
+      forms = combined(std::move(forms), product(), plus ? 1 : -1);
+    }
+    return forms;
+  }
+
+  Forms product() {
+    Forms forms = factor();
+    for (bool multiplies = false; (multiplies = accept('*')) || accept('/');) {
+      Forms other = factor();
+      if (multiplies && is_number(forms)) {
+        std::swap(forms, other);
+      }
+      if (!is_number(other) || (!multiplies && other[0].constant == 0)) {
+        fail("a parameter may only be multiplied or divided by a number");
+      }
+      forms = times(forms, multiplies ? other[0].constant : 1 / other[0].constant);
+    }
+    return forms;
+  }
+
+  Forms factor() {
+    if (++depth_ > kMaxFormulaNesting) {
+      fail("it nests too deeply");
+    }
+    Forms forms = named();
+    if (forms.empty() && accept('-')) {
+      forms = times(factor(), -1);
+    } else if (forms.empty() && accept('(')) {
+      forms = sum();
+      if (!accept(')')) {
+        fail("expected )");
+      }
+    } else if (forms.empty()) {
+      forms = {{{}, number()}};
+    }
+    --depth_;
+    return forms;
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  double number() {
+    double value = 0;
+    const char* end = scan_number(rest_.data(), rest_.data() + rest_.size(), '.', value);
+    if (end == nullptr || !std::isfinite(value)) {
+      constexpr std::size_t kListed = 12;
+      std::vector<std::string> names;
+      for (std::size_t place = 0; place < std::min(parameters_.size(), kListed); ++place) {
+        names.push_back(quote(parameters_[place].name()));
+      }
+      fail(fmt::format("expected a number, a variable or a parameter, such as {}",
+                       fmt::join(names, ", ")));
+    }
+    rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+    return value;
+  }
+
+  // The longest name. A variable that stands alone is all that it enters; in any other place, a
+  // term of that name comes first.
+  Forms named() {
+    const bool first = past_filler(rest_).size() == statement_.size();
+    const std::set<std::size_t>* places = nullptr;
+    std::string_view after = rest_;
+    for (const ParameterNames* names : {&terms_, &variables_}) {
+      for (const auto& [name, its_places] : *names) {
+        const std::optional<std::string_view> left = after_name(rest_, name);
+        const bool alone = left && first && (left->empty() || left->find_first_of(";,") == 0);
+        if (left && (left->size() < after.size() || (alone && left->size() == after.size()))) {
+          places = &its_places;
+          after = *left;
+        }
+      }
+    }
+    if (places == nullptr) {
+      return {};
+    }
+    rest_ = after;
+    Forms forms;
+    for (const std::size_t place : accept('@') ? of_component(*places) : *places) {
+      forms.push_back({{{place, 1}}});
+    }
+    return forms;
+  }
+
+  // Log odds count only for a variable that has nothing else.
+  std::set<std::size_t> of_component(std::set<std::size_t> places) {
+    rest_ = past_filler(rest_);
+    std::size_t component = 0;
+    const char* end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), component).ptr;
+    if (component == 0 || component > model_.components.size()) {
+      fail(fmt::format("expected a component, from 1 to {}", model_.components.size()));
+    }
+    const auto is_odds = [this](std::size_t place) { return parameters_[place].kind == "class"; };
+    const bool only_odds = std::ranges::all_of(places, is_odds);
+    std::erase_if(places, [&](std::size_t place) {
+      return parameters_[place].component + 1 != component || is_odds(place) != only_odds;
+    });
+    if (places.empty()) {
+      fail(only_odds ? "log odds are against component 1, so its own are 0"
+                     : "that component is a point mass, which has only a weight");
+    }
+    rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+    return places;
+  }
+
+  std::string_view rest_;
+  std::string_view statement_;  // The text from the start of the present one.
+  std::size_t depth_ = 0;
+  const Model& model_;
+  std::vector<Parameter> parameters_;
+  ParameterNames terms_;
+  ParameterNames variables_;
+};
+
+}  // namespace
+
+std::vector<LinearForm> parse_hypothesis(std::string_view text, const Model& model) {
+  if (text.size() > kMaxFormulaBytes) {
+    throw InputError(fmt::format("the hypothesis is longer than {} bytes", kMaxFormulaBytes));
+  }
+  return HypothesisParser(text, model).all();
+}
+
+}  // namespace wmlr

@@ -1,0 +1,166 @@
+#include "data/table/description.hpp"
+
+#include <fmt/core.h>
+
+#include "base/limits.hpp"
+
+namespace wmlr {
+namespace {
+
+// 1, 2, 3... from the top of the table, for long enough to be no accident.
+bool counts_rows(const RawBlock& block, std::size_t column) {
+  constexpr std::size_t kEnoughRows = 20;
+  std::size_t rows = 0;
+  double last = 0;
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    if (const double cell = block.cell(row, column); !is_in_empty_row(cell)) {
+      if (rows++ > 0 && cell != last + 1) {
+        return false;
+      }
+      last = cell;
+    }
+  }
+  return rows >= kEnoughRows;
+}
+
+bool are_many_quantities(const std::vector<std::string>& labels) {
+  constexpr std::ptrdiff_t kFewLevels = 10;
+  const std::ptrdiff_t quantities = std::ranges::count_if(labels, looks_like_quantity);
+  return quantities > kFewLevels && 2 * quantities > std::ssize(labels);
+}
+
+// By hashes, since there may be millions.
+bool some_look_alike(const std::vector<std::string>& labels) {
+  std::vector<std::size_t> hashes;
+  hashes.reserve(labels.size());
+  for (const std::string& label : labels) {
+    hashes.push_back(std::hash<std::string>()(normalized_label(label)));
+  }
+  std::ranges::sort(hashes);
+  return std::ranges::adjacent_find(hashes) != hashes.end();
+}
+
+// A column of dates has levels if it has few. Other sites' dates may yet make it a number.
+bool is_categorical(const Variable& variable, const RowScan& scan, std::size_t column) {
+  if (variable.kind != Variable::Kind::kColumn) {
+    return variable.kind == Variable::Kind::kFactor;
+  }
+  const auto levels = scan.levels.find(column);
+  return scan.types[column].text || (scan.types[column].dates && levels != scan.levels.end() &&
+                                     levels->second.labels.size() <= kMaxDateLevels);
+}
+
+// Of a column whose own first level is not the first in byte order. The levels are in byte order.
+std::optional<std::string> order_warning(const RawColumn& column, bool is_response,
+                                         const std::vector<std::string>& levels) {
+  const auto first = std::ranges::find_first_of(column.words, levels);
+  if (first == column.words.end() || *first == levels[0]) {
+    return std::nullopt;
+  }
+  const std::string name = formula_name(column.name);
+  const std::string own = Token{Token::Kind::kText, *first}.printed();
+  return fmt::format(
+      "column {} puts {} first, but in byte order {}; to keep its own order, write {}",
+      quote(column.name), quote(*first),
+      is_response ? "the success is " + quote(levels.back())
+                  : "the base level is " + quote(levels[0]),
+      is_response ? fmt::format("I({} != {})", name, own)
+                  : fmt::format("relevel({}, ref = {})", name, own));
+}
+
+void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
+                  std::vector<std::string>& warnings) {
+  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
+    const PlannedColumn& use = plan.columns[column];
+    if (use.from_dot && !table.blocks.empty() && counts_rows(table.blocks[0], column)) {
+      warnings.push_back(
+          fmt::format("{}: '.' takes in column {}, which counts the rows; if it is an identifier, "
+                      "write '. - {}'",
+                      table.name, quote(use.name), formula_name(use.name)));
+    }
+    if (table.columns[column].quoted_numbers && use.as_is && !use.numeric && use.predicts &&
+        !scan.types[column].text) {
+      warnings.push_back(
+          fmt::format("{}: column {} has its numbers in quotes, as levels are saved, but it gets "
+                      "one slope; if they are levels, write factor({})",
+                      table.name, quote(use.name), formula_name(use.name)));
+    }
+  }
+  for (const auto& [column, levels] : scan.levels) {
+    const PlannedColumn& use = plan.columns[column];
+    const auto warn = [&](const std::string& text) {
+      warnings.push_back(fmt::format("{}: column {} {}", table.name, quote(use.name), text));
+    };
+    if (use.as_is && scan.types[column].text && are_many_quantities(levels.labels)) {
+      warn(
+          fmt::format("is read as {} levels; if it holds dates or amounts with units or "
+                      "currencies, save plain numbers or dates such as 2024-01-31, and "
+                      "otherwise write factor({})",
+                      levels.labels.size(), formula_name(use.name)));
+    }
+    if (scan.types[column].text && table.columns[column].spelling == Spelling::kByValue) {
+      warn("mixes text and numbers, and numbers count by value: 07 and 7.0 are the level 7");
+    }
+  }
+  if (some_look_alike(scan.groups.labels)) {
+    warnings.push_back(
+        fmt::format("{}: column {} has labels that differ only in case, spacing or a final point, "
+                    "and they are different groups",
+                    table.name, quote(plan.specification.group)));
+  }
+}
+
+}  // namespace
+
+Description describe(const RawTable& table, const Plan& plan, const RowScan& scan) {
+  Description description;
+  description.site = table.name;
+  description.dot_columns = plan.dot_columns;
+  description.warnings = table.warnings;
+  description.rows = scan.rows;
+  description.rows_dropped = scan.incomplete_rows;
+  description.variables.reserve(plan.used.size());
+  for (const std::size_t index : plan.used) {
+    const std::size_t column = plan.inputs[index][0];
+    VariableDescription& variable = description.variables.emplace_back();
+    variable.name = plan.variables[index].name;
+    variable.categorical = is_categorical(plan.variables[index], scan, column);
+    if (variable.categorical) {
+      const LabelIndex& seen = scan.levels.at(column);
+      std::map<std::string_view, std::size_t> sorted;
+      for (std::size_t label = 0; label < seen.labels.size(); ++label) {
+        sorted[seen.labels[label]] += seen.rows[label];
+      }
+      for (const auto& [level, rows] : sorted) {
+        variable.levels.emplace_back(level);
+        variable.level_rows.push_back(rows);
+      }
+      if (table.columns[column].spelling == Spelling::kLabelledCodes) {
+        variable.order = table.columns[column].words;
+        // This marks the list as whole. A site that tells only its own levels drops the mark too.
+        variable.order.emplace_back();
+      } else if (table.columns[column].own_order && !plan.variables[index].base &&
+                 index != plan.known_classes) {
+        if (const auto warning =
+                order_warning(table.columns[column], index == 0, variable.levels)) {
+          description.warnings.push_back(table.name + ": " + *warning);
+        }
+      }
+    }
+  }
+  if (plan.specification.group_scope == GroupScope::kGlobal) {
+    description.group_labels = scan.groups.labels;
+  }
+  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
+    if (scan.missing[column] > 0) {
+      description.missing.push_back({plan.columns[column].name, scan.missing[column]});
+    }
+    if (scan.holds_dates(table, column)) {
+      description.date_columns.push_back(plan.columns[column].name);
+    }
+  }
+  add_warnings(table, plan, scan, description.warnings);
+  return description;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,137 @@
+#include "engine/passes/classifier.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/kernels/linear.hpp"
+#include "base/kernels/mixture.hpp"
+
+namespace wmlr {
+
+Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& workspace)
+    : query_(query),
+      kernel_(query.effects > 0 ? mixed_normal_kernel(query.effects) : query.family().kernel()),
+      chunk_(chunk),
+      values_(workspace.sheet(query.players() * query.k, chunk.capacity())),
+      class_values_(workspace.sheet(query.players() * query.k, chunk.capacity())),
+      prior_(workspace.sheet(query.k, chunk.capacity())),
+      posterior_(workspace.sheet(query.k, chunk.capacity())),
+      row_posterior_(chunk.grouped() ? workspace.sheet(query.k, chunk.capacity()) : posterior_),
+      log_totals_(workspace.take(chunk.capacity())),
+      effects_(workspace.sheet(query.effects, chunk.capacity())) {}
+
+ClassRows Classifier::rows_of(std::size_t j) const {
+  return {
+      chunk_.rows().count,    values_[j],    query_.scalars.data() + j * query_.own_parameters(),
+      query_.settings.data(), chunk_.rows(), {effects_, group_starts_, chunk_.weights_in_group()}};
+}
+
+void Classifier::find_indices() {
+  const Rows& rows = chunk_.rows();
+  if (!query_.mirrored) {
+    project(rows, query_.forms.data(), values_);
+    return;
+  }
+  // The second class has z = 2y/σ − z₁, and the opposite tilt.
+  project(rows, query_.forms.data(), {values_.cells, 2 * values_.stride, query_.players()});
+  const Rows response = rows.only(rows.columns - 1, 1);
+  const std::array uncentred = {response.centre[0], 1.0};
+  project(response, uncentred.data(), values_.part(1, 1));
+  combine(2 * query_.forms[rows.columns], values_[1], -1, values_[0], rows.count, values_[1]);
+  if (query_.players() == 2) {
+    combine(-1, values_[2], 0, values_[2], rows.count, values_[3]);
+  }
+}
+
+// Without covariates, one chunk's priors serve the later ones, none of which is longer.
+void Classifier::find_priors() {
+  if (priors_known_) {
+    return;
+  }
+  const Rows& covariates = chunk_.covariates();
+  priors_known_ = covariates.columns == 0;
+  project(covariates, query_.class_forms.data(), class_values_);
+  softmax(log_prior(), covariates.count, prior_, log_totals_, *chunk_.rows().ahead);
+  for (std::size_t j = 0; j < query_.k; ++j) {
+    combine(1, log_prior()[j], -1, log_totals_, covariates.count, log_prior()[j]);
+  }
+}
+
+// Without groups there are no effects, and the kernel finds nothing to add.
+void Classifier::find_effects() {
+  if (query_.effects == 0 || !chunk_.grouped()) {
+    return;
+  }
+  const Shape& shape = chunk_.shape();
+  project(chunk_.rows().only(shape.first_effect(), shape.effects), query_.settings.data(),
+          effects_);
+  group_starts_ = {chunk_.rows_of(0).first};
+  for (std::size_t group = 0; group < chunk_.units(); ++group) {
+    group_starts_.push_back(chunk_.rows_of(group).second);
+  }
+}
+
+// A group's log densities add, so that thousands of rows cannot underflow.
+void Classifier::score_class(std::size_t j, const ClassRows& rows, double* densities,
+                             double* scores) const {
+  if (!chunk_.grouped()) {
+    kernel_.add_log_density(rows, log_prior()[j], scores);
+    return;
+  }
+  const double* weights = chunk_.weights_in_group();
+  std::fill_n(densities, rows.count, 0.0);
+  kernel_.add_log_density(rows, densities, densities);
+  std::copy_n(log_prior()[j], chunk_.covariates().count, scores);
+  for (std::size_t group = 0; group < chunk_.units(); ++group) {
+    const auto [begin, end] = chunk_.rows_of(group);
+    scores[group] += std::inner_product(weights + begin, weights + end, densities + begin, 0.0);
+  }
+}
+
+// Only a unit that is wholly at the point can be of its class. In a continuous family it must be.
+void Classifier::apply_certainties(const ClassRows& rows, Sheet scores) const {
+  constexpr double kImpossible = -1e300;
+  const std::size_t lines = query_.regressions();
+  if (query_.point_mass) {
+    std::copy_n(log_prior()[lines], chunk_.covariates().count, scores[lines]);
+  }
+  for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+    const auto [begin, end] = chunk_.rows_of(unit);
+    bool at_point = query_.point_mass.has_value();
+    for (std::size_t row = begin; row < end && at_point; ++row) {
+      at_point = *rows.outcome(Outcome::kResponse, row) == query_.point_mass;
+    }
+    for (std::size_t j = 0; j < query_.k; ++j) {
+      const bool mislabelled =
+          query_.labelled &&
+          *chunk_.rows().at(begin, chunk_.shape().first_extra()) != static_cast<double>(j);
+      if (j == lines ? !at_point : mislabelled || (at_point && query_.family().traits.has_scale)) {
+        scores[j][unit] = kImpossible;
+      }
+    }
+  }
+}
+
+double Classifier::normalise(const ClassRows& rows, Sheet scores) {
+  if (query_.point_mass || query_.labelled) {
+    apply_certainties(rows, scores);
+  }
+  const std::size_t units = chunk_.covariates().count;
+  softmax(scores, units, scores, log_totals_, *chunk_.rows().ahead);
+  return dot(log_totals_, chunk_.unit_weights(), units);
+}
+
+double Classifier::classify() {
+  find_indices();
+  find_priors();
+  find_effects();
+  const double log_likelihood =
+      weigh_classes([this](std::size_t j) { return rows_of(j); }, row_posterior_, posterior_);
+  for (std::size_t j = 0; j < query_.k && chunk_.grouped(); ++j) {
+    chunk_.spread(posterior_[j], row_posterior_[j]);
+  }
+  return log_likelihood;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,67 @@
+// The class probabilities of a chunk's units under a query's mixture.
+#pragma once
+
+#include <vector>
+
+#include "base/kernels/sheet.hpp"
+#include "base/kernels/workspace.hpp"
+#include "engine/passes/block.hpp"
+#include "engine/passes/query.hpp"
+
+namespace wmlr {
+
+class Classifier {
+ public:
+  Classifier(const Query& query, const Chunk& chunk, Workspace& workspace);
+
+  // Fills the sheets for the chunk as it now stands, and returns its log-likelihood.
+  double classify();
+
+  // Class j on the chunk as it now stands, for the family's kernel.
+  ClassRows rows_of(std::size_t j) const;
+  const FamilyKernel& kernel() const { return kernel_; }
+
+  // Turns each class's log density at the rows into posteriors, and returns the log-likelihood.
+  // The rows may be the model's own draws. `per_row` is scratch, with a line for each class.
+  template <typename RowsOf>
+  double weigh_classes(const RowsOf& rows, Sheet per_row, Sheet posterior) {
+    for (std::size_t j = 0; j < query_.regressions(); ++j) {
+      score_class(j, rows(j), per_row[j], posterior[j]);
+    }
+    return normalise(rows(0), posterior);
+  }
+
+  // Per row.
+  Sheet index() const { return values_.part(0, query_.k); }
+  Sheet mean_tilt() const { return values_.part(query_.k, query_.k); }
+  Sheet row_posterior() const { return row_posterior_; }
+
+  // Per unit.
+  Sheet log_prior() const { return class_values_.part(0, query_.k); }
+  Sheet class_tilt() const { return class_values_.part(query_.k, query_.k); }
+  Sheet prior() const { return prior_; }
+  Sheet posterior() const { return posterior_; }
+
+ private:
+  void find_indices();
+  void find_priors();
+  void find_effects();
+  void score_class(std::size_t j, const ClassRows& rows, double* densities, double* scores) const;
+  void apply_certainties(const ClassRows& rows, Sheet scores) const;
+  double normalise(const ClassRows& rows, Sheet scores);
+
+  const Query& query_;
+  const FamilyKernel& kernel_;
+  const Chunk& chunk_;
+  Sheet values_;
+  Sheet class_values_;
+  Sheet prior_;
+  Sheet posterior_;
+  Sheet row_posterior_;
+  double* log_totals_;
+  Sheet effects_;
+  std::vector<std::size_t> group_starts_;
+  bool priors_known_ = false;
+};
+
+}  // namespace wmlr

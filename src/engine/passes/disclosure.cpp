@@ -1,0 +1,86 @@
+#include "engine/passes/disclosure.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/kernels/linear.hpp"
+
+namespace wmlr {
+namespace {
+
+WeighRows posterior_of(std::size_t j) {
+  return [j](const RowFacts& rows, double* weights) {
+    std::copy_n(rows.classes->row_posterior()[j], rows.chunk.rows().count, weights);
+  };
+}
+
+void weigh_by_class(const RowFacts& rows, std::size_t j, double* weights) {
+  multiply(rows.chunk.weights(), rows.classes->row_posterior()[j], rows.chunk.rows().count,
+           weights);
+}
+
+// The class's weights times one line of its scores or of its curvatures.
+using Derivatives = Sheet (RowDerivatives::*)(std::size_t) const;
+WeighRows derivative_of(std::size_t j, Derivatives sheet, std::size_t line) {
+  return [=](const RowFacts& rows, double* weights) {
+    weigh_by_class(rows, j, weights);
+    multiply(weights, (rows.derivatives->*sheet)(j)[line], rows.chunk.rows().count, weights);
+  };
+}
+
+}  // namespace
+
+void weigh_as_declared(const RowFacts& rows, double* weights) {
+  std::copy_n(rows.chunk.weights(), rows.chunk.rows().count, weights);
+}
+
+void weigh_equally(const RowFacts& rows, double* weights) {
+  std::fill_n(weights, rows.chunk.rows().count, 1.0);
+}
+
+Disclosure disclosure_of_classes(const Query& query, Moments moments) {
+  using enum Weighting::Kind;
+  using enum Weighting::Reach;
+  const bool second = moments == Moments::kSecond;
+  Disclosure disclosure{.classifies = true};
+  std::vector<Weighting>& all = disclosure.weightings;
+  for (std::size_t j = 0; j < query.k; ++j) {
+    all.push_back({kMembership, second ? kProducts : kTerms, posterior_of(j)});
+    all.push_back(
+        {kSum, kTerms, [j](const RowFacts& rows, double* out) { weigh_by_class(rows, j, out); }});
+    for (std::size_t line = 0; j < query.regressions() && line <= query.own_parameters(); ++line) {
+      all.push_back(
+          {kSum, line == 0 ? kTerms : kAlone, derivative_of(j, &RowDerivatives::scores, line)});
+    }
+    if (second && j < query.regressions()) {
+      all.push_back({kSum, kTerms, derivative_of(j, &RowDerivatives::curvature, 0), 2});
+    }
+  }
+  return disclosure;
+}
+
+// Its entries weigh a unit by w_j w_l, and by that times the two classes' scores.
+void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure) {
+  for (std::size_t j = 0; j < query.k; ++j) {
+    for (std::size_t l = 0; l < j; ++l) {
+      const auto weigh = [j, l](const RowFacts& rows, double* weights) {
+        weigh_by_class(rows, j, weights);
+        for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
+          const double scores =
+              rows.derivatives->scores(j)[0][row] * rows.derivatives->scores(l)[0][row];
+          weights[row] *= rows.classes->row_posterior()[l][row] * (1 + std::abs(scores));
+        }
+      };
+      disclosure.weightings.push_back(
+          {Weighting::Kind::kSum,
+           Weighting::Reach::kAlone,
+           weigh,
+           1,
+           [j, l](Query& changed) { changed.without_overlap.push_back(pair_index(j, l)); },
+           {},
+           sums_of_terms});
+    }
+  }
+}
+
+}  // namespace wmlr

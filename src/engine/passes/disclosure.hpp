@@ -1,0 +1,92 @@
+// What each row adds to a pass's sums, so that a site can tell how many people a sum describes.
+//
+// Nearly every sum is Σ m × (1, a term, or a product of two terms), for some weight m of each row.
+// So a pass lists its weights, and engine/sites/support.hpp finds each person's part in the sum
+// over all rows, in the sum over each level, and in the sum times each numeric term. The other sums
+// are counts, which a pass lists by their places in the reply.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/passes/unit_scores.hpp"
+
+namespace wmlr {
+
+// A chunk of rows. It has classes and derivatives only if the Disclosure asks for them.
+struct RowFacts {
+  const Query& query;
+  const Chunk& chunk;
+  Workspace& workspace;
+  const Classifier* classes = nullptr;
+  const RowDerivatives* derivatives = nullptr;
+};
+
+// Writes a weight for each row of the chunk.
+using WeighRows = std::function<void(const RowFacts&, double* weights)>;
+
+// Adjacent numbers in a reply.
+struct Entries {
+  std::size_t first = 0;
+  std::size_t size = 1;
+};
+
+struct Weighting {
+  enum class Kind : std::uint8_t {
+    kMembership,  // How far each row belongs to the people whom the sums describe.
+    kSum,         // A unit adds the sum of its rows' weights.
+    kSquare,      // A unit adds the square of that sum.
+  };
+  enum class Reach : std::uint8_t {
+    kAlone,       // The weights multiply nothing.
+    kTerms,       // They multiply each numeric term, and the indicator of each level.
+    kProducts,    // As kTerms, and they multiply the indicators of two terms together.
+    kResponse,    // As kTerms, and they multiply the working response, and a number by a level.
+    kAllColumns,  // As kResponse, and they multiply the extra columns.
+  };
+
+  Kind kind = Kind::kSum;
+  Reach reach = Reach::kAlone;
+  WeighRows weigh = {};  // If empty, the weights are those of the weighting before this one.
+  int power = 1;         // Of the numeric terms that the weights multiply.
+
+  // If these sums fail a limit, the site leaves their part out by one of these means: before it
+  // sums, or afterwards. Or it adds noise to some entries: see engine/sites/jitter.hpp. With none
+  // of these, it withholds the whole reply.
+  std::function<void(Query&)> leave_out = {};
+  std::function<void(std::span<double> sums)> erase = {};
+  std::optional<Entries> jittered = {};
+};
+
+struct Disclosure {
+  bool classifies = false;
+  std::vector<Weighting> weightings = {};
+
+  // Runs of counts, such as the bins of a histogram. A count of too few people joins the nearest
+  // count of enough people, so that it cannot be had by subtraction from their known total.
+  std::vector<Entries> tallies = {};
+
+  // The last change to a reply, where other sums would give a hidden count away. `exact` is the
+  // reply before its small counts were moved, and `hid` says whether any site had to move one.
+  std::function<void(std::span<const double> exact, bool hid, std::span<double> sums)> blur = {};
+};
+
+// Each row's own weight, and a weight of 1.
+void weigh_as_declared(const RowFacts& rows, double* weights);
+void weigh_equally(const RowFacts& rows, double* weights);
+
+// For a pass over a mixture: who is in each class, and their weights and scores. If the pass has
+// second moments, their weights are the curvatures.
+enum class Moments : bool { kFirst, kSecond };
+Disclosure disclosure_of_classes(const Query& query, Moments moments);
+
+// The overlap of two classes rests on the units that could be of either, and where the classes are
+// clear those are few. It is then slight, so a site leaves it out: see Query::without_overlap.
+// The same few would show in `sums_of_terms`, so those get noise.
+void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure);
+
+}  // namespace wmlr

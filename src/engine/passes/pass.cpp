@@ -1,0 +1,62 @@
+#include "engine/passes/pass.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/passes/learning.hpp"
+#include "wmlr/fit.hpp"
+
+namespace wmlr {
+namespace {
+
+bool reads_what_there_is(const Query& query, const Shape& shape) {
+  const auto outcomes =
+      static_cast<std::size_t>(std::max(query.family().traits.first_outcome,
+                                        query.point_mass ? Outcome::kResponse : Outcome::kWorking));
+  return outcomes + (query.labelled ? 1 : 0) <= shape.extras &&
+         query.effects <= GroupEffects::kMost &&
+         (query.effects == 0 || &query.family() == &normal_family()) &&
+         (!query.mirrored || query.is_plain_normal());
+}
+
+}  // namespace
+
+const Pass& pass_of(const Query& query) {
+  static constexpr std::array kByKind = {
+      &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,      &kMixturePass,
+      &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
+      &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
+      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
+      &kAssignmentsPass, &kLeveragePass};
+  static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
+  return *kByKind[static_cast<std::size_t>(query.kind)];
+}
+
+ListSizes mixture_lists(const Query& query, const Shape& shape) {
+  const std::size_t classes = query.players() * query.k;
+  return {query.players() * query.lines() * shape.width(), classes * shape.class_width(),
+          classes * query.own_parameters(), family_settings(query, shape)};
+}
+
+std::size_t reply_size(const Query& query, const Shape& shape) {
+  return pass_of(query).reply_size(query, shape);
+}
+
+bool well_formed(const Query& query, const Shape& shape) {
+  const auto finite = [](const std::vector<double>& values) {
+    return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
+  };
+  const bool may_mirror =
+      query.k == 2 && (query.kind == QueryKind::kGradient || query.kind == QueryKind::kCritic ||
+                       query.kind == QueryKind::kGame);
+  return query.k >= 1 && query.k <= kMaxComponents && (may_mirror || !query.mirrored) &&
+         query.family_number < families().size() && reads_what_there_is(query, shape) &&
+         query.fraction > 0 && query.fraction <= 1 &&
+         pass_of(query).list_sizes(query, shape) ==
+             ListSizes{query.forms.size(), query.class_forms.size(), query.scalars.size(),
+                       query.settings.size()} &&
+         finite(query.forms) && finite(query.class_forms) && finite(query.scalars) &&
+         finite(query.settings);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,179 @@
+#include "engine/passes/sampled_critic.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace wmlr {
+namespace {
+
+constexpr std::size_t kOutcomeColumns = static_cast<std::size_t>(Outcome::kTrials) + 1;
+
+}  // namespace
+
+SampledCritic::SampledCritic(const Query& query, const Chunk& chunk, Classifier& classes,
+                             Workspace& workspace)
+    : query_(query),
+      chunk_(chunk),
+      classes_(classes),
+      own_(query.own_parameters()),
+      outcomes_(workspace.zeros(kOutcomeColumns * chunk.capacity())),
+      indices_(workspace.sheet(query.k, chunk.capacity())),
+      scratch_(workspace.sheet(query.k, chunk.capacity())),
+      posterior_(workspace.sheet(query.k, chunk.capacity())),
+      couplings_(workspace.sheet(query.effects, chunk.capacity())),
+      derivatives_(query, chunk, workspace) {}
+
+ClassRows SampledCritic::drawn_rows(std::size_t l) const {
+  ClassRows rows = classes_.rows_of(l);
+  rows.index = indices_[l];
+  if (query_.point_mass || !query_.family().traits.has_scale) {
+    rows.design = {outcomes_, nullptr, kOutcomeColumns, kOutcomeColumns * kTileRows, rows.count};
+  }
+  return rows;
+}
+
+const double* SampledCritic::own_tilts(std::size_t l) const {
+  return query_.scalars.data() + (query_.k + l) * own_;
+}
+
+void SampledCritic::draw_from(std::size_t j) {
+  const Family& family = query_.family();
+  const ClassRows source = classes_.rows_of(j);
+  const ClassRows target = drawn_rows(j);
+  for (std::size_t l = 0; l < query_.k; ++l) {
+    std::copy_n(classes_.index()[l], source.count, indices_[l]);
+  }
+  for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+    if (chunk_.unit_weights()[unit] == 0) {
+      continue;
+    }
+    Random random(chunk_.key_of(unit), j);
+    std::array<double, GroupEffects::kMost> effects{};  // Λ times standard normals.
+    for (std::size_t b = 0; b < query_.effects; ++b) {
+      const double normal = random.normal();
+      for (std::size_t a = b; a < query_.effects; ++a) {
+        effects[a] += source.parameters[1 + triangle(a) + b] * normal;
+      }
+    }
+    const auto [begin, end] = chunk_.rows_of(unit);
+    for (std::size_t row = begin; row < end; ++row) {
+      const Conditional at = standard_conditional(family, source, row);
+      double drawn = j < query_.regressions() ? family.draw(at, random) : *query_.point_mass;
+      for (std::size_t a = 0; a < query_.effects; ++a) {
+        drawn += source.effects.terms[a][row] * effects[a];
+      }
+      const bool is_residual = family.traits.has_scale && j < query_.regressions();
+      for (std::size_t l = 0; l < query_.regressions() && is_residual; ++l) {
+        indices_[l][row] +=
+            std::exp(source.parameters[0] - query_.scalars[l * own_]) * (drawn - source.index[row]);
+      }
+      if (target.design.cells == outcomes_) {
+        const bool at_point = j == query_.regressions();
+        outcomes_[target.outcome(Outcome::kResponse, row) - outcomes_] = at_point
+                                                                             ? *query_.point_mass
+                                                                         : is_residual ? NAN
+                                                                                       : drawn;
+        outcomes_[target.outcome(Outcome::kTrials, row) - outcomes_] = at.trials;
+        outcomes_[target.outcome(Outcome::kLogConstant, row) - outcomes_] =
+            query_.point_mass
+                ? family.log_constant(std::min(drawn, family.has_trials() ? at.trials : drawn),
+                                      at.trials)
+                : 0;
+      }
+    }
+  }
+}
+
+// π_j H_j t_j
+void SampledCritic::add_curvature(std::size_t j, double* pull, double* own_pull) const {
+  const Sheet curvature = derivatives_.curvature(j);
+  const double* weights = chunk_.weights_in_group();
+  const double* mean_tilt = classes_.mean_tilt()[j];
+  const double* tilts = own_tilts(j);
+  classes_.kernel().couple(drawn_rows(j), couplings_);
+  for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+    const auto [begin, end] = chunk_.rows_of(unit);
+    const double prior = chunk_.unit_weights()[unit] * classes_.prior()[j][unit];
+    for (std::size_t row = begin; row < end; ++row) {
+      const double mass = prior * (chunk_.grouped() ? weights[row] : 1);
+      pull[row] += mass * curvature[0][row] * mean_tilt[row];
+      for (std::size_t a = 0; a < own_; ++a) {
+        const double cross = mass * curvature[triangle(a + 1)][row];
+        pull[row] += cross * tilts[a];
+        own_pull[a] += cross * mean_tilt[row];
+        for (std::size_t b = 0; b < own_; ++b) {
+          own_pull[a] +=
+              mass * curvature[triangle(std::max(a, b) + 1) + std::min(a, b) + 1][row] * tilts[b];
+        }
+      }
+    }
+    for (std::size_t effect = 0; effect < couplings_.lines; ++effect) {
+      double along = 0;
+      for (std::size_t row = begin; row < end; ++row) {
+        along += weights[row] * couplings_[effect][row] * mean_tilt[row];
+      }
+      for (std::size_t row = begin; row < end; ++row) {
+        pull[row] -= prior * weights[row] * couplings_[effect][row] * along;
+      }
+    }
+  }
+}
+
+// π_j w_l (T_l − φ) u_l for each l. As E[T_j | j] is j's class tilt, so is E[φ | j] but for φ −
+// T_j.
+void SampledCritic::subtract_overlap(std::size_t j, double* values, Sheet pulls,
+                                     double* own_pulls) const {
+  std::vector<double> tilted(query_.k);
+  std::fill_n(values, chunk_.covariates().count, 0.0);
+  for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+    const auto [begin, end] = chunk_.rows_of(unit);
+    const auto weight = [this](std::size_t row) {
+      return chunk_.grouped() ? chunk_.weights_in_group()[row] : 1;
+    };
+    double phi = 0;
+    for (std::size_t l = 0; l < query_.k; ++l) {
+      const Sheet scores = derivatives_.scores(l);
+      tilted[l] = classes_.class_tilt()[l][unit];
+      for (std::size_t row = begin; row < end; ++row) {
+        tilted[l] += weight(row) * scores[0][row] * classes_.mean_tilt()[l][row];
+        for (std::size_t a = 0; a < own_; ++a) {
+          tilted[l] += weight(row) * scores[a + 1][row] * own_tilts(l)[a];
+        }
+      }
+      phi += posterior_[l][unit] * tilted[l];
+    }
+    values[unit] = classes_.class_tilt()[j][unit] + phi - tilted[j];
+    const double prior = chunk_.unit_weights()[unit] * classes_.prior()[j][unit];
+    for (std::size_t l = 0; l < query_.regressions(); ++l) {
+      const Sheet scores = derivatives_.scores(l);
+      const double factor = prior * posterior_[l][unit] * (tilted[l] - phi);
+      for (std::size_t row = begin; row < end; ++row) {
+        pulls[l][row] -= factor * weight(row) * scores[0][row];
+        for (std::size_t a = 0; a < own_; ++a) {
+          own_pulls[l * own_ + a] -= factor * weight(row) * scores[a + 1][row];
+        }
+      }
+    }
+  }
+}
+
+void SampledCritic::probe(Sheet values, Sheet pulls, double* own_pulls) {
+  std::fill_n(pulls.cells, pulls.lines * pulls.stride, 0.0);
+  for (std::size_t j = 0; j < query_.k; ++j) {
+    draw_from(j);
+    classes_.weigh_classes([this](std::size_t l) { return drawn_rows(l); }, scratch_, posterior_);
+    for (std::size_t l = 0; l < query_.regressions(); ++l) {
+      classes_.kernel().differentiate(drawn_rows(l), derivatives_.scores(l),
+                                      derivatives_.curvature(l));
+    }
+    if (j < query_.regressions()) {
+      add_curvature(j, pulls[j], own_pulls + j * own_);
+    }
+    subtract_overlap(j, values[j], pulls, own_pulls);
+  }
+}
+
+}  // namespace wmlr

@@ -1,0 +1,94 @@
+// The moments from which the solvers' coordinates are made.
+#include <algorithm>
+#include <numeric>
+
+#include "base/kernels/gram.hpp"
+#include "base/kernels/linear.hpp"
+#include "engine/passes/pass.hpp"
+
+namespace wmlr {
+namespace {
+
+// Σ a. Then, over the units: their number, Σ weight² and Σ weight.
+void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace, double* sums) {
+  Chunk chunk(block, Chunk::Length::kShort, workspace);
+  MomentSums totals(1, block.shape.width(), workspace);
+  const Sheet weights = workspace.sheet(1, chunk.capacity());
+  double* of_units = sums + block.shape.width();
+  while (chunk.advance()) {
+    std::copy_n(chunk.weights(), chunk.rows().count, weights[0]);
+    totals.add(chunk.rows(), weights);
+    const double* unit_weights = chunk.unit_weights();
+    of_units[1] += dot(unit_weights, unit_weights, chunk.covariates().count);
+    of_units[2] += std::accumulate(unit_weights, unit_weights + chunk.covariates().count, 0.0);
+  }
+  totals.add_to(sums);
+  of_units[0] += static_cast<double>(chunk.grouped() ? chunk.units() : block.end - block.begin);
+}
+
+// A group's weight is shared among its rows, which may be of many people.
+void weigh_units(const RowFacts& rows, double* weights) {
+  for (std::size_t unit = 0; unit < rows.chunk.units(); ++unit) {
+    const auto [begin, end] = rows.chunk.rows_of(unit);
+    std::fill(weights + begin, weights + end,
+              rows.chunk.unit_weights()[unit] / static_cast<double>(end - begin));
+  }
+}
+
+Disclosure disclosure_of_totals(const Query& /*query*/, const Shape& /*shape*/) {
+  using enum Weighting::Kind;
+  using enum Weighting::Reach;
+  return {.weightings = {{kMembership, kTerms, weigh_equally},
+                         {kSum, kAllColumns, weigh_as_declared},
+                         {kSquare, kAlone, weigh_units}}};
+}
+
+// Each row's own weight × (form·a)²
+void weigh_by_form(const RowFacts& rows, double* weights) {
+  const std::size_t count = rows.chunk.rows().count;
+  project(rows.chunk.rows(), rows.query.forms.data(), {weights, count, 1});
+  multiply(weights, weights, count, weights);
+  multiply(weights, rows.chunk.weights(), count, weights);
+}
+
+// No solver needs the second moments of the extra columns, and the square of a count's log
+// factorial is often mostly one row's. So they are 0.
+void sum_gram(const Query& query, const Block& block, Workspace& workspace, double* sums) {
+  const Shape& shape = block.shape;
+  GramPanel panel(shape.width(), workspace, block.sparse);
+  Chunk chunk(block, Chunk::Length::kLong, workspace);
+  double* mass = workspace.take(chunk.capacity());
+  while (chunk.advance()) {
+    weigh_by_form({query, chunk, workspace}, mass);
+    panel.add_rows(chunk.rows(), mass, 0, sums);
+  }
+  const std::size_t first_extra = 1 + shape.first_extra();
+  std::fill(sums + triangle(first_extra), sums + triangle(shape.columns()), 0.0);
+  std::fill_n(sums + triangle(shape.columns()) + first_extra, shape.extras, 0.0);
+}
+
+}  // namespace
+
+const Pass kTotalsPass = {[](const Query&, const Shape&) { return ListSizes{}; },
+                          [](const Query&, const Shape& shape) { return shape.width() + 3; },
+                          sum_totals, disclosure_of_totals};
+
+// Σ (form·a)² a aᵀ
+const Pass kGramPass = {
+    [](const Query&, const Shape& shape) { return ListSizes{shape.width()}; },
+    [](const Query&, const Shape& shape) { return triangle(shape.width()); }, sum_gram,
+    [](const Query&, const Shape&) {
+      return Disclosure{
+          .weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse, weigh_by_form, 2}}};
+    }};
+
+// It sums nothing. Its settings are the sums of a kGram over all the sites, and a site withholds
+// its one number if any of its people has too much leverage in them: see engine/sites/leverage.hpp.
+const Pass kLeveragePass = {[](const Query&, const Shape& shape) {
+                              return ListSizes{0, 0, 0, triangle(shape.width())};
+                            },
+                            [](const Query&, const Shape&) { return std::size_t{1}; },
+                            [](const Query&, const Block&, Workspace&, double*) {},
+                            [](const Query&, const Shape&) { return Disclosure(); }};
+
+}  // namespace wmlr

@@ -1,0 +1,60 @@
+// Whose each of a site's rows is, and the cells into which the terms divide the rows.
+//
+// Under masks a cell is judged on all the sites together. So the list of cells depends only on what
+// every site knows: the agreed levels, and each site's usual values.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/design.hpp"
+#include "model/formula/layout.hpp"
+
+namespace wmlr {
+
+// The rows, divided by the levels of one or more variables.
+struct Division {
+  static constexpr std::uint32_t kInNoCell = UINT32_MAX;
+
+  std::vector<std::string> variables;
+  std::size_t cells = 1;
+  std::vector<std::uint32_t> cell_of;  // By row.
+
+  // How many terms a class's sums must multiply to reach one cell: 1 or 2. It is 0 if the division
+  // is by the response, or by another variable that is no term.
+  int terms = 0;
+};
+
+// A column of the design that is not an indicator.
+struct NumericColumn {
+  std::size_t column;
+  std::string variable;
+};
+
+struct Census {
+  std::vector<std::uint32_t> person_of;  // By row.
+  std::vector<Division> divisions = {};
+  std::vector<NumericColumn> numbers = {};
+};
+
+// For each variable in order of name, a number that at least half of the rows hold, or NaN.
+// Such a variable has levels in all but name: a sum over the other rows can be had from its sums.
+// Then for each again, 1 if it holds only three whole numbers in a row, such as 0, 1 and 2, or NaN.
+// `values` is SiteTable::variable_values().
+using UsualValues = std::vector<double>;
+UsualValues usual_values(const Design& values, const Layout& layout);
+
+// The divisions by each term, and by each pair of terms, since a covariance multiplies two. A
+// numeric variable divides the rows if every site has a usual value for it, and those are at most
+// two. Throws InputError if the cells are too many.
+std::vector<Division> divisions_of(const Design& values, const Layout& layout,
+                                   std::span<const UsualValues> of_each_site);
+
+// Adds what only the terms' own values show. A product of numbers can be constant but for a few
+// rows, though none of its variables is.
+void add_columns(const Design& design, const Layout& layout, Census& census);
+
+}  // namespace wmlr

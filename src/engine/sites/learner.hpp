@@ -1,0 +1,38 @@
+// The rounds in which poly(), scale() and splines learn from the rows, before there is a design.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/sites/request.hpp"
+#include "model/formula/plan.hpp"
+
+namespace wmlr {
+
+// Sites answer its requests from SiteTable::arguments(). A polynomial of degree d takes d + 1
+// rounds, scale() two, and knots at most nine. All variables share their rounds.
+class Learner {
+ public:
+  explicit Learner(std::shared_ptr<const Plan> plan);
+  ~Learner();
+
+  bool done() const { return request_.queries.empty(); }
+  const Request& request() const { return request_; }
+
+  // Throws InputError if a variable has too few different values.
+  void accept(std::span<const double> sums);
+
+  std::vector<Learned> learned() const;  // Once done.
+
+  class Lesson;  // What one variable learns.
+
+ private:
+  void ask();
+
+  std::shared_ptr<const Plan> plan_;
+  std::vector<std::unique_ptr<Lesson>> lessons_;
+  Request request_;
+};
+
+}  // namespace wmlr

@@ -1,0 +1,131 @@
+#include "engine/sites/request.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+// Rises whenever a query's meaning or layout changes.
+constexpr std::size_t kProtocolVersion = 3;
+constexpr std::size_t kLargestCount = std::numeric_limits<std::uint32_t>::max();
+constexpr std::size_t kMostColumns = 100'000;  // Keeps every size far from overflow.
+
+class RequestReader {
+ public:
+  explicit RequestReader(std::span<const double> numbers) : rest_(numbers) {}
+
+  static void require(bool sound) {
+    if (!sound) {
+      throw InputError("the request is malformed");
+    }
+  }
+
+  double number() {
+    require(!rest_.empty() && std::isfinite(rest_.front()));
+    const double value = rest_.front();
+    rest_ = rest_.subspan(1);
+    return value;
+  }
+
+  std::size_t count(std::size_t most) {
+    const double value = number();
+    require(value >= 0 && value <= static_cast<double>(most) && value == std::floor(value));
+    return static_cast<std::size_t>(value);
+  }
+
+  std::vector<double> list() {
+    std::vector<double> values(count(rest_.size()));
+    std::generate(values.begin(), values.end(), [this] { return number(); });
+    return values;
+  }
+
+  bool done() const { return rest_.empty(); }
+
+ private:
+  std::span<const double> rest_;
+};
+
+}  // namespace
+
+std::size_t Request::reply_size() const {
+  std::size_t size = 0;
+  for (const Query& query : queries) {
+    size += wmlr::reply_size(query, shape);
+  }
+  return size;
+}
+
+std::vector<double> encode(const Request& request) {
+  std::vector<double> numbers;
+  const auto put = [&numbers](auto... values) {
+    (numbers.push_back(static_cast<double>(values)), ...);
+  };
+  const auto put_list = [&](const std::vector<double>& list) {
+    put(list.size());
+    numbers.insert(numbers.end(), list.begin(), list.end());
+  };
+  put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.shape.effects,
+      request.shape.extras, request.salt, request.rows_repeat);
+  put_list(request.centre);
+  for (const Query& query : request.queries) {
+    put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
+    put(query.effects, query.labelled, query.point_mass.has_value(), query.point_mass.value_or(0));
+    put_list(query.forms);
+    put_list(query.class_forms);
+    put_list(query.scalars);
+    put_list(query.settings);
+  }
+  return numbers;
+}
+
+Request decode_request(std::span<const double> numbers) {
+  RequestReader reader(numbers);
+  const std::size_t version = reader.count(kLargestCount);
+  if (version != kProtocolVersion) {
+    throw InputError(fmt::format(
+        "the request is of protocol version {} and this site speaks {}: run one release everywhere",
+        version, kProtocolVersion));
+  }
+  Request request;
+  request.shape.predictors = reader.count(kMostColumns);
+  request.shape.covariates = reader.count(kMostColumns);
+  request.shape.effects = reader.count(kMostColumns);
+  request.shape.extras = reader.count(kMostColumns);
+  request.salt = static_cast<std::uint32_t>(reader.count(kLargestCount));
+  request.rows_repeat = reader.count(1) == 1;
+  request.centre = reader.list();
+  RequestReader::require(request.centre.size() == request.shape.columns());
+  std::size_t size = 0;
+  while (!reader.done()) {
+    Query& query = request.queries.emplace_back();
+    query.kind = static_cast<QueryKind>(reader.count(static_cast<std::size_t>(QueryKind::kLast)));
+    query.family_number = reader.count(kLargestCount);
+    query.k = reader.count(kLargestCount);
+    query.mirrored = reader.count(1) == 1;
+    query.fraction = reader.number();
+    query.effects = reader.count(GroupEffects::kMost);
+    query.labelled = reader.count(1) == 1;
+    const bool has_point_mass = reader.count(1) == 1;
+    if (const double value = reader.number(); has_point_mass) {
+      query.point_mass = value;
+    }
+    query.forms = reader.list();
+    query.class_forms = reader.list();
+    query.scalars = reader.list();
+    query.settings = reader.list();
+    RequestReader::require(well_formed(query, request.shape));
+    size += reply_size(query, request.shape);
+    if (size > kMaxReplySize) {
+      throw InputError(fmt::format("the request asks for over {} numbers", kMaxReplySize));
+    }
+  }
+  return request;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,39 @@
+// What every site is asked in one round. The reply is the queries' sums, end to end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/passes/query.hpp"
+
+namespace wmlr {
+
+// The most numbers in a reply: 1 GB.
+inline constexpr std::size_t kMaxReplySize = std::size_t{1} << 27U;
+
+struct Request {
+  Shape shape;
+  std::vector<double> centre;  // One per column.
+  std::uint32_t salt = 0;      // Of the hash that chooses subsamples.
+  bool rows_repeat = false;    // A row's place then enters that hash, to tell equal rows apart.
+  std::vector<Query> queries;
+
+  std::size_t reply_size() const;
+};
+
+// A way to put a request to every site and add the replies, always in the same order.
+class Reducer {
+ public:
+  virtual ~Reducer() = default;
+  virtual std::vector<double> sum(const Request& request) = 0;
+};
+
+// A request as plain numbers, which travel exactly through any engine.
+std::vector<double> encode(const Request& request);
+
+// Throws InputError unless the numbers are a well-formed request of this release, within the limit.
+Request decode_request(std::span<const double> numbers);
+
+}  // namespace wmlr

@@ -1,0 +1,269 @@
+#include "estimate/inference/assessment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "engine/passes/diagnostics.hpp"
+#include "estimate/inference/components.hpp"
+#include "estimate/inference/criteria.hpp"
+#include "estimate/inference/family_warnings.hpp"
+#include "estimate/inference/separation.hpp"
+#include "estimate/inference/warnings.hpp"
+#include "estimate/optimize/evaluation.hpp"
+#include "estimate/search/likeness.hpp"
+
+namespace wmlr {
+namespace {
+
+// A class's scores sum to 0, so one or two groups say next to nothing of their variance.
+constexpr double kFewestSandwichGroups = 2.5;
+constexpr double kFewSandwichGroups = 20;
+
+constexpr const char* kWithheld =
+    "their sums would describe too few people, or mostly one, and were withheld";
+
+Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& order,
+                           std::span<const double> sums) {
+  using Layout = DiagnosticsLayout;
+  const auto counts = [&sums](std::size_t start, std::size_t bins) {
+    return std::vector<double>(&sums[start], &sums[start] + bins);
+  };
+  Diagnostics diagnostics;
+  diagnostics.certainty = {0, 1, counts(Layout::kCertainty, Layout::kCertaintyBins)};
+  for (const Index j : order) {
+    diagnostics.residuals.push_back(
+        {-Layout::kResidualRange, Layout::kResidualRange,
+         counts(Layout::kResiduals + to_size(j) * Layout::kResidualBins, Layout::kResidualBins)});
+  }
+  if (problem.intercept) {
+    diagnostics.term_means.push_back(1);
+    diagnostics.term_deviations.push_back(0);
+  }
+  for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+    diagnostics.term_means.push_back(problem.totals.centre[column]);
+    diagnostics.term_deviations.push_back(
+        std::sqrt(problem.moments.diagonal()[to_index(column + 1)]));
+  }
+  return diagnostics;
+}
+
+// `level_mass` holds Σ w_j x, on the centred columns.
+void add_class_means(const Problem& problem, const Matrix& level_mass, Diagnostics& diagnostics) {
+  for (const auto& sums : level_mass.colwise()) {
+    std::vector<double>& means =
+        diagnostics.class_means.emplace_back(problem.intercept ? 1 : 0, 1.0);
+    for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+      means.push_back(problem.totals.centre[column] + sums[to_index(column + 1)] / sums[0]);
+    }
+  }
+}
+
+void add_assignments(const std::vector<Index>& order, std::span<const double> sums,
+                     Diagnostics& diagnostics) {
+  for (const Index likeliest : order) {
+    std::vector<double>& line = diagnostics.assignments.emplace_back();
+    for (const Index j : order) {
+      line.push_back(sums[to_size(likeliest) * order.size() + to_size(j)]);
+    }
+  }
+}
+
+}  // namespace
+
+Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
+    : problem_(problem), solutions_(std::move(solutions)) {
+  const auto rank = [](const Solution& solution) {
+    return std::pair(!solution.admissible, solution.score);
+  };
+  chosen_ =
+      static_cast<std::size_t>(std::ranges::min_element(solutions_, {}, rank) - solutions_.begin());
+  for (const Solution& solution : solutions_) {
+    ask(&solution == &chosen() ? final_query()
+                               : problem.query(QueryKind::kEntropy, solution.theta));
+  }
+  for (const Parameters& rival : chosen().rivals) {
+    ask(problem.query(QueryKind::kGradient, rival));
+  }
+  const Parameters& theta = chosen().theta;
+  const Covariance covariance = problem.options.covariance;
+  const bool errors = covariance != Covariance::kNone &&
+                      information_affordable(problem, theta.cols()) &&
+                      duplicate_pairs(problem, theta).empty();
+  const bool grams = may_be_separated(problem) && information_affordable(problem, theta.cols());
+  gradient_ = ask(problem.query(grams ? QueryKind::kStatistics : QueryKind::kGradient, theta));
+  if (errors) {
+    information_ = ask(problem.query(QueryKind::kInformation, theta));
+  }
+  if (errors && (covariance == Covariance::kSandwich || problem.totals.grouped)) {
+    scores_ = ask(problem.query(
+        problem.totals.design_effect ? QueryKind::kSurveyScores : QueryKind::kScores, theta));
+  }
+  if (theta.cols() > 1) {
+    assignments_ = ask(problem.query(QueryKind::kAssignments, theta));
+  }
+}
+
+std::size_t Assessment::ask(Query query) {
+  queries_.push_back(std::move(query));
+  return queries_.size() - 1;
+}
+
+bool Assessment::withheld(std::size_t query) const { return std::isnan(replies_[query][0]); }
+
+Query Assessment::final_query() const {
+  return diagnostics_query(problem_, solutions_[chosen_].theta, solutions_[chosen_].mass);
+}
+
+Criteria Assessment::criteria_of(const Solution& solution, std::span<const double> sums) const {
+  const double log_likelihood = sums[DiagnosticsLayout::kLogLikelihood];
+  const double entropy = sums[DiagnosticsLayout::kEntropy];
+  const std::size_t k = to_size(problem_.components(solution.theta));
+  const std::size_t parameters = problem_.free_parameters(k);
+  const double bic = bayes_criterion(log_likelihood, parameters, problem_.totals.units);
+  std::optional<double> smallest;
+  if (const RowVector& mass = problem_.totals.grouped ? solution.unit_mass : solution.mass;
+      mass.size() > 0) {
+    smallest = mass.head(to_index(k)).minCoeff() / mass.sum();
+  }
+  const double least = problem_.options.min_class_size;
+  return {k,
+          parameters,
+          log_likelihood,
+          akaike_criterion(log_likelihood, parameters),
+          bic,
+          bic + 2 * entropy,
+          entropy,
+          is_degenerate(problem_, solution),
+          solution.score,
+          smallest,
+          smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least};
+}
+
+std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at, Model& model) {
+  const auto refuse = [&model](std::string_view reason) {
+    model.warnings.push_back(fmt::format("there are no standard errors, because {}", reason));
+    return std::nullopt;
+  };
+  const Parameters& theta = chosen().theta;
+  if (model.covariance == Covariance::kNone) {
+    return std::nullopt;
+  }
+  if (!information_) {
+    return refuse(information_affordable(problem_, theta.cols())
+                      ? "the information matrix is singular at this fit"
+                      : "the model has too many parameters");
+  }
+  if (withheld(*information_)) {
+    return refuse(kWithheld);
+  }
+  std::vector<Index> held;
+  for (const Index j : chosen().held) {
+    held.push_back(j * problem_.height() + problem_.sigma_row());
+  }
+  for (Index j = 0; j < problem_.components(theta); ++j) {
+    if (shape_on_bound(problem_, theta, j) != 0) {
+      held.push_back(j * problem_.height() + problem_.shape_row());
+    }
+  }
+  std::optional<ThetaCovariance> observed =
+      observed_covariance(problem_, theta, at, held, replies_[*information_].data());
+  if (!observed) {
+    return refuse("the information matrix could not be summed");
+  }
+  if (!scores_ || withheld(*scores_)) {
+    return model.covariance == Covariance::kObserved ? observed : refuse(kWithheld);
+  }
+  ThetaCovariance sandwich =
+      sandwich_covariance(problem_, theta, *observed, replies_[*scores_].data());
+  if (model.covariance == Covariance::kObserved) {
+    warn_of_dependence(components_of(problem_, theta, at, observed),
+                       components_of(problem_, theta, at, sandwich), model);
+    return observed;
+  }
+  const RowVector groups = at.unit_mass(reporting_order(problem_, theta, at));
+  Index smallest = 0;
+  const double fewest = groups.minCoeff(&smallest);
+  if (problem_.totals.grouped && fewest < kFewSandwichGroups) {
+    model.warnings.push_back(fmt::format(
+        "{}, because component {} has only {:.0f} of the groups; try --covariance observed",
+        fewest < kFewestSandwichGroups ? "there are no sandwich errors"
+                                       : "the sandwich errors may be too small",
+        smallest + 1, fewest));
+    if (fewest < kFewestSandwichGroups) {
+      return std::nullopt;
+    }
+  }
+  return sandwich;
+}
+
+bool Assessment::complete(std::span<const double>& sums, Model& model) {
+  for (const Query& query : queries_) {
+    replies_.push_back(sums.first(reply_size(query, problem_.shape)));
+    sums = sums.subspan(replies_.back().size());
+  }
+  Solution& best = solutions_[chosen_];
+  const Evaluation at(problem_, best.theta, queries_[gradient_], replies_[gradient_]);
+  if (withheld(gradient_) || withheld(chosen_)) {
+    return false;
+  }
+  for (std::size_t index = 0; index < solutions_.size(); ++index) {
+    model.selection.push_back(criteria_of(solutions_[index], replies_[index]));
+  }
+  model.criteria = model.selection[chosen_];
+  std::erase_if(model.selection, [](const Criteria& of) { return std::isnan(of.log_likelihood); });
+  if (!problem_.options.k_max) {
+    model.selection.clear();
+  }
+  model.search = best.search;
+  for (std::size_t rival = 0; rival < best.rivals.size(); ++rival) {
+    model.search.rivals[rival].log_likelihood = replies_[solutions_.size() + rival][0];
+  }
+  std::erase_if(model.search.rivals, [](const auto& of) { return std::isnan(of.log_likelihood); });
+  model.observations = problem_.totals.units;
+  model.converged = best.converged;
+  model.termination = best.termination;
+  model.history = best.history;
+
+  const std::vector<Index> order = reporting_order(problem_, best.theta, at);
+  const std::optional<ThetaCovariance> covariance = find_covariance(at, model);
+  model.components = components_of(problem_, best.theta, at, covariance);
+  const Parameters unordered = best.theta;
+  model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
+  const DiagnosticsLayout layout(order.size(), problem_.shape);
+  const Matrix level_mass =
+      matrix_from(&replies_[chosen_][layout.class_means], problem_.shape.term_width(),
+                  order.size())(Eigen::all, order);
+  add_class_means(problem_, level_mass, model.diagnostics);
+  if (assignments_ && !withheld(*assignments_)) {
+    add_assignments(order, replies_[*assignments_], model.diagnostics);
+  }
+  best.theta = Parameters(best.theta(Eigen::all, order));
+  best.mass = at.mass(order);
+  for (Index& j : best.held) {
+    j = std::ranges::find(order, j) - order.begin();
+  }
+
+  unusual_rows_ = warn_of_unusual_rows(problem_, replies_[chosen_], model);
+  // What the next k set aside might have been chosen.
+  for (std::size_t index = chosen_; index < std::min(chosen_ + 2, solutions_.size()); ++index) {
+    const std::vector<std::string>& warnings = solutions_[index].warnings;
+    model.warnings.insert(model.warnings.end(), warnings.begin(), warnings.end());
+  }
+  warn_of_components(problem_, best, model);
+  warn_of_family(problem_, best.theta, model);
+  if (covariance) {  // Only now are the errors final: a shape on its bound has lost its own.
+    add_covariance_matrix(problem_, unordered, at, *covariance, model);
+  }
+  if (queries_[gradient_].kind == QueryKind::kStatistics) {
+    warn_of_separation(problem_, unordered, at, order, level_mass, model);
+  }
+  warn_of_coefficients(problem_, level_mass, model);
+  warn_of_search(model);
+  warn_of_weights(problem_, model);
+  return true;
+}
+
+}  // namespace wmlr

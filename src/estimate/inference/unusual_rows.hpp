@@ -1,0 +1,39 @@
+// Rows that no class explains, and rows that alone decide a coefficient.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "estimate/optimize/problem.hpp"
+
+namespace wmlr {
+
+inline constexpr double kFalseAlarms = 1e-3;  // The chance of any outlier in data from the model.
+
+// Too many to be typos.
+bool are_many_outliers(double outliers, std::size_t rows);
+
+// kDiagnostics, with the limits past which a row is unusual.
+Query diagnostics_query(const Problem& problem, const Parameters& theta, const RowVector& mass);
+
+// A warning that counts rows, to which whoever holds them may add their places.
+struct UnusualRows {
+  std::size_t warning = 0;               // Among the model's.
+  std::size_t place = 0;                 // In its text.
+  std::optional<std::size_t> predictor;  // Empty for outliers of the response.
+};
+
+std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<const double> sums,
+                                              Model& model);
+
+// Whether the column is 0 or 1 in every row, by its moments.
+bool is_indicator(const Problem& problem, std::size_t column);
+
+// Whether a class with this sum of weights has too few rows for its coefficients and its noise.
+bool is_thin(const Problem& problem, double mass);
+
+// Whether a class with this sum of weights is so small that chance or a few typos could make it.
+bool is_small(const Problem& problem, double mass);
+
+}  // namespace wmlr

@@ -1,0 +1,88 @@
+#include "estimate/optimize/penalty.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace wmlr {
+namespace {
+
+constexpr double kPooledRows = 2;  // ν
+
+using Array = Eigen::Array<double, 1, Eigen::Dynamic>;
+
+// Each component's σ_j, the row of θ that sets it, and the derivative of log σ_j in that row.
+struct Noise {
+  Array sigma;
+  Index row;
+  Array slope;
+};
+
+// A single line of counts is at least as noisy as the family's narrowest law.
+std::optional<Noise> free_noise(const Problem& problem, const Parameters& theta) {
+  const Index lines = problem.components(theta);
+  if (!problem.sigma_fixed()) {
+    return Noise{problem.sigmas(theta).head(lines), problem.sigma_row(), Array::Ones(lines)};
+  }
+  const Family& family = problem.family;
+  if (family.traits.has_scale || !family.traits.shape) {
+    return std::nullopt;
+  }
+  const double unit = std::max(
+      problem.scale, family.working_noise(problem.typical_count(family.traits.shape->highest)));
+  Noise noise{Array(lines), problem.shape_row(), Array(lines)};
+  for (Index j = 0; j < lines; ++j) {
+    const Conditional at = problem.typical_count(std::exp(theta(noise.row, j)));
+    noise.sigma[j] = family.working_noise(at) / unit;
+    noise.slope[j] = family.noise_slope(at);
+  }
+  return noise;
+}
+
+}  // namespace
+
+double rows_to_be_exact(Index coefficients) { return 3 * static_cast<double>(coefficients + 2); }
+
+Penalty::Penalty(const Problem& problem, const Parameters& theta)
+    : gradient(Parameters::Zero(theta.rows(), theta.cols())), information(gradient) {
+  if ((theta.cols() == 1 && problem.shapes == 0) || problem.symmetric()) {
+    return;
+  }
+  const auto k = static_cast<double>(theta.cols());
+  const Array prior = problem.priors(theta).array().max(1e-100);
+  value = -(k * prior).log().sum();
+  gradient.row(problem.class_row()) = k * prior - 1;
+  information.row(problem.class_row()) = (k * prior).max(1);
+
+  if (const std::optional<Noise> noise = free_noise(problem, theta)) {
+    const auto d = static_cast<double>(problem.basis.own);
+    const double most = rows_to_be_exact(problem.basis.own);
+    const Index lines = problem.components(theta);
+    const Array weight = prior.head(lines) / prior.head(lines).sum();
+    const Array variance = noise->sigma.square();
+    const Array share = weight * variance / (weight * variance).sum();  // ∂ log s²/∂ log σ_j²
+    const Array rho = (weight * variance).sum() / variance;
+    const Array inner = 1 + kPooledRows / most * (rho - rho.log() - 1);
+    const Array added_rows = kPooledRows / inner;
+    const Array slope = added_rows * (rho - 1) / 2;  // In log ρ_j.
+    value += (most * inner.log() + d * ((1 + 1 / variance) / 2).log()).sum() / 2;
+    gradient.row(noise->row).head(lines) =
+        (2 * (slope.sum() * share - slope) - d / (1 + variance)) * noise->slope;
+    gradient.row(problem.class_row()).head(lines).array() += slope.sum() * (share - weight);
+    information.row(noise->row).head(lines) =
+        2 * (added_rows + 2 * slope.sum() * share) * noise->slope.square();
+  }
+  value *= problem.row_weight;
+  gradient *= problem.row_weight;
+  information = information.cwiseMax(0) * problem.row_weight;
+}
+
+double bounded_score(const Problem& problem, double penalised, std::size_t k) {
+  constexpr double kFewestUnits = 10;  // Copies of a group's rows can outweigh the groups.
+  const double units = problem.totals.units;
+  const double distinct = std::max(units / problem.row_weight, std::min(units, kFewestUnits));
+  return -2 * penalised / problem.row_weight +
+         static_cast<double>(problem.free_parameters(k)) * std::log(distinct);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,251 @@
+#include "estimate/optimize/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "estimate/optimize/constraints.hpp"
+#include "estimate/optimize/penalty.hpp"
+
+namespace wmlr {
+namespace {
+
+// A share of the response's standard deviation.
+constexpr double kLeastScale = 1e-6;  // Second moments cannot resolve a smaller residual.
+
+constexpr double kLeastCountScale = 1e-3;  // In η, should the working response fit exactly.
+
+// In steps of the response's grid. A density of this σ sums over the grid to within 0.2% of 1.
+constexpr double kLeastGridSigma = 0.6;
+constexpr double kLeastRatedSigma = 0.15;  // Nearly all of such a class is at one level.
+
+// Copies are discounted, but never so far that this share of the data is too little for a class.
+constexpr double kAlwaysRealShare = 0.1;
+
+// For terms whose columns start at `first`.
+Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, std::size_t first) {
+  std::vector<Index> places = {0};
+  for (std::size_t column = first; column < first + terms.columns.size(); ++column) {
+    places.push_back(to_index(column + 1));
+    terms.centre.push_back(totals.centre[column]);
+  }
+  return orthonormal_basis(terms, moments(places, places));
+}
+
+// Solves σ² T Λ Λᵀ Tᵀ = the component's covariance. A Λ of 0 would be a saddle, so it is kept off
+// it.
+Matrix lambda_for(const Basis& effects, const Component& component) {
+  const Index size = effects.size();
+  Matrix covariance(size, size);
+  for (Index a = 0; a < size; ++a) {
+    covariance.col(a) =
+        matrix_from(component.random_covariance[to_size(a)].data(), to_size(size), 1);
+  }
+  const auto map = effects.in_terms.triangularView<Eigen::Upper>();
+  const Matrix relative =
+      map.solve(Matrix(map.solve(covariance).transpose())) / std::pow(component.sigma, 2);
+  return cholesky_factor(relative + 1e-8 * Matrix::Identity(size, size));
+}
+
+}  // namespace
+
+// With nested terms, the restrictions also tie the shared ones.
+Problem::Problem(const Specification& specification, const Terms& names, Totals counted,
+                 Matrix second_moments, FitOptions chosen)
+    : options(std::move(chosen)),
+      totals(std::move(counted)),
+      shape(Shape::of(names)),
+      intercept(names.intercept),
+      family(family_named(specification.family)),
+      point_mass(specification.point_mass),
+      labelled(names.known_classes > 0),
+      shapes(to_index(triangle(names.random_terms())) + (family.traits.shape ? 1 : 0)),
+      moments(std::move(second_moments)),
+      basis(basis_of({names.predictors,
+                      {},
+                      names.intercept,
+                      names.nested.empty() ? names.shared : std::vector<std::string>(),
+                      names.cells},
+                     totals, moments, 0)),
+      class_basis(basis_of({names.class_covariates, {}, true, {}, names.cells}, totals, moments,
+                           shape.predictors)),
+      effect_basis(basis_of({names.effects, {}, names.random_intercept}, totals, moments,
+                            shape.first_effect())),
+      least_squares(Vector::Zero(basis.size())),
+      residual_form(Vector::Unit(moments.rows(), moments.rows() - 1)),
+      offset_form(Vector::Zero(moments.rows())) {
+  if (names.offset) {
+    offset_form[0] = totals.centre[shape.first_extra() + *names.offset];
+    offset_form[to_index(1 + shape.first_extra() + *names.offset)] = 1;
+  }
+  const Index width = basis.forms.rows();
+  const double mean = totals.centre.back();
+  residual_form[0] = mean;
+  for (int pass = 0; pass < 2 && !symmetric(); ++pass) {
+    const Vector fit = basis.forms.transpose() * (moments.topRows(width) * residual_form);
+    residual_form.head(width) -= basis.forms * fit;
+    least_squares += fit;
+  }
+  double spread = std::max(std::sqrt(moments(Eigen::last, Eigen::last)), 1e-6 * std::abs(mean));
+  spread = spread > 0 ? spread : 1;
+  const double variance = residual_form.dot(moments * residual_form);
+  scale = std::max(std::sqrt(std::max(variance, 0.0)), kLeastScale * spread);
+  if (!family.traits.has_scale) {
+    scale = std::max(scale, kLeastCountScale);
+  }
+  residual_form /= scale;
+  response_spread = spread / scale;
+  map = map_for(*this, names);
+
+  const double mean_weight = totals.weight / static_cast<double>(totals.rows);
+  const Grain grain = family.traits.has_scale
+                          ? grain_of(totals.ties, std::min(1.0, mean_weight), spread, scale)
+                          : Grain{0, 0};
+  const double most_copies = totals.weight * kAlwaysRealShare / rows_to_be_exact(basis.own);
+  row_weight = totals.design_effect.value_or(
+      std::max(std::min(grain.copies, most_copies), std::min(1.0, mean_weight)));
+  const double least =
+      totals.rating ? kLeastRatedSigma * totals.rating->step : kLeastGridSigma * grain.step;
+  log_sigma_resolution = std::log(std::max(least / scale, kSigmaFloor * response_spread));
+  if (names.intercept && names.shared.empty() && names.nested.empty() && basis.aliased.empty()) {
+    from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
+  }
+}
+
+Conditional Problem::typical_count(double of_shape) const {
+  return {.eta = totals.mean(Outcome::kWorking) + offset_form[0],
+          .shape = of_shape,
+          .trials = family.has_trials() ? totals.mean(Outcome::kTrials) : 1};
+}
+
+RowVector Problem::priors(const Parameters& theta) const {
+  const RowVector odds = (theta.row(class_row()).array() - theta.row(class_row()).maxCoeff()).exp();
+  return odds / odds.sum();
+}
+
+// In a family of counts, the other classes also have rows at the point.
+Parameters Problem::with_point_mass(const Parameters& regressions) const {
+  if (!point_mass) {
+    return regressions;
+  }
+  const double share =
+      std::clamp(totals.ties.zeros / (family.traits.has_scale ? 1 : 2), 1e-3, 0.999);
+  Parameters theta = Parameters::Zero(height(), regressions.cols() + 1);
+  theta.leftCols(regressions.cols()) = regressions;
+  theta.row(class_row()) << (priors(regressions) * (1 - share)).cwiseMax(1e-100).array().log(),
+      std::log(share);
+  return theta;
+}
+
+Parameters Problem::pooled(Index k) const {
+  constexpr double kLambda = 0.7;
+  Parameters theta = Parameters::Zero(height(), k);
+  if (family.traits.shape) {
+    theta.row(shape_row()).setConstant(std::log(family.traits.shape->start));
+  }
+  for (std::size_t effect = 1; effect <= to_size(effect_basis.size()); ++effect) {
+    theta.row(shape_row() + to_index(triangle(effect)) - 1).setConstant(kLambda);
+  }
+  return theta;
+}
+
+Matrix Problem::lambda(const Parameters& theta, Index j) const {
+  return symmetric_from(theta.col(j).data() + shape_row(), to_size(effect_basis.size()))
+      .triangularView<Eigen::Lower>();
+}
+
+Matrix Problem::coefficients(const Parameters& theta) const {
+  return basis.in_terms * ((scale * theta.topRows(terms())).colwise() + least_squares);
+}
+
+Vector Problem::centred_line(const Vector& component) const {
+  return basis.forms * (least_squares + scale * component.head(terms()));
+}
+
+// A term is (its centre) × 1 + its centred column, and an orthonormal basis gives a function's
+// coordinates by inner products.
+Parameters Problem::from_model(const Model& model) const {
+  const auto coordinates = [this](const Basis& in, std::size_t first,
+                                  const std::vector<double>& coefficients) {
+    const Index columns = in.forms.rows() - 1;
+    const Vector all = matrix_from(coefficients.data(), coefficients.size(), 1);
+    const Vector centre = matrix_from(&totals.centre[first], to_size(columns), 1);
+    Vector form = Vector::Zero(moments.rows());
+    form.segment(to_index(first) + 1, columns) = all.tail(columns);
+    form[0] = (all.size() > columns ? all[0] : 0) + centre.dot(all.tail(columns));
+    const Vector dual = moments * form;
+    Vector products = dual.segment(to_index(first), columns + 1);
+    products[0] = dual[0];
+    return Vector(in.forms.transpose() * products);
+  };
+  Parameters theta = pooled(to_index(model.components.size()));
+  for (Index j = 0; j < theta.cols(); ++j) {
+    const Component& component = model.components[to_size(j)];
+    theta.col(j).head(terms()) =
+        (coordinates(basis, 0, component.coefficients) - least_squares) / scale;
+    theta(sigma_row(), j) = component.sigma > 0 ? std::log(component.sigma / scale) : 0;
+    if (const auto& known = family.traits.shape; known && component.*known->value > 0) {
+      theta(shape_row(), j) = std::log(*(component.*known->value));
+    }
+    if (const Index size = effect_basis.size();
+        size > 0 && std::ssize(component.random_covariance) == size) {
+      const Matrix factor = lambda_for(effect_basis, component);
+      for (Index a = 0; a < size; ++a) {
+        theta.col(j).segment(shape_row() + to_index(triangle(to_size(a))), a + 1) =
+            factor.row(a).head(a + 1);
+      }
+    }
+    if (shape.covariates > 0 && !component.class_coefficients.empty()) {
+      theta.col(j).tail(class_terms()) =
+          coordinates(class_basis, shape.predictors, component.class_coefficients);
+    } else {
+      theta(class_row(), j) = std::log(std::max(component.weight, 1e-12));
+    }
+  }
+  return map.constrained(std::move(theta));
+}
+
+Query Problem::outline(QueryKind kind, Index classes) const {
+  return {.kind = kind,
+          .family_number = number_of(family),
+          .k = to_size(classes),
+          .mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic),
+          .effects = to_size(effect_basis.size()),
+          .point_mass = point_mass};
+}
+
+Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt,
+                     bool bounded) const {
+  Query query = outline(kind, theta.cols());
+  append(effect_basis.forms, query.settings);
+  if (bounded && totals.rating) {
+    query.family_number = number_of(rated_normal_family());
+    query.settings = {totals.rating->step, totals.rating->lowest, totals.rating->highest};
+  }
+  const Index lines = to_index(query.lines());
+  const RowVector per_unit = index_units(theta).head(lines).cwiseInverse();
+  const auto add_player = [&](const Parameters& player, double sign, const Vector& origin,
+                              double log_unit) {
+    Matrix forms = origin.replicate(1, lines);
+    forms.topRows(basis.forms.rows()) +=
+        sign * basis.forms.lazyProduct(player.topLeftCorner(terms(), lines));
+    append(forms * per_unit.asDiagonal(), query.forms);
+    append(class_basis.forms.lazyProduct(player.bottomRows(class_terms())), query.class_forms);
+    Matrix own = player.middleRows(own_row(), own_rows());
+    own.topRows(shape_row() - own_row()).array() += log_unit;
+    append(own, query.scalars);
+  };
+  if (family.traits.has_scale) {
+    add_player(theta, -1, residual_form, std::log(scale));
+  } else {
+    Vector pooled_eta = offset_form;
+    pooled_eta.head(basis.forms.rows()) += basis.forms * least_squares;
+    add_player(theta, 1, pooled_eta / scale, 0);
+  }
+  if (kind == QueryKind::kCritic) {
+    add_player(tilt, 1, Vector::Zero(residual_form.size()), 0);
+  }
+  return query;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,137 @@
+// What the set-up rounds establish, and the whitened coordinates in which the solvers work.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/passes/query.hpp"
+#include "estimate/optimize/algebra.hpp"
+#include "estimate/optimize/basis.hpp"
+#include "estimate/optimize/parameter_map.hpp"
+#include "estimate/optimize/repeats.hpp"
+#include "model/terms.hpp"
+#include "wmlr/fit.hpp"
+
+namespace wmlr {
+
+// A mixture in whitened coordinates, or a vector in the space of mixtures. Column j is
+// (b_j, log σ_j, shapes, η_j), where class j has the line r = b_j·x and log prior η_j·c + constant.
+// x and c are orthonormal, and r is the working response less its least-squares fit, scaled to
+// variance 1. The shapes are the log of the family's, or else the random effects' Λ.
+// In a family of counts σ is fixed at the working response's typical noise, as a unit of distance.
+// A point mass is one more column, which has only η.
+using Parameters = Matrix;
+
+struct Totals {
+  std::size_t rows = 0;
+  double weight = 0;  // The sum of the row weights.
+  double units = 0;   // The sum of the groups' weights, or else that sum.
+  bool grouped = false;
+  std::vector<double> centre;
+  std::optional<double> design_effect = {};  // Of survey weights: n Σ w² / (Σ w)².
+  Ties ties = {};
+  std::optional<RatingScale> rating = {};
+  std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
+
+  double mean(Outcome which) const { return centre.rbegin()[static_cast<std::ptrdiff_t>(which)]; }
+};
+
+struct Problem {
+  // `second_moments` is the mean of a aᵀ.
+  Problem(const Specification& specification, const Terms& names, Totals counted,
+          Matrix second_moments, FitOptions chosen);
+
+  FitOptions options;
+  Totals totals;
+  Shape shape;
+  bool intercept;
+  const Family& family;
+  std::optional<double> point_mass;
+  bool labelled;  // Whether the first start is from known classes.
+  Index shapes;
+  Matrix moments;
+  Basis basis;
+  Basis class_basis;
+  Basis effect_basis;
+  Vector least_squares;  // Of y on x. It is 0 for the pair ±β, whose symmetry it would break.
+  double scale = 1;      // y = least_squares·x + scale × r
+  Vector residual_form;  // r, as a form.
+  Vector offset_form;
+  double response_spread = 1;  // The standard deviation of y, in units of r.
+  ParameterMap map;
+
+  // For a model with an intercept of its own and no shared term, the map from coefficients on the
+  // centred columns to b. Otherwise empty.
+  Matrix from_centred;
+
+  // The weight that is one distinct row's worth of evidence. It is 1 for plain rows.
+  double row_weight = 1;
+
+  // Under this σ the response's grid would show, and the likelihood would gain by its ties.
+  double log_sigma_resolution = 0;
+
+  bool symmetric() const { return options.constraints.symmetric; }
+  bool lines_tied() const { return basis.own < terms() || map.restrictions(); }
+  bool sigma_fixed() const { return map.rule(sigma_row()).tie == Tie::kFixed; }
+  bool sigma_tied() const { return map.rule(sigma_row()).tie != Tie::kFree; }
+  double log_sigma_floor() const { return map.rule(sigma_row()).lowest; }
+
+  Index terms() const { return basis.size(); }
+  Index sigma_row() const { return terms(); }
+  Index shape_row() const { return terms() + 1; }
+  Index own_row() const { return family.traits.has_scale ? sigma_row() : shape_row(); }
+  Index own_rows() const { return class_row() - own_row(); }
+  Index class_row() const { return shape_row() + shapes; }
+  Index class_terms() const { return class_basis.size(); }
+  Index height() const { return class_row() + class_terms(); }
+
+  RowVector sigmas(const Parameters& theta) const { return theta.row(sigma_row()).array().exp(); }
+
+  // The change in b·x that is one unit of each class's index.
+  RowVector index_units(const Parameters& theta) const {
+    return family.traits.has_scale ? sigmas(theta) : RowVector::Constant(theta.cols(), 1 / scale);
+  }
+
+  // In a family of counts: a class with this shape at the mean of the rows.
+  Conditional typical_count(double of_shape) const;
+
+  // The columns of θ for k components, and the reverse.
+  Index classes(std::size_t k) const { return to_index(k) + (point_mass ? 1 : 0); }
+  Index components(const Parameters& theta) const { return theta.cols() - (point_mass ? 1 : 0); }
+
+  // Starts and moves are made without the point mass, which is added at its likely weight.
+  Parameters regressions(const Parameters& theta) const {
+    return theta.leftCols(components(theta));
+  }
+  Parameters with_point_mass(const Parameters& regressions) const;
+
+  // k copies of the least-squares line, with the usual shapes.
+  Parameters pooled(Index k) const;
+
+  // Class j's Λ, and the factor L that gives its random effects the covariance σ² L Lᵀ.
+  Matrix lambda(const Parameters& theta, Index j) const;
+  Matrix effect_factor(const Parameters& theta, Index j) const {
+    return effect_basis.in_terms * lambda(theta, j);
+  }
+
+  // The class priors at the mean of the covariates.
+  RowVector priors(const Parameters& theta) const;
+
+  std::size_t free_parameters(std::size_t k) const { return to_size(map.count(classes(k))); }
+
+  // In the data's units: a column per component.
+  Matrix coefficients(const Parameters& theta) const;
+
+  // A class's line in the data's units, on the centred columns. So its first entry is its mean.
+  Vector centred_line(const Vector& component) const;
+
+  Parameters from_model(const Model& model) const;
+
+  Query outline(QueryKind kind, Index classes) const;  // A query without its numbers.
+
+  // `tilt` is for kCritic alone. A bounded query scores a rating by the probability of its level.
+  Query query(QueryKind kind, const Parameters& theta, const Parameters& tilt = {},
+              bool bounded = false) const;
+};
+
+}  // namespace wmlr

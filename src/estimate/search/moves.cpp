@@ -1,0 +1,196 @@
+#include "estimate/search/moves.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "estimate/search/likeness.hpp"
+#include "estimate/search/starts.hpp"
+
+namespace wmlr {
+namespace {
+
+enum class Freeing : std::uint8_t { kMergeClosest, kDropSmallest, kMergeAny, kDropAny };
+enum class Splitting : std::uint8_t {
+  kTwins,
+  kHalves,
+  kCore,
+  kSmallOffshoot,
+  kRareOffshoot,
+  kShake
+};
+
+struct MoveKind {
+  Freeing freeing;
+  Splitting splitting;
+};
+
+constexpr std::array<MoveKind, 8> kMoveTurns = {{
+    {Freeing::kMergeClosest, Splitting::kHalves},
+    {Freeing::kDropSmallest, Splitting::kHalves},
+    {Freeing::kMergeClosest, Splitting::kCore},
+    {Freeing::kDropSmallest, Splitting::kSmallOffshoot},
+    {Freeing::kMergeAny, Splitting::kShake},
+    {Freeing::kMergeAny, Splitting::kHalves},
+    {Freeing::kDropAny, Splitting::kCore},
+    {Freeing::kMergeAny, Splitting::kSmallOffshoot},
+}};
+
+Parameters without(Parameters theta, Index j) {
+  theta.col(j) = theta.col(theta.cols() - 1);
+  return theta.leftCols(theta.cols() - 1);
+}
+
+// One component with the pair's weight, mean and variance.
+Parameters merged(const Problem& problem, Parameters theta, Index j, Index l) {
+  const RowVector priors = problem.priors(theta);
+  const RowVector sigmas = problem.sigmas(theta);
+  const double share = std::max(priors[j] / (priors[j] + priors[l]), 1e-300);
+  const double gap = (theta.col(j) - theta.col(l)).head(problem.terms()).squaredNorm();
+  const double variance =
+      share * sigmas[j] * sigmas[j] + (1 - share) * (sigmas[l] * sigmas[l] + share * gap);
+  const double log_odds = theta(problem.class_row(), j) - std::log(share);
+  theta.col(j) = share * theta.col(j) + (1 - share) * theta.col(l);
+  theta(problem.sigma_row(), j) = std::log(variance) / 2;
+  theta(problem.class_row(), j) = log_odds;
+  return without(std::move(theta), l);
+}
+
+std::pair<Index, Index> closest_pair(const Problem& problem, const Parameters& theta) {
+  std::pair<Index, Index> pair(1, 0);
+  double least = std::numeric_limits<double>::infinity();
+  for (Index j = 0; j < theta.cols(); ++j) {
+    for (Index l = 0; l < j; ++l) {
+      const double distance = separation(problem, theta.col(j), theta.col(l));
+      if (distance < least) {
+        least = distance;
+        pair = {j, l};
+      }
+    }
+  }
+  return pair;
+}
+
+Parameters freed(const Problem& problem, const Parameters& theta, Freeing how, Random& random) {
+  const Index k = theta.cols();
+  Index one = to_index(random.below(to_size(k)));
+  Index other = (one + 1 + to_index(random.below(to_size(k - 1)))) % k;
+  if (how == Freeing::kMergeClosest) {
+    std::tie(one, other) = closest_pair(problem, theta);
+  } else if (how == Freeing::kDropSmallest) {
+    theta.row(problem.class_row()).minCoeff(&one);
+  }
+  const bool merge = how == Freeing::kMergeClosest || how == Freeing::kMergeAny;
+  return merge ? merged(problem, theta, one, other) : without(theta, one);
+}
+
+// The component that holds the most unexplained variance; or one drawn in proportion to that.
+Index loosest(const Problem& problem, const Parameters& theta, Random* random) {
+  RowVector loose = problem.priors(theta).cwiseProduct(problem.sigmas(theta).cwiseAbs2());
+  for (Index j = 0; j < loose.size() && random != nullptr; ++j) {
+    loose[j] /= -std::log(random->uniform());
+  }
+  Index chosen = 0;
+  loose.maxCoeff(&chosen);
+  return chosen;
+}
+
+// Each part moves `shift` σ along one random direction, and scales σ and the weight.
+struct Part {
+  double shift;
+  double sigma;
+  double weight;
+};
+
+Parameters split(const Problem& problem, Parameters theta, Index j, Splitting how, Random& random) {
+  std::array<Part, 2> parts = {{{0.6, 0.8, 0.5}, {-0.6, 0.8, 0.5}}};
+  if (how == Splitting::kTwins) {
+    parts = {{{0.15, 0.98, 0.5}, {-0.15, 1, 0.5}}};
+  } else if (how == Splitting::kCore && !problem.sigma_tied()) {
+    parts = {{{0.1, 0.5, 0.4}, {-0.1, 1.2, 0.6}}};
+  } else if (how == Splitting::kRareOffshoot) {
+    parts = {{{0, 1, 0.995}, {1 + 2 * random.uniform(), 1 + random.uniform(), 0.005}}};
+  } else if (how != Splitting::kHalves) {
+    const double reach = 1 + 2 * random.uniform();
+    parts = {{{0, 1, 0.9}, {reach, 0.3 + 1.5 * random.uniform(), 0.1}}};
+  }
+  const Vector offset = random_direction(problem, random) * std::exp(theta(problem.sigma_row(), j));
+  theta.conservativeResize(Eigen::NoChange, theta.cols() + 1);
+  if (problem.family.traits.shape) {  // On its bound, a shape's gradient is too flat to leave by.
+    theta(problem.shape_row(), j) = problem.pooled(1)(problem.shape_row(), 0);
+  }
+  theta.rightCols(1) = theta.col(j);
+  for (const auto& [column, part] : {std::pair(j, parts[0]), {theta.cols() - 1, parts[1]}}) {
+    theta.col(column).head(problem.terms()) += part.shift * offset;
+    theta(problem.sigma_row(), column) += std::log(part.sigma);
+    theta(problem.class_row(), column) += std::log(part.weight);
+  }
+  return theta;
+}
+
+// Loosens every component's hold on its rows, so that those near a border may change sides.
+Parameters shaken(const Problem& problem, Parameters theta, Random& random) {
+  const double strength = 0.2 + random.uniform();
+  for (Index j = 0; j < theta.cols(); ++j) {
+    double& log_sigma = theta(problem.sigma_row(), j);
+    theta.col(j).head(problem.terms()) +=
+        strength * std::exp(log_sigma) * random_direction(problem, random);
+    log_sigma += strength * random.uniform();
+  }
+  return theta;
+}
+
+}  // namespace
+
+Parameters make_move(const Problem& problem, const Parameters& theta, std::size_t number,
+                     Random& random) {
+  const MoveKind kind = kMoveTurns[number % kMoveTurns.size()];
+  if (kind.splitting == Splitting::kShake) {
+    return shaken(problem, theta, random);
+  }
+  Parameters fewer = freed(problem, theta, kind.freeing, random);
+  const Index j = loosest(problem, fewer, number < 3 ? nullptr : &random);
+  Parameters moved = split(problem, std::move(fewer), j, kind.splitting, random);
+  // With nested terms, it matters which class is in which column.
+  for (Index column = 1; column < moved.cols() && problem.map.restrictions(); ++column) {
+    moved.col(column).swap(moved.col(to_index(random.below(to_size(column + 1)))));
+  }
+  return moved;
+}
+
+Parameters flat_move(const Problem& problem, const Parameters& theta, double place) {
+  constexpr double kLogShare = -3;
+  const auto [j, l] = closest_pair(problem, theta);
+  Parameters moved = theta;
+  moved.leftCols(theta.cols() - 1) = merged(problem, theta, j, l);
+  moved.rightCols(1) = moved.col(0);
+  flatten(problem, moved, theta.cols() - 1, place);
+  widen_for_small_sites(problem, moved, theta.cols() - 1);
+  moved.rightCols(1)(problem.class_row(), 0) =
+      moved.row(problem.class_row()).maxCoeff() + kLogShare;
+  return moved;
+}
+
+Parameters peel(const Problem& problem, const Parameters& theta, Random& random) {
+  const Splitting how = problem.sigma_tied() ? Splitting::kHalves : Splitting::kCore;
+  return split(problem, theta, loosest(problem, theta, nullptr), how, random);
+}
+
+Parameters grow(const Problem& problem, const Parameters& theta, std::size_t number,
+                Random& random) {
+  constexpr std::array kFirst = {Splitting::kTwins, Splitting::kHalves, Splitting::kSmallOffshoot};
+  if (number < kFirst.size()) {
+    return split(problem, theta, loosest(problem, theta, nullptr), kFirst[number], random);
+  }
+  // The loosest component may hold only outliers, so each has its turn.
+  constexpr std::array kLater = {Splitting::kRareOffshoot, Splitting::kHalves,
+                                 Splitting::kRareOffshoot, Splitting::kCore};
+  const std::size_t later = number - kFirst.size();
+  const std::size_t k = to_size(theta.cols());
+  return split(problem, theta, to_index(later % k), kLater[later / k % kLater.size()], random);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,95 @@
+#include "estimate/search/range.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "estimate/search/search.hpp"
+#include "estimate/search/tuning.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+
+// Small data is quick, so there each k gets the search that it would get alone. But a surplus class
+// with no noise parameter of its own, as in Poisson counts, lies on a long ridge at any size.
+// On large data arithmetic is the cost, so a k waits to learn what it has to beat. Across
+// organisations rounds are the cost, so all run at once.
+Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full)
+    : solvers_(std::move(solvers)),
+      first_k_(problem.options.k),
+      in_full_(in_full),
+      competes_(!in_full &&
+                (problem.totals.rows > tuning::kSmallRows || problem.family.own_parameters() == 0)),
+      in_turn_(competes_ && problem.totals.smallest_remote_site == 0 &&
+               first_fraction(problem, 2) < 1) {}
+
+// As many solvers share a round as fit in it. The others wait.
+void Range::add_queries(Request& request) {
+  asked_.clear();
+  for (std::size_t index = 0; index < solvers_.size(); ++index) {
+    Solver& solver = *solvers_[index];
+    if (in_turn_ && !asked_.empty()) {
+      break;
+    }
+    if (index > 0 && (competes_ || asked_.empty())) {
+      grow(index);
+    }
+    if (!solver.done() && request.reply_size() < kMaxReplySize / 8) {
+      solver.add_queries(request.queries);
+      asked_.push_back(&solver);
+    }
+  }
+}
+
+void Range::accept(std::span<const double> sums) {
+  for (Solver* solver : asked_) {
+    solver->accept(sums);
+  }
+  if (competes_) {
+    pass_on_scores();
+  }
+}
+
+bool Range::stop_competing() {
+  for (const auto& solver : solvers_) {
+    solver->set_score_to_beat(HUGE_VAL);
+  }
+  return std::exchange(competes_, false);
+}
+
+// The sites' limits hide where a refused climb would have ended, so it counts if it had come close.
+// So does a k whose starts were mostly refused, up to the next beyond the best.
+void Range::require_no_refused_rival() const {
+  std::vector<double> scores;
+  for (const auto& solver : solvers_) {
+    const std::optional<Solution> solution = solver->solution();
+    scores.push_back(solution ? solution->score.value_or(solver->score().value_or(0)) : HUGE_VAL);
+  }
+  const auto best = to_size(std::ranges::min_element(scores) - scores.begin());
+  for (std::size_t index = 0; index < solvers_.size(); ++index) {
+    const Solver& solver = *solvers_[index];
+    const bool unknown = solver.refused() && (in_full_ || index <= best + 1);
+    const double to_beat = scores[in_full_ ? index : best] + tuning::kRefusedRival;
+    if (unknown || solver.refused_score() < to_beat) {
+      throw FitError(std::string(kRefusedBySite) + fmt::format(", with k = {}", first_k_ + index));
+    }
+  }
+}
+
+void Range::pass_on_scores() {
+  double least = HUGE_VAL;
+  for (const auto& solver : solvers_) {
+    solver->set_score_to_beat(least);
+    least = std::min(least, solver->score().value_or(HUGE_VAL));
+  }
+}
+
+void Range::grow(std::size_t index) {
+  if (const std::optional<Solution> smaller = solvers_[index - 1]->solution()) {
+    solvers_[index]->grow_from(*smaller);
+  }
+}
+
+}  // namespace wmlr

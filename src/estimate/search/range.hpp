@@ -1,0 +1,43 @@
+// The solvers for a range of k, the smallest first. They share rounds, and each learns from the
+// smaller ones what it has to beat and where it may start.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/sites/request.hpp"
+#include "estimate/search/solver.hpp"
+
+namespace wmlr {
+
+class Range {
+ public:
+  // With `in_full`, no k is cut short because the score prefers another.
+  Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full);
+
+  // Adds no query once all are done.
+  void add_queries(Request& request);
+  void accept(std::span<const double> sums);
+
+  // Lets each k that was cut short go on. False if none could have been.
+  bool stop_competing();
+
+  // Once done: throws FitError if a fit that the sites withheld might have been the answer.
+  void require_no_refused_rival() const;
+
+  const std::vector<std::unique_ptr<Solver>>& solvers() const { return solvers_; }
+
+ private:
+  void pass_on_scores();
+  void grow(std::size_t index);
+
+  std::vector<std::unique_ptr<Solver>> solvers_;
+  std::size_t first_k_;
+  bool in_full_;
+  std::vector<Solver*> asked_;
+  bool competes_;
+  bool in_turn_;
+};
+
+}  // namespace wmlr

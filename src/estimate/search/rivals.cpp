@@ -1,0 +1,49 @@
+#include "estimate/search/rivals.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "estimate/optimize/penalty.hpp"
+#include "estimate/search/tuning.hpp"
+
+namespace wmlr {
+
+using namespace tuning;
+
+void add_rivals(const Problem& problem, const Race& race, Solution& solution) {
+  const std::size_t k = to_size(problem.components(solution.theta));
+  SearchSummary& summary = solution.search;
+  const Candidate& winner = race.winner();
+  double last_gap = HUGE_VAL;
+  for (const Candidate& optimum : race.optima()) {
+    const double gap = (winner.climb.value() - optimum.climb.value()) / problem.row_weight;
+    const std::size_t starts = optimum.arrivals.starts;
+    if (optimum.admissible != winner.admissible) {
+      summary.failed += starts;
+      if (gap < -kRivalGap && solution.warnings.empty()) {
+        const RowVector sigmas = problem.sigmas(problem.regressions(optimum.climb.theta()));
+        solution.warnings.push_back(fmt::format(
+            "a far better fit with k = {} was set aside because its noise levels have a ratio of "
+            "{:.2g}; lower --min-sigma-ratio to allow it",
+            k, sigmas.minCoeff() / sigmas.maxCoeff()));
+      }
+    } else if (std::abs(gap) < kSameOptimum) {
+      // Climbs along one flat ridge stop at different places, but are one optimum to the user.
+      summary.reached += starts;
+    } else if (std::abs(gap - last_gap) < kSameOptimum) {
+      summary.rivals.back().starts += starts;
+    } else if (gap < kRivalGap && summary.rivals.size() < kMostRivals) {
+      summary.rivals.push_back({0, starts, bounded_score(problem, optimum.climb.value(), k)});
+      solution.rivals.push_back(optimum.climb.theta());
+      last_gap = gap;
+    }
+  }
+  // What only moves found goes back to the one start from which they came.
+  summary.reached = std::max<std::size_t>(summary.reached, 1);
+  for (Rival& rival : summary.rivals) {
+    rival.starts = std::max<std::size_t>(rival.starts, 1);
+  }
+}
+
+}  // namespace wmlr

@@ -1,0 +1,90 @@
+#include "estimate/session/outline.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/sites/agreement.hpp"
+#include "estimate/optimize/basis.hpp"
+#include "model/formula/plan.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+void count_rows(const Description& site, Model& model) {
+  model.rows += site.rows;
+  model.rows_dropped += site.rows_dropped;
+  for (const MissingCells& cells : site.missing) {
+    const auto known =
+        std::find_if(model.missing.begin(), model.missing.end(),
+                     [&cells](const MissingCells& other) { return other.column == cells.column; });
+    if (known == model.missing.end()) {
+      model.missing.push_back(cells);
+    } else {
+      known->rows += cells.rows;
+    }
+  }
+}
+
+// The numbers in a description: its counts of rows, by level and by missing column too.
+std::size_t values_in(const Description& site) {
+  std::size_t values = 2 + site.missing.size();
+  for (const VariableDescription& variable : site.variables) {
+    values += variable.level_rows.size();
+  }
+  return values;
+}
+
+}  // namespace
+
+void outline_model(const Specification& specification, const Schema& schema,
+                   const FitOptions& options, const Terms& terms,
+                   const std::vector<Description>& sites, Model& model) {
+  model.method = options.method;
+  model.specification = specification;
+  model.schema = schema;
+  // Known classes only start the fit, so new rows need not have them.
+  model.specification.start_classes.clear();
+  const auto plan = make_plan(model.specification, schema.dot_columns);
+  std::erase_if(model.schema.factors, [&plan](const Factor& factor) {
+    return std::ranges::none_of(plan->used, [&](std::size_t used) {
+      return plan->variables[used].name == factor.variable;
+    });
+  });
+  model.constraints = options.constraints;
+  model.covariance = options.covariance;
+  model.level = options.level;
+  model.response = terms.response;
+  model.terms = term_names(terms.predictors, terms.intercept);
+  model.shared_terms = terms.shared;
+  model.class_terms = term_names(terms.class_covariates, !terms.class_covariates.empty());
+  model.random_terms = term_names(terms.effects, terms.random_intercept);
+  model.sites = sites.size();
+  model.communication.rounds = 1;
+  for (const Description& site : sites) {
+    count_rows(site, model);
+    model.warnings.insert(model.warnings.end(), site.warnings.begin(), site.warnings.end());
+    model.communication.values_per_site =
+        std::max(model.communication.values_per_site, values_in(site));
+  }
+  for (std::string& warning : pooled_warnings(specification, sites)) {
+    model.warnings.push_back(std::move(warning));
+  }
+  if (std::ranges::count(model.missing, specification.start_classes, &MissingCells::column) > 0) {
+    throw InputError(
+        "--start-classes needs a class in every row; dropping the rows without one would change "
+        "the fit");
+  }
+  if (model.rows_dropped > 0) {
+    std::vector<std::string> causes;
+    for (const MissingCells& cells : model.missing) {
+      causes.push_back(fmt::format("{} in '{}'", cells.rows, cells.column));
+    }
+    model.warnings.push_back(fmt::format("{} row{} dropped for missing cells: {}",
+                                         model.rows_dropped, model.rows_dropped == 1 ? "" : "s",
+                                         fmt::join(causes, ", ")));
+  }
+}
+
+}  // namespace wmlr

@@ -1,0 +1,16 @@
+// What is known of a model before any sum.
+#pragma once
+
+#include <vector>
+
+#include "model/terms.hpp"
+#include "wmlr/fit.hpp"
+
+namespace wmlr {
+
+// Fills the model's options, names and counts of rows, and passes on the sites' warnings.
+void outline_model(const Specification& specification, const Schema& schema,
+                   const FitOptions& options, const Terms& terms,
+                   const std::vector<Description>& sites, Model& model);
+
+}  // namespace wmlr

@@ -1,0 +1,441 @@
+#include "estimate/session/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "engine/sites/learner.hpp"
+#include "estimate/inference/choice.hpp"
+#include "estimate/published/paper_solver.hpp"
+#include "estimate/search/range.hpp"
+#include "estimate/search/search.hpp"
+#include "estimate/search/starts.hpp"
+#include "estimate/search/tuning.hpp"
+#include "estimate/session/checks.hpp"
+#include "estimate/session/outline.hpp"
+#include "estimate/session/totals.hpp"
+#include "estimate/wasserstein/game.hpp"
+#include "estimate/wasserstein/scope.hpp"
+#include "model/formula/plan.hpp"
+#include "model/formula/random_term.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+// No subsample is drawn while some site has so few rows.
+constexpr auto kUnsampledSite = static_cast<std::size_t>(tuning::kLeastRemoteSample);
+
+// Whether sites withheld most of the round's sums over subsamples.
+bool samples_refused(const Request& request, std::span<const double> sums) {
+  std::ptrdiff_t lead = 0;
+  for (const Query& query : request.queries) {
+    lead += query.fraction == 1 ? 0 : std::isnan(sums[0]) ? 1 : -1;
+    sums = sums.subspan(reply_size(query, request.shape));
+  }
+  return lead > 0;
+}
+
+}  // namespace
+
+class FitSession::State {
+ public:
+  enum class Stage : std::uint8_t {
+    kLearning,
+    kTotals,
+    kMoments,
+    kLeverage,
+    kDirections,
+    kSolving,
+    kAssessing,
+    kDone
+  };
+
+  State(const Specification& specification, FitOptions options,
+        const std::vector<Description>& sites, Sites kind)
+      : specification_(specification),
+        options_(published::with_paper_constraints(
+            specification, wasserstein::within_scope(specification, std::move(options)))) {
+    options_.validate();
+    if (kind != Sites::kOwn) {
+      refuse_bootstrap(options_, kNoRemoteBootstrap);
+    }
+    if (options_.covariance == Covariance::kBootstrap) {
+      options_.covariance = Covariance::kObserved;
+    }
+    if (!specification.sampling_weights.empty() && options_.covariance == Covariance::kObserved) {
+      options_.covariance = Covariance::kSandwich;
+    }
+    schema = agree(specification, sites);
+    const auto plan = make_plan(specification, schema.dot_columns);
+    if (kind != Sites::kOwn && !objection_to_learning(*plan).empty()) {
+      throw InputError(objection_to_learning(*plan));
+    }
+    learner_.emplace(plan);
+    terms_ = expand_terms(specification, schema);
+    if (options_.drop_redundant) {
+      terms_.cells = terms_.predictors;
+      std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
+    }
+    outline_model(specification, schema, options_, terms_, sites, model);
+    model.objective = options_.objective;
+    check_model(options_, terms_, model);
+    if (kind != Sites::kOwn) {
+      totals_.smallest_remote_site = kind == Sites::kMasked
+                                         ? model.rows
+                                         : std::ranges::min(sites, {}, &Description::rows).rows;
+    }
+    masked_ = kind == Sites::kMasked;
+    learn_or_begin();
+  }
+
+  State(const State& earlier, FitOptions options, std::size_t rows)
+      : schema(earlier.schema),
+        model(earlier.outline),
+        specification_(earlier.specification_),
+        options_(std::move(options)),
+        terms_(earlier.terms_) {
+    model.rows = rows;
+    model.covariance = options_.covariance;
+    ask_totals();
+  }
+
+  void accept(std::span<const double> sums) {
+    ++model.communication.rounds;
+    model.communication.values_per_site += sums.size();
+    std::vector<double> rescaled;
+    if (weight_scale_ != 1) {
+      sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
+    }
+    const auto withheld = [](double sum) { return std::isnan(sum); };
+    if (stage == Stage::kMoments
+            ? withheld(sums[0])
+            : stage < Stage::kDirections && std::ranges::any_of(sums, withheld)) {
+      throw FitError(kRefusedBySite);
+    }
+    const bool resample =
+        totals_.smallest_remote_site > kUnsampledSite && samples_refused(request, sums);
+    request.queries.clear();
+    if (resample) {
+      return search_all_rows();
+    }
+    switch (stage) {
+      case Stage::kLearning:
+        learner_->accept(sums);
+        return learn_or_begin();
+      case Stage::kTotals:
+        return take_totals(sums);
+      case Stage::kMoments:
+        return masked_ ? ask_leverage(sums) : take_moments(sums);
+      case Stage::kLeverage:
+        return take_moments(std::exchange(moments_, {}));
+      case Stage::kDirections:
+        return begin_solving(
+            spectral_directions(*problem, sums, last_k() - (transports() ? 0 : 1)));
+      case Stage::kSolving:
+        return take_round(sums);
+      default:
+        outline = model;
+        choice->complete(sums, outline);
+        model = choice->chosen_model();
+        stage = Stage::kDone;
+    }
+  }
+
+  Stage stage = Stage::kLearning;
+  Request request;
+  Schema schema;
+  Model model;
+  Model outline;  // Once done: the model as it was before its estimates.
+  std::unique_ptr<Problem> problem;
+  std::optional<Range> range;
+  std::unique_ptr<Choice> choice;
+
+ private:
+  void ask_totals() {
+    totals_.rows = model.rows;
+    totals_.grouped = has_groups(specification_);
+    request.shape = Shape::of(terms_);
+    request.centre.assign(request.shape.columns(), 0);
+    request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
+    request.queries = {Query(),
+                       Query{.kind = QueryKind::kTies, .point_mass = specification_.point_mass}};
+    stage = Stage::kTotals;
+  }
+
+  std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
+
+  bool transports() const { return options_.objective == Objective::kWasserstein; }
+
+  void learn_or_begin() {
+    if (!learner_->done()) {
+      request = learner_->request();
+      return;
+    }
+    model.schema.learned = schema.learned = learner_->learned();
+    ask_totals();
+  }
+
+  void take_totals(std::span<const double> sums) {
+    weight_scale_ =
+        read_totals(sums, request.shape, !model.specification.sampling_weights.empty(), totals_);
+    request.centre = totals_.centre;
+    request.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
+    check_magnitudes(terms_, request.centre);
+    check_identified(terms_, totals_, options_, model);
+    const std::size_t most = most_components(options_, terms_, totals_);
+    if (most < last_k()) {
+      model.warnings.push_back(
+          fmt::format("the data is too small for k above {}, so none was tried", most));
+      options_.k_max = most;
+    }
+    const Index width = to_index(request.shape.width());
+    request.queries = {spectral_query(Vector::Unit(width, 0))};
+    if (may_be_rating()) {
+      request.queries.push_back({.kind = QueryKind::kScale});
+    } else if (options_.constraints.symmetric && wants_directions()) {
+      Vector response = Vector::Unit(width, width - 1);
+      response[0] = request.centre.back();
+      request.queries.push_back(spectral_query(response));
+    }
+    stage = Stage::kMoments;
+  }
+
+  bool may_be_rating() const {
+    return !options_.constraints.symmetric &&
+           wmlr::may_be_rating(totals_, specification_, request.shape);
+  }
+
+  // With few terms, the spectral directions span them all and add nothing to random ones.
+  bool wants_directions() const {
+    const bool given =
+        (options_.start || terms_.known_classes > 0) && options_.starts.value_or(1) == 1;
+    return !given && last_k() > 1 && options_.method != Method::kWmlrPaper &&
+           (options_.constraints.symmetric || terms_.predictors.size() > 2 * options_.k);
+  }
+
+  // Only the sites can tell whether the totals single out one of their people.
+  void ask_leverage(std::span<const double> sums) {
+    moments_.assign(sums.begin(), sums.end());
+    Query& query = request.queries.emplace_back(Query{.kind = QueryKind::kLeverage});
+    std::ranges::transform(sums.first(triangle(request.shape.width())),
+                           std::back_inserter(query.settings),
+                           [this](double sum) { return sum / weight_scale_; });
+    stage = Stage::kLeverage;
+  }
+
+  void take_moments(std::span<const double> sums) {
+    const std::size_t width = request.shape.width();
+    const Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
+    const Vector variances = moments.diagonal().tail(moments.rows() - 1);
+    check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
+    if (may_be_rating()) {
+      totals_.rating =
+          rating_scale(sums.subspan(triangle(width)), totals_.centre.back(), totals_.weight);
+    }
+    problem = std::make_unique<Problem>(specification_, terms_, totals_, moments, options_);
+    if (!wants_directions()) {
+      begin_solving({});
+    } else if (problem->symmetric()) {
+      begin_solving(spectral_directions(*problem, sums.subspan(triangle(width)), 1));
+    } else {
+      request.queries = {spectral_query(problem->residual_form)};
+      stage = Stage::kDirections;
+    }
+  }
+
+  // A subsample can leave a site too few rows of a rare level, which all its rows would not.
+  void search_all_rows() {
+    problem->totals.smallest_remote_site = totals_.smallest_remote_site = kUnsampledSite;
+    begin_solving(directions_);
+  }
+
+  void begin_solving(const Matrix& directions) {
+    directions_ = directions;
+    std::vector<std::unique_ptr<Solver>> solvers;
+    if (transports()) {
+      solvers.push_back(make_game(directions));
+    } else if (options_.method == Method::kWmlrPaper) {
+      solvers.push_back(published::make_paper_solver(*problem));
+    } else {
+      for (std::size_t k = options_.k; k <= last_k(); ++k) {
+        solvers.push_back(std::make_unique<Search>(*problem, k, directions));
+      }
+    }
+    range.emplace(*problem, std::move(solvers), compares_in_full(options_));
+    stage = Stage::kSolving;
+    ask_solvers();
+  }
+
+  // The witness shares no term, so with shared terms the directions are not in its coordinates.
+  std::unique_ptr<Solver> make_game(const Matrix& directions) {
+    Terms terms = terms_;
+    terms.shared.clear();
+    FitOptions options = wasserstein::witness_options(options_);
+    options.k_max = kMaxComponents;
+    const std::size_t most =
+        wasserstein::largest_witness(options.k, most_components(options, terms, totals_));
+    auto game = std::make_unique<wasserstein::Game>(
+        *problem,
+        std::make_unique<Problem>(specification_, terms, totals_, problem->moments, options), most,
+        [known = terms_.shared.empty() ? directions : Matrix()](const Problem& of, std::size_t k) {
+          return std::make_unique<Search>(of, k, known);
+        });
+    game_ = game.get();
+    return game;
+  }
+
+  void ask_solvers() {
+    range->add_queries(request);
+    if (request.reply_size() > kMaxReplySize) {
+      throw InputError(
+          "a round would send over 1 GB; use fewer starts, terms or components, or --method wmlr");
+    }
+  }
+
+  void take_round(std::span<const double> sums) {
+    range->accept(sums);
+    ask_solvers();
+    if (request.queries.empty()) {
+      begin_assessing();
+    }
+  }
+
+  void begin_assessing() {
+    const auto& solvers = range->solvers();
+    std::vector<Solution> solutions;
+    std::vector<std::string> failures;
+    for (std::size_t index = 0; index < solvers.size(); ++index) {
+      if (std::optional<Solution> solution = solvers[index]->solution()) {
+        solutions.push_back(std::move(*solution));
+      } else {
+        failures.push_back(fmt::format(
+            "every start with k = {} {}", options_.k + index,
+            solvers[index]->refused() ? "was refused by a site, or failed" : "lost a component"));
+      }
+    }
+    range->require_no_refused_rival();
+    if (solutions.empty()) {
+      throw FitError(fmt::format(
+          "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));
+    }
+    if (game_ != nullptr) {
+      model.distance = game_->distance();
+    }
+    choice = std::make_unique<Choice>(*problem, std::move(solutions));
+    // A k that was cut short is chosen if the fit that outclassed it came to nothing.
+    if (!choice->converged() && range->stop_competing()) {
+      ask_solvers();
+      if (!request.queries.empty()) {
+        return;
+      }
+    }
+    std::ranges::move(failures, std::back_inserter(model.warnings));
+    request.queries = choice->queries();
+    stage = Stage::kAssessing;
+  }
+
+  Specification specification_;
+  FitOptions options_;
+  std::optional<Learner> learner_;
+  Terms terms_;
+  Totals totals_;
+  double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
+  bool masked_ = false;
+  std::vector<double> moments_;  // While the sites judge them.
+  Matrix directions_;
+  const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
+};
+
+FitSession::FitSession(const Specification& specification, const FitOptions& options,
+                       const std::vector<Description>& sites, Sites kind)
+    : state_(std::make_unique<State>(with_random_term_as_options(specification), options, sites,
+                                     kind)) {}
+FitSession::FitSession(std::unique_ptr<State> state) : state_(std::move(state)) {}
+FitSession::FitSession(FitSession&& other) noexcept = default;
+FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
+FitSession::~FitSession() = default;
+
+const Schema& FitSession::schema() const { return state_->schema; }
+bool FitSession::learning() const { return state_->stage == State::Stage::kLearning; }
+bool FitSession::done() const { return state_->stage == State::Stage::kDone; }
+const Request& FitSession::request() const { return state_->request; }
+const Model& FitSession::model() const { return state_->model; }
+
+const std::vector<Model>& FitSession::each_k() const { return state_->choice->models(); }
+
+void FitSession::set_p_value(std::size_t index, double p_value) {
+  state_->choice->set_p_value(index, p_value);
+  state_->model = state_->choice->chosen_model();
+}
+
+Fit FitSession::result() const {
+  Fit fit{model(), {}};
+  for (const Model& other : each_k()) {
+    if (state_->problem->options.keep_all && other.criteria.k != fit.model.criteria.k) {
+      fit.others.push_back(other);
+    }
+  }
+  return fit;
+}
+
+FitSession FitSession::refit(const FitOptions& options, std::size_t rows) const {
+  return FitSession(std::make_unique<State>(*state_, options, rows));
+}
+
+void FitSession::accept(std::span<const double> sums) {
+  if (done() || sums.size() != request().reply_size()) {
+    throw InputError("the sums do not answer the last request");
+  }
+  state_->accept(sums);
+}
+
+Progress FitSession::progress() const {
+  Progress progress{state_->stage < State::Stage::kSolving ? "set-up" : "inference",
+                    state_->model.communication.rounds + 1, request().queries.size(), std::nullopt};
+  if (state_->stage == State::Stage::kSolving) {
+    for (const auto& solver : state_->range->solvers()) {
+      solver->report(progress);
+    }
+  }
+  return progress;
+}
+
+Request FitSession::final_request(std::optional<std::size_t> k) const {
+  Request request = state_->request;
+  request.queries = {state_->choice->assessment(k.value_or(model().criteria.k)).final_query()};
+  return request;
+}
+
+void FitSession::name_rows(const std::function<std::string(std::optional<std::size_t>)>& place) {
+  for (const UnusualRows& rows : state_->choice->assessment(model().criteria.k).unusual_rows()) {
+    state_->model.warnings[rows.warning].insert(rows.place, " (" + place(rows.predictor) + ")");
+  }
+}
+
+void refuse_bootstrap(const FitOptions& options, std::string_view reason) {
+  if (options.covariance == Covariance::kBootstrap) {
+    throw InputError(
+        fmt::format("--covariance bootstrap cannot run {}; use --covariance sandwich", reason));
+  }
+  if (options.criterion == Criterion::kBootstrap) {
+    throw InputError(
+        fmt::format("--criterion bootstrap cannot run {}; use another --criterion", reason));
+  }
+}
+
+void run_session(FitSession& session, Reducer& sites, const Observer& observer) {
+  for (const bool learning = session.learning();
+       !session.done() && session.learning() == learning;) {
+    if (observer && !observer(session.progress())) {
+      throw Interrupted();
+    }
+    session.accept(sites.sum(session.request()));
+  }
+}
+
+}  // namespace wmlr

@@ -1,0 +1,89 @@
+// A family's vector loops, from the formulas for one row. Highway includes this once per
+// instruction set.
+#if defined(WMLR_FAMILIES_KERNEL_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef WMLR_FAMILIES_KERNEL_INL
+#undef WMLR_FAMILIES_KERNEL_INL
+#else
+#define WMLR_FAMILIES_KERNEL_INL
+#endif
+
+#include <array>
+
+#include "base/kernels/vector-inl.hpp"
+#include "model/families/family.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace wmlr::HWY_NAMESPACE {
+
+// In η, and then in each of the class's own parameters.
+template <std::size_t Own>
+struct RowTerms {
+  static constexpr std::size_t kOwn = Own;
+
+  Vec log_density;
+  std::array<Vec, 1 + Own> score;
+  std::array<Vec, 1 + Own> information;          // Above 0. It sets the length of a step.
+  std::array<Vec, triangle(1 + Own)> curvature;  // −∂² log f, as a lower triangle.
+};
+
+// A Law is made from a class's rows, and its at(i) gives the RowTerms of the vector of rows from i.
+// Each loop inlines it, so that the compiler drops the terms which that loop does not use.
+template <typename Law>
+class KernelOf final : public FamilyKernel {
+ public:
+  void add_log_density(const ClassRows& rows, const double* base, double* out) const override {
+    const Law law{rows};
+    for (std::size_t i = 0; i < rows.count; i += kLanes) {
+      store(load(base + i) + law.at(i).log_density, out + i);
+    }
+  }
+
+  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
+                    double* loading, double* information, double* sums) const override {
+    const Law law{rows};
+    constexpr std::size_t kOwn = decltype(law.at(0))::kOwn;
+    std::array<Vec, ScoreSums::size(kOwn)> totals;
+    totals.fill(splat(0));
+    for (std::size_t i = 0; i < rows.count; i += kLanes) {
+      const auto terms = law.at(i);
+      const Vec mass = load(weights + i) * load(posterior + i);
+      store(mass * terms.score[0], loading + i);
+      store(mass * terms.information[0], information + i);
+      totals[ScoreSums::kMass] += mass;
+      WMLR_UNROLL
+      for (std::size_t a = 0; a <= kOwn; ++a) {
+        totals[ScoreSums::kInformation + a] += mass * terms.information[a];
+      }
+      WMLR_UNROLL
+      for (std::size_t a = 1; a <= kOwn; ++a) {
+        totals[ScoreSums::scores(kOwn) + a - 1] += mass * terms.score[a];
+      }
+    }
+    for (const Vec lanes : totals) {
+      *sums++ += total(lanes);
+    }
+  }
+
+  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override {
+    const Law law{rows};
+    for (std::size_t i = 0; i < rows.count; i += kLanes) {
+      const auto terms = law.at(i);
+      for (std::size_t a = 0; a < terms.score.size(); ++a) {
+        store(terms.score[a], scores[a] + i);
+      }
+      for (std::size_t a = 0; a < terms.curvature.size(); ++a) {
+        store(terms.curvature[a], curvature[a] + i);
+      }
+    }
+  }
+
+  static const FamilyKernel& instance() {
+    static const KernelOf kernel;
+    return kernel;
+  }
+};
+
+}  // namespace wmlr::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,206 @@
+// The normal family with random effects. In units of σ, a group's residuals are z ~ N(0, V) with
+// V = I + Z Λ Λᵀ Zᵀ. A class's own parameters are log σ and the lower triangle of Λ, row by row.
+//
+// All follows from the group's sums A = ZᵀZ and c = Zᵀz (Woodbury's identity). With
+// S = I + Λᵀ A Λ and M = Λ S⁻¹ Λᵀ, the effects' posterior mean is M c, and
+//   log |V| = log |S|,   V⁻¹z = z − Z M c,   u = ZᵀV⁻¹z = c − A M c,   B = ZᵀV⁻¹Z = A − A M A.
+// What belongs to the whole group is put in its first row.
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <Eigen/LU>
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "model/families/family.hpp"
+
+namespace wmlr {
+namespace {
+
+template <int Q>
+class MixedNormalKernel final : public FamilyKernel {
+  using Square = Eigen::Matrix<double, Q, Q>;
+  using Column = Eigen::Matrix<double, Q, 1>;
+
+  static constexpr std::size_t kEntries = triangle(Q);
+
+  // Calls visit(its number, its row, its column) for each entry of Λ.
+  template <typename Visit>
+  static void for_each_entry(const Visit& visit) {
+    std::size_t entry = 0;
+    for (int a = 0; a < Q; ++a) {
+      for (int b = 0; b <= a; ++b) {
+        visit(entry++, a, b);
+      }
+    }
+  }
+
+  struct Group {
+    const ClassRows& rows;
+    std::size_t begin;
+    std::size_t end;
+    Square lambda = Square::Zero();
+    Square gram = Square::Zero();
+    Column moment = Column::Zero();
+    Square inner;   // S
+    Square shrink;  // M
+    Column effects;
+
+    Group(const ClassRows& all, std::size_t number)
+        : rows(all), begin(all.effects.starts[number]), end(all.effects.starts[number + 1]) {
+      for_each_entry(
+          [this](std::size_t entry, int a, int b) { lambda(a, b) = rows.parameters[1 + entry]; });
+      for (std::size_t row = begin; row < end; ++row) {
+        const Column weighted = rows.effects.weights[row] * terms(row);
+        gram += weighted * terms(row).transpose();
+        moment += weighted * rows.index[row];
+      }
+      inner = Square::Identity() + lambda.transpose() * gram * lambda;
+      shrink = lambda * inner.inverse() * lambda.transpose();
+      effects = shrink * moment;
+    }
+
+    Column terms(std::size_t row) const {
+      Column z;
+      for (int a = 0; a < Q; ++a) {
+        z[a] = rows.effects.terms[static_cast<std::size_t>(a)][row];
+      }
+      return z;
+    }
+
+    double residual(std::size_t row) const { return rows.index[row] - terms(row).dot(effects); }
+    double per_first_row() const { return 1 / rows.effects.weights[begin]; }
+    Column u() const { return moment - gram * effects; }
+    Square b() const { return gram - gram * shrink * gram; }
+
+    // ∂(Λ Λᵀ)/∂Λ_ab
+    Square slope(int a, int b) const {
+      const Square half = Column::Unit(a) * lambda.col(b).transpose();
+      return half + half.transpose();
+    }
+  };
+
+  template <typename Visit>
+  static void for_each_group(const ClassRows& rows, const Visit& visit) {
+    for (std::size_t number = 0; number + 1 < rows.effects.starts.size(); ++number) {
+      visit(Group(rows, number));
+    }
+  }
+
+  static void clear(Sheet sheet, std::size_t count) {
+    for (std::size_t line = 0; line < sheet.lines; ++line) {
+      std::fill_n(sheet[line], count, 0.0);
+    }
+  }
+
+ public:
+  void add_log_density(const ClassRows& rows, const double* base, double* out) const override {
+    normal_family().kernel().add_log_density(rows, base, out);
+    for_each_group(rows, [out](const Group& group) {
+      out[group.begin] += (group.moment.dot(group.effects) - std::log(group.inner.determinant())) /
+                          2 * group.per_first_row();
+    });
+  }
+
+  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
+                    double* loading, double* information, double* sums) const override {
+    double* own_information = sums + ScoreSums::kInformation + 1;
+    double* own_scores = sums + ScoreSums::scores(1 + kEntries);
+    std::fill_n(loading, rows.count, 0.0);
+    std::fill_n(information, rows.count, 0.0);
+    for_each_group(rows, [&](const Group& group) {
+      double mass = 0;
+      for (std::size_t row = group.begin; row < group.end; ++row) {
+        mass += information[row] = weights[row] * posterior[row];
+        loading[row] = information[row] * group.residual(row);
+        own_scores[0] += loading[row] * rows.index[row] - information[row];
+      }
+      sums[ScoreSums::kMass] += mass;
+      sums[ScoreSums::kInformation] += mass;
+      own_information[0] += 2 * mass;
+
+      // Fisher's information vanishes with Λ, so a step also counts B_aa, which bounds the rest.
+      const double share = information[group.begin] * group.per_first_row();
+      const Square b = group.b();
+      const Square spread = b * group.lambda;
+      const Square scores = group.u() * (group.u().transpose() * group.lambda) - spread;
+      for_each_entry([&](std::size_t entry, int row, int column) {
+        own_scores[1 + entry] += share * scores(row, column);
+        own_information[1 + entry] +=
+            share * (b(row, row) * (1 + group.lambda.col(column).dot(spread.col(column))) +
+                     spread(row, column) * spread(row, column));
+      });
+    });
+  }
+
+  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override {
+    clear(scores, rows.count);
+    clear(curvature, rows.count);
+    for_each_group(rows, [&](const Group& group) {
+      for (std::size_t row = group.begin; row < group.end; ++row) {
+        const double residual = group.residual(row);
+        scores[0][row] = residual;
+        scores[1][row] = residual * rows.index[row] - 1;
+        curvature[0][row] = 1;
+        curvature[1][row] = 2 * residual;
+        curvature[2][row] = 2 * residual * rows.index[row];
+      }
+      const Column u = group.u();
+      const Square b = group.b();
+      const Square surprise = u * u.transpose() - b;
+      for_each_entry([&](std::size_t entry, int a, int c) {
+        const Square slope = group.slope(a, c);
+        const Column moved = slope * u;
+        const Sheet line = curvature.part(triangle(2 + entry), 3 + entry);
+        const Column through = moved - group.shrink * (group.gram * moved);
+        for (std::size_t row = group.begin; row < group.end; ++row) {
+          line[0][row] = group.terms(row).dot(through);
+        }
+        scores[2 + entry][group.begin] =
+            surprise.row(a).dot(group.lambda.col(c)) * group.per_first_row();
+        line[1][group.begin] = u.dot(moved) * group.per_first_row();
+        for_each_entry([&](std::size_t earlier, int a2, int c2) {
+          if (earlier <= entry) {
+            const Square other = b * group.slope(a2, c2);
+            line[2 + earlier][group.begin] =
+                (moved.dot(other * u) - (b * slope * other).trace() / 2 -
+                 (c == c2 ? surprise(a, a2) : 0)) *
+                group.per_first_row();
+          }
+        });
+      });
+    });
+  }
+
+  // L = Z Λ R, with R Rᵀ = S⁻¹.
+  void couple(const ClassRows& rows, Sheet lines) const override {
+    clear(lines, rows.count);
+    for_each_group(rows, [&](const Group& group) {
+      const Square root = group.lambda * Square(group.inner.llt().matrixU()).inverse();
+      for (std::size_t row = group.begin; row < group.end; ++row) {
+        const Column values = root.transpose() * group.terms(row);
+        for (int a = 0; a < Q; ++a) {
+          lines[static_cast<std::size_t>(a)][row] = values[a];
+        }
+      }
+    });
+  }
+
+  static const FamilyKernel& instance() {
+    static const MixedNormalKernel kernel;
+    return kernel;
+  }
+};
+
+}  // namespace
+
+const FamilyKernel& mixed_normal_kernel(std::size_t effects) {
+  static constexpr std::array kBySize = {
+      MixedNormalKernel<1>::instance, MixedNormalKernel<2>::instance,
+      MixedNormalKernel<3>::instance, MixedNormalKernel<4>::instance};
+  static_assert(kBySize.size() == GroupEffects::kMost);
+  return kBySize.at(effects - 1)();
+}
+
+}  // namespace wmlr

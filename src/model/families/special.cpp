@@ -1,0 +1,68 @@
+#include "model/families/special.hpp"
+
+#include <algorithm>
+#include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/gamma.hpp>
+#include <boost/random/gamma_distribution.hpp>
+#include <boost/random/poisson_distribution.hpp>
+#include <cmath>
+#include <numbers>
+
+namespace wmlr {
+namespace {
+
+namespace policies = boost::math::policies;
+
+// A start may try any parameters, so nothing throws.
+using Quiet = policies::policy<
+    policies::promote_double<false>, policies::domain_error<policies::ignore_error>,
+    policies::overflow_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
+    policies::evaluation_error<policies::ignore_error>>;
+
+}  // namespace
+
+double incomplete_beta(Tail tail, double a, double b, double x, double complement) {
+  if (x > complement) {
+    return incomplete_beta(opposite(tail), b, a, complement, x);
+  }
+  return tail == Tail::kLower ? boost::math::ibeta(a, b, x, Quiet())
+                              : boost::math::ibetac(a, b, x, Quiet());
+}
+
+double incomplete_gamma(Tail tail, double a, double x) {
+  return tail == Tail::kLower ? boost::math::gamma_p(a, x, Quiet())
+                              : boost::math::gamma_q(a, x, Quiet());
+}
+
+double log_gamma(double x) { return boost::math::lgamma(x, Quiet()); }
+
+double log_factorial_excess(double y) {
+  if (y >= kLargeCount) {
+    return std::log(2 * std::numbers::pi * y) / 2 + 1 / (12 * y);
+  }
+  return y > 0 ? log_gamma(y + 1) - y * (std::log(y) - 1) : 0;
+}
+
+double half_deviance(double y, double mu, double gap) {
+  if (y == 0 || std::isinf(mu)) {
+    return mu;
+  }
+  return gap - y * (2 * mu > y ? std::log1p(gap / y) : std::log(mu / y));
+}
+
+double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+double draw_poisson(double mean, Random& random) {
+  if (!(mean > 0 && mean < kLargestExactCount)) {
+    return std::round(mean);
+  }
+  RandomBits bits{random};
+  return static_cast<double>(boost::random::poisson_distribution<std::int64_t>(mean)(bits));
+}
+
+double draw_gamma(double shape, Random& random) {
+  RandomBits bits{random};
+  return boost::random::gamma_distribution<>(shape)(bits);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,107 @@
+// y = η + σ ε, where ε has Student's t law with ν degrees of freedom
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numbers>
+
+#include "base/kernels/targets.hpp"
+#include "model/families/special.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/families/t.cpp"
+#include <hwy/foreach_target.h>
+
+#include "model/families/kernel-inl.hpp"
+#include "model/families/special-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace wmlr::HWY_NAMESPACE {
+
+struct StudentTLaw {
+  const ClassRows& rows;
+  double nu = std::exp(rows.parameters[1]);
+  // Γ((ν + 1)/2) against Γ(ν/2), and the parts of each term that no row changes.
+  GammaRise rise{nu / 2, splat(0.5)};
+  Vec log_peak = rise.log_gamma - splat(rows.parameters[0] + std::log(nu * std::numbers::pi) / 2);
+  Vec peak_slope = splat(nu / 2) * rise.digamma - splat(0.5);
+  Vec peak_curvature = splat(-nu / 2) * (rise.digamma + splat(nu / 2) * rise.trigamma);
+  Vec fisher =
+      splat(-nu * nu / 4) * rise.trigamma - splat(nu * (nu + 5) / (2 * (nu + 1) * (nu + 3)));
+
+  // A step weighs a row by u = (ν + 1)/(ν + z²), as EM does.
+  HWY_INLINE RowTerms<2> at(std::size_t i) const {
+    const Vec z = load(rows.index + i);
+    const Vec one = splat(1);
+    const Vec half = splat(0.5);
+    const Vec v = splat(nu);
+    const Vec inverse = one / (v + z * z);
+    const Vec u = (v + one) * inverse;
+    const Vec core = v * inverse;
+    const Vec log_ratio = hn::Log1p(Tag(), z * z * splat(1 / nu));
+    const Vec of_nu = half * (u * z * z - v * log_ratio);
+    const Vec mixed = z * core * (u - one);  // −∂(u z)/∂ log ν
+    return {.log_density = log_peak - half * (v + one) * log_ratio,
+            .score = {u * z, u * z * z - one, peak_slope + of_nu},
+            .information = {u, splat(2), fisher},
+            .curvature = {u * (core + core - one), splat(2) * u * z * core,
+                          splat(2) * u * z * z * core, mixed, z * mixed,
+                          peak_curvature + half * (z * mixed + v * log_ratio - z * z * core)}};
+  }
+};
+
+const FamilyKernel& t_kernel() { return KernelOf<StudentTLaw>::instance(); }
+
+}  // namespace wmlr::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wmlr {
+
+HWY_EXPORT(t_kernel);
+
+class StudentT final : public Family {
+ public:
+  using Family::Family;
+
+  const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(t_kernel)(); }
+
+  double mean(const Conditional& at) const override { return at.eta; }
+
+  double log_density(double y, const Conditional& at) const override {
+    const double z = (y - at.eta) / at.sigma;
+    const double nu = at.shape;
+    return log_gamma((nu + 1) / 2) - log_gamma(nu / 2) -
+           std::log(at.sigma * std::sqrt(nu * std::numbers::pi)) -
+           (nu + 1) / 2 * std::log1p(z * z / nu);
+  }
+
+  double probability(Tail tail, double y, const Conditional& at) const override {
+    const double z = sign(tail) * (y - at.eta) / at.sigma;
+    const double odds = z * z / at.shape;
+    const double beyond =
+        incomplete_beta(Tail::kLower, at.shape / 2, 0.5, 1 / (1 + odds), 1 / (1 + 1 / odds)) / 2;
+    return z > 0 ? beyond : 1 - beyond;
+  }
+
+  double quantile(Tail tail, double probability, const Conditional& at) const override {
+    using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+    const boost::math::students_t_distribution<double, Policy> law(at.shape);
+    return at.eta - sign(tail) * at.sigma * boost::math::quantile(law, probability);
+  }
+
+  double draw(const Conditional& at, Random& random) const override {
+    const double normal = random.normal();
+    return at.eta + at.sigma * normal / std::sqrt(2 * draw_gamma(at.shape / 2, random) / at.shape);
+  }
+};
+
+const Family& t_family() {
+  static const StudentT family(
+      {.name = "t",
+       .has_scale = true,
+       .shape = ShapeParameter{"df", 5, 1, 1000, "its noise is as good as normal", &Component::df,
+                               &Uncertainty::df}});
+  return family;
+}
+
+}  // namespace wmlr
+#endif

@@ -1,0 +1,225 @@
+// The keys of a model file, stated once for its writer and its reader.
+// list_fields(value, field) names each member, in the file's order, in one of three ways:
+//   field(key, member)                Version 1 always had it, and a file without it is damaged.
+//   field.informative(key, member)    Always written. A reader may miss it, or ignore it.
+//   field.changes_model(key, member)  Written unless it is {}, or equals a third argument. A file
+//                                     that has it is version 2.
+// A new key is one of the last two. In a Specification it is the last, as checkpoints compare text.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "model/file/names.hpp"
+#include "wmlr/model.hpp"
+
+namespace wmlr {
+
+// The coefficients' errors again, for the convenience of other programs. The reader compares them.
+struct RepeatedErrors {
+  std::optional<std::vector<double>> errors;
+
+  explicit RepeatedErrors(const Component& component) {
+    if (component.uncertainty) {
+      errors.emplace();
+      for (const Spread& spread : component.uncertainty->coefficients) {
+        errors->push_back(spread.std_error);
+      }
+    }
+  }
+};
+
+template <typename Value, typename Plain>
+concept MaybeConst = std::same_as<std::remove_const_t<Value>, Plain>;
+
+void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
+  field("formula", specification.formula);
+  field("class_formula", specification.class_formula);
+  field("shared", specification.shared);
+  field("row_weights", specification.row_weights);
+  field("group", specification.group);
+  field("group_scope", specification.group_scope);
+  field.changes_model("group_weights", specification.group_weights);
+  field.changes_model("sampling_weights", specification.sampling_weights);
+  field.changes_model("family", specification.family, std::string("normal"));
+  field.changes_model("offset", specification.offset);
+  field.changes_model("trials", specification.trials);
+  field.changes_model("random", specification.random);
+  field.changes_model("point_mass", specification.point_mass);
+  field.changes_model("nested", specification.nested);
+}
+
+void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
+  field("variable", factor.variable);
+  field("levels", factor.levels);
+}
+
+void list_fields(MaybeConst<Learned> auto& learned, auto& field) {
+  field("variable", learned.variable);
+  field("centres", learned.centres);
+  field("scales", learned.scales);
+  field("knots", learned.knots);
+}
+
+void list_fields(MaybeConst<Schema> auto& schema, auto& field) {
+  field("dot_columns", schema.dot_columns);
+  field("factors", schema.factors);
+  field.changes_model("learned", schema.learned);
+  field.informative("date_columns", schema.date_columns);
+}
+
+void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {
+  field("symmetric", constraints.symmetric);
+  field("equal_sigma", constraints.equal_sigma);
+  field("sigma", constraints.sigma);
+  field.changes_model("df", constraints.df);
+}
+
+void list_fields(MaybeConst<Spread> auto& spread, auto& field) {
+  field("std_error", spread.std_error);
+  field("lower", spread.lower);
+  field("upper", spread.upper);
+}
+
+void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {
+  field("weight", uncertainty.weight);
+  field("sigma", uncertainty.sigma);
+  field("coefficients", uncertainty.coefficients);
+  field("class_coefficients", uncertainty.class_coefficients);
+  field.changes_model("df", uncertainty.df);
+  field.changes_model("theta", uncertainty.theta);
+  field.changes_model("random_covariance", uncertainty.random_covariance);
+}
+
+void list_fields(MaybeConst<Component> auto& component, auto& field) {
+  field("weight", component.weight);
+  field("sigma", component.sigma);
+  field("coefficients", component.coefficients);
+  field("class_coefficients", component.class_coefficients);
+  field("effective_rows", component.effective_rows);
+  field.changes_model("df", component.df);
+  field.changes_model("theta", component.theta);
+  field.changes_model("random_covariance", component.random_covariance);
+  field.changes_model("point_mass", component.point_mass);
+  field.informative("effective_groups", component.effective_groups);
+  field.informative("uncertainty", component.uncertainty);
+  field.informative("std_errors", RepeatedErrors(component));
+}
+
+void list_fields(MaybeConst<Criteria> auto& criteria, auto& field) {
+  field("k", criteria.k);
+  field("parameters", criteria.parameters);
+  field("log_likelihood", criteria.log_likelihood);
+  field("aic", criteria.aic);
+  field("bic", criteria.bic);
+  field("icl", criteria.icl);
+  field("entropy", criteria.entropy);
+  field("degenerate", criteria.degenerate);
+  field.informative("score", criteria.score);
+  field.informative("smallest_class", criteria.smallest_class);
+  field.informative("small_class", criteria.small_class);
+  field.informative("bootstrap_p_value", criteria.bootstrap_p_value);
+}
+
+void list_fields(MaybeConst<MissingCells> auto& missing, auto& field) {
+  field("column", missing.column);
+  field("rows", missing.rows);
+}
+
+void list_fields(MaybeConst<Rival> auto& rival, auto& field) {
+  field("log_likelihood", rival.log_likelihood);
+  field("starts", rival.starts);
+  field.informative("score", rival.score);
+}
+
+void list_fields(MaybeConst<SearchSummary> auto& search, auto& field) {
+  field("starts", search.starts);
+  field("reached", search.reached);
+  field("failed", search.failed);
+  field("rivals", search.rivals);
+}
+
+void list_fields(MaybeConst<Iteration> auto& iteration, auto& field) {
+  field("log_likelihood", iteration.log_likelihood);
+  field("step", iteration.step);
+  field("model_gradient", iteration.model_gradient);
+  field("critic_gradient", iteration.critic_gradient);
+}
+
+void list_fields(MaybeConst<Communication> auto& communication, auto& field) {
+  field("rounds", communication.rounds);
+  field("values_per_site", communication.values_per_site);
+}
+
+void list_fields(MaybeConst<Histogram> auto& histogram, auto& field) {
+  field("lower", histogram.lower);
+  field("upper", histogram.upper);
+  field("counts", histogram.counts);
+}
+
+void list_fields(MaybeConst<Diagnostics> auto& diagnostics, auto& field) {
+  field("residuals", diagnostics.residuals);
+  field("certainty", diagnostics.certainty);
+  field("term_means", diagnostics.term_means);
+  field("term_deviations", diagnostics.term_deviations);
+  field.informative("assignments", diagnostics.assignments);
+  field.informative("class_means", diagnostics.class_means);
+}
+
+void list_fields(MaybeConst<CovarianceMatrix> auto& matrix, auto& field) {
+  field("parameters", matrix.parameters);
+  field("lower", matrix.lower);
+}
+
+void list_fields(MaybeConst<Bootstrap> auto& bootstrap, auto& field) {
+  field("replicates", bootstrap.replicates);
+  field("failed", bootstrap.failed);
+  field("relabelled", bootstrap.relabelled);
+}
+
+void list_fields(MaybeConst<DualDistance> auto& distance, auto& field) {
+  field("estimate", distance.estimate);
+  field("lower", distance.lower);
+  field("upper", distance.upper);
+  field("of_likelihood_fit", distance.of_likelihood_fit);
+  field("witness_components", distance.witness_components);
+}
+
+void list_fields(MaybeConst<Model> auto& model, auto& field) {
+  field("method", model.method);
+  field.informative("objective", model.objective);
+  list_fields(model.specification, field);
+  field("schema", model.schema);
+  field("constraints", model.constraints);
+  field("response", model.response);
+  field("terms", model.terms);
+  field("shared_terms", model.shared_terms);
+  field("class_terms", model.class_terms);
+  field.changes_model("random_terms", model.random_terms);
+  field("components", model.components);
+  field("covariance", model.covariance);
+  field.changes_model("bootstrap", model.bootstrap);
+  field("level", model.level);
+  list_fields(model.criteria, field);
+  field.informative("distance", model.distance);
+  field.informative("criterion", model.criterion);
+  field.informative("selection", model.selection);
+  field("rows", model.rows);
+  field("rows_dropped", model.rows_dropped);
+  field.informative("missing", model.missing);
+  field("observations", model.observations);
+  field("sites", model.sites);
+  field("converged", model.converged);
+  field.informative("termination", model.termination);
+  field.informative("warnings", model.warnings);
+  field.informative("search", model.search);
+  field.informative("communication", model.communication);
+  field.informative("history", model.history);
+  field.informative("diagnostics", model.diagnostics);
+  field.informative("covariance_matrix", model.covariance_matrix);
+}
+
+}  // namespace wmlr

@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <system_error>
+
+#include "base/atomic_file.hpp"
+#include "model/file/check.hpp"
+#include "model/file/versions.hpp"
+#include "model/formula/plan.hpp"
+#include "wmlr/error.hpp"
+#include "wmlr/model.hpp"
+
+namespace wmlr {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kMaxModelBytes = 256U << 20U;
+constexpr int kMaxModelDepth = 32;
+constexpr std::size_t kShortText = 1U << 20U;
+
+bool opens_object(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n\xEF\xBB\xBF");  // Or a byte-order mark.
+  return first != std::string_view::npos && text[first] == '{';
+}
+
+// The parser has no limit of its own, and takes many times the text's size in memory. So it gets a
+// long text only if that is an object with a version. Of a short one it gives the better account.
+void check_outline(std::string_view text) {
+  bool has_version = false;
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (quoted) {
+      at += c == '\\' ? 1 : 0;
+      quoted = c != '"';
+    } else if (c == '"') {
+      quoted = true;
+      has_version |= depth == 1 && text.substr(at).starts_with("\"format_version\"");
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if ((c == '[' || c == '{') && ++depth > kMaxModelDepth) {
+      throw InputError(fmt::format("it nests deeper than {} levels", kMaxModelDepth));
+    }
+  }
+  if (text.size() > kShortText && !(opens_object(text) && has_version)) {
+    throw InputError("it is not a JSON object with a format_version");
+  }
+}
+
+Json parse_model_text(std::string_view text) {
+  if (text.size() > kMaxModelBytes) {
+    throw InputError(fmt::format("it is larger than {} MiB", kMaxModelBytes >> 20U));
+  }
+  check_outline(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    const std::string_view before = text.substr(0, error.byte);
+    throw InputError(error.byte > text.size()
+                         ? "it ends too early"
+                         : fmt::format("line {} is not JSON",
+                                       1 + std::count(before.begin(), before.end() - 1, '\n')));
+  } catch (const Json::out_of_range&) {
+    throw InputError("it holds a number too large to be finite");
+  }
+}
+
+// A component without a scale has a sigma of 0, which its file leaves out.
+void drop_unused_sigmas(json::Written& file) {
+  for (json::Written& component : file["components"]) {
+    if (component["sigma"] == 0) {
+      component.erase("sigma");
+      if (json::Written& uncertainty = component["uncertainty"]; uncertainty.is_object()) {
+        uncertainty.erase("sigma");
+      }
+    }
+  }
+}
+
+// check_model() refuses the 0 where a sigma is needed.
+void restore_unused_sigmas(Json& file) {
+  if (!file.contains("components")) {
+    return;
+  }
+  for (Json& component : file["components"]) {
+    if (component.is_object() && component.emplace("sigma", 0).second &&
+        component.contains("uncertainty") && component["uncertainty"].is_object()) {
+      component["uncertainty"]["sigma"] = {{"std_error", 0}, {"lower", 0}, {"upper", 0}};
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Method method) { return kMethodNames.name(method); }
+Method parse_method(std::string_view name) { return kMethodNames.parse(name); }
+
+std::string_view to_string(Covariance covariance) { return kCovarianceNames.name(covariance); }
+Covariance parse_covariance(std::string_view name) { return kCovarianceNames.parse(name); }
+
+Model model_from_json(std::string_view text, std::string_view origin) {
+  Model model;
+  try {
+    Json file = parse_model_text(text);
+    if (!file.is_object()) {
+      throw InputError("it is not a JSON object");
+    }
+    restore_unused_sigmas(file);
+    json::read_versioned(file, model);
+  } catch (const json::TooNew& error) {
+    throw InputError(fmt::format("{} is from a newer release of wmlr: {}", origin, error.what()));
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{} is damaged, or is not a model file: {}", origin, error.what()));
+  }
+  check_model(model, origin);
+  return model;
+}
+
+std::string to_json(const Model& model) {
+  try {
+    json::Written file = json::versioned(
+        model, needs_version_2(model.specification) ? json::Keys{"formula"} : json::Keys());
+    drop_unused_sigmas(file);
+    return file.dump(2) + '\n';
+  } catch (const Json::type_error&) {
+    throw InputError("the model has a name or level that is not UTF-8 text, so it cannot be saved");
+  }
+}
+
+void save_model(const Model& model, const std::string& path) {
+  check_model(model, fmt::format("the model for {}", path));
+  write_file(path, to_json(model));
+}
+
+Model load_model(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1U << 16U> block{};
+  std::error_code no_size;
+  if (const std::uintmax_t size = std::filesystem::file_size(path, no_size); !no_size) {
+    text.reserve(std::min<std::uintmax_t>(size, kMaxModelBytes + block.size()));
+  }
+  while (file && text.size() <= (opens_object(text) ? kMaxModelBytes : kShortText)) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), static_cast<std::size_t>(file.gcount()));
+  }
+  if (!file && !file.eof()) {
+    throw InputError(
+        fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  }
+  return model_from_json(text, path);
+}
+
+}  // namespace wmlr

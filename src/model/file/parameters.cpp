@@ -1,0 +1,106 @@
+#include "model/file/parameters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "model/families/family.hpp"
+
+namespace wmlr {
+namespace {
+
+// Calls visit(kind, term, value, spread_in), where spread_in(uncertainty) is the value's Spread.
+void for_each_parameter(const Model& model, std::size_t index, const auto& visit) {
+  const Component& component = model.components[index];
+  if (!component.point_mass) {
+    for (std::size_t term = 0; term < model.terms.size(); ++term) {
+      visit(
+          "coefficient", model.terms[term],
+          component.coefficients[term], [term](auto& errors) -> auto& {
+            return errors.coefficients[term];
+          });
+    }
+    const Family::Traits& family = family_named(model.specification.family).traits;
+    if (family.has_scale) {
+      visit(
+          "sigma", "(sigma)", component.sigma, [](auto& errors) -> auto& { return errors.sigma; });
+    }
+    if (const auto& shape = family.shape; shape && component.*shape->value) {
+      visit(
+          std::string(shape->name), fmt::format("({})", shape->name),
+          *(component.*shape->value), [&shape](auto& errors) -> auto& {
+            return errors.*shape->spread;
+          });
+    }
+    const std::vector<std::string>& names = model.random_terms;
+    for (std::size_t a = 0; a < names.size(); ++a) {
+      for (std::size_t b = a; b < names.size(); ++b) {
+        visit(
+            "random_covariance",
+            a == b ? fmt::format("(variance of {})", names[a])
+                   : fmt::format("(covariance of {} and {})", names[a], names[b]),
+            component.random_covariance[a][b],
+            [ a, b ](auto& errors) -> auto& { return errors.random_covariance[a][b]; });
+      }
+    }
+  }
+  visit(
+      "weight", "(weight)", component.weight, [](auto& errors) -> auto& { return errors.weight; });
+  for (std::size_t term = 0; term < model.class_terms.size() && index > 0; ++term) {
+    visit(
+        "class", model.class_terms[term],
+        component.class_coefficients[term], [term](auto& errors) -> auto& {
+          return errors.class_coefficients[term];
+        });
+  }
+}
+
+}  // namespace
+
+std::string Parameter::name() const {
+  return fmt::format("{}{}@{}", kind == "class" ? "class:" : "", term, component + 1);
+}
+
+std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
+  std::vector<Parameter> parameters;
+  for_each_parameter(
+      model, index,
+      [&](const std::string& kind, const std::string& term, double value, const auto& spread_in) {
+        parameters.push_back({kind, term, index, value});
+        if (const std::optional<Uncertainty>& errors = model.components[index].uncertainty) {
+          parameters.back().spread = spread_in(*errors);
+        }
+      });
+  return parameters;
+}
+
+std::vector<Parameter> parameters_of(const Model& model) {
+  std::vector<Parameter> parameters;
+  for (std::size_t index = 0; index < model.components.size(); ++index) {
+    std::ranges::move(parameters_of(model, index), std::back_inserter(parameters));
+  }
+  return parameters;
+}
+
+void set_spreads(std::span<const Spread> spreads, Model& model) {
+  auto next = spreads.begin();
+  for (std::size_t index = 0; index < model.components.size(); ++index) {
+    const std::size_t effects = model.components[index].random_covariance.size();
+    Uncertainty& errors = model.components[index].uncertainty.emplace();
+    errors.coefficients.resize(model.terms.size());
+    errors.class_coefficients.resize(model.class_terms.size());
+    errors.random_covariance.assign(effects, std::vector<Spread>(effects));
+    for_each_parameter(
+        model, index,
+        [&](const std::string& /*kind*/, const std::string& /*term*/, double /*value*/,
+            const auto& spread_in) { spread_in(errors) = *next++; });
+    for (std::size_t a = 0; a < effects; ++a) {
+      for (std::size_t b = 0; b < a; ++b) {
+        errors.random_covariance[a][b] = errors.random_covariance[b][a];
+      }
+    }
+  }
+}
+
+}  // namespace wmlr

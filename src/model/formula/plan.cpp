@@ -1,0 +1,336 @@
+#include "model/formula/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+#include <sstream>
+#include <tuple>
+#include <unordered_map>
+
+#include "base/cells.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "model/families/family.hpp"
+#include "model/formula/random_term.hpp"
+#include "model/terms.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+TermSum parse_option_terms(Tokens& tokens, Plan& plan, Variables& variables) {
+  TermSum sum = parse_terms(tokens, plan.dot_columns, variables);
+  if (!sum.offsets.empty()) {
+    tokens.fail("offset() belongs in the main formula");
+  }
+  plan.needs_version_2 |= tokens.needs_version_2();
+  return sum;
+}
+
+// "a + b @ 1, 2; c @ 3"
+void parse_nested(Plan& plan, Variables& variables) {
+  const std::string& text = plan.specification.nested;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(';', start), text.size());
+    const std::string part = text.substr(start, end - start);
+    const std::string terms = part.substr(0, part.rfind('@'));
+    const std::string numbers = part.substr(std::min(part.size(), terms.size() + 1));
+    Tokens of_terms(trim_blanks(terms) == kInterceptTerm ? std::string_view("1") : terms,
+                    "--nested");
+    auto& [sum, components] = plan.nested.emplace_back(
+        parse_option_terms(of_terms, plan, variables), std::vector<std::size_t>());
+    std::istringstream list(numbers + ',');
+    std::size_t number = 0;
+    for (char comma = 0; list >> number >> comma && comma == ',' && number > 0; comma = 0) {
+      components.push_back(number - 1);
+    }
+    if (components.size() != static_cast<std::size_t>(std::ranges::count(numbers, ',')) + 1) {
+      throw InputError("--nested has " + quote(part) +
+                       ", but each part must give terms and their components, as in 'a@1; b@2,3'");
+    }
+    start = end + 1;
+  }
+}
+
+// A column's name as it stands, or a call such as log(hours).
+Variable parse_offset(const std::string& text) {
+  if (!text.starts_with("log(") && !text.starts_with("I(")) {
+    return column_variable(text);
+  }
+  Tokens tokens(text, "--offset");
+  Variable variable = parse_variable(tokens);
+  if (tokens.peek().kind != Token::Kind::kEnd) {
+    tokens.fail("put the whole offset in I()");
+  }
+  return variable;
+}
+
+// Offsets add up, whether the formula or the option gives them.
+void add_offset_and_trials(Plan& plan, std::optional<Variable> trials, Variables& variables) {
+  const Specification& specification = plan.specification;
+  std::vector<Variable> offsets = plan.predictors.offsets;
+  if (!specification.offset.empty()) {
+    offsets.push_back(parse_offset(specification.offset));
+  }
+  if (!offsets.empty()) {
+    plan.offset = variables.add(offsets.size() == 1 ? offsets[0] : sum_of(offsets));
+  }
+  if (trials &&
+      (!family_named(specification.family).has_trials() || !specification.trials.empty())) {
+    throw InputError("cbind(successes, failures) needs --family binomial, and no --trials");
+  }
+  if (trials || !specification.trials.empty()) {
+    plan.trials = variables.add(trials.value_or(column_variable(specification.trials)));
+  }
+}
+
+void parse_formulas(Plan& plan) {
+  const Specification& specification = plan.specification;
+  Variables variables;
+  Tokens formula(specification.formula, "the formula");
+  const Response response = parse_response(formula);
+  variables.add(response.variable);
+  plan.predictors = parse_terms(formula, plan.dot_columns, variables);
+  plan.needs_version_2 = formula.needs_version_2();
+
+  const auto parse_one_sided = [&](const std::string& text, std::string_view role) {
+    if (text.empty()) {
+      return TermSum{};
+    }
+    Tokens tokens(text, role);
+    tokens.accept('~');
+    return parse_option_terms(tokens, plan, variables);
+  };
+  plan.class_terms = parse_one_sided(specification.class_formula, "--class-formula");
+  plan.shared = parse_one_sided(specification.shared, "--shared");
+  if (!specification.random.empty()) {
+    plan.random = parse_one_sided(specification.random, "--random");
+  }
+  parse_nested(plan, variables);
+  add_offset_and_trials(plan, response.trials, variables);
+  if (const std::string& name = specification.start_classes; !name.empty()) {
+    plan.known_classes =
+        variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}});
+  }
+  plan.variables = variables.all();
+  plan.response_may_be_text = family_named(specification.family).has_trials() && !plan.trials &&
+                              plan.variables[0].kind == Variable::Kind::kColumn;
+  plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.shared.has_dot;
+  if (!plan.class_terms.intercept.value_or(true)) {
+    throw InputError("--class-formula always has an intercept; remove its '0' or '- 1'");
+  }
+
+  std::set<std::size_t> used;
+  for (const TermSum& sum : {plan.predictors, plan.class_terms, plan.random.value_or(TermSum())}) {
+    for (const Term& term : sum.terms) {
+      used.insert(term.begin(), term.end());
+    }
+  }
+  for (const std::optional<std::size_t> variable : {plan.offset, plan.trials, plan.known_classes}) {
+    if (variable) {
+      used.insert(*variable);
+    }
+  }
+  if (!used.insert(0).second) {
+    throw InputError("the response " + quote(plan.variables[0].name) +
+                     " cannot also be a predictor or a class covariate");
+  }
+  plan.used.assign(used.begin(), used.end());
+  std::ranges::copy_if(used, std::back_inserter(plan.learners),
+                       [&plan](std::size_t index) { return plan.variables[index].learns(); });
+}
+
+void plan_columns(Plan& plan) {
+  std::unordered_map<std::string, std::size_t> places;
+  const auto place_of = [&](const std::string& name) {
+    const auto [entry, is_new] = places.try_emplace(name, plan.columns.size());
+    if (is_new) {
+      plan.columns.push_back({name});
+    }
+    return entry->second;
+  };
+  plan.inputs.resize(plan.variables.size());
+  for (const std::size_t index : plan.used) {
+    const Variable& variable = plan.variables[index];
+    for (const std::string& name : variable.columns) {
+      const bool computed = variable.kind == Variable::Kind::kComputed;
+      const bool labelled = computed && variable.labels[plan.inputs[index].size()];
+      plan.inputs[index].push_back(place_of(name));
+      PlannedColumn& column = plan.columns[plan.inputs[index].back()];
+      column.numeric |= !labelled && (computed || (index == 0 && !plan.response_may_be_text) ||
+                                      index == plan.offset || index == plan.trials);
+      column.as_is |= variable.kind == Variable::Kind::kColumn;
+      column.factor |= variable.kind == Variable::Kind::kFactor || labelled;
+      (index == 0 ? column.responds : column.predicts) = true;
+    }
+  }
+  for (const std::string& name : plan.dot_columns) {
+    if (const auto entry = places.find(name); entry != places.end()) {
+      plan.columns[entry->second].from_dot = true;
+    }
+  }
+  if (!plan.specification.group.empty()) {
+    plan.group = place_of(plan.specification.group);
+  }
+  const Specification& specification = plan.specification;
+  const auto numeric_place = [&](const std::string& name, std::optional<std::size_t>& place) {
+    if (!name.empty()) {
+      plan.columns[place.emplace(place_of(name))].numeric = true;
+    }
+  };
+  numeric_place(specification.row_weights, plan.weights);
+  numeric_place(specification.group_weights, plan.group_weights);
+  numeric_place(specification.sampling_weights,
+                has_groups(specification) ? plan.group_weights : plan.weights);
+  for (const PlannedColumn& column : plan.columns) {
+    plan.mentioned.push_back(column.name);
+  }
+  for (const Variable& variable : plan.variables) {
+    for (const std::string& name : variable.columns) {
+      if (places.try_emplace(name, 0).second) {
+        plan.mentioned.push_back(name);
+      }
+    }
+  }
+}
+
+void check_roles(const Specification& specification) {
+  if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
+    throw InputError("--group and --group-by-site cannot be used together");
+  }
+  if (specification.group_scope == GroupScope::kLocal && specification.group.empty()) {
+    throw InputError("--local-groups needs --group");
+  }
+  if (!specification.trials.empty() && !family_named(specification.family).has_trials()) {
+    throw InputError("--trials needs --family binomial");
+  }
+  if (!specification.random.empty() &&
+      (!has_groups(specification) || &family_named(specification.family) != &normal_family())) {
+    throw InputError(
+        "--random needs --group, and normal noise, the only kind for which a group's likelihood "
+        "has a closed form");
+  }
+  if (const std::optional<double> point = specification.point_mass;
+      point && (!std::isfinite(*point) ||
+                !family_named(specification.family).fault(*point, std::abs(*point)).empty())) {
+    throw InputError("--point-mass must be a value that the response can take");
+  }
+  if (!specification.group_weights.empty() && !has_groups(specification)) {
+    throw InputError("--group-weights needs --group or --group-by-site");
+  }
+  if (!specification.sampling_weights.empty() &&
+      !(specification.row_weights + specification.group_weights).empty()) {
+    throw InputError("--sampling-weights cannot be used with --weights or --group-weights");
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> make_plan(const Specification& specification,
+                                      const std::vector<std::string>& dot_columns) {
+  constexpr std::size_t kRemembered = 4;
+  thread_local std::deque<std::pair<Specification, std::shared_ptr<const Plan>>> recent;
+  for (const auto& [given, plan] : recent) {
+    if (plan->dot_columns == dot_columns && same_specification(given, specification)) {
+      return plan;
+    }
+  }
+  auto plan = std::make_shared<Plan>();
+  plan->specification = with_random_term_as_options(specification);
+  check_roles(plan->specification);
+  plan->dot_columns = dot_columns;
+  parse_formulas(*plan);
+  plan_columns(*plan);
+  recent.emplace_front(specification, plan);
+  recent.resize(std::min(recent.size(), kRemembered));
+  return plan;
+}
+
+std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header) {
+  std::vector<std::string> columns;
+  if (!plan.has_dot) {
+    return columns;
+  }
+  const std::vector<std::string>& response = plan.variables[0].columns;
+  const Specification& s = plan.specification;
+  std::vector roles = {s.group, s.row_weights, s.group_weights, s.sampling_weights,
+                       s.start_classes};
+  for (const std::optional<std::size_t> variable : {plan.offset, plan.trials}) {
+    if (variable) {
+      std::ranges::copy(plan.variables[*variable].columns, std::back_inserter(roles));
+    }
+  }
+  columns.reserve(header.size());
+  for (const std::string& name : header) {
+    const bool row_names = name == "Unnamed: 0";  // What pandas calls the unnamed first column.
+    if (!name.empty() && !row_names && std::ranges::count(roles, name) == 0 &&
+        std::ranges::find(response, name) == response.end()) {
+      columns.push_back(name);
+    }
+  }
+  return columns;
+}
+
+std::string identifier_advice(const PlannedColumn& column, std::size_t levels) {
+  return (levels > kMaxLevels ? ", past the limit of " + std::to_string(kMaxLevels) + " levels"
+                              : "") +
+         ". It looks like an identifier or a date: " +
+         (column.from_dot ? "leave it out with '. - " + formula_name(column.name) + "'"
+                          : "leave it out") +
+         ", make it a number or a date such as 2024-01-31, or pass it to --group";
+}
+
+bool same_specification(const Specification& a, const Specification& b) {
+  const auto fields = [](const Specification& s) {
+    return std::tie(s.formula, s.class_formula, s.shared, s.row_weights, s.group, s.group_scope,
+                    s.group_weights, s.sampling_weights, s.family, s.offset, s.trials, s.random,
+                    s.point_mass, s.nested, s.start_classes);
+  };
+  return fields(a) == fields(b);
+}
+
+bool needs_version_2(const Specification& specification) {
+  try {
+    return make_plan(specification, {})->needs_version_2;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::string offset_name(const Specification& specification) {
+  if (!needs_version_2(specification)) {
+    return specification.offset;
+  }
+  const auto plan = make_plan(specification, {});
+  return plan->offset ? plan->variables[*plan->offset].name : "";
+}
+
+std::string trials_name(const Specification& specification) {
+  if (!needs_version_2(specification)) {
+    return specification.trials;
+  }
+  const auto plan = make_plan(specification, {});
+  return plan->trials ? plan->variables[*plan->trials].name : "";
+}
+
+std::string objection_to_learning(const Plan& plan) {
+  for (const std::size_t index : plan.learners) {
+    if (const Variable& variable = plan.variables[index]; variable.expansion->learns_knots()) {
+      return fmt::format(
+          "{} would put its knots at the values of single rows, which may not leave their sites; "
+          "name them all, as in {}({}, knots = c(6, 14), Boundary.knots = c(0, 20))",
+          quote(variable.name), variable.name.substr(0, variable.name.find('(')),
+          variable.expansion->argument);
+    }
+  }
+  return {};
+}
+
+bool has_groups(const Specification& specification) {
+  return !specification.group.empty() || specification.group_scope == GroupScope::kWholeSite;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,82 @@
+// A Specification, parsed: which columns to read, and what each of them is for.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/formula/formula.hpp"
+#include "wmlr/data.hpp"
+
+namespace wmlr {
+
+struct PlannedColumn {
+  std::string name;
+  bool numeric = false;   // Arithmetic, the response or the row weights need it to be.
+  bool as_is = false;     // It is a variable as it stands, so its cells decide its type.
+  bool factor = false;    // It is inside factor(), or compared with a level.
+  bool predicts = false;  // A predictor or a class covariate uses it.
+  bool responds = false;  // The response uses it.
+  bool from_dot = false;  // "." stands for it.
+
+  bool only_groups() const { return !predicts && !responds && !numeric; }
+
+  // What a reader of typed columns must make of it.
+  const char* use() const { return numeric ? "numbers" : as_is ? "either" : "labels"; }
+};
+
+struct Plan {
+  Specification specification;
+  std::vector<std::string> dot_columns;
+  bool has_dot = false;
+  bool needs_version_2 = false;  // See Tokens.
+
+  std::vector<Variable> variables;  // The response is the first.
+  TermSum predictors;
+  TermSum class_terms;
+  TermSum shared;
+  std::optional<TermSum> random;
+  std::vector<std::pair<TermSum, std::vector<std::size_t>>> nested;  // With their components.
+  std::optional<std::size_t> offset;  // These three are among the variables.
+  std::optional<std::size_t> trials;
+  std::optional<std::size_t> known_classes;
+  bool response_may_be_text = false;  // Two levels, of which the second is a success.
+  std::vector<std::size_t> used;      // The variables in some term, and the response.
+  std::vector<std::size_t> learners;  // Those of them that learn from the rows.
+
+  std::vector<PlannedColumn> columns;
+  std::vector<std::vector<std::size_t>> inputs;  // Per used variable, its place among the columns.
+  std::optional<std::size_t> group;
+  std::optional<std::size_t> weights;
+  std::optional<std::size_t> group_weights;
+  std::vector<std::string> mentioned;  // Every column named, even if only to remove it.
+};
+
+// Recent plans are remembered, because thousands of sites may ask for the same one.
+std::shared_ptr<const Plan> make_plan(const Specification& specification,
+                                      const std::vector<std::string>& dot_columns);
+
+// What "." stands for in a table with these columns; nothing if no formula has a ".".
+std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header);
+
+// The end of a message about a column with too many levels.
+std::string identifier_advice(const PlannedColumn& column, std::size_t levels);
+
+bool same_specification(const Specification& a, const Specification& b);
+
+// Whether only a model file of version 2 can hold these formulas. False if they are malformed.
+bool needs_version_2(const Specification& specification);
+
+// Each is empty if the model has none. The formula may give them, as well as an option.
+std::string offset_name(const Specification& specification);
+std::string trials_name(const Specification& specification);
+
+// Why sites of other organisations cannot fit this plan: a spline would learn a knot, which is the
+// value of one row or lies between those of two. Empty if they can.
+std::string objection_to_learning(const Plan& plan);
+
+bool has_groups(const Specification& specification);
+
+}  // namespace wmlr

@@ -1,0 +1,103 @@
+#include "present/classes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "analyse/predict/class_at_row.hpp"
+#include "model/formula/plan.hpp"
+#include "model/terms.hpp"
+
+namespace wmlr::report {
+
+Link link_of(const Model& model) {
+  const Family& family = family_named(model.specification.family);
+  if (family.traits.has_scale) return Link::kIdentity;
+  return family.has_trials() ? Link::kLogit : Link::kLog;
+}
+
+double level_at(Link link, double eta) {
+  if (link == Link::kIdentity) return eta;
+  return link == Link::kLog ? std::exp(eta) : 1 / (1 + std::exp(-eta));
+}
+
+double eta_at(Link link, double level) {
+  if (link == Link::kIdentity) return level;
+  return std::log(link == Link::kLog ? level : level / (1 - level));
+}
+
+std::string level_name(const Model& model) {
+  const Specification& roles = model.specification;
+  const Link link = link_of(model);
+  std::string name = model.response;
+  if (const auto text = std::ranges::find(model.schema.factors, name, &Factor::variable);
+      text != model.schema.factors.end() && !text->levels.empty()) {
+    name += " = " + text->levels.back();
+  }
+  if (const std::string trials = trials_name(roles); !trials.empty()) {
+    name += trials.find(" + ") == std::string::npos ? " / " + trials : " / (" + trials + ")";
+  }
+  const std::string offset = offset_name(roles);
+  if (offset.empty()) return name;
+  if (link == Link::kLogit) return fmt::format("{}, at {} = 0", name, offset);
+  return link == Link::kLog ? fmt::format("{} / exp({})", name, offset)
+                            : fmt::format("{} − {}", name, offset);
+}
+
+std::size_t regressions(const Model& model) {
+  const std::vector<Component>& all = model.components;
+  return all.size() - (!all.empty() && all.back().point_mass ? 1 : 0);
+}
+
+std::string component_name(const Model& model, std::size_t index) {
+  const std::optional<double> point =
+      index < model.components.size() ? model.components[index].point_mass : std::nullopt;
+  return fmt::format("Component {}{}", index + 1, point ? fmt::format(" (always {})", *point) : "");
+}
+
+std::vector<std::vector<bool>> absent_terms(const Model& model) {
+  std::vector absent(regressions(model), std::vector<bool>(model.terms.size()));
+  if (model.specification.nested.empty()) return absent;
+  const std::vector<NestedTerm> nested = expand_terms(model.specification, model.schema).nested;
+  for (std::size_t term = 0; term < model.terms.size(); ++term) {
+    if (std::ranges::count(nested, model.terms[term], &NestedTerm::name) == 0) continue;
+    for (std::size_t j = 0; j < absent.size(); ++j) {
+      absent[j][term] = std::ranges::none_of(nested, [&](const NestedTerm& entry) {
+        return entry.name == model.terms[term] && std::ranges::count(entry.components, j) > 0;
+      });
+    }
+  }
+  return absent;
+}
+
+ClassLaws::ClassLaws(const Model& model)
+    : model_(model), family_(family_named(model.specification.family)) {
+  for (const std::string& name : model.random_terms) {
+    const auto term = std::ranges::find(model.terms, name);
+    if (name == kInterceptTerm) {
+      random_terms_.emplace_back();
+    } else if (term != model.terms.end()) {
+      random_terms_.emplace_back(term - model.terms.begin());
+    }
+  }
+}
+
+Conditional ClassLaws::at(std::size_t j, const SampledRow& row) const {
+  const Component& component = model_.components[j];
+  const double eta = std::inner_product(row.terms.begin(), row.terms.end(),
+                                        component.coefficients.begin(), row.offset);
+  Conditional law = law_of(family_, component, eta, row.trials);
+  const auto z = [&](std::size_t a) { return random_terms_[a] ? row.terms[*random_terms_[a]] : 1; };
+  double variance = 0;
+  for (std::size_t a = 0; a < random_terms_.size() && has_whole_spread(); ++a) {
+    for (std::size_t b = 0; b < random_terms_.size(); ++b) {
+      variance += z(a) * component.random_covariance[a][b] * z(b);
+    }
+  }
+  law.sigma = std::hypot(law.sigma, std::sqrt(std::max(variance, 0.0)));
+  return law;
+}
+
+}  // namespace wmlr::report

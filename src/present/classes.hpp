@@ -1,0 +1,53 @@
+// A model's classes as the summary and the figures read them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/families/family.hpp"
+#include "wmlr/fit.hpp"
+
+namespace wmlr::report {
+
+enum class Link : std::uint8_t { kIdentity, kLog, kLogit };
+
+Link link_of(const Model& model);
+
+// A level is a response per trial, and η is its link.
+double level_at(Link link, double eta);
+double eta_at(Link link, double level);
+
+// What a level at the offset 0 is called: "y", "deaths / patients" or "y / exp(log_hours)".
+std::string level_name(const Model& model);
+
+std::size_t regressions(const Model& model);  // The components that are no point mass.
+
+std::string component_name(const Model& model, std::size_t index);
+
+// For each regression and term: whether Specification::nested leaves it out.
+std::vector<std::vector<bool>> absent_terms(const Model& model);
+
+// The law of a row's response in one regression, where its group's effects are not known.
+class ClassLaws {
+ public:
+  explicit ClassLaws(const Model& model);
+
+  const Family& family() const { return family_; }
+
+  // A row holds only the terms of the formula. If a random term is not one, σ leaves the effects
+  // out.
+  bool has_whole_spread() const { return random_terms_.size() == model_.random_terms.size(); }
+
+  Conditional at(std::size_t j, const SampledRow& row) const;
+
+ private:
+  const Model& model_;
+  const Family& family_;
+  std::vector<std::optional<std::size_t>>
+      random_terms_;  // Among the terms; none for the intercept.
+};
+
+}  // namespace wmlr::report

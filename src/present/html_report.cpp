@@ -1,0 +1,293 @@
+// The page: its sections, their words and their tables.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string_view>
+
+#include "present/classes.hpp"
+#include "present/figures.hpp"
+#include "present/markup.hpp"
+#include "present/page.hpp"
+#include "present/summary.hpp"
+#include "present/tables.hpp"
+#include "wmlr/error.hpp"
+#include "wmlr/report.hpp"
+
+namespace wmlr::report {
+namespace {
+
+constexpr std::size_t kMostPlottedRows = 2000;
+constexpr std::size_t kComponentsPerTable = 4;
+constexpr std::size_t kLongestOpenTable = 40;
+
+// The policy forbids scripts and every request, should markup ever get past escape().
+constexpr std::string_view kPageHead = R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>
+body{font:15px/1.5 system-ui,sans-serif;color:#222;background:#fff;max-width:920px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}
+h1{font-size:1.6em;line-height:1.25}
+h2{font-size:1.2em;margin:2em 0 .6em;border-bottom:1px solid #ccc;break-after:avoid}
+figure{margin:1em 0;break-inside:avoid}
+figcaption,small{color:#595959;font-size:.87em;font-weight:400}
+small{display:block}
+svg{display:block;width:100%;height:auto;min-width:640px}
+.scroll{overflow-x:auto}
+table{border-collapse:collapse;margin:.6em 0;font-variant-numeric:tabular-nums}
+th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;white-space:nowrap}
+th:first-child,#overview td,#check td,#convergence td{white-space:normal}
+th:first-child,#overview td,#check td,#convergence td{text-align:left;min-width:7em}
+#criteria th,#criteria td{padding:.25em .4em}
+thead th{border-bottom-color:#888}
+summary{cursor:pointer;color:#0072b2}
+#warnings{background:#fff6e5;border-left:4px solid #e69f00;padding:.1em 1em;margin-top:1.5em}
+#warnings h2{margin-top:.6em;border:0}
+</style>
+)";
+
+void require_matching_sizes(const Model& model, const std::vector<SampledRow>& sample) {
+  const std::size_t terms = model.terms.size();
+  const Diagnostics& diagnostics = model.diagnostics;
+  const auto matches = [&](const Component& c) {
+    const std::size_t effects =
+        &c == &model.components.back() && c.point_mass ? 0 : model.random_terms.size();
+    const auto is_square = [effects](const auto& rows) {
+      return rows.size() == effects && std::ranges::all_of(rows, [effects](const auto& row) {
+               return row.size() == effects;
+             });
+    };
+    return c.coefficients.size() == terms && is_square(c.random_covariance) &&
+           c.class_coefficients.size() == model.class_terms.size() &&
+           (!c.uncertainty ||
+            (c.uncertainty->coefficients.size() == terms &&
+             is_square(c.uncertainty->random_covariance) &&
+             c.uncertainty->class_coefficients.size() == model.class_terms.size()));
+  };
+  if (regressions(model) == 0 || !std::ranges::all_of(model.components, matches) ||
+      diagnostics.term_means.size() != diagnostics.term_deviations.size() ||
+      (!diagnostics.term_means.empty() && diagnostics.term_means.size() != terms)) {
+    throw InputError("report: the model has no components, or its numbers do not match its terms");
+  }
+  for (const SampledRow& row : sample) {
+    if (row.terms.size() != terms || row.probabilities.size() != model.components.size()) {
+      throw InputError(fmt::format(
+          "report: a sampled row has {} terms and {} classes, but the model has {} and {}",
+          row.terms.size(), row.probabilities.size(), terms, model.components.size()));
+    }
+  }
+}
+
+Cell estimate_cell(const Estimate& estimate) {
+  const EstimateText text = estimate.text();
+  if (text.lower.empty()) {
+    return {text.value,
+            text.error.empty() || text.error == "fixed" ? text.error : "no standard error"};
+  }
+  const std::string p_value =
+      text.p_value.empty()
+          ? ""
+          : (text.p_value[0] == '<' ? ", p < " + text.p_value.substr(1) : ", p = " + text.p_value);
+  return {fmt::format("{} ({})", text.value, text.error),
+          text.lower + " to " + text.upper + p_value};
+}
+
+std::string fact_table(const std::vector<Fact>& facts) {
+  std::vector<Row> rows;
+  for (const Fact& fact : facts) rows.push_back({{fact.name}, {fact.text}});
+  return table({}, rows);
+}
+
+std::string warning_list(const Model& model) {
+  std::string items;
+  for (const std::string& warning : model.warnings) items += element("li", warning);
+  if (!model.converged) {
+    items += element("li", "The numbers on this page could still change with more rounds.");
+  }
+  if (model.criteria.degenerate) {
+    items +=
+        element("li",
+                "A component rests on very few rows or fits them almost exactly. Such a fit can "
+                "score well by accident, so compare it with one of fewer components.");
+  }
+  return items.empty() ? "" : "<ul>" + items + "</ul>";
+}
+
+std::string key_to_estimates(const Model& model) {
+  if (!model.components[0].uncertainty) {
+    return element("p", "This fit has no standard errors, so the page shows no intervals.");
+  }
+  return element("p", fmt::format("Each estimate has its standard error in brackets and its {:g}% "
+                                  "interval below, with any p-value against 0. They take the "
+                                  "number of components as given.",
+                                  100 * model.level));
+}
+
+// The section of the page that shows an estimate.
+std::string_view section_of(const Estimate& estimate) {
+  if (estimate.kind == "coefficient") return "coefficients";
+  return estimate.kind == "class" ? "class-weights" : "components";
+}
+
+// A few components to a table, so that any k fits a printed page. Long tables start folded.
+std::string estimate_tables(const Summary& summary, std::string_view id) {
+  const std::size_t k = summary.components.size();
+  std::string html;
+  std::size_t length = 0;
+  std::size_t terms = 0;
+  for (std::size_t j = 0; j < k;) {
+    Row header{{id == "components" ? "" : "Term"}};
+    std::vector<Row> rows;
+    std::map<std::string, std::size_t> row_of;
+    for (; j < k && header.size() <= kComponentsPerTable; ++j) {
+      bool shown = false;
+      for (const Estimate& estimate : summary.components[j]) {
+        if (section_of(estimate) != id) continue;
+        const auto [place, is_new] = row_of.emplace(estimate.title, rows.size());
+        if (is_new) rows.push_back({{estimate.title, estimate.shared ? "shared" : ""}});
+        rows[place->second].resize(header.size());  // An earlier component may lack this row.
+        rows[place->second].push_back(estimate_cell(estimate));
+        shown = true;
+      }
+      if (shown) header.push_back({summary.component_names[j]});
+    }
+    for (Row& row : rows) row.resize(header.size());
+    if (!rows.empty()) html += table(header, rows);
+    length += rows.size();
+    terms = std::max(terms, rows.size());
+  }
+  if (length <= kLongestOpenTable) return html;
+  return "<details>" + element("summary", "Show all " + counted(terms, "term")) + html +
+         "</details>\n";
+}
+
+// Long tables start folded.
+std::string result_table(const ResultTable& table) {
+  if (rows_of(table) == 0) return {};
+  const std::string html = format_table(table, "html");
+  if (rows_of(table) <= kLongestOpenTable) return html;
+  return "<details>" + element("summary", "Show " + counted(rows_of(table), "more row")) + html +
+         "</details>\n";
+}
+
+std::string class_members(const Model& model) {
+  return model.components.size() == 1
+             ? ""
+             : result_table(classes_table(model)) + result_table(means_table(model));
+}
+
+std::string class_weights(const Summary& summary) {
+  const std::string tables = estimate_tables(summary, "class-weights");
+  return tables.empty() ? ""
+                        : element("p", "The log odds of each class against component 1.") + tables;
+}
+
+std::string certainty(const Model& model) {
+  const std::size_t k = model.components.size();
+  if (k == 1 || model.observations <= 0) return {};
+  const double relative =
+      1 - model.criteria.entropy / (model.observations * std::log(static_cast<double>(k)));
+  return element("p", fmt::format("The relative entropy is {:.2f}, where 1 means that every class "
+                                  "is certain and 0 that all classes are always equally likely.",
+                                  relative)) +
+         captioned(certainty_figure(model));
+}
+
+std::string criteria_rows(const Summary& summary) {
+  const auto as_row = [](const std::vector<std::string>& cells) {
+    Row row;
+    for (const std::string& cell : cells) row.push_back({cell});
+    return row;
+  };
+  std::vector<Row> rows;
+  for (const CriteriaRow& row : summary.criteria) {
+    rows.push_back(as_row(row.cells));
+    for (const std::string& mark : row.marks) rows.back()[0].text += ", " + mark;
+  }
+  return table(as_row(summary.criteria_headings), rows);
+}
+
+std::string convergence(const Model& model, const Summary& summary) {
+  std::string html = fact_table(summary.course);
+  if (!model.search.rivals.empty()) {
+    html +=
+        element("p", fmt::format("Rivals are the optima at which other starts ended. One close to "
+                                 "this fit's log-likelihood, {}, explains the data about as well.",
+                                 two_decimals(model.criteria.log_likelihood)));
+  }
+  return html + captioned(convergence_figure(model));
+}
+
+std::string page(const Model& model, const std::vector<SampledRow>& sample,
+                 std::string_view more_sections) {
+  const std::string title = counted(regressions(model), "component") +
+                            (model.specification.point_mass ? " and a point mass" : "") + " for " +
+                            model.specification.formula;
+  std::string data = captioned(data_figure(model, sample));
+  if (!sample.empty()) {
+    data += element("p", fmt::format("The plots show {} of the {} rows, so share this page as you "
+                                     "would share the data.",
+                                     sample.size(), std::max(model.rows, sample.size())));
+  }
+  const Summary summary = summarize(model);
+  std::string html = page_start(title);
+  html += "<section id=\"overview\">" + fact_table(summary.setting) + "</section>\n";
+  html += section("warnings", "Warnings", warning_list(model));
+  html += section("data", "The fit", data);
+  html += more_sections;
+  html += section("components", "Components",
+                  key_to_estimates(model) + estimate_tables(summary, "components"));
+  html += section("coefficients", "Coefficients",
+                  captioned(coefficient_figure(model)) + estimate_tables(summary, "coefficients") +
+                      result_table(differences_table(model)));
+  html += section("members", "Who is in each class", class_members(model));
+  html += section("class-weights", "What the class weights depend on", class_weights(summary));
+  html +=
+      section("residuals", "Residuals",
+              captioned(residual_histograms(model)) + captioned(residual_scatter(model, sample)));
+  html += section("certainty", "How sure the classes are", certainty(model));
+  html += section("criteria", "Number of components",
+                  captioned(criteria_figure(model)) + criteria_rows(summary));
+  html += section("convergence", "Convergence", convergence(model, summary));
+  return html + "</body></html>\n";
+}
+
+}  // namespace
+
+std::string page_start(const std::string& title) {
+  return std::string(kPageHead) + element("title", title) + "</head>\n<body>" +
+         element("h1", title);
+}
+
+std::string section(std::string_view id, std::string_view heading, const std::string& body) {
+  if (body.empty()) return {};
+  return fmt::format("<section id=\"{}\">{}\n{}</section>\n", id, element("h2", heading), body);
+}
+
+std::string captioned(const Figure& figure) {
+  if (figure.panels.empty()) return {};
+  return fmt::format("<figure><div class=\"scroll\">{}</div>{}</figure>\n", to_svg(figure),
+                     element("figcaption", figure.description));
+}
+
+std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
+                      std::string_view more_sections) {
+  require_matching_sizes(model, sample);
+  std::vector<SampledRow> plotted;
+  for (const std::size_t row : thinned_indices(sample.size(), kMostPlottedRows)) {
+    plotted.push_back(sample[row]);
+  }
+  return page(model, plotted, more_sections);
+}
+
+}  // namespace wmlr::report
+
+namespace wmlr {
+
+std::string html_report(const Model& model, const std::vector<SampledRow>& sample) {
+  return report::page_with(model, sample, {});
+}
+
+}  // namespace wmlr

@@ -1,0 +1,249 @@
+#include "present/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "estimate/inference/criteria.hpp"
+#include "model/file/parameters.hpp"
+#include "model/formula/plan.hpp"
+#include "present/classes.hpp"
+#include "present/markup.hpp"
+#include "present/tables.hpp"
+
+namespace wmlr::report {
+namespace {
+
+std::string rows_used(const Model& model) {
+  std::string text = std::to_string(model.rows);
+  if (model.sites > 1) {
+    text += fmt::format(" at {} sites", model.sites);
+  }
+  if (model.rows_dropped > 0) {
+    text += fmt::format("; {} dropped", model.rows_dropped);
+  }
+  std::vector<std::string> columns;
+  for (const MissingCells& cells : model.missing) {
+    columns.push_back(fmt::format("{} in {}", cells.rows, cells.column));
+  }
+  return columns.empty() ? text : fmt::format("{} (missing: {})", text, fmt::join(columns, ", "));
+}
+
+std::string groups_used(const Model& model) {
+  const Specification& specification = model.specification;
+  if (specification.group_scope == GroupScope::kWholeSite) {
+    return fmt::format("{}, one per site", model.observations);
+  }
+  if (specification.group.empty()) {
+    return {};
+  }
+  return fmt::format("{} by {}{}", model.observations, specification.group,
+                     specification.group_scope == GroupScope::kLocal ? " within each site" : "");
+}
+
+std::string constraints_used(const Constraints& constraints) {
+  std::vector<std::string> parts;
+  if (constraints.symmetric) {
+    parts.emplace_back("a symmetric pair");
+  }
+  if (constraints.sigma) {
+    parts.push_back(fmt::format("sigma = {}", *constraints.sigma));
+  } else if (constraints.equal_sigma) {
+    parts.emplace_back("one sigma for all components");
+  }
+  if (constraints.df) {
+    parts.push_back(fmt::format("df = {}", *constraints.df));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string family_used(const Model& model) {
+  constexpr std::array kLinks = {"identity", "log", "logit"};
+  const std::string& family = model.specification.family;
+  return &family_named(family) == &normal_family()
+             ? ""
+             : fmt::format("{}, with the {} link", family,
+                           kLinks.at(static_cast<std::size_t>(link_of(model))));
+}
+
+std::string success_level(const Model& model) {
+  const auto text = std::ranges::find(model.schema.factors, model.response, &Factor::variable);
+  return text == model.schema.factors.end() || text->levels.size() != 2
+             ? ""
+             : fmt::format("{} = {}, against {}", model.response, text->levels[1], text->levels[0]);
+}
+
+std::string components_used(const Model& model) {
+  const std::optional<double> point = model.specification.point_mass;
+  return fmt::format("{}{}", regressions(model),
+                     point ? fmt::format(", and a point mass at {}", *point) : "");
+}
+
+std::string distance_found(const Model& model) {
+  if (!model.distance) {
+    return {};
+  }
+  const DualDistance& distance = *model.distance;
+  return fmt::format(
+      "at least {:.3g} ({:g}% interval {:.3g} to {:.3g}){}; {:.3g} at the likelihood's maximum",
+      distance.estimate, 100 * model.level, distance.lower, distance.upper,
+      distance.estimate == 0 ? ", which does not show that the model is right" : "",
+      distance.of_likelihood_fit);
+}
+
+std::vector<Fact> setting_of(const Model& model) {
+  const std::string groups = groups_used(model);
+  const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
+  std::vector<Fact> facts{
+      {"Formula", model.specification.formula},
+      {"Family", family_used(model)},
+      {"Success", success_level(model)},
+      {"Trials", trials_name(model.specification)},
+      {"Offset", offset_name(model.specification)},
+      {"Random effects", model.specification.random},
+      {"Nested terms", model.specification.nested},
+      {"Class formula", model.specification.class_formula},
+      {"Components", components_used(model)},
+      {"Chosen by", model.selection.size() > 1 ? chooser_name(model.criterion) : ""},
+      {"Constraints", constraints_used(model.constraints)},
+      {"Method", std::string(to_string(model.method))},
+      {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
+      {"Distance", distance_found(model)},
+      {"Rows", rows_used(model)},
+      {"Row weights", model.specification.row_weights},
+      {"Group weights", model.specification.group_weights},
+      {"Survey weights", model.specification.sampling_weights},
+      {"Observations", counts_weights ? fmt::format("{:.15g}", model.observations) : ""},
+      {"Groups", groups},
+  };
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  return facts;
+}
+
+std::string title_of(const Parameter& parameter, const Component& component) {
+  const std::string& kind = parameter.kind;
+  if (kind == "sigma") return component.df ? "Scale of the noise, σ" : "Noise level, σ";
+  if (kind == "df") return "Degrees of freedom";
+  if (kind == "theta") return "θ, in the variance μ + μ²/θ";
+  if (kind == "weight") return "Weight";
+  if (kind != "random_covariance") return parameter.term;
+  return "Random effects: " + parameter.term.substr(1, parameter.term.size() - 2);
+}
+
+// The marks are a list of their own, so that each front end can place them.
+void add_criteria(const Model& model, Summary& summary) {
+  for (std::vector<std::string>& line : lines_of(criteria_table(model))) {
+    const std::string marks = std::move(line.back());
+    line.pop_back();
+    if (summary.criteria_headings.empty()) {
+      summary.criteria_headings = std::move(line);
+    } else {
+      summary.criteria.push_back({std::move(line), std::vector(marks.empty() ? 0 : 1, marks)});
+    }
+  }
+}
+
+std::string error_source(const Model& model) {
+  if (const auto& bootstrap = model.bootstrap) {
+    return fmt::format(
+        "from {} bootstrap refits, {} of them relabelled; percentile intervals, and Wald's "
+        "p-values",
+        bootstrap->replicates, bootstrap->relabelled);
+  }
+  if (!model.components[0].uncertainty) {
+    return model.distance ? "none: the likelihood's errors do not hold at this minimum" : "none";
+  }
+  return model.covariance == Covariance::kSandwich ? "from the sandwich estimator"
+                                                   : "from the observed information";
+}
+
+std::vector<Fact> course_of(const Model& model) {
+  const SearchSummary& search = model.search;
+  std::vector<Fact> facts{{"Std. errors", error_source(model)}};
+  if (search.starts > 0) {
+    facts.push_back(
+        {"Starts",
+         fmt::format("{} of {} reached this optimum{}", search.reached, search.starts,
+                     search.failed > 0 ? fmt::format("; {} failed", search.failed) : "")});
+  }
+  for (const Rival& rival : search.rivals) {
+    facts.push_back({&rival == search.rivals.data() ? "Rivals" : "",
+                     fmt::format("log-likelihood {:.2f}{}, from {}", rival.log_likelihood,
+                                 rival.score ? fmt::format(" and score {:.2f}", *rival.score) : "",
+                                 counted(rival.starts, "start"))});
+  }
+  facts.push_back({model.converged ? "Converged" : "Not converged",
+                   model.termination.empty() ? "no reason was recorded" : model.termination});
+  const auto& [rounds, values] = model.communication;
+  facts.push_back(
+      {"Rounds", model.sites > 1
+                     ? fmt::format("{}, with {} numbers from each site in all", rounds, values)
+                     : std::to_string(rounds)});
+  return facts;
+}
+
+// A noise level or weight of 0 lies on the edge of its range, where the test does not hold.
+WaldTest test_against_zero(const Estimate& estimate) {
+  const bool unbounded = estimate.kind == "coefficient" || estimate.kind == "class";
+  return {estimate.value, unbounded && estimate.spread ? estimate.spread->std_error : NAN};
+}
+
+}  // namespace
+
+double Estimate::z() const { return test_against_zero(*this).z; }
+double Estimate::p_value() const { return test_against_zero(*this).p; }
+
+EstimateText Estimate::text() const {
+  if (absent) {
+    return {"absent"};
+  }
+  if (!spread) {
+    return {kind == "size" ? fmt::format("{:.1f}", value) : significant(value)};
+  }
+  const double error = spread->std_error;
+  if (error == 0 || !std::isfinite(error)) {
+    return {significant(value), error == 0 ? "fixed" : significant(error)};
+  }
+  const auto tested = [](double x) { return std::isnan(x) ? "" : fmt::format("{:.3f}", x); };
+  return {significant(value, error),         significant(error), significant(spread->lower, error),
+          significant(spread->upper, error), tested(z()),        p_value_text(p_value())};
+}
+
+std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
+  const Component& component = model.components[index];
+  const auto absent = absent_terms(model);
+  std::vector<Estimate> rows;
+  for (const Parameter& parameter : parameters_of(model, index)) {
+    Estimate row{parameter.kind, parameter.term, title_of(parameter, component), parameter.value,
+                 parameter.spread};
+    if (row.kind == "coefficient") {
+      row.shared = std::ranges::count(model.shared_terms, row.term) > 0;
+      row.absent = absent[index][rows.size()];
+    }
+    rows.push_back(std::move(row));
+    if (parameter.kind == "weight") {
+      rows.push_back({"size", "(effective rows)", "Effective rows", component.effective_rows});
+    }
+    if (parameter.kind == "weight" && component.effective_groups) {
+      rows.push_back(
+          {"size", "(effective groups)", "Effective groups", *component.effective_groups});
+    }
+  }
+  return rows;
+}
+
+Summary summarize(const Model& model) {
+  Summary summary{setting_of(model), {}, {}, {}, course_of(model)};
+  for (std::size_t index = 0; index < model.components.size(); ++index) {
+    summary.components.push_back(estimates_of(model, index));
+    summary.component_names.push_back(component_name(model, index));
+  }
+  add_criteria(model, summary);
+  summary.tables = {differences_table(model), classes_table(model)};
+  std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
+  return summary;
+}
+
+}  // namespace wmlr::report
