@@ -109,8 +109,8 @@ void deliver_fit(const Fit& result, const FitArguments& arguments,
   if (arguments.options.keep_all) {
     files.add(path_for_k(arguments, model.criteria.k)).write(to_json(model));
   }
-  for (const Model& other : result.others) {
-    files.add(path_for_k(arguments, other.criteria.k)).write(to_json(other));
+  for (const Fit& other : result.others) {
+    files.add(path_for_k(arguments, other.model.criteria.k)).write(to_json(other.model));
   }
   if (!arguments.report_path.empty()) {
     files.add(arguments.report_path)

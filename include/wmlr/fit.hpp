@@ -25,7 +25,7 @@ struct FitOptions {
   std::optional<Model> start;                 ///< Start here; alone, unless `starts` asks for more.
   std::optional<std::size_t> max_iterations;  ///< Per start: 1,000, or 300 for kWmlrPaper.
   double tolerance = 1e-7;     ///< Stop at this change in parameters, each in its own scale.
-  double min_sigma_ratio = 0;  ///< A fit whose min σ / max σ is lower is degenerate.
+  double min_sigma_ratio = 0;  ///< No front end sets it.
   double lambda = 0.41;        ///< The penalty of kWmlrPaper.
   std::uint64_t seed = 1;
 
@@ -73,8 +73,7 @@ struct SampledRow {
 struct Fit {
   Model model;
   std::vector<SampledRow> sample;  ///< At most 2,000 rows. They are never saved with the model.
-  std::vector<Model> others = {};  ///< With FitOptions::keep_all, the fits of the k not chosen.
-  std::vector<std::vector<SampledRow>> other_samples = {};  ///< The sample of each of those.
+  std::vector<Fit> others = {};    ///< With FitOptions::keep_all, the fits of the k not chosen.
 };
 
 /// Each source is one site, and the result is the pooled fit.

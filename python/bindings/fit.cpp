@@ -17,14 +17,6 @@ Fit fit_sources(const std::vector<HeldSource>& held, const FitSettings& settings
   });
 }
 
-std::vector<Fit> other_fits(const Fit& chosen) {
-  std::vector<Fit> fits;
-  for (std::size_t index = 0; index < chosen.others.size(); ++index) {
-    fits.push_back({chosen.others[index], chosen.other_samples[index]});
-  }
-  return fits;
-}
-
 }  // namespace
 
 void bind_fit(nb::module_& module) {
@@ -32,7 +24,7 @@ void bind_fit(nb::module_& module) {
   nb::class_<Fit>(module, "Fit")
       .def(nb::init<Model>(), "model"_a)
       .def_ro("model", &Fit::model)
-      .def_prop_ro("others", &other_fits);
+      .def_ro("others", &Fit::others, nb::rv_policy::copy);
   module.def("fit", &fit_sources, "sources"_a, "settings"_a, "listener"_a = nb::none());
 }
 

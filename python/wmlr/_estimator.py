@@ -1,10 +1,8 @@
 """The scikit-learn estimator."""
 
-import functools
 import numbers
-import warnings
-from collections.abc import Callable, Container
-from typing import Any, ParamSpec, Self, TypeVar
+from collections.abc import Container
+from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -16,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from wmlr import _core
 from wmlr._arrays import Beside, ColumnNames, as_input_errors, validated, validated_features
 from wmlr._columns import Floats
-from wmlr._errors import FitWarning, InputError
+from wmlr._errors import InputError
 from wmlr._fit import Covariance, Family, Method, fit_sources
 from wmlr._options import (
     Components,
@@ -50,30 +48,6 @@ _PARAMETERS = {
 }
 
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-
-
-def _warning_of_weights_as_groups(
-    fit: Callable[_Arguments, _Result],
-) -> Callable[_Arguments, _Result]:
-    """Other regressors take `sample_weight` third, and numbers could be weights or labels."""
-
-    @functools.wraps(fit)
-    def checked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        third_alone = len(args) == 4 and "sample_weight" not in kwargs  # The first is self.
-        if third_alone and np.asarray(args[3]).dtype.kind in "biuf":
-            warnings.warn(
-                "the third argument of fit is groups, not sample_weight; "
-                "write groups=... or sample_weight=... to say which you mean",
-                FitWarning,
-                stacklevel=2,
-            )
-        return fit(*args, **kwargs)
-
-    return checked
-
-
 class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A mixture of regressions: each row, or each group, follows one of k lines or curves.
 
@@ -97,8 +71,6 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Per start. None means 1,000, or 300 for "wmlr-paper".
     tol : float, default=1e-7
         A start stops at this change in the parameters, each in its own scale.
-    min_sigma_ratio : float, default=0
-        A fit whose smallest noise level is under this share of its largest is set aside.
     covariance : {"observed", "sandwich", "none"}, default="observed"
         Where the standard errors of `model_` come from.
     warm_start : bool, default=False
@@ -182,7 +154,6 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         n_init: int | None = None,
         max_iter: int | None = None,
         tol: float = 1e-7,
-        min_sigma_ratio: float = 0.0,
         covariance: Covariance = "observed",
         warm_start: bool = False,
         random_state: RandomState = 1,
@@ -208,7 +179,6 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
-        self.min_sigma_ratio = min_sigma_ratio
         self.covariance = covariance
         self.warm_start = warm_start
         self.random_state = random_state
@@ -225,13 +195,13 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.real = real
         self.totals = totals
 
-    @_warning_of_weights_as_groups
     def fit(
         self,
         X: ArrayLike,
         y: ArrayLike,
-        groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         trials: ArrayLike | None = None,
     ) -> Self:
@@ -261,7 +231,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         )
         beside = Beside(groups, sample_weight, offset, trials)
         source = names.source(features, response, beside, self._format())
-        model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS, stacklevel=4)
+        model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS, stacklevel=3)
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({name: value for name, value in vars(seen).items() if name[-1] == "_"})

@@ -62,7 +62,6 @@ def fit(
     seed: int | None = None,
     max_iterations: int | None = None,
     tolerance: float | None = None,
-    min_sigma_ratio: float | None = None,
     lambda_: float | None = None,
     anchor: Model | StrPath | None = None,
     threads: int | None = None,
@@ -140,8 +139,6 @@ def fit(
         The column of known classes from which the fit starts.
     max_iterations, tolerance
         When a start stops: after this many steps, or at this change in the parameters.
-    min_sigma_ratio
-        A fit whose smallest noise level is under this share of its largest is set aside.
     lambda_, anchor
         The penalty of "wmlr-paper"; and a model, or its file, whose lines are the penalty's centre
         and the first start.

@@ -9,7 +9,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  sampling_weights = NULL, group = NULL, local_groups = FALSE,
                  group_by_site = FALSE, objective = "likelihood", method = "auto", starts = NULL,
                  start = NULL, start_classes = NULL, seed = NULL, max_iterations = NULL,
-                 tolerance = NULL, min_sigma_ratio = NULL, lambda = NULL, anchor = NULL,
+                 tolerance = NULL, lambda = NULL, anchor = NULL,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
                  covariance = "observed", level = NULL, replicates = NULL, na = NULL,
                  real = NULL, totals = NULL) {
@@ -34,11 +34,11 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
     .Call(C_fit, task$given, as_options(task$options)), spellings_of(list(), task$variables)
   )
   task$kept$call <- match.call()
-  with_rows <- function(model, sample) {
-    new_wmlr(model, task$variables, c(task$kept, list(sample = sample)))
+  with_rows <- function(fitted) {
+    new_wmlr(fitted$model, task$variables, c(task$kept, list(sample = fitted$sample)))
   }
-  fit <- with_rows(result$model, result$sample)
-  others <- Map(with_rows, result$others, result$other_samples)
+  fit <- with_rows(result)
+  others <- lapply(result$others, with_rows)
   if (keep_all) fit$each_k <- by_k(c(list(fit), others))
   warn_each(fit$warnings)
   fit

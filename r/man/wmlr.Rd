@@ -17,7 +17,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      local_groups = FALSE, group_by_site = FALSE,
      objective = "likelihood", method = "auto", starts = NULL,
      start = NULL, start_classes = NULL, seed = NULL,
-     max_iterations = NULL, tolerance = NULL, min_sigma_ratio = NULL,
+     max_iterations = NULL, tolerance = NULL,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
      min_class_size = NULL, keep_all = FALSE, covariance = "observed",
      level = NULL, replicates = NULL, na = NULL, real = NULL, totals = NULL)
@@ -62,7 +62,6 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   \code{\link{set.seed}} fixes it.}
 \item{max_iterations, tolerance}{When a start stops: after this many steps (1000), or at this
   change in the parameters (1e-7).}
-\item{min_sigma_ratio}{Set aside a fit whose least noise level is under this share of its largest.}
 \item{lambda, anchor}{The penalty of \code{"wmlr-paper"}; and a fit, or its file, whose lines are
   that penalty's centre.}
 \item{threads}{By default every core. The number does not change the result.}

@@ -215,15 +215,18 @@ std::vector<SampledRow> sample_of(SEXP flat, const Model& model) {
   return sample;
 }
 
+sexp fit_to_r(const Fit& fit) {
+  return record({{"model", describe(fit.model)},
+                 {"sample", flattened(fit.sample)},
+                 {"others", each(fit.others, fit_to_r)}});
+}
+
 sexp fit_sites(SEXP data, SEXP options) {
   const auto settings = configured<FitSettings>(options);
   const Fit result = interruptible([&](const Observer& observer) {
     return fit(sites_of(data), settings.specification, settings.options, observer);
   });
-  return record({{"model", describe(result.model)},
-                 {"sample", flattened(result.sample)},
-                 {"others", each(result.others, describe)},
-                 {"other_samples", each(result.other_samples, flattened)}});
+  return fit_to_r(result);
 }
 
 // For each site, from 0.

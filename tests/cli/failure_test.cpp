@@ -56,7 +56,6 @@ TEST_F(FailingCommand, BadFlagsOfFit) {
       {"--seed 18446744073709551616", "--seed"},
       {"--threads -2", "--threads"},
       {"--max-iterations 0", "--max-iterations"},
-      {"--min-sigma-ratio 2", "--min-sigma-ratio"},
       {"--level 95", "--level"},
       {"--method magic", "--method"},
       {"--symmetric -k 3", "symmetric"},
@@ -86,7 +85,7 @@ TEST_F(FailingCommand, BadUsage) {
 TEST_F(FailingCommand, BadModelFile) {
   const std::string model = file("model.json");
   folder.write("cut.json", model.substr(0, model.size() / 2));
-  folder.write("newer.json", "{\"format_version\": 3}");
+  folder.write("newer.json", "{\"format_version\": 4}");
   expect_failure("predict cut.json rows.csv -o out", {"cut.json", "damaged"});
   expect_failure("predict newer.json rows.csv -o out", {"newer.json", "newer release"});
   expect_failure("predict rows.csv model.json -o out", {"rows.csv", "not a model"});

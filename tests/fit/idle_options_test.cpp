@@ -42,7 +42,6 @@ TEST(IdleOptions, OfAFitAreRefused) {
   expect_idle("--df", plain, [](FitOptions& o) { o.constraints.df = 4; });
   expect_idle("--equal-sigma", counts, [](FitOptions& o) { o.constraints.equal_sigma = true; });
   expect_idle("--sigma", counts, [](FitOptions& o) { o.constraints.sigma = 1; });
-  expect_idle("--min-sigma-ratio", counts, [](FitOptions& o) { o.min_sigma_ratio = 0.1; });
   expect_idle("--shared", {.formula = "y ~ x", .shared = "0"}, [](FitOptions& /*o*/) {});
   expect_idle("--nested", {.formula = "y ~ x", .nested = "x - x@1"}, [](FitOptions& /*o*/) {});
 }

@@ -175,16 +175,9 @@ TEST(Score, IsTheSameOverSitesAsPooled) {
   }
 }
 
-TEST(Score, KeepsANarrowClassUnlessTheRatioOfSigmasForbidsIt) {
+TEST(Score, KeepsANarrowClass) {
   const Frame frame = on_lines(150, {{0, 1, 1}, {0, 1, 1}, {1, -1, 0.02}});
-  FitOptions options = choosing_up_to(2);
-  EXPECT_NEAR(with_slope(frame.fit({"y ~ x"}, options), -1).sigma, 0.02, 0.006);
-
-  options.min_sigma_ratio = 0.1;
-  const Model limited = frame.fit({"y ~ x"}, options);
-  const auto [least, most] = std::ranges::minmax(limited.components, {}, &Component::sigma);
-  EXPECT_GE(least.sigma, 0.1 * most.sigma);
-  EXPECT_TRUE(warns(limited, "--min-sigma-ratio"));
+  EXPECT_NEAR(with_slope(frame.fit({"y ~ x"}, choosing_up_to(2)), -1).sigma, 0.02, 0.006);
 }
 
 TEST(Score, TakesManyZerosAsAPointMassAndKeepsTheErrorsOfTheLine) {

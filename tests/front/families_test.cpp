@@ -29,10 +29,9 @@ Fit fit_from_truth(const Simulation& data) {
 
 class SimulatedFamily : public testing::TestWithParam<SimulateOptions> {};
 
-TEST_P(SimulatedFamily, TheTruthIsAVersionTwoModelOfItsRows) {
+TEST_P(SimulatedFamily, TheTruthIsAModelOfItsRows) {
   const Simulation data = simulate(GetParam());
   const std::string text = to_json(data.truth);
-  EXPECT_TRUE(mentions(text, "\"format_version\": 2"));
   const Model truth = model_from_json(text);
   EXPECT_EQ(to_json(truth), text);
   const Prediction p = predict(truth, data.table());
@@ -100,7 +99,6 @@ TEST(ModelFile, SigmaIsWrittenAndRequiredOnlyWhereItApplies) {
   const Model normal = simulate({}).truth;
   EXPECT_EQ(sigmas_in(normal), 1U);
   auto file = nlohmann::json::parse(to_json(normal));
-  EXPECT_EQ(file["format_version"], 1);
   file["components"][1].erase("sigma");
   EXPECT_TRUE(refuses([&] { model_from_json(file.dump()); }, "components[1].sigma must"));
 }

@@ -4,12 +4,12 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "base/random.hpp"
 #include "engine/sites/wire.hpp"
 #include "front/full_model.hpp"
 #include "front/helpers.hpp"
-#include "model/file/versions.hpp"
 #include "wmlr/model.hpp"
 #include "wmlr/predict.hpp"
 #include "wmlr/report.hpp"
@@ -71,14 +71,8 @@ TEST(ModelFile, UnknownKeysAndAByteOrderMarkAreIgnored) {
             text);
 }
 
-TEST(ModelFile, AnUnknownKeyThatChangesTheModelIsRefused) {
-  const auto opens_with = [](const std::string& from, const std::string& more) {
-    return [=] { model_from_json(with_replaced(contents_of(kVersionOne), from, more + from)); };
-  };
-  EXPECT_TRUE(refuses(opens_with("\"method\"", R"("link": "log",)"), "key 'link' changes"));
-  EXPECT_TRUE(refuses(opens_with("\"method\"", R"("essential_keys": ["warp"], "warp": 2,)"),
-                      "newer release of wmlr: its key 'warp'"));
-  EXPECT_NO_THROW(opens_with("\"method\"", R"("essential_keys": ["formula"], "warp": 2,)")());
+TEST(ModelFile, AnOldFileIsSavedInTheNewestVersion) {
+  EXPECT_EQ(nlohmann::json::parse(to_json(load_model(kVersionOne)))["format_version"], 3);
 }
 
 TEST(ModelFile, WhatOnlyInformsMayBeAbsent) {
@@ -92,47 +86,6 @@ TEST(ModelFile, WhatOnlyInformsMayBeAbsent) {
   EXPECT_TRUE(model.history.empty());
   EXPECT_TRUE(mentions(summary(model), "Component 2"));
   EXPECT_TRUE(mentions(html_report(model), "Component 2"));
-}
-
-// A struct as one release has it, and as the next extends it.
-struct EarlyPart {
-  double slope = 2;
-};
-struct LatePart {
-  double slope = 2;
-  double score = 0;
-  double power = 1;
-};
-template <typename Part>
-struct Whole {
-  std::vector<Part> parts;
-};
-void list_fields(MaybeConst<EarlyPart> auto& part, auto& field) { field("slope", part.slope); }
-void list_fields(MaybeConst<LatePart> auto& part, auto& field) {
-  field("slope", part.slope);
-  field.informative("score", part.score);
-  field.changes_model("power", part.power, 1);
-}
-void list_fields(auto& whole, auto& field) requires requires { whole.parts; }
-{ field("parts", whole.parts); }
-
-template <typename Part>
-Part reread(const json::Written& file) {
-  Whole<Part> whole;
-  json::read_versioned(nlohmann::json::parse(file.dump()), whole);
-  return whole.parts.at(0);
-}
-
-TEST(ModelFile, ANewKeyMakesVersionTwoOnlyWhereItChangesTheModel) {
-  const auto plain = json::versioned(Whole<LatePart>{{{3, 7, 1}}});
-  EXPECT_EQ(plain.dump(), R"({"format_version":1,"parts":[{"slope":3.0,"score":7.0}]})");
-  EXPECT_EQ(reread<EarlyPart>(plain).slope, 3);
-  EXPECT_EQ(reread<LatePart>(json::versioned(Whole<EarlyPart>{{{3}}})).power, 1);
-
-  const auto changed = json::versioned(Whole<LatePart>{{{3, 7, 0}}});
-  EXPECT_EQ(changed["format_version"], 2);
-  EXPECT_EQ(reread<LatePart>(changed).power, 0);
-  EXPECT_THROW(reread<EarlyPart>(changed), json::TooNew);
 }
 
 // Checkpoints hold this text, and compare it.
@@ -149,7 +102,7 @@ TEST(Wire, ASpecificationKeepsItsText) {
 TEST(ModelFile, DamagedTextIsRefusedByKey) {
   const std::string text = contents_of(kVersionOne);
   const std::vector<std::array<std::string, 3>> cases{
-      {"\"format_version\": 1", "\"format_version\": 3", "m.json is from a newer release"},
+      {"\"format_version\": 1", "\"format_version\": 4", "m.json is from a newer release"},
       {"\"format_version\": 1", "\"format_version\": 0", "format_version must be 1 or more"},
       {"\"format_version\": 1", "\"format_version\": \"1\"", "format_version must be a whole"},
       {"\"gem\"", "gem", "line 3 is not JSON"},

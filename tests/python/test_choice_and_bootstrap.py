@@ -77,7 +77,7 @@ def test_bootstrap_errors_survive_label_switching():
         "y ~ x", data, covariance="bootstrap", progress=told.append, threads=1, **options
     )
     fields = model.to_dict()
-    assert fields["bootstrap"]["relabelled"] > 20 and fields["format_version"] == 2
+    assert fields["bootstrap"]["relabelled"] > 20
     assert told[-1][:3] == ("bootstrap", 199, 200)
     wald = wmlr.fit("y ~ x", data, **options)
     np.testing.assert_allclose(errors_of(model), errors_of(wald), rtol=0.2)

@@ -252,16 +252,11 @@ def test_bad_data_leaves_the_earlier_fit(lines, change, message):
     np.testing.assert_array_equal(fitted.predict(X), before)
 
 
-@pytest.mark.parametrize("third", [np.resize([1, 2, 3], 1000), np.resize([0.5, 1.5, 2], 1000)])
-def test_numbers_in_third_place_are_groups_with_a_warning(lines, recwarn, third):
+def test_the_third_argument_is_the_weights_as_in_other_regressors(lines):
     X, y, _ = lines
-    with pytest.warns(wmlr.FitWarning, match="groups, not sample_weight") as caught:
-        fitted = MixedLinearRegression(1).fit(X, y, third)
-    assert caught[0].filename == __file__
-    assert fitted.model_.to_dict()["observations"] == 3
-
-    MixedLinearRegression(1).fit(X, y, groups=third)
-    MixedLinearRegression(1).fit(X, y, sample_weight=third)
-    MixedLinearRegression(1).fit(X, y, third.astype(str))
-    MixedLinearRegression(1).fit(X, y, third, np.ones(1000))
-    assert not any("third argument" in str(warning.message) for warning in recwarn)
+    weights = np.resize([1, 2, 3], 1000)
+    fitted = MixedLinearRegression(1).fit(X, y, weights)
+    slopes = np.linalg.lstsq(
+        np.c_[np.ones(1000), X].repeat(weights, axis=0), np.repeat(y, weights), rcond=None
+    )[0][1:]
+    np.testing.assert_allclose(fitted.coef_[0], slopes, rtol=1e-6)

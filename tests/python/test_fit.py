@@ -55,7 +55,7 @@ def test_every_flag_of_the_command_is_an_argument(command):
         {"method": "gem", "max_iterations": 5, "sigma": 0.7},
         {"symmetric": True},
         {"shared": "sex", "class_formula": "~ body_mass_g", "covariance": "sandwich"},
-        {"weights": "year", "min_sigma_ratio": 0.9},
+        {"weights": "year"},
         {"group": "species"},
         {"na": "181", "weights": "flipper_length_mm", "delimiter": ",", "decimal": ".", "skip": 0},
     ],

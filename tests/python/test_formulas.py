@@ -53,15 +53,6 @@ def test_a_file_without_what_was_learned_is_damaged(rows):
 
 
 @pytest.mark.parametrize(
-    "terms",
-    ["scale(x)", "pmin(x, 3)", "I(x > 3)", "f/x", "C(f)", "np.exp(z)", "I(x**2)", "x + offset(z)"],
-)
-def test_notation_that_the_first_release_lacks_makes_version_2(rows, terms):
-    assert wmlr.fit(f"y ~ {terms}", rows, k=1).to_dict()["format_version"] == 2
-    assert wmlr.fit("y ~ f + f:x + I(z^2)", rows, k=1).to_dict()["format_version"] == 1
-
-
-@pytest.mark.parametrize(
     ("formula", "plain", "family", "option"),
     [
         ("s ~ z + offset(log(n))", "s ~ z", "poisson", {"offset": "log(n)"}),

@@ -311,7 +311,6 @@ def test_the_command_answers_from_the_saved_file(command, survey, tmp_path):
     survey.to_csv(data, index=False)
     printed = command("fit", data, "--formula", "y ~ x + region", "--starts", 4, "-o", saved)
     model = wmlr.load(saved)
-    assert model.to_dict()["format_version"] == 1
     assert command("show", saved, "--report", page) == printed
     assert re.search(r"\n  x .* <0\.001\n", printed)
     assert "confidence intervals for the means" in page.read_text()

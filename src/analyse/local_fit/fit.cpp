@@ -68,9 +68,9 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   Fit result = session.result();
   const Terms terms = expand_terms(model.specification, model.schema);
   result.sample = sample_rows(federation.sites(), request, terms);
-  for (const Model& other : result.others) {
-    result.other_samples.push_back(
-        sample_rows(federation.sites(), session.final_request(other.criteria.k), terms));
+  for (Fit& other : result.others) {
+    other.sample =
+        sample_rows(federation.sites(), session.final_request(other.model.criteria.k), terms);
   }
   if (options.covariance == Covariance::kBootstrap) {
     add_bootstrap_errors(original, result.model);

@@ -58,10 +58,8 @@ void require_on_wire(bool sound) {
 
 template <typename Value>
 std::string to_wire(const Value& value) {
-  json::Keys changing;
   // A file's name need not be UTF-8.
-  return json::Writer(changing)
-      .encode(OnWire<Value>{value})
+  return json::Writer::encode(OnWire<Value>{value})
       .dump(-1, ' ', false, json::Written::error_handler_t::replace);
 }
 

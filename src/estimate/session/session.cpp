@@ -377,7 +377,7 @@ Fit FitSession::result() const {
   Fit fit{model(), {}};
   for (const Model& other : each_k()) {
     if (state_->problem->options.keep_all && other.criteria.k != fit.model.criteria.k) {
-      fit.others.push_back(other);
+      fit.others.push_back({other, {}});
     }
   }
   return fit;

@@ -55,7 +55,6 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
 
 FitOptions witness_options(FitOptions options) {
   options.constraints = {};
-  options.min_sigma_ratio = 0;
   options.start.reset();
   options.starts.reset();
   return options;

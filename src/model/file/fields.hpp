@@ -1,9 +1,10 @@
 // The keys of a model file, stated once for its writer and its reader.
 // list_fields(value, field) names each member, in the file's order, in one of three ways:
-//   field(key, member)                Version 1 always had it, and a file without it is damaged.
-//   field.informative(key, member)    Always written. A reader may miss it, or ignore it.
-//   field.changes_model(key, member)  Written unless it is {}, or equals a third argument. A file
-//                                     that has it is version 2.
+//   field(key, member)                Every version has it, and a file without it is damaged.
+//   field.informative(key, member)    Always written, but a file may lack it.
+//   field.changes_model(key, member)  Written unless it is {}, or equals a third argument. A
+//   release
+//                                     that adds one raises kFormatVersion in file.cpp.
 // A new key is one of the last two. In a Specification it is the last, as checkpoints compare text.
 #pragma once
 

@@ -11,8 +11,7 @@
 
 #include "base/atomic_file.hpp"
 #include "model/file/check.hpp"
-#include "model/file/versions.hpp"
-#include "model/formula/plan.hpp"
+#include "model/file/json.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/model.hpp"
 
@@ -20,6 +19,9 @@ namespace wmlr {
 namespace {
 
 using Json = nlohmann::json;
+
+// A release raises it if it adds a key that changes the model. Every earlier version must open.
+constexpr std::size_t kFormatVersion = 3;
 
 constexpr std::size_t kMaxModelBytes = 256U << 20U;
 constexpr int kMaxModelDepth = 32;
@@ -108,18 +110,31 @@ Covariance parse_covariance(std::string_view name) { return kCovarianceNames.par
 
 Model model_from_json(std::string_view text, std::string_view origin) {
   Model model;
+  std::size_t version = 0;
   try {
     Json file = parse_model_text(text);
     if (!file.is_object()) {
       throw InputError("it is not a JSON object");
     }
     restore_unused_sigmas(file);
-    json::read_versioned(file, model);
-  } catch (const json::TooNew& error) {
-    throw InputError(fmt::format("{} is from a newer release of wmlr: {}", origin, error.what()));
+    json::Reading reading;
+    json::Reader root(file, reading);
+    root("format_version", version);
+    if (version == 0) {
+      throw InputError("format_version must be 1 or more");
+    }
+    if (version <= kFormatVersion) {
+      root.read(model);
+    }
   } catch (const InputError& error) {
     throw InputError(
         fmt::format("{} is damaged, or is not a model file: {}", origin, error.what()));
+  }
+  if (version > kFormatVersion) {
+    throw InputError(fmt::format(
+        "{} is from a newer release of wmlr: its format_version is {}, and this release reads up "
+        "to {}",
+        origin, version, kFormatVersion));
   }
   check_model(model, origin);
   return model;
@@ -127,8 +142,8 @@ Model model_from_json(std::string_view text, std::string_view origin) {
 
 std::string to_json(const Model& model) {
   try {
-    json::Written file = json::versioned(
-        model, needs_version_2(model.specification) ? json::Keys{"formula"} : json::Keys());
+    json::Written file{{"format_version", kFormatVersion}};
+    file.update(json::Writer::encode(model));
     drop_unused_sigmas(file);
     return file.dump(2) + '\n';
   } catch (const Json::type_error&) {

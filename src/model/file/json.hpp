@@ -19,15 +19,11 @@
 
 namespace wmlr::json {
 
-using Keys = std::set<std::string>;
 using Written = nlohmann::ordered_json;
 
 // The library prints enough digits to read each double back, and null for one that is not finite.
 class Writer {
  public:
-  // It adds to `changing` each key that it writes and that changes the model.
-  explicit Writer(Keys& changing) : changing_(changing) {}
-
   void operator()(const char* key, const auto& value) { object_[key] = encode(value); }
   void informative(const char* key, const auto& value) { (*this)(key, value); }
 
@@ -36,25 +32,24 @@ class Writer {
                      const std::type_identity_t<Value>& absent = {}) {
     if (encode(value) != encode(absent)) {
       (*this)(key, value);
-      changing_.insert(key);
     }
   }
 
   template <typename Value>
-  Written encode(const Value& value) {
+  static Written encode(const Value& value) {
     if constexpr (std::is_enum_v<Value>) {
       return names_of(value).name(value);
     } else if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
       return value;
     } else {
-      Writer members(changing_);
+      Writer members;
       list_fields(value, members);
       return std::move(members.object_);
     }
   }
 
   template <typename Value>
-  Written encode(const std::vector<Value>& values) {
+  static Written encode(const std::vector<Value>& values) {
     Written array = Written::array();
     for (const Value& value : values) {
       array.push_back(encode(value));
@@ -63,20 +58,19 @@ class Writer {
   }
 
   template <typename Value>
-  Written encode(const std::optional<Value>& value) {
+  static Written encode(const std::optional<Value>& value) {
     return value ? encode(*value) : Written();
   }
 
-  Written encode(const RepeatedErrors& repeated) { return encode(repeated.errors); }
+  static Written encode(const RepeatedErrors& repeated) { return encode(repeated.errors); }
 
  private:
-  Keys& changing_;
   Written object_ = Written::object();
 };
 
 struct Reading {
   std::size_t largest_count = std::numeric_limits<std::size_t>::max();
-  Keys unknown = {};  // The keys, at any depth, that no struct asked for.
+  std::set<std::string> unknown = {};  // The keys, at any depth, that no struct asked for.
 };
 
 // One value of a document. It knows its place, so that an InputError can name it.

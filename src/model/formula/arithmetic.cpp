@@ -82,9 +82,6 @@ class ArithmeticParser {
     if (found == kFunctions.end() && !extreme) {
       refuse_call(written);
     }
-    if (extreme || name != written || name.starts_with("as.")) {
-      tokens_.note_version_2();
-    }
     variable.name += written;
     brackets(extreme ? name : "");
     if (!extreme) {
@@ -138,9 +135,6 @@ class ArithmeticParser {
     variable.program.push_back(
         {.operation = operation.apply, .branches = operation.logical || name.starts_with('p')});
     variable.logical = operation.logical;
-    if (operation.logical) {
-      tokens_.note_version_2();
-    }
   }
 
   void right_operand(std::string_view padding, void (ArithmeticParser::*operand)()) {

@@ -166,7 +166,6 @@ Expansion spline_of(const CallArguments& given, bool natural) {
 bool is_expansion_call(const std::string& function) { return !keywords_of(function).empty(); }
 
 Variable parse_expansion(const std::string& function, Tokens& tokens) {
-  tokens.note_version_2();
   tokens.expect('(');
   Variable variable = parse_arithmetic(tokens);
   const CallArguments given(function, tokens);

@@ -28,7 +28,6 @@ bool accept_call(Tokens& tokens, std::string_view function) {
     return false;
   }
   tokens = ahead;
-  tokens.note_version_2();
   return true;
 }
 
@@ -135,7 +134,6 @@ class TermParser {
 
   // (a + b)/c is a + b + a:b:c.
   OrderedTerms nest_of(const OrderedTerms& terms) {
-    tokens_.note_version_2();
     OrderedTerms product{{Term()}, {}};
     for (const Term& term : terms.list) {
       product = multiply(product, {{term}, {}});

@@ -152,7 +152,6 @@ void Tokens::advance() {
   } else {
     next_.kind = Token::Kind::kSymbol;
     length = symbol_length(rest);
-    needs_version_2_ |= length > 1;
   }
   next_.text = rest.starts_with("**") ? "^" : rest.substr(0, length);
   position_ += length;
@@ -160,7 +159,6 @@ void Tokens::advance() {
 
 void Tokens::read_quoted(char mark) {
   next_.kind = mark == '`' ? Token::Kind::kName : Token::Kind::kText;
-  needs_version_2_ |= mark != '`';
   for (++position_; position_ < text_.size() && text_[position_] != mark; ++position_) {
     const std::string_view pair = text_.substr(position_, 2);
     position_ += pair == std::string{'\\', mark} || pair == "\\\\" ? 1 : 0;

@@ -35,10 +35,6 @@ class Tokens {
   void accept_keyword(std::string_view name);  // The same, where only this one may be.
   Token take_label();                          // A level: text, a number, TRUE or FALSE.
 
-  // Whether the text has used notation that a reader of version 1 model files lacks.
-  bool needs_version_2() const { return needs_version_2_; }
-  void note_version_2() { needs_version_2_ = true; }
-
   // Throws InputError, which points at the next token.
   [[noreturn]] void fail(const std::string& problem) const;
 
@@ -65,7 +61,6 @@ class Tokens {
   std::size_t position_ = 0;
   std::size_t depth_ = 0;
   Token next_;
-  bool needs_version_2_ = false;
 };
 
 // A column's name as a formula must write it: in backticks unless it is plain.

@@ -21,12 +21,11 @@
 namespace wmlr {
 namespace {
 
-TermSum parse_option_terms(Tokens& tokens, Plan& plan, Variables& variables) {
+TermSum parse_option_terms(Tokens& tokens, const Plan& plan, Variables& variables) {
   TermSum sum = parse_terms(tokens, plan.dot_columns, variables);
   if (!sum.offsets.empty()) {
     tokens.fail("offset() belongs in the main formula");
   }
-  plan.needs_version_2 |= tokens.needs_version_2();
   return sum;
 }
 
@@ -94,7 +93,6 @@ void parse_formulas(Plan& plan) {
   const Response response = parse_response(formula);
   variables.add(response.variable);
   plan.predictors = parse_terms(formula, plan.dot_columns, variables);
-  plan.needs_version_2 = formula.needs_version_2();
 
   const auto parse_one_sided = [&](const std::string& text, std::string_view role) {
     if (text.empty()) {
@@ -292,28 +290,29 @@ bool same_specification(const Specification& a, const Specification& b) {
   return fields(a) == fields(b);
 }
 
-bool needs_version_2(const Specification& specification) {
+namespace {
+
+// The name of the variable that has this role in the plan. Without the columns that "." stands for,
+// a sound specification may have no plan, and then only its option can give the name.
+std::string name_in_role(const Specification& specification, std::optional<std::size_t> Plan::*role,
+                         const std::string& option) {
   try {
-    return make_plan(specification, {})->needs_version_2;
+    const auto plan = make_plan(specification, {});
+    const std::optional<std::size_t> variable = (*plan).*role;
+    return variable && option.empty() ? plan->variables[*variable].name : option;
   } catch (const InputError&) {
-    return false;
+    return option;
   }
 }
 
+}  // namespace
+
 std::string offset_name(const Specification& specification) {
-  if (!needs_version_2(specification)) {
-    return specification.offset;
-  }
-  const auto plan = make_plan(specification, {});
-  return plan->offset ? plan->variables[*plan->offset].name : "";
+  return name_in_role(specification, &Plan::offset, specification.offset);
 }
 
 std::string trials_name(const Specification& specification) {
-  if (!needs_version_2(specification)) {
-    return specification.trials;
-  }
-  const auto plan = make_plan(specification, {});
-  return plan->trials ? plan->variables[*plan->trials].name : "";
+  return name_in_role(specification, &Plan::trials, specification.trials);
 }
 
 std::string objection_to_learning(const Plan& plan) {

@@ -31,7 +31,6 @@ struct Plan {
   Specification specification;
   std::vector<std::string> dot_columns;
   bool has_dot = false;
-  bool needs_version_2 = false;  // See Tokens.
 
   std::vector<Variable> variables;  // The response is the first.
   TermSum predictors;
@@ -65,9 +64,6 @@ std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std:
 std::string identifier_advice(const PlannedColumn& column, std::size_t levels);
 
 bool same_specification(const Specification& a, const Specification& b);
-
-// Whether only a model file of version 2 can hold these formulas. False if they are malformed.
-bool needs_version_2(const Specification& specification);
 
 // Each is empty if the model has none. The formula may give them, as well as an option.
 std::string offset_name(const Specification& specification);

@@ -54,9 +54,6 @@ Variable parse_factor(const std::string& function, Tokens& tokens) {
   if (column.kind != Token::Kind::kName || !tokens.accept(')')) {
     tokens.fail(function + "() takes the name of one column");
   }
-  if (!plain) {
-    tokens.note_version_2();
-  }
   variable.name = (plain ? "factor" : function) + "(" + variable.name + ")";
   return variable;
 }

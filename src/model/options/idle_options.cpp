@@ -56,7 +56,6 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   const std::string without_noise = with_no_noise_level(family);
   refuse_idle(constraints.sigma.has_value(), "--sigma", noise, without_noise);
   refuse_idle(constraints.equal_sigma, "--equal-sigma", noise, without_noise);
-  refuse_idle(options.min_sigma_ratio > 0, "--min-sigma-ratio", noise, without_noise);
   const std::string_view on_nothing = "when it names no term";
   refuse_idle(!specification.shared.empty(), "--shared", !terms.shared.empty(), on_nothing);
   refuse_idle(!specification.nested.empty(), "--nested", !terms.nested.empty(), on_nothing);

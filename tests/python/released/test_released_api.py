@@ -17,7 +17,7 @@ LINES = np.array([[3, 2, -1], [-3, -1, 2]])
 # Arguments before the star keep their places. Later releases may add others after them.
 SIGNATURES = {
     wmlr.fit: "formula data k * symmetric sigma equal_sigma shared class_formula weights group "
-    "local_groups group_by_site method starts start seed max_iterations tolerance min_sigma_ratio "
+    "local_groups group_by_site method starts start seed max_iterations tolerance "
     "lambda_ threads covariance level delimiter decimal skip na progress",
     wmlr.load: "path",
     wmlr.Prediction: "mean lower upper component_means priors probabilities component "
@@ -32,8 +32,8 @@ SIGNATURES = {
     Model.predict: "self data * level threads delimiter decimal skip na",
     Model.sample: "self data * seed",
     MixedLinearRegression: "n_components * method fit_intercept symmetric sigma equal_sigma n_init "
-    "max_iter tol min_sigma_ratio covariance warm_start random_state n_jobs verbose",
-    MixedLinearRegression.fit: "self X y groups sample_weight",
+    "max_iter tol covariance warm_start random_state n_jobs verbose",
+    MixedLinearRegression.fit: "self X y sample_weight * groups",
     MixedLinearRegression.predict: "self X",
     MixedLinearRegression.predict_components: "self X",
     MixedLinearRegression.predict_interval: "self X level",
@@ -159,7 +159,7 @@ def test_a_model_predicts_and_samples(model, frame, lines):
         ({"k": 1, "group_by_site": True}, {"observations": 2}),
         ({"method": "em", "starts": 2, "seed": 5, "threads": 1}, {"method": "em"}),
         ({"method": "gem", "max_iterations": 1, "tolerance": 1e-12}, {"converged": False}),
-        ({"method": "wmlr", "min_sigma_ratio": 0.01}, {"method": "wmlr"}),
+        ({"method": "wmlr"}, {"method": "wmlr"}),
         (
             {"method": "wmlr-paper", "symmetric": True, "sigma": 2.0, "lambda_": 0.5},
             {"method": "wmlr-paper"},
@@ -209,8 +209,8 @@ def test_the_estimator_keeps_its_defaults():
 
 def test_the_estimator_takes_its_arguments_by_place(frame, lines):
     X, y, groups, weights = frame[["a", "b"]], frame.y, frame.g, np.ones(1000)
-    fitted = MixedLinearRegression(2, n_init=4, max_iter=500, min_sigma_ratio=0.01, n_jobs=1)
-    assert fitted.fit(X, y, groups, weights) is fitted
+    fitted = MixedLinearRegression(2, n_init=4, max_iter=500, n_jobs=1)
+    assert fitted.fit(X, y, weights, groups=groups) is fitted
     assert fitted.coef_ == approx(LINES[:, 1:], abs=0.2)
     assert fitted.intercept_ == approx(LINES[:, 0], abs=0.2)
     assert fitted.sigma_ == approx([0.5, 1], abs=0.1)

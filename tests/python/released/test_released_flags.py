@@ -30,7 +30,7 @@ FIT_FLAGS = {
     "--method auto --start truth.json": {"method": "auto", "converged": True},
     "--method em --starts 2 --seed 5 --threads 1": {"method": "em"},
     "--method gem --max-iterations 1 --tolerance 1e-12": {"converged": False},
-    "--method wmlr --min-sigma-ratio 0.01": {"method": "wmlr"},
+    "--method wmlr": {"method": "wmlr"},
     "--method wmlr-paper --symmetric --sigma 2 --lambda 0.5": {"method": "wmlr-paper"},
     "--covariance observed -o a.json -q": {"covariance": "observed"},
     "--covariance sandwich --level 0.9": {"covariance": "sandwich", "level": 0.9},
