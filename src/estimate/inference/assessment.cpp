@@ -75,11 +75,8 @@ void add_assignments(const std::vector<Index>& order, std::span<const double> su
 
 Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
     : problem_(problem), solutions_(std::move(solutions)) {
-  const auto rank = [](const Solution& solution) {
-    return std::pair(!solution.admissible, solution.score);
-  };
   chosen_ =
-      static_cast<std::size_t>(std::ranges::min_element(solutions_, {}, rank) - solutions_.begin());
+      to_size(std::ranges::min_element(solutions_, {}, &Solution::score) - solutions_.begin());
   for (const Solution& solution : solutions_) {
     ask(&solution == &chosen() ? final_query()
                                : problem.query(QueryKind::kEntropy, solution.theta));

@@ -14,7 +14,7 @@ namespace wmlr {
 
 class Assessment {
  public:
-  // One solution per k, at least one. It chooses the admissible one with the lowest score.
+  // One solution per k, at least one. It chooses the one with the lowest score.
   Assessment(const Problem& problem, std::vector<Solution> solutions);
 
   const std::vector<Query>& queries() const { return queries_; }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 #include <utility>
 
 #include "estimate/inference/criteria.hpp"
@@ -114,8 +113,7 @@ std::size_t Choice::chosen() const {
   const auto rank = [&](std::size_t index) {
     const Criteria& criteria = models_[index].criteria;
     const bool aside = is_set_aside(criteria, criterion);
-    return std::tuple(aside, !assessments_[index].chosen().admissible,
-                      aside ? 0 : value_by(criterion, criteria));
+    return std::pair(aside, aside ? 0 : value_by(criterion, criteria));
   };
   std::size_t best = 0;
   for (std::size_t index = 1; index < models_.size(); ++index) {

@@ -165,7 +165,7 @@ std::string short_list(std::vector<std::string> names) {
 bool is_degenerate(const Problem& problem, const Solution& solution) {
   Index smallest = 0;
   solution.mass.head(problem.components(solution.theta)).minCoeff(&smallest);
-  return !solution.admissible || is_thin(problem, solution.mass[smallest]) ||
+  return is_thin(problem, solution.mass[smallest]) ||
          !duplicate_pairs(problem, solution.theta).empty();
 }
 
@@ -176,11 +176,6 @@ void warn_of_components(const Problem& problem, const Solution& solution, Model&
   }
   for (const auto& [j, l] : duplicate_pairs(problem, solution.theta)) {
     warn(model, "components {} and {} coincide; try a smaller k", j + 1, l + 1);
-  }
-  if (!solution.admissible) {
-    warn(model,
-         "no start ended with noise levels within --min-sigma-ratio; try --equal-sigma or a "
-         "smaller k");
   }
   const Ties& ties = problem.totals.ties;
   if (!point_mass && problem.family.traits.has_scale && problem.shape.extras == 0 &&

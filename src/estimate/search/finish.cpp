@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "estimate/optimize/penalty.hpp"
 #include "estimate/search/likeness.hpp"
 #include "estimate/search/starts.hpp"
 #include "estimate/search/tuning.hpp"
@@ -67,11 +68,9 @@ void Finish::accept(std::span<const double>& sums) {
 
   const RowVector held = problem_->regressions(start_).row(problem_->sigma_row());
   const RowVector now = problem_->regressions(climb_.theta()).row(problem_->sigma_row());
-  const double ratio = problem_->options.min_sigma_ratio;
-  const bool within_ratio = held.minCoeff() >= held.maxCoeff() + std::log(ratio);
   const RowVector before = floors_;
   for (Index j = 0; j < now.size(); ++j) {
-    if (now[j] < collapsed_[j] || (within_ratio && now[j] < now.maxCoeff() + std::log(ratio))) {
+    if (now[j] < collapsed_[j]) {
       floors_[j] = held[j];
     }
   }
@@ -106,6 +105,15 @@ void Finish::park_emptiest() {
   collapsed_[empty] = collapsed_[largest];
   floors_[empty] = floors_[largest];
   climb_ = Climb(*problem_, climb_.rule(), theta, {.log_sigma_floors = floors_});
+}
+
+double Finish::penalised_value() const {
+  const Solution plain = solution();
+  const double least = problem_->regressions(plain.theta).row(problem_->sigma_row()).minCoeff();
+  if (problem_->totals.rating || !plain.held.empty() || least <= problem_->log_sigma_resolution) {
+    return -HUGE_VAL;
+  }
+  return climb_.log_likelihood() - Penalty(*problem_, climb_.theta()).value;
 }
 
 Solution Finish::solution() const {

@@ -26,6 +26,10 @@ class Finish {
 
   bool refused() const { return refused_; }  // A site withheld its sums.
 
+  // The search's objective at the plain maximum, or −∞ if it does not apply there. The search may
+  // rank a climb before its end, so this can be higher than the winner's.
+  double penalised_value() const;
+
   // Fills all but what concerns the search.
   Solution solution() const;
 

@@ -45,9 +45,7 @@ Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
              : Ending::kNone;
 }
 
-bool Candidate::beats(const Candidate& other) const {
-  return std::pair(admissible, climb.value()) > std::pair(other.admissible, other.climb.value());
-}
+bool Candidate::beats(const Candidate& other) const { return climb.value() > other.climb.value(); }
 
 Race::Race(const Problem& problem, std::size_t k, Target target, Random random)
     : problem_(&problem), k_(k), target_(std::move(target)), random_(random) {}
@@ -80,7 +78,7 @@ const Candidate& Race::winner() const {
   const Candidate* winner = &optima_.front();
   const double least = winner->climb.value() - kTiedGap * problem_->row_weight;
   for (const Candidate& other : optima_) {
-    if (other.admissible == winner->admissible && other.climb.value() > least &&
+    if (other.climb.value() > least &&
         other.climb.log_likelihood() >
             winner->climb.log_likelihood() + kSameOptimum * problem_->row_weight) {
       winner = &other;
@@ -153,8 +151,6 @@ void Race::review() {
   const Problem& problem = *problem_;
   for (Candidate& candidate : std::exchange(running_, {})) {
     const Climb& climb = candidate.climb;
-    const RowVector sigmas = problem.sigmas(problem.regressions(climb.theta()));
-    candidate.admissible = sigmas.minCoeff() >= problem.options.min_sigma_ratio * sigmas.maxCoeff();
     if (climb.refused()) {
       refused_ = true;
       refused_starts_ += candidate.arrivals.starts;
@@ -186,10 +182,8 @@ void Race::settle(Candidate candidate) {
     return;
   }
   const auto same = std::find_if(optima_.begin(), optima_.end(), [&](const Candidate& optimum) {
-    return optimum.admissible == candidate.admissible &&
-           (twins(*problem_, optimum.climb, climb) ||
-            std::abs(optimum.climb.value() - climb.value()) <
-                kSameLikelihood * problem_->row_weight);
+    return twins(*problem_, optimum.climb, climb) ||
+           std::abs(optimum.climb.value() - climb.value()) < kSameLikelihood * problem_->row_weight;
   });
   if (same != optima_.end()) {
     candidate.arrivals = same->arrivals += candidate.arrivals;
@@ -226,7 +220,7 @@ void Race::merge_twins() {
 
 // At its recent pace, it would not catch the best optimum in the rounds that it has left.
 bool Race::hopeless(const Candidate& candidate) const {
-  if (optima_.empty() || !optima_.front().admissible) {
+  if (optima_.empty()) {
     return false;
   }
   const Climb& climb = candidate.climb;

@@ -27,7 +27,6 @@ struct Arrivals {
 struct Candidate {
   Climb climb;
   Arrivals arrivals;
-  bool admissible = false;  // Its noise levels are within --min-sigma-ratio.
 
   bool beats(const Candidate& other) const;
 };

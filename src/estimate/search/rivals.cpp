@@ -1,7 +1,5 @@
 #include "estimate/search/rivals.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "estimate/optimize/penalty.hpp"
@@ -19,16 +17,7 @@ void add_rivals(const Problem& problem, const Race& race, Solution& solution) {
   for (const Candidate& optimum : race.optima()) {
     const double gap = (winner.climb.value() - optimum.climb.value()) / problem.row_weight;
     const std::size_t starts = optimum.arrivals.starts;
-    if (optimum.admissible != winner.admissible) {
-      summary.failed += starts;
-      if (gap < -kRivalGap && solution.warnings.empty()) {
-        const RowVector sigmas = problem.sigmas(problem.regressions(optimum.climb.theta()));
-        solution.warnings.push_back(fmt::format(
-            "a far better fit with k = {} was set aside because its noise levels have a ratio of "
-            "{:.2g}; lower --min-sigma-ratio to allow it",
-            k, sigmas.minCoeff() / sigmas.maxCoeff()));
-      }
-    } else if (std::abs(gap) < kSameOptimum) {
+    if (std::abs(gap) < kSameOptimum) {
       // Climbs along one flat ridge stop at different places, but are one optimum to the user.
       summary.reached += starts;
     } else if (std::abs(gap - last_gap) < kSameOptimum) {

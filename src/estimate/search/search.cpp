@@ -39,7 +39,7 @@ namespace {
 double round_cost(const Problem& problem, std::size_t k, double fraction) {
   const auto width = static_cast<double>(problem.shape.width());
   const double rows = static_cast<double>(problem.totals.rows) * fraction;
-  const double per_row = problem.shapes > 0 || problem.totals.rating ? 16 : 4;
+  const double per_row = problem.outline(QueryKind::kGradient, 1).is_plain_normal() ? 4 : 16;
   return static_cast<double>(k) * (4000 + width * width * (2 + width / 20) +
                                    rows * (per_row + width / 4 + width * width / 200));
 }
@@ -109,7 +109,7 @@ std::optional<double> Search::score() const {
   double best = -HUGE_VAL;
   for (const auto* candidates : {&race_.optima(), &race_.running()}) {
     for (const Candidate& candidate : *candidates) {
-      best = candidate.admissible ? std::max(best, candidate.climb.value()) : best;
+      best = std::max(best, candidate.climb.value());
     }
   }
   if (race_.fraction() < 1 || !std::isfinite(best)) {
@@ -131,7 +131,7 @@ double Search::refused_score() const {
 // These are the only moves of a k that is out of reach. And any k can do about as well as the one
 // before it.
 void Search::grow_from(const Solution& smaller) {
-  if (!explores() || !smaller.admissible || !smaller.score) {
+  if (!explores() || !smaller.score) {
     return;
   }
   const bool surplus = score() > reach();
@@ -236,11 +236,10 @@ bool Search::improves_record() {
   const std::vector<Candidate>& optima = race_.optima();
   const double least_gain =
       brief() ? gain_by_chance(problem_, k_) : kSameOptimum * problem_.row_weight;
-  if (optima.empty() || (record_ && std::pair(optima[0].admissible,
-                                              optima[0].climb.value() - least_gain) <= *record_)) {
+  if (optima.empty() || (record_ && optima[0].climb.value() - least_gain <= *record_)) {
     return false;
   }
-  record_ = {optima[0].admissible, optima[0].climb.value()};
+  record_ = optima[0].climb.value();
   return true;
 }
 
@@ -261,7 +260,7 @@ bool Search::begin_another_wave() {
   const std::vector<Candidate>& optima = race_.optima();
   const bool found = !optima.empty();
   const bool progress = improves_record();
-  const Arrivals arrivals = found && optima[0].admissible ? optima[0].arrivals : Arrivals();
+  const Arrivals arrivals = found ? optima[0].arrivals : Arrivals();
   const auto agree = [](std::size_t some, std::size_t all) {
     return some > 0 && static_cast<double>(some) >= kAgreeingShare * static_cast<double>(all);
   };
@@ -300,8 +299,7 @@ void Search::move_to(double fraction) {
   const std::vector<Candidate>& optima = sample.optima();
   for (std::size_t rank = 0; rank < std::min(optima.size(), kMostPromoted); ++rank) {
     const double gap = optima[0].climb.value() - optima[rank].climb.value();
-    if (optima[rank].admissible == optima[0].admissible && gap / problem_.row_weight < kRivalGap &&
-        (promoted_ || !problem_.options.starts)) {
+    if (gap / problem_.row_weight < kRivalGap && (promoted_ || !problem_.options.starts)) {
       race_.enter(optima[rank]);
     }
   }
@@ -317,7 +315,7 @@ bool Search::shows_every_class() const {
 
 // The winner fits all the rows much worse than it fitted the sample, or not at all.
 bool Search::sample_misled() const {
-  if (race_.optima().empty() || !race_.optima()[0].admissible) {
+  if (race_.optima().empty()) {
     return true;
   }
   const double units =
@@ -364,7 +362,7 @@ void Search::after_race() {
   }
   if (!promoted_) {
     sample_fraction_ = race_.fraction();
-    if (!race_.optima().empty() && race_.optima()[0].admissible) {
+    if (!race_.optima().empty()) {
       const Climb& best = race_.optima()[0].climb;
       sample_fit_ = best.value() / best.mass().sum();
       const double lead = (best.value() - race_.best_refused()) / problem_.row_weight;
@@ -377,8 +375,8 @@ void Search::after_race() {
   }
   const double grown = sample_fraction_ * kSampleGrowth;
   const double larger = grown > kLargestSample ? 1 : grown;
-  inherits_ = !promoted_ && !race_.optima().empty() && race_.optima()[0].admissible &&
-              round_cost(problem_, k_, larger) > kFreeRoundCost;
+  inherits_ =
+      !promoted_ && !race_.optima().empty() && round_cost(problem_, k_, larger) > kFreeRoundCost;
   promoted_ = false;
   move_to(larger);
   begin_level();
@@ -398,18 +396,9 @@ std::optional<Solution> Search::solution() const {
   if (!finish_) {
     return std::nullopt;
   }
-  const Candidate& best = race_.winner();
   Solution solution = finish_->solution();
-  solution.admissible = best.admissible;
   if (is_bounded(problem_.options)) {
-    double value = best.climb.value();
-    // A brief search ranks a climb before its end, so the plain maximum may score better.
-    if (!problem_.totals.rating && solution.held.empty() &&
-        problem_.regressions(solution.theta).row(problem_.sigma_row()).minCoeff() >
-            problem_.log_sigma_resolution) {
-      value = std::max(value, finish_->climb().log_likelihood() -
-                                  Penalty(problem_, finish_->climb().theta()).value);
-    }
+    const double value = std::max(race_.winner().climb.value(), finish_->penalised_value());
     solution.score = bounded_score(problem_, value, k_);
   }
   add_rivals(problem_, race_, solution);

@@ -83,7 +83,7 @@ class Search final : public Solver {
   std::size_t waves_ = 0;  // On this sample.
   std::size_t idle_waves_ = 0;
   std::size_t entered_here_ = 0;
-  std::optional<std::pair<bool, double>> record_;
+  std::optional<double> record_;
 
   std::size_t starts_ = 0;
   std::size_t peels_ = 0;

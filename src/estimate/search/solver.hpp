@@ -22,7 +22,6 @@ struct Solution {
   RowVector mass;               // Each class's sum of weights.
   std::vector<Index> held;      // The classes whose σ would have collapsed, and was held.
   std::optional<double> score;  // See estimate/optimize/penalty.hpp.
-  bool admissible = true;       // Its noise levels are within --min-sigma-ratio.
   bool converged = false;
   std::string termination;
   std::vector<Iteration> history;

@@ -141,11 +141,11 @@ void set_level(const Problem& problem, Parameters& theta, Index j, double level)
 }
 
 void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
-  const double zeros = std::min(0.3, 10 * problem.totals.ties.zeros);
-  const double deviations = 4.6 * ((place - zeros) / (1 - zeros) - 0.5);
+  constexpr double kPlacesAtZero = 0.1;
+  const double deviations = 4.6 * ((place - kPlacesAtZero) / (1 - kPlacesAtZero) - 0.5);
   const double spread = problem.response_spread * problem.scale;
   set_level(problem, theta, j,
-            place < zeros ? 0 : problem.totals.centre.back() + deviations * spread);
+            place < kPlacesAtZero ? 0 : problem.totals.centre.back() + deviations * spread);
   theta(problem.sigma_row(), j) = std::log(0.1 * std::min(3.0, problem.response_spread));
 }
 

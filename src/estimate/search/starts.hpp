@@ -24,7 +24,7 @@ Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
 void set_level(const Problem& problem, Parameters& theta, Index j, double level);
 
 // Makes column j a narrow, flat line, as a floor or a heap of ties would need. `place` runs from 0
-// to 1 over the response's range, and first over 0 if that is common.
+// to 1 over the response's range, but its first tenth stands for a response of 0.
 void flatten(const Problem& problem, Parameters& theta, Index j, double place);
 
 // The rows spread about line b by √(1 + |b|²), and its class takes about σ over that of them. This
