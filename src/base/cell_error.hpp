@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdexcept>
 #include <string>
 
 #include "wmlr/error.hpp"
@@ -10,14 +9,17 @@ namespace wmlr {
 // Bad input whose message quotes the data. A remote site sends without_values() in its place.
 class CellError : public InputError {
  public:
-  // The message is before + values + after.
+  // The sentence is before + values + after.
   CellError(const std::string& before, const std::string& values, const std::string& after)
       : InputError(before + values + after), without_values_(before + "(withheld)" + after) {}
+
+  // Any part of this message may come from the data.
+  explicit CellError(const Message& message) : InputError(message), without_values_("(withheld)") {}
 
   const char* without_values() const noexcept { return without_values_.what(); }
 
  private:
-  std::runtime_error without_values_;  // Unlike a string, it is copied without throwing.
+  Error without_values_;
 };
 
 }  // namespace wmlr

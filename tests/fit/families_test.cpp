@@ -243,7 +243,7 @@ TEST(Families, NameWhatTheDataCannotSupport) {
   EXPECT_FALSE(warns(far.fit({.formula = "yes ~ x", .family = "binomial"}, one), "separation"));
 
   const Model even = frame.fit({.formula = "w ~ x", .family = "negative-binomial"}, one);
-  EXPECT_TRUE(warns(even, "theta is on its upper boundary"));
+  EXPECT_TRUE(warns(even, "'theta' is on its upper boundary"));
   EXPECT_GT(even.components[0].uncertainty.value().coefficients[1].std_error, 0);
   const Model alike = frame.fit({.formula = "w ~ x", .group = "group", .random = "~ 1"}, one);
   EXPECT_TRUE(warns(alike, "random effects is on its boundary"));

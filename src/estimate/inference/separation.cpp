@@ -7,8 +7,6 @@
 // square 1 over the rows. So the test is the same for year + I(year^2) as for poly(year, 2).
 #include "estimate/inference/separation.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <string>
@@ -82,12 +80,7 @@ void warn_of_separated_responses(const Problem& problem, const Evaluation& at,
     // A class is also silent on a level that it has no rows of, which is not separation.
     const double rows_there = (projection.block(first, first, size, size) * sums).norm();
     if (order.size() == 1 || rows_there > kPartOfARow * std::min(1.0, problem.row_weight)) {
-      model.warnings.push_back(
-          fmt::format("in component {}, there is separation: the terms predict some responses "
-                      "almost perfectly, as "
-                      "when a level has no events or only successes, so some coefficients are huge "
-                      "and poorly determined; merge levels or drop terms",
-                      place + 1));
+      warn(model, "separation", {.component = place + 1});
     }
   }
 }
@@ -114,13 +107,10 @@ void warn_of_separated_classes(const Problem& problem, const Parameters& theta,
   std::vector<std::string> names;
   for (Index term = 1; term < reach.size(); ++term) {
     if (reach[term] >= kNamedShare * reach.maxCoeff()) {
-      names.push_back(fmt::format("'{}'", model.class_terms[to_size(term)]));
+      names.push_back(model.class_terms[to_size(term)]);
     }
   }
-  model.warnings.push_back(
-      fmt::format("the class formula separates the classes almost perfectly by {}, so its "
-                  "coefficients are huge and poorly determined",
-                  short_list(names)));
+  warn(model, "class-separation", {.terms = names});
 }
 
 }  // namespace

@@ -20,12 +20,6 @@ constexpr double kFarLargerError = 1.5;
 constexpr double kCloseScore = 2;  // Less than this is no evidence (Kass and Raftery 1995).
 constexpr std::size_t kFewArrivals =
     2;  // An optimum that is as hard to reach may have been missed.
-constexpr std::size_t kMostNamed = 6;
-
-template <typename... Values>
-void warn(Model& model, fmt::format_string<Values...> text, Values&&... values) {
-  model.warnings.push_back(fmt::format(text, std::forward<Values>(values)...));
-}
 
 // The one value that a class's line takes at every row, to within its noise.
 std::optional<double> flat_level(const Problem& problem, const Vector& component) {
@@ -52,15 +46,14 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   for (Index l = 0; l < sigmas.size(); ++l) {
     widest = is_empty(problem, solution.mass[l]) ? widest : std::max(widest, sigmas[l]);
   }
+  const std::size_t number = to_size(j) + 1;
+  const MessageFacts size{.component = number, .values = {{"rows", rows}}};
   if (is_empty(problem, solution.mass[j])) {
-    warn(model, "component {} is empty: the data shows fewer classes than that; try a smaller k",
-         j + 1);
+    warn(model, "empty-component", {.component = number});
   } else if (is_thin(problem, solution.mass[j])) {
-    warn(model,
-         "component {} is nearly empty: it rests on {:.1f} rows, too few for its coefficients; "
-         "look for outliers, or try another k",
-         j + 1, rows);
+    warn(model, "nearly-empty-component", size);
   } else if (exact || held) {
+    warn(model, !exact ? "collapsing-component" : held ? "exact-fit" : "nearly-exact-fit", size);
     const std::optional<double> level =
         sigmas.size() > 1 && problem.shape.extras == 0 &&
                 sigmas[j] < 2 * std::exp(problem.log_sigma_resolution) +
@@ -68,47 +61,35 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
                 !is_small(problem, solution.mass[j])
             ? flat_level(problem, solution.theta.col(j))
             : std::nullopt;
-    const std::string advice =
-        level ? fmt::format("; it is a point mass at {0:g}, which --point-mass {0:g} fits as such",
-                            *level)
-              : "";
-    if (exact) {
-      warn(model,
-           "component {} fits its {:.0f} rows {} the log-likelihood and the criteria mean little{}",
-           j + 1, rows,
-           held ? "exactly and its noise level is on the floor, so"
-                : "to 5 digits of the response; if the rest is only rounding,",
-           advice);
-    } else {
-      warn(model,
-           "component {} would collapse onto a few rows or tied ones, so its noise level is held "
-           "at the value that the bounded score gives it{}",
-           j + 1, advice);
+    if (level) {
+      warn(model, "point-mass",
+           {.component = number,
+            .values = {{"value", *level}},
+            .remedy = {{"point_mass", fmt::format("{:g}", *level)}}});
     }
     return level.has_value();
   } else if (sigmas[j] < ratio * widest) {
-    warn(model, "component {}, with {:.0f} rows, has a noise level under {:g} of the largest",
-         j + 1, rows, ratio);
+    warn(model, "narrow-component",
+         {.component = number, .values = {{"rows", rows}, {"ratio", ratio}}});
   } else if (is_small(problem, solution.mass[j])) {
-    warn(model,
-         "component {} rests on only {:.0f} rows, so it may be chance, and another seed may find "
-         "another",
-         j + 1, solution.mass[j] / problem.row_weight);
+    warn(model, "small-component",
+         {.component = number, .values = {{"rows", solution.mass[j] / problem.row_weight}}});
   }
   return false;
+}
+
+void warn_of_terms(Model& model, const char* code, MessageFacts facts) {
+  if (!facts.terms.empty()) {
+    warn(model, code, std::move(facts));
+  }
 }
 
 void warn_of_aliased(const Basis& basis, const std::vector<std::string>& terms, Model& model) {
   std::vector<std::string> names;
   for (const Index term : basis.aliased) {
-    names.push_back(fmt::format("'{}'", terms[to_size(term)]));
+    names.push_back(terms[to_size(term)]);
   }
-  if (!names.empty()) {
-    warn(model,
-         "{} cannot be estimated and is set to 0, because other terms already describe its rows, "
-         "as when a cell of an interaction is empty",
-         short_list(names));
-  }
+  warn_of_terms(model, "aliased-terms", {.terms = names});
 }
 
 std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std::string>& terms,
@@ -117,7 +98,7 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
   for (std::size_t term = 0; term < spreads.size(); ++term) {
     if (std::isnan(spreads[term].std_error) &&
         std::ranges::count(basis.aliased, to_index(term)) == 0) {
-      names.push_back(fmt::format("'{}'", terms[term]));
+      names.push_back(terms[term]);
     }
   }
   return names;
@@ -129,10 +110,10 @@ void warn_of_ties_across_sites(const Problem& problem, Model& model) {
   const bool searched = model.criteria.k > 1 || model.selection.size() > 1;
   if (problem.totals.smallest_remote_site > 0 && problem.family.traits.has_scale && searched &&
       ties.rate() > Ties::kRateOfFewLevels / 2) {
-    warn(model,
-         "many rows tie on '{}', and sites can only estimate how many; the score allows for ties, "
-         "so the pooled rows might choose another optimum or k",
-         model.response);
+    model.warnings.emplace_back(
+        fmt::format("many rows tie on '{}', and sites can only estimate how many; the score allows "
+                    "for ties, so the pooled rows might choose another optimum or k",
+                    model.response));
   }
 }
 
@@ -143,23 +124,19 @@ void warn_of_unscored_rating(const Problem& problem, Model& model) {
       ties.response_pairs < kHandful * problem.row_weight * ties.weight) {
     return;
   }
-  warn(model,
-       "many rows tie on '{}'. If it is a rating, a class may be only the heap at one end of its "
-       "scale: the choice of k allows for that only {}",
-       model.response,
-       problem.shapes == 0 && problem.shape.extras == 0
-           ? "for round, even steps, so code it as 1, 2, 3 and so on"
-           : "with normal noise and no random effects, offset or point mass");
+  model.warnings.emplace_back(
+      fmt::format("many rows tie on '{}'. If it is a rating, a class may be only the heap at one "
+                  "end of its scale: the choice of k allows for that only {}",
+                  model.response,
+                  problem.shapes == 0 && problem.shape.extras == 0
+                      ? "for round, even steps, so code it as 1, 2, 3 and so on"
+                      : "with normal noise and no random effects, offset or point mass"));
 }
 
 }  // namespace
 
-std::string short_list(std::vector<std::string> names) {
-  if (names.size() > kMostNamed) {
-    names[kMostNamed - 1] = fmt::format("and {} more", names.size() - kMostNamed + 1);
-    names.resize(kMostNamed);
-  }
-  return fmt::format("{}", fmt::join(names, ", "));
+void warn(Model& model, const char* code, MessageFacts facts) {
+  model.warnings.push_back(to_string(Message(code, std::move(facts))));
 }
 
 bool is_degenerate(const Problem& problem, const Solution& solution) {
@@ -175,17 +152,17 @@ void warn_of_components(const Problem& problem, const Solution& solution, Model&
     point_mass = warn_of_component(problem, solution, j, model) || point_mass;
   }
   for (const auto& [j, l] : duplicate_pairs(problem, solution.theta)) {
-    warn(model, "components {} and {} coincide; try a smaller k", j + 1, l + 1);
+    warn(model, "coinciding-components",
+         {.component = to_size(j) + 1, .values = {{"second", l + 1}}});
   }
   const Ties& ties = problem.totals.ties;
   if (!point_mass && problem.family.traits.has_scale && problem.shape.extras == 0 &&
       ties.zeros > std::max(kHeapedShare, 5 * ties.rate()) &&
       ties.zeros * problem.totals.weight > kHandful * problem.row_weight) {
-    warn(model,
-         "{:.0f}% of the rows have '{}' exactly 0, far more than a typical value has; --point-mass "
-         "0 "
-         "gives them a class of their own",
-         100 * ties.zeros, model.response);
+    warn(model, "heap-at-zero",
+         {.terms = {model.response},
+          .values = {{"percent", 100 * ties.zeros}},
+          .remedy = {{"point_mass", "0"}}});
   }
 }
 
@@ -197,24 +174,14 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     const auto& spreads = model.components[j].uncertainty;
     const Vector sums = term_sums.col(to_index(j));
-    std::vector<std::string> names;
     if (spreads && !is_empty(problem, sums[0])) {
-      names = not_estimable(problem.basis, model.terms, spreads->coefficients);
-      if (!names.empty()) {
-        warn(model,
-             "in component {}, {} cannot be estimated, and has no standard error: the fit has no "
-             "clear peak there, as when the class has no rows with a level",
-             j + 1, short_list(names));
-      }
-      if (const auto odds =
-              not_estimable(problem.class_basis, model.class_terms, spreads->class_coefficients);
-          !odds.empty()) {
-        warn(model,
-             "in component {}, the log odds of {} cannot be estimated, and have no standard error",
-             j + 1, short_list(odds));
-      }
+      warn_of_terms(model, "not-estimable",
+                    {j + 1, not_estimable(problem.basis, model.terms, spreads->coefficients)});
+      warn_of_terms(model, "log-odds-not-estimable",
+                    {j + 1, not_estimable(problem.class_basis, model.class_terms,
+                                          spreads->class_coefficients)});
     }
-    std::vector<std::string> few;
+    MessageFacts rare{.component = j + 1};
     for (std::size_t column = 0; column < problem.shape.predictors && !is_small(problem, sums[0]) &&
                                  !model.components[j].point_mass;
          ++column) {
@@ -225,13 +192,13 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
       if (is_indicator(problem, column) && rows < kHandful && !named &&
           model.components[j].coefficients[term] != 0 &&
           std::ranges::count(model.shared_terms, model.terms[term]) == 0) {
-        few.push_back(fmt::format("'{}' ({:.1f})", model.terms[term], rows));
+        rare.terms.push_back(model.terms[term]);
       }
     }
-    if (!few.empty()) {
-      warn(model, "in component {}, only a handful of rows lie behind {}; merge levels{}", j + 1,
-           short_list(few), model.criteria.k > 1 ? ", or use --shared" : "");
+    if (model.criteria.k > 1) {
+      rare.remedy = {{"shared"}};
     }
+    warn_of_terms(model, "rare-terms", rare);
   }
 }
 
@@ -245,19 +212,17 @@ void warn_of_dependence(const std::vector<Component>& observed,
     }
   }
   if (largest > kFarLargerError) {
-    warn(model,
-         "the sandwich errors are up to {:.1f} times those printed, as when the rows of a group "
-         "are not independent within its class; use --covariance sandwich{}",
-         largest,
-         model.specification.family == "normal" && model.random_terms.empty()
-             ? ", or add random effects with --random"
-             : "");
+    std::vector<NamedOption> remedy{{"covariance", "sandwich"}};
+    if (model.specification.family == "normal" && model.random_terms.empty()) {
+      remedy.push_back({"random"});
+    }
+    warn(model, "larger-sandwich-errors", {.values = {{"ratio", largest}}, .remedy = remedy});
   }
 }
 
 void warn_of_search(Model& model) {
   if (!model.converged) {
-    warn(model, "the fit did not converge: {}", model.termination);
+    warn(model, "not-converged", {.detail = model.termination});
   }
   // Lines through a stray row are countless, so their optima say nothing of the search.
   if (model.criteria.degenerate) {
@@ -266,21 +231,17 @@ void warn_of_search(Model& model) {
   const SearchSummary& search = model.search;
   const std::optional<double> score = model.criteria.score;
   if (search.starts >= 10 && search.reached <= kFewArrivals) {
-    warn(model,
-         "only {} of {} starts reached this optimum, so a better one may exist; try another seed",
-         search.reached, search.starts);
+    warn(model, "few-starts-agree",
+         {.values = {{"reached", search.reached}, {"starts", search.starts}}});
   }
   if (score && !search.rivals.empty() && search.rivals[0].score < *score + kCloseScore) {
-    warn(model,
-         "another optimum scores within {:.2f} of this one, so the data does not choose between "
-         "them",
-         std::abs(*search.rivals[0].score - *score));
+    warn(model, "close-optimum", {.values = {{"gap", std::abs(*search.rivals[0].score - *score)}}});
   }
 }
 
 void warn_of_choice(const Problem& problem, Model& model) {
   if (model.criteria.small_class) {
-    warn(model, "every fit has a class under --min-class-size; try a smaller k");
+    warn(model, "only-small-classes");
   }
   warn_of_unscored_rating(problem, model);
   warn_of_ties_across_sites(problem, model);
@@ -292,25 +253,22 @@ void warn_of_choice(const Problem& problem, Model& model) {
   for (const Criteria& other : model.selection) {
     if (other.k != model.criteria.k && !other.small_class && by_score && score &&
         other.score < *score + kCloseScore) {
-      warn(model, "k = {} scores {}", other.k,
-           other.score < *score
-               ? "better, but its noise levels are outside --min-sigma-ratio"
-               : "nearly as well, so the data does not settle the number of components");
+      warn(model, "close-k", {.values = {{"k", other.k}}});
     }
   }
   const auto by_bic = std::ranges::min_element(model.selection, {}, &Criteria::bic);
   if (by_score && by_bic != model.selection.end() &&
       by_bic->bic < model.criteria.bic - kDecisiveBic && by_bic->score > score) {
-    warn(model,
-         "BIC prefers k = {}, but the score, which chooses, finds that {} can explain the gain",
-         by_bic->k,
-         problem.totals.rating    ? "the response's few, even steps"
-         : problem.row_weight > 1 ? "weights or copies of rows"
-                                  : "chance or tied values");
+    warn(model, "bic-disagrees",
+         {.values = {{"k", by_bic->k}},
+          .detail = problem.totals.rating    ? "the response's few, even steps"
+                    : problem.row_weight > 1 ? "weights or copies of rows"
+                                             : "chance or tied values"});
   }
   if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
-    warn(model, "{} chose k = {}, the largest that was fitted; a larger k may fit better",
-         chooser_name(model.criterion), model.criteria.k);
+    warn(model, "largest-k",
+         {.values = {{"k", model.criteria.k}},
+          .detail = std::string(chooser_name(model.criterion))});
   }
 }
 
@@ -320,20 +278,18 @@ void warn_of_weights(const Problem& problem, Model& model) {
   }
   if (problem.totals.grouped && !model.specification.row_weights.empty() &&
       model.specification.group_weights.empty()) {
-    warn(model,
-         "--weights repeats a row within its group; to repeat whole groups, as flexmix's weights "
-         "do, use --group-weights");
+    warn(model, "weights-within-groups", {.remedy = {{"group_weights"}}});
   }
   if (problem.totals.weight < 0.999 * static_cast<double>(model.rows)) {
-    warn(model,
-         "the weights count rows, so the criteria and standard errors take these {} rows as only "
-         "{:.3g}; if they are relative weights, use --sampling-weights",
-         model.rows, problem.totals.weight);
+    model.warnings.emplace_back(
+        fmt::format("the weights count rows, so the criteria and standard errors take these {} "
+                    "rows as only {:.3g}; if they are relative weights, use --sampling-weights",
+                    model.rows, problem.totals.weight));
   } else if (problem.row_weight > 10 && !problem.totals.grouped) {
-    warn(model,
-         "most rows are exact copies of others, by their weights or by repeats. The standard "
-         "errors count every copy, and the choice of k does not; for a survey's weights, use "
-         "--sampling-weights");
+    model.warnings.emplace_back(
+        "most rows are exact copies of others, by their weights or by repeats. The standard errors "
+        "count every copy, and the choice of k does not; for a survey's weights, use "
+        "--sampling-weights");
   }
 }
 

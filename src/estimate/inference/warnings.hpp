@@ -2,16 +2,16 @@
 // otherwise complete, and anything per class in the order of its components.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "estimate/search/solver.hpp"
+#include "wmlr/message.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {
 
-// The names joined by commas, with a count in place of the last ones if they are many.
-std::string short_list(std::vector<std::string> names);
+// base/wording.cpp has the sentence of each code.
+void warn(Model& model, const char* code, MessageFacts facts = {});
 
 // Whether a component has too few rows for its coefficients or is a copy of another, or the noise
 // levels are outside --min-sigma-ratio.
