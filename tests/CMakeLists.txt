@@ -32,6 +32,8 @@ if(MPI_CXX_FOUND)
     WMLR_COMMAND="$<TARGET_FILE:wmlr_command>" WMLR_MPIRUN="${MPIEXEC_EXECUTABLE}")
 endif()
 
-# Built here so that the linter sees it. scripts/test-install builds it as a user would.
-add_executable(two_lines EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/two_lines.cpp)
-target_link_libraries(two_lines PRIVATE wmlr)
+# Built here so that the linter sees them. scripts/test-install builds them as a user would.
+foreach(example two_lines own_driver)
+  add_executable(${example} EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/${example}.cpp)
+  target_link_libraries(${example} PRIVATE wmlr)
+endforeach()

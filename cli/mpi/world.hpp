@@ -9,7 +9,7 @@
 
 namespace wmlr::cli {
 
-enum class Order : std::uint8_t { kDescribe, kBuild, kSum, kSample, kStop };
+enum class Order : std::uint8_t { kRead, kAnswer, kSample, kStop };
 
 struct Broadcast {
   Order order = Order::kStop;

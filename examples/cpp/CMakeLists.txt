@@ -6,3 +6,6 @@ find_package(wmlr 0.1 REQUIRED)
 
 add_executable(two_lines two_lines.cpp)
 target_link_libraries(two_lines PRIVATE wmlr::wmlr)
+
+add_executable(own_driver own_driver.cpp)
+target_link_libraries(own_driver PRIVATE wmlr::wmlr)

@@ -17,6 +17,7 @@ void bind_model(nb::module_& module);
 void bind_fit(nb::module_& module);
 void bind_predict(nb::module_& module);
 void bind_check(nb::module_& module);
+void bind_engine(nb::module_& module);
 void bind_questions(nb::module_& module);
 void bind_report(nb::module_& module);
 void bind_transport(nb::module_& module);

@@ -14,18 +14,24 @@
 namespace wmlr::python {
 namespace {
 
-// The JSON, the summary, the page and its section. Scoring has the same option for threads.
-std::tuple<std::string, std::string, std::string, std::string> check_sources(
-    const Model& model, const std::vector<HeldSource>& held, const PredictOptions& options) {
-  const Check result = run_observed(std::nullopt, [&](const Observer& observer) {
+// Scoring has the same option for threads.
+Check check_sources(const Model& model, const std::vector<HeldSource>& held,
+                    const PredictOptions& options) {
+  return run_observed(std::nullopt, [&](const Observer& observer) {
     return check(model, sources_of(held), {options.threads}, observer);
   });
-  return {to_json(result), summary(result), html_report(result), html_section(result)};
 }
 
 }  // namespace
 
 void bind_check(nb::module_& module) {
+  nb::class_<Check>(module, "Check")
+      .def(
+          "texts",
+          [](const Check& self) {
+            return std::tuple(to_json(self), summary(self), html_report(self), html_section(self));
+          },
+          "The JSON, the summary, the page and its section.");
   module.def("check", &check_sources, "model"_a, "sources"_a, "options"_a);
 }
 

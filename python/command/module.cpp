@@ -35,6 +35,7 @@ NB_MODULE(_core, module) {
   bind_fit(module);
   bind_predict(module);
   bind_check(module);
+  bind_engine(module);
   bind_questions(module);
   bind_report(module);
   bind_transport(module);

@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING
 
-from wmlr import transport
+from wmlr import engine, transport
 from wmlr._check import Check, Finding, check
 from wmlr._core import version as __version__
 from wmlr._errors import Error, FitError, FitWarning, InputError
@@ -47,6 +47,7 @@ __all__ = [
     "WaldTest",
     "__version__",
     "check",
+    "engine",
     "fit",
     "load",
     "transport",

@@ -93,10 +93,16 @@ def check(
     with naming_arguments():
         sources = Reader([model._reading()], reading_among(locals())).sites(data)
         options = configured(_core.PredictOptions(), threads=threads)
-        text, summary, *html = _core.check(model._fit.model, sources, options)
+        checked = _core.check(model._fit.model, sources, options)
+    return finished_check(checked)
+
+
+def finished_check(checked: _core.Check) -> Check:
+    """The warnings point at the caller of the public function that calls this."""
+    text, summary, *html = checked.texts()
     fields = json.loads(text)
     for message in fields["warnings"]:
-        warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=2)
+        warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=3)
     findings = [
         Finding(**finding | {"remedy": _core.with_keywords(finding["remedy"], ARGUMENTS)})
         for finding in fields["findings"]

@@ -1,8 +1,8 @@
 """Fitting by formula."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from wmlr import _core
 from wmlr._errors import FitWarning
@@ -176,15 +176,22 @@ def fit(
     FitWarning
         For each of the model's `warnings`.
     """
-    options, reading = options_among(locals()), reading_among(locals())
-    for keyword, saved in (("start", start), ("anchor", anchor)):
-        if saved is not None:
+    settings, reading = fit_settings(locals()), reading_among(locals())
+    with naming_arguments():
+        sources = Reader([(settings.specification, None)], reading).sites(data)
+    return fit_sources(sources, settings, progress)
+
+
+def fit_settings(arguments: Mapping[str, Any]) -> _core.FitSettings:
+    """From those arguments of `fit` that are the formula and the options."""
+    options: dict[str, Any] = options_among(arguments)
+    for keyword in "start", "anchor":
+        if (saved := options.get(keyword)) is not None:
             options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model
     with naming_arguments():
         settings = configured(_core.FitSettings(), **options)
         settings.validate()
-        sources = Reader([(settings.specification, None)], reading).sites(data)
-    return fit_sources(sources, settings, progress)
+    return settings
 
 
 def fit_sources(
@@ -196,7 +203,13 @@ def fit_sources(
 ) -> Model:
     """By default the warnings point at the caller of the public function that calls this."""
     with listening(progress) as listener, naming_arguments(names):
-        model = Model(_core.fit(sources, settings, listener))
+        fitted = _core.fit(sources, settings, listener)
+    return finished_model(fitted, names, stacklevel + 1)
+
+
+def finished_model(fitted: _core.Fit, names: Names = ARGUMENTS, stacklevel: int = 3) -> Model:
+    """The model, with each of its warnings raised."""
+    model = Model(fitted)
     for message in model._fields["warnings"]:
         warnings.warn(_core.with_keywords(message, names), FitWarning, stacklevel=stacklevel)
     return model

@@ -4,6 +4,7 @@
 
 #include "analyse/predict/scored_rows.hpp"
 #include "analyse/questions/covariances.hpp"
+#include "analyse/sessions/sample.hpp"
 #include "base/cells.hpp"
 #include "data/table/read_table.hpp"
 #include "data/table/total_rows.hpp"
@@ -188,36 +189,15 @@ sexp describe(const Model& model) {
                  {"parts", parts_of(*layout)}});
 }
 
-// The rows to plot, as one run of numbers. Each has its terms, its probabilities, and four more.
-sexp flattened(const std::vector<SampledRow>& sample) {
-  std::vector<double> numbers;
-  for (const SampledRow& row : sample) {
-    numbers.insert(numbers.end(), row.terms.begin(), row.terms.end());
-    numbers.insert(numbers.end(), row.probabilities.begin(), row.probabilities.end());
-    numbers.insert(numbers.end(), {row.response, row.offset, row.trials,
-                                   row.group ? static_cast<double>(*row.group) : NAN});
-  }
-  return to_r(numbers);
-}
-
 std::vector<SampledRow> sample_of(SEXP flat, const Model& model) {
-  const std::size_t terms = model.terms.size();
-  const std::size_t width = terms + model.components.size() + 4;
   std::vector<SampledRow> sample;
-  for (auto rest = numbers_of(flat); rest.size() >= width; rest = rest.subspan(width)) {
-    const double* first = rest.data();
-    const double* more = first + width - 4;
-    sample.push_back({{first, first + terms}, more[0], {first + terms, more}, more[1], more[2]});
-    if (!std::isnan(more[3])) {
-      sample.back().group = static_cast<std::size_t>(more[3]);
-    }
-  }
+  unpack_sample(numbers_of(flat), model, sample);
   return sample;
 }
 
 sexp fit_to_r(const Fit& fit) {
   return record({{"model", describe(fit.model)},
-                 {"sample", flattened(fit.sample)},
+                 {"sample", pack_sample(fit.sample)},
                  {"others", each(fit.others, fit_to_r)}});
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analyse/local_fit/relabel.hpp"
+#include "analyse/sessions/relabel.hpp"
 #include "common/frame.hpp"
 #include "engine/sites/local_federation.hpp"
 #include "estimate/session/session.hpp"

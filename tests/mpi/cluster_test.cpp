@@ -88,13 +88,19 @@ TEST_F(Cluster, TermsLearnWhatTheyWouldOfThePooledRows) {
   expect_pooled_fit(2, "part*.csv --formula 'y ~ ns(x1, df = 3) + poly(x2, 2)' -k 1");
 }
 
+TEST_F(Cluster, GivesThePooledBootstraps) {
+  expect_pooled_fit(
+      2, std::string(kParts) +
+             "-k 1..2 --starts 3 --criterion bootstrap --covariance bootstrap --replicates 19");
+}
+
 TEST_F(Cluster, TheNumberOfRanksChangesNoBit) {
   const std::string arguments = std::string(kParts) + "--json --report report.html";
   const Outcome one = on_ranks(1, arguments);
   ASSERT_EQ(one.status, 0) << one.err;
   const std::string report = file("report.html");
   EXPECT_EQ(on_ranks(5, arguments).out, one.out);
-  EXPECT_EQ(file("report.html").size(), report.size());  // The same rows, in another order.
+  EXPECT_EQ(file("report.html"), report);
 }
 
 TEST_F(Cluster, TheReportPlotsTheSameCounts) {

@@ -78,7 +78,7 @@ def test_bootstrap_errors_survive_label_switching():
     )
     fields = model.to_dict()
     assert fields["bootstrap"]["relabelled"] > 20
-    assert told[-1][:3] == ("bootstrap", 199, 200)
+    assert told[-1][:3] == ("bootstrap", 200, 200)
     wald = wmlr.fit("y ~ x", data, **options)
     np.testing.assert_allclose(errors_of(model), errors_of(wald), rtol=0.2)
     found, expected = model.coefficient_frame(), wald.coefficient_frame()

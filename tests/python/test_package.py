@@ -22,7 +22,8 @@ def test_the_stub_is_that_of_the_extension():
 
 
 def test_all_that_is_public_has_a_docstring():
-    items = [getattr(module, name) for module in (wmlr, wmlr.transport) for name in module.__all__]
+    modules = wmlr, wmlr.engine, wmlr.transport
+    items = [getattr(module, name) for module in modules for name in module.__all__]
     for kind in (wmlr.Model, wmlr.MixedLinearRegression, wmlr.Summary):
         arguments = inspect.signature(kind).parameters  # The class's docstring has these.
         names = [name for name in vars(kind) if not name.startswith("_") and name not in arguments]

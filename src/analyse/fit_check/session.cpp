@@ -413,13 +413,4 @@ void CheckSession::finish() {
   stage_ = Stage::kDone;
 }
 
-void run_session(CheckSession& session, Reducer& sites, const Observer& observer) {
-  for (std::size_t round = 1; session.stage() != CheckSession::Stage::kDone; ++round) {
-    if (observer && !observer({"inference", round, session.request().queries.size(), {}})) {
-      throw Interrupted();
-    }
-    session.accept(sites.sum(session.request()));
-  }
-}
-
 }  // namespace wmlr

@@ -1,4 +1,4 @@
-// A whole check as a state machine, which runs over any Reducer as a FitSession does. Each site
+// A whole check as a state machine, which is driven as a FitSession is. Each site
 // builds its design from the model's schema.
 #pragma once
 
@@ -71,8 +71,5 @@ class CheckSession {
   Request request_;
   Check result_;
 };
-
-// Throws Interrupted if the observer says so.
-void run_session(CheckSession& session, Reducer& sites, const Observer& observer);
 
 }  // namespace wmlr

@@ -67,12 +67,12 @@ void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
   }
 }
 
-Draws ScoredRows::draw(std::uint64_t seed) const {
+Draws ScoredRows::draw(std::uint64_t seed, std::size_t rows_before) const {
   Draws draws{std::vector<double>(source_rows(), NAN),
               std::vector<std::int32_t>(source_rows(), -1)};
   std::vector<double> priors(model_.components.size());
   for (std::size_t unit = 0; unit < units(); ++unit) {
-    Random random(seed, kFirstDrawStream + source_row(first_row(unit)));
+    Random random(seed, kFirstDrawStream + rows_before + source_row(first_row(unit)));
     log_priors(unit, priors);
     logs_to_probabilities(priors);
     const std::size_t label = class_at(random.uniform(), priors);

@@ -52,7 +52,8 @@ class ScoredRows {
   // The logs of the class probabilities before any response is seen, up to a constant.
   void log_priors(std::size_t unit, std::span<double> logs) const;
 
-  Draws draw(std::uint64_t seed) const;
+  // If these rows follow `rows_before` others, they get the draws that they would have among them.
+  Draws draw(std::uint64_t seed, std::size_t rows_before = 0) const;
 
   // A design to fit: these rows and groups, without weights, and with a response per source row.
   Design with_responses(const std::vector<double>& responses) const;

@@ -428,14 +428,4 @@ void refuse_bootstrap(const FitOptions& options, std::string_view reason) {
   }
 }
 
-void run_session(FitSession& session, Reducer& sites, const Observer& observer) {
-  for (const bool learning = session.learning();
-       !session.done() && session.learning() == learning;) {
-    if (observer && !observer(session.progress())) {
-      throw Interrupted();
-    }
-    session.accept(sites.sum(session.request()));
-  }
-}
-
 }  // namespace wmlr

@@ -83,8 +83,4 @@ inline constexpr std::string_view kNoRemoteBootstrap =
     "across organisations, since the sums of many resamples of a site can be solved for its rows, "
     "and each refit takes rounds of its own";
 
-// Runs a session to its end or, if it is learning, to the end of that. The observer may stop the
-// fit.
-void run_session(FitSession& session, Reducer& sites, const Observer& observer);
-
 }  // namespace wmlr

@@ -1,4 +1,4 @@
-#include "analyse/local_fit/relabel.hpp"
+#include "analyse/sessions/relabel.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
-#include "analyse/local_fit/sample.hpp"
+#include "analyse/sessions/sample.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "engine/passes/diagnostics.hpp"
@@ -14,13 +15,14 @@ constexpr std::size_t kShortGroup = 50;
 // One of each `stride` in turn, at a place that varies, so that no period in the data shows.
 class Picker {
  public:
-  explicit Picker(std::size_t stride) : stride_(stride), next_(random_.below(stride)) {}
+  Picker(std::size_t stride, std::size_t seed)
+      : random_(seed + 1), stride_(stride), next_(random_.below(stride)) {}
 
   std::size_t next() const { return next_; }
   void advance() { next_ = (next_ / stride_ + 1) * stride_ + random_.below(stride_); }
 
  private:
-  Random random_{1};
+  Random random_;
   std::size_t stride_;
   std::size_t next_;
 };
@@ -71,7 +73,7 @@ struct PickedRow {
   std::optional<std::size_t> group = {};
 };
 
-std::vector<PickedRow> pick_rows(const std::vector<Site>& sites) {
+std::vector<PickedRow> pick_rows(const std::vector<Site>& sites, Picker picker) {
   std::size_t rows = 0;
   std::vector<std::size_t> starts{0};
   for (const Site& site : sites) {
@@ -84,8 +86,7 @@ std::vector<PickedRow> pick_rows(const std::vector<Site>& sites) {
   const std::size_t groups = starts.size() - 1;
   const bool whole = rows <= kShortGroup * groups;
   std::vector<PickedRow> picked;
-  for (Picker picker(round_up(rows, kMostSampledRows) / kMostSampledRows);
-       picker.next() < (whole ? groups : rows); picker.advance()) {
+  for (; picker.next() < (whole ? groups : rows); picker.advance()) {
     if (!whole) {
       picked.push_back({picker.next()});
       continue;
@@ -128,8 +129,12 @@ std::vector<SampledRow> classified(std::span<const Site> sites,
 }  // namespace
 
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
-                                    const Terms& terms) {
-  std::vector<PickedRow> picked = pick_rows(sites);
+                                    const Terms& terms, std::size_t all_rows, std::size_t seed) {
+  std::vector<PickedRow> picked =
+      pick_rows(sites, {round_up(all_rows, kMostSampledRows) / kMostSampledRows, seed});
+  if (picked.empty()) {
+    return {};
+  }
   if (std::ranges::any_of(sites, [](const Site& site) { return site.rows().grouped(); })) {
     return classified(sites, picked, request, terms);
   }
@@ -148,7 +153,38 @@ std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Reques
   return classified({&alone, 1}, picked, request, terms);
 }
 
-Matrix shared_units(const Site& site, const Request& first, const Request& second) {
+// R's saved fits hold this layout, so it must not change.
+std::vector<double> pack_sample(const std::vector<SampledRow>& rows) {
+  std::vector<double> numbers;
+  for (const SampledRow& row : rows) {
+    numbers.insert(numbers.end(), row.terms.begin(), row.terms.end());
+    numbers.insert(numbers.end(), row.probabilities.begin(), row.probabilities.end());
+    numbers.insert(numbers.end(), {row.response, row.offset, row.trials,
+                                   row.group ? static_cast<double>(*row.group) : NAN});
+  }
+  return numbers;
+}
+
+void unpack_sample(std::span<const double> numbers, const Model& model,
+                   std::vector<SampledRow>& rows) {
+  const std::size_t terms = model.terms.size();
+  const std::size_t width = terms + model.components.size() + 4;
+  const std::size_t first_group = rows.size() * kMostSampledRows;
+  for (; numbers.size() >= width; numbers = numbers.subspan(width)) {
+    const double* first = numbers.data();
+    const double* last_four = first + width - 4;
+    rows.push_back({.terms = {first, first + terms},
+                    .response = last_four[0],
+                    .probabilities = {first + terms, last_four},
+                    .offset = last_four[1],
+                    .trials = last_four[2]});
+    if (!std::isnan(last_four[3])) {
+      rows.back().group = first_group + static_cast<std::size_t>(last_four[3]);
+    }
+  }
+}
+
+Matrix class_overlap(const Site& site, const Request& first, const Request& second) {
   const auto probabilities = [&site](const Request& request, bool weighted) {
     std::vector<double> values;
     const std::size_t k = request.queries.front().k;

@@ -1,0 +1,234 @@
+// The sessions of wmlr/engine.hpp. They put the requests of the fit, its bootstraps and the check
+// into rounds that a site can answer with nothing else in hand.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "analyse/fit_check/session.hpp"
+#include "analyse/sessions/bootstrap.hpp"
+#include "analyse/sessions/sample.hpp"
+#include "analyse/sessions/site.hpp"
+#include "estimate/inference/choice.hpp"
+#include "estimate/inference/criteria.hpp"
+#include "model/file/check.hpp"
+#include "model/formula/plan.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr::engine {
+namespace {
+
+std::vector<wmlr::Description> sources_at(const std::vector<Description>& sites,
+                                          const Specification& specification) {
+  if (sites.empty()) {
+    throw InputError("a session needs at least one site");
+  }
+  std::vector<wmlr::Description> sources;
+  for (std::size_t place = 0; place < sites.size(); ++place) {
+    const SiteDescription& site = *sites[place].contents;
+    if (!same_specification(site.specification, specification)) {
+      throw InputError(fmt::format(
+          "site {} read its rows for another model; give it the session's formula and options",
+          place));
+    }
+    sources.insert(sources.end(), site.sources.begin(), site.sources.end());
+  }
+  return sources;
+}
+
+void require_numbered(const std::vector<Description>& sites) {
+  for (std::size_t place = 0; place < sites.size(); ++place) {
+    if (sites[place].contents->number != place) {
+      throw InputError(fmt::format(
+          "a bootstrap needs each site's number to be its place in the list, but site {} has the "
+          "number {}",
+          place, sites[place].contents->number));
+    }
+  }
+}
+
+void require_done(bool done, bool expected) {
+  if (done != expected) {
+    throw InputError(done ? "the session is done, and asks nothing more"
+                          : "the session is not done, so it has no result yet");
+  }
+}
+
+Round round_of(std::shared_ptr<const AgreedSchema> terms, wmlr::Request request) {
+  Round round{std::move(terms), std::vector<Task>(1)};
+  round.tasks[0].requests.push_back(std::move(request));
+  return round;
+}
+
+}  // namespace
+
+// The fit comes first, then any test of each k against the one before, and then any errors.
+struct FitSession::State {
+  wmlr::FitSession fit;
+  FitOptions options;
+  std::size_t sites;
+  std::shared_ptr<const AgreedSchema> terms = std::make_shared<AgreedSchema>(fit.schema());
+  std::size_t tested = 0;  // The place in each_k() of the larger fit of the latest test.
+  std::unique_ptr<BootstrapTest> test = {};
+  std::unique_ptr<BootstrapErrors> errors = {};
+  std::shared_ptr<const Round> round = {};  // Null once done.
+
+  Replicates* bootstrap() const {
+    return errors ? static_cast<Replicates*>(errors.get()) : test.get();
+  }
+
+  // The tests go on until one fails, or the next k is missing or may not be chosen.
+  bool tests_next_k() const {
+    if (options.criterion != Criterion::kBootstrap || tested + 1 >= fit.each_k().size()) {
+      return false;
+    }
+    const Criteria& smaller = fit.each_k()[tested].criteria;
+    const Criteria& larger = fit.each_k()[tested + 1].criteria;
+    return (tested == 0 || is_significant(smaller.bootstrap_p_value, options.level)) &&
+           larger.k == smaller.k + 1 && !is_set_aside(larger, Criterion::kBootstrap);
+  }
+
+  void begin_next_bootstrap() {
+    if (test) {
+      fit.set_p_value(tested, test->p_value());
+    }
+    if (tests_next_k()) {
+      test = std::make_unique<BootstrapTest>(fit, options, sites, fit.each_k()[tested++]);
+    } else if (options.covariance == Covariance::kBootstrap) {
+      errors = std::make_unique<BootstrapErrors>(fit, options, sites);
+    }
+  }
+
+  void prepare_round() {
+    Round next{terms, {}};
+    if (!fit.done()) {
+      next = round_of(terms, fit.request());
+      next.learning = fit.learning();
+    } else if (bootstrap() != nullptr && !bootstrap()->done()) {
+      bootstrap()->fill(next);
+    }
+    round = next.tasks.empty() ? nullptr : std::make_shared<Round>(std::move(next));
+  }
+};
+
+FitSession::FitSession(const Specification& specification, const FitOptions& options,
+                       const std::vector<Description>& sites) {
+  const std::vector<wmlr::Description> sources = sources_at(sites, specification);
+  state_ = std::make_unique<State>(
+      State{wmlr::FitSession(specification, options, sources, sites[0].contents->kind), options,
+            sites.size()});
+  if (options.covariance == Covariance::kBootstrap || options.criterion == Criterion::kBootstrap) {
+    require_numbered(sites);
+  }
+  state_->prepare_round();
+}
+
+FitSession::FitSession(FitSession&& other) noexcept = default;
+FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
+FitSession::~FitSession() = default;
+
+bool FitSession::done() const { return state_->round == nullptr; }
+
+Progress FitSession::progress() const {
+  return state_->bootstrap() != nullptr ? state_->bootstrap()->progress() : state_->fit.progress();
+}
+
+Request FitSession::request() const {
+  require_done(done(), false);
+  return {state_->round};
+}
+
+void FitSession::accept(std::span<const double> total) {
+  if (total.size() != request().answer_size()) {
+    throw InputError("the sums do not answer the last request");
+  }
+  State& state = *state_;
+  if (Replicates* bootstrap = state.bootstrap()) {
+    bootstrap->accept(*state.round, total);
+  } else {
+    state.fit.accept(total);
+  }
+  if (state.round->learning && !state.fit.learning()) {
+    state.terms = std::make_shared<AgreedSchema>(state.fit.schema());
+  }
+  if (state.fit.done() && !state.errors && (!state.test || state.test->done())) {
+    state.begin_next_bootstrap();
+  }
+  state.prepare_round();
+}
+
+Fit FitSession::result() const {
+  require_done(done(), true);
+  Fit fit = state_->fit.result();
+  if (state_->errors) {
+    state_->errors->add_to(fit.model);
+  }
+  return fit;
+}
+
+Request FitSession::final_request(std::size_t k) const {
+  require_done(done(), true);
+  const auto has_k = [k](const Model& model) { return model.criteria.k == k; };
+  if (!has_k(state_->fit.model()) && std::ranges::none_of(state_->fit.each_k(), has_k)) {
+    throw InputError(fmt::format("the result has no fit with k = {}", k));
+  }
+  Round round = round_of(state_->terms, state_->fit.final_request(k));
+  round.rows = state_->fit.model().rows;
+  return {std::make_shared<Round>(std::move(round))};
+}
+
+void FitSession::name_rows(const Site& only_site) {
+  require_done(done(), true);
+  const std::optional<LocalFederation>& design = only_site.state_->design;
+  if (state_->sites > 1 || !design) {
+    throw InputError("rows can be named only by the session's one site");
+  }
+  const wmlr::Request request = state_->fit.final_request();
+  state_->fit.name_rows([&](std::optional<std::size_t> predictor) {
+    return design->place_of(find_unusual_rows(design->sites(), request, predictor));
+  });
+}
+
+struct CheckSession::State {
+  State(Model checked, const std::vector<wmlr::Description>& sources, bool guarded)
+      : model(std::move(checked)), check(model, sources, guarded) {}
+
+  Model model;
+  wmlr::CheckSession check;
+  std::shared_ptr<const AgreedSchema> terms = std::make_shared<AgreedSchema>(model.schema);
+  std::size_t round = 1;
+};
+
+CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites) {
+  check_model(model, "the model");
+  const std::vector<wmlr::Description> sources = sources_at(sites, model.specification);
+  state_ = std::make_unique<State>(model, sources, sites[0].contents->kind != Sites::kOwn);
+}
+
+CheckSession::CheckSession(CheckSession&& other) noexcept = default;
+CheckSession& CheckSession::operator=(CheckSession&& other) noexcept = default;
+CheckSession::~CheckSession() = default;
+
+bool CheckSession::done() const {
+  return state_->check.stage() == wmlr::CheckSession::Stage::kDone;
+}
+
+Progress CheckSession::progress() const {
+  return {"inference", state_->round, state_->check.request().queries.size(), std::nullopt};
+}
+
+Request CheckSession::request() const {
+  require_done(done(), false);
+  return {std::make_shared<Round>(round_of(state_->terms, state_->check.request()))};
+}
+
+void CheckSession::accept(std::span<const double> total) {
+  state_->check.accept(total);
+  ++state_->round;
+}
+
+Check CheckSession::result() const {
+  require_done(done(), true);
+  return state_->check.result();
+}
+
+}  // namespace wmlr::engine

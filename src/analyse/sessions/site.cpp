@@ -1,0 +1,134 @@
+#include "analyse/sessions/site.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analyse/sessions/resample.hpp"
+#include "analyse/sessions/sample.hpp"
+#include "base/parallel.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr::engine {
+
+void Site::State::build_for(const Round& round) {
+  if (design && (round.learning || terms->text != round.terms->text)) {
+    throw InputError("this site has answered a session with other terms; make a new site");
+  }
+  if (round.learning && !arguments) {
+    arguments.emplace(tables, round.terms->schema, Workers(workers.threads, workers.poll));
+  } else if (!round.learning && !design) {
+    arguments.reset();
+    terms = round.terms;
+    design.emplace(std::exchange(tables, {}), terms->schema,
+                   Workers(workers.threads, workers.poll));
+  }
+}
+
+void Site::State::answer_task(const Round& round, const Task& task, Workers& threads,
+                              std::span<double> sums) {
+  if (task.kind == Task::Kind::kCopies) {
+    sums[number] = count_copies(design->sites(), *round.resampling);
+    return;
+  }
+  std::optional<wmlr::Site>& replicate = replicates.at(task.seed);
+  if (!replicate) {
+    replicate.emplace(replicate_rows(design->sites(), number, *round.resampling, task.seed));
+  }
+  const std::size_t rows = replicate->rows().design().rows();
+  if (rows == 0) {
+    return;
+  }
+  if (task.kind == Task::Kind::kRows) {
+    sums[0] = static_cast<double>(rows);
+  } else if (task.kind == Task::Kind::kSums) {
+    replicate->add_reply(task.requests[0], threads, sums);
+  } else {
+    const Matrix overlap = class_overlap(*replicate, task.requests[0], task.requests[1]);
+    std::copy_n(overlap.data(), sums.size(), sums.begin());
+  }
+}
+
+std::vector<double> Site::State::answer_of_replicates(const Round& round) {
+  if (number + 1 >= round.resampling->first_copies.size()) {
+    throw InputError("this site's number is not that of any site in the session");
+  }
+  std::vector<std::size_t> starts{0};
+  auto earlier = std::exchange(replicates, {});
+  for (const Task& task : round.tasks) {
+    starts.push_back(starts.back() + round.answer_size(task));
+    replicates[task.seed] = std::move(earlier[task.seed]);
+  }
+  earlier.clear();
+  std::vector<double> sums(starts.back());
+  const auto answer_one = [&](std::size_t index, Workers& threads) {
+    answer_task(round, round.tasks[index], threads,
+                std::span(sums).subspan(starts[index], starts[index + 1] - starts[index]));
+  };
+
+  // The threads share out either the replicates or the blocks of each, whichever are more.
+  std::size_t blocks = 0;
+  for (const wmlr::Site& part : design->sites()) {
+    blocks += part.rows().blocks();
+  }
+  if (round.tasks.size() >= blocks) {
+    while (task_workers.size() < workers.threads) {
+      task_workers.emplace_back(1);
+    }
+    parallel_for(round.tasks.size(), workers.threads, [&](std::size_t index, std::size_t worker) {
+      answer_one(index, task_workers[worker]);
+    });
+  } else {
+    for (std::size_t index = 0; index < round.tasks.size(); ++index) {
+      answer_one(index, workers);
+    }
+  }
+  return sums;
+}
+
+Site::Site(const std::vector<Source>& sources, const Specification& specification,
+           const SiteOptions& options)
+    : state_(std::make_unique<State>(
+          State{specification, options.number, Workers(options.threads, options.poll)})) {
+  if (sources.empty()) {
+    throw InputError("a site needs at least one source of rows");
+  }
+  for (const Source& source : sources) {
+    state_->tables.emplace_back(source, specification, ReadOptions{options.threads, options.poll});
+  }
+}
+
+Site::Site(Site&& other) noexcept = default;
+Site& Site::operator=(Site&& other) noexcept = default;
+Site::~Site() = default;
+
+Description Site::description() const {
+  if (state_->tables.empty()) {
+    throw InputError("this site has already answered a session; make a new site");
+  }
+  return {std::make_shared<SiteDescription>(
+      SiteDescription{describe(state_->tables), state_->specification, state_->number})};
+}
+
+std::vector<double> Site::answer(const Request& request) {
+  const Round& round = *request.contents;
+  state_->build_for(round);
+  if (round.resampling) {
+    return state_->answer_of_replicates(round);
+  }
+  const wmlr::Request& asked = round.tasks.at(0).requests[0];
+  return round.learning ? state_->arguments->sum(asked) : state_->design->sum(asked);
+}
+
+std::vector<SampledRow> Site::sample(const Request& final_request) {
+  const Round& round = *final_request.contents;
+  if (round.rows == 0) {
+    throw InputError("a sample needs the session's final request");
+  }
+  state_->build_for(round);
+  state_->replicates.clear();
+  return sample_rows(state_->design->sites(), round.tasks.at(0).requests[0],
+                     expand_terms(state_->specification, round.terms->schema), round.rows,
+                     state_->number);
+}
+
+}  // namespace wmlr::engine
