@@ -28,28 +28,21 @@ void deliver_check(const Check& result, const CheckArguments& arguments) {
   if (arguments.report_path != "-") {
     write_file("-", arguments.json ? to_json(result) : summary(result));
   }
-  if (!arguments.quiet) {
-    for (const std::string& warning : result.warnings) {
-      print_message("warning", warning);
-    }
-  }
+  print_warnings(result.warnings, arguments.quiet);
 }
 
 void declare_check(Flags& program, const Cluster* cluster) {
   Flags flags = program.subcommand("check", "Test whether a saved model describes some data");
   const auto arguments = std::make_shared<CheckArguments>();
-  flags.option("MODEL", "FILE", "Saved by wmlr fit -o", into(arguments->model_path));
-  flags.require("MODEL");
-  flags.repeatable("DATA", "FILE", "CSV files, each one site; - is standard input",
-                   [arguments](const auto& paths) { arguments->files = paths; });
-  flags.require("DATA");
+  flags.file("MODEL", "Saved by wmlr fit -o", arguments->model_path);
+  flags.files("DATA", "CSV files, each one site; - is standard input", arguments->files);
   flags.toggle("--mpi", "Under mpirun: the ranks share out the files", arguments->mpi);
   flags.toggle("--json", "Print the result as JSON", arguments->json);
   flags.option("--report", "FILE.html", "Write a page with the verdict and a picture",
                into(arguments->report_path));
   flags.option("--threads", "N", "0 uses every core [0]", into(arguments->options.threads));
   flags.toggle("-q,--quiet", "Show no progress and no warnings", arguments->quiet);
-  declare_csv_format(flags, arguments->format);
+  declare_options(flags, arguments->format);
   flags.action([arguments, cluster] {
     if (arguments->mpi) {
       return required(cluster).check(*arguments);

@@ -67,13 +67,11 @@ const Cluster& required(const Cluster* cluster) {
 void declare_fit(Flags& program, const Cluster* cluster) {
   Flags flags = program.subcommand("fit", "Fit a mixture to one or more tables");
   const auto arguments = std::make_shared<FitArguments>();
-  flags.repeatable("DATA", "FILE", "CSV files, each one site; - is standard input",
-                   [arguments](const auto& paths) { arguments->files = paths; });
-  flags.require("DATA");
+  flags.files("DATA", "CSV files, each one site; - is standard input", arguments->files);
   flags.toggle("--mpi", "Under mpirun: the ranks share out the files", arguments->mpi);
   declare_fit_flags(flags, *arguments);
   flags.toggle("--check", "Also test the fit, as wmlr check does", arguments->check);
-  declare_csv_format(flags, arguments->format);
+  declare_options(flags, arguments->format);
   flags.action([arguments, cluster] {
     arguments->mpi ? required(cluster).fit(*arguments) : fit_files(*arguments);
   });

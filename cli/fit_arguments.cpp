@@ -121,11 +121,7 @@ void deliver_fit(const Fit& result, const FitArguments& arguments,
   if (prints_result(arguments)) {
     write_file("-", printed);
   }
-  if (!arguments.quiet) {
-    for (const std::string& warning : warnings) {
-      print_message("warning", warning);
-    }
-  }
+  print_warnings(warnings, arguments.quiet);
 }
 
 }  // namespace wmlr::cli

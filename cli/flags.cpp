@@ -122,6 +122,17 @@ void Flags::repeatable(const std::string& name, const std::string& placeholder,
       ->allow_extra_args(name[0] != '-');
 }
 
+void Flags::file(const std::string& name, const std::string& help, std::string& path) {
+  option(name, "FILE", help, into(path));
+  require(name);
+}
+
+void Flags::files(const std::string& name, const std::string& help,
+                  std::vector<std::string>& paths) {
+  repeatable(name, "FILE", help, [&paths](const auto& given) { paths = given; });
+  require(name);
+}
+
 void Flags::toggle(const std::string& name, const std::string& help, bool& target) {
   app_->add_flag(name, target, help);
 }
@@ -168,12 +179,6 @@ void declare_option(Flags& flags, const Option& option) {
   } else {
     flags.option(option.flag, option.placeholder, option.help,
                  [option](const std::string& text) { set_from_text(option, {text}); });
-  }
-}
-
-void declare_csv_format(Flags& flags, CsvFormat& format) {
-  for (const Option& option : options_of(format)) {
-    declare_option(flags, option);
   }
 }
 

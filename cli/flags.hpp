@@ -54,6 +54,10 @@ class Flags {
   // The heading in --help of the flags that follow.
   void section(const std::string& heading);
 
+  // Arguments by position that must be given: the path of one file, or of several.
+  void file(const std::string& name, const std::string& help, std::string& path);
+  void files(const std::string& name, const std::string& help, std::vector<std::string>& paths);
+
   // A name without a dash is an argument by position.
   void option(const std::string& name, const std::string& placeholder, const std::string& help,
               const Setter& setter);
@@ -81,8 +85,14 @@ class Flags {
 // An entry of one of the library's tables of options, as a flag.
 void declare_option(Flags& flags, const Option& option);
 
-// The flags of every subcommand that reads a table.
-void declare_csv_format(Flags& flags, CsvFormat& format);
+// The whole table of a struct such as CsvFormat.
+void declare_options(Flags& flags, auto& target) {
+  for (const Option& option : options_of(target)) {
+    declare_option(flags, option);
+  }
+}
+
+inline void declare_csv_format(Flags& flags, CsvFormat& format) { declare_options(flags, format); }
 
 // Sets the option from the values that its flag was given. Only a list takes more than the last.
 void set_from_text(const Option& option, const std::vector<std::string>& values);

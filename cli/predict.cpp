@@ -24,7 +24,7 @@ struct PredictArguments {
   bool quiet = false;
 };
 
-// The columns of the first release keep their names and, unless some are kept, their places.
+// Scripts read these columns by place, so a new one goes last. Only kept columns come before them.
 Table prediction_table(const Model& model, Prediction& prediction,
                        const PredictArguments& arguments, std::vector<double>& responses) {
   Table table{"predictions", prediction.rows, {}};
@@ -61,26 +61,19 @@ Table prediction_table(const Model& model, Prediction& prediction,
   return table;
 }
 
-Prediction predict_file(const Model& model, const PredictArguments& arguments) {
+void run_predict(const PredictArguments& arguments) {
+  arguments.options.validate();
+  const Model model = read_model(arguments.model_path);
   check_outputs({arguments.output_path}, {arguments.model_path, arguments.data.path});
   check_output_is_no_data(arguments.output_path, {arguments.model_path, arguments.data.path});
-  ProgressLine progress(arguments.quiet);
-  return predict(model, arguments.data, arguments.options, progress.observer());
-}
-
-void run_predict(const PredictArguments& arguments) {
-  const Model model = read_model(arguments.model_path);
-  Prediction prediction = predict_file(model, arguments);
+  Prediction prediction =
+      predict(model, arguments.data, arguments.options, ProgressLine(arguments.quiet).observer());
   AtomicFile file(arguments.output_path);
   std::vector<double> responses;
   write_csv(prediction_table(model, prediction, arguments, responses), file,
             arguments.options.threads);
   file.commit();
-  if (!arguments.quiet) {
-    for (const std::string& warning : prediction.warnings) {
-      print_message("warning", warning);
-    }
-  }
+  print_warnings(prediction.warnings, arguments.quiet);
 }
 
 }  // namespace
@@ -88,20 +81,13 @@ void run_predict(const PredictArguments& arguments) {
 void declare_predict(Flags& program) {
   Flags flags = program.subcommand("predict", "Score rows under a saved model, as CSV");
   const auto arguments = std::make_shared<PredictArguments>();
-  flags.option("MODEL", "FILE", "Saved by wmlr fit -o", into(arguments->model_path));
-  flags.require("MODEL");
-  flags.option("DATA", "FILE", "A CSV file; - is standard input", into(arguments->data.path));
-  flags.require("DATA");
-  for (const Option& option : options_of(arguments->options)) {
-    declare_option(flags, option);
-  }
+  flags.file("MODEL", "Saved by wmlr fit -o", arguments->model_path);
+  flags.file("DATA", "A CSV file; - is standard input", arguments->data.path);
+  declare_options(flags, arguments->options);
   flags.option("-o,--output", "FILE", "Write here [standard output]", into(arguments->output_path));
   flags.toggle("-q,--quiet", "Show no progress and no warnings", arguments->quiet);
-  declare_csv_format(flags, arguments->data.format);
-  flags.action([flags, arguments] {
-    flags.check([&] { arguments->options.validate(); });
-    run_predict(*arguments);
-  });
+  declare_options(flags, arguments->data.format);
+  flags.action([arguments] { run_predict(*arguments); });
 }
 
 }  // namespace wmlr::cli

@@ -30,7 +30,7 @@ struct Question {
   CurveOptions curves;
   std::vector<std::string> columns;
 
-  // After all that can be refused before the work.
+  // Reads the model, and refuses bad outputs before any long work.
   Model model() const {
     Model loaded = read_model(model_path);
     if (json && (format != "text" || !table.empty())) {
@@ -45,31 +45,15 @@ struct Question {
     return loaded;
   }
 
-  std::vector<Source> sources() const {
-    std::vector<Source> all;
-    all.reserve(files.size());
-    for (const std::string& path : files) {
-      all.emplace_back(File{path, csv});
-    }
-    return all;
-  }
-
   void print(const ResultTable& result) const {
     write_file(output_path, format_table(result, format));
   }
-
-  void warn(const std::vector<std::string>& warnings) const {
-    for (std::size_t index = 0; index < warnings.size() && !quiet; ++index) {
-      print_message("warning", warnings[index]);
-    }
-  }
 };
 
-// The flags that all have. `answer` runs on the loaded model.
+// Declares the flags that all four commands have. `answer` runs on the loaded model.
 Question& declare_question(Flags& flags, void (*answer)(const Question&, const Model&)) {
   const auto question = std::make_shared<Question>();
-  flags.option("MODEL", "FILE", "Saved by wmlr fit -o", into(question->model_path));
-  flags.require("MODEL");
+  flags.file("MODEL", "Saved by wmlr fit -o", question->model_path);
   flags.option("--format", "NAME", report::format_names() + " [text]", into(question->format));
   flags.option("-o,--output", "FILE", "Write here [standard output]", into(question->output_path));
   flags.toggle("-q,--quiet", "Show no progress and no warnings", question->quiet);
@@ -80,7 +64,7 @@ Question& declare_question(Flags& flags, void (*answer)(const Question&, const M
 void declare_data(Flags& flags, const std::string& help, Question& question) {
   flags.repeatable("DATA", "FILE", help,
                    [&question](const auto& paths) { question.files = paths; });
-  declare_csv_format(flags, question.csv);
+  declare_options(flags, question.csv);
 }
 
 void answer_show(const Question& question, const Model& model) {
@@ -95,23 +79,24 @@ void answer_show(const Question& question, const Model& model) {
   if (question.output_path != question.report_path) {
     write_file(question.output_path, text);
   }
-  question.warn(model.warnings);
+  print_warnings(model.warnings, question.quiet);
 }
 
 void answer_test(const Question& question, const Model& model) {
   const HypothesisTest test = wald_test(model, question.hypothesis);
   write_file(question.output_path,
              question.json ? to_json(test) : format_table(table_of(test), question.format));
-  question.warn(test.warnings);
+  print_warnings(test.warnings, question.quiet);
 }
 
 void answer_curves(const Question& question, const Model& model) {
-  question.print(class_curves(model, question.curves, question.sources()));
+  question.print(class_curves(model, question.curves, sources_of(question.files, question.csv)));
 }
 
 void answer_profile(const Question& question, const Model& model) {
-  const ResultTable table = class_profiles(model, question.sources(), question.columns,
-                                           ProgressLine(question.quiet).observer());
+  const ResultTable table =
+      class_profiles(model, sources_of(question.files, question.csv), question.columns,
+                     ProgressLine(question.quiet).observer());
   question.print(table);
 }
 
@@ -136,9 +121,7 @@ void declare_questions(Flags& program) {
 
   flags = program.subcommand("curves", "Each class's curve, with a confidence band");
   Question& curves = declare_question(flags, answer_curves);
-  for (const Option& option : options_of(curves.curves)) {
-    declare_option(flags, option);
-  }
+  declare_options(flags, curves.curves);
   flags.require("--along");
   declare_data(flags, "Tables that give the range and the means of numeric columns", curves);
 

@@ -76,7 +76,7 @@ void declare_reproduce(Flags& program) {
       effort.data_sets = flags.given("--data-sets") ? effort.data_sets : reproduce::kPaperDataSets;
       effort.small_sweeps = false;
     }
-    flags.check([&] { arguments->plan.validate(); });
+    arguments->plan.validate();
     run_reproduce(*arguments);
   });
 }

@@ -8,11 +8,18 @@
 #include <string_view>
 
 #include "wmlr/fit.hpp"
+#include "wmlr/message.hpp"
 
 namespace wmlr::cli {
 
 // "wmlr: kind: text" on standard error.
 void print_message(std::string_view kind, std::string_view text);
+
+void print_warnings(const auto& warnings, bool quiet) {
+  for (std::size_t index = 0; index < warnings.size() && !quiet; ++index) {
+    print_message("warning", to_string(Message(warnings[index])));
+  }
+}
 
 // One line that redraws itself once the work has taken a while, and is erased at the end.
 // It writes nothing unless standard error is a terminal.

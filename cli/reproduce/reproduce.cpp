@@ -3,22 +3,15 @@
 #include <fmt/core.h>
 
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/require.hpp"
 #include "cli/reproduce/curves.hpp"
 #include "cli/reproduce/pages.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::reproduce {
 namespace {
-
-void require_range(std::string_view field, std::size_t value, std::size_t least, std::size_t most) {
-  if (value < least || value > most) {
-    throw InputError(
-        fmt::format("{} is {}, but it must be from {} to {}", field, value, least, most));
-  }
-}
 
 void add_key(const Plan& plan, Document& document) {
   document.add_text(fmt::format(
@@ -41,14 +34,12 @@ void add_key(const Plan& plan, Document& document) {
 }  // namespace
 
 void Plan::validate() const {
-  require_range("d", d, 2, 1000);
-  require_range("n", n, 100 * d, 1'000'000);
-  if (n % kRowsPerSite != 0) {
-    throw InputError(
-        fmt::format("n is {}, but it must be a multiple of a site's {} rows", n, kRowsPerSite));
-  }
-  require_range("data_sets", effort.data_sets, 1, 1000);
-  require_range("rounds", effort.rounds, 10, 10'000);
+  require_range("[[-d]]", d, 2, 1000);
+  require_range("[[-n]]", n, 100 * d, 1'000'000);
+  require_value(n % kRowsPerSite == 0, "[[-n]]", n,
+                fmt::format("a multiple of a site's {} rows", kRowsPerSite));
+  require_range("[[--data-sets]]", effort.data_sets, 1, 1000);
+  require_range("[[--rounds]]", effort.rounds, 10, 10'000);
 }
 
 Document run_plan(Plan plan, const Observer& observer) {

@@ -22,7 +22,7 @@ struct Plan {
   Effort effort = {.data_sets = 3};
   std::optional<Part> only = {};
 
-  // Throws InputError naming the field, its value and the constraint.
+  // Throws InputError naming the flag, its value and the constraint.
   void validate() const;
 };
 

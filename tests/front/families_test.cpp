@@ -80,9 +80,9 @@ TEST(Simulate, RefusesWhatAFamilyCannotHave) {
   const std::vector<std::pair<SimulateOptions, std::string>> cases{
       {{.family = "gamma"}, "must be one of"},
       {{.trials = 5}, "unless the family is binomial"},
-      {{.family = "binomial", .point_mass = 2}, "point_mass is 2"},
+      {{.family = "binomial", .point_mass = 2}, "--point-mass is 2"},
       {{.noise = NoiseLaw::kOutliers, .family = "t"}, "normal for heavy-tailed"},
-      {{.random = {1}}, "group_size is 1"},
+      {{.random = {1}}, "--group-size is 1"},
       {{.group_size = 2, .random = {1, 1, 1, 1}}, "at most 3"},
       {{.symmetric = true, .point_mass = 0}, "symmetric"},
       {{.norm = 500, .family = "poisson"}, "norm near 1"}};

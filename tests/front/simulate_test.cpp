@@ -121,8 +121,8 @@ TEST(Simulate, BadOptionsAreNamed) {
       {{.sigmas = {0}}, "sigma is 0"},
       {{.k = 3, .symmetric = true}, "k is 3"},
       {{.sigmas = {1, 2}, .symmetric = true}, "one sigma"},
-      {{.outlier_share = 2}, "outlier_share is 2"},
-      {{.group_size = 0}, "group_size is 0"}};
+      {{.outlier_share = 2}, "--outlier-share is 2"},
+      {{.group_size = 0}, "--group-size is 0"}};
   for (const auto& bad : cases) {
     EXPECT_TRUE(refuses([&] { simulate(bad.first); }, bad.second));
   }

@@ -12,7 +12,7 @@ namespace wmlr {
 ClassedRows::ClassedRows(const Model& model, const Source& source, const ReadOptions& options)
     : k_(model.components.size()), probabilities_(k_) {
   const Specification& roles = model.specification;
-  // Keeping the column of groups requires it.
+  // Asking to keep the column of groups makes a source that lacks it an error.
   const ScoredRows rows(model, source, options,
                         std::vector(roles.group.empty() ? 0 : 1, roles.group));
   unit_.resize(rows.source_rows(), kUnclassed);

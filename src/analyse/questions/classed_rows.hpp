@@ -18,7 +18,8 @@ class ClassedRows {
   std::size_t size() const { return unit_.size(); }
   std::size_t classes() const { return k_; }
 
-  // A unit is what has one class. Rows that have no class are all in a unit of their own.
+  // A unit is a group, or else one row. Unit 0 collects the rows that have no response to class
+  // them.
   std::size_t units() const { return probabilities_.size() / k_; }
   std::size_t unit(std::size_t row) const { return unit_[row]; }
   std::span<const double> probabilities(std::size_t row) const {
@@ -28,8 +29,8 @@ class ClassedRows {
   bool has_response(std::size_t row) const { return has_response_[row]; }
   double weight_in_unit(std::size_t row) const { return within_[row]; }
 
-  // A group's weight is shared among its rows that have a value. A row that was classed without any
-  // response says nothing of its class, and has none.
+  // A group's weight is shared among its rows that have a value. A row of unit 0 gets no weight,
+  // since nothing is known of its class.
   std::vector<double> weights_for(const std::vector<double>& values) const;
 
  private:

@@ -73,8 +73,8 @@ std::size_t Covariances::first_of(std::size_t component) const {
                                   parameters_.begin());
 }
 
-// A term that was left out as redundant has no error, but is exactly 0, and the others make up for
-// it.
+// A term that was left out as redundant has the coefficient 0 and a variance of NaN. It adds
+// nothing to the line, so it is skipped.
 double Covariances::line_error(std::size_t component, const std::vector<double>& terms) const {
   const std::size_t first = first_of(component);
   std::vector<std::size_t> used;
@@ -96,6 +96,22 @@ double Covariances::line_error(std::size_t component, const std::vector<double>&
 
 double normal_reach(double level) {
   return normal_family().quantile(Tail::kUpper, (1 - level) / 2, {});
+}
+
+Spread wald_interval(double estimate, double std_error, double level) {
+  const double half_width = normal_reach(level) * std_error;
+  return {std_error, estimate - half_width, estimate + half_width};
+}
+
+std::vector<Parameter> parameters_at_level(const Model& model, double level) {
+  std::vector<Parameter> parameters = parameters_of(model);
+  for (Parameter& one : parameters) {
+    if (one.spread && level != model.level) {
+      const bool wald = (one.kind == "coefficient" || one.kind == "class") && !model.bootstrap;
+      one.spread = wald_interval(wald ? one.value : NAN, one.spread->std_error, level);
+    }
+  }
+  return parameters;
 }
 
 }  // namespace wmlr

@@ -15,7 +15,7 @@ namespace wmlr::report {
 // One predictor as an axis. A position on it is the predictor's value, or the index of its level.
 struct Effect {
   std::string name;
-  std::vector<std::size_t> moved;     // Its terms.
+  std::vector<std::size_t> moved;     // The terms that it enters.
   std::optional<TermAxis> axis = {};  // Without one, it is a single term.
 
   std::vector<std::string> levels() const;  // Empty for a number.

@@ -53,8 +53,8 @@ class FormulaColumns {
   FormulaColumns(const Model& model, const std::vector<Source>& sources)
       : model_(model), sources_(sources), layout_(make_layout(model.specification, model.schema)) {}
 
-  // Those of a factor. For a column that is only tested, as in I(f == "b"), they are the levels
-  // that the tests name, after one that stands for the rest. A number has none.
+  // The levels of a factor. For a column that is only tested, as in I(f == "b"), they are the
+  // levels that the tests name, after one that stands for the rest. A number has none.
   std::vector<std::string> levels(const std::string& name) const {
     if (const Factor* found = factor(name)) {
       return found->levels;
@@ -101,7 +101,8 @@ class FormulaColumns {
                     quote(name), remedy));
   }
 
-  // A number's mean, or the commonest level. The base level has the rows that no term claims.
+  // A number's mean, or the commonest level. The base level has no term, so its share is 1 less
+  // those of the others.
   ResultCell typical(const std::string& name) const {
     const Factor* whole = factor(name);
     if (whole == nullptr) {
@@ -149,7 +150,7 @@ class FormulaColumns {
 
 using Settings = std::map<std::string, std::vector<ResultCell>>;  // One value, or one a position.
 
-// Whole days, if there are enough of them.
+// The positions as dates. They are whole days, unless that would make two of them equal.
 std::vector<ResultCell> as_dates(const std::vector<ResultCell>& days) {
   const double span = std::get<double>(days.back()) - std::get<double>(days[0]);
   const bool whole = span > 0 && span >= static_cast<double>(days.size() - 1);
@@ -186,7 +187,7 @@ std::vector<ResultCell> positions_along(const CurveOptions& options,
                                                                     : positions;
 }
 
-// A name may itself hold "=", so it is the longest column that fits.
+// Reads COLUMN=VALUE. A column's name may itself hold "=", so the longest name that matches wins.
 void hold(const std::string& text, const std::set<std::string>& names,
           const FormulaColumns& columns, Settings& settings) {
   for (std::size_t at = text.rfind('='); at != std::string::npos && at > 0;
@@ -206,7 +207,7 @@ void hold(const std::string& text, const std::set<std::string>& names,
       quote(text)));
 }
 
-// A level that spells a number is that number, which a term may also need as one.
+// A level such as "3" is given as the number 3, since another term may use the column as a number.
 std::optional<double> as_number(const ResultCell& cell) {
   const auto* level = std::get_if<std::string>(&cell);
   const std::optional<double> number =

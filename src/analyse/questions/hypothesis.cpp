@@ -216,8 +216,8 @@ class HypothesisParser {
     return value;
   }
 
-  // The longest name. A variable that stands alone is all that it enters; in any other place, a
-  // term of that name comes first.
+  // Reads the longest name that matches. If a statement is only "x", it means every term that x
+  // enters, such as x and x:z. Anywhere else "x" means the term x, if the model has one.
   Forms named() {
     const bool first = past_filler(rest_).size() == statement_.size();
     const std::set<std::size_t>* places = nullptr;
@@ -243,7 +243,8 @@ class HypothesisParser {
     return forms;
   }
 
-  // Log odds count only for a variable that has nothing else.
+  // Reads the number after "@". x@2 means x's coefficients in component 2, or its log odds there if
+  // x is only in the class formula.
   std::set<std::size_t> of_component(std::set<std::size_t> places) {
     rest_ = past_filler(rest_);
     std::size_t component = 0;

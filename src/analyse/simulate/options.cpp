@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "base/require.hpp"
 #include "model/families/family.hpp"
 #include "model/options/idle_options.hpp"
 #include "wmlr/error.hpp"
@@ -17,20 +18,10 @@ constexpr std::size_t kMaxSimulatedPredictors = 10'000;
 constexpr std::size_t kMaxSimulatedCells = 2'000'000'000;
 constexpr std::size_t kMaxSimulatedTrials = 1'000'000'000;
 
-template <typename Value>
-void require_simulation(bool holds, std::string_view field, const Value& value,
-                        std::string_view constraint) {
-  if (!holds) {
-    throw InputError(fmt::format("{} is {}, but it must be {}", field, value, constraint));
-  }
-}
-
-// Squares and ratios of such numbers stay finite.
-bool is_sound_scale(double value) { return value >= 1e-50 && value <= 1e50; }
-
-void require_scales(std::string_view field, const std::vector<double>& values) {
-  require_simulation(std::all_of(values.begin(), values.end(), is_sound_scale), field,
-                     fmt::format("{}", fmt::join(values, ",")), "numbers from 1e-50 to 1e50");
+// Squares and ratios of numbers in this range stay finite.
+void require_scales(std::string_view option, const std::vector<double>& values) {
+  require_value(std::ranges::all_of(values, [](double x) { return x >= 1e-50 && x <= 1e50; }),
+                option, fmt::format("{}", fmt::join(values, ",")), "numbers from 1e-50 to 1e50");
 }
 
 bool all_equal(const std::vector<double>& values) {
@@ -40,30 +31,28 @@ bool all_equal(const std::vector<double>& values) {
 void validate_family(const SimulateOptions& options) {
   const Family& family = family_named(options.family);
   const bool normal = &family == &normal_family();
-  require_simulation(options.df >= 1 && options.df <= 1e6, "df", options.df, "from 1 to 1e6");
-  require_simulation(options.theta >= 1e-4 && options.theta <= 1e6, "theta", options.theta,
-                     "from 1e-4 to 1e6");
-  require_simulation(options.trials >= 1 && options.trials <= kMaxSimulatedTrials, "trials",
-                     options.trials, fmt::format("from 1 to {}", kMaxSimulatedTrials));
-  require_simulation(options.trials == 1 || family.has_trials(), "trials", options.trials,
-                     "1 unless the family is binomial");
-  require_simulation(normal || options.noise == NoiseLaw::kNormal, "family", options.family,
-                     "normal for heavy-tailed noise or outliers");
-  require_simulation(options.point_mass_weight > 0 && options.point_mass_weight < 1,
-                     "point_mass_weight", options.point_mass_weight, "between 0 and 1");
+  require_range("[[--df]]", options.df, 1, 1e6);
+  require_range("[[--theta]]", options.theta, 1e-4, 1e6);
+  require_range("[[--trials]]", options.trials, 1, kMaxSimulatedTrials);
+  require_value(options.trials == 1 || family.has_trials(), "[[--trials]]", options.trials,
+                "1 unless the family is binomial");
+  require_value(normal || options.noise == NoiseLaw::kNormal, "[[--family]]", options.family,
+                "normal for heavy-tailed noise or outliers");
+  require_value(options.point_mass_weight > 0 && options.point_mass_weight < 1,
+                "[[--point-mass-weight]]", options.point_mass_weight, "between 0 and 1");
   if (const std::optional<double> point = options.point_mass) {
-    require_simulation(
+    require_value(
         std::isfinite(*point) && family.fault(*point, static_cast<double>(options.trials)).empty(),
-        "point_mass", *point, "a value that the response can take");
+        "[[--point-mass]]", *point, "a value that the response can take");
   }
   if (!options.random.empty()) {
     const std::size_t most = std::min(GroupEffects::kMost, options.d + 1);
-    require_simulation(options.random.size() <= most, "the number of random effects",
-                       options.random.size(), fmt::format("at most {}", most));
-    require_scales("random", options.random);
-    require_simulation(normal, "family", options.family, "normal for random effects");
-    require_simulation(options.group_size > 1, "group_size", options.group_size,
-                       "above 1 for random effects");
+    require_value(options.random.size() <= most, "the number of random effects",
+                  options.random.size(), fmt::format("at most {}", most));
+    require_scales("[[--random]]", options.random);
+    require_value(normal, "[[--family]]", options.family, "normal for random effects");
+    require_value(options.group_size > 1, "[[--group-size]]", options.group_size,
+                  "above 1 for random effects");
   }
   if (options.symmetric &&
       (!normal || options.offset || options.point_mass || !options.random.empty())) {
@@ -75,29 +64,23 @@ void validate_family(const SimulateOptions& options) {
 }  // namespace
 
 void SimulateOptions::validate() const {
-  require_simulation(d >= 1 && d <= kMaxSimulatedPredictors, "d", d,
-                     fmt::format("from 1 to {}", kMaxSimulatedPredictors));
-  require_simulation(n >= 1 && n <= kMaxSimulatedCells / (d + 1), "n", n,
-                     fmt::format("from 1 to {} when d is {}", kMaxSimulatedCells / (d + 1), d));
-  require_simulation(k >= 1 && k <= kMaxComponents, "k", k,
-                     fmt::format("from 1 to {}", kMaxComponents));
-  require_simulation(weights.empty() || weights.size() == k, "the number of weights",
-                     weights.size(), fmt::format("k, which is {}", k));
-  require_simulation(sigmas.size() == 1 || sigmas.size() == k, "the number of sigmas",
-                     sigmas.size(), fmt::format("1 or k, which is {}", k));
-  require_scales("weights", weights);
-  require_scales("sigma", sigmas);
-  require_simulation(norm >= 0 && norm <= 1e50, "norm", norm, "from 0 to 1e50");
-  require_simulation(class_shift >= 0 && class_shift <= 100, "class_shift", class_shift,
-                     "from 0 to 100");
-  require_simulation(outlier_share >= 0 && outlier_share <= 1, "outlier_share", outlier_share,
-                     "from 0 to 1");
-  require_simulation(group_size >= 1 && group_size <= n, "group_size", group_size,
-                     fmt::format("from 1 to n, which is {}", n));
+  require_range("[[-d]]", d, 1, kMaxSimulatedPredictors);
+  require_range("[[-n]]", n, 1, kMaxSimulatedCells / (d + 1));
+  require_range("[[-k]]", k, 1, kMaxComponents);
+  require_value(weights.empty() || weights.size() == k, "the number of weights", weights.size(),
+                fmt::format("k, which is {}", k));
+  require_value(sigmas.size() == 1 || sigmas.size() == k, "the number of sigmas", sigmas.size(),
+                fmt::format("1 or k, which is {}", k));
+  require_scales("[[--weights]]", weights);
+  require_scales("[[--sigma]]", sigmas);
+  require_range("[[--norm]]", norm, 0, 1e50);
+  require_range("[[--class-shift]]", class_shift, 0, 100);
+  require_range("[[--outlier-share]]", outlier_share, 0, 1);
+  require_range("[[--group-size]]", group_size, 1, n);
   validate_family(*this);
   refuse_idle_options(*this);
   if (symmetric) {
-    require_simulation(k == 2, "k", k, "2 for a symmetric pair");
+    require_value(k == 2, "[[-k]]", k, "2 for a symmetric pair");
     if (!all_equal(weights) || !all_equal(sigmas)) {
       throw InputError("a symmetric pair has equal weights and one sigma");
     }

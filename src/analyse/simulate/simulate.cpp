@@ -13,7 +13,7 @@
 #include "analyse/simulate/truth.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "wmlr/error.hpp"
+#include "base/require.hpp"
 
 namespace wmlr {
 namespace {
@@ -193,10 +193,9 @@ Table Simulation::table() const& {
 
 std::vector<Source> Simulation::sites(std::size_t count) const& {
   const std::size_t groups = pieces_of(y.size(), group_size);
-  if (count < 1 || count > groups) {
-    throw InputError(fmt::format("sites is {}, but it must be from 1 to {}, the number of {}",
-                                 count, groups, group_size > 1 ? "groups" : "rows"));
-  }
+  require_value(
+      count >= 1 && count <= groups, "sites", count,
+      fmt::format("from 1 to {}, the number of {}", groups, group_size > 1 ? "groups" : "rows"));
   std::vector<Source> tables;
   tables.reserve(count);
   for (std::size_t site = 0; site < count; ++site) {

@@ -10,12 +10,12 @@
 
 namespace wmlr {
 
-class LocalFederation final : public Reducer {
+class LocalFederation {
  public:
   // Neighbouring small sites share one design, so that thousands of them cost what one does.
   LocalFederation(std::vector<SiteTable> tables, const Schema& schema, Workers workers);
 
-  std::vector<double> sum(const Request& request) override;
+  std::vector<double> sum(const Request& request);
 
   const std::vector<Site>& sites() const { return sites_; }
 
@@ -30,11 +30,11 @@ class LocalFederation final : public Reducer {
 };
 
 // The same sites, while the terms still learn from them.
-class LocalArguments final : public Reducer {
+class LocalArguments {
  public:
   LocalArguments(const std::vector<SiteTable>& tables, const Schema& schema, Workers workers);
 
-  std::vector<double> sum(const Request& request) override;
+  std::vector<double> sum(const Request& request);
 
  private:
   std::vector<Site> sites_;

@@ -36,8 +36,8 @@ class Gda final : public Iterate {
   double sigma() const override { return game_.sigma; }
   bool diverged() const override { return !(point_.norm() < kDiverged); }
 
-  // The model now fits the data far worse than its start did. At the end of a run, that is a
-  // divergence too slow to have reached kDiverged.
+  // Whether the model now fits the data far worse than its start did. That catches a divergence
+  // which is too slow to reach kDiverged before the run ends.
   bool ran_away() const;
 
   const Matrix& point() const { return point_; }

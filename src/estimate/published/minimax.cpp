@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/require.hpp"
 #include "engine/passes/published.hpp"
 #include "estimate/optimize/basis.hpp"
 #include "estimate/published/gda.hpp"
@@ -17,18 +18,14 @@ namespace wmlr {
 namespace {
 
 void check_minimax(const MinimaxOptions& options) {
-  if (options.k < 1 || options.k > kMaxComponents) {
-    throw InputError(fmt::format("k is {}, but must be from 1 to {}", options.k, kMaxComponents));
-  }
+  require_range("k", options.k, 1, kMaxComponents);
   for (const auto& [name, value] :
        {std::pair("sigma", options.sigma), std::pair("lambda", options.lambda),
         std::pair("ascent", options.ascent.value_or(1)),
         std::pair("descent", options.descent.value_or(1)),
         std::pair("max_iterations", static_cast<double>(options.max_iterations)),
         std::pair("tolerance", options.tolerance)}) {
-    if (!(value > 0 && std::isfinite(value))) {
-      throw InputError(fmt::format("{} is {}, but must be finite and above 0", name, value));
-    }
+    require_value(value > 0 && std::isfinite(value), name, value, "finite and above 0");
   }
 }
 
