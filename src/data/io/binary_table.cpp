@@ -21,7 +21,7 @@ std::string read_label(BinaryReader& reader) {
   return std::string(text);
 }
 
-// A converted file gives the result of its source, or none.
+// Refuses a column whose stored form could give another fit than its source would.
 void check_spelling(const std::string& file, const RawColumn& column) {
   if (column.verbatim && !column.any_spelling && column.spelling == Spelling::kByValue) {
     throw InputError(
@@ -36,17 +36,6 @@ void check_spelling(const std::string& file, const RawColumn& column) {
         fmt::format("{}: column {} was stored as group labels; convert the table again without "
                     "`--group` to use it in a formula",
                     file, quote(column.name)));
-  }
-}
-
-void check_words(const RawTable& table, std::size_t column, const BinaryReader& reader) {
-  const std::size_t words = table.columns[column].words.size();
-  for (const RawBlock& block : table.blocks) {
-    for (std::size_t row = 0; words > 0 && row < block.rows; ++row) {
-      if (is_word(block.cell(row, column)) && word_of(block.cell(row, column)) >= words) {
-        reader.refuse_damage();
-      }
-    }
   }
 }
 
@@ -124,7 +113,13 @@ RawTable map_table(const InputFile& input, const ColumnRequest& request,
         hold_pages(table.mapped_tiles, block.first_row * stored.size(), block.rows * stored.size());
   }
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    check_words(table, column, reader);
+    if (const std::size_t words = table.columns[column].words.size(); words > 0) {
+      table.for_each_cell(column, options, [&](std::size_t /*row*/, double cell) {
+        if (is_word(cell) && word_of(cell) >= words) {
+          reader.refuse_damage();
+        }
+      });
+    }
   }
   return table;
 }

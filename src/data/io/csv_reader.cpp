@@ -105,18 +105,15 @@ void require_settled_mark(const RawTable& table, const std::vector<ColumnSoFar>&
   for (std::size_t column = 0; column < seen.size() && !dialect.marks_given; ++column) {
     const MarkEvidence& mark = seen[column].mark;
     if (mark.shows_thousands() || (!proven && !mark.ambiguous.empty())) {
-      throw CellError(
-          fmt::format("{}, line {}: column {} holds ", table.name, mark.line,
-                      quote(table.columns[column].name)),
-          quote(mark.ambiguous),
-          fmt::format("; if '{0}' marks decimals in this file, pass --decimal '{0}', and if it "
-                      "marks thousands, pass --thousands '{0}'",
-                      dialect.decimal));
+      throw CellError(fmt::format("{}, line {}: column {} holds ", table.name, mark.line,
+                                  quote(table.columns[column].name)),
+                      quote(mark.ambiguous), advice_on_mark(dialect.decimal));
     }
   }
 }
 
-// A word that every row has is a level, and so is one such as "Mean" or "N" that two rows have.
+// The rows whose labels may mark totals. A label is only a factor's level if every row has it, or
+// if it names a statistic such as "Mean" or "N" and two rows have it.
 std::vector<std::size_t> rows_not_of_a_level(const decltype(CsvPiece::rows_called_total)& labelled,
                                              std::size_t all_rows) {
   std::set<std::size_t> kept;

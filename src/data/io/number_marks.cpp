@@ -1,5 +1,7 @@
 #include "data/io/number_marks.hpp"
 
+#include <fmt/core.h>
+
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/cells.hpp"
@@ -28,6 +30,13 @@ void MarkEvidence::add(const MarkEvidence& later, std::size_t lines_before) {
     ambiguous = later.ambiguous;
     line = lines_before + later.line;
   }
+}
+
+std::string advice_on_mark(char mark) {
+  return fmt::format(
+      "; if '{0}' marks decimals in this file, pass [[--decimal '{0}']], and if it marks "
+      "thousands, pass [[--thousands '{0}']]",
+      mark);
 }
 
 std::optional<std::string> without_thousands(std::string_view number, char mark) {

@@ -22,6 +22,9 @@ struct MarkEvidence {
   bool shows_thousands() const { return !proven && kept_zero && bare_hundreds; }
 };
 
+// What to tell a user whose file leaves this mark's meaning open.
+std::string advice_on_mark(char mark);
+
 // The number without these marks, if they stand between its thousands: 1,234,567.5, or as in India,
 // 12,34,567.5. A space or an apostrophe also stands for its typographic forms.
 std::optional<std::string> without_thousands(std::string_view number, char mark);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/cell_error.hpp"
 #include "base/digest.hpp"
 #include "base/memory.hpp"
 #include "base/parallel.hpp"
@@ -34,6 +35,11 @@ std::string RawTable::place(const RawBlock& block, std::size_t row) const {
 
 std::string RawTable::place(const RawBlock& block, std::size_t row, std::size_t column) const {
   return fmt::format("{}: column {} ", place(block, row), quote(columns[column].name));
+}
+
+void RawTable::refuse_cell(std::size_t row, std::size_t column, const std::string& advice) const {
+  throw CellError(place({}, row, column) + "holds ",
+                  quote(columns[column].text_of(cell(row, column))), advice);
 }
 
 void RawTable::cut_into_blocks(const RawBlock& whole) {

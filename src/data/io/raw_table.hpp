@@ -26,7 +26,7 @@ struct RawColumn {
   std::string name;
   bool optional = false;      // If the source lacks it, every cell is missing.
   bool verbatim = false;      // Labels that only look like numbers, as 007 and 1.10 do, stay words.
-  bool few_words = false;     // Past kMaxWords words that are not dates, reading stops: refuse it.
+  bool few_words = false;     // The caller refuses over kMaxWords words, so reading may stop there.
   bool any_spelling = false;  // A converted file may give the numbers in place of their spelling.
   std::string_view use = "either";        // PlannedColumn::use()
   std::optional<std::size_t> place = {};  // In the header.
@@ -42,6 +42,9 @@ struct RawColumn {
   bool quoted_numbers = false;  // Its numbers are in quotes, and another column's are not.
 
   bool declared_text() const { return spelling >= Spelling::kDeclaredText; }
+  std::string text_of(double cell) const {
+    return is_word(cell) ? words[word_of(cell)] : number_label(cell);
+  }
 };
 
 inline constexpr Numbers kAbsentColumn = {&kMissingCell, 0};
@@ -79,6 +82,20 @@ struct RawTable {
   // Slow, since it searches for the row's block.
   double cell(std::size_t row, std::size_t column) const;
 
+  // Calls visit(row, cell) for each row, in order.
+  void for_each_cell(std::size_t column, const ReadOptions& options, const auto& visit) const {
+    for_each_block({1, options.poll}, [&](std::size_t index) {
+      const RawBlock& block = blocks[index];
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        visit(block.first_row + row, block.cell(row, column));
+      }
+    });
+  }
+
+  // Throws a CellError: "data.csv, line 7: column 'x' holds 'abc'", and then the advice.
+  [[noreturn]] void refuse_cell(std::size_t row, std::size_t column,
+                                const std::string& advice) const;
+
   // "data.csv, line 7: column 'x' ", or "data, row 6: column 'x' " for a source without lines.
   std::string place(const RawBlock& block, std::size_t row, std::size_t column) const;
   std::string place(const RawBlock& block, std::size_t row) const;  // "data.csv, line 7"
@@ -97,8 +114,7 @@ struct RawTable {
 struct ColumnRequest {
   std::vector<std::string> expected;  // Names that tell the header from a title.
   std::function<std::vector<RawColumn>(const std::vector<std::string>& header)> choose;
-  // If set, the blocks of a text file go here in order. Only the last two stay in the table
-  // instead.
+  // If set, it takes the blocks of a text file in order, and the table keeps only the last two.
   std::function<void(const RawBlock&)> consume = {};
   bool may_lack_expected = false;
 };

@@ -8,22 +8,16 @@
 #include "base/cell_error.hpp"
 #include "base/dates.hpp"
 #include "base/limits.hpp"
+#include "data/io/number_marks.hpp"
 
 namespace wmlr {
 namespace {
 
-// The cells of one kind, and where the first is.
 struct CellsOfAKind {
   std::size_t count = 0;
-  const RawBlock* block = nullptr;
-  std::size_t row = 0;
+  std::size_t first_row = 0;
 
-  void note(const RawBlock& in, std::size_t at) {
-    if (count++ == 0) {
-      block = &in;
-      row = at;
-    }
-  }
+  void note(std::size_t row) { first_row = count++ == 0 ? row : first_row; }
 };
 
 std::string factor_advice(const PlannedColumn& use) {
@@ -33,9 +27,8 @@ std::string factor_advice(const PlannedColumn& use) {
 }
 
 [[noreturn]] void refuse_word(const RawTable& table, std::size_t column, const PlannedColumn& use,
-                              const CellsOfAKind& words) {
-  const std::string& word =
-      table.columns[column].words[word_of(words.block->cell(words.row, column))];
+                              std::size_t row) {
+  const std::string word = table.columns[column].text_of(table.cell(row, column));
   std::string advice =
       ", which is not a number; correct it, or pass it to --na if it means missing";
   if (table.columns[column].declared_text()) {
@@ -43,14 +36,11 @@ std::string factor_advice(const PlannedColumn& use) {
   } else if (!table.has_lines && !table.mapped_tiles) {
     advice = " among numbers; correct it and convert the column to numbers";
   } else if (spells_infinity(word)) {
-    refuse_infinity(table.place(*words.block, words.row, column));
+    refuse_infinity(table.place({}, row, column));
   } else if (word == use.name) {
     advice = ", which repeats the header; remove the line, or keep each table in its own file";
   } else if (parse_number(word)) {
-    advice = fmt::format(
-        "; if '{0}' marks decimals in this file, pass --decimal '{0}', and if it "
-        "marks thousands, pass --thousands '{0}'",
-        parse_number(word, ',') ? ',' : '.');
+    advice = advice_on_mark(parse_number(word, ',') ? ',' : '.');
   } else if (word.starts_with("−")) {
     advice = ", which starts with a typographic minus; replace it by '-'";
   } else if (is_formatted_number(word)) {
@@ -58,8 +48,7 @@ std::string factor_advice(const PlannedColumn& use) {
         ", a formatted number; save it like -1234.5, with the sign first and no thousands "
         "separators, brackets or symbols, or name its separator with --thousands";
   }
-  throw CellError(table.place(*words.block, words.row, column) + "holds ", quote(word),
-                  advice + factor_advice(use));
+  table.refuse_cell(row, column, advice + factor_advice(use));
 }
 
 bool is_meant_as_number(const std::string& word) {
@@ -82,23 +71,19 @@ std::optional<ColumnType> as_dates(const RawTable& table, std::size_t column,
   if (dates == 0) {
     return std::nullopt;
   }
-  for (const RawBlock& block : table.blocks) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      const double cell = block.cell(row, column);
-      const std::string* word = is_word(cell) ? &source.words[word_of(cell)] : nullptr;
-      if (word == nullptr ? std::isnan(cell) : !type.is_missing(cell) || may_spell_missing(*word)) {
-        continue;
-      }
-      if (dates <= kMaxDateLevels) {
-        return std::nullopt;
-      }
-      throw CellError(
-          table.place(block, row, column) + "holds ",
-          quote(word == nullptr ? number_label(cell) : *word),
-          " among dates; write it as 2024-01-31, or make the cell missing" + factor_advice(use));
+  CellsOfAKind others;
+  table.for_each_cell(column, {}, [&](std::size_t row, double cell) {
+    if (is_word(cell) ? type.is_missing(cell) && !may_spell_missing(source.text_of(cell))
+                      : !std::isnan(cell)) {
+      others.note(row);
     }
+  });
+  if (others.count > 0 && dates > kMaxDateLevels) {
+    table.refuse_cell(
+        others.first_row, column,
+        " among dates; write it as 2024-01-31, or make the cell missing" + factor_advice(use));
   }
-  return type;
+  return others.count == 0 ? std::optional(type) : std::nullopt;
 }
 
 }  // namespace
@@ -130,27 +115,24 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   CellsOfAKind numbers;
   CellsOfAKind words;
   CellsOfAKind truths;
-  for (const RawBlock& block : table.blocks) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      const double cell = block.cell(row, column);
-      if (!std::isnan(cell)) {
-        numbers.note(block, row);
-      } else if (is_word(cell) && is_text[word_of(cell)]) {
-        words.note(block, row);
-      } else if (takes_truths && is_word(cell) && !std::isnan(truth_values[word_of(cell)])) {
-        truths.note(block, row);
-      }
+  table.for_each_cell(column, {}, [&](std::size_t row, double cell) {
+    if (!std::isnan(cell)) {
+      numbers.note(row);
+    } else if (is_word(cell) && is_text[word_of(cell)]) {
+      words.note(row);
+    } else if (takes_truths && is_word(cell) && !std::isnan(truth_values[word_of(cell)])) {
+      truths.note(row);
     }
-  }
+  });
   if (purpose != Purpose::kScore && numbers.count > 0 && truths.count > 0) {
-    refuse_word(table, column, use, truths);
+    refuse_word(table, column, use, truths.first_row);
   }
   const bool judged_by_cells = use.as_is && !source.declared_text();
   if (words.count > 0 && !use.numeric && judged_by_cells && numbers.count > 0 &&
       numbers.count < words.count && !std::ranges::any_of(source.words, is_meant_as_number)) {
     throw CellError(
-        table.place(*numbers.block, numbers.row, column) + "holds the number ",
-        quote(number_label(numbers.block->cell(numbers.row, column))),
+        table.place({}, numbers.first_row, column) + "holds the number ",
+        quote(number_label(table.cell(numbers.first_row, column))),
         fmt::format(" among text; if the column is categorical, write factor({}){}",
                     formula_name(use.name), use.from_dot ? ", or leave it out with '-'" : ""));
   }
@@ -165,7 +147,7 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   }
   if (words.count > 0 &&
       (use.numeric || (judged_by_cells && (numbers.count > 0 || mostly_meant_as_numbers())))) {
-    refuse_word(table, column, use, words);
+    refuse_word(table, column, use, words.first_row);
   }
   if (!source.declared_text() && source.words.size() > kMaxWords) {
     throw InputError(fmt::format("{}: column {} has over {} different values{}", table.name,

@@ -7,7 +7,7 @@
 namespace wmlr {
 namespace {
 
-// 1, 2, 3... from the top of the table, for long enough to be no accident.
+// Whether the column goes up by 1 in each row, for long enough to be no accident.
 bool counts_rows(const RawBlock& block, std::size_t column) {
   constexpr std::size_t kEnoughRows = 20;
   std::size_t rows = 0;
@@ -29,7 +29,7 @@ bool are_many_quantities(const std::vector<std::string>& labels) {
   return quantities > kFewLevels && 2 * quantities > std::ssize(labels);
 }
 
-// By hashes, since there may be millions.
+// It compares hashes, since there may be millions of labels.
 bool some_look_alike(const std::vector<std::string>& labels) {
   std::vector<std::size_t> hashes;
   hashes.reserve(labels.size());

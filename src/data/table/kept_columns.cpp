@@ -28,21 +28,18 @@ std::vector<KeptColumn> kept_columns(const RawTable& table, const std::vector<st
     const auto column = static_cast<std::size_t>(found - table.columns.begin());
     Labels labels{{}, found->words};
     std::unordered_map<double, std::int32_t> of_number;
-    for (const RawBlock& block : table.blocks) {
-      for (std::size_t row = 0; row < block.rows; ++row) {
-        const double cell = block.cell(row, column);
-        if (std::isnan(cell)) {
-          labels.codes.push_back(is_word(cell) ? static_cast<std::int32_t>(word_of(cell)) : -1);
-          continue;
-        }
-        const auto [entry, is_new] =
-            of_number.try_emplace(cell, static_cast<std::int32_t>(labels.levels.size()));
-        if (is_new) {
-          labels.levels.push_back(number_label(cell));
-        }
-        labels.codes.push_back(entry->second);
+    table.for_each_cell(column, {}, [&](std::size_t /*row*/, double cell) {
+      if (std::isnan(cell)) {
+        labels.codes.push_back(is_word(cell) ? static_cast<std::int32_t>(word_of(cell)) : -1);
+        return;
       }
-    }
+      const auto [entry, is_new] =
+          of_number.try_emplace(cell, static_cast<std::int32_t>(labels.levels.size()));
+      if (is_new) {
+        labels.levels.push_back(number_label(cell));
+      }
+      labels.codes.push_back(entry->second);
+    });
     kept.push_back({name, std::move(labels)});
   }
   return kept;

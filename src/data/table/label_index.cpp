@@ -17,7 +17,7 @@ std::uint32_t LabelIndex::add(const RawTable& table, const RawBlock& block, std:
       throw InputError(table.place(block, row, column) +
                        "has a number too long to tell labels apart; store the column as text");
     }
-    const std::string label = is_word(cell) ? source.words[word_of(cell)] : number_label(cell);
+    const std::string label = source.text_of(cell);
     entry = static_cast<std::uint32_t>(labels.size() + 1);
     if (source.declared_text()) {  // The caller's levels may repeat.
       entry = of_level_.try_emplace(label, entry).first->second;

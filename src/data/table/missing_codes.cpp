@@ -125,15 +125,12 @@ std::vector<double> find_codes(const RawTable& table, std::size_t column, const 
   for (const std::string& text : table.columns[column].real) {
     declared_real.insert(parse_number(text));
   }
-  table.for_each_block({1, options.poll}, [&](std::size_t index) {
-    for (std::size_t row = 0; row < table.blocks[index].rows; ++row) {
-      const double cell = table.blocks[index].cell(row, column);
-      // In a table of frequencies, one row is often far commoner than the rest.
-      if (!may_be_code(cell, range) || (is_weight && cell < 998)) {
-        real.add(cell, 1);
-      } else if (!declared_real.contains(cell)) {
-        ++candidates[cell];
-      }
+  table.for_each_cell(column, options, [&](std::size_t /*row*/, double cell) {
+    // In a table of frequencies, one row is often far commoner than the rest.
+    if (!may_be_code(cell, range) || (is_weight && cell < 998)) {
+      real.add(cell, 1);
+    } else if (!declared_real.contains(cell)) {
+      ++candidates[cell];
     }
   });
   // A candidate that proves real widens the range, and so may clear another: -1, then -2.
@@ -219,8 +216,7 @@ std::optional<std::string> missing_code_message(const RawTable& table, const Row
     return std::nullopt;
   }
   const auto spelling = [&table](const SuspectedCode& code) {
-    return is_word(code.cell) ? table.columns[code.column].words[word_of(code.cell)]
-                              : number_label(code.cell);
+    return table.columns[code.column].text_of(code.cell);
   };
   const auto argument = [&](const SuspectedCode& code) {
     return quote(table.columns[code.column].name + "=" + spelling(code));

@@ -11,8 +11,8 @@
 #include "data/io/binary_table.hpp"
 #include "data/io/csv_reader.hpp"
 #include "data/io/foreign_file.hpp"
+#include "data/table/read_table.hpp"
 #include "model/formula/formula_tokens.hpp"
-#include "model/terms.hpp"
 
 namespace wmlr {
 namespace {
@@ -78,10 +78,10 @@ std::string letters_and_digits(std::string_view name) {
   return letters;
 }
 
-[[noreturn]] void refuse_missing_column(const std::string& site, const std::string& name,
+[[noreturn]] void refuse_missing_column(const Source& source, const std::string& name,
                                         const std::vector<std::string>& header) {
   // What was taken for the header may be a row of data, so its names count as values.
-  const std::string before = fmt::format("{}: no column {}; ", site, quote(name));
+  const std::string before = fmt::format("{}: no column {}; ", name_of(source), quote(name));
   const std::string letters = letters_and_digits(name);
   for (const std::string& other : header) {
     if (!letters.empty() && letters_and_digits(other) == letters) {
@@ -96,13 +96,14 @@ std::string letters_and_digits(std::string_view name) {
   const bool numeric = std::ranges::any_of(
       header, [](const std::string& other) { return parse_number(other, '.').has_value(); });
   throw CellError(before + "its columns are ", list + (header.size() > kListed ? ", ..." : ""),
-                  numeric              ? ". The file needs a header of names; see also --skip"
+                  std::holds_alternative<Table>(source) ? ""
+                  : numeric            ? ". The file needs a header of names; see also --skip"
                   : header.size() == 1 ? ". If there should be more, pass --delimiter or --skip"
                                        : "");
 }
 
 // The chosen columns, each with its place in the header.
-std::vector<RawColumn> locate_columns(const std::string& site, const ColumnRequest& request,
+std::vector<RawColumn> locate_columns(const Source& source, const ColumnRequest& request,
                                       const std::vector<std::string>& header) {
   std::unordered_map<std::string_view, std::optional<std::size_t>> places(header.size());
   for (std::size_t place = 0; place < header.size(); ++place) {
@@ -114,18 +115,18 @@ std::vector<RawColumn> locate_columns(const std::string& site, const ColumnReque
   for (RawColumn& column : columns) {
     if (const auto entry = places.find(column.name); entry != places.end()) {
       if (!entry->second) {
-        throw InputError(fmt::format("{}: more than one column is called {}; rename them", site,
-                                     quote(column.name)));
+        throw InputError(fmt::format("{}: more than one column is called {}; rename them",
+                                     name_of(source), quote(column.name)));
       }
       column.place = entry->second;
     } else if (!column.optional) {
-      refuse_missing_column(site, column.name, header);
+      refuse_missing_column(source, column.name, header);
     }
   }
   // A misspelt "- name" would otherwise leave the column in.
   for (const std::string& name : request.expected) {
     if (!request.may_lack_expected && !places.contains(name)) {
-      refuse_missing_column(site, name, header);
+      refuse_missing_column(source, name, header);
     }
   }
   return columns;
@@ -166,21 +167,19 @@ RawTable read_foreign(InputFile& input, const File& file, const ForeignFormat& f
 
 RawTable read_source(const Source& source, const ColumnRequest& request,
                      const ReadOptions& options) {
-  std::string name;
+  const std::string name = name_of(source);
   const auto locate = [&](std::vector<std::string> header) {
     if (options.on_header) {
       options.on_header(header);
     }
-    return locate_columns(name, request, header);
+    return locate_columns(source, request, header);
   };
   const ColumnRequest located{request.expected, locate, request.consume};
   if (const auto* table = std::get_if<Table>(&source)) {
-    name = table->name.empty() ? kUnnamedTable : table->name;
     return view_table(*table, name, located);
   }
   const File& file = std::get<File>(source);
   InputFile input(file.path, options.poll);
-  name = input.name();
   const ForeignFormat* format = foreign_format(input);
   if (!file.format.sheet.empty() && (format == nullptr || format->extra != "excel")) {
     throw InputError(name + " is not a workbook, so it has no sheets; leave out --sheet");

@@ -1,6 +1,9 @@
-// A total is known by its arithmetic, so it is found in any language and without its label. Each
-// column in which a row equals the sum of the others gives a rough chance that this is an accident,
-// and the chances of the columns are multiplied.
+// A row of totals is known by its arithmetic, so it is found in any language and without a label.
+//
+// There is one test. Some rows are proposed as a summary of others. Each column in which they match
+// that summary gives a rough chance that real data would do so by accident. A label such as
+// "Total", or a place at an end of the table, is one more such chance. The rows are totals if the
+// product of the chances is under kAccident. The searches differ only in what they propose.
 #include "data/table/total_rows.hpp"
 
 #include <fmt/core.h>
@@ -9,7 +12,6 @@
 #include <array>
 #include <cmath>
 #include <set>
-#include <utility>
 
 #include "data/table/row_places.hpp"
 #include "data/table/row_scan.hpp"
@@ -18,14 +20,15 @@
 namespace wmlr {
 namespace {
 
-constexpr double kAccident = 1e-6;           // A smaller chance is no accident.
-constexpr std::size_t kColumnsAdded = 8;     // More would cost time and tell no more.
-constexpr std::size_t kFootRows = 10;        // Room for a sum, a mean, quartiles and the like.
-constexpr std::size_t kShortFootRows = 4;    // The same, in a table of few rows.
-constexpr std::size_t kRowsAboveLabel = 10;  // Among fewer, a lone "total" may be a level.
-// As kAccident, for rows that are called totals: of one sum of them all, and of a sum for each.
-constexpr double kAccidentOfMargins = 0.02;
-constexpr double kAccidentOfRuns = 1e-4;
+constexpr double kAccident = 1e-6;
+constexpr double kChanceOfLabel = 5e-5;  // A label is never enough: a company may be Total.
+constexpr double kChanceOfLevel = 1e-2;  // The same, where the label may be a factor's level.
+constexpr double kChanceOfStatistic =
+    0.05;                                 // That a real value is the median, the least or the like.
+constexpr std::size_t kColumnsAdded = 8;  // More would cost time and tell no more.
+constexpr std::size_t kFewestRows = 10;   // The statistics of fewer rows are too easy to hit.
+constexpr std::size_t kFootRows = 10;     // Room for a sum, a mean, quartiles and the like.
+constexpr std::size_t kShortFootRows = 4;  // The same, in a table of few rows.
 
 // The place of the last digit that is not 0: 0.01 for 147.35, and 100 for 1200.
 double last_place(double value) {
@@ -35,12 +38,21 @@ double last_place(double value) {
   return std::pow(10.0, std::stoi(text.substr(exponent + 1)) - static_cast<int>(last) + 1);
 }
 
-// Some rows of one column.
-struct ColumnTally {
+// Whether the cell equals `expected`, a sum of this many `terms`. The cell and each term may have
+// been rounded, or held in single precision.
+bool agrees(double cell, double expected, double terms = 0) {
+  const double difference = std::abs(cell - expected) - 1e-6 * std::abs(cell);
+  const double places = 0.5 + std::sqrt(terms);
+  return difference <= places && difference <= places * last_place(cell);
+}
+
+// The finite cells of some rows in one column.
+struct Tally {
   double sum = 0;
   double squares = 0;
   double count = 0;
   std::size_t nonzero = 0;
+  bool whole = true;
   Range range;
 
   void add(double cell) {
@@ -49,69 +61,51 @@ struct ColumnTally {
       squares += cell * cell;
       ++count;
       nonzero += cell != 0 ? 1 : 0;
+      whole = whole && cell == std::floor(cell);
       range.add(cell);
     }
   }
 
   double largest() const { return std::max(-range.lowest, range.highest); }
 
-  // How closely the cell is known to equal `expected`, if it does. The cell and each of the
-  // `rounded` terms of the other side may have been rounded, or held in single precision.
-  static std::optional<double> agreement(double cell, double expected, double rounded) {
-    const double difference = std::abs(cell - expected);
-    if (!std::isfinite(difference) ||
-        difference > 0.5 + std::sqrt(rounded) + 1e-6 * std::abs(cell)) {
+  // The chance that these cells add up to a multiple of this sum by accident, as do a total,
+  // subtotals with their grand total, and the margins of a table. Nothing if they do not. A real
+  // value would have to be r times the next largest, which even under Pareto's heavy tail has a
+  // chance of only 1/r, and then hit the sum.
+  std::optional<double> chance_of_sum(std::span<const double> cells) const {
+    Tally totals;
+    std::ranges::for_each(cells, [&totals](double cell) { totals.add(cell); });
+    const double size = std::abs(totals.sum) / totals.count;
+    const double times = std::round(totals.sum / sum);
+    const double difference = std::abs(totals.sum - times * sum);
+    // Each total sums at least two rows, so on average it is twice as large as they are.
+    if (nonzero < 2 || !(times >= 1 && times <= totals.count) ||
+        size * count < 1.95 * std::abs(sum) || (totals.count == 1 && size <= largest()) ||
+        !agrees(totals.sum, times * sum, times * count + totals.count - 1) ||
+        (totals.count > 1 && whole && totals.whole && difference > 0)) {
       return std::nullopt;
     }
-    const double place = last_place(cell);
-    const double slack = std::min(place, 1.0) * (0.5 + std::sqrt(rounded)) + 1e-6 * std::abs(cell);
-    return difference <= slack ? std::optional(std::max(difference, place)) : std::nullopt;
-  }
-
-  // A real value would have to be r times the next largest, which even under Pareto's heavy tail
-  // has a chance of only 1/r, and then hit the sum. But each step of a doubling series, such as a
-  // dilution, is about the sum of those before it.
-  std::optional<double> chance_of_sum(double cell) const {
-    const double size = std::abs(cell);
-    if (nonzero < 2 || !(size > largest()) || std::abs(size / largest() - 2) < 0.02) {
-      return std::nullopt;
+    double place = HUGE_VAL;
+    for (const double cell : cells) {
+      place = std::isnormal(cell) ? std::min(place, last_place(cell)) : place;
     }
-    const std::optional<double> within = agreement(cell, sum, count);
-    return within ? std::optional(*within / size * largest() / size) : std::nullopt;
+    // Each step of a doubling series, such as a dilution, is about the sum of those before it.
+    const bool doubles = totals.count == 1 && std::abs(size / largest() - 2) < 0.02;
+    return doubles ? 1
+                   : std::max(difference, place) / std::abs(sum) * std::min(1.0, largest() / size);
   }
 
-  // That some rows add up to these, at most `most` times over, as do subtotals with their grand
-  // total, or the margins of a table. Each sums at least two, so they are twice as large.
-  double chance_of_parts(const ColumnTally& parts, double most) const {
-    const double times = std::round(parts.sum / sum);
-    const double difference = std::abs(parts.sum - times * sum);
-    const bool larger = std::abs(parts.sum) * count > 1.95 * std::abs(sum) * parts.count;
-    if (parts.nonzero < 2 || !(times >= 1 && times <= most) || !larger ||
-        !agreement(parts.sum, times * sum, times * count + parts.count)) {
-      return 1;
-    }
-    return std::max(difference, std::min(last_place(parts.sum), 1.0)) / std::abs(sum);
-  }
-
-  // As a sum is after some of its rows were changed: in ratio, nearer the sum than any cell.
+  // A sum that is out of date is still, in ratio, nearer the true sum than any cell is.
   bool is_outsized(double cell) const {
     return nonzero > 1 && cell * cell > largest() * std::max(std::abs(sum), 4 * largest());
   }
 
+  // Other than the mean and the median.
   bool has_statistic(double cell) const {
     const double variance = (squares - sum * sum / count) / (count - 1);
-    const double deviation = std::sqrt(variance);
-    return std::ranges::any_of(
-        std::array{sum, sum / count, variance, deviation, deviation / std::sqrt(count),
-                   range.lowest, range.highest, count},
-        [cell](double value) { return agreement(cell, value, 0).has_value(); });
-  }
-
-  // A real value would have to hit the mean, out of about a quarter of the range.
-  std::optional<double> chance_of_mean(double cell) const {
-    const std::optional<double> within = agreement(cell, sum / count, 0);
-    return within ? std::optional(std::min(1.0, 4 * *within / (range.highest - range.lowest)))
-                  : std::nullopt;
+    return std::ranges::any_of(std::array{sum, count, variance, std::sqrt(variance),
+                                          std::sqrt(variance / count), range.lowest, range.highest},
+                               [cell](double value) { return agrees(cell, value); });
   }
 };
 
@@ -127,291 +121,227 @@ class TotalSearch {
         columns_.push_back(column);
       }
     }
+    // No total sums a single row, but a level often has one row before it.
+    for (std::size_t i = 0; i < labelled_.size(); ++i) {
+      if (labelled_[i] == (i == 0 ? 1 : labelled_[i - 1] + 2) &&
+          !is_in_empty_row(
+              table.cell(std::max(labelled_[i] - 1, table.blocks.front().first_row), 0))) {
+        chance_of_label_ = kChanceOfLevel;
+      }
+    }
   }
 
   std::vector<std::size_t> run() {
-    search_labelled_subtotals();
-    search_foot();
-    search_elsewhere();
+    if (!labelled_.empty()) {
+      add_if_sums(labelled_, tally_without({labelled_.begin(), labelled_.end()}));
+      std::ranges::for_each(columns_, [this](std::size_t column) { search_runs(column, true); });
+    }
+    search_elsewhere(search_foot());
     if (!columns_.empty()) {
-      search_subtotals();
+      search_runs(columns_[0], false);
     }
     return {found_.begin(), found_.end()};
   }
 
  private:
-  using Tallies = std::vector<ColumnTally>;  // In the order of columns_.
-  using Rows = std::vector<std::size_t>;
-  enum class Support : std::uint8_t { kNone, kWeak, kTelling };
+  using Tallies = std::vector<Tally>;  // In the order of columns_.
+  using Rows = std::span<const std::size_t>;
 
-  // Rows that are called totals are so if most of them sum up the rows since the last one, or if
-  // together they sum up all the others.
-  void search_labelled_subtotals() {
-    const std::vector<std::size_t>& labelled = table_.rows_called_total;
-    for (std::size_t i = 0; i < columns_.size() && !labelled.empty(); ++i) {
-      ColumnTally plain;
-      ColumnTally parts;
-      ColumnTally run;
-      std::vector<std::size_t> sums;
-      std::size_t telling = 0;
-      bool whole = true;
-      bool scattered = false;  // A lone row of data lies before a labelled one, as among levels.
-      double chance = 1;
-      for_each_cell(columns_[i], [&](std::size_t row, double cell) {
-        whole = whole && !(cell > std::floor(cell));
-        if (!is_labelled(row)) {
-          plain.add(cell);
-          run.add(cell);
-          return;
-        }
-        parts.add(cell);
-        scattered = scattered || run.count == 1;
-        if (run.count > 0 && ColumnTally::agreement(cell, run.sum, run.count)) {
-          sums.push_back(row);
-        }
-        if (const auto own = run.chance_of_sum(cell)) {
-          chance *= *own;
-          ++telling;
-        }
-        run = {};
-      });
-      // Whole numbers have no rounding to excuse a difference.
-      if (plain.chance_of_parts(parts, plain.count) <
-              (scattered ? kAccidentOfRuns : kAccidentOfMargins) &&
-          (!whole || std::fmod(parts.sum, plain.sum) == 0)) {
-        found_.insert(labelled.begin(), labelled.end());
-      } else if (chance < kAccidentOfRuns && 2 * telling >= labelled.size()) {
-        found_.insert(sums.begin(), sums.end());
+  struct Match {
+    std::size_t hits = 0;  // Among the columns.
+    std::size_t misses = 0;
+    double chance = 1;
+  };
+
+  // Proposes that together these rows sum up the others. A column may hold a rate or a mean in such
+  // a row, so only those that agree count.
+  bool add_if_sums(Rows rows, const Tallies& others) {
+    const bool labelled =
+        std::ranges::all_of(rows, [this](std::size_t row) { return is_labelled(row); });
+    const bool at_an_end = rows.size() == 1 && (rows[0] == 0 || rows[0] + kShortFootRows >= end_);
+    double chance = 1;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      std::vector<double> cells(rows.size());
+      std::ranges::transform(rows, cells.begin(),
+                             [&](std::size_t row) { return table_.cell(row, columns_[i]); });
+      // Without this, a row of data before the subtotals would hide in the rounding of their sum.
+      if (labelled || std::abs(cells[0]) > others[i].largest()) {
+        chance *= others[i].chance_of_sum(cells).value_or(1);
       }
+    }
+    const double prior = (labelled ? chance_of_label_ : 1) *
+                         (at_an_end ? 0.1 / static_cast<double>(table_.rows) : 1);
+    return chance < 1 && add_if(prior * chance, rows);
+  }
+
+  // Proposes rows that each sum the run of rows since the last one. Most `labelled` rows must do
+  // so. Without labels the whole column must fall into such runs, with at most a grand total after
+  // them.
+  void search_runs(std::size_t column, bool labelled) {
+    std::vector<std::size_t> rows;
+    std::set<double> values;  // One that recurs, as in 1, 2, 3, 1, 2, 3, is evidence only once.
+    double chance = labelled ? chance_of_label_ : kChanceOfLevel;
+    Tally run;
+    Tally subtotals;
+    std::size_t last_row = 0;
+    table_.for_each_cell(column, options_, [&](std::size_t row, double cell) {
+      if (!labelled && (!std::isfinite(cell) || found_.contains(row))) {
+        return;
+      }
+      last_row = row;
+      // Small whole numbers are within rounding of their sum all the time, so it must be nearer.
+      const bool proposed = labelled ? is_labelled(row) : std::abs(cell - run.sum) <= 0.01 * cell;
+      const auto own = proposed ? run.chance_of_sum({&cell, 1}) : std::nullopt;
+      if (own || (labelled && proposed && run.count > 0 && agrees(cell, run.sum, run.count))) {
+        rows.push_back(row);
+        chance *= values.insert(cell).second ? own.value_or(1) : 1;
+        subtotals.add(cell);
+      }
+      run.add(cell);
+      run = own || (labelled && proposed) ? Tally() : run;
+    });
+    const bool grand_total = run.count == 1 && agrees(run.sum, subtotals.sum, subtotals.count);
+    if (labelled ? 2 * rows.size() >= labelled_.size()
+                 : rows.size() > 1 && (run.count == 0 || grand_total)) {
+      rows.insert(rows.end(), labelled ? 0 : 1, last_row);
+      add_if(chance, rows);
     }
   }
 
-  // Each row below the data is compared with the data above it.
-  void search_foot() {
+  // Proposes each of the last rows as a summary of the data above it. Returns that data's tallies.
+  Tallies search_foot() {
     const std::size_t room =
-        std::clamp(table_.rows, kRowsAboveLabel + kShortFootRows, kRowsAboveLabel + kFootRows) -
-        kRowsAboveLabel;
-    std::set<std::size_t> foot;
+        std::clamp(table_.rows, kFewestRows + kShortFootRows, kFewestRows + kFootRows) -
+        kFewestRows;
+    std::vector<std::size_t> foot;
     for (std::size_t row = table_.rows;
          row-- > table_.blocks.front().first_row && foot.size() < room;) {
       if (!is_in_empty_row(table_.cell(row, 0))) {
-        foot.insert(row);
+        foot.insert(foot.begin(), row);
       }
     }
+    end_ = foot.empty() ? 0 : foot.back() + 1;
     std::set<std::size_t> left_out = found_;
     left_out.insert(foot.begin(), foot.end());
-    all_ = tally_without(left_out);
+    Tallies data = tally_without(left_out);
     bool below_a_total = false;
-    for (auto next = foot.begin(); next != foot.end(); ++next) {
-      const std::size_t row = *next;
-      if (const Rows rest(next, foot.end()); are_parts(rest)) {
-        found_.insert(rest.begin(), rest.end());
-      }
+    for (Rows rest = foot; !rest.empty(); rest = rest.subspan(1)) {
+      const std::size_t row = rest[0];
       if (found_.contains(row)) {
         continue;
       }
-      const bool at_the_end = std::cmp_less_equal(std::distance(next, foot.end()), kShortFootRows);
-      if (is_sum(row, all_, at_the_end) || is_mean(row, all_) || starts_labelled_foot(row) ||
-          (below_a_total && (is_labelled(row) || holds_statistics(row)))) {
-        found_.insert(row);
+      if ((row >= kFewestRows && add_if_sums(rest, data)) || add_if_sums(rest.first(1), data) ||
+          add_if(chance_of_statistics(rest, data, below_a_total), rest.first(1))) {
         below_a_total = true;
         continue;
       }
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        all_[i].add(table_.cell(row, columns_[i]));
+        data[i].add(table_.cell(row, columns_[i]));
       }
     }
+    return data;
   }
 
-  // Whether these rows are subtotals of those above, with or without a grand total.
-  bool are_parts(const Rows& rows) const {
-    double chance = 1;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      ColumnTally parts;
-      for (const std::size_t row : rows) {
-        parts.add(table_.cell(row, columns_[i]));
-      }
-      // A row of data before the subtotals would hide in the rounding of their sum.
-      if (std::abs(table_.cell(rows.front(), columns_[i])) > all_[i].largest()) {
-        chance *= all_[i].chance_of_parts(parts, 2);
-      }
+  // The chance that the first of the table's remaining rows holds statistics of the data by
+  // accident. A design's centre point is the mean of its predictors, and a sorted table ends in its
+  // largest values. So with nothing else to go by, every column must hold the mean.
+  double chance_of_statistics(Rows rest, const Tallies& data, bool below_a_total) const {
+    const std::size_t row = rest[0];
+    if (below_a_total ? is_labelled(row) : row < kFewestRows) {
+      return below_a_total ? 0 : 1;
     }
-    return rows.front() >= kRowsAboveLabel && chance < kAccident;
+    if (is_labelled(row) && labels_fit(row, data)) {
+      const Match match = match_statistics(row, row, data, true);
+      return columns_.empty() ? 0 : match.hits > match.misses ? kChanceOfLabel * match.chance : 1;
+    }
+    const Match match = match_statistics(row, row, data, below_a_total);
+    return match.hits == 0 || match.misses > 0 ? 1 : below_a_total ? 0 : match.chance;
   }
 
-  // A label needs some support from the numbers, since a company may be called Total. Most rows
-  // with such labels must fit them, or they are a level's. Without numbers, it goes by their place.
-  bool starts_labelled_foot(std::size_t row) const {
-    if (!is_labelled(row) || row < kRowsAboveLabel) {
-      return false;
-    }
-    std::size_t unexplained = 0;
-    std::size_t fitting = 0;
-    Support best = Support::kNone;
-    for (const std::size_t other : table_.rows_called_total) {
-      if (found_.contains(other)) {
-        continue;
+  // Whether most labelled rows could be totals from here on. If not, the label is a level's.
+  // Without numbers to go by, they must be at the very end.
+  bool labels_fit(std::size_t first, const Tallies& data) const {
+    const auto is_open = [this](std::size_t row) { return !found_.contains(row); };
+    const auto fits = [&](std::size_t row) {
+      if (row < first || columns_.empty()) {
+        return row >= first && first + kShortFootRows >= end_;
       }
-      const Support own = other < row ? Support::kNone : support_of(other, row);
-      if (other == row && own == Support::kNone) {
-        return false;
-      }
-      ++(own == Support::kNone ? unexplained : fitting);
-      best = std::max(best, own);
-    }
-    return best == Support::kTelling && fitting >= unexplained;
+      const Match match = match_statistics(row, first, data, true);
+      return match.hits > match.misses;
+    };
+    return 2 * std::ranges::count_if(labelled_, fits) >= std::ranges::count_if(labelled_, is_open);
   }
 
-  // Whether most of the row's numbers are statistics of the rows above `end`. A number that many
-  // rows share tells nothing, and one alone may well be the least or the middle one by accident.
-  Support support_of(std::size_t row, std::size_t end) const {
-    if (columns_.empty()) {
-      return row + kShortFootRows >= table_.rows && table_.rows_called_total.size() <= kFootRows
-                 ? Support::kTelling
-                 : Support::kNone;
-    }
-    int balance = 0;
-    int evidence = 0;
+  // Compares each of a row's numbers with the mean of the data above `end` or, if `any`, with all
+  // of its statistics.
+  Match match_statistics(std::size_t row, std::size_t end, const Tallies& data, bool any) const {
+    Match match;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const double cell = table_.cell(row, columns_[i]);
-      if (!std::isfinite(cell)) {
-        continue;
+      if (is_labelled(row) && any && data[i].is_outsized(cell)) {
+        return {.hits = 1, .chance = 0};
       }
-      if (all_[i].is_outsized(cell)) {
-        return Support::kTelling;
-      }
-      double below = 0;
-      double above = 0;
-      for_each_cell(columns_[i], [&](std::size_t other, double value) {
-        const bool counts = other < end && !found_.contains(other);
-        below += counts && value < cell ? 1 : 0;
-        above += counts && value > cell ? 1 : 0;
-      });
-      const bool is_median = 2 * std::max(below, above) <= all_[i].count;
-      const bool agrees = is_median || all_[i].has_statistic(cell);
-      balance += agrees ? 1 : -1;
-      if (agrees && below + above >= 0.9 * all_[i].count) {
-        evidence += all_[i].chance_of_mean(cell).value_or(1) < 0.02 ? 2 : 1;
+      if (std::isfinite(cell)) {
+        const auto own = chance_of_statistic(cell, end, i, data[i], any);
+        ++(own ? match.hits : match.misses);
+        match.chance *= own.value_or(1);
       }
     }
-    return balance <= 0 ? Support::kNone : evidence > 1 ? Support::kTelling : Support::kWeak;
+    return match;
   }
 
-  bool holds_statistics(std::size_t row) const {
-    bool any = false;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (const double cell = table_.cell(row, columns_[i]); std::isfinite(cell)) {
-        if (!all_[i].has_statistic(cell)) {
-          return false;
-        }
-        any = true;
-      }
+  // The chance that the cell hits such a statistic by accident. Nothing if it hits none.
+  std::optional<double> chance_of_statistic(double cell, std::size_t end, std::size_t i,
+                                            const Tally& data, bool any) const {
+    const bool is_mean = agrees(cell, data.sum / data.count);
+    if (!is_mean && !any) {
+      return std::nullopt;
     }
-    return any;
+    constexpr double kReach = 50;  // In last places, over which the cells' density is measured.
+    const double place = last_place(cell);
+    double below = 0;
+    double above = 0;
+    double near = 0;
+    table_.for_each_cell(columns_[i], options_, [&](std::size_t other, double value) {
+      if (other < end && !found_.contains(other)) {
+        below += value < cell ? 1 : 0;
+        above += value > cell ? 1 : 0;
+        near += std::abs(value - cell) <= kReach * place ? 1 : 0;
+      }
+    });
+    if (!is_mean && !data.has_statistic(cell) && 2 * std::max(below, above) > data.count) {
+      return std::nullopt;
+    }
+    // Real values crowd into about a quarter of their range, or under heavy tails into far less.
+    const double crowding = std::max(4 * place / (data.range.highest - data.range.lowest),
+                                     near / (2 * kReach) / data.count);
+    const bool shared = below + above < 0.9 * data.count;  // A value of many rows tells nothing.
+    return shared ? 1 : std::min(is_mean ? crowding : 1, any ? kChanceOfStatistic : 1);
   }
 
   // Sorting moves a total anywhere. It is then its column's largest cell, and half of the sum.
-  void search_elsewhere() {
-    std::set<std::size_t> candidates;
+  void search_elsewhere(const Tallies& data) {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const double largest = all_[i].largest();
-      if (std::abs(std::abs(all_[i].sum) / largest - 2) < 0.1) {
-        std::size_t place = 0;
-        for_each_cell(columns_[i], [&](std::size_t row, double cell) {
-          place = std::abs(cell) == largest ? row : place;
+      if (std::abs(std::abs(data[i].sum) / data[i].largest() - 2) < 0.1) {
+        std::size_t largest = 0;
+        table_.for_each_cell(columns_[i], options_, [&](std::size_t row, double cell) {
+          largest = std::abs(cell) == data[i].largest() ? row : largest;
         });
-        candidates.insert(place);
-      }
-    }
-    for (const std::size_t row : candidates) {
-      std::set<std::size_t> left_out = found_;
-      if (left_out.insert(row).second && is_sum(row, tally_without(left_out), row == 0)) {
-        found_.insert(row);
-      }
-    }
-  }
-
-  // The whole response must fall into runs that each end in their own sum, with at most the sum of
-  // those sums after them. A value that recurs, as in 1, 2, 3, 1, 2, 3, is evidence only once.
-  void search_subtotals() {
-    std::vector<std::size_t> rows;
-    std::set<double> values;
-    double chance = 0.01;  // That the last run ends with the table.
-    ColumnTally run;
-    ColumnTally subtotals;
-    std::size_t last_row = 0;
-    for_each_cell(columns_[0], [&](std::size_t row, double cell) {
-      if (!std::isfinite(cell)) {
-        return;
-      }
-      last_row = row;
-      const std::optional<double> within = run.nonzero > 1 && cell > run.range.highest
-                                               ? ColumnTally::agreement(cell, run.sum, run.count)
-                                               : std::nullopt;
-      // Whole numbers that are this small hit their sum by accident all the time.
-      if (!within || std::abs(cell - run.sum) > 0.01 * cell) {
-        run.add(cell);
-        return;
-      }
-      rows.push_back(row);
-      chance *= values.insert(cell).second ? *within / cell : 1;
-      subtotals.add(cell);
-      run = {};
-    });
-    const bool grand_total =
-        run.count == 1 && ColumnTally::agreement(run.sum, subtotals.sum, subtotals.count);
-    if (rows.size() > 1 && chance < kAccident && (run.count == 0 || grand_total)) {
-      found_.insert(rows.begin(), rows.end());
-      found_.insert(last_row);
-    }
-  }
-
-  bool is_labelled(std::size_t row) const {
-    return std::ranges::binary_search(table_.rows_called_total, row);
-  }
-
-  // Other columns may hold a rate or a mean in that row, so only those that agree count. Totals
-  // belong at an end of the table, where an outlier seldom is.
-  bool is_sum(std::size_t row, const Tallies& others, bool at_an_end) const {
-    const bool may_be_level = row < kRowsAboveLabel && table_.rows_called_total.size() > 1;
-    double chance = is_labelled(row) && !may_be_level ? kAccident
-                    : at_an_end                       ? 0.1 / static_cast<double>(table_.rows)
-                                                      : 1;
-    bool agrees = false;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (const auto own = others[i].chance_of_sum(table_.cell(row, columns_[i]))) {
-        chance *= *own;
-        agrees = true;
-      }
-    }
-    return agrees && chance < kAccident;
-  }
-
-  // A design's centre point is the mean of its predictors, so here every column must agree.
-  bool is_mean(std::size_t row, const Tallies& others) const {
-    double chance = 1;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (const double cell = table_.cell(row, columns_[i]); std::isfinite(cell)) {
-        const std::optional<double> own = others[i].chance_of_mean(cell);
-        if (!own || others[i].count < kRowsAboveLabel) {
-          return false;
+        if (std::set<std::size_t> left_out = found_; left_out.insert(largest).second) {
+          add_if_sums({&largest, 1}, tally_without(left_out));
         }
-        chance *= std::max(*own, share_like(cell, columns_[i]));
       }
+    }
+  }
+
+  bool add_if(double chance, Rows rows) {
+    if (chance < kAccident) {
+      found_.insert(rows.begin(), rows.end());
     }
     return chance < kAccident;
   }
 
-  // Under heavy tails the range says little of how crowded the middle is. So this counts the other
-  // cells within 50 of the cell's last places, and gives the share that one place holds.
-  double share_like(double cell, std::size_t column) const {
-    const double reach = 50 * last_place(cell);
-    double near = -1;
-    for_each_cell(column, [&](std::size_t /*row*/, double other) {
-      near += std::abs(other - cell) <= reach ? 1 : 0;
-    });
-    return near / 100 / static_cast<double>(table_.rows);
-  }
+  bool is_labelled(std::size_t row) const { return std::ranges::binary_search(labelled_, row); }
 
   Tallies tally_without(const std::set<std::size_t>& rows) const {
     Tallies tallies(columns_.size());
@@ -431,19 +361,12 @@ class TotalSearch {
     return tallies;
   }
 
-  void for_each_cell(std::size_t column, const auto& visit) const {
-    table_.for_each_block({1, options_.poll}, [&](std::size_t index) {
-      const RawBlock& block = table_.blocks[index];
-      for (std::size_t row = 0; row < block.rows; ++row) {
-        visit(block.first_row + row, block.cell(row, column));
-      }
-    });
-  }
-
   const RawTable& table_;
   const ReadOptions& options_;
+  const std::vector<std::size_t>& labelled_ = table_.rows_called_total;
+  double chance_of_label_ = kChanceOfLabel;
   std::vector<std::size_t> columns_;  // Those that are added up.
-  Tallies all_;                       // Of every row but the totals at the foot.
+  std::size_t end_ = table_.rows;     // Past the last row that is not empty.
   std::set<std::size_t> found_;
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/cell_error.hpp"
 #include "base/dates.hpp"
 #include "base/limits.hpp"
 #include "model/formula/formula_tokens.hpp"
@@ -41,17 +40,13 @@ void rewrite_dates(RawTable& table, std::size_t column, std::optional<DateOrder>
   }
   // Refuses the first cell that is at fault, if there is one.
   const auto refuse_any = [&](const auto& at_fault, const std::string& problem) {
-    for (const RawBlock& block : table.blocks) {
-      for (std::size_t row = 0; row < block.rows; ++row) {
-        const double cell = block.cell(row, column);
-        if (is_word(cell) && readings[word_of(cell)] && at_fault(*readings[word_of(cell)])) {
-          throw CellError(table.place(block, row, column) + "holds ",
-                          quote(source.words[word_of(cell)]),
+    table.for_each_cell(column, {}, [&](std::size_t row, double cell) {
+      if (is_word(cell) && readings[word_of(cell)] && at_fault(*readings[word_of(cell)])) {
+        table.refuse_cell(row, column,
                           fmt::format(", {}. If the column is categorical, write factor({})",
                                       problem, formula_name(source.name)));
-        }
       }
-    }
+    });
   };
   if (!order) {
     refuse_any([](const DateReadings& date) { return date.short_year; },

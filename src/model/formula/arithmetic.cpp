@@ -90,12 +90,7 @@ class ArithmeticParser {
     variable.logical = variable.logical && name == "I";
   }
 
-  void either() {
-    both();
-    while (tokens_.at('|')) {
-      right_operand(" ", &ArithmeticParser::both);
-    }
-  }
+  void either() { chain({"|"}, &ArithmeticParser::both); }
 
   Variable variable{Variable::Kind::kComputed};
 
@@ -110,7 +105,7 @@ class ArithmeticParser {
                  "ns, bs, scale or offset. A name with brackets needs backticks");
   }
 
-  // With an operation, they hold a list whose members it joins.
+  // Reads (a), or with an operation such as pmin, the list (a, b, ...) whose members it joins.
   void brackets(std::string_view operation = "") {
     const Tokens::Nested nested(tokens_);
     tokens_.expect('(');
@@ -137,19 +132,24 @@ class ArithmeticParser {
     variable.logical = operation.logical;
   }
 
-  void right_operand(std::string_view padding, void (ArithmeticParser::*operand)()) {
+  using Operand = void (ArithmeticParser::*)();
+
+  // Operands that these operators join from left to right. R prints a/b without spaces.
+  void chain(std::initializer_list<std::string_view> operators, Operand operand) {
+    (this->*operand)();
+    while (tokens_.at_any(operators)) {
+      right_operand(tokens_.at('/') ? "" : " ", operand);
+    }
+  }
+
+  void right_operand(std::string_view padding, Operand operand) {
     const std::string symbol = tokens_.take().text;
     variable.name.append(padding).append(symbol).append(padding);
     (this->*operand)();
     apply(symbol);
   }
 
-  void both() {
-    negation();
-    while (tokens_.at('&')) {
-      right_operand(" ", &ArithmeticParser::negation);
-    }
-  }
+  void both() { chain({"&"}, &ArithmeticParser::negation); }
 
   void negation() {
     if (tokens_.accept('!')) {
@@ -161,8 +161,7 @@ class ArithmeticParser {
       label_test();
     } else {
       sum();
-      if (std::ranges::any_of(std::array{"<", ">", "<=", ">=", "==", "!="},
-                              [this](const char* symbol) { return tokens_.at(symbol); })) {
+      if (tokens_.at_comparison()) {
         right_operand(" ", &ArithmeticParser::sum);
       } else if (tokens_.at('=')) {
         tokens_.fail("a test of equality is written ==");
@@ -208,19 +207,8 @@ class ArithmeticParser {
     compare_with_zero(symbol == "!=" ? "==" : ">");
   }
 
-  void sum() {
-    product();
-    while (tokens_.at('+') || tokens_.at('-')) {
-      right_operand(" ", &ArithmeticParser::product);
-    }
-  }
-
-  void product() {
-    signed_power();
-    while (tokens_.at('*') || tokens_.at('/')) {
-      right_operand(tokens_.at('*') ? " " : "", &ArithmeticParser::signed_power);
-    }
-  }
+  void sum() { chain({"+", "-"}, &ArithmeticParser::product); }
+  void product() { chain({"*", "/"}, &ArithmeticParser::signed_power); }
 
   void signed_power() {
     if (tokens_.at('-') || tokens_.at('+')) {

@@ -80,10 +80,8 @@ class TermParser {
 
  private:
   void refuse_comparison() const {
-    for (const char* symbol : {"<", ">", "<=", ">=", "==", "!="}) {
-      if (tokens_.at(symbol)) {
-        tokens_.fail("a comparison goes inside I(), as in I(x > 10)");
-      }
+    if (tokens_.at_comparison()) {
+      tokens_.fail("a comparison goes inside I(), as in I(x > 10)");
     }
   }
 

@@ -68,6 +68,10 @@ bool Tokens::at(std::string_view symbol) const {
   return next_.kind == Token::Kind::kSymbol && next_.text == symbol;
 }
 
+bool Tokens::at_any(std::initializer_list<std::string_view> symbols) const {
+  return std::ranges::any_of(symbols, [this](std::string_view symbol) { return at(symbol); });
+}
+
 bool Tokens::accept(char symbol) {
   if (!at(symbol)) {
     return false;

@@ -28,6 +28,8 @@ class Tokens {
   Token take();
   bool at(char symbol) const { return at({&symbol, 1}); }
   bool at(std::string_view symbol) const;
+  bool at_any(std::initializer_list<std::string_view> symbols) const;
+  bool at_comparison() const { return at_any({"<", ">", "<=", ">=", "==", "!="}); }
   bool accept(char symbol);
   void expect(char symbol);
   bool accept_word(std::string_view name);

@@ -45,8 +45,7 @@ std::string parse_grouping(Tokens& tokens) {
     tokens.fail("expected the column of groups, as in (1 | id)");
   }
   const Variable group = parse_variable(tokens);
-  if (group.kind == Variable::Kind::kComputed || tokens.at('/') || tokens.at(':') ||
-      tokens.at('+') || tokens.at('*')) {
+  if (group.kind == Variable::Kind::kComputed || tokens.at_any({"/", ":", "+", "*"})) {
     tokens.fail(kOneGrouping);
   }
   tokens.expect(')');
