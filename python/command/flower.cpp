@@ -13,13 +13,11 @@
 
 #include <memory>
 
-#include "analyse/fit_check/session.hpp"
 #include "cli/fit_arguments.hpp"
 #include "cli/terminal.hpp"
 #include "engine/sites/fixed_point.hpp"
 #include "engine/sites/guarded_site.hpp"
 #include "engine/sites/wire.hpp"
-#include "estimate/session/session.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
 #include "python/bindings/sources.hpp"
@@ -75,30 +73,39 @@ std::optional<std::unique_ptr<FlowerFit>> parse_flower_fit(const std::vector<nb:
 }
 
 // Under --check it has the finished check, or else the reason why there is none.
-void deliver(FlowerFit& fit, const FitSession& session,
-             const std::variant<std::string, const CheckSession*>& check) {
+void deliver(FlowerFit& fit, const StudyFit& study,
+             const std::variant<std::string, const StudyCheck*>& check) {
   fit.progress.reset();
-  cli::deliver_fit(session.result(), fit.arguments, [&check] {
+  Fit result = study.session.result();
+  if (study.estimated && result.model.covariance != Covariance::kNone) {
+    result.model.warnings.emplace_back(
+        "the standard errors are approximate, because some class has few people in a cell of two "
+        "terms, and the sites withheld its sums there");
+  }
+  cli::deliver_fit(result, fit.arguments, [&check] {
     if (const auto* reason = std::get_if<std::string>(&check)) {
       throw InputError(*reason);
     }
-    return std::get<const CheckSession*>(check)->result();
+    return std::get<const StudyCheck*>(check)->session.result();
   });
 }
 
-FitSession start_session(const FlowerFit& fit, const NamedSites& sites, bool masked) {
+StudyFit start_session(const FlowerFit& fit, const NamedSites& sites, bool masked) {
+  const Specification& specification = fit.arguments.specification;
+  const Sites kind = masked ? Sites::kMasked : Sites::kRemote;
   return without_digests([&] {
-    return FitSession(fit.arguments.specification, fit.arguments.options, descriptions_of(sites),
-                      masked ? Sites::kMasked : Sites::kRemote);
+    return StudyFit{
+        {specification, fit.arguments.options, descriptions_of(specification, sites, kind)}};
   });
 }
 
 void bind_coordinator(nb::module_& module) {
-  bind_session<FitSession>(module, "FitSession")
-      .def_prop_ro("schema", [](const FitSession& self) { return to_wire(self.schema()); })
-      .def_prop_ro("done", &FitSession::done)
-      .def("check_model", [](const FitSession& self) { check_model(self.model(), "the model"); })
-      .def("model", [](const FitSession& self) { return StudyModel{self.result().model}; });
+  // A site's nonsense is found here, and not when the model is saved.
+  bind_session<StudyFit>(module, "StudyFit").def("model", [](const StudyFit& self) {
+    StudyModel held{self.session.result().model};
+    check_model(held.model, "the model");
+    return held;
+  });
 
   nb::class_<FlowerFit, FlowerCommand>(module, "FlowerFit")
       .def_static("parse", &parse_flower_fit, "words"_a, "command"_a = "fit")
@@ -115,9 +122,9 @@ void bind_coordinator(nb::module_& module) {
           },
           "sites"_a)
       .def("show_progress",
-           [](FlowerFit& self, const FitSession& session) {
+           [](FlowerFit& self, const StudyFit& study) {
              if (self.progress) {
-               self.progress->observer()(session.progress());
+               self.progress->observer()(study.session.progress());
              }
            })
       .def("deliver", &deliver, "session"_a, "check"_a = "");
@@ -169,6 +176,7 @@ void bind_site(nb::module_& module) {
       .def_rw("min_sum_people", &SitePolicy::min_sum_people)
       .def_rw("max_terms_per_person", &SitePolicy::max_terms_per_person)
       .def_rw("group_digests", &SitePolicy::group_digests)
+      .def_rw("declared_levels", &SitePolicy::declared_levels)
       .def(
           "join_pool",
           [](SitePolicy& self, std::size_t people, std::size_t sites, std::size_t place) {
@@ -180,9 +188,14 @@ void bind_site(nb::module_& module) {
       .def_prop_ro("description",
                    [](const Introduction& self) { return to_wire(self.description); })
       .def_ro("fingerprint", &Introduction::fingerprint)
-      .def_ro("columns", &Introduction::columns)
-      .def_ro("usual_values", &Introduction::usual_values)
-      .def_ro("own_levels", &Introduction::own_levels);
+      .def_ro("rows", &Introduction::rows)
+      .def_ro("usual_values", &Introduction::usual_values);
+
+  nb::class_<GuardedReply>(module, "GuardedReply")
+      .def("sums", [](const GuardedReply& self) { return to_array(std::vector(self.sums)); })
+      .def_ro("withheld", &GuardedReply::withheld)
+      .def_ro("for_operator", &GuardedReply::for_operator)
+      .def_ro("fewest_people", &GuardedReply::fewest_people);
 
   nb::class_<GuardedSite>(module, "GuardedSite")
       .def(nb::init<SitePolicy, std::size_t>(), "policy"_a, "threads"_a)
@@ -202,17 +215,29 @@ void bind_site(nb::module_& module) {
            })
       .def("judge_cells",
            [](const GuardedSite& self, const View<double>& signs) {
-             const auto verdict =
-                 withholding_cells([&] { return self.judge_cells(to_vector(signs)); });
-             return std::tuple(to_wire(verdict.schema), verdict.objections, verdict.for_operator);
+             auto verdict = withholding_cells([&] { return self.judge_cells(to_vector(signs)); });
+             return std::tuple(to_wire(verdict.schema), to_array(std::move(verdict.missing_counts)),
+                               verdict.objections.causes, verdict.objections.details);
+           })
+      .def("outline",
+           [](GuardedSite& self) {
+             return to_array(withholding_cells([&] { return self.outline(); }));
+           })
+      .def("leverage_margins",
+           [](GuardedSite& self, const View<double>& outline) {
+             return to_array(
+                 withholding_cells([&] { return self.leverage_margins(to_vector(outline)); }));
+           })
+      .def("judge_leverage",
+           [](GuardedSite& self, const View<double>& signs) {
+             return withholding_cells([&] { return self.judge_leverage(to_vector(signs)); });
            })
       .def("margins",
            [](GuardedSite& self, const View<double>& request) {
              return to_array(withholding_cells([&] { return self.margins(to_vector(request)); }));
            })
       .def("reply", [](GuardedSite& self, const View<double>& request, const View<double>& signs) {
-        return as_tuple(
-            withholding_cells([&] { return self.reply(to_vector(request), to_vector(signs)); }));
+        return withholding_cells([&] { return self.reply(to_vector(request), to_vector(signs)); });
       });
 }
 

@@ -9,7 +9,6 @@
 
 #include <memory>
 
-#include "analyse/fit_check/session.hpp"
 #include "analyse/questions/guarded_profile.hpp"
 #include "analyse/questions/profile_session.hpp"
 #include "base/atomic_file.hpp"
@@ -37,6 +36,8 @@ struct FlowerCheck : FlowerCommand {
     flags.toggle("--json", "Print the result as JSON", arguments.json);
     flags.option("--report", "FILE.html", "Write a page with the verdict",
                  cli::into(arguments.report_path));
+    flags.option("--threads", "N", "As for wmlr check; each site sets its own [0]",
+                 cli::into(arguments.options.threads));
   }
 
   void prepare() {
@@ -104,10 +105,7 @@ std::optional<std::unique_ptr<Command>> parse_question(const std::vector<nb::byt
 }
 
 void bind_study_model(nb::module_& module) {
-  bind_session<CheckSession>(module, "CheckSession")
-      .def_prop_ro("done", [](const CheckSession& self) {
-        return self.stage() == CheckSession::Stage::kDone;
-      });
+  bind_session<StudyCheck>(module, "StudyCheck");
 
   nb::class_<StudyModel>(module, "StudyModel")
       .def_static("from_json",
@@ -127,10 +125,11 @@ void bind_study_model(nb::module_& module) {
           "start_check",
           [](const StudyModel& self, const NamedSites& sites) {
             return without_digests([&] {
-              return std::make_unique<CheckSession>(self.model, descriptions_of(sites), true);
+              return StudyCheck{
+                  {self.model, descriptions_of(self.model.specification, sites, Sites::kRemote)}};
             });
           },
-          "sites"_a, nb::keep_alive<0, 1>());
+          "sites"_a);
 }
 
 void bind_analysts_questions(nb::module_& module) {
@@ -143,8 +142,8 @@ void bind_analysts_questions(nb::module_& module) {
   nb::class_<FlowerCheck, FlowerCommand>(module, "FlowerCheck")
       .def_static("parse", &parse_question<FlowerCheck>, "words"_a)
       .def_ro("model", &FlowerCheck::model)
-      .def("deliver", [](const FlowerCheck& self, const CheckSession& session) {
-        cli::deliver_check(session.result(), self.arguments);
+      .def("deliver", [](const FlowerCheck& self, const StudyCheck& study) {
+        cli::deliver_check(study.session.result(), self.arguments);
       });
 
   nb::class_<ProfileSession>(module, "ProfileSession")
@@ -184,13 +183,8 @@ void bind_sites_profile(nb::module_& module) {
           },
           "policy"_a, "threads"_a, "source"_a, "specification"_a, "names"_a, nb::keep_alive<1, 4>())
       .def_prop_ro("description",
-                   [](const GuardedProfile& self) { return profiled_to_text(self.description()); })
-      .def_prop_ro("own_levels",
                    [](const GuardedProfile& self) {
-                     std::vector<std::vector<std::string>> levels;
-                     std::ranges::transform(self.columns(), std::back_inserter(levels),
-                                            &PlainColumn::levels);
-                     return levels;
+                     return profiled_to_text(withholding_cells([&] { return self.description(); }));
                    })
       .def("classify",
            [](GuardedProfile& self, const StudyModel& held) {
@@ -203,8 +197,8 @@ void bind_sites_profile(nb::module_& module) {
            })
       .def("reply",
            [](const GuardedProfile& self, const std::string& request, const View<double>& signs) {
-             return as_tuple(withholding_cells(
-                 [&] { return self.reply(profiled_from_text(request), to_vector(signs)); }));
+             return withholding_cells(
+                 [&] { return self.reply(profiled_from_text(request), to_vector(signs)); });
            });
 }
 

@@ -27,7 +27,8 @@ void parse_flower_words(const std::vector<nb::bytes>& words, const std::string& 
 }
 
 // No site chooses the name that messages give it.
-std::vector<Description> descriptions_of(const NamedSites& sites) {
+std::vector<engine::Description> descriptions_of(const Specification& specification,
+                                                 const NamedSites& sites, Sites kind) {
   std::vector<Description> descriptions;
   for (const auto& [name, text] : sites) {
     const std::string site = "site " + name;
@@ -41,12 +42,14 @@ std::vector<Description> descriptions_of(const NamedSites& sites) {
       warning.insert(0, site + ": ");
     }
   }
-  return descriptions;
+  return {
+      {std::make_shared<SiteDescription>(SiteDescription{descriptions, specification, 0, kind})}};
 }
 
 // As if every site had plenty of rows, since masks hide how many.
 Schema agreed_schema(const Specification& specification, const NamedSites& sites) {
-  std::vector<Description> descriptions = descriptions_of(sites);
+  std::vector<Description> descriptions =
+      descriptions_of(specification, sites, Sites::kMasked)[0].contents->sources;
   for (Description& description : descriptions) {
     description.rows = 1'000'000;
   }

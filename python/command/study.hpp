@@ -8,9 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "analyse/sessions/round.hpp"
 #include "cli/flags.hpp"
 #include "cli/terminal.hpp"
 #include "engine/sites/guarded_site.hpp"
+#include "estimate/session/withheld_products.hpp"
 #include "python/bindings/bindings.hpp"
 #include "python/bindings/observed.hpp"
 #include "python/bindings/sources.hpp"
@@ -39,7 +41,8 @@ void parse_flower_words(const std::vector<nb::bytes>& words, const std::string& 
 
 // Each site's name and its description.
 using NamedSites = std::vector<std::pair<std::string, std::string>>;
-std::vector<Description> descriptions_of(const NamedSites& sites);
+std::vector<engine::Description> descriptions_of(const Specification& specification,
+                                                 const NamedSites& sites, Sites kind);
 Schema agreed_schema(const Specification& specification, const NamedSites& sites);
 
 auto without_digests(const auto& step) {
@@ -62,21 +65,33 @@ auto withholding_cells(const auto& step) {
   }
 }
 
-inline auto as_tuple(GuardedReply reply) {
-  return std::tuple(to_array(std::move(reply.sums)), reply.withheld, reply.for_operator,
-                    reply.fewest_people);
-}
-
-// A session whose rounds are Requests.
+// A session of wmlr/engine.hpp whose sites are guarded. They take each round's terms and sums
+// apart, so that they can judge them, and may withhold some products of terms.
 template <typename Session>
-nb::class_<Session> bind_session(nb::module_& module, const char* name) {
-  return nb::class_<Session>(module, name)
-      .def_prop_ro("reply_size", [](const Session& self) { return self.request().reply_size(); })
-      .def("request", [](const Session& self) { return to_array(encode(self.request())); })
-      .def("accept", [](Session& self, const View<double>& view) {
-        const std::vector<double> sums = to_vector(view);
+struct StudySession {
+  Session session;
+  WithheldProducts products = {};
+  bool estimated = false;  // Whether the last round had such products.
+
+  Request request() const { return session.request().contents->tasks[0].requests[0]; }
+};
+using StudyFit = StudySession<engine::FitSession>;
+using StudyCheck = StudySession<engine::CheckSession>;
+
+template <typename Study>
+nb::class_<Study> bind_session(nb::module_& module, const char* name) {
+  return nb::class_<Study>(module, name)
+      .def_prop_ro("done", [](const Study& self) { return self.session.done(); })
+      .def_prop_ro("reply_size", [](const Study& self) { return self.request().reply_size(); })
+      .def_prop_ro("schema",
+                   [](const Study& self) { return self.session.request().contents->terms->text; })
+      .def("request", [](const Study& self) { return to_array(encode(self.request())); })
+      .def("accept", [](Study& self, const View<double>& view) {
+        std::vector<double> sums = to_vector(view);
         const LongCall call;
-        self.accept(sums);
+        self.estimated = sums.size() == self.request().reply_size() &&
+                         self.products.estimate(self.request(), sums);
+        self.session.accept(sums);
       });
 }
 

@@ -64,9 +64,9 @@ class Study {
     }
   }
 
-  Objections objections_to_cells() {
+  std::vector<std::string> objections_to_cells() {
     const std::vector<double> signs = total([](GuardedSite& site) { return site.cell_margins(); });
-    return sites_[0].judge_cells(signs).objections;
+    return sites_[0].judge_cells(signs).objections.causes;
   }
 
   std::vector<GuardedReply> replies(const Query& query) {

@@ -1,4 +1,4 @@
-"""`wmlr flower`: one fit across organisations, as a Flower ServerApp and ClientApp.
+"""`wmlr flower`: one fit across organisations, over a route of its own or over Flower.
 
 The command is the interface, with `app` for Flower's own runtime. The other modules are private.
 """

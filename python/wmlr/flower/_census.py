@@ -1,11 +1,10 @@
-"""Round 1 under masks: a description's counts are taken out, and travel as masked sums.
+"""The descriptions of masked sites, which the analyst completes from totals.
 
-They are the complete rows, the dropped rows, and each column's missing cells. Levels are not
-counted. A site names only its common levels, or else those that the roster declares.
+Such a site gives no count of its own. It names only its common levels, or else those that the
+roster declares.
 """
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,17 +13,10 @@ from typing import Any
 import numpy as np
 
 from wmlr._errors import Error, InputError
-from wmlr.flower._console import say
 from wmlr.flower._protocol import Numbers
 from wmlr.flower._roster import Roster
 
 Description = dict[str, Any]
-
-_FACTOR = r"^(?:(?:factor|relevel|C)\()+(`[^`]*`|[^,)]*).*\)$"
-
-
-def _column_of(variable: Description) -> str:
-    return re.sub(_FACTOR, r"\1", variable["name"]).strip("`")
 
 
 def _factors(description: Description) -> list[Description]:
@@ -33,37 +25,6 @@ def _factors(description: Description) -> list[Description]:
 
 def _set_levels(variable: Description, levels: Sequence[str]) -> None:
     variable.update(levels=sorted(levels), level_rows=[0] * len(levels))
-
-
-def declare_levels(
-    description: Description, own_levels: Sequence[Sequence[str]], roster: Roster
-) -> None:
-    """Puts the roster's levels in place of the site's own. Only the operator is shown a stray."""
-    for variable, levels in zip(description["variables"], own_levels, strict=True):
-        if not variable["categorical"]:
-            continue
-        if (column := _column_of(variable)) not in roster.levels:
-            raise InputError(f"'{column}' is categorical, and the roster declares no levels for it")
-        if strays := sorted(set(levels) - set(roster.levels[column])):
-            say("not sent", f"the roster lacks the level '{strays[0]}' of '{column}'")
-            raise InputError(f"'{column}' has a level that the roster does not declare")
-        _set_levels(variable, roster.levels[column])
-        if sorted(variable.get("order", ())) != variable["levels"]:  # It would tell which are here.
-            variable["order"] = []
-
-
-def take_counts(description: Description, columns: Sequence[str]) -> Numbers:
-    """Leaves zeros in their place."""
-    missing = dict.fromkeys(sorted(columns), 0)
-    missing |= {cells["column"]: cells["rows"] for cells in description["missing"]}
-    counts = [description["rows"], description["rows_dropped"], *missing.values()]
-    description.update(rows=0, rows_dropped=0)
-    description["missing"] = [{"column": column, "rows": 0} for column in missing]
-    return np.array(counts, float)
-
-
-def count_size(description: Description) -> int:
-    return 2 + len(description["missing"])
 
 
 def share_levels(named: list[tuple[str, str]], roster: Roster) -> list[tuple[str, str]]:
@@ -87,7 +48,10 @@ def share_levels(named: list[tuple[str, str]], roster: Roster) -> list[tuple[str
 
 
 def restore_counts(descriptions: Sequence[Description], totals: Numbers) -> None:
-    """Gives the sites counts that have these totals, which are all that a fit needs of them."""
+    """Gives the sites counts that have these totals, which are all that a fit needs of them.
+
+    They are of the complete rows, the dropped rows, and each column's missing cells.
+    """
     if not np.isfinite(totals).all():
         raise Error("round 1: a site has sent no counts")
     counts = map(round, totals.tolist())

@@ -1,14 +1,14 @@
-"""The subcommands of `wmlr flower`. Each imports only what it needs, as Flower is slow to load."""
+"""The subcommands of `wmlr flower`. Each imports only what it needs."""
 
 import argparse
-import importlib.metadata
+import importlib.util
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 from wmlr import _core
 from wmlr._errors import InputError
@@ -17,13 +17,12 @@ from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 from wmlr.flower._site_settings import SiteSettings, declare_site_flags, sole_use
 
 if TYPE_CHECKING:
-    from flwr.serverapp import Grid
-
+    from wmlr.flower._hub import Hub
     from wmlr.flower._rounds import Rounds
 
 Command = TypeVar("Command", bound=_core.FlowerCommand)
 
-FLOWER_RELEASE = "1.42.0"
+_REQUIREMENTS = "cryptography", "httpx", "starlette", "uvicorn"
 _LONGEST_DEADLINE = 30 * 24 * 3600
 
 _APP_PROJECT = """\
@@ -142,36 +141,33 @@ def _parse(parse: Callable[[list[bytes]], Command | None], words: list[str]) -> 
     return command
 
 
-def _fit(words: list[str]) -> int:
-    if not (fit := parse_fit("fit", words)):
-        return 0
-    from flwr.app import Context, RecordDict
-
-    from wmlr.flower._coordinator import open_checkpoint, server_app
+def _open_study(command: _core.FlowerCommand) -> tuple["Hub", Roster | None]:
     from wmlr.flower._hub import Hub
     from wmlr.flower._study import Study
 
-    study = Study.open(fit.study)
-    hub = Hub(study, study.site_keys(fit.sites))
-    roster = study.roster_for(hub.nodes)
-    app = server_app(fit, hub.nodes, roster, open_checkpoint(fit, list(hub.nodes)))
-    with hub.serving():
-        app(cast("Grid", hub), Context(1, 1, {}, RecordDict(), {}))
+    study = Study.open(command.study)
+    hub = Hub(study, study.site_keys(command.sites))
+    return hub, study.roster_for(hub.sites)
+
+
+def _fit(words: list[str]) -> int:
+    if fit := parse_fit("fit", words):
+        from wmlr.flower._coordinator import open_checkpoint, run_fit
+
+        hub, roster = _open_study(fit)
+        checkpoint = open_checkpoint(fit, hub.sites)
+        with hub.serving():
+            run_fit(fit, hub, roster, checkpoint)
     return 0
 
 
 @contextmanager
 def _asking(command: _core.FlowerCommand) -> Iterator[tuple["Rounds", Roster | None]]:
-    from wmlr.flower._hub import Hub
     from wmlr.flower._rounds import Rounds
-    from wmlr.flower._study import Study
 
-    study = Study.open(command.study)
-    hub = Hub(study, study.site_keys(command.sites))
-    roster = study.roster_for(hub.nodes)
+    hub, roster = _open_study(command)
     with hub.serving():
-        grid = cast("Grid", hub)
-        yield Rounds(grid, hub.nodes, command.deadline, command.quiet, hears_all=True), roster
+        yield Rounds(hub, command.deadline, command.quiet, hears_all=True), roster
 
 
 def _check(words: list[str]) -> int:
@@ -240,7 +236,7 @@ def _site(arguments: argparse.Namespace) -> int:
     key = site_key(settings.folder)
     with sole_use(settings.folder, wait=False):
         Site(settings, key)  # A damaged log is reported now, and not in the first fit.
-        Uplink(invitation, key).serve(lambda: Site(settings, key).client_app())
+        Uplink(invitation, key).serve(lambda: Site(settings, key).respond)
 
 
 def _log(arguments: argparse.Namespace) -> int:
@@ -256,17 +252,13 @@ def _demo(_arguments: argparse.Namespace) -> int:
     return demo()
 
 
-def _require_flower() -> None:
-    try:
-        installed = importlib.metadata.version("flwr")
-    except importlib.metadata.PackageNotFoundError:
-        installed = None
-    if installed != FLOWER_RELEASE:
-        raise InputError(f"this needs Flower {FLOWER_RELEASE}: pip install flwr=={FLOWER_RELEASE}")
+def _require_extra() -> None:
+    if lacking := [name for name in _REQUIREMENTS if not importlib.util.find_spec(name)]:
+        raise InputError(f"this needs {', '.join(lacking)}: install wmlr with its extra [flower]")
 
 
 def main(arguments: list[str]) -> int:
-    _require_flower()
+    _require_extra()
     # Unwinding stops the processes that the demo has started.
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:

@@ -4,23 +4,29 @@ In round 1 each site seals a note for every other site, with its share of a key.
 roster have one key that the analyst lacks. To compare, they all shuffle their numbers in the same
 way, and multiply each by the same random factor of either sign. The products travel under masks.
 The analyst adds them and sends back only the signs, from which the sites undo the blinding.
+
+A symmetric matrix M is compared with 0 in the same way. The sites send T M Tᵀ, for a random T that
+they share. By Sylvester's law of inertia the total is positive definite just if that of M is. The
+analyst can tell that, and roughly how unequal its eigenvalues are, but none of its directions.
 """
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from wmlr._errors import InputError
+from wmlr._errors import Error, InputError
 from wmlr.flower._keys import derive_key, random_stream
 from wmlr.flower._protocol import Numbers, pack, unpack
 
 _SHARE = 32
 _NONCE = 12
 _LARGEST_EXPONENT = 64  # Of a factor, in base 2. src/engine/sites/limits.cpp leaves room for it.
+_MOST_STRETCH = 8  # Of T in one direction over another. More would hide small eigenvalues.
+_LENGTH = 4  # The bytes that give a forwarded note's length.
 
 
 class Notes:
@@ -47,9 +53,7 @@ class Notes:
         try:
             texts = [
                 cipher.decrypt(note[:_NONCE], note[_NONCE:], fit.encode())
-                for note, cipher in zip(
-                    _split(notes, len(self._ciphers)), self._ciphers, strict=True
-                )
+                for note, cipher in zip(_forwarded(notes), self._ciphers, strict=True)
             ]
         except (InvalidTag, ValueError):
             raise InputError("the other sites' notes are missing or damaged") from None
@@ -62,13 +66,20 @@ def _split(notes: bytes, count: int) -> list[bytes]:
     return [notes[place * size :][:size] for place in range(count)]
 
 
+def _forwarded(inbox: bytes) -> Iterator[bytes]:
+    while inbox:
+        end = _LENGTH + int.from_bytes(inbox[:_LENGTH])
+        yield inbox[_LENGTH:end]
+        inbox = inbox[end:]
+
+
 def forward_notes(sealed: Mapping[str, bytes]) -> dict[str, bytes]:
     """For the analyst: the notes that each site is to get, from those that each site has sealed."""
     inboxes = dict.fromkeys(sorted(sealed), b"")
     for sender in inboxes:
         others = [site for site in inboxes if site != sender]
         for site, note in zip(others, _split(sealed[sender], len(others)), strict=True):
-            inboxes[site] += note
+            inboxes[site] += len(note).to_bytes(_LENGTH) + note
     return inboxes
 
 
@@ -86,12 +97,62 @@ def blind(key: bytes, subject: bytes, numbers: Numbers) -> Numbers:
     return np.asarray(numbers[order] * factors)
 
 
+def unblind(key: bytes, subject: bytes, totals: Numbers) -> Numbers:
+    """Given the totals' signs in their place, it gives numbers with the right signs."""
+    order, factors = _blinding(key, subject, len(totals))
+    plain = np.empty(len(totals))
+    plain[order] = totals / factors
+    return plain
+
+
 def signs_of(totals: Numbers) -> bytes:
     return np.sign(totals).astype(np.int8).tobytes()
 
 
-def unblind(key: bytes, subject: bytes, signs: bytes) -> Numbers:
-    order, factors = _blinding(key, subject, len(signs))
-    plain = np.empty(len(signs))
-    plain[order] = np.frombuffer(signs, np.int8) * np.sign(factors)
-    return plain
+def read_signs(signs: bytes) -> Numbers:
+    return np.frombuffer(signs, np.int8).astype(float)
+
+
+def uniforms(key: bytes, purpose: bytes, count: int) -> Numbers:
+    words = np.frombuffer(random_stream(key, purpose).update(bytes(8 * count)), "<u8")
+    return np.asarray((words >> 11) / 2.0**53)
+
+
+def _transform(key: bytes, subject: bytes, width: int) -> Numbers:
+    """Two rotations about a stretch of each axis."""
+    draws = uniforms(key, b"transform " + subject, (2 * width + 1) * width).reshape(-1, width)
+    rotations, triangles = np.linalg.qr(draws[1:].reshape(2, width, width) - 0.5)
+    first, second = rotations * np.sign(triangles.diagonal(0, 1, 2))[:, None]
+    return np.asarray((first * _MOST_STRETCH ** draws[0]) @ second)
+
+
+def diagonals_of(matrices: Numbers) -> Numbers:
+    """For each column but the first, which is the constant: its entry in each matrix."""
+    return matrices.diagonal(0, 1, 2)[:, 1:].T.ravel()
+
+
+def blind_matrices(key: bytes, subject: bytes, matrices: Numbers) -> Numbers:
+    """The matrices, shuffled, and then their diagonals."""
+    order, factors = _blinding(key, b"matrices " + subject, len(matrices))
+    hidden = []
+    for place, factor in zip(order, factors, strict=True):
+        transform = _transform(key, b"%d " % place + subject, matrices.shape[1])
+        hidden.append(abs(factor) * (transform @ matrices[place] @ transform.T).ravel())
+    return np.concatenate([*hidden, blind(key, subject, diagonals_of(matrices))])
+
+
+def compare_matrices(totals: Numbers, width: int) -> tuple[bool, bytes]:
+    """For the analyst: whether every matrix is positive definite, and the signs to send back."""
+    count, rest = divmod(len(totals), width * width + width - 1)
+    if rest or not count or not np.isfinite(totals).all():
+        raise Error("a site's margins of leverage are malformed")
+    matrices, diagonals = np.split(totals, [count * width * width])
+    least = np.linalg.eigvalsh(matrices.reshape(count, width, width))[:, 0]
+    return bool(least.min() >= 0), signs_of(np.concatenate([least, diagonals]))
+
+
+def unblind_matrices(key: bytes, subject: bytes, signs: Numbers, width: int) -> Numbers:
+    """Of each matrix's least eigenvalue, and then of each entry of the diagonals in turn."""
+    shuffled, diagonals = np.split(signs, [len(signs) // width])
+    order, _ = _blinding(key, b"matrices " + subject, len(shuffled))
+    return np.concatenate([shuffled[np.argsort(order)], unblind(key, subject, diagonals)])

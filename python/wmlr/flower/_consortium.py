@@ -1,27 +1,46 @@
 """The sites of a study as the analyst asks them: first about their tables, and then for sums."""
 
+import itertools
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from wmlr import _core
-from wmlr._errors import InputError
-from wmlr.flower._census import count_size, keep_levels, restore_counts, share_levels
+from wmlr._errors import Error, FitError, InputError
+from wmlr.flower._census import keep_levels, restore_counts, share_levels
 from wmlr.flower._checkpoint import Header
-from wmlr.flower._comparisons import forward_notes, signs_of
-from wmlr.flower._protocol import CELLS_ROUND, Answer, Numbers, Question, unpack
+from wmlr.flower._comparisons import compare_matrices, forward_notes, signs_of
+from wmlr.flower._protocol import (
+    CELLS_ROUND,
+    LEVERAGE_ROUND,
+    Answer,
+    Numbers,
+    Question,
+    pack,
+    unpack,
+)
 from wmlr.flower._roster import Roster, fingerprint_of
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
 
 NamedDescriptions = list[tuple[str, str]]
 Agree = Callable[[NamedDescriptions], str]  # It gives the schema, and needs no counts.
+Session = _core.StudyFit | _core.StudyCheck | _core.ProfileSession
 
+_OTHER_MODEL = (
+    "a smaller k if it is above 1, merging rare levels, or the logarithm of a skewed column"
+)
 _ALL_SITES = "over all the sites"
 _MOST_REASONS = 4
 _LONGEST_REASON = 500
+
+
+def rounds_of(session: Session) -> Iterator[int]:
+    """The number of each round until the session is done. Round 1 was the descriptions."""
+    return itertools.takewhile(lambda _: not session.done, itertools.count(2))
 
 
 class Consortium:
@@ -32,6 +51,7 @@ class Consortium:
         self._roster = roster
         self._fingerprints = header.fingerprints
         self._notes: dict[str, bytes] = {}
+        self._judged_schema = ""  # The last whose leverage has passed.
         self._withheld: Counter[tuple[str, str]] = Counter()  # By who withheld, and why.
 
     def describe(self, agree: Agree) -> NamedDescriptions:
@@ -44,30 +64,76 @@ class Consortium:
         for site, answer in answers.items():
             if self._fingerprints.setdefault(site, answer.fingerprint) != answer.fingerprint:
                 raise RefusalError(site, 1, "its data has changed since the fit began")
-        named = self.descriptions_in(answers)
+        named = self._descriptions_in(answers)
         if not self._roster:
             return named
         schema = agree(named)  # So the descriptions are sound, and their counts line up.
         descriptions = [json.loads(text) for _, text in named]
-        restore_counts(descriptions, self._add(answers, count_size(descriptions[0])))
+        rows = self._add(answers, 1)
         self._notes = forward_notes({site: answer.notes for site, answer in answers.items()})
-        verdicts = self._ask(CELLS_ROUND, schema, b"")
-        if causes := dict.fromkeys(
-            cause for answer in verdicts.values() for cause in _reasons(answer)
-        ):
-            raise InputError(f"{_ALL_SITES}, {'; '.join(causes)}")
+        verdicts = self._ask(replace(self.opening, round=CELLS_ROUND, schema=schema))
+        if causes := _causes(verdicts):
+            raise InputError(f"{_ALL_SITES}, {causes}")
+        dropped = self._add(verdicts, 1 + len(descriptions[0]["missing"]))
+        restore_counts(descriptions, np.concatenate([rows, dropped]))
         keep_levels(descriptions, next(iter(verdicts.values())).description)
         return [
             (site, json.dumps(fields)) for site, fields in zip(answers, descriptions, strict=True)
         ]
 
-    def descriptions_in(self, answers: Mapping[str, Answer]) -> NamedDescriptions:
+    def judge_the_rest(self, outcomes: dict[str, Answer | SiteError], agree: Agree) -> str:
+        """After some sites have failed the opening, or refused the terms: adds the others' own
+        refusals to the outcomes, and gives what their totals fail, if those can be had."""
+        described = {site: each for site, each in outcomes.items() if isinstance(each, Answer)}
+        self._fingerprints.update({site: each.fingerprint for site, each in described.items()})
+        pooled = all(each.notes for each in outcomes.values())
+        if pooled:
+            self._notes = forward_notes({site: each.notes for site, each in outcomes.items()})
+        schema = agree(self._descriptions_in(described))
+        question = replace(self.opening, round=CELLS_ROUND, schema=schema, margins=pooled)
+        found = dict(self.rounds.outcomes(CELLS_ROUND, self._addressed(question, described)))
+        margins = {site: each for site, each in found.items() if isinstance(each, Answer)}
+        outcomes.update({site: each for site, each in found.items() if site not in margins})
+        if not (pooled and margins) or any(
+            type(each) is SiteError
+            for each in outcomes.values()  # It may be silent again.
+        ):
+            return ""
+        willing, others = sorted(margins), outcomes.keys() - margins
+        question = replace(question, blanks=_size_of(margins))
+        margins |= self._ask_each(question, others)
+        signs = signs_of(self._add(margins, _size_of(margins)))
+        return _causes(self._ask_each(replace(question, margins=False, signs=signs), willing))
+
+    def _descriptions_in(self, answers: Mapping[str, Answer]) -> NamedDescriptions:
         named = [(site, answer.description) for site, answer in answers.items()]
         return share_levels(named, self._roster) if self._roster else named
 
+    def finish(self, session: Session, question: Callable[[], tuple[str, bytes]]) -> None:
+        """`question` gives the schema and the request of the session's next round."""
+        for number in rounds_of(session):
+            session.accept(self.sums(number, *question(), session.reply_size))
+
     def sums(self, number: int, schema: str, request: bytes, size: int) -> Numbers:
         """A total is NaN if any site has withheld its sum."""
-        answers = self._ask(number, schema, request)
+        if self._roster and request and schema != self._judged_schema:
+            self._judge_leverage(schema)
+        answers = self._ask(replace(self.opening, round=number, schema=schema, request=request))
+        self._count_reasons(answers)
+        return self._add(answers, size)
+
+    def _judge_leverage(self, schema: str) -> None:
+        """Before any sum over these terms, since even two means can differ by one person."""
+        question = replace(self.opening, round=LEVERAGE_ROUND, schema=schema, margins=True)
+        outline = self._total_margins(question)
+        question = replace(question, request=pack(outline))
+        passes, signs = compare_matrices(self._total_margins(question), len(outline) // 3 + 1)
+        if not passes:
+            self._count_reasons(self._ask_each(replace(question, margins=False, signs=signs)))
+            raise FitError("the sites withheld every sum")
+        self._judged_schema = schema
+
+    def _count_reasons(self, answers: Mapping[str, Answer]) -> None:
         reasons = {site: Counter(_reasons(answer)) for site, answer in answers.items()}
         if self._roster:  # Every site gives the reasons that lie in the totals.
             common = reasons[self.rounds.sites[0]]
@@ -77,36 +143,49 @@ class Consortium:
             self._withheld.update({(_ALL_SITES, why): times for why, times in common.items()})
         for site, own in reasons.items():
             self._withheld.update({(f"site {site}", why): times for why, times in own.items()})
-        return self._add(answers, size)
 
-    def why_withheld(self) -> list[str]:
+    def why_withheld(self, remedy: str = _OTHER_MODEL) -> list[str]:
         """The commonest reasons so far, each with its site, and then what may help."""
         lines = [f"{who}: {why}" for (who, why), _ in self._withheld.most_common(_MOST_REASONS)]
-        remedy = (
-            f"try {'' if self.masked else 'masks, '}a smaller k if it is above 1, merging rare "
-            "levels, or the logarithm of a skewed column. A site's operator is shown the line of "
-            "any person who makes up most of a sum"
-        )
-        return [*lines, remedy] if lines else []
+        remedies = ", ".join(filter(None, ["" if self.masked else "masks", remedy]))
+        advice = "site's operator is shown the line of any person who makes up most of a sum"
+        advice = f"try {remedies}. A {advice}" if remedies else f"a {advice}"
+        return [*lines, advice] if lines else []
 
-    def add_reasons_to(self, error: Exception) -> None:
-        if reasons := self.why_withheld():
-            error.args = ("; ".join([str(error), *reasons]),)
+    @contextmanager
+    def giving_reasons(self, *kinds: type[Error], remedy: str = _OTHER_MODEL) -> Iterator[None]:
+        """Adds them to the message of any such error."""
+        try:
+            yield
+        except kinds as error:
+            error.args = ("; ".join([str(error), *self.why_withheld(remedy)]),)
+            raise
 
-    def _ask(self, number: int, schema: str, request: bytes) -> dict[str, Answer]:
-        question = replace(self.opening, round=number, schema=schema, request=request)
+    def _ask(self, question: Question) -> dict[str, Answer]:
         if self._roster:
-            margins = self._ask_each(replace(question, margins=True))
-            size = len(next(iter(margins.values())).sums) // _core.masked_number_bytes
-            question = replace(question, signs=signs_of(self._add(margins, size)))
+            margins = self._total_margins(replace(question, margins=True))
+            question = replace(question, signs=signs_of(margins))
         return self._ask_each(question)
 
-    def _ask_each(self, question: Question) -> dict[str, Answer]:
-        questions = {
-            site: replace(question, fingerprint=fingerprint, notes=self._notes.get(site, b""))
-            for site, fingerprint in self._fingerprints.items()
+    def _total_margins(self, question: Question) -> Numbers:
+        margins = self._ask_each(question)
+        return self._add(margins, _size_of(margins))
+
+    def _ask_each(
+        self, question: Question, sites: Iterable[str] | None = None
+    ) -> dict[str, Answer]:
+        sites = self.rounds.sites if sites is None else sites
+        return self.rounds.ask(question.round, self._addressed(question, sites))
+
+    def _addressed(self, question: Question, sites: Iterable[str]) -> dict[str, Question]:
+        return {
+            site: replace(
+                question,
+                fingerprint=self._fingerprints.get(site, ""),
+                notes=self._notes.get(site, b""),
+            )
+            for site in sites
         }
-        return self.rounds.ask(question.round, questions)
 
     def _add(self, answers: Mapping[str, Answer], size: int) -> Numbers:
         total = np.zeros(size)
@@ -128,3 +207,11 @@ class Consortium:
 
 def _reasons(answer: Answer) -> list[str]:
     return [line[:_LONGEST_REASON] for line in answer.withheld.splitlines()]
+
+
+def _causes(verdicts: Mapping[str, Answer]) -> str:
+    return "; ".join(dict.fromkeys(line for each in verdicts.values() for line in _reasons(each)))
+
+
+def _size_of(masked: Mapping[str, Answer]) -> int:
+    return len(next(iter(masked.values())).sums) // _core.masked_number_bytes

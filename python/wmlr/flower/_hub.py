@@ -1,19 +1,15 @@
-"""The analyst's end of the built-in route: the ServerApp's grid, which the sites call directly.
-
-It stands in for Flower's SuperLink, for the length of one fit. See _calls.py.
-"""
+"""The analyst's end of the built-in route, which the sites call directly. See _calls.py."""
 
 import asyncio
 import secrets
 import socket
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
 import uvicorn
-from flwr.app import Message, RecordDict
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
@@ -21,7 +17,6 @@ from starlette.routing import Route
 
 from wmlr._errors import InputError
 from wmlr.flower import _calls
-from wmlr.flower._flower_private import allow_new_messages, from_bytes, give_id, to_bytes
 from wmlr.flower._keys import is_signed
 from wmlr.flower._protocol import LARGEST_MESSAGE
 from wmlr.flower._study import Study
@@ -31,11 +26,12 @@ _PULL_SECONDS = 0.25
 
 @dataclass
 class _Node:
+    site: str
     key: bytes
     chosen: bool
     challenge: str = field(default_factory=secrets.token_hex)
     connected: bool = False
-    question: Message | None = None  # It stays until it is answered, so a restart loses nothing.
+    question: bytes = b""  # With its ticket. It stays until answered, so a restart loses nothing.
     asked: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -46,35 +42,37 @@ def _turn_away(status: HTTPStatus, challenge: str = "") -> Response:
 
 class Hub:
     def __init__(self, study: Study, chosen: Collection[str]) -> None:
-        allow_new_messages()
         keys = study.site_keys([])
-        self.nodes = {site: number for number, site in enumerate(keys) if site in chosen}
-        self._nodes = [_Node(key, site in chosen) for site, key in keys.items()]
-        self._callers = {_calls.key_name(node.key): node for node in self._nodes}
+        self.sites = sorted(site for site in keys if site in chosen)
+        self._nodes = {site: _Node(site, key, site in chosen) for site, key in keys.items()}
+        self._callers = {_calls.key_name(node.key): node for node in self._nodes.values()}
         self._study = study
         self._certificate = study.certificate_path.read_text()
-        self._replies: dict[str, Message] = {}
+        self._awaited: dict[str, bytes] = {}  # The ticket of each site's open question.
+        self._replies: dict[str, bytes] = {}
         self._replied = threading.Condition()
         self._loop = asyncio.new_event_loop()
         self._over = False
 
-    def get_node_ids(self) -> list[int]:
-        return [number for number, node in enumerate(self._nodes) if node.connected]
+    def connected(self) -> list[str]:
+        return [site for site, node in self._nodes.items() if node.connected]
 
-    def push_messages(self, messages: Iterable[Message]) -> list[str]:
-        message_ids = []
-        for message in messages:
-            message_ids.append(give_id(message))
-            node = self._nodes[message.metadata.dst_node_id]
-            self._loop.call_soon_threadsafe(self._post, node, message)
-        return message_ids
-
-    def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
-        """Waits a moment for them all, which spares its caller from polling fast."""
-        wanted = set(message_ids)
+    def send(self, questions: Mapping[str, bytes]) -> list[str]:
+        sites = [site for site in self.connected() if site in questions]
         with self._replied:
-            self._replied.wait_for(lambda: wanted <= self._replies.keys(), _PULL_SECONDS)
-            return [self._replies.pop(name) for name in wanted & self._replies.keys()]
+            for site in sites:
+                self._awaited[site] = secrets.token_bytes(_calls.TICKET_BYTES)
+                self._replies.pop(site, None)
+                question = self._awaited[site] + questions[site]
+                self._loop.call_soon_threadsafe(self._post, self._nodes[site], question)
+        return sites
+
+    def replies(self) -> list[tuple[str, bytes]]:
+        """Waits a moment for them all, which spares its caller from polling fast."""
+        with self._replied:
+            self._replied.wait_for(lambda: not self._awaited, _PULL_SECONDS)
+            replies, self._replies = self._replies, {}
+        return list(replies.items())
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -115,14 +113,14 @@ class Hub:
             runner.run(server.serve([listener]))
 
     @staticmethod
-    def _post(node: _Node, question: Message) -> None:
+    def _post(node: _Node, question: bytes) -> None:
         node.question = question
         node.asked.set()
 
     def _dismiss(self) -> None:
         """Or the calls that are waiting would end as a fault of the server."""
         self._over = True
-        for node in self._nodes:
+        for node in self._nodes.values():
             node.asked.set()
 
     async def _exchange(self, request: Request) -> Response:
@@ -143,24 +141,22 @@ class Hub:
             pieces.append(piece)
             size += len(piece)
             if size > LARGEST_MESSAGE:
-                self._accept(node, None)
+                # As an empty reply, which the round reports as malformed.
+                self._accept(node, node.question[: _calls.TICKET_BYTES])
                 return _turn_away(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, node.challenge)
         if size:
-            self._accept(node, from_bytes(b"".join(pieces)))
+            self._accept(node, b"".join(pieces))
         with suppress(TimeoutError):
             await asyncio.wait_for(node.asked.wait(), 0 if self._over else _calls.HOLD_SECONDS)
         if self._over:
             return _turn_away(_calls.OVER)
-        return Response(to_bytes(node.question) if node.question else None, headers=headers)
+        return Response(node.question, headers=headers)
 
-    def _accept(self, node: _Node, reply: Message | None) -> None:
-        """One that cannot be read is passed on as empty, which the round reports as malformed."""
-        if node.question is None:
-            return
-        reply = reply or Message(RecordDict(), reply_to=node.question)
-        if reply.metadata.reply_to_message_id == node.question.metadata.message_id:
-            node.question = None
-            node.asked.clear()
-            with self._replied:
-                self._replies[reply.metadata.reply_to_message_id] = reply
+    def _accept(self, node: _Node, reply: bytes) -> None:
+        with self._replied:
+            if self._awaited.get(node.site) == reply[: _calls.TICKET_BYTES]:
+                del self._awaited[node.site]
+                node.question = b""
+                node.asked.clear()
+                self._replies[node.site] = reply[_calls.TICKET_BYTES :]
                 self._replied.notify()

@@ -10,13 +10,22 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._comparisons import Notes, blind, unblind
+from wmlr.flower._comparisons import (
+    Notes,
+    blind,
+    blind_matrices,
+    read_signs,
+    unblind,
+    unblind_matrices,
+    uniforms,
+)
 from wmlr.flower._keys import derive_key, random_stream
-from wmlr.flower._protocol import LARGEST_PAYLOAD, Numbers, Question, pack
+from wmlr.flower._protocol import LARGEST_PAYLOAD, Numbers, Question, pack, unpack
 from wmlr.flower._roster import Roster
 from wmlr.flower._sent_log import append_durably
 
@@ -43,6 +52,11 @@ def _pair_secret(key: X25519PrivateKey, peer: bytes) -> bytes:
         raise InputError("the roster holds a key that can keep no secret") from None
     both = sorted([key.public_key().public_bytes_raw(), peer])
     return derive_key(shared, b"pair " + b"".join(both))
+
+
+def _require_room(count: int) -> None:
+    if count > (most := LARGEST_PAYLOAD // _core.masked_number_bytes):
+        raise InputError(f"the request asks for over {most} masked numbers")
 
 
 class _Ledger:
@@ -84,20 +98,41 @@ class Masks:
         self._subtracting = [secrets[peer] for peer in peers if own > peer]
         self.notes = Notes(self._own_secret, list(secrets.values()))
 
-    def hide_margins(self, question: Question, margins: Numbers) -> bytes:
+    def _blinding(self, question: Question) -> tuple[bytes, bytes]:
+        """The key and the subject of the exchange in which the question's margins were asked."""
         key, _ = self.notes.open(question.fit, question.notes)
-        return self.hide(question, blind(key, _subject(self._roster, question), margins))
+        return key, _subject(self._roster, replace(question, margins=True, signs=b""))
+
+    def hide_margins(self, question: Question, margins: Numbers) -> bytes:
+        return self.hide(question, blind(*self._blinding(question), margins))
+
+    def hide_blanks(self, question: Question) -> bytes:
+        _require_room(question.blanks)
+        return self.hide_margins(question, np.zeros(question.blanks))
 
     def signs(self, question: Question) -> Numbers:
         """Of the totals of the margins that the same question asked for before."""
-        key, _ = self.notes.open(question.fit, question.notes)
-        earlier = replace(question, margins=True, signs=b"")
-        return unblind(key, _subject(self._roster, earlier), question.signs)
+        return unblind(*self._blinding(question), read_signs(question.signs))
+
+    def hide_outline(self, question: Question, outline: Numbers) -> bytes:
+        """The sites will see its total. So each column's three sums get a secret weight, without
+        which the difference of two columns could be one person's."""
+        purpose = b"outline " + _subject(self._roster, question)
+        weights = 1 + uniforms(self._own_secret, purpose, len(outline) // 3)
+        return self.hide_margins(question, outline * weights.repeat(3))
+
+    def total_outline(self, question: Question) -> Numbers:
+        return unblind(*self._blinding(replace(question, request=b"")), unpack(question.request))
+
+    def hide_matrices(self, question: Question, matrices: Numbers) -> bytes:
+        return self.hide(question, blind_matrices(*self._blinding(question), matrices))
+
+    def signs_of_matrices(self, question: Question, width: int) -> Numbers:
+        return unblind_matrices(*self._blinding(question), read_signs(question.signs), width)
 
     def hide(self, question: Question, sums: Numbers) -> bytes:
         """A NaN, which is a sum withheld, goes as zeros. The others' masks then never cancel."""
-        if len(sums) > (most := LARGEST_PAYLOAD // _core.masked_number_bytes):
-            raise InputError(f"the request asks for over {most} masked numbers")
+        _require_room(len(sums))
         subject = _subject(self._roster, question)
         content = hashlib.sha256(pack(sums)).digest()
         # The noise depends on the sums alone, so a fit that is run again has the same totals.

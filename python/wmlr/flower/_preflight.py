@@ -4,40 +4,31 @@ Whether a class has enough people in each level shows only once the classes are 
 tables pass, the check rehearses the fit. It asks what the fit will ask, and keeps nothing.
 """
 
-from dataclasses import replace
-
 from wmlr import _core
 from wmlr._errors import FitError, InputError
 from wmlr.flower._checkpoint import Header
 from wmlr.flower._consortium import Consortium
-from wmlr.flower._protocol import CELLS_ROUND, Answer, pack
+from wmlr.flower._protocol import Answer, pack
 from wmlr.flower._roster import Roster
-from wmlr.flower._rounds import Rounds, SiteError
+from wmlr.flower._rounds import RefusalError, Rounds, SiteError
 
 
 def preflight(fit: _core.FlowerFit, rounds: Rounds, roster: Roster | None) -> int:
     """Prints a line for each problem or ready site, and gives the exit status."""
     sites = Consortium(rounds, roster, Header(fit.specification))
     outcomes = dict(sorted(rounds.outcomes(1, dict.fromkeys(rounds.sites, sites.opening))))
-    described = {site: answer for site, answer in outcomes.items() if isinstance(answer, Answer)}
+    described = [site for site, answer in outcomes.items() if isinstance(answer, Answer)]
+    together = f"{', '.join(described)} together"
     problems = []
     try:
-        if len(described) == len(outcomes):
-            _rehearse(fit, sites, described)
-        elif described:
-            schema = fit.schema_for(sites.descriptions_in(described))
-            question = replace(sites.opening, round=CELLS_ROUND, schema=schema)
-            checks = {
-                site: replace(question, fingerprint=answer.fingerprint)
-                for site, answer in described.items()
-            }
-            outcomes.update({} if roster else rounds.outcomes(CELLS_ROUND, checks))
+        if described:
+            problems = _find_problems(fit, sites, outcomes)
     except SiteError as error:
         outcomes.update(error.of_each_site)
     except FitError as error:
-        problems = [f"{', '.join(described)} together: {error}", *sites.why_withheld()]
+        problems = [f"{together}: {error}", *sites.why_withheld()]
     except InputError as error:
-        problems = [f"{', '.join(described)} together: {error}"]
+        problems = [f"{together}: {error}"]
 
     ready = not problems and not any(isinstance(each, SiteError) for each in outcomes.values())
     verdict = "ready" if ready else "it has described its table"
@@ -49,11 +40,29 @@ def preflight(fit: _core.FlowerFit, rounds: Rounds, roster: Roster | None) -> in
     return 0 if ready else 2
 
 
-def _rehearse(fit: _core.FlowerFit, sites: Consortium, answers: dict[str, Answer]) -> None:
-    session = fit.start(sites.go_on_from(answers, fit.schema_for), sites.masked)
-    number = 1
-    while not session.done:
-        number += 1
+def _find_problems(
+    fit: _core.FlowerFit, sites: Consortium, outcomes: dict[str, Answer | SiteError]
+) -> list[str]:
+    """Those that it does not raise, or add to the outcomes."""
+    answers = {site: answer for site, answer in outcomes.items() if isinstance(answer, Answer)}
+    refusals: dict[str, SiteError] = {}
+    if len(answers) == len(outcomes):
+        try:
+            descriptions = sites.go_on_from(answers, fit.schema_for)
+        except RefusalError as error:
+            refusals = error.of_each_site
+        else:
+            _rehearse(fit, sites, fit.start(descriptions, sites.masked))
+            return []
+    causes = sites.judge_the_rest(outcomes, fit.schema_for)
+    outcomes.update(refusals)
+    rest = ", ".join(site for site, each in outcomes.items() if isinstance(each, Answer))
+    return [f"{rest} together: {causes}, unless the other sites make it up"] if causes else []
+
+
+def _rehearse(fit: _core.FlowerFit, sites: Consortium, session: _core.StudyFit) -> None:
+    def question() -> tuple[str, bytes]:
         fit.show_progress(session)
-        request = pack(session.request())
-        session.accept(sites.sums(number, session.schema, request, session.reply_size))
+        return session.schema, pack(session.request())
+
+    sites.finish(session, question)

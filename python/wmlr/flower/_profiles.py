@@ -1,4 +1,4 @@
-"""How a pooled profile travels in the messages of a fit, and a site's part in it.
+"""How a pooled profile travels in the messages of a fit.
 
 Its columns are one more member of the specification, so consent and the log cover them. Round 1
 describes them too. In the later rounds the model and the request take the place of the schema.
@@ -6,14 +6,9 @@ describes them too. In the later rounds the model and the request take the place
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._census import declare_levels
-
-if TYPE_CHECKING:
-    from wmlr.flower._site_settings import SiteSettings
 
 COLUMNS = "profile"  # A member of the specification.
 DESCRIBED = "profiled"  # A member of the description.
@@ -45,18 +40,3 @@ def unpack_question(text: str) -> tuple[_core.StudyModel, str]:
         return _core.StudyModel.from_json(fields["model"]), str(fields["request"])
     except (ValueError, LookupError, TypeError):
         raise InputError("the message is malformed") from None
-
-
-def read_columns(settings: "SiteSettings", specification: str) -> _core.GuardedProfile:
-    """For a site. It reads them afresh for each question, as a profile has only a few."""
-    source = _core.Source.file(settings.data, settings.csv_format)
-    model, columns = split_columns(specification)
-    return _core.GuardedProfile(settings.policy, settings.threads, source, model, columns)
-
-
-def describe_columns(settings: "SiteSettings", specification: str) -> list[dict[str, Any]]:
-    profile, roster = read_columns(settings, specification), settings.consent.roster
-    columns: list[dict[str, Any]] = json.loads(profile.description)
-    if roster and roster.levels:
-        declare_levels({"variables": columns}, profile.own_levels, roster)
-    return columns

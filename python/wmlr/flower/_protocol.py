@@ -1,24 +1,19 @@
 """The two messages of a round. Both hold only text and numbers."""
 
-import itertools
-from collections.abc import Iterator
+import json
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from flwr.app import ConfigRecord, RecordDict
 from numpy.typing import NDArray
 
 from wmlr._errors import InputError
 
 VERSION = 3
-MESSAGE_TYPE = "query"
 CELLS_ROUND = 0
+LEVERAGE_ROUND = -1
 LARGEST_PAYLOAD = 1 << 30
 LARGEST_MESSAGE = LARGEST_PAYLOAD + (1 << 26)
-
-# Flower sends each record in one HTTP call, and drops a message if a call takes 180 s.
-_PIECE_BYTES = 1 << 20
 
 Numbers = NDArray[np.float64]
 
@@ -33,42 +28,37 @@ def unpack(packed: bytes) -> Numbers:
     return np.frombuffer(packed, "<f8")
 
 
-def _later_pieces(records: RecordDict, name: str) -> Iterator[bytes]:
-    for at in itertools.count(_PIECE_BYTES, _PIECE_BYTES):
-        record = records.get(f"{name} {at}")
-        if not (isinstance(record, ConfigRecord) and isinstance(piece := record.get(name), bytes)):
-            return
-        yield piece
-
-
 @dataclass(frozen=True)
 class _Content:
-    """One record, and more only for the later pieces of long bytes."""
+    """It travels as a line of JSON. Fields of bytes have their lengths there, and follow it."""
 
-    def to_records(self) -> RecordDict:
-        first = ConfigRecord({"version": VERSION, **vars(self)})
-        records = RecordDict({"wmlr": first})
-        for name, value in vars(self).items():
-            if isinstance(value, bytes):
-                first[name] = value[:_PIECE_BYTES]
-                for at in range(_PIECE_BYTES, len(value), _PIECE_BYTES):
-                    records[f"{name} {at}"] = ConfigRecord({name: value[at : at + _PIECE_BYTES]})
-        return records
+    def to_bytes(self) -> bytes:
+        tails = {name: value for name, value in vars(self).items() if isinstance(value, bytes)}
+        head = {"version": VERSION, **vars(self), **{name: len(tails[name]) for name in tails}}
+        return b"".join([json.dumps(head).encode(), b"\n", *tails.values()])
 
     @classmethod
-    def from_records(cls, records: RecordDict) -> Self:
-        values: dict[str, Any] = dict(records.config_records.get("wmlr", {}))
-        version = values.pop("version", None)
+    def from_bytes(cls, message: bytes) -> Self:
+        place = message.find(b"\n") + 1
+        try:
+            values: dict[str, Any] = json.loads(message[:place])
+            version = values.pop("version")
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise InputError("the message is malformed") from None
         if isinstance(version, int) and version != VERSION:
             raise InputError(
                 f"the message is of version {version}, not {VERSION}: run one release everywhere"
             )
-        found = {name: type(value) for name, value in values.items()}
-        if version != VERSION or found != {field.name: field.type for field in fields(cls)}:
+        tails = [field.name for field in fields(cls) if field.type is bytes]
+        wanted = {field.name: field.type for field in fields(cls)} | dict.fromkeys(tails, int)
+        if version != VERSION or {name: type(value) for name, value in values.items()} != wanted:
             raise InputError("the message is malformed")
-        for name, kind in found.items():
-            if kind is bytes:
-                values[name] = b"".join([values[name], *_later_pieces(records, name)])
+        lengths = [values[name] for name in tails]
+        if min(lengths) < 0 or place + sum(lengths) != len(message):
+            raise InputError("the message is malformed")
+        for name, length in zip(tails, lengths, strict=True):
+            values[name] = message[place : place + length]
+            place += length
         return cls(**values)
 
 
@@ -82,6 +72,7 @@ class Question(_Content):
 
     Under masks those questions are asked twice: for the margins by which the sums pass the limits,
     and then, with the signs of the margins' totals, for the sums that pass. See _comparisons.py.
+    LEVERAGE_ROUND is asked likewise, and its request is the total of an exchange before those two.
     """
 
     fit: str  # Random. It salts the site's digests.
@@ -94,14 +85,16 @@ class Question(_Content):
     notes: bytes = b""  # Those that the other sites sealed for this one in round 1.
     margins: bool = False
     signs: bytes = b""
+    # A site that refuses the fit sends so many margins of 0, and the others' cells can be judged.
+    blanks: int = 0
 
 
 @dataclass(frozen=True)
 class Answer(_Content):
     """A description with a fingerprint, or sums, or the reason why there are none.
 
-    Under masks, the description's counts come as sums, and CELLS_ROUND's description is the schema
-    without the levels that nobody has.
+    Under masks, round 1's sum is the number of rows. CELLS_ROUND's are the counts of dropped rows
+    and missing cells, and its description is the schema without the levels that nobody has.
     """
 
     round: int

@@ -1,28 +1,40 @@
-"""One round over a Flower grid. It ends when every site has answered, or with an error."""
+"""One round over a route to the sites. It ends when every site has answered, or with an error."""
 
 import time
-from collections.abc import Iterator, Mapping
-
-from flwr.app import Message
-from flwr.serverapp import Grid
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Protocol
 
 from wmlr._errors import Error, InputError
 from wmlr.flower._console import say
-from wmlr.flower._protocol import CELLS_ROUND, MESSAGE_TYPE, Answer, Question
+from wmlr.flower._protocol import Answer, Question
 
 _NOTICE_SECONDS = 10
 _LONGEST_REFUSAL = 2000
-# A SuperLink's codes for a message, reply or node that has gone. The site is asked again.
-LOST_CODES = {3, 4, 5}
+
+# An answer, or why the route has none. None if the question was lost, and is to be asked again.
+Reply = bytes | str | None
+
+
+class Route(Protocol):
+    """What carries the messages: the built-in hub, or Flower's grid."""
+
+    sites: list[str]  # In order of name.
+
+    def send(self, questions: Mapping[str, bytes]) -> Iterable[str]:
+        """Gives the sites that are connected, whose earlier questions it forgets."""
+
+    def replies(self) -> Iterable[tuple[str, Reply]]:
+        """Those that have come since the last call."""
 
 
 class SiteError(Error):
     """A site gave no answer, or a bad one."""
 
     def __init__(self, site: str, number: int, cause: str, aside: str = "") -> None:
-        when = "" if number == CELLS_ROUND else f", round {number}"
+        when = f", round {number}" if number > 0 else ""
         super().__init__(f"site {site}{when}: {cause}{aside}")
         self.cause = cause
+        self.notes = b""  # See Answer. A site that refuses round 1 may still seal them.
         self.of_each_site = {site: self}  # With any other sites that refused the same round.
 
 
@@ -30,16 +42,17 @@ class RefusalError(SiteError, InputError):
     """A site declined, and said why."""
 
 
-def _open(reply: Message, site: str, number: int) -> Answer | SiteError:
-    if reply.has_error():
-        # The reason is the text of an exception, which could quote anything.
-        return SiteError(site, number, f"its node failed with Flower's code {reply.error.code}")
+def _open(reply: bytes | str, site: str, number: int) -> Answer | SiteError:
+    if isinstance(reply, str):
+        return SiteError(site, number, reply)
     try:
-        answer = Answer.from_records(reply.content)
+        answer = Answer.from_bytes(reply)
     except InputError as error:
         return SiteError(site, number, str(error))
     if answer.refusal:
-        return RefusalError(site, number, answer.refusal[:_LONGEST_REFUSAL])
+        refusal = RefusalError(site, number, answer.refusal[:_LONGEST_REFUSAL])
+        refusal.notes = answer.notes
+        return refusal
     if answer.round != number:
         return SiteError(site, number, "its reply is for another round")
     return answer
@@ -50,19 +63,11 @@ def pause(waited: float) -> None:
 
 
 class Rounds:
-    def __init__(
-        self,
-        grid: Grid,
-        nodes: Mapping[str, int],
-        deadline: float,
-        quiet: bool,
-        hears_all: bool = False,
-    ) -> None:
+    def __init__(self, route: Route, deadline: float, quiet: bool, hears_all: bool = False) -> None:
         """With `hears_all`, a round that one site has refused still waits for the others."""
         self._hears_all = hears_all
-        self.sites = sorted(nodes)
-        self._grid = grid
-        self._nodes = nodes
+        self.sites = route.sites
+        self._route = route
         self._deadline = deadline
         self._quiet = quiet
 
@@ -89,15 +94,15 @@ class Rounds:
         began = time.monotonic()
         next_notice = _NOTICE_SECONDS
         late = dict(sorted(questions.items()))
-        asked: dict[str, str] = {}  # The site of each open message.
+        asked: set[str] = set()
         while True:
-            if unasked := late.keys() - asked.values():
-                asked |= self._send({site: late[site] for site in unasked})
-            for reply in self._grid.pull_messages(list(asked)):
-                site = asked.pop(reply.metadata.reply_to_message_id, None)
-                if site and not (reply.has_error() and reply.error.code in LOST_CODES):
+            if unasked := sorted(late.keys() - asked):
+                asked.update(self._route.send({site: late[site].to_bytes() for site in unasked}))
+            for site, reply in self._route.replies():
+                if site in asked and reply is not None:
                     del late[site]
                     yield site, _open(reply, site, number)
+                asked.discard(site)
             waited = time.monotonic() - began
             if not late or waited > self._deadline:
                 break
@@ -106,24 +111,7 @@ class Rounds:
                 next_notice *= 2
             pause(waited)
         for site in late:
-            absent = "" if site in asked.values() else "; it is not connected"
+            absent = "" if site in asked else "; it is not connected"
             others = ", ".join(other for other in late if other != site)
             cause = f"no answer within {self._deadline:g} s{absent}"
             yield site, SiteError(site, number, cause, f"; nor from {others}" if others else "")
-
-    def _send(self, questions: Mapping[str, Question]) -> dict[str, str]:
-        online = set(self._grid.get_node_ids())
-        sites = [site for site in questions if self._nodes[site] in online]
-        if not sites:
-            return {}
-        messages = [
-            Message(
-                questions[site].to_records(),
-                self._nodes[site],
-                MESSAGE_TYPE,
-                ttl=self._deadline + 3600,  # It must outlive the wait, by a site's clock too.
-            )
-            for site in sites
-        ]
-        sent = zip(self._grid.push_messages(messages), sites, strict=True)
-        return {message_id: site for message_id, site in sent if message_id}

@@ -1,66 +1,68 @@
-"""The ClientApp: what a site answers."""
+"""What a site answers."""
 
 import hashlib
 import hmac
 import json
 import traceback
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
-from flwr.app import Context, Message, RecordDict
-from flwr.clientapp import ClientApp
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._census import declare_levels, take_counts
+from wmlr.flower._comparisons import diagonals_of
 from wmlr.flower._console import say
 from wmlr.flower._keys import mask_key, secret_of
 from wmlr.flower._masks import Masks
-from wmlr.flower._profiles import (
-    DESCRIBED,
-    describe_columns,
-    read_columns,
-    split_columns,
-    unpack_question,
+from wmlr.flower._profiles import DESCRIBED, split_columns, unpack_question
+from wmlr.flower._protocol import (
+    CELLS_ROUND,
+    LEVERAGE_ROUND,
+    Answer,
+    Numbers,
+    Question,
+    pack,
+    unpack,
 )
-from wmlr.flower._protocol import CELLS_ROUND, Answer, Numbers, Question, pack, unpack
 from wmlr.flower._sent_log import Basis, SentLog
 from wmlr.flower._site_settings import SiteSettings
+
+Outcome = tuple[Answer, Basis | None]
+
+
+class _ChangedDataError(InputError):
+    pass
 
 
 class Site:
     def __init__(self, settings: SiteSettings, key: EllipticCurvePrivateKey) -> None:
         self._settings = settings
         self._secret = secret_of(key)
-        self._roster = settings.consent.roster
         self._masks = None
-        if self._roster:
-            self._masks = Masks(self._roster, mask_key(key), settings.folder / "used-masks")
-            place = self._roster.place_of(mask_key(key).public_key().public_bytes_raw())
-            settings.policy.join_pool(self._roster.min_people, len(self._roster.keys), place)
+        if roster := settings.consent.roster:
+            self._masks = Masks(roster, mask_key(key), settings.folder / "used-masks")
+            place = roster.place_of(mask_key(key).public_key().public_bytes_raw())
+            settings.policy.join_pool(roster.min_people, len(roster.keys), place)
         self._log = SentLog(settings.folder, settings.max_rounds)
         self._rows = _core.GuardedSite(settings.policy, settings.threads)
         # The fit, specification and fingerprint of the rows at hand, and then their schema.
         self._held: tuple[str, ...] = ()
+        self._profile: tuple[str, _core.GuardedProfile] | None = None  # With its model.
 
-    def client_app(self) -> ClientApp:
-        app = ClientApp()
-
-        @app.query()
-        def query(message: Message, _context: Context) -> Message:
-            return Message(self.answer(message.content).to_records(), reply_to=message)
-
-        return app
-
-    def answer(self, records: RecordDict) -> Answer:
+    def respond(self, message: bytes) -> bytes:
         question = basis = None
+        notes = b""
         try:
-            question = Question.from_records(records)
+            question = Question.from_bytes(message)
             self._require_consent(question)
-            answer, basis = (self._describe if question.round == 1 else self._sum)(question)
+            if self._masks and question.round == 1:  # Even if it refuses: see Question.blanks.
+                notes = self._masks.notes.seal(question.fit, np.zeros(0))
+            answer, basis = self._answer(question)
         except InputError as error:
-            answer = Answer(question.round if question else 0, refusal=str(error))
+            answer = Answer(question.round if question else 0, refusal=str(error), notes=notes)
             say("refused", str(error))
         except Exception as error:
             # No one has checked that this error's text is free of cells.
@@ -68,7 +70,7 @@ class Site:
             refusal = f"it failed with {type(error).__name__}; its operator has the details"
             answer = Answer(question.round if question else 0, refusal=refusal)
         self._log.record(question, answer, basis)
-        return answer
+        return answer.to_bytes()
 
     def _require_consent(self, question: Question) -> None:
         objections = list(
@@ -79,12 +81,30 @@ class Site:
         if objections:
             raise InputError(f"the site's policy refuses the fit: {'; '.join(objections)}")
 
-    def _describe(self, question: Question) -> tuple[Answer, Basis | None]:
+    def _answer(self, question: Question) -> Outcome:
+        if question.round == 1:
+            return self._describe(question)
+        if question.round == CELLS_ROUND:
+            return self._judge_cells(question)
+        if split_columns(question.specification)[1]:
+            model, wanted = unpack_question(question.schema)
+            self._build(replace(question, schema=model.schema))  # So a model's limits hold too.
+            profile = self._classified(question, model)
+            return self._sum(
+                question, partial(profile.margins, wanted), partial(profile.reply, wanted)
+            )
+        self._build(question)
+        if self._masks and question.round == LEVERAGE_ROUND:
+            return self._judge_leverage(self._masks, question)
+        rows, request = self._rows, unpack(question.request)
+        return self._sum(question, partial(rows.margins, request), partial(rows.reply, request))
+
+    def _describe(self, question: Question) -> Outcome:
         found, fingerprint = self._read(question)
         fields = json.loads(found.description)
         fields["site"] = ""
         if split_columns(question.specification)[1]:
-            fields[DESCRIBED] = describe_columns(self._settings, question.specification)
+            fields[DESCRIBED] = json.loads(self._read_columns(question).description)
         for warning in fields["warnings"]:
             say("warning", warning)
         if fields["warnings"]:  # They may count a few rows, or name one.
@@ -94,75 +114,107 @@ class Site:
             hashlib.sha256(f"{question.fit} {label}".encode()).hexdigest()[:32]
             for label in fields["group_labels"]
         )
-        if not (self._roster and self._masks):
+        if not self._masks:
             return Answer(1, json.dumps(fields), fingerprint), None
-        if self._roster.levels:
-            declare_levels(fields, found.own_levels, self._roster)
-        counts = take_counts(fields, found.columns)
+        rows = np.array([found.rows], float)
         notes = self._masks.notes.seal(question.fit, np.array(found.usual_values))
+        hidden = self._masks.hide(question, rows)
+        return Answer(1, json.dumps(fields), fingerprint, hidden, notes=notes), Basis(rows)
+
+    def _judge_cells(self, question: Question) -> Outcome:
+        if not (self._masks and question.notes):  # Only the site's own limits can be judged.
+            self._build(question, alone=True)
+            return Answer(CELLS_ROUND), None
+        try:
+            self._build(question)
+        except InputError as error:
+            if isinstance(error, _ChangedDataError) or question.blanks <= 0 or not question.margins:
+                raise
+            hidden = self._masks.hide_blanks(question)
+            return Answer(CELLS_ROUND, sums=hidden), Basis(np.zeros(question.blanks))
+        if question.margins:
+            return self._send_margins(self._masks.hide_margins, question, self._rows.cell_margins())
+        schema, counts, objections, details = self._rows.judge_cells(self._masks.signs(question))
+        if details:
+            say("not sent", f"among the small cells is {', '.join(details)}")
+        if question.blanks:  # The levels in use might then be those of this site alone.
+            return Answer(CELLS_ROUND, withheld="\n".join(objections)), None
         hidden = self._masks.hide(question, counts)
-        return Answer(1, json.dumps(fields), fingerprint, hidden, notes=notes), Basis(counts)
+        answer = Answer(CELLS_ROUND, schema, sums=hidden, withheld="\n".join(objections))
+        return answer, Basis(counts)
 
-    def _sum(self, question: Question) -> tuple[Answer, Basis | None]:
-        cells, request = question.round == CELLS_ROUND, unpack(question.request)
-        if not cells and split_columns(question.specification)[1]:
-            return self._profile(question)
-        self._build(question)
-        if self._masks and question.margins:
-            margins = self._rows.cell_margins() if cells else self._rows.margins(request)
-            return self._send_margins(self._masks, question, margins)
-        signs = self._masks.signs(question) if self._masks else np.zeros(0)
-        if cells:
-            schema, objections, details = self._rows.judge_cells(signs)
-            if details:
-                say("not sent", f"among the small cells is {', '.join(details)}")
-            return Answer(CELLS_ROUND, schema, withheld="\n".join(objections)), None
-        return self._send(question, *self._rows.reply(request, signs))
+    def _judge_leverage(self, masks: Masks, question: Question) -> Outcome:
+        outline = self._rows.outline()
+        width = len(outline) // 3 + 1
+        if not question.margins:
+            verdict = self._rows.judge_leverage(masks.signs_of_matrices(question, width))
+            return self._send(question, verdict)
+        if not question.request:
+            return self._send_margins(masks.hide_outline, question, outline)
+        margins = self._rows.leverage_margins(masks.total_outline(question))
+        matrices = margins.reshape(-1, width, width)
+        answer = Answer(LEVERAGE_ROUND, sums=masks.hide_matrices(question, matrices))
+        return answer, Basis(np.concatenate([margins, diagonals_of(matrices)]))
 
-    def _profile(self, question: Question) -> tuple[Answer, Basis]:
-        model, request = unpack_question(question.schema)
-        self._build(replace(question, schema=model.schema))  # So the limits on a model hold too.
-        profile = read_columns(self._settings, question.specification)
-        profile.classify(model)
-        if self._masks and question.margins:
-            return self._send_margins(self._masks, question, profile.margins(request))
-        signs = self._masks.signs(question) if self._masks else np.zeros(0)
-        return self._send(question, *profile.reply(request, signs))
-
-    @staticmethod
-    def _send_margins(masks: Masks, question: Question, margins: Numbers) -> tuple[Answer, Basis]:
-        return Answer(question.round, sums=masks.hide_margins(question, margins)), Basis(margins)
-
-    def _send(
+    def _sum(
         self,
         question: Question,
-        sums: Numbers,
-        withheld: list[str],
-        details: list[str],
-        fewest: float,
-    ) -> tuple[Answer, Basis]:
-        for detail in details:
-            say("not sent", detail)
-        packed = self._masks.hide(question, sums) if self._masks else pack(sums)
-        answer = Answer(question.round, sums=packed, withheld="\n".join(withheld))
-        return answer, Basis(sums, fewest)
+        margins: Callable[[], Numbers],
+        reply: Callable[[Numbers], _core.GuardedReply],
+    ) -> Outcome:
+        if not self._masks:
+            return self._send(question, reply(np.zeros(0)))
+        if question.margins:
+            return self._send_margins(self._masks.hide_margins, question, margins())
+        return self._send(question, reply(self._masks.signs(question)))
 
-    def _build(self, question: Question) -> None:
+    @staticmethod
+    def _send_margins(
+        hide: Callable[[Question, Numbers], bytes], question: Question, margins: Numbers
+    ) -> Outcome:
+        return Answer(question.round, sums=hide(question, margins)), Basis(margins)
+
+    def _send(self, question: Question, reply: _core.GuardedReply) -> Outcome:
+        for detail in reply.for_operator:
+            say("not sent", detail)
+        sums = reply.sums()
+        packed = self._masks.hide(question, sums) if self._masks else pack(sums)
+        answer = Answer(question.round, sums=packed, withheld="\n".join(reply.withheld))
+        return answer, Basis(sums, reply.fewest_people)
+
+    def _build(self, question: Question, alone: bool = False) -> None:
         wanted = (question.fit, question.specification, question.fingerprint)
         if self._held == (*wanted, question.schema):
             return
-        others = self._masks.notes.open(question.fit, question.notes)[1] if self._masks else []
+        masks = None if alone else self._masks
+        others = masks.notes.open(question.fit, question.notes)[1] if masks else []
         if self._held != wanted and self._read(question)[1] != question.fingerprint:
-            raise InputError("its data has changed since the fit began")
+            raise _ChangedDataError("its data has changed since the fit began")
         self._held = ()
-        usual_values = [values.tolist() for values in others]
+        usual_values = [values.tolist() for values in others if len(values)]
         self._rows.build(question.schema, usual_values, self._settings.folder / "design")
-        self._held = (*wanted, question.schema)
+        if masks is self._masks:  # Or else it has other cells than the other sites.
+            self._held = (*wanted, question.schema)
+
+    def _source(self) -> _core.Source:
+        return _core.Source.file(self._settings.data, self._settings.csv_format)
+
+    def _read_columns(self, question: Question) -> _core.GuardedProfile:
+        policy, threads = self._settings.policy, self._settings.threads
+        return _core.GuardedProfile(
+            policy, threads, self._source(), *split_columns(question.specification)
+        )
+
+    def _classified(self, question: Question, model: _core.StudyModel) -> _core.GuardedProfile:
+        if not self._profile or self._profile[0] != model.to_json():
+            profile = self._read_columns(question)
+            profile.classify(model)
+            self._profile = model.to_json(), profile
+        return self._profile[1]
 
     def _read(self, question: Question) -> tuple[_core.Introduction, str]:
-        self._held = ()
-        source = _core.Source.file(self._settings.data, self._settings.csv_format)
-        found = self._rows.read(source, split_columns(question.specification)[0])
+        self._held, self._profile = (), None
+        found = self._rows.read(self._source(), split_columns(question.specification)[0])
         say("fit", json.loads(question.specification)["formula"])
         # Keyed, so that the coordinator cannot test a guess of the data against it.
         text = f"{question.fit} {found.fingerprint}".encode()

@@ -119,6 +119,8 @@ def _policy(arguments: Namespace, roster: Roster | None) -> _core.SitePolicy:
         for given in (arguments.min_level_rows, arguments.min_effective_rows)
     )
     policy.group_digests = arguments.group_digests
+    if roster:
+        policy.declared_levels = {column: list(levels) for column, levels in roster.levels.items()}
     return policy
 
 

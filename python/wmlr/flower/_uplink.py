@@ -1,6 +1,6 @@
-"""A site's end of the built-in route. It stands in for Flower's SuperNode. See _calls.py.
+"""A site's end of the built-in route. See _calls.py.
 
-It listens on no port, runs no code but the ClientApp that is installed here, and calls no address
+It listens on no port, runs no code but the wmlr that is installed here, and calls no address
 but the invitation's, which it may reach through the operator's proxy.
 """
 
@@ -12,13 +12,10 @@ from typing import NoReturn
 
 import httpx
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
-from flwr.app import Context, RecordDict
-from flwr.clientapp import ClientApp
 
 from wmlr._errors import InputError
 from wmlr.flower import _calls
 from wmlr.flower._console import say
-from wmlr.flower._flower_private import from_bytes, to_bytes
 from wmlr.flower._keys import public_form, sign
 from wmlr.flower._protocol import LARGEST_MESSAGE
 from wmlr.flower._proxy import proxy_for
@@ -33,6 +30,8 @@ _NOTICES: dict[int, tuple[str, str]] = {
     _calls.LEFT_OUT: ("left out", "the analyst has chosen other sites for this fit"),
     _calls.OVER: ("finished", "the analyst has no more questions"),
 }
+
+Respond = Callable[[bytes], bytes]  # From a question to its answer.
 
 
 def _certificate_fault(error: BaseException | None) -> str | None:
@@ -58,25 +57,25 @@ class Uplink:
             timeout=_SILENCE_SECONDS,
         )
 
-    def serve(self, make_app: Callable[[], ClientApp]) -> NoReturn:
+    def serve(self, open_site: Callable[[], Respond]) -> NoReturn:
         self._wait()
         while True:
-            self.attend(make_app)
+            self.attend(open_site)
             time.sleep(_RECONNECT_SECONDS)
 
-    def attend(self, make_app: Callable[[], ClientApp]) -> None:
-        """Answers until the coordinator goes or turns it away. The app, and its rows, go then."""
+    def attend(self, open_site: Callable[[], Respond]) -> None:
+        """Answers until the coordinator goes or turns it away. The site, and its rows, go then."""
         try:
             status, body = self.call(b"")
             if status == _calls.UNSIGNED:  # It has brought the first challenge.
                 status, body = self.call(b"")
-            app = None
+            respond = None
             while status == HTTPStatus.OK:
                 self._tell(*_NOTICES[status])
                 reply = b""
-                if question := from_bytes(body) if body else None:
-                    app = app or make_app()
-                    reply = to_bytes(app(question, Context(1, 1, {}, RecordDict(), {})))
+                if body:
+                    respond = respond or open_site()
+                    reply = body[: _calls.TICKET_BYTES] + respond(body[_calls.TICKET_BYTES :])
                 status, body = self.call(reply)
         except httpx.RequestError as error:
             if fault := _certificate_fault(error):

@@ -21,7 +21,8 @@ from flwr.serverapp import Grid, ServerApp
 
 from wmlr._errors import Error
 from wmlr.flower._command import parse_fit
-from wmlr.flower._coordinator import open_checkpoint, server_app
+from wmlr.flower._coordinator import open_checkpoint, run_fit
+from wmlr.flower._grid import GridRoute, from_records, to_records
 from wmlr.flower._keys import is_signed, sign, site_key
 from wmlr.flower._rounds import pause
 from wmlr.flower._site import Site
@@ -43,7 +44,7 @@ def _fit(grid: Grid, context: Context) -> None:
             roster = study.roster_for(keys)
             checkpoint = open_checkpoint(fit, list(keys))
             nodes = _find_nodes(grid, keys, fit.deadline)
-            server_app(fit, nodes, roster, checkpoint)(grid, context)
+            run_fit(fit, GridRoute(grid, nodes, fit.deadline), roster, checkpoint)
 
 
 @contextmanager
@@ -121,4 +122,5 @@ def _answer(message: Message, context: Context) -> Message:
     with _settings(context) as settings:
         key = site_key(settings.folder)
         with sole_use(settings.folder, wait=True):
-            return Site(settings, key).client_app()(message, context)
+            answer = Site(settings, key).respond(from_records(message.content))
+    return Message(to_records(answer), reply_to=message)

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "base/text.hpp"
-#include "data/table/kept_columns.hpp"
-#include "data/table/read_table.hpp"
+#include "data/table/people.hpp"
 #include "engine/sites/wire.hpp"
 
 namespace wmlr {
@@ -17,51 +15,21 @@ namespace wmlr {
 GuardedProfile::GuardedProfile(SitePolicy policy, std::size_t threads, const Source& source,
                                Specification specification, const std::vector<std::string>& names)
     : policy_(std::move(policy)),
-      threads_(threads),
       source_(source),
       specification_(std::move(specification)),
       columns_(columns_to_profile(names)) {
   if (columns_.empty()) {
     throw InputError("a profile needs at least one column");
   }
+  const auto plan = std::make_shared<Plan>();
+  std::ranges::transform(columns_, std::back_inserter(plan->mentioned), &PlainColumn::name);
+  reading_ = reading_under(policy_, plan, threads);
   touching_rows([this] {
-    read_plain_columns(source_, reading(), columns_);
-    find_people();
+    read_plain_columns(source_, reading_, columns_);
+    person_of_ =
+        read_people(source_, policy_.person.empty() ? specification_.group : policy_.person,
+                    columns_[0].values.size(), reading_);
   });
-}
-
-ReadOptions GuardedProfile::reading() const {
-  const auto on_header = [this](std::vector<std::string>& header) {
-    rename_columns(policy_, header);
-    Plan plan;
-    for (const PlainColumn& column : columns_) {
-      plan.mentioned.push_back(column.name);
-    }
-    refuse_if_any(objections_to_plan(policy_, plan, header));
-  };
-  return {.threads = threads_, .on_header = on_header};
-}
-
-// Rows without a label count as one person's.
-void GuardedProfile::find_people() {
-  person_of_.resize(columns_[0].values.size());
-  std::iota(person_of_.begin(), person_of_.end(), 0);
-  const std::vector labels{policy_.person.empty() ? specification_.group : policy_.person};
-  if (labels[0].empty()) {
-    return;
-  }
-  std::vector<RawColumn> wanted;
-  want_kept_columns(labels, wanted);
-  const RawTable table =
-      read_table(source_, {labels, [&](const auto& /*header*/) { return wanted; }}, reading());
-  const std::vector<std::int32_t> codes = kept_columns(table, labels)[0].cells.codes;
-  if (codes.size() != person_of_.size()) {
-    throw InputError("the file changed while it was read");
-  }
-  std::map<std::int32_t, std::uint32_t> first_rows;
-  for (std::uint32_t row = 0; row < codes.size(); ++row) {
-    person_of_[row] = first_rows.try_emplace(codes[row], row).first->second;
-  }
 }
 
 Limit GuardedProfile::own_limit() const {
@@ -69,26 +37,29 @@ Limit GuardedProfile::own_limit() const {
 }
 
 Limit GuardedProfile::strictest_limit() const {
-  return {std::max(own_limit().people, policy_.pool ? policy_.pool->limit().people : 0)};
+  return {std::max(own_limit().people, policy_.min_pooled_people())};
 }
 
 std::vector<ProfiledColumn> GuardedProfile::description() const {
   std::vector<ProfiledColumn> described;
+  Objections objections;
   for (const PlainColumn& column : columns_) {
-    std::vector<std::set<std::uint32_t>> people(column.levels.size());
-    for (std::size_t row = 0; column.categorical && row < person_of_.size(); ++row) {
-      if (!std::isnan(column.values[row])) {
-        people[static_cast<std::size_t>(column.values[row])].insert(person_of_[row]);
-      }
-    }
     described.push_back({column.name, column.categorical, column.dates});
-    for (std::size_t level = 0; level < people.size(); ++level) {
-      if (people[level].size() >= strictest_limit().people) {
-        described.back().levels.push_back(column.levels[level]);
+    if (!column.categorical) {
+      continue;
+    }
+    std::set<std::pair<double, std::uint32_t>> members;
+    std::vector<std::size_t> people(column.levels.size());
+    for (std::size_t row = 0; row < person_of_.size(); ++row) {
+      if (const double level = column.values[row];
+          !std::isnan(level) && members.emplace(level, person_of_[row]).second) {
+        ++people[static_cast<std::size_t>(level)];
       }
     }
-    std::ranges::sort(described.back().levels);  // Their order would tell of the first rows.
+    described.back().levels = levels_to_name(policy_, column.name, column.levels, people,
+                                             strictest_limit().people, objections);
   }
+  objections.refuse_if_any();
   return described;
 }
 
@@ -105,7 +76,7 @@ void GuardedProfile::classify(const Model& model) {
     }
   }
   touching_rows([&] {
-    ClassedRows rows(model, source_, reading());
+    ClassedRows rows(model, source_, reading_);
     if (rows.size() != person_of_.size()) {
       throw InputError("the file changed while it was read");
     }
@@ -135,38 +106,30 @@ std::vector<ProfileEvidence> GuardedProfile::examine(
 }
 
 std::vector<double> GuardedProfile::margins(const std::vector<ProfiledColumn>& request) const {
-  std::vector<double> margins;
+  std::vector<Support> supports;
   for (const ProfileEvidence& column : examine(request)) {
-    for (std::size_t place = 0; policy_.pool && place < column.supports().size(); ++place) {
-      policy_.pool->add_margins(column.supports()[place].support, margins);
-    }
+    std::ranges::transform(column.supports(), std::back_inserter(supports),
+                           &ProfileEvidence::Flagged::support);
   }
-  return margins;
+  return policy_.margins(supports);
 }
 
 GuardedReply GuardedProfile::reply(const std::vector<ProfiledColumn>& request,
                                    std::span<const double> signs) const {
   using At = ProfileLayout;
-  const std::size_t signs_per_sum = policy_.pool ? policy_.pool->margins_per_sum() : 0;
   GuardedReply reply;
   for (std::size_t place = 0; const ProfileEvidence& column : examine(request)) {
     const ProfiledColumn& asked = request[place++];
     const std::size_t k = rows_->classes();
-    if (signs.size() < signs_per_sum * column.supports().size()) {
-      throw InputError("the message is malformed");
-    }
     std::vector<double> flags(At(asked, k).flags);
     std::set<std::string> causes;
     std::set<std::size_t> unusual_rows;
     bool withheld = false;
     double fewest = HUGE_VAL;
     for (const auto& [flag, support, stands_alone] : column.supports()) {
-      Judgement judgement = (stands_alone ? strictest_limit() : own_limit()).judge(support);
-      if (policy_.pool) {
-        judgement = std::max(judgement, policy_.pool->judge(signs.first(signs_per_sum)));
-        signs = signs.subspan(signs_per_sum);
-      }
-      if (judgement >= Judgement::kFails) {
+      const Judgement judgement =
+          policy_.judge(support, stands_alone ? strictest_limit() : own_limit(), signs);
+      if (fails(judgement)) {
         flags[flag] = 1;
         withheld |= flag != At::kSpreadIsOnePersons;
         causes.insert(fmt::format("in {}, {}", quote(asked.name), cause_of_flag(flag)));

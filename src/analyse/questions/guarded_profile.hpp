@@ -21,7 +21,6 @@ class GuardedProfile {
 
   // It lacks the levels that few of this site's people have.
   std::vector<ProfiledColumn> description() const;
-  const std::vector<PlainColumn>& columns() const { return columns_; }  // They must not leave.
 
   // The model must have the specification, and a GuardedSite must have built its schema.
   void classify(const Model& model);
@@ -31,14 +30,12 @@ class GuardedProfile {
                      std::span<const double> signs) const;
 
  private:
-  ReadOptions reading() const;
-  void find_people();
   std::vector<ProfileEvidence> examine(const std::vector<ProfiledColumn>& request) const;
   Limit own_limit() const;
   Limit strictest_limit() const;  // The site's own, or the roster's.
 
   SitePolicy policy_;
-  std::size_t threads_;
+  ReadOptions reading_;
   const Source& source_;
   Specification specification_;
   std::vector<PlainColumn> columns_;

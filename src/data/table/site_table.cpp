@@ -218,14 +218,17 @@ std::vector<std::uint32_t> SiteTable::people() const {
   return people_of(contents_->table, contents_->scan, contents_->options.person);
 }
 
-std::vector<std::size_t> SiteTable::people_in_levels(std::size_t variable) const {
+std::vector<std::size_t> SiteTable::people_in_levels(std::size_t variable,
+                                                     std::span<const std::uint32_t> people) const {
   const Contents& site = *contents_;
-  const std::vector<std::string>& levels = site.description.variables[variable].levels;
-  if (levels.empty()) {
-    return {};
-  }
   const std::size_t column = site.plan->inputs[site.plan->used[variable]][0];
-  return count_people(site.table, site.scan, column, levels, people());
+  return count_people(site.table, site.scan, column, site.description.variables[variable].levels,
+                      people);
+}
+
+std::vector<std::size_t> SiteTable::people_in_dropped_rows() const {
+  const Contents& site = *contents_;
+  return wmlr::people_in_dropped_rows(site.table, site.scan, *site.plan, site.options.person);
 }
 
 Design SiteTable::variable_values(const Schema& schema) const {

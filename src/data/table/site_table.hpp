@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,8 +34,13 @@ class SiteTable {
   // column of groups, or else each row is one person's. Rows without a label count as one person's.
   std::vector<std::uint32_t> people() const;
 
-  // How many people have each of the levels of one of the description's variables.
-  std::vector<std::size_t> people_in_levels(std::size_t variable) const;
+  // How many people have each of the levels of one of the description's factors.
+  std::vector<std::size_t> people_in_levels(std::size_t variable,
+                                            std::span<const std::uint32_t> people) const;
+
+  // How many people have a row that was dropped for a missing cell, and one with several. Then, for
+  // each column in order of name, how many have such a row that lacks it, and one that does not.
+  std::vector<std::size_t> people_in_dropped_rows() const;
 
   // The complete rows, with a column for each variable in use and the response last. A categorical
   // one holds the places of its levels, and a piecewise one the numbers of its pieces.

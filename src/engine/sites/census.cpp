@@ -157,15 +157,13 @@ void add_codes(const Design& values, const Layout& layout,
   }
 }
 
-std::string variables_in(const DesignColumn& column, const Plan& plan) {
-  std::vector<std::string> names;
-  for (const Multiplicand& part : column.product) {
-    names.push_back(plan.variables[part.variable].name);
-  }
-  return names.empty() ? column.name : fmt::format("{}", fmt::join(names, ":"));
-}
-
 }  // namespace
+
+bool Census::divides_rows(std::size_t column) const {
+  const auto number = std::ranges::find(numbers, column, &NumericColumn::column);
+  return number == numbers.end() ||
+         std::ranges::count(divisions, std::vector{number->variable}, &Division::variables) > 0;
+}
 
 UsualValues usual_values(const Design& values, const Layout& layout) {
   UsualValues usual;
@@ -197,6 +195,7 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
     for (const std::size_t variable : crossing) {
       const Division& by = levels.at(variable);
       division.variables.push_back(layout.plan->variables[variable].name);
+      division.levels.push_back(by.cells);
       division.cells *= by.cells;
       if (all_cells + division.cells > kMostCells) {
         throw InputError(
@@ -215,18 +214,24 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
 }
 
 void add_columns(const Design& design, const Layout& layout, Census& census) {
-  const Plan& plan = *layout.plan;
+  census.ingredients.resize(design.columns());
   if (layout.still_learning()) {  // The design holds the arguments, whose sums multiply no term.
     return;
   }
   for (std::size_t column = 0; column < design.columns(); ++column) {
     const std::vector<Multiplicand>& product = layout.columns[column].product;
+    std::vector<std::string> names;
+    for (const Multiplicand& part : product) {
+      names.push_back(layout.plan->variables[part.variable].name);
+      census.ingredients[column].push_back({names.back(), part.level});
+    }
     if (!product.empty() && std::ranges::all_of(product, [](const Multiplicand& part) {
           return part.level.has_value();
         })) {
       continue;
     }
-    census.numbers.push_back({column, variables_in(layout.columns[column], plan)});
+    census.numbers.push_back({column, names.empty() ? layout.columns[column].name
+                                                    : fmt::format("{}", fmt::join(names, ":"))});
     if (product.size() > 1) {
       const double usual = usual_value(design, column);
       Division& division = census.divisions.emplace_back(

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,9 @@ struct Division {
   // How many terms a class's sums must multiply to reach one cell: 1 or 2. It is 0 if the division
   // is by the response, or by another variable that is no term.
   int terms = 0;
+
+  // How many levels each variable has, if there are several. The last varies fastest.
+  std::vector<std::size_t> levels = {};
 };
 
 // A column of the design that is not an indicator.
@@ -34,10 +38,20 @@ struct NumericColumn {
   std::string variable;
 };
 
+// A variable in a column of the design, with the level that the column indicates, if it does.
+struct Ingredient {
+  std::string variable;
+  std::optional<std::size_t> level;
+};
+
 struct Census {
   std::vector<std::uint32_t> person_of;  // By row.
   std::vector<Division> divisions = {};
   std::vector<NumericColumn> numbers = {};
+  std::vector<std::vector<Ingredient>> ingredients = {};  // By column of the design.
+
+  // Whether the column is an indicator, or a number that has levels.
+  bool divides_rows(std::size_t column) const;
 };
 
 // For each variable in order of name, a number that at least half of the rows hold, or NaN.

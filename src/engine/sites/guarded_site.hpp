@@ -13,39 +13,19 @@
 #include <string>
 #include <vector>
 
-#include "base/cell_error.hpp"
-#include "data/table/site_table.hpp"
-#include "engine/sites/census.hpp"
+#include "engine/sites/admission.hpp"
+#include "engine/sites/leverage.hpp"
+#include "engine/sites/release.hpp"
 #include "engine/sites/site.hpp"
-#include "engine/sites/site_policy.hpp"
 
 namespace wmlr {
 
-struct Introduction {
-  Description description;  // Under masks it lacks the levels that few of this site's people have.
-  std::string fingerprint;
-  std::vector<std::string> columns;                  // Those that were read.
-  UsualValues usual_values;                          // For the other sites of a roster.
-  std::vector<std::vector<std::string>> own_levels;  // Of each variable. They must not leave.
-};
-
 struct GuardedReply {
-  std::vector<double> sums;                    // NaN in each query that is withheld.
-  std::vector<std::string> withheld = {};      // Why each of those is.
+  std::vector<double> sums;                    // NaN where withheld.
+  std::vector<std::string> withheld = {};      // Why, for each query that is wholly so.
   std::vector<std::string> for_operator = {};  // The rows that were first found to be the cause.
   double fewest_people = std::numeric_limits<double>::infinity();  // Here, behind any other sum.
 };
-
-// The readers' messages are written for the owner of the rows, and may tell of any of them.
-auto touching_rows(const auto& step) {
-  try {
-    return step();
-  } catch (const PolicyRefusal&) {
-    throw;
-  } catch (const Error& error) {
-    throw CellError("its data does not suit the fit; its operator sees why: ", error.what(), "");
-  }
-}
 
 // The steps come in order. Each throws InputError if the policy refuses it or it is malformed. Any
 // fault of the data is a CellError, whose without_values() is the same whatever the fault.
@@ -61,14 +41,20 @@ class GuardedSite {
   void build(const Schema& schema, std::span<const UsualValues> of_other_sites,
              const std::string& scratch);
 
-  // The cells of the terms, judged on the totals.
+  // The cells of the terms and the counts of missing cells, judged on the totals.
   struct CellVerdict {
     Schema schema;  // If there is no objection, it lacks the levels that nobody has.
+    std::vector<double> missing_counts;
     Objections objections = {};
-    std::vector<std::string> for_operator = {};
   };
   std::vector<double> cell_margins() const;
   CellVerdict judge_cells(std::span<const double> signs) const;
+
+  // Leverage, judged on the totals before any sum: see leverage.hpp. The signs say whether each
+  // slot's margin is positive definite, and are then those of each column's diagonal entries.
+  std::vector<double> outline() { return leverage().outline(); }
+  std::vector<double> leverage_margins(std::span<const double> outline);
+  GuardedReply judge_leverage(std::span<const double> signs);
 
   std::vector<double> margins(std::span<const double> encoded_request);
   GuardedReply reply(std::span<const double> encoded_request, std::span<const double> signs = {});
@@ -80,17 +66,14 @@ class GuardedSite {
     const Portion* rows = nullptr;
   };
 
-  void count_own_people(const SiteTable& table, Introduction& introduction);
   const People& people() const;
+  const Pool& pool() const;
+  const Leverage& leverage();
   Request examine(std::span<const double> encoded_request);
-  bool is_pooled(const Support& support) const;
-  void add_margins(std::span<const Support> supports, std::vector<double>& margins) const;
-  std::vector<Judgement> judge(std::span<const Support> supports, Limit own,
-                               std::span<const double>& signs) const;
-  bool singles_out_a_person(const Request& request, std::size_t query, std::span<const double> sums,
-                            GuardedReply& reply);
-  void tell_operator(std::size_t row, const std::string& reason, GuardedReply& reply);
   void explain(const Support& support, Judgement judgement, GuardedReply& reply);
+  void explain_leverage(std::span<const double> diagonal, Judgement judgement, GuardedReply& reply);
+  void tell_operator(std::span<const std::size_t> rows, const std::string& reason,
+                     GuardedReply& reply);
 
   SitePolicy policy_;
   Workers workers_;
@@ -98,12 +81,15 @@ class GuardedSite {
   bool converted_ = false;
   std::uint64_t secret_ = 0;  // A hash of the table, which seeds the noise.
   std::optional<SiteTable> table_;
-  std::optional<UsualValues> usual_values_;
+  UsualValues usual_values_;
+  MissingCounts missing_;
   Schema schema_;
   Census census_;
   RowPlaces places_;
   std::optional<Site> site_;
   std::optional<People> people_;  // Of all the rows.
+  std::vector<std::size_t> columns_with_products_;
+  std::optional<Leverage> leverage_;  // Once it is needed.
 
   // The last request, so that its two exchanges share the work.
   std::vector<double> examined_request_;

@@ -8,12 +8,8 @@ namespace wmlr {
 
 void erase_products_of_levels(const Query& query, const Shape& shape, const Census& census,
                               std::span<double> sums) {
-  const auto divides = [&census](double term) {
-    const auto number =
-        std::ranges::find(census.numbers, static_cast<std::size_t>(term), &NumericColumn::column);
-    return number == census.numbers.end() ||
-           std::ranges::count(census.divisions, std::vector{number->variable},
-                              &Division::variables) > 0;
+  const auto divides = [&](double term) {
+    return census.divides_rows(static_cast<std::size_t>(term));
   };
   const MisfitLayout layout(query, shape);
   const std::span pairs = std::span(query.settings).last(2 * layout.products);

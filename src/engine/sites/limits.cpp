@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -46,11 +49,15 @@ void Pool::add_margins(const Support& support, std::vector<double>& margins) con
   }
 }
 
-Judgement Pool::judge(std::span<const double> signs) const {
-  if (signs[slot_] < 0) {
+Judgement Pool::judge(std::span<const double>& signs) const {
+  if (signs.size() < slots_) {
+    throw InputError("the message is malformed");
+  }
+  const std::span own = std::exchange(signs, signs.subspan(slots_)).first(slots_);
+  if (own[slot_] < 0) {
     return Judgement::kFailsHere;
   }
-  const auto [least, most] = std::ranges::minmax(signs);
+  const auto [least, most] = std::ranges::minmax(own);
   return least < 0 ? Judgement::kFails : most > 0 ? Judgement::kPasses : Judgement::kEmpty;
 }
 

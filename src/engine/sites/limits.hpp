@@ -23,6 +23,8 @@ enum class Judgement : std::uint8_t {
   kFailsHere,  // The person who adds too much is at this site.
 };
 
+inline bool fails(Judgement judgement) { return judgement >= Judgement::kFails; }
+
 struct Limit {
   std::size_t people = 0;  // The fewest that a sum may describe. With 0 or 1, every sum passes.
 
@@ -35,11 +37,13 @@ class Pool {
  public:
   Pool(Limit limit, std::size_t sites, std::size_t place);
 
-  std::size_t margins_per_sum() const { return slots_; }
+  // A sum has a margin for each slot.
+  std::size_t slots() const { return slots_; }
+  std::size_t own_slot() const { return slot_; }
   void add_margins(const Support& support, std::vector<double>& margins) const;
 
-  // From the signs of one sum's margins, added over the sites.
-  Judgement judge(std::span<const double> signs) const;
+  // From the signs of one sum's margins, added over the sites. It takes them off the front.
+  Judgement judge(std::span<const double>& signs) const;
 
   const Limit& limit() const { return limit_; }
 

@@ -1,12 +1,18 @@
 #include "engine/sites/release.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace wmlr {
 namespace {
 
-bool fails(Judgement judgement) { return judgement >= Judgement::kFails; }
+template <typename Item>
+void add_once(Item item, std::vector<Item>& items) {
+  if (std::ranges::count(items, item) == 0) {
+    items.push_back(item);
+  }
+}
 
 // Each count of too few people joins the nearest that passes. If none passes, all are 0.
 void merge_small_counts(std::span<const Judgement> judgements, std::span<double> counts) {
@@ -28,63 +34,123 @@ void merge_small_counts(std::span<const Judgement> judgements, std::span<double>
 }  // namespace
 
 Release::Release(const Disclosure& disclosure, std::span<const Support> supports,
-                 std::vector<Judgement> judgements)
-    : disclosure_(disclosure), supports_(supports), judgements_(std::move(judgements)) {}
-
-std::optional<std::size_t> Release::obstacle() const {
-  std::optional<std::size_t> found;
+                 std::vector<Judgement> judgements, std::vector<Products> products)
+    : disclosure_(disclosure),
+      supports_(supports),
+      judgements_(std::move(judgements)),
+      products_(std::move(products)) {
   for (std::size_t place = 0; place < supports_.size(); ++place) {
-    const Weighting* weighting = supports_[place].weighting;
-    if (!fails(judgements_[place]) || weighting == nullptr || weighting->leave_out ||
-        weighting->erase) {
+    const Support& support = supports_[place];
+    const Weighting* weighting = support.weighting;
+    if (!fails(judgements_[place]) || weighting == nullptr) {
       continue;
     }
-    if (supports_[place].counts_people()) {
-      return place;
+    if (weighting->leave_out) {
+      add_once(weighting, left_out_);
+      if (judgements_[place] == Judgement::kFailsHere && weighting->jittered) {
+        jitter_ = {*weighting->jittered, std::max(jitter_.doubt, support.largest)};
+      }
+    } else if (weighting->erase) {
+      add_once(weighting, erased_);
+    } else if (support.division != nullptr && support.division->terms == 2 && !products_.empty() &&
+               !follows_from_levels(place)) {
+      add_once(cells_that_hide(place), hidden_);
+    } else if (!obstacle_ || (support.counts_people() && !supports_[*obstacle_].counts_people())) {
+      obstacle_ = place;
     }
-    found = found.value_or(place);
   }
-  return found;
 }
 
-std::vector<const Weighting*> Release::failed_weightings() const {
-  std::vector<const Weighting*> failed;
-  for (std::size_t place = 0; place < supports_.size(); ++place) {
-    const Weighting* weighting = supports_[place].weighting;
-    if (fails(judgements_[place]) && weighting != nullptr &&
-        (failed.empty() || failed.back() != weighting)) {
-      failed.push_back(weighting);
+// Whether the sums over levels give the sum over this cell, as they do where one term is nested in
+// another. A cell that is all that is left of some level is known, and can be taken from the rest.
+bool Release::follows_from_levels(std::size_t support) const {
+  const Division& division = *supports_[support].division;
+  const std::size_t first = support - supports_[support].cell;
+  std::vector<std::size_t> unknown;
+  for (std::size_t cell = 0; cell < division.cells; ++cell) {
+    if (judgements_[first + cell] != Judgement::kEmpty) {
+      unknown.push_back(cell);
     }
   }
-  return failed;
+  for (std::size_t before = 0; std::exchange(before, unknown.size()) != unknown.size();) {
+    for (std::size_t stride = division.cells; const std::size_t levels : division.levels) {
+      stride /= levels;
+      std::vector<std::size_t> in_level(levels);
+      for (const std::size_t cell : unknown) {
+        ++in_level[cell / stride % levels];
+      }
+      std::erase_if(unknown,
+                    [&](std::size_t cell) { return in_level[cell / stride % levels] == 1; });
+    }
+  }
+  return std::ranges::count(unknown, supports_[support].cell) == 0;
+}
+
+// The four corners of a rectangle can change together and leave every level's sum the same. So a
+// cell is hidden by any three with which it makes one, if those pass.
+Release::HiddenCells Release::cells_that_hide(std::size_t support) const {
+  const Division& division = *supports_[support].division;
+  const std::size_t cell = supports_[support].cell;
+  const std::size_t width = division.levels.back();
+  const auto passes = [&](std::size_t row, std::size_t column) {
+    return judgements_[support - cell + row * width + column] == Judgement::kPasses;
+  };
+  for (std::size_t other = 0; division.levels.size() == 2 && other < division.cells; ++other) {
+    const std::array rows{cell / width, other / width};
+    const std::array columns{cell % width, other % width};
+    if (passes(rows[1], columns[1]) && passes(rows[0], columns[1]) && passes(rows[1], columns[0])) {
+      return {&division, {rows, columns}};
+    }
+  }
+  return {&division};
+}
+
+bool Release::HiddenCells::are_reached_by(std::span<const Ingredient> first,
+                                          std::span<const Ingredient> second) const {
+  for (std::size_t place = 0; place < division->variables.size(); ++place) {
+    const auto reaches = [&](const Ingredient& part) {
+      return part.variable == division->variables[place] &&
+             (levels.empty() || !part.level || std::ranges::count(levels[place], *part.level) > 0);
+    };
+    if (std::ranges::none_of(first, reaches) && std::ranges::none_of(second, reaches)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Release::withhold(const HiddenCells& cells, const Census& census,
+                       std::span<double> sums) const {
+  for (const Products& products : products_) {
+    std::vector<std::pair<std::size_t, std::size_t>> lines;  // Each with its column.
+    for (const Products::Run& run : products.runs) {
+      for (std::size_t place = 0; place < run.columns; ++place) {
+        lines.emplace_back(run.line + 1 + place, run.first_column + place);
+      }
+    }
+    for (const auto& [a, first] : lines) {
+      for (const auto& [b, second] : lines) {
+        if (cells.are_reached_by(census.ingredients[first], census.ingredients[second])) {
+          sums[products.entry(a, b)] = NAN;
+        }
+      }
+    }
+  }
 }
 
 void Release::prepare(Query& query) const {
-  for (const Weighting* weighting : failed_weightings()) {
-    if (weighting->leave_out) {
-      weighting->leave_out(query);
-    }
+  for (const Weighting* weighting : left_out_) {
+    weighting->leave_out(query);
   }
 }
 
-std::optional<Release::Jitter> Release::jitter() const {
-  std::optional<Jitter> found;
-  for (std::size_t place = 0; place < supports_.size(); ++place) {
-    const Support& support = supports_[place];
-    if (judgements_[place] == Judgement::kFailsHere && support.weighting != nullptr &&
-        support.weighting->jittered && support.weighting->jittered->size > 0) {
-      found = {*support.weighting->jittered, std::max(support.largest, found ? found->doubt : 0)};
-    }
-  }
-  return found;
-}
-
-void Release::finish(std::span<double> sums) const {
+void Release::finish(const Census& census, std::span<double> sums) const {
   const std::vector<double> exact(sums.begin(), disclosure_.blur ? sums.end() : sums.begin());
-  for (const Weighting* weighting : failed_weightings()) {
-    if (weighting->erase) {
-      weighting->erase(sums);
-    }
+  for (const Weighting* weighting : erased_) {
+    weighting->erase(sums);
+  }
+  for (const HiddenCells& cells : hidden_) {
+    withhold(cells, census, sums);
   }
   const auto counts = std::ranges::count(supports_, nullptr, &Support::weighting);
   const std::span of_counts = std::span(judgements_).last(static_cast<std::size_t>(counts));

@@ -1,10 +1,12 @@
 // One query's sums as they may leave a site, given how each of its supports was judged.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "engine/passes/products.hpp"
 #include "engine/sites/limits.hpp"
 
 namespace wmlr {
@@ -13,31 +15,50 @@ class Release {
  public:
   // There is a judgement for each support. The disclosure and supports must outlive the release.
   Release(const Disclosure& disclosure, std::span<const Support> supports,
-          std::vector<Judgement> judgements);
+          std::vector<Judgement> judgements, std::vector<Products> products);
 
   Judgement judgement(std::size_t support) const { return judgements_[support]; }
 
   // The support whose failure withholds the whole reply, if any does. One that counts people comes
   // first, since one person often makes up most of a sum over a few.
-  std::optional<std::size_t> obstacle() const;
+  std::optional<std::size_t> obstacle() const { return obstacle_; }
 
   // The entries that need noise, because a person at this site makes up most of an overlap.
   struct Jitter {
-    Entries entries;
-    double doubt;
+    Entries entries = {0, 0};
+    double doubt = 0;
   };
-  std::optional<Jitter> jitter() const;
+  const Jitter& jitter() const { return jitter_; }
 
   // Before the sums are made, and after.
   void prepare(Query& query) const;
-  void finish(std::span<double> sums) const;
+  void finish(const Census& census, std::span<double> sums) const;
 
  private:
-  std::vector<const Weighting*> failed_weightings() const;
+  // Cells whose products of two terms are withheld.
+  struct HiddenCells {
+    const Division* division;
+    std::vector<std::array<std::size_t, 2>> levels = {};  // Two of each variable; if empty, all.
+
+    bool are_reached_by(std::span<const Ingredient> first,
+                        std::span<const Ingredient> second) const;
+    bool operator==(const HiddenCells&) const = default;
+  };
+
+  bool follows_from_levels(std::size_t support) const;
+  HiddenCells cells_that_hide(std::size_t support) const;
+  void withhold(const HiddenCells& cells, const Census& census, std::span<double> sums) const;
 
   const Disclosure& disclosure_;
   std::span<const Support> supports_;
   std::vector<Judgement> judgements_;
+  std::vector<Products> products_;
+
+  std::optional<std::size_t> obstacle_;
+  Jitter jitter_;
+  std::vector<const Weighting*> left_out_;
+  std::vector<const Weighting*> erased_;
+  std::vector<HiddenCells> hidden_;
 };
 
 }  // namespace wmlr

@@ -25,18 +25,7 @@ const char* level_or_cell(const std::vector<std::string>& variables) {
   return variables.size() > 1 ? "cell" : "level";
 }
 
-}  // namespace
-
-std::string refusal_for(const Objections& objections) {
-  return fmt::format("the site's policy refuses the fit: {}", fmt::join(objections, "; "));
-}
-
-void refuse_if_any(const Objections& objections) {
-  if (!objections.empty()) {
-    throw PolicyRefusal(refusal_for(objections));
-  }
-}
-
+// A column that has another's new name, and no new name of its own, is hidden.
 void rename_columns(const SitePolicy& policy, std::vector<std::string>& header) {
   for (std::string& name : header) {
     const auto takes_it = [&name](const auto& renamed) { return renamed.second == name; };
@@ -48,25 +37,108 @@ void rename_columns(const SitePolicy& policy, std::vector<std::string>& header) 
   }
 }
 
+}  // namespace
+
+std::vector<double> SitePolicy::margins(std::span<const Support> supports) const {
+  std::vector<double> all;
+  for (std::size_t place = 0; pool && place < supports.size(); ++place) {
+    pool->add_margins(supports[place], all);
+  }
+  return all;
+}
+
+Judgement SitePolicy::judge(const Support& support, Limit own,
+                            std::span<const double>& signs) const {
+  return pool ? std::max(own.judge(support), pool->judge(signs)) : own.judge(support);
+}
+
+std::vector<Judgement> SitePolicy::judge(std::span<const Support> supports, Limit own,
+                                         std::span<const double>& signs) const {
+  std::vector<Judgement> judgements;
+  for (const Support& support : supports) {
+    judgements.push_back(judge(support, own, signs));
+  }
+  return judgements;
+}
+
+void Objections::add(std::string cause, std::string detail) {
+  if (!lists(causes, cause)) {
+    causes.push_back(std::move(cause));
+  }
+  if (!detail.empty()) {
+    details.push_back(std::move(detail));
+  }
+}
+
+void Objections::refuse_if_any() const {
+  const std::string refusal =
+      fmt::format("the site's policy refuses the fit: {}", fmt::join(causes, "; "));
+  if (!details.empty()) {
+    throw CellError(
+        refusal + "; its operator sees which: ", fmt::format("{}", fmt::join(details, ", ")), "");
+  }
+  if (!causes.empty()) {
+    throw PolicyRefusal(refusal);
+  }
+}
+
 Objections objections_to_plan(const SitePolicy& policy, const Plan& plan,
                               const std::vector<std::string>& header) {
   Objections objections;
   for (const std::string& column : plan.mentioned) {
     if (!lists(policy.columns, column)) {
-      objections.push_back(
-          fmt::format("column {} is not among those that it offers", quote(column)));
+      objections.add(fmt::format("column {} is not among those that it offers", quote(column)));
     } else if (!lists(header, column)) {
-      objections.push_back("its file has no column " + quote(column));
+      objections.add("its file has no column " + quote(column));
     }
   }
   if (std::string objection = objection_to_learning(plan); !objection.empty()) {
-    objections.push_back(std::move(objection));
+    objections.add(std::move(objection));
   }
   if (!policy.group_digests && !plan.specification.group.empty() &&
       plan.specification.group_scope == GroupScope::kGlobal) {
-    objections.emplace_back("it sends no digests of group labels, so pass --local-groups");
+    objections.add("it sends no digests of group labels, so pass --local-groups");
   }
   return objections;
+}
+
+ReadOptions reading_under(const SitePolicy& policy, std::shared_ptr<const Plan> plan,
+                          std::size_t threads) {
+  const auto on_header = [policy, plan = std::move(plan)](std::vector<std::string>& header) {
+    rename_columns(policy, header);
+    objections_to_plan(policy, *plan, header).refuse_if_any();
+  };
+  return {.threads = threads,
+          .offered = policy.columns,
+          .on_header = on_header,
+          .person = policy.person};
+}
+
+std::vector<std::string> levels_to_name(const SitePolicy& policy, const std::string& column,
+                                        std::span<const std::string> levels,
+                                        std::span<const std::size_t> people, std::size_t least,
+                                        Objections& objections) {
+  const auto declared = policy.declared_levels.find(column);
+  std::vector<std::string> named;
+  if (policy.declared_levels.empty()) {
+    for (std::size_t level = 0; level < levels.size(); ++level) {
+      if (people[level] >= least) {
+        named.push_back(levels[level]);
+      }
+    }
+  } else if (declared == policy.declared_levels.end()) {
+    objections.add(quote(column) + " is categorical, and the roster declares no levels for it");
+  } else {
+    named = declared->second;
+    const auto stray = std::ranges::find_if(
+        levels, [&named](const std::string& level) { return !lists(named, level); });
+    if (stray != levels.end()) {
+      objections.add(quote(column) + " has a level that the roster does not declare",
+                     "the roster lacks the level " + quote(*stray));
+    }
+  }
+  std::ranges::sort(named);  // Their order would tell of the first rows.
+  return named;
 }
 
 std::string small_cell_objection(std::vector<std::string> variables, std::size_t people) {

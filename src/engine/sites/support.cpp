@@ -150,7 +150,9 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
 void People::add_sums(const Support& of, std::span<const double> weights,
                       std::vector<Support>& supports) const {
   const std::size_t cells = of.division != nullptr ? of.division->cells : 1;
-  supports.insert(supports.end(), cells, of);
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    supports.emplace_back(of).cell = cell;
+  }
   const std::span found = std::span(supports).last(cells);
 
   // Without groups each row is a unit, so it is squared before a person's rows are added.

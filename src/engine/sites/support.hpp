@@ -25,6 +25,7 @@ struct Support {
   // What the sum is. With neither a division nor a column, it is over all the rows.
   const Weighting* weighting = nullptr;  // Null for a count.
   const Division* division = nullptr;
+  std::size_t cell = 0;  // Of the division. Its cells are adjacent, and in order.
   const NumericColumn* column = nullptr;
 
   bool counts_people() const {

@@ -25,3 +25,25 @@ def masked(grid):
 @pytest.fixture(autouse=True)
 def cached_bytecode(monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+@pytest.fixture
+def in_flowers_runtime(monkeypatch):
+    """A new message takes its sender from here."""
+    from flwr.supercore.task_identity import TaskIdentity
+
+    for name in "_run_id", "_node_id", "_task_id":
+        monkeypatch.setattr(TaskIdentity, name, 1)
+
+
+@pytest.fixture
+def received(monkeypatch):
+    """Every total that the analyst gets, which are all that a checkpoint or model is made from."""
+    from wmlr.flower._consortium import Consortium
+
+    totals = []
+    add = Consortium.sums
+    monkeypatch.setattr(
+        Consortium, "sums", lambda *arguments: totals.append(add(*arguments)) or totals[-1]
+    )
+    return totals

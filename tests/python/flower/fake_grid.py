@@ -1,4 +1,4 @@
-"""The real ServerApp and ClientApps in one process, joined by a grid that can misbehave."""
+"""The real analyst and sites in one process, joined by a route that can misbehave."""
 
 import dataclasses
 import json
@@ -6,14 +6,11 @@ import random
 
 import numpy as np
 import pytest
-from flwr.app import Context, Error, Message, RecordDict
-from flwr.common.constant import ErrorCode
 
 import wmlr
 from wmlr import _core
 from wmlr.flower import _command
-from wmlr.flower._coordinator import open_checkpoint, server_app
-from wmlr.flower._flower_private import allow_new_messages, give_id
+from wmlr.flower._coordinator import open_checkpoint, run_fit
 from wmlr.flower._keys import mask_key, site_key
 from wmlr.flower._protocol import Answer, Question
 from wmlr.flower._roster import Roster
@@ -24,7 +21,7 @@ COLUMNS = ["y", "x1", "x2", "ward", "subject"]
 FORMULA = ["--formula", "y ~ x1 + x2 + ward"]
 QUICK = [*FORMULA, "-k", "1"]
 SHORT = [*FORMULA, "--starts", "1"]  # Two classes, where the search is beside the point.
-CONTEXT = Context(1, 1, {}, RecordDict(), {})
+LOST = object()  # In place of an answer, if the route has lost the question.
 
 
 def make_rows(site, count, wards="ab"):
@@ -88,15 +85,14 @@ class FakeGrid:
         self.folder = folder
         self.files = files
         self.checkpoint = folder / "checkpoint"
-        self.nodes = {name: 100 + index for index, name in enumerate(files)}
-        self.sites = {}
+        self.sites = sorted(files)  # Those that are asked.
+        self._running = {}
         self.offline = set()
         self.shuffler = random.Random(0)
         self.tamper = lambda site, question, answer: answer
         self.traffic = []  # Each (site, question, answer).
         self._replies = []
         self.roster = None
-        allow_new_messages()
         for name in files:
             self.start_site(name)
 
@@ -106,7 +102,7 @@ class FakeGrid:
         if self.roster:
             words += ["--roster", self.folder / "roster.json"]
         arguments = _command.parser().parse_args(map(str, words))
-        self.sites[name] = Site(
+        self._running[name] = Site(
             SiteSettings.from_arguments(arguments), site_key(self.folder / name)
         )
 
@@ -124,8 +120,7 @@ class FakeGrid:
     def fit(self, *flags):
         fit = self.parse(*flags)
         self._replies = []
-        checkpoint = open_checkpoint(fit, list(self.nodes))
-        server_app(fit, self.nodes, self.roster, checkpoint)(self, CONTEXT)
+        run_fit(fit, self, self.roster, open_checkpoint(fit, self.sites))
         return json.loads((self.folder / "model.json").read_text())
 
     def log_of(self, site):
@@ -147,7 +142,7 @@ class FakeGrid:
         self.replace(name, number, lambda answer: dataclasses.replace(answer, **fields))
 
     def replace(self, name, number, make):
-        """`make` gives an Answer, records, an Error, or None for silence."""
+        """`make` gives an Answer, a Reply, LOST, or None for silence."""
         self.tamper = lambda site, question, answer: (
             make(answer) if (site, question.round) == (name, number) else answer
         )
@@ -156,27 +151,27 @@ class FakeGrid:
         self.tamper = lambda site, question, answer: answer
         self.traffic = []
 
-    def get_node_ids(self):
-        return [node for name, node in self.nodes.items() if name not in self.offline]
+    def ask(self, site, question):
+        message = question if isinstance(question, bytes) else question.to_bytes()
+        return Answer.from_bytes(self._running[site].respond(message))
 
-    def push_messages(self, messages):
-        names = {node: name for name, node in self.nodes.items()}
-        for message in messages:
-            give_id(message)
-            name = names[message.metadata.dst_node_id]
-            question = Question.from_records(message.content)
-            answer = Answer.from_records(self.sites[name].client_app()(message, CONTEXT).content)
-            self.traffic.append((name, question, answer))
-            content = self.tamper(name, question, answer)
-            if content is not None:
-                content = content.to_records() if isinstance(content, Answer) else content
-                self._replies.append(Message(content, reply_to=message))
-        return [message.metadata.message_id for message in messages]
+    def send(self, questions):
+        online = [site for site in questions if site not in self.offline]
+        for site in online:
+            question, answer = Question.from_bytes(questions[site]), self.ask(site, questions[site])
+            self.traffic.append((site, question, answer))
+            reply = self.tamper(site, question, answer)
+            if reply is not None:
+                reply = reply.to_bytes() if isinstance(reply, Answer) else reply
+                self._replies.append((site, None if reply is LOST else reply))
+        return online
 
-    def pull_messages(self, message_ids):
+    def replies(self):
         replies, self._replies = self._replies, []
         self.shuffler.shuffle(replies)
         return replies
 
 
-NODE_LOST = Error(ErrorCode.NODE_UNAVAILABLE, "gone")
+def echo():
+    """A site for an Uplink."""
+    return lambda question: question

@@ -75,7 +75,7 @@ class PooledStudy(FakeGrid):
 
     def _sites(self):
         self.traffic = []
-        return Rounds(self, self.nodes, 60, True), self.roster
+        return Rounds(self, 60, True), self.roster
 
     def check(self, capfd, *flags):
         check = _core.FlowerCheck.parse(encoded([self.folder, self.model, "--json", "-q", *flags]))

@@ -5,7 +5,17 @@ import pytest
 from fake_grid import QUICK
 
 import wmlr
-from wmlr.flower._comparisons import Notes, blind, forward_notes, signs_of, unblind
+from wmlr.flower._comparisons import (
+    Notes,
+    blind,
+    blind_matrices,
+    compare_matrices,
+    forward_notes,
+    read_signs,
+    signs_of,
+    unblind,
+    unblind_matrices,
+)
 
 KEY = bytes(32)
 
@@ -14,7 +24,8 @@ def test_the_sites_learn_the_sign_of_each_total():
     shares = np.random.default_rng(1).normal(size=(3, 500))
     shares[:, :20] = 0
     totals = sum(blind(KEY, b"round", share) for share in shares)
-    assert unblind(KEY, b"round", signs_of(totals)).tolist() == np.sign(shares.sum(0)).tolist()
+    found = unblind(KEY, b"round", read_signs(signs_of(totals)))
+    assert np.sign(found).tolist() == np.sign(shares.sum(0)).tolist()
 
 
 def test_the_analyst_learns_neither_a_sign_nor_a_size_nor_a_place():
@@ -25,6 +36,24 @@ def test_the_analyst_learns_neither_a_sign_nor_a_size_nor_a_place():
     marked = np.flatnonzero(blind(KEY, b"round", counts - 1))
     assert np.mean(marked < 2000) == pytest.approx(0.5, abs=0.03)
     assert not np.isin(blind(KEY, b"next round", counts), seen).any()
+
+
+def test_the_sites_learn_which_total_is_positive_definite():
+    spectra = [[1, 2, 3], [1, 2, -1e-9], [1e-9, 1, 1], [-4, 1, 1]]
+    totals = np.array([np.diag(spectrum) for spectrum in spectra])
+    share = np.random.default_rng(1).normal(size=(3, 3))
+    shares = totals - share @ share.T, np.broadcast_to(share @ share.T, totals.shape)
+    passes, signs = compare_matrices(sum(blind_matrices(KEY, b"round", s) for s in shares), 3)
+    found = np.sign(unblind_matrices(KEY, b"round", read_signs(signs), 3))
+    assert not passes
+    assert found.reshape(3, 4).tolist() == [[1, -1, 1, -1], [1, 1, 1, 1], [1, -1, 1, 1]]
+    assert compare_matrices(blind_matrices(KEY, b"round", totals[::2]), 3)[0]
+
+
+def test_the_analyst_learns_no_direction_of_a_matrix():
+    seen = blind_matrices(KEY, b"round", np.tile(np.diag([1.0, 1, 1, -1]), (400, 1, 1)))
+    _, vectors = np.linalg.eigh(seen[: 400 * 16].reshape(-1, 4, 4))
+    assert (vectors[:, :, 0] ** 2).mean(0) == pytest.approx([0.25] * 4, abs=0.05)
 
 
 def test_notes_give_all_sites_one_key_and_hide_their_numbers():
@@ -47,5 +76,5 @@ def test_notes_give_all_sites_one_key_and_hide_their_numbers():
 def test_a_site_sends_no_sum_without_the_signs(masked):
     masked.fit(*QUICK)
     site, last, _ = masked.traffic[-1]
-    records = type(last)(**vars(last) | {"signs": b""}).to_records()
-    assert masked.sites[site].answer(records).refusal == "the message is malformed"
+    question = type(last)(**vars(last) | {"signs": b""})
+    assert masked.ask(site, question).refusal == "the message is malformed"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from fake_grid import (
     FORMULA,
-    NODE_LOST,
+    LOST,
     SHORT,
     assert_same_fit,
     local_fit,
@@ -14,7 +14,6 @@ from fake_grid import (
     pooled_fit,
     write_rows,
 )
-from flwr.app import ConfigRecord, Error, RecordDict
 
 import wmlr
 from wmlr import _core
@@ -87,19 +86,18 @@ def test_the_table_is_a_local_fits_and_a_site_scores_its_own_rows(grid, tmp_path
 def test_the_order_of_replies_changes_no_bit(grid):
     first = grid.fit(*SHORT)
     grid.shuffler = random.Random(1)
-    grid.nodes = dict(reversed(grid.nodes.items()))
     assert grid.fit(*SHORT) == first
 
 
 def test_a_slow_site_is_waited_for(grid):
     expected = grid.fit(*FORMULA, "-k", "1")
-    pull, held, polls = grid.pull_messages, [], iter(range(10**6))
+    pull, held, polls = grid.replies, [], iter(range(10**6))
 
-    def one_reply_at_every_other_poll(message_ids):
-        held.extend(pull(message_ids))
+    def one_reply_at_every_other_poll():
+        held.extend(pull())
         return [held.pop()] if held and next(polls) % 2 else []
 
-    grid.pull_messages = one_reply_at_every_other_poll
+    grid.replies = one_reply_at_every_other_poll
     assert grid.fit(*FORMULA, "-k", "1") == expected
 
 
@@ -125,7 +123,7 @@ def test_a_site_that_restarts_within_the_deadline_is_asked_again(grid):
     def crash(answer):
         grid.mend()
         grid.start_site("north")
-        return NODE_LOST
+        return LOST
 
     grid.replace("north", 5, crash)
     assert grid.fit(*SHORT) == expected
@@ -143,10 +141,9 @@ def infinite_first(answer):
         (3, lambda answer: Answer(3, sums=answer.sums[:-1]), "numbers asked for"),
         (3, lambda answer: Answer(2, sums=answer.sums), "another round"),
         (3, lambda answer: Answer(3, sums="a cell"), "malformed"),
-        (3, lambda answer: RecordDict(), "malformed"),
-        (3, lambda answer: RecordDict({"wmlr": ConfigRecord({"version": 1})}), "one release"),
-        (3, lambda answer: Error(2, "KeyError: a cell"), "failed"),
-        (3, lambda answer: Error(0, "a cell"), "failed"),
+        (3, lambda answer: b"", "malformed"),
+        (3, lambda answer: b'{"version": 1}\n', "one release"),
+        (3, lambda answer: "its node failed", "failed"),
         (1, lambda answer: Answer(1, description="a cell"), "malformed"),
         (1, lambda answer: Answer(1, description='{"site": "a cell"}'), "malformed"),
     ],
@@ -281,6 +278,6 @@ def test_a_checkpoint_of_the_first_release_names_the_same_model(grid):
 
 
 def test_no_resuming_without_a_site(grid, stopped):
-    del grid.nodes["north"]
+    grid.sites.remove("north")
     with pytest.raises(wmlr.InputError, match="for other sites: east, north, west"):
         grid.fit(*FORMULA, "--resume")

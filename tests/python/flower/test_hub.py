@@ -9,15 +9,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import pytest
-from flwr.app import Message, RecordDict
-from flwr.clientapp import ClientApp
+from fake_grid import echo
 
 from wmlr.flower import _calls, _hub, _uplink
-from wmlr.flower._flower_private import from_bytes, to_bytes
 from wmlr.flower._hub import Hub
 from wmlr.flower._keys import public_form, sign, site_key
 from wmlr.flower._loopback import LoopbackStudy
-from wmlr.flower._protocol import Answer
 from wmlr.flower._study import Invitation
 from wmlr.flower._uplink import Uplink
 
@@ -49,11 +46,12 @@ def uplink(study, site="east"):
 
 
 def ask(study, hub):
-    """East, once it has been handed a question, and that question."""
+    """East, once it has been handed a question, and that question's ticket."""
     east = uplink(study)
     assert east.call(b"")[0] == 401
-    hub.push_messages([Message(RecordDict(), hub.nodes["east"], "query")])
-    return east, from_bytes(east.call(b"")[1])
+    assert east.call(b"") == (200, b"")
+    assert hub.send({"east": b"?", "north": b"?"}) == ["east"]
+    return east, east.call(b"")[1].removesuffix(b"?")
 
 
 def key_header(study):
@@ -79,7 +77,7 @@ def test_a_signature_serves_once_and_for_one_study(study, hub, tmp_path):
 
     for wrong in signed(other), signed(own + other), signed(own, "north"), "not hex":
         assert post(study, wrong).status_code == 401
-    assert hub.get_node_ids() == []
+    assert hub.connected() == []
     signature = signed(own)
     assert [post(study, signature).status_code for _ in range(2)] == [200, 401]
 
@@ -101,18 +99,18 @@ def test_an_unsigned_call_is_closed_before_its_body_is_sent(study, hub, register
     [("north", "left out: the analyst has chosen other"), ("stranger", "has not registered")],
 )
 def test_a_site_is_told_why_it_takes_no_part(study, hub, capfd, site, notice):
-    uplink(study, site).attend(ClientApp)
+    uplink(study, site).attend(echo)
     assert notice in capfd.readouterr().err
-    assert hub.get_node_ids() == []
+    assert hub.connected() == []
 
 
 def test_a_site_that_waits_for_a_question_is_told_when_the_fit_is_over(study, capfd, monkeypatch):
     monkeypatch.setattr(_calls, "HOLD_SECONDS", 60)
     hub = Hub(study.study, ["east"])
-    site = threading.Thread(target=uplink(study).attend, args=[ClientApp])
+    site = threading.Thread(target=uplink(study).attend, args=[echo])
     with hub.serving():
         site.start()
-        while site.is_alive() and not hub.get_node_ids():
+        while site.is_alive() and not hub.connected():
             time.sleep(0.005)
     site.join()
     assert capfd.readouterr().err == "wmlr: finished: the analyst has no more questions\n"
@@ -123,7 +121,7 @@ def test_a_site_goes_through_the_proxy_that_is_set(study, monkeypatch):
         for name in "no_proxy", "NO_PROXY", "https_proxy":
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{proxy.getsockname()[1]}")
-        site = threading.Thread(target=uplink(study).attend, args=[ClientApp])
+        site = threading.Thread(target=uplink(study).attend, args=[echo])
         site.start()
         proxy.settimeout(30)
         with proxy.accept()[0] as line:
@@ -132,26 +130,21 @@ def test_a_site_goes_through_the_proxy_that_is_set(study, monkeypatch):
 
 
 def test_a_question_is_handed_out_until_a_reply_of_any_size_answers_it(study, hub):
-    _, question = ask(study, hub)
-    name = question.metadata.message_id
+    _, ticket = ask(study, hub)
     restarted = uplink(study)
     restarted.call(b"")
-    stale = Message(RecordDict(), reply_to=Message(RecordDict(), 1, "query"))
-    assert from_bytes(restarted.call(to_bytes(stale))[1]).metadata.message_id == name
-    answer = Answer(2, sums=bytes(range(251)) * 80_000)
-    assert restarted.call(to_bytes(Message(answer.to_records(), reply_to=question))) == (200, b"")
-    assert [Answer.from_records(reply.content) for reply in hub.pull_messages([name])] == [answer]
+    assert restarted.call(bytes(len(ticket)) + b"stale") == (200, ticket + b"?")
+    answer = bytes(range(251)) * 80_000
+    assert restarted.call(ticket + answer) == (200, b"")
+    assert hub.replies() == [("east", answer)]
 
 
-@pytest.mark.parametrize(("size", "status"), [(1000, 200), (1001, 413)])
-def test_a_reply_that_is_too_long_or_unreadable_comes_as_empty(
-    study, hub, monkeypatch, size, status
-):
-    east, question = ask(study, hub)
+@pytest.mark.parametrize(("size", "status", "length"), [(984, 200, 984), (985, 413, 0)])
+def test_a_reply_that_is_too_long_comes_as_empty(study, hub, monkeypatch, size, status, length):
+    east, ticket = ask(study, hub)
     monkeypatch.setattr(_hub, "LARGEST_MESSAGE", 1000)
-    assert east.call(b"\xff" * size)[0] == status
-    (reply,) = hub.pull_messages([question.metadata.message_id])
-    assert not reply.content
+    assert east.call(ticket + bytes(size))[0] == status
+    assert hub.replies() == [("east", bytes(length))]
 
 
 def test_a_site_does_not_read_a_question_that_is_too_long(study, hub, monkeypatch):
@@ -182,7 +175,7 @@ def test_a_site_follows_no_redirect(study, capfd, monkeypatch):
     monkeypatch.setattr(_uplink, "_SILENCE_SECONDS", 5)
     with socket.create_server(("127.0.0.1", 0)) as elsewhere:
         with redirecting(study.study, f"http://127.0.0.1:{elsewhere.getsockname()[1]}/"):
-            uplink(study).attend(ClientApp)
+            uplink(study).attend(echo)
         elsewhere.setblocking(False)
         with pytest.raises(BlockingIOError):
             elsewhere.accept()

@@ -1,7 +1,6 @@
 """The limits that a site keeps whatever it is asked: cells, effective rows, formulas and time."""
 
 import dataclasses
-import math
 import re
 from datetime import date, timedelta
 
@@ -19,6 +18,7 @@ from fake_grid import (
 )
 
 import wmlr
+from wmlr.flower._protocol import LEVERAGE_ROUND
 
 
 def with_women(grid, women, ward, codes=("f", "m")):
@@ -27,7 +27,7 @@ def with_women(grid, women, ward, codes=("f", "m")):
     for index, row in enumerate(rows):
         row["sex"] = codes[index // 3 >= (women if row["ward"] == ward else 20)]
     write_rows(grid.files["north"], rows, [*COLUMNS, "sex"])
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     grid.start_site("north", "--columns", *COLUMNS, "sex")
 
 
@@ -49,31 +49,84 @@ def test_one_woman_in_a_ward_is_refused_whichever_levels_are_the_base(grid, flag
     assert not any(answer.sums for _, _, answer in grid.traffic)
 
 
+def with_a_class_in_a_cell(grid, women, ward):
+    """The high class is large, and so is each cell. It has so many of the women in one ward."""
+    for site, path in grid.files.items():
+        rows = make_rows(site, 240, "ab")
+        for index, row in enumerate(rows):
+            row["sex"] = "fm"[index // 2 % 2]
+            few = (row["sex"], row["ward"]) == ("f", ward)
+            high = index // 4 < (women * (site == "north") if few else 25)
+            row["y"] = 100 * high + row["x2"]
+        write_rows(path, rows, [*COLUMNS, "sex"])
+
+
+def start_sites(grid, masks, *flags):
+    if masks:
+        grid.pin_roster()
+    for site in grid.files:
+        grid.start_site(site, "--columns", *COLUMNS, "sex", *flags)
+
+
+@pytest.mark.parametrize("masks", [False, True])
 @pytest.mark.parametrize(("women", "ward"), [(1, "ward-a"), (1, "ward-b"), (8, "ward-a")])
-def test_a_class_that_holds_one_row_of_a_cell_gets_no_sum(grid, women, ward):
-    """The class is large, and so is the cell. Its sums in that cell would be one woman's values."""
-    rows = make_rows("north", 240, "ab")
-    for index, row in enumerate(rows):
-        row["sex"] = "fm"[index // 2 % 2]
-        few = (row["sex"], row["ward"]) == ("f", ward)
-        high = index // 4 < (women if few else 25)
-        row["y"] = 100 * high + row["x2"]
-    write_rows(grid.files["north"], rows, [*COLUMNS, "sex"])
-    grid.nodes = {"north": grid.nodes["north"]}
+def test_a_class_with_one_person_in_a_cell_has_no_sum_there_and_is_fitted(
+    grid, received, masks, women, ward
+):
+    with_a_class_in_a_cell(grid, women, ward)
+    start_sites(grid, masks)
     flags = ["--formula", "y ~ x1 + sex + ward", "--starts", "2"]
-    grid.start_site("north", "--columns", *COLUMNS, "sex", "--min-effective-rows", 0)
-    assert grid.fit(*flags)["components"][1]["weight"] == pytest.approx((75 + women) / 240)
+    model = grid.fit(*flags)
+    # In the information, sex times ward is once in each class, and twice between the classes.
+    assert np.isnan(received[-1]).sum() == (4 if women == 1 else 0)
+    pooled = local_fit(grid.folder, grid.files.values(), *flags)
+    assert model["components"][1]["weight"] == pytest.approx((225 + women) / 720)
+    for found, wanted in zip(model["components"], pooled["components"], strict=True):
+        assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-5)
+
+
+def test_a_cell_that_is_the_difference_of_two_levels_is_judged_as_a_level(grid):
+    """Ward A loses its men, so the women of ward B are all the women less that ward."""
+    with_a_class_in_a_cell(grid, 1, "ward-b")
+    grid.sites = ["north"]
+    start_sites(grid, False)
+    grid.fit("--formula", "y ~ x1 + sex + ward", "--starts", "2")
     last = grid.traffic[-1][1]
-    grid.start_site("north", "--columns", *COLUMNS, "sex")
-    sums = np.frombuffer(grid.sites["north"].answer(last.to_records()).sums)
-    information = math.comb(2 * 6 + 1, 2)  # Only it multiplies two terms.
-    assert np.isnan(sums).sum() == (information if women == 1 else 0)
+    assert not grid.ask("north", last).withheld
+    lines = grid.files["north"].read_text().splitlines(keepends=True)
+    grid.files["north"].write_text("".join(row for row in lines if not re.search("-a,.*m$", row)))
+    opened = grid.ask("north", dataclasses.replace(last, round=1))
+    answer = grid.ask("north", dataclasses.replace(last, fingerprint=opened.fingerprint))
+    assert answer.withheld == "a class has fewer than 5 people in a cell of 'sex' by 'ward'"
+
+
+@pytest.mark.parametrize("base", ["y ~ ", "y ~ 0 + "])
+@pytest.mark.parametrize("cell", range(9))
+def test_no_combination_of_the_sums_that_leave_is_a_classs_small_cell(grid, received, base, cell):
+    """The sums that leave are linear in the class's table of cells, which NumPy then solves."""
+    rows = make_rows("north", 540, "abc")
+    for index, row in enumerate(rows):
+        high = index // 9 < (1 if index % 9 == cell else 25)
+        row.update(sex="fmx"[index // 3 % 3], y=100 * high + row["x2"], x1=int(high))
+    write_rows(grid.files["north"], rows, [*COLUMNS, "sex"])
+    grid.sites = ["north"]
+    start_sites(grid, False)
+    flags = ["--start-classes", "x1", "--starts", "1"]
+    model = grid.fit("--formula", base + "sex + ward", *flags)
+    names = [name for name in model["terms"] if "[" in name]
+    levels = [(f"sex[{sex}]", f"ward[ward-{ward}]") for sex in "fmx" for ward in "abc"]
+    design = np.array([[1, *(name in pair for name in names)] for pair in levels], float)
+    first, second = np.tril_indices(design.shape[1])
+    grams = next(sums for sums in received if np.isnan(sums).any())[-len(first) :]
+    known = (design[:, first] * design[:, second])[:, ~np.isnan(grams)]
+    assert 0 < np.isnan(grams).sum() <= 4
+    assert np.linalg.lstsq(known, np.eye(9)[cell])[0] @ known[cell] < 0.9
 
 
 def test_a_subsample_that_thins_out_a_level_gives_way_to_all_rows(grid, tmp_path):
     rows = make_rows("north", 24000, "a")
     write_rows(grid.files["north"], [row | {"ward": "ward-b"} for row in rows[:45]] + rows[45:])
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     flags = [*FORMULA, "--starts", "3"]
     assert_same_fit(grid.fit(*flags), local_fit(tmp_path, [grid.files["north"]], *flags))
     assert sum(entry.get("withheld", 0) for entry in grid.log_of("north")) >= 3
@@ -122,8 +175,9 @@ def test_weights_that_fall_on_one_row_get_no_sum(grid, masks, scale):
     with pytest.raises(wmlr.FitError):
         grid.fit("--formula", "y ~ x1", "--weights", "x2")
     last = grid.log_of("north")[-1]
-    assert (last["round"], last["fewest_rows"]) == (2, None)
-    assert np.isnan(np.fromfile(grid.folder / "north" / "sent.f64")[-last["sums"]["count"] :]).all()
+    assert (last["round"], last["fewest_rows"]) == (LEVERAGE_ROUND if masks else 2, None)
+    sent = np.fromfile(grid.folder / "north" / "sent.f64", offset=last["sums"]["offset"])
+    assert np.isnan(sent).all()
 
 
 def test_equal_weights_count_every_row_however_tiny(grid):
@@ -166,7 +220,7 @@ def test_a_class_that_one_site_lacks_stops_the_fit_and_is_found_under_masks(grid
 )
 def test_no_option_reaches_the_table_unless_it_is_approved(grid, flags):
     grid.start_site("north", "--approve", "y ~ x1", "--approve", "y ~ x1 --group subject")
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     grid.files["north"].unlink()
     formula = [] if "--formula" in flags else ["--formula", "y ~ x1"]
     named = flags[0][2:].replace("-", " ")
@@ -188,11 +242,32 @@ def test_consent_is_checked_in_every_round(grid, number):
     grid.start_site("north", "--expires", date.today() + timedelta(days=1))
     grid.fit(*QUICK)
     question = [question for site, question, _ in grid.traffic if site == "north"][2]
-    records = dataclasses.replace(question, round=number).to_records()
-    assert not grid.sites["north"].answer(records).refusal
+    asked = dataclasses.replace(question, round=number)
+    assert not grid.ask("north", asked).refusal
     for flags, cause in (
         (["--expires", "2020-02-29"], "ended on 2020-02-29"),
         (["--approve", "y~1"], "not approved"),
     ):
         grid.start_site("north", *flags)
-        assert cause in grid.sites["north"].answer(records).refusal
+        assert cause in grid.ask("north", asked).refusal
+
+
+@pytest.mark.parametrize("covariance", ["observed", "sandwich"])
+def test_errors_without_a_cells_sums_are_near_the_pooled_ones_and_say_so(grid, covariance):
+    """The class is rare among women and in ward C, so the terms are not as they are overall."""
+    for site, path in grid.files.items():
+        rng = np.random.default_rng(list(site.encode()))
+        rows = make_rows(site, 400, "aaabbc")
+        for row in rows:
+            row["sex"] = rng.choice(["f", "m"], p=[0.3, 0.7])
+            odds = 0.25 ** ((row["sex"] == "f") + (row["ward"] == "ward-c"))
+            high = rng.random() < odds / (1 + odds)
+            row["y"] = row["x1"] + 5 * high + row["x2"]
+        write_rows(path, rows, [*COLUMNS, "sex"])
+    start_sites(grid, True)
+    flags = ["--formula", "y ~ x1 + sex + ward", "--starts", "2", "--covariance", covariance]
+    model, pooled = grid.fit(*flags), local_fit(grid.folder, grid.files.values(), *flags)
+    assert "the standard errors are approximate" in str(model["warnings"])
+    for found, wanted in zip(model["components"], pooled["components"], strict=True):
+        assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-4)
+        assert found["std_errors"] == pytest.approx(wanted["std_errors"], rel=0.1)

@@ -37,7 +37,7 @@ def test_it_shows_what_left_and_the_fewest_rows_behind_it(grid, capfd):
 def test_it_shows_the_columns_of_a_dot_and_each_warning_that_left(grid, capfd):
     rows = [row | {"subject": row["subject"].upper()} for row in make_rows("north", 5)]
     write_rows(grid.files["north"], rows + make_rows("north", 150))
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     model = grid.fit("--formula", "y ~ .", "-k", "1", "--group", "subject", "--local-groups")
     (warning,) = (text for text in model["warnings"] if text.startswith("site north: "))
     wanted = {"'.' stands for x1, x2, ward", warning.replace("site north:", "warning")}

@@ -41,7 +41,7 @@ def test_it_equals_the_pooled_fit_with_two_exchanges_a_round(masked, tmp_path, s
     flags += ["--tolerance", "1e-10"]  # The two start differently, so both must converge that far.
     model = masked.fit(*flags)
     assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *flags), rel=1e-9, abs=0)
-    assert model["communication"]["rounds"] * 2 + 1 == len(masked.traffic) / 3
+    assert model["communication"]["rounds"] * 2 + 3 == len(masked.traffic) / 3
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_no_sum_of_a_sites_own_is_in_what_it_sends(masked):
         assert (
             len(answer.sums) == 64 * entry.get("sums", entry.get("margins", {"count": 0}))["count"]
         )
-    assert own[:2].tolist() == [150, 0]
+    assert own[0] == 150
     sent = np.frombuffer(b"".join(answer.sums for answer in answers), np.uint8)
     sent = sent.reshape(-1, 64)[sent.reshape(-1, 64).any(axis=1)].ravel()  # Not those withheld.
     assert np.bincount(sent) == pytest.approx(len(sent) / 256, rel=0.2)
@@ -128,7 +128,7 @@ def test_a_level_that_is_not_declared_is_named_to_the_operator_alone(grid, capfd
     with pytest.raises(wmlr.InputError, match="'ward' has a level that the roster does not"):
         grid.fit(*QUICK)
     assert "ward-c" not in str([answer for _, _, answer in grid.traffic])
-    assert "not sent: the roster lacks the level 'ward-c'" in capfd.readouterr().err
+    assert "the roster lacks the level 'ward-c'" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("flags", [QUICK, ["--formula", "y ~ x1", "--start-classes", "ward"]])
@@ -140,7 +140,7 @@ def test_a_column_whose_levels_are_not_declared_sends_none(grid, flags):
 
 
 def test_a_site_with_a_roster_insists_on_it(masked):
-    masked.nodes = {"north": masked.nodes["north"]}
+    masked.sites = ["north"]
     pinned, masked.roster = masked.roster, None
     assert "only under masks" in masked.refusal(*QUICK)
     masked.roster = type(pinned)(pinned.keys, {"ward": WARDS})
@@ -175,7 +175,10 @@ def stop_in_round_six(grid):
     grid.replace("north", 6, lambda answer: None)
     with pytest.raises(wmlr.Error, match="no answer"):
         grid.fit(*SHORT, "--deadline", "0.05")
-    sent = {(site, asked.round, asked.margins): answer for site, asked, answer in grid.traffic}
+    sent = {
+        (site, asked.round, asked.margins, asked.request): answer
+        for site, asked, answer in grid.traffic
+    }
     grid.mend()
     for site in grid.files:
         grid.start_site(site)
@@ -186,10 +189,10 @@ def test_a_resumed_fit_repeats_its_answers_to_the_bit(masked):
     expected = masked.fit(*SHORT)
     sent = stop_in_round_six(masked)
     assert masked.fit(*SHORT, "--resume") == expected
-    again = masked.traffic[:12]
-    assert [asked.round for _, asked, _ in again[::3]] == [1, 0, 0, 6]
+    again = masked.traffic[:18]
+    assert [asked.round for _, asked, _ in again[::3]] == [1, 0, 0, -1, -1, 6]
     for site, asked, answer in again:
-        assert sent[site, asked.round, asked.margins].sums == answer.sums
+        assert sent[site, asked.round, asked.margins, asked.request].sums == answer.sums
 
 
 def test_a_site_with_one_more_row_does_not_count_again_under_the_same_mask(masked):

@@ -11,22 +11,10 @@ import pytest
 from fake_grid import assert_same_fit, make_rows, pooled_fit, write_rows
 
 import wmlr
-from wmlr.flower._consortium import Consortium
 
 PERSON = {"x1": 2.345, "x2": -1.789}
 TWO_TERMS = ["--formula", "y ~ x1 + x2"]
 NO_LIMITS = ["--min-effective-rows", 0, "--min-level-rows", 0]
-
-
-@pytest.fixture
-def received(monkeypatch):
-    """Every total that the analyst gets, which are all that a checkpoint or model is made from."""
-    totals = []
-    add = Consortium.sums
-    monkeypatch.setattr(
-        Consortium, "sums", lambda *arguments: totals.append(add(*arguments)) or totals[-1]
-    )
-    return totals
 
 
 def plant(grid, seed, excess, visits=1):
@@ -43,7 +31,7 @@ def plant(grid, seed, excess, visits=1):
 
 def is_read(totals, means):
     """Whether some sums Σ m, Σ m x1 and Σ m x2 give the person's terms as their ratios."""
-    sums = np.concatenate(totals)
+    sums = np.concatenate([np.full(4, np.nan), *totals])  # There may be none.
     wanted = np.array(list(PERSON.values())) - means
     with np.errstate(all="ignore"):
         return any(
@@ -217,6 +205,78 @@ def test_no_combination_of_terms_singles_out_a_person(grid, masks, change, flags
     with pytest.raises(wmlr.Error, match=cause):
         grid.fit("--formula", flags, "-k", "1")
     assert not grid.checkpoint.exists()
+
+
+@pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.parametrize("formula", ["y ~ x1 + x2", "y ~ scale(x1) + scale(x2)"])
+def test_twin_columns_give_the_analyst_no_sum_at_all(grid, received, capfd, masks, formula):
+    """Their means would differ by that person, and their covariances by that person's whole row."""
+    for site, path in grid.files.items():
+        write_rows(path, twin_columns(make_rows(site, 200)))
+    if masks:
+        grid.pin_roster()
+    for site in grid.files:
+        grid.start_site(site, "--person", "subject")
+    with pytest.raises(wmlr.FitError, match="all but alone") as caught:
+        grid.fit("--formula", formula, "-k", "1")
+    assert all(np.isnan(totals).all() for totals in received)
+    assert ("north" in str(caught.value)) != masks
+    assert capfd.readouterr().err.count("not sent") == 1
+    assert not any("sums" in entry for entry in grid.log_of("east") if masks and entry["round"] > 1)
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(0, 1), (1.7e9, 1e3), (0, 1e-12), (0, 1e12)])
+@pytest.mark.parametrize("others", [0, 1, 2])
+def test_under_masks_leverage_is_that_of_the_pooled_rows(masked, origin, unit, others):
+    """At each site one person's x2 is not their x1, by more at north. NumPy gives the leverage."""
+    everyone = []
+    for site, gap in zip(masked.files, (0.3, 1, 0.3), strict=True):
+        rows = [row | {"x1": origin + unit * row["x1"]} for row in make_rows(site, 100)]
+        rows = [row | {"x2": row["x1"]} for row in rows]
+        rows[0]["x2"] += unit * gap * (site == "north" or others > ["east", "west"].index(site))
+        write_rows(masked.files[site], rows)
+        everyone += [
+            [(r["x1"] - origin) / unit, (r["x2"] - origin) / unit, r["y"], 1] for r in rows
+        ]
+    leverage = (np.linalg.qr(everyone)[0] ** 2).sum(1).max()
+    assert (leverage > 0.9) == (others < 2)
+    with pytest.raises(wmlr.FitError, match="alone") if others < 2 else contextlib.nullcontext():
+        masked.fit(*TWO_TERMS, "-k", "1")
+
+
+@pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.parametrize(
+    ("lack_x1", "lack_x2", "dropped", "missing"),
+    [
+        (range(20), (), 0, {}),
+        (range(0, 25, 5), (), 5, {"x1": 5}),
+        (range(0, 50, 5), (50,), 11, {}),
+        (range(0, 50, 5), range(45, 100, 5), 20, {}),
+        (range(0, 50, 5), range(50, 75, 5), 15, {"x1": 10, "x2": 5}),
+    ],
+    ids=["four people", "five", "one lacks another", "one lacks both", "both are common"],
+)
+def test_no_count_of_missing_cells_describes_a_few_people_or_gives_them_by_subtraction(
+    grid, masks, lack_x1, lack_x2, dropped, missing
+):
+    rows = make_rows("north", 300)
+    for column, lacking in ("x1", lack_x1), ("x2", lack_x2):
+        for index in lacking:
+            rows[index][column] = ""
+    write_rows(grid.files["north"], rows)
+    if masks:
+        grid.pin_roster()
+    grid.start_site("north", "--person", "subject")
+    model = grid.fit(*TWO_TERMS, "-k", "1")
+    assert model["rows_dropped"] == dropped
+    assert {cells["column"]: cells["rows"] for cells in model["missing"]} == missing
+
+
+def test_under_masks_missing_cells_are_judged_on_the_totals(masked):
+    for site, path in masked.files.items():
+        rows = make_rows(site, 100)
+        write_rows(path, [row | {"x1": ""} for row in rows[:2]] + rows[2:])
+    assert masked.fit(*TWO_TERMS, "-k", "1")["rows_dropped"] == 6
 
 
 def with_x2(rows, codes, planted):

@@ -123,7 +123,7 @@ def test_a_site_refuses_the_sums_of_a_local_check(study, capfd):
     assert request[-3] == 1  # Whether it is guarded comes before the term's scale and the line.
     request[-3] = 0
     changed = dataclasses.replace(question, request=request.tobytes())
-    assert "does not answer" in study.sites[site].answer(changed.to_records()).refusal
+    assert "does not answer" in study.ask(site, changed).refusal
 
 
 def test_a_fit_is_checked_and_outlives_a_check_that_fails(study, capfd):
@@ -148,6 +148,8 @@ def test_the_words_choose_between_a_rehearsal_and_a_test(capfd):
         _command._check(["study"])
     with pytest.raises(wmlr.InputError, match=r"absent\.json"):
         _command._check(["study", "absent.json"])
+    with pytest.raises(wmlr.InputError, match=r"absent\.json"):
+        _command._check(["study", "absent.json", "--threads", "1"])
     assert _command._check(["--formula=y ~ x", "--help"]) == 0
     assert "--starts" in capfd.readouterr().out
 

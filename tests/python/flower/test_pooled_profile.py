@@ -101,8 +101,11 @@ def test_an_outliers_square_is_withheld_and_then_the_mean_too(study, capfd):
     assert not any((sums > 340**2).any() for sums in study.totals())
     assert "one person makes up most of a sum of 'age'" in capfd.readouterr().err
     plant(study, "age", [1e6])
-    with pytest.raises(wmlr.InputError, match="one person makes up most of a class's mean"):
+    with pytest.raises(
+        wmlr.InputError, match="one person makes up most of a class's mean"
+    ) as caught:
         study.profile("age")
+    assert "logarithm" not in str(caught.value)
     assert not any((sums > 9e5).any() for sums in study.totals())
 
 

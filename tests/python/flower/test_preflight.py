@@ -1,5 +1,7 @@
 from collections import defaultdict
+from dataclasses import replace
 
+import pytest
 from fake_grid import COLUMNS, FORMULA, QUICK, SHORT, make_rows, write_rows
 
 from wmlr.flower._preflight import preflight
@@ -7,7 +9,7 @@ from wmlr.flower._rounds import Rounds
 
 
 def check(grid, capfd, *flags):
-    rounds = Rounds(grid, grid.nodes, 0.05, True, hears_all=True)
+    rounds = Rounds(grid, 0.05, True, hears_all=True)
     status = preflight(grid.parse(*(flags or FORMULA)), rounds, grid.roster)
     lines = defaultdict(str)
     for line in capfd.readouterr().out.splitlines():
@@ -76,3 +78,26 @@ def test_a_disagreement_is_listed_beside_a_refusal(grid, capfd):
     assert status == 2
     assert "fewer than 500 people in complete rows; 'ward' has a level with fewer" in lines["north"]
     assert "'ward' is text in site east but numeric in site west" in lines["east, west together"]
+
+
+@pytest.mark.parametrize("fault", ["a column", "a level", "silence"])
+def test_under_masks_one_sites_fault_hides_no_rare_level_of_the_others(masked, capfd, fault):
+    for site, path in masked.files.items():
+        rows = [row | {"x2": 0} for row in make_rows(site, 150)]
+        rows[0].update(x2=1, ward="ward-z" if site == "west" else "ward-a")
+        rows[1].update(ward="ward-y" if (site, fault) == ("north", "a level") else "ward-b")
+        write_rows(path, rows, COLUMNS[1:] if (site, fault) == ("north", "a column") else COLUMNS)
+    masked.offline = {"north"} if fault == "silence" else set()
+    status, lines = check(masked, capfd)
+    assert status == 2
+    assert lines["north"] != lines["east"] == "it has described its table"
+    assert "'ward' has a level that the model lacks" in lines["west"]
+    assert ("'x2' has a level with fewer" in lines["east together"]) == (fault != "silence")
+    assert not any(answer.description for _, asked, answer in masked.traffic if asked.round < 1)
+
+
+def test_a_site_that_takes_part_never_sends_blanks(masked):
+    masked.fit(*QUICK)
+    site, question, answer = next(each for each in masked.traffic if each[1].margins)
+    assert masked.ask(site, replace(question, blanks=3)) == answer
+    assert masked.ask(site, replace(question, blanks=3, fingerprint="0")).refusal

@@ -5,7 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from flwr.clientapp import ClientApp
+from fake_grid import echo
 
 import wmlr
 from wmlr.flower._keys import site_key
@@ -48,7 +48,7 @@ def uplink(study):
 def attend(site, proxy, status):
     """Gives what the proxy was asked."""
     with ThreadPoolExecutor(1) as pool:
-        attending = pool.submit(site.attend, ClientApp)
+        attending = pool.submit(site.attend, echo)
         with proxy.accept()[0] as line:
             request = line.recv(4096).decode()
             line.sendall(f"HTTP/1.1 {status}\r\nContent-Length: 0\r\n\r\n".encode())
@@ -81,7 +81,7 @@ def test_a_proxy_that_is_down_is_named(study, monkeypatch, capfd):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HTTPS_PROXY", url_of(unheard))
-        uplink(study).attend(ClientApp)
+        uplink(study).attend(echo)
         assert f"no connection through the proxy {url_of(unheard)}" in capfd.readouterr().err
 
 
@@ -98,7 +98,7 @@ def test_variables_for_other_addresses_change_nothing(study, proxy, monkeypatch,
 def test_a_proxy_of_another_kind_is_named(study, proxy, monkeypatch, capfd, scheme):
     url = url_of(proxy).replace("http://", scheme)
     monkeypatch.setenv("ALL_PROXY", url)
-    uplink(study).attend(ClientApp)
+    uplink(study).attend(echo)
     assert capfd.readouterr().err == (
         "wmlr: warning: ALL_PROXY names no HTTP proxy, so it is not used; see HTTPS_PROXY\n"
         f"wmlr: waiting: for a fit at {study.address}\n"

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fake_grid import COLUMNS, QUICK, SHORT, make_rows, write_rows
-from flwr.app import RecordDict
 
 import wmlr
 from wmlr import _core
@@ -27,7 +26,7 @@ from wmlr import _core
     ids=" ".join,
 )
 def test_a_column_that_is_not_offered_is_refused_in_any_role(grid, flags):
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     grid.start_site("north", "--columns", "y", "x1")
     assert "column 'x2' is not among those that it offers" in grid.refusal(*flags)
 
@@ -166,7 +165,7 @@ def test_an_empty_site_is_named(grid):
 def test_every_bad_cell_gives_one_refusal_and_the_site_alone_sees_its_line(
     grid, capfd, cell, flags
 ):
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     rows = [row | {"x1": 50 + row["x1"]} for row in make_rows("north", 50)]
     rows[7]["x1"] = cell
     write_rows(grid.files["north"], rows)
@@ -257,7 +256,7 @@ def test_the_rows_are_mapped_between_rounds_and_a_converted_file_is_not_copied(g
 
 @pytest.fixture
 def question(grid):
-    grid.nodes = {"east": grid.nodes["east"]}
+    grid.sites = ["east"]
     grid.fit(*SHORT, "--max-iterations", "3")
     return [question for site, question, _ in grid.traffic if site == "east"][4]
 
@@ -280,14 +279,13 @@ def question(grid):
     ids=lambda fields: str(fields)[:40],
 )
 def test_a_malformed_question_is_refused_and_the_site_goes_on(grid, question, fields):
-    site = grid.sites["east"]
-    expected = site.answer(question.to_records())
-    answer = site.answer(dataclasses.replace(question, **fields).to_records())
+    expected = grid.ask("east", question)
+    answer = grid.ask("east", dataclasses.replace(question, **fields))
     assert answer.refusal
     assert "it failed with" not in answer.refusal
     assert not answer.sums
-    assert site.answer(RecordDict()).refusal == "the message is malformed"
-    assert site.answer(question.to_records()) == expected
+    assert grid.ask("east", b"").refusal == "the message is malformed"
+    assert grid.ask("east", question) == expected
 
 
 def test_no_change_to_a_request_crashes_the_site(grid, question):
@@ -297,7 +295,7 @@ def test_no_change_to_a_request_crashes_the_site(grid, question):
         numbers = np.frombuffer(question.request).copy()
         numbers[chooser.randrange(20)] = chooser.choice([-1, 0, 0.5, 1, 2, 3, 8, 51, 1e9, 1e300])
         changed = dataclasses.replace(question, request=numbers.tobytes())
-        answer = grid.sites["east"].answer(changed.to_records())
+        answer = grid.ask("east", changed)
         assert "it failed with" not in answer.refusal
         outcomes.add(bool(answer.sums))
     assert outcomes == {True, False}

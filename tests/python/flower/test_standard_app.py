@@ -17,8 +17,8 @@ from flwr.app import ConfigRecord, Context, Message, RecordDict
 
 import wmlr
 from wmlr.flower import _command, app
-from wmlr.flower._flower_private import allow_new_messages
-from wmlr.flower._protocol import CELLS_ROUND, Answer, Question
+from wmlr.flower._grid import from_records, to_records
+from wmlr.flower._protocol import CELLS_ROUND, LEVERAGE_ROUND, Answer, Question
 from wmlr.flower._study import Study
 
 PROGRAMS = Path(sys.executable).parent
@@ -109,24 +109,23 @@ def test_a_masked_fit_on_stock_flower_is_the_pooled_fit(masked, tmp_path, start)
     assert_same_fit(model, pooled_fit(tmp_path, masked.files.values(), *QUICK))
     asked = [(entry["round"], entry["roster"]) for entry in masked.log_of("north")[logged:]]
     last = model["communication"]["rounds"]
-    rounds = 1, CELLS_ROUND, CELLS_ROUND, last, last  # Margins come before each verdict or sum.
+    rounds = 1, *[CELLS_ROUND] * 2, *[LEVERAGE_ROUND] * 2, last, last  # Each takes two exchanges.
     assert asked == [(number, masked.roster.fingerprint) for number in rounds]
 
 
 def ask_node(records, config, kind="query"):
-    allow_new_messages()
     return app.client(Message(records, 5, kind), Context(1, 5, config, RecordDict(), {}))
 
 
-def test_a_node_keeps_the_limits_of_its_own_configuration(grid):
+def test_a_node_keeps_the_limits_of_its_own_configuration(grid, in_flowers_runtime):
     words = f"{grid.files['north']} --folder {grid.folder / 'north'} --columns y x1 --min-rows 101"
     question = Question("0f", 1, grid.parse("--formula", "y ~ x1").specification)
-    reply = ask_node(question.to_records(), {"wmlr": words})
-    assert "fewer than 101 people" in Answer.from_records(reply.content).refusal
+    reply = ask_node(to_records(question.to_bytes()), {"wmlr": words})
+    assert "fewer than 101 people" in Answer.from_bytes(from_records(reply.content)).refusal
 
 
 @pytest.mark.parametrize("config", [{}, {"wmlr": "secret.csv"}, {"wmlr": "secret.csv --columns y"}])
-def test_a_node_that_is_set_up_wrongly_tells_only_its_operator_why(config):
+def test_a_node_that_is_set_up_wrongly_tells_only_its_operator_why(config, in_flowers_runtime):
     records = RecordDict({"wmlr": ConfigRecord({"challenge": "0f"})})
     with pytest.raises(wmlr.Error, match=r"^the site cannot start; its operator has the details$"):
         ask_node(records, config, "query.identify")

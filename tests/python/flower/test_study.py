@@ -1,4 +1,4 @@
-import importlib.metadata
+import importlib.util
 import json
 import socket
 import stat
@@ -143,11 +143,11 @@ def test_a_key_from_the_first_release_is_admitted_and_can_be_renewed_for_masks()
     assert flower("roster study") == 0
 
 
-def test_only_the_pinned_release_of_flower_is_used(monkeypatch):
+def test_a_package_that_the_extra_brings_is_named_if_it_is_lacking(monkeypatch):
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
-    assert project["optional-dependencies"]["flower"][0] == f"flwr=={_command.FLOWER_RELEASE}"
-    monkeypatch.setattr(importlib.metadata, "version", lambda name: "1.30.0")
-    with pytest.raises(wmlr.InputError, match="pip install flwr=="):
+    assert set(_command._REQUIREMENTS) <= set(project["optional-dependencies"]["flower"])
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name != "httpx")
+    with pytest.raises(wmlr.InputError, match=r"this needs httpx: .*\[flower\]"):
         flower("demo")
 
 
