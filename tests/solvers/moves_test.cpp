@@ -60,13 +60,5 @@ TEST_F(Moves, TheFirstGrowthHardlyChangesTheModel) {
   EXPECT_NEAR(log_likelihood(grown), log_likelihood(truth_), 0.5);
 }
 
-TEST_F(Moves, PeelingFindsTheClassesOneAtATime) {
-  Climb climb = climb_from(Parameters::Zero(problem_.height(), 1));
-  for (int added = 0; added < 2; ++added) {
-    climb = climb_from(peel(problem_, climb.theta(), random_));
-  }
-  EXPECT_NEAR(climb.log_likelihood(), climb_from(truth_).log_likelihood(), 1e-4);
-}
-
 }  // namespace
 }  // namespace wmlr::trial

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "estimate/search/tuning.hpp"
-
 namespace wmlr {
-
-using namespace tuning;
-
 namespace {
+
+// Twins differ by less than this, in σ for their lines and as a share for their weights.
+constexpr double kTwinDistance = 0.03;
+
+// A class with fewer rows is empty, and no twin of any other.
+constexpr double kNoRows = 1e-3;
 
 bool has_twins(const Problem& problem, const Parameters& one, const Parameters& other) {
   const RowVector priors = problem.priors(one);
@@ -60,29 +61,6 @@ std::vector<std::pair<Index, Index>> duplicate_pairs(const Problem& problem,
 
 bool same_mixture(const Problem& problem, const Parameters& one, const Parameters& other) {
   return has_twins(problem, one, other) && has_twins(problem, other, one);
-}
-
-// What a sample says about the difference of two close components grows as separation².
-bool well_supported(const Problem& problem, const Parameters& theta, const RowVector& mass,
-                    const RowVector& unit_mass) {
-  const double rows_per_unit = mass.sum() / unit_mass.sum();
-  const double weight_per_row = problem.totals.weight / static_cast<double>(problem.totals.rows);
-  const double needed =
-      kClearClassRows + kClearRowsPerCoefficient * static_cast<double>(problem.basis.own + 2);
-  for (Index j = 0; j < problem.components(theta); ++j) {
-    double clarity = 1;
-    for (Index l = 0; l < problem.components(theta); ++l) {
-      if (l != j) {
-        clarity =
-            std::min(clarity, rows_per_unit * separation(problem, theta.col(j), theta.col(l)) / 4);
-      }
-    }
-    if (mass[j] / weight_per_row * clarity * clarity < needed ||
-        (problem.totals.grouped && unit_mass[j] < kClearClassGroups)) {
-      return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace wmlr

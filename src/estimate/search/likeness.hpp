@@ -19,10 +19,6 @@ std::vector<std::pair<Index, Index>> duplicate_pairs(const Problem& problem,
 // Whether every component of each mixture has a twin in the other.
 bool same_mixture(const Problem& problem, const Parameters& one, const Parameters& other);
 
-// Whether a subsample with these class sizes was large enough to find and tell apart each class.
-bool well_supported(const Problem& problem, const Parameters& theta, const RowVector& mass,
-                    const RowVector& unit_mass);
-
 // Whether a class with this sum of weights holds no row at all.
 bool is_empty(const Problem& problem, double mass);
 

@@ -15,12 +15,11 @@ namespace {
 
 enum class Freeing : std::uint8_t { kMergeClosest, kDropSmallest, kMergeAny, kDropAny };
 enum class Splitting : std::uint8_t {
-  kTwins,
-  kHalves,
-  kCore,
-  kSmallOffshoot,
-  kRareOffshoot,
-  kShake
+  kTwins,         // Two parts that hardly differ.
+  kHalves,        // Two equal parts, side by side.
+  kCore,          // A narrow part within a wide one, which then acts as robust regression.
+  kOffshoot,      // A small part beside the rest.
+  kRareOffshoot,  // A very small one.
 };
 
 struct MoveKind {
@@ -28,15 +27,19 @@ struct MoveKind {
   Splitting splitting;
 };
 
+// So many of the first moves split the loosest component, and the others draw one.
+constexpr std::size_t kGreedyMoves = 3;
+constexpr std::size_t kShakeTurn = 4;
+
 constexpr std::array<MoveKind, 8> kMoveTurns = {{
     {Freeing::kMergeClosest, Splitting::kHalves},
     {Freeing::kDropSmallest, Splitting::kHalves},
     {Freeing::kMergeClosest, Splitting::kCore},
-    {Freeing::kDropSmallest, Splitting::kSmallOffshoot},
-    {Freeing::kMergeAny, Splitting::kShake},
+    {Freeing::kDropSmallest, Splitting::kOffshoot},
+    {Freeing::kMergeAny, Splitting::kHalves},  // With groups, a shake takes this turn.
     {Freeing::kMergeAny, Splitting::kHalves},
     {Freeing::kDropAny, Splitting::kCore},
-    {Freeing::kMergeAny, Splitting::kSmallOffshoot},
+    {Freeing::kMergeAny, Splitting::kOffshoot},
 }};
 
 Parameters without(Parameters theta, Index j) {
@@ -48,7 +51,8 @@ Parameters without(Parameters theta, Index j) {
 Parameters merged(const Problem& problem, Parameters theta, Index j, Index l) {
   const RowVector priors = problem.priors(theta);
   const RowVector sigmas = problem.sigmas(theta);
-  const double share = std::max(priors[j] / (priors[j] + priors[l]), 1e-300);
+  const double share =
+      std::max(priors[j] / (priors[j] + priors[l]), std::numeric_limits<double>::min());
   const double gap = (theta.col(j) - theta.col(l)).head(problem.terms()).squaredNorm();
   const double variance =
       share * sigmas[j] * sigmas[j] + (1 - share) * (sigmas[l] * sigmas[l] + share * gap);
@@ -98,25 +102,35 @@ Index loosest(const Problem& problem, const Parameters& theta, Random* random) {
   return chosen;
 }
 
-// Each part moves `shift` σ along one random direction, and scales σ and the weight.
+// A part moves `shift` σ along a random direction, and has these multiples of the σ and the weight.
 struct Part {
   double shift;
   double sigma;
   double weight;
 };
 
-Parameters split(const Problem& problem, Parameters theta, Index j, Splitting how, Random& random) {
-  std::array<Part, 2> parts = {{{0.6, 0.8, 0.5}, {-0.6, 0.8, 0.5}}};
+std::array<Part, 2> parts_of(Splitting how, Random& random) {
   if (how == Splitting::kTwins) {
-    parts = {{{0.15, 0.98, 0.5}, {-0.15, 1, 0.5}}};
-  } else if (how == Splitting::kCore && !problem.sigma_tied()) {
-    parts = {{{0.1, 0.5, 0.4}, {-0.1, 1.2, 0.6}}};
-  } else if (how == Splitting::kRareOffshoot) {
-    parts = {{{0, 1, 0.995}, {1 + 2 * random.uniform(), 1 + random.uniform(), 0.005}}};
-  } else if (how != Splitting::kHalves) {
-    const double reach = 1 + 2 * random.uniform();
-    parts = {{{0, 1, 0.9}, {reach, 0.3 + 1.5 * random.uniform(), 0.1}}};
+    return {{{.shift = 0.15, .sigma = 0.98, .weight = 0.5}, {-0.15, 1, 0.5}}};
   }
+  if (how == Splitting::kHalves) {
+    return {{{.shift = 0.6, .sigma = 0.8, .weight = 0.5}, {-0.6, 0.8, 0.5}}};
+  }
+  if (how == Splitting::kCore) {
+    return {{{.shift = 0.1, .sigma = 0.5, .weight = 0.4}, {-0.1, 1.2, 0.6}}};
+  }
+  const double shift = 1 + 2 * random.uniform();
+  const Part offshoot =
+      how == Splitting::kOffshoot
+          ? Part{.shift = shift, .sigma = 0.3 + 1.5 * random.uniform(), .weight = 0.1}
+          : Part{.shift = shift, .sigma = 1 + random.uniform(), .weight = 0.005};
+  return {{{0, 1, 1 - offshoot.weight}, offshoot}};
+}
+
+// There can be no narrow core if the classes share their σ.
+Parameters split(const Problem& problem, Parameters theta, Index j, Splitting how, Random& random) {
+  const std::array<Part, 2> parts = parts_of(
+      how == Splitting::kCore && problem.sigma_tied() ? Splitting::kOffshoot : how, random);
   const Vector offset = random_direction(problem, random) * std::exp(theta(problem.sigma_row(), j));
   theta.conservativeResize(Eigen::NoChange, theta.cols() + 1);
   if (problem.family.traits.shape) {  // On its bound, a shape's gradient is too flat to leave by.
@@ -131,9 +145,11 @@ Parameters split(const Problem& problem, Parameters theta, Index j, Splitting ho
   return theta;
 }
 
-// Loosens every component's hold on its rows, so that those near a border may change sides.
+// A long group is almost certain of its class, so optima differ by single groups near a border.
+// This moves each line by about its σ and widens it, so that such groups may change sides.
 Parameters shaken(const Problem& problem, Parameters theta, Random& random) {
-  const double strength = 0.2 + random.uniform();
+  constexpr double kLeastStrength = 0.2;
+  const double strength = kLeastStrength + random.uniform();
   for (Index j = 0; j < theta.cols(); ++j) {
     double& log_sigma = theta(problem.sigma_row(), j);
     theta.col(j).head(problem.terms()) +=
@@ -146,13 +162,17 @@ Parameters shaken(const Problem& problem, Parameters theta, Random& random) {
 }  // namespace
 
 Parameters make_move(const Problem& problem, const Parameters& theta, std::size_t number,
-                     Random& random) {
-  const MoveKind kind = kMoveTurns[number % kMoveTurns.size()];
-  if (kind.splitting == Splitting::kShake) {
+                     Random& random, const SearchRules& rules) {
+  if (rules.shakes && problem.totals.grouped && number % kMoveTurns.size() == kShakeTurn) {
     return shaken(problem, theta, random);
   }
+  MoveKind kind = kMoveTurns[number % kMoveTurns.size()];
+  if ((kind.splitting == Splitting::kCore && !rules.cores) ||
+      (kind.splitting == Splitting::kOffshoot && !rules.offshoots)) {
+    kind.splitting = Splitting::kHalves;
+  }
   Parameters fewer = freed(problem, theta, kind.freeing, random);
-  const Index j = loosest(problem, fewer, number < 3 ? nullptr : &random);
+  const Index j = loosest(problem, fewer, number < kGreedyMoves ? nullptr : &random);
   Parameters moved = split(problem, std::move(fewer), j, kind.splitting, random);
   // With nested terms, it matters which class is in which column.
   for (Index column = 1; column < moved.cols() && problem.map.restrictions(); ++column) {
@@ -162,7 +182,7 @@ Parameters make_move(const Problem& problem, const Parameters& theta, std::size_
 }
 
 Parameters flat_move(const Problem& problem, const Parameters& theta, double place) {
-  constexpr double kLogShare = -3;
+  constexpr double kLogShare = -3;  // The new class has about 5% of the largest one's weight.
   const auto [j, l] = closest_pair(problem, theta);
   Parameters moved = theta;
   moved.leftCols(theta.cols() - 1) = merged(problem, theta, j, l);
@@ -174,14 +194,10 @@ Parameters flat_move(const Problem& problem, const Parameters& theta, double pla
   return moved;
 }
 
-Parameters peel(const Problem& problem, const Parameters& theta, Random& random) {
-  const Splitting how = problem.sigma_tied() ? Splitting::kHalves : Splitting::kCore;
-  return split(problem, theta, loosest(problem, theta, nullptr), how, random);
-}
-
 Parameters grow(const Problem& problem, const Parameters& theta, std::size_t number,
                 Random& random) {
-  constexpr std::array kFirst = {Splitting::kTwins, Splitting::kHalves, Splitting::kSmallOffshoot};
+  constexpr std::array<Splitting, kFirstGrowths> kFirst = {Splitting::kTwins, Splitting::kHalves,
+                                                           Splitting::kOffshoot};
   if (number < kFirst.size()) {
     return split(problem, theta, loosest(problem, theta, nullptr), kFirst[number], random);
   }

@@ -1,12 +1,13 @@
 #include "estimate/search/race.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "base/parallel.hpp"
 #include "estimate/search/likeness.hpp"
-#include "estimate/search/moves.hpp"
 #include "estimate/search/tuning.hpp"
 
 namespace wmlr {
@@ -15,7 +16,45 @@ using namespace tuning;
 
 namespace {
 
-bool best_first(const Candidate& one, const Candidate& other) { return one.beats(other); }
+// A climb whose parameters change by less than this is close enough to its optimum to be ranked.
+constexpr double kSettledChange = 1e-3;
+
+// A climb is on a flat ridge after so many rounds that each gain so little.
+constexpr std::size_t kFlatRounds = 30;
+constexpr double kFlatGain = 1e-9;
+
+// Halving leaves a wave at least so many candidates.
+constexpr std::size_t kFewestSurvivors = 3;
+
+// A climb's pace is its mean gain over a few rounds, and says little while the climb is young. It
+// may hope for many more rounds at that pace, since it speeds up again when it leaves a plateau.
+constexpr std::size_t kPaceRounds = 3;
+constexpr std::size_t kLeastPacedAge = 8;
+constexpr double kHopedRounds = 20;
+
+// Only climbs whose objectives are this close, with this much more for each row, are compared.
+constexpr double kTwinGap = 0.1;
+constexpr double kTwinGapPerRow = 1e-3;
+
+// Optima this close are one, whatever their parameters, as on a ridge.
+constexpr double kSameValue = 1e-6;
+
+// Within this gap the score cannot choose between two optima, so the likelihood does.
+constexpr double kTiedGap = 0.5;
+
+// Under `auto`, WMLR takes every third start and EM the others. Beyond so many terms, EM's Gram
+// matrices are so dear that gradient EM stands in for it. EM ends in the fewest rounds, so it takes
+// over every climb after some rounds, which are more if its own are dear.
+constexpr std::size_t kWmlrTurn = 3;
+constexpr Index kDearTerms = 64;
+constexpr std::size_t kHandover = 10;
+constexpr std::size_t kLateHandover = 30;
+
+bool em_is_dear(const Problem& problem, std::size_t k) {
+  return can_spare_grams(problem, k) && problem.terms() > kDearTerms;
+}
+
+double value_of(const Candidate& candidate) { return candidate.climb.value(); }
 
 bool twins(const Problem& problem, const Climb& one, const Climb& other) {
   const double gap = std::abs(one.value() - other.value());
@@ -23,14 +62,36 @@ bool twins(const Problem& problem, const Climb& one, const Climb& other) {
          same_mixture(problem, one.theta(), other.theta());
 }
 
-double hoped_gain(const Climb& climb, double rounds) {
-  return climb.recent_gain(kPaceRounds) * rounds * kHopedSpeedUp;
+// Removes the candidates for which `leaves` is true. It may move from them.
+template <typename Leaves>
+void sift(std::vector<Candidate>& candidates, const Leaves& leaves) {
+  for (Candidate& candidate : std::exchange(candidates, {})) {
+    if (!leaves(candidate)) {
+      candidates.push_back(std::move(candidate));
+    }
+  }
 }
 
 }  // namespace
 
-bool prefers_light_rounds(const Problem& problem, std::size_t k) {
-  return can_spare_grams(problem, k) && to_size(problem.terms()) > kDearTerms;
+const UpdateRule& move_solver(const Problem& problem, std::size_t k, std::size_t number) {
+  const Method method = problem.options.method;
+  if (method == Method::kWmlr) {
+    return kWmlr;
+  }
+  return method == Method::kGem || (number > 0 && em_is_dear(problem, k)) ? kGradientEm : kEm;
+}
+
+// Only for plain normal noise has the critic's round a cheap closed form.
+const UpdateRule& start_solver(const Problem& problem, std::size_t k, std::size_t number) {
+  const bool minimax = problem.options.method == Method::kAuto && number % kWmlrTurn == 1 &&
+                       problem.outline(QueryKind::kCritic, 1).is_plain_normal();
+  return minimax ? kWmlr : move_solver(problem, k, number);
+}
+
+void accept_front(Climb& climb, std::span<const double>& sums) {
+  const std::size_t size = climb.reply_size();
+  climb.accept(std::exchange(sums, sums.subspan(size)).first(size));
 }
 
 Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
@@ -45,209 +106,181 @@ Ending ending_of(const Problem& problem, const Climb& climb, double tolerance) {
              : Ending::kNone;
 }
 
-bool Candidate::beats(const Candidate& other) const { return climb.value() > other.climb.value(); }
+Race::Race(const Problem& problem, std::size_t k, Target target, const SearchRules& rules)
+    : problem_(&problem), rules_(&rules), k_(k), target_(std::move(target)) {}
 
-Race::Race(const Problem& problem, std::size_t k, Target target, Random random)
-    : problem_(&problem), k_(k), target_(std::move(target)), random_(random) {}
-
-void Race::enter(const Parameters& start, const UpdateRule& rule) {
-  Climb climb(*problem_, rule, start, target_);
-  if (start.cols() < problem_->classes(k_)) {
-    peeling_.push_back(std::move(climb));
-  } else {
-    running_.push_back({std::move(climb), {.starts = 1}});
+void Race::move_to(double fraction, std::size_t optima) {
+  const double least = best_settled() - kRivalGap * problem_->row_weight;
+  target_.fraction = fraction;
+  refusals_ = {};
+  for (Candidate& optimum : std::exchange(optima_, {})) {
+    if (running_.size() < optima && value_of(optimum) > least) {
+      optimum.climb.resume(optimum.climb.rule(), fraction);
+      enter(std::move(optimum));
+    }
   }
 }
 
-void Race::enter_labelled(const Parameters& start, const UpdateRule& rule) {
-  enter(start, rule);
-  running_.back().climb.follow_labels();
+void Race::add_queries(std::vector<Query>& queries) const {
+  for (const Candidate& candidate : running_) {
+    queries.push_back(candidate.climb.query());
+  }
 }
 
-void Race::enter_move(const Parameters& regressions, const UpdateRule& rule) {
-  running_.push_back(
-      {Climb(*problem_, rule, problem_->with_point_mass(regressions), target_), {.moves = 1}});
+void Race::accept(std::span<const double>& sums, const Budget& budget) {
+  climb_one_round(sums);
+  remove_failed();
+  rank_settled(budget);
+  if (rules_->merging) {
+    merge_twins();
+  }
+  if (rules_->pacing) {
+    stop_slow(budget);
+  }
+  // A user who names the number of starts expects each to have its chance.
+  if (rules_->halving && !problem_->options.starts) {
+    halve(budget);
+  }
+  hand_over_to_em();
 }
 
-void Race::enter(Candidate candidate) {
-  candidate.climb.resume(candidate.climb.rule(), fraction());
-  running_.push_back(std::move(candidate));
+void Race::climb_one_round(std::span<const double>& sums) {
+  std::vector<std::span<const double>> replies;
+  for (const Candidate& candidate : running_) {
+    replies.push_back(sums);
+    sums = sums.subspan(candidate.climb.reply_size());
+  }
+  parallel_for(running_.size(), problem_->options.threads, [&](std::size_t index, std::size_t) {
+    accept_front(running_[index].climb, replies[index]);
+  });
+}
+
+void Race::remove_failed() {
+  sift(running_, [this](const Candidate& candidate) {
+    const auto& [climb, starts] = candidate;
+    if (climb.refused()) {
+      refusals_ = {true, refusals_.starts + starts, std::max(refusals_.best, climb.value())};
+    }
+    failed_starts_ += climb.failed() ? starts : 0;
+    return climb.failed();
+  });
+}
+
+void Race::rank_settled(const Budget& budget) {
+  sift(running_, [&](Candidate& candidate) {
+    const Climb& climb = candidate.climb;
+    const bool settled = (climb.change() < kSettledChange && climb.recent_gain(1) < kSettledGain) ||
+                         climb.rounds() >= budget.rounds ||
+                         ending_of(*problem_, climb, problem_->options.tolerance) != Ending::kNone;
+    if (settled) {
+      rank(std::move(candidate));
+    }
+    return settled;
+  });
+}
+
+// Of two climbs at one optimum, the earlier keeps its place unless the later is higher.
+void Race::rank(Candidate candidate) {
+  const double tolerance = kSameValue * problem_->row_weight;
+  const auto same = std::ranges::find_if(optima_, [&](const Candidate& optimum) {
+    return std::abs(value_of(optimum) - value_of(candidate)) < tolerance ||
+           twins(*problem_, optimum.climb, candidate.climb);
+  });
+  if (same != optima_.end()) {
+    candidate.starts = same->starts += candidate.starts;
+    if (value_of(candidate) < value_of(*same) + tolerance) {
+      return;
+    }
+    optima_.erase(same);
+  }
+  const auto place =
+      std::ranges::upper_bound(optima_, value_of(candidate), std::greater(), value_of);
+  optima_.insert(place, std::move(candidate));
+}
+
+// A climb that has come as good as onto another, and is no higher, will end where that one does.
+// While sift() runs, `running_` holds the candidates that it has kept so far.
+void Race::merge_twins() {
+  sift(running_, [this](const Candidate& candidate) {
+    for (std::vector<Candidate>* others : {&optima_, &running_}) {
+      for (Candidate& other : *others) {
+        if (value_of(candidate) < value_of(other) + kSettledGain * problem_->row_weight &&
+            twins(*problem_, other.climb, candidate.climb)) {
+          other.starts += candidate.starts;
+          return true;
+        }
+      }
+    }
+    return false;
+  });
+}
+
+// To win, a candidate must pass the best optimum and the bar that the smaller values of k have set.
+// One that stops ahead of every optimum is still the best fit with this k, and is ranked.
+void Race::stop_slow(const Budget& budget) {
+  sift(running_, [&](Candidate& candidate) {
+    const Climb& climb = candidate.climb;
+    const double hope = kHopedRounds * climb.recent_gain(kPaceRounds) * problem_->row_weight;
+    const bool slow = climb.rounds() >= kLeastPacedAge &&
+                      climb.value() + hope < std::max(best_settled(), budget.bar);
+    if (slow && climb.value() > best_settled()) {
+      rank(std::move(candidate));
+    }
+    return slow;
+  });
+}
+
+// The candidates of one wave are those of one age.
+void Race::halve(const Budget& budget) {
+  std::vector<std::pair<std::size_t, double>> standings;
+  for (const Candidate& candidate : running_) {
+    standings.emplace_back(candidate.climb.rounds(), value_of(candidate));
+  }
+  sift(running_, [&](const Candidate& candidate) {
+    const std::size_t age = candidate.climb.rounds();
+    if (age % budget.halving != 0 || !std::has_single_bit(age / budget.halving)) {
+      return false;
+    }
+    std::size_t peers = 0;
+    std::size_t ahead = 0;
+    for (const auto& [other_age, value] : standings) {
+      peers += other_age == age ? 1 : 0;
+      ahead += other_age == age && value > value_of(candidate) ? 1 : 0;
+    }
+    return ahead >= std::max(kFewestSurvivors, peers / 2);
+  });
+}
+
+void Race::hand_over_to_em() {
+  const std::size_t age = em_is_dear(*problem_, k_) ? kLateHandover : kHandover;
+  for (auto& [climb, starts] : running_) {
+    if (problem_->options.method == Method::kAuto && &climb.rule() != &kEm &&
+        climb.rounds() >= age) {
+      climb.resume(kEm, target_.fraction);
+    }
+  }
+}
+
+double Race::best_settled() const { return optima_.empty() ? -HUGE_VAL : value_of(optima_[0]); }
+
+double Race::best_running() const {
+  double best = -HUGE_VAL;
+  for (const Candidate& candidate : running_) {
+    best = std::max(best, value_of(candidate));
+  }
+  return best;
 }
 
 const Candidate& Race::winner() const {
   const Candidate* winner = &optima_.front();
-  const double least = winner->climb.value() - kTiedGap * problem_->row_weight;
   for (const Candidate& other : optima_) {
-    if (other.climb.value() > least &&
+    if (value_of(other) > best_settled() - kTiedGap * problem_->row_weight &&
         other.climb.log_likelihood() >
             winner->climb.log_likelihood() + kSameOptimum * problem_->row_weight) {
       winner = &other;
     }
   }
   return *winner;
-}
-
-void Race::add_queries(std::vector<Query>& queries) {
-  for (const Climb* climb : climbs()) {
-    queries.push_back(climb->query());
-  }
-}
-
-std::vector<Climb*> Race::climbs() {
-  std::vector<Climb*> all;
-  for (Candidate& candidate : running_) {
-    all.push_back(&candidate.climb);
-  }
-  for (Climb& climb : peeling_) {
-    all.push_back(&climb);
-  }
-  return all;
-}
-
-void Race::accept(std::span<const double>& sums, Haste haste) {
-  haste_ = haste;
-  const auto take = [&sums](std::size_t count) {
-    return std::exchange(sums, sums.subspan(count)).first(count);
-  };
-  const std::vector<Climb*> all = climbs();
-  std::vector<std::span<const double>> replies;
-  replies.reserve(all.size());
-  for (const Climb* climb : all) {
-    replies.push_back(take(climb->reply_size()));
-  }
-  parallel_for(all.size(), problem_->options.threads,
-               [&](std::size_t index, std::size_t) { all[index]->accept(replies[index]); });
-  review();
-  grow_peeled();
-  race_rounds_ = racing() ? race_rounds_ + 1 : 0;
-}
-
-void Race::grow_peeled() {
-  for (Climb& climb : std::exchange(peeling_, {})) {
-    if (climb.failed()) {
-      ++failures_;
-    } else if (climb.change() < 10 * kSettledChange || climb.rounds() >= kRoundsPerPeel) {
-      enter(
-          problem_->with_point_mass(peel(*problem_, problem_->regressions(climb.theta()), random_)),
-          climb.rule());
-    } else {
-      peeling_.push_back(std::move(climb));
-    }
-  }
-}
-
-bool Race::settled(const Climb& climb) const {
-  const bool creeping =
-      climb.rounds() >= kLeastPatience && climb.recent_gain(kCreepRounds) < kCreepGain;
-  const double left = static_cast<double>(kBriefRounds) - static_cast<double>(climb.rounds());
-  const bool falls_short =
-      climb.rounds() >= kLeastAge &&
-      hoped_gain(climb, left) < (haste_.bar - climb.value()) / problem_->row_weight;
-  return (haste_.brief && (creeping || falls_short || left <= 0)) ||
-         (climb.change() < kSettledChange && climb.recent_gain(1) < kSettledGain);
-}
-
-void Race::review() {
-  const Problem& problem = *problem_;
-  for (Candidate& candidate : std::exchange(running_, {})) {
-    const Climb& climb = candidate.climb;
-    if (climb.refused()) {
-      refused_ = true;
-      refused_starts_ += candidate.arrivals.starts;
-      best_refused_ = std::max(best_refused_, climb.value());
-    }
-    if (climb.failed() || settled(climb) ||
-        ending_of(problem, climb, problem.options.tolerance) != Ending::kNone) {
-      settle(std::move(candidate));
-    } else {
-      running_.push_back(std::move(candidate));
-    }
-  }
-  merge_twins();
-  drop_hopeless();
-  const std::size_t handover =
-      prefers_light_rounds(problem, k_) ? kLateHandoverToEm : kHandoverToEm;
-  for (Candidate& candidate : running_) {
-    if (problem.options.method == Method::kAuto && &candidate.climb.rule() != &kEm &&
-        candidate.climb.rounds() >= handover) {
-      candidate.climb.resume(kEm, fraction());
-    }
-  }
-}
-
-void Race::settle(Candidate candidate) {
-  const Climb& climb = candidate.climb;
-  if (climb.failed()) {
-    failures_ += candidate.arrivals.starts;
-    return;
-  }
-  const auto same = std::find_if(optima_.begin(), optima_.end(), [&](const Candidate& optimum) {
-    return twins(*problem_, optimum.climb, climb) ||
-           std::abs(optimum.climb.value() - climb.value()) < kSameLikelihood * problem_->row_weight;
-  });
-  if (same != optima_.end()) {
-    candidate.arrivals = same->arrivals += candidate.arrivals;
-    if (climb.value() < same->climb.value() + kSameLikelihood * problem_->row_weight) {
-      return;
-    }
-    optima_.erase(same);
-  }
-  if (optima_.empty() || candidate.beats(optima_.front())) {
-    patience_ = std::max(patience_, std::min(climb.rounds(), race_rounds_));
-  }
-  const auto place = std::upper_bound(optima_.begin(), optima_.end(), candidate, best_first);
-  optima_.insert(place, std::move(candidate));
-}
-
-// A climb that has come as good as onto another, and is no higher, will end where that one does.
-void Race::merge_twins() {
-  for (Candidate& candidate : std::exchange(running_, {})) {
-    const auto ahead = [&](const Candidate& other) {
-      return candidate.climb.value() < other.climb.value() + kSettledGain * problem_->row_weight &&
-             twins(*problem_, other.climb, candidate.climb);
-    };
-    if (auto optimum = std::find_if(optima_.begin(), optima_.end(), ahead);
-        optimum != optima_.end()) {
-      optimum->arrivals += candidate.arrivals;
-    } else if (auto other = std::find_if(running_.begin(), running_.end(), ahead);
-               other != running_.end()) {
-      other->arrivals += candidate.arrivals;
-    } else {
-      running_.push_back(std::move(candidate));
-    }
-  }
-}
-
-// At its recent pace, it would not catch the best optimum in the rounds that it has left.
-bool Race::hopeless(const Candidate& candidate) const {
-  if (optima_.empty()) {
-    return false;
-  }
-  const Climb& climb = candidate.climb;
-  const double gap = (optima_.front().climb.value() - climb.value()) / problem_->row_weight;
-  const std::size_t allowed =
-      std::max(kLeastPatience, patience_) * (gap < kCloseRival ? kCloseRivalFactor : 1);
-  if (climb.rounds() >= allowed) {
-    return gap > 0;
-  }
-  const auto left = static_cast<double>(allowed - climb.rounds());
-  return climb.rounds() >= kLeastAge && hoped_gain(climb, left) < gap;
-}
-
-void Race::drop_hopeless() {
-  std::erase_if(running_, [this](const Candidate& candidate) { return hopeless(candidate); });
-  // On a slow problem no optimum is known for a long time, so the race also halves now and then.
-  const std::size_t period = haste_.brief ? kBriefHalvingRounds : kHalvingRounds;
-  if (race_rounds_ <= period || race_rounds_ % period != 0 || problem_->options.starts) {
-    return;
-  }
-  const auto tried = std::stable_partition(
-      running_.begin(), running_.end(),
-      [&](const Candidate& candidate) { return candidate.climb.rounds() < period; });
-  if (const auto count = to_size(running_.end() - tried); count > kFewestSurvivors) {
-    std::stable_sort(tried, running_.end(), best_first);
-    running_.erase(tried + to_index(std::max(kFewestSurvivors, count / 2)), running_.end());
-  }
 }
 
 }  // namespace wmlr

@@ -1,97 +1,91 @@
-// The climbs on one set of rows. They share rounds, and the race drops those that cannot win.
+// The candidates for one k on one set of rows. They share each round, and the race shares out the
+// budget among them by successive halving (Jamieson and Talwalkar 2016). Whenever the candidates of
+// a wave have doubled their rounds, the worse half of them is dropped, so each doubling costs about
+// the same. Before that, a candidate leaves if it settles at an optimum, meets another candidate,
+// or is too slow to win.
 #pragma once
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "base/random.hpp"
 #include "engine/passes/query.hpp"
 #include "estimate/optimize/climb.hpp"
+#include "estimate/search/budget.hpp"
+#include "estimate/search/rules.hpp"
 
 namespace wmlr {
 
-// The climbs that have come to one place. A move that returns there is no independent evidence.
-struct Arrivals {
-  std::size_t starts = 0;
-  std::size_t moves = 0;
-
-  Arrivals& operator+=(const Arrivals& other) {
-    starts += other.starts;
-    moves += other.moves;
-    return *this;
-  }
-};
-
 struct Candidate {
   Climb climb;
-  Arrivals arrivals;
 
-  bool beats(const Candidate& other) const;
+  // How many starts have come to this place. A move counts for none, because it began nearby.
+  std::size_t starts = 0;
 };
 
-struct Haste {
-  // Halve the race often, and rank a climb where it stands once it is old or only creeps.
-  bool brief = false;
-  // Rank it there, too, once it cannot hope to reach this value of the objective.
-  double bar = -HUGE_VAL;
+// The candidates that failed because a site withheld their sums.
+struct Refusals {
+  bool any = false;
+  std::size_t starts = 0;
+  double best = -HUGE_VAL;  // The highest objective that one of them had reached.
 };
 
 class Race {
  public:
-  Race(const Problem& problem, std::size_t k, Target target, Random random);
+  // The problem and the rules must outlive the race.
+  Race(const Problem& problem, std::size_t k, Target target, const SearchRules& rules);
 
-  // Parameters with fewer than k components gain the rest by peeling, one at a time.
-  void enter(const Parameters& start, const UpdateRule& rule);
-  void enter_labelled(const Parameters& start, const UpdateRule& rule);
-  void enter_move(const Parameters& regressions, const UpdateRule& rule);
-  void enter(Candidate candidate);
+  void enter(Candidate candidate) { running_.push_back(std::move(candidate)); }
 
-  void add_queries(std::vector<Query>& queries);
+  // Goes on to a larger share of the rows, where up to so many of the best optima climb again.
+  void move_to(double fraction, std::size_t optima);
+
+  void add_queries(std::vector<Query>& queries) const;
 
   // Takes its sums off the front.
-  void accept(std::span<const double>& sums, Haste haste);
+  void accept(std::span<const double>& sums, const Budget& budget);
 
-  bool racing() const { return !running_.empty() || !peeling_.empty(); }
-
-  double fraction() const { return target_.fraction; }
-  const std::vector<Candidate>& optima() const { return optima_; }  // The best first.
-  const Candidate& winner() const;  // The likeliest of the optima that tie for the best.
+  const Target& target() const { return target_; }
   const std::vector<Candidate>& running() const { return running_; }
-  std::size_t failures() const { return failures_; }
-  bool refused() const { return refused_; }  // A site gave some climb no sums.
-  std::size_t refused_starts() const { return refused_starts_; }
-  double best_refused() const { return best_refused_; }  // The highest value that one had reached.
+  const std::vector<Candidate>& optima() const { return optima_; }  // The best is the first.
+  const Candidate& winner() const;  // The likeliest of the optima that tie for the best.
+  std::size_t failed_starts() const { return failed_starts_; }
+  const Refusals& refusals() const { return refusals_; }
+
+  // The objective of the best optimum, and of the best running candidate. Either may be −∞.
+  double best_settled() const;
+  double best_running() const;
 
  private:
-  std::vector<Climb*> climbs();
-  void grow_peeled();
-  void review();
-  bool settled(const Climb& climb) const;
-  void settle(Candidate candidate);
+  void climb_one_round(std::span<const double>& sums);
+  void remove_failed();
+  void rank_settled(const Budget& budget);
   void merge_twins();
-  void drop_hopeless();
-  bool hopeless(const Candidate& candidate) const;
+  void stop_slow(const Budget& budget);
+  void halve(const Budget& budget);
+  void hand_over_to_em();
+
+  void rank(Candidate candidate);
 
   const Problem* problem_;
+  const SearchRules* rules_;
   std::size_t k_;
   Target target_;
-  Random random_;
-  std::vector<Climb> peeling_;
   std::vector<Candidate> running_;
   std::vector<Candidate> optima_;
-  std::size_t failures_ = 0;
-  std::size_t race_rounds_ = 0;
-  std::size_t patience_ = 0;
-  Haste haste_;
-  bool refused_ = false;
-  std::size_t refused_starts_ = 0;
-  double best_refused_ = -HUGE_VAL;
+  std::size_t failed_starts_ = 0;
+  Refusals refusals_;
 };
 
-// Whether EM's Gram matrices are so dear that most climbs should do without them.
-bool prefers_light_rounds(const Problem& problem, std::size_t k);
+// The solver for the candidate with this number in its wave.
+const UpdateRule& start_solver(const Problem& problem, std::size_t k, std::size_t number);
+const UpdateRule& move_solver(const Problem& problem, std::size_t k, std::size_t number);
+
+// Gives a climb its sums, and takes them off the front.
+void accept_front(Climb& climb, std::span<const double>& sums);
 
 enum class Ending : std::uint8_t { kNone, kConverged, kFlat, kOutOfRounds };
 

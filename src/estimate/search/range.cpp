@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "estimate/search/search.hpp"
+#include "estimate/search/subsample.hpp"
 #include "estimate/search/tuning.hpp"
 #include "wmlr/error.hpp"
 
@@ -16,17 +16,19 @@ namespace wmlr {
 // with no noise parameter of its own, as in Poisson counts, lies on a long ridge at any size.
 // On large data arithmetic is the cost, so a k waits to learn what it has to beat. Across
 // organisations rounds are the cost, so all run at once.
-Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full)
+Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full,
+             const SearchRules& rules)
     : solvers_(std::move(solvers)),
       first_k_(problem.options.k),
       in_full_(in_full),
-      competes_(!in_full &&
+      competes_(rules.competition && !in_full &&
                 (problem.totals.rows > tuning::kSmallRows || problem.family.own_parameters() == 0)),
-      in_turn_(competes_ && problem.totals.smallest_remote_site == 0 &&
+      in_turn_(rules.turns && competes_ && problem.totals.smallest_remote_site == 0 &&
                first_fraction(problem, 2) < 1) {}
 
 // As many solvers share a round as fit in it. The others wait.
 void Range::add_queries(Request& request) {
+  constexpr std::size_t kFullReply = kMaxReplySize / 8;
   asked_.clear();
   for (std::size_t index = 0; index < solvers_.size(); ++index) {
     Solver& solver = *solvers_[index];
@@ -36,7 +38,7 @@ void Range::add_queries(Request& request) {
     if (index > 0 && (competes_ || asked_.empty())) {
       grow(index);
     }
-    if (!solver.done() && request.reply_size() < kMaxReplySize / 8) {
+    if (!solver.done() && request.reply_size() < kFullReply) {
       solver.add_queries(request.queries);
       asked_.push_back(&solver);
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/sites/request.hpp"
+#include "estimate/search/rules.hpp"
 #include "estimate/search/solver.hpp"
 
 namespace wmlr {
@@ -14,7 +15,8 @@ namespace wmlr {
 class Range {
  public:
   // With `in_full`, no k is cut short because the score prefers another.
-  Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full);
+  Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full,
+        const SearchRules& rules = {});
 
   // Adds no query once all are done.
   void add_queries(Request& request);

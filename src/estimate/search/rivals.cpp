@@ -10,13 +10,14 @@ namespace wmlr {
 using namespace tuning;
 
 void add_rivals(const Problem& problem, const Race& race, Solution& solution) {
+  constexpr std::size_t kMostRivals = 5;
   const std::size_t k = to_size(problem.components(solution.theta));
   SearchSummary& summary = solution.search;
   const Candidate& winner = race.winner();
   double last_gap = HUGE_VAL;
   for (const Candidate& optimum : race.optima()) {
     const double gap = (winner.climb.value() - optimum.climb.value()) / problem.row_weight;
-    const std::size_t starts = optimum.arrivals.starts;
+    const std::size_t starts = optimum.starts;
     if (std::abs(gap) < kSameOptimum) {
       // Climbs along one flat ridge stop at different places, but are one optimum to the user.
       summary.reached += starts;

@@ -9,55 +9,26 @@
 #include "estimate/search/moves.hpp"
 #include "estimate/search/rivals.hpp"
 #include "estimate/search/starts.hpp"
+#include "estimate/search/subsample.hpp"
 #include "estimate/search/tuning.hpp"
 
 namespace wmlr {
-
-using namespace tuning;
-
-// A power of two, so that searches for several k share their subsamples.
-double first_fraction(const Problem& problem, std::size_t k) {
-  if (k == 1 || problem.symmetric() || problem.options.start || problem.labelled) {
-    return 1;
-  }
-  const auto classes = static_cast<double>(k);
-  const double rows = std::max(kLeastSampleRows, kSampleRowsPerCoefficient * classes *
-                                                     static_cast<double>(problem.terms() + 2));
-  const double share =
-      std::max(rows / static_cast<double>(problem.totals.rows),
-               problem.totals.grouped ? kSampleGroupsPerClass * classes / problem.totals.units : 0);
-  const double per_unit = problem.totals.grouped ? problem.totals.weight / problem.totals.units : 1;
-  const double smallest = static_cast<double>(problem.totals.smallest_remote_site) / per_unit;
-  const double fraction = std::exp2(
-      std::ceil(std::log2(std::max(share, smallest > 0 ? kLeastRemoteSample / smallest : 0))));
-  return fraction > kLargestSample ? 1 : fraction;
-}
-
 namespace {
 
-// Roughly the nanoseconds of one climb's round. It is a formula, so that a fit is repeatable.
-double round_cost(const Problem& problem, std::size_t k, double fraction) {
-  const auto width = static_cast<double>(problem.shape.width());
-  const double rows = static_cast<double>(problem.totals.rows) * fraction;
-  const double per_row = problem.outline(QueryKind::kGradient, 1).is_plain_normal() ? 4 : 16;
-  return static_cast<double>(k) * (4000 + width * width * (2 + width / 20) +
-                                   rows * (per_row + width / 4 + width * width / 200));
-}
+// The best optimum is trusted once this share of the starts has reached it.
+constexpr double kAgreeingShare = 0.25;
 
-// What the best of many surplus components may add to the log-likelihood: BIC's price for one.
-double gain_by_chance(const Problem& problem, std::size_t k) {
-  return (bounded_score(problem, 0, k + 1) - bounded_score(problem, 0, k)) * problem.row_weight / 2;
-}
+// Even the smallest wave of moves has room for each of the main kinds.
+constexpr std::size_t kFewestMoves = 4;
 
-// The same price, on the scale of the score.
-double price_of_one_more(const Problem& problem, std::size_t k) {
-  return 2 * gain_by_chance(problem, k) / problem.row_weight;
-}
+// The pair ±β has few optima.
+constexpr std::size_t kSymmetricStarts = 4;
 
-// Fewer moves will do from an optimum on which the climbs agree.
-std::size_t confirming_moves(std::size_t wave_size) {
-  return std::max<std::size_t>(wave_size / 2, 4);
-}
+// So many of a sample's best optima go on to the next sample.
+constexpr std::size_t kCarriedOptima = 3;
+
+// A k that is outclassed will not be chosen, so its row in the table of k gets only these rounds.
+constexpr std::size_t kOutclassedFinish = 6;
 
 // A start that is given alone goes straight to the plain maximum.
 bool is_bounded(const FitOptions& options) {
@@ -66,33 +37,17 @@ bool is_bounded(const FitOptions& options) {
 
 }  // namespace
 
-Search::Search(const Problem& problem, std::size_t k, Matrix directions)
+Search::Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules)
     : problem_(problem),
       k_(k),
       directions_(std::move(directions)),
-      random_(problem.options.seed, k),
-      race_(problem, k, {first_fraction(problem, k), is_bounded(problem.options)},
-            Random(random_.word())) {
-  begin_level();
-}
-
-bool Search::explores() const {
-  return k_ > 1 && !problem_.options.starts && !problem_.options.start && !problem_.labelled &&
-         !problem_.symmetric();
-}
-
-bool Search::outclassed() const { return score() > score_to_beat_ + kOutclassed; }
-
-// The worst score from which moves could still make this k the best.
-double Search::reach() const {
-  return score_to_beat_ + std::max(kOutclassed, kWithinReach * price_of_one_more(problem_, k_));
-}
-
-bool Search::brief() const { return outclassed() || first_fraction(problem_, k_) < 1; }
-
-bool Search::finishing() const {
-  return finish_ && finish_->ending() == Ending::kNone &&
-         !(outclassed() && finish_->rounds() >= kBriefFinish);
+      rules_(rules),
+      start_random_(problem.options.seed, k),
+      move_random_(start_random_.word()),
+      race_(problem, k,
+            {rules.subsamples ? first_fraction(problem, k) : 1, is_bounded(problem.options)},
+            rules_) {
+  begin_starts();
 }
 
 void Search::add_queries(std::vector<Query>& queries) {
@@ -100,291 +55,294 @@ void Search::add_queries(std::vector<Query>& queries) {
   if (finishing()) {
     queries.push_back(finish_->climb().query());
   }
-  if (twins_) {
-    queries.push_back(twins_->query());
+  if (split_smaller_) {
+    queries.push_back(split_smaller_->query());
   }
 }
 
-std::optional<double> Search::score() const {
-  double best = -HUGE_VAL;
-  for (const auto* candidates : {&race_.optima(), &race_.running()}) {
-    for (const Candidate& candidate : *candidates) {
-      best = std::max(best, candidate.climb.value());
+void Search::accept(std::span<const double>& sums) {
+  const bool was_racing = racing();
+  const bool was_finishing = finishing();
+  race_.accept(sums, budget());
+  if (was_finishing) {
+    finish_->accept(sums);
+  }
+  if (std::optional<Climb> split = std::exchange(split_smaller_, std::nullopt)) {
+    accept_front(*split, sums);
+    if (!split->failed()) {
+      finish_.emplace(problem_, *split);
     }
   }
-  if (race_.fraction() < 1 || !std::isfinite(best)) {
+  if (was_racing) {
+    advance();
+    follow_winner();
+  }
+}
+
+// The search is over when this enters no candidate into an empty race.
+void Search::advance() {
+  if (racing()) {
+    // The first moves do not wait for the slowest starts, since rounds are what costs most across
+    // sites. If those starts come to agree, these are the only moves.
+    if (phase_ == Phase::kStarts && leader_has_settled() && explores() && !outclassed() &&
+        rules_.early_moves) {
+      end_wave();
+      begin_moves();
+    }
+    return;
+  }
+  if (phase_ == Phase::kAllRows) {
+    if (sample_misled()) {
+      begin_larger_sample();
+    }
+    return;
+  }
+  end_wave();
+  if (wants_another_wave()) {
+    return starts_agree() ? begin_moves() : begin_restarts();
+  }
+  if (fraction() < 1) {
+    sample_.fraction = fraction();
+    return sample_suffices() ? begin_all_rows() : begin_larger_sample();
+  }
+}
+
+void Search::begin_starts() {
+  const FitOptions& options = problem_.options;
+  if (options.start) {
+    enter_start(problem_.from_model(*options.start));
+  } else if (problem_.labelled) {
+    enter_start(problem_.with_point_mass(problem_.pooled(to_index(k_))), true);
+  }
+  if (options.start || problem_.labelled) {
+    enter_starts(options.starts.value_or(1) - 1);
+  } else if (k_ == 1) {
+    enter_starts(1);
+  } else {
+    enter_starts(options.starts.value_or(problem_.symmetric() ? kSymmetricStarts : budget().wave));
+  }
+}
+
+void Search::begin_moves() {
+  phase_ = Phase::kMoves;
+  enter_moves(std::max(budget().wave / 2, kFewestMoves));
+}
+
+void Search::begin_restarts() {
+  phase_ = Phase::kRestarts;
+  const std::size_t wave = budget().wave;
+  if (!race_.optima().empty()) {
+    enter_moves(wave);
+  }
+  enter_starts(wave / 2);
+}
+
+void Search::begin_all_rows() {
+  sample_.fit = race_.best_settled() / race_.optima()[0].climb.mass().sum();
+  phase_ = Phase::kAllRows;
+  waves_ = {};
+  race_.move_to(1, rules_.runners_up ? kCarriedOptima : 1);
+}
+
+// Where rounds are dear, the optima of the smaller sample stand in for starts and restarts. They
+// cannot if that sample has just misled the search.
+void Search::begin_larger_sample() {
+  const double larger = next_fraction(sample_.fraction);
+  const bool inherits = rules_.inherited_starts && phase_ != Phase::kAllRows && explores() &&
+                        !race_.optima().empty() && !rounds_are_cheap(problem_, k_, larger);
+  phase_ = Phase::kStarts;
+  waves_ = {.idle = inherits ? budget().idle_waves : 0};
+  if (explores()) {
+    race_.move_to(larger, rules_.runners_up ? kCarriedOptima : 1);
+  } else {
+    // The user named the number of starts, so the same number is made over again.
+    race_ = Race(problem_, k_, {larger, true}, rules_);
+    starts_ = 0;
+  }
+  if (!inherits) {
+    begin_starts();
+  }
+}
+
+void Search::follow_winner() {
+  if (fraction() < 1 || race_.optima().empty()) {
+    finish_.reset();
+  } else if (const Climb& best = race_.winner().climb;
+             !finish_ || !same_mixture(problem_, finish_->origin(), best.theta())) {
+    smaller_.matched_likelihood = -HUGE_VAL;
+    finish_.emplace(problem_, best);
+  }
+}
+
+void Search::end_wave() {
+  ++waves_.count;
+  waves_.gained = race_.best_settled() > waves_.record + budget().least_gain;
+  if (waves_.gained) {
+    waves_.record = race_.best_settled();
+  }
+  if (phase_ != Phase::kStarts && waves_.gained) {
+    waves_.idle = 0;
+  } else if (phase_ == Phase::kRestarts) {
+    ++waves_.idle;
+  }
+}
+
+bool Search::leader_has_settled() const {
+  return !race_.optima().empty() && race_.best_settled() >= race_.best_running();
+}
+
+bool Search::starts_agree() const {
+  return !race_.optima().empty() &&
+         (!rules_.restarts || static_cast<double>(race_.optima()[0].starts) >=
+                                  kAgreeingShare * static_cast<double>(starts_));
+}
+
+// Three lines can fit far better than one where two do not, so the k after a surplus one still has
+// its starts. But it has no more than those, unless they find clear classes.
+bool Search::wants_another_wave() const {
+  const Budget allowed = budget();
+  const bool doubtful = smaller_.surplus && fraction() < 1 && !sample_is_clear();
+  return explores() && !doubtful && score() <= reach() && waves_.count < allowed.waves &&
+         (waves_.gained || (!starts_agree() && waves_.idle < allowed.idle_waves));
+}
+
+bool Search::sample_is_clear() const {
+  return !race_.optima().empty() && shows_every_class(problem_, race_.optima()[0].climb);
+}
+
+// With more rows, a site may give its sums to a close rival that it refused.
+bool Search::sample_suffices() const {
+  const double lead = bounded_score(problem_, race_.refusals().best, k_) -
+                      bounded_score(problem_, race_.best_settled(), k_);
+  return sample_is_clear() && lead > tuning::kRefusedRival;
+}
+
+bool Search::sample_misled() const {
+  const double fit = race_.best_settled() / problem_.totals.weight;
+  return race_.optima().empty() ||
+         (rules_.sample_check &&
+          differs_beyond_chance(problem_, k_, sample_.fraction, fit - sample_.fit));
+}
+
+void Search::enter_start(const Parameters& theta, bool labelled) {
+  Climb climb(problem_, start_solver(problem_, k_, starts_++), theta, race_.target());
+  if (labelled) {
+    climb.follow_labels();
+  }
+  race_.enter({std::move(climb), 1});
+}
+
+void Search::enter_starts(std::size_t count) {
+  for (std::size_t made = 0; made < count; ++made) {
+    enter_start(problem_.with_point_mass(
+        make_start(problem_, k_, starts_, directions_, start_random_, rules_)));
+  }
+}
+
+// Flat moves hardly depend on chance, so each best optimum has them only once.
+void Search::enter_moves(std::size_t count) {
+  const Parameters best = problem_.regressions(race_.optima()[0].climb.theta());
+  for (std::size_t number = 0; rules_.moves && number < count; ++number) {
+    enter_move(make_move(problem_, best, number, move_random_, rules_), number);
+  }
+  if (rules_.flat_moves && waves_.gained && !outclassed() && problem_.intercept &&
+      !problem_.sigma_fixed()) {
+    const auto levels = static_cast<double>(budget().flat_moves);
+    for (double level = 0; level < levels; ++level) {
+      enter_move(flat_move(problem_, best, (level + move_random_.uniform()) / levels), 0);
+    }
+  }
+}
+
+void Search::enter_move(const Parameters& regressions, std::size_t number) {
+  race_.enter({Climb(problem_, move_solver(problem_, k_, number),
+                     problem_.with_point_mass(regressions), race_.target())});
+}
+
+// Growth gives a k that is out of reach its only moves. It also helps a k that has ended no
+// likelier than the one before it, which cannot be its best.
+void Search::grow_from(const Solution& smaller) {
+  if (!explores() || !smaller.score) {
+    return;
+  }
+  const bool surplus = score() > reach();
+  smaller_.surplus = rules_.second_surplus && *smaller.score > reach();
+  if (surplus && done()) {
+    keep_up_with(smaller);
+  }
+  const bool behind =
+      done() && score().value_or(HUGE_VAL) >= *smaller.score + price_of_one_more(problem_, k_ - 1);
+  const bool worth_growing = surplus ? !smaller_.surplus && phase_ != Phase::kAllRows : behind;
+  const bool is_new = *smaller.score <= smaller_.grown_score - 2 * tuning::kSameOptimum;
+  if (!rules_.growth || !worth_growing || !is_new) {
+    return;
+  }
+  smaller_.grown_score = *smaller.score;
+  phase_ = racing() ? phase_ : Phase::kMoves;
+  const Parameters fewer = problem_.regressions(smaller.theta);
+  for (std::size_t number = 0; number < kFirstGrowths + (surplus ? budget().wave : 0); ++number) {
+    enter_move(grow(problem_, fewer, number, move_random_), 0);
+  }
+}
+
+// A row in the table of k must not show a lower likelihood than the row before. So if the finish is
+// behind the smaller fit, it begins again from that fit with a class split in two.
+void Search::keep_up_with(const Solution& smaller) {
+  if (smaller.history.empty() || !finish_) {
+    return;
+  }
+  const double likelihood = smaller.history.back().log_likelihood;
+  if (likelihood > std::max(smaller_.matched_likelihood, finish_->climb().log_likelihood())) {
+    smaller_.matched_likelihood = likelihood;
+    const Parameters split = grow(problem_, problem_.regressions(smaller.theta), 0, move_random_);
+    split_smaller_.emplace(problem_, move_solver(problem_, k_, 0), problem_.with_point_mass(split),
+                           Target());
+  }
+}
+
+// Without exploring, every start climbs to its end, whatever the smaller values of k have scored.
+Budget Search::budget() const {
+  const bool large = rules_.brief_on_large_data && first_fraction(problem_, k_) < 1;
+  return budget_for(problem_, k_, fraction(), explores() && (large || outclassed()),
+                    explores() ? smaller_.best_score : HUGE_VAL, rules_);
+}
+
+// Whether the search may go beyond its first starts.
+bool Search::explores() const {
+  return k_ > 1 && !problem_.options.starts && !problem_.options.start && !problem_.labelled &&
+         !problem_.symmetric();
+}
+
+bool Search::outclassed() const { return score() > outclassed_above(smaller_.best_score); }
+
+double Search::reach() const { return out_of_reach_above(problem_, k_, smaller_.best_score); }
+
+bool Search::finishing() const {
+  return finish_ && finish_->ending() == Ending::kNone &&
+         !(outclassed() && finish_->rounds() >= kOutclassedFinish);
+}
+
+std::optional<double> Search::score() const {
+  const double best = std::max(race_.best_settled(), race_.best_running());
+  if (fraction() < 1 || !std::isfinite(best)) {
     return std::nullopt;
   }
   return bounded_score(problem_, best, k_);
 }
 
 bool Search::refused() const {
-  return race_.refused() && (!finish_ || 2 * race_.refused_starts() > starts_ + peels_);
+  return race_.refusals().any && (!finish_ || 2 * race_.refusals().starts > starts_);
 }
 
 double Search::refused_score() const {
   const bool unfinished = finish_ && finish_->refused();
   const double best = unfinished ? race_.winner().climb.value() : -HUGE_VAL;
-  return bounded_score(problem_, std::max(best, race_.best_refused()), k_);
-}
-
-// These are the only moves of a k that is out of reach. And any k can do about as well as the one
-// before it.
-void Search::grow_from(const Solution& smaller) {
-  if (!explores() || !smaller.score) {
-    return;
-  }
-  const bool surplus = score() > reach();
-  follows_surplus_ = *smaller.score > reach();
-  if (surplus && done()) {
-    keep_up_with(smaller);
-  }
-  const double price = price_of_one_more(problem_, k_ - 1);
-  const bool behind = done() && !(score() && *score() - price < *smaller.score);
-  const bool worth_growing = surplus ? !follows_surplus_ && !promoted_ : behind;
-  const bool already_grown = grown_from_ < *smaller.score + 2 * kSameOptimum;
-  if (!worth_growing || already_grown) {
-    return;
-  }
-  grown_from_ = *smaller.score;
-  promoted_ = false;
-  for (std::size_t number = 0; number < kGrowths + (surplus ? wave_size() : 0); ++number) {
-    race_.enter_move(grow(problem_, problem_.regressions(smaller.theta), number, random_),
-                     rule_for(0));
-  }
-}
-
-// Its row in the table of k must not show a lower likelihood than the row before.
-void Search::keep_up_with(const Solution& smaller) {
-  if (smaller.history.empty() || !finish_ ||
-      smaller.history.back().log_likelihood <=
-          std::max(kept_up_to_, finish_->climb().log_likelihood())) {
-    return;
-  }
-  kept_up_to_ = smaller.history.back().log_likelihood;
-  const Parameters twins = grow(problem_, problem_.regressions(smaller.theta), 0, random_);
-  twins_.emplace(problem_, rule_for(0), problem_.with_point_mass(twins), Target());
-}
-
-std::size_t Search::wave_size() const {
-  const double cost = round_cost(problem_, k_, race_.fraction());
-  const double affordable = kFreeRoundCost * (problem_.totals.grouped ? kGroupedBudget : 1) / cost;
-  const auto usual = static_cast<double>(6 + 2 * k_);
-  return static_cast<std::size_t>(
-      std::clamp(affordable, std::clamp(kDearRoundCost / cost, kSmallestWave, usual),
-                 std::max(usual, kLargestWave)));
-}
-
-const UpdateRule& Search::rule_for(std::size_t number) const {
-  const Method method = problem_.options.method;
-  // Only for normal noise has the critic's round a cheap closed form.
-  const bool cheap_critic = problem_.outline(QueryKind::kCritic, 1).is_plain_normal();
-  if (method == Method::kWmlr ||
-      (method == Method::kAuto && cheap_critic && number % kWmlrTurn == 1)) {
-    return kWmlr;
-  }
-  const bool light = number > 0 && prefers_light_rounds(problem_, k_);
-  return light || method == Method::kGem ? kGradientEm : kEm;
-}
-
-void Search::enter_starts(std::size_t count) {
-  for (const std::size_t end = starts_ + count; starts_ < end; ++starts_, ++entered_here_) {
-    race_.enter(problem_.with_point_mass(make_start(problem_, k_, starts_, directions_, random_)),
-                rule_for(starts_));
-  }
-}
-
-void Search::enter_moves(std::size_t count) {
-  const Parameters best = problem_.regressions(race_.optima().front().climb.theta());
-  for (std::size_t number = 0; number < count; ++number, ++entered_here_) {
-    race_.enter_move(make_move(problem_, best, number, random_), rule_for(kWmlrTurn * number));
-  }
-}
-
-void Search::enter_flat_moves() {
-  const Parameters best = problem_.regressions(race_.optima().front().climb.theta());
-  const double levels = std::floor(
-      std::min(kFlatLevels, kFreeRoundCost / round_cost(problem_, k_, race_.fraction())));
-  for (double level = 0; level < levels && problem_.intercept && !problem_.sigma_fixed(); ++level) {
-    race_.enter_move(flat_move(problem_, best, (level + random_.uniform()) / levels), rule_for(0));
-  }
-}
-
-void Search::begin_level() {
-  const FitOptions& options = problem_.options;
-  waves_ = idle_waves_ = entered_here_ = 0;
-  record_.reset();
-  promoted_ = moved_early_ = false;
-  if (options.start) {
-    race_.enter(problem_.from_model(*options.start), rule_for(starts_++));
-    enter_starts(options.starts.value_or(1) - 1);
-  } else if (problem_.labelled) {
-    race_.enter_labelled(problem_.with_point_mass(problem_.pooled(to_index(k_))),
-                         rule_for(starts_++));
-    enter_starts(options.starts.value_or(1) - 1);
-  } else if (k_ == 1) {
-    enter_starts(1);
-  } else if (options.starts) {
-    starts_ = earlier_failures_ = 0;  // On a larger sample, the same number of starts over again.
-    enter_starts(*options.starts);
-  } else if (!inherits_) {
-    enter_starts(problem_.symmetric() ? 4 : wave_size());
-  }
-}
-
-bool Search::improves_record() {
-  const std::vector<Candidate>& optima = race_.optima();
-  const double least_gain =
-      brief() ? gain_by_chance(problem_, k_) : kSameOptimum * problem_.row_weight;
-  if (optima.empty() || (record_ && optima[0].climb.value() - least_gain <= *record_)) {
-    return false;
-  }
-  record_ = optima[0].climb.value();
-  return true;
-}
-
-// If the starts come to agree on the first optimum, these are the only moves that it needs.
-void Search::move_early() {
-  if (!explores() || waves_ > 0 || moved_early_ || promoted_ || race_.optima().empty() ||
-      outclassed() || std::ranges::any_of(race_.running(), [&](const Candidate& other) {
-        return other.beats(race_.optima()[0]);
-      })) {
-    return;
-  }
-  moved_early_ = improves_record();
-  enter_moves(confirming_moves(wave_size()));
-  enter_flat_moves();
-}
-
-bool Search::begin_another_wave() {
-  const std::vector<Candidate>& optima = race_.optima();
-  const bool found = !optima.empty();
-  const bool progress = improves_record();
-  const Arrivals arrivals = found ? optima[0].arrivals : Arrivals();
-  const auto agree = [](std::size_t some, std::size_t all) {
-    return some > 0 && static_cast<double>(some) >= kAgreeingShare * static_cast<double>(all);
-  };
-  const bool early = std::exchange(moved_early_, false);
-  const bool agreed = early ? agree(arrivals.starts, wave_size())
-                            : agree(arrivals.starts + arrivals.moves, entered_here_);
-  ++waves_;
-  idle_waves_ = progress || (early && !agreed && !inherits_) ? 0 : idle_waves_ + 1;
-  const bool doubtful = follows_surplus_ && race_.fraction() < 1 && !shows_every_class();
-  if (!explores() || doubtful || score() > reach() ||
-      idle_waves_ >= (agreed || brief() ? 1 : kMostIdleWaves) ||
-      waves_ >= (brief() ? kMostBriefWaves : kMostWaves) + k_) {
-    return false;
-  }
-  const std::size_t size = wave_size();
-  if (found) {
-    enter_moves(agreed ? confirming_moves(size) : size);
-  }
-  if (found && progress && !outclassed()) {
-    enter_flat_moves();
-  }
-  if (!agreed) {
-    enter_starts(size / 2);
-  }
-  if (!agreed && !problem_.map.restrictions()) {
-    ++peels_;
-    race_.enter(problem_.with_point_mass(peel(problem_, problem_.pooled(1), random_)), rule_for(0));
-  }
-  return true;
-}
-
-void Search::move_to(double fraction) {
-  const Race sample =
-      std::exchange(race_, Race(problem_, k_, {fraction, true}, Random(random_.word())));
-  earlier_failures_ += sample.failures();
-  const std::vector<Candidate>& optima = sample.optima();
-  for (std::size_t rank = 0; rank < std::min(optima.size(), kMostPromoted); ++rank) {
-    const double gap = optima[0].climb.value() - optima[rank].climb.value();
-    if (gap / problem_.row_weight < kRivalGap && (promoted_ || !problem_.options.starts)) {
-      race_.enter(optima[rank]);
-    }
-  }
-}
-
-bool Search::shows_every_class() const {
-  if (race_.optima().empty()) {
-    return false;
-  }
-  const Climb& best = race_.optima()[0].climb;
-  return well_supported(problem_, best.theta(), best.mass(), best.unit_mass());
-}
-
-// The winner fits all the rows much worse than it fitted the sample, or not at all.
-bool Search::sample_misled() const {
-  if (race_.optima().empty()) {
-    return true;
-  }
-  const double units =
-      problem_.totals.grouped ? problem_.totals.units : static_cast<double>(problem_.totals.rows);
-  const double chance = kMisleadingErrors / std::sqrt(units * sample_fraction_);
-  const double optimism = static_cast<double>(problem_.free_parameters(k_)) /
-                          (static_cast<double>(problem_.totals.rows) * sample_fraction_);
-  return std::abs(sample_fit_ - race_.optima()[0].climb.value() / problem_.totals.weight) >
-         chance + optimism;
-}
-
-void Search::accept(std::span<const double>& sums) {
-  const bool was_racing = race_.racing();
-  const bool was_finishing = finishing();
-  const double bar = (bounded_score(problem_, 0, k_) - reach()) * problem_.row_weight / 2;
-  race_.accept(sums, {brief() && explores(), race_.fraction() == 1 ? bar : -HUGE_VAL});
-  if (was_finishing) {
-    finish_->accept(sums);
-  }
-  if (std::optional<Climb> twins = std::exchange(twins_, std::nullopt)) {
-    const std::size_t size = twins->reply_size();
-    twins->accept(std::exchange(sums, sums.subspan(size)).first(size));
-    if (!twins->failed()) {
-      finish_.emplace(problem_, *twins);
-    }
-  }
-  if (race_.racing()) {
-    move_early();
-  } else if (was_racing) {
-    after_race();
-  }
-  if (race_.fraction() < 1 || race_.optima().empty()) {
-    finish_.reset();
-  } else if (const Climb& best = race_.winner().climb;
-             was_racing && (!finish_ || !same_mixture(problem_, finish_->origin(), best.theta()))) {
-    kept_up_to_ = -HUGE_VAL;
-    finish_.emplace(problem_, best);
-  }
-}
-
-void Search::after_race() {
-  if (promoted_ ? !sample_misled() : begin_another_wave() || race_.fraction() == 1) {
-    return;
-  }
-  if (!promoted_) {
-    sample_fraction_ = race_.fraction();
-    if (!race_.optima().empty()) {
-      const Climb& best = race_.optima()[0].climb;
-      sample_fit_ = best.value() / best.mass().sum();
-      const double lead = (best.value() - race_.best_refused()) / problem_.row_weight;
-      promoted_ = shows_every_class() && 2 * lead > kRefusedRival;
-    }
-    if (promoted_) {
-      move_to(1);
-      return;
-    }
-  }
-  const double grown = sample_fraction_ * kSampleGrowth;
-  const double larger = grown > kLargestSample ? 1 : grown;
-  inherits_ =
-      !promoted_ && !race_.optima().empty() && round_cost(problem_, k_, larger) > kFreeRoundCost;
-  promoted_ = false;
-  move_to(larger);
-  begin_level();
+  return bounded_score(problem_, std::max(best, race_.refusals().best), k_);
 }
 
 void Search::report(Progress& progress) const {
   if (progress.stage != "search") {
-    progress.stage = race_.racing() && !promoted_ ? "search" : "finish";
+    progress.stage = racing() && phase_ != Phase::kAllRows ? "search" : "finish";
   }
   if (const double value = finish_ ? finish_->climb().log_likelihood() : NAN;
       std::isfinite(value)) {
@@ -402,8 +360,8 @@ std::optional<Solution> Search::solution() const {
     solution.score = bounded_score(problem_, value, k_);
   }
   add_rivals(problem_, race_, solution);
-  solution.search.starts = starts_ + peels_;
-  solution.search.failed += earlier_failures_ + race_.failures();
+  solution.search.starts = starts_;
+  solution.search.failed = race_.failed_starts();
   return solution;
 }
 

@@ -1,93 +1,113 @@
-// The search for the best optimum with k components.
+// The search for the best optimum with k components. It goes through these phases:
 //
-// It runs in waves. The first is of mixed starts. Each later one is of moves from the best optimum
-// so far and, while few starts agree on that, of new starts and a peeling. Large data is searched
-// on a subsample, which grows until it shows every class clearly, and the winners finish on all
-// rows. The first moves do not wait for the slowest starts.
+//   starts    One wave of starts of every kind.
+//   moves     Half a wave of moves from the best optimum, again and again while they gain.
+//   restarts  While few starts agree on that optimum, a full wave of moves, and new starts.
+//   all rows  If the others ran on a subsample, its best optima climb again on all the rows.
 //
-// A surplus component can creep up the likelihood for thousands of rounds, through optima that
-// differ by chance. So on large data, and for a k that is outclassed, the search is brief. A k that
-// is further behind still, and so out of reach, gets no waves of moves.
+// A subsample that proves too small is replaced by a larger one, and the phases begin again. Beside
+// them, the best optimum on all the rows always climbs on to the plain maximum: see finish.hpp.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "base/random.hpp"
+#include "estimate/search/budget.hpp"
 #include "estimate/search/finish.hpp"
 #include "estimate/search/race.hpp"
+#include "estimate/search/rules.hpp"
 #include "estimate/search/solver.hpp"
 
 namespace wmlr {
 
-// The share of the rows on which a search begins.
-double first_fraction(const Problem& problem, std::size_t k);
-
 class Search final : public Solver {
  public:
   // `directions` are the spectral ones, if any. The problem must outlive the search.
-  Search(const Problem& problem, std::size_t k, Matrix directions);
+  Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules = {});
 
-  bool done() const override { return !race_.racing() && !finishing() && !twins_; }
+  bool done() const override { return !racing() && !finishing() && !split_smaller_; }
   void add_queries(std::vector<Query>& queries) override;
   void accept(std::span<const double>& sums) override;
   void report(Progress& progress) const override;
   std::optional<double> score() const override;
   bool refused() const override;
   double refused_score() const override;
-  void set_score_to_beat(double score) override { score_to_beat_ = score; }
+  void set_score_to_beat(double score) override { smaller_.best_score = score; }
   void grow_from(const Solution& smaller) override;
   std::optional<Solution> solution() const override;
 
  private:
+  enum class Phase : std::uint8_t { kStarts, kMoves, kRestarts, kAllRows };
+
+  // The waves on the present sample.
+  struct Waves {
+    std::size_t count = 0;
+    std::size_t idle = 0;       // The waves of restarts since moves last gained.
+    bool gained = false;        // Whether the latest wave did.
+    double record = -HUGE_VAL;  // The best objective after the last one that gained.
+  };
+
+  // The last sample that was searched, and its best objective per unit of weight.
+  struct Sample {
+    double fraction = 1;
+    double fit = 0;
+  };
+
+  // What is known of the fits with fewer components.
+  struct Smaller {
+    double best_score = HUGE_VAL;
+    double grown_score = HUGE_VAL;          // Of the last one from which moves were grown.
+    double matched_likelihood = -HUGE_VAL;  // Of the last one that was split: see keep_up_with().
+    bool surplus = false;                   // Whether k − 1 is itself out of reach.
+  };
+
+  void advance();
+  void begin_starts();
+  void begin_moves();
+  void begin_restarts();
+  void begin_all_rows();
+  void begin_larger_sample();
+  void follow_winner();
+
+  void end_wave();
+  bool leader_has_settled() const;
+  bool starts_agree() const;
+  bool wants_another_wave() const;
+  bool sample_is_clear() const;
+  bool sample_suffices() const;
+  bool sample_misled() const;
+
+  void enter_start(const Parameters& theta, bool labelled = false);
+  void enter_starts(std::size_t count);
+  void enter_moves(std::size_t count);
+  void enter_move(const Parameters& regressions, std::size_t number);
+  void keep_up_with(const Solution& smaller);
+
+  Budget budget() const;
   bool explores() const;
   bool outclassed() const;
   double reach() const;
-  bool brief() const;
+  double fraction() const { return race_.target().fraction; }
+  bool racing() const { return !race_.running().empty(); }
   bool finishing() const;
-  void after_race();
-  void keep_up_with(const Solution& smaller);
-  std::size_t wave_size() const;
-  const UpdateRule& rule_for(std::size_t number) const;
-  void enter_starts(std::size_t count);
-  void enter_moves(std::size_t count);
-  void enter_flat_moves();
-  void begin_level();
-  void move_early();
-  bool improves_record();
-  bool begin_another_wave();
-  void move_to(double fraction);
-  bool shows_every_class() const;
-  bool sample_misled() const;
 
   const Problem& problem_;
-  std::size_t k_;
-  Matrix directions_;
-  Random random_;
+  const std::size_t k_;
+  const Matrix directions_;
+  const SearchRules rules_;
+
+  Random start_random_;
+  Random move_random_;
   Race race_;
-  std::optional<Finish> finish_;  // Of the best optimum on all the rows, beside whatever else runs.
-
-  // The smaller fit with a class split in two. It takes over the finish once it has had a round.
-  std::optional<Climb> twins_;
-
-  double grown_from_ = HUGE_VAL;   // A score.
-  double kept_up_to_ = -HUGE_VAL;  // A log-likelihood.
-  double score_to_beat_ = HUGE_VAL;
-  bool follows_surplus_ = false;  // The k before this one is out of reach.
-  bool moved_early_ = false;
-  bool promoted_ = false;
-  bool inherits_ = false;  // Rounds are dear, so a smaller sample's optima stand in for starts.
-  double sample_fraction_ = 1;
-  double sample_fit_ = 0;  // The winner's objective per row on that sample.
-
-  std::size_t waves_ = 0;  // On this sample.
-  std::size_t idle_waves_ = 0;
-  std::size_t entered_here_ = 0;
-  std::optional<double> record_;
-
+  Phase phase_ = Phase::kStarts;
   std::size_t starts_ = 0;
-  std::size_t peels_ = 0;
-  std::size_t earlier_failures_ = 0;
+  Waves waves_;
+  Sample sample_;
+  Smaller smaller_;
+  std::optional<Finish> finish_;
+  std::optional<Climb> split_smaller_;  // It takes over the finish once it has had a round.
 };
 
 }  // namespace wmlr

@@ -5,32 +5,54 @@
 #include <cmath>
 #include <cstdint>
 
-#include "estimate/search/tuning.hpp"
-
 namespace wmlr {
 namespace {
+
+// Every length and σ here is in units of the residual r of one line through all the rows. Its
+// variance of 1 is shared out between the spread of the lines and their noise: 0.8² + 0.6² = 1.
+constexpr double kLineLength = 0.8;
+constexpr double kLineSigma = 0.6;
+
+// Narrow lines draw their lengths and their σ from these ranges.
+constexpr std::array kNarrowLengths = {0.3, 1.5};
+constexpr std::array kNarrowSigmas = {0.25, 0.75};
+
+// The gap between close lines, as a share of the usual one, if each unit were one row.
+constexpr double kCloseShare = 0.4;
+
+// A flat line lies within so many standard deviations of the response's mean, but for a share of
+// the places that stand for 0. Its σ is a small share of that deviation, and never near r's.
+constexpr double kFlatReach = 2.3;
+constexpr double kPlacesAtZero = 0.1;
+constexpr double kFlatSigmaShare = 0.1;
+constexpr double kWidestFlatSigma = 0.3;
+
+// A new line is expected to take so many rows of a remote site, lest a sum show a few.
+constexpr double kRemoteStartRows = 50;
 
 enum class StartKind : std::uint8_t {
   kSpectral,  // Lines spread within the spectral directions.
   kRandom,    // Lines spread in all directions.
-  kUnequal,   // The same, with noise levels and weights that differ.
-  kNarrow,    // The same, each with little noise, so that it takes only the rows near it.
-  kClose,     // Lines so close that they share out the units almost at random.
   kParallel,  // Lines that differ in level alone.
-  kOneFlat,   // Random lines, and a flat one.
+  kNarrow,    // Random lines with little noise, so that each takes only the rows near it.
+  kClose,     // Lines so close that they share out the groups almost at random.
 };
 
-constexpr std::array kTurns = {StartKind::kSpectral, StartKind::kRandom,  StartKind::kParallel,
-                               StartKind::kNarrow,   StartKind::kUnequal, StartKind::kClose,
-                               StartKind::kOneFlat,  StartKind::kNarrow};
-
 StartKind kind_of(const Problem& problem, std::size_t number) {
-  if (problem.symmetric()) {
-    return number == 0 ? StartKind::kSpectral : StartKind::kRandom;
-  }
+  using enum StartKind;
+  constexpr std::array kRowTurns = {kSpectral, kRandom, kParallel, kNarrow,
+                                    kRandom,   kRandom, kRandom,   kNarrow};
   // Large groups would all fall to one of a few lines that are far apart.
-  const bool close = problem.totals.grouped && number % 4 == 0;
-  return close ? StartKind::kClose : kTurns[number % kTurns.size()];
+  constexpr std::array kGroupTurns = {kClose, kRandom, kParallel, kNarrow,
+                                      kClose, kClose,  kRandom,   kNarrow};
+  if (problem.symmetric()) {
+    return number == 0 ? kSpectral : kRandom;
+  }
+  return (problem.totals.grouped ? kGroupTurns : kRowTurns)[number % kRowTurns.size()];
+}
+
+double between(const std::array<double, 2>& ends, Random& random) {
+  return std::lerp(ends[0], ends[1], random.uniform());
 }
 
 Matrix random_normal(Index rows, Index columns, Random& random) {
@@ -39,25 +61,13 @@ Matrix random_normal(Index rows, Index columns, Random& random) {
   return values;
 }
 
-// r has variance 1, which lines of length 0.8 and noise of 0.6 share out.
 Parameters spread_lines(const Problem& problem, Matrix lines) {
   lines.bottomRows(problem.terms() - problem.basis.own).setZero();
   lines.colwise() -= Vector(lines.rowwise().mean());
   Parameters theta = problem.pooled(lines.cols());
-  theta.topRows(problem.terms()) =
-      lines * (0.8 / std::max(1e-300, std::sqrt(lines.colwise().squaredNorm().mean())));
-  theta.row(problem.sigma_row()).setConstant(std::log(0.6));
-  return theta;
-}
-
-Parameters unequal_lines(const Problem& problem, Index k, Random& random) {
-  Parameters theta = spread_lines(problem, random_normal(problem.terms(), k, random));
-  for (Index j = 0; j < k; ++j) {
-    const double log_weight = random.normal();
-    theta.col(j).head(problem.terms()) *= 2 * random.uniform();
-    theta(problem.sigma_row(), j) += 0.6 * random.normal();
-    theta(problem.class_row(), j) = log_weight;
-  }
+  const double length = std::sqrt(lines.colwise().squaredNorm().mean());
+  theta.topRows(problem.terms()) = lines * (length > 0 ? kLineLength / length : 0);
+  theta.row(problem.sigma_row()).setConstant(std::log(kLineSigma));
   return theta;
 }
 
@@ -65,46 +75,39 @@ Parameters narrow_lines(const Problem& problem, Index k, Random& random) {
   Parameters theta = problem.pooled(k);
   for (Index j = 0; j < k; ++j) {
     theta.col(j).head(problem.terms()) =
-        (0.3 + 1.2 * random.uniform()) * random_direction(problem, random);
-    theta(problem.sigma_row(), j) = std::log(0.25 + 0.5 * random.uniform());
+        between(kNarrowLengths, random) * random_direction(problem, random);
+    theta(problem.sigma_row(), j) = std::log(between(kNarrowSigmas, random));
   }
   return theta;
 }
 
-// A unit's log odds grow with its rows times the gap between the lines.
+// A group's log odds grow with the gap between the lines times its rows, or times their square root
+// if the gap is in a direction in which the classes do not differ. The gap shrinks to match.
 Parameters close_lines(const Problem& problem, Index k, Random& random) {
   Parameters theta = spread_lines(problem, random_normal(problem.terms(), k, random));
   const double rows = std::max(1.0, problem.totals.weight / problem.totals.units);
-  theta.topRows(problem.terms()) *= 0.4 * std::pow(rows, -0.5 - random.uniform() / 2);
+  theta.topRows(problem.terms()) *= kCloseShare / std::pow(rows, (1 + random.uniform()) / 2);
   theta.row(problem.sigma_row()).setZero();
   return theta;
 }
 
-Parameters start_of_its_kind(const Problem& problem, std::size_t k, std::size_t number,
-                             const Matrix& directions, Random& random) {
-  const Index lines = to_index(k);
-  const StartKind kind = kind_of(problem, number);
-  const Index span = std::min(directions.cols(), lines - 1);
-  if (kind == StartKind::kSpectral && span > 0) {
-    return spread_lines(problem, directions.leftCols(span) * random_normal(span, lines, random));
+Parameters start_of_kind(const Problem& problem, Index k, StartKind kind, const Matrix& directions,
+                         Random& random, const SearchRules& rules) {
+  const Index span = std::min(directions.cols(), k - 1);
+  if (kind == StartKind::kSpectral && rules.spectral_starts && span > 0) {
+    return spread_lines(problem, directions.leftCols(span) * random_normal(span, k, random));
   }
-  if (kind == StartKind::kUnequal || kind == StartKind::kNarrow || kind == StartKind::kClose) {
-    return (kind == StartKind::kUnequal  ? unequal_lines
-            : kind == StartKind::kNarrow ? narrow_lines
-                                         : close_lines)(problem, lines, random);
+  if (kind == StartKind::kNarrow && rules.narrow_starts) {
+    return narrow_lines(problem, k, random);
   }
-  Matrix offsets = random_normal(problem.terms(), lines, random);
-  if (kind == StartKind::kParallel && problem.intercept) {
-    offsets.bottomRows(problem.terms() - 1).setZero();
+  if (kind == StartKind::kClose && rules.close_starts) {
+    return close_lines(problem, k, random);
   }
-  Parameters theta = spread_lines(problem, offsets);
-  if (kind == StartKind::kOneFlat && problem.intercept) {
-    theta.row(problem.sigma_row()).setZero();
-    theta.topRows(problem.terms()) /= 2;
-    flatten(problem, theta, 0, random.uniform());
-    theta(problem.class_row(), 0) = -1;
+  Matrix lines = random_normal(problem.terms(), k, random);
+  if (kind == StartKind::kParallel && rules.parallel_starts && problem.intercept) {
+    lines.bottomRows(problem.terms() - 1).setZero();
   }
-  return theta;
+  return spread_lines(problem, lines);
 }
 
 }  // namespace
@@ -141,29 +144,30 @@ void set_level(const Problem& problem, Parameters& theta, Index j, double level)
 }
 
 void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
-  constexpr double kPlacesAtZero = 0.1;
-  const double deviations = 4.6 * ((place - kPlacesAtZero) / (1 - kPlacesAtZero) - 0.5);
+  const double deviations =
+      std::lerp(-kFlatReach, kFlatReach, (place - kPlacesAtZero) / (1 - kPlacesAtZero));
   const double spread = problem.response_spread * problem.scale;
   set_level(problem, theta, j,
             place < kPlacesAtZero ? 0 : problem.totals.centre.back() + deviations * spread);
-  theta(problem.sigma_row(), j) = std::log(0.1 * std::min(3.0, problem.response_spread));
+  theta(problem.sigma_row(), j) =
+      std::log(std::min(kWidestFlatSigma, kFlatSigmaShare * problem.response_spread));
 }
 
 void widen_for_small_sites(const Problem& problem, Parameters& theta, Index j) {
   if (const auto rows = static_cast<double>(problem.totals.smallest_remote_site); rows > 0) {
     const double spread = std::hypot(1.0, theta.col(j).head(problem.terms()).norm());
     double& log_sigma = theta(problem.sigma_row(), j);
-    log_sigma =
-        std::max(log_sigma, std::log(spread * std::min(1.0, tuning::kRemoteStartRows / rows)));
+    log_sigma = std::max(log_sigma, std::log(spread * std::min(1.0, kRemoteStartRows / rows)));
   }
 }
 
 Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
-                      const Matrix& directions, Random& random) {
+                      const Matrix& directions, Random& random, const SearchRules& rules) {
   if (k == 1) {
     return problem.pooled(1);
   }
-  Parameters theta = start_of_its_kind(problem, k, number, directions, random);
+  Parameters theta =
+      start_of_kind(problem, to_index(k), kind_of(problem, number), directions, random, rules);
   for (Index j = 0; j < theta.cols(); ++j) {
     widen_for_small_sites(problem, theta, j);
   }

@@ -7,6 +7,7 @@
 #include "base/random.hpp"
 #include "engine/passes/query.hpp"
 #include "estimate/optimize/problem.hpp"
+#include "estimate/search/rules.hpp"
 
 namespace wmlr {
 
@@ -18,7 +19,7 @@ Matrix spectral_directions(const Problem& problem, std::span<const double> sums,
 // The start with this number. `directions` may have no columns. A start is made from moments alone,
 // and never from some chosen rows, whose sums would show them.
 Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
-                      const Matrix& directions, Random& random);
+                      const Matrix& directions, Random& random, const SearchRules& rules);
 
 // Makes class j's line flat at this response.
 void set_level(const Problem& problem, Parameters& theta, Index j, double level);
