@@ -51,6 +51,9 @@ void declare_convert(Flags& program) {
   flags.option("--class-formula", "TEXT", "Keep its columns too",
                into(specification.class_formula));
   flags.needs("--class-formula", "--formula");
+  flags.option("--sigma-formula", "TEXT", "Keep its columns too",
+               into(specification.sigma_formula));
+  flags.needs("--sigma-formula", "--formula");
   flags.option("--weights", "COLUMN", "Keep this column too", into(specification.row_weights));
   flags.needs("--weights", "--formula");
   flags.option("--group", "COLUMN", "Keep this column's labels as they are spelt",

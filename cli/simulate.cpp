@@ -133,7 +133,7 @@ void suit_family(const Flags& flags, SimulateOptions& options) {
       throw InputError(fmt::format("{} has no meaning in the {} family", flag, options.family));
     }
   }
-  if (!family.traits.has_scale && !flags.given("--norm")) {
+  if (family.traits.link != Link::kIdentity && !flags.given("--norm")) {
     options.norm = 1;
   }
 }

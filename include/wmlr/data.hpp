@@ -92,7 +92,7 @@ struct Specification {
   std::string group_weights = {};     ///< A column that counts how often each group occurs.
   std::string sampling_weights = {};  ///< A column of survey weights, of rows or else of groups.
 
-  /// "normal", "t", "poisson", "binomial" or "negative-binomial".
+  /// "normal", "t", "gamma", "poisson", "binomial" or "negative-binomial".
   std::string family = "normal";
   std::string offset = {};  ///< A column that is added to the linear predictor.
   std::string trials = {};  ///< A column with a binomial's trials, which are 1 without it.
@@ -100,6 +100,18 @@ struct Specification {
   std::optional<double> point_mass = {};  ///< One more class, whose response is exactly this.
   std::string nested = {};  ///< "a@1; b@2,3": only these components have the term, and share it.
   std::string start_classes = {};  ///< A column of known classes, from which the fit starts.
+
+  std::string sigma_formula = {};  ///< "~ a + b": log σ is linear in these terms.
+
+  /// A continuous response at or beyond a limit is only known to be so.
+  std::optional<double> lower_limit = {};
+  std::optional<double> upper_limit = {};
+
+  /// The step to which a continuous response was rounded, or 0 if it is exact. Without this or a
+  /// limit, a fit that seeks classes sets all three for a rating.
+  std::optional<double> rounded_to = {};
+
+  bool operator==(const Specification&) const = default;
 };
 
 /// A categorical variable's levels: in the order of their codes if a Stata or SPSS file gave them

@@ -68,6 +68,7 @@ struct SampledRow {
   double offset = 0;
   double trials = 1;
   std::optional<std::size_t> group = {};  ///< A number that the rows of a short group share.
+  std::vector<double> sigma_terms = {};   ///< In the order of Model::sigma_terms.
 };
 
 struct Fit {

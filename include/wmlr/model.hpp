@@ -55,6 +55,7 @@ struct Uncertainty {
   std::optional<Spread> df = {};
   std::optional<Spread> theta = {};
   std::vector<std::vector<Spread>> random_covariance = {};
+  std::vector<Spread> sigma_coefficients = {};
 };
 
 struct Component {
@@ -71,6 +72,9 @@ struct Component {
 
   /// Set in the last component of a model with a point mass, whose coefficients are all 0.
   std::optional<double> point_mass = {};
+
+  /// Of log σ, one per Model::sigma_terms. `sigma` is then that at the mean of those terms.
+  std::vector<double> sigma_coefficients = {};
 };
 
 /// How well one number of components fits. Lower AIC, BIC, ICL and score are better.
@@ -198,6 +202,7 @@ struct Model {
   Diagnostics diagnostics;
 
   std::vector<std::string> random_terms = {};  ///< Those of Specification::random.
+  std::vector<std::string> sigma_terms = {};   ///< Empty, or "(Intercept)" and those of log σ.
 
   Objective objective = Objective::kLikelihood;
   std::optional<DualDistance> distance = {};  ///< With Objective::kWasserstein.

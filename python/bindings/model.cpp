@@ -25,6 +25,7 @@ void bind_model(nb::module_& module) {
           [](Model model, const std::string& group, const std::string& weights) {
             model.specification.group = group;
             model.specification.row_weights = weights;
+            model.specification.sampling_weights.clear();
             return model;
           },
           "group"_a, "weights"_a, "A copy that reads groups and row weights from these columns.")

@@ -81,12 +81,17 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Threads, counted as joblib does. The number changes no bit of the result.
     verbose : bool, default=False
         Show progress on standard error.
-    family : {"normal", "t", "poisson", "binomial", "negative-binomial"}, default="normal"
-        The law of y. Counts have the log link, and a binomial has the logit.
+    family : {"normal", "t", "gamma", "poisson", "binomial", "negative-binomial"}, default="normal"
+        The law of y. A gamma and counts have the log link, and a binomial has the logit.
     df : float, default=None
         Known degrees of freedom for "t". None estimates them.
     point_mass : float, default=None
         One more class, whose y is exactly this value. `n_components` does not count it.
+    lower_limit, upper_limit, rounded_to : float, default=None
+        A y at or beyond a limit is only known to be so, and any other is known to within half of
+        `rounded_to`. Without these, a mixture sets them itself for a rating.
+    sigma_formula : str, default=None
+        The features on which the log of the noise level depends, such as "~ age".
     random : str, default=None
         Normal random effects of each group within its class: "~ 1" for an intercept, or
         "~ 1 + age" for a slope too. Features without names are x0, x1 and so on.
@@ -134,6 +139,10 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     family: Family = "normal"
     df: float | None = None
     point_mass: float | None = None
+    lower_limit: float | None = None
+    upper_limit: float | None = None
+    rounded_to: float | None = None
+    sigma_formula: str | None = None
     random: str | None = None
     shared: str | None = None
     class_formula: str | None = None
@@ -162,6 +171,10 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         family: Family = "normal",
         df: float | None = None,
         point_mass: float | None = None,
+        lower_limit: float | None = None,
+        upper_limit: float | None = None,
+        rounded_to: float | None = None,
+        sigma_formula: str | None = None,
         random: str | None = None,
         shared: str | None = None,
         class_formula: str | None = None,
@@ -187,6 +200,10 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.family = family
         self.df = df
         self.point_mass = point_mass
+        self.lower_limit = lower_limit
+        self.upper_limit = upper_limit
+        self.rounded_to = rounded_to
+        self.sigma_formula = sigma_formula
         self.random = random
         self.shared = shared
         self.class_formula = class_formula
@@ -207,7 +224,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     ) -> Self:
         """Fit the mixture. Rows with one label in `groups` share a class.
 
-        A row's `sample_weight` counts how often it occurs, so the scale of the weights matters.
+        A whole `sample_weight` counts how often a row occurs. Others are sampling weights.
         `offset` is added to the linear predictor. A binomial's y counts the successes in `trials`,
         which are 1 by default. A fit that fails leaves the estimator as it was.
         """

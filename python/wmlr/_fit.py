@@ -23,7 +23,7 @@ from wmlr._options import (
 from wmlr._progress import Watcher, listening
 from wmlr._sources import Data, Reader, StrPath
 
-Family = Literal["normal", "t", "poisson", "binomial", "negative-binomial"]
+Family = Literal["normal", "t", "gamma", "poisson", "binomial", "negative-binomial"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
 Objective = Literal["likelihood", "wasserstein"]
 Covariance = Literal["observed", "sandwich", "none", "bootstrap"]
@@ -41,6 +41,10 @@ def fit(
     trials: str | None = None,
     random: str | None = None,
     point_mass: float | None = None,
+    lower_limit: float | None = None,
+    upper_limit: float | None = None,
+    rounded_to: float | None = None,
+    sigma_formula: str | None = None,
     symmetric: bool = False,
     sigma: float | None = None,
     equal_sigma: bool = False,
@@ -107,6 +111,11 @@ def fit(
         Normal random effects of each group within its class, such as "~ 1 + t".
     point_mass
         One more class, whose response is exactly this value. `k` does not count it.
+    lower_limit, upper_limit, rounded_to
+        A response at or beyond a limit is only known to be so, and any other is known to within
+        half of `rounded_to`. Without these, a mixture sets them itself for a rating.
+    sigma_formula
+        What the log of the noise level depends on, such as "~ a + b".
     symmetric
         Two components with opposite coefficients, equal weights and one noise level.
     sigma, equal_sigma
@@ -120,7 +129,8 @@ def fit(
     drop_redundant
         A term that is a combination of earlier ones gets the coefficient 0, in place of an error.
     weights, group_weights
-        The column that counts how often each row, or each group, occurs.
+        The column that counts how often each row, or each group, occurs. Weights that are not
+        whole are taken as `sampling_weights`.
     sampling_weights
         A survey's weights, of rows or else of groups. Their scale changes nothing, and the
         standard errors are a sandwich.

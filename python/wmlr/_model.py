@@ -82,14 +82,28 @@ class Model:
 
     @property
     def family(self) -> str:
-        """The law of the response: "normal", "t", "poisson", "binomial" or "negative-binomial"."""
+        """The name of the law of the response, such as "normal"."""
         return str(self._fields.get("family", "normal"))
 
     @property
     def point_mass(self) -> float | None:
         """The response of the last class, if that is a point mass."""
-        value = self._fields.get("point_mass")
-        return None if value is None else float(value)
+        return self._optional("point_mass")
+
+    @property
+    def lower_limit(self) -> float | None:
+        """A response at or below this is only known to be so."""
+        return self._optional("lower_limit")
+
+    @property
+    def upper_limit(self) -> float | None:
+        """A response at or above this is only known to be so."""
+        return self._optional("upper_limit")
+
+    @property
+    def rounded_to(self) -> float | None:
+        """The step of a response that is taken as rounded."""
+        return self._optional("rounded_to")
 
     @property
     def terms(self) -> list[str]:
@@ -115,9 +129,25 @@ class Model:
 
     @property
     def sigmas(self) -> Floats:
-        """Each component's noise level: a standard deviation, the scale of t, or NaN for counts."""
+        """Each component's noise level, or NaN for counts.
+
+        It is a standard deviation, the scale of t, or a gamma's standard deviation over its mean.
+        With a formula for it, it is that at the mean of the formula's terms.
+        """
         sigmas = self._of_components("sigma")
         return np.where(sigmas > 0, sigmas, np.nan)
+
+    @property
+    def sigma_terms(self) -> list[str]:
+        """The terms of the formula for the noise level, if there is one."""
+        return list(self._fields.get("sigma_terms", []))
+
+    @property
+    def sigma_coefficients(self) -> Floats:
+        """Components by `sigma_terms`: the coefficients of the log of the noise level."""
+        if not self.sigma_terms:
+            return np.empty((self.k, 0))
+        return self._of_components("sigma_coefficients")
 
     @property
     def dfs(self) -> Floats:
@@ -381,6 +411,10 @@ class Model:
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+    def _optional(self, key: str) -> float | None:
+        value = self._fields.get(key)
+        return None if value is None else float(value)
 
     def _of_components(self, key: str) -> Floats:
         """NaN where the family has no such parameter."""

@@ -82,7 +82,8 @@ interval_at <- function(estimates, level, object) {
   if (level == object$level) {
     return(cbind(estimates$lower, estimates$upper))
   }
-  wald <- estimates$kind %in% c("coefficient", "class") & object$covariance != "bootstrap"
+  wald <- estimates$kind %in% c("coefficient", "class", "log_sigma") &
+    object$covariance != "bootstrap"
   reach <- ifelse(wald, checked(.Call(C_reach, level)) * estimates$std_error, NA)
   estimates$estimate + cbind(-reach, reach, deparse.level = 0)
 }

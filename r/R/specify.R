@@ -114,7 +114,7 @@ role_variable <- function(role, name, scope) {
 # Of each option that holds terms.
 option_pieces <- function(terms, options, dot) {
   pieces <- list(formula = pieces_of(terms))
-  for (name in c("class_formula", "random", "shared")) {
+  for (name in c("class_formula", "sigma_formula", "random", "shared")) {
     if (!is.null(options[[name]])) {
       own <- pieces_of(without_dot(one_sided(options[[name]], name), dot))
       pieces[[name]] <- c(if (name != "shared") "~ ", own)

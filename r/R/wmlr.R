@@ -3,7 +3,9 @@
 wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  weights = NULL, subset = NULL, offset = NULL,
                  na.action = getOption("na.action"), # nolint: object_name.
-                 df = NULL, trials = NULL, random = NULL, point_mass = NULL, symmetric = FALSE,
+                 df = NULL, trials = NULL, random = NULL, point_mass = NULL,
+                 lower_limit = NULL, upper_limit = NULL, rounded_to = NULL, sigma_formula = NULL,
+                 symmetric = FALSE,
                  sigma = NULL, equal_sigma = FALSE, shared = NULL, nested = NULL,
                  drop_redundant = FALSE, class_formula = NULL, group_weights = NULL,
                  sampling_weights = NULL, group = NULL, local_groups = FALSE,
@@ -63,17 +65,17 @@ family_name <- function(family) {
   if (!inherits(family, "family")) {
     stop_input("family must be such as poisson(), or a name such as 't' or 'negative-binomial'")
   }
-  link <- c(gaussian = "identity", poisson = "log", binomial = "logit")[family$family]
+  link <- c(gaussian = "identity", poisson = "log", binomial = "logit", Gamma = "log")[family$family]
   if (is.na(link)) {
     stop_input(
       "there is no family ", family$family,
-      "; use gaussian(), poisson(), binomial(), 't' or 'negative-binomial'"
+      "; use gaussian(), Gamma('log'), poisson(), binomial(), 't' or 'negative-binomial'"
     )
   }
   if (family$link != link) {
     stop_input("the ", family$family, " family has only the ", link, " link, not ", family$link)
   }
-  family_name(family$family)
+  family_name(tolower(family$family))
 }
 
 json_of <- function(model, what) {

@@ -11,6 +11,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      weights = NULL, subset = NULL, offset = NULL,
      na.action = getOption("na.action"),
      df = NULL, trials = NULL, random = NULL, point_mass = NULL,
+     lower_limit = NULL, upper_limit = NULL, rounded_to = NULL,
+     sigma_formula = NULL,
      symmetric = FALSE, sigma = NULL, equal_sigma = FALSE, shared = NULL,
      nested = NULL, drop_redundant = FALSE, class_formula = NULL,
      group_weights = NULL, sampling_weights = NULL, group = NULL,
@@ -31,16 +33,20 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{k}{The number of components, or a range such as \code{1:4} to choose from. By default 2, or
   the number in \code{start}.}
 \item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
-  their default links; or \code{"t"} or \code{"negative-binomial"}.}
+  their default links; \code{Gamma("log")} or \code{"gamma"}; or \code{"t"} or \code{"negative-binomial"}.}
 \item{...}{Must be empty. The later arguments need their full names.}
-\item{weights, group_weights}{How often each row, or each group, occurs. These are counts, and not
-  the precisions of \code{lm}.}
+\item{weights, group_weights}{How often each row, or each group, occurs. Whole numbers are counts,
+  and others are taken as \code{sampling_weights}.}
 \item{subset, offset, na.action}{As for \code{lm}. Incomplete rows are dropped with a warning.}
 \item{df}{Known degrees of freedom, for \code{family = "t"}.}
 \item{trials}{A binomial's trials, in place of \code{cbind(successes, failures)}. One number
   holds for every row, and for new rows too.}
 \item{random}{Normal random effects of each group within its class, such as \code{~ 1 + t}.}
 \item{point_mass}{One more class, whose response is exactly this value. \code{k} does not count it.}
+\item{lower_limit, upper_limit, rounded_to}{A response at or beyond a limit is only known to be so,
+  and any other is known to within half of \code{rounded_to}. Without these, a mixture
+  sets them itself for a rating.}
+\item{sigma_formula}{What the log of the noise level depends on, such as \code{~ a + b}.}
 \item{symmetric}{Two components with opposite coefficients, equal weights and one noise level.}
 \item{sigma, equal_sigma}{A known noise level, or one estimated level for all components.}
 \item{shared}{Terms of the formula with one coefficient for all components, such as \code{~ a + b}.}

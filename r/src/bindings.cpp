@@ -82,8 +82,7 @@ sexp plan(SEXP options) {
 // The factors of each term, such as x and the level b of f in x:f[b].
 sexp parts_of(const Layout& layout) {
   const Terms& terms = layout.terms;
-  const std::size_t count =
-      terms.predictors.size() + terms.class_covariates.size() + terms.effects.size();
+  const std::size_t count = layout.columns.size() - 1 - terms.extras.size();
   std::vector<sexp> parts;
   for (const DesignColumn& column : std::span(layout.columns).first(count)) {
     const auto variable = [&](const Multiplicand& part) -> const Variable& {

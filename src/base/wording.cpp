@@ -58,6 +58,29 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"weights-within-groups",
        "[[--weights]] repeats a row within its group; to repeat whole groups, as flexmix's weights "
        "do, use {remedy}"},
+      {"fractional-weights",
+       "{term} holds weights that are not whole, so they cannot count rows; they are taken as "
+       "sampling weights, with sandwich errors"},
+      {"fractional-weights-within-groups",
+       "{term} holds weights that are not whole, so they cannot count rows, and the errors are a "
+       "sandwich; their scale still sets how surely a group's class is known"},
+      {"heavy-weights",
+       "the weights count rows, and a typical row counts {weight:.0f} times; if they are a "
+       "survey's, use {remedy}"},
+      {"weights-as-repeats",
+       "a typical row counts {weight:.0f} times, more than such a finely measured response repeats "
+       "by chance. The standard errors count every copy, and the choice of k does not; for a "
+       "survey's weights, use {remedy}"},
+      {"rating",
+       "{term} is taken as a rating, as with {detail}, so the estimates are of the value behind "
+       "it; {remedy} takes it as exact"},
+      {"component-at-limit",
+       "component {component} is nearly always at the limit {limit:g}, so its coefficients and "
+       "noise level mean little"},
+      {"few-levels",
+       "{term} has few distinct values, and a class may be only a heap of rows at one of them; the "
+       "choice of k allows for that only with even steps, normal noise, and no random effects or "
+       "point mass"},
       // The components.
       {"empty-component",
        "component {component} is empty: the data shows fewer classes than that; try a smaller k"},

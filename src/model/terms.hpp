@@ -57,11 +57,13 @@ struct Terms {
   std::vector<std::string> cells = {};        // Interactions with a level, which may have no rows.
   std::vector<NestedTerm> nested = {};
 
+  std::vector<std::string> sigma_terms = {};  // The formula for σ always has an intercept.
+
   bool random_intercept = false;
   std::vector<std::string> effects = {};  // The other terms with random effects.
 
   // Those that the model has of: the known classes, the offset, and the outcomes that
-  // model/families/family.hpp lists.
+  // model/families/family.hpp lists. If there are any, the last is y.
   std::vector<std::string> extras = {};
   std::optional<std::size_t> offset = {};  // Among the extras.
   std::size_t known_classes = 0;           // How many there are.

@@ -12,11 +12,7 @@
 
 namespace wmlr::report {
 
-Link link_of(const Model& model) {
-  const Family& family = family_named(model.specification.family);
-  if (family.traits.has_scale) return Link::kIdentity;
-  return family.has_trials() ? Link::kLogit : Link::kLog;
-}
+Link link_of(const Model& model) { return family_named(model.specification.family).traits.link; }
 
 double level_at(Link link, double eta) {
   if (link == Link::kIdentity) return eta;
@@ -88,7 +84,12 @@ Conditional ClassLaws::at(std::size_t j, const SampledRow& row) const {
   const Component& component = model_.components[j];
   const double eta = std::inner_product(row.terms.begin(), row.terms.end(),
                                         component.coefficients.begin(), row.offset);
-  Conditional law = law_of(family_, component, eta, row.trials);
+  std::optional<double> log_sigma;
+  if (!row.sigma_terms.empty()) {
+    log_sigma = std::inner_product(row.sigma_terms.begin(), row.sigma_terms.end(),
+                                   component.sigma_coefficients.begin(), 0.0);
+  }
+  Conditional law = law_of(family_, component, eta, row.trials, log_sigma);
   const auto z = [&](std::size_t a) { return random_terms_[a] ? row.terms[*random_terms_[a]] : 1; };
   double variance = 0;
   for (std::size_t a = 0; a < random_terms_.size() && has_whole_spread(); ++a) {

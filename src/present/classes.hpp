@@ -12,8 +12,6 @@
 
 namespace wmlr::report {
 
-enum class Link : std::uint8_t { kIdentity, kLog, kLogit };
-
 Link link_of(const Model& model);
 
 // A level is a response per trial, and η is its link.
@@ -41,6 +39,7 @@ class ClassLaws {
   // out.
   bool has_whole_spread() const { return random_terms_.size() == model_.random_terms.size(); }
 
+  // A row without the terms of σ has the σ at their mean.
   Conditional at(std::size_t j, const SampledRow& row) const;
 
  private:

@@ -10,6 +10,7 @@
 #include "analyse/questions/covariances.hpp"
 #include "analyse/questions/effects.hpp"
 #include "base/random.hpp"
+#include "model/families/recorded.hpp"
 #include "model/formula/arithmetic.hpp"
 #include "present/classes.hpp"
 #include "present/figures.hpp"
@@ -186,10 +187,13 @@ std::string data_caption(const Model& model, bool rows, bool several) {
                           : "Drawn from sums alone, so no rows appear. A number runs between a "
                             "spline's boundaries, or over its mean ±2 standard deviations.";
   if (link != Link::kIdentity) {
-    text += link == Link::kLog ? " Each curve is a component's mean count."
+    text += link == Link::kLog ? " Each curve is a component's mean."
                                : " Each curve is a component's chance of a success.";
   } else if (!model.random_terms.empty()) {
     text += " Each line is a class's mean, around which its groups have lines of their own.";
+  }
+  if (!Measurement::of(model.specification).exact()) {
+    text += " The curves are of the value behind the response, so they may pass its limits.";
   }
   if (!rows && link == Link::kIdentity) {
     text += !model.random_terms.empty() && ClassLaws(model).has_whole_spread()
@@ -209,14 +213,13 @@ std::string data_caption(const Model& model, bool rows, bool several) {
   return model.specification.point_mass ? text + " The point mass has no line." : text;
 }
 
-// Φ⁻¹ of the response's place in its law. A count covers a range of places, and one is drawn (Dunn
-// and Smyth 1996).
-double quantile_residual(const Family& family, double y, const Conditional& law, Random& random) {
-  if (&family == &normal_family()) return (y - law.eta) / law.sigma;
-  const double part =
-      family.traits.has_scale ? 0 : random.uniform() * std::exp(family.log_density(y, law));
-  const double below = family.probability(Tail::kLower, y, law) - part;
-  const double above = family.probability(Tail::kUpper, y, law) + part;
+// Φ⁻¹ of the response's place in its law. A count or an interval covers a range of places, and one
+// is drawn (Dunn and Smyth 1996).
+double quantile_residual(const RecordedLaw& law, double y, const Conditional& at, Random& random) {
+  if (&law.family() == &normal_family() && !law.has_mass_at(y)) return (y - at.eta) / at.sigma;
+  const double part = law.has_mass_at(y) ? random.uniform() * std::exp(law.log_density(y, at)) : 0;
+  const double below = law.probability(Tail::kLower, y, at) - part;
+  const double above = law.probability(Tail::kUpper, y, at) + part;
   if (std::isnan(below + above)) return std::nan("");
   return normal_family().quantile(below < above ? Tail::kLower : Tail::kUpper,
                                   std::max(std::min(below, above), 1e-16), {});
@@ -255,7 +258,8 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
   const ClassLaws laws(model);
   if (effects(model).empty() || !laws.has_whole_spread()) return {};
   const Link link = link_of(model);
-  const bool normal = &laws.family() == &normal_family();
+  const RecordedLaw recorded(model.specification);
+  const bool normal = &laws.family() == &normal_family() && recorded.measurement().exact();
   const bool plain = normal && model.random_terms.empty();
   Panel panel{"",
               {link == Link::kLogit ? "Fitted chance of a success" : "Fitted " + model.response,
@@ -270,7 +274,7 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
     const Conditional law = laws.at(j, row);
     const double fitted = level_at(link, law.eta);
     panel.layers[j].points.push_back(
-        {fitted, quantile_residual(laws.family(), row.response, law, random)});
+        {fitted, quantile_residual(recorded, row.response, law, random)});
     panel.layers[j].label = component_name(model, j);
     zero.points.push_back({fitted, 0});
   }
@@ -282,8 +286,9 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
       "Each row against its likeliest component. A bend suggests a missing term, and a funnel ";
   caption += plain ? "suggests noise that is not constant."
                    : "suggests a spread that the model does not describe.";
-  if (link != Link::kIdentity) {
-    caption += " A count stands for a range of residuals, of which one is drawn at random.";
+  if (!laws.family().traits.has_scale || !recorded.measurement().exact()) {
+    caption += laws.family().traits.has_scale ? " A rounded or limited response" : " A count";
+    caption += " stands for a range of residuals, of which one is drawn at random.";
   } else if (!model.random_terms.empty()) {
     caption += " These residuals include the group's effects, so a group's rows lie together.";
   }

@@ -10,12 +10,13 @@ namespace wmlr::report {
 namespace {
 
 constexpr std::size_t kDensityPoints = 65;
+constexpr double kUndrawnTail = 1e-3;
 constexpr std::size_t kMostAveragedRows = 200;
 
 // Each regression's share of the rows. Bins of counts are a whole number wide.
 void add_response_bars(const Model& model, const std::vector<SampledRow>& sample, Panel& panel) {
   const auto [least, most] = std::ranges::minmax_element(sample, {}, &SampledRow::response);
-  const bool counts = link_of(model) != Link::kIdentity;
+  const bool counts = !family_named(model.specification.family).traits.has_scale;
   const double lower = least->response - (counts ? 0.5 : 0);
   const double range = most->response - least->response + (counts ? 1 : 0);
   double bins = std::ceil(std::sqrt(static_cast<double>(sample.size()))) + 5;
@@ -42,10 +43,8 @@ std::vector<Point> mean_density(const Family& family, const std::vector<Conditio
   double first = HUGE_VAL;
   double last = -HUGE_VAL;
   for (const Conditional& law : laws) {
-    first = std::min(first,
-                     counts ? family.quantile(Tail::kLower, 1e-3, law) : law.eta - 4 * law.sigma);
-    last =
-        std::max(last, counts ? family.quantile(Tail::kUpper, 1e-3, law) : law.eta + 4 * law.sigma);
+    first = std::min(first, family.quantile(Tail::kLower, kUndrawnTail, law));
+    last = std::max(last, family.quantile(Tail::kUpper, kUndrawnTail, law));
   }
   std::vector<Point> curve;
   for (const double place : evenly_spaced(first, last, kDensityPoints)) {
@@ -64,10 +63,11 @@ std::vector<Point> mean_density(const Family& family, const std::vector<Conditio
 
 Figure density_figure(const Model& model, const std::vector<SampledRow>& sample) {
   const ClassLaws laws(model);
-  const bool rows_differ =
-      !(offset_name(model.specification) + trials_name(model.specification)).empty();
+  const bool rows_differ = !(offset_name(model.specification) + trials_name(model.specification) +
+                             model.specification.sigma_formula)
+                                .empty();
   if (!laws.has_whole_spread() || (rows_differ && sample.empty())) return {};
-  const bool counts = link_of(model) != Link::kIdentity;
+  const bool counts = !family_named(model.specification.family).traits.has_scale;
   Panel panel{"",
               {model.response, counts ? Spacing::kWhole : Spacing::kLinear},
               {counts ? "Probability" : "Density", Spacing::kFromZero}};

@@ -132,7 +132,8 @@ Figure coefficient_figure(const Model& model) {
 }
 
 Figure residual_histograms(const Model& model) {
-  const bool normal = &family_named(model.specification.family) == &normal_family();
+  const bool normal = &family_named(model.specification.family) == &normal_family() &&
+                      Measurement::of(model.specification).exact();
   Figure figure{
       normal ? "Residuals of all rows, weighted by class probability. Where the noise is normal "
                "the bars follow the curve."

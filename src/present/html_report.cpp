@@ -61,8 +61,10 @@ void require_matching_sizes(const Model& model, const std::vector<SampledRow>& s
     };
     return c.coefficients.size() == terms && is_square(c.random_covariance) &&
            c.class_coefficients.size() == model.class_terms.size() &&
+           (c.point_mass || c.sigma_coefficients.size() == model.sigma_terms.size()) &&
            (!c.uncertainty ||
-            (c.uncertainty->coefficients.size() == terms &&
+            (c.uncertainty->sigma_coefficients.size() == c.sigma_coefficients.size() &&
+             c.uncertainty->coefficients.size() == terms &&
              is_square(c.uncertainty->random_covariance) &&
              c.uncertainty->class_coefficients.size() == model.class_terms.size()));
   };
@@ -72,7 +74,9 @@ void require_matching_sizes(const Model& model, const std::vector<SampledRow>& s
     throw InputError("report: the model has no components, or its numbers do not match its terms");
   }
   for (const SampledRow& row : sample) {
-    if (row.terms.size() != terms || row.probabilities.size() != model.components.size()) {
+    if (row.terms.size() != terms ||
+        (!row.sigma_terms.empty() && row.sigma_terms.size() != model.sigma_terms.size()) ||
+        row.probabilities.size() != model.components.size()) {
       throw InputError(fmt::format(
           "report: a sampled row has {} terms and {} classes, but the model has {} and {}",
           row.terms.size(), row.probabilities.size(), terms, model.components.size()));

@@ -68,6 +68,20 @@ std::string family_used(const Model& model) {
                            kLinks.at(static_cast<std::size_t>(link_of(model))));
 }
 
+std::string measurement_used(const Specification& specification) {
+  std::vector<std::string> parts;
+  if (specification.rounded_to > 0) {
+    parts.push_back(fmt::format("rounded to {}", *specification.rounded_to));
+  }
+  if (specification.lower_limit) {
+    parts.push_back(fmt::format("lower limit {}", *specification.lower_limit));
+  }
+  if (specification.upper_limit) {
+    parts.push_back(fmt::format("upper limit {}", *specification.upper_limit));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 std::string success_level(const Model& model) {
   const auto text = std::ranges::find(model.schema.factors, model.response, &Factor::variable);
   return text == model.schema.factors.end() || text->levels.size() != 2
@@ -99,9 +113,11 @@ std::vector<Fact> setting_of(const Model& model) {
   std::vector<Fact> facts{
       {"Formula", model.specification.formula},
       {"Family", family_used(model)},
+      {"Response", measurement_used(model.specification)},
       {"Success", success_level(model)},
       {"Trials", trials_name(model.specification)},
       {"Offset", offset_name(model.specification)},
+      {"Sigma formula", model.specification.sigma_formula},
       {"Random effects", model.specification.random},
       {"Nested terms", model.specification.nested},
       {"Class formula", model.specification.class_formula},
@@ -127,6 +143,9 @@ std::string title_of(const Parameter& parameter, const Component& component) {
   if (kind == "sigma") return component.df ? "Scale of the noise, σ" : "Noise level, σ";
   if (kind == "df") return "Degrees of freedom";
   if (kind == "theta") return "θ, in the variance μ + μ²/θ";
+  if (kind == "log_sigma")
+    return "log σ" + parameter.term.substr(parameter.term.find(':'),
+                                           parameter.term.size() - parameter.term.find(':') - 1);
   if (kind == "weight") return "Weight";
   if (kind != "random_covariance") return parameter.term;
   return "Random effects: " + parameter.term.substr(1, parameter.term.size() - 2);
@@ -186,7 +205,7 @@ std::vector<Fact> course_of(const Model& model) {
 
 // A noise level or weight of 0 lies on the edge of its range, where the test does not hold.
 WaldTest test_against_zero(const Estimate& estimate) {
-  const bool unbounded = estimate.kind == "coefficient" || estimate.kind == "class";
+  const bool unbounded = Parameter{estimate.kind, estimate.term}.is_coefficient();
   return {estimate.value, unbounded && estimate.spread ? estimate.spread->std_error : NAN};
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "check/scenes.hpp"
 #include "wmlr/error.hpp"
@@ -208,7 +209,8 @@ TEST(Check, MeasuresCounts) {
   model.components[0].weight = 1;
   model.components[0].coefficients = {std::log(100.0), 0, 0};
   const Check result = check(model, {frame.table()});
-  EXPECT_NEAR(result.distance.value_or(0), 20, 0.6);
+  const double mean = std::reduce(frame["y"].begin(), frame["y"].end()) / 3000;
+  EXPECT_NEAR(result.distance.value_or(0), mean - 100, 0.6);
   EXPECT_THAT(result.findings.at(0).text, HasSubstr("above its line"));
 }
 

@@ -58,6 +58,9 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"successes", successes},
         {"heavy", eta + 0.3 * noise / std::sqrt(gamma() / 2)},
         {"curve", eta + 0.3 * (level + slope * x + noise)},
+        {"amount", std::exp(eta) * rate},
+        {"funnel", eta + 0.3 * std::exp(offset) * noise},
+        {"rating", std::round(eta + 0.3 * noise)},
         {"inflated", zero ? 0 : count},
         {"spend", zero ? 0 : eta + offset + 0.3 * noise}};
     for (const auto& [name, value] : cells) {
@@ -84,7 +87,24 @@ inline std::vector<Specification> family_specifications() {
            .shared = "w",
            .family = "poisson",
            .offset = "offset",
-           .nested = "other@2"}};
+           .nested = "other@2"},
+          {.formula = "amount ~ x", .group = "group", .family = "gamma"},
+          {.formula = "amount ~ x",
+           .group = "group",
+           .family = "gamma",
+           .sigma_formula = "~ other",
+           .upper_limit = 12},
+          {.formula = "funnel ~ x", .sigma_formula = "~ offset + x", .lower_limit = -0.5},
+          {.formula = "heavy ~ x",
+           .row_weights = "w",
+           .family = "t",
+           .sigma_formula = "~ x",
+           .upper_limit = 2.5},
+          {.formula = "rating ~ x",
+           .group = "group",
+           .lower_limit = -1,
+           .upper_limit = 3,
+           .rounded_to = 1}};
 }
 
 inline std::string name_of(const Specification& model) {

@@ -27,8 +27,7 @@ class Rounds {
         std::make_unique<LocalFederation>(std::move(tables), schema, Workers(options.threads));
     request_.shape = Shape::of(terms);
     request_.centre.resize(request_.shape.columns());
-    request_.queries = {Query(),
-                        Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
+    request_.queries = totals_queries(specification);
     Totals totals;
     totals.grouped = !specification.group.empty();
     read_totals(federation_->sum(request_), request_.shape, false, totals);

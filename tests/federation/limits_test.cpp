@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "engine/passes/diagnostics.hpp"
-#include "engine/passes/ties.hpp"
+#include "engine/passes/levels.hpp"
 #include "federation/study.hpp"
 
 namespace wmlr::guarded {
@@ -106,36 +106,19 @@ TEST(Limits, AHistogramKeepsItsTotalAndNoBinOfAFewPeople) {
               1e-9);
 }
 
-// With exact counts, Σ y less the ratings that are shown would be the hidden person's rating.
-TEST(Limits, AHiddenRatingCannotBeHadFromTheCountsOfTheOthers) {
-  const auto counts_with = [](double rare, double others) {
+// With the counts of the levels, Σ y less the ratings that are shown would be a rare one's.
+TEST(Limits, ASiteSaysOnlyThatItsResponseIsARatingWhateverTheLimits) {
+  for (const Limits limits : {Limits::kNone, Limits::kAtEachSite, Limits::kOnTotals}) {
     Cohort cohort = two_clear_classes(150, 1);
+    const Query levels{.kind = QueryKind::kLevels, .settings = {3.1, 1}};
+    std::vector<double> expected(LevelsLayout::kSize);
+    EXPECT_EQ(Study({cohort}, limits).sums(levels), expected);
     for (std::size_t row = 0; row < cohort.size(); ++row) {
-      cohort[row].y = row < 40 ? 2 : row < 100 ? 3 : 4;
+      cohort[row].y = row == 0 ? 1 : row < 40 ? 2 : row < 100 ? 3 : 4;
     }
-    cohort[0].y = rare;
-    cohort[1].y = others;
-    return Study({cohort}, Limits::kAtEachSite).sums({.kind = QueryKind::kScale});
-  };
-  EXPECT_EQ(counts_with(1, 2), counts_with(1, 3));
-  EXPECT_NE(counts_with(2, 2), counts_with(2, 3));
-  const std::vector<double> counts = counts_with(1, 2);
-  const auto ones = counts.begin() + 5 * ScaleLayout::kCounts;
-  EXPECT_EQ(ones[ScaleLayout::kReach + 1], 0);
-  EXPECT_NEAR(std::reduce(ones, ones + ScaleLayout::kCounts), 150, 1e-9);
-}
-
-TEST(Limits, NoHashedSumLeavesWhateverTheLimits) {
-  std::vector<Cohort> cohorts = with_level({30, 30, 30});
-  for (Cohort& cohort : cohorts) {  // Each row four times.
-    for (std::size_t row = 0; row < 180; ++row) {
-      cohort.push_back(cohort[row]);
-    }
+    expected[LevelsLayout::kSitesWithScale] = expected[LevelsLayout::kSitesWithShortScale] = 1;
+    EXPECT_EQ(Study({cohort}, limits).sums(levels), expected);
   }
-  const std::vector<double> sums = Study(cohorts, Limits::kNone).sums({.kind = QueryKind::kTies});
-  EXPECT_THAT(std::vector(&sums[TiesLayout::kPredictors], &sums[TiesLayout::kMultiples]),
-              testing::Each(0));
-  EXPECT_NEAR(sums[TiesLayout::kOwnRowPairs] / 720, 4, 1.2);
 }
 
 // The overlap of classes that are clear is slight, and the rest of each matrix must stay.

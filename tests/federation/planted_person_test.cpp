@@ -35,9 +35,10 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
   Query query = mixture(kind, levels);
   switch (kind) {
     case QueryKind::kTotals:
-    case QueryKind::kTies:
-    case QueryKind::kScale:
+    case QueryKind::kValues:
       return Query{.kind = kind};
+    case QueryKind::kLevels:
+      return Query{.kind = kind, .settings = {0, 1}};
     case QueryKind::kGram:
       return Query{.kind = kind, .forms = {1, 0, 0, 0}};
     case QueryKind::kPolynomial:
@@ -65,7 +66,7 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kPairMoments:
       return Query{.kind = kind, .forms = {5, 0, 0, 5, 0, 0}, .scalars = {1}};
     case QueryKind::kMisfit:
-      query.settings = {16, 0, 1, 1, 1, 2};
+      query.settings = {16, 1, 1, 1, 2};
       for (std::size_t j = 0; j < query.k; ++j) {
         query.settings.insert(query.settings.end(), {1, 0});
       }
@@ -156,7 +157,8 @@ TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
     EXPECT_EQ(readable(Study({cohorts[0]}, Limits::kAtEachSite).sums(query), own_site, query),
               std::vector<std::size_t>());
   }
-  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLeverage);
+  // These two send no sum over the rows, whatever the limits.
+  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLeverage && kind != QueryKind::kLevels);
 }
 
 // Or withholding everything would pass.

@@ -121,14 +121,6 @@ TEST(Warnings, NameALevelThatOneClassLacks) {
   EXPECT_TRUE(warns(frame.fit({"y ~ x1 + x2", "~ flag"}), "almost perfectly by 'flag'"));
 }
 
-TEST(Warnings, SayThatFractionalWeightsShrinkTheSample) {
-  Frame frame(simulate({.n = 200}));
-  frame.derive("w", [](std::size_t /*row*/) { return 0.005; });
-  EXPECT_TRUE(warns(frame.fit({"y ~ x1 + x2", "", "", "w"}), "200 rows as only 1;"));
-  frame.derive("w", [](std::size_t row) { return row % 2 == 0 ? 0.5 : 1.5; });
-  EXPECT_TRUE(frame.fit({"y ~ x1 + x2", "", "", "w"}).warnings.empty());
-}
-
 TEST(Starts, ThatFailAreCountedAndTheRestGoOn) {
   const Simulation data = simulate({});
   FitOptions options;

@@ -23,15 +23,53 @@ TEST(Score, FindsOneLineOnARatingScale) {
   }
 }
 
-TEST(Score, FindsOneLineOnARatingInOtherUnits) {
-  Frame frame = rated(on_lines(150, {{3, 0.6, 0.9}}), 5);
-  frame.derive("y", [&](std::size_t row) { return (frame["y"][row] - 3.02) / 1.0713; });
-  EXPECT_EQ(frame.fit({"y ~ x"}, choosing_up_to(2)).criteria.k, 1);
+TEST(Score, TakesARatingAlikeHoweverItIsWritten) {
+  Frame frame = rated(on_lines(400, {{4.2, 0.7, 1}}), 5);
+  frame.derive("zero", [](std::size_t) { return 0; });
+  const Model model = frame.fit({"y ~ x"}, choosing_up_to(2));
+  EXPECT_TRUE(has_lines(model, {{4.2, 0.7, 1}}, 0.15));
+  EXPECT_NEAR(model.criteria.score.value_or(0), model.criteria.bic, 1e-3);
+  EXPECT_TRUE(same_fit(model, frame.fit(model.specification, with_k(1))));
+  for (const char* formula : {"y ~ x + offset(zero)", "I(y + 0.37) ~ x", "I(6 - y) ~ x",
+                              "I((y - 3.02) / 1.0713) ~ x", "I(1000 * y + 1e6) ~ x"}) {
+    const Model other = frame.fit({formula}, choosing_up_to(2));
+    EXPECT_EQ(other.criteria.k, 1) << formula;
+    EXPECT_NEAR(other.criteria.log_likelihood, model.criteria.log_likelihood, 1e-4) << formula;
+  }
+}
+
+TEST(Score, LeavesARatingExactForOneLineOrWhenToldTo) {
+  const Frame frame = rated(on_lines(200, {{4.2, 0.7, 1}}), 5);
+  const Model line = frame.fit({"y ~ x"}, with_k(1));
+  EXPECT_FALSE(line.specification.rounded_to);
+  const Model told = frame.fit({.formula = "y ~ x", .rounded_to = 0}, choosing_up_to(2));
+  EXPECT_NEAR(told.selection[0].log_likelihood, line.criteria.log_likelihood, 1e-8);
+}
+
+TEST(Score, TakesAShortScaleAlikeWhateverChoosesK) {
+  const Frame frame = rated(on_lines(200, {{4, 1.2, 0.5}, {4, -1, 0.5}}), 7);
+  const Model fixed = frame.fit({"y ~ x"}, with_k(2));
+  FitOptions options = choosing_up_to(2);
+  EXPECT_TRUE(same_fit(fixed, frame.fit({"y ~ x"}, options)));
+  options.criterion = Criterion::kBic;
+  EXPECT_TRUE(same_fit(fixed, frame.fit({"y ~ x"}, options)));
+  options = with_k(2);
+  options.start = fixed;
+  EXPECT_TRUE(same_fit(fixed, frame.fit({"y ~ x"}, options)));
+}
+
+TEST(Score, GivesALongScaleALimitOnlyWhereItIsHeapedAndOnlyWhenItChoosesK) {
+  const Frame frame = rated(on_lines(800, {{26, 3, 3}}), 30);
+  const Model model = frame.fit({"y ~ x"}, choosing_up_to(2));
+  EXPECT_TRUE(has_lines(model, {{26, 3, 3}}, 0.3));
+  EXPECT_EQ(model.specification.upper_limit, 30);
+  EXPECT_FALSE(model.specification.lower_limit);
+  EXPECT_FALSE(frame.fit({"y ~ x"}, with_k(2)).specification.upper_limit);
 }
 
 TEST(Score, KeepsTheEndsOfARatingScaleDespiteATypo) {
   const Frame clean = rated(on_lines(600, {{3.9, 0.5, 1.1}}), 5);
-  const double sigma = clean.fit({"y ~ x"}, with_k(1)).components[0].sigma;
+  const double sigma = clean.fit({"y ~ x"}, choosing_up_to(2)).components[0].sigma;
   for (const double typo : {6, 9, 44}) {
     Frame frame = clean;
     frame["y"][7] = typo;
@@ -41,14 +79,15 @@ TEST(Score, KeepsTheEndsOfARatingScaleDespiteATypo) {
   }
 }
 
-TEST(Score, GivesACodeBesideARatingScaleAClassOfItsOwn) {
+TEST(Score, NamesACodeBesideARatingScaleAndMakesNoClassOfTheHeap) {
   Frame frame = rated(on_lines(600, {{4.2, 0.5, 1.1}}), 5);
   std::fill_n(frame["y"].begin(), 20, 9);
   Table table = frame.table();
   table.format.real = {"y=9"};
   const Model model = fit({table}, {"y ~ x"}, choosing_up_to(3)).model;
-  ASSERT_EQ(model.criteria.k, 2);
-  EXPECT_NEAR(model.components[1].effective_rows, 20, 0.1);
+  EXPECT_EQ(model.criteria.k, 1);
+  EXPECT_EQ(model.specification.upper_limit, 5);
+  EXPECT_TRUE(warns(model, "20 rows have an outlying 'y'"));
 }
 
 TEST(Score, KeepsASmallClassThatIsAlwaysAtTheTopOfARatingScale) {
@@ -67,31 +106,23 @@ TEST(Score, KeepsASmallClassThatIsAlwaysAtTheTopOfARatingScale) {
   }
 }
 
-// Heaps at both ends suit two latent classes, but the plain likelihood has no use for the second.
-TEST(Score, DoesNotChooseAFitThatLeavesAComponentEmpty) {
-  std::size_t emptied = 0;
-  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
-    const Frame frame = on_lines(900, {{4, 1.5, 2.5}, {4, 1.5, 2.5}, {12, 0, 30}}, seed);
-    const Model model = rated(frame, 8).fit({"y ~ x"}, choosing_up_to(2));
-    const Criteria& one = model.selection[0];
-    const Criteria& two = model.selection[1];
-    if (two.log_likelihood < one.log_likelihood + 0.01) {
-      ++emptied;
-      EXPECT_EQ(model.criteria.k, 1) << seed;
-      EXPECT_NEAR(two.score.value_or(0) - one.score.value_or(0), 4 * std::log(900), 1e-6) << seed;
-    }
-  }
-  EXPECT_GT(emptied, 0);
+// A class that is always at one end or the other is a very wide one.
+TEST(Score, FindsThoseWhoGiveOnlyTheEndsOfAScale) {
+  const Frame frame = on_lines(900, {{4, 1, 1}, {4, 1, 1}, {4, 0, 300}}, 1, 4);
+  const Model model =
+      rated(frame, 8).fit({.formula = "y ~ x", .group = "group"}, choosing_up_to(3));
+  ASSERT_EQ(model.criteria.k, 2);
+  EXPECT_TRUE(model.converged);
+  EXPECT_NEAR(model.components[1].weight, 1.0 / 3, 0.03);
 }
 
 TEST(Score, WarnsOfARatingThatItCannotAllowFor) {
   Frame frame = rated(on_lines(300, {{4, 1.2, 0.5}, {4, -1, 0.5}}, 1, 3), 7);
-  frame.derive("z", [&](std::size_t row) { return (frame["y"][row] - 4.02) / 1.2713; });
   const FitOptions two = choosing_up_to(2);
-  EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "If it is a rating"));
-  EXPECT_TRUE(warns(frame.fit({"z ~ x"}, two), "code it as 1, 2, 3"));
+  EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "few distinct values"));
+  EXPECT_TRUE(warns(frame.fit({"sqrt(y) ~ x"}, two), "few distinct values"));
   EXPECT_TRUE(warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two),
-                    "no random effects"));
+                    "few distinct values"));
 }
 
 // Such counts are nearly continuous, so a few of them lie close to some line by chance.
@@ -126,7 +157,7 @@ TEST(Score, FindsTwoLinesOnARatingScale) {
   const Model model = rated(on_lines(200, lines), 7).fit({"y ~ x"}, choosing_up_to(3));
   EXPECT_TRUE(has_lines(model, lines, 0.25));
   for (const Component& component : model.components) {
-    EXPECT_NEAR(component.sigma, 0.58, 0.15);  // Rounding adds 1/12 to the variance.
+    EXPECT_NEAR(component.sigma, 0.5, 0.15);
   }
 }
 

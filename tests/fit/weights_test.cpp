@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <map>
 
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
@@ -13,15 +14,64 @@ void expect_same_score(const Model& one, const Model& other) {
   EXPECT_NEAR(one.criteria.score.value_or(NAN), other.criteria.score.value_or(NAN), 1e-3);
 }
 
-TEST(RowWeights, GiveTheFitAndScoreOfRepeatedRows) {
-  Frame frame = on_lines(60, kCrossingLines);
-  frame.derive("w", [](std::size_t row) { return 1 + row * row % 11; });
-  const Model weighted = frame.fit({.formula = "y ~ x", .row_weights = "w"}, choosing_up_to(3));
-  const Model repeated = frame.repeated([&](std::size_t row) { return frame["w"][row]; })
+void expect_the_fit_of_its_rows(Frame table, const std::vector<Line>& lines) {
+  const Model weighted = table.fit({.formula = "y ~ x", .row_weights = "w"}, choosing_up_to(3));
+  const Model repeated = table.repeated([&](std::size_t row) { return table["w"][row]; })
                              .fit({"y ~ x"}, choosing_up_to(3));
-  EXPECT_TRUE(has_lines(repeated, kCrossingLines, 0.3));
+  EXPECT_TRUE(has_lines(repeated, lines, 0.3));
   EXPECT_TRUE(same_fit(weighted, repeated));
   expect_same_score(weighted, repeated);
+}
+
+TEST(RowWeights, GiveTheFitAndScoreOfRepeatedRows) {
+  Frame frame = on_lines(120, kCrossingLines);
+  frame.derive("w", [](std::size_t row) { return 1 + row % 5 / 3; });
+  expect_the_fit_of_its_rows(frame, kCrossingLines);
+}
+
+TEST(RowWeights, OfATableOfCountsGiveTheFitAndScoreOfItsRows) {
+  const std::vector<Line> lines = {{20, 4, 2}, {30, -3, 2}};
+  Random random(1);
+  std::map<std::pair<double, double>, double> counts;
+  for (std::size_t row = 0; row < 2000; ++row) {
+    const Line& line = lines[row % 2];
+    const auto x = static_cast<double>(random.below(4));
+    ++counts[{x, std::round(line.intercept + line.slope * x + line.sigma * random.normal())}];
+  }
+  Frame table;
+  for (const auto& [cell, count] : counts) {
+    table["x"].push_back(cell.first);
+    table["y"].push_back(cell.second);
+    table["w"].push_back(count);
+  }
+  expect_the_fit_of_its_rows(table, lines);
+}
+
+TEST(RowWeights, ThatAreNotWholeAreSamplingWeights) {
+  Frame frame = on_lines(120, kCrossingLines, 1, 3);
+  frame.derive("w", [](std::size_t row) { return 0.01 * static_cast<double>(1 + row / 3 % 5); });
+  const Model of_rows = frame.fit({.formula = "y ~ x", .row_weights = "w"});
+  EXPECT_TRUE(same_fit(of_rows, frame.fit({.formula = "y ~ x", .sampling_weights = "w"})));
+  EXPECT_EQ(of_rows.specification.sampling_weights, "w");
+  EXPECT_TRUE(warns(of_rows, "taken as sampling weights"));
+  EXPECT_TRUE(same_fit(frame.fit({.formula = "y ~ x", .group = "group", .group_weights = "w"}),
+                       frame.fit({.formula = "y ~ x", .group = "group", .sampling_weights = "w"})));
+}
+
+// Each weight is 1 over its row's variance, on a scale that would make them 30 times as many rows.
+TEST(RowWeights, OfPrecisionGiveIntervalsThatCover) {
+  int covered = 0;
+  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+    Frame frame = on_lines(200, {{0, 0, 1}}, seed);
+    Random random(seed, 1);
+    frame.derive("w", [&](std::size_t) { return 30 * std::exp(random.normal() / 2); });
+    frame.derive("y",
+                 [&](std::size_t row) { return frame["y"][row] / std::sqrt(frame["w"][row]); });
+    const Component line =
+        frame.fit({.formula = "y ~ x", .row_weights = "w"}, with_k(1)).components[0];
+    covered += std::abs(line.coefficients[1]) < 1.96 * error_of(line, 1) ? 1 : 0;
+  }
+  EXPECT_NEAR(covered, 190, 8);
 }
 
 TEST(RowWeights, InTheThousandsDrawNoClassThroughTwoRows) {
@@ -32,6 +82,7 @@ TEST(RowWeights, InTheThousandsDrawNoClassThroughTwoRows) {
   const Model model = frame.fit({.formula = "y ~ x", .row_weights = "w"}, choosing_up_to(3));
   EXPECT_TRUE(has_lines(model, lines, 0.35));
   EXPECT_TRUE(warns(model, "--sampling-weights"));
+  EXPECT_NEAR(model.criteria.score.value_or(0) / model.criteria.bic, 1, 0.1);
 }
 
 TEST(GroupWeights, GiveTheFitAndScoreOfRepeatedSubjects) {

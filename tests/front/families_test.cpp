@@ -78,7 +78,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(Simulate, RefusesWhatAFamilyCannotHave) {
   const std::vector<std::pair<SimulateOptions, std::string>> cases{
-      {{.family = "gamma"}, "must be one of"},
+      {{.family = "cauchy"}, "must be one of"},
       {{.trials = 5}, "unless the family is binomial"},
       {{.family = "binomial", .point_mass = 2}, "--point-mass is 2"},
       {{.noise = NoiseLaw::kOutliers, .family = "t"}, "normal for heavy-tailed"},
@@ -110,7 +110,7 @@ TEST(ModelFile, DamageToVersionTwoIsRefusedByKey) {
     file[nlohmann::json::json_pointer(place)] = value;
     return refuses([&] { model_from_json(file.dump()); }, message);
   };
-  EXPECT_TRUE(refused(kInflatedCounts, "/family", "gamma", "must be one of"));
+  EXPECT_TRUE(refused(kInflatedCounts, "/family", "cauchy", "must be one of"));
   EXPECT_TRUE(refused(kInflatedCounts, "/family", "poisson", "theta must be absent"));
   EXPECT_TRUE(refused(kInflatedCounts, "/components/1/theta", nullptr, "[1].theta must"));
   EXPECT_TRUE(refused(kInflatedCounts, "/components/1/sigma", 1, "sigma must be absent"));

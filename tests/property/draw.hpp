@@ -41,7 +41,7 @@ struct Draw {
 
   bool has(const std::string& flag) const { return flags.contains(flag); }
   bool is_family(const std::string& name) const { return flags.at("--family") == name; }
-  bool is_continuous() const { return is_family("normal") || is_family("t"); }
+  bool is_continuous() const { return is_family("normal") || is_family("t") || is_family("gamma"); }
 
   double poisson(double mean) {
     double count = 0;
@@ -88,6 +88,11 @@ inline constexpr std::array kFamilies{
                   const double noise = draw.random.normal() / 2;
                   return eta + noise / std::sqrt(-std::log(draw.random.uniform()));
                 }},
+    DrawnFamily{"gamma",
+                [](Draw& draw, double eta) {
+                  return -std::log(draw.random.uniform() * draw.random.uniform()) *
+                         std::exp(eta / 2);
+                }},
     DrawnFamily{"poisson",
                 [](Draw& draw, double eta) { return draw.poisson(std::exp(1 + eta / 3)); }},
     DrawnFamily{"negative-binomial",
@@ -111,6 +116,9 @@ struct Ingredient {
 
 inline bool always(const Draw& /*draw*/) { return true; }
 inline bool continuous(const Draw& draw) { return draw.is_continuous(); }
+inline bool without_random_effects(const Draw& draw) {
+  return draw.is_continuous() && !draw.has("--random");
+}
 inline bool unbounded(const Draw& draw) { return !draw.has("--trials"); }
 inline bool unweighted(const Draw& draw) { return !draw.data.columns.contains("w"); }
 
@@ -171,6 +179,14 @@ inline constexpr std::array kIngredients{
                },
                [](Draw& draw) {
                  draw.flags["--random"] = one_of<std::string>({"~ 1", "~ 1 + x"});
+               }},
+    Ingredient{"limits", 20, without_random_effects,
+               [](Draw& draw) {
+                 draw.flags[one_of<std::string>({"--upper-limit", "--lower-limit"})] = "2.5";
+               }},
+    Ingredient{"sigma formula", 15, without_random_effects,
+               [](Draw& draw) {
+                 draw.flags["--sigma-formula"] = one_of<std::string>({"~ x", "~ x + c"});
                }},
     Ingredient{"class formula", 15, always,
                [](Draw& draw) { draw.flags["--class-formula"] = "~ c"; }},

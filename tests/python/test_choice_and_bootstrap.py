@@ -181,7 +181,7 @@ def test_its_p_values_are_uniform_without_one():
 )
 def test_what_cannot_be_done_is_refused(options, message):
     with pytest.raises(wmlr.InputError, match=message):
-        wmlr.fit("y ~ x", two_lines(100).assign(w=1.5), starts=1, **options)
+        wmlr.fit("y ~ x", two_lines(100).assign(w=2e12), starts=1, **options)
 
 
 def test_organisations_are_refused_a_bootstrap_before_any_is_asked(tmp_path):

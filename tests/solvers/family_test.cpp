@@ -114,26 +114,22 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
   Frame frame = family_frame(100);
   frame.derive(
       "y", [&](std::size_t row) { return std::clamp(std::round(frame["curve"][row]), 0.0, 3.0); });
-  frame["y"][0] = -1;  // These two count as the ends, and the next has a cell of its own.
-  frame["y"][1] = 4;
-  frame["y"][2] = 5;
-  Rounds rounds({frame.table()}, {"y ~ x"}, {});
+  frame["y"][0] = -1;  // These count as the ends.
+  frame["y"][1] = 5;
+  Rounds rounds({frame.table()},
+                {.formula = "y ~ x", .lower_limit = 0, .upper_limit = 3, .rounded_to = 1}, {});
   const Problem& problem = rounds.problem();
   for (const double log_sigma : {-2.5, 0.0, 2.0}) {
     Parameters theta = problem.pooled(1);
     theta(problem.sigma_row(), 0) = log_sigma;
     const auto evaluate = [&](const Parameters& at) {
-      Query query = problem.query(QueryKind::kGradient, at);
-      query.family_number = number_of(rated_normal_family());
-      query.settings = {1, 0, 3};
-      const std::vector<double> sums = rounds.ask(query);
-      const Evaluation found(problem, at, query, sums);
+      const Evaluation found = rounds.evaluate(QueryKind::kGradient, at);
       return std::pair(found.log_likelihood, found.gradient);
     };
     const Vector line = problem.coefficients(theta);
     double expected = 0;
     for (std::size_t row = 0; row < frame.rows(); ++row) {
-      const double y = row < 2 ? std::clamp(frame["y"][row], 0.0, 3.0) : frame["y"][row];
+      const double y = std::clamp(frame["y"][row], 0.0, 3.0);
       const double mean = line[0] + line[1] * frame["x"][row];
       const double side = y > mean ? 1 : -1;
       const auto beyond = [&](long double edge) {  // A double would underflow.
@@ -156,7 +152,7 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
 }
 
 TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
-  const Conditional at{.eta = 0.7, .sigma = 1.5, .shape = 3, .trials = 9};
+  const Conditional at{.eta = 0.7, .sigma = 0.9, .shape = 3, .trials = 9};
   for (const std::string_view name : family_names()) {
     SCOPED_TRACE(name);
     const Family& family = family_named(name);
@@ -179,13 +175,18 @@ TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
     Random random(4);
     double drawn_above = 0;
     double mean = 0;
+    double excess = 0;
     for (int draw = 0; draw < 20'000; ++draw) {
       const double y = family.draw(at, random);
       drawn_above += y > upper ? 5e-5 : 0;
       mean += 5e-5 * y;
+      excess += 5e-5 * std::max(y - lower, 0.0);
     }
     EXPECT_NEAR(drawn_above, above, 0.008);
     EXPECT_NEAR(mean, family.mean(at), 0.07);
+    if (!counts) {
+      EXPECT_NEAR(excess, family.excess(lower, at), 0.05);
+    }
   }
 }
 

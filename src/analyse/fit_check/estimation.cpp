@@ -1,6 +1,7 @@
 #include "analyse/fit_check/estimation.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "analyse/questions/covariances.hpp"
 #include "estimate/inference/information.hpp"
@@ -94,6 +95,22 @@ Matrix centring(const Problem& problem, std::size_t first, std::size_t columns, 
   return map.rightCols(map.cols() - (intercept ? 0 : 1));
 }
 
+// From the coefficients of log σ to the class's own parameters. An orthonormal basis gives a
+// function's coordinates by inner products.
+Matrix sigma_formula_slopes(const Problem& problem) {
+  const Shape& shape = problem.shape;
+  std::vector<Index> places(1 + shape.sigma_terms);
+  std::iota(places.begin() + 1, places.end(), to_index(1 + shape.first_sigma_term()));
+  const Matrix coordinates =
+      Matrix(problem.sigma_basis.forms.transpose()) *
+      Matrix(Matrix(problem.moments(places, places)) *
+             centring(problem, shape.first_sigma_term(), shape.sigma_terms, true));
+  Matrix slopes = Matrix::Zero(problem.own_rows(), coordinates.cols());
+  slopes.row(0) = coordinates.row(0);
+  slopes.bottomRows(problem.sigma_slopes()) = coordinates.bottomRows(problem.sigma_slopes());
+  return slopes;
+}
+
 // A column for each of parameters_of(model): its score, as weights on the test's features.
 Matrix saved_scores(const Model& model, const Problem& problem, const Parameters& theta,
                     Index features) {
@@ -116,10 +133,13 @@ Matrix saved_scores(const Model& model, const Problem& problem, const Parameters
       if (!model.random_terms.empty()) {
         put(row, effect_slopes(problem, theta, j, component.sigma));
       } else if (scaled) {
-        put(row++, Matrix::Constant(1, 1, 1 / component.sigma));
+        put(row++, Matrix::Constant(1, 1, model.sigma_terms.empty() ? 1 / component.sigma : 0));
       }
       if (const auto& own = problem.family.traits.shape) {
         put(row, Matrix::Constant(1, 1, 1 / (component.*own->value).value_or(NAN)));
+      }
+      if (!model.sigma_terms.empty()) {
+        put(to_index(shape.term_width()), sigma_formula_slopes(problem));
       }
     }
     put(class_row, Matrix::Constant(1, 1, model.class_terms.empty() ? 1 / component.weight : 0));

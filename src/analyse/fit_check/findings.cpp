@@ -104,13 +104,15 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
       return {"bend",
               fmt::format("The line of {} bends {} along {}.", name, positive ? "up" : "down",
                           term.empty() ? "its fitted values" : quote(term)),
-              remedy_for_bend(origin, counts)};
+              remedy_for_bend(origin, family_named(family).traits.link != Link::kIdentity)};
     case Fault::kNoiseFollowsTerm:
-      return {"noise-follows-term",
-              fmt::format("The noise of {} {} with {}.", name, positive ? "grows" : "shrinks",
-                          quote(term)),
-              fmt::format("{}, or use --covariance sandwich for its errors.",
-                          counts ? "Try " + wider : "Transform the response, as by its log")};
+      return {
+          "noise-follows-term",
+          fmt::format("The noise of {} {} with {}.", name, positive ? "grows" : "shrinks",
+                      quote(term)),
+          fmt::format("{}, or use --covariance sandwich for its errors.",
+                      counts ? "Try " + wider
+                             : fmt::format("Add {} to --sigma-formula", quote(origin.written)))};
     case Fault::kWeightsFollowTerm:
       return {"weights-follow-term",
               fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
@@ -314,7 +316,7 @@ void add_missing_class(const Model& model, double gain, Check& check) {
        fmt::format("Try -k {}.", model.components.size() + 1)});
 }
 
-void add_rating_scale(const RatingScale& scale, Check& check) {
+void add_rating_scale(Check& check) {
   const std::size_t symptoms = std::erase_if(check.findings, [](const Finding& finding) {
     return finding.kind == "missing-class" || finding.kind == "skew";
   });
@@ -327,10 +329,12 @@ void add_rating_scale(const RatingScale& scale, Check& check) {
   check.findings.insert(
       std::ranges::find_if_not(check.findings, parameter),
       {"rating-scale", 0, "", check.p_value,
-       fmt::format("Nearly all values of {} lie on a short scale in steps of {:g}, as a rating's "
-                   "do, and no normal law has such steps and ends.",
-                   quote(check.response), scale.step),
-       "Add no class for that. A fit over a range of k allows for the scale."});
+       fmt::format(
+           "Nearly all values of {} lie on a short scale, as a rating's do, and the model's "
+           "law has no such steps and ends.",
+           quote(check.response)),
+       "Add no class for that. Fit a range of k, or give --rounded-to, --lower-limit and "
+       "--upper-limit."});
 }
 
 void add_outliers(double rows, Check& check) {

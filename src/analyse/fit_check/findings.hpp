@@ -67,7 +67,7 @@ void add_missing_class(const Model& model, double gain, Check& check);
 
 // A rating's steps and ends look to the probes like more classes, so this takes the place of those
 // findings.
-void add_rating_scale(const RatingScale& scale, Check& check);
+void add_rating_scale(Check& check);
 
 // The test can miss a few wild rows, so they are named whatever its p-value: last, as other faults
 // make some too. Many are left to the other findings, unless they are most of the rows.

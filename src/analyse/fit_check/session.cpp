@@ -113,10 +113,10 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   terms_.cells = terms_.predictors;
   terms_.cells.insert(terms_.cells.end(), terms_.class_covariates.begin(),
                       terms_.class_covariates.end());
+  terms_.cells.insert(terms_.cells.end(), terms_.sigma_terms.begin(), terms_.sigma_terms.end());
   request_.shape = Shape::of(terms_);
   request_.centre.resize(request_.shape.columns());
-  request_.queries = {Query(),
-                      Query{.kind = QueryKind::kTies, .point_mass = specification.point_mass}};
+  request_.queries = totals_queries(specification);
 }
 
 void CheckSession::accept(std::span<const double> sums) {
@@ -156,19 +156,16 @@ void CheckSession::take_totals(std::span<const double> sums) {
   request_.centre = totals_.centre;
   check_magnitudes(terms_, request_.centre);
   request_.queries = {spectral_query(Vector::Unit(to_index(request_.shape.width()), 0))};
-  if (may_be_rating(totals_, model_.specification, request_.shape)) {
-    request_.queries.push_back({.kind = QueryKind::kScale});
+  if (family_named(model_.specification.family).traits.has_scale &&
+      Measurement::of(model_.specification).exact()) {
+    request_.queries.push_back(levels_query(totals_, request_.shape, weight_scale_));
   }
   stage_ = Stage::kMoments;
 }
 
-// Equal units must not share their draws. Where there can be few, their values alone seed them, so
-// that neither the order of the rows nor their split among sites changes the result.
 Query CheckSession::drawing_query(QueryKind kind, double draws) const {
-  const bool repeat =
-      !problem_->family.traits.has_scale || problem_->point_mass || copies_of_a_row(totals_) > 2;
   Query query = problem_->query(kind, theta_);
-  query.settings.insert(query.settings.end(), {draws, repeat ? 1.0 : 0.0});
+  query.settings.push_back(draws);
   return query;
 }
 
@@ -196,9 +193,10 @@ void CheckSession::take_moments(std::span<const double> sums) {
       symmetric_from(sums.data(), request_.shape.width()) * weight_scale_ / totals_.weight;
   const Vector variances = moments.diagonal().tail(moments.rows() - 1);
   check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
-  if (request_.queries.back().kind == QueryKind::kScale) {
-    totals_.rating = rating_scale(sums.subspan(triangle(request_.shape.width())),
-                                  totals_.centre.back(), totals_.weight / weight_scale_);
+  if (request_.queries.back().kind == QueryKind::kLevels) {
+    const ResponseLevels levels(sums.last(LevelsLayout::kSize),
+                                totals_.centre[request_.shape.response()]);
+    is_rating_ = levels.scale || levels.scale_at_a_site;
   }
   Terms unrestricted = terms_;
   unrestricted.shared.clear();
@@ -336,12 +334,12 @@ Query CheckSession::slices_query() {
     direction[to_index(sliced_by_)] = 1 / deviations[to_index(sliced_by_)];
     result_.sliced_by = terms_.predictors[sliced_by_];
   }
-  const double mean_count =
-      problem_->family.traits.has_scale ? 0 : totals_.mean(Outcome::kResponse);
-  bin_scale_ = problem_->family.traits.has_scale
-                   ? std::max(problem_->scale,
-                              std::ranges::max(model_.components, {}, &Component::sigma).sigma)
-                   : std::sqrt(1 + mean_count);
+  const Family::Traits& family = problem_->family.traits;
+  const double mean = totals_.centre[request_.shape.response()];
+  const double noise =
+      std::max(problem_->scale, std::ranges::max(model_.components, {}, &Component::sigma).sigma);
+  bin_scale_ =
+      family.has_scale ? noise * (family.link == Link::kLog ? mean : 1) : std::sqrt(1 + mean);
 
   // A set of draws is as noisy as the data once it has a draw for each copy.
   constexpr double kSets = SlicesLayout::kDrawnSets;
@@ -361,7 +359,8 @@ void CheckSession::take_slices(std::span<const double> sums) {
     result_.chance_distance = std::sqrt(found.squared_by_chance);
     result_.noise = std::sqrt(found.noise_variance);
   }
-  const double offset = problem_->family.traits.has_scale ? problem_->offset_form[0] : 0;
+  const double offset =
+      problem_->family.traits.link == Link::kIdentity ? problem_->offset_form[0] : 0;
   for (MassMove move : found.moves) {
     if (!result_.sliced_by.empty()) {
       move.at = totals_.centre[sliced_by_] +
@@ -373,7 +372,6 @@ void CheckSession::take_slices(std::span<const double> sums) {
   // A witness costs several fits, and where the test finds nothing it would find only chance.
   if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_)) {
     witness_ = std::make_unique<WitnessBound>(*problem_, model_);
-    request_.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
     return ask_witness();
   }
   finish();
@@ -402,8 +400,8 @@ void CheckSession::take_witness(std::span<const double> sums) {
 
 // The findings that do not come from the test's features.
 void CheckSession::finish() {
-  if (totals_.rating) {
-    add_rating_scale(*totals_.rating, result_);
+  if (is_rating_) {
+    add_rating_scale(result_);
   }
   // One more component gains much by taking a typo.
   if (witness_ && (outliers_ == 0 || are_many_outliers(outliers_, totals_.rows))) {

@@ -60,6 +60,7 @@ class CheckSession {
   std::unique_ptr<Problem> problem_;
   Parameters theta_;
 
+  bool is_rating_ = false;  // Though the model takes the response as exact.
   std::vector<Product> products_;
   double draws_ = 0;
   double outliers_ = 0;

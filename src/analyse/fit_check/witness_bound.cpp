@@ -42,7 +42,7 @@ Problem with_starts(Problem problem, std::optional<Model> first) {
 }  // namespace
 
 bool WitnessBound::suits(const Problem& problem) {
-  return problem.family.traits.has_scale && !problem.point_mass &&
+  return problem.outline(QueryKind::kDual, 1).has_additive_noise() && !problem.point_mass &&
          problem.effect_basis.size() == 0 && most_witness_classes(problem) > problem.options.k;
 }
 

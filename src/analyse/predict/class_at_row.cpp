@@ -11,9 +11,11 @@ Conditional ClassAtRow::given(const EffectVector& effects) const {
   return own;
 }
 
-Conditional law_of(const Family& family, const Component& component, double eta, double trials) {
+Conditional law_of(const Family& family, const Component& component, double eta, double trials,
+                   std::optional<double> log_sigma) {
   const auto& shape = family.traits.shape;
-  return {eta, component.sigma, shape ? (component.*shape->value).value_or(0) : 0, trials};
+  return {eta, log_sigma ? std::exp(*log_sigma) : component.sigma,
+          shape ? (component.*shape->value).value_or(0) : 0, trials};
 }
 
 EffectMatrix effect_factor(const Component& component) {

@@ -14,7 +14,7 @@ Eigen::LLT<EffectMatrix> EffectSums::precision() const {
 }
 
 Evidence::Evidence(const Model& model)
-    : family_(&family_named(model.specification.family)),
+    : law_(model.specification),
       point_(model.specification.point_mass),
       logs_(model.components.size()),
       effects_(model.random_terms.empty() ? 0 : model.criteria.k) {}
@@ -31,7 +31,7 @@ void Evidence::add_row(double y, std::span<const ClassAtRow> classes, double tim
   }
   (y == point_ ? on_point_ : off_point_) = true;
   for (std::size_t j = 0; j < classes.size(); ++j) {
-    logs_[j] += times * family_->log_density(y, classes[j].law);
+    logs_[j] += times * law_.log_density(y, classes[j].law);
   }
   for (std::size_t j = 0; j < effects_.size(); ++j) {
     const auto& [law, u] = classes[j];
@@ -62,7 +62,7 @@ double Evidence::classify(std::span<double> probabilities) const {
   // Only rows that are all at the point can be of its class. In a continuous family they must be.
   if (point_ && off_point_) {
     probabilities.back() = kImpossible;
-  } else if (on_point_ && family_->traits.has_scale) {
+  } else if (on_point_ && law_.family().traits.has_scale) {
     std::fill(probabilities.begin(), probabilities.end() - 1, kImpossible);
   }
   return logs_to_probabilities(probabilities);

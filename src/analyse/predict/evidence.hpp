@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyse/predict/class_at_row.hpp"
+#include "model/families/recorded.hpp"
 
 namespace wmlr {
 
@@ -38,7 +39,7 @@ class Evidence {
   Conditional law_given_rows(std::size_t j, const ClassAtRow& at) const;
 
  private:
-  const Family* family_;
+  RecordedLaw law_;
   std::optional<double> point_;
   std::vector<double> logs_;  // Per class, as if the effects were 0.
   std::vector<EffectSums> effects_;

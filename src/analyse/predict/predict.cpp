@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 #include <span>
-#include <tuple>
 #include <utility>
 
 #include "analyse/predict/by_group.hpp"
@@ -128,7 +127,7 @@ class UnitScorer {
     double mean = point_ ? weights.back() * *point_ : 0;
     for (std::size_t j = 0; j < laws_.size(); ++j) {
       laws_[j] = evidence.law_given_rows(j, classes_at(row)[j]);
-      mean += weights[j] * rows_.family().mean(laws_[j]);
+      mean += weights[j] * law_.mean(laws_[j]);
     }
     return mean;
   }
@@ -138,8 +137,10 @@ class UnitScorer {
     others.classify(weights_);
     result_.mean[at] = mean_given(others, weights_, row);
     if (level_) {
-      std::tie(result_.lower[at], result_.upper[at]) =
-          central_interval(rows_.family(), *level_, weights_, laws_, point_);
+      // Recording keeps the order of values, so it carries a quantile to a quantile.
+      const auto [lower, upper] = central_interval(law_.family(), *level_, weights_, laws_, point_);
+      result_.lower[at] = law_.measurement().recorded(lower);
+      result_.upper[at] = law_.measurement().recorded(upper);
     }
   }
 
@@ -147,7 +148,7 @@ class UnitScorer {
     const std::size_t at = rows_.source_row(row);
     const auto means = of_row(result_.component_means, row);
     for (std::size_t j = 0; j < means.size(); ++j) {
-      means[j] = j < laws_.size() ? rows_.family().mean(classes_at(row)[j].law) : *point_;
+      means[j] = j < laws_.size() ? law_.mean(classes_at(row)[j].law) : *point_;
     }
     if (!result_.own_curve.empty()) {
       result_.own_curve[at] = mean_given(all_, posterior_, row);
@@ -164,6 +165,7 @@ class UnitScorer {
   std::optional<double> level_;
   double weight_scale_;
   Prediction& result_;
+  RecordedLaw law_{rows_.model().specification};
   std::optional<double> point_ = rows_.model().specification.point_mass;
   std::size_t begin_ = 0;            // The first row of the unit.
   std::vector<ClassAtRow> classes_;  // Per row of the unit, and component but a point mass.

@@ -53,7 +53,9 @@ struct Regressions {
       }
       return high;
     }
-    const double resolution = 1e-12 * std::ranges::min(classes, {}, &Conditional::sigma).sigma;
+    // With the log link, σ is relative to the response.
+    const double resolution = 1e-12 * std::ranges::min(classes, {}, &Conditional::sigma).sigma *
+                              (family.traits.link == Link::kLog ? low : 1);
     const auto close = [&](double a, double b) {
       return b - a <= resolution + 4 * std::numeric_limits<double>::epsilon() * std::abs(a);
     };

@@ -42,10 +42,16 @@ ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
 ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
   const Terms& terms = rows_.terms;
   const Component& component = model_.components[j];
-  const std::size_t first_effect = predictors_ + covariates_;
+  const std::size_t first_sigma_term = predictors_ + covariates_;
+  const std::size_t first_effect = first_sigma_term + terms.sigma_terms.size();
+  std::optional<double> log_sigma;
+  if (!terms.sigma_terms.empty()) {
+    log_sigma =
+        linear_form(component.sigma_coefficients, row, first_sigma_term, terms.sigma_terms.size());
+  }
   ClassAtRow at{law_of(*family_, component,
                        linear_form(component.coefficients, row, 0, predictors_),
-                       family_->has_trials() ? outcome(row, Outcome::kTrials) : 1)};
+                       family_->has_trials() ? outcome(row, Outcome::kTrials) : 1, log_sigma)};
   at.law.eta += offset(row);
   if (!effect_factors_.empty()) {
     EffectVector z = EffectVector::Unit(0);
@@ -70,6 +76,7 @@ void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
 Draws ScoredRows::draw(std::uint64_t seed, std::size_t rows_before) const {
   Draws draws{std::vector<double>(source_rows(), NAN),
               std::vector<std::int32_t>(source_rows(), -1)};
+  const Measurement measurement = Measurement::of(model_.specification);
   std::vector<double> priors(model_.components.size());
   for (std::size_t unit = 0; unit < units(); ++unit) {
     Random random(seed, kFirstDrawStream + rows_before + source_row(first_row(unit)));
@@ -79,8 +86,10 @@ Draws ScoredRows::draw(std::uint64_t seed, std::size_t rows_before) const {
     const std::optional<double> point = model_.components[label].point_mass;
     const EffectVector effects = draw_effects(model_.random_terms.size(), random);
     for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
-      draws.response[source_row(row)] =
-          point ? *point : family().draw(class_at_row(row, label).given(effects), random);
+      draws.response[source_row(row)] = point
+                                            ? *point
+                                            : measurement.recorded(family().draw(
+                                                  class_at_row(row, label).given(effects), random));
       draws.component[source_row(row)] = static_cast<std::int32_t>(label);
     }
   }
@@ -111,9 +120,8 @@ Design ScoredRows::with_responses(const std::vector<double>& responses) const {
 
 double ScoredRows::offset(std::size_t row) const {
   const Terms& terms = rows_.terms;
-  return terms.offset ? rows_.design.at(
-                            row, predictors_ + covariates_ + terms.effects.size() + *terms.offset)
-                      : 0;
+  const std::size_t first_extra = rows_.design.columns() - 1 - terms.extras.size();
+  return terms.offset ? rows_.design.at(row, first_extra + *terms.offset) : 0;
 }
 
 double ScoredRows::linear_form(const std::vector<double>& coefficients, std::size_t row,

@@ -32,6 +32,10 @@ std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid) 
   if (!held.empty()) {
     notes.push_back(fmt::format("Held: {}.", fmt::join(held, "; ")));
   }
+  if (!Measurement::of(model.specification).exact()) {
+    notes.emplace_back(
+        "The means are of the value behind the response, so they may pass its limits.");
+  }
   if (grid.has_own_ends) {
     notes.emplace_back(
         "Without the data, an end is a spline's boundary or 2 standard deviations from the mean, "

@@ -80,8 +80,7 @@ void refuse_edges(const std::vector<LinearForm>& forms, const std::vector<Parame
       continue;
     }
     const Parameter& alone = parameters[form.weights.begin()->first];
-    if (alone.kind != "coefficient" && alone.kind != "class" &&
-        !alone.term.starts_with("(covariance")) {
+    if (!alone.is_coefficient() && !alone.term.starts_with("(covariance")) {
       throw InputError(
           fmt::format("0 is the edge of the range of {}, where Wald's test does not hold",
                       quote(alone.name())));

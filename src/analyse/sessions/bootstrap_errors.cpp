@@ -97,7 +97,7 @@ void BootstrapErrors::take(const Refit& refit) {
   const std::vector<Parameter> fitted = parameters_of(original().model());
   std::vector<double> values;
   for (const Parameter& parameter : parameters_of(model)) {
-    const bool term = parameter.kind == "coefficient" || parameter.kind == "class";
+    const bool term = parameter.is_coefficient();
     // Balanced counts can give an estimate of exactly 0 too, but it then has a standard error.
     const bool left_out =
         parameter.value == 0 && !(parameter.spread && parameter.spread->std_error > 0);

@@ -32,16 +32,18 @@ SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& term
   const auto outcome = [&](Outcome which) {
     return design.at(row, design.columns() - 1 - static_cast<std::size_t>(which));
   };
-  // Any extra but the known classes comes with a column for y itself.
-  const bool has_outcomes = terms.extras.size() > (terms.known_classes > 0 ? 1 : 0);
-  SampledRow sampled{
-      std::vector<double>(terms.intercept ? 1 : 0, 1.0),
-      outcome(has_outcomes ? Outcome::kResponse : Outcome::kWorking),
-      {},
-      terms.offset ? design.at(row, Shape::of(terms).first_extra() + *terms.offset) : 0,
-      family.has_trials() ? outcome(Outcome::kTrials) : 1};
+  const Shape shape = Shape::of(terms);
+  SampledRow sampled{std::vector<double>(terms.intercept ? 1 : 0, 1.0),
+                     design.at(row, shape.response()),
+                     {},
+                     terms.offset ? design.at(row, shape.first_extra() + *terms.offset) : 0,
+                     family.has_trials() ? outcome(Outcome::kTrials) : 1};
   for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
     sampled.terms.push_back(design.at(row, column));
+  }
+  sampled.sigma_terms.assign(shape.sigma_terms > 0 ? 1 : 0, 1.0);
+  for (std::size_t column = shape.first_sigma_term(); column < shape.first_effect(); ++column) {
+    sampled.sigma_terms.push_back(design.at(row, column));
   }
   return sampled;
 }

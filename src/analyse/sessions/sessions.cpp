@@ -25,7 +25,7 @@ std::vector<wmlr::Description> sources_at(const std::vector<Description>& sites,
   std::vector<wmlr::Description> sources;
   for (std::size_t place = 0; place < sites.size(); ++place) {
     const SiteDescription& site = *sites[place].contents;
-    if (!same_specification(site.specification, specification)) {
+    if (site.specification != specification) {
       throw InputError(fmt::format(
           "site {} read its rows for another model; give it the session's formula and options",
           place));

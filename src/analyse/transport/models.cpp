@@ -28,6 +28,9 @@ void require_normal_mixture(const Specification& specification) {
   if (&family_named(specification.family) != &normal_family()) {
     throw InputError(fmt::format("{} the {} family", kNeed, specification.family));
   }
+  if (!Measurement::of(specification).exact()) {
+    throw InputError(fmt::format("{} a rounded or limited response", kNeed));
+  }
   if (specification.point_mass) {
     throw InputError(fmt::format("{} a point mass", kNeed));
   }

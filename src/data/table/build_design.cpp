@@ -61,6 +61,7 @@ class TileFiller {
         layout_(layout),
         plan_(*layout.plan),
         family_(family_named(plan_.specification.family)),
+        measurement_(Measurement::of(plan_.specification)),
         column_of_(match_columns(table, layout)),
         level_places_(plan_.variables.size()) {
     for (const std::size_t variable : plan_.used) {
@@ -128,7 +129,7 @@ class TileFiller {
       }
       out += kTileRows;
     }
-    if (!layout_.terms.extras.empty()) {
+    if (!layout_.terms.extras.empty() || !measurement_.exact()) {
       write_outcomes(strip, out - kTileRows);
     }
   }
@@ -143,10 +144,14 @@ class TileFiller {
       // Rows that are being scored may lack the trials, without which a response says nothing.
       if (family_.has_trials() && std::isnan(column(Outcome::kTrials)[i])) {
         column(Outcome::kTrials)[i] = 1;
-        last[i] = column(Outcome::kResponse)[i] = kMissingCell;
+        last[i] = kMissingCell;
       }
-      if (!family_.traits.has_scale) {
+      if (family_.traits.has_scale) {
+        last[i] = measurement_.within_limits(last[i]);
+      } else {
         snap_to_whole(last[i]);
+      }
+      if (!terms.extras.empty()) {
         column(Outcome::kResponse)[i] = last[i];
       }
       if (family_.has_trials()) {
@@ -154,8 +159,9 @@ class TileFiller {
       }
       const double y = last[i];
       const double trials = family_.has_trials() ? column(Outcome::kTrials)[i] : 1;
-      // Only a response that is being scored can be missing.
-      if (const std::string_view fault = family_.fault(std::isnan(y) ? 0 : y, trials);
+      // Only a response that is being scored can be missing, and then its trials are checked.
+      const double stand_in = trials >= 1 ? 1 : 0;
+      if (const std::string_view fault = family_.fault(std::isnan(y) ? stand_in : y, trials);
           !fault.empty()) {
         throw CellError(
             fmt::format("{}: the response {}, ", table_.place(strip.block, strip.rows[i]),
@@ -168,7 +174,7 @@ class TileFiller {
       last[i] = family_.working_response(y, trials);
       if (terms.offset) {
         const double offset = (last - (terms.extras.size() - *terms.offset) * kTileRows)[i];
-        if (!family_.traits.has_scale && std::abs(offset) > kLargestLogOffset) {
+        if (family_.traits.link != Link::kIdentity && std::abs(offset) > kLargestLogOffset) {
           throw CellError(table_.place(strip.block, strip.rows[i]) + ": --offset is ",
                           number_label(offset),
                           ", but it is on the log scale; for an exposure, write --offset 'log(" +
@@ -291,6 +297,7 @@ class TileFiller {
   const Layout& layout_;
   const Plan& plan_;
   const Family& family_;
+  Measurement measurement_;
   std::vector<std::size_t> column_of_;
   std::vector<std::vector<std::optional<std::size_t>>> level_places_;  // Per variable.
   // The variables of indicators, expansions and products are worked out once a strip.
@@ -300,7 +307,8 @@ class TileFiller {
 
 // Whether a converted file's tiles are, as they stand, those that a TileFiller would write.
 bool is_stored_as_design(const RawTable& table, const RowScan& scan, const Layout& layout) {
-  if (!table.mapped_tiles || !layout.terms.extras.empty() || table.blocks.empty() ||
+  if (!table.mapped_tiles || !layout.terms.extras.empty() ||
+      !Measurement::of(layout.plan->specification).exact() || table.blocks.empty() ||
       scan.rows != table.rows ||
       table.blocks[0].tile_gap != (layout.columns.size() - 1) * kTileRows) {
     return false;

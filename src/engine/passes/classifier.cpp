@@ -11,7 +11,7 @@ namespace wmlr {
 
 Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& workspace)
     : query_(query),
-      kernel_(query.effects > 0 ? mixed_normal_kernel(query.effects) : query.family().kernel()),
+      law_(query.family(), query.measurement),
       chunk_(chunk),
       values_(workspace.sheet(query.players() * query.k, chunk.capacity())),
       class_values_(workspace.sheet(query.players() * query.k, chunk.capacity())),
@@ -19,12 +19,51 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
       posterior_(workspace.sheet(query.k, chunk.capacity())),
       row_posterior_(chunk.grouped() ? workspace.sheet(query.k, chunk.capacity()) : posterior_),
       log_totals_(workspace.take(chunk.capacity())),
-      effects_(workspace.sheet(query.effects, chunk.capacity())) {}
+      effects_(workspace.sheet(query.effects, chunk.capacity())),
+      sigma_terms_(workspace.sheet(query.sigma_slopes, chunk.capacity())),
+      log_sigma_shifts_(workspace.sheet(query.sigma_slopes > 0 ? query.k : 0, chunk.capacity())),
+      kernel_(query.effects > 0 ? &mixed_normal_kernel(query.effects) : &query.family().kernel()) {
+  if (!query.measurement.exact()) {
+    const FamilyKernel* own = query.family().interval_kernel();
+    kernel_ = own != nullptr ? own : &intervals_.emplace(law_, chunk.capacity(), workspace);
+  }
+  if (query.sigma_slopes > 0) {
+    kernel_ = &sigma_formula_.emplace(*kernel_, query.family().own_parameters(), sigma_terms_,
+                                      chunk.capacity(), workspace);
+  }
+}
 
 ClassRows Classifier::rows_of(std::size_t j) const {
-  return {
-      chunk_.rows().count,    values_[j],    query_.scalars.data() + j * query_.own_parameters(),
-      query_.settings.data(), chunk_.rows(), {effects_, group_starts_, chunk_.weights_in_group()}};
+  return {.count = chunk_.rows().count,
+          .index = values_[j],
+          .parameters = query_.scalars.data() + j * query_.own_parameters(),
+          .design = chunk_.rows(),
+          .extras = chunk_.shape().extras,
+          .effects = {effects_, group_starts_, chunk_.weights_in_group()},
+          .log_sigma_shifts = sigma_formula_ ? log_sigma_shifts_[j] : nullptr,
+          .measurement = query_.measurement};
+}
+
+void Classifier::draw(std::size_t j, std::size_t unit, Random& random,
+                      const std::function<void(std::size_t, double)>& use) const {
+  const ClassRows rows = rows_of(j);
+  std::array<double, GroupEffects::kMost> effects{};  // Λ times standard normals.
+  for (std::size_t b = 0; b < query_.effects; ++b) {
+    const double normal = random.normal();
+    for (std::size_t a = b; a < query_.effects; ++a) {
+      effects[a] += rows.parameters[1 + triangle(a) + b] * normal;
+    }
+  }
+  const auto [begin, end] = chunk_.rows_of(unit);
+  for (std::size_t row = begin; row < end; ++row) {
+    Conditional at = law_at(query_.family(), rows, row);
+    for (std::size_t a = 0; a < query_.effects; ++a) {
+      at.eta += at.sigma * effects_[a][row] * effects[a];
+    }
+    use(row, j < query_.regressions()
+                 ? query_.measurement.recorded(query_.family().draw(at, random))
+                 : query_.point_mass.value_or(0));
+  }
 }
 
 void Classifier::find_indices() {
@@ -72,16 +111,29 @@ void Classifier::find_effects() {
   }
 }
 
+void Classifier::find_noise_levels() {
+  if (!sigma_formula_) {
+    return;
+  }
+  const Shape& shape = chunk_.shape();
+  project(chunk_.rows().only(shape.first_sigma_term(), shape.sigma_terms), query_.settings.data(),
+          sigma_terms_);
+  for (std::size_t j = 0; j < query_.k; ++j) {
+    sigma_formula_->standardise(rows_of(j).parameters, chunk_.rows().count, log_sigma_shifts_[j],
+                                values_[j]);
+  }
+}
+
 // A group's log densities add, so that thousands of rows cannot underflow.
 void Classifier::score_class(std::size_t j, const ClassRows& rows, double* densities,
                              double* scores) const {
   if (!chunk_.grouped()) {
-    kernel_.add_log_density(rows, log_prior()[j], scores);
+    kernel_->add_log_density(rows, log_prior()[j], scores);
     return;
   }
   const double* weights = chunk_.weights_in_group();
   std::fill_n(densities, rows.count, 0.0);
-  kernel_.add_log_density(rows, densities, densities);
+  kernel_->add_log_density(rows, densities, densities);
   std::copy_n(log_prior()[j], chunk_.covariates().count, scores);
   for (std::size_t group = 0; group < chunk_.units(); ++group) {
     const auto [begin, end] = chunk_.rows_of(group);
@@ -126,6 +178,7 @@ double Classifier::classify() {
   find_indices();
   find_priors();
   find_effects();
+  find_noise_levels();
   const double log_likelihood =
       weigh_classes([this](std::size_t j) { return rows_of(j); }, row_posterior_, posterior_);
   for (std::size_t j = 0; j < query_.k && chunk_.grouped(); ++j) {

@@ -1,25 +1,37 @@
 // The class probabilities of a chunk's units under a query's mixture.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/kernels/sheet.hpp"
 #include "base/kernels/workspace.hpp"
 #include "engine/passes/block.hpp"
 #include "engine/passes/query.hpp"
+#include "model/families/recorded.hpp"
+#include "model/families/sigma_formula.hpp"
 
 namespace wmlr {
 
 class Classifier {
  public:
   Classifier(const Query& query, const Chunk& chunk, Workspace& workspace);
+  Classifier(const Classifier&) = delete;
+  Classifier& operator=(const Classifier&) = delete;
+  ~Classifier() = default;
 
   // Fills the sheets for the chunk as it now stands, and returns its log-likelihood.
   double classify();
 
   // Class j on the chunk as it now stands, for the family's kernel.
   ClassRows rows_of(std::size_t j) const;
-  const FamilyKernel& kernel() const { return kernel_; }
+  const FamilyKernel& kernel() const { return *kernel_; }
+  const RecordedLaw& law() const { return law_; }
+
+  // Calls use(row, y) with a response drawn from class j for each row of a classified unit.
+  void draw(std::size_t j, std::size_t unit, Random& random,
+            const std::function<void(std::size_t row, double y)>& use) const;
 
   // Turns each class's log density at the rows into posteriors, and returns the log-likelihood.
   // The rows may be the model's own draws. `per_row` is scratch, with a line for each class.
@@ -46,12 +58,13 @@ class Classifier {
   void find_indices();
   void find_priors();
   void find_effects();
+  void find_noise_levels();
   void score_class(std::size_t j, const ClassRows& rows, double* densities, double* scores) const;
   void apply_certainties(const ClassRows& rows, Sheet scores) const;
   double normalise(const ClassRows& rows, Sheet scores);
 
   const Query& query_;
-  const FamilyKernel& kernel_;
+  RecordedLaw law_;
   const Chunk& chunk_;
   Sheet values_;
   Sheet class_values_;
@@ -60,6 +73,11 @@ class Classifier {
   Sheet row_posterior_;
   double* log_totals_;
   Sheet effects_;
+  Sheet sigma_terms_;
+  Sheet log_sigma_shifts_;
+  std::optional<IntervalKernel> intervals_;
+  std::optional<SigmaFormulaKernel> sigma_formula_;
+  const FamilyKernel* kernel_;  // The family's, or the outermost of those that wrap it.
   std::vector<std::size_t> group_starts_;
   bool priors_known_ = false;
 };

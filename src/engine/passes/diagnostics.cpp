@@ -143,18 +143,17 @@ Residuals::Residuals(const Query& query, const Chunk& chunk, const Classifier& c
       classes_(classes),
       limits_(&query.settings[family_settings(query, chunk.shape())]),
       lowest_(workspace.sheet(query.k, chunk.capacity())),
-      highest_(query.family().traits.has_scale ? lowest_
-                                               : workspace.sheet(query.k, chunk.capacity())),
+      normal_(&query.family() == &normal_family() && query.has_additive_noise()),
+      highest_(normal_ ? lowest_ : workspace.sheet(query.k, chunk.capacity())),
       derivatives_(query, chunk, workspace) {}
 
 // A normal class's score in η is its residual.
 void Residuals::find() {
-  const bool normal = &query_.family() == &normal_family();
-  if (normal) {
+  if (normal_) {
     derivatives_.find(classes_);
   }
   for (std::size_t j = 0; j < query_.regressions(); ++j) {
-    if (normal) {
+    if (normal_) {
       std::copy_n(derivatives_.scores(j)[0], chunk_.rows().count, lowest_[j]);
     } else {
       find_quantiles(j);
@@ -164,7 +163,7 @@ void Residuals::find() {
 
 void Residuals::find_quantiles(std::size_t j) const {
   constexpr double kUnlikely = 1e-6;
-  const Family& family = query_.family();
+  const RecordedLaw& law = classes_.law();
   const ClassRows rows = classes_.rows_of(j);
   const auto z_of = [](double below) {
     return normal_family().quantile(Tail::kLower,
@@ -175,19 +174,23 @@ void Residuals::find_quantiles(std::size_t j) const {
       lowest_[j][row] = highest_[j][row] = HUGE_VAL;
       continue;
     }
-    const Conditional at = standard_conditional(family, rows, row);
-    const double y =
-        family.traits.has_scale ? rows.index[row] : *rows.outcome(Outcome::kResponse, row);
-    const double below = family.probability(Tail::kLower, y, at);
+    const Conditional at = law_at(law.family(), rows, row);
+    const double y = *rows.outcome(Outcome::kResponse, row);
+    const double below = law.probability(Tail::kLower, y, at);
     highest_[j][row] = z_of(below);
-    if (!family.traits.has_scale) {
-      lowest_[j][row] = z_of(y > 0 ? below - std::exp(family.log_density(y, at)) : 0);
-    }
+    lowest_[j][row] =
+        law.has_mass_at(y) ? z_of(below - std::exp(law.log_density(y, at))) : highest_[j][row];
   }
 }
 
 bool Residuals::is_outlier(std::size_t row) const {
   constexpr double kLikely = 1e-3;
+  // The reader cuts a response to limits that the user gave, but not to those found in a rating.
+  const auto& [step, lower, upper] = query_.measurement;
+  if (const double y = *chunk_.rows().at(row, chunk_.shape().response());
+      y < lower - 1.5 * step || y > upper + 1.5 * step) {
+    return true;
+  }
   for (std::size_t j = 0; j < query_.k; ++j) {
     const bool likely = classes_.row_posterior()[j][row] > kLikely;
     if (j == query_.regressions() ? likely

@@ -41,8 +41,8 @@ class Residuals {
 
   void find();
 
-  // The quantile residual Φ⁻¹(F(y)), given any random effects. That of a count is a range, from
-  // Φ⁻¹(F(y − 1)). A class that all but cannot hold the row gives it an infinite one.
+  // The quantile residual Φ⁻¹(F(y)), given any random effects. That of a count or an interval is a
+  // range, from Φ⁻¹(P(Y < y)). A class that all but cannot hold the row gives it an infinite one.
   double lowest(std::size_t j, std::size_t row) const { return lowest_[j][row]; }
   double highest(std::size_t j, std::size_t row) const { return highest_[j][row]; }
 
@@ -62,6 +62,7 @@ class Residuals {
   const Classifier& classes_;
   const double* limits_;
   Sheet lowest_;
+  bool normal_;  // A residual is then a score.
   Sheet highest_;
   RowDerivatives derivatives_;
 };

@@ -49,8 +49,10 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
     all.push_back(
         {kSum, kTerms, [j](const RowFacts& rows, double* out) { weigh_by_class(rows, j, out); }});
     for (std::size_t line = 0; j < query.regressions() && line <= query.own_parameters(); ++line) {
+      // The scores of η, and of a log σ that has a formula, multiply terms.
+      const bool has_terms = line == 0 || (line == 1 && query.sigma_slopes > 0);
       all.push_back(
-          {kSum, line == 0 ? kTerms : kAlone, derivative_of(j, &RowDerivatives::scores, line)});
+          {kSum, has_terms ? kTerms : kAlone, derivative_of(j, &RowDerivatives::scores, line)});
     }
     if (second && j < query.regressions()) {
       all.push_back({kSum, kTerms, derivative_of(j, &RowDerivatives::curvature, 0), 2});

@@ -13,9 +13,13 @@ bool reads_what_there_is(const Query& query, const Shape& shape) {
   const auto outcomes =
       static_cast<std::size_t>(std::max(query.family().traits.first_outcome,
                                         query.point_mass ? Outcome::kResponse : Outcome::kWorking));
+  const bool is_simple = query.measurement.exact() && query.sigma_slopes == 0;
   return outcomes + (query.labelled ? 1 : 0) <= shape.extras &&
          query.effects <= GroupEffects::kMost &&
-         (query.effects == 0 || &query.family() == &normal_family()) &&
+         (query.effects == 0 || (&query.family() == &normal_family() && is_simple)) &&
+         (query.family().traits.has_scale || is_simple) &&
+         query.sigma_slopes <= shape.sigma_terms && query.measurement.step >= 0 &&
+         query.measurement.lower < query.measurement.upper &&
          (!query.mirrored || query.is_plain_normal());
 }
 
@@ -23,7 +27,7 @@ bool reads_what_there_is(const Query& query, const Shape& shape) {
 
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {
-      &kTotalsPass,      &kGramPass,        &kTiesPass,        &kScalePass,      &kMixturePass,
+      &kTotalsPass,      &kGramPass,        &kValuesPass,      &kLevelsPass,     &kMixturePass,
       &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,

@@ -25,7 +25,7 @@ struct Pass {
 const Pass& pass_of(const Query& query);
 
 extern const Pass kTransportPass, kDualPass, kAssignmentsPass, kLeveragePass;
-extern const Pass kTotalsPass, kGramPass, kTiesPass, kScalePass, kMixturePass, kInformationPass,
+extern const Pass kTotalsPass, kGramPass, kValuesPass, kLevelsPass, kMixturePass, kInformationPass,
     kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass, kMisfitPass, kSlicesPass;
 
 // For a query that holds a mixture.

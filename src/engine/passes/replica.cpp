@@ -1,21 +1,19 @@
 #include "engine/passes/replica.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <utility>
 
 namespace wmlr {
 
 DrawSettings::DrawSettings(const Query& query, const Shape& shape) {
   const auto own = std::span(query.settings).subspan(family_settings(query, shape));
   draws = static_cast<std::size_t>(std::clamp(own[0], 2.0, kMostDraws));
-  by_place = own[1] != 0;
   rest = own.subspan(kSize);
 }
 
 Replica::Replica(const Query& query, const Block& block, Workspace& workspace)
     : query_(query),
-      by_place_(DrawSettings(query, block.shape).by_place),
       origin_(block.begin / kTileRows * kTileRows),
       design_(block.end - origin_, block.shape.columns()),
       block_(copy_of(block)),
@@ -49,8 +47,7 @@ bool Replica::advance() {
   classes_.classify();
   for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
     if (chunk_.unit_weights()[unit] > 0) {
-      const std::size_t place = origin_ + chunk_.first_row() + chunk_.rows_of(unit).first;
-      randoms_[unit] = Random(chunk_.key_of(unit), by_place_ ? place : 0);
+      randoms_[unit] = Random(chunk_.key_of(unit));
     }
   }
   return true;
@@ -63,55 +60,34 @@ double* Replica::cell(Outcome which, std::size_t row) {
 }
 
 double Replica::response(std::size_t row) const {
-  return *classes_.rows_of(0).outcome(
-      query_.family().traits.has_scale ? Outcome::kWorking : Outcome::kResponse, row);
+  const bool additive = query_.family().traits.link == Link::kIdentity;
+  return *classes_.rows_of(0).outcome(additive ? Outcome::kWorking : Outcome::kResponse, row);
 }
 
 double Replica::residual(std::size_t j, std::size_t row) const {
-  const Family& family = query_.family();
   const ClassRows rows = classes_.rows_of(j);
-  if (j == query_.regressions()) {
-    return *rows.outcome(Outcome::kResponse, row) - query_.point_mass.value_or(0);
-  }
-  return family.traits.has_scale
-             ? std::exp(rows.parameters[0]) * rows.index[row]
-             : response(row) - family.mean(standard_conditional(family, rows, row));
+  return *rows.outcome(Outcome::kResponse, row) -
+         (j == query_.regressions() ? query_.point_mass.value_or(0)
+                                    : classes_.law().mean(law_at(query_.family(), rows, row)));
 }
 
-void Replica::draw_unit(std::size_t unit, std::size_t j) {
+// Only a family with a scale reads the working response again.
+void Replica::set_response(std::size_t row, double y) {
+  constexpr double kImpossible = -1e100;  // As is a point mass above the row's trials.
   const Family& family = query_.family();
-  const ClassRows rows = classes_.rows_of(j);
-  const bool at_point = j == query_.regressions();
-  const double point = query_.point_mass.value_or(0);
-  Random& random = randoms_[unit];
-  std::array<double, GroupEffects::kMost> effects{};  // Λ times standard normals.
-  for (std::size_t b = 0; b < query_.effects; ++b) {
-    const double normal = random.normal();
-    for (std::size_t a = b; a < query_.effects; ++a) {
-      effects[a] += rows.parameters[1 + triangle(a) + b] * normal;
-    }
+  if (block_.shape.extras == 0) {
+    *cell(Outcome::kWorking, row) = y;
+    return;
   }
-  const auto [begin, end] = chunk_.rows_of(unit);
-  for (std::size_t row = begin; row < end; ++row) {
-    const Conditional at = standard_conditional(family, rows, row);
-    double drawn = at_point ? point : family.draw(at, random);
-    if (!family.traits.has_scale) {
-      constexpr double kImpossible = -1e100;  // As is a point mass above the row's trials.
-      *cell(Outcome::kResponse, row) = drawn;
-      *cell(Outcome::kLogConstant, row) = family.fault(drawn, at.trials).empty()
-                                              ? family.log_constant(drawn, at.trials)
-                                              : kImpossible;
-      continue;
-    }
-    for (std::size_t a = 0; a < query_.effects; ++a) {
-      drawn += rows.effects.terms[a][row] * effects[a];
-    }
-    const double shift = (at_point ? 0 : std::exp(rows.parameters[0]) * drawn) - residual(j, row);
-    *cell(Outcome::kWorking, row) += shift;
-    if (query_.point_mass) {
-      double& raw = *cell(Outcome::kResponse, row);
-      raw = at_point ? point : raw + shift;
-    }
+  const double earlier = std::exchange(*cell(Outcome::kResponse, row), y);
+  if (family.traits.has_scale) {
+    *cell(Outcome::kWorking, row) +=
+        family.working_response(y, 1) - family.working_response(earlier, 1);
+  }
+  if (family.traits.first_outcome >= Outcome::kLogConstant) {
+    const double trials = family.has_trials() ? *cell(Outcome::kTrials, row) : 1;
+    *cell(Outcome::kLogConstant, row) =
+        family.fault(y, trials).empty() ? family.log_constant(y, trials) : kImpossible;
   }
 }
 
@@ -124,7 +100,8 @@ void Replica::redraw() {
         left -= classes_.prior()[j][unit];
       }
       drawn_[unit] = j;
-      draw_unit(unit, j);
+      classes_.draw(j, unit, randoms_[unit],
+                    [this](std::size_t row, double y) { set_response(row, y); });
     }
   }
   classes_.classify();

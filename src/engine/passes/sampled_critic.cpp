@@ -1,9 +1,8 @@
 #include "engine/passes/sampled_critic.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <numeric>
+#include <utility>
 #include <vector>
 
 namespace wmlr {
@@ -29,9 +28,8 @@ SampledCritic::SampledCritic(const Query& query, const Chunk& chunk, Classifier&
 ClassRows SampledCritic::drawn_rows(std::size_t l) const {
   ClassRows rows = classes_.rows_of(l);
   rows.index = indices_[l];
-  if (query_.point_mass || !query_.family().traits.has_scale) {
-    rows.design = {outcomes_, nullptr, kOutcomeColumns, kOutcomeColumns * kTileRows, rows.count};
-  }
+  rows.design = {outcomes_, nullptr, kOutcomeColumns, kOutcomeColumns * kTileRows, rows.count};
+  rows.extras = kOutcomeColumns - 1;
   return rows;
 }
 
@@ -39,50 +37,37 @@ const double* SampledCritic::own_tilts(std::size_t l) const {
   return query_.scalars.data() + (query_.k + l) * own_;
 }
 
+// The log constant is the same in every regression, so it matters only beside a point mass.
 void SampledCritic::draw_from(std::size_t j) {
   const Family& family = query_.family();
-  const ClassRows source = classes_.rows_of(j);
-  const ClassRows target = drawn_rows(j);
+  const ClassRows data = classes_.rows_of(j);
+  const ClassRows drawn = drawn_rows(j);
+  const auto cell = [&](Outcome which, std::size_t row) -> double& {
+    return outcomes_[drawn.outcome(which, row) - outcomes_];
+  };
   for (std::size_t l = 0; l < query_.k; ++l) {
-    std::copy_n(classes_.index()[l], source.count, indices_[l]);
+    std::copy_n(classes_.index()[l], data.count, indices_[l]);
   }
+  for (std::size_t row = 0; row < data.count; ++row) {
+    cell(Outcome::kResponse, row) = *data.outcome(Outcome::kResponse, row);
+    cell(Outcome::kTrials, row) = family.has_trials() ? *data.outcome(Outcome::kTrials, row) : 1;
+  }
+  const std::function record = [&](std::size_t row, double y) {
+    const double earlier = std::exchange(cell(Outcome::kResponse, row), y);
+    const double trials = cell(Outcome::kTrials, row);
+    if (query_.point_mass) {
+      cell(Outcome::kLogConstant, row) =
+          family.log_constant(family.has_trials() ? std::min(y, trials) : y, trials);
+    }
+    for (std::size_t l = 0; l < query_.regressions() && family.traits.has_scale; ++l) {
+      indices_[l][row] += (family.working_response(y, 1) - family.working_response(earlier, 1)) /
+                          law_at(family, classes_.rows_of(l), row).sigma;
+    }
+  };
   for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
-    if (chunk_.unit_weights()[unit] == 0) {
-      continue;
-    }
-    Random random(chunk_.key_of(unit), j);
-    std::array<double, GroupEffects::kMost> effects{};  // Λ times standard normals.
-    for (std::size_t b = 0; b < query_.effects; ++b) {
-      const double normal = random.normal();
-      for (std::size_t a = b; a < query_.effects; ++a) {
-        effects[a] += source.parameters[1 + triangle(a) + b] * normal;
-      }
-    }
-    const auto [begin, end] = chunk_.rows_of(unit);
-    for (std::size_t row = begin; row < end; ++row) {
-      const Conditional at = standard_conditional(family, source, row);
-      double drawn = j < query_.regressions() ? family.draw(at, random) : *query_.point_mass;
-      for (std::size_t a = 0; a < query_.effects; ++a) {
-        drawn += source.effects.terms[a][row] * effects[a];
-      }
-      const bool is_residual = family.traits.has_scale && j < query_.regressions();
-      for (std::size_t l = 0; l < query_.regressions() && is_residual; ++l) {
-        indices_[l][row] +=
-            std::exp(source.parameters[0] - query_.scalars[l * own_]) * (drawn - source.index[row]);
-      }
-      if (target.design.cells == outcomes_) {
-        const bool at_point = j == query_.regressions();
-        outcomes_[target.outcome(Outcome::kResponse, row) - outcomes_] = at_point
-                                                                             ? *query_.point_mass
-                                                                         : is_residual ? NAN
-                                                                                       : drawn;
-        outcomes_[target.outcome(Outcome::kTrials, row) - outcomes_] = at.trials;
-        outcomes_[target.outcome(Outcome::kLogConstant, row) - outcomes_] =
-            query_.point_mass
-                ? family.log_constant(std::min(drawn, family.has_trials() ? at.trials : drawn),
-                                      at.trials)
-                : 0;
-      }
+    if (chunk_.unit_weights()[unit] > 0) {
+      Random random(chunk_.key_of(unit), j);
+      classes_.draw(j, unit, random, record);
     }
   }
 }

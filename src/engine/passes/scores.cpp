@@ -72,10 +72,11 @@ Disclosure disclosure_of_scores(const Query& query, const Shape& /*shape*/) {
   Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
   for (std::size_t j = 0; j < query.regressions(); ++j) {
     for (std::size_t line = 0; line <= query.own_parameters(); ++line) {
-      disclosure.weightings.push_back(
-          {Weighting::Kind::kSquare,
-           line == 0 ? Weighting::Reach::kTerms : Weighting::Reach::kAlone,
-           root_of_score(j, line)});
+      disclosure.weightings.push_back({Weighting::Kind::kSquare,
+                                       line == 0 || (line == 1 && query.sigma_slopes > 0)
+                                           ? Weighting::Reach::kTerms
+                                           : Weighting::Reach::kAlone,
+                                       root_of_score(j, line)});
     }
   }
   add_overlaps(query, {0, 0}, disclosure);  // No sum is of the terms alone.

@@ -255,8 +255,9 @@ bool can_transport(const Query& query) {
       return false;
     }
   }
-  return (is_t || &query.family() == &normal_family()) && query.effects == 0 && !query.point_mass &&
-         query.settings.size() == 3 && whole_within(0, 1, static_cast<double>(query.k) - 1) &&
+  return (is_t || &query.family() == &normal_family()) && query.has_additive_noise() &&
+         query.effects == 0 && !query.point_mass && query.settings.size() == 3 &&
+         whole_within(0, 1, static_cast<double>(query.k) - 1) &&
          whole_within(1, 0, static_cast<double>(TransportDetail::kMatrices)) &&
          whole_within(2, 0, query.kind == QueryKind::kDual ? 1 : 0);
 }

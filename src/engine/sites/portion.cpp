@@ -1,6 +1,7 @@
 #include "engine/sites/portion.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -95,6 +96,31 @@ void Portion::find_keys(std::size_t threads) {
                    });
                  }
                });
+  tell_copies_apart();
+}
+
+std::uint64_t Portion::key_of(std::size_t unit) const {
+  return std::accumulate(&keys_[start_of(unit)], keys_.data() + start_of(unit + 1),
+                         std::uint64_t{0});
+}
+
+// Equal units must not share their draws, or enter a subsample all together. So the second copy of
+// a unit, and each later one, adds its number to its key. The order of the units changes nothing.
+void Portion::tell_copies_apart() {
+  struct Seen {
+    std::uint32_t key = 0;
+    std::uint32_t copies = 0;
+  };
+  std::vector<Seen> table(std::bit_ceil(units() + units() / 2 + 1));
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    const auto key = static_cast<std::uint32_t>(key_of(unit));
+    std::size_t place = key & (table.size() - 1);
+    while (table[place].copies > 0 && table[place].key != key) {
+      place = (place + 1) & (table.size() - 1);
+    }
+    table[place].key = key;
+    keys_[start_of(unit)] += table[place].copies++;
+  }
 }
 
 Portion Portion::subsample(double fraction, const Request& request, std::size_t threads) {
@@ -105,8 +131,7 @@ Portion Portion::subsample(double fraction, const Request& request, std::size_t 
   for (std::size_t unit = 0; unit < units(); ++unit) {
     const std::size_t begin = start_of(unit);
     const std::size_t end = start_of(unit + 1);
-    const std::uint64_t key = std::accumulate(&keys_[begin], keys_.data() + end, std::uint64_t{0});
-    if (hashed_uniform(request.rows_repeat ? key + (unit << 32U) : key, request.salt) < fraction) {
+    if (hashed_uniform(key_of(unit), request.salt) < fraction) {
       if (!design_.group_weights.empty()) {
         group_weights.push_back(design_.group_weights[unit]);
       }

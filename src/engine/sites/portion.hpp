@@ -43,12 +43,14 @@ class Portion {
   // Finds each block's sparse columns among the predictors, once.
   void find_sparse(std::size_t predictors, std::size_t threads);
 
-  // The units whose hash is under `fraction`. Unless rows repeat, they are the same however the
-  // rows are split among sites.
+  // The units whose hash is under `fraction`. They are the same however the rows are split among
+  // sites, unless equal units lie at several.
   Portion subsample(double fraction, const Request& request, std::size_t threads);
 
  private:
   Block block_of(std::size_t first, std::size_t last, const Request& request) const;
+  std::uint64_t key_of(std::size_t unit) const;
+  void tell_copies_apart();
   std::size_t start_of(std::size_t unit) const {
     return grouped() ? design_.group_starts[unit] : unit;
   }

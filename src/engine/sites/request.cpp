@@ -12,7 +12,7 @@ namespace wmlr {
 namespace {
 
 // Rises whenever a query's meaning or layout changes.
-constexpr std::size_t kProtocolVersion = 3;
+constexpr std::size_t kProtocolVersion = 4;
 constexpr std::size_t kLargestCount = std::numeric_limits<std::uint32_t>::max();
 constexpr std::size_t kMostColumns = 100'000;  // Keeps every size far from overflow.
 
@@ -37,6 +37,13 @@ class RequestReader {
     const double value = number();
     require(value >= 0 && value <= static_cast<double>(most) && value == std::floor(value));
     return static_cast<std::size_t>(value);
+  }
+
+  // A flag, and a number that counts only if the flag is set.
+  std::optional<double> optional() {
+    const bool present = count(1) == 1;
+    const double value = number();
+    return present ? std::optional(value) : std::nullopt;
   }
 
   std::vector<double> list() {
@@ -71,11 +78,14 @@ std::vector<double> encode(const Request& request) {
     numbers.insert(numbers.end(), list.begin(), list.end());
   };
   put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.shape.effects,
-      request.shape.extras, request.salt, request.rows_repeat);
+      request.shape.extras, request.shape.sigma_terms, request.salt);
   put_list(request.centre);
   for (const Query& query : request.queries) {
     put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
     put(query.effects, query.labelled, query.point_mass.has_value(), query.point_mass.value_or(0));
+    const auto& [step, lower, upper] = query.measurement;
+    put(query.sigma_slopes, step, std::isfinite(lower), std::isfinite(lower) ? lower : 0,
+        std::isfinite(upper), std::isfinite(upper) ? upper : 0);
     put_list(query.forms);
     put_list(query.class_forms);
     put_list(query.scalars);
@@ -97,8 +107,8 @@ Request decode_request(std::span<const double> numbers) {
   request.shape.covariates = reader.count(kMostColumns);
   request.shape.effects = reader.count(kMostColumns);
   request.shape.extras = reader.count(kMostColumns);
+  request.shape.sigma_terms = reader.count(kMostColumns);
   request.salt = static_cast<std::uint32_t>(reader.count(kLargestCount));
-  request.rows_repeat = reader.count(1) == 1;
   request.centre = reader.list();
   RequestReader::require(request.centre.size() == request.shape.columns());
   std::size_t size = 0;
@@ -111,10 +121,10 @@ Request decode_request(std::span<const double> numbers) {
     query.fraction = reader.number();
     query.effects = reader.count(GroupEffects::kMost);
     query.labelled = reader.count(1) == 1;
-    const bool has_point_mass = reader.count(1) == 1;
-    if (const double value = reader.number(); has_point_mass) {
-      query.point_mass = value;
-    }
+    query.point_mass = reader.optional();
+    query.sigma_slopes = reader.count(kMostColumns);
+    query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
+                         reader.optional().value_or(HUGE_VAL)};
     query.forms = reader.list();
     query.class_forms = reader.list();
     query.scalars = reader.list();

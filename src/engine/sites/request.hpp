@@ -17,7 +17,6 @@ struct Request {
   Shape shape;
   std::vector<double> centre;  // One per column.
   std::uint32_t salt = 0;      // Of the hash that chooses subsamples.
-  bool rows_repeat = false;    // A row's place then enters that hash, to tell equal rows apart.
   std::vector<Query> queries;
 
   std::size_t reply_size() const;

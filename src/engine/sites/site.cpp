@@ -50,12 +50,12 @@ std::vector<const Portion*> Site::portions_for(const Request& request, std::size
   }
   std::erase_if(samples_, [&request](const auto& sample) {
     return std::none_of(request.queries.begin(), request.queries.end(), [&](const Query& query) {
-      return sample.first == SampleKey(query.fraction, request.salt, request.rows_repeat);
+      return sample.first == SampleKey(query.fraction, request.salt);
     });
   });
   std::vector<const Portion*> portions;
   for (const Query& query : request.queries) {
-    const SampleKey key(query.fraction, request.salt, request.rows_repeat);
+    const SampleKey key(query.fraction, request.salt);
     if (query.fraction < 1 && !samples_.contains(key)) {
       samples_.emplace(key, whole_.subsample(query.fraction, request, threads));
     }

@@ -42,7 +42,7 @@ class Site {
   std::vector<const Portion*> portions_for(const Request& request, std::size_t threads);
 
  private:
-  using SampleKey = std::tuple<double, std::uint32_t, bool>;  // The fraction, and how it is drawn.
+  using SampleKey = std::pair<double, std::uint32_t>;  // The fraction and the salt.
 
   Portion whole_;
   std::map<SampleKey, Portion> samples_;

@@ -114,6 +114,10 @@ Query Assessment::final_query() const {
   return diagnostics_query(problem_, solutions_[chosen_].theta, solutions_[chosen_].mass);
 }
 
+std::optional<double> Assessment::reported(std::optional<double> score) const {
+  return score ? std::optional(*score * problem_.row_weight) : std::nullopt;
+}
+
 Criteria Assessment::criteria_of(const Solution& solution, std::span<const double> sums) const {
   const double log_likelihood = sums[DiagnosticsLayout::kLogLikelihood];
   const double entropy = sums[DiagnosticsLayout::kEntropy];
@@ -134,7 +138,7 @@ Criteria Assessment::criteria_of(const Solution& solution, std::span<const doubl
           bic + 2 * entropy,
           entropy,
           is_degenerate(problem_, solution),
-          solution.score,
+          reported(solution.score),
           smallest,
           smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least};
 }
@@ -217,6 +221,7 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   model.search = best.search;
   for (std::size_t rival = 0; rival < best.rivals.size(); ++rival) {
     model.search.rivals[rival].log_likelihood = replies_[solutions_.size() + rival][0];
+    model.search.rivals[rival].score = reported(model.search.rivals[rival].score);
   }
   std::erase_if(model.search.rivals, [](const auto& of) { return std::isnan(of.log_likelihood); });
   model.observations = problem_.totals.units;

@@ -32,7 +32,8 @@ class Assessment {
 
  private:
   std::size_t ask(Query query);
-  bool withheld(std::size_t query) const;  // By a site.
+  bool withheld(std::size_t query) const;                             // By a site.
+  std::optional<double> reported(std::optional<double> score) const;  // On the scale of BIC.
   Criteria criteria_of(const Solution& solution, std::span<const double> sums) const;
   std::optional<ThetaCovariance> find_covariance(const Evaluation& at, Model& model);
 

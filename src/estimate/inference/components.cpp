@@ -33,6 +33,12 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
   if (const auto& shape = problem.family.traits.shape) {
     component.*shape->value = known.df.value_or(std::exp(theta(problem.shape_row(), j)));
   }
+  if (problem.shape.sigma_terms > 0) {
+    Vector noise(problem.sigma_basis.size());
+    noise << std::log(component.sigma),
+        theta.col(j).segment(problem.sigma_slope_row(), problem.sigma_slopes());
+    component.sigma_coefficients = list_of(problem.sigma_basis.in_terms * noise);
+  }
   const Matrix factor = component.sigma * problem.effect_factor(theta, j);
   for (const auto& row : factor.rowwise()) {
     component.random_covariance.push_back(list_of(factor.lazyProduct(row.transpose())));
@@ -61,6 +67,8 @@ class Intervals {
     if (const auto& shape = problem_.family.traits.shape; shape && !component.point_mass) {
       result.*shape->spread = positive(*(component.*shape->value), j, problem_.shape_row());
     }
+    result.sigma_coefficients =
+        linear(component.sigma_coefficients, problem_.sigma_basis, log_sigma_slopes(j));
     result.random_covariance = effects(component, theta, j);
     for (std::size_t term = 0; term < component.coefficients.size(); ++term) {
       if (component.coefficients[term] == 0 && problem_.map.restrictions() &&
@@ -88,6 +96,9 @@ class Intervals {
                        entries({j}, problem_.shape_row(), 1)});
       }
     }
+    if (!component.sigma_coefficients.empty()) {
+      all.push_back(log_sigma_slopes(j));
+    }
     for (Index a = 0; a < std::ssize(component.random_covariance); ++a) {
       for (Index b = a; b < std::ssize(component.random_covariance); ++b) {
         all.push_back(effect_slopes(component, theta, j, a, b));
@@ -102,6 +113,13 @@ class Intervals {
  private:
   Slopes line_slopes(Index j) const {
     return {problem_.scale * problem_.basis.in_terms, entries({j}, 0, problem_.terms())};
+  }
+
+  Slopes log_sigma_slopes(Index j) const {
+    std::vector<Index> rows =
+        entries({j}, problem_.sigma_slope_row() - 1, problem_.sigma_basis.size());
+    rows[0] = j * problem_.height() + problem_.sigma_row();
+    return {problem_.sigma_basis.in_terms, rows};
   }
 
   Slopes log_odds_slopes(Index j, Index base) const {

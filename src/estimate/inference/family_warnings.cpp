@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "estimate/inference/unusual_rows.hpp"
 #include "estimate/inference/warnings.hpp"
+#include "model/families/recorded.hpp"
 
 namespace wmlr {
 namespace {
@@ -14,15 +14,16 @@ constexpr double kCommonZeros = 0.02;
 constexpr double kSkewedSpread = 0.75;  // Of the mean.
 
 void suggest_family(const Problem& problem, Model& model) {
-  const Ties& ties = problem.totals.ties;
-  if (!problem.family.traits.has_scale || problem.shape.extras > 0 || ties.decimal_step != 1 ||
-      ties.negative) {
+  const ResponseValues& values = problem.totals.values;
+  if (!problem.outline(QueryKind::kGradient, 1).has_additive_noise() || problem.shape.extras > 0 ||
+      values.step != 1 || values.negative) {
     return;
   }
   const double spread = problem.response_spread * problem.scale;
   if (is_indicator(problem, problem.shape.columns() - 1)) {
     warn(model, "binary-response", {.terms = {model.response}, .remedy = {{"family", "binomial"}}});
-  } else if (ties.zeros > kCommonZeros || spread > kSkewedSpread * problem.totals.centre.back()) {
+  } else if (values.at_point > kCommonZeros ||
+             spread > kSkewedSpread * problem.totals.centre.back()) {
     warn(model, "count-response",
          {.terms = {model.response},
           .remedy = {{"family", "poisson"}, {"family", "negative-binomial"}}});
@@ -48,6 +49,22 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
 bool has_singular_effects(const Problem& problem, const Parameters& theta, Index j) {
   return problem.effect_basis.size() > 0 &&
          problem.lambda(theta, j).diagonal().cwiseAbs().minCoeff() < kSingularLambda;
+}
+
+// Any line far enough past a limit describes such a class as well as another.
+void warn_of_class_at_limit(const Problem& problem, const Parameters& theta, Index j,
+                            Model& model) {
+  constexpr double kNearlyAlways = 0.99;
+  const Component& component = model.components[to_size(j)];
+  const Conditional typical{problem.centred_line(theta.col(j))[0] + problem.offset_form[0],
+                            component.sigma, component.df.value_or(0)};
+  const RecordedLaw law(problem.family, problem.measurement);
+  for (const double limit : {problem.measurement.lower, problem.measurement.upper}) {
+    if (std::isfinite(limit) && law.log_density(limit, typical) > std::log(kNearlyAlways)) {
+      warn(model, "component-at-limit",
+           {.component = to_size(j) + 1, .values = {{"limit", limit}}});
+    }
+  }
 }
 
 }  // namespace
@@ -92,6 +109,7 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
   const auto& shape = problem.family.traits.shape;
   for (Index j = 0; j < problem.components(theta); ++j) {
     const std::size_t number = to_size(j) + 1;
+    warn_of_class_at_limit(problem, theta, j, model);
     if (const int side = shape_on_bound(problem, theta, j); side != 0) {
       warn(model, side > 0 ? "upper-boundary" : "lower-boundary",
            {.component = number,

@@ -64,12 +64,6 @@ std::vector<bool> derived_predictors(const Model& model) {
 
 }  // namespace
 
-bool is_indicator(const Problem& problem, std::size_t column) {
-  const double mean = problem.totals.centre[column];
-  return std::abs(variance_of(problem, column) - mean * (1 - mean)) <=
-         1e-9 * variance_of(problem, column);
-}
-
 bool is_thin(const Problem& problem, double mass) {
   const double needed =
       static_cast<double>(problem.basis.own) + (problem.family.traits.has_scale ? 2 : 0);

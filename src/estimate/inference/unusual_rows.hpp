@@ -27,9 +27,6 @@ struct UnusualRows {
 std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<const double> sums,
                                               Model& model);
 
-// Whether the column is 0 or 1 in every row, by its moments.
-bool is_indicator(const Problem& problem, std::size_t column);
-
 // Whether a class with this sum of weights has too few rows for its coefficients and its noise.
 bool is_thin(const Problem& problem, double mass);
 

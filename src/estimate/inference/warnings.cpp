@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "estimate/inference/criteria.hpp"
 #include "estimate/inference/unusual_rows.hpp"
@@ -16,6 +17,7 @@ constexpr double kExactSigma = 1e-5;   // Of the response's standard deviation.
 constexpr double kNarrowRatio = 0.05;  // Of the largest σ.
 constexpr double kHeapedShare = 0.05;  // Of the rows, at exactly 0.
 constexpr double kHandful = 4.5;       // Rows.
+constexpr double kHeavyWeight = 100;   // A survey's weights are often whole, and this large.
 constexpr double kFarLargerError = 1.5;
 constexpr double kCloseScore = 2;  // Less than this is no evidence (Kass and Raftery 1995).
 constexpr std::size_t kFewArrivals =
@@ -55,7 +57,7 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   } else if (exact || held) {
     warn(model, !exact ? "collapsing-component" : held ? "exact-fit" : "nearly-exact-fit", size);
     const std::optional<double> level =
-        sigmas.size() > 1 && problem.shape.extras == 0 &&
+        sigmas.size() > 1 && problem.shape.extras == 0 && problem.measurement.step == 0 &&
                 sigmas[j] < 2 * std::exp(problem.log_sigma_resolution) +
                                 kExactSigma * problem.response_spread &&
                 !is_small(problem, solution.mass[j])
@@ -104,33 +106,28 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
   return names;
 }
 
-// Each site counts only its own ties, and roughly.
-void warn_of_ties_across_sites(const Problem& problem, Model& model) {
-  const Ties& ties = problem.totals.ties;
-  const bool searched = model.criteria.k > 1 || model.selection.size() > 1;
-  if (problem.totals.smallest_remote_site > 0 && problem.family.traits.has_scale && searched &&
-      ties.rate() > Ties::kRateOfFewLevels / 2) {
-    model.warnings.emplace_back(
-        fmt::format("many rows tie on '{}', and sites can only estimate how many; the score allows "
-                    "for ties, so the pooled rows might choose another optimum or k",
-                    model.response));
+// A response with few levels had to be taken as exact, and the fit chose more than the least k.
+void warn_of_unscored_rating(const Problem& problem, Model& model) {
+  if (problem.totals.values.has_few_levels && problem.measurement.exact() &&
+      !model.selection.empty() && model.criteria.k > model.selection.front().k) {
+    warn(model, "few-levels", {.terms = {model.response}});
   }
 }
 
-void warn_of_unscored_rating(const Problem& problem, Model& model) {
-  const Ties& ties = problem.totals.ties;
-  if (model.selection.empty() || model.criteria.k == model.selection.front().k ||
-      !problem.family.traits.has_scale || problem.totals.rating || !ties.few_levels() ||
-      ties.response_pairs < kHandful * problem.row_weight * ties.weight) {
-    return;
+// Two rows of a normal response tie at the rate step / (2 √π × its standard deviation).
+void warn_of_heap_at_zero(const Problem& problem, Model& model) {
+  const ResponseValues& values = problem.totals.values;
+  const double tie_rate =
+      values.step / (2 * std::sqrt(std::numbers::pi) * problem.response_spread * problem.scale);
+  if (problem.family.traits.has_scale && problem.shape.extras == 0 &&
+      problem.measurement.interval_of(0).is_point() &&
+      values.at_point > std::max(kHeapedShare, 5 * tie_rate) &&
+      values.at_point * problem.totals.weight > kHandful * problem.row_weight) {
+    warn(model, "heap-at-zero",
+         {.terms = {model.response},
+          .values = {{"percent", 100 * values.at_point}},
+          .remedy = {{"point_mass", "0"}}});
   }
-  model.warnings.emplace_back(
-      fmt::format("many rows tie on '{}'. If it is a rating, a class may be only the heap at one "
-                  "end of its scale: the choice of k allows for that only {}",
-                  model.response,
-                  problem.shapes == 0 && problem.shape.extras == 0
-                      ? "for round, even steps, so code it as 1, 2, 3 and so on"
-                      : "with normal noise and no random effects, offset or point mass"));
 }
 
 }  // namespace
@@ -155,14 +152,8 @@ void warn_of_components(const Problem& problem, const Solution& solution, Model&
     warn(model, "coinciding-components",
          {.component = to_size(j) + 1, .values = {{"second", l + 1}}});
   }
-  const Ties& ties = problem.totals.ties;
-  if (!point_mass && problem.family.traits.has_scale && problem.shape.extras == 0 &&
-      ties.zeros > std::max(kHeapedShare, 5 * ties.rate()) &&
-      ties.zeros * problem.totals.weight > kHandful * problem.row_weight) {
-    warn(model, "heap-at-zero",
-         {.terms = {model.response},
-          .values = {{"percent", 100 * ties.zeros}},
-          .remedy = {{"point_mass", "0"}}});
+  if (!point_mass) {
+    warn_of_heap_at_zero(problem, model);
   }
 }
 
@@ -170,6 +161,7 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
   if (!problem.options.drop_redundant) {
     warn_of_aliased(problem.basis, model.terms, model);
     warn_of_aliased(problem.class_basis, model.class_terms, model);
+    warn_of_aliased(problem.sigma_basis, model.sigma_terms, model);
   }
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     const auto& spreads = model.components[j].uncertainty;
@@ -213,7 +205,8 @@ void warn_of_dependence(const std::vector<Component>& observed,
   }
   if (largest > kFarLargerError) {
     std::vector<NamedOption> remedy{{"covariance", "sandwich"}};
-    if (model.specification.family == "normal" && model.random_terms.empty()) {
+    if (model.specification.family == "normal" && model.random_terms.empty() &&
+        model.sigma_terms.empty() && Measurement::of(model.specification).exact()) {
       remedy.push_back({"random"});
     }
     warn(model, "larger-sandwich-errors", {.values = {{"ratio", largest}}, .remedy = remedy});
@@ -244,7 +237,6 @@ void warn_of_choice(const Problem& problem, Model& model) {
     warn(model, "only-small-classes");
   }
   warn_of_unscored_rating(problem, model);
-  warn_of_ties_across_sites(problem, model);
   if (model.criteria.degenerate) {
     return;
   }
@@ -261,9 +253,7 @@ void warn_of_choice(const Problem& problem, Model& model) {
       by_bic->bic < model.criteria.bic - kDecisiveBic && by_bic->score > score) {
     warn(model, "bic-disagrees",
          {.values = {{"k", by_bic->k}},
-          .detail = problem.totals.rating    ? "the response's few, even steps"
-                    : problem.row_weight > 1 ? "weights or copies of rows"
-                                             : "chance or tied values"});
+          .detail = problem.row_weight > 1 ? "the weights" : "chance or tied values"});
   }
   if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
     warn(model, "largest-k",
@@ -280,16 +270,9 @@ void warn_of_weights(const Problem& problem, Model& model) {
       model.specification.group_weights.empty()) {
     warn(model, "weights-within-groups", {.remedy = {{"group_weights"}}});
   }
-  if (problem.totals.weight < 0.999 * static_cast<double>(model.rows)) {
-    model.warnings.emplace_back(
-        fmt::format("the weights count rows, so the criteria and standard errors take these {} "
-                    "rows as only {:.3g}; if they are relative weights, use --sampling-weights",
-                    model.rows, problem.totals.weight));
-  } else if (problem.row_weight > 10 && !problem.totals.grouped) {
-    model.warnings.emplace_back(
-        "most rows are exact copies of others, by their weights or by repeats. The standard errors "
-        "count every copy, and the choice of k does not; for a survey's weights, use "
-        "--sampling-weights");
+  if (problem.row_weight > 1 || problem.totals.typical_weight > kHeavyWeight) {
+    warn(model, problem.row_weight > 1 ? "weights-as-repeats" : "heavy-weights",
+         {.values = {{"weight", problem.totals.typical_weight}}, .remedy = {{"sampling_weights"}}});
   }
 }
 

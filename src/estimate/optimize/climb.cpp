@@ -50,10 +50,6 @@ void Climb::drop_penalty() {
   if (!std::exchange(target_.bounded, false) || problem_->symmetric()) {
     return;
   }
-  if (problem_->totals.rating) {
-    resume(*rule_, target_.fraction);
-    history_.clear();
-  }
   anderson_.skip();
   quasi_newton_.forget();
   proposal_ = {};
@@ -84,8 +80,7 @@ void Climb::resume(const UpdateRule& rule, double fraction) {
 }
 
 Query Climb::query() const {
-  Query query =
-      problem_->query(pending_kind(), next_theta(), point_.rightCols(k_), target_.bounded);
+  Query query = problem_->query(pending_kind(), next_theta(), point_.rightCols(k_));
   query.fraction = target_.fraction;
   query.labelled = after_labels_ != nullptr;
   return query;

@@ -63,15 +63,20 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
     const double shape = family.traits.shape ? family.traits.shape->start : 0;
     sigma = std::min(1.0, family.working_noise(problem.typical_count(shape)));
   }
+  // A class that is always at one limit or the other would grow wider without end.
+  constexpr double kWidestSigma = 100;  // In standard deviations of the response.
+  const double widest =
+      problem.measurement.exact() ? HUGE_VAL : std::log(kWidestSigma * problem.response_spread);
   rows.push_back(sigma ? RowRule::fixed_at(std::log(*sigma / problem.scale))
                        : RowRule{pair || constraints.equal_sigma ? Tie::kShared : Tie::kFree,
-                                 std::log(kSigmaFloor * problem.response_spread)});
+                                 std::log(kSigmaFloor * problem.response_spread), widest});
   if (const std::optional<ShapeParameter>& shape = family.traits.shape) {
     rows.push_back(constraints.df
                        ? RowRule::fixed_at(std::log(*constraints.df))
                        : RowRule{Tie::kFree, std::log(shape->lowest), std::log(shape->highest)});
   }
-  rows.resize(to_size(problem.class_row()));
+  rows.resize(to_size(problem.sigma_slope_row()));
+  rows.resize(to_size(problem.class_row()), {constraints.equal_sigma ? Tie::kShared : Tie::kFree});
   for (RowRule& row : rows) {
     row.skips_last = problem.point_mass.has_value();
   }

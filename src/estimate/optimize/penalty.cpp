@@ -72,6 +72,12 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
     information.row(noise->row).head(lines) =
         2 * (added_rows + 2 * slope.sum() * share) * noise->slope.square();
   }
+  const auto slopes = Eigen::seqN(problem.sigma_slope_row(), problem.sigma_slopes());
+  const Matrix contrasts = problem.sigma_contrasts * Matrix(theta(slopes, Eigen::all));
+  value += contrasts.squaredNorm() / 2;
+  gradient(slopes, Eigen::all) = Matrix(problem.sigma_contrasts.transpose()) * contrasts;
+  information(slopes, Eigen::all).colwise() =
+      problem.sigma_contrasts.colwise().squaredNorm().transpose();
   value *= problem.row_weight;
   gradient *= problem.row_weight;
   information = information.cwiseMax(0) * problem.row_weight;

@@ -17,10 +17,37 @@ constexpr double kLeastCountScale = 1e-3;  // In η, should the working response
 
 // In steps of the response's grid. A density of this σ sums over the grid to within 0.2% of 1.
 constexpr double kLeastGridSigma = 0.6;
-constexpr double kLeastRatedSigma = 0.15;  // Nearly all of such a class is at one level.
+constexpr double kLeastRoundedSigma = 0.15;  // Nearly all of such a class is at one level.
 
-// Copies are discounted, but never so far that this share of the data is too little for a class.
-constexpr double kAlwaysRealShare = 0.1;
+constexpr double kMostChanceCopies = 5;   // So few copies of a row cannot make a class.
+constexpr double kMostCoarseSteps = 30;   // In a standard deviation, for rows to tie by chance.
+constexpr double kAlwaysRealShare = 0.1;  // Of the data. It is enough for a class at any weight.
+
+// The response's step on the scale of η, around its mean.
+double step_in_eta(const Problem& problem) {
+  const double step =
+      problem.measurement.step > 0 ? problem.measurement.step : problem.totals.values.step;
+  return problem.family.traits.link == Link::kIdentity
+             ? step
+             : step / std::exp(problem.totals.centre.back() + problem.offset_form[0]);
+}
+
+// Whole weights count rows, so a table of counts has the score of its rows. But independent rows
+// of a finely measured response do not coincide by the dozen. Such weights repeat each row's chance
+// error too, so a typical row with all its copies is then one row of evidence.
+double weight_of_evidence(const Problem& problem, double spread) {
+  const Totals& totals = problem.totals;
+  if (totals.design_effect) {
+    return *totals.design_effect;
+  }
+  const bool ties_by_chance =
+      !problem.family.traits.has_scale || spread < kMostCoarseSteps * step_in_eta(problem);
+  if (ties_by_chance || totals.typical_weight <= kMostChanceCopies) {
+    return std::min(1.0, totals.weight / static_cast<double>(totals.rows));
+  }
+  const double most = totals.weight * kAlwaysRealShare / rows_to_be_exact(problem.basis.own);
+  return std::max(1.0, std::min(totals.typical_weight, most));
+}
 
 // For terms whose columns start at `first`.
 Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, std::size_t first) {
@@ -57,9 +84,9 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
       shape(Shape::of(names)),
       intercept(names.intercept),
       family(family_named(specification.family)),
+      measurement(Measurement::of(specification)),
       point_mass(specification.point_mass),
       labelled(names.known_classes > 0),
-      shapes(to_index(triangle(names.random_terms())) + (family.traits.shape ? 1 : 0)),
       moments(std::move(second_moments)),
       basis(basis_of({names.predictors,
                       {},
@@ -71,6 +98,10 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
                            shape.predictors)),
       effect_basis(basis_of({names.effects, {}, names.random_intercept}, totals, moments,
                             shape.first_effect())),
+      sigma_basis(basis_of({names.sigma_terms, {}, true, {}, names.cells}, totals, moments,
+                           shape.first_sigma_term())),
+      shapes(to_index(triangle(names.random_terms())) + (family.traits.shape ? 1 : 0) +
+             sigma_slopes()),
       least_squares(Vector::Zero(basis.size())),
       residual_form(Vector::Unit(moments.rows(), moments.rows() - 1)),
       offset_form(Vector::Zero(moments.rows())) {
@@ -97,19 +128,27 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
   response_spread = spread / scale;
   map = map_for(*this, names);
 
-  const double mean_weight = totals.weight / static_cast<double>(totals.rows);
-  const Grain grain = family.traits.has_scale
-                          ? grain_of(totals.ties, std::min(1.0, mean_weight), spread, scale)
-                          : Grain{0, 0};
-  const double most_copies = totals.weight * kAlwaysRealShare / rows_to_be_exact(basis.own);
-  row_weight = totals.design_effect.value_or(
-      std::max(std::min(grain.copies, most_copies), std::min(1.0, mean_weight)));
-  const double least =
-      totals.rating ? kLeastRatedSigma * totals.rating->step : kLeastGridSigma * grain.step;
-  log_sigma_resolution = std::log(std::max(least / scale, kSigmaFloor * response_spread));
+  row_weight = weight_of_evidence(*this, spread);
+  const double least = !family.traits.has_scale ? 0
+                       : measurement.step > 0   ? kLeastRoundedSigma
+                                                : kLeastGridSigma;
+  log_sigma_resolution =
+      std::log(std::max(least * step_in_eta(*this) / scale, kSigmaFloor * response_spread));
+  sigma_contrasts = sigma_basis.in_terms.bottomRightCorner(shape.sigma_terms, sigma_slopes());
+  for (std::size_t term = 0; term < shape.sigma_terms; ++term) {
+    const std::size_t column = shape.first_sigma_term() + term;
+    sigma_contrasts.row(to_index(term)) *=
+        is_indicator(*this, column) ? 1 : 2 * std::sqrt(moments.diagonal()[to_index(column + 1)]);
+  }
   if (names.intercept && names.shared.empty() && names.nested.empty() && basis.aliased.empty()) {
     from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
   }
+}
+
+bool is_indicator(const Problem& problem, std::size_t column) {
+  const double mean = problem.totals.centre[column];
+  const double variance = problem.moments.diagonal()[to_index(column + 1)];
+  return std::abs(variance - mean * (1 - mean)) <= 1e-9 * variance;
 }
 
 Conditional Problem::typical_count(double of_shape) const {
@@ -129,7 +168,7 @@ Parameters Problem::with_point_mass(const Parameters& regressions) const {
     return regressions;
   }
   const double share =
-      std::clamp(totals.ties.zeros / (family.traits.has_scale ? 1 : 2), 1e-3, 0.999);
+      std::clamp(totals.values.at_point / (family.traits.has_scale ? 1 : 2), 1e-3, 0.999);
   Parameters theta = Parameters::Zero(height(), regressions.cols() + 1);
   theta.leftCols(regressions.cols()) = regressions;
   theta.row(class_row()) << (priors(regressions) * (1 - share)).cwiseMax(1e-100).array().log(),
@@ -184,6 +223,12 @@ Parameters Problem::from_model(const Model& model) const {
     theta.col(j).head(terms()) =
         (coordinates(basis, 0, component.coefficients) - least_squares) / scale;
     theta(sigma_row(), j) = component.sigma > 0 ? std::log(component.sigma / scale) : 0;
+    if (shape.sigma_terms > 0 && !component.sigma_coefficients.empty()) {
+      const Vector noise =
+          coordinates(sigma_basis, shape.first_sigma_term(), component.sigma_coefficients);
+      theta(sigma_row(), j) = noise[0] - std::log(scale);
+      theta.col(j).segment(sigma_slope_row(), sigma_slopes()) = noise.tail(sigma_slopes());
+    }
     if (const auto& known = family.traits.shape; known && component.*known->value > 0) {
       theta(shape_row(), j) = std::log(*(component.*known->value));
     }
@@ -211,17 +256,15 @@ Query Problem::outline(QueryKind kind, Index classes) const {
           .k = to_size(classes),
           .mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic),
           .effects = to_size(effect_basis.size()),
-          .point_mass = point_mass};
+          .point_mass = point_mass,
+          .sigma_slopes = to_size(sigma_slopes()),
+          .measurement = measurement};
 }
 
-Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt,
-                     bool bounded) const {
+Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
   Query query = outline(kind, theta.cols());
   append(effect_basis.forms, query.settings);
-  if (bounded && totals.rating) {
-    query.family_number = number_of(rated_normal_family());
-    query.settings = {totals.rating->step, totals.rating->lowest, totals.rating->highest};
-  }
+  append(sigma_basis.forms.rightCols(sigma_slopes()), query.settings);
   const Index lines = to_index(query.lines());
   const RowVector per_unit = index_units(theta).head(lines).cwiseInverse();
   const auto add_player = [&](const Parameters& player, double sign, const Vector& origin,

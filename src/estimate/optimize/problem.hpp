@@ -8,7 +8,6 @@
 #include "estimate/optimize/algebra.hpp"
 #include "estimate/optimize/basis.hpp"
 #include "estimate/optimize/parameter_map.hpp"
-#include "estimate/optimize/repeats.hpp"
 #include "model/terms.hpp"
 #include "wmlr/fit.hpp"
 
@@ -17,10 +16,19 @@ namespace wmlr {
 // A mixture in whitened coordinates, or a vector in the space of mixtures. Column j is
 // (b_j, log σ_j, shapes, η_j), where class j has the line r = b_j·x and log prior η_j·c + constant.
 // x and c are orthonormal, and r is the working response less its least-squares fit, scaled to
-// variance 1. The shapes are the log of the family's, or else the random effects' Λ.
+// variance 1. The shapes are the log of the family's or the random effects' Λ, and then the
+// slopes γ_j of log σ in the orthonormal terms of its formula.
 // In a family of counts σ is fixed at the working response's typical noise, as a unit of distance.
 // A point mass is one more column, which has only η.
 using Parameters = Matrix;
+
+// What kind of numbers the response holds.
+struct ResponseValues {
+  double at_point = 0;    // The share of the rows that are at the point mass, or else at 0.
+  bool negative = false;  // Whether any is.
+  double step = 0;        // Of the grid on which nearly all of them lie, or 0.
+  bool has_few_levels = false;
+};
 
 struct Totals {
   std::size_t rows = 0;
@@ -29,8 +37,8 @@ struct Totals {
   bool grouped = false;
   std::vector<double> centre;
   std::optional<double> design_effect = {};  // Of survey weights: n Σ w² / (Σ w)².
-  Ties ties = {};
-  std::optional<RatingScale> rating = {};
+  double typical_weight = 1;                 // Σ w² / Σ w over the rows.
+  ResponseValues values = {};
   std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
 
   double mean(Outcome which) const { return centre.rbegin()[static_cast<std::ptrdiff_t>(which)]; }
@@ -46,13 +54,15 @@ struct Problem {
   Shape shape;
   bool intercept;
   const Family& family;
+  Measurement measurement;
   std::optional<double> point_mass;
   bool labelled;  // Whether the first start is from known classes.
-  Index shapes;
   Matrix moments;
   Basis basis;
   Basis class_basis;
   Basis effect_basis;
+  Basis sigma_basis;  // Its first coordinate is the constant.
+  Index shapes;
   Vector least_squares;  // Of y on x. It is 0 for the pair ±β, whose symmetry it would break.
   double scale = 1;      // y = least_squares·x + scale × r
   Vector residual_form;  // r, as a form.
@@ -64,7 +74,11 @@ struct Problem {
   // centred columns to b. Otherwise empty.
   Matrix from_centred;
 
-  // The weight that is one distinct row's worth of evidence. It is 1 for plain rows.
+  // From γ to the change in log σ across each term: from 0 to 1 for an indicator, and over two
+  // standard deviations for any other.
+  Matrix sigma_contrasts;
+
+  // The weight that is one row's worth of evidence when optima and values of k are compared.
   double row_weight = 1;
 
   // Under this σ the response's grid would show, and the likelihood would gain by its ties.
@@ -81,10 +95,13 @@ struct Problem {
   Index shape_row() const { return terms() + 1; }
   Index own_row() const { return family.traits.has_scale ? sigma_row() : shape_row(); }
   Index own_rows() const { return class_row() - own_row(); }
+  Index sigma_slopes() const { return sigma_basis.size() - 1; }
+  Index sigma_slope_row() const { return class_row() - sigma_slopes(); }
   Index class_row() const { return shape_row() + shapes; }
   Index class_terms() const { return class_basis.size(); }
   Index height() const { return class_row() + class_terms(); }
 
+  // With a formula for σ, these are at the mean of its terms.
   RowVector sigmas(const Parameters& theta) const { return theta.row(sigma_row()).array().exp(); }
 
   // The change in b·x that is one unit of each class's index.
@@ -129,9 +146,11 @@ struct Problem {
 
   Query outline(QueryKind kind, Index classes) const;  // A query without its numbers.
 
-  // `tilt` is for kCritic alone. A bounded query scores a rating by the probability of its level.
-  Query query(QueryKind kind, const Parameters& theta, const Parameters& tilt = {},
-              bool bounded = false) const;
+  // `tilt` is for kCritic alone.
+  Query query(QueryKind kind, const Parameters& theta, const Parameters& tilt = {}) const;
 };
+
+// Whether a column of the design holds only 0 and 1.
+bool is_indicator(const Problem& problem, std::size_t column);
 
 }  // namespace wmlr

@@ -8,42 +8,20 @@
 
 #include "estimate/optimize/penalty.hpp"
 #include "estimate/search/likeness.hpp"
-#include "estimate/search/starts.hpp"
 #include "estimate/search/tuning.hpp"
 
 namespace wmlr {
 
 using namespace tuning;
 
-namespace {
-
-// To the score, a class that is always at one end of a rating scale may lie anywhere past it. The
-// plain likelihood would find no rows there, unless the class holds strays.
-Parameters onto_the_scale(const Problem& problem, Parameters theta) {
-  const std::optional<RatingScale>& scale = problem.totals.rating;
-  for (Index j = 0; scale && !scale->has_strays && j < theta.cols(); ++j) {
-    const double mean = problem.centred_line(theta.col(j))[0];
-    const double end = std::clamp(mean, scale->lowest, scale->highest);
-    if (std::abs(mean - end) > scale->step + problem.scale * problem.sigmas(theta)[j]) {
-      set_level(problem, theta, j, end);
-    }
-  }
-  return theta;
-}
-
-}  // namespace
-
 Finish::Finish(const Problem& problem, const Climb& winner)
     : problem_(&problem),
-      start_(onto_the_scale(problem, winner.theta())),
+      start_(winner.theta()),
       winner_(winner),
       climb_(winner),
       collapsed_(start_.row(problem.sigma_row()).array() - std::log(kCollapse)),
       floors_(RowVector::Constant(start_.cols(), problem.log_sigma_floor())) {
   climb_.drop_penalty();
-  if (start_ != winner.theta()) {
-    climb_ = Climb(problem, winner.rule(), start_, {});
-  }
   // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
   const RowVector sigmas = problem.sigmas(problem.regressions(start_));
   const double finest = kAtResolution * std::exp(problem.log_sigma_resolution);
@@ -81,11 +59,18 @@ void Finish::accept(std::span<const double>& sums) {
   } else if (climb_.emptied() &&
              rounds_ < problem_->options.max_iterations.value_or(kDefaultIterations)) {
     park_emptiest();
-  } else if (climb_.failed()) {
+  } else if (climb_.failed() || sigma_formula_collapsed()) {
     refused_ = climb_.refused();
     climb_ = winner_;
     gave_up_ = true;
   }
+}
+
+// Where a formula lets σ vanish in a few rows, the plain likelihood rises without end.
+bool Finish::sigma_formula_collapsed() const {
+  const Matrix change =
+      (climb_.theta() - start_).middleRows(problem_->sigma_slope_row(), problem_->sigma_slopes());
+  return (Matrix(problem_->sigma_contrasts * change).array().abs() > 3 * std::log(kCollapse)).any();
 }
 
 // A class without rows has no step, which would stop the others short of their maximum. As a copy
@@ -110,7 +95,7 @@ void Finish::park_emptiest() {
 double Finish::penalised_value() const {
   const Solution plain = solution();
   const double least = problem_->regressions(plain.theta).row(problem_->sigma_row()).minCoeff();
-  if (problem_->totals.rating || !plain.held.empty() || least <= problem_->log_sigma_resolution) {
+  if (!plain.held.empty() || least <= problem_->log_sigma_resolution) {
     return -HUGE_VAL;
   }
   return climb_.log_likelihood() - Penalty(*problem_, climb_.theta()).value;
@@ -129,10 +114,7 @@ Solution Finish::solution() const {
       solution.held.push_back(j);
     }
   }
-  // The score's climb on a rating was up another likelihood than the one that is reported.
-  if (!gave_up_ || !problem_->totals.rating) {
-    solution.history = climb_.history();
-  }
+  solution.history = climb_.history();
   solution.gave_up = gave_up_;
   solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
   if (gave_up_) {

@@ -34,6 +34,7 @@ class Finish {
   Solution solution() const;
 
  private:
+  bool sigma_formula_collapsed() const;
   void park_emptiest();
 
   const Problem* problem_;

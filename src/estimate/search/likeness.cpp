@@ -32,11 +32,12 @@ bool has_twins(const Problem& problem, const Parameters& one, const Parameters& 
 
 double separation(const Problem& problem, const Vector& one, const Vector& other) {
   const Index row = problem.sigma_row();
+  Vector shapes = (one - other).segment(problem.shape_row(), problem.shapes);
+  if (problem.family.traits.shape) {  // Large degrees of freedom, or large θ, are all alike.
+    shapes[0] = std::exp(-one[problem.shape_row()]) - std::exp(-other[problem.shape_row()]);
+  }
   return (one - other).head(problem.terms()).squaredNorm() * std::exp(-one[row] - other[row]) +
-         2 * std::pow(one[row] - other[row], 2) +
-         (problem.family.traits.shape
-              ? std::pow(std::exp(-one[row + 1]) - std::exp(-other[row + 1]), 2)
-              : (one - other).segment(row + 1, problem.shapes).squaredNorm());
+         2 * std::pow(one[row] - other[row], 2) + shapes.squaredNorm();
 }
 
 bool is_empty(const Problem& problem, double mass) {

@@ -35,6 +35,9 @@ void check_start(const Model& start, const Model& model) {
   if (!start.class_terms.empty() && !model.class_terms.empty()) {
     require_same("class terms", start.class_terms, model.class_terms);
   }
+  if (!start.sigma_terms.empty() && !model.sigma_terms.empty()) {
+    require_same("terms of sigma", start.sigma_terms, model.sigma_terms);
+  }
   for (const Component& component : start.components) {
     const auto sound = [](const std::vector<double>& values, std::size_t count) {
       return values.size() == count &&
@@ -47,6 +50,7 @@ void check_start(const Model& start, const Model& model) {
             component.random_covariance,
             [&](const auto& row) { return !sound(row, component.random_covariance.size()); }) ||
         !sound(component.class_coefficients, start.class_terms.size()) ||
+        !sound(component.sigma_coefficients, component.point_mass ? 0 : start.sigma_terms.size()) ||
         !std::isfinite(component.weight)) {
       throw InputError("--start has a component whose numbers are missing or out of range");
     }
@@ -76,10 +80,15 @@ void check_family(const FitOptions& options, const Terms& terms, const Model& mo
   }
   if ((constraints.symmetric || options.method == Method::kWmlrPaper) &&
       (&family != &normal_family() || !terms.extras.empty() || terms.random_terms() > 0 ||
-       !terms.nested.empty())) {
+       !terms.nested.empty() || !terms.sigma_terms.empty() ||
+       !Measurement::of(specification).exact())) {
     throw InputError(
         "--symmetric and --method wmlr-paper fit plain lines with normal noise, so they "
-        "exclude --family, --offset, --point-mass, --random, --nested and --start-classes");
+        "exclude --family, --offset, --point-mass, --random, --nested, --start-classes, "
+        "--sigma-formula, --rounded-to and limits");
+  }
+  if (constraints.sigma && !terms.sigma_terms.empty()) {
+    throw InputError("--sigma fixes the noise level, so it excludes --sigma-formula");
   }
   if (terms.known_classes > 0 && (options.start || options.k != terms.known_classes ||
                                   options.k_max.value_or(options.k) != options.k)) {
@@ -181,6 +190,7 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
 void check_magnitudes(const Terms& terms, std::span<const double> sums) {
   std::vector<std::string> names = terms.predictors;
   names.insert(names.end(), terms.class_covariates.begin(), terms.class_covariates.end());
+  names.insert(names.end(), terms.sigma_terms.begin(), terms.sigma_terms.end());
   names.insert(names.end(), terms.effects.begin(), terms.effects.end());
   names.insert(names.end(), terms.extras.begin(), terms.extras.end());
   names.push_back(terms.response);
@@ -199,10 +209,16 @@ void check_magnitudes(const Terms& terms, std::span<const double> sums) {
 void check_identified(const Terms& terms, const Totals& totals, FitOptions& options, Model& model) {
   const Specification& specification = model.specification;
   if (specification.point_mass &&
-      (totals.ties.zeros == 0 || totals.ties.weight <= 1e-12 * totals.weight)) {
+      (totals.values.at_point == 0 || totals.values.at_point >= 1 - 1e-12)) {
     throw InputError(fmt::format("--point-mass is {}, but {} row has that response",
                                  *specification.point_mass,
-                                 totals.ties.zeros == 0 ? "no" : "every"));
+                                 totals.values.at_point == 0 ? "no" : "every"));
+  }
+  const double mean = totals.centre[Shape::of(terms).response()];
+  for (const std::optional<double> limit : {specification.lower_limit, specification.upper_limit}) {
+    if (limit && std::abs(mean - *limit) <= 1e-12 * std::abs(mean)) {
+      throw InputError(fmt::format("every response is at or beyond the limit {}", *limit));
+    }
   }
   if (terms.random_terms() > 0 &&
       totals.weight <= static_cast<double>(terms.random_terms()) * totals.units) {

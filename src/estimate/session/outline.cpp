@@ -38,14 +38,18 @@ std::size_t values_in(const Description& site) {
 
 }  // namespace
 
+// Known classes only start the fit, so new rows need not have them.
+void record_specification(const Specification& specification, Model& model) {
+  model.specification = specification;
+  model.specification.start_classes.clear();
+}
+
 void outline_model(const Specification& specification, const Schema& schema,
                    const FitOptions& options, const Terms& terms,
                    const std::vector<Description>& sites, Model& model) {
   model.method = options.method;
-  model.specification = specification;
+  record_specification(specification, model);
   model.schema = schema;
-  // Known classes only start the fit, so new rows need not have them.
-  model.specification.start_classes.clear();
   const auto plan = make_plan(model.specification, schema.dot_columns);
   std::erase_if(model.schema.factors, [&plan](const Factor& factor) {
     return std::ranges::none_of(plan->used, [&](std::size_t used) {
@@ -59,6 +63,7 @@ void outline_model(const Specification& specification, const Schema& schema,
   model.terms = term_names(terms.predictors, terms.intercept);
   model.shared_terms = terms.shared;
   model.class_terms = term_names(terms.class_covariates, !terms.class_covariates.empty());
+  model.sigma_terms = term_names(terms.sigma_terms, !terms.sigma_terms.empty());
   model.random_terms = term_names(terms.effects, terms.random_intercept);
   model.sites = sites.size();
   model.communication.rounds = 1;

@@ -13,4 +13,7 @@ void outline_model(const Specification& specification, const Schema& schema,
                    const FitOptions& options, const Terms& terms,
                    const std::vector<Description>& sites, Model& model);
 
+// For a specification that the set-up has changed.
+void record_specification(const Specification& specification, Model& model);
+
 }  // namespace wmlr

@@ -10,12 +10,14 @@
 
 #include "engine/sites/learner.hpp"
 #include "estimate/inference/choice.hpp"
+#include "estimate/inference/warnings.hpp"
 #include "estimate/published/paper_solver.hpp"
 #include "estimate/search/range.hpp"
 #include "estimate/search/search.hpp"
 #include "estimate/search/starts.hpp"
 #include "estimate/search/tuning.hpp"
 #include "estimate/session/checks.hpp"
+#include "estimate/session/measuring.hpp"
 #include "estimate/session/outline.hpp"
 #include "estimate/session/totals.hpp"
 #include "estimate/wasserstein/game.hpp"
@@ -61,14 +63,12 @@ class FitSession::State {
         options_(published::with_paper_constraints(
             specification, wasserstein::within_scope(specification, std::move(options)))) {
     options_.validate();
+    inherit_measurement(options_, specification_);
     if (kind != Sites::kOwn) {
       refuse_bootstrap(options_, kNoRemoteBootstrap);
     }
     if (options_.covariance == Covariance::kBootstrap) {
       options_.covariance = Covariance::kObserved;
-    }
-    if (!specification.sampling_weights.empty() && options_.covariance == Covariance::kObserved) {
-      options_.covariance = Covariance::kSandwich;
     }
     schema = agree(specification, sites);
     const auto plan = make_plan(specification, schema.dot_columns);
@@ -80,8 +80,9 @@ class FitSession::State {
     if (options_.drop_redundant) {
       terms_.cells = terms_.predictors;
       std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
+      std::ranges::copy(terms_.sigma_terms, std::back_inserter(terms_.cells));
     }
-    outline_model(specification, schema, options_, terms_, sites, model);
+    outline_model(specification_, schema, options_, terms_, sites, model);
     model.objective = options_.objective;
     check_model(options_, terms_, model);
     if (kind != Sites::kOwn) {
@@ -162,8 +163,7 @@ class FitSession::State {
     request.shape = Shape::of(terms_);
     request.centre.assign(request.shape.columns(), 0);
     request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
-    request.queries = {Query(),
-                       Query{.kind = QueryKind::kTies, .point_mass = specification_.point_mass}};
+    request.queries = totals_queries(specification_);
     stage = Stage::kTotals;
   }
 
@@ -180,11 +180,30 @@ class FitSession::State {
     ask_totals();
   }
 
+  // Weights that are not whole cannot count rows. Within a group they cannot be scaled either,
+  // since they set how surely its class is known, so those change only the errors.
+  void settle_weights(FractionalWeights fractional) {
+    std::string& counts =
+        totals_.grouped ? specification_.group_weights : specification_.row_weights;
+    if (!counts.empty() && (totals_.grouped ? fractional.of_groups : fractional.of_rows)) {
+      warn(model, "fractional-weights", {.terms = {counts}});
+      specification_.sampling_weights = std::exchange(counts, "");
+      record_specification(specification_, model);
+      check_model(options_, terms_, model);
+    } else if (totals_.grouped && fractional.of_rows) {
+      warn(model, "fractional-weights-within-groups", {.terms = {specification_.row_weights}});
+    }
+    if ((fractional.of_rows || !specification_.sampling_weights.empty()) &&
+        options_.covariance == Covariance::kObserved) {
+      model.covariance = options_.covariance = Covariance::kSandwich;
+    }
+  }
+
   void take_totals(std::span<const double> sums) {
+    settle_weights(FractionalWeights(sums, request.shape));
     weight_scale_ =
-        read_totals(sums, request.shape, !model.specification.sampling_weights.empty(), totals_);
+        read_totals(sums, request.shape, !specification_.sampling_weights.empty(), totals_);
     request.centre = totals_.centre;
-    request.rows_repeat = copies_of_a_row(totals_) > kCopiesOfRepeatedRows;
     check_magnitudes(terms_, request.centre);
     check_identified(terms_, totals_, options_, model);
     const std::size_t most = most_components(options_, terms_, totals_);
@@ -195,19 +214,14 @@ class FitSession::State {
     }
     const Index width = to_index(request.shape.width());
     request.queries = {spectral_query(Vector::Unit(width, 0))};
-    if (may_be_rating()) {
-      request.queries.push_back({.kind = QueryKind::kScale});
+    if (needs_levels(specification_, options_)) {
+      request.queries.push_back(levels_query(totals_, request.shape, weight_scale_));
     } else if (options_.constraints.symmetric && wants_directions()) {
       Vector response = Vector::Unit(width, width - 1);
       response[0] = request.centre.back();
       request.queries.push_back(spectral_query(response));
     }
     stage = Stage::kMoments;
-  }
-
-  bool may_be_rating() const {
-    return !options_.constraints.symmetric &&
-           wmlr::may_be_rating(totals_, specification_, request.shape);
   }
 
   // With few terms, the spectral directions span them all and add nothing to random ones.
@@ -233,9 +247,8 @@ class FitSession::State {
     const Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
     const Vector variances = moments.diagonal().tail(moments.rows() - 1);
     check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
-    if (may_be_rating()) {
-      totals_.rating =
-          rating_scale(sums.subspan(triangle(width)), totals_.centre.back(), totals_.weight);
+    if (needs_levels(specification_, options_)) {
+      take_levels(sums.subspan(triangle(width)), std::sqrt(variances.tail(1)[0]));
     }
     problem = std::make_unique<Problem>(specification_, terms_, totals_, moments, options_);
     if (!wants_directions()) {
@@ -245,6 +258,20 @@ class FitSession::State {
     } else {
       request.queries = {spectral_query(problem->residual_form)};
       stage = Stage::kDirections;
+    }
+  }
+
+  void take_levels(std::span<const double> sums, double spread) {
+    const ResponseLevels levels(sums, totals_.centre[request.shape.response()]);
+    std::string declared;
+    for (const NamedOption& option :
+         settle_measurement(levels, options_, spread, totals_, specification_)) {
+      declared += (declared.empty() ? "" : ", ") + as_mark(option);
+    }
+    if (!declared.empty()) {
+      record_specification(specification_, model);
+      warn(model, "rating",
+           {.terms = {model.response}, .remedy = {{"rounded_to", "0"}}, .detail = declared});
     }
   }
 

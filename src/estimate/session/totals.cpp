@@ -3,9 +3,17 @@
 #include <algorithm>
 
 #include "engine/passes/diagnostics.hpp"
-#include "engine/passes/ties.hpp"
+#include "engine/passes/values.hpp"
 
 namespace wmlr {
+
+std::vector<Query> totals_queries(const Specification& specification) {
+  return {Query(), Query{.kind = QueryKind::kValues, .point_mass = specification.point_mass}};
+}
+
+FractionalWeights::FractionalWeights(std::span<const double> sums, const Shape& shape)
+    : of_rows(sums[reply_size(Query(), shape) + ValuesLayout::kFractionalRows] > 0),
+      of_groups(sums[reply_size(Query(), shape) + ValuesLayout::kFractionalGroups] > 0) {}
 
 double read_totals(std::span<const double> sums, const Shape& shape, bool survey, Totals& totals) {
   const double count = sums[shape.width()];
@@ -21,34 +29,40 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
   for (const double sum : sums.subspan(1, shape.columns())) {
     totals.centre.push_back(sum / sums[0]);
   }
-  std::vector<double> ties;
-  for (const double sum : sums.subspan(reply_size(Query(), shape))) {
-    ties.push_back(factor * sum);
+  using At = ValuesLayout;
+  const std::span values = sums.subspan(reply_size(Query(), shape));
+  totals.typical_weight = factor * values[At::kSquaredWeights] / sums[0];
+  totals.values = {.at_point = values[At::kAtPoint] / sums[0],
+                   .negative = values[At::kNegative] > 0};
+  for (std::size_t number = 0; number < At::kSteps; ++number) {
+    if (values[At::kMultiples + number] > kNearlyAll * values[At::kOffPoint]) {
+      totals.values.step = At::step(number);
+    }
   }
-  ties[TiesLayout::kOwnPredictorPairs] *= factor;  // A pair has the product of two weights.
-  ties[TiesLayout::kOwnRowPairs] *= factor;
-  totals.ties = Ties(ties, totals.weight);
   return factor;
 }
 
-bool may_be_rating(const Totals& totals, const Specification& specification, const Shape& shape) {
-  return totals.ties.few_levels() && shape.extras == 0 && specification.random.empty() &&
-         &family_named(specification.family) == &normal_family();
+Query levels_query(const Totals& totals, const Shape& shape, double weight_scale) {
+  return {.kind = QueryKind::kLevels, .settings = {totals.centre[shape.response()], weight_scale}};
 }
 
-double copies_of_a_row(const Totals& totals) {
-  const Ties& ties = totals.ties;
-  return ties.row_pairs * static_cast<double>(totals.rows) /
-         (ties.weight * ties.weight * totals.design_effect.value_or(1));
-}
+ResponseLevels::ResponseLevels(std::span<const double> sums, double mean)
+    : Levels(read_levels(sums, mean)),
+      short_scale_at_a_site(sums[LevelsLayout::kSitesWithShortScale] > 0),
+      scale_at_a_site(sums[LevelsLayout::kSitesWithScale] > 0),
+      odd_step_at_a_site(sums[LevelsLayout::kSitesWithOddStep] > 0) {}
 
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
                                         double factor) {
   std::vector<double> scaled;
   for (const Query& query : request.queries) {
     const std::size_t first = scaled.size();
+    // The sites scale the levels' weights themselves, and survey scores have the weights squared.
+    const double by = query.kind == QueryKind::kLevels         ? 1
+                      : query.kind == QueryKind::kSurveyScores ? factor * factor
+                                                               : factor;
     for (const double sum : sums.subspan(first, reply_size(query, request.shape))) {
-      scaled.push_back(sum * factor * (query.kind == QueryKind::kSurveyScores ? factor : 1));
+      scaled.push_back(sum * by);
     }
     if (query.kind == QueryKind::kDiagnostics) {  // Its counts of rows carry no weight.
       const std::size_t far_rows = first + DiagnosticsLayout(query.k, request.shape).far_rows;

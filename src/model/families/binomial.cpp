@@ -109,7 +109,8 @@ class Binomial final : public CountFamily {
 };
 
 const Family& binomial_family() {
-  static const Binomial family({.name = "binomial", .first_outcome = Outcome::kTrials});
+  static const Binomial family(
+      {.name = "binomial", .link = Link::kLogit, .first_outcome = Outcome::kTrials});
   return family;
 }
 

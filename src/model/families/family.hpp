@@ -1,11 +1,14 @@
 // The law of the response within a class. Everything else knows it through this interface alone.
 //
 // A class gives each row a linear predictor η = β·x, and has a few parameters of its own: log σ if
-// the family has a scale, then the log of its shape, if it has one. A row's index is (y − η)/σ in a
-// family with a scale, and η in any other. Derivatives are in (η, own parameters), where a family
-// with a scale measures η in units of σ.
+// the family has a scale, then the log of its shape, if it has one. A row's index is
+// (link(y) − η)/σ in a family with a scale, and η in any other. Derivatives are in (η, own
+// parameters), where a family with a scale measures η in units of σ.
+//
+// recorded.hpp and sigma_formula.hpp make further laws from any family with a scale.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -14,16 +17,19 @@
 
 #include "base/kernels/sheet.hpp"
 #include "base/random.hpp"
+#include "model/families/measurement.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {
 
-// The last columns of a design, by how far each is before the very last. That one is the working
-// response: y less any offset or, in a family of counts, a transform of y to the scale of η.
+// What η is of the mean, or of the chance of a success.
+enum class Link : std::uint8_t { kIdentity, kLog, kLogit };
+
+// The last columns of a design, by how far each is before the very last.
 enum class Outcome : std::uint8_t {
-  kWorking,
-  kResponse,     // y, in a family of counts or beside a point mass.
-  kLogConstant,  // The part of the log density that no parameter changes, in a family of counts.
+  kWorking,      // y on the scale of η, less any offset.
+  kResponse,     // y. A design without extra columns has it as its working response.
+  kLogConstant,  // The part of the log density that no parameter changes.
   kTrials,
 };
 
@@ -41,12 +47,14 @@ struct ClassRows {
   std::size_t count = 0;
   const double* index = nullptr;
   const double* parameters = nullptr;
-  const double* settings = nullptr;  // Of the family, for all classes.
   Rows design = {};
+  std::size_t extras = 0;  // The design's extra columns.
   GroupEffects effects = {};
+  const double* log_sigma_shifts = nullptr;  // What a formula for σ adds at each row.
+  Measurement measurement = {};
 
   const double* outcome(Outcome which, std::size_t row) const {
-    return design.at(row, design.columns - 1 - static_cast<std::size_t>(which));
+    return design.at(row, design.columns - 1 - std::min(static_cast<std::size_t>(which), extras));
   }
 };
 
@@ -107,8 +115,8 @@ class Family {
  public:
   struct Traits {
     std::string_view name;
-    bool has_scale = false;  // Otherwise it is a family of counts.
-    std::size_t settings = 0;
+    Link link = Link::kIdentity;
+    bool has_scale = false;  // It is continuous, with a noise level σ. Otherwise it is of counts.
     std::optional<ShapeParameter> shape = {};
     Outcome first_outcome = Outcome::kWorking;  // Of those that its kernel reads.
   };
@@ -121,6 +129,9 @@ class Family {
 
   // For the instruction set of this machine.
   virtual const FamilyKernel& kernel() const = 0;
+
+  // Vector loops for rounded and censored responses too, if the family has them.
+  virtual const FamilyKernel* interval_kernel() const { return nullptr; }
 
   // Why this cannot be a response, as the end of a sentence; or nothing.
   virtual std::string_view fault(double /*y*/, double /*trials*/) const { return {}; }
@@ -141,17 +152,20 @@ class Family {
   virtual double probability(Tail tail, double y, const Conditional& at) const = 0;
   virtual double quantile(Tail tail, double probability, const Conditional& at) const = 0;
 
+  // In a family with a scale: the mean of max(Y − y, 0).
+  virtual double excess(double /*y*/, const Conditional& /*at*/) const { return NAN; }
+
   virtual double draw(const Conditional& at, Random& random) const = 0;
 
   const Traits traits;
 };
 
-// A class at one row of a tile. In a family with a scale it is the law of the index itself.
-Conditional standard_conditional(const Family& family, const ClassRows& rows, std::size_t row);
+// A class at one row of a tile, where its random effects are 0.
+Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row);
 
 const Family& normal_family();
-
 const Family& t_family();
+const Family& gamma_family();
 const Family& poisson_family();
 const Family& binomial_family();
 const Family& negative_binomial_family();
@@ -159,15 +173,11 @@ const Family& negative_binomial_family();
 // The kernel of the normal family, for so many random effects.
 const FamilyKernel& mixed_normal_kernel(std::size_t effects);
 
-// Normal noise, seen only as the nearest level of a rating scale. It serves the search alone.
-// Its settings are the scale's step, and its lowest and highest levels.
-const Family& rated_normal_family();
-
 // Every family. A query names one by its place here, and the normal is the first.
 std::span<const Family* const> families();
 std::size_t number_of(const Family& family);
 
-std::vector<std::string_view> family_names();  // Of those that users may choose.
+std::vector<std::string_view> family_names();
 
 // Throws InputError, which lists the names.
 const Family& family_named(std::string_view name);

@@ -26,6 +26,12 @@ struct RowTerms {
   std::array<Vec, triangle(1 + Own)> curvature;  // −∂² log f, as a lower triangle.
 };
 
+// In a family with a scale, log σ at the vector of rows from i.
+HWY_INLINE Vec log_sigma(const ClassRows& rows, std::size_t i) {
+  const Vec of_class = splat(rows.parameters[0]);
+  return rows.log_sigma_shifts == nullptr ? of_class : of_class + load(rows.log_sigma_shifts + i);
+}
+
 // A Law is made from a class's rows, and its at(i) gives the RowTerms of the vector of rows from i.
 // Each loop inlines it, so that the compiler drops the terms which that loop does not use.
 template <typename Law>

@@ -99,6 +99,7 @@ class NegativeBinomial final : public CountFamily {
 const Family& negative_binomial_family() {
   static const NegativeBinomial family(
       {.name = "negative-binomial",
+       .link = Link::kLog,
        .shape = ShapeParameter{"theta", 5, 1e-4, 1e6, "the poisson family may suit it better",
                                &Component::theta, &Uncertainty::theta},
        .first_outcome = Outcome::kLogConstant});

@@ -15,50 +15,74 @@
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
 
-struct NormalLaw {
-  const double* index;
-  double log_peak;
+HWY_INLINE Vec log_normal_density(Vec z) {
+  return splat(-0.5) * z * z - splat(std::log(2 * std::numbers::pi) / 2);
+}
 
-  explicit NormalLaw(const ClassRows& rows)
-      : index(rows.index), log_peak(-rows.parameters[0] - std::log(2 * std::numbers::pi) / 2) {}
+// It holds a copy of the rows, whose members then stay in registers through a loop.
+struct NormalLaw {
+  ClassRows rows;
 
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
-    const Vec z = load(index + i);
-    return {.log_density = splat(log_peak) - splat(0.5) * z * z,
+    const Vec z = load(rows.index + i);
+    return {.log_density = log_normal_density(z) - log_sigma(rows, i),
             .score = {z, z * z - splat(1)},
             .information = {splat(1), splat(2)},
             .curvature = {splat(1), splat(2) * z, splat(2) * z * z}};
   }
 };
 
-// The density is P(a < z < b)/step for the level's cell, which is open at the ends of the scale.
-// A response one step past an end counts as that end. One further out has a cell of its own.
-// The derivatives are the normal ones, averaged over that cell, less their variance within it.
-struct RatedNormalLaw {
+// A row whose response is an interval has the probability P(a < z < b). Its derivatives are the
+// normal ones, averaged over the interval, less their variance within it.
+struct NormalIntervalLaw {
+  static constexpr double kNarrow = 5e-4;  // In σ. The density times the step is then as exact.
+  static constexpr double kEndless = 40;   // In σ. No probability lies further out.
+
   const ClassRows& rows;
-  double step = rows.settings[0];
-  double half_cell = step / 2 * std::exp(-rows.parameters[0]);
-  double log_step = std::log(step);
+  const Measurement& measurement = rows.measurement;
+  NormalLaw exact{rows};
+  double log_step = measurement.step > 0 ? std::log(measurement.step) : 0;
+  double class_precision = std::exp(-rows.parameters[0]);
   const MillsRatio& mills = MillsRatio::instance();
 
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
-    const Vec y = load(rows.outcome(Outcome::kWorking, i));
-    const Vec one = splat(1);
-    const Vec below = (splat(rows.settings[1]) - y) * splat(1 / step);  // In steps past each end.
-    const Vec above = (y - splat(rows.settings[2])) * splat(1 / step);
-    const auto at_bottom = hn::Abs(below - splat(0.5)) < one;
-    const auto at_top = hn::Abs(above - splat(0.5)) < one;
-    const Vec past = hn::IfThenElseZero(at_top, above) - hn::IfThenElseZero(at_bottom, below);
-    const Vec z = hn::NegMulAdd(past, splat(2 * half_cell), load(rows.index + i));
-    const Vec beyond = hn::Abs(z) + splat(half_cell + 40);
-    const Vec a = hn::IfThenElse(at_bottom, hn::Neg(beyond), z - splat(half_cell));
-    const Vec b = hn::IfThenElse(at_top, beyond, z + splat(half_cell));
+    RowTerms<1> terms = exact.at(i);
+    terms.log_density += splat(log_step);
+    const Vec y = load(rows.outcome(Outcome::kResponse, i));
+    const Vec precision = rows.log_sigma_shifts == nullptr
+                              ? splat(class_precision)
+                              : bounded_exp(hn::Neg(log_sigma(rows, i)));
+    const Vec half = splat(measurement.step / 2) * precision;
+    const auto at_lower = y <= splat(measurement.at_lower());
+    const auto at_upper = y >= splat(measurement.at_upper());
+    const auto is_interval = hn::Or(hn::Or(at_lower, at_upper), half > splat(kNarrow));
+    if (hn::AllFalse(Tag(), is_interval)) {
+      return terms;
+    }
+    const Vec level = hn::IfThenElse(at_lower, splat(measurement.lower),
+                                     hn::IfThenElse(at_upper, splat(measurement.upper), y));
+    const Vec z = hn::MulAdd(level - y, precision, load(rows.index + i));
+    const Vec beyond = hn::Abs(z) + half + splat(kEndless);
+    const RowTerms<1> wide = between(hn::IfThenElse(at_lower, hn::Neg(beyond), z - half),
+                                     hn::IfThenElse(at_upper, beyond, z + half));
+    const auto take = [&](Vec& term, Vec of_interval)
+                          HWY_ATTR { term = hn::IfThenElse(is_interval, of_interval, term); };
+    take(terms.log_density, wide.log_density);
+    take(terms.score[0], wide.score[0]);
+    take(terms.score[1], wide.score[1]);
+    take(terms.curvature[0], wide.curvature[0]);
+    take(terms.curvature[1], wide.curvature[1]);
+    take(terms.curvature[2], wide.curvature[2]);
+    return terms;
+  }
 
+  HWY_INLINE RowTerms<1> between(Vec a, Vec b) const {
+    const Vec one = splat(1);
     // Mirrored so that |near| ≤ far. With r = φ(far)/φ(near), each tail is φ × Mills' ratio.
     const Vec side = hn::CopySign(one, a + b);
     const Vec near = hn::Min(side * a, side * b);
     const Vec far = hn::Max(side * a, side * b);
-    const Vec log_phi = splat(-0.5) * near * near - splat(std::log(2 * std::numbers::pi) / 2);
+    const Vec log_phi = log_normal_density(near);
     const Vec r = bounded_exp(splat(0.5) * (near - far) * (near + far));
     const Vec near_tail = mills(hn::Abs(near));
     const Vec far_tail = r * mills(far);
@@ -74,8 +98,7 @@ struct RatedNormalLaw {
     const Vec z2 = one + at_near * near - at_far * far;
     const Vec z3 = splat(2) * z1 + side * (at_near * near * near - at_far * far * far);
     const Vec z4 = splat(3) * z2 + at_near * near * near * near - at_far * far * far * far;
-    return {.log_density =
-                hn::IfThenZeroElse(holds_mean, log_phi) + hn::Log(Tag(), share) - splat(log_step),
+    return {.log_density = hn::IfThenZeroElse(holds_mean, log_phi) + hn::Log(Tag(), share),
             .score = {z1, z2 - one},
             .information = {one, splat(2)},
             .curvature = {one - z2 + z1 * z1, splat(2) * z1 - z3 + z1 * z2,
@@ -84,7 +107,7 @@ struct RatedNormalLaw {
 };
 
 const FamilyKernel& normal_kernel() { return KernelOf<NormalLaw>::instance(); }
-const FamilyKernel& rated_normal_kernel() { return KernelOf<RatedNormalLaw>::instance(); }
+const FamilyKernel& normal_interval_kernel() { return KernelOf<NormalIntervalLaw>::instance(); }
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -93,13 +116,17 @@ HWY_AFTER_NAMESPACE();
 namespace wmlr {
 
 HWY_EXPORT(normal_kernel);
-HWY_EXPORT(rated_normal_kernel);
+HWY_EXPORT(normal_interval_kernel);
 
-class Normal : public Family {
+class Normal final : public Family {
  public:
   using Family::Family;
 
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(normal_kernel)(); }
+
+  const FamilyKernel* interval_kernel() const override {
+    return &HWY_DYNAMIC_DISPATCH(normal_interval_kernel)();
+  }
 
   double mean(const Conditional& at) const override { return at.eta; }
 
@@ -112,6 +139,11 @@ class Normal : public Family {
     return std::erfc(sign(tail) * (y - at.eta) / at.sigma / std::numbers::sqrt2) / 2;
   }
 
+  double excess(double y, const Conditional& at) const override {
+    return at.sigma * at.sigma * std::exp(log_density(y, at)) -
+           (y - at.eta) * probability(Tail::kUpper, y, at);
+  }
+
   double quantile(Tail tail, double probability, const Conditional& at) const override {
     return at.eta +
            sign(tail) * at.sigma * std::numbers::sqrt2 * boost::math::erfc_inv(2 * probability);
@@ -122,21 +154,8 @@ class Normal : public Family {
   }
 };
 
-class RatedNormal final : public Normal {
- public:
-  using Normal::Normal;
-  const FamilyKernel& kernel() const override {
-    return HWY_DYNAMIC_DISPATCH(rated_normal_kernel)();
-  }
-};
-
 const Family& normal_family() {
   static const Normal family({.name = "normal", .has_scale = true});
-  return family;
-}
-
-const Family& rated_normal_family() {
-  static const RatedNormal family({.name = "", .has_scale = true, .settings = 3});
   return family;
 }
 

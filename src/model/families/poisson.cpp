@@ -69,7 +69,8 @@ class Poisson final : public CountFamily {
 };
 
 const Family& poisson_family() {
-  static const Poisson family({.name = "poisson", .first_outcome = Outcome::kLogConstant});
+  static const Poisson family(
+      {.name = "poisson", .link = Link::kLog, .first_outcome = Outcome::kLogConstant});
   return family;
 }
 

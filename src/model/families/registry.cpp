@@ -10,16 +10,23 @@ namespace wmlr {
 
 std::span<const Family* const> families() {
   static const std::array all = {
-      &normal_family(),  &rated_normal_family(), &t_family(),
-      &poisson_family(), &binomial_family(),     &negative_binomial_family(),
+      &normal_family(),  &t_family(),        &gamma_family(),
+      &poisson_family(), &binomial_family(), &negative_binomial_family(),
   };
   return all;
 }
 
-Conditional standard_conditional(const Family& family, const ClassRows& rows, std::size_t row) {
-  return {.eta = family.traits.has_scale ? 0 : rows.index[row],
-          .shape = family.traits.shape ? std::exp(rows.parameters[family.own_parameters() - 1]) : 0,
-          .trials = family.has_trials() ? *rows.outcome(Outcome::kTrials, row) : 1};
+Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row) {
+  Conditional at{
+      .eta = rows.index[row],
+      .shape = family.traits.shape ? std::exp(rows.parameters[family.own_parameters() - 1]) : 0,
+      .trials = family.has_trials() ? *rows.outcome(Outcome::kTrials, row) : 1};
+  if (family.traits.has_scale) {
+    at.sigma = std::exp(rows.parameters[0] +
+                        (rows.log_sigma_shifts != nullptr ? rows.log_sigma_shifts[row] : 0));
+    at.eta = family.working_response(*rows.outcome(Outcome::kResponse, row), 1) - at.sigma * at.eta;
+  }
+  return at;
 }
 
 std::size_t number_of(const Family& family) {
@@ -29,16 +36,14 @@ std::size_t number_of(const Family& family) {
 std::vector<std::string_view> family_names() {
   std::vector<std::string_view> names;
   for (const Family* family : families()) {
-    if (!family->traits.name.empty()) {
-      names.push_back(family->traits.name);
-    }
+    names.push_back(family->traits.name);
   }
   return names;
 }
 
 const Family& family_named(std::string_view name) {
   for (const Family* family : families()) {
-    if (!name.empty() && family->traits.name == name) {
+    if (family->traits.name == name) {
       return *family;
     }
   }

@@ -9,17 +9,6 @@
 #include <numbers>
 
 namespace wmlr {
-namespace {
-
-namespace policies = boost::math::policies;
-
-// A start may try any parameters, so nothing throws.
-using Quiet = policies::policy<
-    policies::promote_double<false>, policies::domain_error<policies::ignore_error>,
-    policies::overflow_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
-    policies::evaluation_error<policies::ignore_error>>;
-
-}  // namespace
 
 double incomplete_beta(Tail tail, double a, double b, double x, double complement) {
   if (x > complement) {

@@ -1,9 +1,18 @@
 // Special functions and draws for single numbers.
 #pragma once
 
+#include <boost/math/policies/policy.hpp>
+
 #include "model/families/family.hpp"
 
 namespace wmlr {
+
+// A start may try any parameters, so Boost's functions must not throw.
+namespace policies = boost::math::policies;
+using Quiet = policies::policy<
+    policies::promote_double<false>, policies::domain_error<policies::ignore_error>,
+    policies::overflow_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
+    policies::evaluation_error<policies::ignore_error>>;
 
 inline constexpr double kLargestExactCount = 0x1p53;
 

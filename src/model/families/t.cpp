@@ -21,7 +21,7 @@ struct StudentTLaw {
   double nu = std::exp(rows.parameters[1]);
   // Γ((ν + 1)/2) against Γ(ν/2), and the parts of each term that no row changes.
   GammaRise rise{nu / 2, splat(0.5)};
-  Vec log_peak = rise.log_gamma - splat(rows.parameters[0] + std::log(nu * std::numbers::pi) / 2);
+  Vec log_peak = rise.log_gamma - splat(std::log(nu * std::numbers::pi) / 2);
   Vec peak_slope = splat(nu / 2) * rise.digamma - splat(0.5);
   Vec peak_curvature = splat(-nu / 2) * (rise.digamma + splat(nu / 2) * rise.trigamma);
   Vec fisher =
@@ -39,7 +39,7 @@ struct StudentTLaw {
     const Vec log_ratio = hn::Log1p(Tag(), z * z * splat(1 / nu));
     const Vec of_nu = half * (u * z * z - v * log_ratio);
     const Vec mixed = z * core * (u - one);  // −∂(u z)/∂ log ν
-    return {.log_density = log_peak - half * (v + one) * log_ratio,
+    return {.log_density = log_peak - log_sigma(rows, i) - half * (v + one) * log_ratio,
             .score = {u * z, u * z * z - one, peak_slope + of_nu},
             .information = {u, splat(2), fisher},
             .curvature = {u * (core + core - one), splat(2) * u * z * core,
@@ -82,9 +82,17 @@ class StudentT final : public Family {
     return z > 0 ? beyond : 1 - beyond;
   }
 
+  // The law has a mean only if ν is above 1.
+  double excess(double y, const Conditional& at) const override {
+    const Conditional law{at.eta, at.sigma, std::max(at.shape, 1.001)};
+    const double gap = y - at.eta;
+    return (law.shape * at.sigma * at.sigma + gap * gap) / (law.shape - 1) *
+               std::exp(log_density(y, law)) -
+           gap * probability(Tail::kUpper, y, law);
+  }
+
   double quantile(Tail tail, double probability, const Conditional& at) const override {
-    using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-    const boost::math::students_t_distribution<double, Policy> law(at.shape);
+    const boost::math::students_t_distribution<double, Quiet> law(at.shape);
     return at.eta - sign(tail) * at.sigma * boost::math::quantile(law, probability);
   }
 

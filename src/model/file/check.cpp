@@ -108,6 +108,8 @@ void check_terms(const Model& model) {
   require_key(std::set(model.shared_terms.begin(), model.shared_terms.end()) ==
                   std::set(terms.shared.begin(), terms.shared.end()),
               "shared_terms", "be those that shared names");
+  require_key(model.sigma_terms == with_intercept(!terms.sigma_terms.empty(), terms.sigma_terms),
+              "sigma_terms", "be those of the formula for sigma");
   require_key(model.random_terms == with_intercept(terms.random_intercept, terms.effects),
               "random_terms", "be those of random");
 }
@@ -153,7 +155,7 @@ void check_covariance(const std::vector<std::vector<double>>& rows, std::size_t 
 }
 
 // Any of these numbers may be NaN, for an error that cannot be estimated.
-void check_uncertainty(const Model& model, const Uncertainty& errors, std::size_t effects,
+void check_uncertainty(const Component& component, const Uncertainty& errors,
                        const std::string& key) {
   const auto require_spreads = [&key](const std::vector<Spread>& spreads, std::size_t size,
                                       const char* part) {
@@ -167,8 +169,12 @@ void check_uncertainty(const Model& model, const Uncertainty& errors, std::size_
   require_spreads({errors.sigma}, 1, ".sigma");
   require_spreads({errors.df.value_or(Spread())}, 1, ".df");
   require_spreads({errors.theta.value_or(Spread())}, 1, ".theta");
-  require_spreads(errors.coefficients, model.terms.size(), ".coefficients");
-  require_spreads(errors.class_coefficients, model.class_terms.size(), ".class_coefficients");
+  require_spreads(errors.coefficients, component.coefficients.size(), ".coefficients");
+  require_spreads(errors.class_coefficients, component.class_coefficients.size(),
+                  ".class_coefficients");
+  require_spreads(errors.sigma_coefficients, component.sigma_coefficients.size(),
+                  ".sigma_coefficients");
+  const std::size_t effects = component.random_covariance.size();
   require_entries(errors.random_covariance.size(), effects, key + ".random_covariance");
   for (const std::vector<Spread>& row : errors.random_covariance) {
     require_spreads(row, effects, ".random_covariance");
@@ -190,8 +196,10 @@ void check_component(const Model& model, std::size_t index) {
   require_parameters(component.coefficients, model.terms.size(), key + "coefficients");
   require_parameters(component.class_coefficients, model.class_terms.size(),
                      key + "class_coefficients");
+  require_parameters(component.sigma_coefficients, point ? 0 : model.sigma_terms.size(),
+                     key + "sigma_coefficients");
   if (component.uncertainty) {
-    check_uncertainty(model, *component.uncertainty, effects, key + "uncertainty");
+    check_uncertainty(component, *component.uncertainty, key + "uncertainty");
   }
 }
 

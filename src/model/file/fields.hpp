@@ -3,8 +3,7 @@
 //   field(key, member)                Every version has it, and a file without it is damaged.
 //   field.informative(key, member)    Always written, but a file may lack it.
 //   field.changes_model(key, member)  Written unless it is {}, or equals a third argument. A
-//   release
-//                                     that adds one raises kFormatVersion in file.cpp.
+//                                     release that adds one raises kFormatVersion in file.cpp.
 // A new key is one of the last two. In a Specification it is the last, as checkpoints compare text.
 #pragma once
 
@@ -51,6 +50,10 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("random", specification.random);
   field.changes_model("point_mass", specification.point_mass);
   field.changes_model("nested", specification.nested);
+  field.changes_model("sigma_formula", specification.sigma_formula);
+  field.changes_model("lower_limit", specification.lower_limit);
+  field.changes_model("upper_limit", specification.upper_limit);
+  field.changes_model("rounded_to", specification.rounded_to);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -93,6 +96,7 @@ void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {
   field.changes_model("df", uncertainty.df);
   field.changes_model("theta", uncertainty.theta);
   field.changes_model("random_covariance", uncertainty.random_covariance);
+  field.changes_model("sigma_coefficients", uncertainty.sigma_coefficients);
 }
 
 void list_fields(MaybeConst<Component> auto& component, auto& field) {
@@ -105,6 +109,7 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field.changes_model("theta", component.theta);
   field.changes_model("random_covariance", component.random_covariance);
   field.changes_model("point_mass", component.point_mass);
+  field.changes_model("sigma_coefficients", component.sigma_coefficients);
   field.informative("effective_groups", component.effective_groups);
   field.informative("uncertainty", component.uncertainty);
   field.informative("std_errors", RepeatedErrors(component));
@@ -200,6 +205,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("shared_terms", model.shared_terms);
   field("class_terms", model.class_terms);
   field.changes_model("random_terms", model.random_terms);
+  field.changes_model("sigma_terms", model.sigma_terms);
   field("components", model.components);
   field("covariance", model.covariance);
   field.changes_model("bootstrap", model.bootstrap);

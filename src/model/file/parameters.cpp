@@ -33,6 +33,13 @@ void for_each_parameter(const Model& model, std::size_t index, const auto& visit
             return errors.*shape->spread;
           });
     }
+    for (std::size_t term = 0; term < model.sigma_terms.size(); ++term) {
+      visit(
+          "log_sigma", fmt::format("(log sigma: {})", model.sigma_terms[term]),
+          component.sigma_coefficients[term], [term](auto& errors) -> auto& {
+            return errors.sigma_coefficients[term];
+          });
+    }
     const std::vector<std::string>& names = model.random_terms;
     for (std::size_t a = 0; a < names.size(); ++a) {
       for (std::size_t b = a; b < names.size(); ++b) {
@@ -90,6 +97,7 @@ void set_spreads(std::span<const Spread> spreads, Model& model) {
     Uncertainty& errors = model.components[index].uncertainty.emplace();
     errors.coefficients.resize(model.terms.size());
     errors.class_coefficients.resize(model.class_terms.size());
+    errors.sigma_coefficients.resize(model.components[index].sigma_coefficients.size());
     errors.random_covariance.assign(effects, std::vector<Spread>(effects));
     for_each_parameter(
         model, index,

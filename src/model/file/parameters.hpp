@@ -16,7 +16,7 @@ inline constexpr std::size_t kMostCovariedParameters = 1000;
 
 struct Parameter {
   // "coefficient"; "class" for log odds against component 1; "sigma", "df", "theta",
-  // "random_covariance" or "weight".
+  // "log_sigma" for a coefficient of the formula for σ; "random_covariance" or "weight".
   std::string kind;
   std::string term;           // "age" or "(sigma)".
   std::size_t component = 0;  // From 0.
@@ -25,6 +25,11 @@ struct Parameter {
 
   // As a hypothesis spells it: "age@1", "(sigma)@2" or "class:age@2".
   std::string name() const;
+
+  // Whether it multiplies a term, and so may have either sign.
+  bool is_coefficient() const {
+    return kind == "coefficient" || kind == "class" || kind == "log_sigma";
+  }
 };
 
 // Those of one component, in the order of the kinds above, but with the log odds last.

@@ -15,6 +15,9 @@
 namespace wmlr {
 namespace {
 
+// The curvature of each row is kept for every pair of them.
+constexpr std::size_t kMaxSigmaTerms = 50;
+
 void match_factors(Layout& layout) {
   const Plan& plan = *layout.plan;
   layout.factor_of.resize(plan.variables.size());
@@ -240,13 +243,13 @@ void append_extras(Layout& layout) {
   if (first >= Outcome::kLogConstant) {
     append(std::nullopt);
   }
-  if (first >= Outcome::kResponse || plan.specification.point_mass || plan.offset) {
+  if (first >= Outcome::kResponse || plan.specification.point_mass || !terms.extras.empty()) {
     append(0);
   }
 }
 
 bool describes(const Layout& layout, const Specification& specification, const Schema& schema) {
-  return same_specification(layout.plan->specification, specification) &&
+  return layout.plan->specification == specification &&
          layout.plan->dot_columns == schema.dot_columns && layout.learned == schema.learned &&
          std::ranges::equal(layout.factors, schema.factors, [](const Factor& a, const Factor& b) {
            return a.variable == b.variable && a.levels == b.levels;
@@ -275,6 +278,11 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   const auto predictors = append_columns(*layout, plan.predictors);
   terms.predictors = distinct_names(predictors);
   terms.class_covariates = distinct_names(append_columns(*layout, plan.class_terms));
+  terms.sigma_terms = distinct_names(append_columns(*layout, plan.sigma_terms));
+  if (terms.sigma_terms.size() > kMaxSigmaTerms) {
+    throw InputError(fmt::format("--sigma-formula has {} terms, past the limit of {}",
+                                 terms.sigma_terms.size(), kMaxSigmaTerms));
+  }
   terms.shared = names_in(plan, plan.shared, "--shared", predictors);
   for (const auto& [sum, components] : plan.nested) {
     for (const std::string& name : names_in(plan, sum, "--nested", predictors)) {

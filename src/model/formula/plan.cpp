@@ -7,7 +7,6 @@
 #include <deque>
 #include <set>
 #include <sstream>
-#include <tuple>
 #include <unordered_map>
 
 #include "base/cells.hpp"
@@ -103,6 +102,7 @@ void parse_formulas(Plan& plan) {
     return parse_option_terms(tokens, plan, variables);
   };
   plan.class_terms = parse_one_sided(specification.class_formula, "--class-formula");
+  plan.sigma_terms = parse_one_sided(specification.sigma_formula, "--sigma-formula");
   plan.shared = parse_one_sided(specification.shared, "--shared");
   if (!specification.random.empty()) {
     plan.random = parse_one_sided(specification.random, "--random");
@@ -116,13 +116,18 @@ void parse_formulas(Plan& plan) {
   plan.variables = variables.all();
   plan.response_may_be_text = family_named(specification.family).has_trials() && !plan.trials &&
                               plan.variables[0].kind == Variable::Kind::kColumn;
-  plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.shared.has_dot;
+  plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.sigma_terms.has_dot ||
+                 plan.shared.has_dot;
   if (!plan.class_terms.intercept.value_or(true)) {
     throw InputError("--class-formula always has an intercept; remove its '0' or '- 1'");
   }
+  if (!plan.sigma_terms.intercept.value_or(true)) {
+    throw InputError("--sigma-formula always has an intercept; remove its '0' or '- 1'");
+  }
 
   std::set<std::size_t> used;
-  for (const TermSum& sum : {plan.predictors, plan.class_terms, plan.random.value_or(TermSum())}) {
+  for (const TermSum& sum :
+       {plan.predictors, plan.class_terms, plan.sigma_terms, plan.random.value_or(TermSum())}) {
     for (const Term& term : sum.terms) {
       used.insert(term.begin(), term.end());
     }
@@ -133,8 +138,7 @@ void parse_formulas(Plan& plan) {
     }
   }
   if (!used.insert(0).second) {
-    throw InputError("the response " + quote(plan.variables[0].name) +
-                     " cannot also be a predictor or a class covariate");
+    throw InputError("the response " + quote(plan.variables[0].name) + " cannot also be a term");
   }
   plan.used.assign(used.begin(), used.end());
   std::ranges::copy_if(used, std::back_inserter(plan.learners),
@@ -195,7 +199,50 @@ void plan_columns(Plan& plan) {
   }
 }
 
+void check_noise(const Specification& specification) {
+  const Family& family = family_named(specification.family);
+  const Measurement measurement = Measurement::of(specification);
+  const auto is_finite = [](std::optional<double> value) {
+    return std::isfinite(value.value_or(0));
+  };
+  if (!is_finite(specification.lower_limit) || !is_finite(specification.upper_limit) ||
+      !(measurement.lower < measurement.upper)) {
+    throw InputError("--lower-limit and --upper-limit must be finite, and in that order");
+  }
+  if (!is_finite(specification.rounded_to) || measurement.step < 0 ||
+      measurement.upper - measurement.lower < 1.5 * measurement.step) {
+    throw InputError("--rounded-to must be 0 or more, and leave a level between the limits");
+  }
+  if (measurement.exact() && specification.sigma_formula.empty()) {
+    return;
+  }
+  const char* option = specification.lower_limit   ? "--lower-limit"
+                       : specification.upper_limit ? "--upper-limit"
+                       : measurement.step > 0      ? "--rounded-to"
+                                                   : "--sigma-formula";
+  if (!family.traits.has_scale) {
+    throw InputError(fmt::format("{} needs a continuous response, but --family {} is of counts",
+                                 option, specification.family));
+  }
+  if (!specification.random.empty()) {
+    throw InputError(fmt::format(
+        "{} excludes --random, because a group's likelihood then has no closed form", option));
+  }
+  for (const double limit : {measurement.lower, measurement.upper}) {
+    if (const std::string_view fault = family.fault(limit, 1);
+        std::isfinite(limit) && !fault.empty()) {
+      throw InputError(fmt::format("the limit {} {}", limit, fault));
+    }
+  }
+  if (specification.point_mass && !measurement.interval_of(*specification.point_mass).is_point()) {
+    throw InputError(
+        "--point-mass must lie between the limits, and excludes --rounded-to, because other rows "
+        "could otherwise be recorded at that value");
+  }
+}
+
 void check_roles(const Specification& specification) {
+  check_noise(specification);
   if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
     throw InputError("--group and --group-by-site cannot be used together");
   }
@@ -219,8 +266,9 @@ void check_roles(const Specification& specification) {
   if (!specification.group_weights.empty() && !has_groups(specification)) {
     throw InputError("--group-weights needs --group or --group-by-site");
   }
-  if (!specification.sampling_weights.empty() &&
-      !(specification.row_weights + specification.group_weights).empty()) {
+  const std::string& counts =
+      has_groups(specification) ? specification.group_weights : specification.row_weights;
+  if (!specification.sampling_weights.empty() && !counts.empty()) {
     throw InputError("--sampling-weights cannot be used with --weights or --group-weights");
   }
 }
@@ -232,7 +280,7 @@ std::shared_ptr<const Plan> make_plan(const Specification& specification,
   constexpr std::size_t kRemembered = 4;
   thread_local std::deque<std::pair<Specification, std::shared_ptr<const Plan>>> recent;
   for (const auto& [given, plan] : recent) {
-    if (plan->dot_columns == dot_columns && same_specification(given, specification)) {
+    if (plan->dot_columns == dot_columns && given == specification) {
       return plan;
     }
   }
@@ -279,15 +327,6 @@ std::string identifier_advice(const PlannedColumn& column, std::size_t levels) {
          (column.from_dot ? "leave it out with '. - " + formula_name(column.name) + "'"
                           : "leave it out") +
          ", make it a number or a date such as 2024-01-31, or pass it to --group";
-}
-
-bool same_specification(const Specification& a, const Specification& b) {
-  const auto fields = [](const Specification& s) {
-    return std::tie(s.formula, s.class_formula, s.shared, s.row_weights, s.group, s.group_scope,
-                    s.group_weights, s.sampling_weights, s.family, s.offset, s.trials, s.random,
-                    s.point_mass, s.nested, s.start_classes);
-  };
-  return fields(a) == fields(b);
 }
 
 namespace {

@@ -35,6 +35,7 @@ struct Plan {
   std::vector<Variable> variables;  // The response is the first.
   TermSum predictors;
   TermSum class_terms;
+  TermSum sigma_terms;
   TermSum shared;
   std::optional<TermSum> random;
   std::vector<std::pair<TermSum, std::vector<std::size_t>>> nested;  // With their components.
@@ -62,8 +63,6 @@ std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std:
 
 // The end of a message about a column with too many levels.
 std::string identifier_advice(const PlannedColumn& column, std::size_t levels);
-
-bool same_specification(const Specification& a, const Specification& b);
 
 // Each is empty if the model has none. The formula may give them, as well as an option.
 std::string offset_name(const Specification& specification);

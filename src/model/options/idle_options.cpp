@@ -57,6 +57,8 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   refuse_idle(constraints.sigma.has_value(), "--sigma", noise, without_noise);
   refuse_idle(constraints.equal_sigma, "--equal-sigma", noise, without_noise);
   const std::string_view on_nothing = "when it names no term";
+  refuse_idle(!specification.sigma_formula.empty(), "--sigma-formula", !terms.sigma_terms.empty(),
+              on_nothing);
   refuse_idle(!specification.shared.empty(), "--shared", !terms.shared.empty(), on_nothing);
   refuse_idle(!specification.nested.empty(), "--nested", !terms.nested.empty(), on_nothing);
 }

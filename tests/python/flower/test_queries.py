@@ -10,14 +10,14 @@ from fake_grid import make_rows, write_rows
 from wmlr._core import unmasked_totals
 from wmlr.flower._comparisons import signs_of
 
-TIES, SCALE, GRADIENT, DIAGNOSTICS, TRANSPORT, DUAL = 2, 3, 4, 11, 12, 13
+VALUES, GRADIENT, DIAGNOSTICS, TRANSPORT, DUAL = 2, 4, 11, 12, 13
 MISFIT, SLICES, RANKS = 16, 17, 19
 LINE = {"forms": [0, 0, 1], "class_forms": [0], "scalars": [0]}  # y ~ N(0, 1)
 
 
 def query(kind, k=1, fraction=1, forms=(), class_forms=(), scalars=(), settings=()):
     lists = [[len(numbers), *numbers] for numbers in (forms, class_forms, scalars, settings)]
-    return [kind, 0, k, 0, fraction, 0, 0, 0, 0, *np.concatenate(lists)]
+    return [kind, 0, k, 0, fraction, *[0] * 10, *np.concatenate(lists)]
 
 
 def asker(grid, *flags):
@@ -63,9 +63,7 @@ def with_responses(grid, responses, weights=None):
 def test_a_count_of_fewer_people_than_the_limit_is_sent_as_none(grid, few, sent):
     with_responses(grid, [0] * few + [-10] * few + [1] * 30 + [2] * 30 + [3] * 30)
     ask = asker(grid)
-    assert north_sums(ask, query(TIES))[:2].tolist() == [sent, sent]  # Zeros, and negatives.
-    ones = north_sums(ask, query(SCALE)).reshape(-1, 34)[5]  # From -16 to 16, and then the rest.
-    assert ones[[6, 16]].tolist() == [sent, sent]
+    assert north_sums(ask, query(VALUES))[:2].tolist() == [sent, sent]  # Zeros, and negatives.
     diagnostics = north_sums(ask, query(DIAGNOSTICS, **LINE, settings=[5, 100]))
     outliers, residuals = diagnostics[2], diagnostics[23:55]
     assert (outliers, residuals[0], residuals.sum()) == (sent, sent, 90 + 2 * few)
@@ -73,8 +71,7 @@ def test_a_count_of_fewer_people_than_the_limit_is_sent_as_none(grid, few, sent)
 
 def test_a_heavy_row_does_not_pass_for_many(grid):
     with_responses(grid, [-1] + [1, 2, 3] * 99, [6] + [1] * 297)
-    ones = north_sums(asker(grid, "--weights", "x2"), query(SCALE)).reshape(-1, 34)[5]
-    assert np.flatnonzero(ones).tolist() == [17, 18, 19]
+    assert north_sums(asker(grid, "--weights", "x2"), query(VALUES))[1] == 0  # The negatives.
 
 
 @pytest.mark.parametrize(("kind", "mover"), [(TRANSPORT, 0), (DUAL, 0), (DUAL, 1)])
@@ -98,8 +95,8 @@ def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mo
 @pytest.mark.parametrize(
     "numbers",
     [
-        query(MISFIT, **LINE, settings=[1, 0, 1, 0, 1, 1]),
-        query(SLICES, **LINE, settings=[1, 0, 1, 1, 1]),
+        query(MISFIT, **LINE, settings=[1, 1, 0, 1, 1]),
+        query(SLICES, **LINE, settings=[1, 1, 1, 1]),
         query(RANKS, forms=[0, 1, 0], settings=[0]),
     ],
     ids=["misfit", "slices", "ranks"],

@@ -1,0 +1,78 @@
+#include "estimate/session/measuring.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+// A response whose standard deviation is under so many steps has about as few levels as a rating.
+constexpr double kStepsInShortSpread = 2;
+
+bool is_declared(const Specification& specification) {
+  return specification.rounded_to || specification.lower_limit || specification.upper_limit;
+}
+
+// Random effects have a closed form only for an exact response.
+bool may_become_intervals(const Specification& specification, const FitOptions& options) {
+  return family_named(specification.family).interval_kernel() != nullptr &&
+         specification.random.empty() && !specification.point_mass && !options.start &&
+         options.objective == Objective::kLikelihood && options.method != Method::kWmlrPaper;
+}
+
+}  // namespace
+
+bool needs_levels(const Specification& specification, const FitOptions& options) {
+  return family_named(specification.family).traits.has_scale && !options.constraints.symmetric &&
+         options.k_max.value_or(options.k) > 1 && !is_declared(specification);
+}
+
+void inherit_measurement(const FitOptions& options, Specification& specification) {
+  if (options.start && !is_declared(specification)) {
+    const Specification& earlier = options.start->specification;
+    specification.rounded_to = earlier.rounded_to;
+    specification.lower_limit = earlier.lower_limit;
+    specification.upper_limit = earlier.upper_limit;
+  }
+}
+
+std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const FitOptions& options,
+                                            double spread, Totals& totals,
+                                            Specification& specification) {
+  const bool chooses = options.criterion == Criterion::kScore && options.k_max > options.k;
+  const auto takes = [&](bool is_short, bool is_scale) {
+    return may_become_intervals(specification, options) && (is_short || (is_scale && chooses));
+  };
+  // Sites with very few rows each cannot see a scale, but their round steps show it.
+  const bool seems_short =
+      totals.smallest_remote_site > 0 && spread < kStepsInShortSpread * totals.values.step;
+  if (takes(levels.short_scale_at_a_site || seems_short, levels.scale_at_a_site) ||
+      levels.odd_step_at_a_site) {
+    throw InputError(
+        "the response has few levels, as a rating has, and sites do not send them. Say how it was "
+        "measured, as in --rounded-to 1 --lower-limit 1 --upper-limit 5 for a scale from 1 to 5, "
+        "or give --rounded-to 0 to take it as exact");
+  }
+  if (levels.has_odd_step) {
+    totals.values.step = std::max(totals.values.step, levels.step);
+  }
+  totals.values.has_few_levels = levels.scale || levels.has_odd_step;
+  std::vector<NamedOption> declared;
+  const auto declare = [&](const char* name, double value, std::optional<double>& member) {
+    if (std::isfinite(value)) {
+      member = value;
+      declared.push_back({name, fmt::format("{}", value)});
+    }
+  };
+  if (levels.scale && takes(levels.is_short, true)) {
+    declare("rounded_to", levels.scale->step, specification.rounded_to);
+    declare("lower_limit", levels.scale->lower, specification.lower_limit);
+    declare("upper_limit", levels.scale->upper, specification.upper_limit);
+  }
+  return declared;
+}
+
+}  // namespace wmlr

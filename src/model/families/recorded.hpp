@@ -1,0 +1,58 @@
+// Any continuous family, seen through a Measurement. A rounded or censored response has the
+// probability of its interval, which is at most 1, so tied rows cannot make a spike of likelihood.
+#pragma once
+
+#include "base/kernels/workspace.hpp"
+#include "model/families/family.hpp"
+
+namespace wmlr {
+
+// The law of the response as it is recorded. With an exact measurement it is the family's own.
+class RecordedLaw {
+ public:
+  RecordedLaw(const Family& family, const Measurement& measurement)
+      : family_(&family), measurement_(measurement) {}
+  explicit RecordedLaw(const Specification& specification)
+      : RecordedLaw(family_named(specification.family), Measurement::of(specification)) {}
+
+  const Family& family() const { return *family_; }
+  const Measurement& measurement() const { return measurement_; }
+
+  double mean(const Conditional& at) const;
+  double log_density(double y, const Conditional& at) const;
+
+  // Whether this very value has a probability above 0, as a count has.
+  bool has_mass_at(double y) const {
+    return !family_->traits.has_scale || !measurement_.interval_of(y).is_point();
+  }
+
+  // For a value that can be recorded: P(Y ≤ y), or P(Y > y).
+  double probability(Tail tail, double y, const Conditional& at) const;
+
+ private:
+  const Family* family_;
+  Measurement measurement_;
+};
+
+// The kernel of a family that has none of its own for intervals. It leaves the exact rows to the
+// family's kernel, and differentiates the probability of each other row numerically.
+class IntervalKernel final : public FamilyKernel {
+ public:
+  IntervalKernel(const RecordedLaw& law, std::size_t rows, Workspace& workspace)
+      : law_(law), scratch_(workspace.take(rows)) {}
+
+  void add_log_density(const ClassRows& rows, const double* base, double* out) const override;
+  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
+                    double* loading, double* information, double* sums) const override;
+  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override;
+
+ private:
+  bool is_interval(const ClassRows& rows, std::size_t row) const {
+    return law_.has_mass_at(*rows.outcome(Outcome::kResponse, row));
+  }
+
+  RecordedLaw law_;
+  double* scratch_;
+};
+
+}  // namespace wmlr
