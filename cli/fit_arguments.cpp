@@ -35,16 +35,16 @@ void check_paths_for_each_k(const FitArguments& arguments) {
 
 // A check that cannot be made must not lose the fit.
 std::optional<Check> try_check(const std::function<Check()>& run_check,
-                               std::vector<std::string>& warnings) {
+                               std::vector<Message>& warnings) {
   try {
     Check result = run_check();
-    std::erase_if(result.warnings, [&warnings](const std::string& warning) {
+    std::erase_if(result.warnings, [&warnings](const Message& warning) {
       return std::ranges::count(warnings, warning) > 0;
     });
     warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
     return result;
   } catch (const InputError& error) {
-    warnings.push_back(std::string("the fit was not checked: ") + error.what());
+    warnings.push_back({"not-checked", {.detail = error.marked()}});
     return std::nullopt;
   }
 }
@@ -97,7 +97,7 @@ void prepare_fit(FitArguments& arguments) {
 void deliver_fit(const Fit& result, const FitArguments& arguments,
                  const std::function<Check()>& run_check) {
   const Model& model = result.model;
-  std::vector<std::string> warnings = model.warnings;
+  std::vector<Message> warnings = model.warnings;
   const std::optional<Check> checked =
       arguments.check ? try_check(run_check, warnings) : std::nullopt;
   const std::string printed =

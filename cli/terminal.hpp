@@ -15,9 +15,9 @@ namespace wmlr::cli {
 // "wmlr: kind: text" on standard error.
 void print_message(std::string_view kind, std::string_view text);
 
-void print_warnings(const auto& warnings, bool quiet) {
+inline void print_warnings(const std::vector<Message>& warnings, bool quiet) {
   for (std::size_t index = 0; index < warnings.size() && !quiet; ++index) {
-    print_message("warning", to_string(Message(warnings[index])));
+    print_message("warning", to_string(warnings[index]));
   }
 }
 

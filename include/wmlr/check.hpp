@@ -26,7 +26,7 @@ struct Finding {
   std::string term;           ///< Empty if it names none.
   double p_value = 1;         ///< Given the findings before it, and corrected for all those tried.
   std::string text;
-  std::string remedy;
+  Message remedy;
 };
 
 /// Where one quantile of the response would have to go, in one slice of the rows.
@@ -56,7 +56,7 @@ struct Check {
   std::vector<Finding> findings;  ///< The strongest first. All but outliers need p_value < 0.05.
   std::string sliced_by;          ///< A term, or empty if the model has none.
   std::vector<MassMove> moves;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
 
   /// √((χ² − df)/rows): the shift of every row, as a share of its noise, that gives such a χ².
   double misfit = 0;
@@ -69,7 +69,7 @@ Check check(const Model& model, const std::vector<Source>& sources,
 std::string to_json(const Check& check);
 
 /// What the command prints. It leaves out the warnings.
-std::string summary(const Check& check);
+std::string summary(const Check& check, const OptionStyle& style = as_flag);
 
 /// One page that works offline.
 std::string html_report(const Check& check);

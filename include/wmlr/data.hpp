@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "wmlr/message.hpp"
+
 namespace wmlr {
 
 /// What becomes of a row that holds the sums of other rows.
@@ -144,7 +146,7 @@ struct Schema {
 struct Conversion {
   std::size_t rows = 0;
   std::vector<std::string> columns;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
 };
 
 /// Stores a table in a binary file. A File with that path is mapped, so it may exceed memory.

@@ -39,10 +39,11 @@ struct Message : MessageFacts {
   Message() = default;
   Message(std::string name, MessageFacts facts)
       : MessageFacts(std::move(facts)), code(std::move(name)) {}
-  // NOLINTBEGIN(google-explicit-constructor): a sentence is a message without a code.
+  // NOLINTBEGIN(google-explicit-constructor): a message may stand for its sentence.
   Message(std::string sentence) { detail = std::move(sentence); }
   Message(const char* sentence) { detail = sentence; }
-  // NOLINTEND(google-explicit-constructor)
+  operator std::string() const;  ///< The same as to_string().
+                                 // NOLINTEND(google-explicit-constructor)
 
   bool operator==(const Message&) const = default;
 };

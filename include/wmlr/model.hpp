@@ -194,8 +194,8 @@ struct Model {
   std::size_t sites = 0;
 
   bool converged = false;
-  std::string termination;  ///< Why the solver stopped.
-  std::vector<std::string> warnings;
+  Message termination;  ///< Why the solver stopped.
+  std::vector<Message> warnings;
   SearchSummary search;
   std::vector<Iteration> history;
   Communication communication;

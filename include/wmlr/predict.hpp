@@ -57,7 +57,7 @@ struct Prediction {
   std::vector<double> log_likelihood;
   double observations = 0;  ///< BIC's n for that sum: the groups, or else the sum of the weights.
 
-  std::vector<std::string> warnings = {};  ///< Of a file that may have been misread.
+  std::vector<Message> warnings = {};  ///< Of a file that may have been misread.
 
   /// The group's own curve: each class's, plus the effects that all the group's responses suggest,
   /// averaged by `probabilities`. Empty unless the model has random effects.

@@ -49,7 +49,7 @@ struct HypothesisTest {
   std::optional<double> estimate = {};
   std::optional<Spread> spread = {};
 
-  std::vector<std::string> warnings = {};
+  std::vector<Message> warnings = {};
 };
 
 /// Such as "x@1 = x@2", "2*a@1 - b@1 = 0.5; a@2 = 0" or "region". docs/questions.md has the rules.

@@ -6,6 +6,7 @@
 
 #include <utility>
 
+#include "base/wording.hpp"
 #include "observed.hpp"
 #include "sources.hpp"
 
@@ -40,7 +41,7 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   }
   fields["kept"] = kept;
   fields["by_group"] = result.by_group;
-  fields["warnings"] = result.warnings;
+  fields["warnings"] = sentences(result.warnings);
   return fields;
 }
 

@@ -82,9 +82,10 @@ ForeignContent read_in_python(const ForeignRequest& request) {
     throw InputError(nb::cast<std::string>(content));
   }
   auto& held = nb::cast<HeldSource&>(content[0]);
+  const auto warnings = nb::cast<std::vector<std::string>>(content[1]);
   return {std::get<Table>(std::move(held.source)),
           std::make_shared<std::vector<View<double>>>(std::move(held.arrays)),
-          nb::cast<std::vector<std::string>>(content[1])};
+          {warnings.begin(), warnings.end()}};
 }
 
 }  // namespace

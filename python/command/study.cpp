@@ -38,8 +38,8 @@ std::vector<engine::Description> descriptions_of(const Specification& specificat
       throw InputError(site + ", round 1: " + error.what());
     }
     descriptions.back().site = site;
-    for (std::string& warning : descriptions.back().warnings) {
-      warning.insert(0, site + ": ");
+    for (Message& warning : descriptions.back().warnings) {
+      warning = site + ": " + to_string(warning);
     }
   }
   return {

@@ -126,6 +126,8 @@ std::vector<std::string> sentences(const std::vector<Message>& messages, const O
   return texts;
 }
 
+Message::operator std::string() const { return to_string(*this); }
+
 std::ostream& operator<<(std::ostream& stream, const Message& message) {
   return stream << to_string(message);
 }

@@ -34,7 +34,7 @@ struct Description {
   std::size_t rows = 0;                   // Complete rows with a positive weight.
   std::size_t rows_dropped = 0;
   std::vector<MissingCells> missing;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
   std::vector<std::string> date_columns = {};
 };
 

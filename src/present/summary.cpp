@@ -193,8 +193,9 @@ std::vector<Fact> course_of(const Model& model) {
                                  rival.score ? fmt::format(" and score {:.2f}", *rival.score) : "",
                                  counted(rival.starts, "start"))});
   }
-  facts.push_back({model.converged ? "Converged" : "Not converged",
-                   model.termination.empty() ? "no reason was recorded" : model.termination});
+  facts.push_back(
+      {model.converged ? "Converged" : "Not converged",
+       model.termination == Message() ? "no reason was recorded" : to_string(model.termination)});
   const auto& [rounds, values] = model.communication;
   facts.push_back(
       {"Rounds", model.sites > 1

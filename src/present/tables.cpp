@@ -13,6 +13,7 @@
 #include "analyse/questions/effects.hpp"
 #include "analyse/questions/result_table.hpp"
 #include "analyse/questions/wald.hpp"
+#include "base/wording.hpp"
 #include "model/file/check.hpp"
 #include "model/file/names.hpp"
 #include "present/classes.hpp"
@@ -255,7 +256,7 @@ std::string to_json(const HypothesisTest& test) {
                                       {"std_error", spread.std_error},
                                       {"lower", spread.lower},
                                       {"upper", spread.upper},
-                                      {"warnings", test.warnings}};
+                                      {"warnings", sentences(test.warnings)}};
   return fields.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 

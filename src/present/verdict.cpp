@@ -8,6 +8,7 @@
 
 #include "analyse/fit_check/findings.hpp"
 #include "base/printable.hpp"
+#include "base/wording.hpp"
 #include "present/markup.hpp"
 #include "present/page.hpp"
 #include "present/svg.hpp"
@@ -134,7 +135,7 @@ std::string to_json(const Check& check) {
                         {"term", if_named(finding.term)},
                         {"p_value", finding.p_value},
                         {"text", finding.text},
-                        {"remedy", finding.remedy}});
+                        {"remedy", to_string(finding.remedy)}});
   }
   Json moves = Json::array();
   for (const MassMove& move : check.moves) {
@@ -151,20 +152,20 @@ std::string to_json(const Check& check) {
                       {"rows", check.rows},
                       {"fitting_data", check.fitting_data},
                       {"findings", findings},
-                      {"warnings", check.warnings},
+                      {"warnings", sentences(check.warnings)},
                       {"sliced_by", if_named(check.sliced_by)},
                       {"moves", moves}};
   return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-std::string summary(const Check& check) {
+std::string summary(const Check& check, const OptionStyle& style) {
   std::string text = printable(verdict_of(check)) + "\n\n";
   for (const report::Row& fact : facts_of(check)) {
     text += fmt::format("{:10}{}\n", fact[0].text, printable(fact[1].text));
   }
   for (std::size_t number = 1; const Finding& finding : check.findings) {
     text += fmt::format("\n{}. {} ({})\n   {}\n", number++, printable(finding.text),
-                        p_text(finding), printable(finding.remedy));
+                        p_text(finding), printable(to_string(finding.remedy, style)));
   }
   return lacks_findings(check) ? fmt::format("{}\n{}\n", text, kNoSingleFault) : text;
 }
@@ -173,15 +174,16 @@ std::string html_section(const Check& check) {
   using report::element;
   std::string findings;
   for (const Finding& finding : check.findings) {
-    findings += fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
-                            report::escape(p_text(finding)), report::escape(finding.remedy));
+    findings +=
+        fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
+                    report::escape(p_text(finding)), report::escape(to_string(finding.remedy)));
   }
   std::string html = "<p>" + element("strong", verdict_of(check)) + "</p>";
   html += findings.empty() ? "" : "<ol>" + findings + "</ol>";
   html += lacks_findings(check) ? element("p", kNoSingleFault) : "";
   html += report::table({}, facts_of(check));
-  for (const std::string& warning : check.warnings) {
-    html += element("p", "Warning: " + warning + ".");
+  for (const Message& warning : check.warnings) {
+    html += element("p", "Warning: " + to_string(warning) + ".");
   }
   if (!check.moves.empty()) {
     html += element("h3", "Where the data's mass would have to move");

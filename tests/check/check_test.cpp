@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "check/scenes.hpp"
+#include "common/messages.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/simulate.hpp"
 
@@ -63,7 +64,7 @@ TEST(Check, GivesAnInteractionAsAFormulaTakesIt) {
   frame.derive("dose (mg)", [&](std::size_t row) { return frame["x1"][row]; });
   const std::string formula = "y ~ `dose (mg)` + x2";
   const Finding finding = check(frame.fit({formula}), {frame.table()}).findings.at(0);
-  EXPECT_EQ(finding.remedy, "Add '`dose (mg)`:x2' to the formula.");
+  EXPECT_EQ(to_string(finding.remedy), "Add '`dose (mg)`:x2' to the formula.");
   EXPECT_GT(check(frame.fit({formula + " + " + finding.term}), {frame.table()}).p_value, 0.01);
 }
 
@@ -101,7 +102,7 @@ TEST(Check, NamesEachFault) {
 TEST(Check, PutsAMissingClassBeforeItsSymptoms) {
   const Simulation data = simulate({.n = 5000, .d = 1, .k = 3, .intercept = true});
   const Check result = check(fit({data.table()}, {"y ~ x1"}).model, {data.table()});
-  EXPECT_EQ(result.findings.at(0).remedy, "Try -k 3.");
+  EXPECT_EQ(to_string(result.findings.at(0).remedy), "Try -k 3.");
   EXPECT_EQ(result.findings.at(1).kind, "noise-follows-term");
 }
 
@@ -125,7 +126,7 @@ TEST(Check, SizesAMisfitThatTheDistanceCannotSee) {
     EXPECT_NEAR(result.misfit, shift / std::hypot(1, shift), 0.02 + 0.1 * shift);
     EXPECT_EQ(summary(result).find("slight") != std::string::npos, shift < 0.1);
     EXPECT_THAT(summary(result), HasSubstr("a shift of every row"));
-    EXPECT_EQ(result.findings.at(0).remedy, "Add 'a:b' to the formula.");
+    EXPECT_EQ(to_string(result.findings.at(0).remedy), "Add 'a:b' to the formula.");
   }
 }
 
@@ -161,7 +162,7 @@ TEST(Check, NamesARestrictionThatIsFalse) {
   const Check result = check_own_fit({.rows = 2000}, {.sigma = 1.3});
   ASSERT_FALSE(result.findings.empty());
   EXPECT_EQ(result.findings[0].kind, "noise");
-  EXPECT_THAT(result.findings[0].remedy, HasSubstr("ties or fixes"));
+  EXPECT_THAT(to_string(result.findings[0].remedy), HasSubstr("ties or fixes"));
 }
 
 // The distance between a law and its shift is the shift. Its standard error here is about 0.03.
@@ -303,7 +304,7 @@ TEST(Check, SuspectsTheUnitsWhenMostRowsAreFar) {
   later.derive("y", [&later](std::size_t row) { return 1000 * later["y"][row]; });
   const Check result = check(Scene().fit(Scene().draw(1)), {later.table()});
   EXPECT_LT(result.p_value, 1e-10);
-  EXPECT_THAT(result.findings.at(0).remedy, HasSubstr("units"));
+  EXPECT_THAT(to_string(result.findings.at(0).remedy), HasSubstr("units"));
   EXPECT_THAT(summary(result), HasSubstr(" times the noise"));
 }
 
@@ -345,7 +346,7 @@ TEST(Check, SaysThatWeightsCountAsCopies) {
     frame.derive("survey", [&](std::size_t row) { return factor * frame["survey"][row]; });
     const auto run = [&] { return test_of(scene.truth(), frame); };
     if (factor > 1) {
-      EXPECT_THAT(run().warnings, testing::Contains(HasSubstr("--sampling-weights")));
+      EXPECT_THAT(run().warnings, testing::Contains(HasCode("weights-as-copies")));
     } else {
       EXPECT_THAT(run, testing::ThrowsMessage<InputError>(HasSubstr("--sampling-weights")));
     }
@@ -355,7 +356,7 @@ TEST(Check, SaysThatWeightsCountAsCopies) {
 TEST(Check, GivesRemediesThatAFormulaAccepts) {
   const auto remedy = [](const char* formula, const Scene& scene) {
     const Frame frame = scene.draw(1);
-    return test_of(frame.fit({formula}, with_k(2)), frame).findings.at(0).remedy;
+    return test_of(frame.fit({formula}, with_k(2)), frame).findings.at(0).remedy.detail;
   };
   EXPECT_THAT(remedy("y ~ poly(x1, 2) + x2", {.rows = 1000, .weight_slope = 1}),
               testing::ContainsRegex("Add 'poly.x1, ?2.' to"));
@@ -397,7 +398,7 @@ TEST(Check, TakesNewRowsInWhichATermIsConstant) {
   EXPECT_THAT(check(model, {later.table()}).warnings, testing::IsEmpty());
   model.covariance_matrix.reset();
   EXPECT_THAT(check(model, {later.table()}).warnings,
-              testing::Contains(HasSubstr("'x2' is constant")));
+              testing::Contains(Message("constant-term", {.terms = {"x2"}})));
 }
 
 TEST(Check, GivesNoDistanceForABinaryResponse) {

@@ -162,7 +162,7 @@ TEST_F(Command, WarningsGoToStandardErrorUnlessQuiet) {
   const Outcome outcome = run(call);
   const Model model = model_from_json(outcome.out);
   EXPECT_FALSE(model.converged);
-  EXPECT_TRUE(mentions(outcome.err, "wmlr: warning: " + model.warnings.at(0)));
+  EXPECT_TRUE(mentions(outcome.err, "wmlr: warning: " + to_string(model.warnings.at(0))));
   EXPECT_EQ(run(call + " --quiet").err, "");
 }
 

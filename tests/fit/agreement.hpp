@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/messages.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr::trial {
@@ -46,15 +47,6 @@ inline testing::AssertionResult same_fit(const Model& one, const Model& other,
     }
   }
   return testing::AssertionSuccess();
-}
-
-inline testing::AssertionResult warns(const Model& model, const std::string& part) {
-  std::string all;
-  for (const std::string& warning : model.warnings) {
-    all += warning + "\n";
-  }
-  return testing::AssertionResult(all.find(part) != std::string::npos) << "the warnings are:\n"
-                                                                       << all;
 }
 
 }  // namespace wmlr::trial

@@ -40,7 +40,7 @@ TEST_P(EveryRule, ReturnsNoiselessLinesWithAWarning) {
   const Model model = fit_lines(frame, 2);
   EXPECT_NEAR(model.components[0].coefficients[1], 2, 1e-6);
   EXPECT_NEAR(model.components[1].coefficients[0], 1, 1e-6);
-  EXPECT_TRUE(warns(model, "component 2 fits its 30 rows exactly"));
+  EXPECT_TRUE(warns(model, Says("component 2 fits its 30 rows exactly")));
 }
 
 TEST_P(EveryRule, NamesTheComponentOfAResponseThatIsOftenZero) {
@@ -48,7 +48,7 @@ TEST_P(EveryRule, NamesTheComponentOfAResponseThatIsOftenZero) {
   frame.derive("y", [&](std::size_t row) { return row % 5 < 2 ? 0 : frame["y"][row]; });
   const Model model = fit_lines(frame, 2);
   EXPECT_NEAR(model.components[1].weight, 0.4, 1e-4);
-  EXPECT_TRUE(warns(model, "component 2 fits its 80 rows exactly"));
+  EXPECT_TRUE(warns(model, "exact-fit", 2));
 }
 
 TEST_P(EveryRule, PrefersASoundFitToOneCollapsedOnRepeatedRows) {
@@ -63,8 +63,8 @@ TEST_P(EveryRule, NamesASurplusComponent) {
   options.constraints.sigma = 3;
   const Model model = one_line(200).fit({"y ~ x1"}, options);
   EXPECT_TRUE(model.criteria.degenerate);
-  EXPECT_TRUE(warns(model, "try a smaller k"));
-  EXPECT_TRUE(warns(model, "the information matrix is singular"));
+  EXPECT_TRUE(warns(model, "coinciding-components"));
+  EXPECT_TRUE(warns(model, "no-standard-errors"));
   EXPECT_FALSE(model.components[0].uncertainty);
 }
 
@@ -73,7 +73,7 @@ TEST_P(EveryRule, StaysFiniteOnAConstantResponse) {
   frame.derive("y", [](std::size_t /*row*/) { return 7; });
   const Model model = fit_lines(frame, 1);
   EXPECT_NEAR(model.components[0].coefficients[0], 7, 1e-9);
-  EXPECT_TRUE(warns(model, "exactly"));
+  EXPECT_TRUE(warns(model, "exact-fit"));
 }
 
 TEST_P(EveryRule, ReturnsAPreciseLineThatIsFarMoreLikelyThanAnySoundFit) {
@@ -82,7 +82,7 @@ TEST_P(EveryRule, ReturnsAPreciseLineThatIsFarMoreLikelyThanAnySoundFit) {
   const Model model = fit_lines(Frame(data), 2);
   EXPECT_NEAR(model.components[1].sigma, 0.02, 0.006);
   EXPECT_FALSE(model.criteria.degenerate);
-  EXPECT_TRUE(warns(model, "has a noise level under 0.05 of the largest"));
+  EXPECT_TRUE(warns(model, "narrow-component"));
 }
 
 TEST(Warnings, NameAnOutlierThatHasAComponentToItself) {
@@ -92,8 +92,8 @@ TEST(Warnings, NameAnOutlierThatHasAComponentToItself) {
   options.k_max = 3;
   options.constraints.equal_sigma = true;
   const Model model = frame.fit({"y ~ x1"}, options);
-  EXPECT_TRUE(warns(model, "far from every large component (frame, row 1)"));
-  EXPECT_TRUE(warns(model, "component 3 is nearly empty"));
+  EXPECT_EQ(warning_of(model, "outliers").place, "frame, row 1");
+  EXPECT_TRUE(warns(model, "nearly-empty-component", 3));
   EXPECT_NEAR(model.components[0].sigma, 1, 0.15);
 }
 
@@ -108,17 +108,17 @@ TEST(Warnings, TakeThePlaceOfSandwichErrorsFromOneGroup) {
   };
   const Model one = fit_groups(1);
   EXPECT_FALSE(one.components[1].uncertainty);
-  EXPECT_TRUE(warns(one, "no sandwich errors, because component 2 has only 1 of the groups"));
+  EXPECT_TRUE(warns(one, "no-sandwich-errors", 2));
   const Model five = fit_groups(5);
   EXPECT_TRUE(five.components[1].uncertainty);
-  EXPECT_TRUE(warns(five, "may be too small"));
+  EXPECT_TRUE(warns(five, "few-sandwich-groups"));
 }
 
 TEST(Warnings, NameALevelThatOneClassLacks) {
   const Simulation data = simulate({.n = 400, .norm = 50, .intercept = true});
   Frame frame(data);
   frame.derive("flag", [&](std::size_t row) { return row % 20 == 0 && data.classes[row] == 0; });
-  EXPECT_TRUE(warns(frame.fit({"y ~ x1 + x2", "~ flag"}), "almost perfectly by 'flag'"));
+  EXPECT_TRUE(warns(frame.fit({"y ~ x1 + x2", "~ flag"}), "class-separation", 0, "flag"));
 }
 
 TEST(Starts, ThatFailAreCountedAndTheRestGoOn) {

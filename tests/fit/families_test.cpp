@@ -231,7 +231,7 @@ TEST(Families, NameWhatTheDataCannotSupport) {
   EXPECT_TRUE(refuses([&] { frame.fit({.formula = "yes ~ 1", .family = "binomial"}); },
                       "cannot be identified"));
   EXPECT_TRUE(warns(frame.fit({.formula = "yes ~ other", .family = "binomial"}, few_starts()),
-                    "may not be identified"));
+                    "few-trials"));
   const Model separated = frame.fit({.formula = "yes ~ x", .family = "binomial"}, one);
   EXPECT_TRUE(warns(separated, "separation"));
   EXPECT_TRUE(std::isfinite(separated.components[0].coefficients[1]));
@@ -243,16 +243,16 @@ TEST(Families, NameWhatTheDataCannotSupport) {
   EXPECT_FALSE(warns(far.fit({.formula = "yes ~ x", .family = "binomial"}, one), "separation"));
 
   const Model even = frame.fit({.formula = "w ~ x", .family = "negative-binomial"}, one);
-  EXPECT_TRUE(warns(even, "'theta' is on its upper boundary"));
+  EXPECT_TRUE(warns(even, "upper-boundary", 1, "theta"));
   EXPECT_GT(even.components[0].uncertainty.value().coefficients[1].std_error, 0);
   const Model alike = frame.fit({.formula = "w ~ x", .group = "group", .random = "~ 1"}, one);
-  EXPECT_TRUE(warns(alike, "random effects is on its boundary"));
+  EXPECT_TRUE(warns(alike, "singular-random-effects"));
   const Uncertainty errors = alike.components[0].uncertainty.value();
   EXPECT_TRUE(std::isnan(errors.random_covariance[0][0].std_error));
   EXPECT_GT(errors.sigma.std_error, 0);
 
-  EXPECT_TRUE(warns(frame.fit({"yes ~ other"}, one), "--family binomial"));
-  EXPECT_TRUE(warns(frame.fit({"count ~ x"}, one), "--family poisson"));
+  EXPECT_TRUE(warns(frame.fit({"yes ~ other"}, one), "binary-response"));
+  EXPECT_TRUE(warns(frame.fit({"count ~ x"}, one), "count-response"));
   EXPECT_TRUE(refuses(
       [&] {
         frame.fit({.formula = "count ~ x", .group = "group", .family = "poisson", .random = "~ 1"});

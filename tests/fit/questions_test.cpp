@@ -6,6 +6,7 @@
 
 #include "analyse/sessions/relabel.hpp"
 #include "common/frame.hpp"
+#include "common/messages.hpp"
 #include "engine/sites/local_federation.hpp"
 #include "estimate/session/session.hpp"
 #include "wmlr/error.hpp"
@@ -54,8 +55,9 @@ TEST(Bootstrap, CountsTheResamplesWithSeparation) {
     const Model model = frame.fit({.formula = "y ~ x", .family = "binomial"}, options);
     ASSERT_EQ(model.warnings.size(), events == 1 ? 1 : 0);
     if (events == 1) {
-      EXPECT_NE(model.warnings[0].find("of 200 resamples had separation"), std::string::npos);
-      EXPECT_NEAR(std::stod(model.warnings[0]), 73, 21);
+      const Message warning = warning_of(model, "separated-resamples");
+      EXPECT_EQ(warning.values.at("resamples"), 200);
+      EXPECT_NEAR(warning.values.at("count"), 73, 21);
     }
   }
 }
@@ -71,9 +73,7 @@ TEST(Bootstrap, CountsSeparationByTheClassFormula) {
   FitOptions options;
   options.covariance = Covariance::kBootstrap;
   const Model model = frame.fit({"y ~ 1", "~ x1"}, options);
-  ASSERT_FALSE(model.warnings.empty());
-  EXPECT_NE(model.warnings.back().find("resamples had separation"), std::string::npos);
-  EXPECT_NEAR(std::stod(model.warnings.back()), 73, 21);
+  EXPECT_NEAR(warning_of(model, "separated-resamples").values.at("count"), 73, 21);
 }
 
 TEST(Assignments, MayBeWithheldWithoutLosingTheFit) {

@@ -167,8 +167,8 @@ TEST(Search, LeavesSurplusComponentsEmptyAndTheOthersAtTheirMaximum) {
   EXPECT_NEAR(four.components[0].uncertainty.value().coefficients[0].std_error,
               two.components[0].uncertainty.value().coefficients[0].std_error, 1e-6);
   EXPECT_TRUE(std::isnan(four.components[3].uncertainty.value().sigma.std_error));
-  EXPECT_THAT(four.warnings, testing::ElementsAre(testing::StartsWith("component 3 is empty"),
-                                                  testing::StartsWith("component 4 is empty")));
+  EXPECT_THAT(four.warnings, testing::ElementsAre(Message("empty-component", {.component = 3}),
+                                                  Message("empty-component", {.component = 4})));
 }
 
 TEST(Search, RememberedGramMatricesSaveBytesAndEndWhereEmDoes) {

@@ -197,9 +197,10 @@ TEST(RemoteSites, HaveTheirUnusualRowsCountedButNotNamed) {
     study.play_round();
   }
   const Model& model = study.session().model();
-  EXPECT_TRUE(warns(model, "2 rows have an outlying 'y'"));
-  EXPECT_FALSE(warns(model, "frame"));
-  EXPECT_TRUE(warns(frame.fit({"y ~ x"}, with_k(1)), "frame, rows 11 and 151"));
+  EXPECT_EQ(warning_of(model, "outliers").values.at("count"), 2);
+  EXPECT_EQ(warning_of(model, "outliers").place, "");
+  EXPECT_EQ(warning_of(frame.fit({"y ~ x"}, with_k(1)), "outliers").place,
+            "frame, rows 11 and 151");
 }
 
 }  // namespace

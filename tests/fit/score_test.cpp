@@ -119,10 +119,10 @@ TEST(Score, FindsThoseWhoGiveOnlyTheEndsOfAScale) {
 TEST(Score, WarnsOfARatingThatItCannotAllowFor) {
   Frame frame = rated(on_lines(300, {{4, 1.2, 0.5}, {4, -1, 0.5}}, 1, 3), 7);
   const FitOptions two = choosing_up_to(2);
-  EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "few distinct values"));
-  EXPECT_TRUE(warns(frame.fit({"sqrt(y) ~ x"}, two), "few distinct values"));
-  EXPECT_TRUE(warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two),
-                    "few distinct values"));
+  EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "few-levels"));
+  EXPECT_TRUE(warns(frame.fit({"sqrt(y) ~ x"}, two), "few-levels"));
+  EXPECT_TRUE(
+      warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two), "few-levels"));
 }
 
 // Such counts are nearly continuous, so a few of them lie close to some line by chance.
@@ -219,7 +219,7 @@ TEST(Score, TakesManyZerosAsAPointMassAndKeepsTheErrorsOfTheLine) {
   frame.derive("y", [&](std::size_t row) { return is_zero(row) ? 0 : frame["y"][row]; });
   const Model model = frame.fit({"y ~ x"}, choosing_up_to(3));
   EXPECT_EQ(model.criteria.k, 2);
-  EXPECT_TRUE(warns(model, "point mass at 0"));
+  EXPECT_EQ(warning_of(model, "point-mass").values.at("value"), 0);
   EXPECT_TRUE(same_line(with_slope(model, 2), rest.components[0]));
 }
 

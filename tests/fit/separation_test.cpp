@@ -10,8 +10,8 @@
 namespace wmlr::trial {
 namespace {
 
-constexpr const char* kOfResponses = "there is separation";
-constexpr const char* kOfClasses = "separates the classes";
+constexpr const char* kOfResponses = "separation";
+constexpr const char* kOfClasses = "class-separation";
 
 // A chance event, a count and two clear classes, none of which has to do with the year.
 Frame over_years() {
@@ -69,10 +69,8 @@ TEST(Separation, IsOfTheClassThatHasItAndNotOfALevelThatAClassLacks) {
   };
   const Model model = with("y ~ f", "");
   const bool low_first = model.components[0].coefficients[0] < 2;
-  EXPECT_EQ(static_cast<bool>(warns(model, std::string("component 1, ") + kOfResponses)),
-            low_first);
-  EXPECT_EQ(static_cast<bool>(warns(model, std::string("component 2, ") + kOfResponses)),
-            !low_first);
+  EXPECT_EQ(static_cast<bool>(warns(model, kOfResponses, 1)), low_first);
+  EXPECT_EQ(static_cast<bool>(warns(model, kOfResponses, 2)), !low_first);
   EXPECT_FALSE(warns(with("y ~ f", "f"), kOfResponses));
   EXPECT_FALSE(warns(with("y ~ g", ""), kOfResponses));
 }

@@ -21,8 +21,7 @@ File csv_of(Frame frame, const ScratchFolder& folder, const std::string& name) {
 
 TEST(UnusualRows, AreNotFoundInDataFromTheModel) {
   for (std::uint64_t seed = 1; seed <= 3; ++seed) {
-    EXPECT_EQ(on_lines(150, kCrossingLines, seed).fit({"y ~ x"}).warnings,
-              std::vector<std::string>());
+    EXPECT_EQ(on_lines(150, kCrossingLines, seed).fit({"y ~ x"}).warnings, std::vector<Message>());
   }
 }
 
@@ -37,8 +36,9 @@ TEST(UnusualRows, AreNamedByTheirLinesAcrossFilesDroppedRowsAndGroups) {
   const File second = csv_of(slice(frame, 120, 240), folder, "second.csv");
   for (const char* group : {"", "group"}) {
     const Model model = fit({first, second}, {.formula = "y ~ x", .group = group}, with_k(1)).model;
-    EXPECT_TRUE(warns(model, "2 rows have an outlying 'y'"));
-    EXPECT_TRUE(warns(model, fmt::format("({}, line 12; {}, line 32)", first.path, second.path)));
+    EXPECT_TRUE(warns(model, Says(fmt::format("2 rows have an outlying 'y', far from every large "
+                                              "component ({}, line 12; {}, line 32); ",
+                                              first.path, second.path))));
   }
 }
 
@@ -49,8 +49,8 @@ TEST(UnusualRows, IncludeATypoInAPredictor) {
   const ScratchFolder folder;
   const File file = csv_of(frame, folder, "typo.csv");
   const Model model = fit({file}, {"y ~ x"}, with_k(1)).model;
-  EXPECT_TRUE(warns(model, "1 row has extreme leverage, with 'x'"));
-  EXPECT_TRUE(warns(model, file.path + ", line 42"));
+  EXPECT_TRUE(warns(model, Says("1 row has extreme leverage, with 'x'")));
+  EXPECT_EQ(warning_of(model, "leverage").place, file.path + ", line 42");
 }
 
 TEST(UnusualRows, AreSoughtInAColumnAndNotInItsPowers) {
@@ -63,8 +63,8 @@ TEST(UnusualRows, AreSoughtInAColumnAndNotInItsPowers) {
   Frame frame = on_lines(150, {{1, 2, 0.5}});
   frame["x"][40] = 25;
   const Model model = frame.fit({"y ~ I(x^2) + x"}, with_k(1));
-  EXPECT_TRUE(warns(model, "leverage, with 'x'"));
-  EXPECT_FALSE(warns(model, "I(x^2)"));
+  EXPECT_TRUE(warns(model, "leverage", 0, "x"));
+  EXPECT_FALSE(warns(model, "leverage", 0, "I(x^2)"));
   EXPECT_TRUE(warns(frame.fit({"y ~ poly(x, 2)"}, with_k(1)), "leverage"));
 }
 
@@ -82,7 +82,7 @@ TEST(UnusualRows, ThatTakeAComponentLeaveTheLinesUnbent) {
   Frame frame = on_lines(120, kCrossingLines);
   frame["y"][5] = 95;
   const Model model = frame.fit({"y ~ x"}, with_k(3));
-  EXPECT_TRUE(warns(model, "frame, row 6"));
+  EXPECT_EQ(warning_of(model, "outliers").place, "frame, row 6");
   for (const Line& line : kCrossingLines) {
     EXPECT_NEAR(with_slope(model, line.slope).coefficients[1], line.slope, 0.2);
     EXPECT_NEAR(with_slope(model, line.slope).sigma, line.sigma, 0.15);
@@ -98,7 +98,7 @@ TEST(UnusualRows, AsAFarPairGetAMeanOfTheirOwnAndAWarning) {
     options.constraints.equal_sigma = equal_sigma;
     const Model model = frame.fit({"y ~ 1"}, options);
     EXPECT_NEAR(model.components[1].coefficients[0], 9.4, 1e-3);
-    EXPECT_TRUE(warns(model, "rows 21 and 61"));
+    EXPECT_EQ(warning_of(model, "outliers").place, "frame, rows 21 and 61");
   }
 }
 
@@ -119,8 +119,8 @@ TEST(NotEstimable, IsALevelThatAClassLacksAndNothingElse) {
   const Frame frame = level_in_one_class();
   const Model model = frame.fit({.formula = "y ~ x + factor(f)", .group = "group"});
   const Component& lacking = with_slope(model, -1);
-  EXPECT_TRUE(warns(model, fmt::format("in component {}, '{}' cannot be estimated",
-                                       &lacking - model.components.data() + 1, model.terms[2])));
+  EXPECT_TRUE(
+      warns(model, "not-estimable", &lacking - model.components.data() + 1, model.terms[2]));
   EXPECT_TRUE(std::isnan(error_of(lacking, 2)));
   EXPECT_TRUE(same_line(lacking, line_of_class(frame, 1, "y ~ x")));
   EXPECT_TRUE(same_line(with_slope(model, 2), line_of_class(frame, 0, "y ~ x + factor(f)")));
@@ -129,7 +129,7 @@ TEST(NotEstimable, IsALevelThatAClassLacksAndNothingElse) {
 TEST(NotEstimable, AreSeparatedLogOddsWhileTheLinesKeepTheirErrors) {
   const Frame frame = level_in_one_class();
   const Model model = frame.fit({.formula = "y ~ x", .class_formula = "~ f", .group = "group"});
-  EXPECT_TRUE(warns(model, "separates the classes almost perfectly by 'f'"));
+  EXPECT_TRUE(warns(model, "class-separation", 0, "f"));
   EXPECT_TRUE(same_line(with_slope(model, 2), line_of_class(frame, 0, "y ~ x")));
   EXPECT_TRUE(same_line(with_slope(model, -1), line_of_class(frame, 1, "y ~ x")));
 }
@@ -140,7 +140,7 @@ TEST(NotEstimable, IsTheEmptyCellOfAnInteraction) {
   frame.derive("b", [](std::size_t row) { return row / 2 % 3 == 2; });
   const Model model = frame.fit({"y ~ x + factor(a) * factor(b)"});
   const Model without = frame.fit({"y ~ x + factor(a) + factor(b)"});
-  EXPECT_TRUE(warns(model, fmt::format("'{}' cannot be estimated", model.terms.back())));
+  EXPECT_TRUE(warns(model, "aliased-terms", 0, model.terms.back()));
   EXPECT_NEAR(model.criteria.bic, without.criteria.bic, 1e-6);
   for (const Line& line : kCrossingLines) {
     EXPECT_TRUE(same_line(with_slope(model, line.slope), with_slope(without, line.slope)));
@@ -158,7 +158,8 @@ TEST(NotEstimable, IsNotTheMeanOfGroupsWithPreciseRepeats) {
     squares += std::pow(std::reduce(&frame["y"][row], &frame["y"][row] + 3) / 3 - mean, 2);
   }
   const Model model = frame.fit({.formula = "y ~ 1", .group = "group", .random = "~ 1"}, with_k(1));
-  EXPECT_FALSE(warns(model, "cannot be estimated"));
+  EXPECT_FALSE(warns(model, testing::AnyOf(HasCode("aliased-terms"), HasCode("not-estimable"),
+                                           HasCode("log-odds-not-estimable"))));
   EXPECT_NEAR(error_of(model.components[0], 0) / (std::sqrt(squares) / 30), 1, 1e-3);
 }
 
@@ -169,14 +170,15 @@ TEST(NotEstimable, IsNotALevelOfSmallCountsBesideHugeOnes) {
   frame.derive("f", [](std::size_t row) { return row < 20; });
   frame.derive("y", [](std::size_t row) { return (row < 20 ? 1'000'000'000 : 1) + row % 2; });
   const Model model = frame.fit({.formula = "y ~ f", .family = "poisson"}, with_k(1));
-  EXPECT_FALSE(warns(model, "cannot be estimated"));
+  EXPECT_FALSE(warns(model, testing::AnyOf(HasCode("aliased-terms"), HasCode("not-estimable"),
+                                           HasCode("log-odds-not-estimable"))));
   EXPECT_NEAR(error_of(model.components[0], 0), 1 / std::sqrt(30), 1e-4);
 }
 
 TEST(Coefficients, ThatRestOnAHandfulOfRowsAreNamed) {
   Frame frame = on_lines(120, {{1, 2, 0.5}});
   frame.derive("rare", [](std::size_t row) { return row < 3; });
-  EXPECT_TRUE(warns(frame.fit({"y ~ x + rare"}, with_k(1)), "handful of rows lie behind 'rare'"));
+  EXPECT_TRUE(warns(frame.fit({"y ~ x + rare"}, with_k(1)), "rare-terms", 1, "rare"));
 }
 
 TEST(Coefficients, OfAFactorTimesADateCodeAreThoseOfLeastSquares) {
@@ -220,10 +222,10 @@ TEST(Groups, GiveEachClassItsSizeInGroups) {
 TEST(Groups, WhoseRowsDependOnEachOtherGetAWarningOnTheErrors) {
   Frame frame = on_lines(400, {{1, 2, 0.5}}, 1, 10);
   const Specification grouped{.formula = "y ~ x", .group = "group"};
-  EXPECT_FALSE(warns(frame.fit(grouped, with_k(1)), "sandwich"));
+  EXPECT_FALSE(warns(frame.fit(grouped, with_k(1)), "larger-sandwich-errors"));
   frame.derive("y",
                [&](std::size_t row) { return frame["y"][row] + std::sin(frame["group"][row]); });
-  EXPECT_TRUE(warns(frame.fit(grouped, with_k(1)), "use --covariance sandwich"));
+  EXPECT_TRUE(warns(frame.fit(grouped, with_k(1)), "larger-sandwich-errors"));
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ TEST(RowWeights, ThatAreNotWholeAreSamplingWeights) {
   const Model of_rows = frame.fit({.formula = "y ~ x", .row_weights = "w"});
   EXPECT_TRUE(same_fit(of_rows, frame.fit({.formula = "y ~ x", .sampling_weights = "w"})));
   EXPECT_EQ(of_rows.specification.sampling_weights, "w");
-  EXPECT_TRUE(warns(of_rows, "taken as sampling weights"));
+  EXPECT_TRUE(warns(of_rows, "fractional-weights"));
   EXPECT_TRUE(same_fit(frame.fit({.formula = "y ~ x", .group = "group", .group_weights = "w"}),
                        frame.fit({.formula = "y ~ x", .group = "group", .sampling_weights = "w"})));
 }
@@ -81,7 +81,8 @@ TEST(RowWeights, InTheThousandsDrawNoClassThroughTwoRows) {
   frame.derive("w", [&](std::size_t) { return std::round(2000 * std::exp(random.normal() / 2)); });
   const Model model = frame.fit({.formula = "y ~ x", .row_weights = "w"}, choosing_up_to(3));
   EXPECT_TRUE(has_lines(model, lines, 0.35));
-  EXPECT_TRUE(warns(model, "--sampling-weights"));
+  EXPECT_TRUE(
+      warns(model, testing::AnyOf(HasCode("heavy-weights"), HasCode("weights-as-repeats"))));
   EXPECT_NEAR(model.criteria.score.value_or(0) / model.criteria.bic, 1, 0.1);
 }
 

@@ -98,7 +98,7 @@ TEST_F(PredictFamilies, RowsWithoutTrialsAreOneTrial) {
   EXPECT_TRUE(score(model, "x\n0\n").warnings.empty());
   const Prediction unsure = score(model, "x,y\n0,3\n0,1\n");
   EXPECT_TRUE(std::isnan(unsure.log_likelihood[1]));
-  EXPECT_TRUE(mentions(unsure.warnings.at(0), "one trial"));
+  EXPECT_EQ(unsure.warnings.at(0).code, "no-trials-column");
 }
 
 TEST_F(PredictFamilies, AResponseOfTwoLevelsMayBeMissing) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analyse/simulate/recovery.hpp"
+#include "common/messages.hpp"
 #include "front/helpers.hpp"
 #include "wmlr/minimax.hpp"
 #include "wmlr/simulate.hpp"
@@ -70,7 +71,7 @@ TEST_F(PaperMethod, WarnsWhenItsStepsOscillate) {
   options.lambda = 0.2;
   const Model model = fitted();
   EXPECT_FALSE(model.converged);
-  EXPECT_TRUE(mentions(testing::PrintToString(model.warnings), "variance 1"));
+  EXPECT_TRUE(warns(model, "long-last-step"));
 }
 
 TEST_F(PaperMethod, PlaysTheGeneralGameForAnotherKOrFromAnAnchor) {
@@ -96,8 +97,7 @@ TEST_F(PaperMethod, PlaysTheGeneralGameForAnotherKOrFromAnAnchor) {
     EXPECT_FALSE(model.constraints.symmetric);
     EXPECT_EQ(model.criteria.parameters, 4 * k);
     EXPECT_NEAR(model.components[0].weight, 1.0 / k, 1e-12);
-    EXPECT_EQ(testing::PrintToString(model.warnings).find("stalls") != std::string::npos,
-              k > 1 && !anchored);
+    EXPECT_EQ(static_cast<bool>(warns(model, "no-anchor")), k > 1 && !anchored);
   }
 }
 

@@ -78,7 +78,7 @@ TEST(Browser, NamesAndLevelsStayText) {
   for (int i = 0; i < 150; ++i) wide += "Wé語";
   Fit fit = example_fit({2, {hostile, wide}, {{script, {"<b>", "<i>", "]]>"}}}});
   Model& model = fit.model;
-  model.response = model.termination = model.specification.formula = hostile;
+  model.termination = model.response = model.specification.formula = hostile;
   model.specification.group = model.specification.row_weights = script;
   model.specification.class_formula = script;
   model.warnings = {hostile + script};

@@ -8,6 +8,7 @@
 
 #include "base/limits.hpp"
 #include "base/random.hpp"
+#include "common/messages.hpp"
 #include "data/io/csv_record.hpp"
 #include "table/tables.hpp"
 
@@ -257,13 +258,13 @@ TEST(Csv, WarnsOfWhatMayBeMisread) {
   const auto warnings = [](const std::string& text, const std::string& formula) {
     return load(text, {formula}).sites[0].warnings;
   };
-  EXPECT_THAT(warnings("Title\ny,x\n1,2\n", "y ~ x"), ElementsAre(HasSubstr("took line 2")));
-  EXPECT_THAT(warnings("y,f\n1,07\n2,A7\n", "y ~ factor(f)"), ElementsAre(HasSubstr("by value")));
+  EXPECT_THAT(warnings("Title\ny,x\n1,2\n", "y ~ x"), ElementsAre(Says("took line 2")));
+  EXPECT_THAT(warnings("y,f\n1,07\n2,A7\n", "y ~ factor(f)"), ElementsAre(HasCode("mixed-cells")));
   std::string amounts = "y,x\n";
   for (int row = 0; row < 60; ++row) {
     amounts += fmt::format("1,{} kg\n", row % 20);
   }
-  EXPECT_THAT(warnings(amounts, "y ~ x"), ElementsAre(HasSubstr("is read as 20 levels")));
+  EXPECT_THAT(warnings(amounts, "y ~ x"), ElementsAre(HasCode("amounts-as-levels")));
   EXPECT_THAT(warnings(amounts, "y ~ factor(x)"), ElementsAre());
 }
 
@@ -277,7 +278,7 @@ TEST(Csv, WarnsOfAmountsInAnyCurrencyButNotOfNumberedNames) {
   };
   for (const char* amount :
        {"CHF {}", "USD{}.50", "R$ {},90", "kr. {}", "₹{}", "EUR -{}", "{} zł", "CHF 1'00{}"}) {
-    EXPECT_THAT(warnings(amount), ElementsAre(HasSubstr("is read as 20 levels"))) << amount;
+    EXPECT_THAT(warnings(amount), ElementsAre(HasCode("amounts-as-levels"))) << amount;
   }
   for (const char* name : {"Site {}", "P{}", "ID-{}", "lab_{}", "A {}b"}) {
     EXPECT_THAT(warnings(name), ElementsAre()) << name;

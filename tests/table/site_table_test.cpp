@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "common/messages.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {
@@ -99,7 +100,7 @@ TEST(SiteTable, WarnsOfARowCounter) {
     text += "1," + std::to_string(row) + (row % 2 == 0 ? ",a\n" : ",b\n");
   }
   EXPECT_THAT(load(text, {.formula = "y ~ .", .group = "g"}).sites[0].warnings,
-              ElementsAre(HasSubstr("'. - id'")));
+              ElementsAre(Says("'. - id'")));
 }
 
 TEST(SiteTable, WarnsOfGroupLabelsThatLookAlike) {
@@ -109,7 +110,7 @@ TEST(SiteTable, WarnsOfGroupLabelsThatLookAlike) {
         .warnings;
   };
   for (const char* label : {"ST ANN", "St Ann.", "St_Ann", "StAnn", "1 11"}) {
-    EXPECT_THAT(warnings(label), ElementsAre(HasSubstr("differ only in case"))) << label;
+    EXPECT_THAT(warnings(label), ElementsAre(HasCode("similar-groups"))) << label;
   }
   for (const char* label : {"St Ann", "St Anne", "11_1", "111"}) {
     EXPECT_THAT(warnings(label), ElementsAre()) << label;
@@ -283,7 +284,7 @@ TEST(SiteTable, NewRowsMayLackTheResponseOrGroupButNotMisspellThem) {
               HasSubstr("no column 'net_income', but there is 'Net Income'"));
   EXPECT_THAT(error_of([&] { read("net_income,x,ID"); }),
               HasSubstr("no column 'id', but there is 'ID'"));
-  EXPECT_THAT(read("net_income,x,person"), ElementsAre(HasSubstr("each row is classed alone")));
+  EXPECT_THAT(read("net_income,x,person"), ElementsAre(HasCode("no-group-column")));
   EXPECT_THAT(read("cost,x,id"), ElementsAre());
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/random.hpp"
+#include "common/messages.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {
@@ -66,7 +67,7 @@ TEST(TotalRows, StopTheFitUntilTheyAreDroppedOrKept) {
                 AllOf(HasSubstr(lines), HasSubstr("--totals drop"), HasSubstr("--totals keep")));
     const Loaded dropped = load(text, {"y ~ x"}, {.totals = TotalRows::kDrop});
     EXPECT_TRUE(dropped.rows == clean) << lines;
-    EXPECT_THAT(dropped.sites[0].warnings, ElementsAre(HasSubstr(lines + " left out")));
+    EXPECT_THAT(dropped.sites[0].warnings, ElementsAre(Says(lines + " left out")));
     EXPECT_GT(load(text, {"y ~ x"}, {.totals = TotalRows::kKeep}).rows.size(), clean.size());
   }
   EXPECT_TRUE(load("shop,x,y\n" + rows + "Total,,700\n", {"y ~ x"}).rows == clean);

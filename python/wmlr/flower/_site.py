@@ -106,7 +106,7 @@ class Site:
         if split_columns(question.specification)[1]:
             fields[DESCRIBED] = json.loads(self._read_columns(question).description)
         for warning in fields["warnings"]:
-            say("warning", warning)
+            say("warning", warning["text"])
         if fields["warnings"]:  # They may count a few rows, or name one.
             fields["warnings"] = ["its operator has been shown a warning about its file"]
         # Digests show that two sites share a group, and keep its label from plain sight.

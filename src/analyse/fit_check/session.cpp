@@ -41,10 +41,6 @@ constexpr double kMostDrawsForCopies = 2e6;  // In all, beyond the fewest of eac
 // The relative difference within which a log-likelihood is the one that the fit found.
 constexpr double kSameLikelihood = 1e-7;
 
-constexpr const char* kWeightsAreCopies =
-    "each weight counts as so many copies; for relative or survey weights, fit with "
-    "--sampling-weights";
-
 FitOptions options_of_fit(const Model& model) {
   FitOptions options;
   options.k = model.components.size() - (model.specification.point_mass ? 1 : 0);
@@ -68,22 +64,19 @@ void warn_of_erased(const std::vector<Probe>& probes, const Matrix& covariance, 
     if (!probe.component || probe.features.empty() || std::ranges::any_of(probe.features, varies)) {
       continue;
     }
-    const std::string name = quote(probe.factors[0] + ':' + probe.factors[1]);
+    const std::string name = probe.factors[0] + ':' + probe.factors[1];
     if (probe.fault != Fault::kInteraction) {
       ++others;
     } else if (std::ranges::count(interactions, name) == 0) {
       interactions.push_back(name);
     }
   }
-  constexpr const char* kCause = "whose sums could describe a few people";
   if (!interactions.empty()) {
-    check.warnings.push_back(fmt::format("the test leaves out the interaction{} {}, {}",
-                                         interactions.size() > 1 ? "s" : "",
-                                         fmt::join(interactions, ", "), kCause));
+    check.warnings.push_back({"withheld-interactions", {.terms = interactions}});
   }
   if (others > 0) {
     check.warnings.push_back(
-        fmt::format("the test leaves out {} of its {} probes, {}", others, probes.size(), kCause));
+        {"withheld-probes", {.values = {{"count", others}, {"probes", probes.size()}}}});
   }
 }
 
@@ -148,10 +141,12 @@ void CheckSession::take_totals(std::span<const double> sums) {
   unit_weight_ = units[2];
   copies_ = survey() ? 1 : unit_squares_ / unit_weight_;
   if (totals_.units < kFewestUnits) {
-    throw InputError(fmt::format(
-        "a check needs at least {} {}, but the data has {:g}{}", kFewestUnits,
-        totals_.grouped ? "groups" : "rows", totals_.units,
-        distinct_units_ >= kFewestUnits ? fmt::format(", as {}", kWeightsAreCopies) : ""));
+    throw InputError(fmt::format("a check needs at least {} {}, but the data has {:g}{}",
+                                 kFewestUnits, totals_.grouped ? "groups" : "rows", totals_.units,
+                                 distinct_units_ >= kFewestUnits
+                                     ? ", as each weight counts as so many copies; for relative or "
+                                       "survey weights, fit with [[--sampling-weights]]"
+                                     : ""));
   }
   request_.centre = totals_.centre;
   check_magnitudes(terms_, request_.centre);
@@ -295,25 +290,22 @@ void CheckSession::warn_of_limits(bool error_known) {
   const double count = totals_.units / totals_.design_effect.value_or(1);
   const auto smallest = std::ranges::min_element(model_.components, {}, &Component::weight);
   if (count < kFewUnits) {
-    result_.warnings.push_back(
-        fmt::format("the p-value is rough, because it rests on only {:.0f} {}", count, units));
+    result_.warnings.push_back({"rough-p-value", {.values = {{"count", count}}, .detail = units}});
   } else if (count * smallest->weight < kFewUnitsInClass) {
-    result_.warnings.push_back(
-        fmt::format("the p-value is rough, because component {} has only about {:.0f} {}",
-                    smallest - model_.components.begin() + 1, count * smallest->weight, units));
+    result_.warnings.push_back({"rough-p-value-of-class",
+                                {.component = to_size(smallest - model_.components.begin()) + 1,
+                                 .values = {{"count", count * smallest->weight}},
+                                 .detail = units}});
   }
   if (result_.p_value < kCheckLevel && copies_ > 1) {
-    result_.warnings.push_back(fmt::format("in this test {}", kWeightsAreCopies));
+    result_.warnings.push_back({"weights-as-copies", {.remedy = {{"sampling_weights"}}}});
   }
   if (error_known) {
     return;
   }
   const Vector deviations = predictor_deviations(*problem_);
   if (Index term = 0; deviations.size() > 0 && deviations.minCoeff(&term) == 0) {
-    result_.warnings.push_back(
-        fmt::format("the term {} is constant in these rows, so some of the model's own error may "
-                    "pass for drift",
-                    quote(terms_.predictors[to_size(term)])));
+    result_.warnings.push_back({"constant-term", {.terms = {terms_.predictors[to_size(term)]}}});
   }
 }
 

@@ -202,10 +202,11 @@ void warn_of_unseen_responses(bool marked, Prediction& result) {
     without += result.component[row] >= 0 && result.responses[row] == 0 ? 1 : 0;
   }
   if (without > 0 && std::ranges::max(result.responses) > 0) {
-    result.warnings.push_back(fmt::format(
-        "{} {}{} no response to be classed by, and got the class that is likeliest without one{}",
-        without, result.by_group ? "group" : "row", without == 1 ? " has" : "s have",
-        marked ? "" : "; --mark tells which"));
+    result.warnings.push_back(
+        {"no-response",
+         {.values = {{"count", without}},
+          .remedy = marked ? std::vector<NamedOption>() : std::vector<NamedOption>{{"mark"}},
+          .detail = result.by_group ? "group" : "row"}});
   }
 }
 

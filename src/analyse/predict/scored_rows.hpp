@@ -22,7 +22,7 @@ class ScoredRows {
 
   std::size_t source_rows() const { return rows_.source_rows; }
   std::size_t source_row(std::size_t row) const { return rows_.source_row[row]; }
-  const std::vector<std::string>& warnings() const { return rows_.warnings; }
+  const std::vector<Message>& warnings() const { return rows_.warnings; }
   const std::vector<KeptColumn>& kept() const { return rows_.kept; }
 
   bool grouped() const { return !rows_.design.group_starts.empty(); }

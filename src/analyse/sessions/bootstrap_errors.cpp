@@ -16,9 +16,8 @@ namespace {
 
 // By the fit's own warnings, of the response or of the class formula.
 bool has_separation(const Model& model) {
-  return std::ranges::any_of(model.warnings, [](const std::string& warning) {
-    return warning.find("there is separation") != std::string::npos ||
-           warning.starts_with("the class formula separates");
+  return std::ranges::any_of(model.warnings, [](const Message& warning) {
+    return warning.code == "separation" || warning.code == "class-separation";
   });
 }
 
@@ -113,22 +112,21 @@ void BootstrapErrors::take(const Refit& refit) {
 
 void BootstrapErrors::add_to(Model& model) const {
   const std::size_t failed = count() - estimates_.size();
+  if (failed > estimates_.size()) {
+    throw FitError(
+        fmt::format("{} of {} resamples had no fit, since they lost a class or every row with some "
+                    "level; merge rare levels, or use [[--covariance sandwich]]",
+                    failed, count()));
+  }
   if (failed > 0) {
-    const std::string text = fmt::format(
-        "{} of {} resamples had no fit, since they lost a class or every row with some level",
-        failed, count());
-    if (failed > estimates_.size()) {
-      throw FitError(text + "; merge rare levels, or use --covariance sandwich");
-    }
-    model.warnings.push_back(text + ", so the bootstrap's intervals may be too narrow");
+    model.warnings.push_back(
+        {"failed-resamples", {.values = {{"count", failed}, {"resamples", count()}}}});
   }
   // Separated refits are kept, since leaving them out would cut a tail off the percentiles.
   if (separated_ > 0) {
-    model.warnings.push_back(fmt::format(
-        "{} of {} resamples had separation, or nearly, which makes some coefficients arbitrarily "
-        "large, so their bootstrap errors, p-values and the far ends of their intervals mean "
-        "little; merge levels or drop terms, or use --covariance observed",
-        separated_, count()));
+    model.warnings.push_back({"separated-resamples",
+                              {.values = {{"count", separated_}, {"resamples", count()}},
+                               .remedy = {{"covariance", "observed"}}}});
   }
   Matrix values(std::ssize(estimates_), std::ssize(estimates_[0]));
   for (Index row = 0; const std::vector<double>& refit : estimates_) {

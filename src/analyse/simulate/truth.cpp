@@ -98,7 +98,7 @@ Model true_model(const SimulateOptions& options) {
   model.rows = options.n;
   model.sites = 1;
   model.converged = true;
-  model.termination = "simulated: these are the true parameters";
+  model.termination = {"simulated", {}};
   return model;
 }
 

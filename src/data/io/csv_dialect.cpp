@@ -297,8 +297,7 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   dialect.widest_row = std::max(dialect.header.size(), usual_width(best));
   if (best.index > 0) {
     dialect.warnings.push_back(
-        fmt::format("{}: took line {} as the header, and skipped what is above it", input.name(),
-                    header.line + 1));
+        {"rows-above-header", {.place = input.name(), .values = {{"line", header.line + 1}}}});
   }
   settle_marks(text.substr(header.end()), format, dialect);
   input.skip(header.end());

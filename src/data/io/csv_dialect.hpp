@@ -16,7 +16,7 @@ struct CsvDialect {
   std::size_t lines_read = 0;
   std::size_t narrowest_row = 0;  // The header's cells, up to the last that is not blank.
   std::size_t widest_row = 0;     // More than the header if rows, as a rule, end in a delimiter.
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
   std::optional<char> thousands = {};
   std::optional<Quotes> quotes = {};
   bool marks_given = false;   // The user said what a mark within a number means.

@@ -44,7 +44,7 @@ struct ForeignRequest {
 struct ForeignContent {
   std::variant<std::string, Table> cells;  // A sheet has no types, so it comes as CSV.
   std::shared_ptr<const void> owner = {};  // Of a table's numbers.
-  std::vector<std::string> warnings = {};  // They may quote a cell.
+  std::vector<Message> warnings = {};      // They may quote a cell.
 };
 
 // Null, unless a front end has set it as it starts. It is called on the thread that reads a source.

@@ -74,7 +74,7 @@ struct RawTable {
   std::vector<RawBlock> blocks = {};
   bool has_lines = false;  // Otherwise `numbers` counts the rows from 1.
   RowNumbers numbers = {};
-  std::vector<std::string> warnings = {};
+  std::vector<Message> warnings = {};
   std::shared_ptr<const double> mapped_tiles = {};  // Of a converted file.
   // The rows of a text file that have a word such as "Total" or "Mean", in rising order.
   std::vector<std::size_t> rows_called_total = {};

@@ -51,62 +51,53 @@ bool is_categorical(const Variable& variable, const RowScan& scan, std::size_t c
 }
 
 // Of a column whose own first level is not the first in byte order. The levels are in byte order.
-std::optional<std::string> order_warning(const RawColumn& column, bool is_response,
-                                         const std::vector<std::string>& levels) {
+std::optional<Message> order_warning(const std::string& table, const RawColumn& column,
+                                     bool is_response, const std::vector<std::string>& levels) {
   const auto first = std::ranges::find_first_of(column.words, levels);
   if (first == column.words.end() || *first == levels[0]) {
     return std::nullopt;
   }
   const std::string name = formula_name(column.name);
   const std::string own = Token{Token::Kind::kText, *first}.printed();
-  return fmt::format(
-      "column {} puts {} first, but in byte order {}; to keep its own order, write {}",
-      quote(column.name), quote(*first),
-      is_response ? "the success is " + quote(levels.back())
-                  : "the base level is " + quote(levels[0]),
-      is_response ? fmt::format("I({} != {})", name, own)
-                  : fmt::format("relevel({}, ref = {})", name, own));
+  return Message(
+      "level-order",
+      {.terms = {column.name, *first},
+       .place = table,
+       .detail = fmt::format(
+           fmt::runtime(
+               is_response
+                   ? "the success is {}; to keep its own order, write I({} != {})"
+                   : "the base level is {}; to keep its own order, write relevel({}, ref = {})"),
+           quote(is_response ? levels.back() : levels[0]), name, own)});
 }
 
 void add_warnings(const RawTable& table, const Plan& plan, const RowScan& scan,
-                  std::vector<std::string>& warnings) {
+                  std::vector<Message>& warnings) {
+  const auto warn = [&](const char* code, const std::string& column) -> Message& {
+    return warnings.emplace_back(
+        code, MessageFacts{.terms = {column}, .place = table.name, .detail = formula_name(column)});
+  };
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const PlannedColumn& use = plan.columns[column];
     if (use.from_dot && !table.blocks.empty() && counts_rows(table.blocks[0], column)) {
-      warnings.push_back(
-          fmt::format("{}: '.' takes in column {}, which counts the rows; if it is an identifier, "
-                      "write '. - {}'",
-                      table.name, quote(use.name), formula_name(use.name)));
+      warn("row-counter", use.name);
     }
     if (table.columns[column].quoted_numbers && use.as_is && !use.numeric && use.predicts &&
         !scan.types[column].text) {
-      warnings.push_back(
-          fmt::format("{}: column {} has its numbers in quotes, as levels are saved, but it gets "
-                      "one slope; if they are levels, write factor({})",
-                      table.name, quote(use.name), formula_name(use.name)));
+      warn("quoted-numbers", use.name);
     }
   }
   for (const auto& [column, levels] : scan.levels) {
     const PlannedColumn& use = plan.columns[column];
-    const auto warn = [&](const std::string& text) {
-      warnings.push_back(fmt::format("{}: column {} {}", table.name, quote(use.name), text));
-    };
     if (use.as_is && scan.types[column].text && are_many_quantities(levels.labels)) {
-      warn(
-          fmt::format("is read as {} levels; if it holds dates or amounts with units or "
-                      "currencies, save plain numbers or dates such as 2024-01-31, and "
-                      "otherwise write factor({})",
-                      levels.labels.size(), formula_name(use.name)));
+      warn("amounts-as-levels", use.name).values = {{"levels", levels.labels.size()}};
     }
     if (scan.types[column].text && table.columns[column].spelling == Spelling::kByValue) {
-      warn("mixes text and numbers, and numbers count by value: 07 and 7.0 are the level 7");
+      warn("mixed-cells", use.name);
     }
   }
   if (some_look_alike(scan.groups.labels)) {
-    warnings.push_back(
-        fmt::format("{}: column {} has labels that differ only in case, spacing or a final point, "
-                    "and they are different groups",
-                    table.name, quote(plan.specification.group)));
+    warn("similar-groups", plan.specification.group);
   }
 }
 
@@ -142,8 +133,8 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
       } else if (table.columns[column].own_order && !plan.variables[index].base &&
                  index != plan.known_classes) {
         if (const auto warning =
-                order_warning(table.columns[column], index == 0, variable.levels)) {
-          description.warnings.push_back(table.name + ": " + *warning);
+                order_warning(table.name, table.columns[column], index == 0, variable.levels)) {
+          description.warnings.push_back(*warning);
         }
       }
     }

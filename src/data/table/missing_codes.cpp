@@ -208,9 +208,9 @@ std::vector<SuspectedCode> suspected_codes(const RawTable& table, const RowScan&
 
 }  // namespace
 
-std::optional<std::string> missing_code_message(const RawTable& table, const RowScan& scan,
-                                                const std::vector<PlannedColumn>& uses,
-                                                const ReadOptions& options) {
+std::optional<Message> missing_code_message(const RawTable& table, const RowScan& scan,
+                                            const std::vector<PlannedColumn>& uses,
+                                            const ReadOptions& options) {
   const std::vector<SuspectedCode> codes = suspected_codes(table, scan, uses, options);
   if (codes.empty()) {
     return std::nullopt;
@@ -222,27 +222,28 @@ std::optional<std::string> missing_code_message(const RawTable& table, const Row
     return quote(table.columns[code.column].name + "=" + spelling(code));
   };
   const SuspectedCode& first = codes.front();
-  std::string message = fmt::format(
-      "{}: column {} holds {}; if that is a code for a missing value, {}, and if it is real, pass "
-      "--real {}",
-      RowPlaces(table.name, table.has_lines, table.numbers).describe(first.rows),
-      quote(table.columns[first.column].name),
+  std::string detail = fmt::format(
+      "holds {}; if that is a code for a missing value, {}, and if it is real, pass [[--real {}]]",
       is_word(first.cell) ? quote(spelling(first)) + " as a group's label"
                           : spelling(first) + ", far from its other values",
       table.mapped_tiles ? fmt::format("convert the table again with `--na {}`", argument(first))
-                         : "pass --na " + argument(first),
+                         : fmt::format("pass [[--na {}]]", argument(first)),
       argument(first));
   constexpr std::size_t kListed = 10;
   for (std::size_t next = 1; next < std::min(codes.size(), kListed); ++next) {
-    message += (next == 1 ? ". The same goes for " : ", ") + argument(codes[next]);
+    detail += (next == 1 ? ". The same goes for " : ", ") + argument(codes[next]);
   }
-  return message + (codes.size() > kListed ? ", ..." : "");
+  return Message(
+      "missing-code",
+      {.terms = {table.columns[first.column].name},
+       .place = RowPlaces(table.name, table.has_lines, table.numbers).describe(first.rows),
+       .detail = detail + (codes.size() > kListed ? ", ..." : "")});
 }
 
 void refuse_missing_codes(const RawTable& table, const RowScan& scan,
                           const std::vector<PlannedColumn>& uses, const ReadOptions& options) {
   if (const auto message = missing_code_message(table, scan, uses, options)) {
-    throw CellError("", *message, "");
+    throw CellError(*message);
   }
 }
 

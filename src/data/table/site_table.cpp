@@ -14,6 +14,7 @@
 #include "data/table/read_table.hpp"
 #include "data/table/total_rows.hpp"
 #include "data/table/written_dates.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -313,15 +314,12 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
   const GroupOrder order(scan.group_of);
   ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings, layout->terms};
   if (!lacking.empty() && table.columns[plan.inputs[0][0]].place) {
-    rows.warnings.push_back(fmt::format(
-        "{} has no column {}, so each row is predicted as one trial, and its response is not used",
-        table.name, quote(lacking)));
+    rows.warnings.push_back({"no-trials-column", {.terms = {lacking}, .detail = table.name}});
   }
   if (is_file && plan.group && !table.columns[*plan.group].place &&
       table.columns[plan.inputs[0][0]].place) {
     rows.warnings.push_back(
-        fmt::format("{} has no column {}, so each row is classed alone, and not with its group",
-                    table.name, quote(specification.group)));
+        {"no-group-column", {.terms = {specification.group}, .detail = table.name}});
   }
   rows.kept = std::move(kept);
   rows.design = build_design(table, scan, with_values(*layout), order, options);

@@ -67,9 +67,9 @@ struct ScoringRows {
   Design design;
   std::vector<std::size_t> source_row;  // Per row of the design.
   std::size_t source_rows = 0;
-  std::vector<std::string> warnings = {};  // Of how the file was read.
-  Terms terms = {};                        // Of the design, which has no known classes.
-  std::vector<KeptColumn> kept = {};       // Over the rows of the source.
+  std::vector<Message> warnings = {};  // Of how the file was read.
+  Terms terms = {};                    // Of the design, which has no known classes.
+  std::vector<KeptColumn> kept = {};   // Over the rows of the source.
 };
 
 // Throws InputError, naming the line and the level, on a level that the schema lacks.

@@ -412,7 +412,7 @@ void settle_total_rows(RawTable& table, std::optional<TotalRows> choice,
   if (choice) {
     empty_rows(table, rows);
     table.warnings.push_back(
-        fmt::format("{}: left out {} row{} of totals", place, rows.size(), one ? "" : "s"));
+        {"totals-dropped", {.place = place, .values = {{"count", rows.size()}}}});
   } else if (!std::ranges::all_of(rows,
                                   [&](std::size_t row) { return lacks_a_cell(table, row); })) {
     throw InputError(fmt::format(

@@ -1,7 +1,5 @@
 #include "estimate/inference/assessment.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -144,8 +142,8 @@ Criteria Assessment::criteria_of(const Solution& solution, std::span<const doubl
 }
 
 std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at, Model& model) {
-  const auto refuse = [&model](std::string_view reason) {
-    model.warnings.push_back(fmt::format("there are no standard errors, because {}", reason));
+  const auto refuse = [&model](const char* reason) {
+    model.warnings.push_back({"no-standard-errors", {.detail = reason}});
     return std::nullopt;
   };
   const Parameters& theta = chosen().theta;
@@ -188,11 +186,11 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   Index smallest = 0;
   const double fewest = groups.minCoeff(&smallest);
   if (problem_.totals.grouped && fewest < kFewSandwichGroups) {
-    model.warnings.push_back(fmt::format(
-        "{}, because component {} has only {:.0f} of the groups; try --covariance observed",
-        fewest < kFewestSandwichGroups ? "there are no sandwich errors"
-                                       : "the sandwich errors may be too small",
-        smallest + 1, fewest));
+    model.warnings.push_back(
+        {fewest < kFewestSandwichGroups ? "no-sandwich-errors" : "few-sandwich-groups",
+         {.component = to_size(smallest) + 1,
+          .values = {{"groups", fewest}},
+          .remedy = {{"covariance", "observed"}}}});
     if (fewest < kFewestSandwichGroups) {
       return std::nullopt;
     }
@@ -248,17 +246,20 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
     j = std::ranges::find(order, j) - order.begin();
   }
 
-  unusual_rows_ = warn_of_unusual_rows(problem_, replies_[chosen_], model);
+  drop_errors_on_boundaries(problem_, best.theta, model);
+  if (covariance) {
+    add_covariance_matrix(problem_, unordered, at, *covariance, model);
+  }
+
+  warn_of_unusual_rows(problem_, replies_[chosen_], model);
   // What the next k set aside might have been chosen.
   for (std::size_t index = chosen_; index < std::min(chosen_ + 2, solutions_.size()); ++index) {
-    const std::vector<std::string>& warnings = solutions_[index].warnings;
+    const std::vector<Message>& warnings = solutions_[index].warnings;
     model.warnings.insert(model.warnings.end(), warnings.begin(), warnings.end());
   }
   warn_of_components(problem_, best, model);
   warn_of_family(problem_, best.theta, model);
-  if (covariance) {  // Only now are the errors final: a shape on its bound has lost its own.
-    add_covariance_matrix(problem_, unordered, at, *covariance, model);
-  }
+
   if (queries_[gradient_].kind == QueryKind::kStatistics) {
     warn_of_separation(problem_, unordered, at, order, level_mass, model);
   }

@@ -28,7 +28,6 @@ class Assessment {
   // Once complete: the chosen model's kDiagnostics query, with its components in the order of the
   // report, and the warnings whose rows that query can find.
   Query final_query() const;
-  const std::vector<UnusualRows>& unusual_rows() const { return unusual_rows_; }
 
  private:
   std::size_t ask(Query query);
@@ -40,7 +39,6 @@ class Assessment {
   const Problem& problem_;
   std::vector<Solution> solutions_;
   std::size_t chosen_ = 0;
-  std::vector<UnusualRows> unusual_rows_;
 
   // The queries begin with one for each solution, then one for each rival of the chosen one.
   std::vector<Query> queries_;

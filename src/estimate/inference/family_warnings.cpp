@@ -103,7 +103,6 @@ void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, 
 }
 
 void warn_of_family(const Problem& problem, const Parameters& theta, Model& model) {
-  drop_errors_on_boundaries(problem, theta, model);
   suggest_family(problem, model);
   warn_of_few_trials(problem, model);
   const auto& shape = problem.family.traits.shape;

@@ -1,7 +1,5 @@
 #include "estimate/inference/unusual_rows.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <boost/math/special_functions/erf.hpp>
 #include <cmath>
@@ -27,12 +25,15 @@ double variance_of(const Problem& problem, std::size_t column) {
   return problem.moments.diagonal()[to_index(column + 1)];
 }
 
-// One whose tails are heavier, if there is one.
-std::string_view wider_family(const Problem& problem) {
+// A family whose tails are heavier, if there is one.
+std::vector<NamedOption> wider_family(const Problem& problem) {
   if (&problem.family == &normal_family() && problem.effect_basis.size() == 0) {
-    return t_family().traits.name;
+    return {{"family", "t"}};
   }
-  return &problem.family == &poisson_family() ? negative_binomial_family().traits.name : "";
+  if (&problem.family == &poisson_family()) {
+    return {{"family", "negative-binomial"}};
+  }
+  return {};
 }
 
 // Whether each predictor only bends or multiplies columns of the data that plainer terms already
@@ -102,38 +103,23 @@ Query diagnostics_query(const Problem& problem, const Parameters& theta, const R
   return query;
 }
 
-std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<const double> sums,
-                                              Model& model) {
-  std::vector<UnusualRows> found;
-  const auto warn = [&](double rows, std::optional<std::size_t> predictor, std::string_view what,
-                        std::string_view advice) {
-    if (rows > 0.5) {
-      const std::string finding =
-          fmt::format("{:.0f} {} {}", rows, rows > 1.5 ? "rows have" : "row has", what);
-      found.push_back({model.warnings.size(), finding.size(), predictor});
-      model.warnings.push_back(fmt::format("{}; {}", finding, advice));
-    }
-  };
-  const std::string typos = "look for a typo or a code for missing (--na), or ";
-  const double outliers = sums[DiagnosticsLayout::kOutliers];
-  const bool many = are_many_outliers(outliers, problem.totals.rows);
-  const std::string_view wider = wider_family(problem);
-  const std::string other_family =
-      wider.empty() ? "" : fmt::format(", or allow for them with --family {}", wider);
-  warn(outliers, {},
-       fmt::format("an outlying '{}', far from every large component", model.response),
-       (many ? "the response varies more than the model allows, so try a larger k"
-             : typos + "fit without those rows") +
-           other_family);
+void warn_of_unusual_rows(const Problem& problem, std::span<const double> sums, Model& model) {
+  if (const double rows = sums[DiagnosticsLayout::kOutliers]; rows > 0.5) {
+    model.warnings.push_back(
+        {are_many_outliers(rows, problem.totals.rows) ? "many-outliers" : "outliers",
+         {.terms = {model.response},
+          .values = {{"count", rows}},
+          .remedy = wider_family(problem)}});
+  }
   const DiagnosticsLayout layout(model.components.size(), problem.shape);
   const std::vector<bool> derived = derived_predictors(model);
   for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
-    warn(derived[column] ? 0 : sums[layout.far_rows + column], column,
-         fmt::format("extreme leverage, with '{}' so far out as to decide its coefficient",
-                     model.terms[column + (problem.intercept ? 1 : 0)]),
-         typos + "transform the term");
+    if (const double rows = sums[layout.far_rows + column]; rows > 0.5 && !derived[column]) {
+      model.warnings.push_back({"leverage",
+                                {.terms = {model.terms[column + (problem.intercept ? 1 : 0)]},
+                                 .values = {{"count", rows}}}});
+    }
   }
-  return found;
 }
 
 }  // namespace wmlr

@@ -1,9 +1,7 @@
 // Rows that no class explains, and rows that alone decide a coefficient.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <vector>
 
 #include "estimate/optimize/problem.hpp"
 
@@ -17,15 +15,8 @@ bool are_many_outliers(double outliers, std::size_t rows);
 // kDiagnostics, with the limits past which a row is unusual.
 Query diagnostics_query(const Problem& problem, const Parameters& theta, const RowVector& mass);
 
-// A warning that counts rows, to which whoever holds them may add their places.
-struct UnusualRows {
-  std::size_t warning = 0;               // Among the model's.
-  std::size_t place = 0;                 // In its text.
-  std::optional<std::size_t> predictor;  // Empty for outliers of the response.
-};
-
-std::vector<UnusualRows> warn_of_unusual_rows(const Problem& problem, std::span<const double> sums,
-                                              Model& model);
+// The warnings count the rows. Whoever holds the rows may fill in their places.
+void warn_of_unusual_rows(const Problem& problem, std::span<const double> sums, Model& model);
 
 // Whether a class with this sum of weights has too few rows for its coefficients and its noise.
 bool is_thin(const Problem& problem, double mass);

@@ -133,7 +133,7 @@ void warn_of_heap_at_zero(const Problem& problem, Model& model) {
 }  // namespace
 
 void warn(Model& model, const char* code, MessageFacts facts) {
-  model.warnings.push_back(to_string(Message(code, std::move(facts))));
+  model.warnings.emplace_back(code, std::move(facts));
 }
 
 bool is_degenerate(const Problem& problem, const Solution& solution) {
@@ -215,7 +215,7 @@ void warn_of_dependence(const std::vector<Component>& observed,
 
 void warn_of_search(Model& model) {
   if (!model.converged) {
-    warn(model, "not-converged", {.detail = model.termination});
+    warn(model, "not-converged", {.detail = to_string(model.termination)});
   }
   // Lines through a stray row are countless, so their optima say nothing of the search.
   if (model.criteria.degenerate) {

@@ -86,8 +86,8 @@ class PaperSolver final : public Solver {
     result.converged = converged(run);
     result.termination =
         result.converged
-            ? fmt::format("the parameters changed by less than {:g}", options_.tolerance)
-            : fmt::format("the limit of {} iterations was reached", run.history.size());
+            ? Message("parameters-settled", {.values = {{"tolerance", options_.tolerance}}})
+            : Message("iteration-limit", {.values = {{"iterations", run.history.size()}}});
     result.history = run.history;
     result.search.starts = options_.starts.value_or(1);
     result.search.failed = result.search.starts - runs_.size();
@@ -95,13 +95,10 @@ class PaperSolver final : public Solver {
       result.search.reached += same_lines(all_lines(other), beta) ? 1 : 0;
     }
     if (run.gda.last().step > kSameEnd) {
-      result.warnings.push_back(fmt::format("the last step was still long: {}", kScaleAdvice));
+      result.warnings.push_back({"long-last-step", {.detail = kScaleAdvice}});
     }
     if (options_.k > 1 && !problem_.symmetric() && !options_.anchor) {
-      result.warnings.emplace_back(
-          "without an --anchor near the answer, wmlr-paper often stalls far from the truth; "
-          "compare "
-          "its log-likelihood with that of --method auto");
+      result.warnings.push_back({"no-anchor", {.remedy = {{"anchor"}}}});
     }
     return result;
   }

@@ -118,17 +118,16 @@ Solution Finish::solution() const {
   solution.gave_up = gave_up_;
   solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
   if (gave_up_) {
-    solution.termination = "the plain likelihood has no maximum that can be reached from here";
+    solution.termination = {"no-maximum", {}};
   } else if (emptied_) {
-    solution.termination = "the likelihood is highest with a component empty";
+    solution.termination = {"emptied-component", {}};
   } else if (end == Ending::kConverged) {
-    solution.termination =
-        fmt::format("the parameters changed by less than {:g}", problem_->options.tolerance);
+    solution.termination = {"parameters-settled",
+                            {.values = {{"tolerance", problem_->options.tolerance}}}};
   } else if (end == Ending::kOutOfRounds) {
-    solution.termination = fmt::format("the limit of {} iterations was reached", climb_.rounds());
+    solution.termination = {"iteration-limit", {.values = {{"iterations", climb_.rounds()}}}};
   } else {
-    solution.termination = end == Ending::kFlat ? "the log-likelihood stopped rising"
-                                                : "a smaller k fitted far better";
+    solution.termination = {end == Ending::kFlat ? "likelihood-settled" : "smaller-k-better", {}};
   }
   return solution;
 }

@@ -23,11 +23,11 @@ struct Solution {
   std::vector<Index> held;      // The classes whose σ would have collapsed, and was held.
   std::optional<double> score;  // See estimate/optimize/penalty.hpp.
   bool converged = false;
-  std::string termination;
+  Message termination;
   std::vector<Iteration> history;
   SearchSummary search;  // Without the rivals' log-likelihoods.
   std::vector<Parameters> rivals;
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
   RowVector unit_mass = {};  // Each class's rows or groups, if the solver knows them.
   bool gave_up = false;      // No maximum of the plain likelihood could be reached.
 };

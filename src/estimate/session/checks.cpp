@@ -231,14 +231,13 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
       !trials_name(specification).empty() || totals.grouped) {
     return;
   }
-  const std::string reason =
-      "a mixture cannot be identified, since any mixture of 0/1 responses without predictors is "
-      "one such response";
   if (options.k > 1 || specification.point_mass) {
-    throw InputError(reason + "; add --group or --trials, or use -k 1");
+    throw InputError(
+        "a mixture cannot be identified, since any mixture of 0/1 responses without predictors is "
+        "one such response; add [[--group]] or [[--trials]], or use [[-k 1]]");
   }
   if (options.k_max > 1) {
-    model.warnings.push_back(reason + ", so none was tried");
+    model.warnings.push_back({"unidentified-mixture", {}});
     options.k_max = 1;
   }
 }

@@ -73,7 +73,7 @@ void outline_model(const Specification& specification, const Schema& schema,
     model.communication.values_per_site =
         std::max(model.communication.values_per_site, values_in(site));
   }
-  for (std::string& warning : pooled_warnings(specification, sites)) {
+  for (Message warning : pooled_warnings(specification, sites)) {
     model.warnings.push_back(std::move(warning));
   }
   if (std::ranges::count(model.missing, specification.start_classes, &MissingCells::column) > 0) {
@@ -86,9 +86,9 @@ void outline_model(const Specification& specification, const Schema& schema,
     for (const MissingCells& cells : model.missing) {
       causes.push_back(fmt::format("{} in '{}'", cells.rows, cells.column));
     }
-    model.warnings.push_back(fmt::format("{} row{} dropped for missing cells: {}",
-                                         model.rows_dropped, model.rows_dropped == 1 ? "" : "s",
-                                         fmt::join(causes, ", ")));
+    model.warnings.push_back({"dropped-rows",
+                              {.values = {{"count", model.rows_dropped}},
+                               .detail = fmt::format("{}", fmt::join(causes, ", "))}});
   }
 }
 

@@ -208,8 +208,7 @@ class FitSession::State {
     check_identified(terms_, totals_, options_, model);
     const std::size_t most = most_components(options_, terms_, totals_);
     if (most < last_k()) {
-      model.warnings.push_back(
-          fmt::format("the data is too small for k above {}, so none was tried", most));
+      model.warnings.push_back({"too-few-rows-for-k", {.values = {{"k", most}}}});
       options_.k_max = most;
     }
     const Index width = to_index(request.shape.width());
@@ -335,14 +334,16 @@ class FitSession::State {
   void begin_assessing() {
     const auto& solvers = range->solvers();
     std::vector<Solution> solutions;
-    std::vector<std::string> failures;
+    std::vector<Message> failures;
     for (std::size_t index = 0; index < solvers.size(); ++index) {
       if (std::optional<Solution> solution = solvers[index]->solution()) {
         solutions.push_back(std::move(*solution));
       } else {
-        failures.push_back(fmt::format(
-            "every start with k = {} {}", options_.k + index,
-            solvers[index]->refused() ? "was refused by a site, or failed" : "lost a component"));
+        failures.push_back(
+            {"failed-k",
+             {.values = {{"k", options_.k + index}},
+              .detail = solvers[index]->refused() ? "was refused by a site, or failed"
+                                                  : "lost a component"}});
       }
     }
     range->require_no_refused_rival();
@@ -439,8 +440,13 @@ Request FitSession::final_request(std::optional<std::size_t> k) const {
 }
 
 void FitSession::name_rows(const std::function<std::string(std::optional<std::size_t>)>& place) {
-  for (const UnusualRows& rows : state_->choice->assessment(model().criteria.k).unusual_rows()) {
-    state_->model.warnings[rows.warning].insert(rows.place, " (" + place(rows.predictor) + ")");
+  const auto predictors = expand_terms(model().specification, model().schema).predictors;
+  for (Message& warning : state_->model.warnings) {
+    if (warning.code == "outliers" || warning.code == "many-outliers") {
+      warning.place = place(std::nullopt);
+    } else if (warning.code == "leverage") {
+      warning.place = place(std::ranges::find(predictors, warning.terms[0]) - predictors.begin());
+    }
   }
 }
 

@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/wording.hpp"
 #include "model/file/names.hpp"
 #include "wmlr/model.hpp"
 
@@ -34,6 +35,46 @@ struct RepeatedErrors {
 
 template <typename Value, typename Plain>
 concept MaybeConst = std::same_as<std::remove_const_t<Value>, Plain>;
+
+void list_fields(MaybeConst<NamedOption> auto& option, auto& field) {
+  field("name", option.name);
+  field("value", option.value);
+}
+
+void list_fields(MaybeConst<Message> auto& message, auto& field) {
+  std::string text = to_string(message);
+  field("code", message.code);
+  field.informative("text", text);
+  field.informative("component", message.component);
+  field.informative("terms", message.terms);
+  field.informative("place", message.place);
+  field.informative("values", message.values);
+  field.informative("remedy", message.remedy);
+  field.informative("detail", message.detail);
+  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(message)>>) {
+    if (!can_word(message)) {  // It is from a later release, so its own sentence must serve.
+      message.detail = text;
+    }
+  }
+}
+
+// Each message is written twice: as a sentence, and as data. Earlier releases wrote only the first.
+void list_messages(MaybeConst<Model> auto& model, auto& field) {
+  std::string termination = to_string(model.termination);
+  std::vector<std::string> warnings = sentences(model.warnings);
+  field.informative("termination", termination);
+  field.informative("termination_details", model.termination);
+  field.informative("warnings", warnings);
+  field.informative("warning_details", model.warnings);
+  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(model)>>) {
+    if (model.termination == Message()) {
+      model.termination = termination;
+    }
+    if (model.warnings.empty()) {
+      model.warnings.assign(warnings.begin(), warnings.end());
+    }
+  }
+}
 
 void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field("formula", specification.formula);
@@ -220,8 +261,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("observations", model.observations);
   field("sites", model.sites);
   field("converged", model.converged);
-  field.informative("termination", model.termination);
-  field.informative("warnings", model.warnings);
+  list_messages(model, field);
   field.informative("search", model.search);
   field.informative("communication", model.communication);
   field.informative("history", model.history);

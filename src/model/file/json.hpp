@@ -62,6 +62,7 @@ class Writer {
     return value ? encode(*value) : Written();
   }
 
+  static Written encode(const std::map<std::string, double>& values) { return values; }
   static Written encode(const RepeatedErrors& repeated) { return encode(repeated.errors); }
 
  private:
@@ -177,6 +178,21 @@ class Reader {
     for (const nlohmann::json& element : json_) {
       Reader place(element, *this, nullptr, values.size());
       place.read(values.emplace_back());
+    }
+  }
+
+  void read(std::map<std::string, double>& values) {
+    require(json_.is_object(), "an object");
+    for (const auto& member : json_.items()) {
+      read_member(member.key().c_str(), values[member.key()]);
+    }
+  }
+
+  void read(Message& message) {
+    if (json_.is_string()) {
+      message = json_.get<std::string>();
+    } else {
+      read<Message>(message);
     }
   }
 
