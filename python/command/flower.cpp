@@ -78,9 +78,7 @@ void deliver(FlowerFit& fit, const StudyFit& study,
   fit.progress.reset();
   Fit result = study.session.result();
   if (study.estimated && result.model.covariance != Covariance::kNone) {
-    result.model.warnings.emplace_back(
-        "the standard errors are approximate, because some class has few people in a cell of two "
-        "terms, and the sites withheld its sums there");
+    result.model.warnings.push_back({"approximate-errors", {}});
   }
   cli::deliver_fit(result, fit.arguments, [&check] {
     if (const auto* reason = std::get_if<std::string>(&check)) {

@@ -34,7 +34,12 @@ std::optional<NamedOption> marked_option(std::string_view text) {
 std::string with_options_styled(std::string_view text, const OptionStyle& style) {
   std::string styled;
   for (std::size_t open = 0; (open = text.find("[[-")) != std::string_view::npos;) {
-    const std::size_t close = text.find("]]", open);
+    // A value in quotes is the user's own text, and may hold brackets.
+    std::size_t close = text.find("]]", open);
+    if (text.find(" '", open) < close &&
+        (close = text.find("']]", open)) != std::string_view::npos) {
+      ++close;
+    }
     const auto option = close == std::string_view::npos
                             ? std::nullopt
                             : marked_option(text.substr(open + 2, close - open - 2));

@@ -28,6 +28,7 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "they are different groups"},
       {"level-order", "{where}column {term} puts {other} first, but in byte order {detail}"},
       {"missing-code", "{where}column {term} {detail}"},
+      {"total-rows", "{where}{detail}"},
       {"totals-dropped", "{where}left out {count} row{s} of totals"},
       {"dropped-rows", "{count} row{s} dropped for missing cells: {detail}"},
       {"similar-levels", "{term} has the levels {detail}, which look alike but are kept apart"},
@@ -137,6 +138,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "in component {component}, the covariance of the random effects is on its boundary: a "
        "variance is 0, or one effect follows from the others, so the data does not need them all"},
       {"no-standard-errors", "there are no standard errors, because {detail}"},
+      {"approximate-errors",
+       "the standard errors are approximate, because some class has few people in a cell of two "
+       "terms, and the sites withheld its sums there"},
       {"larger-sandwich-errors",
        "the sandwich errors are up to {ratio:.1f} times those printed, as when the rows of a group "
        "are not independent within its class; use {remedy}"},

@@ -87,7 +87,7 @@ TEST(Score, NamesACodeBesideARatingScaleAndMakesNoClassOfTheHeap) {
   const Model model = fit({table}, {"y ~ x"}, choosing_up_to(3)).model;
   EXPECT_EQ(model.criteria.k, 1);
   EXPECT_EQ(model.specification.upper_limit, 5);
-  EXPECT_TRUE(warns(model, "20 rows have an outlying 'y'"));
+  EXPECT_TRUE(warns(model, Says("20 rows have an outlying 'y'")));
 }
 
 TEST(Score, KeepsASmallClassThatIsAlwaysAtTheTopOfARatingScale) {

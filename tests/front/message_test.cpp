@@ -42,6 +42,7 @@ TEST(Message, OfAnErrorRespellsOnlyTheOptionsThatItMarks) {
   const FitError outer("site 1: " + error.marked());
   EXPECT_EQ(to_string(outer.message(), as_argument),
             "site 1: " + typed + "equal_sigma, k=3, na=-999 or decimal=',' [[-");
+  EXPECT_EQ(to_string("pass [[--na 'x[[1]]=9']]", as_argument), "pass na='x[[1]]=9'");
 }
 
 TEST(Message, IsSavedBothAsASentenceAndAsData) {

@@ -91,9 +91,10 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
   const std::string& family = model.specification.family;
   const bool counts = !family_named(family).traits.has_scale;
   const std::string more =
-      fmt::format("-k {}", model.components.size() + (model.specification.point_mass ? 0 : 1));
+      fmt::format("[[-k {}]]", model.components.size() + (model.specification.point_mass ? 0 : 1));
   // Any sign of more classes in Poisson counts may be plain overdispersion.
-  const std::string wider = family == "poisson" ? "--family negative-binomial, or " + more : more;
+  const std::string wider =
+      family == "poisson" ? "[[--family negative-binomial]], or " + more : more;
   switch (probe.fault) {
     case Fault::kInteraction:
       return {"interaction",
@@ -106,25 +107,25 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
                           term.empty() ? "its fitted values" : quote(term)),
               remedy_for_bend(origin, family_named(family).traits.link != Link::kIdentity)};
     case Fault::kNoiseFollowsTerm:
-      return {
-          "noise-follows-term",
-          fmt::format("The noise of {} {} with {}.", name, positive ? "grows" : "shrinks",
-                      quote(term)),
-          fmt::format("{}, or use --covariance sandwich for its errors.",
-                      counts ? "Try " + wider
-                             : fmt::format("Add {} to --sigma-formula", quote(origin.written)))};
+      return {"noise-follows-term",
+              fmt::format("The noise of {} {} with {}.", name, positive ? "grows" : "shrinks",
+                          quote(term)),
+              fmt::format(
+                  "{}, or use [[--covariance sandwich]] for its errors.",
+                  counts ? "Try " + wider
+                         : fmt::format("Add {} to [[--sigma-formula]]", quote(origin.written)))};
     case Fault::kWeightsFollowTerm:
       return {"weights-follow-term",
               fmt::format("The weight of {} {} with {}.", name, positive ? "rises" : "falls",
                           quote(term)),
-              fmt::format("Add {} to --class-formula{}.", quote(origin.written),
+              fmt::format("Add {} to [[--class-formula]]{}.", quote(origin.written),
                           has_groups(model.specification) ? ", or each group's mean of it" : "")};
     case Fault::kPeak:
       if (positive) {
         return {"heavy-tails",
                 fmt::format("The noise of {} has heavier tails than the model's.", name),
                 family == "normal" && model.random_terms.empty()
-                    ? "Try --family t, and look for miscoded rows."
+                    ? "Try [[--family t]], and look for miscoded rows."
                     : fmt::format("Look for miscoded rows, or try {}.", wider)};
       }
       return {
@@ -141,21 +142,21 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
       return {"skew",
               fmt::format("The rows of {} trail off {} its line. A class may be missing there.",
                           name, positive ? "below" : "above"),
-              counts ? fmt::format("Try {}. For a surplus of zeros, try --point-mass 0.", wider)
+              counts ? fmt::format("Try {}. For a surplus of zeros, try [[--point-mass 0]].", wider)
                      : fmt::format("Try {}, or transform the response.", more)};
     case Fault::kDispersion:
       return {"dispersion",
               fmt::format("The counts of {} vary {} than the {} family allows.", name,
                           positive ? "more" : "less", family),
               positive ? fmt::format("Try {}.", wider)
-                       : "Try a smaller k, or --covariance sandwich for its errors."};
+                       : "Try a smaller k, or [[--covariance sandwich]] for its errors."};
     case Fault::kDependence:
       return {"dependence",
               fmt::format("In {}, the rows of a group are {} alike than the model allows.", name,
                           positive ? "more" : "less"),
               positive && family == "normal" && model.random_terms.empty()
-                  ? fmt::format("Try --random '~ 1', or {}.", more)
-                  : fmt::format("Use --covariance sandwich for its errors, or try {}.", more)};
+                  ? fmt::format("Try [[--random '~ 1']], or {}.", more)
+                  : fmt::format("Use [[--covariance sandwich]] for its errors, or try {}.", more)};
     default:
       return words_of_parameters(probe.fault, name, term, positive, fitting_data);
   }
@@ -313,7 +314,7 @@ void add_missing_class(const Model& model, double gain, Check& check) {
       {"missing-class", 0, "", check.p_value,
        fmt::format("A class may be missing: one more lowers the score by {:.0f}.{}", gain,
                    findings.empty() ? "" : " The other findings may be its symptoms."),
-       fmt::format("Try -k {}.", model.components.size() + 1)});
+       fmt::format("Try [[-k {}]].", model.components.size() + 1)});
 }
 
 void add_rating_scale(Check& check) {
@@ -333,8 +334,8 @@ void add_rating_scale(Check& check) {
            "Nearly all values of {} lie on a short scale, as a rating's do, and the model's "
            "law has no such steps and ends.",
            quote(check.response)),
-       "Add no class for that. Fit a range of k, or give --rounded-to, --lower-limit and "
-       "--upper-limit."});
+       "Add no class for that. Fit a range of k, or give [[--rounded-to]], [[--lower-limit]] and "
+       "[[--upper-limit]]."});
 }
 
 void add_outliers(double rows, Check& check) {

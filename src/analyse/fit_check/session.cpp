@@ -90,7 +90,7 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   const Specification& specification = model.specification;
   if (has_groups(specification) && !specification.row_weights.empty()) {
     throw InputError(
-        "a model with --weights inside groups cannot be checked, because one draw cannot stand "
+        "a model with [[--weights]] inside groups cannot be checked, because one draw cannot stand "
         "for several rows of a group; repeat those rows in the data, and fit again");
   }
   require_sound_sites(specification, sites);

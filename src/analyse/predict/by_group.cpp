@@ -57,8 +57,8 @@ Prediction gather_groups(Prediction rows, bool labelled) {
       const std::int32_t here = rows.kept[column].cells.codes[row];
       if (code >= 0 && here >= 0 && here != code) {
         throw InputError(
-            fmt::format("--by-group has one line for each group, but the column {} varies within "
-                        "one, at row {}",
+            fmt::format("[[--by-group]] has one line for each group, but the column {} varies "
+                        "within one, at row {}",
                         quote(rows.kept[column].name), row + 1));
       }
       code = std::max(code, here);

@@ -183,7 +183,7 @@ class UnitScorer {
 std::vector<std::string> columns_to_keep(const Specification& roles,
                                          const PredictOptions& options) {
   if (options.by_group && !has_groups(roles)) {
-    throw InputError("--by-group needs a model that was fitted with --group");
+    throw InputError("[[--by-group]] needs a model that was fitted with [[--group]]");
   }
   std::vector<std::string> names(options.by_group && !roles.group.empty() ? 1 : 0, roles.group);
   for (const std::string& name : options.keep) {
@@ -214,10 +214,10 @@ void warn_of_unseen_responses(bool marked, Prediction& result) {
 
 void PredictOptions::validate() const {
   if (level && by_group) {
-    throw InputError("--level gives an interval for each row, so it excludes --by-group");
+    throw InputError("[[--level]] gives an interval for each row, so it excludes [[--by-group]]");
   }
   if (level && !(*level > 0 && *level < 1)) {
-    throw InputError(fmt::format("level is {}, but it must be between 0 and 1", *level));
+    throw InputError(fmt::format("[[--level]] is {}, but it must be between 0 and 1", *level));
   }
 }
 

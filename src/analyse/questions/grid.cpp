@@ -109,7 +109,7 @@ class FormulaColumns {
       if (const std::vector<std::string> tested = levels(name); !tested.empty()) {
         return tested[0];
       }
-      const Extent found = extent(name, "hold it with --at");
+      const Extent found = extent(name, "hold it with [[--at]]");
       return found.dates || is_date(name) ? ResultCell(date_text(found.mean)) : found.mean;
     }
     const std::vector<double>& means = model_.diagnostics.term_means;
@@ -169,12 +169,13 @@ std::vector<ResultCell> positions_along(const CurveOptions& options,
   }
   const Extent extent = options.lowest && options.highest
                             ? Extent()
-                            : columns.extent(options.along, "--lowest and --highest");
+                            : columns.extent(options.along, "[[--lowest]] and [[--highest]]");
   const double lowest = options.lowest.value_or(extent.lowest);
   const double highest = options.highest.value_or(extent.highest);
   if (!(lowest <= highest && std::isfinite(highest - lowest))) {
-    throw InputError(fmt::format("the curve would run from {} to {}; check --lowest and --highest",
-                                 lowest, highest));
+    throw InputError(
+        fmt::format("the curve would run from {} to {}; check [[--lowest]] and [[--highest]]",
+                    lowest, highest));
   }
   std::vector<ResultCell> positions{lowest};
   const auto steps = static_cast<double>(options.points - 1);
@@ -203,7 +204,7 @@ void hold(const std::string& text, const std::set<std::string>& names,
     }
   }
   throw InputError(fmt::format(
-      "--at is {}, but must be COLUMN=VALUE, for a column of the formula that is not yet set",
+      "[[--at]] is {}, but must be COLUMN=VALUE, for a column of the formula that is not yet set",
       quote(text)));
 }
 
@@ -256,7 +257,7 @@ CurveGrid curve_grid(const Model& model, const CurveOptions& options,
   }
   if (!names.contains(options.along)) {
     throw InputError(
-        fmt::format("--along is {}, but must be a column that the formula's terms use: {:.200}",
+        fmt::format("[[--along]] is {}, but must be a column that the formula's terms use: {:.200}",
                     quote(options.along), fmt::format("{}", fmt::join(names, ", "))));
   }
   const FormulaColumns columns(model, sources);
@@ -296,7 +297,7 @@ CurveGrid curve_grid(const Model& model, const CurveOptions& options,
   grid.has_means = moved.size() + (origins[0].columns.empty() ? 1 : 0) < origins.size();
   if (grid.has_means && model.diagnostics.term_means.empty()) {
     throw InputError(
-        "the model does not know its terms' means, so hold each other column with --at");
+        "the model does not know its terms' means, so hold each other column with [[--at]]");
   }
   const Design design = values_of_terms(model, settings, grid.positions.size(), moved);
   for (std::size_t row = 0; row < design.rows(); ++row) {

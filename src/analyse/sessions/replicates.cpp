@@ -63,10 +63,10 @@ void Replicates::take_copies(std::span<const double> copies) {
   const double rows = resampling_->model ? resampling_->first_copies.back()
                                          : static_cast<double>(original_.model().rows);
   if (resampling_->model && rows > kMostRepeatedRows) {
-    throw InputError(fmt::format(
-        "--criterion bootstrap draws each row and each copy of it, and {:.0f} are past its limit "
-        "of {:.0f}",
-        rows, kMostRepeatedRows));
+    throw InputError(
+        fmt::format("[[--criterion bootstrap]] draws each row and each copy of it, and {:.0f} are "
+                    "past its limit of {:.0f}",
+                    rows, kMostRepeatedRows));
   }
   const double cells = rows * static_cast<double>(original_.request().shape.columns());
   wave_size_ = static_cast<std::size_t>(std::clamp(kMostCellsInWave / cells, 1.0, kLargestWave));

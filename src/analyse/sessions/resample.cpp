@@ -46,7 +46,7 @@ double whole_weight(double weight, std::string_view flag) {
   if (weight != std::floor(weight) || weight > kLargest) {
     throw InputError(
         fmt::format("a bootstrap draws the copies that {} counts, so it needs whole numbers up to "
-                    "{:g}; a survey's weights go to --sampling-weights",
+                    "{:g}; a survey's weights go to [[--sampling-weights]]",
                     flag, kLargest));
   }
   return weight;
@@ -151,9 +151,9 @@ double count_copies(const std::vector<Site>& parts, const Resampling& resampling
   for (const DrawnUnit& unit : units_to_draw(parts)) {
     double each = resampling.model ? 0 : 1;
     for (std::size_t row = unit.begin; resampling.model && row < unit.end; ++row) {
-      each += whole_weight(unit.weight_within(row), "--weights");
+      each += whole_weight(unit.weight_within(row), "[[--weights]]");
     }
-    const char* flag = unit.design->group_starts.empty() ? "--weights" : "--group-weights";
+    const char* flag = unit.design->group_starts.empty() ? "[[--weights]]" : "[[--group-weights]]";
     copies += each * (resampling.survey ? 1 : whole_weight(unit.weight, flag));
   }
   return copies;

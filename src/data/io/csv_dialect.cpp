@@ -174,31 +174,32 @@ std::size_t usual_width(const HeaderGuess& guess) {
 void require_text(const std::string& name, std::string_view start, std::size_t skipped) {
   if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
     const char* encoding = start.substr(2).starts_with(std::string(2, '\0')) ? "UTF-32" : "UTF-16";
-    throw InputError(
-        fmt::format("{0} is {1} text, not UTF-8; pass --encoding '{1}', or save it as CSV in UTF-8",
-                    name, encoding));
+    throw InputError(fmt::format(
+        "{0} is {1} text, not UTF-8; pass [[--encoding '{1}']], or save it as CSV in UTF-8", name,
+        encoding));
   }
   if (const std::size_t nul = start.find('\0'); nul != std::string_view::npos) {
     throw InputError(
-        fmt::format("{}, line {}: a NUL byte, so this is not UTF-8 text; pass --encoding, or save "
-                    "it as CSV in UTF-8",
+        fmt::format("{}, line {}: a NUL byte, so this is not UTF-8 text; pass [[--encoding]], or "
+                    "save it as CSV in UTF-8",
                     name, skipped + std::ranges::count(start.substr(0, nul), '\n') + 1));
   }
 }
 
 void check_format(const CsvFormat& format) {
   if (format.decimal && format.decimal != '.' && format.decimal != ',') {
-    throw InputError("--decimal must be '.' or ','");
+    throw InputError("[[--decimal]] must be '.' or ','");
   }
   if (format.thousands && (format.thousands == format.decimal ||
                            std::string_view(",. '").find(*format.thousands) == std::string::npos)) {
     throw InputError(
-        "--thousands must be a comma, a point, a space or an apostrophe, and not the decimal mark");
+        "[[--thousands]] must be a comma, a point, a space or an apostrophe, and not the decimal "
+        "mark");
   }
   const char delimiter = format.delimiter.value_or(',');
   if (delimiter != '\t' &&
       std::string_view(",;|: ^~!#&/\\@").find(delimiter) == std::string::npos) {
-    throw InputError("--delimiter must be a tab, a space or one of , ; | : ^ ~ ! # & / \\ @");
+    throw InputError("[[--delimiter]] must be a tab, a space or one of , ; | : ^ ~ ! # & / \\ @");
   }
 }
 
@@ -223,8 +224,8 @@ void check_header(const std::string& name, const HeaderGuess& guess, std::size_t
   for (const std::string& cell : header.cells) {
     if (!is_utf8(cell)) {
       throw InputError(place +
-                       "the header is not UTF-8 text; pass --encoding, such as windows-1252, or "
-                       "save the file as CSV in UTF-8");
+                       "the header is not UTF-8 text; pass [[--encoding]], such as windows-1252, "
+                       "or save the file as CSV in UTF-8");
     }
     if (cell.size() > kMaxLabelBytes) {
       throw InputError(fmt::format("{}a column name is longer than the limit of {} bytes", place,
@@ -236,8 +237,8 @@ void check_header(const std::string& name, const HeaderGuess& guess, std::size_t
     if (guess.names > 0 && above.filled() >= header.filled() &&
         std::ranges::count_if(above.cells, is_number) > 1) {
       throw InputError(
-          fmt::format("{}this looks like the header, but line {} above it looks like "
-                      "data; pass --skip {} to start here",
+          fmt::format("{}this looks like the header, but line {} above it looks like data; pass "
+                      "[[--skip {}]] to start here",
                       place, skipped + above.line + 1, skipped + header.line));
     }
   }
@@ -277,10 +278,10 @@ CsvDialect read_dialect(InputFile& input, const CsvFormat& format,
   }
   if (best.records.empty()) {
     throw InputError(fmt::format("{} has no header: {}", input.name(),
-                                 skipped > 0 ? "nothing can be read below the lines of --skip"
+                                 skipped > 0 ? "nothing can be read below the lines of [[--skip]]"
                                  : text.size() > kMaxCellBytes
                                      ? "its first line is too long"
-                                     : "it is empty, not CSV, or needs --delimiter"));
+                                     : "it is empty, not CSV, or needs [[--delimiter]]"));
   }
   check_header(input.name(), best, skipped);
 

@@ -76,11 +76,12 @@ class PieceParser {
         bytes = record.bytes;
         lines = record.lines;
         if (lines > 1 && !dialect_.quotes && swallows_rows(text.substr(0, bytes), dialect_)) {
-          throw InputError(fmt::format(
-              "a quote opens a cell that takes in the next {}; if it is a ditto mark or other "
-              "text, pass --quotes text, and if the cell does span lines, pass --quotes enclose",
-              lines == 2 ? "line, which looks like a row"
-                         : fmt::format("{} lines, which look like rows", lines - 1)));
+          throw InputError(
+              fmt::format("a quote opens a cell that takes in the next {}; if it is a ditto mark "
+                          "or other text, pass [[--quotes text]], and if the cell does span lines, "
+                          "pass [[--quotes enclose]]",
+                          lines == 2 ? "line, which looks like a row"
+                                     : fmt::format("{} lines, which look like rows", lines - 1)));
         }
         cells_ = filled_ = 0;
         std::ranges::for_each(record.cells, [this](const std::string& cell) { take_cell(cell); });
@@ -263,7 +264,7 @@ class PieceParser {
       throw InputError("column " + quote(column.wanted->name) +
                        (is_utf8(text) ? fmt::format(" has text longer than the limit of {} bytes",
                                                     kMaxLabelBytes)
-                                      : " is not UTF-8 text; pass --encoding, such as "
+                                      : " is not UTF-8 text; pass [[--encoding]], such as "
                                         "windows-1252, or save the file as CSV in UTF-8"));
     }
     return word_cell(word);
@@ -277,7 +278,7 @@ class PieceParser {
           "the row has {} cell{} but the header has {}; {}", cells_, cells_ == 1 ? "" : "s", least,
           cells_ < least ? "complete the row, or remove it if it is a note"
                          : "a cell that holds the delimiter needs quotes. If the file was "
-                           "misjudged, pass --delimiter, --decimal or --skip"));
+                           "misjudged, pass [[--delimiter]], [[--decimal]] or [[--skip]]"));
     }
   }
 
@@ -331,7 +332,7 @@ CsvPiece parse_piece(std::string_view text, const CsvDialect& dialect,
   try {
     PieceParser(dialect, piece).parse(text);
   } catch (const InputError& fault) {
-    piece.fault = fault.what();
+    piece.fault = fault.marked();
   }
   return piece;
 }

@@ -72,11 +72,11 @@ CsvRecord read_record(std::string_view text, char delimiter, bool quoting) {
               ? "a quote has a backslash before it, where CSV doubles the quote; in R, save the "
                 "table by write.csv, or by write.table with qmethod = \"double\""
           : parsed || record.lines > 1
-              ? "a quote opens here and is not closed at the end of its cell; if quotes "
-                "in this file are ditto marks or other text, pass --quotes text"
-              : "a stray quote; a cell that holds one must be in quotes, with its own "
-                "quote doubled. If no cell is in quotes, pass --quotes text, and if the file was "
-                "misjudged, pass --delimiter";
+              ? "a quote opens here and is not closed at the end of its cell; if quotes in this "
+                "file are ditto marks or other text, pass [[--quotes text]]"
+              : "a stray quote; a cell that holds one must be in quotes, with its own quote "
+                "doubled. If no cell is in quotes, pass [[--quotes text]], and if the file was "
+                "misjudged, pass [[--delimiter]]";
     } else if (record.past_limit) {
       record.fault = fmt::format("the row is longer than the limit of {} cells", kMaxRowCells);
     }

@@ -87,8 +87,8 @@ class Decoder {
     converter_ =
         iconv_open("UTF-8", spelt.find('/') == std::string::npos ? spelt.c_str() : "unknown");
     if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-      throw InputError("--encoding " + quote(encoding) +
-                       " is not known; `iconv -l` lists the names, such as latin1, windows-1252 "
+      throw InputError("[[--encoding " + quote(encoding) +
+                       "]] is not known; `iconv -l` lists the names, such as latin1, windows-1252 "
                        "and utf-16");
     }
   }
@@ -125,7 +125,7 @@ class Decoder {
     given_ = 0;
     lines_ += std::ranges::count(decoded_, '\n');
     if (bad) {
-      throw InputError(fmt::format("{}, line {}: this is not {} text; pass another --encoding",
+      throw InputError(fmt::format("{}, line {}: this is not {} text; pass another [[--encoding]]",
                                    name_, lines_ + 1, quote(encoding_)));
     }
   }

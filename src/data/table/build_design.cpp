@@ -175,10 +175,10 @@ class TileFiller {
       if (terms.offset) {
         const double offset = (last - (terms.extras.size() - *terms.offset) * kTileRows)[i];
         if (family_.traits.link != Link::kIdentity && std::abs(offset) > kLargestLogOffset) {
-          throw CellError(table_.place(strip.block, strip.rows[i]) + ": --offset is ",
+          throw CellError(table_.place(strip.block, strip.rows[i]) + ": [[--offset]] is ",
                           number_label(offset),
-                          ", but it is on the log scale; for an exposure, write --offset 'log(" +
-                              formula_name(terms.extras[*terms.offset]) + ")'");
+                          ", but it is on the log scale; for an exposure, write [[--offset 'log(" +
+                              formula_name(terms.extras[*terms.offset]) + ")']]");
         }
         last[i] -= offset;
       }
@@ -385,8 +385,8 @@ void require_constant_covariates(const Design& design, const Layout& layout, con
         }
         const std::vector<Multiplicand>& product = layout.columns[column].product;
         refuse_varying(site +
-                           (column == known_classes ? ": --start-classes needs "
-                                                    : ": --class-formula needs ") +
+                           (column == known_classes ? ": [[--start-classes]] needs "
+                                                    : ": [[--class-formula]] needs ") +
                            quote(layout.plan->variables[product[0].variable].name +
                                  (product.size() > 1 ? ":..." : "")),
                        scan, group);

@@ -30,7 +30,7 @@ std::string factor_advice(const PlannedColumn& use) {
                               std::size_t row) {
   const std::string word = table.columns[column].text_of(table.cell(row, column));
   std::string advice =
-      ", which is not a number; correct it, or pass it to --na if it means missing";
+      ", which is not a number; correct it, or pass it to [[--na]] if it means missing";
   if (table.columns[column].declared_text()) {
     advice = ", but must be numeric";
   } else if (!table.has_lines && !table.mapped_tiles) {
@@ -46,7 +46,7 @@ std::string factor_advice(const PlannedColumn& use) {
   } else if (is_formatted_number(word)) {
     advice =
         ", a formatted number; save it like -1234.5, with the sign first and no thousands "
-        "separators, brackets or symbols, or name its separator with --thousands";
+        "separators, brackets or symbols, or name its separator with [[--thousands]]";
   }
   table.refuse_cell(row, column, advice + factor_advice(use));
 }
@@ -141,9 +141,9 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   };
   if (words.count > 0 && use.responds && numbers.count == 0 && purpose != Purpose::kScore &&
       use.numeric && std::ranges::count(is_text, true) == 2 && !mostly_meant_as_numbers()) {
-    throw InputError(
-        fmt::format("{}: the response {} is text with two values, so it needs --family binomial",
-                    table.name, quote(use.name)));
+    throw InputError(fmt::format(
+        "{}: the response {} is text with two values, so it needs [[--family binomial]]",
+        table.name, quote(use.name)));
   }
   if (words.count > 0 &&
       (use.numeric || (judged_by_cells && (numbers.count > 0 || mostly_meant_as_numbers())))) {

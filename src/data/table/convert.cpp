@@ -41,8 +41,8 @@ Conversion convert(const Source& source, const std::string& path,
   // The labels that make a code suspect are not kept, so those codes are settled now.
   if (format_of(source).date_order || (!format_of(source).real.empty() && !is_coded_file(source))) {
     throw InputError(
-        "a converted file keeps dates and codes as they are written, so pass --date-order and "
-        "--real when you use it");
+        "a converted file keeps dates and codes as they are written, so pass [[--date-order]] and "
+        "[[--real]] when you use it");
   }
   TableWriter writer(path);
   ColumnRequest request;

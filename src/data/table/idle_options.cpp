@@ -54,7 +54,7 @@ void refuse_idle_options(std::span<const Source> sources) {
         break;
       }
       fault = fmt::format("{} is {}, on which {} has no effect; leave it out", file->path,
-                          format->name, option.flag);
+                          format->name, fmt::format("[[{}]]", option.flag));
     }
     if (!fault.empty()) {
       throw InputError(fault);

@@ -97,9 +97,10 @@ std::string letters_and_digits(std::string_view name) {
       header, [](const std::string& other) { return parse_number(other, '.').has_value(); });
   throw CellError(before + "its columns are ", list + (header.size() > kListed ? ", ..." : ""),
                   std::holds_alternative<Table>(source) ? ""
-                  : numeric            ? ". The file needs a header of names; see also --skip"
-                  : header.size() == 1 ? ". If there should be more, pass --delimiter or --skip"
-                                       : "");
+                  : numeric ? ". The file needs a header of names; see also [[--skip]]"
+                  : header.size() == 1
+                      ? ". If there should be more, pass [[--delimiter]] or [[--skip]]"
+                      : "");
 }
 
 // The chosen columns, each with its place in the header.
@@ -182,7 +183,7 @@ RawTable read_source(const Source& source, const ColumnRequest& request,
   InputFile input(file.path, options.poll);
   const ForeignFormat* format = foreign_format(input);
   if (!file.format.sheet.empty() && (format == nullptr || format->extra != "excel")) {
-    throw InputError(name + " is not a workbook, so it has no sheets; leave out --sheet");
+    throw InputError(name + " is not a workbook, so it has no sheets; leave out [[--sheet]]");
   }
   if (format != nullptr && !format->extra.empty() && foreign_reader() != nullptr &&
       file.path != "-" && std::filesystem::is_regular_file(file.path)) {

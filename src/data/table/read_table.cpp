@@ -48,8 +48,9 @@ void refuse_contradiction(const CsvFormat& format, const RawColumn& column) {
           real == missing || (parse_number(real) && parse_number(real) == parse_number(missing));
       if (same && (std::ranges::count(format.real, real) == 0 ||
                    std::ranges::count(format.missing, missing) > 0)) {
-        throw InputError(fmt::format("--na and --real both name {} in column {}; leave one out",
-                                     quote(real), quote(column.name)));
+        throw InputError(
+            fmt::format("[[--na]] and [[--real]] both name {} in column {}; leave one out",
+                        quote(real), quote(column.name)));
       }
     }
   }
@@ -108,8 +109,8 @@ RawTable read_table(const Source& source, const ColumnRequest& request,
     std::vector<RawColumn> columns = request.choose(header);
     std::vector<std::string> known = header;
     known.insert(known.end(), request.expected.begin(), request.expected.end());
-    hand_out("--na", format.missing, known, &RawColumn::missing, columns);
-    hand_out("--real", format.real, known, &RawColumn::real, columns);
+    hand_out("[[--na]]", format.missing, known, &RawColumn::missing, columns);
+    hand_out("[[--real]]", format.real, known, &RawColumn::real, columns);
     for (const RawColumn& column : columns) {
       refuse_contradiction(format, column);
     }

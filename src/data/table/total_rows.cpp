@@ -415,12 +415,13 @@ void settle_total_rows(RawTable& table, std::optional<TotalRows> choice,
         {"totals-dropped", {.place = place, .values = {{"count", rows.size()}}}});
   } else if (!std::ranges::all_of(rows,
                                   [&](std::size_t row) { return lacks_a_cell(table, row); })) {
-    throw InputError(fmt::format(
-        "{0}: {1} of other rows; pass --totals drop to leave {2} out, or --totals keep to use {2} "
-        "as data",
-        place,
-        one ? "this row looks like a total or a mean" : "these rows look like totals or means",
-        one ? "it" : "them"));
+    throw InputError({"total-rows",
+                      {.place = place,
+                       .detail = fmt::format("{0} of other rows; pass [[--totals drop]] to leave "
+                                             "{1} out, or [[--totals keep]] to use {1} as data",
+                                             one ? "this row looks like a total or a mean"
+                                                 : "these rows look like totals or means",
+                                             one ? "it" : "them")}});
   }
 }
 

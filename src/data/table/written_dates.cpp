@@ -50,8 +50,8 @@ void rewrite_dates(RawTable& table, std::size_t column, std::optional<DateOrder>
   };
   if (!order) {
     refuse_any([](const DateReadings& date) { return date.short_year; },
-               "a date without its century; pass --date-order dmy or --date-order mdy to read such "
-               "years as 1969 to 2068, or save them with four digits");
+               "a date without its century; pass [[--date-order dmy]] or [[--date-order mdy]] to "
+               "read such years as 1969 to 2068, or save them with four digits");
     const auto lacking = [&](std::string DateReadings::*reading) {
       return std::ranges::count_if(
           readings, [reading](const auto& date) { return date && ((*date).*reading).empty(); });
@@ -61,7 +61,7 @@ void rewrite_dates(RawTable& table, std::size_t column, std::optional<DateOrder>
     if (against_day_first + against_month_first == 0) {
       refuse_any([](const DateReadings& date) { return date.day_first != date.month_first; },
                  "and no date in it shows whether the day or the month comes first; pass "
-                 "--date-order dmy or --date-order mdy");
+                 "[[--date-order dmy]] or [[--date-order mdy]]");
     }
     order = against_day_first > against_month_first ? DateOrder::kMonthFirst : DateOrder::kDayFirst;
   }
@@ -70,7 +70,7 @@ void rewrite_dates(RawTable& table, std::size_t column, std::optional<DateOrder>
     return day_first ? date.day_first : date.month_first;
   };
   refuse_any([&](const DateReadings& date) { return meaning(date).empty(); },
-             fmt::format("among dates that have the {} first; correct it, or see --date-order",
+             fmt::format("among dates that have the {} first; correct it, or see [[--date-order]]",
                          day_first ? "day" : "month"));
   for (std::size_t word = 0; word < readings.size(); ++word) {
     if (readings[word] && !meaning(*readings[word]).empty()) {

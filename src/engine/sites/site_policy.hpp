@@ -68,7 +68,7 @@ auto touching_rows(const auto& step) {
   } catch (const PolicyRefusal&) {
     throw;
   } catch (const Error& error) {
-    throw CellError("its data does not suit the fit; its operator sees why: ", error.what(), "");
+    throw CellError("its data does not suit the fit; its operator sees why: ", error.marked(), "");
   }
 }
 

@@ -17,7 +17,7 @@ constexpr std::size_t kPaperIterations = 300;
 constexpr double kSameEnd = 1e-3;  // Between two starts' coefficients, as a share of σ.
 constexpr const char* kScaleAdvice =
     "wmlr-paper's fixed steps suit uncorrelated predictors with mean 0 and variance 1; try a "
-    "larger --lambda, the true --sigma, or --method wmlr";
+    "larger [[--lambda]], the true [[--sigma]], or [[--method wmlr]]";
 
 class PaperSolver final : public Solver {
  public:
@@ -190,22 +190,23 @@ class PaperSolver final : public Solver {
 FitOptions with_paper_constraints(const Specification& specification, FitOptions options) {
   if (options.method != Method::kWmlrPaper) {
     if (options.anchor) {
-      throw InputError("--anchor needs --method wmlr-paper");
+      throw InputError("[[--anchor]] needs [[--method wmlr-paper]]");
     }
     return options;
   }
   if (options.k_max.value_or(options.k) != options.k) {
-    throw InputError("--method wmlr-paper does not choose k, so -k cannot be a range");
+    throw InputError("[[--method wmlr-paper]] does not choose k, so [[-k]] cannot be a range");
   }
   if (!specification.group.empty() || specification.group_scope == GroupScope::kWholeSite ||
       !specification.shared.empty() || !specification.class_formula.empty()) {
     throw InputError(
-        "--method wmlr-paper fits equally likely lines to independent rows, so it excludes "
-        "--group, --group-by-site, --shared and --class-formula");
+        "[[--method wmlr-paper]] fits equally likely lines to independent rows, so it excludes "
+        "[[--group]], [[--group-by-site]], [[--shared]] and [[--class-formula]]");
   }
   if (options.covariance == Covariance::kSandwich || options.covariance == Covariance::kBootstrap) {
-    throw InputError("--method wmlr-paper gives no standard errors, so it excludes --covariance " +
-                     std::string(to_string(options.covariance)));
+    throw InputError(
+        "[[--method wmlr-paper]] gives no standard errors, so it excludes [[--covariance " +
+        std::string(to_string(options.covariance)) + "]]");
   }
   options.constraints.symmetric |= options.k == 2 && !options.anchor;
   options.constraints.sigma = options.constraints.sigma.value_or(1);

@@ -22,14 +22,14 @@ bool positive(double value) { return value > 0 && std::isfinite(value); }
 void check_start(const Model& start, const Model& model) {
   const auto require_same = [](std::string_view what, const auto& given, const auto& needed) {
     if (given != needed) {
-      throw InputError(fmt::format("--start has the {} [{}], but this fit has [{}]", what,
+      throw InputError(fmt::format("[[--start]] has the {} [{}], but this fit has [{}]", what,
                                    fmt::join(given, ", "), fmt::join(needed, ", ")));
     }
   };
   require_same("family", std::array{start.specification.family},
                std::array{model.specification.family});
   if (start.specification.point_mass != model.specification.point_mass) {
-    throw InputError("--start and this fit must have the same --point-mass");
+    throw InputError("[[--start]] and this fit must have the same [[--point-mass]]");
   }
   require_same("terms", start.terms, model.terms);
   if (!start.class_terms.empty() && !model.class_terms.empty()) {
@@ -52,20 +52,21 @@ void check_start(const Model& start, const Model& model) {
         !sound(component.class_coefficients, start.class_terms.size()) ||
         !sound(component.sigma_coefficients, component.point_mass ? 0 : start.sigma_terms.size()) ||
         !std::isfinite(component.weight)) {
-      throw InputError("--start has a component whose numbers are missing or out of range");
+      throw InputError("[[--start]] has a component whose numbers are missing or out of range");
     }
   }
 }
 
 void check_anchor(const Model& anchor, const Model& model) {
   if (anchor.terms != model.terms) {
-    throw InputError(fmt::format("--anchor has the terms [{}], but this fit has [{}]",
+    throw InputError(fmt::format("[[--anchor]] has the terms [{}], but this fit has [{}]",
                                  fmt::join(anchor.terms, ", "), fmt::join(model.terms, ", ")));
   }
   for (const Component& component : anchor.components) {
     if (component.coefficients.size() != model.terms.size() ||
         !std::ranges::all_of(component.coefficients, [](double x) { return std::isfinite(x); })) {
-      throw InputError("--anchor has a component whose coefficients are missing or out of range");
+      throw InputError(
+          "[[--anchor]] has a component whose coefficients are missing or out of range");
     }
   }
 }
@@ -75,45 +76,45 @@ void check_family(const FitOptions& options, const Terms& terms, const Model& mo
   const Family& family = family_named(specification.family);
   const Constraints& constraints = options.constraints;
   if (specification.point_mass && options.k_max.value_or(options.k) == kMaxComponents) {
-    throw InputError(
-        fmt::format("--point-mass is one more class, so -k must be under {}", kMaxComponents));
+    throw InputError(fmt::format("[[--point-mass]] is one more class, so [[-k]] must be under {}",
+                                 kMaxComponents));
   }
   if ((constraints.symmetric || options.method == Method::kWmlrPaper) &&
       (&family != &normal_family() || !terms.extras.empty() || terms.random_terms() > 0 ||
        !terms.nested.empty() || !terms.sigma_terms.empty() ||
        !Measurement::of(specification).exact())) {
     throw InputError(
-        "--symmetric and --method wmlr-paper fit plain lines with normal noise, so they "
-        "exclude --family, --offset, --point-mass, --random, --nested, --start-classes, "
-        "--sigma-formula, --rounded-to and limits");
+        "[[--symmetric]] and [[--method wmlr-paper]] fit plain lines with normal noise, so they "
+        "exclude [[--family]], [[--offset]], [[--point-mass]], [[--random]], [[--nested]], "
+        "[[--start-classes]], [[--sigma-formula]], [[--rounded-to]] and limits");
   }
   if (constraints.sigma && !terms.sigma_terms.empty()) {
-    throw InputError("--sigma fixes the noise level, so it excludes --sigma-formula");
+    throw InputError("[[--sigma]] fixes the noise level, so it excludes [[--sigma-formula]]");
   }
   if (terms.known_classes > 0 && (options.start || options.k != terms.known_classes ||
                                   options.k_max.value_or(options.k) != options.k)) {
-    throw InputError(
-        fmt::format("--start-classes has {0} classes, so it needs -k {0}, and no --start",
-                    terms.known_classes));
+    throw InputError(fmt::format(
+        "[[--start-classes]] has {0} classes, so it needs [[-k {0}]], and no [[--start]]",
+        terms.known_classes));
   }
 }
 
 void check_nested(const FitOptions& options, const Terms& terms) {
   if (!terms.nested.empty() && options.k_max.value_or(options.k) != options.k) {
-    throw InputError("--nested names components by number, so -k cannot be a range");
+    throw InputError("[[--nested]] names components by number, so [[-k]] cannot be a range");
   }
   std::set<std::pair<std::string, std::size_t>> named;
   for (const NestedTerm& term : terms.nested) {
     for (const std::size_t component : term.components) {
       if (component >= options.k) {
-        throw InputError(
-            fmt::format("--nested names component {}, but -k is {}", component + 1, options.k));
+        throw InputError(fmt::format("[[--nested]] names component {}, but [[-k]] is {}",
+                                     component + 1, options.k));
       }
       if (!named.emplace(term.name, component).second ||
           std::ranges::count(terms.shared, term.name) > 0) {
         throw InputError(
-            fmt::format("'{}' is named twice for component {}, by --nested or --shared", term.name,
-                        component + 1));
+            fmt::format("'{}' is named twice for component {}, by [[--nested]] or [[--shared]]",
+                        term.name, component + 1));
       }
     }
   }
@@ -134,22 +135,22 @@ void FitOptions::validate() const {
                    fmt::format("{}{}", needed, reason));
   };
   if (constraints.symmetric) {
-    require_k(2, " with --symmetric");
+    require_k(2, " with [[--symmetric]]");
   }
   refuse_idle_options(*this);
   if (const std::size_t count = replicates.value_or(kTestReplicates);
       criterion == Criterion::kBootstrap &&
       !is_significant(1.0 / static_cast<double>(count + 1), level)) {
     throw InputError(fmt::format(
-        "a test at --level {} could never reject with {} replicates; raise --replicates", level,
-        count));
+        "a test at [[--level {}]] could never reject with {} replicates; raise [[--replicates]]",
+        level, count));
   }
   if (anchor) {
-    require_k(anchor->components.size(), ", the components of --anchor");
+    require_k(anchor->components.size(), ", the components of [[--anchor]]");
   }
   if (start) {
     require_k(start->components.size() - (start->specification.point_mass ? 1 : 0),
-              ", the components of --start");
+              ", the components of [[--start]]");
   }
 }
 
@@ -159,13 +160,13 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
   }
   if (options.constraints.symmetric && !(terms.shared.empty() && terms.class_covariates.empty())) {
     throw InputError(
-        "--symmetric fixes the weights and the signs, so it excludes --shared and "
-        "--class-formula");
+        "[[--symmetric]] fixes the weights and the signs, so it excludes [[--shared]] and "
+        "[[--class-formula]]");
   }
   if (options.criterion == Criterion::kBootstrap && !model.specification.sampling_weights.empty()) {
     throw InputError(
-        "--criterion bootstrap excludes --sampling-weights, because the model cannot draw a "
-        "survey");
+        "[[--criterion bootstrap]] excludes [[--sampling-weights]], because the model cannot draw "
+        "a survey");
   }
   refuse_idle_options(options, model.specification, terms);
   check_family(options, terms, model);
@@ -176,8 +177,8 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
       !family_named(model.specification.family).traits.shape && terms.random_terms() == 0 &&
       options.k_max.value_or(options.k) > 1) {
     throw InputError(
-        "--shared names every term and the noise level is common, so the components "
-        "cannot differ");
+        "[[--shared]] names every term and the noise level is common, so the components cannot "
+        "differ");
   }
   if (options.anchor) {
     check_anchor(*options.anchor, model);
@@ -210,7 +211,7 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
   const Specification& specification = model.specification;
   if (specification.point_mass &&
       (totals.values.at_point == 0 || totals.values.at_point >= 1 - 1e-12)) {
-    throw InputError(fmt::format("--point-mass is {}, but {} row has that response",
+    throw InputError(fmt::format("[[--point-mass]] is {}, but {} row has that response",
                                  *specification.point_mass,
                                  totals.values.at_point == 0 ? "no" : "every"));
   }
@@ -223,8 +224,8 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
   if (terms.random_terms() > 0 &&
       totals.weight <= static_cast<double>(terms.random_terms()) * totals.units) {
     throw InputError(
-        fmt::format("the effects cannot be told from the noise: --random needs over {} rows in a "
-                    "group, and the mean is {:.3g}",
+        fmt::format("the effects cannot be told from the noise: [[--random]] needs over {} rows in "
+                    "a group, and the mean is {:.3g}",
                     terms.random_terms(), totals.weight / totals.units));
   }
   if (!family_named(specification.family).has_trials() || !terms.predictors.empty() ||
@@ -250,12 +251,13 @@ std::size_t most_components(const FitOptions& options, const Terms& terms, const
   const auto rows = std::max(totals.rows, static_cast<std::size_t>(std::min(totals.weight, 1e15)));
   if (rows < common + options.k * each) {
     throw InputError(fmt::format(
-        "too few rows for -k {}: {} terms need at least {} complete rows, and the data has {}",
+        "too few rows for [[-k {}]]: {} terms need at least {} complete rows, and the data has {}",
         options.k, all, common + options.k * each, rows));
   }
   const auto groups = totals.grouped ? static_cast<std::size_t>(totals.units) : rows;
   if (groups < options.k) {
-    throw InputError(fmt::format("too few groups for -k {}: the data has {}", options.k, groups));
+    throw InputError(
+        fmt::format("too few groups for [[-k {}]]: the data has {}", options.k, groups));
   }
   return std::min((rows - common) / each, groups);
 }

@@ -53,8 +53,8 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
       levels.odd_step_at_a_site) {
     throw InputError(
         "the response has few levels, as a rating has, and sites do not send them. Say how it was "
-        "measured, as in --rounded-to 1 --lower-limit 1 --upper-limit 5 for a scale from 1 to 5, "
-        "or give --rounded-to 0 to take it as exact");
+        "measured, as in [[--rounded-to 1]] [[--lower-limit 1]] [[--upper-limit 5]] for a scale "
+        "from 1 to 5, or give [[--rounded-to 0]] to take it as exact");
   }
   if (levels.has_odd_step) {
     totals.values.step = std::max(totals.values.step, levels.step);

@@ -78,8 +78,8 @@ void outline_model(const Specification& specification, const Schema& schema,
   }
   if (std::ranges::count(model.missing, specification.start_classes, &MissingCells::column) > 0) {
     throw InputError(
-        "--start-classes needs a class in every row; dropping the rows without one would change "
-        "the fit");
+        "[[--start-classes]] needs a class in every row; dropping the rows without one would "
+        "change the fit");
   }
   if (model.rows_dropped > 0) {
     std::vector<std::string> causes;

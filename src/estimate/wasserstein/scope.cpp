@@ -15,7 +15,8 @@ constexpr std::size_t kMostExtraComponents = 6;
 
 void exclude(bool given, std::string_view what, std::string_view reason) {
   if (given) {
-    throw InputError(fmt::format("--objective wasserstein excludes {}, because {}", what, reason));
+    throw InputError(
+        fmt::format("[[--objective wasserstein]] excludes {}, because {}", what, reason));
   }
 }
 
@@ -26,32 +27,33 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
     return options;
   }
   exclude(family_named(specification.family).traits.link != Link::kIdentity,
-          "--family " + specification.family,
+          "[[--family " + specification.family + "]]",
           "its critic is built for lines with added noise; it fits the normal and t families");
   exclude(!specification.sigma_formula.empty() || !Measurement::of(specification).exact(),
-          "--sigma-formula, --rounded-to and limits",
+          "[[--sigma-formula]], [[--rounded-to]] and limits",
           "its critic is built for exact responses with one noise level in a class");
-  exclude(specification.point_mass.has_value(), "--point-mass",
+  exclude(specification.point_mass.has_value(), "[[--point-mass]]",
           "no map can spread the mass of one point");
   exclude(!specification.group.empty() || specification.group_scope == GroupScope::kWholeSite ||
               !specification.random.empty(),
-          "--group, --group-by-site and --random",
+          "[[--group]], [[--group-by-site]] and [[--random]]",
           "it moves each row's response alone, and cannot see that rows share a class");
-  exclude(options.constraints.df.value_or(3) <= 2, "a --df of 2 or less",
+  exclude(options.constraints.df.value_or(3) <= 2, "a [[--df]] of 2 or less",
           "such a law has no variance, and so is infinitely far from any data");
   exclude(options.constraints.symmetric || !specification.nested.empty() ||
               !specification.start_classes.empty(),
-          "--symmetric, --nested and --start-classes",
+          "[[--symmetric]], [[--nested]] and [[--start-classes]]",
           "they give each component a role, and its starts merge classes that have none");
-  exclude(options.k_max.value_or(options.k) != options.k, "a range for -k",
+  exclude(options.k_max.value_or(options.k) != options.k, "a range for [[-k]]",
           "the distance falls with every further component; choose k by the likelihood");
-  exclude(2 * options.k >= kMaxComponents, fmt::format("a -k above {}", (kMaxComponents - 1) / 2),
+  exclude(2 * options.k >= kMaxComponents,
+          fmt::format("a [[-k]] above {}", (kMaxComponents - 1) / 2),
           "each round must hold both the model and a richer mixture");
-  exclude(options.method == Method::kWmlrPaper, "--method wmlr-paper",
+  exclude(options.method == Method::kWmlrPaper, "[[--method wmlr-paper]]",
           "that has an objective of its own");
-  exclude(options.covariance == Covariance::kSandwich, "--covariance sandwich",
+  exclude(options.covariance == Covariance::kSandwich, "[[--covariance sandwich]]",
           "it gives no standard errors");
-  exclude(options.covariance == Covariance::kBootstrap, "--covariance bootstrap",
+  exclude(options.covariance == Covariance::kBootstrap, "[[--covariance bootstrap]]",
           "it gives no standard errors");
   options.covariance = Covariance::kNone;
   return options;
@@ -66,9 +68,10 @@ FitOptions witness_options(FitOptions options) {
 
 std::size_t largest_witness(std::size_t k, std::size_t by_rows) {
   if (by_rows <= k) {
-    throw InputError(fmt::format(
-        "too few rows for --objective wasserstein, whose critic needs a mixture of {} components",
-        k + 1));
+    throw InputError(
+        fmt::format("too few rows for [[--objective wasserstein]], whose critic needs a mixture of "
+                    "{} components",
+                    k + 1));
   }
   return std::min({by_rows, k + kMostExtraComponents, kMaxComponents - k});
 }

@@ -8,14 +8,14 @@ namespace wmlr {
 std::string_view CountFamily::fault(double y, double trials) const {
   if (y < 0 || y != std::floor(y) || y > kLargestExactCount) {
     return y > 0 && y < 1 && has_trials()
-               ? "is a fraction; give the number of successes, with --trials"
+               ? "is a fraction; give the number of successes, with [[--trials]]"
                : "is not a count, which is a whole number from 0 to 2^53";
   }
   if (trials < 0 || trials != std::floor(trials) || trials > kLargestExactCount) {
-    return "has --trials that are not a whole number from 0 to 2^53";
+    return "has [[--trials]] that are not a whole number from 0 to 2^53";
   }
   if (has_trials() && y > trials) {
-    return trials == 1 ? "has more successes than trials; code it 0 and 1, or give --trials"
+    return trials == 1 ? "has more successes than trials; code it 0 and 1, or give [[--trials]]"
                        : "has more successes than trials";
   }
   return {};

@@ -47,7 +47,7 @@ const Family& family_named(std::string_view name) {
       return *family;
     }
   }
-  throw InputError(fmt::format("--family is '{:.40}', but it must be one of {}", name,
+  throw InputError(fmt::format("[[--family]] is '{:.40}', but it must be one of {}", name,
                                fmt::join(family_names(), ", ")));
 }
 

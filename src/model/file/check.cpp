@@ -312,7 +312,7 @@ void check_model(const Model& model, std::string_view origin) {
     require_within(model.constraints.df, bounds_of(*t_family().traits.shape), "constraints.df");
     require_key(model.level > 0 && model.level < 1, "level", "be between 0 and 1");
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{} is damaged: {}", origin, error.what()));
+    throw InputError(fmt::format("{} is damaged: {}", origin, error.marked()));
   }
 }
 

@@ -128,7 +128,7 @@ Model model_from_json(std::string_view text, std::string_view origin) {
     }
   } catch (const InputError& error) {
     throw InputError(
-        fmt::format("{} is damaged, or is not a model file: {}", origin, error.what()));
+        fmt::format("{} is damaged, or is not a model file: {}", origin, error.marked()));
   }
   if (version > kFormatVersion) {
     throw InputError(fmt::format(

@@ -68,8 +68,8 @@ class TermParser {
     refuse_comparison();
     if (tokens_.at('|')) {
       tokens_.fail(
-          "name groups with --group, random effects as in + (1 | id), and the predictors of a "
-          "class with --class-formula");
+          "name groups with [[--group]], random effects as in + (1 | id), and the predictors of a "
+          "class with [[--class-formula]]");
     }
     if (tokens_.peek().kind != Token::Kind::kEnd) {
       tokens_.fail("expected '+' or the end; a name with odd characters needs backticks");

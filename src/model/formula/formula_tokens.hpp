@@ -21,7 +21,7 @@ struct Token {
 
 class Tokens {
  public:
-  // `role` is what messages call the text, such as "--formula".
+  // `role` is what messages call the text, such as "[[--shared]]".
   Tokens(std::string_view text, std::string_view role);
 
   const Token& peek() const { return next_; }

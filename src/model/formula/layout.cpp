@@ -40,7 +40,7 @@ void match_factors(Layout& layout) {
     }
     if (index == 0 && levels.size() > 2) {
       throw InputError(
-          fmt::format("--family binomial needs two levels in the response {}, but it has {}, "
+          fmt::format("[[--family binomial]] needs two levels in the response {}, but it has {}, "
                       "starting with {}, {} and {}",
                       quote(variable.name), levels.size(), quote(levels[0]), quote(levels[1]),
                       quote(levels[2])));
@@ -280,12 +280,12 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   terms.class_covariates = distinct_names(append_columns(*layout, plan.class_terms));
   terms.sigma_terms = distinct_names(append_columns(*layout, plan.sigma_terms));
   if (terms.sigma_terms.size() > kMaxSigmaTerms) {
-    throw InputError(fmt::format("--sigma-formula has {} terms, past the limit of {}",
+    throw InputError(fmt::format("[[--sigma-formula]] has {} terms, past the limit of {}",
                                  terms.sigma_terms.size(), kMaxSigmaTerms));
   }
-  terms.shared = names_in(plan, plan.shared, "--shared", predictors);
+  terms.shared = names_in(plan, plan.shared, "[[--shared]]", predictors);
   for (const auto& [sum, components] : plan.nested) {
-    for (const std::string& name : names_in(plan, sum, "--nested", predictors)) {
+    for (const std::string& name : names_in(plan, sum, "[[--nested]]", predictors)) {
       terms.nested.push_back({name, components});
     }
   }
@@ -300,7 +300,7 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
     terms.random_intercept = plan.random->intercept.value_or(true);
     terms.effects = distinct_names(append_columns(*layout, *plan.random));
     if (terms.random_terms() == 0 || terms.random_terms() > GroupEffects::kMost) {
-      throw InputError(fmt::format("--random has {} terms, but must have 1 to {}",
+      throw InputError(fmt::format("[[--random]] has {} terms, but must have 1 to {}",
                                    terms.random_terms(), GroupEffects::kMost));
     }
   }

@@ -37,7 +37,7 @@ void parse_nested(Plan& plan, Variables& variables) {
     const std::string terms = part.substr(0, part.rfind('@'));
     const std::string numbers = part.substr(std::min(part.size(), terms.size() + 1));
     Tokens of_terms(trim_blanks(terms) == kInterceptTerm ? std::string_view("1") : terms,
-                    "--nested");
+                    "[[--nested]]");
     auto& [sum, components] = plan.nested.emplace_back(
         parse_option_terms(of_terms, plan, variables), std::vector<std::size_t>());
     std::istringstream list(numbers + ',');
@@ -46,7 +46,7 @@ void parse_nested(Plan& plan, Variables& variables) {
       components.push_back(number - 1);
     }
     if (components.size() != static_cast<std::size_t>(std::ranges::count(numbers, ',')) + 1) {
-      throw InputError("--nested has " + quote(part) +
+      throw InputError("[[--nested]] has " + quote(part) +
                        ", but each part must give terms and their components, as in 'a@1; b@2,3'");
     }
     start = end + 1;
@@ -58,7 +58,7 @@ Variable parse_offset(const std::string& text) {
   if (!text.starts_with("log(") && !text.starts_with("I(")) {
     return column_variable(text);
   }
-  Tokens tokens(text, "--offset");
+  Tokens tokens(text, "[[--offset]]");
   Variable variable = parse_variable(tokens);
   if (tokens.peek().kind != Token::Kind::kEnd) {
     tokens.fail("put the whole offset in I()");
@@ -78,7 +78,7 @@ void add_offset_and_trials(Plan& plan, std::optional<Variable> trials, Variables
   }
   if (trials &&
       (!family_named(specification.family).has_trials() || !specification.trials.empty())) {
-    throw InputError("cbind(successes, failures) needs --family binomial, and no --trials");
+    throw InputError("cbind(successes, failures) needs [[--family binomial]], and no [[--trials]]");
   }
   if (trials || !specification.trials.empty()) {
     plan.trials = variables.add(trials.value_or(column_variable(specification.trials)));
@@ -101,11 +101,11 @@ void parse_formulas(Plan& plan) {
     tokens.accept('~');
     return parse_option_terms(tokens, plan, variables);
   };
-  plan.class_terms = parse_one_sided(specification.class_formula, "--class-formula");
-  plan.sigma_terms = parse_one_sided(specification.sigma_formula, "--sigma-formula");
-  plan.shared = parse_one_sided(specification.shared, "--shared");
+  plan.class_terms = parse_one_sided(specification.class_formula, "[[--class-formula]]");
+  plan.sigma_terms = parse_one_sided(specification.sigma_formula, "[[--sigma-formula]]");
+  plan.shared = parse_one_sided(specification.shared, "[[--shared]]");
   if (!specification.random.empty()) {
-    plan.random = parse_one_sided(specification.random, "--random");
+    plan.random = parse_one_sided(specification.random, "[[--random]]");
   }
   parse_nested(plan, variables);
   add_offset_and_trials(plan, response.trials, variables);
@@ -119,10 +119,10 @@ void parse_formulas(Plan& plan) {
   plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.sigma_terms.has_dot ||
                  plan.shared.has_dot;
   if (!plan.class_terms.intercept.value_or(true)) {
-    throw InputError("--class-formula always has an intercept; remove its '0' or '- 1'");
+    throw InputError("[[--class-formula]] always has an intercept; remove its '0' or '- 1'");
   }
   if (!plan.sigma_terms.intercept.value_or(true)) {
-    throw InputError("--sigma-formula always has an intercept; remove its '0' or '- 1'");
+    throw InputError("[[--sigma-formula]] always has an intercept; remove its '0' or '- 1'");
   }
 
   std::set<std::size_t> used;
@@ -207,26 +207,26 @@ void check_noise(const Specification& specification) {
   };
   if (!is_finite(specification.lower_limit) || !is_finite(specification.upper_limit) ||
       !(measurement.lower < measurement.upper)) {
-    throw InputError("--lower-limit and --upper-limit must be finite, and in that order");
+    throw InputError("[[--lower-limit]] and [[--upper-limit]] must be finite, and in that order");
   }
   if (!is_finite(specification.rounded_to) || measurement.step < 0 ||
       measurement.upper - measurement.lower < 1.5 * measurement.step) {
-    throw InputError("--rounded-to must be 0 or more, and leave a level between the limits");
+    throw InputError("[[--rounded-to]] must be 0 or more, and leave a level between the limits");
   }
   if (measurement.exact() && specification.sigma_formula.empty()) {
     return;
   }
-  const char* option = specification.lower_limit   ? "--lower-limit"
-                       : specification.upper_limit ? "--upper-limit"
-                       : measurement.step > 0      ? "--rounded-to"
-                                                   : "--sigma-formula";
+  const char* option = specification.lower_limit   ? "[[--lower-limit]]"
+                       : specification.upper_limit ? "[[--upper-limit]]"
+                       : measurement.step > 0      ? "[[--rounded-to]]"
+                                                   : "[[--sigma-formula]]";
   if (!family.traits.has_scale) {
-    throw InputError(fmt::format("{} needs a continuous response, but --family {} is of counts",
+    throw InputError(fmt::format("{} needs a continuous response, but [[--family {}]] is of counts",
                                  option, specification.family));
   }
   if (!specification.random.empty()) {
     throw InputError(fmt::format(
-        "{} excludes --random, because a group's likelihood then has no closed form", option));
+        "{} excludes [[--random]], because a group's likelihood then has no closed form", option));
   }
   for (const double limit : {measurement.lower, measurement.upper}) {
     if (const std::string_view fault = family.fault(limit, 1);
@@ -236,40 +236,41 @@ void check_noise(const Specification& specification) {
   }
   if (specification.point_mass && !measurement.interval_of(*specification.point_mass).is_point()) {
     throw InputError(
-        "--point-mass must lie between the limits, and excludes --rounded-to, because other rows "
-        "could otherwise be recorded at that value");
+        "[[--point-mass]] must lie between the limits, and excludes [[--rounded-to]], because "
+        "other rows could otherwise be recorded at that value");
   }
 }
 
 void check_roles(const Specification& specification) {
   check_noise(specification);
   if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
-    throw InputError("--group and --group-by-site cannot be used together");
+    throw InputError("[[--group]] and [[--group-by-site]] cannot be used together");
   }
   if (specification.group_scope == GroupScope::kLocal && specification.group.empty()) {
-    throw InputError("--local-groups needs --group");
+    throw InputError("[[--local-groups]] needs [[--group]]");
   }
   if (!specification.trials.empty() && !family_named(specification.family).has_trials()) {
-    throw InputError("--trials needs --family binomial");
+    throw InputError("[[--trials]] needs [[--family binomial]]");
   }
   if (!specification.random.empty() &&
       (!has_groups(specification) || &family_named(specification.family) != &normal_family())) {
     throw InputError(
-        "--random needs --group, and normal noise, the only kind for which a group's likelihood "
-        "has a closed form");
+        "[[--random]] needs [[--group]], and normal noise, the only kind for which a group's "
+        "likelihood has a closed form");
   }
   if (const std::optional<double> point = specification.point_mass;
       point && (!std::isfinite(*point) ||
                 !family_named(specification.family).fault(*point, std::abs(*point)).empty())) {
-    throw InputError("--point-mass must be a value that the response can take");
+    throw InputError("[[--point-mass]] must be a value that the response can take");
   }
   if (!specification.group_weights.empty() && !has_groups(specification)) {
-    throw InputError("--group-weights needs --group or --group-by-site");
+    throw InputError("[[--group-weights]] needs [[--group]] or [[--group-by-site]]");
   }
   const std::string& counts =
       has_groups(specification) ? specification.group_weights : specification.row_weights;
   if (!specification.sampling_weights.empty() && !counts.empty()) {
-    throw InputError("--sampling-weights cannot be used with --weights or --group-weights");
+    throw InputError(
+        "[[--sampling-weights]] cannot be used with [[--weights]] or [[--group-weights]]");
   }
 }
 
@@ -326,7 +327,7 @@ std::string identifier_advice(const PlannedColumn& column, std::size_t levels) {
          ". It looks like an identifier or a date: " +
          (column.from_dot ? "leave it out with '. - " + formula_name(column.name) + "'"
                           : "leave it out") +
-         ", make it a number or a date such as 2024-01-31, or pass it to --group";
+         ", make it a number or a date such as 2024-01-31, or pass it to [[--group]]";
 }
 
 namespace {

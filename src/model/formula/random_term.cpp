@@ -106,13 +106,13 @@ Specification with_random_term_as_options(Specification specification) {
   if (!specification.group.empty() || specification.group_scope == GroupScope::kWholeSite ||
       !specification.random.empty()) {
     throw InputError(written +
-                     " gives the groups and their random effects, so it excludes --group, "
-                     "--group-by-site and --random");
+                     " gives the groups and their random effects, so it excludes [[--group]], "
+                     "[[--group-by-site]] and [[--random]]");
   }
   if (&family_named(specification.family) != &normal_family()) {
     throw InputError(written +
                      " asks for random effects, which only the normal family has; to let the rows "
-                     "of a group share a class, use --group");
+                     "of a group share a class, use [[--group]]");
   }
   specification.formula = term->other_terms;
   specification.group = term->group;

@@ -14,12 +14,12 @@ namespace {
 // Such as: --df has no effect without --family t.
 void refuse_idle(bool given, std::string_view flag, bool has_effect, std::string_view when) {
   if (given && !has_effect) {
-    throw InputError(fmt::format("{} has no effect {}", flag, when));
+    throw InputError(fmt::format("[[{}]] has no effect {}", flag, when));
   }
 }
 
 std::string with_no_noise_level(const Family& family) {
-  return fmt::format("with --family {}, which has no noise level", family.traits.name);
+  return fmt::format("with [[--family {}]], which has no noise level", family.traits.name);
 }
 
 }  // namespace
@@ -27,11 +27,12 @@ std::string with_no_noise_level(const Family& family) {
 void refuse_idle_options(const FitOptions& options) {
   const FitOptions usual;
   const bool paper = options.method == Method::kWmlrPaper;
-  refuse_idle(options.lambda != usual.lambda, "--lambda", paper,
-              "without --method wmlr-paper; it is no lasso or ridge penalty, and wmlr has neither");
+  refuse_idle(
+      options.lambda != usual.lambda, "--lambda", paper,
+      "without [[--method wmlr-paper]]; it is no lasso or ridge penalty, and wmlr has neither");
 
   const bool range = options.k_max.has_value();
-  const std::string_view for_one_k = "without a range of -k";
+  const std::string_view for_one_k = "without a range of [[-k]]";
   refuse_idle(options.criterion != usual.criterion, "--criterion", range, for_one_k);
   refuse_idle(options.min_class_size > 0, "--min-class-size", range, for_one_k);
   refuse_idle(options.keep_all, "--keep-all", range, for_one_k);
@@ -39,19 +40,19 @@ void refuse_idle_options(const FitOptions& options) {
   const bool tests_k = options.criterion == Criterion::kBootstrap;
   refuse_idle(options.replicates.has_value(), "--replicates",
               tests_k || options.covariance == Covariance::kBootstrap,
-              "without --covariance bootstrap or --criterion bootstrap");
+              "without [[--covariance bootstrap]] or [[--criterion bootstrap]]");
   // A Wasserstein fit has no standard errors, but its distance has an interval.
   refuse_idle(options.level != usual.level, "--level",
               (options.covariance != Covariance::kNone && !paper) || tests_k ||
                   options.objective == Objective::kWasserstein,
-              "with --covariance none or --method wmlr-paper, which give no intervals");
+              "with [[--covariance none]] or [[--method wmlr-paper]], which give no intervals");
 }
 
 void refuse_idle_options(const FitOptions& options, const Specification& specification,
                          const Terms& terms) {
   const Family& family = family_named(specification.family);
   const Constraints& constraints = options.constraints;
-  refuse_idle(constraints.df.has_value(), "--df", &family == &t_family(), "without --family t");
+  refuse_idle(constraints.df.has_value(), "--df", &family == &t_family(), "without [[--family t]]");
   const bool noise = family.traits.has_scale;
   const std::string without_noise = with_no_noise_level(family);
   refuse_idle(constraints.sigma.has_value(), "--sigma", noise, without_noise);
@@ -68,13 +69,13 @@ void refuse_idle_options(const SimulateOptions& options) {
   const Family& family = family_named(options.family);
   refuse_idle(options.sigmas != usual.sigmas, "--sigma", family.traits.has_scale,
               with_no_noise_level(family));
-  refuse_idle(options.df != usual.df, "--df", &family == &t_family(), "without --family t");
+  refuse_idle(options.df != usual.df, "--df", &family == &t_family(), "without [[--family t]]");
   refuse_idle(options.theta != usual.theta, "--theta", &family == &negative_binomial_family(),
-              "without --family negative-binomial");
+              "without [[--family negative-binomial]]");
   refuse_idle(options.outlier_share != usual.outlier_share, "--outlier-share",
               options.noise == NoiseLaw::kOutliers, "without --noise outliers");
   refuse_idle(options.point_mass_weight != usual.point_mass_weight, "--point-mass-weight",
-              options.point_mass.has_value(), "without --point-mass");
+              options.point_mass.has_value(), "without [[--point-mass]]");
 }
 
 void refuse_idle_options(const CurveOptions& options, CurveKind kind) {

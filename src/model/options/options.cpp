@@ -74,7 +74,7 @@ Option open_choice(const char* flag, const char* help, std::optional<Enum>& memb
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
       throw InputError(
-          fmt::format("{} is {}, but must be {}", flag, quote(name), fmt::join(names, " or ")));
+          fmt::format("[[{}]] is {}, but must be {}", flag, quote(name), fmt::join(names, " or ")));
     }
     member = static_cast<Enum>(found - names.begin());
   };
@@ -107,11 +107,13 @@ Option components(FitSettings& settings) {
   };
   const auto check = [&options] {
     const auto require_from = [](std::size_t least, std::string_view name, std::size_t k) {
-      require_option(k >= least && k <= kMaxComponents, name, static_cast<double>(k),
-                     fmt::format("from {} to {}", least, kMaxComponents));
+      if (k < least || k > kMaxComponents) {
+        throw InputError(
+            fmt::format("{} is {}, but must be from {} to {}", name, k, least, kMaxComponents));
+      }
     };
-    require_from(1, "-k", options.k);
-    require_from(options.k, "the end of the range of -k", options.k_max.value_or(options.k));
+    require_from(1, "[[-k]]", options.k);
+    require_from(options.k, "the end of the range of [[-k]]", options.k_max.value_or(options.k));
   };
   return {"-k", "K",
           fmt::format("Components, or a range such as 1..6 to choose from [{}]", options.k), set,
@@ -124,8 +126,8 @@ Option curve_end(const char* flag, const char* help, std::optional<double>& end,
     dates |= day.has_value();
     end = day ? day : parse_number(text, '.');
     if (!end || !std::isfinite(*end)) {
-      throw InputError(fmt::format("{} is {}, but must be a number or a date such as 2024-01-31",
-                                   flag, quote(text)));
+      throw InputError(fmt::format(
+          "[[{}]] is {}, but must be a number or a date such as 2024-01-31", flag, quote(text)));
     }
   };
   return {flag, "X", help, set};
@@ -159,7 +161,7 @@ Option saved_model(const char* flag, const char* help, std::optional<Model>& mem
 Option scope(const char* flag, const char* help, GroupScope& member, GroupScope chosen) {
   const Set<bool> set = [&member, chosen](bool on) {
     if (on && member != GroupScope::kGlobal && member != chosen) {
-      throw InputError("--local-groups and --group-by-site cannot be used together");
+      throw InputError("[[--local-groups]] and [[--group-by-site]] cannot be used together");
     }
     member = on ? chosen : member;
   };
@@ -312,7 +314,7 @@ std::string Option::keyword() const {
 
 void require_option(bool met, std::string_view flag, double value, std::string_view rule) {
   if (!met) {
-    throw InputError(fmt::format("{} is {}, but must be {}", flag, value, rule));
+    throw InputError(fmt::format("[[{}]] is {}, but must be {}", flag, value, rule));
   }
 }
 

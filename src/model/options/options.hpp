@@ -26,7 +26,7 @@ template <typename Value>
 using Set = std::function<void(const Value&)>;
 
 struct Option {
-  std::string flag;         // "--max-iterations". The library's messages call it so.
+  std::string flag;         // "--max-iterations". A message marks it as [[--max-iterations]].
   std::string placeholder;  // For the value, in help.
   std::string help;         // It ends with any default, in brackets.
   std::variant<Set<bool>, Set<std::uint64_t>, Set<double>, Set<char>, Set<std::string>,
