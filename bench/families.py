@@ -23,11 +23,19 @@ MODELS = {
     "t": {"family": "t"},
     "zero-inflated poisson": {"family": "poisson", "point_mass": 0},
     "random intercept": {"group": "group", "random": "~ 1"},
+    "gamma": {"family": "gamma"},
+    "normal, with an upper limit": {"upper_limit": 2.5},
+    "a rating of 7 levels, in groups": {"group": "group"},
+    "normal, with a formula for the noise": {"sigma_formula": "~ x"},
+    "precisions as weights": {"weights": "precision"},
+    "precisions as weights, which follow the predictor": {"weights": "trend"},
 }
 TRIALS = 20
 
 
-def draw(name: str, eta: np.ndarray, group: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def draw(
+    name: str, eta: np.ndarray, data: dict[str, np.ndarray], random: np.random.Generator
+) -> np.ndarray:
     n = len(eta)
     laws = {
         "poisson": lambda: random.poisson(np.exp(eta)),
@@ -36,7 +44,17 @@ def draw(name: str, eta: np.ndarray, group: np.ndarray, random: np.random.Genera
         "t": lambda: eta + 0.5 * random.standard_t(4, n),
         "zero-inflated poisson": lambda: random.poisson(np.exp(eta)) * (random.random(n) > 0.25),
         "random intercept": lambda: (
-            eta + 0.5 * (random.normal(size=n)[group] + random.normal(size=n))
+            eta + 0.5 * (random.normal(size=n)[data["group"]] + random.normal(size=n))
+        ),
+        "gamma": lambda: np.exp(eta) * random.gamma(4, 1 / 4, n),
+        "normal, with an upper limit": lambda: random.normal(eta, 0.5),
+        "a rating of 7 levels, in groups": lambda: random.normal(eta, 0.8).round().clip(-2, 4),
+        "normal, with a formula for the noise": lambda: random.normal(
+            eta, 0.5 * np.exp(0.3 * data["x"])
+        ),
+        "precisions as weights": lambda: random.normal(eta, (7.5 / data["precision"]) ** 0.5),
+        "precisions as weights, which follow the predictor": lambda: random.normal(
+            eta, (7.5 / data["trend"]) ** 0.5
         ),
     }
     return laws[name]().astype(float)
@@ -53,8 +71,9 @@ def coverage(sets: int) -> None:
             second = (random.random(len(group)) < 0.35).astype(int)
             classes = second[group] if "group" in options else second
             x = random.normal(size=len(group))
-            y = draw(name, LINES[classes, 0] + LINES[classes, 1] * x, group, random)
-            data = {"y": y, "x": x, "group": group, "trials": np.full(len(x), TRIALS)}
+            data = {"x": x, "group": group, "trials": np.full(len(x), TRIALS)}
+            data |= {"precision": 30 * np.exp(np.roll(x, 1) / 2), "trend": 30 * np.exp(x / 4)}
+            data["y"] = draw(name, LINES[classes, 0] + LINES[classes, 1] * x, data, random)
             fit = wmlr.fit("y ~ x", data, starts=3, threads=1, **options).to_dict()
             for j, part in enumerate(
                 sorted(fit["components"][:2], key=lambda part: -part["coefficients"][0])
@@ -84,7 +103,7 @@ def speed() -> None:
         random = np.random.default_rng(1)
         x = random.normal(size=(n, d)).round(4)
         eta = 1 + np.sum(x * random.normal(size=(3, d))[random.integers(3, size=n)], axis=1) / 4
-        y = draw(name, eta, np.arange(n), random)
+        y = draw(name, eta, {}, random)
         names = ["y", "trials", *(f"x{column}" for column in range(d))]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rows.csv")
