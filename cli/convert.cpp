@@ -28,10 +28,8 @@ void run_convert(const ConvertArguments& arguments) {
   check_output_is_no_data(arguments.output_path, {arguments.data.path}, "\x89WMLR");
   const Conversion done =
       convert(arguments.data, arguments.output_path, arguments.specification, arguments.threads);
+  print_warnings(done.warnings, arguments.quiet);
   if (!arguments.quiet) {
-    for (const std::string& warning : done.warnings) {
-      print_message("warning", warning);
-    }
     write_file("-", fmt::format("Stored {} rows of {} columns.\n", done.rows, done.columns.size()));
   }
 }
@@ -42,8 +40,7 @@ void declare_convert(Flags& program) {
   Flags flags = program.subcommand("convert", "Store a table in a binary file that fit maps");
   const auto arguments = std::make_shared<ConvertArguments>();
   Specification& specification = arguments->specification;
-  flags.option("DATA", "FILE", "A CSV file; - is standard input", into(arguments->data.path));
-  flags.require("DATA");
+  flags.file("DATA", "A CSV file; - is standard input", arguments->data.path);
   flags.option("-o,--output", "FILE.wmlr", "Write here", into(arguments->output_path));
   flags.require("--output");
   flags.option("--formula", "TEXT", "Keep only the columns that it uses [all columns]",
@@ -60,7 +57,7 @@ void declare_convert(Flags& program) {
                into(specification.group));
   flags.option("--threads", "N", "0 uses every core [0]", into(arguments->threads));
   flags.toggle("-q,--quiet", "Print nothing but errors", arguments->quiet);
-  declare_csv_format(flags, arguments->data.format);
+  declare_options(flags, arguments->data.format);
   flags.action([arguments] { run_convert(*arguments); });
 }
 

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <sstream>
@@ -152,21 +151,6 @@ void Flags::needs(const std::string& name, const std::string& other) {
 bool Flags::given(const std::string& name) const { return app_->count(name) > 0; }
 
 void Flags::action(std::function<void()> run) { app_->callback(std::move(run)); }
-
-void Flags::check(const std::function<void()>& validate) const {
-  try {
-    validate();
-  } catch (const InputError& error) {
-    const std::string message = error.what();
-    const std::string field = message.substr(0, message.find_first_of(" :"));
-    std::string flag = (field.size() == 1 ? "-" : "--") + field;
-    std::replace(flag.begin(), flag.end(), '_', '-');
-    if (app_->get_option_no_throw(flag) == nullptr) {
-      throw;
-    }
-    throw InputError(flag + message.substr(field.size()));
-  }
-}
 
 void declare_option(Flags& flags, const Option& option) {
   if (!option.section.empty()) {

@@ -74,10 +74,6 @@ class Flags {
   // What runs once the flags are set.
   void action(std::function<void()> run);
 
-  // Runs a check of the library's options. Where its message starts with a field, such as
-  // max_iterations, the field's flag takes that place.
-  void check(const std::function<void()>& validate) const;
-
  private:
   CLI::App* app_;
 };
@@ -91,8 +87,6 @@ void declare_options(Flags& flags, auto& target) {
     declare_option(flags, option);
   }
 }
-
-inline void declare_csv_format(Flags& flags, CsvFormat& format) { declare_options(flags, format); }
 
 // Sets the option from the values that its flag was given. Only a list takes more than the last.
 void set_from_text(const Option& option, const std::vector<std::string>& values);

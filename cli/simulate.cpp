@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/atomic_file.hpp"
+#include "base/require.hpp"
 #include "cli/commands.hpp"
 #include "cli/csv_output.hpp"
 #include "model/families/family.hpp"
@@ -34,10 +35,7 @@ struct SimulateArguments {
 
 // part.csv becomes part01.csv to part12.csv, which a shell lists in their order.
 std::vector<std::string> site_paths(const std::string& path, std::size_t sites) {
-  if (sites < 1 || sites > kMaxSiteFiles) {
-    throw InputError(
-        fmt::format("--sites is {}, but it must be from 1 to {}", sites, kMaxSiteFiles));
-  }
+  require_range("[[--sites]]", sites, 1, kMaxSiteFiles);
   if (sites == 1) {
     return {path};
   }
@@ -153,7 +151,7 @@ void declare_simulate(Flags& program) {
   flags.toggle("--classes", "Add the column class, with each row's component", arguments->classes);
   flags.action([flags, arguments] {
     suit_family(flags, arguments->options);
-    flags.check([&] { arguments->options.validate(); });
+    arguments->options.validate();
     run_simulate(*arguments);
   });
 }

@@ -6,7 +6,6 @@
 #include <nanobind/stl/vector.h>
 
 #include "observed.hpp"
-#include "present/tables.hpp"
 #include "sources.hpp"
 
 namespace wmlr::python {
@@ -19,7 +18,6 @@ void bind_questions(nb::module_& module) {
       .def_ro("title", &ResultTable::title)
       .def_ro("columns", &ResultTable::columns)
       .def_ro("notes", &ResultTable::notes)
-      .def_prop_ro("lines", &report::lines_of)
       .def("format", &format_table, "format"_a);
   nb::class_<HypothesisTest>(module, "HypothesisTest")
 

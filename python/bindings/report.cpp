@@ -1,17 +1,17 @@
-// The report; the summary, which Python lays out; and figures as points, which matplotlib draws.
+// The report; the summary; and figures as points, which matplotlib draws.
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <array>
-#include <cmath>
 #include <vector>
 
 #include "bindings.hpp"
 #include "model/file/names.hpp"
 #include "present/figures.hpp"
 #include "present/page.hpp"
-#include "present/summary.hpp"
+#include "wmlr/report.hpp"
 
 namespace wmlr::python {
 namespace {
@@ -38,41 +38,6 @@ report::Figure figure_of(const Fit& fit, std::string_view kind) {
                                 &without_rows<report::criteria_figure>,
                                 &without_rows<report::convergence_figure>};
   return kFigures.at(kKinds.parse(kind))(fit.model, fit.sample);
-}
-
-// In the order of statsmodels: estimate, error, z, p and interval.
-std::vector<double> numbers_of(const report::Estimate& row) {
-  const Spread spread = row.spread.value_or(Spread{NAN, NAN, NAN});
-  return {row.value, spread.std_error, row.z(), row.p_value(), spread.lower, spread.upper};
-}
-
-std::vector<std::string> cells_of(const report::Estimate& row) {
-  const report::EstimateText text = row.text();
-  return {text.value, text.error, text.z, text.p_value, text.lower, text.upper};
-}
-
-void bind_summary(nb::module_& module) {
-  nb::class_<report::Fact>(module, "Fact")
-      .def_ro("name", &report::Fact::name)
-      .def_ro("text", &report::Fact::text);
-  nb::class_<report::Estimate>(module, "Estimate")
-      .def_ro("kind", &report::Estimate::kind)
-      .def_ro("term", &report::Estimate::term)
-      .def_ro("shared", &report::Estimate::shared)
-      .def_prop_ro("numbers", &numbers_of)
-      .def_prop_ro("cells", &cells_of);
-  nb::class_<report::CriteriaRow>(module, "CriteriaRow")
-      .def_ro("cells", &report::CriteriaRow::cells)
-      .def_ro("marks", &report::CriteriaRow::marks);
-  nb::class_<report::Summary>(module, "Summary")
-      .def_ro("setting", &report::Summary::setting)
-      .def_ro("components", &report::Summary::components)
-      .def_ro("component_names", &report::Summary::component_names)
-      .def_ro("criteria_headings", &report::Summary::criteria_headings)
-      .def_ro("criteria", &report::Summary::criteria)
-      .def_ro("tables", &report::Summary::tables)
-      .def_ro("course", &report::Summary::course);
-  module.def("summarize", &report::summarize, nb::arg("model"));
 }
 
 }  // namespace
@@ -113,7 +78,10 @@ void bind_report(nb::module_& module) {
         return report::page_with(fit.model, fit.sample, more_sections);
       },
       "fit"_a, "more_sections"_a);
-  bind_summary(module);
+  module.def(
+      "summary_text_and_html",
+      [](const Model& model) { return std::pair(summary(model), report::summary_html(model)); },
+      "model"_a);
 }
 
 }  // namespace wmlr::python

@@ -323,7 +323,7 @@ class Model:
 
     def summary(self) -> Summary:
         """The estimates with their errors, the criteria and the warnings."""
-        return Summary(self._fields)
+        return Summary(self._fit.model, self.warnings)
 
     def coefficient_frame(self, backend: Backend = "pandas") -> Any:
         """One row per parameter, with its error, test against 0 and interval.

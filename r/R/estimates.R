@@ -79,13 +79,9 @@ interval_at <- function(estimates, level, object) {
   if (!is.numeric(level) || !isTRUE(level > 0 & level < 1)) {
     stop_input("level must be between 0 and 1")
   }
-  if (level == object$level) {
-    return(cbind(estimates$lower, estimates$upper))
-  }
-  wald <- estimates$kind %in% c("coefficient", "class", "log_sigma") &
-    object$covariance != "bootstrap"
-  reach <- ifelse(wald, checked(.Call(C_reach, level)) * estimates$std_error, NA)
-  estimates$estimate + cbind(-reach, reach, deparse.level = 0)
+  ends <- checked(.Call(C_intervals, object$json, level))
+  at <- match(estimates$parameter, ends$parameter)
+  cbind(ends$lower[at], ends$upper[at])
 }
 
 sigma.wmlr <- function(object, ...) {

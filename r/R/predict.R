@@ -42,21 +42,12 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
   warn_of_one_trial(object, rows, counts)
   row_names <- row.names(rows$frame)
   options <- as_options(list(level = level, threads = threads))
-  score <- function(json, sites) checked(.Call(C_predict, json, sites, options), object$spellings)
-  delayedAssign("scored", score(object$json, rows$sites))
-  delayedAssign("read", checked(.Call(C_read, object$json, rows$sites), object$spellings))
-  delayedAssign("trials", if (object$family == "binomial") gathered(read, "trials", NULL) else 1)
-  # A row of no trials, or of unknown ones, has the chance of one trial whose outcome is not seen.
-  delayedAssign("blank", length(object$roles$trials) > 0 & (is.na(trials) | trials == 0))
-  delayedAssign("tried", replace(trials, blank, 1))
-  rescore <- function() {
-    sites <- rows$sites
-    taken <- c(names(sites$columns), names(object$uses))
-    names <- make.unique(c(taken, "successes", "trials"))[length(taken) + 1:2]
-    sites$columns[names] <- list(replace(gathered(read, "response", NULL), blank, NA), tried)
-    score(checked(.Call(C_with_counts, object$json, names)), sites)
+  score <- function(per_trial) {
+    checked(.Call(C_predict, object$json, rows$sites, options, per_trial), object$spellings)
   }
-  delayedAssign("rescored", if (any(blank)) rescore() else scored)
+  delayedAssign("scored", score(FALSE))
+  delayedAssign("shares", if (object$family == "binomial") score(TRUE) else scored)
+  delayedAssign("read", checked(.Call(C_read, object$json, rows$sites), object$spellings))
   function(type, per_trial = FALSE, warn = type %in% c("class", "posterior")) {
     # The library's other warning is of trials, which has been given.
     if (warn) {
@@ -64,18 +55,15 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
       warn_each(sub("; --mark tells which", "", unseen))
     }
     width <- max(object$estimates$component)
-    values <- switch(type,
-      components = gathered(if (per_trial) rescored else scored, type, row_names, width),
+    switch(type,
+      components = ,
       posterior = ,
-      prior = gathered(scored, type, row_names, width),
+      prior = gathered(if (per_trial) shares else scored, type, row_names, width),
       link = gathered(read, type, row_names, object$k),
       class = setNames(match(gathered(scored, type, NULL), seq(0, object$k)), row_names),
-      observed = gathered(read, "response", row_names),
-      mean = gathered(if (per_trial) rescored else scored, type, row_names),
-      gathered(scored, type, row_names)
+      observed = gathered(read, type, row_names),
+      gathered(if (per_trial) shares else scored, type, row_names)
     )
-    # A share of no trials has no interval.
-    if (!per_trial) values else values / if (type %in% c("lower", "upper")) trials else tried
   }
 }
 
@@ -113,7 +101,7 @@ require_effects <- function(object, type) {
 # On the scale of glm(), where a binomial's is a probability.
 fitted_by <- function(score, type) score(if (type == "response") "mean" else type, TRUE)
 
-residuals_by <- function(score, type) score("observed", TRUE) - fitted_by(score, type)
+residuals_by <- function(score, type) score("observed") - fitted_by(score, type)
 
 fitted.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
   chkDots(...)

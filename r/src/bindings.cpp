@@ -2,6 +2,7 @@
 #include <cpp11/declarations.hpp>
 #include <exception>
 
+#include "analyse/predict/per_trial.hpp"
 #include "analyse/predict/scored_rows.hpp"
 #include "analyse/questions/covariances.hpp"
 #include "analyse/sessions/sample.hpp"
@@ -230,26 +231,16 @@ sexp save(SEXP json, SEXP path) {
   return R_NilValue;
 }
 
-// The same binomial model, reading its successes and trials from columns of these two names.
-sexp with_counts(SEXP json, SEXP names) {
-  Model model = model_of(json);
-  Specification& specification = model.specification;
-  Tokens tokens(specification.formula, "the formula");
-  parse_response(tokens);
-  const std::string terms = specification.formula.substr(tokens.peek().offset);
-  specification.formula = formula_name(texts_of(names).at(0)) + " ~ " + terms;
-  specification.trials = texts_of(names).at(1);
-  model.response = expand_terms(specification, model.schema).response;
-  return to_r(to_json(model));
-}
-
 // This and the next two give a list for each site. A matrix is laid out row by row.
-sexp predict_sites(SEXP json, SEXP data, SEXP given) {
+sexp predict_sites(SEXP json, SEXP data, SEXP given, SEXP per_trial) {
   const Model model = model_of(json);
   const auto options = configured<PredictOptions>(given);
   return to_r(each(sites_of(data), [&](const Source& site) {
-    const Prediction result = interruptible(
-        [&](const Observer& observer) { return predict(model, site, options, observer); });
+    const Prediction result = interruptible([&](const Observer& observer) {
+      return Rf_asLogical(per_trial) == TRUE
+                 ? predict_per_trial(model, std::get<Table>(site), options, observer)
+                 : predict(model, site, options, observer);
+    });
     return record({{"mean", result.mean},
                    {"lower", result.lower},
                    {"upper", result.upper},
@@ -262,24 +253,22 @@ sexp predict_sites(SEXP json, SEXP data, SEXP given) {
   }));
 }
 
-// Each row's response, trials and linear predictors, as the model reads them.
+// Each row's response per trial, and its linear predictors, as the model reads them.
 sexp read_sites(SEXP json, SEXP data) {
   const Model model = model_of(json);
   const std::size_t k = model.criteria.k;
   return to_r(each(sites_of(data), [&](const Source& site) {
     const ScoredRows rows(model, site, {});
     std::vector<double> responses(rows.source_rows(), NAN);
-    std::vector<double> trials = responses;
     std::vector<double> links(k * rows.source_rows(), NAN);
     for (std::size_t row = 0; row < rows.first_row(rows.units()); ++row) {
       const std::size_t at = rows.source_row(row);
-      responses[at] = rows.response(row);
-      trials[at] = rows.class_at_row(row, 0).law.trials;
+      responses[at] = rows.response(row) / std::max(rows.class_at_row(row, 0).law.trials, 1.0);
       for (std::size_t j = 0; j < k; ++j) {
         links[at * k + j] = rows.class_at_row(row, j).law.eta;
       }
     }
-    return record({{"response", responses}, {"trials", trials}, {"link", links}});
+    return record({{"observed", responses}, {"link", links}});
   }));
 }
 
@@ -297,7 +286,16 @@ sexp draw_sites(SEXP json, SEXP data, SEXP seeds) {
 
 sexp table(SEXP json, SEXP name) { return to_r(table_of(model_of(json), text_of(name))); }
 
-sexp reach(SEXP level) { return to_r(normal_reach(Rf_asReal(level))); }
+sexp intervals(SEXP json, SEXP level) {
+  const std::vector<Parameter> parameters = parameters_at_level(model_of(json), Rf_asReal(level));
+  const auto end = [&](double Spread::*which) {
+    return each(parameters,
+                [&](const Parameter& one) { return one.spread ? *one.spread.*which : NAN; });
+  };
+  return record({{"parameter", each(parameters, &Parameter::name)},
+                 {"lower", end(&Spread::lower)},
+                 {"upper", end(&Spread::upper)}});
+}
 
 sexp summarize(SEXP json) {
   const Model model = model_of(json);
@@ -410,14 +408,13 @@ const R_CallMethodDef kRoutines[] = {
     routine<plan>("plan"),
     routine<fit_sites>("fit"),
     routine<total_rows>("total_rows"),
-    routine<with_counts>("with_counts"),
     routine<load>("load"),
     routine<save>("save"),
     routine<predict_sites>("predict"),
     routine<read_sites>("read"),
     routine<draw_sites>("draw"),
     routine<table>("table"),
-    routine<reach>("reach"),
+    routine<intervals>("intervals"),
     routine<summarize>("summarize"),
     routine<test>("test"),
     routine<curves>("curves"),

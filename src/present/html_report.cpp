@@ -276,6 +276,15 @@ std::string captioned(const Figure& figure) {
                      element("figcaption", figure.description));
 }
 
+std::string summary_html(const Model& model) {
+  const Summary summary = summarize(model);
+  return "<style>.wmlr small{display:block}</style><div class=\"wmlr\">" +
+         fact_table(summary.setting) + key_to_estimates(model) +
+         estimate_tables(summary, "components") + estimate_tables(summary, "coefficients") +
+         class_weights(summary) + result_table(differences_table(model)) + class_members(model) +
+         criteria_rows(summary) + fact_table(summary.course) + "</div>";
+}
+
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
                       std::string_view more_sections) {
   require_matching_sizes(model, sample);

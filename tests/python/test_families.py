@@ -161,7 +161,7 @@ def test_tables_and_plots_show_the_familys_parameters(models, name):
     }.items():
         assert list(frame.estimate[frame.kind == kind]) == list(values[np.isfinite(values)])
     assert all(term in text for term in frame.term)
-    assert (f"Family: {model.family}" in text) == (name != "growth")
+    assert (f"Family          {model.family}" in text) == (name != "growth")
     assert ("(always 0)" in text) == (name == "inflated")
     for kind in "data", "coefficients", "residuals", "noise", "certainty":
         lines = [line for axes in model.plot(kind, Figure()).axes for line in axes.lines]

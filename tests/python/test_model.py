@@ -58,12 +58,15 @@ def test_the_summary_shows_every_row_of_the_frame(penguins):
     model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, class_formula="~ sex")
     text = str(model.summary())
     own, _ = text.split("Do the classes differ?")
-    rows = re.findall(r"^(?:log odds: )?(\(\w+\)|bill_length_mm|sex\[male\]) +(.*)", own, re.M)
+    rows = re.findall(
+        r"^ +(\((?:Intercept|sigma|weight)\)|bill_length_mm|sex\[male\]) +(.*)", own, re.M
+    )
     frame = model.coefficient_frame()
     assert [term for term, _ in rows] == list(frame["term"])
     assert list(frame["kind"]).count("class") == 2
-    for (_, cells), row in zip(rows, frame.to_numpy()[:, 3:].astype(float), strict=True):
-        shown = [float(cell) for cell in cells.split() if cell != "\N{EN DASH}"]
+    numbers = frame[["estimate", "std_error", "lower", "upper", "p_value"]].to_numpy()
+    for (_, cells), row in zip(rows, numbers, strict=True):
+        shown = [float(cell.removeprefix("<")) for cell in cells.split() if cell != "\N{EN DASH}"]
         np.testing.assert_allclose(shown, row[~np.isnan(row)], rtol=1e-3, atol=1e-3)
     assert f"{model.log_likelihood:.2f}" in text
     assert "Warning: 11 rows dropped" in text
@@ -73,7 +76,7 @@ def test_a_fit_without_errors_shows_none(penguins):
     model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, covariance="none")
     assert model.std_errors is None
     assert model.coefficient_frame()["std_error"].isna().all()
-    assert re.search(r"^bill_length_mm +[\d.]+$", str(model.summary()), re.MULTILINE)
+    assert re.search(r"^  bill_length_mm +[\d.]+$", str(model.summary()), re.MULTILINE)
 
 
 def test_one_coefficient_may_lack_its_error(bills):
@@ -84,7 +87,7 @@ def test_one_coefficient_may_lack_its_error(bills):
     model = wmlr.Model.from_json(json.dumps(fields))
     assert np.argwhere(np.isnan(model.std_errors)).tolist() == [[0, 1]]
     assert np.flatnonzero(model.coefficient_frame()["std_error"].isna()).tolist() == [1]
-    assert re.search(r"^bill_length_mm +-?[\d.]+ +\u2013$", str(model.summary()), re.MULTILINE)
+    assert re.search(r"^  bill_length_mm +-?[\d.]+ +\u2013$", str(model.summary()), re.MULTILINE)
     assert model.plot("coefficients", Figure()).axes
 
 

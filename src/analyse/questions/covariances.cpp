@@ -107,7 +107,7 @@ std::vector<Parameter> parameters_at_level(const Model& model, double level) {
   std::vector<Parameter> parameters = parameters_of(model);
   for (Parameter& one : parameters) {
     if (one.spread && level != model.level) {
-      const bool wald = (one.kind == "coefficient" || one.kind == "class") && !model.bootstrap;
+      const bool wald = one.is_coefficient() && !model.bootstrap;
       one.spread = wald_interval(wald ? one.value : NAN, one.spread->std_error, level);
     }
   }

@@ -17,7 +17,8 @@
 namespace wmlr {
 namespace {
 
-// Of the variance that a form would have if nothing cancelled. Less is rounding.
+// A form adds a degree of freedom if its variance, given the earlier forms, is over this share of
+// the variance that it would have if nothing cancelled. A smaller share is only rounding.
 constexpr double kLeastNewVariance = 1e-11;
 
 struct JointTest {
@@ -74,7 +75,8 @@ JointTest test_jointly(const std::vector<LinearForm>& forms, const Covariances& 
   return joint;
 }
 
-void refuse_edges(const std::vector<LinearForm>& forms, const std::vector<Parameter>& parameters) {
+void refuse_boundary_tests(const std::vector<LinearForm>& forms,
+                           const std::vector<Parameter>& parameters) {
   for (const LinearForm& form : forms) {
     if (form.weights.size() != 1 || form.constant != 0) {
       continue;
@@ -94,7 +96,7 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
   check_model(model, "the model");
   const Covariances covariances = Covariances::required(model);
   const std::vector<LinearForm> forms = parse_hypothesis(hypothesis, model);
-  refuse_edges(forms, covariances.parameters());
+  refuse_boundary_tests(forms, covariances.parameters());
   auto [test, contradictory, unknown] = test_jointly(forms, covariances);
   const std::string left_out = fmt::format("the data cannot estimate {}", fmt::join(unknown, ", "));
   if (model.bootstrap && test.df + 1 >= model.bootstrap->replicates) {
@@ -116,10 +118,9 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
     test.warnings.push_back(left_out + ", which the test leaves out");
   }
   if (forms.size() == 1) {
-    const double estimate = test.estimate.emplace(covariances.value(forms[0]));
-    const double error = std::sqrt(covariances.between(forms[0], forms[0]));
-    const double reach = normal_reach(model.level) * error;
-    test.spread = {error, estimate - reach, estimate + reach};
+    test.estimate = covariances.value(forms[0]);
+    test.spread = wald_interval(*test.estimate, std::sqrt(covariances.between(forms[0], forms[0])),
+                                model.level);
   }
   return test;
 }
