@@ -138,6 +138,7 @@ sexp roles_of(const Plan& plan) {
       {{"response", of_one(0)},
        {"predictors", of_terms(plan.predictors)},
        {"covariates", of_terms(plan.class_terms)},
+       {"sigma", of_terms(plan.sigma_terms)},
        {"effects", of_terms(plan.random.value_or(TermSum()))},
        {"offset", of_one(plan.offset)},
        {"trials", of_one(plan.trials)},

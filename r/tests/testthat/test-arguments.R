@@ -123,7 +123,7 @@ test_that("errors and warnings are classed, and name R's arguments", {
   expect_refusal(wmlr(y ~ x, d, nrep = 3), "no argument 'nrep'")
   expect_refusal(wmlr(y ~ x, d, local_groups = TRUE), "^local_groups needs group$")
   expect_refusal(wmlr(y ~ x, d, family = binomial("probit")), "only the logit link")
-  expect_refusal(wmlr(y ~ x, d, family = Gamma), "no family Gamma")
+  expect_refusal(wmlr(y ~ x, d, family = Gamma), "only the log link, not inverse")
   expect_refusal(wmlr(y ~ x, "rows.csv"), "must be a data frame")
   expect_refusal(wmlr(y ~ x, d[0, ]), "row")
   expect_error(
