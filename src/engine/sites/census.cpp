@@ -215,6 +215,12 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
 
 void add_columns(const Design& design, const Layout& layout, Census& census) {
   census.ingredients.resize(design.columns());
+  for (std::size_t column = 0; column < design.columns(); ++column) {
+    if (layout.still_learning() || column < Shape::of(layout.terms).first_extra() ||
+        column + 1 == design.columns()) {
+      census.multiplied.push_back(column);
+    }
+  }
   if (layout.still_learning()) {  // The design holds the arguments, whose sums multiply no term.
     return;
   }

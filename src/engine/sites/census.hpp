@@ -49,6 +49,8 @@ struct Census {
   std::vector<Division> divisions = {};
   std::vector<NumericColumn> numbers = {};
   std::vector<std::vector<Ingredient>> ingredients = {};  // By column of the design.
+  std::vector<std::size_t> multiplied =
+      {};  // The columns whose products some sum holds: not the extras.
 
   // Whether the column is an indicator, or a number that has levels.
   bool divides_rows(std::size_t column) const;

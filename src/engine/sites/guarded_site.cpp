@@ -16,7 +16,6 @@
 #include "engine/passes/pass.hpp"
 #include "engine/sites/fixed_point.hpp"
 #include "engine/sites/jitter.hpp"
-#include "engine/sites/level_products.hpp"
 
 namespace wmlr {
 namespace {
@@ -59,18 +58,6 @@ bool is_converted(const Source& source) {
   }
   InputFile input(file->path);
   return is_binary_file(input);
-}
-
-// Those whose products some sum holds. No sum multiplies the extra columns together.
-std::vector<std::size_t> columns_with_products(const Design& design, const Layout& layout) {
-  std::vector<std::size_t> columns;
-  for (std::size_t column = 0; column < design.columns(); ++column) {
-    if (layout.still_learning() || column < Shape::of(layout.terms).first_extra() ||
-        column + 1 == design.columns()) {
-      columns.push_back(column);
-    }
-  }
-  return columns;
 }
 
 }  // namespace
@@ -126,7 +113,6 @@ void GuardedSite::build(const Schema& schema, std::span<const UsualValues> of_ot
                                     : std::move(table).into_design(schema);
   });
   add_columns(design, *layout, census_);
-  columns_with_products_ = columns_with_products(design, *layout);
   Objections objections;
   for (std::size_t column = 0; policy_.pool && column < design.columns(); ++column) {
     if (is_too_small_for_masks(design, column)) {
@@ -192,7 +178,7 @@ GuardedSite::CellVerdict GuardedSite::judge_cells(std::span<const double> signs)
 
 const Leverage& GuardedSite::leverage() {
   people();
-  return leverage_ ? *leverage_ : leverage_.emplace(site_->rows(), census_, columns_with_products_);
+  return leverage_ ? *leverage_ : leverage_.emplace(site_->rows(), census_);
 }
 
 std::vector<double> GuardedSite::leverage_margins(std::span<const double> outline) {
@@ -203,7 +189,7 @@ GuardedReply GuardedSite::judge_leverage(std::span<const double> signs) {
   GuardedReply reply;
   const Judgement judgement = pool().judge(signs);
   std::vector<double> diagonal;
-  while (diagonal.size() < leverage().columns().size()) {
+  while (diagonal.size() < census_.multiplied.size()) {
     diagonal.push_back(fails(pool().judge(signs)) ? -1 : 1);
   }
   if (fails(judgement)) {
@@ -217,9 +203,9 @@ void GuardedSite::explain_leverage(std::span<const double> diagonal, Judgement j
                                    GuardedReply& reply) {
   std::string reason = "one person is all but alone in some combination of the columns";
   for (const NumericColumn& number : census_.numbers) {
-    const auto& columns = leverage().columns();
-    const auto found = std::ranges::find(columns, number.column);
-    if (found != columns.end() && diagonal[found - columns.begin()] < 0) {
+    const std::size_t place =
+        std::ranges::find(census_.multiplied, number.column) - census_.multiplied.begin();
+    if (place < diagonal.size() && diagonal[place] < 0) {
       reason = "one person makes up most of a sum of " + quote(number.variable);
     }
   }
@@ -293,10 +279,9 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
   GuardedReply reply{std::vector<double>(request.reply_size())};
   std::vector<Release> releases;
   for (std::size_t q = 0; const Examined& query : examined_) {
-    releases.emplace_back(query.disclosure, query.supports,
-                          policy_.judge(query.supports, {policy_.min_sum_people}, signs),
-                          products_in(request.queries[q], request.shape));
-    releases.back().prepare(request.queries[q++]);
+    releases.emplace_back(request.queries[q++], request.shape, census_, query.disclosure,
+                          query.supports,
+                          policy_.judge(query.supports, {policy_.min_sum_people}, signs));
   }
   site_->add_reply(request, workers_, reply.sums);
   std::span<double> rest = reply.sums;
@@ -320,10 +305,7 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
           jittered_sums(*rows, request.queries[q], request, doubt, secret_);
       std::copy_n(&noisy[entries.first], entries.size, &sums[entries.first]);
     }
-    release.finish(census_, sums);
-    if (request.queries[q].kind == QueryKind::kMisfit) {
-      erase_products_of_levels(request.queries[q], request.shape, census_, sums);
-    }
+    release.finish(sums);
     if (policy_.pool && disclosure.classifies) {
       cap_if_hopeless(sums);
     }

@@ -87,8 +87,7 @@ class GuardedSite {
   Census census_;
   RowPlaces places_;
   std::optional<Site> site_;
-  std::optional<People> people_;  // Of all the rows.
-  std::vector<std::size_t> columns_with_products_;
+  std::optional<People> people_;      // Of all the rows.
   std::optional<Leverage> leverage_;  // Once it is needed.
 
   // The last request, so that its two exchanges share the work.

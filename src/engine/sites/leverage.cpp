@@ -18,6 +18,7 @@ constexpr double kMostLeverage = 0.9;
 
 // A combination with less than this share of its columns' squares is taken to be exactly 0.
 constexpr double kRounding = 1e-11;
+constexpr std::size_t kRowsAtOnce = 1024;  // One long running sum would be rounded by more.
 
 Eigen::Map<const Square> as_square(const std::vector<double>& entries) {
   const auto width = std::lround(std::sqrt(entries.size()));
@@ -49,21 +50,21 @@ std::pair<std::array<double, 3>, bool> power_sums(const Portion& portion, std::s
 
 }  // namespace
 
-Leverage::Leverage(const Portion& portion, const Census& census, std::vector<std::size_t> columns)
-    : columns_(std::move(columns)) {
+Leverage::Leverage(const Portion& portion, const Census& census) {
+  const std::vector<std::size_t>& columns = census.multiplied;
   std::vector<std::array<double, 3>> sums;
-  for (const std::size_t column : columns_) {
+  for (const std::size_t column : columns) {
     sums.push_back(power_sums(portion, column, [](std::size_t) { return true; }).first);
     centre_.push_back(sums.back()[1] / sums.back()[0]);
   }
   const std::size_t rows = portion.design().rows();
-  const auto width = std::ssize(columns_) + 1;
+  const auto width = std::ssize(columns) + 1;
   Eigen::VectorXd a(width);
   const auto read = [&](std::size_t row) -> const Eigen::VectorXd& {
     a[0] = 1;
-    for (std::size_t place = 0; place < columns_.size(); ++place) {
+    for (std::size_t place = 0; place < columns.size(); ++place) {
       a[static_cast<Eigen::Index>(place) + 1] =
-          portion.design().at(row, columns_[place]) - centre_[place];
+          portion.design().at(row, columns[place]) - centre_[place];
     }
     return a *= std::sqrt(portion.weight_of(row));
   };
@@ -71,8 +72,12 @@ Leverage::Leverage(const Portion& portion, const Census& census, std::vector<std
     gram.noalias() += read(row).lazyProduct(a.transpose());
   };
   Square everyone = Square::Zero(width, width);
-  for (std::size_t row = 0; row < rows; ++row) {
-    add(row, everyone);
+  for (std::size_t first = 0; first < rows; first += kRowsAtOnce) {
+    Square part = Square::Zero(width, width);
+    for (std::size_t row = first; row < std::min(rows, first + kRowsAtOnce); ++row) {
+      add(row, part);
+    }
+    everyone += part;
   }
 
   // A person's margin can fail only if Σ aᵀ (0.9 G)⁻¹ a over their rows is above 1, as for few.
@@ -102,9 +107,9 @@ Leverage::Leverage(const Portion& portion, const Census& census, std::vector<std
   of_everyone_.assign(everyone.data(), everyone.data() + everyone.size());
   of_lone_.assign(lone.data(), lone.data() + lone.size());
 
-  for (std::size_t place = 0; place < columns_.size(); ++place) {
+  for (std::size_t place = 0; place < columns.size(); ++place) {
     const auto [of_others, varies] = power_sums(
-        portion, columns_[place], [&](std::size_t row) { return !is_lone[census.person_of[row]]; });
+        portion, columns[place], [&](std::size_t row) { return !is_lone[census.person_of[row]]; });
     std::ranges::copy(varies ? of_others : sums[place], std::back_inserter(outline_));
   }
 }

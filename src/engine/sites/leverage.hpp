@@ -20,15 +20,14 @@ namespace wmlr {
 
 class Leverage {
  public:
-  // Of these columns of the design.
-  Leverage(const Portion& portion, const Census& census, std::vector<std::size_t> columns);
+  // Its columns are those of Census::multiplied.
+  Leverage(const Portion& portion, const Census& census);
 
   // A row of each lone person.
   const std::vector<std::size_t>& lone_rows() const { return lone_rows_; }
 
   // The margin at this site alone: the diagonal entry of each column.
   std::vector<double> own_diagonal() const;
-  const std::vector<std::size_t>& columns() const { return columns_; }
 
   // For each column, Σ weight × (1, x, x²). Where it can, it leaves out the lone people. The totals
   // give the sites one centre and scale, which need only be near the true ones.
@@ -38,7 +37,6 @@ class Leverage {
   std::vector<double> margins(std::span<const double> outline, const Pool& pool) const;
 
  private:
-  std::vector<std::size_t> columns_;
   std::vector<std::size_t> lone_rows_;
   std::vector<double> outline_;
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/passes/misfit.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -33,12 +35,16 @@ void merge_small_counts(std::span<const Judgement> judgements, std::span<double>
 
 }  // namespace
 
-Release::Release(const Disclosure& disclosure, std::span<const Support> supports,
-                 std::vector<Judgement> judgements, std::vector<Products> products)
-    : disclosure_(disclosure),
+Release::Release(Query& query, const Shape& shape, const Census& census,
+                 const Disclosure& disclosure, std::span<const Support> supports,
+                 std::vector<Judgement> judgements)
+    : query_(query),
+      shape_(shape),
+      census_(census),
+      disclosure_(disclosure),
       supports_(supports),
       judgements_(std::move(judgements)),
-      products_(std::move(products)) {
+      products_(products_in(query, shape)) {
   for (std::size_t place = 0; place < supports_.size(); ++place) {
     const Support& support = supports_[place];
     const Weighting* weighting = support.weighting;
@@ -46,19 +52,36 @@ Release::Release(const Disclosure& disclosure, std::span<const Support> supports
       continue;
     }
     if (weighting->leave_out) {
-      add_once(weighting, left_out_);
+      weighting->leave_out(query);
       if (judgements_[place] == Judgement::kFailsHere && weighting->jittered) {
         jitter_ = {*weighting->jittered, std::max(jitter_.doubt, support.largest)};
       }
     } else if (weighting->erase) {
       add_once(weighting, erased_);
-    } else if (support.division != nullptr && support.division->terms == 2 && !products_.empty() &&
-               !follows_from_levels(place)) {
+    } else if (can_hide(place)) {
       add_once(cells_that_hide(place), hidden_);
     } else if (!obstacle_ || (support.counts_people() && !supports_[*obstacle_].counts_people())) {
       obstacle_ = place;
     }
   }
+}
+
+// Whether the support is of a cell that only the products reach. The columns between the class
+// covariates and the extras enter other sums too, through each class's own parameters.
+bool Release::can_hide(std::size_t support) const {
+  const Division* division = supports_[support].division;
+  if (division == nullptr || division->terms != 2 || products_.empty()) {
+    return false;
+  }
+  for (std::size_t column = shape_.predictors + shape_.covariates; column < shape_.first_extra();
+       ++column) {
+    for (const Ingredient& part : census_.ingredients[column]) {
+      if (std::ranges::count(division->variables, part.variable) > 0) {
+        return false;
+      }
+    }
+  }
+  return !follows_from_levels(support);
 }
 
 // Whether the sums over levels give the sum over this cell, as they do where one term is nested in
@@ -105,22 +128,23 @@ Release::HiddenCells Release::cells_that_hide(std::size_t support) const {
   return {&division};
 }
 
-bool Release::HiddenCells::are_reached_by(std::span<const Ingredient> first,
-                                          std::span<const Ingredient> second) const {
-  for (std::size_t place = 0; place < division->variables.size(); ++place) {
-    const auto reaches = [&](const Ingredient& part) {
-      return part.variable == division->variables[place] &&
-             (levels.empty() || !part.level || std::ranges::count(levels[place], *part.level) > 0);
+bool Release::reaches(std::size_t first_column, std::size_t second_column,
+                      const HiddenCells& cells) const {
+  for (std::size_t place = 0; place < cells.division->variables.size(); ++place) {
+    const auto matches = [&](const Ingredient& part) {
+      return part.variable == cells.division->variables[place] &&
+             (cells.levels.empty() || !part.level ||
+              std::ranges::count(cells.levels[place], *part.level) > 0);
     };
-    if (std::ranges::none_of(first, reaches) && std::ranges::none_of(second, reaches)) {
+    if (std::ranges::none_of(census_.ingredients[first_column], matches) &&
+        std::ranges::none_of(census_.ingredients[second_column], matches)) {
       return false;
     }
   }
   return true;
 }
 
-void Release::withhold(const HiddenCells& cells, const Census& census,
-                       std::span<double> sums) const {
+void Release::withhold(const HiddenCells& cells, std::span<double> sums) const {
   for (const Products& products : products_) {
     std::vector<std::pair<std::size_t, std::size_t>> lines;  // Each with its column.
     for (const Products::Run& run : products.runs) {
@@ -130,7 +154,7 @@ void Release::withhold(const HiddenCells& cells, const Census& census,
     }
     for (const auto& [a, first] : lines) {
       for (const auto& [b, second] : lines) {
-        if (cells.are_reached_by(census.ingredients[first], census.ingredients[second])) {
+        if (reaches(first, second, cells)) {
           sums[products.entry(a, b)] = NAN;
         }
       }
@@ -138,19 +162,29 @@ void Release::withhold(const HiddenCells& cells, const Census& census,
   }
 }
 
-void Release::prepare(Query& query) const {
-  for (const Weighting* weighting : left_out_) {
-    weighting->leave_out(query);
+// The test of fit multiplies its features in pairs, and some features are products of two terms.
+// With levels in them, the sums would reach cells of three or four terms, which nobody has counted.
+void Release::erase_products_of_levels(std::span<double> sums) const {
+  const MisfitLayout layout(query_, shape_);
+  const std::span terms = std::span(query_.settings).last(2 * layout.products);
+  for (std::size_t place = 0; place < terms.size(); ++place) {
+    for (std::size_t j = 0;
+         j < query_.k && census_.divides_rows(static_cast<std::size_t>(terms[place])); ++j) {
+      layout.erase(layout.of_product(j, place / 2), sums);
+    }
   }
 }
 
-void Release::finish(const Census& census, std::span<double> sums) const {
+void Release::finish(std::span<double> sums) const {
   const std::vector<double> exact(sums.begin(), disclosure_.blur ? sums.end() : sums.begin());
   for (const Weighting* weighting : erased_) {
     weighting->erase(sums);
   }
   for (const HiddenCells& cells : hidden_) {
-    withhold(cells, census, sums);
+    withhold(cells, sums);
+  }
+  if (query_.kind == QueryKind::kMisfit) {
+    erase_products_of_levels(sums);
   }
   const auto counts = std::ranges::count(supports_, nullptr, &Support::weighting);
   const std::span of_counts = std::span(judgements_).last(static_cast<std::size_t>(counts));

@@ -13,9 +13,10 @@ namespace wmlr {
 
 class Release {
  public:
-  // There is a judgement for each support. The disclosure and supports must outlive the release.
-  Release(const Disclosure& disclosure, std::span<const Support> supports,
-          std::vector<Judgement> judgements, std::vector<Products> products);
+  // There is a judgement for each support. All else must outlive the release. It tells the query
+  // what to leave out, so it must be made before the sums are.
+  Release(Query& query, const Shape& shape, const Census& census, const Disclosure& disclosure,
+          std::span<const Support> supports, std::vector<Judgement> judgements);
 
   Judgement judgement(std::size_t support) const { return judgements_[support]; }
 
@@ -30,9 +31,8 @@ class Release {
   };
   const Jitter& jitter() const { return jitter_; }
 
-  // Before the sums are made, and after.
-  void prepare(Query& query) const;
-  void finish(const Census& census, std::span<double> sums) const;
+  // Takes out of the sums what may not leave.
+  void finish(std::span<double> sums) const;
 
  private:
   // Cells whose products of two terms are withheld.
@@ -40,15 +40,19 @@ class Release {
     const Division* division;
     std::vector<std::array<std::size_t, 2>> levels = {};  // Two of each variable; if empty, all.
 
-    bool are_reached_by(std::span<const Ingredient> first,
-                        std::span<const Ingredient> second) const;
     bool operator==(const HiddenCells&) const = default;
   };
 
+  bool can_hide(std::size_t support) const;
   bool follows_from_levels(std::size_t support) const;
   HiddenCells cells_that_hide(std::size_t support) const;
-  void withhold(const HiddenCells& cells, const Census& census, std::span<double> sums) const;
+  bool reaches(std::size_t first_column, std::size_t second_column, const HiddenCells& cells) const;
+  void withhold(const HiddenCells& cells, std::span<double> sums) const;
+  void erase_products_of_levels(std::span<double> sums) const;
 
+  const Query& query_;
+  const Shape& shape_;
+  const Census& census_;
   const Disclosure& disclosure_;
   std::span<const Support> supports_;
   std::vector<Judgement> judgements_;
@@ -56,7 +60,6 @@ class Release {
 
   std::optional<std::size_t> obstacle_;
   Jitter jitter_;
-  std::vector<const Weighting*> left_out_;
   std::vector<const Weighting*> erased_;
   std::vector<HiddenCells> hidden_;
 };

@@ -271,3 +271,23 @@ def test_errors_without_a_cells_sums_are_near_the_pooled_ones_and_say_so(grid, c
     for found, wanted in zip(model["components"], pooled["components"], strict=True):
         assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-4)
         assert found["std_errors"] == pytest.approx(wanted["std_errors"], rel=0.1)
+
+
+def test_a_small_cell_of_a_term_with_a_random_effect_withholds_the_whole_sum(grid):
+    """Such a term enters the scores of the effects' covariance too, and not only the products."""
+    rows = make_rows("north", 1200, "a")
+    for index, row in enumerate(rows):
+        person, visit = divmod(index, 5)
+        high = person % 4 < 2
+        treated = visit > 2 and (person < 2 or not (high and person % 2))
+        row.update(ward=f"ward-{person % 2}", sex=int(treated), y=100 * high + row["x2"])
+    write_rows(grid.files["north"], rows, [*COLUMNS, "sex"])
+    grid.sites = ["north"]
+    start_sites(grid, False, "--min-effective-rows", 0)
+    flags = ["--formula", "y ~ sex + ward", "--group", "subject", "--local-groups", "--starts", "4"]
+    for random, whole in ("~ 1", False), ("~ sex", True):
+        grid.fit(*flags, "--random", random)
+        last = grid.traffic[-1][1]
+        start_sites(grid, False)
+        assert ("in a cell of 'sex' by 'ward'" in grid.ask("north", last).withheld) == whole
+        start_sites(grid, False, "--min-effective-rows", 0)
