@@ -63,6 +63,7 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
 
 // Its entries weigh a unit by w_j w_l, and by that times the two classes' scores.
 void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure) {
+  disclosure.sums_of_terms = sums_of_terms;
   for (std::size_t j = 0; j < query.k; ++j) {
     for (std::size_t l = 0; l < j; ++l) {
       const auto weigh = [j, l](const RowFacts& rows, double* weights) {
@@ -73,14 +74,7 @@ void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclos
           weights[row] *= rows.classes->row_posterior()[l][row] * (1 + std::abs(scores));
         }
       };
-      disclosure.weightings.push_back(
-          {Weighting::Kind::kSum,
-           Weighting::Reach::kAlone,
-           weigh,
-           1,
-           [j, l](Query& changed) { changed.without_overlap.push_back(pair_index(j, l)); },
-           {},
-           sums_of_terms});
+      disclosure.weightings.push_back({.weigh = weigh, .overlap = pair_index(j, l)});
     }
   }
 }

@@ -54,12 +54,10 @@ struct Weighting {
   WeighRows weigh = {};  // If empty, the weights are those of the weighting before this one.
   int power = 1;         // Of the numeric terms that the weights multiply.
 
-  // If these sums fail a limit, the site leaves their part out by one of these means: before it
-  // sums, or afterwards. Or it adds noise to some entries: see engine/sites/jitter.hpp. With none
-  // of these, it withholds the whole reply.
-  std::function<void(Query&)> leave_out = {};
+  // If these sums fail a limit, the site withholds the whole reply, unless they are the overlap of
+  // a pair of classes, by pair_index, or it has a way to erase their part.
+  std::optional<std::size_t> overlap = {};
   std::function<void(std::span<double> sums)> erase = {};
-  std::optional<Entries> jittered = {};
 };
 
 struct Disclosure {
@@ -73,6 +71,9 @@ struct Disclosure {
   // The last change to a reply, where other sums would give a hidden count away. `exact` is the
   // reply before its small counts were moved, and `hid` says whether any site had to move one.
   std::function<void(std::span<const double> exact, bool hid, std::span<double> sums)> blur = {};
+
+  // They get noise if an overlap fails: see engine/sites/jitter.hpp.
+  Entries sums_of_terms = {0, 0};
 };
 
 // Each row's own weight, and a weight of 1.
@@ -85,8 +86,8 @@ enum class Moments : bool { kFirst, kSecond };
 Disclosure disclosure_of_classes(const Query& query, Moments moments);
 
 // The overlap of two classes rests on the units that could be of either, and where the classes are
-// clear those are few. It is then slight, so a site leaves it out: see Query::without_overlap.
-// The same few would show in `sums_of_terms`, so those get noise.
+// clear those are few. It is then slight, so a site leaves it out of any sums that hold it: see
+// Query::without_overlap. The same few would show in `sums_of_terms`, so those get noise.
 void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure);
 
 }  // namespace wmlr

@@ -72,10 +72,12 @@ Disclosure disclosure_of_scores(const Query& query, const Shape& /*shape*/) {
   Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
   for (std::size_t j = 0; j < query.regressions(); ++j) {
     for (std::size_t line = 0; line <= query.own_parameters(); ++line) {
+      using enum Weighting::Reach;
+      const bool has_terms = line == 1 && query.sigma_slopes > 0;
       disclosure.weightings.push_back({Weighting::Kind::kSquare,
-                                       line == 0 || (line == 1 && query.sigma_slopes > 0)
-                                           ? Weighting::Reach::kTerms
-                                           : Weighting::Reach::kAlone,
+                                       line == 0   ? kProducts
+                                       : has_terms ? kTerms
+                                                   : kAlone,
                                        root_of_score(j, line)});
     }
   }

@@ -300,10 +300,10 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
       explain_leverage(leverage().own_diagonal(), Judgement::kFailsHere, reply);
       continue;
     }
-    if (const auto [entries, doubt] = release.jitter(); entries.size > 0) {
+    if (const auto [first, size] = disclosure.sums_of_terms; size > 0 && release.doubt() > 0) {
       const std::vector<double> noisy =
-          jittered_sums(*rows, request.queries[q], request, doubt, secret_);
-      std::copy_n(&noisy[entries.first], entries.size, &sums[entries.first]);
+          jittered_sums(*rows, request.queries[q], request, release.doubt(), secret_);
+      std::copy_n(&noisy[first], size, &sums[first]);
     }
     release.finish(sums);
     if (policy_.pool && disclosure.classifies) {

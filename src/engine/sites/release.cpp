@@ -51,11 +51,9 @@ Release::Release(Query& query, const Shape& shape, const Census& census,
     if (!fails(judgements_[place]) || weighting == nullptr) {
       continue;
     }
-    if (weighting->leave_out) {
-      weighting->leave_out(query);
-      if (judgements_[place] == Judgement::kFailsHere && weighting->jittered) {
-        jitter_ = {*weighting->jittered, std::max(jitter_.doubt, support.largest)};
-      }
+    if (weighting->overlap) {
+      query.without_overlap.push_back(*weighting->overlap);
+      doubt_ = std::max(doubt_, judgements_[place] == Judgement::kFailsHere ? support.largest : 0);
     } else if (weighting->erase) {
       add_once(weighting, erased_);
     } else if (can_hide(place)) {

@@ -24,12 +24,9 @@ class Release {
   // first, since one person often makes up most of a sum over a few.
   std::optional<std::size_t> obstacle() const { return obstacle_; }
 
-  // The entries that need noise, because a person at this site makes up most of an overlap.
-  struct Jitter {
-    Entries entries = {0, 0};
-    double doubt = 0;
-  };
-  const Jitter& jitter() const { return jitter_; }
+  // The most that a person at this site adds to an overlap that fails. Unless it is 0, the sums of
+  // terms need noise.
+  double doubt() const { return doubt_; }
 
   // Takes out of the sums what may not leave.
   void finish(std::span<double> sums) const;
@@ -59,7 +56,7 @@ class Release {
   std::vector<Products> products_;
 
   std::optional<std::size_t> obstacle_;
-  Jitter jitter_;
+  double doubt_ = 0;
   std::vector<const Weighting*> erased_;
   std::vector<HiddenCells> hidden_;
 };

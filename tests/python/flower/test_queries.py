@@ -27,7 +27,7 @@ def asker(grid, *flags):
 
     def put(**fields):
         return {
-            site: grid.sites[site].answer(dataclasses.replace(asked, **fields).to_records())
+            site: grid.ask(site, dataclasses.replace(asked, **fields))
             for site, asked in last.items()
         }
 
@@ -56,7 +56,7 @@ def with_responses(grid, responses, weights=None):
     for row, y, weight in zip(rows, responses, weights or [1] * len(rows), strict=True):
         row.update(y=y, x2=weight)
     write_rows(grid.files["north"], rows)
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
 
 
 @pytest.mark.parametrize(("few", "sent"), [(4, 0), (5, 5)])
@@ -78,7 +78,7 @@ def test_a_heavy_row_does_not_pass_for_many(grid):
 def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mover):
     rows = make_rows("north", 100)
     write_rows(grid.files["north"], [rows[0] | {"x2": 8}, *rows[1:]])
-    grid.nodes = {"north": grid.nodes["north"]}
+    grid.sites = ["north"]
     grid.fit("--formula", "y ~ x1", "--class-formula", "~ x2", "-k", "1")
     last = grid.traffic[-1][1]
     for slope, withheld in (0, False), (10, True):
@@ -88,7 +88,7 @@ def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mo
         }
         numbers = query(kind, 3, **lists, scalars=[0] * 3, settings=[2, 1, mover])
         request = np.array([*np.frombuffer(last.request)[:11], *numbers]).tobytes()
-        answer = grid.sites["north"].answer(dataclasses.replace(last, request=request).to_records())
+        answer = grid.ask("north", dataclasses.replace(last, request=request))
         assert set(np.isnan(np.frombuffer(answer.sums))) == {withheld}
 
 
@@ -115,4 +115,4 @@ def test_a_dot_cannot_be_given_other_columns_after_the_description(grid):
     grid.fit("--formula", "y ~ . - subject - ward", "-k", "1")
     site, last, _ = grid.traffic[-1]
     changed = dataclasses.replace(last, schema=last.schema.replace('"x2",', ""))
-    assert "do not suit the columns" in grid.sites[site].answer(changed.to_records()).refusal
+    assert "do not suit the columns" in grid.ask(site, changed).refusal
