@@ -72,8 +72,6 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       }
       query.settings.insert(query.settings.end(), {0, 1});
       return query;
-    case QueryKind::kLeverage:  // It sums nothing.
-      return Query{.kind = kind, .settings = {1e9, 0, 1e9, 0, 0, 1e9, 0, 0, 0, 1e9}};
     case QueryKind::kGradient:
     case QueryKind::kStatistics:
     case QueryKind::kInformation:
@@ -158,7 +156,7 @@ TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
               std::vector<std::size_t>());
   }
   // These two send no sum over the rows, whatever the limits.
-  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLeverage && kind != QueryKind::kLevels);
+  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLevels);
 }
 
 // Or withholding everything would pass.

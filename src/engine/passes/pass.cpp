@@ -31,7 +31,7 @@ const Pass& pass_of(const Query& query) {
       &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
-      &kAssignmentsPass, &kLeveragePass};
+      &kAssignmentsPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }

@@ -24,7 +24,7 @@ struct Pass {
 
 const Pass& pass_of(const Query& query);
 
-extern const Pass kTransportPass, kDualPass, kAssignmentsPass, kLeveragePass;
+extern const Pass kTransportPass, kDualPass, kAssignmentsPass;
 extern const Pass kTotalsPass, kGramPass, kValuesPass, kLevelsPass, kMixturePass, kInformationPass,
     kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass, kMisfitPass, kSlicesPass;
 

@@ -58,8 +58,7 @@ enum class QueryKind : std::uint8_t {
   kPolynomial,    // learning.hpp
   kRanks,         // learning.hpp
   kAssignments,   // assignments.cpp
-  kLeverage,      // setup.cpp
-  kLast = kLeverage,
+  kLast = kAssignments,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture:

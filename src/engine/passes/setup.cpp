@@ -82,13 +82,4 @@ const Pass kGramPass = {
           .weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse, weigh_by_form, 2}}};
     }};
 
-// It sums nothing. Its settings are the sums of a kGram over all the sites, and a site withholds
-// its one number if any of its people has too much leverage in them: see engine/sites/leverage.hpp.
-const Pass kLeveragePass = {[](const Query&, const Shape& shape) {
-                              return ListSizes{0, 0, 0, triangle(shape.width())};
-                            },
-                            [](const Query&, const Shape&) { return std::size_t{1}; },
-                            [](const Query&, const Block&, Workspace&, double*) {},
-                            [](const Query&, const Shape&) { return Disclosure(); }};
-
 }  // namespace wmlr

@@ -22,13 +22,6 @@ struct Request {
   std::size_t reply_size() const;
 };
 
-// A way to put a request to every site and add the replies, always in the same order.
-class Reducer {
- public:
-  virtual ~Reducer() = default;
-  virtual std::vector<double> sum(const Request& request) = 0;
-};
-
 // A request as plain numbers, which travel exactly through any engine.
 std::vector<double> encode(const Request& request);
 

@@ -50,7 +50,6 @@ class FitSession::State {
     kLearning,
     kTotals,
     kMoments,
-    kLeverage,
     kDirections,
     kSolving,
     kAssessing,
@@ -90,7 +89,6 @@ class FitSession::State {
                                          ? model.rows
                                          : std::ranges::min(sites, {}, &Description::rows).rows;
     }
-    masked_ = kind == Sites::kMasked;
     learn_or_begin();
   }
 
@@ -131,9 +129,7 @@ class FitSession::State {
       case Stage::kTotals:
         return take_totals(sums);
       case Stage::kMoments:
-        return masked_ ? ask_leverage(sums) : take_moments(sums);
-      case Stage::kLeverage:
-        return take_moments(std::exchange(moments_, {}));
+        return take_moments(sums);
       case Stage::kDirections:
         return begin_solving(
             spectral_directions(*problem, sums, last_k() - (transports() ? 0 : 1)));
@@ -229,16 +225,6 @@ class FitSession::State {
         (options_.start || terms_.known_classes > 0) && options_.starts.value_or(1) == 1;
     return !given && last_k() > 1 && options_.method != Method::kWmlrPaper &&
            (options_.constraints.symmetric || terms_.predictors.size() > 2 * options_.k);
-  }
-
-  // Only the sites can tell whether the totals single out one of their people.
-  void ask_leverage(std::span<const double> sums) {
-    moments_.assign(sums.begin(), sums.end());
-    Query& query = request.queries.emplace_back(Query{.kind = QueryKind::kLeverage});
-    std::ranges::transform(sums.first(triangle(request.shape.width())),
-                           std::back_inserter(query.settings),
-                           [this](double sum) { return sum / weight_scale_; });
-    stage = Stage::kLeverage;
   }
 
   void take_moments(std::span<const double> sums) {
@@ -373,8 +359,6 @@ class FitSession::State {
   Terms terms_;
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
-  bool masked_ = false;
-  std::vector<double> moments_;  // While the sites judge them.
   Matrix directions_;
   const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
 };
