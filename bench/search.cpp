@@ -108,6 +108,7 @@ std::vector<Suite> suites() {
             {"restarts", &R::restarts},
             {"halving", &R::halving},
             {"pacing", &R::pacing},
+            {"close rivals", &R::close_rivals},
             {"merging", &R::merging}}},
           {"large",
            large_problems(),

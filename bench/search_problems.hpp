@@ -155,9 +155,10 @@ inline std::vector<ProblemKind> range_problems() {
   FitOptions equal_noise = searching(1, 3, 0);
   equal_noise.constraints.equal_sigma = true;
   return {
-      simulated("range", {.n = 1500, .d = 4, .k = 3, .weights = {70, 28, 2}}, 1, 5),
+      simulated("range", {.n = 1200, .d = 4, .k = 4, .weights = {60, 30, 9, 1}}, 2, 6),
       simulated("range, clear", {.n = 25'000, .d = 3, .k = 2}, 2, 4),
-      simulated("range, rare", {.n = 25'000, .d = 3, .k = 3, .weights = {600, 398, 2}}, 2, 4),
+      on_lines("range, rare", 25'000, 2, {{0.003, 0, 5.5, 1}, {0.4, 0, 3, 1}, {1, 0, -3, 1}},
+               searching(2, 3, 0)),
       on_lines("range, no gain at 2", 25'000, 0,
                {{1.0 / 6, -3.2, 1, 1}, {1.0 / 6, 3.2, 1, 1}, {1, 0, 1, 1}}, equal_noise),
   };

@@ -24,6 +24,7 @@ constexpr double kFlatLevels = 24;
 constexpr std::size_t kFirstHalving = 24;
 constexpr std::size_t kBriefFirstHalving = 16;
 constexpr std::size_t kBriefRounds = 50;
+constexpr std::size_t kRivalRounds = 60;
 constexpr std::size_t kIdleWaves = 3;
 constexpr std::size_t kBriefIdleWaves = 1;
 
@@ -66,6 +67,7 @@ Budget budget_for(const Problem& problem, std::size_t k, double fraction, bool b
           .flat_moves = static_cast<std::size_t>(std::min({kFlatLevels, cheap, most})),
           .halving = brief ? kBriefFirstHalving : kFirstHalving,
           .rounds = brief ? kBriefRounds : SIZE_MAX,
+          .rival_rounds = brief || !rules.close_rivals ? 0 : kRivalRounds,
           .idle_waves = brief ? kBriefIdleWaves : kIdleWaves,
           .waves = k + (brief ? kBriefSpareWaves : kSpareWaves),
           .least_gain = brief ? price_of_one_more(problem, k) * per_score

@@ -17,10 +17,11 @@ struct Budget {
   std::size_t flat_moves;  // The levels of the response at which to try a flat class.
   std::size_t halving;     // A wave is halved after so many rounds, after twice as many, and so on.
   std::size_t rounds;      // After so many, a candidate is ranked where it stands.
-  std::size_t idle_waves;  // So many waves of restarts without gain end the search.
-  std::size_t waves;       // So many waves of any kind end it too.
-  double least_gain;       // A wave that raises the objective by less is idle.
-  double bar;              // Below this objective, no move could make this k the best.
+  std::size_t rival_rounds;  // For so many, it need not win, but only end close to the best.
+  std::size_t idle_waves;    // So many waves of restarts without gain end the search.
+  std::size_t waves;         // So many waves of any kind end it too.
+  double least_gain;         // A wave that raises the objective by less is idle.
+  double bar;                // Below this objective, no move could make this k the best.
 };
 
 // The budget on this share of the rows. `score_to_beat` is the best score of any smaller k.

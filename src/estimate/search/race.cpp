@@ -32,6 +32,9 @@ constexpr std::size_t kPaceRounds = 3;
 constexpr std::size_t kLeastPacedAge = 8;
 constexpr double kHopedRounds = 20;
 
+// The summary should list an optimum that is this close to the best, so its climb may go on.
+constexpr double kCloseRival = 3;
+
 // Only climbs whose objectives are this close, with this much more for each row, are compared.
 constexpr double kTwinGap = 0.1;
 constexpr double kTwinGapPerRow = 1e-3;
@@ -221,8 +224,10 @@ void Race::stop_slow(const Budget& budget) {
   sift(running_, [&](Candidate& candidate) {
     const Climb& climb = candidate.climb;
     const double hope = kHopedRounds * climb.recent_gain(kPaceRounds) * problem_->row_weight;
+    const double margin =
+        climb.rounds() < budget.rival_rounds ? kCloseRival * problem_->row_weight : 0;
     const bool slow = climb.rounds() >= kLeastPacedAge &&
-                      climb.value() + hope < std::max(best_settled(), budget.bar);
+                      climb.value() + hope < std::max(best_settled() - margin, budget.bar);
     if (slow && climb.value() > best_settled()) {
       rank(std::move(candidate));
     }

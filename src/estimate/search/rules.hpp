@@ -25,8 +25,9 @@ struct SearchRules {
 
   // The race.
   bool halving = true;
-  bool pacing = true;   // A candidate stops once it is too slow to win.
-  bool merging = true;  // Candidates that meet become one.
+  bool pacing = true;        // A candidate stops once it is too slow to win.
+  bool close_rivals = true;  // It goes on for a while if it may end close to the best.
+  bool merging = true;       // Candidates that meet become one.
 
   // Large data.
   bool subsamples = true;
