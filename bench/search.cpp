@@ -46,10 +46,11 @@ struct Tally {
 // reference, which comes first, does without them, as a search on dear rounds must.
 std::vector<Tally> variants_of(const Suite& suite) {
   const SearchRules reference{.wide_waves = false};
-  std::vector<Tally> variants = {{"The reference", reference}, {"With wide waves", {}}};
+  std::vector<Tally> variants = {{"The reference", reference}};
   for (const Rule& rule : suite.rules) {
-    variants.push_back({"Without " + rule.name, reference});
-    variants.back().rules.*rule.used = false;
+    const bool used = reference.*rule.used;
+    variants.push_back({(used ? "Without " : "With ") + rule.name, reference});
+    variants.back().rules.*rule.used = !used;
   }
   return variants;
 }
@@ -94,8 +95,9 @@ std::vector<Suite> suites() {
   using R = SearchRules;
   return {{"small",
            small_problems(),
-           12,
-           {{"spectral starts", &R::spectral_starts},
+           10,
+           {{"wide waves", &R::wide_waves},
+            {"spectral starts", &R::spectral_starts},
             {"parallel starts", &R::parallel_starts},
             {"narrow starts", &R::narrow_starts},
             {"close starts", &R::close_starts},
@@ -112,7 +114,7 @@ std::vector<Suite> suites() {
             {"merging", &R::merging}}},
           {"large",
            large_problems(),
-           3,
+           2,
            {{"subsamples", &R::subsamples},
             {"a brief budget", &R::brief_on_large_data},
             {"runners-up", &R::runners_up},
