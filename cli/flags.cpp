@@ -92,6 +92,20 @@ Flags Flags::subcommand(const std::string& name, const std::string& description)
 
 void Flags::section(const std::string& heading) { app_->option_defaults()->group(heading); }
 
+namespace {
+
+// Whether the message itself says which option is at fault.
+bool names_option(const Message& message, const std::string& flag) {
+  bool named = false;
+  to_string(message, [&](const NamedOption& option) {
+    named = named || as_flag({option.name}) == flag;
+    return std::string();
+  });
+  return named;
+}
+
+}  // namespace
+
 void Flags::option(const std::string& name, const std::string& placeholder, const std::string& help,
                    const Setter& setter) {
   const auto set = [=](const CLI::results_t& values) {
@@ -102,7 +116,7 @@ void Flags::option(const std::string& name, const std::string& placeholder, cons
       setter(values.back());
     } catch (const InputError& error) {
       const std::string flag = name.substr(0, name.find(','));
-      if (std::string_view(error.what()).starts_with(flag)) {
+      if (names_option(error.message(), flag)) {
         throw;
       }
       throw InputError(fmt::format("{}: {}", flag, error.what()));

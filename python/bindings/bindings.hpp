@@ -10,7 +10,7 @@ namespace wmlr::python {
 namespace nb = nanobind;
 using nb::literals::operator""_a;
 
-void bind_errors();
+void bind_messages(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_sources(nb::module_& module);
 void bind_model(nb::module_& module);

@@ -6,6 +6,7 @@
 
 #include <tuple>
 
+#include "messages.hpp"
 #include "observed.hpp"
 #include "present/verdict.hpp"
 #include "sources.hpp"
@@ -28,10 +29,16 @@ void bind_check(nb::module_& module) {
   nb::class_<Check>(module, "Check")
       .def(
           "texts",
-          [](const Check& self) {
-            return std::tuple(to_json(self), summary(self), html_report(self), html_section(self));
+          [](const Check& self, const Renamed& renamed) {
+            const OptionStyle style = as_arguments(renamed);
+            std::vector<std::string> remedies;
+            for (const Finding& finding : self.findings) {
+              remedies.push_back(to_string(finding.remedy, style));
+            }
+            return std::tuple(to_json(self), remedies, summary(self, style), html_report(self),
+                              html_section(self));
           },
-          "The JSON, the summary, the page and its section.");
+          "renamed"_a, "The JSON, the findings' remedies, the summary, the page and its section.");
   module.def("check", &check_sources, "model"_a, "sources"_a, "options"_a);
 }
 

@@ -9,7 +9,6 @@
 #include <algorithm>
 
 #include "bindings.hpp"
-#include "present/spelling.hpp"
 
 namespace wmlr::python {
 namespace {
@@ -87,7 +86,6 @@ void bind_options(nb::module_& module) {
   bind_table<FitSettings>(module, "FitSettings")
       .def_ro("specification", &FitSettings::specification)
       .def("validate", [](const FitSettings& self) { self.options.validate(); });
-  module.def("with_keywords", &with_keywords, "message"_a, "renamed"_a);
 }
 
 }  // namespace wmlr::python

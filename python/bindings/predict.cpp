@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "base/wording.hpp"
+#include "messages.hpp"
 #include "observed.hpp"
 #include "sources.hpp"
 
@@ -41,7 +41,7 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   }
   fields["kept"] = kept;
   fields["by_group"] = result.by_group;
-  fields["warnings"] = sentences(result.warnings);
+  fields["warnings"] = messages_to_json(result.warnings);
   return fields;
 }
 

@@ -14,6 +14,7 @@
 
 #include "data/io/foreign_file.hpp"
 #include "data/table/column_type.hpp"
+#include "messages.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::python {
@@ -82,10 +83,9 @@ ForeignContent read_in_python(const ForeignRequest& request) {
     throw InputError(nb::cast<std::string>(content));
   }
   auto& held = nb::cast<HeldSource&>(content[0]);
-  const auto warnings = nb::cast<std::vector<std::string>>(content[1]);
   return {std::get<Table>(std::move(held.source)),
           std::make_shared<std::vector<View<double>>>(std::move(held.arrays)),
-          {warnings.begin(), warnings.end()}};
+          messages_from_json(nb::cast<std::string>(content[1]))};
 }
 
 }  // namespace

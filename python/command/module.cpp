@@ -28,7 +28,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = WMLR_VERSION;
   module.def("run_command", &run_command, nb::arg("arguments"));
   module.def("printable", &printable, nb::arg("text"));
-  bind_errors();
+  bind_messages(module);
   bind_options(module);
   bind_sources(module);
   bind_model(module);

@@ -10,6 +10,7 @@ from wmlr._check import Check, Finding, check
 from wmlr._core import version as __version__
 from wmlr._errors import Error, FitError, FitWarning, InputError
 from wmlr._fit import fit
+from wmlr._messages import Message
 from wmlr._model import Model, load
 from wmlr._prediction import Prediction
 from wmlr._progress import Progress
@@ -38,6 +39,7 @@ __all__ = [
     "FitError",
     "FitWarning",
     "InputError",
+    "Message",
     "MixedLinearRegression",
     "Model",
     "Prediction",

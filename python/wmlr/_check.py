@@ -1,13 +1,12 @@
 """The test of fit."""
 
 import json
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from wmlr import _core
-from wmlr._errors import FitWarning
+from wmlr._messages import warn_of, worded
 from wmlr._model import Model, load
 from wmlr._options import (
     ARGUMENTS,
@@ -99,18 +98,13 @@ def check(
 
 def finished_check(checked: _core.Check) -> Check:
     """The warnings point at the caller of the public function that calls this."""
-    text, summary, *html = checked.texts()
+    text, remedies, summary, *html = checked.texts(ARGUMENTS)
     fields = json.loads(text)
-    for message in fields["warnings"]:
-        warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=3)
+    warn_of(worded(fields["warning_details"]), stacklevel=3)
     findings = [
-        Finding(**finding | {"remedy": _core.with_keywords(finding["remedy"], ARGUMENTS)})
-        for finding in fields["findings"]
+        Finding(**finding | {"remedy": remedy})
+        for finding, remedy in zip(fields["findings"], remedies, strict=True)
     ]
-    for raw, finding in zip(fields["findings"], findings, strict=True):
-        summary = summary.replace(raw["remedy"], finding.remedy)
-    for message in fields["warnings"]:
-        summary = summary.replace(message, _core.with_keywords(message, ARGUMENTS))
     return Check(
         fields["p_value"],
         fields["distance"],

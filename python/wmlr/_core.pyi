@@ -13,6 +13,8 @@ def run_command(arguments: Sequence[bytes]) -> int: ...
 
 def printable(text: str) -> str: ...
 
+def sentences(messages: str, renamed: Mapping[str, str]) -> list[str]: ...
+
 class Specification:
     @property
     def formula(self) -> str: ...
@@ -57,8 +59,6 @@ class FitSettings:
     def specification(self) -> Specification: ...
 
     def validate(self) -> None: ...
-
-def with_keywords(message: str, renamed: Mapping[str, str]) -> str: ...
 
 class ForeignColumn:
     @property
@@ -127,8 +127,10 @@ def predict(model: Model, source: Source, options: PredictOptions) -> dict[str, 
 def draw_responses(model: Model, source: Source, seed: int) -> tuple[NDArray[numpy.float64], NDArray[numpy.int32]]: ...
 
 class Check:
-    def texts(self) -> tuple[str, str, str, str]:
-        """The JSON, the summary, the page and its section."""
+    def texts(self, renamed: Mapping[str, str]) -> tuple[str, list[str], str, str, str]:
+        """
+        The JSON, the findings' remedies, the summary, the page and its section.
+        """
 
 def check(model: Model, sources: Sequence[Source], options: PredictOptions) -> Check: ...
 

@@ -29,7 +29,7 @@ _OPEN_END = re.compile(r"\d\s*\+|\d.* (or|and) (more|older|over|above|less|young
 
 
 class CodedFile:
-    def __init__(self, path: str, extra: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, path: str, extra: str, warn: Callable[[dict[str, Any]], None]) -> None:
         self._path = path
         self._warn = warn
         function, self._times = _PROGRAMS[extra]
@@ -74,12 +74,8 @@ class CodedFile:
         """If so many values have labels that the column may be meant as levels."""
         plain = [code for code in present if code not in labels]
         if 2 * len(plain) < len(present):
-            variable = _core.formula_name(name)
-            self._warn(
-                f"{self._path}: column {name!r} is read as numbers, since {_written(plain[0])} "
-                "has no label, though most of its values have; "
-                f"write factor({variable}) or as.numeric({variable}) to choose"
-            )
+            facts = {"values": {"value": plain[0]}, "detail": _core.formula_name(name)}
+            self._warn({"code": "labels-as-numbers", "terms": [name], **facts})
 
     def _check_labelled_amounts(
         self,
@@ -96,14 +92,14 @@ class CodedFile:
         if not (codes := sorted(unanswered + strays if far else unanswered) or strays):
             return
         first, *others = [f"'{name}={_written(code)}'" for code in codes]
-        message = (
-            f"{self._path}: column {name!r} is read as numbers, so {labels[codes[0]]!r} counts as "
-            f"{_written(codes[0])}; if it means missing, pass --na {first}, and otherwise "
-            f"--real {first}" + (f". The same goes for {', '.join(others)}" if others else "")
+        detail = (
+            f"is read as numbers, so {labels[codes[0]]!r} counts as {_written(codes[0])}; "
+            f"if it means missing, pass [[--na {first}]], and otherwise [[--real {first}]]"
+            + (f". The same goes for {', '.join(others)}" if others else "")
         )
         if unanswered or far:
-            raise InputError(message)
-        self._warn(message)
+            raise InputError(f"{self._path}: column {name!r} {detail}")
+        self._warn({"code": "missing-code", "terms": [name], "detail": detail})
 
     def _labels(self, name: str, kind: Any) -> dict[Any, str]:
         """Stata also labels its missing values, such as .a, and those have text for a code."""

@@ -1,11 +1,10 @@
 """Fitting by formula."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from wmlr import _core
-from wmlr._errors import FitWarning
+from wmlr._messages import warn_of, worded
 from wmlr._model import Model, load
 from wmlr._options import (
     ARGUMENTS,
@@ -220,6 +219,5 @@ def fit_sources(
 def finished_model(fitted: _core.Fit, names: Names = ARGUMENTS, stacklevel: int = 3) -> Model:
     """The model, with each of its warnings raised."""
     model = Model(fitted)
-    for message in model._fields["warnings"]:
-        warnings.warn(_core.with_keywords(message, names), FitWarning, stacklevel=stacklevel)
+    warn_of(worded(model._fields["warning_details"], names), stacklevel)
     return model

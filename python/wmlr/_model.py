@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,10 +11,9 @@ from numpy.typing import NDArray
 
 from wmlr import _core, _plots
 from wmlr._columns import Floats
-from wmlr._errors import FitWarning
+from wmlr._messages import Message, warn_of, worded
 from wmlr._optional import Backend, to_frame
 from wmlr._options import (
-    ARGUMENTS,
     DateOrder,
     Quotes,
     Totals,
@@ -230,7 +228,12 @@ class Model:
     @property
     def warnings(self) -> list[str]:
         """What the fit warned of."""
-        return [_core.with_keywords(warning, ARGUMENTS) for warning in self._fields["warnings"]]
+        return [message.text for message in self.warning_details]
+
+    @property
+    def warning_details(self) -> list[Message]:
+        """The same warnings as data, each with its `code`."""
+        return worded(self._fields["warning_details"])
 
     @property
     def history(self) -> dict[str, Floats]:
@@ -268,8 +271,7 @@ class Model:
             raise refusal("hypothesis", hypothesis, "a string")
         with naming_arguments():
             test = WaldTest._of(_core.wald_test(self._fit.model, hypothesis))
-        for message in test.warnings:
-            warnings.warn(message, FitWarning, stacklevel=2)
+        warn_of(test.warning_details, stacklevel=2)
         return test
 
     def curves(

@@ -1,5 +1,6 @@
 """Keyword arguments, on their way to the library's tables of options and in its messages."""
 
+import json
 import numbers
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -83,9 +84,8 @@ def naming_arguments(names: Names = ARGUMENTS) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        # A lone surrogate, as from a path, cannot go to the library.
-        message = str(error).encode(errors="backslashreplace").decode()
-        error.args = (_core.with_keywords(message, names),)
+        if error._marked is not None:
+            error.args = tuple(_core.sentences(json.dumps([error._marked]), names))
         raise
 
 

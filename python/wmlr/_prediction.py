@@ -1,6 +1,6 @@
 """What a model says of new rows."""
 
-import warnings
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from wmlr import _core
 from wmlr._columns import Floats
-from wmlr._errors import FitWarning
+from wmlr._messages import warn_of, worded
 from wmlr._optional import Backend, to_frame
-from wmlr._options import ARGUMENTS, configured
+from wmlr._options import configured
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +85,7 @@ def score(
 ) -> Prediction:
     options = configured(_core.PredictOptions(), level=level, threads=threads, **more)
     fields = _core.predict(model, source, options)
-    for message in fields.pop("warnings"):
-        warnings.warn(_core.with_keywords(message, ARGUMENTS), FitWarning, stacklevel=3)
+    warn_of(worded(json.loads(fields.pop("warnings"))), stacklevel=3)
     fields["kept"] = {
         name: np.array([*levels, None], object)[codes]
         for name, (codes, levels) in fields["kept"].items()

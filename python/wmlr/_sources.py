@@ -1,6 +1,7 @@
 """From paths, data frames and dictionaries of columns to the library's sources."""
 
 import base64
+import json
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -96,13 +97,13 @@ def read_foreign(
     sheet: str,
     named: list[str],
     uses_of: Callable[[list[str]], list[_core.ForeignColumn]],
-) -> tuple[_core.Source, list[str]] | bytes | str:
+) -> tuple[_core.Source, str] | bytes | str:
     """The library calls this for a file that is not text.
 
-    It gives a table with its warnings, CSV, or a fault.
+    It gives a table with its warnings as JSON, CSV, or a fault. A fault marks options as [[--na]].
     """
     file = os.fsdecode(path)
-    warnings: list[str] = []
+    warnings: list[dict[str, Any]] = []
     try:
         if extra == "excel":
             return sheet_as_csv(file, sheet)
@@ -115,9 +116,9 @@ def read_foreign(
         wanted = dict(zip(places, uses_of([table.header[at] for at in places]), strict=True))
         uses = {place: column.use for place, column in wanted.items()}
         source = _source_of(table, _as_text(file), uses, table.header, _core.CsvFormat())
-        return source, [_as_text(warning) for warning in warnings]
+        return source, json.dumps([warning | {"place": _as_text(file)} for warning in warnings])
     except (InputError, ModuleNotFoundError) as error:
-        return _as_text(error)
+        return _as_text(getattr(error, "_marked", None) or error)
 
 
 def _places(table: _Table, named: Collection[str]) -> list[int]:

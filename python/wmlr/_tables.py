@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from wmlr import _core
+from wmlr._messages import Message, worded
 from wmlr._optional import Backend, to_frame
 
 TableName = Literal[
@@ -63,11 +64,14 @@ class WaldTest:
     lower: float | None
     upper: float | None
     warnings: list[str]
+    warning_details: list[Message] = field(repr=False)
     table: Table = field(repr=False, compare=False)
 
     @classmethod
     def _of(cls, test: _core.HypothesisTest) -> Self:
-        return cls(**json.loads(test.to_json()), table=Table(test.table()))
+        found = json.loads(test.to_json())
+        found["warning_details"] = worded(found["warning_details"])
+        return cls(**found, table=Table(test.table()))
 
     def __str__(self) -> str:
         return repr(self.table)

@@ -46,7 +46,7 @@ def _chosen(visible: Mapping[str, bool], named: str) -> str:
     for name, shown in visible.items():
         if name == named or (shown and not named):
             return name
-    lack = f"sheet {named!r}" if named else "visible sheet, so pass --sheet"
+    lack = f"sheet {named!r}" if named else "visible sheet, so pass [[--sheet]]"
     raise InputError(f"it has no {lack}; its sheets are {', '.join(map(repr, visible))}")
 
 

@@ -4,25 +4,31 @@ stop_input <- function(...) {
   stop(errorCondition(paste0(...), class = c("wmlr_input_error", "wmlr_error")))
 }
 
-warn_each <- function(messages) {
-  for (text in messages) warning(warningCondition(text, class = "wmlr_warning"))
+warn_each <- function(texts, codes = character(length(texts))) {
+  for (i in seq_along(texts)) {
+    warning(warningCondition(texts[i], code = codes[i], class = "wmlr_warning"))
+  }
 }
+
+# The library's messages, each a list of its code, text and facts, with R's names for the terms.
+own_messages <- function(messages, spellings) {
+  lapply(messages, function(message) {
+    message[c("text", "terms")] <- lapply(message[c("text", "terms")], in_r_names, spellings)
+    message
+  })
+}
+
+member_of <- function(messages, name) vapply(messages, `[[`, "", name)
+
+warn_of <- function(messages) warn_each(member_of(messages, "text"), member_of(messages, "code"))
 
 # The value of a .Call(), or its failure as an error. `spellings` are those of R/names.R.
 checked <- function(reply, spellings = NULL) {
   if (!is.null(reply$failure)) {
-    text <- in_r_words(reply$message, spellings)
-    stop(errorCondition(text, class = c(reply$failure, "wmlr_error")))
+    text <- in_r_names(reply$message$text, spellings)
+    stop(errorCondition(text, code = reply$message$code, class = c(reply$failure, "wmlr_error")))
   }
   reply$value
-}
-
-# The library's messages name flags, and terms such as f[b]. Advice on reading files does not apply.
-in_r_words <- function(messages, spellings = NULL) {
-  messages <- gsub("pass it to --na", "make it NA", messages, fixed = TRUE)
-  about_files <- " \\(--na\\)|\\. (If there should be more|The file needs a header).*--skip$"
-  messages <- gsub(about_files, "", messages)
-  in_r_names(.Call(C_respell, messages)$value, spellings)
 }
 
 # Text that cannot be converted keeps its bytes. They may be UTF-8, as in a C locale, and otherwise

@@ -41,7 +41,7 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
   rows <- rows_to_score(object, data, c(roles_for(object, purpose), if (counts) "trials"))
   warn_of_one_trial(object, rows, counts)
   row_names <- row.names(rows$frame)
-  options <- as_options(list(level = level, threads = threads))
+  options <- as_options(list(level = level, threads = threads, mark = TRUE))
   score <- function(per_trial) {
     checked(.Call(C_predict, object$json, rows$sites, options, per_trial), object$spellings)
   }
@@ -51,8 +51,8 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
   function(type, per_trial = FALSE, warn = type %in% c("class", "posterior")) {
     # The library's other warning is of trials, which has been given.
     if (warn) {
-      unseen <- grep("to be classed by", unlist(lapply(scored, `[[`, "warnings")), value = TRUE)
-      warn_each(sub("; --mark tells which", "", unseen))
+      messages <- unlist(lapply(scored, `[[`, "warnings"), recursive = FALSE)
+      warn_of(messages[member_of(messages, "code") == "no-response"])
     }
     width <- max(object$estimates$component)
     switch(type,

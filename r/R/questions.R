@@ -67,7 +67,7 @@ wald_test <- function(object, hypothesis) {
   hypothesis <- paste(as_utf8(hypothesis), collapse = "; ")
   spellings <- object$spellings
   found <- checked(.Call(C_test, object$json, library_hypothesis(hypothesis, object)), spellings)
-  warn_each(in_r_words(found$warnings, spellings))
+  warn_of(own_messages(found$warnings, spellings))
   test <- list(
     statistic = c("X-squared" = found$statistic), parameter = c(df = found$df),
     p.value = found$p_value, method = "Wald test", data.name = hypothesis
@@ -89,7 +89,7 @@ as_table <- function(table, spellings) {
   }
   named <- names(columns) %in% c("term", "parameter")
   columns[named] <- lapply(columns[named], in_r_names, spellings)
-  structure(list2DF(columns), notes = in_r_words(table$notes, spellings))
+  structure(list2DF(columns), notes = in_r_names(table$notes, spellings))
 }
 
 # Where the `rows` of a table name levels of `column`, they get its order within each of `blocks`.
@@ -207,10 +207,12 @@ check_fit <- function(object, data = NULL, threads = NULL) {
   options <- as_options(list(threads = threads))
   check <- checked(.Call(C_check, object$json, sites, options), spellings)
   worded <- c("term", "text", "remedy")
-  check$findings[worded] <- lapply(check$findings[worded], in_r_words, spellings)
+  check$findings[worded] <- lapply(check$findings[worded], in_r_names, spellings)
   check$findings <- list2DF(check$findings)
-  check[c("text", "warnings")] <- lapply(check[c("text", "warnings")], in_r_words, spellings)
-  warn_each(check$warnings)
+  check$text <- in_r_names(check$text, spellings)
+  check$warning_details <- own_messages(check$warnings, spellings)
+  check$warnings <- member_of(check$warning_details, "text")
+  warn_of(check$warning_details)
   structure(check, class = "wmlr_check")
 }
 

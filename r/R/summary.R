@@ -38,7 +38,7 @@ summary.wmlr <- function(object, ...) {
   coefficients <- as.matrix(estimates[c("estimate", "std_error", "z", "p_value")])
   colnames(coefficients) <- c("Estimate", "Std. Error", "z value", "Pr(>|z|)")
   facts <- function(pairs) {
-    setNames(in_r_words(vapply(pairs, `[`, "", 2), spellings), vapply(pairs, `[`, "", 1))
+    setNames(in_r_names(vapply(pairs, `[`, "", 2), spellings), vapply(pairs, `[`, "", 1))
   }
   components <- Map(function(rows, name) {
     heading <- c(name, "Estimate", "Std. error", paste0(percents(object$level), "%"), "p-value")

@@ -42,7 +42,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
   fit <- with_rows(result)
   others <- lapply(result$others, with_rows)
   if (keep_all) fit$each_k <- by_k(c(list(fit), others))
-  warn_each(fit$warnings)
+  warn_of(fit$warning_details)
   fit
 }
 
@@ -95,7 +95,8 @@ new_wmlr <- function(described, variables = list(), kept = list()) {
   fit$spellings <- spellings
   fit$levels <- lapply(levels_by_name(variables), names)
   fit$estimates <- own_estimates(list2DF(described$estimates$columns), spellings)
-  fit$warnings <- in_r_words(described$warnings, spellings)
+  fit$warning_details <- own_messages(described$warnings, spellings)
+  fit$warnings <- member_of(fit$warning_details, "text")
   fit[names(kept)] <- kept
   structure(fit, class = "wmlr")
 }

@@ -104,7 +104,8 @@ Terms have the names and the order that \code{lm} gives them, with these differe
 \value{
 An object of class \code{"wmlr"}, for the \link[=coef.wmlr]{usual methods} and
 \code{\link{predict.wmlr}}. Components are in order of falling weight. Its elements include
-\code{k}, \code{family}, \code{converged}, \code{warnings}, \code{call}, and \code{model}, the
+\code{k}, \code{family}, \code{converged}, \code{warnings}, the same as data with their
+codes in \code{warning_details}, \code{call}, and \code{model}, the
 columns that it used. It is plain data, so \code{\link{saveRDS}} keeps it.
 }
 \section{Conditions}{

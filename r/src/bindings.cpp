@@ -13,7 +13,6 @@
 #include "model/formula/layout.hpp"
 #include "present/figures.hpp"
 #include "present/page.hpp"
-#include "present/spelling.hpp"
 #include "present/tables.hpp"
 #include "present/verdict.hpp"
 #include "to_r.hpp"
@@ -51,11 +50,6 @@ auto interruptible(const auto& work) {
 sexp fit_keywords() {
   FitSettings settings;
   return to_r(each(options_of(settings), &Option::keyword));
-}
-
-sexp respell(SEXP messages) {
-  return to_r(
-      each(texts_of(messages), [](const std::string& text) { return with_keywords(text); }));
 }
 
 sexp quote_names(SEXP names) { return to_r(each(texts_of(names), formula_name)); }
@@ -353,9 +347,13 @@ sexp check_sites(SEXP json, SEXP data, SEXP options) {
                                       {"term", each(findings, &Finding::term)},
                                       {"p_value", each(findings, &Finding::p_value)},
                                       {"text", each(findings, &Finding::text)},
-                                      {"remedy", each(findings, &Finding::remedy)}})},
+                                      {"remedy", each(findings,
+                                                      [](const Finding& finding) {
+                                                        return to_string(finding.remedy,
+                                                                         as_argument);
+                                                      })}})},
                  {"warnings", result.warnings},
-                 {"text", summary(result)},
+                 {"text", summary(result, as_argument)},
                  {"html", html_section(result)}});
 }
 
@@ -385,9 +383,9 @@ SEXP guarded(Arguments... arguments) {
   try {
     return record({{"value", kFunction(arguments...)}});
   } catch (const InputError& error) {
-    return record({{"failure", "wmlr_input_error"}, {"message", error.what()}});
+    return record({{"failure", "wmlr_input_error"}, {"message", error.message()}});
   } catch (const Error& error) {
-    return record({{"failure", "wmlr_fit_error"}, {"message", error.what()}});
+    return record({{"failure", "wmlr_fit_error"}, {"message", error.message()}});
   }
   END_CPP11
 }
@@ -402,7 +400,7 @@ R_CallMethodDef routine(const char* name) {
 
 const R_CallMethodDef kRoutines[] = {
     routine<fit_keywords>("fit_keywords"),
-    routine<respell>("respell"),
+
     routine<quote_names>("quote_names"),
     routine<label_numbers>("label_numbers"),
     routine<misread>("misread"),

@@ -41,7 +41,7 @@ sexp to_r(const std::optional<Value>& value) {
 template <typename Value>
 sexp to_r(const std::vector<Value>& values) {
   const auto size = static_cast<R_xlen_t>(values.size());
-  if constexpr (std::is_convertible_v<Value, std::string>) {
+  if constexpr (std::is_convertible_v<Value, std::string_view>) {
     const sexp texts = vector_of(STRSXP, values.size());
     for (R_xlen_t i = 0; i < size; ++i) {
       SET_STRING_ELT(texts, i, safe[Rf_mkCharCE](std::string(values[i]).c_str(), CE_UTF8));
@@ -71,7 +71,7 @@ sexp to_r(const Value& value) {
     return value;
   } else if constexpr (std::is_arithmetic_v<Value>) {
     return to_r(std::vector<Value>{value});
-  } else if constexpr (std::is_constructible_v<std::string, Value>) {
+  } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
     return to_r(std::vector{std::string(value)});
   } else {
     return record_of(value);
@@ -101,6 +101,25 @@ inline sexp record(const std::vector<Entry>& entries) {
   const sexp list = to_r(each(entries, &Entry::value));
   safe[Rf_setAttrib](list, R_NamesSymbol, to_r(each(entries, &Entry::name)));
   return list;
+}
+
+template <>
+inline sexp record_of(const Message& message) {
+  std::vector<Entry> values;
+  for (const auto& [name, value] : message.values) {
+    values.emplace_back(name, value);
+  }
+  std::vector<Entry> remedy;
+  for (const NamedOption& option : message.remedy) {
+    remedy.emplace_back(option.name, option.value);
+  }
+  return record({{"code", message.code},
+                 {"text", to_string(message, as_argument)},
+                 {"component", message.component},
+                 {"terms", message.terms},
+                 {"place", message.place},
+                 {"values", record(values)},
+                 {"remedy", record(remedy)}});
 }
 
 template <>

@@ -106,7 +106,7 @@ std::string fact_table(const std::vector<Fact>& facts) {
 
 std::string warning_list(const Model& model) {
   std::string items;
-  for (const std::string& warning : model.warnings) items += element("li", warning);
+  for (const Message& warning : model.warnings) items += element("li", to_string(warning));
   if (!model.converged) {
     items += element("li", "The numbers on this page could still change with more rounds.");
   }

@@ -15,6 +15,7 @@
 #include "analyse/questions/wald.hpp"
 #include "base/wording.hpp"
 #include "model/file/check.hpp"
+#include "model/file/json.hpp"
 #include "model/file/names.hpp"
 #include "present/classes.hpp"
 #include "present/summary.hpp"
@@ -256,7 +257,8 @@ std::string to_json(const HypothesisTest& test) {
                                       {"std_error", spread.std_error},
                                       {"lower", spread.lower},
                                       {"upper", spread.upper},
-                                      {"warnings", sentences(test.warnings)}};
+                                      {"warnings", sentences(test.warnings)},
+                                      {"warning_details", json::Writer::encode(test.warnings)}};
   return fields.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 

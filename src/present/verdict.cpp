@@ -9,6 +9,7 @@
 #include "analyse/fit_check/findings.hpp"
 #include "base/printable.hpp"
 #include "base/wording.hpp"
+#include "model/file/json.hpp"
 #include "present/markup.hpp"
 #include "present/page.hpp"
 #include "present/svg.hpp"
@@ -153,6 +154,7 @@ std::string to_json(const Check& check) {
                       {"fitting_data", check.fitting_data},
                       {"findings", findings},
                       {"warnings", sentences(check.warnings)},
+                      {"warning_details", json::Writer::encode(check.warnings)},
                       {"sliced_by", if_named(check.sliced_by)},
                       {"moves", moves}};
   return whole.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

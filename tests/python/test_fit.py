@@ -25,8 +25,9 @@ def flags_of(options):
             yield value
 
 
-def with_keywords(message):
-    return wmlr._core.with_keywords(message, {"lambda": "lambda_"})
+def as_flags(error):
+    """What the command prints for the library's error."""
+    return "wmlr: error: " + re.sub(r"\[\[(-.*?)\]\]", r"\1", error._marked) + "\n"
 
 
 def test_the_signature_lists_every_option_of_the_tables():
@@ -75,7 +76,8 @@ def test_the_published_method_fits_and_fails_as_in_the_command(command, penguins
     expected = command("fit", penguins, "--formula", BILLS, *flags_of(options), status=3)
     with pytest.raises(wmlr.FitError) as raised:
         wmlr.fit(BILLS, penguins, **options)
-    assert f"wmlr: error: {raised.value}\n" == with_keywords(expected)
+    assert as_flags(raised.value) == expected
+    assert "--" not in str(raised.value)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +134,8 @@ def test_errors_have_the_message_of_the_command(command, penguins, formula, opti
     expected = command("fit", penguins, "--formula", formula, *flags_of(options), status=2)
     with pytest.raises(wmlr.InputError) as raised:
         wmlr.fit(formula, penguins, **options)
-    assert f"wmlr: error: {raised.value}\n" == with_keywords(expected)
+    assert as_flags(raised.value) == expected
+    assert "--" not in str(raised.value)
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,8 @@ Covariances Covariances::required(const Model& model) {
   throw InputError(parameters_of(model).size() > kMostCovariedParameters
                        ? fmt::format("a model with over {} parameters keeps no covariance matrix",
                                      kMostCovariedParameters)
-                       : "the model was saved without its covariance matrix; fit again, with "
-                         "this model as --start");
+                       : "the model was saved without its covariance matrix; fit again, with this "
+                         "model as [[--start]]");
 }
 
 double Covariances::value(const LinearForm& form) const {

@@ -41,7 +41,7 @@ JointTest test_jointly(const std::vector<LinearForm>& forms, const Covariances& 
       errors += std::abs(weight) * std::sqrt(covariances.at(place, place));
       size += std::abs(weight * covariances.parameters()[place].value);
       if (std::isnan(covariances.at(place, place))) {
-        joint.unknown.insert(quote(covariances.parameters()[place].name()));
+        joint.unknown.insert(covariances.parameters()[place].name());
       }
     }
     if (std::isnan(errors)) {
@@ -98,10 +98,9 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
   const std::vector<LinearForm> forms = parse_hypothesis(hypothesis, model);
   refuse_boundary_tests(forms, covariances.parameters());
   auto [test, contradictory, unknown] = test_jointly(forms, covariances);
-  const std::string left_out = fmt::format("the data cannot estimate {}", fmt::join(unknown, ", "));
   if (model.bootstrap && test.df + 1 >= model.bootstrap->replicates) {
     throw InputError(
-        "the bootstrap had too few replicates for so many equations; raise --replicates");
+        "the bootstrap had too few replicates for so many equations; raise [[--replicates]]");
   }
   if (contradictory || !std::isfinite(test.statistic)) {
     throw InputError(
@@ -109,13 +108,14 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
         "large");
   }
   if (test.df == 0) {
-    throw InputError(unknown.empty()
-                         ? "the hypothesis holds by construction, so there is nothing to test"
-                         : left_out + ", so there is nothing to test");
+    throw InputError(
+        unknown.empty() ? "the hypothesis holds by construction, so there is nothing to test"
+                        : fmt::format("the data cannot estimate '{}'", fmt::join(unknown, "', '")) +
+                              ", so there is nothing to test");
   }
   test.hypothesis = hypothesis;
   if (!unknown.empty()) {
-    test.warnings.push_back(left_out + ", which the test leaves out");
+    test.warnings.push_back({"untestable-terms", {.terms = {unknown.begin(), unknown.end()}}});
   }
   if (forms.size() == 1) {
     test.estimate = covariances.value(forms[0]);
