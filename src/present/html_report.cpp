@@ -199,18 +199,15 @@ std::string certainty(const Model& model) {
          captioned(certainty_figure(model));
 }
 
-std::string criteria_rows(const Summary& summary) {
-  const auto as_row = [](const std::vector<std::string>& cells) {
-    Row row;
-    for (const std::string& cell : cells) row.push_back({cell});
-    return row;
-  };
+// A mark such as "chosen" follows the k, where a narrow page still shows it.
+std::string criteria_rows(const Model& model) {
   std::vector<Row> rows;
-  for (const CriteriaRow& row : summary.criteria) {
-    rows.push_back(as_row(row.cells));
-    for (const std::string& mark : row.marks) rows.back()[0].text += ", " + mark;
+  for (const std::vector<std::string>& line : lines_of(criteria_table(model))) {
+    Row& row = rows.emplace_back();
+    for (std::size_t column = 0; column + 1 < line.size(); ++column) row.push_back({line[column]});
+    if (!line.back().empty()) row[0].text += ", " + line.back();
   }
-  return table(as_row(summary.criteria_headings), rows);
+  return table(rows[0], {rows.begin() + 1, rows.end()});
 }
 
 std::string convergence(const Model& model, const Summary& summary) {
@@ -253,7 +250,7 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample,
               captioned(residual_histograms(model)) + captioned(residual_scatter(model, sample)));
   html += section("certainty", "How sure the classes are", certainty(model));
   html += section("criteria", "Number of components",
-                  captioned(criteria_figure(model)) + criteria_rows(summary));
+                  captioned(criteria_figure(model)) + criteria_rows(model));
   html += section("convergence", "Convergence", convergence(model, summary));
   return html + "</body></html>\n";
 }
@@ -282,7 +279,7 @@ std::string summary_html(const Model& model) {
          fact_table(summary.setting) + key_to_estimates(model) +
          estimate_tables(summary, "components") + estimate_tables(summary, "coefficients") +
          class_weights(summary) + result_table(differences_table(model)) + class_members(model) +
-         criteria_rows(summary) + fact_table(summary.course) + "</div>";
+         criteria_rows(model) + fact_table(summary.course) + "</div>";
 }
 
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,

@@ -151,19 +151,6 @@ std::string title_of(const Parameter& parameter, const Component& component) {
   return "Random effects: " + parameter.term.substr(1, parameter.term.size() - 2);
 }
 
-// The marks are a list of their own, so that each front end can place them.
-void add_criteria(const Model& model, Summary& summary) {
-  for (std::vector<std::string>& line : lines_of(criteria_table(model))) {
-    const std::string marks = std::move(line.back());
-    line.pop_back();
-    if (summary.criteria_headings.empty()) {
-      summary.criteria_headings = std::move(line);
-    } else {
-      summary.criteria.push_back({std::move(line), std::vector(marks.empty() ? 0 : 1, marks)});
-    }
-  }
-}
-
 std::string error_source(const Model& model) {
   if (const auto& bootstrap = model.bootstrap) {
     return fmt::format(
@@ -226,9 +213,9 @@ EstimateText Estimate::text() const {
   if (error == 0 || !std::isfinite(error)) {
     return {significant(value), error == 0 ? "fixed" : significant(error)};
   }
-  const auto tested = [](double x) { return std::isnan(x) ? "" : fmt::format("{:.3f}", x); };
-  return {significant(value, error),         significant(error), significant(spread->lower, error),
-          significant(spread->upper, error), tested(z()),        p_value_text(p_value())};
+
+  return {significant(value, error), significant(error), significant(spread->lower, error),
+          significant(spread->upper, error), p_value_text(p_value())};
 }
 
 std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
@@ -255,12 +242,12 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
 }
 
 Summary summarize(const Model& model) {
-  Summary summary{setting_of(model), {}, {}, {}, course_of(model)};
+  Summary summary{setting_of(model), {}, course_of(model)};
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     summary.components.push_back(estimates_of(model, index));
     summary.component_names.push_back(component_name(model, index));
   }
-  add_criteria(model, summary);
+
   summary.tables = {differences_table(model), classes_table(model)};
   std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
   return summary;

@@ -23,7 +23,6 @@ struct EstimateText {
   std::string error = {};
   std::string lower = {};
   std::string upper = {};
-  std::string z = {};
   std::string p_value = {};
 };
 
@@ -46,17 +45,10 @@ struct Estimate {
   EstimateText text() const;
 };
 
-struct CriteriaRow {
-  std::vector<std::string> cells;
-  std::vector<std::string> marks;  // "chosen", "degenerate".
-};
-
 struct Summary {
   std::vector<Fact> setting;                      // What was fitted, and to what.
   std::vector<std::vector<Estimate>> components;  // Any log odds come last.
-  std::vector<std::string> criteria_headings;
-  std::vector<CriteriaRow> criteria;  // One for each k.
-  std::vector<Fact> course;           // How the fit went.
+  std::vector<Fact> course;                       // How the fit went.
   std::vector<std::string> component_names = {};
   std::vector<ResultTable> tables = {};  // How the classes differ and who is in them, if known.
 };

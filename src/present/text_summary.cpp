@@ -45,21 +45,20 @@ void add_component(const std::vector<report::Estimate>& estimates, const std::st
   }
 }
 
-std::string laid_out(const report::Summary& summary, double level) {
+std::string laid_out(const Model& model) {
+  const report::Summary summary = report::summarize(model);
   std::vector<Line> estimates;
   for (std::size_t index = 0; index < summary.components.size(); ++index) {
-    add_component(summary.components[index], summary.component_names[index], level, estimates);
+    add_component(summary.components[index], summary.component_names[index], model.level,
+                  estimates);
   }
-  std::vector<Line> criteria{{}, summary.criteria_headings};
-  for (const report::CriteriaRow& row : summary.criteria) {
-    std::ranges::copy(row.marks, std::back_inserter(criteria.emplace_back(row.cells)));
-  }
+
   std::string tables;
   for (const ResultTable& table : summary.tables) {
     tables += '\n' + format_table(table);
   }
-  return listed(summary.setting) + aligned(estimates) + tables + aligned(criteria) + '\n' +
-         listed(summary.course);
+  return listed(summary.setting) + aligned(estimates) + tables + '\n' +
+         aligned(report::lines_of(report::criteria_table(model))) + '\n' + listed(summary.course);
 }
 
 }  // namespace
@@ -69,7 +68,7 @@ namespace wmlr {
 
 std::string summary(const Model& model) {
   check_model(model, "the model");
-  return plain_text::laid_out(report::summarize(model), model.level);
+  return plain_text::laid_out(model);
 }
 
 }  // namespace wmlr

@@ -179,7 +179,8 @@ def test_messages_name_arguments(penguins, options, message):
 
 
 def test_warnings_name_arguments_and_the_file_keeps_flags(bills):
-    model = wmlr.Model.from_json(json.dumps(bills.to_dict() | {"warnings": ["try --equal-sigma"]}))
+    details = [{"code": "", "detail": "try [[--equal-sigma]]"}]
+    model = wmlr.Model.from_json(json.dumps(bills.to_dict() | {"warning_details": details}))
     assert model.warnings == ["try equal_sigma"]
     assert "Warning: try equal_sigma" in str(model.summary())
     assert model.to_dict()["warnings"] == ["try --equal-sigma"]

@@ -1,6 +1,7 @@
 #include "engine/sites/agreement.hpp"
 #include "base/cell_error.hpp"
 #include "base/limits.hpp"
+#include "common/messages.hpp"
 #include "table/tables.hpp"
 
 namespace wmlr::tables {
@@ -45,7 +46,7 @@ TEST(Agreement, SitesThatTellOnlyTheirOwnLabelsAreWarnedOfAndNotRefused) {
     site.variables[1].order = site.variables[1].levels;
   }
   EXPECT_EQ(agree(specification, sites).factors[0].levels, (Names{"a", "b", "c"}));
-  EXPECT_THAT(pooled_warnings(specification, sites), ElementsAre(HasSubstr("other labels")));
+  EXPECT_THAT(pooled_warnings(specification, sites), ElementsAre(HasCode("different-labels")));
 }
 
 TEST(Agreement, AGroupInTwoFilesIsRefusedUnlessLabelsAreLocal) {
@@ -76,10 +77,10 @@ TEST(Agreement, WarnsOfDoubtfulLevelsOverAllSites) {
         load_pair("y,f\n1,A+\n2,A+\n3,None\n", "y,f\n4,None\n" + south, {"y ~ f"}).sites);
   };
   EXPECT_THAT(warnings("5,A-\n6,A-\n"), ElementsAre());
-  EXPECT_THAT(warnings("5,a+\n6,a+\n"), ElementsAre(HasSubstr("'A+' and 'a+', which look alike")));
-  EXPECT_THAT(warnings("5,A +.\n"), ElementsAre(HasSubstr("look alike")));
-  EXPECT_THAT(warnings("5,?\n6,?\n"), ElementsAre(HasSubstr("'?'; if it means missing")));
-  EXPECT_THAT(warnings("5,Ａ+\n"), ElementsAre(HasSubstr("'Ａ+' in one row only")));
+  EXPECT_THAT(warnings("5,a+\n6,a+\n"), ElementsAre(Says("'A+' and 'a+', which look alike")));
+  EXPECT_THAT(warnings("5,A +.\n"), ElementsAre(HasCode("similar-levels")));
+  EXPECT_THAT(warnings("5,?\n6,?\n"), ElementsAre(HasCode("missing-level")));
+  EXPECT_THAT(warnings("5,Ａ+\n"), ElementsAre(Says("'Ａ+' in one row only")));
 }
 
 TEST(Agreement, AWordSpeltInTwoWaysIsRefusedUnlessItIsInAFactor) {
@@ -93,7 +94,7 @@ TEST(Agreement, AWordSpeltInTwoWaysIsRefusedUnlessItIsInAFactor) {
 TEST(Agreement, WarnsOfAFileGivenTwice) {
   const File data = file("y\n1\n");
   EXPECT_THAT(pooled_warnings({"y ~ 1"}, load_all({data, data}, {"y ~ 1"}).sites),
-              ElementsAre(HasSubstr("data.csv is given more than once")));
+              ElementsAre(HasCode("repeated-file")));
 }
 
 TEST(Agreement, LimitsLevelsAndTakesFewerThroughADot) {

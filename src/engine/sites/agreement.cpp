@@ -259,7 +259,7 @@ void require_disjoint_groups(const std::vector<Description>& sites) {
       if (home != &site) {
         throw CellError("group ", quote(label),
                         fmt::format(" is in both {} and {}; keep each group's rows in one file, or "
-                                    "pass --local-groups if these are different groups",
+                                    "pass [[--local-groups]] if these are different groups",
                                     home->site, site.site));
       }
     }
@@ -269,21 +269,22 @@ void require_disjoint_groups(const std::vector<Description>& sites) {
 using LevelRows = std::map<std::string_view, std::size_t>;
 
 // The first only: one is enough to make a reader look at the levels.
-std::optional<std::string> suspect_level(const LevelRows& levels, bool rows_count_once) {
+std::optional<Message> suspect_level(const std::string& name, const LevelRows& levels,
+                                     bool rows_count_once) {
   std::map<std::string, std::string_view> by_normalized;
   for (const auto& [level, rows] : levels) {
     if (const auto [other, is_new] = by_normalized.try_emplace(normalized_label(level), level);
         !is_new) {
-      return fmt::format("the levels {} and {}, which look alike but are kept apart",
-                         quote(other->second), quote(level));
+      return Message("similar-levels",
+                     {.terms = {name}, .detail = quote(other->second) + " and " + quote(level)});
     }
     if (suggests_missing_label(level)) {
-      return fmt::format("the level {}; if it means missing, pass it to --na", quote(level));
+      return Message("missing-level", {.terms = {name, std::string(level)}, .remedy = {{"na"}}});
     }
   }
   for (const auto& [level, rows] : levels) {
     if (rows == 1 && rows_count_once && !parse_date(level)) {
-      return fmt::format("the level {} in one row only; check its spelling", quote(level));
+      return Message("single-row-level", {.terms = {name, std::string(level)}});
     }
   }
   return std::nullopt;
@@ -356,8 +357,8 @@ void require_sound_sites(const Specification& specification,
   }
 }
 
-std::vector<std::string> pooled_warnings(const Specification& specification,
-                                         const std::vector<Description>& sites) {
+std::vector<Message> pooled_warnings(const Specification& specification,
+                                     const std::vector<Description>& sites) {
   std::map<std::string_view, LevelRows> variables;
   for (const Description& site : sites) {
     for (const VariableDescription& variable : site.variables) {
@@ -367,10 +368,11 @@ std::vector<std::string> pooled_warnings(const Specification& specification,
       }
     }
   }
-  std::vector<std::string> warnings;
+  std::vector<Message> warnings;
   for (const auto& [name, levels] : variables) {
-    if (const auto suspect = suspect_level(levels, specification.row_weights.empty())) {
-      warnings.push_back(quote(name) + " has " + *suspect);
+    if (const auto suspect =
+            suspect_level(std::string(name), levels, specification.row_weights.empty())) {
+      warnings.push_back(*suspect);
     }
   }
   for (std::size_t place = 0; !sites.empty() && place < sites[0].variables.size(); ++place) {
@@ -378,13 +380,13 @@ std::vector<std::string> pooled_warnings(const Specification& specification,
     if (const auto conflict = variable.order.empty()
                                   ? std::nullopt
                                   : codebook_conflict(sites, variable.name, place, true)) {
-      warnings.push_back("unless these sites only have different levels: " + *conflict);
+      warnings.push_back({"different-labels", {.detail = *conflict}});
     }
   }
   std::set<std::pair<std::string_view, std::size_t>> seen;
   for (const Description& site : sites) {
     if (!seen.emplace(site.site, site.rows).second && site.site != kUnnamedTable) {
-      warnings.push_back(site.site + " is given more than once, and its rows count each time");
+      warnings.push_back({"repeated-file", {.detail = site.site}});
       break;
     }
   }

@@ -11,7 +11,7 @@ void require_sound_sites(const Specification& specification, const std::vector<D
 
 // Levels that may be misspelt or may mean missing, and a file that may have been given twice.
 // They quote nothing but levels, which the model's terms show too.
-std::vector<std::string> pooled_warnings(const Specification& specification,
-                                         const std::vector<Description>& sites);
+std::vector<Message> pooled_warnings(const Specification& specification,
+                                     const std::vector<Description>& sites);
 
 }  // namespace wmlr

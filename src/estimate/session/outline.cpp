@@ -73,7 +73,7 @@ void outline_model(const Specification& specification, const Schema& schema,
     model.communication.values_per_site =
         std::max(model.communication.values_per_site, values_in(site));
   }
-  for (Message warning : pooled_warnings(specification, sites)) {
+  for (Message& warning : pooled_warnings(specification, sites)) {
     model.warnings.push_back(std::move(warning));
   }
   if (std::ranges::count(model.missing, specification.start_classes, &MissingCells::column) > 0) {

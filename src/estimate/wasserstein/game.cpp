@@ -199,25 +199,22 @@ void Game::begin_starts() {
   const std::optional<Solution> likelihood_fit = search_.likelihood_fit();
   const std::optional<Solution> witness = search_.witness();
   if (!likelihood_fit || !witness) {
-    throw FitError(search_.refused()
-                       ? kRefusedBySite
-                       : fmt::format("no fit exists: --objective wasserstein needs mixtures of {} "
-                                     "and of {} components, and every start of one of them lost a "
-                                     "component; try a smaller k",
-                                     options.k, options.k + 1));
+    throw FitError(
+        search_.refused()
+            ? kRefusedBySite
+            : fmt::format(
+                  "no fit exists: [[--objective wasserstein]] needs mixtures of {} and of {} "
+                  "components, and every start of one of them lost a component; try a smaller k",
+                  options.k, options.k + 1));
   }
   if (problem.shapes > 0 &&
       witness->theta.row(problem.shape_row()).minCoeff() < std::log(kLeastDegrees)) {
-    result_.warnings.push_back(fmt::format(
-        "some of the noise has under {} degrees of freedom, so its distance from any model may be "
-        "infinite; prefer --objective likelihood",
-        kLeastDegrees));
+    result_.warnings.push_back(
+        {"infinite-distance",
+         {.values = {{"df", kLeastDegrees}}, .remedy = {{"objective", "likelihood"}}}});
   }
   if (search_.cut_short()) {
-    result_.warnings.push_back(fmt::format(
-        "the critic's mixture stopped at {} components, and the data may hold more, so the true "
-        "distance may be larger",
-        witness->theta.cols()));
+    result_.warnings.push_back({"critic-cut-short", {.values = {{"k", witness->theta.cols()}}}});
   }
   models_ = {*likelihood_fit};
   models_[0].theta = model_.map.constrained(likelihood_fit->theta);
@@ -249,9 +246,9 @@ void Game::after_model() {
   Solution& model = models_.emplace_back();
   model.theta = descent.theta();
   model.converged = at_minimum(descent);
-  model.termination = model.converged
-                          ? "the distance stopped falling"
-                          : fmt::format("the limit of {} iterations was reached", descent.rounds());
+  model.termination =
+      model.converged ? Message("distance-settled", {})
+                      : Message("iteration-limit", {.values = {{"iterations", descent.rounds()}}});
   descents_.assign(models_.size() - duals_.size(), Descent(witness_, witnesses_[0]));
   stage_ = Stage::kCritic;
 }
@@ -289,15 +286,11 @@ void Game::finish() {
   const Reading& least = duals_[nearest_];
   if (nearest_ == 0) {
     result_.search = chosen.search;
-    result_.warnings.emplace_back(
-        "no model was found clearly nearer to the data than the likelihood's maximum, so this is "
-        "that maximum; --objective likelihood gives it with standard errors");
+    result_.warnings.push_back({"no-nearer-model", {.remedy = {{"objective", "likelihood"}}}});
   }
   // Were the first witness the data's law, no critic could beat it.
   if (witnesses_.size() > 1) {
-    result_.warnings.emplace_back(
-        "the critic's mixture does not describe the data either, so the true distance may be much "
-        "larger; a check of the likelihood's fit may show what the formula lacks");
+    result_.warnings.push_back({"critic-misfit", {}});
   }
   const Problem& problem = model_.problem;
   result_.theta = chosen.theta;
