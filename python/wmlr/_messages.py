@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from wmlr import _core
@@ -36,12 +36,13 @@ def worded(details: list[dict[str, Any]], names: Names = ARGUMENTS) -> list[Mess
     """From the `warning_details` of the library's JSON."""
     return [
         Message(
-            **{field.name: each[field.name] for field in fields(Message)}
-            | {
-                "text": text,
-                "component": each["component"] or None,
-                "remedy": [(names.get(o["name"], o["name"]), o["value"]) for o in each["remedy"]],
-            }
+            each["code"],
+            text,
+            each["component"] or None,
+            each["terms"],
+            each["place"],
+            each["values"],
+            [(names.get(one["name"], one["name"]), one["value"]) for one in each["remedy"]],
         )
         for each, text in zip(details, _core.sentences(json.dumps(details), names), strict=True)
     ]
