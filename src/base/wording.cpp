@@ -78,6 +78,10 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"component-at-limit",
        "component {component} is nearly always at the limit {limit:g}, so its coefficients and "
        "noise level mean little"},
+      {"hidden-noise",
+       "the steps or limits of the response hide the noise level of component {component}, so that "
+       "and "
+       "its coefficients are poorly determined"},
       {"few-levels",
        "{term} has few distinct values, and a class may be only a heap of rows at one of them; the "
        "choice of k allows for that only with even steps, normal noise, and no random effects or "
@@ -104,7 +108,8 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "component {component} would collapse onto a few rows or tied ones, so its noise level is "
        "held at the value that the bounded score gives it"},
       {"point-mass",
-       "component {component} is a point mass at {value:g}, which {remedy} fits as such"},
+       "component {component} is a point mass at {value:g}, which {remedy} fits as such; a limit "
+       "suits it if no response lies beyond it"},
       {"empty-point-mass",
        "the point mass is empty, since {detail}the other components explain the rows at that "
        "value; fit without [[--point-mass]]"},

@@ -121,6 +121,24 @@ TEST(Limits, ASiteSaysOnlyThatItsResponseIsARatingWhateverTheLimits) {
   }
 }
 
+// The sums of a model with a limit, less those that follow from the covariances, are sums over the
+// people at the limit.
+TEST(Limits, CountThePeopleAtALimitOfTheResponse) {
+  for (const Limits limits : {Limits::kAtEachSite, Limits::kOnTotals}) {
+    for (const auto& [people, withheld] :
+         {std::pair(0, false), {1, true}, {8, true}, {60, false}}) {
+      Cohort cohort = two_clear_classes(400, 1);
+      for (int person = 0; person < people; ++person) {
+        cohort[2 * person].y = 11;  // Half of them have each level of g.
+      }
+      Query query = mixture(QueryKind::kGradient, {5, -5});
+      query.measurement.upper = 11;
+      query.scalars = {2, 2};
+      EXPECT_EQ(std::isnan(Study({cohort}, limits).sums(query)[0]), withheld) << people;
+    }
+  }
+}
+
 // The overlap of classes that are clear is slight, and the rest of each matrix must stay.
 TEST(Limits, AnOverlapOfOnePersonIsLeftOutAndTheSumsOfTermsGetSlightNoise) {
   const std::vector<Cohort> cohorts = {two_clear_classes(400, 1)};

@@ -11,6 +11,7 @@
 #include "wmlr/check.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/predict.hpp"
+#include "wmlr/questions.hpp"
 #include "wmlr/report.hpp"
 
 namespace wmlr::trial {
@@ -214,6 +215,19 @@ TEST(Limits, WhatLiesBeyondOneChangesNothing) {
         "y", [&](std::size_t row) { return frame["y"][row] < 3.1 ? recorded : frame["y"][row]; });
     EXPECT_TRUE(same_fit(changed.fit(model, with_k(1)), expected, 0)) << recorded;
   }
+}
+
+// Terms that learn, and curves, read the predictors alone.
+TEST(Limits, CutNoColumnButTheResponse) {
+  Specification model{.formula = "y ~ scale(u) + poly(x, 2)", .family = "gamma"};
+  const Frame frame = draw(model, 200, 1, 1);
+  const Model plain = frame.fit(model, with_k(1));
+  model.lower_limit = 0.5;  // No response is so low, and half of x is.
+  const Model limited = frame.fit(model, with_k(1));
+  EXPECT_TRUE(same_fit(limited, plain));
+  const CurveOptions along{.along = "x"};
+  EXPECT_EQ(class_curves(limited, along).columns[2].cells,
+            class_curves(plain, along).columns[2].cells);
 }
 
 TEST(SigmaFormula, OfAFactorGivesEachLevelItsOwnNoise) {

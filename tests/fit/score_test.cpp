@@ -69,14 +69,28 @@ TEST(Score, GivesALongScaleALimitOnlyWhereItIsHeapedAndOnlyWhenItChoosesK) {
 
 TEST(Score, KeepsTheEndsOfARatingScaleDespiteATypo) {
   const Frame clean = rated(on_lines(600, {{3.9, 0.5, 1.1}}), 5);
-  const double sigma = clean.fit({"y ~ x"}, choosing_up_to(2)).components[0].sigma;
-  for (const double typo : {6, 9, 44}) {
+  for (const double typo : {6, 9, 4400}) {
     Frame frame = clean;
+    frame["y"][7] = 5;
+    const Model expected = frame.fit({"y ~ x"}, choosing_up_to(2));
     frame["y"][7] = typo;
-    const Component largest = frame.fit({"y ~ x"}, choosing_up_to(2)).components[0];
-    EXPECT_GT(largest.effective_rows, 598) << typo;
-    EXPECT_NEAR(largest.sigma / sigma, 1, 0.05) << typo;
+    const Model model = frame.fit({"y ~ x"}, choosing_up_to(2));
+    EXPECT_EQ(model.criteria.k, 1) << typo;
+    EXPECT_TRUE(same_fit(model, expected)) << typo;
+    EXPECT_NEAR(model.selection[1].score.value_or(0), expected.selection[1].score.value_or(9), 0.5)
+        << typo;
+    EXPECT_TRUE(warns(model, "outliers")) << typo;
   }
+}
+
+TEST(Score, KeepsARareEndOfAScaleAndTheLimitsThatItIsGiven) {
+  Frame frame = rated(on_lines(250, {{2, 0.5, 1}}), 5);
+  frame.derive("y", [&](std::size_t row) { return row < 4 ? 1 : std::max(frame["y"][row], 2.0); });
+  EXPECT_EQ(frame.fit({"y ~ x"}, with_k(2)).specification.lower_limit, 1);
+  const Specification given =
+      frame.fit({.formula = "y ~ x", .lower_limit = 2}, with_k(2)).specification;
+  EXPECT_EQ(given.lower_limit, 2);
+  EXPECT_EQ(given.rounded_to, 1);
 }
 
 TEST(Score, NamesACodeBesideARatingScaleAndMakesNoClassOfTheHeap) {
@@ -120,6 +134,7 @@ TEST(Score, WarnsOfARatingThatItCannotAllowFor) {
   Frame frame = rated(on_lines(300, {{4, 1.2, 0.5}, {4, -1, 0.5}}, 1, 3), 7);
   const FitOptions two = choosing_up_to(2);
   EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "few-levels"));
+  EXPECT_TRUE(warns(frame.fit({"I(y + 4 * pmax(y - 4, 0)) ~ x"}, two), "few-levels"));
   EXPECT_TRUE(warns(frame.fit({"sqrt(y) ~ x"}, two), "few-levels"));
   EXPECT_TRUE(
       warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two), "few-levels"));

@@ -14,7 +14,7 @@ from wmlr._errors import InputError
 from wmlr.flower._profiles import COLUMNS, split_columns, with_columns
 from wmlr.flower._roster import Roster, fingerprint_of
 
-_FORMULAS = {"formula", "class_formula", "shared", "random", "nested"}
+_FORMULAS = {"formula", "class_formula", "sigma_formula", "shared", "random", "nested"}
 _SPACES = r"""(`[^`]*`|"[^"]*"|'[^']*')|\s"""  # Those in a name or a level stay.
 
 
@@ -37,14 +37,23 @@ def specification_of(model: str) -> str:
 
 
 def _members(specification: str) -> dict[str, object]:
-    """Formulas lose their spaces."""
+    """Formulas lose their spaces.
+
+    A column of weights is one approval whether it counts rows or is a survey's, since a fit takes
+    fractions for the second.
+    """
     try:
-        return {
+        members = {
             name: re.sub(_SPACES, r"\1", value) if name in _FORMULAS else value
             for name, value in json.loads(specification).items()
         }
     except (ValueError, AttributeError, TypeError):
         raise InputError("the message is malformed") from None
+    grouped = members.get("group") or members.get("group_scope") == "site"
+    counts = "group_weights" if grouped else "row_weights"
+    if "sampling_weights" in members and not members.get(counts):
+        members[counts] = members.pop("sampling_weights")
+    return members
 
 
 def _differences(specification: str, approval: str) -> list[str]:

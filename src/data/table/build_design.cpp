@@ -129,7 +129,9 @@ class TileFiller {
       }
       out += kTileRows;
     }
-    if (!layout_.terms.extras.empty() || !measurement_.exact()) {
+    // A layout of bare variables has no response.
+    if (!layout_.terms.response.empty() &&
+        (!layout_.terms.extras.empty() || !measurement_.exact())) {
       write_outcomes(strip, out - kTileRows);
     }
   }

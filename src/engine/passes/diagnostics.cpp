@@ -188,7 +188,7 @@ bool Residuals::is_outlier(std::size_t row) const {
   // The reader cuts a response to limits that the user gave, but not to those found in a rating.
   const auto& [step, lower, upper] = query_.measurement;
   if (const double y = *chunk_.rows().at(row, chunk_.shape().response());
-      y < lower - 1.5 * step || y > upper + 1.5 * step) {
+      y < lower - step / 2 || y > upper + step / 2) {
     return true;
   }
   for (std::size_t j = 0; j < query_.k; ++j) {

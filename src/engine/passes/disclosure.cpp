@@ -28,6 +28,14 @@ WeighRows derivative_of(std::size_t j, Derivatives sheet, std::size_t line) {
   };
 }
 
+void weigh_at_limits(const RowFacts& rows, double* weights) {
+  const Measurement& measurement = rows.query.measurement;
+  for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
+    const double y = *rows.chunk.rows().at(row, rows.chunk.shape().response());
+    weights[row] = y <= measurement.at_lower() || y >= measurement.at_upper() ? 1 : 0;
+  }
+}
+
 }  // namespace
 
 void weigh_as_declared(const RowFacts& rows, double* weights) {
@@ -57,6 +65,15 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
     if (second && j < query.regressions()) {
       all.push_back({kSum, kTerms, derivative_of(j, &RowDerivatives::curvature, 0), 2});
     }
+  }
+  // Were no response at a limit, the sums would follow from the second moments. So what they have
+  // beyond that describes the people at the limits.
+  if (std::isfinite(query.measurement.lower) || std::isfinite(query.measurement.upper)) {
+    all.push_back({kMembership, kTerms, weigh_at_limits});
+    all.push_back({kSum, kTerms, [](const RowFacts& rows, double* out) {
+                     weigh_at_limits(rows, out);
+                     multiply(out, rows.chunk.weights(), rows.chunk.rows().count, out);
+                   }});
   }
   return disclosure;
 }

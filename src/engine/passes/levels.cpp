@@ -19,6 +19,8 @@ constexpr double kStrayLevel = 0.1;        // Of the mean level's rows. A rarer 
 constexpr double kOffStep = 0.05;          // In steps, so that 3.33 and 3.67 are a third apart.
 constexpr double kMostShortSteps = 10;     // As on a scale from 0 to 10.
 constexpr std::ptrdiff_t kMostStrays = 3;  // More values beyond the ends are a tail, not typos.
+constexpr double kMostTypos = 0.005;       // Of the rows, at one value.
+constexpr double kUsedLevels = 0.6;        // Of a scale. With fewer, its steps are uneven.
 constexpr double kHeapedEnd = 0.05;        // Of the rows.
 
 struct Level {
@@ -78,14 +80,16 @@ double tidy(double value, double step) {
 }
 
 // Going outward from the commonest level, the first beyond which lie few rows: few beside its own
-// or, after a gap, beside all. So typos and codes do not hide the heap at an end of the scale.
+// or, after a gap, beside all. So typos and codes do not hide the heap at an end of the scale. But
+// a next level with more rows than typos would give is part of the scale, however rare.
 template <typename Iterator>
 Iterator end_of_scale(Iterator level, Iterator last, double step, double rows) {
   for (; level + 1 != last; ++level) {
     const bool adjacent = std::abs(level[1].value - level->value) < (1 + kOffStep) * step;
     const double beyond =
         std::transform_reduce(level + 1, last, 0.0, std::plus(), std::mem_fn(&Level::rows));
-    if (beyond <= (1 - kNearlyAll) * (adjacent ? level->rows : rows)) {
+    const bool used = adjacent && level[1].rows > 1 + kMostTypos * rows;
+    if (!used && beyond <= (1 - kNearlyAll) * (adjacent ? level->rows : rows)) {
       break;
     }
   }
@@ -141,11 +145,13 @@ Levels read_levels(std::span<const double> sums, double mean) {
       *end_of_scale(std::reverse_iterator(commonest + 1), levels.rend(), gap, rows);
   const Level& highest = *end_of_scale(commonest, levels.end(), gap, rows);
   const double steps = std::round((highest.value - lowest.value) / found.step);
-  if (!even || steps < 2) {  // Two levels, both open, would say nothing of σ.
+  const std::ptrdiff_t within = &highest - &lowest + 1;
+  found.is_few = static_cast<double>(common.size()) <= kMostShortSteps + 1;
+  // Two levels, both open, would say nothing of σ.
+  if (!even || steps < 2 || static_cast<double>(within) < kUsedLevels * (steps + 1)) {
     return found;
   }
-  const std::ptrdiff_t strays = std::ssize(levels) - (&highest - &lowest + 1);
-  found.is_short = steps <= kMostShortSteps && strays <= kMostStrays;
+  found.is_short = steps <= kMostShortSteps && std::ssize(levels) - within <= kMostStrays;
   const auto limit_at = [&](const Level& end, double none) {
     return found.is_short || end.rows >= kHeapedEnd * rows ? tidy(end.value, gap) : none;
   };

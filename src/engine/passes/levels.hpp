@@ -31,6 +31,7 @@ struct Levels {
   std::optional<Measurement> scale = {};
   bool is_short = false;
 
+  bool is_few = false;  // It has no more common levels than a short scale, evenly spaced or not.
   bool has_odd_step = false;  // The levels are not the multiples of a round step.
 };
 

@@ -51,6 +51,23 @@ void weigh_by_form(const RowFacts& rows, double* weights) {
   multiply(weights, rows.chunk.weights(), count, weights);
 }
 
+// Changes the sums of a aᵀ to what they would be, had each response been cut to the limits.
+void cut_responses(const Measurement& measurement, const Chunk& chunk, const double* mass,
+                   double* sums) {
+  const Rows& rows = chunk.rows();
+  double* of_response = sums + triangle(rows.columns);
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const double y = *rows.at(row, chunk.shape().response());
+    const double change = std::clamp(y, measurement.lower, measurement.upper) - y;
+    of_response[0] += mass[row] * change;
+    for (std::size_t column = 0; column < rows.columns && change != 0; ++column) {
+      of_response[1 + column] += mass[row] * change * rows.centred(row, column);
+    }
+    of_response[rows.columns] +=
+        mass[row] * change * (rows.centred(row, rows.columns - 1) + change);
+  }
+}
+
 // No solver needs the second moments of the extra columns, and the square of a count's log
 // factorial is often mostly one row's. So they are 0.
 void sum_gram(const Query& query, const Block& block, Workspace& workspace, double* sums) {
@@ -61,6 +78,9 @@ void sum_gram(const Query& query, const Block& block, Workspace& workspace, doub
   while (chunk.advance()) {
     weigh_by_form({query, chunk, workspace}, mass);
     panel.add_rows(chunk.rows(), mass, 0, sums);
+    if (!query.measurement.exact()) {
+      cut_responses(query.measurement, chunk, mass, sums);
+    }
   }
   const std::size_t first_extra = 1 + shape.first_extra();
   std::fill(sums + triangle(first_extra), sums + triangle(shape.columns()), 0.0);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "estimate/inference/warnings.hpp"
+#include "estimate/search/likeness.hpp"
 #include "model/families/recorded.hpp"
 
 namespace wmlr {
@@ -15,7 +16,7 @@ constexpr double kSkewedSpread = 0.75;  // Of the mean.
 
 void suggest_family(const Problem& problem, Model& model) {
   const ResponseValues& values = problem.totals.values;
-  if (!problem.outline(QueryKind::kGradient, 1).has_additive_noise() || problem.shape.extras > 0 ||
+  if (problem.family.traits.link != Link::kIdentity || problem.shape.extras > 0 ||
       values.step != 1 || values.negative) {
     return;
   }
@@ -51,19 +52,25 @@ bool has_singular_effects(const Problem& problem, const Parameters& theta, Index
          problem.lambda(theta, j).diagonal().cwiseAbs().minCoeff() < kSingularLambda;
 }
 
-// Any line far enough past a limit describes such a class as well as another.
-void warn_of_class_at_limit(const Problem& problem, const Parameters& theta, Index j,
-                            Model& model) {
+// Any line far enough past a limit describes a class that is always there. And any small σ
+// describes one that keeps within a step or two.
+void warn_of_hidden_class(const Problem& problem, const Parameters& theta, Index j, Model& model) {
   constexpr double kNearlyAlways = 0.99;
+  constexpr double kVagueLogSigma = 3;  // A standard error.
   const Component& component = model.components[to_size(j)];
   const Conditional typical{problem.centred_line(theta.col(j))[0] + problem.offset_form[0],
                             component.sigma, component.df.value_or(0)};
   const RecordedLaw law(problem.family, problem.measurement);
   for (const double limit : {problem.measurement.lower, problem.measurement.upper}) {
     if (std::isfinite(limit) && law.log_density(limit, typical) > std::log(kNearlyAlways)) {
-      warn(model, "component-at-limit",
-           {.component = to_size(j) + 1, .values = {{"limit", limit}}});
+      return warn(model, "component-at-limit",
+                  {.component = to_size(j) + 1, .values = {{"limit", limit}}});
     }
+  }
+  if (!problem.measurement.exact() && component.uncertainty &&
+      !is_empty(problem, component.effective_rows) &&
+      !(component.uncertainty->sigma.std_error < kVagueLogSigma * component.sigma)) {
+    warn(model, "hidden-noise", {.component = to_size(j) + 1});
   }
 }
 
@@ -108,7 +115,7 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
   const auto& shape = problem.family.traits.shape;
   for (Index j = 0; j < problem.components(theta); ++j) {
     const std::size_t number = to_size(j) + 1;
-    warn_of_class_at_limit(problem, theta, j, model);
+    warn_of_hidden_class(problem, theta, j, model);
     if (const int side = shape_on_bound(problem, theta, j); side != 0) {
       warn(model, side > 0 ? "upper-boundary" : "lower-boundary",
            {.component = number,

@@ -33,8 +33,11 @@ std::optional<double> flat_level(const Problem& problem, const Vector& component
   if (variance > sigma * sigma / 4) {
     return std::nullopt;
   }
-  const double digit = std::pow(10, std::ceil(std::log10(sigma)));
-  return std::round(fitted[0] / digit) * digit + 0.0;
+  // A class that is held above the response's step may straddle several of its values.
+  const double step = problem.totals.values.step;
+  const double digit = step > 0 ? step : std::pow(10, std::ceil(std::log10(sigma)));
+  const double level = std::round(fitted[0] / digit) * digit + 0.0;
+  return std::abs(fitted[0] - level) < digit / 4 ? std::optional(level) : std::nullopt;
 }
 
 // Returns whether the component is a point mass.
@@ -43,7 +46,6 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
   const bool held = std::ranges::count(solution.held, j) > 0;
   const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
-  const double ratio = std::max(kNarrowRatio, problem.options.min_sigma_ratio);
   double widest = 0;
   for (Index l = 0; l < sigmas.size(); ++l) {
     widest = is_empty(problem, solution.mass[l]) ? widest : std::max(widest, sigmas[l]);
@@ -67,12 +69,14 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
       warn(model, "point-mass",
            {.component = number,
             .values = {{"value", *level}},
-            .remedy = {{"point_mass", fmt::format("{:g}", *level)}}});
+            .remedy = {{"point_mass", fmt::format("{:g}", *level)},
+                       {*level < problem.totals.centre.back() ? "lower_limit" : "upper_limit",
+                        fmt::format("{:g}", *level)}}});
     }
     return level.has_value();
-  } else if (sigmas[j] < ratio * widest) {
+  } else if (sigmas[j] < kNarrowRatio * widest) {
     warn(model, "narrow-component",
-         {.component = number, .values = {{"rows", rows}, {"ratio", ratio}}});
+         {.component = number, .values = {{"rows", rows}, {"ratio", kNarrowRatio}}});
   } else if (is_small(problem, solution.mass[j])) {
     warn(model, "small-component",
          {.component = number, .values = {{"rows", solution.mass[j] / problem.row_weight}}});

@@ -117,7 +117,9 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
     residual_form.head(width) -= basis.forms * fit;
     least_squares += fit;
   }
-  double spread = std::max(std::sqrt(moments(Eigen::last, Eigen::last)), 1e-6 * std::abs(mean));
+  // A rating's strays are cut to its limits after the centre is found, which moves its mean.
+  const double square = moments(Eigen::last, Eigen::last) - std::pow(moments(Eigen::last, 0), 2);
+  double spread = std::max(std::sqrt(std::max(square, 0.0)), 1e-6 * std::abs(mean));
   spread = spread > 0 ? spread : 1;
   const double variance = residual_form.dot(moments * residual_form);
   scale = std::max(std::sqrt(std::max(variance, 0.0)), kLeastScale * spread);

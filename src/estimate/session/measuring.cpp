@@ -27,7 +27,7 @@ bool may_become_intervals(const Specification& specification, const FitOptions& 
 
 bool needs_levels(const Specification& specification, const FitOptions& options) {
   return family_named(specification.family).traits.has_scale && !options.constraints.symmetric &&
-         options.k_max.value_or(options.k) > 1 && !is_declared(specification);
+         options.k_max.value_or(options.k) > 1 && !specification.rounded_to;
 }
 
 void inherit_measurement(const FitOptions& options, Specification& specification) {
@@ -42,7 +42,9 @@ void inherit_measurement(const FitOptions& options, Specification& specification
 std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const FitOptions& options,
                                             double spread, Totals& totals,
                                             Specification& specification) {
-  const bool chooses = options.criterion == Criterion::kScore && options.k_max > options.k;
+  // Limits that the user gave already allow for the heaps of a long scale.
+  const bool chooses = options.criterion == Criterion::kScore && options.k_max > options.k &&
+                       !is_declared(specification);
   const auto takes = [&](bool is_short, bool is_scale) {
     return may_become_intervals(specification, options) && (is_short || (is_scale && chooses));
   };
@@ -59,10 +61,10 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
   if (levels.has_odd_step) {
     totals.values.step = std::max(totals.values.step, levels.step);
   }
-  totals.values.has_few_levels = levels.scale || levels.has_odd_step;
+  totals.values.has_few_levels = levels.scale || levels.is_few;
   std::vector<NamedOption> declared;
   const auto declare = [&](const char* name, double value, std::optional<double>& member) {
-    if (std::isfinite(value)) {
+    if (std::isfinite(value) && !member) {
       member = value;
       declared.push_back({name, fmt::format("{}", value)});
     }

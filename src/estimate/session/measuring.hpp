@@ -11,8 +11,8 @@
 
 namespace wmlr {
 
-// Whether the fit needs levels_query(): it has classes to tell apart by a continuous response, of
-// whose measurement the user has said nothing.
+// Whether the fit needs levels_query(): it has classes to tell apart by a continuous response, and
+// the user has not said whether that is rounded.
 bool needs_levels(const Specification& specification, const FitOptions& options);
 
 // A fit from a saved model goes on with that model's measurement, unless the user gives one.

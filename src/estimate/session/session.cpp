@@ -232,8 +232,12 @@ class FitSession::State {
     const Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
     const Vector variances = moments.diagonal().tail(moments.rows() - 1);
     check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
-    if (needs_levels(specification_, options_)) {
-      take_levels(sums.subspan(triangle(width)), std::sqrt(variances.tail(1)[0]));
+    if (needs_levels(specification_, options_) &&
+        finds_rating(sums.subspan(triangle(width)), std::sqrt(variances.tail(1)[0]))) {
+      // A typo beyond the scale counts as its end, so it must not set the scale of the noise.
+      request.queries = {spectral_query(Vector::Unit(to_index(width), 0))};
+      request.queries[0].measurement = Measurement::of(specification_);
+      return;
     }
     problem = std::make_unique<Problem>(specification_, terms_, totals_, moments, options_);
     if (!wants_directions()) {
@@ -246,7 +250,7 @@ class FitSession::State {
     }
   }
 
-  void take_levels(std::span<const double> sums, double spread) {
+  bool finds_rating(std::span<const double> sums, double spread) {
     const ResponseLevels levels(sums, totals_.centre[request.shape.response()]);
     std::string declared;
     for (const NamedOption& option :
@@ -258,6 +262,7 @@ class FitSession::State {
       warn(model, "rating",
            {.terms = {model.response}, .remedy = {{"rounded_to", "0"}}, .detail = declared});
     }
+    return !declared.empty();
   }
 
   // A subsample can leave a site too few rows of a rare level, which all its rows would not.

@@ -26,6 +26,9 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
   if (options.objective != Objective::kWasserstein) {
     return options;
   }
+  exclude(!family_named(specification.family).traits.has_scale,
+          "[[--family " + specification.family + "]]",
+          "no map carries one law of counts onto another; it fits the normal and t families");
   exclude(family_named(specification.family).traits.link != Link::kIdentity,
           "[[--family " + specification.family + "]]",
           "its critic is built for lines with added noise; it fits the normal and t families");

@@ -138,7 +138,7 @@ void parse_formulas(Plan& plan) {
     }
   }
   if (!used.insert(0).second) {
-    throw InputError("the response " + quote(plan.variables[0].name) + " cannot also be a term");
+    throw InputError("the response " + quote(plan.variables[0].name) + " cannot also be a predictor");
   }
   plan.used.assign(used.begin(), used.end());
   std::ranges::copy_if(used, std::back_inserter(plan.learners),

@@ -18,7 +18,9 @@ from fake_grid import (
 )
 
 import wmlr
+from wmlr.flower._consent import Consent, specification_of
 from wmlr.flower._protocol import LEVERAGE_ROUND
+from wmlr.flower._roster import fingerprint_of
 
 
 def with_women(grid, women, ward, codes=("f", "m")):
@@ -235,6 +237,13 @@ def test_an_approved_model_is_fitted_whatever_its_spaces_but_two_do_not_combine(
     assert "not approved" in grid.refusal("--formula", "y ~ x2", *flags[:2])
     with pytest.raises(wmlr.InputError, match=r"--approve 'y ~ x --grop a': .*--grop"):
         grid.start_site("north", "--approve", "y ~ x --grop a")
+
+
+def test_approved_weights_stay_so_when_the_fit_takes_them_for_a_surveys():
+    consent = Consent([specification_of("y ~ x1 --weights w")], None, None)
+    for model, objections in [("--sampling-weights w", 0), ("--sampling-weights x2", 1)]:
+        asked = specification_of(f"y ~ x1 {model}")
+        assert len(list(consent.objections(asked, fingerprint_of(None)))) == objections
 
 
 @pytest.mark.parametrize("number", [0, 1, 3])
