@@ -95,7 +95,7 @@ std::vector<Suite> suites() {
   using R = SearchRules;
   return {{"small",
            small_problems(),
-           10,
+           6,
            {{"wide waves", &R::wide_waves},
             {"spectral starts", &R::spectral_starts},
             {"parallel starts", &R::parallel_starts},
@@ -122,7 +122,7 @@ std::vector<Suite> suites() {
             {"the check of a sample", &R::sample_check}}},
           {"ranges",
            range_problems(),
-           3,
+           2,
            {{"competition", &R::competition},
             {"growth", &R::growth},
             {"turns", &R::turns},
