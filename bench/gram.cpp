@@ -67,7 +67,8 @@ void compare_with_syrk(const char* path) {
   on_each_target([&](const std::string& target) {
     const std::vector<const char*> kernels =
         target == "AVX-512" ? std::vector{"SkylakeX", "Cooperlake"} : std::vector{"Haswell", "Zen"};
-    std::vector<Work> works = {[&] { rounds.ask(spectral_query(rounds.problem().residual_form)); }};
+    std::vector<Work> works = {
+        [&] { rounds.ask(spectral_query(rounds.problem().residual_coefficients)); }};
     std::vector<std::string> names = {""};
     for (const char* kernel : kernels) {
       const OpenBlas blas(path, kernel);

@@ -184,7 +184,7 @@ void coverage() {
              {"Standard errors", "Coefficients", "Noise levels", "Weights"});
   for (const Covariance covariance : {Covariance::kObserved, Covariance::kSandwich}) {
     std::array<std::map<std::size_t, double>, 3> percents;
-    const auto count = [](double& percent, const Spread& spread, double truth) {
+    const auto count = [](double& percent, const ErrorInterval& spread, double truth) {
       percent += spread.lower < truth && truth < spread.upper ? 100.0 / kRepeats : 0;
     };
     for (std::uint64_t seed = 1; seed <= kRepeats; ++seed) {

@@ -125,7 +125,7 @@ void declare_family(Flags& flags, SimulateOptions& options) {
 void suit_family(const Flags& flags, SimulateOptions& options) {
   const Family& family = family_named(options.family);
   for (const auto& [flag, applies] :
-       {std::pair("--sigma", family.traits.has_scale), std::pair("--df", &family == &t_family()),
+       {std::pair("--sigma", family.traits.has_sigma), std::pair("--df", &family == &t_family()),
         std::pair("--theta", &family == &negative_binomial_family())}) {
     if (flags.given(flag) && !applies) {
       throw InputError(fmt::format("{} has no meaning in the {} family", flag, options.family));

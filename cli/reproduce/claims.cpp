@@ -95,7 +95,7 @@ std::vector<double> federation_gaps(const Setting& setting, const std::vector<En
   std::vector<double> gaps(entries.size());
   for (std::size_t round = 0; round < effort.rounds; ++round) {
     whole.step(pooled.runs);
-    published::step_together(federated.runs, terms.shape(), ask_each);
+    published::step_together(federated.runs, terms.dimensions(), ask_each);
     for (std::size_t index = 0; index < gaps.size(); ++index) {
       const Matrix beta = pooled.runs[index]->coefficients();
       const double gap = (federated.runs[index]->coefficients() - beta).norm() / beta.norm();

@@ -32,10 +32,10 @@ Method method_of(Algorithm ours) {
 }
 
 // The first form of a query that holds a mixture is (y − β·x)/σ.
-std::vector<double> coefficients_in(const Query& query, const Shape& shape) {
+std::vector<double> coefficients_in(const Query& query, const Dimensions& dimensions) {
   std::vector<double> beta;
-  for (std::size_t column = 1; column <= shape.predictors; ++column) {
-    beta.push_back(-query.forms[column] / query.forms[shape.columns()]);
+  for (std::size_t column = 1; column <= dimensions.predictors; ++column) {
+    beta.push_back(-query.indices[column] / query.indices[dimensions.columns()]);
   }
   return beta;
 }
@@ -133,8 +133,9 @@ std::vector<Trace> Trial::run_published(const std::vector<Entry>& entries, std::
     Trace& trace = traces[index];
     trace.errors = std::move(errors[index]);
     trace.setup_rounds = entries[index].algorithm == Algorithm::kPublishedWmlr ? 1 : 0;
-    const std::size_t setup = trace.setup_rounds * reply_size(terms.anchor_query(), terms.shape());
-    const std::size_t each = reply_size(runs[index]->query(), terms.shape());
+    const std::size_t setup =
+        trace.setup_rounds * reply_size(terms.anchor_query(), terms.dimensions());
+    const std::size_t each = reply_size(runs[index]->query(), terms.dimensions());
     for (std::size_t round = 0; round <= rounds; ++round) {
       trace.bytes.push_back(bytes_of(setup + round * each));
     }
@@ -170,11 +171,11 @@ Trace Trial::run_ours(Method method, std::size_t rounds) {
   while (!session.done()) {
     const Request& request = session.request();
     const auto model = std::find_if(request.queries.begin(), request.queries.end(),
-                                    [](const Query& query) { return !query.class_forms.empty(); });
+                                    [](const Query& query) { return !query.log_priors.empty(); });
     if (model == request.queries.end()) {
       ++trace.setup_rounds;
     } else {
-      trace.errors.push_back(pair_error(coefficients_in(*model, request.shape), truth_));
+      trace.errors.push_back(pair_error(coefficients_in(*model, request.dimensions), truth_));
       trace.bytes.push_back(bytes_of(values));
     }
     values += request.reply_size();

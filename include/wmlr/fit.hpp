@@ -24,9 +24,8 @@ struct FitOptions {
   std::optional<std::size_t> starts;          ///< Exactly this many starts, and no further search.
   std::optional<Model> start;                 ///< Start here; alone, unless `starts` asks for more.
   std::optional<std::size_t> max_iterations;  ///< Per start: 1,000, or 300 for kWmlrPaper.
-  double tolerance = 1e-7;     ///< Stop at this change in parameters, each in its own scale.
-  double min_sigma_ratio = 0;  ///< No front end sets it.
-  double lambda = 0.41;        ///< The penalty of kWmlrPaper.
+  double tolerance = 1e-7;  ///< Stop at this change in parameters, each in its own scale.
+  double lambda = 0.41;     ///< The penalty of kWmlrPaper.
   std::uint64_t seed = 1;
 
   Covariance covariance = Covariance::kObserved;

@@ -41,21 +41,21 @@ struct Constraints {
 
 /// A standard error and a confidence interval. A parameter that is held fixed has error 0, and
 /// one that the data cannot estimate has NaN.
-struct Spread {
+struct ErrorInterval {
   double std_error = 0;
   double lower = 0;
   double upper = 0;
 };
 
 struct Uncertainty {
-  Spread weight;
-  Spread sigma;
-  std::vector<Spread> coefficients;
-  std::vector<Spread> class_coefficients;
-  std::optional<Spread> df = {};
-  std::optional<Spread> theta = {};
-  std::vector<std::vector<Spread>> random_covariance = {};
-  std::vector<Spread> sigma_coefficients = {};
+  ErrorInterval weight;
+  ErrorInterval sigma;
+  std::vector<ErrorInterval> coefficients;
+  std::vector<ErrorInterval> class_coefficients;
+  std::optional<ErrorInterval> df = {};
+  std::optional<ErrorInterval> theta = {};
+  std::vector<std::vector<ErrorInterval>> random_covariance = {};
+  std::vector<ErrorInterval> sigma_coefficients = {};
 };
 
 struct Component {

@@ -47,7 +47,7 @@ struct HypothesisTest {
 
   /// Of a single equation: its left side less its right, with an interval at Model::level.
   std::optional<double> estimate = {};
-  std::optional<Spread> spread = {};
+  std::optional<ErrorInterval> interval = {};
 
   std::vector<Message> warnings = {};
 };

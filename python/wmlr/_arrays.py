@@ -19,7 +19,7 @@ _SITE = "X"
 _FEATURES = {"dtype": np.float64, "accept_sparse": "csr"}  # OneHotEncoder gives a sparse matrix.
 
 
-class Beside(NamedTuple):
+class RowArguments(NamedTuple):
     """The arguments that go beside X and y, with a value for each row."""
 
     groups: object = None
@@ -50,24 +50,28 @@ class ColumnNames:
         self.trials = unused("trials")
 
     def source(
-        self, features: Floats, response: Floats | None, beside: Beside, format: _core.CsvFormat
+        self,
+        features: Floats,
+        response: Floats | None,
+        arguments: RowArguments,
+        format: _core.CsvFormat,
     ) -> _core.Source:
         rows = len(features)
         views = np.require(features, requirements="A").T
         columns: list[tuple[str, Cells]] = list(zip(self.features, views, strict=True))
         if response is not None:
             columns.append((self.response, np.require(response, requirements="A")))
-        if beside.groups is not None:
-            columns.append((self.group, _group_cells(beside.groups, rows)))
-        if beside.sample_weight is not None:
-            weights = _number_cells("sample_weight", beside.sample_weight, rows)
+        if arguments.groups is not None:
+            columns.append((self.group, _group_cells(arguments.groups, rows)))
+        if arguments.sample_weight is not None:
+            weights = _number_cells("sample_weight", arguments.sample_weight, rows)
             if not weights.any():
                 raise InputError("sample_weight is zero in every row")
             columns.append((self.weights, weights))
-        if beside.offset is not None:
-            columns.append((self.offset, _number_cells("offset", beside.offset, rows)))
-        if beside.trials is not None:
-            columns.append((self.trials, _number_cells("trials", beside.trials, rows)))
+        if arguments.offset is not None:
+            columns.append((self.offset, _number_cells("offset", arguments.offset, rows)))
+        if arguments.trials is not None:
+            columns.append((self.trials, _number_cells("trials", arguments.trials, rows)))
         return _core.Source.table(_SITE, rows, columns, format)
 
 

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from wmlr import _core
-from wmlr._arrays import Beside, ColumnNames, as_input_errors, validated, validated_features
+from wmlr._arrays import ColumnNames, RowArguments, as_input_errors, validated, validated_features
 from wmlr._columns import Floats
 from wmlr._errors import InputError
 from wmlr._fit import Covariance, Family, Method, fit_sources
@@ -246,8 +246,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
             offset=None if offset is None else names.offset,
             trials=None if trials is None else names.trials,
         )
-        beside = Beside(groups, sample_weight, offset, trials)
-        source = names.source(features, response, beside, self._format())
+        arguments = RowArguments(groups, sample_weight, offset, trials)
+        source = names.source(features, response, arguments, self._format())
         model = fit_sources([source], settings, bool(self.verbose), _PARAMETERS, stacklevel=3)
 
         self.__dict__.pop("feature_names_in_", None)
@@ -278,13 +278,13 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Here and in the other methods, `offset` is needed if the fit had one. A binomial's mean is
         the expected successes in `trials`, and so without them it is a probability.
         """
-        return self._score(X, None, Beside(offset=offset, trials=trials)).mean
+        return self._score(X, None, RowArguments(offset=offset, trials=trials)).mean
 
     def predict_components(
         self, X: ArrayLike, offset: ArrayLike | None = None, trials: ArrayLike | None = None
     ) -> Floats:
         """Each component's mean, rows by components."""
-        return self._score(X, None, Beside(offset=offset, trials=trials)).component_means
+        return self._score(X, None, RowArguments(offset=offset, trials=trials)).component_means
 
     def predict_interval(
         self,
@@ -296,14 +296,14 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         """The mixture's central prediction interval: a lower and an upper end for each row."""
         if level is None:
             raise refusal("level", level, "a number")
-        prediction = self._score(X, None, Beside(offset=offset, trials=trials), level)
+        prediction = self._score(X, None, RowArguments(offset=offset, trials=trials), level)
         return np.array([prediction.lower, prediction.upper]).T
 
     def predict_own_curve(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike, offset: ArrayLike | None = None
     ) -> Floats:
         """With random effects: the curve of each row's group, given that group's responses."""
-        curve = self._score(X, _required(y), Beside(groups, offset=offset)).own_curve
+        curve = self._score(X, _required(y), RowArguments(groups, offset=offset)).own_curve
         if curve is None:
             raise InputError("predict_own_curve needs a fit with random effects; set random")
         return curve
@@ -317,7 +317,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         trials: ArrayLike | None = None,
     ) -> Floats:
         """Rows by components: the weights without `y`, and the posterior with it."""
-        return self._score(X, y, Beside(groups, None, offset, trials)).probabilities
+        return self._score(X, y, RowArguments(groups, None, offset, trials)).probabilities
 
     def predict_class(
         self,
@@ -328,7 +328,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         trials: ArrayLike | None = None,
     ) -> NDArray[np.int32]:
         """The most probable class of each row, from 0."""
-        return self._score(X, _required(y), Beside(groups, None, offset, trials)).component
+        return self._score(X, _required(y), RowArguments(groups, None, offset, trials)).component
 
     def log_likelihood(
         self,
@@ -340,7 +340,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         trials: ArrayLike | None = None,
     ) -> float:
         """The log-likelihood of these rows."""
-        return self._evidence(X, y, Beside(groups, sample_weight, offset, trials))[0]
+        return self._evidence(X, y, RowArguments(groups, sample_weight, offset, trials))[0]
 
     def score(
         self,
@@ -355,7 +355,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
 
         It is not R^2: a mixture's mean is one line for any k, so R^2 could not choose k.
         """
-        total, observations = self._evidence(X, y, Beside(groups, sample_weight, offset, trials))
+        total, observations = self._evidence(
+            X, y, RowArguments(groups, sample_weight, offset, trials)
+        )
         return total / observations
 
     def bic(
@@ -368,7 +370,9 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         trials: ArrayLike | None = None,
     ) -> float:
         """The Bayesian information criterion on these rows. Lower is better."""
-        total, observations = self._evidence(X, y, Beside(groups, sample_weight, offset, trials))
+        total, observations = self._evidence(
+            X, y, RowArguments(groups, sample_weight, offset, trials)
+        )
         return _core.bic(total, self.model_.parameters, observations)
 
     def aic(
@@ -396,7 +400,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
 
         Without `random_state` it uses the estimator's.
         """
-        model, source = self._rows(X, None, Beside(groups, None, offset, trials))
+        model, source = self._rows(X, None, RowArguments(groups, None, offset, trials))
         seed = _seed(self.random_state if random_state is None else random_state)
         return _core.draw_responses(model, source, seed)
 
@@ -445,11 +449,13 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         with as_input_errors():
             return 0 if self.n_jobs == -1 else int(effective_n_jobs(self.n_jobs))
 
-    def _rows(self, X: object, y: object, beside: Beside) -> tuple[_core.Model, _core.Source]:
+    def _rows(
+        self, X: object, y: object, arguments: RowArguments
+    ) -> tuple[_core.Model, _core.Source]:
         """New rows may have groups and weights whether or not the training rows had."""
         check_is_fitted(self)
         for name, needed in ("offset", True), ("trials", y is not None):
-            fitted, given = name in self.model_._fields, getattr(beside, name) is not None
+            fitted, given = name in self.model_._fields, getattr(arguments, name) is not None
             if given and not fitted:
                 raise InputError(f"fit had no {name}, so this method takes none")
             if fitted and needed and not given:
@@ -459,22 +465,22 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         else:
             features, response = validated(self, X, y, reset=False)
         model = self.model_._fit.model.with_columns(self._names.group, self._names.weights)
-        return model, self._names.source(features, response, beside, self._format())
+        return model, self._names.source(features, response, arguments, self._format())
 
     def _format(self) -> _core.CsvFormat:
         with naming_arguments():
             return csv_format({"na": self.na, "real": self.real, "totals": self.totals})
 
     def _score(
-        self, X: object, y: object, beside: Beside, level: float | None = None
+        self, X: object, y: object, arguments: RowArguments, level: float | None = None
     ) -> Prediction:
-        model, source = self._rows(X, y, beside)
+        model, source = self._rows(X, y, arguments)
         with naming_arguments(_PARAMETERS):
             return score(model, source, level, self._threads())
 
-    def _evidence(self, X: object, y: object, beside: Beside) -> tuple[float, float]:
+    def _evidence(self, X: object, y: object, arguments: RowArguments) -> tuple[float, float]:
         """The log-likelihood, and the observations that it is over."""
-        prediction = self._score(X, _required(y), beside)
+        prediction = self._score(X, _required(y), arguments)
         return float(prediction.log_likelihood.sum()), prediction.observations
 
 

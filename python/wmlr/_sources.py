@@ -233,7 +233,7 @@ def _series_values(series: Any) -> Values:
     import narwhals
 
     dtype = series.dtype
-    # Beside a null, an integer would be rounded to a float.
+    # RowArguments a null, an integer would be rounded to a float.
     plain = (dtype.is_integer() or dtype == narwhals.Boolean) and series.null_count() == 0
     if plain or dtype.is_float() or dtype.is_temporal():
         return series.to_numpy(), None

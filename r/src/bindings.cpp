@@ -10,6 +10,7 @@
 #include "data/table/read_table.hpp"
 #include "data/table/total_rows.hpp"
 #include "from_r.hpp"
+#include "model/dimensions.hpp"
 #include "model/formula/layout.hpp"
 #include "present/figures.hpp"
 #include "present/page.hpp"
@@ -77,7 +78,7 @@ sexp plan(SEXP options) {
 // The factors of each term, such as x and the level b of f in x:f[b].
 sexp parts_of(const Layout& layout) {
   const Terms& terms = layout.terms;
-  const std::size_t count = layout.columns.size() - 1 - terms.extras.size();
+  const std::size_t count = Dimensions::of(terms).first_extra();
   std::vector<sexp> parts;
   for (const DesignColumn& column : std::span(layout.columns).first(count)) {
     const auto variable = [&](const Multiplicand& part) -> const Variable& {
@@ -283,13 +284,13 @@ sexp table(SEXP json, SEXP name) { return to_r(table_of(model_of(json), text_of(
 
 sexp intervals(SEXP json, SEXP level) {
   const std::vector<Parameter> parameters = parameters_at_level(model_of(json), Rf_asReal(level));
-  const auto end = [&](double Spread::*which) {
+  const auto end = [&](double ErrorInterval::*which) {
     return each(parameters,
-                [&](const Parameter& one) { return one.spread ? *one.spread.*which : NAN; });
+                [&](const Parameter& one) { return one.interval ? *one.interval.*which : NAN; });
   };
   return record({{"parameter", each(parameters, &Parameter::name)},
-                 {"lower", end(&Spread::lower)},
-                 {"upper", end(&Spread::upper)}});
+                 {"lower", end(&ErrorInterval::lower)},
+                 {"upper", end(&ErrorInterval::upper)}});
 }
 
 sexp summarize(SEXP json) {
@@ -309,12 +310,14 @@ sexp summarize(SEXP json) {
 
 sexp test(SEXP json, SEXP hypothesis) {
   const HypothesisTest result = wald_test(model_of(json), text_of(hypothesis));
-  const auto numbers = [](const Spread& s) { return std::vector{s.std_error, s.lower, s.upper}; };
+  const auto numbers = [](const ErrorInterval& s) {
+    return std::vector{s.std_error, s.lower, s.upper};
+  };
   return record({{"statistic", result.statistic},
                  {"df", result.df},
                  {"p_value", result.p_value},
                  {"estimate", result.estimate},
-                 {"spread", result.spread ? numbers(*result.spread) : std::vector<double>()},
+                 {"spread", result.interval ? numbers(*result.interval) : std::vector<double>()},
                  {"warnings", result.warnings}});
 }
 

@@ -14,16 +14,6 @@ namespace wmlr::report {
 
 Link link_of(const Model& model) { return family_named(model.specification.family).traits.link; }
 
-double level_at(Link link, double eta) {
-  if (link == Link::kIdentity) return eta;
-  return link == Link::kLog ? std::exp(eta) : 1 / (1 + std::exp(-eta));
-}
-
-double eta_at(Link link, double level) {
-  if (link == Link::kIdentity) return level;
-  return std::log(link == Link::kLog ? level : level / (1 - level));
-}
-
 std::string level_name(const Model& model) {
   const Specification& roles = model.specification;
   const Link link = link_of(model);

@@ -14,11 +14,8 @@ namespace wmlr::report {
 
 Link link_of(const Model& model);
 
-// A level is a response per trial, and η is its link.
-double level_at(Link link, double eta);
-double eta_at(Link link, double level);
-
-// What a level at the offset 0 is called: "y", "deaths / patients" or "y / exp(log_hours)".
+// A level is a response per trial. What one at the offset 0 is called: "y", "deaths / patients" or
+// "y / exp(log_hours)".
 std::string level_name(const Model& model);
 
 std::size_t regressions(const Model& model);  // The components that are no point mass.

@@ -61,7 +61,7 @@ double adjusted_level(const Model& model, const ClassLaws& laws, const Effect& e
   const SampledRow moved{
       effect.terms_at(effect.position(row.terms), model.diagnostics.term_means), 0, {}};
   const Link link = link_of(model);
-  return level_at(link, laws.at(j, moved).eta + (eta_at(link, level) - laws.at(j, row).eta));
+  return unlinked(link, laws.at(j, moved).eta + (linked(link, level) - laws.at(j, row).eta));
 }
 
 // A steep exponential curve would squash the rows, so it stops a little above them.
@@ -110,7 +110,7 @@ void add_band(const Model& model, std::size_t j, const Effect& effect,
     const SampledRow row{effect.terms_at(position, model.diagnostics.term_means), 0, {}};
     const double reach = normal_reach(model.level) * covariances->line_error(j, row.terms);
     const auto edge = [&](double sign, double side) {
-      const double y = level_at(link_of(model), laws.at(j, row).eta + sign * reach);
+      const double y = unlinked(link_of(model), laws.at(j, row).eta + sign * reach);
       return Point{position + shift + side * slot / 2, y > ceiling ? ceiling : y};
     };
     if (slot > 0) {
@@ -163,7 +163,7 @@ Panel effect_panel(const Model& model, const Effect& effect,
       const Conditional law =
           laws.at(j, {effect.terms_at(position, model.diagnostics.term_means), 0, {}});
       const double x = position + shift(j);
-      const double y = level_at(link, law.eta);
+      const double y = unlinked(link, law.eta);
       line.points.push_back({x - slot / 2, y > ceiling ? std::nan("") : y});
       if (categorical) line.points.push_back({x + slot / 2, y});
       below.push_back({x, y - law.sigma});
@@ -272,7 +272,7 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
     const std::size_t j = likeliest_class(row);
     if (j == regressions(model)) continue;
     const Conditional law = laws.at(j, row);
-    const double fitted = level_at(link, law.eta);
+    const double fitted = unlinked(link, law.eta);
     panel.layers[j].points.push_back(
         {fitted, quantile_residual(recorded, row.response, law, random)});
     panel.layers[j].label = component_name(model, j);
@@ -286,8 +286,8 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
       "Each row against its likeliest component. A bend suggests a missing term, and a funnel ";
   caption += plain ? "suggests noise that is not constant."
                    : "suggests a spread that the model does not describe.";
-  if (!laws.family().traits.has_scale || !recorded.measurement().exact()) {
-    caption += laws.family().traits.has_scale ? " A rounded or limited response" : " A count";
+  if (laws.family().is_discrete() || !recorded.measurement().exact()) {
+    caption += !laws.family().is_discrete() ? " A rounded or limited response" : " A count";
     caption += " stands for a range of residuals, of which one is drawn at random.";
   } else if (!model.random_terms.empty()) {
     caption += " These residuals include the group's effects, so a group's rows lie together.";

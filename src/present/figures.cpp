@@ -49,9 +49,9 @@ Panel coefficient_panel(const Model& model, std::size_t term,
     panel.x.categories.push_back(std::to_string(j + 1));
     if (absent[j][term]) continue;
     if (component.uncertainty) {
-      const Spread& spread = component.uncertainty->coefficients[term];
+      const ErrorInterval& interval = component.uncertainty->coefficients[term];
       panel.layers.push_back(
-          {Mark::kSegments, series_colour(j), {{x, spread.lower}, {x, spread.upper}}});
+          {Mark::kSegments, series_colour(j), {{x, interval.lower}, {x, interval.upper}}});
     }
     panel.layers.push_back({Mark::kMarkers, series_colour(j), {{x, component.coefficients[term]}}});
   }

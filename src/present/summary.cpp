@@ -194,7 +194,7 @@ std::vector<Fact> course_of(const Model& model) {
 // A noise level or weight of 0 lies on the edge of its range, where the test does not hold.
 WaldTest test_against_zero(const Estimate& estimate) {
   const bool unbounded = Parameter{estimate.kind, estimate.term}.is_coefficient();
-  return {estimate.value, unbounded && estimate.spread ? estimate.spread->std_error : NAN};
+  return {estimate.value, unbounded && estimate.interval ? estimate.interval->std_error : NAN};
 }
 
 }  // namespace
@@ -206,16 +206,16 @@ EstimateText Estimate::text() const {
   if (absent) {
     return {"absent"};
   }
-  if (!spread) {
+  if (!interval) {
     return {kind == "size" ? fmt::format("{:.1f}", value) : significant(value)};
   }
-  const double error = spread->std_error;
+  const double error = interval->std_error;
   if (error == 0 || !std::isfinite(error)) {
     return {significant(value), error == 0 ? "fixed" : significant(error)};
   }
 
-  return {significant(value, error), significant(error), significant(spread->lower, error),
-          significant(spread->upper, error), p_value_text(p_value())};
+  return {significant(value, error), significant(error), significant(interval->lower, error),
+          significant(interval->upper, error), p_value_text(p_value())};
 }
 
 std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
@@ -224,7 +224,7 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
   std::vector<Estimate> rows;
   for (const Parameter& parameter : parameters_of(model, index)) {
     Estimate row{parameter.kind, parameter.term, title_of(parameter, component), parameter.value,
-                 parameter.spread};
+                 parameter.interval};
     if (row.kind == "coefficient") {
       row.shared = std::ranges::count(model.shared_terms, row.term) > 0;
       row.absent = absent[index][rows.size()];

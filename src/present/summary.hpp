@@ -34,7 +34,7 @@ struct Estimate {
   std::string term;   // "age" or "(sigma)".
   std::string title;  // "age" or "Noise level, σ", where there is room.
   double value = 0;
-  std::optional<Spread> spread = {};
+  std::optional<ErrorInterval> interval = {};
   bool shared = false;
   bool absent = false;  // A term that the component lacks. Its value is 0.
 

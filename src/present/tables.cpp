@@ -53,10 +53,10 @@ ResultTable estimates_table(const Model& model) {
        number_column("upper", fmt::format("{:.8g}%", 50 * (1 + model.level)))}};
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     for (const Estimate& row : estimates_of(model, j)) {
-      const Spread spread = row.spread.value_or(Spread{NAN, NAN, NAN});
+      const ErrorInterval interval = row.interval.value_or(ErrorInterval{NAN, NAN, NAN});
       if (row.kind != "size") {
-        add_row({as_cell(j + 1), row.kind, row.term, row.value, spread.std_error, row.z(),
-                 row.p_value(), spread.lower, spread.upper},
+        add_row({as_cell(j + 1), row.kind, row.term, row.value, interval.std_error, row.z(),
+                 row.p_value(), interval.lower, interval.upper},
                 table);
       }
     }
@@ -234,13 +234,13 @@ ResultTable table_of(const HypothesisTest& test) {
   ResultTable table{"Wald test", report::test_columns("hypothesis", "Hypothesis")};
   std::vector<ResultCell> cells{test.hypothesis, test.statistic, report::as_cell(test.df),
                                 test.p_value};
-  if (test.estimate && test.spread) {
+  if (test.estimate && test.interval) {
     table.columns.insert(
         table.columns.end(),
         {number_column("estimate", "Estimate"), number_column("std_error", "Std. error"),
          number_column("lower", "Lower"), number_column("upper", "Upper")});
-    cells.insert(cells.end(),
-                 {*test.estimate, test.spread->std_error, test.spread->lower, test.spread->upper});
+    cells.insert(cells.end(), {*test.estimate, test.interval->std_error, test.interval->lower,
+                               test.interval->upper});
     table.notes.emplace_back("The estimate is of the left side less the right.");
   }
   add_row(cells, table);
@@ -248,15 +248,15 @@ ResultTable table_of(const HypothesisTest& test) {
 }
 
 std::string to_json(const HypothesisTest& test) {
-  const Spread spread = test.spread.value_or(Spread{NAN, NAN, NAN});
+  const ErrorInterval interval = test.interval.value_or(ErrorInterval{NAN, NAN, NAN});
   const nlohmann::ordered_json fields{{"hypothesis", test.hypothesis},
                                       {"statistic", test.statistic},
                                       {"df", test.df},
                                       {"p_value", test.p_value},
                                       {"estimate", test.estimate.value_or(NAN)},
-                                      {"std_error", spread.std_error},
-                                      {"lower", spread.lower},
-                                      {"upper", spread.upper},
+                                      {"std_error", interval.std_error},
+                                      {"lower", interval.lower},
+                                      {"upper", interval.upper},
                                       {"warnings", sentences(test.warnings)},
                                       {"warning_details", json::Writer::encode(test.warnings)}};
   return fields.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';

@@ -30,7 +30,7 @@ void add_component(const std::vector<report::Estimate>& estimates, const std::st
                    double level, std::vector<Line>& lines) {
   lines.emplace_back();
   lines.push_back({name, "Estimate"});
-  if (std::ranges::any_of(estimates, [](const auto& row) { return row.spread.has_value(); })) {
+  if (std::ranges::any_of(estimates, [](const auto& row) { return row.interval.has_value(); })) {
     lines.back().insert(lines.back().end(), {"Std. error", fmt::format("{:.8g}%", 50 * (1 - level)),
                                              fmt::format("{:.8g}%", 50 * (1 + level)), "p-value"});
   }

@@ -49,7 +49,7 @@ struct Scene {
     constexpr std::array<std::array<double, 3>, 3> kLines = {{{2, 2, 1}, {-1, -1, 1}, {0, 1, -2}}};
     constexpr std::array<std::array<double, 3>, 3> kLinks = {
         {{2, 0.4, 0.2}, {0, -0.5, 0.3}, {1, 0, -1}}};
-    return family().traits.has_scale ? kLines.at(j) : kLinks.at(j);
+    return family().traits.has_sigma ? kLines.at(j) : kLinks.at(j);
   }
 
   Frame draw(std::uint64_t seed) const {
@@ -117,10 +117,10 @@ struct Scene {
       const std::array<double, 3> own = line(j);
       Component& component = model.components.emplace_back();
       component.weight = share * (j == 0 ? 0.6 : 0.4);
-      component.sigma = family().traits.has_scale ? 1 : 0;
+      component.sigma = family().traits.has_sigma ? 1 : 0;
       component.coefficients = {own.begin(), own.end()};
-      if (const auto& shape = family().traits.shape) {
-        component.*shape->value = 5;
+      for (const ShapeParameter& parameter : family().traits.shapes) {
+        component.*parameter.value = 5;
       }
       if (!specification.random.empty()) {
         component.random_covariance = {{1}};

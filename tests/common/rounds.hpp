@@ -25,17 +25,17 @@ class Rounds {
     const Terms terms = expand_terms(specification, schema);
     federation_ =
         std::make_unique<LocalFederation>(std::move(tables), schema, Workers(options.threads));
-    request_.shape = Shape::of(terms);
-    request_.centre.resize(request_.shape.columns());
+    request_.dimensions = Dimensions::of(terms);
+    request_.centre.resize(request_.dimensions.columns());
     request_.queries = totals_queries(specification);
     Totals totals;
     totals.grouped = !specification.group.empty();
-    read_totals(federation_->sum(request_), request_.shape, false, totals);
+    read_totals(federation_->sum(request_), request_.dimensions, false, totals);
     for (const Description& site : sites) {
       totals.rows += site.rows;
     }
     request_.centre = totals.centre;
-    const std::size_t width = request_.shape.width();
+    const std::size_t width = request_.dimensions.width();
     const Matrix gram =
         symmetric_from(ask(spectral_query(Vector::Unit(to_index(width), 0))).data(), width);
     problem_ =

@@ -29,8 +29,8 @@ inline Searched run_search(Rounds& rounds, const SearchRules& rules = {}) {
   const std::size_t first = problem.options.k;
   const std::size_t last = problem.options.k_max.value_or(first);
   const Matrix directions =
-      problem.shape.predictors > 2 * first
-          ? spectral_directions(problem, rounds.ask(spectral_query(problem.residual_form)),
+      problem.dimensions.predictors > 2 * first
+          ? spectral_directions(problem, rounds.ask(spectral_query(problem.residual_coefficients)),
                                 last - 1)
           : Matrix();
   std::vector<std::unique_ptr<Solver>> searches;
@@ -40,7 +40,7 @@ inline Searched run_search(Rounds& rounds, const SearchRules& rules = {}) {
   Range range(problem, std::move(searches), false, rules);
   Searched result;
   Request request;
-  request.shape = problem.shape;
+  request.dimensions = problem.dimensions;
   for (range.add_queries(request); !request.queries.empty(); range.add_queries(request)) {
     ++result.rounds;
     std::vector<double> sums;

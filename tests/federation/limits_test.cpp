@@ -79,8 +79,8 @@ TEST(Limits, AClassNeedsFivePeopleHoweverManyRowsTheyHave) {
 TEST(Limits, OnlyTheSiteOfAnOutlierShowsItsOperatorTheRow) {
   std::vector<Cohort> cohorts = with_level({30, 30, 30});
   cohorts[1][7].y = 500;
-  const auto replies =
-      Study(cohorts, Limits::kOnTotals).replies({.kind = QueryKind::kGram, .forms = {1, 0, 0, 0}});
+  const auto replies = Study(cohorts, Limits::kOnTotals)
+                           .replies({.kind = QueryKind::kGram, .indices = {1, 0, 0, 0}});
   for (const GuardedReply& reply : replies) {
     EXPECT_THAT(reply.withheld, ElementsAre("one person makes up most of a sum of 'y'"));
     EXPECT_EQ(reply.for_operator.size(), &reply == &replies[1] ? 1U : 0U);
@@ -133,7 +133,7 @@ TEST(Limits, CountThePeopleAtALimitOfTheResponse) {
       }
       Query query = mixture(QueryKind::kGradient, {5, -5});
       query.measurement.upper = 11;
-      query.scalars = {2, 2};
+      query.parameters = {2, 2};
       EXPECT_EQ(std::isnan(Study({cohort}, limits).sums(query)[0]), withheld) << people;
     }
   }
@@ -147,7 +147,7 @@ TEST(Limits, AnOverlapOfOnePersonIsLeftOutAndTheSumsOfTermsGetSlightNoise) {
     return std::pair(Study(cohorts, Limits::kNone).sums(query),
                      Study(cohorts, Limits::kAtEachSite).sums(query));
   };
-  const auto [scores, shown_scores] = exact_and_shown(QueryKind::kScores);
+  const auto [scores, shown_scores] = exact_and_shown(QueryKind::kSandwich);
   EXPECT_NE(shown_scores, scores);
   EXPECT_THAT(shown_scores, testing::Pointwise(testing::DoubleNear(1e-2), scores));
 

@@ -40,11 +40,11 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kLevels:
       return Query{.kind = kind, .settings = {0, 1}};
     case QueryKind::kGram:
-      return Query{.kind = kind, .forms = {1, 0, 0, 0}};
+      return Query{.kind = kind, .indices = {1, 0, 0, 0}};
     case QueryKind::kPolynomial:
-      return Query{.kind = kind, .forms = {0, 1, 0, 0}, .scalars = {1}, .settings = {0}};
+      return Query{.kind = kind, .indices = {0, 1, 0, 0}, .parameters = {1}, .settings = {0}};
     case QueryKind::kCritic:
-      for (std::vector<double>* list : {&query.forms, &query.class_forms, &query.scalars}) {
+      for (std::vector<double>* list : {&query.indices, &query.log_priors, &query.parameters}) {
         list->resize(2 * list->size(), 0.1);
       }
       return query;
@@ -56,15 +56,15 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       query.settings = {1, 2, 0};
       return query;
     case QueryKind::kGame:
-      query = {.kind = kind, .k = levels.size(), .scalars = {1, 0}};
+      query = {.kind = kind, .k = levels.size(), .parameters = {1, 0}};
       for (const double shift : {0.0, 0.2, -0.2}) {
         for (const double level : levels) {
-          query.forms.insert(query.forms.end(), {level + shift, 1, 0});
+          query.indices.insert(query.indices.end(), {level + shift, 1, 0});
         }
       }
       return query;
     case QueryKind::kPairMoments:
-      return Query{.kind = kind, .forms = {5, 0, 0, 5, 0, 0}, .scalars = {1}};
+      return Query{.kind = kind, .indices = {5, 0, 0, 5, 0, 0}, .parameters = {1}};
     case QueryKind::kMisfit:
       query.settings = {16, 1, 1, 1, 2};
       for (std::size_t j = 0; j < query.k; ++j) {
@@ -75,8 +75,8 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kGradient:
     case QueryKind::kStatistics:
     case QueryKind::kInformation:
-    case QueryKind::kScores:
-    case QueryKind::kSurveyScores:
+    case QueryKind::kSandwich:
+    case QueryKind::kSurveySandwich:
     case QueryKind::kEntropy:
     case QueryKind::kAssignments:
       return query;

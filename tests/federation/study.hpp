@@ -37,7 +37,7 @@ enum class Limits : std::uint8_t { kNone, kAtEachSite, kOnTotals };
 inline const Specification kTwoTerms{"y ~ x + g"};
 
 inline Request request_for(const Query& query) {
-  return {.shape = {.predictors = 2}, .centre = {0, 0, 0}, .queries = {query}};
+  return {.dimensions = {.predictors = 2}, .centre = {0, 0, 0}, .queries = {query}};
 }
 
 class Study {
@@ -122,10 +122,10 @@ inline Cohort two_clear_classes(std::size_t people, std::uint64_t seed) {
 inline Query mixture(QueryKind kind, const std::vector<double>& levels) {
   Query query{.kind = kind, .k = levels.size()};
   for (const double level : levels) {
-    query.forms.insert(query.forms.end(), {-level, -1, 0, 1});
+    query.indices.insert(query.indices.end(), {-level, -1, 0, 1});
   }
-  query.class_forms.resize(query.k);
-  query.scalars.resize(query.k);
+  query.log_priors.resize(query.k);
+  query.parameters.resize(query.k);
   return query;
 }
 

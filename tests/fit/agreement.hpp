@@ -24,7 +24,7 @@ inline std::vector<double> figures_of(const Model& model) {
     if (part.uncertainty) {
       figures.insert(figures.end(),
                      {part.uncertainty->weight.std_error, part.uncertainty->sigma.std_error});
-      for (const Spread& spread : part.uncertainty->coefficients) {
+      for (const ErrorInterval& spread : part.uncertainty->coefficients) {
         figures.push_back(spread.std_error);
       }
     }

@@ -20,8 +20,8 @@ double exact_log_density(const std::string& family, double y, const Conditional&
       family == "poisson" ? pdf(math::poisson_distribution(mean), y)
       : family == "binomial"
           ? pdf(math::binomial_distribution<long double>(at.trials, mean / (1 + mean)), y)
-          : pdf(math::negative_binomial_distribution<long double>(at.shape,
-                                                                  at.shape / (at.shape + mean)),
+          : pdf(math::negative_binomial_distribution<long double>(
+                    at.shapes[0], at.shapes[0] / (at.shapes[0] + mean)),
                 y);
   return static_cast<double>(std::log(density));
 }

@@ -22,7 +22,7 @@ constexpr double kHandfulOfRows = 5;
 // One site's answer to one query.
 struct Answer {
   Query query;
-  Shape shape;
+  Dimensions dimensions;
   std::vector<double> sums;
   double fewest_rows;
 };
@@ -50,9 +50,9 @@ class RemoteStudy {
       const std::vector<double> fewest = fewest_rows(site, request);
       std::span<const double> rest = reply;
       for (std::size_t q = 0; q < fewest.size(); ++q) {
-        const std::span sums = rest.first(reply_size(request.queries[q], request.shape));
+        const std::span sums = rest.first(reply_size(request.queries[q], request.dimensions));
         answers.push_back(
-            {request.queries[q], request.shape, {sums.begin(), sums.end()}, fewest[q]});
+            {request.queries[q], request.dimensions, {sums.begin(), sums.end()}, fewest[q]});
         rest = rest.subspan(sums.size());
       }
     }
@@ -85,7 +85,7 @@ class RemoteStudy {
     std::vector<double> fewest;
     for (const Portion* portion : site.portions_for(request, 1)) {
       const Query& query = request.queries[fewest.size()];
-      Disclosure disclosure = pass_of(query).disclosure(query, request.shape);
+      Disclosure disclosure = pass_of(query).disclosure(query, request.dimensions);
       disclosure.tallies.clear();
       double& rows = fewest.emplace_back(static_cast<double>(portion->design().rows()));
       for (const Support& support :
@@ -128,11 +128,11 @@ double least_conditioning(const Answer& answer) {
     least = std::min(least, values[0] / values.maxCoeff());
   };
   if (answer.query.kind == QueryKind::kGram) {
-    take(0, answer.shape.width());
+    take(0, answer.dimensions.width());
   } else if (answer.query.kind == QueryKind::kStatistics) {
-    const std::size_t width = answer.shape.term_width();
+    const std::size_t width = answer.dimensions.term_width();
     for (std::size_t j = 0; j < answer.query.k; ++j) {
-      take(MixtureLayout(answer.query, answer.shape).grams + j * triangle(width), width);
+      take(MixtureLayout(answer.query, answer.dimensions).grams + j * triangle(width), width);
     }
   }
   return least;

@@ -29,7 +29,7 @@ Model model_of_x(Specification specification, std::vector<Component> components)
   for (Component& component : model.components) {
     if (specification.family == "t") component.df = 4;
     if (specification.family == "negative-binomial") component.theta = 3;
-    if (!family_named(specification.family).traits.has_scale) component.sigma = 0;
+    if (!family_named(specification.family).traits.has_sigma) component.sigma = 0;
   }
   if (specification.point_mass) {
     Component point{1, 0, {0, 0}, {}, 0, {}};

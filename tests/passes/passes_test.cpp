@@ -22,7 +22,7 @@ namespace {
 
 struct Layout {
   std::size_t rows;
-  Shape shape;
+  Dimensions dimensions;
   std::size_t k;
   bool weighted = false;
   std::size_t largest_group = 0;
@@ -40,9 +40,9 @@ struct RandomRows {
   explicit RandomRows(const Layout& sizes) : layout(sizes), site(draw()) {}
 
   Design draw() {
-    const Shape& shape = request.shape = layout.shape;
-    request.centre = normals(shape.columns(), 3);
-    Design design(layout.rows, shape.columns());
+    const Dimensions& dimensions = request.dimensions = layout.dimensions;
+    request.centre = normals(dimensions.columns(), 3);
+    Design design(layout.rows, dimensions.columns());
     const bool grouped = layout.largest_group > 0;
     for (std::size_t row = 0, left = 0; row < layout.rows; ++row, --left) {
       if (left == 0) {
@@ -51,13 +51,14 @@ struct RandomRows {
         design.group_starts.resize(grouped ? units.size() : 0, row);
       }
       reference::Unit& unit = units.back();
-      std::vector<double> a = normals(shape.width(), 1);
+      std::vector<double> a = normals(dimensions.width(), 1);
       a[0] = 1;
-      for (std::size_t c = shape.term_width(); c + 1 < a.size() && !unit.rows.empty(); ++c) {
+      for (std::size_t c = dimensions.term_width(); c + 1 < a.size() && !unit.rows.empty(); ++c) {
         a[c] = unit.rows[0][c];
       }
-      for (std::size_t column = 0; column < shape.columns(); ++column) {
-        if (layout.sparse && column < shape.predictors && column % 9 != 2 && random.below(30) > 0) {
+      for (std::size_t column = 0; column < dimensions.columns(); ++column) {
+        if (layout.sparse && column < dimensions.predictors && column % 9 != 2 &&
+            random.below(30) > 0) {
           a[column + 1] = -request.centre[column];
         }
         design.set(row, column, a[column + 1] + request.centre[column]);
@@ -87,18 +88,19 @@ struct RandomRows {
     Query query;
     query.kind = kind;
     query.k = layout.k;
-    const std::size_t width = layout.shape.width();
+    const std::size_t width = layout.dimensions.width();
     const double scale = 1 / std::sqrt(static_cast<double>(width));
     if (kind < QueryKind::kGradient) {
-      query.forms = normals(kind == QueryKind::kGram ? width : 0, scale);
+      query.indices = normals(kind == QueryKind::kGram ? width : 0, scale);
       return query;
     }
     const std::size_t lines = query.players() * query.k;
-    query.forms = normals(lines * width, scale);
-    query.class_forms = normals(lines * layout.shape.class_width(), 0.5);
-    query.scalars = normals(lines, 0.3);
+    query.indices = normals(lines * width, scale);
+    query.log_priors = normals(lines * layout.dimensions.class_width(), 0.5);
+    query.parameters = normals(lines, 0.3);
     for (std::size_t line = 0; line < lines; ++line) {
-      query.forms[(line + 1) * width - 1] = line < query.k ? std::exp(-query.scalars[line]) : 0;
+      query.indices[(line + 1) * width - 1] =
+          line < query.k ? std::exp(-query.parameters[line]) : 0;
     }
     return query;
   }
@@ -130,12 +132,12 @@ TEST_P(EveryTarget, MatchesTheScalarReference) {
   RandomRows data(GetParam());
   for (const QueryKind kind :
        {QueryKind::kTotals, QueryKind::kGram, QueryKind::kGradient, QueryKind::kCritic,
-        QueryKind::kStatistics, QueryKind::kInformation, QueryKind::kScores}) {
+        QueryKind::kStatistics, QueryKind::kInformation, QueryKind::kSandwich}) {
     if (kind == QueryKind::kCritic && GetParam().largest_group > 0) {
       continue;  // Its noise comes from a hash; the solvers' tests check it against a closed form.
     }
     const Query query = data.query(kind);
-    const std::vector<double> expected = reference::reply(query, GetParam().shape, data.units);
+    const std::vector<double> expected = reference::reply(query, GetParam().dimensions, data.units);
     for (std::int64_t left = supported; left != 0; left &= left - 1) {
       hwy::SetSupportedTargetsForTest(left);
       SCOPED_TRACE(std::string(hwy::TargetName(left & -left)) + ", kind " +
@@ -161,11 +163,11 @@ TEST(Passes, SparseColumnsGiveTheSumsOfDenseOnes) {
   for (const std::size_t largest_group : {9, 5000}) {
     RandomRows data({6000, {45, 0}, 2, true, largest_group, true});
     for (const QueryKind kind :
-         {QueryKind::kStatistics, QueryKind::kInformation, QueryKind::kScores}) {
+         {QueryKind::kStatistics, QueryKind::kInformation, QueryKind::kSandwich}) {
       Query query = data.query(kind);
       query.effects = 1;
       query.settings = {1};
-      query.scalars = {query.scalars[0], 0.7, query.scalars[1], 0.4};
+      query.parameters = {query.parameters[0], 0.7, query.parameters[1], 0.4};
       const std::vector<double> sums = data.ask(query);
       std::vector<double> expected(sums.size());
       std::size_t sparse_rows = 0;
@@ -244,10 +246,10 @@ TEST(Passes, TheCriticsQuadratureIsNearTheIntegral) {
   for (const std::size_t k : {1, 2, 4}) {
     RandomRows data({200, {3, 0}, k});
     const Query query = data.query(QueryKind::kCritic);
-    const MixtureLayout layout(query, data.layout.shape);
+    const MixtureLayout layout(query, data.layout.dimensions);
     const std::vector<double> sums = data.ask(query);
     const std::vector<double> exact =
-        reference::reply(query, data.layout.shape, data.units, reference::fine_grid());
+        reference::reply(query, data.layout.dimensions, data.units, reference::fine_grid());
     double error = 0;
     double size = 0;
     for (std::size_t i = layout.pull; i < layout.class_moments; ++i) {
@@ -261,26 +263,26 @@ TEST(Passes, TheCriticsQuadratureIsNearTheIntegral) {
 TEST(Passes, MirroredPairEqualsItsTwoClasses) {
   RandomRows data({700, {5, 0}, 2});
   Query whole = data.query(QueryKind::kCritic);
-  const std::size_t width = data.layout.shape.width();
+  const std::size_t width = data.layout.dimensions.width();
   for (const std::size_t first : {0, 2}) {
-    whole.scalars[first + 1] = whole.scalars[first];
-    whole.class_forms[first + 1] = whole.class_forms[first];
+    whole.parameters[first + 1] = whole.parameters[first];
+    whole.log_priors[first + 1] = whole.log_priors[first];
   }
-  whole.forms[width - 1] *= 0.3;  // The solver rescales y, so its weight is not 1/σ.
+  whole.indices[width - 1] *= 0.3;  // The solver rescales y, so its weight is not 1/σ.
   for (std::size_t c = 0; c < width; ++c) {
-    whole.forms[width + c] = c + 1 < width ? -whole.forms[c] : whole.forms[c];
-    whole.forms[3 * width + c] = -whole.forms[2 * width + c];
+    whole.indices[width + c] = c + 1 < width ? -whole.indices[c] : whole.indices[c];
+    whole.indices[3 * width + c] = -whole.indices[2 * width + c];
   }
-  whole.forms[width] += 2 * data.request.centre.back() * whole.forms[width - 1];
+  whole.indices[width] += 2 * data.request.centre.back() * whole.indices[width - 1];
   Query half = whole;
   half.mirrored = true;
-  half.forms.erase(half.forms.begin() + 3 * static_cast<int>(width), half.forms.end());
-  half.forms.erase(half.forms.begin() + static_cast<int>(width),
-                   half.forms.begin() + 2 * static_cast<int>(width));
+  half.indices.erase(half.indices.begin() + 3 * static_cast<int>(width), half.indices.end());
+  half.indices.erase(half.indices.begin() + static_cast<int>(width),
+                     half.indices.begin() + 2 * static_cast<int>(width));
 
   const std::vector<double> both = data.ask(whole);
-  const MixtureLayout layout(whole, data.layout.shape);
-  const std::size_t terms = data.layout.shape.term_width();
+  const MixtureLayout layout(whole, data.layout.dimensions);
+  const std::size_t terms = data.layout.dimensions.term_width();
   std::vector<double> expected(both.data(), &both[layout.moments]);
   for (const std::size_t start : {layout.moments, layout.pull}) {
     for (std::size_t c = 0; c < terms; ++c) {

@@ -51,24 +51,24 @@ inline double normalise(List& scores) {
 // One unit under a query's mixture, which is not mirrored.
 struct Judged {
   const Query& query;
-  Shape shape;
+  Dimensions dimensions;
   Unit unit;
   List c = {1};
   List prior;
   List posterior;
   double log_likelihood = 0;
 
-  Judged(const Query& asked, const Shape& sizes, Unit rows)
-      : query(asked), shape(sizes), unit(std::move(rows)) {
-    c.insert(c.end(), &unit.rows[0][shape.term_width()], &unit.rows[0].back());
+  Judged(const Query& asked, const Dimensions& sizes, Unit rows)
+      : query(asked), dimensions(sizes), unit(std::move(rows)) {
+    c.insert(c.end(), &unit.rows[0][dimensions.term_width()], &unit.rows[0].back());
     for (std::size_t j = 0; j < query.k; ++j) {
-      prior.push_back(inner(&query.class_forms[j * c.size()], c));
+      prior.push_back(inner(&query.log_priors[j * c.size()], c));
     }
     normalise(prior);
     for (std::size_t j = 0; j < query.k; ++j) {
       posterior.push_back(std::log(prior[j]));
       for (std::size_t i = 0; i < unit.rows.size(); ++i) {
-        posterior[j] -= unit.row_weights[i] * (query.scalars[j] + z(j, i) * z(j, i) / 2 +
+        posterior[j] -= unit.row_weights[i] * (query.parameters[j] + z(j, i) * z(j, i) / 2 +
                                                std::log(2 * std::numbers::pi) / 2);
       }
     }
@@ -76,12 +76,14 @@ struct Judged {
   }
 
   double z(std::size_t form, std::size_t i) const {
-    return inner(&query.forms[form * shape.width()], unit.rows[i]);
+    return inner(&query.indices[form * dimensions.width()], unit.rows[i]);
   }
-  List x(std::size_t i) const { return {unit.rows[i].data(), &unit.rows[i][shape.term_width()]}; }
+  List x(std::size_t i) const {
+    return {unit.rows[i].data(), &unit.rows[i][dimensions.term_width()]};
+  }
 
   List score(std::size_t j) const {
-    List u(shape.term_width() + 1);
+    List u(dimensions.term_width() + 1);
     for (std::size_t i = 0; i < unit.rows.size(); ++i) {
       add_scaled(unit.row_weights[i] * z(j, i), x(i), u.data());
       u.back() += unit.row_weights[i] * (z(j, i) * z(j, i) - 1);
@@ -93,14 +95,14 @@ struct Judged {
   // φ at this one row's x, and at the y whose residual under class j is `noise`.
   double critic(std::size_t j, double noise) const {
     Unit moved = unit;
-    moved.rows[0].back() += (noise - z(j, 0)) * std::exp(query.scalars[j]);
-    const Judged at(query, shape, moved);
+    moved.rows[0].back() += (noise - z(j, 0)) * std::exp(query.parameters[j]);
+    const Judged at(query, dimensions, moved);
     double phi = 0;
     for (std::size_t l = 0; l < query.k; ++l) {
       const double residual = at.z(l, 0);
-      phi += at.posterior[l] * (inner(&query.class_forms[(query.k + l) * c.size()], c) +
+      phi += at.posterior[l] * (inner(&query.log_priors[(query.k + l) * c.size()], c) +
                                 at.z(query.k + l, 0) * residual +
-                                query.scalars[query.k + l] * (residual * residual - 1));
+                                query.parameters[query.k + l] * (residual * residual - 1));
     }
     return phi;
   }
@@ -125,7 +127,7 @@ inline Quadrature fine_grid() {
 }
 
 inline void add_critic(const Judged& at, const Quadrature& rule, List& sums) {
-  const MixtureLayout layout(at.query, at.shape);
+  const MixtureLayout layout(at.query, at.dimensions);
   constexpr double kStep = 1e-5;
   List values(at.query.k);
   for (std::size_t j = 0; j < at.query.k; ++j) {
@@ -133,7 +135,7 @@ inline void add_critic(const Judged& at, const Quadrature& rule, List& sums) {
       const double slope =
           (at.critic(j, noise + kStep) - at.critic(j, noise - kStep)) / (2 * kStep);
       const double mass = at.unit.weight * at.prior[j] * weight;
-      add_scaled(mass * slope, at.x(0), &sums[layout.pull + j * at.shape.term_width()]);
+      add_scaled(mass * slope, at.x(0), &sums[layout.pull + j * at.dimensions.term_width()]);
       sums[layout.own_pull + j] += mass * slope * noise;
       values[j] += weight * at.critic(j, noise);
     }
@@ -145,15 +147,15 @@ inline void add_critic(const Judged& at, const Quadrature& rule, List& sums) {
 }
 
 inline void add_mixture(const Judged& at, List& sums) {
-  const MixtureLayout layout(at.query, at.shape);
+  const MixtureLayout layout(at.query, at.dimensions);
   const bool second = at.query.kind == QueryKind::kStatistics;
-  const std::size_t width = at.shape.term_width();
+  const std::size_t width = at.dimensions.term_width();
   sums[0] += at.unit.weight * at.log_likelihood;
   for (std::size_t j = 0; j < at.query.k; ++j) {
     for (std::size_t i = 0; i < at.unit.rows.size(); ++i) {
       const double mass = at.unit.weight * at.unit.row_weights[i] * at.posterior[j];
       const double z = at.z(j, i);
-      add_scaled(mass, {1, 1, 2, z * z - 1}, &sums[layout.score_sums + 4 * j]);
+      add_scaled(mass, {1, 1, 2, z * z - 1}, &sums[layout.gradient_sums + 4 * j]);
       add_scaled(mass * at.z(j, i), at.x(i), &sums[layout.moments + j * width]);
       if (second) {
         add_outer(mass, at.x(i), &sums[layout.grams + j * triangle(width)]);
@@ -172,7 +174,7 @@ inline void add_mixture(const Judged& at, List& sums) {
 // −∂² log Σ_j π_j f_j = Σ_j w_j (−∂² log π_j f_j − v_j v_jᵀ) + s sᵀ, with v_j = ∂ log π_j f_j.
 // add_scores() supplies the last term.
 inline void add_information(const Judged& at, List& sums) {
-  const std::size_t width = score_width(at.query, at.shape);
+  const std::size_t width = gradient_width(at.query, at.dimensions);
   const std::size_t classes = width - at.c.size();
   List mean_prior(at.query.k * width);
   for (std::size_t j = 0; j < at.query.k; ++j) {
@@ -201,7 +203,7 @@ inline void add_information(const Judged& at, List& sums) {
 }
 
 inline void add_scores(const Judged& at, List& sums) {
-  const std::size_t width = score_width(at.query, at.shape);
+  const std::size_t width = gradient_width(at.query, at.dimensions);
   List score(at.query.k * width);
   for (std::size_t j = 0; j < at.query.k; ++j) {
     add_scaled(at.posterior[j], at.score(j), &score[j * width]);
@@ -210,9 +212,9 @@ inline void add_scores(const Judged& at, List& sums) {
   add_outer(at.unit.weight, score, sums.data());
 }
 
-inline List reply(const Query& query, const Shape& shape, const std::vector<Unit>& units,
+inline List reply(const Query& query, const Dimensions& dimensions, const std::vector<Unit>& units,
                   const Quadrature& rule = gauss_hermite()) {
-  List sums(reply_size(query, shape));
+  List sums(reply_size(query, dimensions));
   for (const Unit& unit : units) {
     if (query.kind == QueryKind::kTotals || query.kind == QueryKind::kGram) {
       for (std::size_t i = 0; i < unit.rows.size(); ++i) {
@@ -220,23 +222,23 @@ inline List reply(const Query& query, const Shape& shape, const std::vector<Unit
         if (query.kind == QueryKind::kTotals) {
           add_scaled(weight, unit.rows[i], sums.data());
         } else {
-          add_outer(weight * std::pow(inner(query.forms.data(), unit.rows[i]), 2), unit.rows[i],
+          add_outer(weight * std::pow(inner(query.indices.data(), unit.rows[i]), 2), unit.rows[i],
                     sums.data());
         }
       }
       if (query.kind == QueryKind::kTotals) {
-        add_scaled(1, {1, unit.weight * unit.weight, unit.weight}, &sums[shape.width()]);
+        add_scaled(1, {1, unit.weight * unit.weight, unit.weight}, &sums[dimensions.width()]);
       }
     } else if (query.kind == QueryKind::kInformation) {
-      add_information({query, shape, unit}, sums);
-      add_scores({query, shape, unit}, sums);
-    } else if (query.kind == QueryKind::kScores) {
-      add_scores({query, shape, unit}, sums);
+      add_information({query, dimensions, unit}, sums);
+      add_scores({query, dimensions, unit}, sums);
+    } else if (query.kind == QueryKind::kSandwich) {
+      add_scores({query, dimensions, unit}, sums);
     } else {
-      add_mixture({query, shape, unit}, sums);
+      add_mixture({query, dimensions, unit}, sums);
     }
     if (query.kind == QueryKind::kCritic) {
-      add_critic({query, shape, unit}, rule, sums);
+      add_critic({query, dimensions, unit}, rule, sums);
     }
   }
   return sums;

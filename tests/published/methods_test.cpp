@@ -128,7 +128,7 @@ TEST_F(Formulas, TheGeneralObjectiveHasItsValueAndGradients) {
   Query query =
       Gda(sites.terms(), {Matrix(3, k), false, 1, sigma}, sites.terms().random_lines(3 * k, random))
           .query();
-  const Matrix forms = matrix_from(query.forms.data(), 4, 3 * k);
+  const Matrix forms = matrix_from(query.indices.data(), 4, 3 * k);
   const auto log_sum = [&](const Column& at, Index first) {
     Column sum = Column::Zero(kRows);
     for (Index j = first; j < first + k; ++j) {
@@ -146,10 +146,10 @@ TEST_F(Formulas, TheGeneralObjectiveHasItsValueAndGradients) {
   EXPECT_NEAR(sums[ReplyLayout::kValue], value, 1e-9);
   EXPECT_NEAR(sums[ReplyLayout::kLogLikelihood], log_sum(y / sigma, 0), 1e-9);
 
-  for (std::size_t index = 0; index < query.forms.size(); ++index) {
+  for (std::size_t index = 0; index < query.indices.size(); ++index) {
     const auto moved = [&](double step) {
       Query other = query;
-      other.forms[index] += step;
+      other.indices[index] += step;
       return sites.ask({other})[ReplyLayout::kValue];
     };
     EXPECT_NEAR(sums[ReplyLayout::kMoments + index], (moved(1e-5) - moved(-1e-5)) / 2e-5, 1e-6);

@@ -152,13 +152,13 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
 }
 
 TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
-  const Conditional at{.eta = 0.7, .sigma = 0.9, .shape = 3, .trials = 9};
+  const Conditional at{.eta = 0.7, .sigma = 0.9, .shapes = {3}, .trials = 9};
   for (const std::string_view name : family_names()) {
     SCOPED_TRACE(name);
     const Family& family = family_named(name);
     const double upper = family.quantile(Tail::kUpper, 0.1, at);
     const double lower = family.quantile(Tail::kLower, 0.2, at);
-    const bool counts = !family.traits.has_scale;
+    const bool counts = family.is_discrete();
     const double step = counts ? 1 : (upper - lower) / 2000;
     double between = 0;
     for (double y = lower + (counts ? 1 : step / 2); y <= upper; y += step) {

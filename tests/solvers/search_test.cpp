@@ -71,7 +71,7 @@ class Racing : public testing::Test {
     std::vector<Query> queries;
     race_.add_queries(queries);
     std::vector<double> sums = scene_.answer(queries);
-    std::fill_n(sums.begin(), withheld * reply_size(queries[0], problem_.shape), NAN);
+    std::fill_n(sums.begin(), withheld * reply_size(queries[0], problem_.dimensions), NAN);
     std::span<const double> rest = sums;
     race_.accept(rest, budget_);
     EXPECT_TRUE(rest.empty());

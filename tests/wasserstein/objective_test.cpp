@@ -208,7 +208,7 @@ TEST(WassersteinObjective, FitsHeavyTailsWithAClassFormulaAndASharedTerm) {
   Random random(3);
   frame.derive("y", [&](std::size_t row) {
     const bool rare = random.uniform() < 1 / (1 + std::exp(1 - 1.5 * frame["x2"][row]));
-    return (rare ? 6 : 0) + 2 * frame["x1"][row] + t_family().draw({.shape = 6}, random);
+    return (rare ? 6 : 0) + 2 * frame["x1"][row] + t_family().draw({.shapes = {6}}, random);
   });
   Specification specification{"y ~ x1", "~ x2"};
   specification.family = "t";

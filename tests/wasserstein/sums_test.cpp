@@ -148,7 +148,7 @@ TEST(TransportSums, AnUnsoundQueryIsMalformed) {
   Pair pair(data.table(), {"y ~ 1"});
   pair.model = pair.witness = pair.flat_lines({{1}, {0}, {1}});
   Query query = pair.query(QueryKind::kDual);
-  EXPECT_TRUE(well_formed(query, pair.player.problem.shape));
+  EXPECT_TRUE(well_formed(query, pair.player.problem.dimensions));
   for (const std::vector<double>& settings : {std::vector<double>{},
                                               {0, 0, 0},
                                               {2, 0, 0},
@@ -159,10 +159,10 @@ TEST(TransportSums, AnUnsoundQueryIsMalformed) {
                                               {1, 0, 2},
                                               {1, 0}}) {
     query.settings = settings;
-    EXPECT_FALSE(well_formed(query, pair.player.problem.shape));
+    EXPECT_FALSE(well_formed(query, pair.player.problem.dimensions));
   }
   query = pair.query(QueryKind::kDual);
-  query.scalars[0] = 1e6;
+  query.parameters[0] = 1e6;
   EXPECT_TRUE(std::isnan(pair.rounds.ask(query)[0]));
 }
 

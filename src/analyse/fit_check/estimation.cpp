@@ -9,38 +9,38 @@
 namespace wmlr {
 namespace {
 
-// A column for each free parameter: its score, as weights on the test's features.
-Matrix free_scores(const Problem& problem, const Parameters& theta, Index features) {
+// A column for each free parameter: its gradient, as weights on the test's features.
+Matrix free_gradients(const Problem& problem, const Parameters& theta, Index features) {
   const FreeParameters free = problem.map.free_parameters(theta.cols());
-  const Matrix of_class = score_map(problem);
+  const Matrix of_class = gradient_map(problem);
   const RowVector units = problem.index_units(theta);
-  Matrix scores = Matrix::Zero(features, free.count);
+  Matrix gradients = Matrix::Zero(features, free.count);
   for (std::size_t entry = 0; entry < free.source.size(); ++entry) {
     const Index j = to_index(entry) / problem.height();
     const Index row = to_index(entry) % problem.height();
     if (free.source[entry] >= 0) {
-      scores.col(free.source[entry]).segment(j * of_class.cols(), of_class.cols()) +=
+      gradients.col(free.source[entry]).segment(j * of_class.cols(), of_class.cols()) +=
           free.sign[entry] / (row < problem.terms() ? units[j] : 1) * of_class.row(row).transpose();
     }
   }
-  return free.directions.size() == 0 ? scores : Matrix(scores * free.directions);
+  return free.directions.size() == 0 ? gradients : Matrix(gradients * free.directions);
 }
 
-// The same scores, were each predictor shifted and stretched to be as it was in the model's fit.
-Matrix as_in_fit(const Model& model, const Problem& problem, Index classes, Matrix scores) {
+// The same gradients, were each predictor shifted and stretched to be as it was in the model's fit.
+Matrix as_in_fit(const Model& model, const Problem& problem, Index classes, Matrix gradients) {
   const Diagnostics& then = model.diagnostics;
   const Vector now = predictor_deviations(problem);
-  const Index width = score_map(problem).cols();
+  const Index width = gradient_map(problem).cols();
   for (Index term = 0; term < now.size() && !then.term_means.empty(); ++term) {
     const std::size_t place = to_size(term) + (problem.intercept ? 1 : 0);
     for (Index j = 0; j < classes && now[term] > 0; ++j) {
-      auto slope = scores.row(j * width + 1 + term);
-      scores.row(j * width) +=
+      auto slope = gradients.row(j * width + 1 + term);
+      gradients.row(j * width) +=
           (then.term_means[place] - problem.totals.centre[to_size(term)]) * slope;
       slope *= then.term_deviations[place] / now[term];
     }
   }
-  return scores;
+  return gradients;
 }
 
 Matrix congruent(const Matrix& matrix, const Matrix& columns) {
@@ -51,11 +51,11 @@ Matrix congruent(const Matrix& matrix, const Matrix& columns) {
 // each term's mean and spread.
 Matrix error_by_information(const Model& model, const Problem& fitted, const Parameters& theta,
                             const FeatureMoments& moments) {
-  const Matrix scores = free_scores(fitted, theta, moments.slopes.rows());
-  const Matrix earlier = as_in_fit(model, fitted, theta.cols(), scores);
-  const Matrix per_score = scores * pseudo_inverse(congruent(moments.slopes, earlier));
+  const Matrix gradients = free_gradients(fitted, theta, moments.slopes.rows());
+  const Matrix earlier = as_in_fit(model, fitted, theta.cols(), gradients);
+  const Matrix per_gradient = gradients * pseudo_inverse(congruent(moments.slopes, earlier));
   return fitted.totals.units / model.observations *
-         congruent(congruent(moments.variance, earlier), per_score.transpose());
+         congruent(congruent(moments.variance, earlier), per_gradient.transpose());
 }
 
 // From a class's σ and the entries of Ψ = σ² T Λ Λᵀ Tᵀ, to log σ and the entries of Λ. With
@@ -98,56 +98,57 @@ Matrix centring(const Problem& problem, std::size_t first, std::size_t columns, 
 // From the coefficients of log σ to the class's own parameters. An orthonormal basis gives a
 // function's coordinates by inner products.
 Matrix sigma_formula_slopes(const Problem& problem) {
-  const Shape& shape = problem.shape;
-  std::vector<Index> places(1 + shape.sigma_terms);
-  std::iota(places.begin() + 1, places.end(), to_index(1 + shape.first_sigma_term()));
+  const Dimensions& dimensions = problem.dimensions;
+  std::vector<Index> places(1 + dimensions.sigma_terms);
+  std::iota(places.begin() + 1, places.end(), to_index(1 + dimensions.first_sigma_term()));
   const Matrix coordinates =
-      Matrix(problem.sigma_basis.forms.transpose()) *
+      Matrix(problem.sigma_basis.in_columns.transpose()) *
       Matrix(Matrix(problem.moments(places, places)) *
-             centring(problem, shape.first_sigma_term(), shape.sigma_terms, true));
+             centring(problem, dimensions.first_sigma_term(), dimensions.sigma_terms, true));
   Matrix slopes = Matrix::Zero(problem.own_rows(), coordinates.cols());
   slopes.row(0) = coordinates.row(0);
   slopes.bottomRows(problem.sigma_slopes()) = coordinates.bottomRows(problem.sigma_slopes());
   return slopes;
 }
 
-// A column for each of parameters_of(model): its score, as weights on the test's features.
-Matrix saved_scores(const Model& model, const Problem& problem, const Parameters& theta,
-                    Index features) {
-  const Shape& shape = problem.shape;
-  const Index width = score_map(problem).cols();
-  const Index class_row = width - to_index(shape.class_width());
-  Matrix scores = Matrix::Zero(features, std::ssize(parameters_of(model)));
+// A column for each of parameters_of(model): its gradient, as weights on the test's features.
+Matrix saved_gradients(const Model& model, const Problem& problem, const Parameters& theta,
+                       Index features) {
+  const Dimensions& dimensions = problem.dimensions;
+  const Index width = gradient_map(problem).cols();
+  const Index class_row = width - to_index(dimensions.class_width());
+  Matrix gradients = Matrix::Zero(features, std::ssize(parameters_of(model)));
   Index column = 0;
   for (Index j = 0; j < theta.cols(); ++j) {
     const auto put = [&](Index row, const Matrix& block) {
-      scores.block(j * width + row, column, block.rows(), block.cols()) = block;
+      gradients.block(j * width + row, column, block.rows(), block.cols()) = block;
       column += block.cols();
     };
     const Component& component = model.components[to_size(j)];
     if (!component.point_mass) {
-      const bool scaled = problem.family.traits.has_scale;
-      put(0, centring(problem, 0, shape.predictors, problem.intercept) /
+      const bool scaled = problem.family.traits.has_sigma;
+      put(0, centring(problem, 0, dimensions.predictors, problem.intercept) /
                  (scaled ? component.sigma : 1));
-      Index row = to_index(shape.term_width());
+      Index row = to_index(dimensions.term_width());
       if (!model.random_terms.empty()) {
         put(row, effect_slopes(problem, theta, j, component.sigma));
       } else if (scaled) {
         put(row++, Matrix::Constant(1, 1, model.sigma_terms.empty() ? 1 / component.sigma : 0));
       }
-      if (const auto& own = problem.family.traits.shape) {
-        put(row, Matrix::Constant(1, 1, 1 / (component.*own->value).value_or(NAN)));
+      for (const ShapeParameter& own : problem.family.traits.shapes) {
+        put(row++,
+            Matrix::Constant(1, 1, 1 / link_slope(own.link, (component.*own.value).value_or(NAN))));
       }
       if (!model.sigma_terms.empty()) {
-        put(to_index(shape.term_width()), sigma_formula_slopes(problem));
+        put(to_index(dimensions.term_width()), sigma_formula_slopes(problem));
       }
     }
     put(class_row, Matrix::Constant(1, 1, model.class_terms.empty() ? 1 / component.weight : 0));
     if (!model.class_terms.empty() && j > 0) {
-      put(class_row, centring(problem, shape.predictors, shape.covariates, true));
+      put(class_row, centring(problem, dimensions.predictors, dimensions.covariates, true));
     }
   }
-  return scores;
+  return gradients;
 }
 
 // The fit's error by its saved covariance, if it has one. A term that was left out is exactly 0.
@@ -165,7 +166,7 @@ std::optional<Matrix> saved_error(const Model& model, const Problem& fitted,
       covariance(to_index(a), to_index(b)) = left_out ? 0 : saved->at(a, b);
     }
   }
-  return congruent(covariance, saved_scores(model, fitted, theta, features).transpose());
+  return congruent(covariance, saved_gradients(model, fitted, theta, features).transpose());
 }
 
 // Rows far from the model swell the data's share of the slopes, and G V Gᵀ would then excuse any
@@ -178,10 +179,10 @@ bool is_swollen(const Matrix& saved, const FeatureMoments& moments) {
 bool rests_on_a_bound(const Problem& fitted, Index classes, const Matrix& saved,
                       const Matrix& by_information) {
   constexpr double kNoError = 0.01;
-  const Index width = score_map(fitted).cols();
+  const Index width = gradient_map(fitted).cols();
   for (Index j = 0; j < classes; ++j) {
     const auto own =
-        Eigen::seqN(j * width + to_index(fitted.shape.term_width()), fitted.own_rows());
+        Eigen::seqN(j * width + to_index(fitted.dimensions.term_width()), fitted.own_rows());
     if ((saved.diagonal()(own).array() < kNoError * by_information.diagonal()(own).array()).any()) {
       return true;
     }
@@ -193,7 +194,7 @@ bool rests_on_a_bound(const Problem& fitted, Index classes, const Matrix& saved,
 
 Vector predictor_deviations(const Problem& problem) {
   Vector deviations =
-      problem.moments.diagonal().segment(1, to_index(problem.shape.predictors)).cwiseSqrt();
+      problem.moments.diagonal().segment(1, to_index(problem.dimensions.predictors)).cwiseSqrt();
   for (Index term = 0; term < deviations.size(); ++term) {
     const double rounding = 1e-13 * std::abs(problem.totals.centre[to_size(term)]);
     deviations[term] = deviations[term] > rounding ? deviations[term] : 0;
@@ -215,10 +216,10 @@ Matrix blended_covariance(const MisfitLayout& layout, const double* reply, doubl
 
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
                        const FeatureMoments& moments, Gaps& gaps) {
-  const Matrix scores = free_scores(fitted, theta, moments.slopes.rows());
-  const Matrix per_score =
-      Matrix(moments.slopes * scores) * pseudo_inverse(congruent(moments.slopes, scores));
-  gaps.project_out(per_score * Matrix(scores.transpose()));
+  const Matrix gradients = free_gradients(fitted, theta, moments.slopes.rows());
+  const Matrix per_gradient =
+      Matrix(moments.slopes * gradients) * pseudo_inverse(congruent(moments.slopes, gradients));
+  gaps.project_out(per_gradient * Matrix(gradients.transpose()));
 }
 
 bool allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,

@@ -1,14 +1,14 @@
 // What the estimation of the model's parameters does to the gaps of the test.
 #pragma once
 
-#include "analyse/fit_check/critic.hpp"
+#include "analyse/fit_check/chi_square.hpp"
 #include "engine/passes/misfit.hpp"
 #include "estimate/optimize/problem.hpp"
 
 namespace wmlr {
 
 struct FeatureMoments {
-  Matrix slopes;    // Σ w C. Its columns for the scores are how each mean moves with a parameter.
+  Matrix slopes;  // Σ w C. Its columns for the gradients are how each mean moves with a parameter.
   Matrix variance;  // Of the data's sums.
   Matrix of_model;  // The slopes without the data's share.
 };
@@ -26,7 +26,7 @@ Matrix blended_covariance(const MisfitLayout& layout, const double* reply, doubl
 
 // `fitted` has the model's restrictions, and θ is the model in its coordinates.
 
-// The fit has set the scores of its free parameters to 0, and moved every other gap with them.
+// The fit has set the gradients of its free parameters to 0, and moved every other gap with them.
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
                        const FeatureMoments& moments, Gaps& gaps);
 

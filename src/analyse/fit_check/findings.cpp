@@ -89,7 +89,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
                const TermOrigin& origin, bool positive, bool fitting_data) {
   const std::string name = fmt::format("component {}", probe.component.value_or(0) + 1);
   const std::string& family = model.specification.family;
-  const bool counts = !family_named(family).traits.has_scale;
+  const bool counts = family_named(family).is_discrete();
   const std::string more =
       fmt::format("[[-k {}]]", model.components.size() + (model.specification.point_mass ? 0 : 1));
   // Any sign of more classes in Poisson counts may be plain overdispersion.
@@ -200,8 +200,8 @@ std::vector<Product> products_for(const Model& model) {
 
 std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query,
                               const std::vector<Product>& products) {
-  const Shape& shape = problem.shape;
-  const MisfitLayout layout(query, shape);
+  const Dimensions& dimensions = problem.dimensions;
+  const MisfitLayout layout(query, dimensions);
   const bool has_noise = !has_binary_response(model);
   std::vector<Probe> probes = {{Fault::kWeights, {}}};
   for (std::size_t j = 0; j < query.k; ++j) {
@@ -213,11 +213,11 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
       }
     };
     for (const Index score :
-         run_of((j + 1) * layout.scores - shape.class_width(), shape.class_width())) {
+         run_of((j + 1) * layout.gradients - dimensions.class_width(), dimensions.class_width())) {
       probes[0].features.push_back(score);
     }
-    for (std::size_t term = 0; term < shape.predictors; ++term) {
-      add(has_line, Fault::kCoefficient, j * layout.scores + 1 + term, term);
+    for (std::size_t term = 0; term < dimensions.predictors; ++term) {
+      add(has_line, Fault::kCoefficient, j * layout.gradients + 1 + term, term);
       add(has_line && !is_indicator(problem, term), Fault::kBend,
           layout.of_term(j, MisfitLayout::kBend, term), term);
       add(has_line && has_noise, Fault::kNoiseFollowsTerm,
@@ -229,9 +229,10 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
       continue;
     }
     const std::size_t own = query.own_parameters();
-    add(true, Fault::kCoefficient, j * layout.scores);
-    probes.push_back({Fault::kLine, run_of(j * layout.scores, shape.term_width()), j});
-    probes.push_back({Fault::kNoise, run_of(j * layout.scores + shape.term_width(), own), j});
+    add(true, Fault::kCoefficient, j * layout.gradients);
+    probes.push_back({Fault::kLine, run_of(j * layout.gradients, dimensions.term_width()), j});
+    probes.push_back(
+        {Fault::kNoise, run_of(j * layout.gradients + dimensions.term_width(), own), j});
     std::map<std::array<std::string, 2>, std::vector<Index>> interactions;
     for (std::size_t product = 0; product < products.size(); ++product) {
       interactions[products[product].factors].push_back(to_index(layout.of_product(j, product)));
@@ -239,10 +240,11 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
     for (const auto& [factors, features] : interactions) {
       probes.push_back({Fault::kInteraction, features, j, {}, factors});
     }
-    add(shape.predictors > 1, Fault::kBend, layout.of_class(j, MisfitLayout::kCurve));
+    add(dimensions.predictors > 1, Fault::kBend, layout.of_class(j, MisfitLayout::kCurve));
     add(has_noise, Fault::kSkew, layout.of_class(j, MisfitLayout::kSkew));
     add(has_noise, Fault::kPeak, layout.of_class(j, MisfitLayout::kPeak));
-    add(has_noise && shape.predictors > 0, Fault::kFan, layout.of_class(j, MisfitLayout::kFan));
+    add(has_noise && dimensions.predictors > 0, Fault::kFan,
+        layout.of_class(j, MisfitLayout::kFan));
     add(has_noise && own == 0, Fault::kDispersion, layout.of_class(j, MisfitLayout::kDispersion));
     add(has_groups(model.specification), Fault::kDependence,
         layout.of_class(j, MisfitLayout::kDependence));

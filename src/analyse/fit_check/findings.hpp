@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analyse/fit_check/critic.hpp"
+#include "analyse/fit_check/chi_square.hpp"
 #include "engine/passes/misfit.hpp"
 #include "estimate/optimize/problem.hpp"
 #include "wmlr/check.hpp"

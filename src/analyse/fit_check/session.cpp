@@ -107,8 +107,8 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   terms_.cells.insert(terms_.cells.end(), terms_.class_covariates.begin(),
                       terms_.class_covariates.end());
   terms_.cells.insert(terms_.cells.end(), terms_.sigma_terms.begin(), terms_.sigma_terms.end());
-  request_.shape = Shape::of(terms_);
-  request_.centre.resize(request_.shape.columns());
+  request_.dimensions = Dimensions::of(terms_);
+  request_.centre.resize(request_.dimensions.columns());
   request_.queries = totals_queries(specification);
 }
 
@@ -134,8 +134,8 @@ void CheckSession::accept(std::span<const double> sums) {
 }
 
 void CheckSession::take_totals(std::span<const double> sums) {
-  weight_scale_ = read_totals(sums, request_.shape, survey(), totals_);
-  const std::span<const double> units = sums.subspan(request_.shape.width());
+  weight_scale_ = read_totals(sums, request_.dimensions, survey(), totals_);
+  const std::span<const double> units = sums.subspan(request_.dimensions.width());
   distinct_units_ = units[0];
   unit_squares_ = units[1];
   unit_weight_ = units[2];
@@ -150,10 +150,10 @@ void CheckSession::take_totals(std::span<const double> sums) {
   }
   request_.centre = totals_.centre;
   check_magnitudes(terms_, request_.centre);
-  request_.queries = {spectral_query(Vector::Unit(to_index(request_.shape.width()), 0))};
-  if (family_named(model_.specification.family).traits.has_scale &&
+  request_.queries = {spectral_query(Vector::Unit(to_index(request_.dimensions.width()), 0))};
+  if (!family_named(model_.specification.family).is_discrete() &&
       Measurement::of(model_.specification).exact()) {
-    request_.queries.push_back(levels_query(totals_, request_.shape, weight_scale_));
+    request_.queries.push_back(levels_query(totals_, request_.dimensions, weight_scale_));
   }
   stage_ = Stage::kMoments;
 }
@@ -185,12 +185,12 @@ Query CheckSession::misfit_query(double power) const {
 
 void CheckSession::take_moments(std::span<const double> sums) {
   const Matrix moments =
-      symmetric_from(sums.data(), request_.shape.width()) * weight_scale_ / totals_.weight;
+      symmetric_from(sums.data(), request_.dimensions.width()) * weight_scale_ / totals_.weight;
   const Vector variances = moments.diagonal().tail(moments.rows() - 1);
   check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
   if (request_.queries.back().kind == QueryKind::kLevels) {
     const ResponseLevels levels(sums.last(LevelsLayout::kSize),
-                                totals_.centre[request_.shape.response()]);
+                                totals_.centre[request_.dimensions.column(Outcome::kResponse)]);
     is_rating_ = levels.scale || levels.scale_at_a_site;
   }
   Terms unrestricted = terms_;
@@ -205,7 +205,7 @@ void CheckSession::take_moments(std::span<const double> sums) {
   // Even the smallest class may account for a row.
   request_.queries = {
       diagnostics_query(*problem_, theta_, RowVector::Constant(theta_.cols(), totals_.weight))};
-  const std::size_t features = MisfitLayout(misfit_query(1), request_.shape).width();
+  const std::size_t features = MisfitLayout(misfit_query(1), request_.dimensions).width();
   if (features > kMostFeatures) {
     throw InputError(fmt::format(
         "the model is too large to check: it would take {} features, and the limit is {}", features,
@@ -227,7 +227,7 @@ void CheckSession::take_moments(std::span<const double> sums) {
 // draws. A survey's weight repeats nothing, so its square multiplies both.
 void CheckSession::take_test(std::span<const double> sums) {
   const Query& query = request_.queries[1];
-  const MisfitLayout layout(query, request_.shape);
+  const MisfitLayout layout(query, request_.dimensions);
   const double log_likelihood = weight_scale_ * sums[DiagnosticsLayout::kLogLikelihood];
   const Vector all = matrix_from(sums.data(), sums.size(), 1);
   if (!all.allFinite()) {
@@ -242,7 +242,7 @@ void CheckSession::take_test(std::span<const double> sums) {
   const bool new_rows = estimated && !result_.fitting_data;
   const double share =
       data_share(new_rows ? totals_.units / (totals_.units + model_.observations) : 0);
-  const double* first = &sums[reply_size(request_.queries[0], request_.shape)];
+  const double* first = &sums[reply_size(request_.queries[0], request_.dimensions)];
   const Matrix by_weight = blended_covariance(layout, first, unit_weight_, draws_, share);
   const Matrix by_square =
       blended_covariance(layout, sums.last(layout.size()).data(), unit_squares_, draws_, share);
@@ -327,11 +327,11 @@ Query CheckSession::slices_query() {
     result_.sliced_by = terms_.predictors[sliced_by_];
   }
   const Family::Traits& family = problem_->family.traits;
-  const double mean = totals_.centre[request_.shape.response()];
+  const double mean = totals_.centre[request_.dimensions.column(Outcome::kResponse)];
   const double noise =
       std::max(problem_->scale, std::ranges::max(model_.components, {}, &Component::sigma).sigma);
   bin_scale_ =
-      family.has_scale ? noise * (family.link == Link::kLog ? mean : 1) : std::sqrt(1 + mean);
+      family.has_sigma ? noise * (family.link == Link::kLog ? mean : 1) : std::sqrt(1 + mean);
 
   // A set of draws is as noisy as the data once it has a draw for each copy.
   constexpr double kSets = SlicesLayout::kDrawnSets;
@@ -352,7 +352,7 @@ void CheckSession::take_slices(std::span<const double> sums) {
     result_.noise = std::sqrt(found.noise_variance);
   }
   const double offset =
-      problem_->family.traits.link == Link::kIdentity ? problem_->offset_form[0] : 0;
+      problem_->family.traits.link == Link::kIdentity ? problem_->offset_coefficients[0] : 0;
   for (MassMove move : found.moves) {
     if (!result_.sliced_by.empty()) {
       move.at = totals_.centre[sliced_by_] +

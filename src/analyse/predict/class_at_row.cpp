@@ -11,13 +11,6 @@ Conditional ClassAtRow::given(const EffectVector& effects) const {
   return own;
 }
 
-Conditional law_of(const Family& family, const Component& component, double eta, double trials,
-                   std::optional<double> log_sigma) {
-  const auto& shape = family.traits.shape;
-  return {eta, log_sigma ? std::exp(*log_sigma) : component.sigma,
-          shape ? (component.*shape->value).value_or(0) : 0, trials};
-}
-
 EffectMatrix effect_factor(const Component& component) {
   EffectMatrix covariance = EffectMatrix::Zero();
   const auto& rows = component.random_covariance;

@@ -21,10 +21,6 @@ struct ClassAtRow {
   Conditional given(const EffectVector& effects) const;
 };
 
-// The law, at any η, of a component that is no point mass. A formula for σ gives `log_sigma`.
-Conditional law_of(const Family& family, const Component& component, double eta, double trials,
-                   std::optional<double> log_sigma = {});
-
 // A Λ with σ² Λ Λᵀ equal to the component's random_covariance, which may be singular.
 EffectMatrix effect_factor(const Component& component);
 

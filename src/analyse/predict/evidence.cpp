@@ -62,7 +62,7 @@ double Evidence::classify(std::span<double> probabilities) const {
   // Only rows that are all at the point can be of its class. In a continuous family they must be.
   if (point_ && off_point_) {
     probabilities.back() = kImpossible;
-  } else if (on_point_ && law_.family().traits.has_scale) {
+  } else if (on_point_ && !law_.family().is_discrete()) {
     std::fill(probabilities.begin(), probabilities.end() - 1, kImpossible);
   }
   return logs_to_probabilities(probabilities);

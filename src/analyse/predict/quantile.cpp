@@ -46,7 +46,7 @@ struct Regressions {
     if (at_low >= 0 || at_high < 0) {
       return at_low >= 0 ? low : high;
     }
-    if (!family.traits.has_scale) {
+    if (family.is_discrete()) {
       while (high - low > 1 + high * 0x1p-50) {
         const double middle = std::floor((low + high) / 2);
         (excess(middle) >= 0 ? high : low) = middle;

@@ -31,8 +31,6 @@ ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptio
 ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
     : model_(model), rows_(std::move(rows)) {
   family_ = &family_named(model.specification.family);
-  predictors_ = rows_.terms.predictors.size();
-  covariates_ = rows_.terms.class_covariates.size();
   for (std::size_t j = 0; j < model.criteria.k && !model.random_terms.empty(); ++j) {
     effect_factors_.push_back(effect_factor(model.components[j]));
   }
@@ -42,22 +40,20 @@ ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
 ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
   const Terms& terms = rows_.terms;
   const Component& component = model_.components[j];
-  const std::size_t first_sigma_term = predictors_ + covariates_;
-  const std::size_t first_effect = first_sigma_term + terms.sigma_terms.size();
   std::optional<double> log_sigma;
   if (!terms.sigma_terms.empty()) {
-    log_sigma =
-        linear_form(component.sigma_coefficients, row, first_sigma_term, terms.sigma_terms.size());
+    log_sigma = linear_form(component.sigma_coefficients, row, dimensions_.first_sigma_term(),
+                            terms.sigma_terms.size());
   }
   ClassAtRow at{law_of(*family_, component,
-                       linear_form(component.coefficients, row, 0, predictors_),
+                       linear_form(component.coefficients, row, 0, dimensions_.predictors),
                        family_->has_trials() ? outcome(row, Outcome::kTrials) : 1, log_sigma)};
   at.law.eta += offset(row);
   if (!effect_factors_.empty()) {
     EffectVector z = EffectVector::Unit(0);
     double* slopes = z.data() + (terms.random_intercept ? 1 : 0);
     for (std::size_t effect = 0; effect < terms.effects.size(); ++effect) {
-      slopes[effect] = rows_.design.at(row, first_effect + effect);
+      slopes[effect] = rows_.design.at(row, dimensions_.first_effect() + effect);
     }
     at.loadings = effect_factors_[j].transpose() * z;
   }
@@ -67,9 +63,10 @@ ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
 void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
   for (std::size_t j = 0; j < logs.size(); ++j) {
     const Component& component = model_.components[j];
-    logs[j] = model_.class_terms.empty() ? std::log(component.weight)
-                                         : linear_form(component.class_coefficients,
-                                                       first_row(unit), predictors_, covariates_);
+    logs[j] = model_.class_terms.empty()
+                  ? std::log(component.weight)
+                  : linear_form(component.class_coefficients, first_row(unit),
+                                dimensions_.predictors, dimensions_.covariates);
   }
 }
 
@@ -103,7 +100,7 @@ Design ScoredRows::with_responses(const std::vector<double>& responses) const {
   design.group_starts = own.group_starts;
   for (std::size_t row = 0; row < own.rows(); ++row) {
     const auto set = [&](Outcome which, double value) {
-      design.set(row, own.columns() - 1 - static_cast<std::size_t>(which), value);
+      design.set(row, dimensions_.column(which), value);
     };
     const double y = responses[source_row(row)];
     const double trials = family_->has_trials() ? outcome(row, Outcome::kTrials) : 1;
@@ -120,8 +117,7 @@ Design ScoredRows::with_responses(const std::vector<double>& responses) const {
 
 double ScoredRows::offset(std::size_t row) const {
   const Terms& terms = rows_.terms;
-  const std::size_t first_extra = rows_.design.columns() - 1 - terms.extras.size();
-  return terms.offset ? rows_.design.at(row, first_extra + *terms.offset) : 0;
+  return terms.offset ? rows_.design.at(row, dimensions_.first_extra() + *terms.offset) : 0;
 }
 
 double ScoredRows::linear_form(const std::vector<double>& coefficients, std::size_t row,
@@ -135,8 +131,8 @@ double ScoredRows::linear_form(const std::vector<double>& coefficients, std::siz
 }
 
 void ScoredRows::check_class_covariates() const {
-  for (std::size_t covariate = 0; covariate < covariates_; ++covariate) {
-    const std::size_t column = predictors_ + covariate;
+  for (std::size_t covariate = 0; covariate < dimensions_.covariates; ++covariate) {
+    const std::size_t column = dimensions_.predictors + covariate;
     for (std::size_t unit = 0; unit < units(); ++unit) {
       for (std::size_t row = first_row(unit) + 1; row < first_row(unit + 1); ++row) {
         if (rows_.design.at(row, column) != rows_.design.at(row - 1, column)) {

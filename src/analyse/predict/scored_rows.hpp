@@ -33,9 +33,7 @@ class ScoredRows {
     return grouped() ? rows_.design.group_starts[unit] : unit;
   }
 
-  double response(std::size_t row) const {
-    return outcome(row, rows_.terms.extras.empty() ? Outcome::kWorking : Outcome::kResponse);
-  }
+  double response(std::size_t row) const { return outcome(row, Outcome::kResponse); }
   double weight(std::size_t row) const {
     return rows_.design.weights.empty() ? 1 : rows_.design.weights[row];
   }
@@ -60,7 +58,7 @@ class ScoredRows {
 
  private:
   double outcome(std::size_t row, Outcome which) const {
-    return rows_.design.at(row, rows_.design.columns() - 1 - static_cast<std::size_t>(which));
+    return rows_.design.at(row, dimensions_.column(which));
   }
 
   double offset(std::size_t row) const;
@@ -74,8 +72,7 @@ class ScoredRows {
   const Family* family_ = nullptr;
   std::vector<EffectMatrix> effect_factors_;  // Per component, if there are random effects.
   ScoringRows rows_;
-  std::size_t covariates_ = 0;
-  std::size_t predictors_ = 0;
+  Dimensions dimensions_ = Dimensions::of(rows_.terms);
 };
 
 }  // namespace wmlr

@@ -98,7 +98,7 @@ double normal_reach(double level) {
   return normal_family().quantile(Tail::kUpper, (1 - level) / 2, {});
 }
 
-Spread wald_interval(double estimate, double std_error, double level) {
+ErrorInterval wald_interval(double estimate, double std_error, double level) {
   const double half_width = normal_reach(level) * std_error;
   return {std_error, estimate - half_width, estimate + half_width};
 }
@@ -106,9 +106,9 @@ Spread wald_interval(double estimate, double std_error, double level) {
 std::vector<Parameter> parameters_at_level(const Model& model, double level) {
   std::vector<Parameter> parameters = parameters_of(model);
   for (Parameter& one : parameters) {
-    if (one.spread && level != model.level) {
+    if (one.interval && level != model.level) {
       const bool wald = one.is_coefficient() && !model.bootstrap;
-      one.spread = wald_interval(wald ? one.value : NAN, one.spread->std_error, level);
+      one.interval = wald_interval(wald ? one.value : NAN, one.interval->std_error, level);
     }
   }
   return parameters;

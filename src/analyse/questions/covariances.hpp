@@ -52,7 +52,7 @@ class Covariances {
 // The half-width of a central normal interval of this level, in standard errors: 1.96 for 0.95.
 double normal_reach(double level);
 
-Spread wald_interval(double estimate, double std_error, double level);
+ErrorInterval wald_interval(double estimate, double std_error, double level);
 
 // The parameters, with intervals at any level. The model keeps only those at its own level. At
 // another, coefficients and log odds get Wald's unless they were bootstrapped, and the rest none.

@@ -119,8 +119,8 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
   }
   if (forms.size() == 1) {
     test.estimate = covariances.value(forms[0]);
-    test.spread = wald_interval(*test.estimate, std::sqrt(covariances.between(forms[0], forms[0])),
-                                model.level);
+    test.interval = wald_interval(*test.estimate,
+                                  std::sqrt(covariances.between(forms[0], forms[0])), model.level);
   }
   return test;
 }

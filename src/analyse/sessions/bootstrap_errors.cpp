@@ -34,19 +34,19 @@ void set_errors_from(const Matrix& values, Model& model) {
   const Matrix from_first = values.rowwise() - values.row(0);  // So a constant has no rounding.
   const Matrix deviations = (from_first.rowwise() - from_first.colwise().mean()) /
                             std::sqrt(static_cast<double>(values.rows() - 1));
-  std::vector<Spread> spreads;
+  std::vector<ErrorInterval> intervals;
   for (const Parameter& parameter : parameters_of(model)) {
-    const Index column = std::ssize(spreads);
+    const Index column = std::ssize(intervals);
     Vector sorted = values.col(column);
     std::sort(sorted.begin(), sorted.end());
-    spreads.push_back(parameter.spread && !(parameter.spread->std_error > 0)
-                          ? *parameter.spread
-                          : Spread{deviations.col(column).norm(),
-                                   percentile(sorted, (1 - model.level) / 2),
-                                   percentile(sorted, (1 + model.level) / 2)});
+    intervals.push_back(parameter.interval && !(parameter.interval->std_error > 0)
+                            ? *parameter.interval
+                            : ErrorInterval{deviations.col(column).norm(),
+                                            percentile(sorted, (1 - model.level) / 2),
+                                            percentile(sorted, (1 + model.level) / 2)});
   }
-  set_spreads(spreads, model);
-  if (spreads.size() <= kMostCovariedParameters) {
+  set_errors(intervals, model);
+  if (intervals.size() <= kMostCovariedParameters) {
     set_covariance_matrix(
         [&](std::size_t a, std::size_t b) {
           return deviations.col(to_index(a)).dot(deviations.col(to_index(b)));
@@ -68,7 +68,7 @@ BootstrapErrors::BootstrapErrors(const FitSession& original, const FitOptions& o
   refit.k_max = refit.starts = std::nullopt;
   refit.start = model;
   refit.start->covariance_matrix.reset();
-  if (!family_named(model.specification.family).traits.has_scale) {
+  if (family_named(model.specification.family).is_discrete()) {
     refit.covariance = Covariance::kObserved;  // Its errors tell a true 0 from a lost term.
   }
 }
@@ -99,7 +99,7 @@ void BootstrapErrors::take(const Refit& refit) {
     const bool term = parameter.is_coefficient();
     // Balanced counts can give an estimate of exactly 0 too, but it then has a standard error.
     const bool left_out =
-        parameter.value == 0 && !(parameter.spread && parameter.spread->std_error > 0);
+        parameter.value == 0 && !(parameter.interval && parameter.interval->std_error > 0);
     if (term && left_out && fitted[values.size()].value != 0) {
       return;  // The resample lacks a cell of an interaction.
     }

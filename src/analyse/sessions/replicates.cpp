@@ -68,7 +68,7 @@ void Replicates::take_copies(std::span<const double> copies) {
                     "past its limit of {:.0f}",
                     rows, kMostRepeatedRows));
   }
-  const double cells = rows * static_cast<double>(original_.request().shape.columns());
+  const double cells = rows * static_cast<double>(original_.request().dimensions.columns());
   wave_size_ = static_cast<std::size_t>(std::clamp(kMostCellsInWave / cells, 1.0, kLargestWave));
   counted_ = true;
 }

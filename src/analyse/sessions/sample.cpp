@@ -29,20 +29,18 @@ class Picker {
 
 SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& terms,
                         const Family& family) {
-  const auto outcome = [&](Outcome which) {
-    return design.at(row, design.columns() - 1 - static_cast<std::size_t>(which));
-  };
-  const Shape shape = Shape::of(terms);
+  const Dimensions dimensions = Dimensions::of(terms);
   SampledRow sampled{std::vector<double>(terms.intercept ? 1 : 0, 1.0),
-                     design.at(row, shape.response()),
+                     design.at(row, dimensions.column(Outcome::kResponse)),
                      {},
-                     terms.offset ? design.at(row, shape.first_extra() + *terms.offset) : 0,
-                     family.has_trials() ? outcome(Outcome::kTrials) : 1};
+                     terms.offset ? design.at(row, dimensions.first_extra() + *terms.offset) : 0,
+                     family.has_trials() ? design.at(row, dimensions.column(Outcome::kTrials)) : 1};
   for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
     sampled.terms.push_back(design.at(row, column));
   }
-  sampled.sigma_terms.assign(shape.sigma_terms > 0 ? 1 : 0, 1.0);
-  for (std::size_t column = shape.first_sigma_term(); column < shape.first_effect(); ++column) {
+  sampled.sigma_terms.assign(dimensions.sigma_terms > 0 ? 1 : 0, 1.0);
+  for (std::size_t column = dimensions.first_sigma_term(); column < dimensions.first_effect();
+       ++column) {
     sampled.sigma_terms.push_back(design.at(row, column));
   }
   return sampled;
@@ -141,7 +139,7 @@ std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Reques
     return classified(sites, picked, request, terms);
   }
   // A row that is in no group needs no other to be classified.
-  Design chosen(picked.size(), request.shape.columns());
+  Design chosen(picked.size(), request.dimensions.columns());
   std::size_t next = 0;
   std::size_t offset = 0;
   for (const Site& site : sites) {

@@ -148,7 +148,7 @@ class TileFiller {
         column(Outcome::kTrials)[i] = 1;
         last[i] = kMissingCell;
       }
-      if (family_.traits.has_scale) {
+      if (!family_.is_discrete()) {
         last[i] = measurement_.within_limits(last[i]);
       } else {
         snap_to_whole(last[i]);
@@ -375,7 +375,7 @@ void require_constant_covariates(const Design& design, const Layout& layout, con
   const Terms& terms = layout.terms;
   std::vector<std::size_t> columns(terms.class_covariates.size());
   std::iota(columns.begin(), columns.end(), terms.predictors.size());
-  const std::size_t known_classes = design.columns() - 1 - terms.extras.size();
+  const std::size_t known_classes = Dimensions::of(terms).first_extra();
   if (terms.known_classes > 0) {
     columns.push_back(known_classes);
   }

@@ -41,7 +41,7 @@ WeighRows probability_among(std::size_t assigned, std::size_t j) {
 }
 
 // Where one person makes up most of another class's probability, it counts for their own class.
-Disclosure disclosure_of_assignments(const Query& query, const Shape& /*shape*/) {
+Disclosure disclosure_of_assignments(const Query& query, const Dimensions& /*dimensions*/) {
   Disclosure disclosure{.classifies = true};
   for (std::size_t assigned = 0; assigned < query.k; ++assigned) {
     for (std::size_t j = 0; j < query.k; ++j) {
@@ -61,8 +61,8 @@ Disclosure disclosure_of_assignments(const Query& query, const Shape& /*shape*/)
 
 }  // namespace
 
-const Pass kAssignmentsPass = {mixture_lists,
-                               [](const Query& query, const Shape&) { return query.k * query.k; },
-                               sum_assignments, disclosure_of_assignments};
+const Pass kAssignmentsPass = {
+    mixture_lists, [](const Query& query, const Dimensions&) { return query.k * query.k; },
+    sum_assignments, disclosure_of_assignments};
 
 }  // namespace wmlr

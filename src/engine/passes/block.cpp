@@ -21,7 +21,8 @@ std::size_t chunk_capacity(const Block& block, Chunk::Length length) {
   const std::size_t tiles =
       length == Chunk::Length::kLong
           ? kMostTiles
-          : std::clamp<std::size_t>(kShortChunkColumns / block.shape.columns(), 1, kMostTiles / 2);
+          : std::clamp<std::size_t>(kShortChunkColumns / block.dimensions.columns(), 1,
+                                    kMostTiles / 2);
   return std::min(whole, tiles * kTileRows);
 }
 
@@ -48,18 +49,19 @@ Chunk::Chunk(const Block& block, Length length, Workspace& workspace)
 }
 
 void Chunk::gather_groups(Workspace& workspace) {
-  const std::size_t columns = shape().covariates;
+  const std::size_t columns = dimensions().covariates;
   const std::size_t padded = round_up(units(), kTileRows);
   group_weights_ = workspace.zeros(padded);
   for (std::size_t group = 0; group < units(); ++group) {
     group_weights_[group] = block_.group_weights != nullptr ? block_.group_weights[group] : 1;
   }
   double* cells = workspace.zeros(padded * columns);
-  covariates_ = {cells, block_.centre + shape().predictors, columns, columns * kTileRows, padded};
+  covariates_ = {cells, block_.centre + dimensions().predictors, columns, columns * kTileRows,
+                 padded};
   for (std::size_t column = 0; column < columns; ++column) {
     for (std::size_t group = 0; group < units(); ++group) {
       cells[covariates_.at(group, column) - cells] =
-          block_.design->at(block_.group_starts[group], shape().predictors + column);
+          block_.design->at(block_.group_starts[group], dimensions().predictors + column);
     }
   }
 }
@@ -79,9 +81,9 @@ bool Chunk::advance() {
   rows_ = {design.tile(tile), block_.centre, design.columns(), design.columns() * kTileRows, count,
            &ahead_,           block_.sparse};
   terms_ = rows_;
-  terms_.columns = shape().predictors;
+  terms_.columns = dimensions().predictors;
   if (!grouped()) {
-    covariates_ = rows_.only(shape().predictors, shape().covariates);
+    covariates_ = rows_.only(dimensions().predictors, dimensions().covariates);
   }
 
   const std::size_t from = std::max(block_.begin, first_row_) - first_row_;

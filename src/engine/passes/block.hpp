@@ -19,7 +19,7 @@ namespace wmlr {
 // Rows begin to end of a design. Groups are whole within it.
 struct Block {
   const Design* design = nullptr;
-  Shape shape;
+  Dimensions dimensions;
   const double* centre = nullptr;
   const std::uint32_t* keys = nullptr;  // A hash of each row's values, if the query needs_keys.
   std::size_t begin = 0;
@@ -54,7 +54,7 @@ class Chunk {
   bool advance();
 
   const Block& block() const { return block_; }
-  const Shape& shape() const { return block_.shape; }
+  const Dimensions& dimensions() const { return block_.dimensions; }
   std::size_t capacity() const { return capacity_; }  // The most rows or units in any chunk.
   std::size_t first_row() const { return first_row_; }
 

@@ -36,9 +36,9 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
 ClassRows Classifier::rows_of(std::size_t j) const {
   return {.count = chunk_.rows().count,
           .index = values_[j],
-          .parameters = query_.scalars.data() + j * query_.own_parameters(),
+          .parameters = query_.parameters.data() + j * query_.own_parameters(),
           .design = chunk_.rows(),
-          .extras = chunk_.shape().extras,
+          .dimensions = chunk_.dimensions(),
           .effects = {effects_, group_starts_, chunk_.weights_in_group()},
           .log_sigma_shifts = sigma_formula_ ? log_sigma_shifts_[j] : nullptr,
           .measurement = query_.measurement};
@@ -69,15 +69,15 @@ void Classifier::draw(std::size_t j, std::size_t unit, Random& random,
 void Classifier::find_indices() {
   const Rows& rows = chunk_.rows();
   if (!query_.mirrored) {
-    project(rows, query_.forms.data(), values_);
+    project(rows, query_.indices.data(), values_);
     return;
   }
   // The second class has z = 2y/σ − z₁, and the opposite tilt.
-  project(rows, query_.forms.data(), {values_.cells, 2 * values_.stride, query_.players()});
-  const Rows response = rows.only(rows.columns - 1, 1);
+  project(rows, query_.indices.data(), {values_.cells, 2 * values_.stride, query_.players()});
+  const Rows response = rows.only(chunk_.dimensions().column(Outcome::kWorking), 1);
   const std::array uncentred = {response.centre[0], 1.0};
   project(response, uncentred.data(), values_.part(1, 1));
-  combine(2 * query_.forms[rows.columns], values_[1], -1, values_[0], rows.count, values_[1]);
+  combine(2 * query_.indices[rows.columns], values_[1], -1, values_[0], rows.count, values_[1]);
   if (query_.players() == 2) {
     combine(-1, values_[2], 0, values_[2], rows.count, values_[3]);
   }
@@ -90,7 +90,7 @@ void Classifier::find_priors() {
   }
   const Rows& covariates = chunk_.covariates();
   priors_known_ = covariates.columns == 0;
-  project(covariates, query_.class_forms.data(), class_values_);
+  project(covariates, query_.log_priors.data(), class_values_);
   softmax(log_prior(), covariates.count, prior_, log_totals_, *chunk_.rows().ahead);
   for (std::size_t j = 0; j < query_.k; ++j) {
     combine(1, log_prior()[j], -1, log_totals_, covariates.count, log_prior()[j]);
@@ -102,8 +102,8 @@ void Classifier::find_effects() {
   if (query_.effects == 0 || !chunk_.grouped()) {
     return;
   }
-  const Shape& shape = chunk_.shape();
-  project(chunk_.rows().only(shape.first_effect(), shape.effects), query_.settings.data(),
+  const Dimensions& dimensions = chunk_.dimensions();
+  project(chunk_.rows().only(dimensions.first_effect(), dimensions.effects), query_.settings.data(),
           effects_);
   group_starts_ = {chunk_.rows_of(0).first};
   for (std::size_t group = 0; group < chunk_.units(); ++group) {
@@ -115,9 +115,9 @@ void Classifier::find_noise_levels() {
   if (!sigma_formula_) {
     return;
   }
-  const Shape& shape = chunk_.shape();
-  project(chunk_.rows().only(shape.first_sigma_term(), shape.sigma_terms), query_.settings.data(),
-          sigma_terms_);
+  const Dimensions& dimensions = chunk_.dimensions();
+  project(chunk_.rows().only(dimensions.first_sigma_term(), dimensions.sigma_terms),
+          query_.settings.data(), sigma_terms_);
   for (std::size_t j = 0; j < query_.k; ++j) {
     sigma_formula_->standardise(rows_of(j).parameters, chunk_.rows().count, log_sigma_shifts_[j],
                                 values_[j]);
@@ -125,28 +125,28 @@ void Classifier::find_noise_levels() {
 }
 
 // A group's log densities add, so that thousands of rows cannot underflow.
-void Classifier::score_class(std::size_t j, const ClassRows& rows, double* densities,
-                             double* scores) const {
+void Classifier::add_log_densities(std::size_t j, const ClassRows& rows, double* densities,
+                                   double* log_joints) const {
   if (!chunk_.grouped()) {
-    kernel_->add_log_density(rows, log_prior()[j], scores);
+    kernel_->add_log_density(rows, log_prior()[j], log_joints);
     return;
   }
   const double* weights = chunk_.weights_in_group();
   std::fill_n(densities, rows.count, 0.0);
   kernel_->add_log_density(rows, densities, densities);
-  std::copy_n(log_prior()[j], chunk_.covariates().count, scores);
+  std::copy_n(log_prior()[j], chunk_.covariates().count, log_joints);
   for (std::size_t group = 0; group < chunk_.units(); ++group) {
     const auto [begin, end] = chunk_.rows_of(group);
-    scores[group] += std::inner_product(weights + begin, weights + end, densities + begin, 0.0);
+    log_joints[group] += std::inner_product(weights + begin, weights + end, densities + begin, 0.0);
   }
 }
 
 // Only a unit that is wholly at the point can be of its class. In a continuous family it must be.
-void Classifier::apply_certainties(const ClassRows& rows, Sheet scores) const {
+void Classifier::apply_certainties(const ClassRows& rows, Sheet log_joints) const {
   constexpr double kImpossible = -1e300;
   const std::size_t lines = query_.regressions();
   if (query_.point_mass) {
-    std::copy_n(log_prior()[lines], chunk_.covariates().count, scores[lines]);
+    std::copy_n(log_prior()[lines], chunk_.covariates().count, log_joints[lines]);
   }
   for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
     const auto [begin, end] = chunk_.rows_of(unit);
@@ -157,20 +157,20 @@ void Classifier::apply_certainties(const ClassRows& rows, Sheet scores) const {
     for (std::size_t j = 0; j < query_.k; ++j) {
       const bool mislabelled =
           query_.labelled &&
-          *chunk_.rows().at(begin, chunk_.shape().first_extra()) != static_cast<double>(j);
-      if (j == lines ? !at_point : mislabelled || (at_point && query_.family().traits.has_scale)) {
-        scores[j][unit] = kImpossible;
+          *chunk_.rows().at(begin, chunk_.dimensions().first_extra()) != static_cast<double>(j);
+      if (j == lines ? !at_point : mislabelled || (at_point && !query_.family().is_discrete())) {
+        log_joints[j][unit] = kImpossible;
       }
     }
   }
 }
 
-double Classifier::normalise(const ClassRows& rows, Sheet scores) {
+double Classifier::normalise(const ClassRows& rows, Sheet log_joints) {
   if (query_.point_mass || query_.labelled) {
-    apply_certainties(rows, scores);
+    apply_certainties(rows, log_joints);
   }
   const std::size_t units = chunk_.covariates().count;
-  softmax(scores, units, scores, log_totals_, *chunk_.rows().ahead);
+  softmax(log_joints, units, log_joints, log_totals_, *chunk_.rows().ahead);
   return dot(log_totals_, chunk_.unit_weights(), units);
 }
 

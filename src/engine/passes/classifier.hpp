@@ -38,7 +38,7 @@ class Classifier {
   template <typename RowsOf>
   double weigh_classes(const RowsOf& rows, Sheet per_row, Sheet posterior) {
     for (std::size_t j = 0; j < query_.regressions(); ++j) {
-      score_class(j, rows(j), per_row[j], posterior[j]);
+      add_log_densities(j, rows(j), per_row[j], posterior[j]);
     }
     return normalise(rows(0), posterior);
   }
@@ -59,9 +59,10 @@ class Classifier {
   void find_priors();
   void find_effects();
   void find_noise_levels();
-  void score_class(std::size_t j, const ClassRows& rows, double* densities, double* scores) const;
-  void apply_certainties(const ClassRows& rows, Sheet scores) const;
-  double normalise(const ClassRows& rows, Sheet scores);
+  void add_log_densities(std::size_t j, const ClassRows& rows, double* densities,
+                         double* log_joints) const;
+  void apply_certainties(const ClassRows& rows, Sheet log_joints) const;
+  double normalise(const ClassRows& rows, Sheet log_joints);
 
   const Query& query_;
   RecordedLaw law_;

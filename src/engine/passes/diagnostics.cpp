@@ -66,12 +66,12 @@ void add_entropy(const Chunk& chunk, Sheet posterior, double* sums, double* cert
 
 void sum_diagnostics(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   using Layout = DiagnosticsLayout;
-  const Layout layout(query.k, block.shape);
+  const Layout layout(query.k, block.dimensions);
   const bool whole = query.kind == QueryKind::kDiagnostics;
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   Classifier classes(query, chunk, workspace);
   const Sheet mass = workspace.sheet(query.k, chunk.capacity());
-  MomentSums means(query.k, block.shape.term_width(), workspace);
+  MomentSums means(query.k, block.dimensions.term_width(), workspace);
   double* certainty = whole ? sums + Layout::kCertainty : workspace.zeros(Layout::kCertaintyBins);
   std::optional<Residuals> residuals;
   if (whole) {
@@ -104,7 +104,7 @@ void sum_diagnostics(const Query& query, const Block& block, Workspace& workspac
 }
 
 // The entropy is slight if one person makes up most of it, and is then sent as 0.
-Disclosure disclosure_of_diagnostics(const Query& query, const Shape& shape) {
+Disclosure disclosure_of_diagnostics(const Query& query, const Dimensions& dimensions) {
   using Layout = DiagnosticsLayout;
   Disclosure disclosure = disclosure_of_classes(query, Moments::kFirst);
   const auto weigh_by_entropy = [](const RowFacts& rows, double* weights) {
@@ -120,15 +120,16 @@ Disclosure disclosure_of_diagnostics(const Query& query, const Shape& shape) {
                                      sums[Layout::kEntropy] = 0;
                                    }});
   if (query.kind == QueryKind::kDiagnostics) {
-    add_overlaps(query, {Layout(query.k, shape).class_means, query.k * shape.term_width()},
+    add_overlaps(query,
+                 {Layout(query.k, dimensions).class_means, query.k * dimensions.term_width()},
                  disclosure);
     disclosure.tallies = {{Layout::kOutliers}, {Layout::kCertainty, Layout::kCertaintyBins}};
     for (std::size_t j = 0; j < query.k; ++j) {
       disclosure.tallies.push_back(
           {Layout::kResiduals + j * Layout::kResidualBins, Layout::kResidualBins});
     }
-    for (std::size_t column = 0; column < shape.predictors; ++column) {
-      disclosure.tallies.push_back({Layout(query.k, shape).far_rows + column});
+    for (std::size_t column = 0; column < dimensions.predictors; ++column) {
+      disclosure.tallies.push_back({Layout(query.k, dimensions).far_rows + column});
     }
   }
   return disclosure;
@@ -141,20 +142,20 @@ Residuals::Residuals(const Query& query, const Chunk& chunk, const Classifier& c
     : query_(query),
       chunk_(chunk),
       classes_(classes),
-      limits_(&query.settings[family_settings(query, chunk.shape())]),
+      limits_(&query.settings[family_settings(query, chunk.dimensions())]),
       lowest_(workspace.sheet(query.k, chunk.capacity())),
       normal_(&query.family() == &normal_family() && query.has_additive_noise()),
       highest_(normal_ ? lowest_ : workspace.sheet(query.k, chunk.capacity())),
       derivatives_(query, chunk, workspace) {}
 
-// A normal class's score in η is its residual.
+// A normal class's gradient in η is its residual.
 void Residuals::find() {
   if (normal_) {
     derivatives_.find(classes_);
   }
   for (std::size_t j = 0; j < query_.regressions(); ++j) {
     if (normal_) {
-      std::copy_n(derivatives_.scores(j)[0], chunk_.rows().count, lowest_[j]);
+      std::copy_n(derivatives_.gradients(j)[0], chunk_.rows().count, lowest_[j]);
     } else {
       find_quantiles(j);
     }
@@ -187,7 +188,7 @@ bool Residuals::is_outlier(std::size_t row) const {
   constexpr double kLikely = 1e-3;
   // The reader cuts a response to limits that the user gave, but not to those found in a rating.
   const auto& [step, lower, upper] = query_.measurement;
-  if (const double y = *chunk_.rows().at(row, chunk_.shape().response());
+  if (const double y = *chunk_.rows().at(row, chunk_.dimensions().column(Outcome::kResponse));
       y < lower - step / 2 || y > upper + step / 2) {
     return true;
   }
@@ -221,13 +222,13 @@ void Residuals::count_far_rows(double* counts) const {
 }
 
 const Pass kDiagnosticsPass = {
-    [](const Query& query, const Shape& shape) {
-      ListSizes sizes = mixture_lists(query, shape);
-      sizes.back() += query.kind == QueryKind::kDiagnostics ? query.k + shape.predictors : 0;
+    [](const Query& query, const Dimensions& dimensions) {
+      ListSizes sizes = mixture_lists(query, dimensions);
+      sizes.back() += query.kind == QueryKind::kDiagnostics ? query.k + dimensions.predictors : 0;
       return sizes;
     },
-    [](const Query& query, const Shape& shape) {
-      return query.kind == QueryKind::kDiagnostics ? DiagnosticsLayout(query.k, shape).size
+    [](const Query& query, const Dimensions& dimensions) {
+      return query.kind == QueryKind::kDiagnostics ? DiagnosticsLayout(query.k, dimensions).size
                                                    : DiagnosticsLayout::kOutliers;
     },
     sum_diagnostics, disclosure_of_diagnostics};

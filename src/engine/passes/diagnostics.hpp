@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 
@@ -25,10 +25,10 @@ struct DiagnosticsLayout {
   std::size_t class_means;  // Σ w_j x, per class.
   std::size_t size;
 
-  DiagnosticsLayout(std::size_t k, const Shape& shape)
+  DiagnosticsLayout(std::size_t k, const Dimensions& dimensions)
       : far_rows(kResiduals + k * kResidualBins),
-        class_means(far_rows + shape.predictors),
-        size(class_means + k * shape.term_width()) {}
+        class_means(far_rows + dimensions.predictors),
+        size(class_means + k * dimensions.term_width()) {}
 };
 
 // The residuals of a classified chunk. The query's own settings are limits: each class's on the
@@ -62,7 +62,7 @@ class Residuals {
   const Classifier& classes_;
   const double* limits_;
   Sheet lowest_;
-  bool normal_;  // A residual is then a score.
+  bool normal_;  // A residual is then a gradient.
   Sheet highest_;
   RowDerivatives derivatives_;
 };

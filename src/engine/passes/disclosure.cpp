@@ -19,7 +19,7 @@ void weigh_by_class(const RowFacts& rows, std::size_t j, double* weights) {
            weights);
 }
 
-// The class's weights times one line of its scores or of its curvatures.
+// The class's weights times one line of its gradients or of its curvatures.
 using Derivatives = Sheet (RowDerivatives::*)(std::size_t) const;
 WeighRows derivative_of(std::size_t j, Derivatives sheet, std::size_t line) {
   return [=](const RowFacts& rows, double* weights) {
@@ -31,7 +31,7 @@ WeighRows derivative_of(std::size_t j, Derivatives sheet, std::size_t line) {
 void weigh_at_limits(const RowFacts& rows, double* weights) {
   const Measurement& measurement = rows.query.measurement;
   for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
-    const double y = *rows.chunk.rows().at(row, rows.chunk.shape().response());
+    const double y = *rows.chunk.rows().at(row, rows.chunk.dimensions().column(Outcome::kResponse));
     weights[row] = y <= measurement.at_lower() || y >= measurement.at_upper() ? 1 : 0;
   }
 }
@@ -57,10 +57,10 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
     all.push_back(
         {kSum, kTerms, [j](const RowFacts& rows, double* out) { weigh_by_class(rows, j, out); }});
     for (std::size_t line = 0; j < query.regressions() && line <= query.own_parameters(); ++line) {
-      // The scores of η, and of a log σ that has a formula, multiply terms.
+      // The gradients in η, and of a log σ that has a formula, multiply terms.
       const bool has_terms = line == 0 || (line == 1 && query.sigma_slopes > 0);
       all.push_back(
-          {kSum, has_terms ? kTerms : kAlone, derivative_of(j, &RowDerivatives::scores, line)});
+          {kSum, has_terms ? kTerms : kAlone, derivative_of(j, &RowDerivatives::gradients, line)});
     }
     if (second && j < query.regressions()) {
       all.push_back({kSum, kTerms, derivative_of(j, &RowDerivatives::curvature, 0), 2});
@@ -78,7 +78,7 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
   return disclosure;
 }
 
-// Its entries weigh a unit by w_j w_l, and by that times the two classes' scores.
+// Its entries weigh a unit by w_j w_l, and by that times the two classes' gradients.
 void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure) {
   disclosure.sums_of_terms = sums_of_terms;
   for (std::size_t j = 0; j < query.k; ++j) {
@@ -86,9 +86,9 @@ void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclos
       const auto weigh = [j, l](const RowFacts& rows, double* weights) {
         weigh_by_class(rows, j, weights);
         for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
-          const double scores =
-              rows.derivatives->scores(j)[0][row] * rows.derivatives->scores(l)[0][row];
-          weights[row] *= rows.classes->row_posterior()[l][row] * (1 + std::abs(scores));
+          const double gradients =
+              rows.derivatives->gradients(j)[0][row] * rows.derivatives->gradients(l)[0][row];
+          weights[row] *= rows.classes->row_posterior()[l][row] * (1 + std::abs(gradients));
         }
       };
       disclosure.weightings.push_back({.weigh = weigh, .overlap = pair_index(j, l)});

@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 
@@ -80,7 +80,7 @@ struct Disclosure {
 void weigh_as_declared(const RowFacts& rows, double* weights);
 void weigh_equally(const RowFacts& rows, double* weights);
 
-// For a pass over a mixture: who is in each class, and their weights and scores. If the pass has
+// For a pass over a mixture: who is in each class, and their weights and gradients. If the pass has
 // second moments, their weights are the curvatures.
 enum class Moments : bool { kFirst, kSecond };
 Disclosure disclosure_of_classes(const Query& query, Moments moments);

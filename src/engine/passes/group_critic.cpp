@@ -36,8 +36,8 @@ struct GroupDraw {
     }
     const double top = *std::max_element(posterior.begin(), posterior.end());
     double sum = 0;
-    for (double& score : posterior) {
-      sum += score = std::exp(std::max(score - top, -200.0));
+    for (double& gradient : posterior) {
+      sum += gradient = std::exp(std::max(gradient - top, -200.0));
     }
     double phi = 0;
     for (std::size_t l = 0; l < ratios.size(); ++l) {

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::size_t kHalfCells = StandardHistogram::kCells / 2;
 
-// The probability above an edge, counted from the median. In normal scores the cells are 0.33 wide
-// at the centre, and 0.7 at the end, which is 5.5.
+// The probability above an edge, counted from the median. In normal quantiles the cells are 0.33
+// wide at the centre, and 0.7 at the end, which is 5.5.
 double mass_above_edge(std::size_t edge) {
   const double t = static_cast<double>(edge) / kHalfCells;
   return normal_family().probability(Tail::kUpper, 3.9 * t + 1.6 * t * t * t, {});
@@ -25,7 +25,7 @@ double mass_of_cell(std::size_t from_median) {
 // Each edge moves in by the mean gap of its two cells, which is 2/3 of that at their middles.
 StandardHistogram::PerEdge balanced_edges(const Family& family, double shape) {
   const auto quantile = [&](double above) {
-    return family.quantile(Tail::kUpper, above, {.shape = shape});
+    return family.quantile(Tail::kUpper, above, {.shapes = {shape}});
   };
   std::array<double, kHalfCells + 1> exact{};
   std::array<double, kHalfCells + 1> gaps{};
@@ -43,8 +43,8 @@ StandardHistogram::PerEdge balanced_edges(const Family& family, double shape) {
     edges[kHalfCells + edge] = exact[edge] - 2 * gap / 3;
     edges[kHalfCells - edge] = -edges[kHalfCells + edge];
   }
-  if (!family.traits
-           .shape) {  // With the normal's own variance, distances between normals are exact.
+  if (family.traits.shapes
+          .empty()) {  // With the normal's own variance, distances between normals are exact.
     double variance = 0;
     for (std::size_t cell = 0; cell < kHalfCells; ++cell) {
       const double a = edges[kHalfCells + cell];
@@ -66,7 +66,7 @@ StandardHistogram::StandardHistogram(const Family& family, double shape)
     densities[kHalfCells + cell + 1] = densities[kHalfCells - cell] =
         mass_of_cell(cell) / (edges[kHalfCells + cell + 1] - edges[kHalfCells + cell]);
   }
-  if (family.traits.shape) {
+  if (!family.traits.shapes.empty()) {
     constexpr double kStep = 1e-5;
     std::ranges::transform(balanced_edges(family, shape * std::exp(kStep)), edges,
                            edge_slopes.begin(),

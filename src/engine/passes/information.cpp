@@ -1,12 +1,12 @@
 // The observed information, as a triangle over each class's u_j in turn
-// (engine/passes/unit_scores.hpp). By Louis (1982) it is the information were the classes known,
-// less the variance of the score given the data, which engine/passes/overlap.hpp sums.
+// (engine/passes/unit_gradients.hpp). By Louis (1982) it is the information were the classes known,
+// less the variance of the gradient given the data, which engine/passes/overlap.hpp sums.
 #include <algorithm>
 
 #include "base/kernels/linear.hpp"
 #include "engine/passes/overlap.hpp"
 #include "engine/passes/pass.hpp"
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 namespace {
@@ -18,7 +18,7 @@ class InformationPass {
  public:
   InformationPass(const Query& query, const Block& block, Workspace& workspace, double* sums)
       : query_(query),
-        width_(score_width(query, block.shape)),
+        width_(gradient_width(query, block.dimensions)),
         sums_(sums),
         chunk_(block, Chunk::Length::kLong, workspace),
         classes_(query, chunk_, workspace),
@@ -71,7 +71,7 @@ class InformationPass {
     const std::size_t first = j * width_;
     const Sheet curvature = derivatives_.curvature(j);
     multiply(chunk_.weights(), classes_.row_posterior()[j], terms.count, mass_);
-    for (std::size_t a = 1; a < derivatives_.scores(j).lines; ++a) {
+    for (std::size_t a = 1; a < derivatives_.gradients(j).lines; ++a) {
       double* entries = row(first + terms.columns + a) + first;
       const Sheet cross = curvature.part(triangle(a), 1);
       multiply(mass_, cross[0], terms.count, cross[0]);
@@ -137,15 +137,15 @@ class InformationPass {
 
 const Pass kInformationPass = {
     mixture_lists,
-    [](const Query& query, const Shape& shape) {
-      return triangle(query.k * score_width(query, shape));
+    [](const Query& query, const Dimensions& dimensions) {
+      return triangle(query.k * gradient_width(query, dimensions));
     },
     [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
       InformationPass(query, block, workspace, sums).run();
     },
-    [](const Query& query, const Shape& shape) {
+    [](const Query& query, const Dimensions& dimensions) {
       Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
-      add_overlaps(query, {0, reply_size(query, shape)}, disclosure);
+      add_overlaps(query, {0, reply_size(query, dimensions)}, disclosure);
       return disclosure;
     }};
 

@@ -1,4 +1,4 @@
-// The sums from which poly(), scale() and splines learn. In both, x = form·a.
+// The sums from which poly(), scale() and splines learn. In both, x is the query's index.
 #pragma once
 
 #include "engine/passes/pass.hpp"
@@ -7,7 +7,7 @@ namespace wmlr {
 
 // One step of Stieltjes's recurrence for orthogonal polynomials. From r₀ = 1,
 //   qⱼ = rⱼ / bⱼ   and   rⱼ₊₁ = (x − aⱼ) qⱼ − bⱼ qⱼ₋₁,
-// where `settings` holds a₀ … aₙ₋₁ and `scalars` b₀ … bₙ₋₁.
+// where `settings` holds a₀ … aₙ₋₁ and `parameters` b₀ … bₙ₋₁.
 // The reply is Σ rₙ² and Σ (x − a₀) rₙ², with a₀ = 0 if there is none.
 extern const Pass kPolynomialPass;
 

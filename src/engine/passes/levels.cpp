@@ -42,7 +42,7 @@ void sum_levels(const Query& query, const Block& block, Workspace& workspace, do
   for (Chunk chunk(block, Chunk::Length::kShort, workspace); chunk.advance();) {
     for (std::size_t row = 0; row < chunk.rows().count; ++row) {
       const double weight = query.settings[1] * chunk.weights()[row];
-      const double y = *chunk.rows().at(row, block.shape.response());
+      const double y = *chunk.rows().at(row, block.dimensions.column(Outcome::kResponse));
       double* bin = sums + LevelsLayout::kFirstBin + 3 * bin_of_level(y, mean);
       bin[0] += weight;
       bin[1] += weight * (y - mean);
@@ -96,7 +96,7 @@ Iterator end_of_scale(Iterator level, Iterator last, double step, double rows) {
   return level;
 }
 
-Disclosure disclosure_of_levels(const Query& query, const Shape& /*shape*/) {
+Disclosure disclosure_of_levels(const Query& query, const Dimensions& /*dimensions*/) {
   return {.blur = [mean = query.settings[0]](std::span<const double> exact, bool /*hid*/,
                                              std::span<double> sums) {
     const Levels own = read_levels(exact, mean);
@@ -162,10 +162,10 @@ Levels read_levels(std::span<const double> sums, double mean) {
   return found;
 }
 
-const Pass kLevelsPass = {[](const Query&, const Shape&) {
+const Pass kLevelsPass = {[](const Query&, const Dimensions&) {
                             return ListSizes{0, 0, 0, 2};
                           },
-                          [](const Query&, const Shape&) { return LevelsLayout::kSize; },
+                          [](const Query&, const Dimensions&) { return LevelsLayout::kSize; },
                           sum_levels, disclosure_of_levels};
 
 }  // namespace wmlr

@@ -8,7 +8,7 @@
 
 #include "base/kernels/linear.hpp"
 #include "engine/passes/replica.hpp"
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 namespace {
@@ -25,19 +25,19 @@ constexpr double kTermReach = 2.5;
 constexpr double kMeanWindow = 0.8165;
 constexpr double kSkewDeviation = 0.5946;
 
-std::size_t settings_before_products(const Query& query, const Shape& shape) {
-  return family_settings(query, shape) + DrawSettings::kSize + kTermSettings +
-         (1 + query.k) * shape.predictors;
+std::size_t settings_before_products(const Query& query, const Dimensions& dimensions) {
+  return family_settings(query, dimensions) + DrawSettings::kSize + kTermSettings +
+         (1 + query.k) * dimensions.predictors;
 }
 
 // A product of no predictors is left uncounted, which makes the query malformed.
-ListSizes misfit_lists(const Query& query, const Shape& shape) {
-  const std::size_t ends = 2 * MisfitLayout(query, shape).products;
+ListSizes misfit_lists(const Query& query, const Dimensions& dimensions) {
+  const std::size_t ends = 2 * MisfitLayout(query, dimensions).products;
   const bool sound = std::ranges::all_of(std::span(query.settings).last(ends), [&](double term) {
-    return term >= 0 && term < static_cast<double>(shape.predictors);
+    return term >= 0 && term < static_cast<double>(dimensions.predictors);
   });
-  ListSizes sizes = mixture_lists(query, shape);
-  sizes.back() = settings_before_products(query, shape) + (sound ? ends : 0);
+  ListSizes sizes = mixture_lists(query, dimensions);
+  sizes.back() = settings_before_products(query, dimensions) + (sound ? ends : 0);
   return sizes;
 }
 
@@ -47,8 +47,8 @@ class MisfitPass {
  public:
   MisfitPass(const Query& query, const Block& block, Workspace& workspace)
       : query_(query),
-        layout_(query, block.shape),
-        settings_(query, block.shape),
+        layout_(query, block.dimensions),
+        settings_(query, block.dimensions),
         replica_(query, block, workspace),
         chunk_(replica_.chunk()),
         derivatives_(query, chunk_, workspace),
@@ -91,7 +91,7 @@ class MisfitPass {
     }
     for (std::size_t j = 0; j < query_.k; ++j) {
       for (std::size_t l = 0; l < j; ++l) {
-        entries.emplace_back(j * layout_.scores, l * layout_.scores);
+        entries.emplace_back(j * layout_.gradients, l * layout_.gradients);
       }
     }
     std::vector lines(layout_.width() + entries.size(),
@@ -205,16 +205,16 @@ class MisfitPass {
 
   // A count's residual is Pearson's, and that of a normal class is given its random effects.
   double standard_residual(std::size_t j, std::size_t row) const {
-    const double score = derivatives_.scores(j)[0][row];
-    if (!query_.family().traits.has_scale) {
-      return score / std::sqrt(std::max(derivatives_.curvature(j)[0][row], 1e-300));
+    const double gradient = derivatives_.gradients(j)[0][row];
+    if (!query_.family().traits.has_sigma) {
+      return gradient / std::sqrt(std::max(derivatives_.curvature(j)[0][row], 1e-300));
     }
-    return query_.effects > 0 ? score : replica_.classes().index()[j][row];
+    return query_.effects > 0 ? gradient : replica_.classes().index()[j][row];
   }
 
   void find_response_values(std::size_t j) {
     const double* w = replica_.classes().row_posterior()[j];
-    const Sheet scores = derivatives_.scores(j);
+    const Sheet gradients = derivatives_.gradients(j);
     for (std::size_t row = 0; row < chunk_.rows().count; ++row) {
       const double z = standard_residual(j, row);
       const double window = std::exp(-z * z / 4);
@@ -222,11 +222,11 @@ class MisfitPass {
       scratch_[kEven][row] = window * window - std::numbers::sqrt2 / 2;
       scratch_[kWidth][row] = w[row] * (kMeanWindow - window);
     }
-    const std::size_t first = j * layout_.scores;
-    multiply(w, scores[0], chunk_.rows().count, scratch_[kLoading]);
-    put(first, w, scores[0]);
-    for (std::size_t own = 1; own < scores.lines; ++own) {
-      put(first + layout_.predictors + own, w, scores[own]);
+    const std::size_t first = j * layout_.gradients;
+    multiply(w, gradients[0], chunk_.rows().count, scratch_[kLoading]);
+    put(first, w, gradients[0]);
+    for (std::size_t own = 1; own < gradients.lines; ++own) {
+      put(first + layout_.predictors + own, w, gradients[own]);
     }
     put(layout_.of_class(j, Layout::kSkew), w, scratch_[kOdd]);
     put(layout_.of_class(j, Layout::kPeak), w, scratch_[kEven]);
@@ -260,7 +260,7 @@ class MisfitPass {
   void find_class_values(std::size_t j) {
     const Classifier& classes = replica_.classes();
     const Rows& covariates = chunk_.covariates();
-    const std::size_t first = (j + 1) * layout_.scores - covariates.width();
+    const std::size_t first = (j + 1) * layout_.gradients - covariates.width();
     for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
       const double surprise = classes.posterior()[j][unit] - classes.prior()[j][unit];
       values_[first][unit] = surprise;
@@ -327,15 +327,15 @@ class MisfitPass {
 
 }  // namespace
 
-MisfitLayout::MisfitLayout(const Query& query, const Shape& shape)
-    : predictors(shape.predictors),
-      scores(score_width(query, shape)),
+MisfitLayout::MisfitLayout(const Query& query, const Dimensions& dimensions)
+    : predictors(dimensions.predictors),
+      gradients(gradient_width(query, dimensions)),
       k(query.k),
       products((query.settings.size() -
-                std::min(query.settings.size(), settings_before_products(query, shape))) /
+                std::min(query.settings.size(), settings_before_products(query, dimensions))) /
                2),
-      guarded(query.settings.size() >= settings_before_products(query, shape) &&
-              DrawSettings(query, shape).rest[kGuardSetting] != 0) {}
+      guarded(query.settings.size() >= settings_before_products(query, dimensions) &&
+              DrawSettings(query, dimensions).rest[kGuardSetting] != 0) {}
 
 void MisfitLayout::erase(std::size_t feature, std::span<double> sums) const {
   sums[feature] = 0;
@@ -349,12 +349,12 @@ std::vector<std::vector<double>> misfit_by_row(const Query& query, const Block& 
   return MisfitPass(query, block, workspace).by_row();
 }
 
-const Pass kMisfitPass = {
-    misfit_lists,
-    [](const Query& query, const Shape& shape) { return MisfitLayout(query, shape).size(); },
-    [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
-      MisfitPass(query, block, workspace).run(sums);
-    },
-    disclosure_of_misfit, [](const Query&, bool) { return true; }};
+const Pass kMisfitPass = {misfit_lists,
+                          [](const Query& query, const Dimensions& dimensions) {
+                            return MisfitLayout(query, dimensions).size();
+                          },
+                          [](const Query& query, const Block& block, Workspace& workspace,
+                             double* sums) { MisfitPass(query, block, workspace).run(sums); },
+                          disclosure_of_misfit, [](const Query&, bool) { return true; }};
 
 }  // namespace wmlr

@@ -1,4 +1,4 @@
-// The sums behind the test of fit. A unit has a vector v: the model's scores, and then features
+// The sums behind the test of fit. A unit has a vector v: the model's gradients, and then features
 // that respond to particular faults. Its mean m and covariance C under the model come from the
 // model's own draws at the unit's x. The reply is Σ wᵖ (v − m), and the triangles of Σ wᵖ C and of
 // Σ wᵖ (v − m)(v − m)ᵀ.
@@ -30,25 +30,25 @@ struct MisfitLayout {
   static constexpr std::size_t kFan = 2;         // −e (mean of u² − 1)
   static constexpr std::size_t kDispersion = 3;  // −e
   static constexpr std::size_t kDependence = 4;  // How alike a group's z e are.
-  static constexpr std::size_t kCurve = 5;  // The score of η × the square of the class's line.
+  static constexpr std::size_t kCurve = 5;  // The gradient in η × the square of the class's line.
 
   // Then, for each predictor:
-  static constexpr std::size_t kBend = 0;     // The score of η × u²
+  static constexpr std::size_t kBend = 0;     // The gradient in η × u²
   static constexpr std::size_t kNoise = 1;    // −e u
   static constexpr std::size_t kWeights = 2;  // (1 − prior/w) × the unit's mean of u
 
-  // Then, for each product, the score of η × u u'.
+  // Then, for each product, the gradient in η × u u'.
 
   std::size_t predictors;
-  std::size_t scores;  // Of one class, as in scores.cpp.
+  std::size_t gradients;  // Of one class, as in sandwich.cpp.
   std::size_t k;
   std::size_t products;
   bool guarded;
 
-  MisfitLayout(const Query& query, const Shape& shape);
+  MisfitLayout(const Query& query, const Dimensions& dimensions);
 
   std::size_t of_class(std::size_t j, std::size_t feature) const {
-    return k * scores + j * (kCurve + 1 + 3 * predictors + products) + feature;
+    return k * gradients + j * (kCurve + 1 + 3 * predictors + products) + feature;
   }
   std::size_t of_term(std::size_t j, std::size_t feature, std::size_t predictor) const {
     return of_class(j, kCurve + 1 + 3 * predictor + feature);
@@ -67,10 +67,10 @@ struct MisfitLayout {
 
 // What each of a block's rows adds to the reply, by line and then by row. A unit's part is shared
 // evenly among its rows. The lines are each feature's gap, each feature's variance, and then, by
-// pair_index, the size of the covariance of two classes' first scores.
+// pair_index, the size of the covariance of two classes' first gradients.
 std::vector<std::vector<double>> misfit_by_row(const Query& query, const Block& block);
 
 struct Disclosure;
-Disclosure disclosure_of_misfit(const Query& query, const Shape& shape);
+Disclosure disclosure_of_misfit(const Query& query, const Dimensions& dimensions);
 
 }  // namespace wmlr

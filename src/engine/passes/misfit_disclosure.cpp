@@ -38,8 +38,8 @@ class MisfitDisclosure {
   using enum Weighting::Reach;
 
  public:
-  MisfitDisclosure(const Query& query, const Shape& shape)
-      : layout_(query, shape), class_width_(shape.class_width()) {}
+  MisfitDisclosure(const Query& query, const Dimensions& dimensions)
+      : layout_(query, dimensions), class_width_(dimensions.class_width()) {}
 
   void add_to(std::vector<Weighting>& all) const {
     for (std::size_t j = 0; j < layout_.k; ++j) {
@@ -51,9 +51,9 @@ class MisfitDisclosure {
         add_feature(feature, kAlone, {feature}, all);
       }
 
-      // Three quantities multiply each term, and so are also summed within each level: the score of
-      // the line, without which there is no test, the width of the noise, and the surprise.
-      all.push_back({kSum, kTerms, line(layout_.width() + j * layout_.scores)});
+      // Three quantities multiply each term, and so are also summed within each level: the gradient
+      // of the line, without which there is no test, the width of the noise, and the surprise.
+      all.push_back({kSum, kTerms, line(layout_.width() + j * layout_.gradients)});
       add_feature(layout_.of_class(j, Layout::kDispersion), kTerms, of_width(j), all);
       add_feature(surprises[0], kTerms, in_every_class(class_width_, layout_.predictors), all);
 
@@ -82,7 +82,7 @@ class MisfitDisclosure {
   Features of_surprise(std::size_t j) const {
     Features features;
     for (std::size_t column = 0; column < class_width_; ++column) {
-      features.push_back((j + 1) * layout_.scores - class_width_ + column);
+      features.push_back((j + 1) * layout_.gradients - class_width_ + column);
     }
     for (std::size_t term = 0; term < layout_.predictors; ++term) {
       features.push_back(layout_.of_term(j, Layout::kWeights, term));
@@ -103,8 +103,8 @@ class MisfitDisclosure {
   // The class's other features.
   Features of_response(std::size_t j) const {
     Features features;
-    for (std::size_t score = 0; score < layout_.scores; ++score) {
-      features.push_back(j * layout_.scores + score);
+    for (std::size_t gradient = 0; gradient < layout_.gradients; ++gradient) {
+      features.push_back(j * layout_.gradients + gradient);
     }
     for (std::size_t own = layout_.of_class(j, 0); own < layout_.of_class(j + 1, 0); ++own) {
       features.push_back(own);
@@ -163,12 +163,12 @@ class MisfitDisclosure {
 
 }  // namespace
 
-Disclosure disclosure_of_misfit(const Query& query, const Shape& shape) {
-  if (!MisfitLayout(query, shape).guarded) {
+Disclosure disclosure_of_misfit(const Query& query, const Dimensions& dimensions) {
+  if (!MisfitLayout(query, dimensions).guarded) {
     throw InputError("it does not answer that kind of query");
   }
   Disclosure disclosure = disclosure_of_classes(query, Moments::kFirst);
-  MisfitDisclosure(query, shape).add_to(disclosure.weightings);
+  MisfitDisclosure(query, dimensions).add_to(disclosure.weightings);
   return disclosure;
 }
 

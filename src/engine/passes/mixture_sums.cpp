@@ -12,7 +12,7 @@
 #include "engine/passes/group_critic.hpp"
 #include "engine/passes/pass.hpp"
 #include "engine/passes/sampled_critic.hpp"
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 namespace {
@@ -26,7 +26,7 @@ class MixturePass {
   MixturePass(const Query& query, const Block& block, Workspace& workspace, double* sums)
       : query_(query),
         k_(query.k),
-        layout_(query, block.shape),
+        layout_(query, block.dimensions),
         sums_(sums),
         chunk_(block,
                query.kind == QueryKind::kStatistics ? Chunk::Length::kLong : Chunk::Length::kShort,
@@ -37,16 +37,16 @@ class MixturePass {
         information_(workspace.sheet(k_, chunk_.capacity())),
         spare_(workspace.take(chunk_.capacity())),
         sigmas_(workspace.take(k_)),
-        moments_(query.players() * query.lines(), block.shape.term_width(), workspace),
-        class_moments_(class_loadings_.lines, block.shape.class_width(), workspace) {
+        moments_(query.players() * query.lines(), block.dimensions.term_width(), workspace),
+        class_moments_(class_loadings_.lines, block.dimensions.class_width(), workspace) {
     if (query.kind == QueryKind::kCritic && !query.is_plain_normal()) {
       sampled_critic_.emplace(query, chunk_, classes_, workspace);
     } else if (query.kind == QueryKind::kCritic) {
-      std::transform(query.scalars.data(), query.scalars.data() + k_, sigmas_,
+      std::transform(query.parameters.data(), query.parameters.data() + k_, sigmas_,
                      [](double log_sigma) { return std::exp(log_sigma); });
     }
     if (query.kind == QueryKind::kStatistics) {
-      panel_.emplace(block.shape.width(), workspace, block.sparse);
+      panel_.emplace(block.dimensions.width(), workspace, block.sparse);
       coupling_.emplace(query, chunk_, workspace);
     }
   }
@@ -80,13 +80,14 @@ class MixturePass {
 
   void weigh_data() {
     for (std::size_t j = 0; j < k_; ++j) {
-      double* sums = sums_ + layout_.score_sums + j * ScoreSums::size(query_.own_parameters());
+      double* sums =
+          sums_ + layout_.gradient_sums + j * GradientSums::size(query_.own_parameters());
       if (j < query_.regressions()) {
-        classes_.kernel().weigh_scores(classes_.rows_of(j), chunk_.weights(),
-                                       classes_.row_posterior()[j], loadings_[j], information_[j],
-                                       sums);
+        classes_.kernel().weigh_gradients(classes_.rows_of(j), chunk_.weights(),
+                                          classes_.row_posterior()[j], loadings_[j],
+                                          information_[j], sums);
       } else {
-        sums[ScoreSums::kMass] +=
+        sums[GradientSums::kMass] +=
             dot(chunk_.weights(), classes_.row_posterior()[j], chunk_.rows().count);
         std::fill_n(loadings_[j], chunk_.rows().count, 0.0);
       }
@@ -100,8 +101,8 @@ class MixturePass {
                              classes_.log_prior(),
                              classes_.mean_tilt(),
                              classes_.class_tilt(),
-                             query_.scalars.data(),
-                             &query_.scalars[k_],
+                             query_.parameters.data(),
+                             &query_.parameters[k_],
                              sigmas_};
     for (std::size_t j = 0; j < query_.lines(); ++j) {
       CriticResponse response{values[j], loadings_[k_ + j]};
@@ -129,21 +130,21 @@ class MixturePass {
   }
 
   void add_second_moments(GramPanel& panel) {
-    const Shape& shape = chunk_.shape();
+    const Dimensions& dimensions = chunk_.dimensions();
     // A count's curvature can be small at every row.
-    const double negligible = kNegligiblePosterior * chunk_.least_weight() *
-                              (query_.family().traits.has_scale ? 1 : 1e-6);
+    const double negligible =
+        kNegligiblePosterior * chunk_.least_weight() * (!query_.family().is_discrete() ? 1 : 1e-6);
     for (std::size_t j = 0; j < k_; ++j) {
       if (j < query_.regressions()) {
-        double* gram = sums_ + layout_.grams + j * triangle(shape.term_width());
+        double* gram = sums_ + layout_.grams + j * triangle(dimensions.term_width());
         panel.add_rows(chunk_.terms(), information_[j], negligible, gram);
         coupling_->subtract(classes_, j, panel, gram);
       }
-      for (std::size_t l = 0; l < j && shape.covariates > 0; ++l) {
+      for (std::size_t l = 0; l < j && dimensions.covariates > 0; ++l) {
         multiply(prior_mass(j), classes_.prior()[l], unit_count(), spare_);
         panel.add_rows(
             chunk_.covariates(), spare_, 0,
-            sums_ + layout_.prior_grams + pair_index(j, l) * triangle(shape.class_width()));
+            sums_ + layout_.prior_grams + pair_index(j, l) * triangle(dimensions.class_width()));
       }
     }
   }
@@ -166,44 +167,46 @@ class MixturePass {
   std::optional<SampledCritic> sampled_critic_;
 };
 
-Disclosure disclosure_of_mixture(const Query& query, const Shape& shape) {
+Disclosure disclosure_of_mixture(const Query& query, const Dimensions& dimensions) {
   if (query.kind != QueryKind::kStatistics) {
     return disclosure_of_classes(query, Moments::kFirst);
   }
   Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
-  const MixtureLayout layout(query, shape);
+  const MixtureLayout layout(query, dimensions);
   add_overlaps(query, {layout.grams, layout.prior_grams - layout.grams}, disclosure);
   return disclosure;
 }
 
 }  // namespace
 
-MixtureLayout::MixtureLayout(const Query& query, const Shape& shape) : size(1) {
+MixtureLayout::MixtureLayout(const Query& query, const Dimensions& dimensions) : size(1) {
   const auto next = [this](std::size_t count) { return std::exchange(size, size + count); };
   const std::size_t critic = query.players() - 1;
   const std::size_t own = query.own_parameters();
   const std::size_t second = query.kind == QueryKind::kStatistics ? 1 : 0;
-  score_sums = next(query.k * ScoreSums::size(own));
-  moments = next(query.lines() * shape.term_width());
-  pull = next(critic * query.lines() * shape.term_width());
+  gradient_sums = next(query.k * GradientSums::size(own));
+  moments = next(query.lines() * dimensions.term_width());
+  pull = next(critic * query.lines() * dimensions.term_width());
   own_pull = next(critic * query.k * own);
-  class_moments = next(query.k * shape.class_width());
-  prior_moments = next(query.k * shape.class_width());
-  class_pull = next(critic * query.k * shape.class_width());
-  grams = next(second * query.k * triangle(shape.term_width()));
-  prior_grams =
-      next(shape.covariates > 0 ? second * pair_count(query.k) * triangle(shape.class_width()) : 0);
+  class_moments = next(query.k * dimensions.class_width());
+  prior_moments = next(query.k * dimensions.class_width());
+  class_pull = next(critic * query.k * dimensions.class_width());
+  grams = next(second * query.k * triangle(dimensions.term_width()));
+  prior_grams = next(dimensions.covariates > 0
+                         ? second * pair_count(query.k) * triangle(dimensions.class_width())
+                         : 0);
 }
 
-const Pass kMixturePass = {
-    mixture_lists,
-    [](const Query& query, const Shape& shape) { return MixtureLayout(query, shape).size; },
-    [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
-      MixturePass(query, block, workspace, sums).run();
-    },
-    disclosure_of_mixture,
-    [](const Query& query, bool grouped) {
-      return query.kind == QueryKind::kCritic && (grouped || !query.is_plain_normal());
-    }};
+const Pass kMixturePass = {mixture_lists,
+                           [](const Query& query, const Dimensions& dimensions) {
+                             return MixtureLayout(query, dimensions).size;
+                           },
+                           [](const Query& query, const Block& block, Workspace& workspace,
+                              double* sums) { MixturePass(query, block, workspace, sums).run(); },
+                           disclosure_of_mixture,
+                           [](const Query& query, bool grouped) {
+                             return query.kind == QueryKind::kCritic &&
+                                    (grouped || !query.is_plain_normal());
+                           }};
 
 }  // namespace wmlr

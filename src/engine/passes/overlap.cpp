@@ -12,7 +12,7 @@ void Overlap::add(const Chunk& chunk, const RowDerivatives& derivatives, std::si
       return;
     }
     for (const auto& [of, first] : {std::pair(l, std::size_t{0}), {j, width_}}) {
-      write_scores(chunk, derivatives.scores(of), picked, panel_, first);
+      write_gradients(chunk, derivatives.gradients(of), picked, panel_, first);
       write_covariates(chunk, picked, panel_, first + width_);
     }
     std::fill_n(part_, triangle(2 * width_), 0.0);

@@ -1,18 +1,18 @@
-// The variance of a unit's score given its data: Σ_{j>l} w_j w_l (u_j − u_l)(u_j − u_l)ᵀ, with u as
-// in engine/passes/unit_scores.hpp. It is what the doubt about a unit's class takes from the
+// The variance of a unit's gradient given its data: Σ_{j>l} w_j w_l (u_j − u_l)(u_j − u_l)ᵀ, with u
+// as in engine/passes/unit_gradients.hpp. It is what the doubt about a unit's class takes from the
 // information.
 #pragma once
 
 #include <functional>
 
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 
 class Overlap {
  public:
   Overlap(const Query& query, const Block& block, Workspace& workspace)
-      : width_(score_width(query, block.shape)),
+      : width_(gradient_width(query, block.dimensions)),
         panel_(2 * width_, workspace, block.sparse),
         part_(workspace.take(triangle(2 * width_))) {}
 

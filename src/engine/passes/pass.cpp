@@ -9,16 +9,16 @@
 namespace wmlr {
 namespace {
 
-bool reads_what_there_is(const Query& query, const Shape& shape) {
+bool reads_what_there_is(const Query& query, const Dimensions& dimensions) {
   const auto outcomes =
       static_cast<std::size_t>(std::max(query.family().traits.first_outcome,
                                         query.point_mass ? Outcome::kResponse : Outcome::kWorking));
   const bool is_simple = query.measurement.exact() && query.sigma_slopes == 0;
-  return outcomes + (query.labelled ? 1 : 0) <= shape.extras &&
+  return outcomes + (query.labelled ? 1 : 0) <= dimensions.extras &&
          query.effects <= GroupEffects::kMost &&
          (query.effects == 0 || (&query.family() == &normal_family() && is_simple)) &&
-         (query.family().traits.has_scale || is_simple) &&
-         query.sigma_slopes <= shape.sigma_terms && query.measurement.step >= 0 &&
+         (query.family().traits.has_sigma || is_simple) &&
+         query.sigma_slopes <= dimensions.sigma_terms && query.measurement.step >= 0 &&
          query.measurement.lower < query.measurement.upper &&
          (!query.mirrored || query.is_plain_normal());
 }
@@ -28,7 +28,7 @@ bool reads_what_there_is(const Query& query, const Shape& shape) {
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {
       &kTotalsPass,      &kGramPass,        &kValuesPass,      &kLevelsPass,     &kMixturePass,
-      &kMixturePass,     &kMixturePass,     &kInformationPass, &kScoresPass,     &kScoresPass,
+      &kMixturePass,     &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
       &kAssignmentsPass};
@@ -36,17 +36,17 @@ const Pass& pass_of(const Query& query) {
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }
 
-ListSizes mixture_lists(const Query& query, const Shape& shape) {
+ListSizes mixture_lists(const Query& query, const Dimensions& dimensions) {
   const std::size_t classes = query.players() * query.k;
-  return {query.players() * query.lines() * shape.width(), classes * shape.class_width(),
-          classes * query.own_parameters(), family_settings(query, shape)};
+  return {query.players() * query.lines() * dimensions.width(), classes * dimensions.class_width(),
+          classes * query.own_parameters(), family_settings(query, dimensions)};
 }
 
-std::size_t reply_size(const Query& query, const Shape& shape) {
-  return pass_of(query).reply_size(query, shape);
+std::size_t reply_size(const Query& query, const Dimensions& dimensions) {
+  return pass_of(query).reply_size(query, dimensions);
 }
 
-bool well_formed(const Query& query, const Shape& shape) {
+bool well_formed(const Query& query, const Dimensions& dimensions) {
   const auto finite = [](const std::vector<double>& values) {
     return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
   };
@@ -54,12 +54,12 @@ bool well_formed(const Query& query, const Shape& shape) {
       query.k == 2 && (query.kind == QueryKind::kGradient || query.kind == QueryKind::kCritic ||
                        query.kind == QueryKind::kGame);
   return query.k >= 1 && query.k <= kMaxComponents && (may_mirror || !query.mirrored) &&
-         query.family_number < families().size() && reads_what_there_is(query, shape) &&
+         query.family_number < families().size() && reads_what_there_is(query, dimensions) &&
          query.fraction > 0 && query.fraction <= 1 &&
-         pass_of(query).list_sizes(query, shape) ==
-             ListSizes{query.forms.size(), query.class_forms.size(), query.scalars.size(),
+         pass_of(query).list_sizes(query, dimensions) ==
+             ListSizes{query.indices.size(), query.log_priors.size(), query.parameters.size(),
                        query.settings.size()} &&
-         finite(query.forms) && finite(query.class_forms) && finite(query.scalars) &&
+         finite(query.indices) && finite(query.log_priors) && finite(query.parameters) &&
          finite(query.settings);
 }
 

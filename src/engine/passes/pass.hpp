@@ -11,14 +11,15 @@
 
 namespace wmlr {
 
-// The lengths of a query's forms, class_forms, scalars and settings.
+// The lengths of a query's indices, log_priors, parameters and settings.
 using ListSizes = std::array<std::size_t, 4>;
 
 struct Pass {
-  ListSizes (*list_sizes)(const Query&, const Shape&);
-  std::size_t (*reply_size)(const Query&, const Shape&);
+  ListSizes (*list_sizes)(const Query&, const Dimensions&);
+  std::size_t (*reply_size)(const Query&, const Dimensions&);
   void (*add_sums)(const Query&, const Block&, Workspace&, double* sums);
-  Disclosure (*disclosure)(const Query&, const Shape&);  // Null if the sums can show any one row.
+  Disclosure (*disclosure)(const Query&,
+                           const Dimensions&);  // Null if the sums can show any one row.
   bool (*needs_keys)(const Query&, bool grouped) = nullptr;  // Whether it reads Block::keys.
 };
 
@@ -26,9 +27,9 @@ const Pass& pass_of(const Query& query);
 
 extern const Pass kTransportPass, kDualPass, kAssignmentsPass;
 extern const Pass kTotalsPass, kGramPass, kValuesPass, kLevelsPass, kMixturePass, kInformationPass,
-    kScoresPass, kDiagnosticsPass, kGamePass, kPairMomentsPass, kMisfitPass, kSlicesPass;
+    kSandwichPass, kDiagnosticsPass, kGamePass, kPairMomentsPass, kMisfitPass, kSlicesPass;
 
 // For a query that holds a mixture.
-ListSizes mixture_lists(const Query& query, const Shape& shape);
+ListSizes mixture_lists(const Query& query, const Dimensions& dimensions);
 
 }  // namespace wmlr

@@ -4,20 +4,22 @@
 
 namespace wmlr {
 
-std::vector<Products> products_in(const Query& query, const Shape& shape) {
+std::vector<Products> products_in(const Query& query, const Dimensions& dimensions) {
   std::vector<Products> all;
   if (query.kind == QueryKind::kStatistics) {
-    const std::size_t first = MixtureLayout(query, shape).grams;
+    const std::size_t first = MixtureLayout(query, dimensions).grams;
     for (std::size_t j = 0; j < query.regressions(); ++j) {
-      all.push_back({first + j * triangle(shape.term_width()), {{0, 0, shape.predictors}}});
+      all.push_back(
+          {first + j * triangle(dimensions.term_width()), {{0, 0, dimensions.predictors}}});
     }
-  } else if (query.kind == QueryKind::kInformation || query.kind == QueryKind::kScores ||
-             query.kind == QueryKind::kSurveyScores) {
+  } else if (query.kind == QueryKind::kInformation || query.kind == QueryKind::kSandwich ||
+             query.kind == QueryKind::kSurveySandwich) {
     std::vector<Products::Run>& runs = all.emplace_back().runs;
-    const std::size_t width = score_width(query, shape);
+    const std::size_t width = gradient_width(query, dimensions);
     for (std::size_t j = 0; j < query.k; ++j) {
-      runs.push_back({j * width, 0, shape.predictors});
-      runs.push_back({(j + 1) * width - shape.class_width(), shape.predictors, shape.covariates});
+      runs.push_back({j * width, 0, dimensions.predictors});
+      runs.push_back({(j + 1) * width - dimensions.class_width(), dimensions.predictors,
+                      dimensions.covariates});
     }
   }
   return all;

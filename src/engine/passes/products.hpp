@@ -31,6 +31,6 @@ struct Products {
   }
 };
 
-std::vector<Products> products_in(const Query& query, const Shape& shape);
+std::vector<Products> products_in(const Query& query, const Dimensions& dimensions);
 
 }  // namespace wmlr

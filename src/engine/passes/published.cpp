@@ -17,9 +17,9 @@ namespace {
 
 Sheet even_lines(Sheet sheet) { return {sheet.cells, 2 * sheet.stride, sheet.lines / 2}; }
 
-// Each form gives a line of `means`, followed by its negative if mirrored.
+// Each index gives a line of `means`, followed by its negative if mirrored.
 void find_means(const Query& query, bool mirrored, const Chunk& chunk, Sheet means) {
-  project(chunk.terms(), query.forms.data(), mirrored ? even_lines(means) : means);
+  project(chunk.terms(), query.indices.data(), mirrored ? even_lines(means) : means);
   for (std::size_t line = 0; mirrored && line < means.lines; line += 2) {
     combine(-1, means[line], 0, means[line], chunk.rows().count, means[line + 1]);
   }
@@ -27,8 +27,8 @@ void find_means(const Query& query, bool mirrored, const Chunk& chunk, Sheet mea
 
 // y/σ, with its centre put back.
 void find_response(const Query& query, const Chunk& chunk, Sheet y) {
-  const Rows column = chunk.rows().only(chunk.rows().columns - 1, 1);
-  const std::array form = {column.centre[0] * query.scalars[0], query.scalars[0]};
+  const Rows column = chunk.rows().only(chunk.dimensions().column(Outcome::kWorking), 1);
+  const std::array form = {column.centre[0] * query.parameters[0], query.parameters[0]};
   project(column, form.data(), y);
 }
 
@@ -75,7 +75,7 @@ class GamePass {
         loadings_(workspace.sheet(kLineSets * query.k, chunk_.capacity())),
         y_(workspace.sheet(1, chunk_.capacity())),
         noise_(workspace.take(chunk_.capacity())),
-        moments_(kLineSets * query.lines(), block.shape.term_width(), workspace) {}
+        moments_(kLineSets * query.lines(), block.dimensions.term_width(), workspace) {}
 
   void run() {
     while (chunk_.advance()) {
@@ -100,7 +100,7 @@ class GamePass {
 
   // A mirrored potential is even in y, so the pair's first class stands for both.
   void add_model() {
-    const auto salt = std::bit_cast<std::uint64_t>(query_.scalars[1]);
+    const auto salt = std::bit_cast<std::uint64_t>(query_.parameters[1]);
     for (std::size_t row = 0; row < count(); ++row) {
       noise_[row] = Random(salt, keys_[chunk_.first_row() + row]).normal();
     }
@@ -162,7 +162,7 @@ void sum_pair_moments(const Query& query, const Block& block, Workspace& workspa
   const Sheet means = workspace.sheet(4, chunk.capacity());
   const Sheet loadings = workspace.sheet(2, chunk.capacity());
   const Sheet y = workspace.sheet(1, chunk.capacity());
-  MomentSums moments(1, block.shape.term_width(), workspace);
+  MomentSums moments(1, block.dimensions.term_width(), workspace);
   while (chunk.advance()) {
     const std::size_t count = chunk.rows().count;
     find_means(query, true, chunk, means);
@@ -203,7 +203,7 @@ WeighRows weigh_by_line(std::size_t set, std::size_t j, bool scored) {
 }
 
 // The sums of the pair ±β are over both its classes, so there it is no matter who is in which.
-Disclosure disclosure_of_lines(const Query& query, const Shape& /*shape*/) {
+Disclosure disclosure_of_lines(const Query& query, const Dimensions& /*dimensions*/) {
   using enum Weighting::Kind;
   using enum Weighting::Reach;
   const bool pairs = query.kind == QueryKind::kPairMoments;
@@ -226,19 +226,20 @@ Disclosure disclosure_of_lines(const Query& query, const Shape& /*shape*/) {
 using published::kLineSets, published::ReplyLayout;
 
 const Pass kGamePass = {
-    [](const Query& query, const Shape& shape) {
-      return ListSizes{kLineSets * query.lines() * shape.term_width(), 0, 2};
+    [](const Query& query, const Dimensions& dimensions) {
+      return ListSizes{kLineSets * query.lines() * dimensions.term_width(), 0, 2};
     },
-    [](const Query& query, const Shape& shape) {
-      return ReplyLayout::kMoments + kLineSets * query.lines() * shape.term_width();
+    [](const Query& query, const Dimensions& dimensions) {
+      return ReplyLayout::kMoments + kLineSets * query.lines() * dimensions.term_width();
     },
     published::sum_game, published::disclosure_of_lines, [](const Query&, bool) { return true; }};
 
-const Pass kPairMomentsPass = {
-    [](const Query&, const Shape& shape) {
-      return ListSizes{2 * shape.term_width(), 0, 1};
-    },
-    [](const Query&, const Shape& shape) { return ReplyLayout::kMoments + shape.term_width(); },
-    published::sum_pair_moments, published::disclosure_of_lines};
+const Pass kPairMomentsPass = {[](const Query&, const Dimensions& dimensions) {
+                                 return ListSizes{2 * dimensions.term_width(), 0, 1};
+                               },
+                               [](const Query&, const Dimensions& dimensions) {
+                                 return ReplyLayout::kMoments + dimensions.term_width();
+                               },
+                               published::sum_pair_moments, published::disclosure_of_lines};
 
 }  // namespace wmlr

@@ -1,5 +1,5 @@
-// The passes of the published methods. Their forms are weights on x = (1, predictors), in units of
-// σ, and their first scalar is 1/σ. Every row counts as independent, even within a group.
+// The passes of the published methods. Their indices are coefficients on x = (1, predictors), in
+// units of σ, and their first scalar is 1/σ. Every row counts as independent, even within a group.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@ namespace wmlr::published {
 struct ReplyLayout {
   static constexpr std::size_t kLogLikelihood = 0;  // Σ log Σ_j exp(−(y − β_j·x)²/2)
   static constexpr std::size_t kValue = 1;
-  static constexpr std::size_t kMoments = 2;  // kGame: ∂G/∂form. kPairMoments: Σ (h y − m) x.
+  static constexpr std::size_t kMoments = 2;  // kGame: ∂G/∂index. kPairMoments: Σ (h y − m) x.
 };
 
 inline constexpr std::size_t kLineSets = 3;

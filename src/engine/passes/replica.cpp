@@ -6,8 +6,8 @@
 
 namespace wmlr {
 
-DrawSettings::DrawSettings(const Query& query, const Shape& shape) {
-  const auto own = std::span(query.settings).subspan(family_settings(query, shape));
+DrawSettings::DrawSettings(const Query& query, const Dimensions& dimensions) {
+  const auto own = std::span(query.settings).subspan(family_settings(query, dimensions));
   draws = static_cast<std::size_t>(std::clamp(own[0], 2.0, kMostDraws));
   rest = own.subspan(kSize);
 }
@@ -15,7 +15,7 @@ DrawSettings::DrawSettings(const Query& query, const Shape& shape) {
 Replica::Replica(const Query& query, const Block& block, Workspace& workspace)
     : query_(query),
       origin_(block.begin / kTileRows * kTileRows),
-      design_(block.end - origin_, block.shape.columns()),
+      design_(block.end - origin_, block.dimensions.columns()),
       block_(copy_of(block)),
       chunk_(block_, Chunk::Length::kLong, workspace),
       classes_(query, chunk_, workspace),
@@ -55,7 +55,7 @@ bool Replica::advance() {
 
 double* Replica::cell(Outcome which, std::size_t row) {
   row += chunk_.first_row();
-  const std::size_t column = design_.columns() - 1 - static_cast<std::size_t>(which);
+  const std::size_t column = block_.dimensions.column(which);
   return design_.writable_tile(row / kTileRows) + column * kTileRows + row % kTileRows;
 }
 
@@ -75,12 +75,12 @@ double Replica::residual(std::size_t j, std::size_t row) const {
 void Replica::set_response(std::size_t row, double y) {
   constexpr double kImpossible = -1e100;  // As is a point mass above the row's trials.
   const Family& family = query_.family();
-  if (block_.shape.extras == 0) {
+  if (block_.dimensions.extras == 0) {
     *cell(Outcome::kWorking, row) = y;
     return;
   }
   const double earlier = std::exchange(*cell(Outcome::kResponse, row), y);
-  if (family.traits.has_scale) {
+  if (family.traits.has_sigma) {
     *cell(Outcome::kWorking, row) +=
         family.working_response(y, 1) - family.working_response(earlier, 1);
   }

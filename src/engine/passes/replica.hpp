@@ -19,7 +19,7 @@ struct DrawSettings {
   std::size_t draws;  // Of each unit.
   std::span<const double> rest;
 
-  DrawSettings(const Query& query, const Shape& shape);
+  DrawSettings(const Query& query, const Dimensions& dimensions);
 };
 
 class Replica {

@@ -29,12 +29,12 @@ ClassRows SampledCritic::drawn_rows(std::size_t l) const {
   ClassRows rows = classes_.rows_of(l);
   rows.index = indices_[l];
   rows.design = {outcomes_, nullptr, kOutcomeColumns, kOutcomeColumns * kTileRows, rows.count};
-  rows.extras = kOutcomeColumns - 1;
+  rows.dimensions = {.extras = kOutcomeColumns - 1};
   return rows;
 }
 
 const double* SampledCritic::own_tilts(std::size_t l) const {
-  return query_.scalars.data() + (query_.k + l) * own_;
+  return query_.parameters.data() + (query_.k + l) * own_;
 }
 
 // The log constant is the same in every regression, so it matters only beside a point mass.
@@ -59,7 +59,7 @@ void SampledCritic::draw_from(std::size_t j) {
       cell(Outcome::kLogConstant, row) =
           family.log_constant(family.has_trials() ? std::min(y, trials) : y, trials);
     }
-    for (std::size_t l = 0; l < query_.regressions() && family.traits.has_scale; ++l) {
+    for (std::size_t l = 0; l < query_.regressions() && family.traits.has_sigma; ++l) {
       indices_[l][row] += (family.working_response(y, 1) - family.working_response(earlier, 1)) /
                           law_at(family, classes_.rows_of(l), row).sigma;
     }
@@ -120,12 +120,12 @@ void SampledCritic::subtract_overlap(std::size_t j, double* values, Sheet pulls,
     };
     double phi = 0;
     for (std::size_t l = 0; l < query_.k; ++l) {
-      const Sheet scores = derivatives_.scores(l);
+      const Sheet gradients = derivatives_.gradients(l);
       tilted[l] = classes_.class_tilt()[l][unit];
       for (std::size_t row = begin; row < end; ++row) {
-        tilted[l] += weight(row) * scores[0][row] * classes_.mean_tilt()[l][row];
+        tilted[l] += weight(row) * gradients[0][row] * classes_.mean_tilt()[l][row];
         for (std::size_t a = 0; a < own_; ++a) {
-          tilted[l] += weight(row) * scores[a + 1][row] * own_tilts(l)[a];
+          tilted[l] += weight(row) * gradients[a + 1][row] * own_tilts(l)[a];
         }
       }
       phi += posterior_[l][unit] * tilted[l];
@@ -133,12 +133,12 @@ void SampledCritic::subtract_overlap(std::size_t j, double* values, Sheet pulls,
     values[unit] = classes_.class_tilt()[j][unit] + phi - tilted[j];
     const double prior = chunk_.unit_weights()[unit] * classes_.prior()[j][unit];
     for (std::size_t l = 0; l < query_.regressions(); ++l) {
-      const Sheet scores = derivatives_.scores(l);
+      const Sheet gradients = derivatives_.gradients(l);
       const double factor = prior * posterior_[l][unit] * (tilted[l] - phi);
       for (std::size_t row = begin; row < end; ++row) {
-        pulls[l][row] -= factor * weight(row) * scores[0][row];
+        pulls[l][row] -= factor * weight(row) * gradients[0][row];
         for (std::size_t a = 0; a < own_; ++a) {
-          own_pulls[l * own_ + a] -= factor * weight(row) * scores[a + 1][row];
+          own_pulls[l * own_ + a] -= factor * weight(row) * gradients[a + 1][row];
         }
       }
     }
@@ -151,7 +151,7 @@ void SampledCritic::probe(Sheet values, Sheet pulls, double* own_pulls) {
     draw_from(j);
     classes_.weigh_classes([this](std::size_t l) { return drawn_rows(l); }, scratch_, posterior_);
     for (std::size_t l = 0; l < query_.regressions(); ++l) {
-      classes_.kernel().differentiate(drawn_rows(l), derivatives_.scores(l),
+      classes_.kernel().differentiate(drawn_rows(l), derivatives_.gradients(l),
                                       derivatives_.curvature(l));
     }
     if (j < query_.regressions()) {

@@ -1,6 +1,6 @@
 // The model's response to a critic in any family, from one draw of each class for each unit.
 //
-// The critic is φ = Σ_l w_l T_l, where T_l is class l's tilt t_l times its score u_l. Its mean
+// The critic is φ = Σ_l w_l T_l, where T_l is class l's tilt t_l times its gradient u_l. Its mean
 // under the model has, in that class's parameters, the derivative
 //   E[φ w_l u_l] = π_l E[H_l | l] t_l − E[w_l (T_l − φ) u_l],   with the curvature H_l.
 // The second part is 0 where classes are clear, so the draws add little noise even to large groups.
@@ -8,7 +8,7 @@
 #pragma once
 
 #include "engine/passes/classifier.hpp"
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 

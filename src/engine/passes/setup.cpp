@@ -12,9 +12,9 @@ namespace {
 // Σ a. Then, over the units: their number, Σ weight² and Σ weight.
 void sum_totals(const Query& /*query*/, const Block& block, Workspace& workspace, double* sums) {
   Chunk chunk(block, Chunk::Length::kShort, workspace);
-  MomentSums totals(1, block.shape.width(), workspace);
+  MomentSums totals(1, block.dimensions.width(), workspace);
   const Sheet weights = workspace.sheet(1, chunk.capacity());
-  double* of_units = sums + block.shape.width();
+  double* of_units = sums + block.dimensions.width();
   while (chunk.advance()) {
     std::copy_n(chunk.weights(), chunk.rows().count, weights[0]);
     totals.add(chunk.rows(), weights);
@@ -35,7 +35,7 @@ void weigh_units(const RowFacts& rows, double* weights) {
   }
 }
 
-Disclosure disclosure_of_totals(const Query& /*query*/, const Shape& /*shape*/) {
+Disclosure disclosure_of_totals(const Query& /*query*/, const Dimensions& /*dimensions*/) {
   using enum Weighting::Kind;
   using enum Weighting::Reach;
   return {.weightings = {{kMembership, kTerms, weigh_equally},
@@ -43,10 +43,10 @@ Disclosure disclosure_of_totals(const Query& /*query*/, const Shape& /*shape*/) 
                          {kSquare, kAlone, weigh_units}}};
 }
 
-// Each row's own weight × (form·a)²
-void weigh_by_form(const RowFacts& rows, double* weights) {
+// Each row's own weight × index²
+void weigh_by_index(const RowFacts& rows, double* weights) {
   const std::size_t count = rows.chunk.rows().count;
-  project(rows.chunk.rows(), rows.query.forms.data(), {weights, count, 1});
+  project(rows.chunk.rows(), rows.query.indices.data(), {weights, count, 1});
   multiply(weights, weights, count, weights);
   multiply(weights, rows.chunk.weights(), count, weights);
 }
@@ -57,7 +57,7 @@ void cut_responses(const Measurement& measurement, const Chunk& chunk, const dou
   const Rows& rows = chunk.rows();
   double* of_response = sums + triangle(rows.columns);
   for (std::size_t row = 0; row < rows.count; ++row) {
-    const double y = *rows.at(row, chunk.shape().response());
+    const double y = *rows.at(row, chunk.dimensions().column(Outcome::kResponse));
     const double change = std::clamp(y, measurement.lower, measurement.upper) - y;
     of_response[0] += mass[row] * change;
     for (std::size_t column = 0; column < rows.columns && change != 0; ++column) {
@@ -71,35 +71,37 @@ void cut_responses(const Measurement& measurement, const Chunk& chunk, const dou
 // No solver needs the second moments of the extra columns, and the square of a count's log
 // factorial is often mostly one row's. So they are 0.
 void sum_gram(const Query& query, const Block& block, Workspace& workspace, double* sums) {
-  const Shape& shape = block.shape;
-  GramPanel panel(shape.width(), workspace, block.sparse);
+  const Dimensions& dimensions = block.dimensions;
+  GramPanel panel(dimensions.width(), workspace, block.sparse);
   Chunk chunk(block, Chunk::Length::kLong, workspace);
   double* mass = workspace.take(chunk.capacity());
   while (chunk.advance()) {
-    weigh_by_form({query, chunk, workspace}, mass);
+    weigh_by_index({query, chunk, workspace}, mass);
     panel.add_rows(chunk.rows(), mass, 0, sums);
     if (!query.measurement.exact()) {
       cut_responses(query.measurement, chunk, mass, sums);
     }
   }
-  const std::size_t first_extra = 1 + shape.first_extra();
-  std::fill(sums + triangle(first_extra), sums + triangle(shape.columns()), 0.0);
-  std::fill_n(sums + triangle(shape.columns()) + first_extra, shape.extras, 0.0);
+  const std::size_t first_extra = 1 + dimensions.first_extra();
+  std::fill(sums + triangle(first_extra), sums + triangle(dimensions.columns()), 0.0);
+  std::fill_n(sums + triangle(dimensions.columns()) + first_extra, dimensions.extras, 0.0);
 }
 
 }  // namespace
 
-const Pass kTotalsPass = {[](const Query&, const Shape&) { return ListSizes{}; },
-                          [](const Query&, const Shape& shape) { return shape.width() + 3; },
-                          sum_totals, disclosure_of_totals};
+const Pass kTotalsPass = {
+    [](const Query&, const Dimensions&) { return ListSizes{}; },
+    [](const Query&, const Dimensions& dimensions) { return dimensions.width() + 3; }, sum_totals,
+    disclosure_of_totals};
 
-// Σ (form·a)² a aᵀ
+// Σ index² a aᵀ
 const Pass kGramPass = {
-    [](const Query&, const Shape& shape) { return ListSizes{shape.width()}; },
-    [](const Query&, const Shape& shape) { return triangle(shape.width()); }, sum_gram,
-    [](const Query&, const Shape&) {
+    [](const Query&, const Dimensions& dimensions) { return ListSizes{dimensions.width()}; },
+    [](const Query&, const Dimensions& dimensions) { return triangle(dimensions.width()); },
+    sum_gram,
+    [](const Query&, const Dimensions&) {
       return Disclosure{
-          .weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse, weigh_by_form, 2}}};
+          .weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse, weigh_by_index, 2}}};
     }};
 
 }  // namespace wmlr

@@ -31,7 +31,7 @@ void for_each_weighted_row(const Chunk& chunk, const Visit& visit) {
 
 void sum_slices(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   using Layout = SlicesLayout;
-  const DrawSettings settings(query, block.shape);
+  const DrawSettings settings(query, block.dimensions);
   Replica replica(query, block, workspace);
   const Chunk& chunk = replica.chunk();
   std::vector<double*> slice_of(chunk.capacity());
@@ -43,7 +43,7 @@ void sum_slices(const Query& query, const Block& block, Workspace& workspace, do
   while (replica.advance()) {
     for_each_weighted_row(chunk, [&](std::size_t unit, std::size_t row, double weight) {
       double along = 0;
-      for (std::size_t term = 0; term < block.shape.predictors; ++term) {
+      for (std::size_t term = 0; term < block.dimensions.predictors; ++term) {
         along += settings.rest[2 + term] * chunk.terms().centred(row, term);
       }
       means[row] = replica.response(row);
@@ -71,13 +71,14 @@ void sum_slices(const Query& query, const Block& block, Workspace& workspace, do
 
 }  // namespace
 
-const Pass kSlicesPass = {[](const Query& query, const Shape& shape) {
-                            ListSizes sizes = mixture_lists(query, shape);
-                            sizes.back() += DrawSettings::kSize + 2 + shape.predictors;
+const Pass kSlicesPass = {[](const Query& query, const Dimensions& dimensions) {
+                            ListSizes sizes = mixture_lists(query, dimensions);
+                            sizes.back() += DrawSettings::kSize + 2 + dimensions.predictors;
                             return sizes;
                           },
-                          [](const Query& query, const Shape& shape) {
-                            return slice_count(DrawSettings(query, shape)) * SlicesLayout::kSlice;
+                          [](const Query& query, const Dimensions& dimensions) {
+                            return slice_count(DrawSettings(query, dimensions)) *
+                                   SlicesLayout::kSlice;
                           },
                           sum_slices, nullptr, [](const Query&, bool) { return true; }};
 

@@ -99,7 +99,7 @@ double transport_row(PiecewiseLaw witness, PiecewiseLaw model, double least_dens
 class TransportPair {
  public:
   TransportPair(const Query& query, const Chunk& chunk, Workspace& workspace)
-      : split(TransportLayout(query, chunk.shape()).model_classes),
+      : split(TransportLayout(query, chunk.dimensions()).model_classes),
         model(mixture_of(query, 0, split)),
         witness(mixture_of(query, split, query.k)),
         priors(workspace.sheet(query.k, chunk.capacity())),
@@ -109,13 +109,13 @@ class TransportPair {
         log_totals_(workspace.take(chunk.capacity())) {}
 
   Rows covariates() const {
-    return chunk_.rows().only(chunk_.shape().predictors, chunk_.shape().covariates);
+    return chunk_.rows().only(chunk_.dimensions().predictors, chunk_.dimensions().covariates);
   }
 
   void read_chunk() {
     const Rows& rows = chunk_.rows();
-    project(rows, query_.forms.data(), indices_);
-    project(covariates(), query_.class_forms.data(), priors);
+    project(rows, query_.indices.data(), indices_);
+    project(covariates(), query_.log_priors.data(), priors);
     for (const Sheet& part : {priors.part(0, split), priors.part(split, query_.k - split)}) {
       softmax(part, rows.count, part, log_totals_, *rows.ahead);
     }
@@ -141,8 +141,8 @@ class TransportPair {
     const std::size_t own = query.own_parameters();
     std::vector<HistogramClass> classes;
     for (std::size_t j = first; j < end; ++j) {
-      const double shape = std::exp(query.scalars[(j + 1) * own - 1]);
-      classes.push_back({{query.family(), shape}, std::exp(query.scalars[j * own])});
+      const double dimensions = std::exp(query.parameters[(j + 1) * own - 1]);
+      classes.push_back({{query.family(), dimensions}, std::exp(query.parameters[j * own])});
     }
     return {std::move(classes), own};
   }
@@ -172,7 +172,7 @@ void add_transport_moments(const Query& query, const Chunk& chunk, const Rows& c
 
 template <bool kOfDual>
 void sum_transport(const Query& query, const Block& block, Workspace& workspace, double* sums) {
-  const TransportLayout layout(query, block.shape);
+  const TransportLayout layout(query, block.dimensions);
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   TransportPair pair(query, chunk, workspace);
   HistogramMixture& moving = layout.mover == Mover::kWitness ? pair.witness : pair.model;
@@ -230,7 +230,7 @@ void weigh_by_value(const RowFacts& rows, double* weights) {
 
 // A class's sums weigh each row by the class's prior.
 template <bool kOfDual>
-Disclosure disclosure_of_transport(const Query& query, const Shape& /*shape*/) {
+Disclosure disclosure_of_transport(const Query& query, const Dimensions& /*dimensions*/) {
   using enum Weighting::Kind;
   using enum Weighting::Reach;
   Disclosure disclosure{.weightings = {{kSum, kTerms, weigh_by_value<kOfDual>}, {kSquare, kAlone}}};
@@ -250,8 +250,8 @@ bool can_transport(const Query& query) {
     return value >= least && value <= most && value == std::floor(value);
   };
   const bool is_t = &query.family() == &t_family();
-  for (std::size_t at = 1; is_t && at < query.scalars.size(); at += 2) {
-    if (!(query.scalars[at] >= std::log(2.0) && query.scalars[at] <= std::log(1e7))) {
+  for (std::size_t at = 1; is_t && at < query.parameters.size(); at += 2) {
+    if (!(query.parameters[at] >= std::log(2.0) && query.parameters[at] <= std::log(1e7))) {
       return false;
     }
   }
@@ -263,14 +263,14 @@ bool can_transport(const Query& query) {
 }
 
 // No list has the length that this gives to the settings of an unsound query.
-ListSizes transport_lists(const Query& query, const Shape& shape) {
-  ListSizes sizes = mixture_lists(query, shape);
+ListSizes transport_lists(const Query& query, const Dimensions& dimensions) {
+  ListSizes sizes = mixture_lists(query, dimensions);
   sizes.back() = can_transport(query) ? 3 : std::numeric_limits<std::size_t>::max();
   return sizes;
 }
 
-std::size_t transport_reply_size(const Query& query, const Shape& shape) {
-  return TransportLayout(query, shape).size;
+std::size_t transport_reply_size(const Query& query, const Dimensions& dimensions) {
+  return TransportLayout(query, dimensions).size;
 }
 
 }  // namespace
@@ -279,7 +279,7 @@ double squared_distance(PiecewiseLaw first, PiecewiseLaw second) {
   return transport_row<false>(first, second, 0, Mover::kModel, {});
 }
 
-TransportLayout::TransportLayout(const Query& query, const Shape& shape)
+TransportLayout::TransportLayout(const Query& query, const Dimensions& dimensions)
     : model_classes(static_cast<std::size_t>(query.settings[0])),
       detail(static_cast<TransportDetail>(static_cast<int>(query.settings[1]))),
       mover(static_cast<Mover>(static_cast<int>(query.settings[2]))),
@@ -287,7 +287,7 @@ TransportLayout::TransportLayout(const Query& query, const Shape& shape)
       local(moving_classes * (query.own_parameters() + 2)),
       curvature(kGradient + (detail == TransportDetail::kValue
                                  ? 0
-                                 : moving_classes * score_width(query, shape))),
+                                 : moving_classes * gradient_width(query, dimensions))),
       scatter(curvature + (detail == TransportDetail::kMatrices ? triangle(local) : 0)),
       size(2 * scatter - curvature) {}
 

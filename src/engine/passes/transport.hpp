@@ -29,9 +29,9 @@ enum class Mover : std::uint8_t { kModel, kWitness };  // In which the derivativ
 struct TransportLayout {
   static constexpr std::size_t kPowers = 0;        // Σ w vᵖ, for p = 0, 1, 2.
   static constexpr std::size_t kSurveyPowers = 3;  // Σ w² vᵖ
-  static constexpr std::size_t kGradient = 6;      // A score_width() for each class that moves.
+  static constexpr std::size_t kGradient = 6;      // A gradient_width() for each class that moves.
 
-  TransportLayout(const Query& query, const Shape& shape);
+  TransportLayout(const Query& query, const Dimensions& dimensions);
 
   std::size_t model_classes;
   TransportDetail detail;

@@ -44,7 +44,7 @@ void sum_values(const Query& query, const Block& block, Workspace& workspace, do
         count_fractional(chunk.unit_weights(), chunk.grouped() ? chunk.units() : 0);
     for (std::size_t row = 0; row < count; ++row) {
       const double weight = chunk.weights()[row];
-      const double y = *chunk.rows().at(row, block.shape.response());
+      const double y = *chunk.rows().at(row, block.dimensions.column(Outcome::kResponse));
       sums[At::kNegative + (y < 0 ? 0 : 1)] += weight;
       if (y == query.point_mass.value_or(0)) {
         sums[At::kAtPoint] += weight;
@@ -68,7 +68,7 @@ void blur_values(std::span<const double> exact, bool /*hid*/, std::span<double> 
   }
 }
 
-Disclosure disclosure_of_values(const Query& /*query*/, const Shape& /*shape*/) {
+Disclosure disclosure_of_values(const Query& /*query*/, const Dimensions& /*dimensions*/) {
   const auto weigh_by_square = [](const RowFacts& rows, double* weights) {
     multiply(rows.chunk.weights(), rows.chunk.weights(), rows.chunk.rows().count, weights);
   };
@@ -87,8 +87,8 @@ bool is_multiple(double value, double step) {
   return nearest > 0 && std::abs(steps - nearest) < std::min(1e-7 * steps, 0.05);
 }
 
-const Pass kValuesPass = {[](const Query&, const Shape&) { return ListSizes{}; },
-                          [](const Query&, const Shape&) { return ValuesLayout::kSize; },
+const Pass kValuesPass = {[](const Query&, const Dimensions&) { return ListSizes{}; },
+                          [](const Query&, const Dimensions&) { return ValuesLayout::kSize; },
                           sum_values, disclosure_of_values};
 
 }  // namespace wmlr

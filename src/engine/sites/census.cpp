@@ -180,7 +180,7 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
                                    std::span<const UsualValues> of_each_site) {
   const Levels levels = levels_by_variable(values, layout, of_each_site);
   const std::set<Crossing> terms =
-      terms_of(std::span(layout.columns).first(Shape::of(layout.terms).first_extra()), levels);
+      terms_of(std::span(layout.columns).first(Dimensions::of(layout.terms).first_extra()), levels);
   const std::set<Crossing> pairs = pairs_of(terms);
   std::vector<Division> divisions;
   std::size_t all_cells = 0;
@@ -216,7 +216,7 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
 void add_columns(const Design& design, const Layout& layout, Census& census) {
   census.ingredients.resize(design.columns());
   for (std::size_t column = 0; column < design.columns(); ++column) {
-    if (layout.still_learning() || column < Shape::of(layout.terms).first_extra() ||
+    if (layout.still_learning() || column < Dimensions::of(layout.terms).first_extra() ||
         column + 1 == design.columns()) {
       census.multiplied.push_back(column);
     }

@@ -239,7 +239,7 @@ Request GuardedSite::examine(std::span<const double> encoded_request) {
     const Query& query = request.queries[q];
     const People& of_rows = samples.contains(portions[q]) ? samples.at(portions[q]) : everyone;
     examined_[q].rows = portions[q];
-    examined_[q].disclosure = pass_of(query).disclosure(query, request.shape);
+    examined_[q].disclosure = pass_of(query).disclosure(query, request.dimensions);
     examined_[q].supports =
         of_rows.behind(query, examined_[q].disclosure, request, workers_.workspaces[worker]);
   });
@@ -279,7 +279,7 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
   GuardedReply reply{std::vector<double>(request.reply_size())};
   std::vector<Release> releases;
   for (std::size_t q = 0; const Examined& query : examined_) {
-    releases.emplace_back(request.queries[q++], request.shape, census_, query.disclosure,
+    releases.emplace_back(request.queries[q++], request.dimensions, census_, query.disclosure,
                           query.supports,
                           policy_.judge(query.supports, {policy_.min_sum_people}, signs));
   }
@@ -288,7 +288,7 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
   for (std::size_t q = 0; q < examined_.size(); ++q) {
     const auto& [disclosure, supports, rows] = examined_[q];
     const Release& release = releases[q];
-    const std::span<double> sums = rest.first(reply_size(request.queries[q], request.shape));
+    const std::span<double> sums = rest.first(reply_size(request.queries[q], request.dimensions));
     rest = rest.subspan(sums.size());
     if (const auto obstacle = release.obstacle()) {
       std::ranges::fill(sums, NAN);

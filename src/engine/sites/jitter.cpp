@@ -37,7 +37,7 @@ std::vector<double> jittered_sums(const Portion& portion, Query query, Request r
   design.group_weights = rows.group_weights;
 
   // Each query has noise of its own, or two sizes of the same noise would cancel.
-  for (const double number : query.forms) {
+  for (const double number : query.indices) {
     seed = scramble(seed + std::bit_cast<std::uint64_t>(number));
   }
   std::vector<double>& weights = portion.grouped() ? design.group_weights : design.weights;

@@ -16,11 +16,11 @@
 
 namespace wmlr {
 
-class Learner::Lesson {
+class Learner::VariableLearner {
  public:
-  explicit Lesson(const Variable& variable)
+  explicit VariableLearner(const Variable& variable)
       : learned{variable.name}, expansion(*variable.expansion) {}
-  virtual ~Lesson() = default;
+  virtual ~VariableLearner() = default;
 
   virtual Query query() const = 0;  // But for its form.
   virtual void accept(std::span<const double> sums) = 0;
@@ -34,12 +34,13 @@ namespace {
 
 // Stieltjes's procedure: see engine/passes/learning.hpp. While it learns, each polynomial has a
 // mean square of 1, so that no sum is of a higher power of x's units than the third.
-class MomentLesson final : public Learner::Lesson {
+class MomentLesson final : public Learner::VariableLearner {
  public:
-  using Lesson::Lesson;
+  using VariableLearner::VariableLearner;
 
   Query query() const override {
-    return {.kind = QueryKind::kPolynomial, .scalars = learned.scales, .settings = learned.centres};
+    return {
+        .kind = QueryKind::kPolynomial, .parameters = learned.scales, .settings = learned.centres};
   }
 
   void accept(std::span<const double> sums) override {
@@ -91,10 +92,10 @@ double double_at(std::uint64_t ordinal) {
 
 // Finds order statistics to the last bit from counts alone: each round cuts the range of doubles
 // that may hold each into 256 parts. A knot lies between two of them, as R's quantile() puts it.
-class KnotLesson final : public Learner::Lesson {
+class KnotLesson final : public Learner::VariableLearner {
  public:
   explicit KnotLesson(const Variable& variable)
-      : Lesson(variable),
+      : VariableLearner(variable),
         quantiles_(expansion.inner_knots - expansion.knots.size()),
         whole_{ordinal_of(expansion.boundary ? expansion.boundary->front() : -kLargest) - 1,
                ordinal_of(expansion.boundary ? expansion.boundary->back() : kLargest)},
@@ -195,13 +196,13 @@ Learner::Learner(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
   for (const std::size_t index : plan_->learners) {
     const Variable& variable = plan_->variables[index];
     if (variable.expansion->is_spline()) {
-      lessons_.push_back(std::make_unique<KnotLesson>(variable));
+      learners_.push_back(std::make_unique<KnotLesson>(variable));
     } else {
-      lessons_.push_back(std::make_unique<MomentLesson>(variable));
+      learners_.push_back(std::make_unique<MomentLesson>(variable));
     }
   }
-  request_.shape.predictors = std::max<std::size_t>(lessons_.size(), 1) - 1;
-  request_.centre.resize(request_.shape.columns());
+  request_.dimensions.predictors = std::max<std::size_t>(learners_.size(), 1) - 1;
+  request_.centre.resize(request_.dimensions.columns());
   ask();
 }
 
@@ -209,21 +210,21 @@ Learner::~Learner() = default;
 
 void Learner::ask() {
   request_.queries.clear();
-  for (std::size_t column = 0; column < lessons_.size(); ++column) {
-    if (!lessons_[column]->done) {
-      Query& query = request_.queries.emplace_back(lessons_[column]->query());
-      query.forms.resize(request_.shape.width());
-      query.forms[column + 1] = 1;
+  for (std::size_t column = 0; column < learners_.size(); ++column) {
+    if (!learners_[column]->done) {
+      Query& query = request_.queries.emplace_back(learners_[column]->query());
+      query.indices.resize(request_.dimensions.width());
+      query.indices[column + 1] = 1;
     }
   }
 }
 
 void Learner::accept(std::span<const double> sums) {
   auto query = request_.queries.begin();
-  for (const auto& lesson : lessons_) {
-    if (!lesson->done) {
-      const std::size_t size = reply_size(*query++, request_.shape);
-      lesson->accept(sums.first(size));
+  for (const auto& learner : learners_) {
+    if (!learner->done) {
+      const std::size_t size = reply_size(*query++, request_.dimensions);
+      learner->accept(sums.first(size));
       sums = sums.subspan(size);
     }
   }
@@ -232,9 +233,9 @@ void Learner::accept(std::span<const double> sums) {
 
 std::vector<Learned> Learner::learned() const {
   std::vector<Learned> all;
-  all.reserve(lessons_.size());
-  for (const auto& lesson : lessons_) {
-    all.push_back(lesson->learned);
+  all.reserve(learners_.size());
+  for (const auto& learner : learners_) {
+    all.push_back(learner->learned);
   }
   return all;
 }

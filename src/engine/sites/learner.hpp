@@ -25,13 +25,13 @@ class Learner {
 
   std::vector<Learned> learned() const;  // Once done.
 
-  class Lesson;  // What one variable learns.
+  class VariableLearner;  // What one variable learns.
 
  private:
   void ask();
 
   std::shared_ptr<const Plan> plan_;
-  std::vector<std::unique_ptr<Lesson>> lessons_;
+  std::vector<std::unique_ptr<VariableLearner>> learners_;
   Request request_;
 };
 

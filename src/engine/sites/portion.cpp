@@ -48,7 +48,7 @@ double Portion::weight_of(std::size_t row) const {
 
 Block Portion::block(std::size_t index, const Request& request) const {
   Block block = block_of(cuts_[index], cuts_[index + 1], request);
-  if (sparse_among_ == request.shape.predictors && index < sparse_.size() && sparse_[index]) {
+  if (sparse_among_ == request.dimensions.predictors && index < sparse_.size() && sparse_[index]) {
     block.sparse = &*sparse_[index];
   }
   return block;
@@ -56,7 +56,7 @@ Block Portion::block(std::size_t index, const Request& request) const {
 
 Block Portion::block_of(std::size_t first, std::size_t last, const Request& request) const {
   return {&design_,
-          request.shape,
+          request.dimensions,
           request.centre.data(),
           keys_.data(),
           start_of(first),

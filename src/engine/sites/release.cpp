@@ -35,16 +35,16 @@ void merge_small_counts(std::span<const Judgement> judgements, std::span<double>
 
 }  // namespace
 
-Release::Release(Query& query, const Shape& shape, const Census& census,
+Release::Release(Query& query, const Dimensions& dimensions, const Census& census,
                  const Disclosure& disclosure, std::span<const Support> supports,
                  std::vector<Judgement> judgements)
     : query_(query),
-      shape_(shape),
+      dimensions_(dimensions),
       census_(census),
       disclosure_(disclosure),
       supports_(supports),
       judgements_(std::move(judgements)),
-      products_(products_in(query, shape)) {
+      products_(products_in(query, dimensions)) {
   for (std::size_t place = 0; place < supports_.size(); ++place) {
     const Support& support = supports_[place];
     const Weighting* weighting = support.weighting;
@@ -71,8 +71,8 @@ bool Release::can_hide(std::size_t support) const {
   if (division == nullptr || division->terms != 2 || products_.empty()) {
     return false;
   }
-  for (std::size_t column = shape_.predictors + shape_.covariates; column < shape_.first_extra();
-       ++column) {
+  for (std::size_t column = dimensions_.predictors + dimensions_.covariates;
+       column < dimensions_.first_extra(); ++column) {
     for (const Ingredient& part : census_.ingredients[column]) {
       if (std::ranges::count(division->variables, part.variable) > 0) {
         return false;
@@ -163,7 +163,7 @@ void Release::withhold(const HiddenCells& cells, std::span<double> sums) const {
 // The test of fit multiplies its features in pairs, and some features are products of two terms.
 // With levels in them, the sums would reach cells of three or four terms, which nobody has counted.
 void Release::erase_products_of_levels(std::span<double> sums) const {
-  const MisfitLayout layout(query_, shape_);
+  const MisfitLayout layout(query_, dimensions_);
   const std::span terms = std::span(query_.settings).last(2 * layout.products);
   for (std::size_t place = 0; place < terms.size(); ++place) {
     for (std::size_t j = 0;

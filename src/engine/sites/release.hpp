@@ -15,8 +15,9 @@ class Release {
  public:
   // There is a judgement for each support. All else must outlive the release. It tells the query
   // what to leave out, so it must be made before the sums are.
-  Release(Query& query, const Shape& shape, const Census& census, const Disclosure& disclosure,
-          std::span<const Support> supports, std::vector<Judgement> judgements);
+  Release(Query& query, const Dimensions& dimensions, const Census& census,
+          const Disclosure& disclosure, std::span<const Support> supports,
+          std::vector<Judgement> judgements);
 
   Judgement judgement(std::size_t support) const { return judgements_[support]; }
 
@@ -48,7 +49,7 @@ class Release {
   void erase_products_of_levels(std::span<double> sums) const;
 
   const Query& query_;
-  const Shape& shape_;
+  const Dimensions& dimensions_;
   const Census& census_;
   const Disclosure& disclosure_;
   std::span<const Support> supports_;

@@ -63,7 +63,7 @@ class RequestReader {
 std::size_t Request::reply_size() const {
   std::size_t size = 0;
   for (const Query& query : queries) {
-    size += wmlr::reply_size(query, shape);
+    size += wmlr::reply_size(query, dimensions);
   }
   return size;
 }
@@ -77,8 +77,9 @@ std::vector<double> encode(const Request& request) {
     put(list.size());
     numbers.insert(numbers.end(), list.begin(), list.end());
   };
-  put(kProtocolVersion, request.shape.predictors, request.shape.covariates, request.shape.effects,
-      request.shape.extras, request.shape.sigma_terms, request.salt);
+  put(kProtocolVersion, request.dimensions.predictors, request.dimensions.covariates,
+      request.dimensions.effects, request.dimensions.extras, request.dimensions.sigma_terms,
+      request.salt);
   put_list(request.centre);
   for (const Query& query : request.queries) {
     put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
@@ -86,9 +87,9 @@ std::vector<double> encode(const Request& request) {
     const auto& [step, lower, upper] = query.measurement;
     put(query.sigma_slopes, step, std::isfinite(lower), std::isfinite(lower) ? lower : 0,
         std::isfinite(upper), std::isfinite(upper) ? upper : 0);
-    put_list(query.forms);
-    put_list(query.class_forms);
-    put_list(query.scalars);
+    put_list(query.indices);
+    put_list(query.log_priors);
+    put_list(query.parameters);
     put_list(query.settings);
   }
   return numbers;
@@ -103,14 +104,14 @@ Request decode_request(std::span<const double> numbers) {
         version, kProtocolVersion));
   }
   Request request;
-  request.shape.predictors = reader.count(kMostColumns);
-  request.shape.covariates = reader.count(kMostColumns);
-  request.shape.effects = reader.count(kMostColumns);
-  request.shape.extras = reader.count(kMostColumns);
-  request.shape.sigma_terms = reader.count(kMostColumns);
+  request.dimensions.predictors = reader.count(kMostColumns);
+  request.dimensions.covariates = reader.count(kMostColumns);
+  request.dimensions.effects = reader.count(kMostColumns);
+  request.dimensions.extras = reader.count(kMostColumns);
+  request.dimensions.sigma_terms = reader.count(kMostColumns);
   request.salt = static_cast<std::uint32_t>(reader.count(kLargestCount));
   request.centre = reader.list();
-  RequestReader::require(request.centre.size() == request.shape.columns());
+  RequestReader::require(request.centre.size() == request.dimensions.columns());
   std::size_t size = 0;
   while (!reader.done()) {
     Query& query = request.queries.emplace_back();
@@ -125,12 +126,12 @@ Request decode_request(std::span<const double> numbers) {
     query.sigma_slopes = reader.count(kMostColumns);
     query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
                          reader.optional().value_or(HUGE_VAL)};
-    query.forms = reader.list();
-    query.class_forms = reader.list();
-    query.scalars = reader.list();
+    query.indices = reader.list();
+    query.log_priors = reader.list();
+    query.parameters = reader.list();
     query.settings = reader.list();
-    RequestReader::require(well_formed(query, request.shape));
-    size += reply_size(query, request.shape);
+    RequestReader::require(well_formed(query, request.dimensions));
+    size += reply_size(query, request.dimensions);
     if (size > kMaxReplySize) {
       throw InputError(fmt::format("the request asks for over {} numbers", kMaxReplySize));
     }

@@ -14,7 +14,7 @@ namespace wmlr {
 inline constexpr std::size_t kMaxReplySize = std::size_t{1} << 27U;
 
 struct Request {
-  Shape shape;
+  Dimensions dimensions;
   std::vector<double> centre;  // One per column.
   std::uint32_t salt = 0;      // Of the hash that chooses subsamples.
   std::vector<Query> queries;

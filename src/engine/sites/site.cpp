@@ -45,7 +45,7 @@ Workers::Workers(std::size_t requested, std::function<void()> on_poll)
     : threads(thread_count(requested)), poll(std::move(on_poll)), workspaces(threads) {}
 
 std::vector<const Portion*> Site::portions_for(const Request& request, std::size_t threads) {
-  if (request.shape.columns() != whole_.design().columns()) {
+  if (request.dimensions.columns() != whole_.design().columns()) {
     throw InputError("the request is for other terms than this site holds");
   }
   std::erase_if(samples_, [&request](const auto& sample) {
@@ -64,7 +64,7 @@ std::vector<const Portion*> Site::portions_for(const Request& request, std::size
         needs_keys != nullptr && needs_keys(query, portion.grouped())) {
       portion.find_keys(threads);
     }
-    portion.find_sparse(request.shape.predictors, threads);
+    portion.find_sparse(request.dimensions.predictors, threads);
     portions.push_back(&portion);
   }
   return portions;
@@ -75,7 +75,7 @@ void Site::add_reply(const Request& request, Workers& workers, std::span<double>
   std::vector<std::span<double>> targets;
   std::size_t blocks = 0;
   for (std::size_t q = 0; q < portions.size(); ++q) {
-    targets.push_back(sums.first(reply_size(request.queries[q], request.shape)));
+    targets.push_back(sums.first(reply_size(request.queries[q], request.dimensions)));
     sums = sums.subspan(targets.back().size());
     blocks = std::max(blocks, portions[q]->blocks());
   }

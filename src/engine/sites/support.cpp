@@ -18,21 +18,22 @@ bool reaches(const Weighting& weighting, const Division& division) {
          (division.terms == 1 || (division.terms == 2 && weighting.reach == Reach::kProducts));
 }
 
-bool is_extra(const NumericColumn& number, const Shape& shape) {
-  return number.column >= shape.first_extra() && number.column + 1 < shape.columns();
+bool is_extra(const NumericColumn& number, const Dimensions& dimensions) {
+  return number.column >= dimensions.first_extra() && number.column + 1 < dimensions.columns();
 }
 
-bool reaches(const Weighting& weighting, const NumericColumn& number, const Shape& shape) {
+bool reaches(const Weighting& weighting, const NumericColumn& number,
+             const Dimensions& dimensions) {
   if (weighting.kind == Kind::kMembership || weighting.reach == Reach::kAlone) {
     return false;
   }
-  return number.column < shape.first_extra() || weighting.reach == Reach::kAllColumns ||
-         (weighting.reach == Reach::kResponse && !is_extra(number, shape));
+  return number.column < dimensions.first_extra() || weighting.reach == Reach::kAllColumns ||
+         (weighting.reach == Reach::kResponse && !is_extra(number, dimensions));
 }
 
 // The heaviest of a unit's rows, and how many people the unit holds.
 struct UnitSize {
-  double row_weight = 0;
+  double evidence_weight = 0;
   double people = 0;
 };
 
@@ -122,7 +123,7 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
   }
   std::vector<double> products(weights.size());
   for (const NumericColumn& number : census_.numbers) {
-    if (!reaches(weighting, number, request.shape)) {
+    if (!reaches(weighting, number, request.dimensions)) {
       continue;
     }
     const auto multiply = [&](int power) {
@@ -133,7 +134,7 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
     };
     multiply(weighting.power);
     add_sums({.weighting = &weighting, .column = &number}, products, supports);
-    if (weighting.reach < Reach::kResponse || is_extra(number, request.shape)) {
+    if (weighting.reach < Reach::kResponse || is_extra(number, request.dimensions)) {
       continue;
     }
     multiply(1);
@@ -206,12 +207,13 @@ void People::add_counts(const Query& query, const Disclosure& disclosure, const 
   std::vector<std::size_t> last_counted(portion_.units());  // The person, numbered from 1.
   for (std::size_t person = 1; const Member& member : members_) {
     const std::size_t unit = portion_.unit_of(member.row);
-    sizes[unit].row_weight = std::max(sizes[unit].row_weight, portion_.weight_of(member.row));
+    sizes[unit].evidence_weight =
+        std::max(sizes[unit].evidence_weight, portion_.weight_of(member.row));
     sizes[unit].people += std::exchange(last_counted[unit], person) != person ? 1 : 0;
     person += member.last ? 1 : 0;
   }
 
-  std::vector<double> sums(reply_size(query, request.shape));
+  std::vector<double> sums(reply_size(query, request.dimensions));
   std::vector<double> rows_in(entries.size());
   double people = 0;
   for (const Member& member : members_) {
@@ -221,7 +223,7 @@ void People::add_counts(const Query& query, const Disclosure& disclosure, const 
       pass_of(query).add_sums(query, portion_.unit_block(portion_.unit_of(member.row), request),
                               workspace, sums.data());
       for (std::size_t place = 0; place < entries.size(); ++place) {
-        rows_in[place] += sums[entries[place]] / size.row_weight;
+        rows_in[place] += sums[entries[place]] / size.evidence_weight;
       }
       people = std::max(people, std::exchange(size.people, 0));
     }

@@ -40,7 +40,7 @@ Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& ord
     diagnostics.term_means.push_back(1);
     diagnostics.term_deviations.push_back(0);
   }
-  for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+  for (std::size_t column = 0; column < problem.dimensions.predictors; ++column) {
     diagnostics.term_means.push_back(problem.totals.centre[column]);
     diagnostics.term_deviations.push_back(
         std::sqrt(problem.moments.diagonal()[to_index(column + 1)]));
@@ -53,7 +53,7 @@ void add_class_means(const Problem& problem, const Matrix& level_mass, Diagnosti
   for (const auto& sums : level_mass.colwise()) {
     std::vector<double>& means =
         diagnostics.class_means.emplace_back(problem.intercept ? 1 : 0, 1.0);
-    for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+    for (std::size_t column = 0; column < problem.dimensions.predictors; ++column) {
       means.push_back(problem.totals.centre[column] + sums[to_index(column + 1)] / sums[0]);
     }
   }
@@ -94,7 +94,7 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
   }
   if (errors && (covariance == Covariance::kSandwich || problem.totals.grouped)) {
     scores_ = ask(problem.query(
-        problem.totals.design_effect ? QueryKind::kSurveyScores : QueryKind::kScores, theta));
+        problem.totals.design_effect ? QueryKind::kSurveySandwich : QueryKind::kSandwich, theta));
   }
   if (theta.cols() > 1) {
     assignments_ = ask(problem.query(QueryKind::kAssignments, theta));
@@ -113,7 +113,7 @@ Query Assessment::final_query() const {
 }
 
 std::optional<double> Assessment::reported(std::optional<double> score) const {
-  return score ? std::optional(*score * problem_.row_weight) : std::nullopt;
+  return score ? std::optional(*score * problem_.evidence_weight) : std::nullopt;
 }
 
 Criteria Assessment::criteria_of(const Solution& solution, std::span<const double> sums) const {
@@ -163,8 +163,10 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
     held.push_back(j * problem_.height() + problem_.sigma_row());
   }
   for (Index j = 0; j < problem_.components(theta); ++j) {
-    if (shape_on_bound(problem_, theta, j) != 0) {
-      held.push_back(j * problem_.height() + problem_.shape_row());
+    for (Index s = 0; s < problem_.family_shapes(); ++s) {
+      if (shape_on_bound(problem_, theta, j, s) != 0) {
+        held.push_back(j * problem_.height() + problem_.shape_row() + s);
+      }
     }
   }
   std::optional<ThetaCovariance> observed =
@@ -200,7 +202,7 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
 
 bool Assessment::complete(std::span<const double>& sums, Model& model) {
   for (const Query& query : queries_) {
-    replies_.push_back(sums.first(reply_size(query, problem_.shape)));
+    replies_.push_back(sums.first(reply_size(query, problem_.dimensions)));
     sums = sums.subspan(replies_.back().size());
   }
   Solution& best = solutions_[chosen_];
@@ -232,9 +234,9 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   model.components = components_of(problem_, best.theta, at, covariance);
   const Parameters unordered = best.theta;
   model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
-  const DiagnosticsLayout layout(order.size(), problem_.shape);
+  const DiagnosticsLayout layout(order.size(), problem_.dimensions);
   const Matrix level_mass =
-      matrix_from(&replies_[chosen_][layout.class_means], problem_.shape.term_width(),
+      matrix_from(&replies_[chosen_][layout.class_means], problem_.dimensions.term_width(),
                   order.size())(Eigen::all, order);
   add_class_means(problem_, level_mass, model.diagnostics);
   if (assignments_ && !withheld(*assignments_)) {

@@ -43,7 +43,7 @@ void charge_for_idle_components(const Problem& problem, std::vector<Solution>& s
     for (const Solution& smaller : std::span(solutions.begin(), fit)) {
       const bool idle =
           (emptied || (smaller.held.empty() && !is_degenerate(problem, smaller))) &&
-          likelihood(*fit) < likelihood(smaller) + tuning::kSameOptimum * problem.row_weight;
+          likelihood(*fit) < likelihood(smaller) + tuning::kSameOptimum * problem.evidence_weight;
       if (fit->score && smaller.score && (idle || fit->gave_up)) {
         fit->score = std::max(*fit->score, *smaller.score - price(smaller) + price(*fit));
       }

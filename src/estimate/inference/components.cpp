@@ -27,13 +27,15 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
                        .select(coefficients, 0);
   }
   component.coefficients = list_of(coefficients);
-  if (problem.family.traits.has_scale) {
+  if (problem.family.traits.has_sigma) {
     component.sigma = known.sigma.value_or(problem.scale * std::exp(theta(problem.sigma_row(), j)));
   }
-  if (const auto& shape = problem.family.traits.shape) {
-    component.*shape->value = known.df.value_or(std::exp(theta(problem.shape_row(), j)));
+  for (Index s = 0; s < problem.family_shapes(); ++s) {
+    const ShapeParameter& own = problem.family_shape(s);
+    component.*own.value =
+        own.fixed_by(known).value_or(unlinked(own.link, theta(problem.shape_row() + s, j)));
   }
-  if (problem.shape.sigma_terms > 0) {
+  if (problem.dimensions.sigma_terms > 0) {
     Vector noise(problem.sigma_basis.size());
     noise << std::log(component.sigma),
         theta.col(j).segment(problem.sigma_slope_row(), problem.sigma_slopes());
@@ -63,9 +65,11 @@ class Intervals {
   Uncertainty of(const Component& component, const Parameters& theta, Index j, Index base) const {
     Uncertainty result;
     result.coefficients = linear(component.coefficients, problem_.basis, line_slopes(j));
-    result.sigma = positive(component.sigma, j, problem_.sigma_row());
-    if (const auto& shape = problem_.family.traits.shape; shape && !component.point_mass) {
-      result.*shape->spread = positive(*(component.*shape->value), j, problem_.shape_row());
+    result.sigma = on_link(Link::kLog, component.sigma, sigma_slopes(component, j));
+    for (Index s = 0; s < problem_.family_shapes() && !component.point_mass; ++s) {
+      const ShapeParameter& own = problem_.family_shape(s);
+      result.*own.interval =
+          on_link(own.link, *(component.*own.value), shape_slopes(component, j, s));
     }
     result.sigma_coefficients =
         linear(component.sigma_coefficients, problem_.sigma_basis, log_sigma_slopes(j));
@@ -76,7 +80,7 @@ class Intervals {
         result.coefficients[term] = {};
       }
     }
-    result.weight = weight(component.weight, j);
+    result.weight = on_link(Link::kLogit, component.weight, weight_slopes(j));
     result.class_coefficients =
         linear(component.class_coefficients, problem_.class_basis, log_odds_slopes(j, base));
     return result;
@@ -87,13 +91,11 @@ class Intervals {
                      std::vector<Slopes>& all) const {
     if (!component.point_mass) {
       all.push_back(line_slopes(j));
-      if (problem_.family.traits.has_scale) {
-        all.push_back(
-            {Matrix::Constant(1, 1, component.sigma), entries({j}, problem_.sigma_row(), 1)});
+      if (problem_.family.traits.has_sigma) {
+        all.push_back(sigma_slopes(component, j));
       }
-      if (const auto& shape = problem_.family.traits.shape) {
-        all.push_back({Matrix::Constant(1, 1, *(component.*shape->value)),
-                       entries({j}, problem_.shape_row(), 1)});
+      for (Index s = 0; s < problem_.family_shapes(); ++s) {
+        all.push_back(shape_slopes(component, j, s));
       }
     }
     if (!component.sigma_coefficients.empty()) {
@@ -113,6 +115,16 @@ class Intervals {
  private:
   Slopes line_slopes(Index j) const {
     return {problem_.scale * problem_.basis.in_terms, entries({j}, 0, problem_.terms())};
+  }
+
+  Slopes sigma_slopes(const Component& component, Index j) const {
+    return {Matrix::Constant(1, 1, component.sigma), entries({j}, problem_.sigma_row(), 1)};
+  }
+
+  Slopes shape_slopes(const Component& component, Index j, Index s) const {
+    const ShapeParameter& own = problem_.family_shape(s);
+    return {Matrix::Constant(1, 1, link_slope(own.link, *(component.*own.value))),
+            entries({j}, problem_.shape_row() + s, 1)};
   }
 
   Slopes log_sigma_slopes(Index j) const {
@@ -168,53 +180,46 @@ class Intervals {
     return all;
   }
 
-  std::vector<Spread> linear(const std::vector<double>& values, const Basis& basis,
-                             const Slopes& slopes) const {
+  std::vector<ErrorInterval> linear(const std::vector<double>& values, const Basis& basis,
+                                    const Slopes& slopes) const {
     Vector variances = covariance_.variances(slopes.rows, slopes.entries);
     for (const Index term : basis.aliased) {
       variances[term] = NAN;
     }
-    std::vector<Spread> spreads;
+    std::vector<ErrorInterval> intervals;
     for (std::size_t term = 0; term < values.size(); ++term) {
       const double error = std::sqrt(variances[to_index(term)]);
-      spreads.push_back(
+      intervals.push_back(
           {error, values[term] - quantile_ * error, values[term] + quantile_ * error});
     }
-    return spreads;
+    return intervals;
   }
 
-  // For a value whose log is in this row of θ.
-  Spread positive(double value, Index j, Index row) const {
-    const double error = error_of({Matrix::Ones(1, 1), entries({j}, row, 1)});
-    return {value * error, value * std::exp(-quantile_ * error),
-            value * std::exp(std::min(quantile_ * error, 100.0))};
-  }
-
-  // A variance's interval is on the log scale.
-  std::vector<std::vector<Spread>> effects(const Component& component, const Parameters& theta,
-                                           Index j) const {
-    std::vector<std::vector<Spread>> spreads(component.random_covariance.size());
-    for (Index a = 0; a < std::ssize(spreads); ++a) {
-      for (Index b = 0; b < std::ssize(spreads); ++b) {
-        const double value = component.random_covariance[to_size(a)][to_size(b)];
-        const double error = error_of(effect_slopes(component, theta, j, a, b));
-        const double reach = quantile_ * error;
-        const double ratio = std::exp(std::min(reach / std::max(value, 1e-300), 100.0));
-        spreads[to_size(a)].push_back(a == b ? Spread{error, value / ratio, value * ratio}
-                                             : Spread{error, value - reach, value + reach});
-      }
-    }
-    return spreads;
-  }
-
-  Spread weight(double value, Index j) const {
-    const double error = error_of(weight_slopes(j));
+  // The interval is symmetric in the link of the value, so it stays within the value's range.
+  ErrorInterval on_link(Link link, double value, const Slopes& slopes) const {
+    constexpr double kLongestReach = 100;  // So that an end is finite.
+    const double error = error_of(slopes);
     if (error == 0) {
       return {0, value, value};
     }
-    const double odds = value / (1 - value);
-    const double factor = std::exp(quantile_ * error / (value * (1 - value)));
-    return {error, 1 / (1 + factor / odds), 1 / (1 + 1 / (factor * odds))};
+    double reach = quantile_ * error / link_slope(link, value);
+    reach = link == Link::kIdentity ? reach : std::min(reach, kLongestReach);
+    return {error, unlinked(link, linked(link, value) - reach),
+            unlinked(link, linked(link, value) + reach)};
+  }
+
+  // A variance's interval is on the log scale.
+  std::vector<std::vector<ErrorInterval>> effects(const Component& component,
+                                                  const Parameters& theta, Index j) const {
+    std::vector<std::vector<ErrorInterval>> intervals(component.random_covariance.size());
+    for (Index a = 0; a < std::ssize(intervals); ++a) {
+      for (Index b = 0; b < std::ssize(intervals); ++b) {
+        intervals[to_size(a)].push_back(on_link(a == b ? Link::kLog : Link::kIdentity,
+                                                component.random_covariance[to_size(a)][to_size(b)],
+                                                effect_slopes(component, theta, j, a, b)));
+      }
+    }
+    return intervals;
   }
 
   const Problem& problem_;
@@ -258,7 +263,7 @@ std::vector<Component> components_of(const Problem& problem, const Parameters& t
     if (problem.totals.grouped) {
       component.effective_groups = at.unit_mass[j];
     }
-    if (problem.shape.covariates > 0) {
+    if (problem.dimensions.covariates > 0) {
       component.class_coefficients =
           list_of(problem.class_basis.in_terms *
                   (theta.col(j) - theta.col(order[0])).tail(problem.class_terms()));

@@ -16,15 +16,15 @@ constexpr double kSkewedSpread = 0.75;  // Of the mean.
 
 void suggest_family(const Problem& problem, Model& model) {
   const ResponseValues& values = problem.totals.values;
-  if (problem.family.traits.link != Link::kIdentity || problem.shape.extras > 0 ||
+  if (problem.family.traits.link != Link::kIdentity || problem.dimensions.extras > 0 ||
       values.step != 1 || values.negative) {
     return;
   }
   const double spread = problem.response_spread * problem.scale;
-  if (is_indicator(problem, problem.shape.columns() - 1)) {
+  if (is_indicator(problem, problem.dimensions.column(Outcome::kWorking))) {
     warn(model, "binary-response", {.terms = {model.response}, .remedy = {{"family", "binomial"}}});
   } else if (values.at_point > kCommonZeros ||
-             spread > kSkewedSpread * problem.totals.centre.back()) {
+             spread > kSkewedSpread * problem.mean(Outcome::kWorking)) {
     warn(model, "count-response",
          {.terms = {model.response},
           .remedy = {{"family", "poisson"}, {"family", "negative-binomial"}}});
@@ -39,7 +39,7 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
   if (!problem.family.has_trials() || needed == 1) {
     return;
   }
-  const double trials = totals.mean(Outcome::kTrials) * totals.weight / totals.units;
+  const double trials = problem.mean(Outcome::kTrials) * totals.weight / totals.units;
   if (trials + 1e-9 < static_cast<double>(needed)) {
     warn(model, "few-trials",
          {.values = {{"classes", model.components.size()}, {"needed", needed}, {"trials", trials}},
@@ -58,8 +58,9 @@ void warn_of_hidden_class(const Problem& problem, const Parameters& theta, Index
   constexpr double kNearlyAlways = 0.99;
   constexpr double kVagueLogSigma = 3;  // A standard error.
   const Component& component = model.components[to_size(j)];
-  const Conditional typical{problem.centred_line(theta.col(j))[0] + problem.offset_form[0],
-                            component.sigma, component.df.value_or(0)};
+  const Conditional typical =
+      law_of(problem.family, component,
+             problem.centred_line(theta.col(j))[0] + problem.offset_coefficients[0], 1);
   const RecordedLaw law(problem.family, problem.measurement);
   for (const double limit : {problem.measurement.lower, problem.measurement.upper}) {
     if (std::isfinite(limit) && law.log_density(limit, typical) > std::log(kNearlyAlways)) {
@@ -76,10 +77,10 @@ void warn_of_hidden_class(const Problem& problem, const Parameters& theta, Index
 
 }  // namespace
 
-int shape_on_bound(const Problem& problem, const Parameters& theta, Index j) {
-  const RowRule& rule = problem.map.rule(problem.shape_row());
-  const double value = theta(problem.shape_row(), j);
-  if (!problem.family.traits.shape || rule.tie == Tie::kFixed) {
+int shape_on_bound(const Problem& problem, const Parameters& theta, Index j, Index s) {
+  const RowRule& rule = problem.map.rule(problem.shape_row() + s);
+  const double value = theta(problem.shape_row() + s, j);
+  if (rule.tie == Tie::kFixed) {
     return 0;
   }
   // The likelihood is so flat near the top that a climb may stop short of it.
@@ -87,17 +88,19 @@ int shape_on_bound(const Problem& problem, const Parameters& theta, Index j) {
 }
 
 void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, Model& model) {
-  constexpr Spread kNone{NAN, NAN, NAN};
+  constexpr ErrorInterval kNone{NAN, NAN, NAN};
   for (Index j = 0; j < problem.components(theta); ++j) {
     std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty;
-    if (errors && shape_on_bound(problem, theta, j) != 0) {
-      *errors.*problem.family.traits.shape->spread = kNone;
+    for (Index s = 0; errors && s < problem.family_shapes(); ++s) {
+      if (shape_on_bound(problem, theta, j, s) != 0) {
+        *errors.*problem.family_shape(s).interval = kNone;
+      }
     }
     if (!errors || !has_singular_effects(problem, theta, j)) {
       continue;
     }
     const Matrix factor = problem.effect_factor(theta, j);
-    std::vector<std::vector<Spread>>& spreads = errors->random_covariance;
+    std::vector<std::vector<ErrorInterval>>& spreads = errors->random_covariance;
     for (std::size_t a = 0; a < spreads.size(); ++a) {
       const double unit = problem.effect_basis.in_terms.row(to_index(a)).norm();
       if (factor.row(to_index(a)).norm() < kSingularLambda * unit) {
@@ -112,21 +115,23 @@ void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, 
 void warn_of_family(const Problem& problem, const Parameters& theta, Model& model) {
   suggest_family(problem, model);
   warn_of_few_trials(problem, model);
-  const auto& shape = problem.family.traits.shape;
   for (Index j = 0; j < problem.components(theta); ++j) {
     const std::size_t number = to_size(j) + 1;
     warn_of_hidden_class(problem, theta, j, model);
-    if (const int side = shape_on_bound(problem, theta, j); side != 0) {
-      warn(model, side > 0 ? "upper-boundary" : "lower-boundary",
-           {.component = number,
-            .terms = {std::string(shape->name)},
-            .detail = std::string(side > 0 ? shape->at_highest : "")});
+    for (Index s = 0; s < problem.family_shapes(); ++s) {
+      if (const int side = shape_on_bound(problem, theta, j, s); side != 0) {
+        warn(model, side > 0 ? "upper-boundary" : "lower-boundary",
+             {.component = number,
+              .terms = {std::string(problem.family_shape(s).name)},
+              .detail = std::string(side > 0 ? problem.family_shape(s).at_highest : "")});
+      }
     }
     if (has_singular_effects(problem, theta, j)) {
       warn(model, "singular-random-effects", {.component = number});
     }
   }
-  if (problem.point_mass && model.components.back().effective_rows < 0.5 * problem.row_weight) {
+  if (problem.point_mass &&
+      model.components.back().effective_rows < 0.5 * problem.evidence_weight) {
     warn(model, "empty-point-mass",
          {.detail = problem.totals.grouped
                         ? "it takes only groups that have its value in every row, and "

@@ -6,8 +6,8 @@
 
 namespace wmlr {
 
-// 1 if class j's estimated shape is at its highest, −1 if at its lowest, and otherwise 0.
-int shape_on_bound(const Problem& problem, const Parameters& theta, Index j);
+// 1 if class j's estimated shape s is at its highest, −1 if at its lowest, and otherwise 0.
+int shape_on_bound(const Problem& problem, const Parameters& theta, Index j, Index s);
 
 // The delta method says nothing of a shape on its bound, or of a variance of 0 and its covariances,
 // so their errors become NaN. θ's columns are in the order of the model's components.

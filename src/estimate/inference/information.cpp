@@ -15,16 +15,16 @@ constexpr double kUnknownShare = 1e-6;  // Of an estimate's variance, were the c
 
 constexpr double kLeastYardstick = 1e-6;  // Of the known classes' information. See yardstick().
 
-std::size_t score_width(const Problem& problem) {
-  return score_width(problem.outline(QueryKind::kScores, 1), problem.shape);
+std::size_t gradient_width(const Problem& problem) {
+  return gradient_width(problem.outline(QueryKind::kSandwich, 1), problem.dimensions);
 }
 
 Matrix in_parameters(const Problem& problem, const Parameters& theta, const double* triangle) {
-  const Index width = to_index(score_width(problem));
+  const Index width = to_index(gradient_width(problem));
   const Matrix sums = symmetric_from(triangle, to_size(theta.cols() * width));
   const Index height = problem.height();
   const RowVector units = problem.index_units(theta);
-  const Matrix unscaled = score_map(problem);
+  const Matrix unscaled = gradient_map(problem);
   Matrix result(theta.size(), theta.size());
   for (Index j = 0; j < theta.cols(); ++j) {
     for (Index l = 0; l <= j; ++l) {
@@ -52,13 +52,13 @@ Parameters yardstick(const Problem& problem, const Evaluation& at) {
 
 }  // namespace
 
-Matrix score_map(const Problem& problem) {
-  const Matrix& forms = problem.basis.forms;
-  const Matrix& class_forms = problem.class_basis.forms;
-  Matrix map = Matrix::Zero(problem.height(), to_index(score_width(problem)));
+Matrix gradient_map(const Problem& problem) {
+  const Matrix& forms = problem.basis.in_columns;
+  const Matrix& log_priors = problem.class_basis.in_columns;
+  Matrix map = Matrix::Zero(problem.height(), to_index(gradient_width(problem)));
   map.topLeftCorner(forms.cols(), forms.rows()) = forms.transpose();
   map.block(problem.own_row(), forms.rows(), problem.own_rows(), problem.own_rows()).setIdentity();
-  map.bottomRightCorner(class_forms.cols(), class_forms.rows()) = class_forms.transpose();
+  map.bottomRightCorner(log_priors.cols(), log_priors.rows()) = log_priors.transpose();
   return map;
 }
 
@@ -75,7 +75,7 @@ Vector ThetaCovariance::variances(const Matrix& slopes, const std::vector<Index>
 }
 
 bool information_affordable(const Problem& problem, Index classes) {
-  return classes * to_index(score_width(problem)) <= kMostParameters;
+  return classes * to_index(gradient_width(problem)) <= kMostParameters;
 }
 
 std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const Parameters& theta,
@@ -119,7 +119,7 @@ std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const
   return covariance;
 }
 
-// A survey's variance has the factor n/(n − 1), as its scores sum to 0.
+// A survey's variance has the factor n/(n − 1), as its gradients sum to 0.
 ThetaCovariance sandwich_covariance(const Problem& problem, const Parameters& theta,
                                     ThetaCovariance observed, const double* sums) {
   const double units = problem.totals.units;

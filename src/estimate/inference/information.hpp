@@ -23,8 +23,8 @@ struct ThetaCovariance {
   Vector variances(const Matrix& slopes, const std::vector<Index>& entries) const;
 };
 
-// From a class's score as sites sum it to its score in θ, for an index of unit 1.
-Matrix score_map(const Problem& problem);
+// From a class's gradient as sites sum it to its gradient in θ, for an index of unit 1.
+Matrix gradient_map(const Problem& problem);
 
 // Whether the information matrix is small enough to send and invert.
 bool information_affordable(const Problem& problem, Index classes);
@@ -36,7 +36,7 @@ std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const
                                                    const std::vector<Index>& held,
                                                    const double* sums);
 
-// From kScores or kSurveyScores.
+// From kSandwich or kSurveySandwich.
 ThetaCovariance sandwich_covariance(const Problem& problem, const Parameters& theta,
                                     ThetaCovariance observed, const double* sums);
 

@@ -68,7 +68,7 @@ void warn_of_separated_responses(const Problem& problem, const Evaluation& at,
                                  const std::vector<Index>& order, const Matrix& term_sums,
                                  Model& model) {
   const Index size = problem.terms();
-  const Matrix& forms = problem.basis.forms;
+  const Matrix& forms = problem.basis.in_columns;
   Matrix blocks = Matrix::Zero(size * at.mass.size(), size * at.mass.size());
   for (Index j = 0; j < to_index(model.criteria.k); ++j) {
     blocks.block(j * size, j * size, size, size) = forms.transpose() * at.centred_gram(j) * forms;
@@ -79,7 +79,7 @@ void warn_of_separated_responses(const Problem& problem, const Evaluation& at,
     const Vector sums = forms.transpose() * term_sums.col(to_index(place));
     // A class is also silent on a level that it has no rows of, which is not separation.
     const double rows_there = (projection.block(first, first, size, size) * sums).norm();
-    if (order.size() == 1 || rows_there > kPartOfARow * std::min(1.0, problem.row_weight)) {
+    if (order.size() == 1 || rows_there > kPartOfARow * std::min(1.0, problem.evidence_weight)) {
       warn(model, "separation", {.component = place + 1});
     }
   }
@@ -100,7 +100,7 @@ void warn_of_separated_classes(const Problem& problem, const Parameters& theta,
                      .maxCoeff();
   reach[0] = 0;
   for (Index term = 1; term < reach.size(); ++term) {
-    const Index column = to_index(problem.shape.predictors) + term;
+    const Index column = to_index(problem.dimensions.predictors) + term;
     reach[term] *=
         is_indicator(problem, to_size(column - 1)) ? 1 : std::sqrt(problem.moments(column, column));
   }
@@ -116,16 +116,17 @@ void warn_of_separated_classes(const Problem& problem, const Parameters& theta,
 }  // namespace
 
 bool may_be_separated(const Problem& problem) {
-  return !problem.family.traits.has_scale || problem.shape.covariates > 0;
+  return problem.family.is_discrete() || problem.dimensions.covariates > 0;
 }
 
 // An empty class has log odds of −∞ whatever the class formula, and has its own warning.
 void warn_of_separation(const Problem& problem, const Parameters& theta, const Evaluation& at,
                         const std::vector<Index>& order, const Matrix& term_sums, Model& model) {
-  if (!problem.family.traits.has_scale) {
+  if (problem.family.is_discrete()) {
     warn_of_separated_responses(problem, at, order, term_sums, model);
   }
-  if (problem.shape.covariates > 0 && theta.cols() > 1 && !is_empty(problem, at.mass.minCoeff())) {
+  if (problem.dimensions.covariates > 0 && theta.cols() > 1 &&
+      !is_empty(problem, at.mass.minCoeff())) {
     warn_of_separated_classes(problem, theta, at, model);
   }
 }

@@ -67,13 +67,13 @@ std::vector<bool> derived_predictors(const Model& model) {
 
 bool is_thin(const Problem& problem, double mass) {
   const double needed =
-      static_cast<double>(problem.basis.own) + (problem.family.traits.has_scale ? 2 : 0);
-  return mass < (needed - 0.01) * std::min(1.0, problem.row_weight) &&
+      static_cast<double>(problem.basis.own) + (problem.family.traits.has_sigma ? 2 : 0);
+  return mass < (needed - 0.01) * std::min(1.0, problem.evidence_weight) &&
          mass < 0.999 * problem.totals.weight && !problem.symmetric();
 }
 
 bool is_small(const Problem& problem, double mass) {
-  return mass < rows_to_be_exact(problem.basis.own) * problem.row_weight &&
+  return mass < rows_to_be_exact(problem.basis.own) * problem.evidence_weight &&
          mass < kSmallShare * problem.totals.weight;
 }
 
@@ -84,7 +84,7 @@ bool are_many_outliers(double outliers, std::size_t rows) {
 Query diagnostics_query(const Problem& problem, const Parameters& theta, const RowVector& mass) {
   Query query = problem.query(QueryKind::kDiagnostics, theta);
   const double rows = std::max(static_cast<double>(problem.totals.rows),
-                               problem.totals.weight / problem.row_weight);
+                               problem.totals.weight / problem.evidence_weight);
   const double limit = std::numbers::sqrt2 * boost::math::erfc_inv(kFalseAlarms / rows);
   for (const double of_class : mass) {
     const bool stray =
@@ -95,7 +95,7 @@ Query diagnostics_query(const Problem& problem, const Parameters& theta, const R
     query.settings.push_back(explains ? limit : 0);
   }
   const double deviations = std::max(kFarDeviations, std::sqrt(kFarShare * rows));
-  for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+  for (std::size_t column = 0; column < problem.dimensions.predictors; ++column) {
     query.settings.push_back(is_indicator(problem, column)
                                  ? kNoLimit
                                  : deviations * std::sqrt(variance_of(problem, column)));
@@ -111,9 +111,9 @@ void warn_of_unusual_rows(const Problem& problem, std::span<const double> sums, 
           .values = {{"count", rows}},
           .remedy = wider_family(problem)}});
   }
-  const DiagnosticsLayout layout(model.components.size(), problem.shape);
+  const DiagnosticsLayout layout(model.components.size(), problem.dimensions);
   const std::vector<bool> derived = derived_predictors(model);
-  for (std::size_t column = 0; column < problem.shape.predictors; ++column) {
+  for (std::size_t column = 0; column < problem.dimensions.predictors; ++column) {
     if (const double rows = sums[layout.far_rows + column]; rows > 0.5 && !derived[column]) {
       model.warnings.push_back({"leverage",
                                 {.terms = {model.terms[column + (problem.intercept ? 1 : 0)]},

@@ -43,7 +43,7 @@ std::optional<double> flat_level(const Problem& problem, const Vector& component
 // Returns whether the component is a point mass.
 bool warn_of_component(const Problem& problem, const Solution& solution, Index j, Model& model) {
   const RowVector sigmas = problem.sigmas(problem.regressions(solution.theta));
-  const double rows = solution.mass[j] / std::min(1.0, problem.row_weight);
+  const double rows = solution.mass[j] / std::min(1.0, problem.evidence_weight);
   const bool held = std::ranges::count(solution.held, j) > 0;
   const bool exact = !problem.sigma_fixed() && sigmas[j] < kExactSigma * problem.response_spread;
   double widest = 0;
@@ -59,7 +59,7 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
   } else if (exact || held) {
     warn(model, !exact ? "collapsing-component" : held ? "exact-fit" : "nearly-exact-fit", size);
     const std::optional<double> level =
-        sigmas.size() > 1 && problem.shape.extras == 0 && problem.measurement.step == 0 &&
+        sigmas.size() > 1 && problem.dimensions.extras == 0 && problem.measurement.step == 0 &&
                 sigmas[j] < 2 * std::exp(problem.log_sigma_resolution) +
                                 kExactSigma * problem.response_spread &&
                 !is_small(problem, solution.mass[j])
@@ -70,7 +70,7 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
            {.component = number,
             .values = {{"value", *level}},
             .remedy = {{"point_mass", fmt::format("{:g}", *level)},
-                       {*level < problem.totals.centre.back() ? "lower_limit" : "upper_limit",
+                       {*level < problem.mean(Outcome::kWorking) ? "lower_limit" : "upper_limit",
                         fmt::format("{:g}", *level)}}});
     }
     return level.has_value();
@@ -79,7 +79,7 @@ bool warn_of_component(const Problem& problem, const Solution& solution, Index j
          {.component = number, .values = {{"rows", rows}, {"ratio", kNarrowRatio}}});
   } else if (is_small(problem, solution.mass[j])) {
     warn(model, "small-component",
-         {.component = number, .values = {{"rows", solution.mass[j] / problem.row_weight}}});
+         {.component = number, .values = {{"rows", solution.mass[j] / problem.evidence_weight}}});
   }
   return false;
 }
@@ -99,10 +99,10 @@ void warn_of_aliased(const Basis& basis, const std::vector<std::string>& terms, 
 }
 
 std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std::string>& terms,
-                                       const std::vector<Spread>& spreads) {
+                                       const std::vector<ErrorInterval>& intervals) {
   std::vector<std::string> names;
-  for (std::size_t term = 0; term < spreads.size(); ++term) {
-    if (std::isnan(spreads[term].std_error) &&
+  for (std::size_t term = 0; term < intervals.size(); ++term) {
+    if (std::isnan(intervals[term].std_error) &&
         std::ranges::count(basis.aliased, to_index(term)) == 0) {
       names.push_back(terms[term]);
     }
@@ -123,10 +123,10 @@ void warn_of_heap_at_zero(const Problem& problem, Model& model) {
   const ResponseValues& values = problem.totals.values;
   const double tie_rate =
       values.step / (2 * std::sqrt(std::numbers::pi) * problem.response_spread * problem.scale);
-  if (problem.family.traits.has_scale && problem.shape.extras == 0 &&
+  if (!problem.family.is_discrete() && problem.dimensions.extras == 0 &&
       problem.measurement.interval_of(0).is_point() &&
       values.at_point > std::max(kHeapedShare, 5 * tie_rate) &&
-      values.at_point * problem.totals.weight > kHandful * problem.row_weight) {
+      values.at_point * problem.totals.weight > kHandful * problem.evidence_weight) {
     warn(model, "heap-at-zero",
          {.terms = {model.response},
           .values = {{"percent", 100 * values.at_point}},
@@ -168,23 +168,23 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
     warn_of_aliased(problem.sigma_basis, model.sigma_terms, model);
   }
   for (std::size_t j = 0; j < model.components.size(); ++j) {
-    const auto& spreads = model.components[j].uncertainty;
+    const auto& intervals = model.components[j].uncertainty;
     const Vector sums = term_sums.col(to_index(j));
-    if (spreads && !is_empty(problem, sums[0])) {
+    if (intervals && !is_empty(problem, sums[0])) {
       warn_of_terms(model, "not-estimable",
-                    {j + 1, not_estimable(problem.basis, model.terms, spreads->coefficients)});
+                    {j + 1, not_estimable(problem.basis, model.terms, intervals->coefficients)});
       warn_of_terms(model, "log-odds-not-estimable",
                     {j + 1, not_estimable(problem.class_basis, model.class_terms,
-                                          spreads->class_coefficients)});
+                                          intervals->class_coefficients)});
     }
     MessageFacts rare{.component = j + 1};
-    for (std::size_t column = 0; column < problem.shape.predictors && !is_small(problem, sums[0]) &&
-                                 !model.components[j].point_mass;
+    for (std::size_t column = 0; column < problem.dimensions.predictors &&
+                                 !is_small(problem, sums[0]) && !model.components[j].point_mass;
          ++column) {
       const std::size_t term = column + (problem.intercept ? 1 : 0);
       const double ones = sums[to_index(column + 1)] + problem.totals.centre[column] * sums[0];
-      const double rows = std::max(0.0, std::min(ones, sums[0] - ones)) / problem.row_weight;
-      const bool named = spreads && std::isnan(spreads->coefficients[term].std_error);
+      const double rows = std::max(0.0, std::min(ones, sums[0] - ones)) / problem.evidence_weight;
+      const bool named = intervals && std::isnan(intervals->coefficients[term].std_error);
       if (is_indicator(problem, column) && rows < kHandful && !named &&
           model.components[j].coefficients[term] != 0 &&
           std::ranges::count(model.shared_terms, model.terms[term]) == 0) {
@@ -257,7 +257,7 @@ void warn_of_choice(const Problem& problem, Model& model) {
       by_bic->bic < model.criteria.bic - kDecisiveBic && by_bic->score > score) {
     warn(model, "bic-disagrees",
          {.values = {{"k", by_bic->k}},
-          .detail = problem.row_weight > 1 ? "the weights" : "chance or tied values"});
+          .detail = problem.evidence_weight > 1 ? "the weights" : "chance or tied values"});
   }
   if (model.selection.size() > 1 && model.selection.back().k == model.criteria.k) {
     warn(model, "largest-k",
@@ -274,8 +274,8 @@ void warn_of_weights(const Problem& problem, Model& model) {
       model.specification.group_weights.empty()) {
     warn(model, "weights-within-groups", {.remedy = {{"group_weights"}}});
   }
-  if (problem.row_weight > 1 || problem.totals.typical_weight > kHeavyWeight) {
-    warn(model, problem.row_weight > 1 ? "weights-as-repeats" : "heavy-weights",
+  if (problem.evidence_weight > 1 || problem.totals.typical_weight > kHeavyWeight) {
+    warn(model, problem.evidence_weight > 1 ? "weights-as-repeats" : "heavy-weights",
          {.values = {{"weight", problem.totals.typical_weight}}, .remedy = {{"sampling_weights"}}});
   }
 }

@@ -67,7 +67,7 @@ Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
     // The first pass leaves rounding error in proportion to a large mean; the others remove it.
     for (int pass = 0; pass < 3; ++pass) {
       const Vector overlap = duals.leftCols(done).transpose() * form;
-      form -= basis.forms.leftCols(done) * overlap;
+      form -= basis.in_columns.leftCols(done) * overlap;
       in_terms -= basis.in_terms.leftCols(done) * overlap;
     }
     const Vector dual = moments * form;
@@ -82,11 +82,11 @@ Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
       continue;
     }
     const double length = std::sqrt(square);
-    basis.forms.col(done) = form / length;
+    basis.in_columns.col(done) = form / length;
     basis.in_terms.col(done) = in_terms / length;
     duals.col(done++) = dual / length;
   }
-  basis.forms.conservativeResize(Eigen::NoChange, done);
+  basis.in_columns.conservativeResize(Eigen::NoChange, done);
   basis.in_terms.conservativeResize(Eigen::NoChange, done);
   return basis;
 }

@@ -10,12 +10,12 @@ namespace wmlr {
 
 // The coordinates are uncorrelated and have mean square 1 over the rows.
 struct Basis {
-  Matrix forms;     // A column per coordinate: weights on (1, centred columns).
-  Matrix in_terms;  // The same coordinates, as weights on the terms in the data's units.
-  Index own = 0;    // The coordinates after these have coefficients that all components share.
+  Matrix in_columns;  // A column per coordinate: weights on (1, centred columns).
+  Matrix in_terms;    // The same coordinates, as weights on the terms in the data's units.
+  Index own = 0;      // The coordinates after these have coefficients that all components share.
   std::vector<Index> aliased = {};  // The terms that were left out. Their coefficients are 0.
 
-  Index size() const { return forms.cols(); }
+  Index size() const { return in_columns.cols(); }
 };
 
 struct BasisTerms {

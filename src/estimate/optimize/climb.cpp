@@ -94,13 +94,13 @@ QueryKind Climb::pending_kind() const {
 }
 
 std::size_t Climb::reply_size() const {
-  return wmlr::reply_size(problem_->outline(pending_kind(), k_), problem_->shape);
+  return wmlr::reply_size(problem_->outline(pending_kind(), k_), problem_->dimensions);
 }
 
 void Climb::accept(std::span<const double> sums) {
   ++rounds_;
   if (pending_kind() != rule_->query(*problem_)) {
-    take(grams_.completed(outline(), problem_->shape, sums));
+    take(grams_.completed(outline(), problem_->dimensions, sums));
   } else {
     if (pending_kind() == QueryKind::kStatistics && can_spare_grams(*problem_, to_size(k_))) {
       grams_.keep(sums);
@@ -126,7 +126,7 @@ void Climb::take(std::span<const double> sums) {
   }
   if (std::isnan(value) && !extrapolated_) {
     const bool withheld =
-        std::ranges::all_of(sums.first(MixtureLayout(outline(), problem_->shape).grams),
+        std::ranges::all_of(sums.first(MixtureLayout(outline(), problem_->dimensions).grams),
                             [](double sum) { return std::isnan(sum); });
     if (!withheld || proposal_.step.size() == 0 || ++refusals_ > kMostRefusals) {
       refused_ = withheld;
@@ -162,7 +162,7 @@ void Climb::take(std::span<const double> sums) {
 
 bool Climb::emptied() const {
   return mass_.size() > 0 && mass_.head(problem_->components(theta())).minCoeff() <
-                                 kEmptyRows * std::min(1.0, problem_->row_weight);
+                                 kEmptyRows * std::min(1.0, problem_->evidence_weight);
 }
 
 void Climb::follow_labels() {
@@ -283,7 +283,7 @@ double Climb::recent_gain(std::size_t rounds) const {
     return kInfinity;
   }
   return std::abs(values_.back() - values_[values_.size() - 1 - rounds]) /
-         static_cast<double>(rounds) / problem_->row_weight;
+         static_cast<double>(rounds) / problem_->evidence_weight;
 }
 
 }  // namespace wmlr

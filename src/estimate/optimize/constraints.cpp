@@ -59,9 +59,9 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
   rows.resize(to_size(problem.terms()), {Tie::kShared});
 
   std::optional<double> sigma = constraints.sigma;
-  if (!family.traits.has_scale) {
-    const double shape = family.traits.shape ? family.traits.shape->start : 0;
-    sigma = std::min(1.0, family.working_noise(problem.typical_count(shape)));
+  if (!family.traits.has_sigma) {
+    const double start = family.traits.shapes.empty() ? 0 : family.traits.shapes[0].start;
+    sigma = std::min(1.0, family.working_noise(problem.typical_count(start)));
   }
   // A class that is always at one limit or the other would grow wider without end.
   constexpr double kWidestSigma = 100;  // In standard deviations of the response.
@@ -70,10 +70,11 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
   rows.push_back(sigma ? RowRule::fixed_at(std::log(*sigma / problem.scale))
                        : RowRule{pair || constraints.equal_sigma ? Tie::kShared : Tie::kFree,
                                  std::log(kSigmaFloor * problem.response_spread), widest});
-  if (const std::optional<ShapeParameter>& shape = family.traits.shape) {
-    rows.push_back(constraints.df
-                       ? RowRule::fixed_at(std::log(*constraints.df))
-                       : RowRule{Tie::kFree, std::log(shape->lowest), std::log(shape->highest)});
+  for (const ShapeParameter& own : family.traits.shapes) {
+    const std::optional<double> known = own.fixed_by(constraints);
+    rows.push_back(
+        known ? RowRule::fixed_at(linked(own.link, *known))
+              : RowRule{Tie::kFree, linked(own.link, own.lowest), linked(own.link, own.highest)});
   }
   rows.resize(to_size(problem.sigma_slope_row()));
   rows.resize(to_size(problem.class_row()), {constraints.equal_sigma ? Tie::kShared : Tie::kFree});

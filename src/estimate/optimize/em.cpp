@@ -36,7 +36,8 @@ bool fit_separately(const Problem& problem, const Parameters& theta, const Evalu
 
 Matrix line_information(const Problem& problem, const Parameters& theta, const Evaluation& at,
                         Index j) {
-  Matrix gram = problem.basis.forms.transpose() * at.centred_gram(j) * problem.basis.forms;
+  Matrix gram =
+      problem.basis.in_columns.transpose() * at.centred_gram(j) * problem.basis.in_columns;
   gram.diagonal().array() += kRidge * at.mass[j];
   return gram / std::pow(problem.index_units(theta)[j], 2);
 }
@@ -126,7 +127,7 @@ Proposal em_step(const Problem& problem, const Matrix& theta, const Evaluation& 
   Parameters step = gradient_em_step(problem, theta, at, fitted);
   step.topRows(problem.terms()) = lines;
   limit_count_steps(problem, step);
-  if (problem.shape.covariates > 0) {
+  if (problem.dimensions.covariates > 0) {
     fit_classes(problem, at, step);
   }
   return {step};

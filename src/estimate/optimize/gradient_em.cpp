@@ -5,7 +5,7 @@ namespace wmlr {
 
 void limit_count_steps(const Problem& problem, Parameters& step) {
   constexpr double kLongestStep = 2;  // The root mean square change in η.
-  if (problem.family.traits.has_scale) {
+  if (problem.family.traits.has_sigma) {
     return;
   }
   auto lines = step.topRows(problem.terms());
@@ -27,11 +27,10 @@ Parameters gradient_em_step(const Problem& problem, const Parameters& theta, con
   // The natural step in log σ is (v − 1)/2, where v is the mean of z².
   auto noise = step.row(problem.sigma_row()).array();
   noise = (1 + 2 * noise).max(kLeastRatio).log() / 2;
-  // A log shape moves by at most 1, and an entry of Λ by at most 1 more than its size.
+  // The link of a shape moves by at most 1, and an entry of Λ or γ by at most 1 more than its size.
   auto shapes = step.middleRows(problem.shape_row(), problem.shapes).array();
-  const Eigen::ArrayXXd reach =
-      1 + theta.middleRows(problem.shape_row(), problem.shapes).array().abs() *
-              (problem.family.traits.shape ? 0 : 1);
+  Eigen::ArrayXXd reach = 1 + theta.middleRows(problem.shape_row(), problem.shapes).array().abs();
+  reach.topRows(problem.family_shapes()) = 1;
   shapes = shapes.min(reach).max(-reach);
   limit_count_steps(problem, step);
   // Without a penalty, this is log(Σ w_j / Σ π_j).

@@ -19,7 +19,7 @@ class GramMemory {
 
   // The reply to that query, given the reply to its kGradient twin. Each class's matrix is scaled
   // to the weight that the class has now.
-  std::vector<double> completed(const Query& query, const Shape& shape,
+  std::vector<double> completed(const Query& query, const Dimensions& dimensions,
                                 std::span<const double> gradients) const;
 
  private:

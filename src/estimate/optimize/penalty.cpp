@@ -25,14 +25,15 @@ std::optional<Noise> free_noise(const Problem& problem, const Parameters& theta)
     return Noise{problem.sigmas(theta).head(lines), problem.sigma_row(), Array::Ones(lines)};
   }
   const Family& family = problem.family;
-  if (family.traits.has_scale || !family.traits.shape) {
+  if (family.traits.has_sigma || family.traits.shapes.empty()) {
     return std::nullopt;
   }
   const double unit = std::max(
-      problem.scale, family.working_noise(problem.typical_count(family.traits.shape->highest)));
+      problem.scale, family.working_noise(problem.typical_count(problem.family_shape(0).highest)));
   Noise noise{Array(lines), problem.shape_row(), Array(lines)};
   for (Index j = 0; j < lines; ++j) {
-    const Conditional at = problem.typical_count(std::exp(theta(noise.row, j)));
+    const Conditional at =
+        problem.typical_count(unlinked(problem.family_shape(0).link, theta(noise.row, j)));
     noise.sigma[j] = family.working_noise(at) / unit;
     noise.slope[j] = family.noise_slope(at);
   }
@@ -78,16 +79,16 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
   gradient(slopes, Eigen::all) = Matrix(problem.sigma_contrasts.transpose()) * contrasts;
   information(slopes, Eigen::all).colwise() =
       problem.sigma_contrasts.colwise().squaredNorm().transpose();
-  value *= problem.row_weight;
-  gradient *= problem.row_weight;
-  information = information.cwiseMax(0) * problem.row_weight;
+  value *= problem.evidence_weight;
+  gradient *= problem.evidence_weight;
+  information = information.cwiseMax(0) * problem.evidence_weight;
 }
 
 double bounded_score(const Problem& problem, double penalised, std::size_t k) {
   constexpr double kFewestUnits = 10;  // Copies of a group's rows can outweigh the groups.
   const double units = problem.totals.units;
-  const double distinct = std::max(units / problem.row_weight, std::min(units, kFewestUnits));
-  return -2 * penalised / problem.row_weight +
+  const double distinct = std::max(units / problem.evidence_weight, std::min(units, kFewestUnits));
+  return -2 * penalised / problem.evidence_weight +
          static_cast<double>(problem.free_parameters(k)) * std::log(distinct);
 }
 

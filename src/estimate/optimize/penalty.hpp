@@ -29,7 +29,7 @@ struct Penalty {
 double rows_to_be_exact(Index coefficients);
 
 // BIC for a log-likelihood less its penalty, in rows of evidence. A model reports it times
-// Problem::row_weight, which puts it beside the BIC of the plain log-likelihood.
+// Problem::evidence_weight, which puts it beside the BIC of the plain log-likelihood.
 double bounded_score(const Problem& problem, double penalised, std::size_t k);
 
 }  // namespace wmlr

@@ -29,7 +29,7 @@ double step_in_eta(const Problem& problem) {
       problem.measurement.step > 0 ? problem.measurement.step : problem.totals.values.step;
   return problem.family.traits.link == Link::kIdentity
              ? step
-             : step / std::exp(problem.totals.centre.back() + problem.offset_form[0]);
+             : step / std::exp(problem.mean(Outcome::kWorking) + problem.offset_coefficients[0]);
 }
 
 // Whole weights count rows, so a table of counts has the score of its rows. But independent rows
@@ -41,7 +41,7 @@ double weight_of_evidence(const Problem& problem, double spread) {
     return *totals.design_effect;
   }
   const bool ties_by_chance =
-      !problem.family.traits.has_scale || spread < kMostCoarseSteps * step_in_eta(problem);
+      problem.family.is_discrete() || spread < kMostCoarseSteps * step_in_eta(problem);
   if (ties_by_chance || totals.typical_weight <= kMostChanceCopies) {
     return std::min(1.0, totals.weight / static_cast<double>(totals.rows));
   }
@@ -81,7 +81,7 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
                  Matrix second_moments, FitOptions chosen)
     : options(std::move(chosen)),
       totals(std::move(counted)),
-      shape(Shape::of(names)),
+      dimensions(Dimensions::of(names)),
       intercept(names.intercept),
       family(family_named(specification.family)),
       measurement(Measurement::of(specification)),
@@ -95,55 +95,57 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
                       names.cells},
                      totals, moments, 0)),
       class_basis(basis_of({names.class_covariates, {}, true, {}, names.cells}, totals, moments,
-                           shape.predictors)),
+                           dimensions.predictors)),
       effect_basis(basis_of({names.effects, {}, names.random_intercept}, totals, moments,
-                            shape.first_effect())),
+                            dimensions.first_effect())),
       sigma_basis(basis_of({names.sigma_terms, {}, true, {}, names.cells}, totals, moments,
-                           shape.first_sigma_term())),
-      shapes(to_index(triangle(names.random_terms())) + (family.traits.shape ? 1 : 0) +
-             sigma_slopes()),
+                           dimensions.first_sigma_term())),
+      shapes(to_index(triangle(names.random_terms())) + family_shapes() + sigma_slopes()),
       least_squares(Vector::Zero(basis.size())),
-      residual_form(Vector::Unit(moments.rows(), moments.rows() - 1)),
-      offset_form(Vector::Zero(moments.rows())) {
+      residual_coefficients(
+          Vector::Unit(moments.rows(), 1 + to_index(dimensions.column(Outcome::kWorking)))),
+      offset_coefficients(Vector::Zero(moments.rows())) {
   if (names.offset) {
-    offset_form[0] = totals.centre[shape.first_extra() + *names.offset];
-    offset_form[to_index(1 + shape.first_extra() + *names.offset)] = 1;
+    offset_coefficients[0] = totals.centre[dimensions.first_extra() + *names.offset];
+    offset_coefficients[to_index(1 + dimensions.first_extra() + *names.offset)] = 1;
   }
-  const Index width = basis.forms.rows();
-  const double mean = totals.centre.back();
-  residual_form[0] = mean;
+  const Index width = basis.in_columns.rows();
+  residual_coefficients[0] = mean(Outcome::kWorking);
   for (int pass = 0; pass < 2 && !symmetric(); ++pass) {
-    const Vector fit = basis.forms.transpose() * (moments.topRows(width) * residual_form);
-    residual_form.head(width) -= basis.forms * fit;
+    const Vector fit =
+        basis.in_columns.transpose() * (moments.topRows(width) * residual_coefficients);
+    residual_coefficients.head(width) -= basis.in_columns * fit;
     least_squares += fit;
   }
   // A rating's strays are cut to its limits after the centre is found, which moves its mean.
-  const double square = moments(Eigen::last, Eigen::last) - std::pow(moments(Eigen::last, 0), 2);
-  double spread = std::max(std::sqrt(std::max(square, 0.0)), 1e-6 * std::abs(mean));
+  const Index y = 1 + to_index(dimensions.column(Outcome::kWorking));
+  const double square = moments(y, y) - std::pow(moments(y, 0), 2);
+  double spread =
+      std::max(std::sqrt(std::max(square, 0.0)), 1e-6 * std::abs(mean(Outcome::kWorking)));
   spread = spread > 0 ? spread : 1;
-  const double variance = residual_form.dot(moments * residual_form);
+  const double variance = residual_coefficients.dot(moments * residual_coefficients);
   scale = std::max(std::sqrt(std::max(variance, 0.0)), kLeastScale * spread);
-  if (!family.traits.has_scale) {
+  if (!family.traits.has_sigma) {
     scale = std::max(scale, kLeastCountScale);
   }
-  residual_form /= scale;
+  residual_coefficients /= scale;
   response_spread = spread / scale;
   map = map_for(*this, names);
 
-  row_weight = weight_of_evidence(*this, spread);
-  const double least = !family.traits.has_scale ? 0
-                       : measurement.step > 0   ? kLeastRoundedSigma
-                                                : kLeastGridSigma;
+  evidence_weight = weight_of_evidence(*this, spread);
+  const double least = family.is_discrete()   ? 0
+                       : measurement.step > 0 ? kLeastRoundedSigma
+                                              : kLeastGridSigma;
   log_sigma_resolution =
       std::log(std::max(least * step_in_eta(*this) / scale, kSigmaFloor * response_spread));
-  sigma_contrasts = sigma_basis.in_terms.bottomRightCorner(shape.sigma_terms, sigma_slopes());
-  for (std::size_t term = 0; term < shape.sigma_terms; ++term) {
-    const std::size_t column = shape.first_sigma_term() + term;
+  sigma_contrasts = sigma_basis.in_terms.bottomRightCorner(dimensions.sigma_terms, sigma_slopes());
+  for (std::size_t term = 0; term < dimensions.sigma_terms; ++term) {
+    const std::size_t column = dimensions.first_sigma_term() + term;
     sigma_contrasts.row(to_index(term)) *=
         is_indicator(*this, column) ? 1 : 2 * std::sqrt(moments.diagonal()[to_index(column + 1)]);
   }
   if (names.intercept && names.shared.empty() && names.nested.empty() && basis.aliased.empty()) {
-    from_centred = basis.forms.transpose() * moments.topLeftCorner(width, width);
+    from_centred = basis.in_columns.transpose() * moments.topLeftCorner(width, width);
   }
 }
 
@@ -154,9 +156,9 @@ bool is_indicator(const Problem& problem, std::size_t column) {
 }
 
 Conditional Problem::typical_count(double of_shape) const {
-  return {.eta = totals.mean(Outcome::kWorking) + offset_form[0],
-          .shape = of_shape,
-          .trials = family.has_trials() ? totals.mean(Outcome::kTrials) : 1};
+  return {.eta = mean(Outcome::kWorking) + offset_coefficients[0],
+          .shapes = {of_shape},
+          .trials = family.has_trials() ? mean(Outcome::kTrials) : 1};
 }
 
 RowVector Problem::priors(const Parameters& theta) const {
@@ -170,7 +172,7 @@ Parameters Problem::with_point_mass(const Parameters& regressions) const {
     return regressions;
   }
   const double share =
-      std::clamp(totals.values.at_point / (family.traits.has_scale ? 1 : 2), 1e-3, 0.999);
+      std::clamp(totals.values.at_point / (family.is_discrete() ? 2 : 1), 1e-3, 0.999);
   Parameters theta = Parameters::Zero(height(), regressions.cols() + 1);
   theta.leftCols(regressions.cols()) = regressions;
   theta.row(class_row()) << (priors(regressions) * (1 - share)).cwiseMax(1e-100).array().log(),
@@ -181,8 +183,8 @@ Parameters Problem::with_point_mass(const Parameters& regressions) const {
 Parameters Problem::pooled(Index k) const {
   constexpr double kLambda = 0.7;
   Parameters theta = Parameters::Zero(height(), k);
-  if (family.traits.shape) {
-    theta.row(shape_row()).setConstant(std::log(family.traits.shape->start));
+  for (Index s = 0; s < family_shapes(); ++s) {
+    theta.row(shape_row() + s).setConstant(linked(family_shape(s).link, family_shape(s).start));
   }
   for (std::size_t effect = 1; effect <= to_size(effect_basis.size()); ++effect) {
     theta.row(shape_row() + to_index(triangle(effect)) - 1).setConstant(kLambda);
@@ -200,7 +202,7 @@ Matrix Problem::coefficients(const Parameters& theta) const {
 }
 
 Vector Problem::centred_line(const Vector& component) const {
-  return basis.forms * (least_squares + scale * component.head(terms()));
+  return basis.in_columns * (least_squares + scale * component.head(terms()));
 }
 
 // A term is (its centre) × 1 + its centred column, and an orthonormal basis gives a function's
@@ -208,7 +210,7 @@ Vector Problem::centred_line(const Vector& component) const {
 Parameters Problem::from_model(const Model& model) const {
   const auto coordinates = [this](const Basis& in, std::size_t first,
                                   const std::vector<double>& coefficients) {
-    const Index columns = in.forms.rows() - 1;
+    const Index columns = in.in_columns.rows() - 1;
     const Vector all = matrix_from(coefficients.data(), coefficients.size(), 1);
     const Vector centre = matrix_from(&totals.centre[first], to_size(columns), 1);
     Vector form = Vector::Zero(moments.rows());
@@ -217,7 +219,7 @@ Parameters Problem::from_model(const Model& model) const {
     const Vector dual = moments * form;
     Vector products = dual.segment(to_index(first), columns + 1);
     products[0] = dual[0];
-    return Vector(in.forms.transpose() * products);
+    return Vector(in.in_columns.transpose() * products);
   };
   Parameters theta = pooled(to_index(model.components.size()));
   for (Index j = 0; j < theta.cols(); ++j) {
@@ -225,14 +227,16 @@ Parameters Problem::from_model(const Model& model) const {
     theta.col(j).head(terms()) =
         (coordinates(basis, 0, component.coefficients) - least_squares) / scale;
     theta(sigma_row(), j) = component.sigma > 0 ? std::log(component.sigma / scale) : 0;
-    if (shape.sigma_terms > 0 && !component.sigma_coefficients.empty()) {
+    if (dimensions.sigma_terms > 0 && !component.sigma_coefficients.empty()) {
       const Vector noise =
-          coordinates(sigma_basis, shape.first_sigma_term(), component.sigma_coefficients);
+          coordinates(sigma_basis, dimensions.first_sigma_term(), component.sigma_coefficients);
       theta(sigma_row(), j) = noise[0] - std::log(scale);
       theta.col(j).segment(sigma_slope_row(), sigma_slopes()) = noise.tail(sigma_slopes());
     }
-    if (const auto& known = family.traits.shape; known && component.*known->value > 0) {
-      theta(shape_row(), j) = std::log(*(component.*known->value));
+    for (Index s = 0; s < family_shapes(); ++s) {
+      if (const std::optional<double> value = component.*family_shape(s).value) {
+        theta(shape_row() + s, j) = linked(family_shape(s).link, *value);
+      }
     }
     if (const Index size = effect_basis.size();
         size > 0 && std::ssize(component.random_covariance) == size) {
@@ -242,9 +246,9 @@ Parameters Problem::from_model(const Model& model) const {
             factor.row(a).head(a + 1);
       }
     }
-    if (shape.covariates > 0 && !component.class_coefficients.empty()) {
+    if (dimensions.covariates > 0 && !component.class_coefficients.empty()) {
       theta.col(j).tail(class_terms()) =
-          coordinates(class_basis, shape.predictors, component.class_coefficients);
+          coordinates(class_basis, dimensions.predictors, component.class_coefficients);
     } else {
       theta(class_row(), j) = std::log(std::max(component.weight, 1e-12));
     }
@@ -265,30 +269,30 @@ Query Problem::outline(QueryKind kind, Index classes) const {
 
 Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
   Query query = outline(kind, theta.cols());
-  append(effect_basis.forms, query.settings);
-  append(sigma_basis.forms.rightCols(sigma_slopes()), query.settings);
+  append(effect_basis.in_columns, query.settings);
+  append(sigma_basis.in_columns.rightCols(sigma_slopes()), query.settings);
   const Index lines = to_index(query.lines());
   const RowVector per_unit = index_units(theta).head(lines).cwiseInverse();
   const auto add_player = [&](const Parameters& player, double sign, const Vector& origin,
                               double log_unit) {
     Matrix forms = origin.replicate(1, lines);
-    forms.topRows(basis.forms.rows()) +=
-        sign * basis.forms.lazyProduct(player.topLeftCorner(terms(), lines));
-    append(forms * per_unit.asDiagonal(), query.forms);
-    append(class_basis.forms.lazyProduct(player.bottomRows(class_terms())), query.class_forms);
+    forms.topRows(basis.in_columns.rows()) +=
+        sign * basis.in_columns.lazyProduct(player.topLeftCorner(terms(), lines));
+    append(forms * per_unit.asDiagonal(), query.indices);
+    append(class_basis.in_columns.lazyProduct(player.bottomRows(class_terms())), query.log_priors);
     Matrix own = player.middleRows(own_row(), own_rows());
     own.topRows(shape_row() - own_row()).array() += log_unit;
-    append(own, query.scalars);
+    append(own, query.parameters);
   };
-  if (family.traits.has_scale) {
-    add_player(theta, -1, residual_form, std::log(scale));
+  if (family.traits.has_sigma) {
+    add_player(theta, -1, residual_coefficients, std::log(scale));
   } else {
-    Vector pooled_eta = offset_form;
-    pooled_eta.head(basis.forms.rows()) += basis.forms * least_squares;
+    Vector pooled_eta = offset_coefficients;
+    pooled_eta.head(basis.in_columns.rows()) += basis.in_columns * least_squares;
     add_player(theta, 1, pooled_eta / scale, 0);
   }
   if (kind == QueryKind::kCritic) {
-    add_player(tilt, 1, Vector::Zero(residual_form.size()), 0);
+    add_player(tilt, 1, Vector::Zero(residual_coefficients.size()), 0);
   }
   return query;
 }

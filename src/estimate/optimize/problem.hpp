@@ -16,7 +16,7 @@ namespace wmlr {
 // A mixture in whitened coordinates, or a vector in the space of mixtures. Column j is
 // (b_j, log σ_j, shapes, η_j), where class j has the line r = b_j·x and log prior η_j·c + constant.
 // x and c are orthonormal, and r is the working response less its least-squares fit, scaled to
-// variance 1. The shapes are the log of the family's or the random effects' Λ, and then the
+// variance 1. The shapes are the links of the family's or the random effects' Λ, and then the
 // slopes γ_j of log σ in the orthonormal terms of its formula.
 // In a family of counts σ is fixed at the working response's typical noise, as a unit of distance.
 // A point mass is one more column, which has only η.
@@ -40,8 +40,6 @@ struct Totals {
   double typical_weight = 1;                 // Σ w² / Σ w over the rows.
   ResponseValues values = {};
   std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
-
-  double mean(Outcome which) const { return centre.rbegin()[static_cast<std::ptrdiff_t>(which)]; }
 };
 
 struct Problem {
@@ -51,7 +49,7 @@ struct Problem {
 
   FitOptions options;
   Totals totals;
-  Shape shape;
+  Dimensions dimensions;
   bool intercept;
   const Family& family;
   Measurement measurement;
@@ -65,8 +63,8 @@ struct Problem {
   Index shapes;
   Vector least_squares;  // Of y on x. It is 0 for the pair ±β, whose symmetry it would break.
   double scale = 1;      // y = least_squares·x + scale × r
-  Vector residual_form;  // r, as a form.
-  Vector offset_form;
+  Vector residual_coefficients;  // Of r, on a row's a.
+  Vector offset_coefficients;
   double response_spread = 1;  // The standard deviation of y, in units of r.
   ParameterMap map;
 
@@ -79,7 +77,7 @@ struct Problem {
   Matrix sigma_contrasts;
 
   // The weight that is one row's worth of evidence when optima and values of k are compared.
-  double row_weight = 1;
+  double evidence_weight = 1;
 
   // Under this σ the response's grid would show, and the likelihood would gain by its ties.
   double log_sigma_resolution = 0;
@@ -93,20 +91,24 @@ struct Problem {
   Index terms() const { return basis.size(); }
   Index sigma_row() const { return terms(); }
   Index shape_row() const { return terms() + 1; }
-  Index own_row() const { return family.traits.has_scale ? sigma_row() : shape_row(); }
+  Index own_row() const { return family.traits.has_sigma ? sigma_row() : shape_row(); }
   Index own_rows() const { return class_row() - own_row(); }
   Index sigma_slopes() const { return sigma_basis.size() - 1; }
   Index sigma_slope_row() const { return class_row() - sigma_slopes(); }
+  Index family_shapes() const { return std::ssize(family.traits.shapes); }
+  const ShapeParameter& family_shape(Index s) const { return family.traits.shapes[to_size(s)]; }
   Index class_row() const { return shape_row() + shapes; }
   Index class_terms() const { return class_basis.size(); }
   Index height() const { return class_row() + class_terms(); }
+
+  double mean(Outcome which) const { return totals.centre[dimensions.column(which)]; }
 
   // With a formula for σ, these are at the mean of its terms.
   RowVector sigmas(const Parameters& theta) const { return theta.row(sigma_row()).array().exp(); }
 
   // The change in b·x that is one unit of each class's index.
   RowVector index_units(const Parameters& theta) const {
-    return family.traits.has_scale ? sigmas(theta) : RowVector::Constant(theta.cols(), 1 / scale);
+    return family.traits.has_sigma ? sigmas(theta) : RowVector::Constant(theta.cols(), 1 / scale);
   }
 
   // In a family of counts: a class with this shape at the mean of the rows.

@@ -19,8 +19,8 @@ Query pair_query(const RawTerms& terms, const Vector& frozen, const Vector& beta
   Query query;
   query.kind = QueryKind::kPairMoments;
   query.k = 2;
-  query.forms = terms.forms(lines / sigma);
-  query.scalars = {1 / sigma};
+  query.indices = terms.indices(lines / sigma);
+  query.parameters = {1 / sigma};
   return query;
 }
 

@@ -16,8 +16,8 @@ Query Gda::query() const {
   query.kind = QueryKind::kGame;
   query.k = classes();
   query.mirrored = game_.mirrored;
-  query.forms = terms_->forms(point_);
-  query.scalars = {1 / game_.sigma, Random(game_.seed).uniform()};
+  query.indices = terms_->indices(point_);
+  query.parameters = {1 / game_.sigma, Random(game_.seed).uniform()};
   return query;
 }
 

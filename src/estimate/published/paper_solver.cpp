@@ -24,7 +24,8 @@ class PaperSolver final : public Solver {
   explicit PaperSolver(const Problem& problem)
       : problem_(problem),
         options_(problem.options),
-        terms_(problem.shape, problem.totals.centre, problem.intercept, problem.totals.weight) {
+        terms_(problem.dimensions, problem.totals.centre, problem.intercept,
+               problem.totals.weight) {
     if (options_.anchor) {
       begin(lines_of(*options_.anchor));
     } else if (!problem.symmetric()) {
@@ -50,7 +51,7 @@ class PaperSolver final : public Solver {
 
   void accept(std::span<const double>& sums) override {
     const auto take = [&](const Query& query) {
-      return std::exchange(sums, sums.subspan(reply_size(query, problem_.shape)));
+      return std::exchange(sums, sums.subspan(reply_size(query, problem_.dimensions)));
     };
     if (runs_.empty()) {
       return begin(terms_.anchor(take(terms_.anchor_query())));

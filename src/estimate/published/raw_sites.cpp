@@ -18,8 +18,9 @@ RawTerms uncentred_terms(const Terms& names, const std::vector<Description>& sit
   if (names.predictors.empty() && !names.intercept) {
     throw InputError("the formula has no terms");
   }
-  const Shape shape{names.predictors.size(), 0};
-  return {shape, std::vector<double>(shape.columns()), names.intercept, static_cast<double>(rows)};
+  const Dimensions dimensions{names.predictors.size(), 0};
+  return {dimensions, std::vector<double>(dimensions.columns()), names.intercept,
+          static_cast<double>(rows)};
 }
 
 }  // namespace
@@ -39,18 +40,18 @@ RawSites::RawSites(std::vector<SiteTable> tables, const std::string& formula,
 
 std::vector<double> RawSites::ask(std::vector<Query> queries) {
   Request request;
-  request.shape = terms_.shape();
-  request.centre.resize(request.shape.columns());
+  request.dimensions = terms_.dimensions();
+  request.centre.resize(request.dimensions.columns());
   request.queries = std::move(queries);
   return federation_.sum(request);
 }
 
 void RawSites::step(const std::vector<Iterate*>& runs) {
-  step_together(runs, terms_.shape(),
+  step_together(runs, terms_.dimensions(),
                 [this](const std::vector<Query>& queries) { return ask(queries); });
 }
 
-void step_together(const std::vector<Iterate*>& runs, const Shape& shape,
+void step_together(const std::vector<Iterate*>& runs, const Dimensions& dimensions,
                    const std::function<std::vector<double>(const std::vector<Query>&)>& ask) {
   std::vector<Iterate*> going;
   std::vector<Query> queries;
@@ -64,7 +65,7 @@ void step_together(const std::vector<Iterate*>& runs, const Shape& shape,
   std::span<const double> rest = sums;
   for (std::size_t index = 0; index < going.size(); ++index) {
     going[index]->accept(rest);
-    rest = rest.subspan(reply_size(queries[index], shape));
+    rest = rest.subspan(reply_size(queries[index], dimensions));
   }
 }
 

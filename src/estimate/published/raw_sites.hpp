@@ -41,7 +41,7 @@ class RawSites {
 };
 
 // One round, shared by all the runs that have not diverged.
-void step_together(const std::vector<Iterate*>& runs, const Shape& shape,
+void step_together(const std::vector<Iterate*>& runs, const Dimensions& dimensions,
                    const std::function<std::vector<double>(const std::vector<Query>&)>& ask);
 
 }  // namespace wmlr::published

@@ -6,9 +6,10 @@
 
 namespace wmlr::published {
 
-RawTerms::RawTerms(Shape shape, const std::vector<double>& centre, bool intercept, double weight)
-    : shape_(shape), response_centre_(centre.back()), weight_(weight) {
-  const Index width = to_index(shape.term_width());
+RawTerms::RawTerms(Dimensions dimensions, const std::vector<double>& centre, bool intercept,
+                   double weight)
+    : dimensions_(dimensions), response_centre_(centre.back()), weight_(weight) {
+  const Index width = to_index(dimensions.term_width());
   Matrix uncentre = Matrix::Identity(width, width);
   for (Index column = 1; column < width; ++column) {
     uncentre(0, column) = centre[to_size(column - 1)];
@@ -16,14 +17,15 @@ RawTerms::RawTerms(Shape shape, const std::vector<double>& centre, bool intercep
   to_forms_ = uncentre.rightCols(intercept ? width : width - 1);
 }
 
-std::vector<double> RawTerms::forms(const Matrix& lines) const {
+std::vector<double> RawTerms::indices(const Matrix& lines) const {
   std::vector<double> list;
   append(to_forms_ * lines, list);
   return list;
 }
 
 Matrix RawTerms::means(const double* sums, Index count) const {
-  return to_forms_.transpose() * matrix_from(sums, shape_.term_width(), to_size(count)) / weight_;
+  return to_forms_.transpose() * matrix_from(sums, dimensions_.term_width(), to_size(count)) /
+         weight_;
 }
 
 double RawTerms::mean_log_likelihood(double sum, std::size_t k, double sigma) const {
@@ -39,14 +41,14 @@ Matrix RawTerms::random_lines(Index count, Random& random) const {
 Query RawTerms::anchor_query() const {
   Query query;
   query.kind = QueryKind::kGram;
-  query.forms.resize(shape_.width());
-  query.forms.front() = response_centre_;
-  query.forms.back() = 1;
+  query.indices.resize(dimensions_.width());
+  query.indices.front() = response_centre_;
+  query.indices.back() = 1;
   return query;
 }
 
 Vector RawTerms::anchor(std::span<const double> sums) const {
-  const Matrix half = symmetric_from(sums.data(), shape_.term_width()) * to_forms_;
+  const Matrix half = symmetric_from(sums.data(), dimensions_.term_width()) * to_forms_;
   return top_eigenvectors(means(half.data(), size()), 1);
 }
 

@@ -15,13 +15,13 @@ namespace wmlr::published {
 class RawTerms {
  public:
   // `centre` is the requests', and `weight` is the sum of the row weights.
-  RawTerms(Shape shape, const std::vector<double>& centre, bool intercept, double weight);
+  RawTerms(Dimensions dimensions, const std::vector<double>& centre, bool intercept, double weight);
 
   Index size() const { return to_forms_.cols(); }
-  const Shape& shape() const { return shape_; }
+  const Dimensions& dimensions() const { return dimensions_; }
   double weight() const { return weight_; }
 
-  std::vector<double> forms(const Matrix& lines) const;
+  std::vector<double> indices(const Matrix& lines) const;
 
   // From `count` sums of something × x, on the centred columns, to their means on the terms.
   Matrix means(const double* sums, Index count) const;
@@ -37,7 +37,7 @@ class RawTerms {
   Vector anchor(std::span<const double> sums) const;
 
  private:
-  Shape shape_;
+  Dimensions dimensions_;
   double response_centre_;
   double weight_;
   Matrix to_forms_;

@@ -38,7 +38,7 @@ constexpr double kReachInPrices = 0.5;
 // A rough fit to the nanoseconds that one candidate takes in a round. For each class it has the
 // solver's own algebra, and then each row's density, products with x, and share of the Gram matrix.
 double round_cost(const Problem& problem, std::size_t k, double fraction) {
-  const auto width = static_cast<double>(problem.shape.width());
+  const auto width = static_cast<double>(problem.dimensions.width());
   const double algebra = 4000 + width * width * (2 + width / 20);
   const bool simple = problem.outline(QueryKind::kGradient, 1).is_plain_normal() ||
                       problem.family.own_parameters() == 0;
@@ -61,7 +61,7 @@ Budget budget_for(const Problem& problem, std::size_t k, double fraction, bool b
       std::clamp(cheap * (problem.totals.grouped ? kGroupedFactor : 1), least, most);
 
   // The score is −2 × the objective per row of evidence, plus the price of the parameters.
-  const double per_score = problem.row_weight / 2;
+  const double per_gradient = problem.evidence_weight / 2;
   const double reach = out_of_reach_above(problem, k, score_to_beat);
   return {.wave = static_cast<std::size_t>(wave),
           .flat_moves = static_cast<std::size_t>(std::min({kFlatLevels, cheap, most})),
@@ -70,9 +70,9 @@ Budget budget_for(const Problem& problem, std::size_t k, double fraction, bool b
           .rival_rounds = brief || !rules.close_rivals ? 0 : kRivalRounds,
           .idle_waves = brief ? kBriefIdleWaves : kIdleWaves,
           .waves = k + (brief ? kBriefSpareWaves : kSpareWaves),
-          .least_gain = brief ? price_of_one_more(problem, k) * per_score
-                              : tuning::kSameOptimum * problem.row_weight,
-          .bar = fraction < 1 ? -HUGE_VAL : (bounded_score(problem, 0, k) - reach) * per_score};
+          .least_gain = brief ? price_of_one_more(problem, k) * per_gradient
+                              : tuning::kSameOptimum * problem.evidence_weight,
+          .bar = fraction < 1 ? -HUGE_VAL : (bounded_score(problem, 0, k) - reach) * per_gradient};
 }
 
 bool rounds_are_cheap(const Problem& problem, std::size_t k, double fraction) {

@@ -82,7 +82,7 @@ void Finish::park_emptiest() {
   Index largest = 0;
   mass.minCoeff(&empty);
   mass.maxCoeff(&largest);
-  const double share = kParkedRows * std::min(1.0, problem_->row_weight) / mass[largest];
+  const double share = kParkedRows * std::min(1.0, problem_->evidence_weight) / mass[largest];
   for (Parameters* model : {&theta, &start_}) {
     model->col(empty) = model->col(largest);
     (*model)(problem_->class_row(), empty) += std::log(share);

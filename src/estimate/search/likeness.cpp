@@ -33,15 +33,19 @@ bool has_twins(const Problem& problem, const Parameters& one, const Parameters& 
 double separation(const Problem& problem, const Vector& one, const Vector& other) {
   const Index row = problem.sigma_row();
   Vector shapes = (one - other).segment(problem.shape_row(), problem.shapes);
-  if (problem.family.traits.shape) {  // Large degrees of freedom, or large θ, are all alike.
-    shapes[0] = std::exp(-one[problem.shape_row()]) - std::exp(-other[problem.shape_row()]);
+  for (Index s = 0; s < problem.family_shapes(); ++s) {
+    if (problem.family_shape(s).link ==
+        Link::kLog) {  // Large degrees of freedom, or large θ, are all alike.
+      shapes[s] =
+          std::exp(-one[problem.shape_row() + s]) - std::exp(-other[problem.shape_row() + s]);
+    }
   }
   return (one - other).head(problem.terms()).squaredNorm() * std::exp(-one[row] - other[row]) +
          2 * std::pow(one[row] - other[row], 2) + shapes.squaredNorm();
 }
 
 bool is_empty(const Problem& problem, double mass) {
-  return mass < kNoRows * std::min(1.0, problem.row_weight);
+  return mass < kNoRows * std::min(1.0, problem.evidence_weight);
 }
 
 std::vector<std::pair<Index, Index>> duplicate_pairs(const Problem& problem,

@@ -133,9 +133,9 @@ Parameters split(const Problem& problem, Parameters theta, Index j, Splitting ho
       how == Splitting::kCore && problem.sigma_tied() ? Splitting::kOffshoot : how, random);
   const Vector offset = random_direction(problem, random) * std::exp(theta(problem.sigma_row(), j));
   theta.conservativeResize(Eigen::NoChange, theta.cols() + 1);
-  if (problem.family.traits.shape) {  // On its bound, a shape's gradient is too flat to leave by.
-    theta(problem.shape_row(), j) = problem.pooled(1)(problem.shape_row(), 0);
-  }
+  // On its bound, a shape's gradient is too flat to leave by.
+  theta.col(j).segment(problem.shape_row(), problem.family_shapes()) =
+      problem.pooled(1).col(0).segment(problem.shape_row(), problem.family_shapes());
   theta.rightCols(1) = theta.col(j);
   for (const auto& [column, part] : {std::pair(j, parts[0]), {theta.cols() - 1, parts[1]}}) {
     theta.col(column).head(problem.terms()) += part.shift * offset;

@@ -61,7 +61,7 @@ double value_of(const Candidate& candidate) { return candidate.climb.value(); }
 
 bool twins(const Problem& problem, const Climb& one, const Climb& other) {
   const double gap = std::abs(one.value() - other.value());
-  return gap < kTwinGap * problem.row_weight + kTwinGapPerRow * one.mass().sum() &&
+  return gap < kTwinGap * problem.evidence_weight + kTwinGapPerRow * one.mass().sum() &&
          same_mixture(problem, one.theta(), other.theta());
 }
 
@@ -113,7 +113,7 @@ Race::Race(const Problem& problem, std::size_t k, Target target, const SearchRul
     : problem_(&problem), rules_(&rules), k_(k), target_(std::move(target)) {}
 
 void Race::move_to(double fraction, std::size_t optima) {
-  const double least = best_settled() - kRivalGap * problem_->row_weight;
+  const double least = best_settled() - kRivalGap * problem_->evidence_weight;
   target_.fraction = fraction;
   refusals_ = {};
   for (Candidate& optimum : std::exchange(optima_, {})) {
@@ -184,7 +184,7 @@ void Race::rank_settled(const Budget& budget) {
 
 // Of two climbs at one optimum, the earlier keeps its place unless the later is higher.
 void Race::rank(Candidate candidate) {
-  const double tolerance = kSameValue * problem_->row_weight;
+  const double tolerance = kSameValue * problem_->evidence_weight;
   const auto same = std::ranges::find_if(optima_, [&](const Candidate& optimum) {
     return std::abs(value_of(optimum) - value_of(candidate)) < tolerance ||
            twins(*problem_, optimum.climb, candidate.climb);
@@ -207,7 +207,7 @@ void Race::merge_twins() {
   sift(running_, [this](const Candidate& candidate) {
     for (std::vector<Candidate>* others : {&optima_, &running_}) {
       for (Candidate& other : *others) {
-        if (value_of(candidate) < value_of(other) + kSettledGain * problem_->row_weight &&
+        if (value_of(candidate) < value_of(other) + kSettledGain * problem_->evidence_weight &&
             twins(*problem_, other.climb, candidate.climb)) {
           other.starts += candidate.starts;
           return true;
@@ -223,9 +223,9 @@ void Race::merge_twins() {
 void Race::stop_slow(const Budget& budget) {
   sift(running_, [&](Candidate& candidate) {
     const Climb& climb = candidate.climb;
-    const double hope = kHopedRounds * climb.recent_gain(kPaceRounds) * problem_->row_weight;
+    const double hope = kHopedRounds * climb.recent_gain(kPaceRounds) * problem_->evidence_weight;
     const double margin =
-        climb.rounds() < budget.rival_rounds ? kCloseRival * problem_->row_weight : 0;
+        climb.rounds() < budget.rival_rounds ? kCloseRival * problem_->evidence_weight : 0;
     const bool slow = climb.rounds() >= kLeastPacedAge &&
                       climb.value() + hope < std::max(best_settled() - margin, budget.bar);
     if (slow && climb.value() > best_settled()) {
@@ -279,9 +279,9 @@ double Race::best_running() const {
 const Candidate& Race::winner() const {
   const Candidate* winner = &optima_.front();
   for (const Candidate& other : optima_) {
-    if (value_of(other) > best_settled() - kTiedGap * problem_->row_weight &&
+    if (value_of(other) > best_settled() - kTiedGap * problem_->evidence_weight &&
         other.climb.log_likelihood() >
-            winner->climb.log_likelihood() + kSameOptimum * problem_->row_weight) {
+            winner->climb.log_likelihood() + kSameOptimum * problem_->evidence_weight) {
       winner = &other;
     }
   }

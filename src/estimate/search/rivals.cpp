@@ -16,7 +16,7 @@ void add_rivals(const Problem& problem, const Race& race, Solution& solution) {
   const Candidate& winner = race.winner();
   double last_gap = HUGE_VAL;
   for (const Candidate& optimum : race.optima()) {
-    const double gap = (winner.climb.value() - optimum.climb.value()) / problem.row_weight;
+    const double gap = (winner.climb.value() - optimum.climb.value()) / problem.evidence_weight;
     const std::size_t starts = optimum.starts;
     if (std::abs(gap) < kSameOptimum) {
       // Climbs along one flat ridge stop at different places, but are one optimum to the user.

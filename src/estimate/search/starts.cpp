@@ -112,18 +112,18 @@ Parameters start_of_kind(const Problem& problem, Index k, StartKind kind, const 
 
 }  // namespace
 
-Query spectral_query(const Vector& residual_form) {
+Query spectral_query(const Vector& residual_coefficients) {
   Query query;
   query.kind = QueryKind::kGram;
-  append(residual_form, query.forms);
+  append(residual_coefficients, query.indices);
   return query;
 }
 
 Matrix spectral_directions(const Problem& problem, std::span<const double> sums,
                            std::size_t count) {
-  const Matrix& forms = problem.basis.forms;
+  const Matrix& forms = problem.basis.in_columns;
   const Matrix weighted =
-      forms.transpose() * symmetric_from(sums.data(), problem.shape.term_width()) * forms;
+      forms.transpose() * symmetric_from(sums.data(), problem.dimensions.term_width()) * forms;
   return weighted.allFinite()
              ? top_eigenvectors(weighted, std::min(to_index(count), problem.terms()))
              : Matrix();
@@ -137,8 +137,8 @@ Vector random_direction(const Problem& problem, Random& random) {
 
 void set_level(const Problem& problem, Parameters& theta, Index j, double level) {
   // The coordinates of the constant 1 are its inner products with the basis.
-  const Vector one =
-      problem.basis.forms.transpose() * problem.moments.col(0).head(problem.basis.forms.rows());
+  const Vector one = problem.basis.in_columns.transpose() *
+                     problem.moments.col(0).head(problem.basis.in_columns.rows());
   theta.col(j).head(problem.basis.own) =
       ((level * one - problem.least_squares) / problem.scale).head(problem.basis.own);
 }
@@ -148,7 +148,7 @@ void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
       std::lerp(-kFlatReach, kFlatReach, (place - kPlacesAtZero) / (1 - kPlacesAtZero));
   const double spread = problem.response_spread * problem.scale;
   set_level(problem, theta, j,
-            place < kPlacesAtZero ? 0 : problem.totals.centre.back() + deviations * spread);
+            place < kPlacesAtZero ? 0 : problem.mean(Outcome::kWorking) + deviations * spread);
   theta(problem.sigma_row(), j) =
       std::log(std::min(kWidestFlatSigma, kFlatSigmaShare * problem.response_spread));
 }

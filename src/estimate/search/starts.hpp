@@ -13,7 +13,7 @@ namespace wmlr {
 
 // The round that finds the directions in which the components' lines differ most: the top
 // eigenvectors of the mean of r² x xᵀ. For the pair ±β, r is y itself, so it can join the set-up.
-Query spectral_query(const Vector& residual_form);
+Query spectral_query(const Vector& residual_coefficients);
 Matrix spectral_directions(const Problem& problem, std::span<const double> sums, std::size_t count);
 
 // The start with this number. `directions` may have no columns. A start is made from moments alone,

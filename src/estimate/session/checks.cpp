@@ -45,7 +45,7 @@ void check_start(const Model& start, const Model& model) {
     };
     if (!sound(component.coefficients, start.terms.size()) ||
         !(positive(component.sigma) || component.point_mass ||
-          !family_named(model.specification.family).traits.has_scale) ||
+          !family_named(model.specification.family).traits.has_sigma) ||
         std::ranges::any_of(
             component.random_covariance,
             [&](const auto& row) { return !sound(row, component.random_covariance.size()); }) ||
@@ -171,10 +171,10 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
   refuse_idle_options(options, model.specification, terms);
   check_family(options, terms, model);
   check_nested(options, terms);
-  const bool sigma_tied = !family_named(model.specification.family).traits.has_scale ||
+  const bool sigma_tied = !family_named(model.specification.family).traits.has_sigma ||
                           options.constraints.equal_sigma || options.constraints.sigma;
   if (terms.shared.size() == model.terms.size() && sigma_tied &&
-      !family_named(model.specification.family).traits.shape && terms.random_terms() == 0 &&
+      family_named(model.specification.family).traits.shapes.empty() && terms.random_terms() == 0 &&
       options.k_max.value_or(options.k) > 1) {
     throw InputError(
         "[[--shared]] names every term and the noise level is common, so the components cannot "
@@ -215,7 +215,7 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
                                  *specification.point_mass,
                                  totals.values.at_point == 0 ? "no" : "every"));
   }
-  const double mean = totals.centre[Shape::of(terms).response()];
+  const double mean = totals.centre[Dimensions::of(terms).column(Outcome::kResponse)];
   for (const std::optional<double> limit : {specification.lower_limit, specification.upper_limit}) {
     if (limit && std::abs(mean - *limit) <= 1e-12 * std::abs(mean)) {
       throw InputError(fmt::format("every response is at or beyond the limit {}", *limit));

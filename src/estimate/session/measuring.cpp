@@ -26,7 +26,7 @@ bool may_become_intervals(const Specification& specification, const FitOptions& 
 }  // namespace
 
 bool needs_levels(const Specification& specification, const FitOptions& options) {
-  return family_named(specification.family).traits.has_scale && !options.constraints.symmetric &&
+  return !family_named(specification.family).is_discrete() && !options.constraints.symmetric &&
          options.k_max.value_or(options.k) > 1 && !specification.rounded_to;
 }
 

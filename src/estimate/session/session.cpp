@@ -37,7 +37,7 @@ bool samples_refused(const Request& request, std::span<const double> sums) {
   std::ptrdiff_t lead = 0;
   for (const Query& query : request.queries) {
     lead += query.fraction == 1 ? 0 : std::isnan(sums[0]) ? 1 : -1;
-    sums = sums.subspan(reply_size(query, request.shape));
+    sums = sums.subspan(reply_size(query, request.dimensions));
   }
   return lead > 0;
 }
@@ -156,8 +156,8 @@ class FitSession::State {
   void ask_totals() {
     totals_.rows = model.rows;
     totals_.grouped = has_groups(specification_);
-    request.shape = Shape::of(terms_);
-    request.centre.assign(request.shape.columns(), 0);
+    request.dimensions = Dimensions::of(terms_);
+    request.centre.assign(request.dimensions.columns(), 0);
     request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
     request.queries = totals_queries(specification_);
     stage = Stage::kTotals;
@@ -196,9 +196,9 @@ class FitSession::State {
   }
 
   void take_totals(std::span<const double> sums) {
-    settle_weights(FractionalWeights(sums, request.shape));
+    settle_weights(FractionalWeights(sums, request.dimensions));
     weight_scale_ =
-        read_totals(sums, request.shape, !specification_.sampling_weights.empty(), totals_);
+        read_totals(sums, request.dimensions, !specification_.sampling_weights.empty(), totals_);
     request.centre = totals_.centre;
     check_magnitudes(terms_, request.centre);
     check_identified(terms_, totals_, options_, model);
@@ -207,10 +207,10 @@ class FitSession::State {
       model.warnings.push_back({"too-few-rows-for-k", {.values = {{"k", most}}}});
       options_.k_max = most;
     }
-    const Index width = to_index(request.shape.width());
+    const Index width = to_index(request.dimensions.width());
     request.queries = {spectral_query(Vector::Unit(width, 0))};
     if (needs_levels(specification_, options_)) {
-      request.queries.push_back(levels_query(totals_, request.shape, weight_scale_));
+      request.queries.push_back(levels_query(totals_, request.dimensions, weight_scale_));
     } else if (options_.constraints.symmetric && wants_directions()) {
       Vector response = Vector::Unit(width, width - 1);
       response[0] = request.centre.back();
@@ -228,7 +228,7 @@ class FitSession::State {
   }
 
   void take_moments(std::span<const double> sums) {
-    const std::size_t width = request.shape.width();
+    const std::size_t width = request.dimensions.width();
     const Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
     const Vector variances = moments.diagonal().tail(moments.rows() - 1);
     check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
@@ -245,13 +245,14 @@ class FitSession::State {
     } else if (problem->symmetric()) {
       begin_solving(spectral_directions(*problem, sums.subspan(triangle(width)), 1));
     } else {
-      request.queries = {spectral_query(problem->residual_form)};
+      request.queries = {spectral_query(problem->residual_coefficients)};
       stage = Stage::kDirections;
     }
   }
 
   bool finds_rating(std::span<const double> sums, double spread) {
-    const ResponseLevels levels(sums, totals_.centre[request.shape.response()]);
+    const ResponseLevels levels(sums,
+                                totals_.centre[request.dimensions.column(Outcome::kResponse)]);
     std::string declared;
     for (const NamedOption& option :
          settle_measurement(levels, options_, spread, totals_, specification_)) {
@@ -310,7 +311,8 @@ class FitSession::State {
     range->add_queries(request);
     if (request.reply_size() > kMaxReplySize) {
       throw InputError(
-          "a round would send over 1 GB; use fewer starts, terms or components, or --method wmlr");
+          "a round would send over 1 GB; use fewer starts, terms or components, or [[--method "
+          "wmlr]]");
     }
   }
 
@@ -441,12 +443,12 @@ void FitSession::name_rows(const std::function<std::string(std::optional<std::si
 
 void refuse_bootstrap(const FitOptions& options, std::string_view reason) {
   if (options.covariance == Covariance::kBootstrap) {
-    throw InputError(
-        fmt::format("--covariance bootstrap cannot run {}; use --covariance sandwich", reason));
+    throw InputError(fmt::format(
+        "[[--covariance bootstrap]] cannot run {}; use [[--covariance sandwich]]", reason));
   }
   if (options.criterion == Criterion::kBootstrap) {
-    throw InputError(
-        fmt::format("--criterion bootstrap cannot run {}; use another --criterion", reason));
+    throw InputError(fmt::format(
+        "[[--criterion bootstrap]] cannot run {}; use another [[--criterion]]", reason));
   }
 }
 

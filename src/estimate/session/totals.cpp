@@ -11,14 +11,15 @@ std::vector<Query> totals_queries(const Specification& specification) {
   return {Query(), Query{.kind = QueryKind::kValues, .point_mass = specification.point_mass}};
 }
 
-FractionalWeights::FractionalWeights(std::span<const double> sums, const Shape& shape)
-    : of_rows(sums[reply_size(Query(), shape) + ValuesLayout::kFractionalRows] > 0),
-      of_groups(sums[reply_size(Query(), shape) + ValuesLayout::kFractionalGroups] > 0) {}
+FractionalWeights::FractionalWeights(std::span<const double> sums, const Dimensions& dimensions)
+    : of_rows(sums[reply_size(Query(), dimensions) + ValuesLayout::kFractionalRows] > 0),
+      of_groups(sums[reply_size(Query(), dimensions) + ValuesLayout::kFractionalGroups] > 0) {}
 
-double read_totals(std::span<const double> sums, const Shape& shape, bool survey, Totals& totals) {
-  const double count = sums[shape.width()];
-  const double squares = sums[shape.width() + 1];
-  const double units = sums[shape.width() + 2];
+double read_totals(std::span<const double> sums, const Dimensions& dimensions, bool survey,
+                   Totals& totals) {
+  const double count = sums[dimensions.width()];
+  const double squares = sums[dimensions.width() + 1];
+  const double units = sums[dimensions.width() + 2];
   const double factor = survey ? count / units : 1;
   if (survey) {
     totals.design_effect = count * (squares / units) / units;
@@ -26,11 +27,11 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
   totals.weight = factor * sums[0];
   totals.units = survey ? count : units;
   totals.centre.clear();
-  for (const double sum : sums.subspan(1, shape.columns())) {
+  for (const double sum : sums.subspan(1, dimensions.columns())) {
     totals.centre.push_back(sum / sums[0]);
   }
   using At = ValuesLayout;
-  const std::span values = sums.subspan(reply_size(Query(), shape));
+  const std::span values = sums.subspan(reply_size(Query(), dimensions));
   totals.typical_weight = factor * values[At::kSquaredWeights] / sums[0];
   totals.values = {.at_point = values[At::kAtPoint] / sums[0],
                    .negative = values[At::kNegative] > 0};
@@ -42,8 +43,9 @@ double read_totals(std::span<const double> sums, const Shape& shape, bool survey
   return factor;
 }
 
-Query levels_query(const Totals& totals, const Shape& shape, double weight_scale) {
-  return {.kind = QueryKind::kLevels, .settings = {totals.centre[shape.response()], weight_scale}};
+Query levels_query(const Totals& totals, const Dimensions& dimensions, double weight_scale) {
+  return {.kind = QueryKind::kLevels,
+          .settings = {totals.centre[dimensions.column(Outcome::kResponse)], weight_scale}};
 }
 
 ResponseLevels::ResponseLevels(std::span<const double> sums, double mean)
@@ -58,16 +60,16 @@ std::vector<double> with_scaled_weights(const Request& request, std::span<const 
   for (const Query& query : request.queries) {
     const std::size_t first = scaled.size();
     // The sites scale the levels' weights themselves, and survey scores have the weights squared.
-    const double by = query.kind == QueryKind::kLevels         ? 1
-                      : query.kind == QueryKind::kSurveyScores ? factor * factor
-                                                               : factor;
-    for (const double sum : sums.subspan(first, reply_size(query, request.shape))) {
+    const double by = query.kind == QueryKind::kLevels           ? 1
+                      : query.kind == QueryKind::kSurveySandwich ? factor * factor
+                                                                 : factor;
+    for (const double sum : sums.subspan(first, reply_size(query, request.dimensions))) {
       scaled.push_back(sum * by);
     }
     if (query.kind == QueryKind::kDiagnostics) {  // Its counts of rows carry no weight.
-      const std::size_t far_rows = first + DiagnosticsLayout(query.k, request.shape).far_rows;
+      const std::size_t far_rows = first + DiagnosticsLayout(query.k, request.dimensions).far_rows;
       scaled[first + DiagnosticsLayout::kOutliers] = sums[first + DiagnosticsLayout::kOutliers];
-      std::copy_n(&sums[far_rows], request.shape.predictors, &scaled[far_rows]);
+      std::copy_n(&sums[far_rows], request.dimensions.predictors, &scaled[far_rows]);
     }
   }
   return scaled;

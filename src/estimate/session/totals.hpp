@@ -17,18 +17,19 @@ struct FractionalWeights {
   bool of_rows;
   bool of_groups;
 
-  FractionalWeights(std::span<const double> sums, const Shape& shape);
+  FractionalWeights(std::span<const double> sums, const Dimensions& dimensions);
 };
 
 // From the same reply. Survey weights are scaled to a mean of 1, by the factor that it returns.
-double read_totals(std::span<const double> sums, const Shape& shape, bool survey, Totals& totals);
+double read_totals(std::span<const double> sums, const Dimensions& dimensions, bool survey,
+                   Totals& totals);
 
 // The sums that the sites would have sent, had every weight been multiplied by the factor.
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
                                         double factor);
 
 // The query for the distinct values of a continuous response, and what its reply says of them.
-Query levels_query(const Totals& totals, const Shape& shape, double weight_scale);
+Query levels_query(const Totals& totals, const Dimensions& dimensions, double weight_scale);
 
 struct ResponseLevels : Levels {
   bool short_scale_at_a_site;  // Other organisations' sites say no more than these three.

@@ -97,16 +97,16 @@ void estimate_block(const Products& products, const Products::Run& first,
 bool WithheldProducts::estimate(const Request& request, std::span<double> sums) {
   bool estimated = false;
   for (const Query& query : request.queries) {
-    const std::span own = sums.first(reply_size(query, request.shape));
+    const std::span own = sums.first(reply_size(query, request.dimensions));
     sums = sums.subspan(own.size());
     if (query.kind == QueryKind::kGram && moments_.size() == 0) {
-      moments_ = symmetric_from(own.data(), request.shape.width());
+      moments_ = symmetric_from(own.data(), request.dimensions.width());
     }
     if (moments_.size() == 0 || std::isnan(own[0]) ||
         std::ranges::none_of(own, [](double sum) { return std::isnan(sum); })) {
       continue;
     }
-    for (const Products& products : products_in(query, request.shape)) {
+    for (const Products& products : products_in(query, request.dimensions)) {
       for (std::size_t first = 0; first < products.runs.size(); ++first) {
         for (std::size_t second = 0; second <= first; ++second) {
           estimate_block(products, products.runs[first], products.runs[second], moments_, own);

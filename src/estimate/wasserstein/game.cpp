@@ -42,7 +42,7 @@ double fraction_for(const Problem& problem, const SampleSize& size) {
   const double rows = static_cast<double>(totals.rows) / totals.design_effect.value_or(1);
   const auto terms = static_cast<double>(problem.terms() + problem.class_terms());
   double share = std::max(size.rows, size.per_term * terms) / rows;
-  for (std::size_t column = 0; column < problem.shape.first_effect(); ++column) {
+  for (std::size_t column = 0; column < problem.dimensions.first_effect(); ++column) {
     const double rarer = std::min(totals.centre[column], 1 - totals.centre[column]);
     if (rarer > 0 && is_indicator(problem, column)) {
       share = std::max(share, size.per_term / (rarer * rows));

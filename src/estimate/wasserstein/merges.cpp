@@ -12,11 +12,11 @@ namespace {
 // shares(i, j) of the witness's class i goes to the model's class j.
 Parameters merged(const Problem& problem, const Position& witness, const Matrix& shares) {
   const Problem& source = witness.player.problem;
-  const Index width = problem.basis.forms.rows();
+  const Index width = problem.basis.in_columns.rows();
   Parameters classes = witness.theta;
   const Matrix rotation =
-      Matrix(problem.basis.forms.transpose()) *
-      Matrix(Matrix(problem.moments.topLeftCorner(width, width)) * source.basis.forms);
+      Matrix(problem.basis.in_columns.transpose()) *
+      Matrix(Matrix(problem.moments.topLeftCorner(width, width)) * source.basis.in_columns);
   classes.topRows(problem.terms()) = rotation * Matrix(witness.theta.topRows(source.terms()));
 
   Parameters theta(classes.rows(), shares.cols());

@@ -21,13 +21,13 @@ ParameterMap with_finite_variance(const Problem& problem) {
 
 // A column for each entry of a column of θ, as a form.
 Matrix multipliers(const Problem& problem) {
-  const Matrix& classes = problem.class_basis.forms;
+  const Matrix& classes = problem.class_basis.in_columns;
   Matrix forms = Matrix::Zero(problem.moments.rows(), problem.height());
-  forms.topLeftCorner(problem.basis.forms.rows(), problem.terms()) = problem.basis.forms;
+  forms.topLeftCorner(problem.basis.in_columns.rows(), problem.terms()) = problem.basis.in_columns;
   forms.row(0).segment(problem.own_row(), problem.own_rows()).setOnes();
   forms.row(0).tail(classes.cols()) = classes.row(0);
-  forms.block(problem.basis.forms.rows(), problem.class_row(), classes.rows() - 1, classes.cols()) =
-      classes.bottomRows(classes.rows() - 1);
+  forms.block(problem.basis.in_columns.rows(), problem.class_row(), classes.rows() - 1,
+              classes.cols()) = classes.bottomRows(classes.rows() - 1);
   return forms;
 }
 
@@ -58,7 +58,7 @@ Matrix Player::from_local(const double* triangle, std::size_t local) const {
 }
 
 Reading Player::read(const Query& query, std::span<const double>& sums) const {
-  const TransportLayout layout(query, problem.shape);
+  const TransportLayout layout(query, problem.dimensions);
   const double* reply = std::exchange(sums, sums.subspan(layout.size)).data();
   const double weight = reply[TransportLayout::kPowers];
   const std::optional<double>& design_effect = problem.totals.design_effect;
@@ -71,10 +71,11 @@ Reading Player::read(const Query& query, std::span<const double>& sums) const {
   const double variance = (powers[2] - 2 * mean * powers[1]) / powers[0] + mean * mean;
   reading.std_error = std::sqrt(std::max(variance, 0.0) / reading.rows);
   if (layout.detail != TransportDetail::kValue) {
-    const Matrix scores = matrix_from(reply + TransportLayout::kGradient,
-                                      score_width(query, problem.shape), layout.moving_classes);
-    const Matrix& terms = problem.basis.forms;
-    const Matrix& classes = problem.class_basis.forms;
+    const Matrix scores =
+        matrix_from(reply + TransportLayout::kGradient, gradient_width(query, problem.dimensions),
+                    layout.moving_classes);
+    const Matrix& terms = problem.basis.in_columns;
+    const Matrix& classes = problem.class_basis.in_columns;
     Matrix gradient(problem.height(), scores.cols());
     gradient << terms.transpose().lazyProduct(scores.topRows(terms.rows())),
         scores.middleRows(terms.rows(), problem.own_rows()),
@@ -92,11 +93,11 @@ Query transport_query(QueryKind kind, const Position& model, const Position& wit
                       double fraction, TransportDetail detail, Mover mover) {
   Query query = model.player.problem.query(kind, model.theta);
   const Query other = witness.player.problem.query(kind, witness.theta);
-  for (const auto list : {&Query::forms, &Query::class_forms, &Query::scalars}) {
+  for (const auto list : {&Query::indices, &Query::log_priors, &Query::parameters}) {
     (query.*list).insert((query.*list).end(), (other.*list).begin(), (other.*list).end());
   }
-  for (std::size_t at = 0; at < query.scalars.size(); at += query.own_parameters()) {
-    query.scalars[at] -= std::log(model.player.problem.scale);
+  for (std::size_t at = 0; at < query.parameters.size(); at += query.own_parameters()) {
+    query.parameters[at] -= std::log(model.player.problem.scale);
   }
   query.settings = {static_cast<double>(query.k), static_cast<double>(detail),
                     static_cast<double>(mover)};

@@ -26,7 +26,7 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
   if (options.objective != Objective::kWasserstein) {
     return options;
   }
-  exclude(!family_named(specification.family).traits.has_scale,
+  exclude(!family_named(specification.family).traits.has_sigma,
           "[[--family " + specification.family + "]]",
           "no map carries one law of counts onto another; it fits the normal and t families");
   exclude(family_named(specification.family).traits.link != Link::kIdentity,

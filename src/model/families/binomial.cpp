@@ -35,7 +35,7 @@ struct BinomialLaw {
                      half_deviances(n - rare, n * likely, surplus));
     };
     return {.log_density = load(rows.outcome(Outcome::kLogConstant, i)) + by_size(n, usual, large),
-            .score = {hn::IfThenElse(mostly_success, hn::Neg(surplus), surplus)},
+            .gradient = {hn::IfThenElse(mostly_success, hn::Neg(surplus), surplus)},
             .information = {variance},
             .curvature = {variance}};
   }
@@ -109,8 +109,10 @@ class Binomial final : public CountFamily {
 };
 
 const Family& binomial_family() {
-  static const Binomial family(
-      {.name = "binomial", .link = Link::kLogit, .first_outcome = Outcome::kTrials});
+  static const Binomial family({.name = "binomial",
+                                .domain = Domain::kCounts,
+                                .link = Link::kLogit,
+                                .first_outcome = Outcome::kTrials});
   return family;
 }
 

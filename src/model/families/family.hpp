@@ -1,37 +1,32 @@
 // The law of the response within a class. Everything else knows it through this interface alone.
 //
-// A class gives each row a linear predictor η = β·x, and has a few parameters of its own: log σ if
-// the family has a scale, then the log of its shape, if it has one. A row's index is
-// (link(y) − η)/σ in a family with a scale, and η in any other. Derivatives are in (η, own
-// parameters), where a family with a scale measures η in units of σ.
+// A family declares the values that it can take, and its parameters with their links. A class gives
+// each row a linear predictor η = β·x, which is the link of its mean, and has a few parameters of
+// its own: log σ if the family has a noise level, then the link of each shape. A row's index is
+// (link(y) − η)/σ in a family with a σ, and η in any other. Derivatives are in (η, own parameters),
+// where a family with a σ measures η in units of it.
 //
-// recorded.hpp and sigma_formula.hpp make further laws from any family with a scale.
+// recorded.hpp and sigma_formula.hpp make further laws from any family with a σ.
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/kernels/sheet.hpp"
 #include "base/random.hpp"
+#include "model/dimensions.hpp"
+#include "model/families/link.hpp"
 #include "model/families/measurement.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {
 
-// What η is of the mean, or of the chance of a success.
-enum class Link : std::uint8_t { kIdentity, kLog, kLogit };
-
-// The last columns of a design, by how far each is before the very last.
-enum class Outcome : std::uint8_t {
-  kWorking,      // y on the scale of η, less any offset.
-  kResponse,     // y. A design without extra columns has it as its working response.
-  kLogConstant,  // The part of the log density that no parameter changes.
-  kTrials,
-};
+enum class Domain : std::uint8_t { kRealLine, kPositive, kCounts };
 
 // Normal random effects of each group: see mixed_normal.cpp.
 struct GroupEffects {
@@ -48,13 +43,13 @@ struct ClassRows {
   const double* index = nullptr;
   const double* parameters = nullptr;
   Rows design = {};
-  std::size_t extras = 0;  // The design's extra columns.
+  Dimensions dimensions = {};  // Of that design.
   GroupEffects effects = {};
   const double* log_sigma_shifts = nullptr;  // What a formula for σ adds at each row.
   Measurement measurement = {};
 
   const double* outcome(Outcome which, std::size_t row) const {
-    return design.at(row, design.columns - 1 - std::min(static_cast<std::size_t>(which), extras));
+    return design.at(row, dimensions.column(which));
   }
 };
 
@@ -66,13 +61,15 @@ class FamilyKernel {
   // out = base + log f(y)
   virtual void add_log_density(const ClassRows& rows, const double* base, double* out) const = 0;
 
-  // With mass = weights × posterior: loading = mass × the score of η, and information = mass × the
-  // positive curvature that a step in η assumes. It adds to `sums` as ScoreSums lays them out.
-  virtual void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
-                            double* loading, double* information, double* sums) const = 0;
+  // With mass = weights × posterior: loading = mass × the gradient in η, and information = mass ×
+  // the positive curvature that a step in η assumes. It adds to `sums` as GradientSums lays them
+  // out.
+  virtual void weigh_gradients(const ClassRows& rows, const double* weights,
+                               const double* posterior, double* loading, double* information,
+                               double* sums) const = 0;
 
-  // A line for each score, and one for each entry of the lower triangle of −∂² log f.
-  virtual void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const = 0;
+  // A line for each gradient, and one for each entry of the lower triangle of −∂² log f.
+  virtual void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const = 0;
 
   // Where the rows of a group depend on each other, the curvature in η is its diagonal, as above,
   // less L Lᵀ. This writes L, a line for each random effect.
@@ -80,30 +77,38 @@ class FamilyKernel {
 };
 
 // Sums over one class's rows, each times the row's mass.
-struct ScoreSums {
+struct GradientSums {
   static constexpr std::size_t kMass = 0;
   static constexpr std::size_t kInformation = 1;  // Of η, then of each own parameter.
-  static constexpr std::size_t scores(std::size_t own) { return 2 + own; }  // Of those alone.
+  static constexpr std::size_t gradients(std::size_t own) { return 2 + own; }  // Of those alone.
   static constexpr std::size_t size(std::size_t own) { return 2 + 2 * own; }
 };
+
+inline constexpr std::size_t kMostShapes = 2;
 
 // One class at one row, in the data's units.
 struct Conditional {
   double eta = 0;
   double sigma = 1;
-  double shape = 0;
+  std::array<double, kMostShapes> shapes = {};
   double trials = 1;
 };
 
-// A parameter beyond σ, which is above 0.
+// A parameter of a class beyond its mean and σ.
 struct ShapeParameter {
   std::string_view name;
+  Link link;
   double start;
   double lowest;
   double highest;
   std::string_view at_highest;  // What a user should know if it ends there.
   std::optional<double> Component::*value;
-  std::optional<Spread> Uncertainty::*spread;
+  std::optional<ErrorInterval> Uncertainty::*interval;
+  std::optional<double> Constraints::*known = nullptr;  // If the user may fix it.
+
+  std::optional<double> fixed_by(const Constraints& constraints) const {
+    return known != nullptr ? constraints.*known : std::nullopt;
+  }
 };
 
 enum class Tail : bool { kLower, kUpper };
@@ -115,16 +120,18 @@ class Family {
  public:
   struct Traits {
     std::string_view name;
-    Link link = Link::kIdentity;
-    bool has_scale = false;  // It is continuous, with a noise level σ. Otherwise it is of counts.
-    std::optional<ShapeParameter> shape = {};
+    Domain domain = Domain::kRealLine;
+    Link link = Link::kIdentity;  // Of the mean, or of the chance of a success.
+    bool has_sigma = false;
+    std::vector<ShapeParameter> shapes = {};
     Outcome first_outcome = Outcome::kWorking;  // Of those that its kernel reads.
   };
 
-  explicit Family(const Traits& facts) : traits(facts) {}
+  explicit Family(Traits facts) : traits(std::move(facts)) {}
   virtual ~Family() = default;
 
-  std::size_t own_parameters() const { return (traits.has_scale ? 1 : 0) + (traits.shape ? 1 : 0); }
+  std::size_t own_parameters() const { return (traits.has_sigma ? 1 : 0) + traits.shapes.size(); }
+  bool is_discrete() const { return traits.domain == Domain::kCounts; }
   bool has_trials() const { return traits.first_outcome == Outcome::kTrials; }
 
   // For the instruction set of this machine.
@@ -134,13 +141,16 @@ class Family {
   virtual const FamilyKernel* interval_kernel() const { return nullptr; }
 
   // Why this cannot be a response, as the end of a sentence; or nothing.
-  virtual std::string_view fault(double /*y*/, double /*trials*/) const { return {}; }
+  virtual std::string_view fault(double y, double /*trials*/) const {
+    return traits.domain == Domain::kPositive && y <= 0 ? "is not above 0, as the family needs"
+                                                        : "";
+  }
 
   virtual double working_response(double y, double /*trials*/) const { return y; }
   virtual double log_constant(double /*y*/, double /*trials*/) const { return 0; }
 
   // In a family of counts: the standard deviation of the working response around this η, and the
-  // derivative of its log in the log of the shape.
+  // derivative of its log in the link of the first shape.
   virtual double working_noise(const Conditional& /*at*/) const { return 1; }
   virtual double noise_slope(const Conditional& /*at*/) const { return 0; }
 
@@ -152,7 +162,7 @@ class Family {
   virtual double probability(Tail tail, double y, const Conditional& at) const = 0;
   virtual double quantile(Tail tail, double probability, const Conditional& at) const = 0;
 
-  // In a family with a scale: the mean of max(Y − y, 0).
+  // In a continuous family: the mean of max(Y − y, 0).
   virtual double excess(double /*y*/, const Conditional& /*at*/) const { return NAN; }
 
   virtual double draw(const Conditional& at, Random& random) const = 0;
@@ -162,6 +172,10 @@ class Family {
 
 // A class at one row of a tile, where its random effects are 0.
 Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row);
+
+// The law, at any η, of a component that is no point mass. A formula for σ gives `log_sigma`.
+Conditional law_of(const Family& family, const Component& component, double eta, double trials,
+                   std::optional<double> log_sigma = {});
 
 const Family& normal_family();
 const Family& t_family();

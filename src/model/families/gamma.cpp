@@ -65,7 +65,7 @@ struct GammaLaw {
     const Vec of_eta = excess / noise.sigma;
     return {.log_density = load(rows.outcome(Outcome::kLogConstant, i)) + noise.log_peak -
                            splat(0.5) * deviance,
-            .score = {of_eta, deviance - splat(1) + splat(2) * noise.slope},
+            .gradient = {of_eta, deviance - splat(1) + splat(2) * noise.slope},
             .information = {hn::IfThenElse(t == splat(0), splat(1), excess / t),
                             splat(2) + splat(4) * noise.curvature},
             .curvature = {excess + splat(1), splat(2) * of_eta,
@@ -88,10 +88,6 @@ class Gamma final : public Family {
   using Family::Family;
 
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(gamma_kernel)(); }
-
-  std::string_view fault(double y, double /*trials*/) const override {
-    return y > 0 ? "" : "is not above 0, as the gamma family needs";
-  }
 
   double working_response(double y, double /*trials*/) const override { return std::log(y); }
   double log_constant(double y, double /*trials*/) const override { return -std::log(y); }
@@ -134,8 +130,9 @@ class Gamma final : public Family {
 
 const Family& gamma_family() {
   static const Gamma family({.name = "gamma",
+                             .domain = Domain::kPositive,
                              .link = Link::kLog,
-                             .has_scale = true,
+                             .has_sigma = true,
                              .first_outcome = Outcome::kLogConstant});
   return family;
 }

@@ -21,7 +21,7 @@ struct RowTerms {
   static constexpr std::size_t kOwn = Own;
 
   Vec log_density;
-  std::array<Vec, 1 + Own> score;
+  std::array<Vec, 1 + Own> gradient;
   std::array<Vec, 1 + Own> information;          // Above 0. It sets the length of a step.
   std::array<Vec, triangle(1 + Own)> curvature;  // −∂² log f, as a lower triangle.
 };
@@ -44,25 +44,25 @@ class KernelOf final : public FamilyKernel {
     }
   }
 
-  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
-                    double* loading, double* information, double* sums) const override {
+  void weigh_gradients(const ClassRows& rows, const double* weights, const double* posterior,
+                       double* loading, double* information, double* sums) const override {
     const Law law{rows};
     constexpr std::size_t kOwn = decltype(law.at(0))::kOwn;
-    std::array<Vec, ScoreSums::size(kOwn)> totals;
+    std::array<Vec, GradientSums::size(kOwn)> totals;
     totals.fill(splat(0));
     for (std::size_t i = 0; i < rows.count; i += kLanes) {
       const auto terms = law.at(i);
       const Vec mass = load(weights + i) * load(posterior + i);
-      store(mass * terms.score[0], loading + i);
+      store(mass * terms.gradient[0], loading + i);
       store(mass * terms.information[0], information + i);
-      totals[ScoreSums::kMass] += mass;
+      totals[GradientSums::kMass] += mass;
       WMLR_UNROLL
       for (std::size_t a = 0; a <= kOwn; ++a) {
-        totals[ScoreSums::kInformation + a] += mass * terms.information[a];
+        totals[GradientSums::kInformation + a] += mass * terms.information[a];
       }
       WMLR_UNROLL
       for (std::size_t a = 1; a <= kOwn; ++a) {
-        totals[ScoreSums::scores(kOwn) + a - 1] += mass * terms.score[a];
+        totals[GradientSums::gradients(kOwn) + a - 1] += mass * terms.gradient[a];
       }
     }
     for (const Vec lanes : totals) {
@@ -70,12 +70,12 @@ class KernelOf final : public FamilyKernel {
     }
   }
 
-  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override {
+  void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const override {
     const Law law{rows};
     for (std::size_t i = 0; i < rows.count; i += kLanes) {
       const auto terms = law.at(i);
-      for (std::size_t a = 0; a < terms.score.size(); ++a) {
-        store(terms.score[a], scores[a] + i);
+      for (std::size_t a = 0; a < terms.gradient.size(); ++a) {
+        store(terms.gradient[a], gradients[a] + i);
       }
       for (std::size_t a = 0; a < terms.curvature.size(); ++a) {
         store(terms.curvature[a], curvature[a] + i);

@@ -103,10 +103,10 @@ class MixedNormalKernel final : public FamilyKernel {
     });
   }
 
-  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
-                    double* loading, double* information, double* sums) const override {
-    double* own_information = sums + ScoreSums::kInformation + 1;
-    double* own_scores = sums + ScoreSums::scores(1 + kEntries);
+  void weigh_gradients(const ClassRows& rows, const double* weights, const double* posterior,
+                       double* loading, double* information, double* sums) const override {
+    double* own_information = sums + GradientSums::kInformation + 1;
+    double* own_gradients = sums + GradientSums::gradients(1 + kEntries);
     std::fill_n(loading, rows.count, 0.0);
     std::fill_n(information, rows.count, 0.0);
     for_each_group(rows, [&](const Group& group) {
@@ -114,19 +114,19 @@ class MixedNormalKernel final : public FamilyKernel {
       for (std::size_t row = group.begin; row < group.end; ++row) {
         mass += information[row] = weights[row] * posterior[row];
         loading[row] = information[row] * group.residual(row);
-        own_scores[0] += loading[row] * rows.index[row] - information[row];
+        own_gradients[0] += loading[row] * rows.index[row] - information[row];
       }
-      sums[ScoreSums::kMass] += mass;
-      sums[ScoreSums::kInformation] += mass;
+      sums[GradientSums::kMass] += mass;
+      sums[GradientSums::kInformation] += mass;
       own_information[0] += 2 * mass;
 
       // Fisher's information vanishes with Λ, so a step also counts B_aa, which bounds the rest.
       const double share = information[group.begin] * group.per_first_row();
       const Square b = group.b();
       const Square spread = b * group.lambda;
-      const Square scores = group.u() * (group.u().transpose() * group.lambda) - spread;
+      const Square gradients = group.u() * (group.u().transpose() * group.lambda) - spread;
       for_each_entry([&](std::size_t entry, int row, int column) {
-        own_scores[1 + entry] += share * scores(row, column);
+        own_gradients[1 + entry] += share * gradients(row, column);
         own_information[1 + entry] +=
             share * (b(row, row) * (1 + group.lambda.col(column).dot(spread.col(column))) +
                      spread(row, column) * spread(row, column));
@@ -134,14 +134,14 @@ class MixedNormalKernel final : public FamilyKernel {
     });
   }
 
-  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override {
-    clear(scores, rows.count);
+  void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const override {
+    clear(gradients, rows.count);
     clear(curvature, rows.count);
     for_each_group(rows, [&](const Group& group) {
       for (std::size_t row = group.begin; row < group.end; ++row) {
         const double residual = group.residual(row);
-        scores[0][row] = residual;
-        scores[1][row] = residual * rows.index[row] - 1;
+        gradients[0][row] = residual;
+        gradients[1][row] = residual * rows.index[row] - 1;
         curvature[0][row] = 1;
         curvature[1][row] = 2 * residual;
         curvature[2][row] = 2 * residual * rows.index[row];
@@ -157,7 +157,7 @@ class MixedNormalKernel final : public FamilyKernel {
         for (std::size_t row = group.begin; row < group.end; ++row) {
           line[0][row] = group.terms(row).dot(through);
         }
-        scores[2 + entry][group.begin] =
+        gradients[2 + entry][group.begin] =
             surprise.row(a).dot(group.lambda.col(c)) * group.per_first_row();
         line[1][group.begin] = u.dot(moved) * group.per_first_row();
         for_each_entry([&](std::size_t earlier, int a2, int c2) {

@@ -41,7 +41,7 @@ struct NegativeBinomialLaw {
              y * hn::Log1p(Tag(), t / mu);
     };
     return {.log_density = by_size(y, usual, large) - t * log_ratio,
-            .score = {of_eta, of_theta},
+            .gradient = {of_eta, of_theta},
             .information = {variance, of_theta * of_theta + splat(1e-30)},
             .curvature = {variance * (t + y) / (t + mu), hn::Neg(of_eta) * mu / (t + mu),
                           hn::Neg(of_theta + t * t * rise.trigamma + variance + of_eta * share)}};
@@ -67,15 +67,15 @@ class NegativeBinomial final : public CountFamily {
   }
 
   double working_noise(const Conditional& at) const override {
-    return std::sqrt(1 / mean(at) + 1 / at.shape);
+    return std::sqrt(1 / mean(at) + 1 / at.shapes[0]);
   }
 
   double noise_slope(const Conditional& at) const override {
-    return -0.5 / (1 + at.shape / mean(at));
+    return -0.5 / (1 + at.shapes[0] / mean(at));
   }
 
   double log_density(double y, const Conditional& at) const override {
-    const double theta = at.shape;
+    const double theta = at.shapes[0];
     const double odds = at.eta - std::log(theta);
     const double rise = y < kLargeCount ? log_gamma(y + theta) + log_constant(y, 1)
                                         : (y + theta - 0.5) * std::log1p(theta / y) +
@@ -85,23 +85,24 @@ class NegativeBinomial final : public CountFamily {
   }
 
   double probability(Tail tail, double y, const Conditional& at) const override {
-    const double odds = mean(at) / at.shape;
+    const double odds = mean(at) / at.shapes[0];
     return y < 0 ? static_cast<double>(tail == Tail::kUpper)
-                 : incomplete_beta(tail, at.shape, std::floor(y) + 1, 1 / (1 + odds),
+                 : incomplete_beta(tail, at.shapes[0], std::floor(y) + 1, 1 / (1 + odds),
                                    1 / (1 + 1 / odds));
   }
 
   double draw(const Conditional& at, Random& random) const override {
-    return draw_poisson(mean(at) * draw_gamma(at.shape, random) / at.shape, random);
+    return draw_poisson(mean(at) * draw_gamma(at.shapes[0], random) / at.shapes[0], random);
   }
 };
 
 const Family& negative_binomial_family() {
   static const NegativeBinomial family(
       {.name = "negative-binomial",
+       .domain = Domain::kCounts,
        .link = Link::kLog,
-       .shape = ShapeParameter{"theta", 5, 1e-4, 1e6, "the poisson family may suit it better",
-                               &Component::theta, &Uncertainty::theta},
+       .shapes = {{"theta", Link::kLog, 5, 1e-4, 1e6, "the poisson family may suit it better",
+                   &Component::theta, &Uncertainty::theta}},
        .first_outcome = Outcome::kLogConstant});
   return family;
 }

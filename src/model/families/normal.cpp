@@ -26,7 +26,7 @@ struct NormalLaw {
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
     const Vec z = load(rows.index + i);
     return {.log_density = log_normal_density(z) - log_sigma(rows, i),
-            .score = {z, z * z - splat(1)},
+            .gradient = {z, z * z - splat(1)},
             .information = {splat(1), splat(2)},
             .curvature = {splat(1), splat(2) * z, splat(2) * z * z}};
   }
@@ -68,8 +68,8 @@ struct NormalIntervalLaw {
     const auto take = [&](Vec& term, Vec of_interval)
                           HWY_ATTR { term = hn::IfThenElse(is_interval, of_interval, term); };
     take(terms.log_density, wide.log_density);
-    take(terms.score[0], wide.score[0]);
-    take(terms.score[1], wide.score[1]);
+    take(terms.gradient[0], wide.gradient[0]);
+    take(terms.gradient[1], wide.gradient[1]);
     take(terms.curvature[0], wide.curvature[0]);
     take(terms.curvature[1], wide.curvature[1]);
     take(terms.curvature[2], wide.curvature[2]);
@@ -99,7 +99,7 @@ struct NormalIntervalLaw {
     const Vec z3 = splat(2) * z1 + side * (at_near * near * near - at_far * far * far);
     const Vec z4 = splat(3) * z2 + at_near * near * near * near - at_far * far * far * far;
     return {.log_density = hn::IfThenZeroElse(holds_mean, log_phi) + hn::Log(Tag(), share),
-            .score = {z1, z2 - one},
+            .gradient = {z1, z2 - one},
             .information = {one, splat(2)},
             .curvature = {one - z2 + z1 * z1, splat(2) * z1 - z3 + z1 * z2,
                           splat(2) * z2 - z4 + z2 * z2}};
@@ -155,7 +155,7 @@ class Normal final : public Family {
 };
 
 const Family& normal_family() {
-  static const Normal family({.name = "normal", .has_scale = true});
+  static const Normal family({.name = "normal", .has_sigma = true});
   return family;
 }
 

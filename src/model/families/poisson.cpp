@@ -26,7 +26,7 @@ struct PoissonLaw {
     const auto large = [&]() HWY_ATTR { return hn::Neg(half_deviances(y, mu, mu - y)); };
     return {.log_density =
                 by_size(y, y * eta - mu, large) + load(rows.outcome(Outcome::kLogConstant, i)),
-            .score = {y - mu},
+            .gradient = {y - mu},
             .information = {mu},
             .curvature = {mu}};
   }
@@ -69,8 +69,10 @@ class Poisson final : public CountFamily {
 };
 
 const Family& poisson_family() {
-  static const Poisson family(
-      {.name = "poisson", .link = Link::kLog, .first_outcome = Outcome::kLogConstant});
+  static const Poisson family({.name = "poisson",
+                               .domain = Domain::kCounts,
+                               .link = Link::kLog,
+                               .first_outcome = Outcome::kLogConstant});
   return family;
 }
 

@@ -15,8 +15,8 @@ constexpr double kLeastProbability = 1e-290;
 // The log probability of one row's interval, near a class's parameters.
 class NearbyDensity {
  public:
-  // A change of η in units of σ, then of log σ, then of the log of the shape.
-  using Change = std::array<double, 3>;
+  // A change of η in units of σ, then of log σ, then of the link of each shape.
+  using Change = std::array<double, 2 + kMostShapes>;
 
   NearbyDensity(const RecordedLaw& law, const ClassRows& rows, std::size_t row)
       : law_(law),
@@ -24,8 +24,12 @@ class NearbyDensity {
         at_(law_at(law.family(), rows, row)) {}
 
   double operator()(const Change& by = {}) const {
-    return law_.log_density(y_, {at_.eta + by[0] * at_.sigma, at_.sigma * std::exp(by[1]),
-                                 at_.shape * std::exp(by[2])});
+    Conditional at{at_.eta + by[0] * at_.sigma, at_.sigma * std::exp(by[1])};
+    const std::vector<ShapeParameter>& shapes = law_.family().traits.shapes;
+    for (std::size_t s = 0; s < shapes.size(); ++s) {
+      at.shapes[s] = unlinked(shapes[s].link, linked(shapes[s].link, at_.shapes[s]) + by[2 + s]);
+    }
+    return law_.log_density(y_, at);
   }
 
   double slope(std::size_t a) const {
@@ -108,14 +112,14 @@ void IntervalKernel::add_log_density(const ClassRows& rows, const double* base, 
 }
 
 // A step takes an interval to be as informative as an exact normal value, as EM does.
-void IntervalKernel::weigh_scores(const ClassRows& rows, const double* weights,
-                                  const double* posterior, double* loading, double* information,
-                                  double* sums) const {
+void IntervalKernel::weigh_gradients(const ClassRows& rows, const double* weights,
+                                     const double* posterior, double* loading, double* information,
+                                     double* sums) const {
   const std::size_t own = law_.family().own_parameters();
   for (std::size_t row = 0; row < rows.count; ++row) {
     scratch_[row] = is_interval(rows, row) ? 0 : weights[row];
   }
-  law_.family().kernel().weigh_scores(rows, scratch_, posterior, loading, information, sums);
+  law_.family().kernel().weigh_gradients(rows, scratch_, posterior, loading, information, sums);
   for (std::size_t row = 0; row < rows.count; ++row) {
     if (scratch_[row] == weights[row]) {
       continue;
@@ -124,25 +128,25 @@ void IntervalKernel::weigh_scores(const ClassRows& rows, const double* weights,
     const NearbyDensity density(law_, rows, row);
     loading[row] = mass * density.slope(0);
     information[row] = mass;
-    sums[ScoreSums::kMass] += mass;
-    sums[ScoreSums::kInformation] += mass;
+    sums[GradientSums::kMass] += mass;
+    sums[GradientSums::kInformation] += mass;
     for (std::size_t a = 1; a <= own; ++a) {
-      const double score = density.slope(a);
-      sums[ScoreSums::kInformation + a] += mass * (a == 1 ? 2 : score * score);
-      sums[ScoreSums::scores(own) + a - 1] += mass * score;
+      const double gradient = density.slope(a);
+      sums[GradientSums::kInformation + a] += mass * (a == 1 ? 2 : gradient * gradient);
+      sums[GradientSums::gradients(own) + a - 1] += mass * gradient;
     }
   }
 }
 
-void IntervalKernel::differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const {
-  law_.family().kernel().differentiate(rows, scores, curvature);
+void IntervalKernel::differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const {
+  law_.family().kernel().differentiate(rows, gradients, curvature);
   for (std::size_t row = 0; row < rows.count; ++row) {
     if (!is_interval(rows, row)) {
       continue;
     }
     const NearbyDensity density(law_, rows, row);
     for (std::size_t a = 0; a <= law_.family().own_parameters(); ++a) {
-      scores[a][row] = density.slope(a);
+      gradients[a][row] = density.slope(a);
       for (std::size_t b = 0; b <= a; ++b) {
         curvature[triangle(a) + b][row] = density.curvature(a, b);
       }

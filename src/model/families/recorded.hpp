@@ -23,7 +23,7 @@ class RecordedLaw {
 
   // Whether this very value has a probability above 0, as a count has.
   bool has_mass_at(double y) const {
-    return !family_->traits.has_scale || !measurement_.interval_of(y).is_point();
+    return family_->is_discrete() || !measurement_.interval_of(y).is_point();
   }
 
   // For a value that can be recorded: P(Y ≤ y), or P(Y > y).
@@ -42,9 +42,9 @@ class IntervalKernel final : public FamilyKernel {
       : law_(law), scratch_(workspace.take(rows)) {}
 
   void add_log_density(const ClassRows& rows, const double* base, double* out) const override;
-  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
-                    double* loading, double* information, double* sums) const override;
-  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override;
+  void weigh_gradients(const ClassRows& rows, const double* weights, const double* posterior,
+                       double* loading, double* information, double* sums) const override;
+  void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const override;
 
  private:
   bool is_interval(const ClassRows& rows, std::size_t row) const {

@@ -17,16 +17,29 @@ std::span<const Family* const> families() {
 }
 
 Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row) {
-  Conditional at{
-      .eta = rows.index[row],
-      .shape = family.traits.shape ? std::exp(rows.parameters[family.own_parameters() - 1]) : 0,
-      .trials = family.has_trials() ? *rows.outcome(Outcome::kTrials, row) : 1};
-  if (family.traits.has_scale) {
+  Conditional at{.eta = rows.index[row],
+                 .trials = family.has_trials() ? *rows.outcome(Outcome::kTrials, row) : 1};
+  const std::vector<ShapeParameter>& shapes = family.traits.shapes;
+  for (std::size_t s = 0; s < shapes.size(); ++s) {
+    at.shapes[s] =
+        unlinked(shapes[s].link, rows.parameters[family.own_parameters() - shapes.size() + s]);
+  }
+  if (family.traits.has_sigma) {
     at.sigma = std::exp(rows.parameters[0] +
                         (rows.log_sigma_shifts != nullptr ? rows.log_sigma_shifts[row] : 0));
     at.eta = family.working_response(*rows.outcome(Outcome::kResponse, row), 1) - at.sigma * at.eta;
   }
   return at;
+}
+
+Conditional law_of(const Family& family, const Component& component, double eta, double trials,
+                   std::optional<double> log_sigma) {
+  Conditional law{
+      .eta = eta, .sigma = log_sigma ? std::exp(*log_sigma) : component.sigma, .trials = trials};
+  std::ranges::transform(family.traits.shapes, law.shapes.begin(), [&](const ShapeParameter& own) {
+    return (component.*own.value).value_or(0);
+  });
+  return law;
 }
 
 std::size_t number_of(const Family& family) {

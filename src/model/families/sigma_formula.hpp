@@ -23,9 +23,9 @@ class SigmaFormulaKernel final : public FamilyKernel {
   void add_log_density(const ClassRows& rows, const double* base, double* out) const override {
     inner_.add_log_density(rows, base, out);
   }
-  void weigh_scores(const ClassRows& rows, const double* weights, const double* posterior,
-                    double* loading, double* information, double* sums) const override;
-  void differentiate(const ClassRows& rows, Sheet scores, Sheet curvature) const override;
+  void weigh_gradients(const ClassRows& rows, const double* weights, const double* posterior,
+                       double* loading, double* information, double* sums) const override;
+  void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const override;
 
  private:
   // Each row's e^−δ.
@@ -34,7 +34,7 @@ class SigmaFormulaKernel final : public FamilyKernel {
   const FamilyKernel& inner_;
   std::size_t own_;
   Sheet terms_;
-  Sheet scores_;
+  Sheet gradients_;
   Sheet curvature_;
   double* precisions_;
   double* inner_sums_;

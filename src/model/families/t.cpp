@@ -40,7 +40,7 @@ struct StudentTLaw {
     const Vec of_nu = half * (u * z * z - v * log_ratio);
     const Vec mixed = z * core * (u - one);  // −∂(u z)/∂ log ν
     return {.log_density = log_peak - log_sigma(rows, i) - half * (v + one) * log_ratio,
-            .score = {u * z, u * z * z - one, peak_slope + of_nu},
+            .gradient = {u * z, u * z * z - one, peak_slope + of_nu},
             .information = {u, splat(2), fisher},
             .curvature = {u * (core + core - one), splat(2) * u * z * core,
                           splat(2) * u * z * z * core, mixed, z * mixed,
@@ -68,7 +68,7 @@ class StudentT final : public Family {
 
   double log_density(double y, const Conditional& at) const override {
     const double z = (y - at.eta) / at.sigma;
-    const double nu = at.shape;
+    const double nu = at.shapes[0];
     return log_gamma((nu + 1) / 2) - log_gamma(nu / 2) -
            std::log(at.sigma * std::sqrt(nu * std::numbers::pi)) -
            (nu + 1) / 2 * std::log1p(z * z / nu);
@@ -76,38 +76,40 @@ class StudentT final : public Family {
 
   double probability(Tail tail, double y, const Conditional& at) const override {
     const double z = sign(tail) * (y - at.eta) / at.sigma;
-    const double odds = z * z / at.shape;
+    const double odds = z * z / at.shapes[0];
     const double beyond =
-        incomplete_beta(Tail::kLower, at.shape / 2, 0.5, 1 / (1 + odds), 1 / (1 + 1 / odds)) / 2;
+        incomplete_beta(Tail::kLower, at.shapes[0] / 2, 0.5, 1 / (1 + odds), 1 / (1 + 1 / odds)) /
+        2;
     return z > 0 ? beyond : 1 - beyond;
   }
 
   // The law has a mean only if ν is above 1.
   double excess(double y, const Conditional& at) const override {
-    const Conditional law{at.eta, at.sigma, std::max(at.shape, 1.001)};
+    const Conditional law{at.eta, at.sigma, {std::max(at.shapes[0], 1.001)}};
     const double gap = y - at.eta;
-    return (law.shape * at.sigma * at.sigma + gap * gap) / (law.shape - 1) *
+    return (law.shapes[0] * at.sigma * at.sigma + gap * gap) / (law.shapes[0] - 1) *
                std::exp(log_density(y, law)) -
            gap * probability(Tail::kUpper, y, law);
   }
 
   double quantile(Tail tail, double probability, const Conditional& at) const override {
-    const boost::math::students_t_distribution<double, Quiet> law(at.shape);
+    const boost::math::students_t_distribution<double, Quiet> law(at.shapes[0]);
     return at.eta - sign(tail) * at.sigma * boost::math::quantile(law, probability);
   }
 
   double draw(const Conditional& at, Random& random) const override {
     const double normal = random.normal();
-    return at.eta + at.sigma * normal / std::sqrt(2 * draw_gamma(at.shape / 2, random) / at.shape);
+    return at.eta +
+           at.sigma * normal / std::sqrt(2 * draw_gamma(at.shapes[0] / 2, random) / at.shapes[0]);
   }
 };
 
 const Family& t_family() {
   static const StudentT family(
       {.name = "t",
-       .has_scale = true,
-       .shape = ShapeParameter{"df", 5, 1, 1000, "its noise is as good as normal", &Component::df,
-                               &Uncertainty::df}});
+       .has_sigma = true,
+       .shapes = {{"df", Link::kLog, 5, 1, 1000, "its noise is as good as normal", &Component::df,
+                   &Uncertainty::df, &Constraints::df}}});
   return family;
 }
 

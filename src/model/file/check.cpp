@@ -67,10 +67,10 @@ void require_parameters(const std::vector<double>& values, std::size_t size, std
 }
 
 // A shape may be known as well as estimated, and a fit ends on a bound only to within rounding.
-Bounds bounds_of(const ShapeParameter& shape) {
+Bounds bounds_of(const ShapeParameter& parameter) {
   constexpr double kRounding = 1e-9;
-  return {std::min(shape.lowest, 0.1) * (1 - kRounding),
-          std::max(shape.highest, 1e6) * (1 + kRounding)};
+  return {std::min(parameter.lowest, 0.1) * (1 - kRounding),
+          std::max(parameter.highest, 1e6) * (1 + kRounding)};
 }
 
 void check_schema(const Schema& schema) {
@@ -125,13 +125,13 @@ void check_spread(const Family::Traits& family, const Component& component,
       require_key(!value, key + std::string(name), "be absent from this kind of component");
     }
   };
-  require_where(family.has_scale,
+  require_where(family.has_sigma,
                 component.sigma == 0 ? std::nullopt : std::optional(component.sigma), kSigma,
                 "sigma");
   for (const Family* other : families()) {
-    if (const auto& shape = other->traits.shape) {
-      require_where(other->traits.name == family.name, component.*shape->value, bounds_of(*shape),
-                    shape->name);
+    for (const ShapeParameter& parameter : other->traits.shapes) {
+      require_where(other->traits.name == family.name, component.*parameter.value,
+                    bounds_of(parameter), parameter.name);
     }
   }
 }
@@ -157,27 +157,27 @@ void check_covariance(const std::vector<std::vector<double>>& rows, std::size_t 
 // Any of these numbers may be NaN, for an error that cannot be estimated.
 void check_uncertainty(const Component& component, const Uncertainty& errors,
                        const std::string& key) {
-  const auto require_spreads = [&key](const std::vector<Spread>& spreads, std::size_t size,
-                                      const char* part) {
-    require_entries(spreads.size(), size, key + part);
-    for (const auto& [error, lower, upper] : spreads) {
+  const auto require_errors = [&key](const std::vector<ErrorInterval>& intervals, std::size_t size,
+                                     const char* part) {
+    require_entries(intervals.size(), size, key + part);
+    for (const auto& [error, lower, upper] : intervals) {
       require_key(!(error < 0 || lower > upper), key + part,
                   "have no negative std_error, and no lower above its upper");
     }
   };
-  require_spreads({errors.weight}, 1, ".weight");
-  require_spreads({errors.sigma}, 1, ".sigma");
-  require_spreads({errors.df.value_or(Spread())}, 1, ".df");
-  require_spreads({errors.theta.value_or(Spread())}, 1, ".theta");
-  require_spreads(errors.coefficients, component.coefficients.size(), ".coefficients");
-  require_spreads(errors.class_coefficients, component.class_coefficients.size(),
-                  ".class_coefficients");
-  require_spreads(errors.sigma_coefficients, component.sigma_coefficients.size(),
-                  ".sigma_coefficients");
+  require_errors({errors.weight}, 1, ".weight");
+  require_errors({errors.sigma}, 1, ".sigma");
+  require_errors({errors.df.value_or(ErrorInterval())}, 1, ".df");
+  require_errors({errors.theta.value_or(ErrorInterval())}, 1, ".theta");
+  require_errors(errors.coefficients, component.coefficients.size(), ".coefficients");
+  require_errors(errors.class_coefficients, component.class_coefficients.size(),
+                 ".class_coefficients");
+  require_errors(errors.sigma_coefficients, component.sigma_coefficients.size(),
+                 ".sigma_coefficients");
   const std::size_t effects = component.random_covariance.size();
   require_entries(errors.random_covariance.size(), effects, key + ".random_covariance");
-  for (const std::vector<Spread>& row : errors.random_covariance) {
-    require_spreads(row, effects, ".random_covariance");
+  for (const std::vector<ErrorInterval>& row : errors.random_covariance) {
+    require_errors(row, effects, ".random_covariance");
   }
 }
 
@@ -309,7 +309,7 @@ void check_model(const Model& model, std::string_view origin) {
       check_covariance_matrix(*model.covariance_matrix);
     }
     require_within(model.constraints.sigma, kSigma, "constraints.sigma");
-    require_within(model.constraints.df, bounds_of(*t_family().traits.shape), "constraints.df");
+    require_within(model.constraints.df, bounds_of(t_family().traits.shapes[0]), "constraints.df");
     require_key(model.level > 0 && model.level < 1, "level", "be between 0 and 1");
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is damaged: {}", origin, error.marked()));

@@ -26,8 +26,8 @@ struct RepeatedErrors {
   explicit RepeatedErrors(const Component& component) {
     if (component.uncertainty) {
       errors.emplace();
-      for (const Spread& spread : component.uncertainty->coefficients) {
-        errors->push_back(spread.std_error);
+      for (const ErrorInterval& interval : component.uncertainty->coefficients) {
+        errors->push_back(interval.std_error);
       }
     }
   }
@@ -123,10 +123,10 @@ void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {
   field.changes_model("df", constraints.df);
 }
 
-void list_fields(MaybeConst<Spread> auto& spread, auto& field) {
-  field("std_error", spread.std_error);
-  field("lower", spread.lower);
-  field("upper", spread.upper);
+void list_fields(MaybeConst<ErrorInterval> auto& interval, auto& field) {
+  field("std_error", interval.std_error);
+  field("lower", interval.lower);
+  field("upper", interval.upper);
 }
 
 void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {

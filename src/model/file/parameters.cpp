@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "model/families/family.hpp"
@@ -10,7 +11,8 @@
 namespace wmlr {
 namespace {
 
-// Calls visit(kind, term, value, spread_in), where spread_in(uncertainty) is the value's Spread.
+// Calls visit(kind, term, value, error_in), where error_in(uncertainty) is the value's
+// ErrorInterval.
 void for_each_parameter(const Model& model, std::size_t index, const auto& visit) {
   const Component& component = model.components[index];
   if (!component.point_mass) {
@@ -22,15 +24,15 @@ void for_each_parameter(const Model& model, std::size_t index, const auto& visit
           });
     }
     const Family::Traits& family = family_named(model.specification.family).traits;
-    if (family.has_scale) {
+    if (family.has_sigma) {
       visit(
           "sigma", "(sigma)", component.sigma, [](auto& errors) -> auto& { return errors.sigma; });
     }
-    if (const auto& shape = family.shape; shape && component.*shape->value) {
+    for (const ShapeParameter& own : family.shapes) {
       visit(
-          std::string(shape->name), fmt::format("({})", shape->name),
-          *(component.*shape->value), [&shape](auto& errors) -> auto& {
-            return errors.*shape->spread;
+          std::string(own.name), fmt::format("({})", own.name),
+          (component.*own.value).value_or(NAN), [&own](auto& errors) -> auto& {
+            return errors.*own.interval;
           });
     }
     for (std::size_t term = 0; term < model.sigma_terms.size(); ++term) {
@@ -73,10 +75,10 @@ std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
   std::vector<Parameter> parameters;
   for_each_parameter(
       model, index,
-      [&](const std::string& kind, const std::string& term, double value, const auto& spread_in) {
+      [&](const std::string& kind, const std::string& term, double value, const auto& error_in) {
         parameters.push_back({kind, term, index, value});
         if (const std::optional<Uncertainty>& errors = model.components[index].uncertainty) {
-          parameters.back().spread = spread_in(*errors);
+          parameters.back().interval = error_in(*errors);
         }
       });
   return parameters;
@@ -90,19 +92,18 @@ std::vector<Parameter> parameters_of(const Model& model) {
   return parameters;
 }
 
-void set_spreads(std::span<const Spread> spreads, Model& model) {
-  auto next = spreads.begin();
+void set_errors(std::span<const ErrorInterval> intervals, Model& model) {
+  auto next = intervals.begin();
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     const std::size_t effects = model.components[index].random_covariance.size();
     Uncertainty& errors = model.components[index].uncertainty.emplace();
     errors.coefficients.resize(model.terms.size());
     errors.class_coefficients.resize(model.class_terms.size());
     errors.sigma_coefficients.resize(model.components[index].sigma_coefficients.size());
-    errors.random_covariance.assign(effects, std::vector<Spread>(effects));
-    for_each_parameter(
-        model, index,
-        [&](const std::string& /*kind*/, const std::string& /*term*/, double /*value*/,
-            const auto& spread_in) { spread_in(errors) = *next++; });
+    errors.random_covariance.assign(effects, std::vector<ErrorInterval>(effects));
+    for_each_parameter(model, index,
+                       [&](const std::string& /*kind*/, const std::string& /*term*/,
+                           double /*value*/, const auto& error_in) { error_in(errors) = *next++; });
     for (std::size_t a = 0; a < effects; ++a) {
       for (std::size_t b = 0; b < a; ++b) {
         errors.random_covariance[a][b] = errors.random_covariance[b][a];

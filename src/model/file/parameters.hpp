@@ -21,7 +21,7 @@ struct Parameter {
   std::string term;           // "age" or "(sigma)".
   std::size_t component = 0;  // From 0.
   double value = 0;
-  std::optional<Spread> spread = {};
+  std::optional<ErrorInterval> interval = {};
 
   // As a hypothesis spells it: "age@1", "(sigma)@2" or "class:age@2".
   std::string name() const;
@@ -39,7 +39,7 @@ std::vector<Parameter> parameters_of(const Model& model, std::size_t index);
 std::vector<Parameter> parameters_of(const Model& model);
 
 // One spread for each of those.
-void set_spreads(std::span<const Spread> spreads, Model& model);
+void set_errors(std::span<const ErrorInterval> intervals, Model& model);
 
 // Saves covariance(a, b) of the parameters, which must have their spreads. A fixed one gets 0s, and
 // one without an error NaNs.
@@ -50,7 +50,7 @@ void set_covariance_matrix(const auto& covariance, Model& model) {
     matrix.parameters.push_back(parameters[a].name());
     std::vector<double>& row = matrix.lower.emplace_back();
     for (std::size_t b = 0; b <= a; ++b) {
-      const double errors = parameters[a].spread->std_error * parameters[b].spread->std_error;
+      const double errors = parameters[a].interval->std_error * parameters[b].interval->std_error;
       row.push_back(errors > 0 ? covariance(a, b) : errors);
     }
   }

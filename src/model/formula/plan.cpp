@@ -138,7 +138,8 @@ void parse_formulas(Plan& plan) {
     }
   }
   if (!used.insert(0).second) {
-    throw InputError("the response " + quote(plan.variables[0].name) + " cannot also be a predictor");
+    throw InputError("the response " + quote(plan.variables[0].name) +
+                     " cannot also be a predictor");
   }
   plan.used.assign(used.begin(), used.end());
   std::ranges::copy_if(used, std::back_inserter(plan.learners),
@@ -220,7 +221,7 @@ void check_noise(const Specification& specification) {
                        : specification.upper_limit ? "[[--upper-limit]]"
                        : measurement.step > 0      ? "[[--rounded-to]]"
                                                    : "[[--sigma-formula]]";
-  if (!family.traits.has_scale) {
+  if (!family.traits.has_sigma) {
     throw InputError(fmt::format("{} needs a continuous response, but [[--family {}]] is of counts",
                                  option, specification.family));
   }

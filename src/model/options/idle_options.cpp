@@ -53,7 +53,7 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   const Family& family = family_named(specification.family);
   const Constraints& constraints = options.constraints;
   refuse_idle(constraints.df.has_value(), "--df", &family == &t_family(), "without [[--family t]]");
-  const bool noise = family.traits.has_scale;
+  const bool noise = family.traits.has_sigma;
   const std::string without_noise = with_no_noise_level(family);
   refuse_idle(constraints.sigma.has_value(), "--sigma", noise, without_noise);
   refuse_idle(constraints.equal_sigma, "--equal-sigma", noise, without_noise);
@@ -67,7 +67,7 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
 void refuse_idle_options(const SimulateOptions& options) {
   const SimulateOptions usual;
   const Family& family = family_named(options.family);
-  refuse_idle(options.sigmas != usual.sigmas, "--sigma", family.traits.has_scale,
+  refuse_idle(options.sigmas != usual.sigmas, "--sigma", family.traits.has_sigma,
               with_no_noise_level(family));
   refuse_idle(options.df != usual.df, "--df", &family == &t_family(), "without [[--family t]]");
   refuse_idle(options.theta != usual.theta, "--theta", &family == &negative_binomial_family(),

@@ -1,4 +1,4 @@
-#include "analyse/fit_check/critic.hpp"
+#include "analyse/fit_check/chi_square.hpp"
 
 #include <utility>
 

@@ -1,6 +1,6 @@
-// What the passes behind standard errors share. Were a unit known to be of class j, its score
+// What the passes behind standard errors share. Were a unit known to be of class j, its gradient
 // would be
-//   u_j = (Σ s_j x, Σ the scores of its own parameters, c),  with sums over its rows,
+//   u_j = (Σ s_j x, Σ the gradients of its own parameters, c),  with sums over its rows,
 // less a part π c that is the same for every j.
 #pragma once
 
@@ -18,9 +18,9 @@ class RowDerivatives {
   RowDerivatives(const Query& query, const Chunk& chunk, Workspace& workspace)
       : regressions_(query.regressions()),
         each_(1 + query.own_parameters()),
-        scores_(workspace.sheet(query.k * each_, chunk.capacity())),
+        gradients_(workspace.sheet(query.k * each_, chunk.capacity())),
         curvature_(workspace.sheet(query.k * triangle(each_), chunk.capacity())) {
-    for (const Sheet point_mass : {scores(query.k - 1), curvature(query.k - 1)}) {
+    for (const Sheet point_mass : {gradients(query.k - 1), curvature(query.k - 1)}) {
       std::fill_n(point_mass.cells, query.point_mass ? point_mass.lines * point_mass.stride : 0,
                   0.0);
     }
@@ -28,11 +28,11 @@ class RowDerivatives {
 
   void find(const Classifier& classes) const {
     for (std::size_t j = 0; j < regressions_; ++j) {
-      classes.kernel().differentiate(classes.rows_of(j), scores(j), curvature(j));
+      classes.kernel().differentiate(classes.rows_of(j), gradients(j), curvature(j));
     }
   }
 
-  Sheet scores(std::size_t j) const { return scores_.part(j * each_, each_); }
+  Sheet gradients(std::size_t j) const { return gradients_.part(j * each_, each_); }
   Sheet curvature(std::size_t j) const {
     return curvature_.part(j * triangle(each_), triangle(each_));
   }
@@ -40,7 +40,7 @@ class RowDerivatives {
  private:
   std::size_t regressions_;
   std::size_t each_;
-  Sheet scores_;
+  Sheet gradients_;
   Sheet curvature_;
 };
 
@@ -51,8 +51,8 @@ struct Picked {
 };
 
 // Writes factor × the sums in u_j of each picked unit to the panel's lines from `first` on.
-void write_scores(const Chunk& chunk, Sheet scores, const Picked& picked, GramPanel& panel,
-                  std::size_t first);
+void write_gradients(const Chunk& chunk, Sheet gradients, const Picked& picked, GramPanel& panel,
+                     std::size_t first);
 
 // The same for c, whose lines are the last before `end`.
 void write_covariates(const Chunk& chunk, const Picked& picked, GramPanel& panel, std::size_t end);
@@ -63,7 +63,7 @@ class Coupling {
   Coupling(const Query& query, const Chunk& chunk, Workspace& workspace)
       : chunk_(chunk),
         lines_(workspace.sheet(query.effects, chunk.capacity())),
-        part_(workspace.take(query.effects > 0 ? triangle(chunk.shape().term_width()) : 0)) {}
+        part_(workspace.take(query.effects > 0 ? triangle(chunk.dimensions().term_width()) : 0)) {}
 
   void subtract(const Classifier& classes, std::size_t j, GramPanel& panel, double* gram) const;
 

@@ -1,4 +1,4 @@
-#include "engine/passes/unit_scores.hpp"
+#include "engine/passes/unit_gradients.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -16,18 +16,18 @@ struct PickedRows {
     std::size_t row;
     std::ptrdiff_t place;  // Of its cell in a column, from that of row 0.
     double factor;
-    double multiplier;  // Times the score in η.
+    double multiplier;  // Times the gradient in η.
   };
 
-  PickedRows(const Chunk& chunk, const Picked& picked, const double* scores)
+  PickedRows(const Chunk& chunk, const Picked& picked, const double* gradients)
       : vectors(picked.units.size()), grouped(chunk.grouped()) {
     rows.reserve(vectors);
     for (std::size_t i = 0; i < vectors; ++i) {
       const auto [begin, end] = chunk.rows_of(picked.units[i]);
       for (std::size_t row = begin; row < end; ++row) {
         const double factor = picked.factors[i] * (grouped ? chunk.weights_in_group()[row] : 1);
-        rows.push_back(
-            {i, row, chunk.rows().at(row, 0) - chunk.rows().cells, factor, factor * scores[row]});
+        rows.push_back({i, row, chunk.rows().at(row, 0) - chunk.rows().cells, factor,
+                        factor * gradients[row]});
       }
     }
   }
@@ -51,11 +51,11 @@ struct PickedRows {
 
 }  // namespace
 
-void write_scores(const Chunk& chunk, Sheet scores, const Picked& picked, GramPanel& panel,
-                  std::size_t first) {
+void write_gradients(const Chunk& chunk, Sheet gradients, const Picked& picked, GramPanel& panel,
+                     std::size_t first) {
   using Row = PickedRows::Row;
   const Rows& terms = chunk.terms();
-  const PickedRows all(chunk, picked, scores[0]);
+  const PickedRows all(chunk, picked, gradients[0]);
   all.write(panel.line(first), [](const Row& row) { return row.multiplier; });
   for (const auto& [begin, end] : DenseRuns(terms)) {
     for (std::size_t column = begin; column < end; ++column) {
@@ -71,16 +71,16 @@ void write_scores(const Chunk& chunk, Sheet scores, const Picked& picked, GramPa
       panel.sparse().add_row(row.vector, row.row, row.multiplier);
     }
   }
-  for (std::size_t own = 1; own < scores.lines; ++own) {
+  for (std::size_t own = 1; own < gradients.lines; ++own) {
     all.write(panel.line(first + terms.columns + own),
-              [line = scores[own]](const Row& row) { return row.factor * line[row.row]; });
+              [line = gradients[own]](const Row& row) { return row.factor * line[row.row]; });
   }
 }
 
 void write_covariates(const Chunk& chunk, const Picked& picked, GramPanel& panel, std::size_t end) {
-  const std::size_t start = end - chunk.shape().class_width();
+  const std::size_t start = end - chunk.dimensions().class_width();
   std::copy(picked.factors.begin(), picked.factors.end(), panel.line(start));
-  for (std::size_t column = 0; column < chunk.shape().covariates; ++column) {
+  for (std::size_t column = 0; column < chunk.dimensions().covariates; ++column) {
     for (std::size_t i = 0; i < picked.units.size(); ++i) {
       panel.line(start + 1 + column)[i] =
           picked.factors[i] * chunk.covariates().centred(picked.units[i], column);
@@ -93,13 +93,13 @@ void Coupling::subtract(const Classifier& classes, std::size_t j, GramPanel& pan
   if (lines_.lines == 0) {
     return;
   }
-  const std::size_t width = chunk_.shape().term_width();
+  const std::size_t width = chunk_.dimensions().term_width();
   classes.kernel().couple(classes.rows_of(j), lines_);
   std::fill_n(part_, triangle(width), 0.0);
   const auto posterior = [&](std::size_t unit) { return classes.posterior()[j][unit]; };
   for_each_batch(chunk_, panel, 0, posterior, [&](const Picked& picked) {
     for (std::size_t effect = 0; effect < lines_.lines; ++effect) {
-      write_scores(chunk_, lines_.part(effect, 1), picked, panel, 0);
+      write_gradients(chunk_, lines_.part(effect, 1), picked, panel, 0);
       panel.add_vectors(picked.units.size(), part_, width);
     }
   });

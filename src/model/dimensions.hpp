@@ -1,0 +1,48 @@
+// Where each part of a model has its columns in a design.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "model/terms.hpp"
+
+namespace wmlr {
+
+// The columns that describe the response, by how far each is before the design's last.
+enum class Outcome : std::uint8_t {
+  kWorking,      // y on the scale of η, less any offset.
+  kResponse,     // y. A design without extra columns has it as its working response.
+  kLogConstant,  // The part of the log density that no parameter changes.
+  kTrials,
+};
+
+// The columns are the predictors, the class covariates, the terms of σ, the random effects, the
+// extras of Terms, and the working response. A pass sees a row as a = (1, each column less its
+// centre).
+struct Dimensions {
+  std::size_t predictors = 0;
+  std::size_t covariates = 0;
+  std::size_t effects = 0;  // Without an intercept, as are the others.
+  std::size_t extras = 0;
+  std::size_t sigma_terms = 0;
+
+  static Dimensions of(const Terms& terms) {
+    return {terms.predictors.size(), terms.class_covariates.size(), terms.effects.size(),
+            terms.extras.size(), terms.sigma_terms.size()};
+  }
+
+  std::size_t first_sigma_term() const { return predictors + covariates; }
+  std::size_t first_effect() const { return first_sigma_term() + sigma_terms; }
+  std::size_t first_extra() const { return first_effect() + effects; }
+  std::size_t columns() const { return first_extra() + extras + 1; }
+  std::size_t column(Outcome which) const {
+    return columns() - 1 - std::min(static_cast<std::size_t>(which), extras);
+  }
+
+  std::size_t width() const { return columns() + 1; }         // Of a.
+  std::size_t term_width() const { return predictors + 1; }   // x = (1, predictors)
+  std::size_t class_width() const { return covariates + 1; }  // c = (1, class covariates)
+};
+
+}  // namespace wmlr

@@ -1,0 +1,27 @@
+// How a parameter with a limited range, such as a mean above 0, maps onto the whole real line.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+namespace wmlr {
+
+enum class Link : std::uint8_t { kIdentity, kLog, kLogit };
+
+inline double linked(Link link, double value) {
+  return link == Link::kIdentity ? value
+                                 : std::log(link == Link::kLog ? value : value / (1 - value));
+}
+
+inline double unlinked(Link link, double eta) {
+  return link == Link::kIdentity ? eta
+         : link == Link::kLog    ? std::exp(eta)
+                                 : 1 / (1 + std::exp(-eta));
+}
+
+// The derivative of unlinked(), where that has this value.
+inline double link_slope(Link link, double value) {
+  return link == Link::kIdentity ? 1 : link == Link::kLog ? value : value * (1 - value);
+}
+
+}  // namespace wmlr
