@@ -65,7 +65,8 @@ family_name <- function(family) {
   if (!inherits(family, "family")) {
     stop_input("family must be such as poisson(), or a name such as 't' or 'negative-binomial'")
   }
-  link <- c(gaussian = "identity", poisson = "log", binomial = "logit", Gamma = "log")[family$family]
+  links <- c(gaussian = "identity", poisson = "log", binomial = "logit", Gamma = "log")
+  link <- links[family$family]
   if (is.na(link)) {
     stop_input(
       "there is no family ", family$family,

@@ -30,7 +30,8 @@ void expect_exact(Frame frame, const std::string& family) {
   const Model model = frame.fit(
       {.formula = "y ~ 1", .family = family, .trials = family == "binomial" ? "n" : ""}, with_k(1));
   const Component& line = model.components[0];
-  const Conditional at{line.coefficients[0], 1, line.theta.value_or(0), frame["n"][0]};
+  const Conditional at{
+      .eta = line.coefficients[0], .shapes = {line.theta.value_or(0)}, .trials = frame["n"][0]};
   double sum = 0;
   for (const double y : frame["y"]) {
     const double exact = exact_log_density(family, y, at);
