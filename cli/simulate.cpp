@@ -105,10 +105,11 @@ void declare_truth(Flags& flags, SimulateOptions& options) {
 
 void declare_family(Flags& flags, SimulateOptions& options) {
   flags.section("Family");
-  flags.option("--family", "NAME", "normal, t, poisson, binomial or negative-binomial [normal]",
+  flags.option("--family", "NAME", "As in fit, but not skewed or ordinal [normal]",
                into(options.family));
   flags.option("--df", "DF", "Degrees of freedom of t [4]", into(options.df));
-  flags.option("--theta", "T", "Of the negative binomial [2]", into(options.theta));
+  flags.option("--theta", "T", "Of the negative binomial or beta-binomial [2]",
+               into(options.theta));
   flags.option("--trials", "N", "Of the binomial; more than one adds the column trials [1]",
                into(options.trials));
   flags.toggle("--offset", "Add the column offset to the linear predictor", options.offset);
@@ -126,7 +127,7 @@ void suit_family(const Flags& flags, SimulateOptions& options) {
   const Family& family = family_named(options.family);
   for (const auto& [flag, applies] :
        {std::pair("--sigma", family.traits.has_sigma), std::pair("--df", &family == &t_family()),
-        std::pair("--theta", &family == &negative_binomial_family())}) {
+        std::pair("--theta", family.is_discrete() && !family.traits.shapes.empty())}) {
     if (flags.given(flag) && !applies) {
       throw InputError(fmt::format("{} has no meaning in the {} family", flag, options.family));
     }

@@ -94,7 +94,7 @@ struct Specification {
   std::string group_weights = {};     ///< A column that counts how often each group occurs.
   std::string sampling_weights = {};  ///< A column of survey weights, of rows or else of groups.
 
-  /// "normal", "t", "gamma", "poisson", "binomial" or "negative-binomial".
+  /// Such as "normal", "t", "lognormal" or "poisson". docs/families.md lists them all.
   std::string family = "normal";
   std::string offset = {};  ///< A column that is added to the linear predictor.
   std::string trials = {};  ///< A column with a binomial's trials, which are 1 without it.
@@ -112,6 +112,11 @@ struct Specification {
   /// The step to which a continuous response was rounded, or 0 if it is exact. Without this or a
   /// limit, a fit that seeks classes sets all three for a rating.
   std::optional<double> rounded_to = {};
+
+  bool zero_inflated = false;  ///< Any row's count may be an extra zero, whatever its class.
+
+  /// Of an ordinal response, from the lowest up. A fit finds them if they are numbers or ordered.
+  std::vector<std::string> levels = {};
 
   bool operator==(const Specification&) const = default;
 };

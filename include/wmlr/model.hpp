@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +38,7 @@ struct Constraints {
   bool equal_sigma = false;       ///< One noise level for all components.
   std::optional<double> sigma;    ///< A known noise level.
   std::optional<double> df = {};  ///< Known degrees of freedom, for the t family.
+  bool equal_shape = false;       ///< All components share each shape of the family, such as df.
 };
 
 /// A standard error and a confidence interval. A parameter that is held fixed has error 0, and
@@ -56,6 +58,7 @@ struct Uncertainty {
   std::optional<ErrorInterval> theta = {};
   std::vector<std::vector<ErrorInterval>> random_covariance = {};
   std::vector<ErrorInterval> sigma_coefficients = {};
+  std::map<std::string, ErrorInterval> shapes = {};
 };
 
 struct Component {
@@ -67,7 +70,7 @@ struct Component {
   std::optional<Uncertainty> uncertainty;
   std::optional<double> effective_groups = {};  ///< The same sum over groups, if there are any.
   std::optional<double> df = {};                ///< Of the t family.
-  std::optional<double> theta = {};             ///< A negative binomial's variance is μ + μ²/θ.
+  std::optional<double> theta = {};             ///< Of the negative binomial or beta-binomial.
   std::vector<std::vector<double>> random_covariance = {};  ///< A row per Model::random_terms.
 
   /// Set in the last component of a model with a point mass, whose coefficients are all 0.
@@ -75,6 +78,9 @@ struct Component {
 
   /// Of log σ, one per Model::sigma_terms. `sigma` is then that at the mean of those terms.
   std::vector<double> sigma_coefficients = {};
+
+  /// Any other shapes of the family by name, such as "skew", "zero_share" or "threshold_2".
+  std::map<std::string, double> shapes = {};
 };
 
 /// How well one number of components fits. Lower AIC, BIC, ICL and score are better.

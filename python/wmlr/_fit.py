@@ -22,7 +22,19 @@ from wmlr._options import (
 from wmlr._progress import Watcher, listening
 from wmlr._sources import Data, Reader, StrPath
 
-Family = Literal["normal", "t", "gamma", "poisson", "binomial", "negative-binomial"]
+Family = Literal[
+    "normal",
+    "t",
+    "skewed",
+    "gamma",
+    "lognormal",
+    "weibull",
+    "beta",
+    "poisson",
+    "negative-binomial",
+    "binomial",
+    "beta-binomial",
+]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
 Objective = Literal["likelihood", "wasserstein"]
 Covariance = Literal["observed", "sandwich", "none", "bootstrap"]
@@ -40,6 +52,7 @@ def fit(
     trials: str | None = None,
     random: str | None = None,
     point_mass: float | None = None,
+    zero_inflated: bool = False,
     lower_limit: float | None = None,
     upper_limit: float | None = None,
     rounded_to: float | None = None,
@@ -47,6 +60,7 @@ def fit(
     symmetric: bool = False,
     sigma: float | None = None,
     equal_sigma: bool = False,
+    equal_shape: bool = False,
     shared: str | None = None,
     nested: str | None = None,
     class_formula: str | None = None,
@@ -110,6 +124,8 @@ def fit(
         Normal random effects of each group within its class, such as "~ 1 + t".
     point_mass
         One more class, whose response is exactly this value. `k` does not count it.
+    zero_inflated
+        Any count may be an extra zero, whatever its class.
     lower_limit, upper_limit, rounded_to
         A response at or beyond a limit is only known to be so, and any other is known to within
         half of `rounded_to`. Without these, a mixture sets them itself for a rating.
@@ -119,6 +135,8 @@ def fit(
         Two components with opposite coefficients, equal weights and one noise level.
     sigma, equal_sigma
         A known noise level, or one estimated level for all components.
+    equal_shape
+        One df or theta for all components.
     shared
         Terms with one coefficient for all components, such as "a + b".
     nested

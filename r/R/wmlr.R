@@ -5,7 +5,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  na.action = getOption("na.action"), # nolint: object_name.
                  df = NULL, trials = NULL, random = NULL, point_mass = NULL,
                  lower_limit = NULL, upper_limit = NULL, rounded_to = NULL, sigma_formula = NULL,
-                 symmetric = FALSE,
+                 zero_inflated = FALSE, symmetric = FALSE, equal_shape = FALSE,
                  sigma = NULL, equal_sigma = FALSE, shared = NULL, nested = NULL,
                  drop_redundant = FALSE, class_formula = NULL, group_weights = NULL,
                  sampling_weights = NULL, group = NULL, local_groups = FALSE,

@@ -12,8 +12,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      na.action = getOption("na.action"),
      df = NULL, trials = NULL, random = NULL, point_mass = NULL,
      lower_limit = NULL, upper_limit = NULL, rounded_to = NULL,
-     sigma_formula = NULL,
-     symmetric = FALSE, sigma = NULL, equal_sigma = FALSE, shared = NULL,
+     sigma_formula = NULL, zero_inflated = FALSE, symmetric = FALSE,
+     equal_shape = FALSE, sigma = NULL, equal_sigma = FALSE, shared = NULL,
      nested = NULL, drop_redundant = FALSE, class_formula = NULL,
      group_weights = NULL, sampling_weights = NULL, group = NULL,
      local_groups = FALSE, group_by_site = FALSE,
@@ -33,7 +33,9 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{k}{The number of components, or a range such as \code{1:4} to choose from. By default 2, or
   the number in \code{start}.}
 \item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
-  their default links; \code{Gamma("log")} or \code{"gamma"}; or \code{"t"} or \code{"negative-binomial"}.}
+  their default links; \code{Gamma("log")} or \code{"gamma"}; or one of \code{"t"}, \code{"skewed"},
+  \code{"lognormal"}, \code{"weibull"}, \code{"beta"}, \code{"negative-binomial"} and
+  \code{"beta-binomial"}.}
 \item{...}{Must be empty. The later arguments need their full names.}
 \item{weights, group_weights}{How often each row, or each group, occurs. Whole numbers are counts,
   and others are taken as \code{sampling_weights}.}
@@ -47,6 +49,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   and any other is known to within half of \code{rounded_to}. Without these, a mixture
   sets them itself for a rating.}
 \item{sigma_formula}{What the log of the noise level depends on, such as \code{~ a + b}.}
+\item{zero_inflated}{Any count may be an extra zero, whatever its class.}
+\item{equal_shape}{One \code{df} or theta for all components.}
 \item{symmetric}{Two components with opposite coefficients, equal weights and one noise level.}
 \item{sigma, equal_sigma}{A known noise level, or one estimated level for all components.}
 \item{shared}{Terms of the formula with one coefficient for all components, such as \code{~ a + b}.}

@@ -12,7 +12,7 @@
 
 namespace wmlr::report {
 
-Link link_of(const Model& model) { return family_named(model.specification.family).traits.link; }
+Link link_of(const Model& model) { return family_of(model.specification).traits.link; }
 
 std::string level_name(const Model& model) {
   const Specification& roles = model.specification;
@@ -58,8 +58,7 @@ std::vector<std::vector<bool>> absent_terms(const Model& model) {
   return absent;
 }
 
-ClassLaws::ClassLaws(const Model& model)
-    : model_(model), family_(family_named(model.specification.family)) {
+ClassLaws::ClassLaws(const Model& model) : model_(model), family_(family_of(model.specification)) {
   for (const std::string& name : model.random_terms) {
     const auto term = std::ranges::find(model.terms, name);
     if (name == kInterceptTerm) {

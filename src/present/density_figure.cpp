@@ -16,7 +16,7 @@ constexpr std::size_t kMostAveragedRows = 200;
 // Each regression's share of the rows. Bins of counts are a whole number wide.
 void add_response_bars(const Model& model, const std::vector<SampledRow>& sample, Panel& panel) {
   const auto [least, most] = std::ranges::minmax_element(sample, {}, &SampledRow::response);
-  const bool counts = family_named(model.specification.family).is_discrete();
+  const bool counts = family_of(model.specification).is_discrete();
   const double lower = least->response - (counts ? 0.5 : 0);
   const double range = most->response - least->response + (counts ? 1 : 0);
   double bins = std::ceil(std::sqrt(static_cast<double>(sample.size()))) + 5;
@@ -67,7 +67,7 @@ Figure density_figure(const Model& model, const std::vector<SampledRow>& sample)
                              model.specification.sigma_formula)
                                 .empty();
   if (!laws.has_whole_spread() || (rows_differ && sample.empty())) return {};
-  const bool counts = family_named(model.specification.family).is_discrete();
+  const bool counts = family_of(model.specification).is_discrete();
   Panel panel{"",
               {model.response, counts ? Spacing::kWhole : Spacing::kLinear},
               {counts ? "Probability" : "Density", Spacing::kFromZero}};

@@ -53,6 +53,9 @@ std::string constraints_used(const Constraints& constraints) {
   } else if (constraints.equal_sigma) {
     parts.emplace_back("one sigma for all components");
   }
+  if (constraints.equal_shape) {
+    parts.emplace_back("one shape for all components");
+  }
   if (constraints.df) {
     parts.push_back(fmt::format("df = {}", *constraints.df));
   }
@@ -64,7 +67,8 @@ std::string family_used(const Model& model) {
   const std::string& family = model.specification.family;
   return &family_named(family) == &normal_family()
              ? ""
-             : fmt::format("{}, with the {} link", family,
+             : fmt::format("{}{}, with the {} link",
+                           model.specification.zero_inflated ? "zero-inflated " : "", family,
                            kLinks.at(static_cast<std::size_t>(link_of(model))));
 }
 
@@ -138,11 +142,12 @@ std::vector<Fact> setting_of(const Model& model) {
   return facts;
 }
 
-std::string title_of(const Parameter& parameter, const Component& component) {
+std::string title_of(const Parameter& parameter, const Family& family) {
   const std::string& kind = parameter.kind;
-  if (kind == "sigma") return component.df ? "Scale of the noise, σ" : "Noise level, σ";
-  if (kind == "df") return "Degrees of freedom";
-  if (kind == "theta") return "θ, in the variance μ + μ²/θ";
+  if (kind == "sigma") return &family == &t_family() ? "Scale of the noise, σ" : "Noise level, σ";
+  for (const ShapeParameter& own : family.traits.shapes) {
+    if (kind == own.name) return own.title;
+  }
   if (kind == "log_sigma")
     return "log σ" + parameter.term.substr(parameter.term.find(':'),
                                            parameter.term.size() - parameter.term.find(':') - 1);
@@ -223,7 +228,8 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
   const auto absent = absent_terms(model);
   std::vector<Estimate> rows;
   for (const Parameter& parameter : parameters_of(model, index)) {
-    Estimate row{parameter.kind, parameter.term, title_of(parameter, component), parameter.value,
+    Estimate row{parameter.kind, parameter.term,
+                 title_of(parameter, family_of(model.specification)), parameter.value,
                  parameter.interval};
     if (row.kind == "coefficient") {
       row.shared = std::ranges::count(model.shared_terms, row.term) > 0;

@@ -22,6 +22,7 @@ inline double poisson_by_waiting(double mean, Random& random) {
 inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
   Frame frame;
   Random random(seed);
+  Random more(seed, 1);
   double label = 0;
   double level = 0;
   double slope = 0;
@@ -34,17 +35,28 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
     const double x = random.normal();
     const double offset = random.uniform();
     const double eta = label == 0 ? 2 + 0.5 * x : -0.5 * x;
-    const auto gamma = [&random] {  // With shape 2.
-      return -std::log(random.uniform() * random.uniform());
+    const auto gamma = [](Random& from, int shape) {
+      double product = 1;
+      for (int part = 0; part < shape; ++part) {
+        product *= from.uniform();
+      }
+      return -std::log(product);
     };
     double successes = 0;
     for (int trial = 0; trial < 12; ++trial) {
       successes += random.uniform() < 1 / (1 + std::exp(1 - eta)) ? 1 : 0;
     }
     const double count = poisson_by_waiting(std::exp(eta + offset), random);
-    const double rate = gamma() / 2;
+    const double rate = gamma(random, 2) / 2;
     const double noise = random.normal();
     const bool zero = random.uniform() < 0.25;
+    // A beta draw, with the shapes 6 and 2 in one class, and 2 and 6 in the other.
+    const double first_gamma = gamma(more, label == 0 ? 6 : 2);
+    const double second_gamma = gamma(more, label == 0 ? 2 : 6);
+    double spread_successes = 0;
+    for (int trial = 0; trial < 12; ++trial) {
+      spread_successes += more.uniform() * (first_gamma + second_gamma) < first_gamma ? 1 : 0;
+    }
     const std::pair<const char*, double> cells[] = {
         {"group", static_cast<double>(row / 5)},  // NOLINT(bugprone-integer-division)
         {"label", label},
@@ -56,13 +68,18 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"count", count},
         {"spread_count", poisson_by_waiting(std::exp(2 * eta) * rate, random)},
         {"successes", successes},
-        {"heavy", eta + 0.3 * noise / std::sqrt(gamma() / 2)},
+        {"heavy", eta + 0.3 * noise / std::sqrt(gamma(random, 2) / 2)},
         {"curve", eta + 0.3 * (level + slope * x + noise)},
         {"amount", std::exp(eta) * rate},
         {"funnel", eta + 0.3 * std::exp(offset) * noise},
         {"rating", std::round(eta + 0.3 * noise)},
         {"inflated", zero ? 0 : count},
-        {"spend", zero ? 0 : eta + offset + 0.3 * noise}};
+        {"spend", zero ? 0 : eta + offset + 0.3 * noise},
+        {"lopsided", eta + 0.4 * std::sinh(0.8 * std::asinh(noise) + 0.5)},
+        {"wage", std::exp(eta + 0.3 * noise)},
+        {"life", std::exp(eta) * std::pow(-std::log(1 - offset), 0.3)},
+        {"share", first_gamma / (first_gamma + second_gamma)},
+        {"spread_successes", spread_successes}};
     for (const auto& [name, value] : cells) {
       frame[name].push_back(value);
     }
@@ -104,7 +121,24 @@ inline std::vector<Specification> family_specifications() {
            .group = "group",
            .lower_limit = -1,
            .upper_limit = 3,
-           .rounded_to = 1}};
+           .rounded_to = 1},
+          {.formula = "lopsided ~ x", .family = "skewed", .sigma_formula = "~ other"},
+          {.formula = "wage ~ x", .family = "lognormal"},
+          {.formula = "life ~ x", .family = "weibull", .sigma_formula = "~ other"},
+          {.formula = "share ~ x", .group = "group", .family = "beta", .sigma_formula = "~ other"},
+          {.formula = "spread_successes ~ x",
+           .group = "group",
+           .family = "beta-binomial",
+           .trials = "trials"},
+          {.formula = "inflated ~ x",
+           .group = "group",
+           .family = "poisson",
+           .offset = "offset",
+           .zero_inflated = true},
+          {.formula = "inflated ~ x",
+           .group = "group",
+           .family = "negative-binomial",
+           .zero_inflated = true}};
 }
 
 inline std::string name_of(const Specification& model) {

@@ -152,10 +152,13 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
 }
 
 TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
-  const Conditional at{.eta = 0.7, .sigma = 0.9, .shapes = {3}, .trials = 9};
-  for (const std::string_view name : family_names()) {
-    SCOPED_TRACE(name);
-    const Family& family = family_named(name);
+  std::vector all(families().begin(), families().end());
+  all.push_back(&variant_of(beta_binomial_family(), {.zero_inflated = true}));
+  for (const Family* law : all) {
+    const Family& family = *law;
+    SCOPED_TRACE(family.traits.name);
+    const Conditional at{
+        .eta = 0.7, .sigma = 0.9, .shapes = {law == &skewed_family() ? -0.6 : 3, 0.3}, .trials = 9};
     const double upper = family.quantile(Tail::kUpper, 0.1, at);
     const double lower = family.quantile(Tail::kLower, 0.2, at);
     const bool counts = family.is_discrete();

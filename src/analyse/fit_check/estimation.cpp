@@ -136,8 +136,8 @@ Matrix saved_gradients(const Model& model, const Problem& problem, const Paramet
         put(row++, Matrix::Constant(1, 1, model.sigma_terms.empty() ? 1 / component.sigma : 0));
       }
       for (const ShapeParameter& own : problem.family.traits.shapes) {
-        put(row++,
-            Matrix::Constant(1, 1, 1 / link_slope(own.link, (component.*own.value).value_or(NAN))));
+        put(row++, Matrix::Constant(
+                       1, 1, 1 / link_slope(own.link, own.value_in(component).value_or(NAN))));
       }
       if (!model.sigma_terms.empty()) {
         put(to_index(dimensions.term_width()), sigma_formula_slopes(problem));

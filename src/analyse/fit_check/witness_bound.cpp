@@ -43,7 +43,8 @@ Problem with_starts(Problem problem, std::optional<Model> first) {
 
 bool WitnessBound::suits(const Problem& problem) {
   return problem.outline(QueryKind::kDual, 1).has_additive_noise() && !problem.point_mass &&
-         problem.effect_basis.size() == 0 && most_witness_classes(problem) > problem.options.k;
+         &problem.family != &skewed_family() && problem.effect_basis.size() == 0 &&
+         most_witness_classes(problem) > problem.options.k;
 }
 
 WitnessBound::WitnessBound(const Problem& problem, const Model& model)

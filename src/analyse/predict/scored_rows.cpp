@@ -30,7 +30,7 @@ ScoredRows::ScoredRows(const Model& model, const Source& source, const ReadOptio
 
 ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
     : model_(model), rows_(std::move(rows)) {
-  family_ = &family_named(model.specification.family);
+  family_ = &family_of(model.specification);
   for (std::size_t j = 0; j < model.criteria.k && !model.random_terms.empty(); ++j) {
     effect_factors_.push_back(effect_factor(model.components[j]));
   }

@@ -73,7 +73,7 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
       covariances
           ? fmt::format("The band is a {:g}% confidence interval at each point.", 100 * level)
           : "The model has no covariance matrix, so there is no band.");
-  const Family& family = family_named(model.specification.family);
+  const Family& family = family_of(model.specification);
   const double reach = normal_reach(level);
   for (std::size_t j = 0; j < model.criteria.k; ++j) {
     for (std::size_t point = 0; point < grid.positions.size(); ++point) {
@@ -81,8 +81,11 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
       const double eta = std::inner_product(terms.begin(), terms.end(),
                                             model.components[j].coefficients.begin(), 0.0);
       const double width = covariances ? reach * covariances->line_error(j, terms) : NAN;
-      add_row({static_cast<double>(j + 1), grid.positions[point], family.mean({eta}),
-               family.mean({eta - width}), family.mean({eta + width})},
+      const auto mean_at = [&](double at) {
+        return family.mean(law_of(family, model.components[j], at, 1));
+      };
+      add_row({static_cast<double>(j + 1), grid.positions[point], mean_at(eta),
+               mean_at(eta - width), mean_at(eta + width)},
               table);
     }
   }

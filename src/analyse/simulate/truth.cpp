@@ -29,7 +29,7 @@ void set_spread(const SimulateOptions& options, std::size_t j, Component& compon
   const Family& family = family_named(options.family);
   component.sigma = family.traits.has_sigma ? options.sigmas[j % options.sigmas.size()] : 0;
   for (const ShapeParameter& own : family.traits.shapes) {
-    component.*own.value = &family == &t_family() ? options.df : options.theta;
+    own.set_in(component, own.name == "df" ? options.df : options.theta);
   }
   for (std::size_t effect = 0; effect < options.random.size(); ++effect) {
     component.random_covariance.emplace_back(options.random.size())[effect] =

@@ -54,8 +54,7 @@ bool well_formed(const Query& query, const Dimensions& dimensions) {
       query.k == 2 && (query.kind == QueryKind::kGradient || query.kind == QueryKind::kCritic ||
                        query.kind == QueryKind::kGame);
   return query.k >= 1 && query.k <= kMaxComponents && (may_mirror || !query.mirrored) &&
-         query.family_number < families().size() && reads_what_there_is(query, dimensions) &&
-         query.fraction > 0 && query.fraction <= 1 &&
+         reads_what_there_is(query, dimensions) && query.fraction > 0 && query.fraction <= 1 &&
          pass_of(query).list_sizes(query, dimensions) ==
              ListSizes{query.indices.size(), query.log_priors.size(), query.parameters.size(),
                        query.settings.size()} &&

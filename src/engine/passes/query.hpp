@@ -49,7 +49,7 @@ enum class QueryKind : std::uint8_t {
 // sends only the first class's indices, and gets back the first class's moments less the second's.
 struct Query {
   QueryKind kind = QueryKind::kTotals;
-  std::size_t family_number = 0;
+  const Family* law = &normal_family();
   std::size_t k = 1;
   bool mirrored = false;
   double fraction = 1;  // Of the units, chosen by hash.
@@ -67,7 +67,7 @@ struct Query {
   // site sets this for itself, so it is no part of a request.
   std::vector<std::size_t> without_overlap = {};
 
-  const Family& family() const { return *families()[family_number]; }
+  const Family& family() const { return *law; }
   std::size_t own_parameters() const {
     return family().own_parameters() + triangle(effects) + sigma_slopes;
   }

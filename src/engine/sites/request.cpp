@@ -82,11 +82,14 @@ std::vector<double> encode(const Request& request) {
       request.salt);
   put_list(request.centre);
   for (const Query& query : request.queries) {
-    put(static_cast<int>(query.kind), query.family_number, query.k, query.mirrored, query.fraction);
+    put(static_cast<int>(query.kind), query.k, query.mirrored, query.fraction);
     put(query.effects, query.labelled, query.point_mass.has_value(), query.point_mass.value_or(0));
     const auto& [step, lower, upper] = query.measurement;
     put(query.sigma_slopes, step, std::isfinite(lower), std::isfinite(lower) ? lower : 0,
         std::isfinite(upper), std::isfinite(upper) ? upper : 0);
+    const FamilyVariant& variant = query.family().traits.variant;
+    put(number_of(query.family()), variant.zero_inflated, variant.censored);
+    put_list(variant.levels);
     put_list(query.indices);
     put_list(query.log_priors);
     put_list(query.parameters);
@@ -116,7 +119,6 @@ Request decode_request(std::span<const double> numbers) {
   while (!reader.done()) {
     Query& query = request.queries.emplace_back();
     query.kind = static_cast<QueryKind>(reader.count(static_cast<std::size_t>(QueryKind::kLast)));
-    query.family_number = reader.count(kLargestCount);
     query.k = reader.count(kLargestCount);
     query.mirrored = reader.count(1) == 1;
     query.fraction = reader.number();
@@ -126,6 +128,8 @@ Request decode_request(std::span<const double> numbers) {
     query.sigma_slopes = reader.count(kMostColumns);
     query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
                          reader.optional().value_or(HUGE_VAL)};
+    const Family& named = *families()[reader.count(families().size() - 1)];
+    query.law = &variant_of(named, {reader.count(1) == 1, reader.count(1) == 1, reader.list()});
     query.indices = reader.list();
     query.log_priors = reader.list();
     query.parameters = reader.list();

@@ -32,8 +32,8 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
   }
   for (Index s = 0; s < problem.family_shapes(); ++s) {
     const ShapeParameter& own = problem.family_shape(s);
-    component.*own.value =
-        own.fixed_by(known).value_or(unlinked(own.link, theta(problem.shape_row() + s, j)));
+    own.set_in(component,
+               own.fixed_by(known).value_or(unlinked(own.link, theta(problem.shape_row() + s, j))));
   }
   if (problem.dimensions.sigma_terms > 0) {
     Vector noise(problem.sigma_basis.size());
@@ -68,8 +68,8 @@ class Intervals {
     result.sigma = on_link(Link::kLog, component.sigma, sigma_slopes(component, j));
     for (Index s = 0; s < problem_.family_shapes() && !component.point_mass; ++s) {
       const ShapeParameter& own = problem_.family_shape(s);
-      result.*own.interval =
-          on_link(own.link, *(component.*own.value), shape_slopes(component, j, s));
+      own.interval_in(result) =
+          on_link(own.link, own.value_in(component).value_or(NAN), shape_slopes(component, j, s));
     }
     result.sigma_coefficients =
         linear(component.sigma_coefficients, problem_.sigma_basis, log_sigma_slopes(j));
@@ -123,7 +123,7 @@ class Intervals {
 
   Slopes shape_slopes(const Component& component, Index j, Index s) const {
     const ShapeParameter& own = problem_.family_shape(s);
-    return {Matrix::Constant(1, 1, link_slope(own.link, *(component.*own.value))),
+    return {Matrix::Constant(1, 1, link_slope(own.link, own.value_in(component).value_or(NAN))),
             entries({j}, problem_.shape_row() + s, 1)};
   }
 

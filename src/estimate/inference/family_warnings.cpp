@@ -83,8 +83,12 @@ int shape_on_bound(const Problem& problem, const Parameters& theta, Index j, Ind
   if (rule.tie == Tie::kFixed) {
     return 0;
   }
-  // The likelihood is so flat near the top that a climb may stop short of it.
-  return value > rule.highest - 1 ? 1 : value < rule.lowest + 1e-6 ? -1 : 0;
+  // The likelihood is so flat near a simpler law that a climb may stop short of it.
+  const auto margin = [](std::string_view simpler_law) { return simpler_law.empty() ? 1e-6 : 1; };
+  const ShapeParameter& own = problem.family_shape(s);
+  return value > rule.highest - margin(own.at_highest) ? 1
+         : value < rule.lowest + margin(own.at_lowest) ? -1
+                                                       : 0;
 }
 
 void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, Model& model) {
@@ -93,7 +97,7 @@ void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, 
     std::optional<Uncertainty>& errors = model.components[to_size(j)].uncertainty;
     for (Index s = 0; errors && s < problem.family_shapes(); ++s) {
       if (shape_on_bound(problem, theta, j, s) != 0) {
-        *errors.*problem.family_shape(s).interval = kNone;
+        problem.family_shape(s).interval_in(*errors) = kNone;
       }
     }
     if (!errors || !has_singular_effects(problem, theta, j)) {
@@ -119,11 +123,14 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
     const std::size_t number = to_size(j) + 1;
     warn_of_hidden_class(problem, theta, j, model);
     for (Index s = 0; s < problem.family_shapes(); ++s) {
-      if (const int side = shape_on_bound(problem, theta, j, s); side != 0) {
+      const ShapeParameter& own = problem.family_shape(s);
+      const bool said = j > 0 && problem.map.rule(problem.shape_row() + s).tie == Tie::kShared;
+      if (const int side = shape_on_bound(problem, theta, j, s); side != 0 && !said) {
+        const std::string_view meaning = side > 0 ? own.at_highest : own.at_lowest;
         warn(model, side > 0 ? "upper-boundary" : "lower-boundary",
              {.component = number,
-              .terms = {std::string(problem.family_shape(s).name)},
-              .detail = std::string(side > 0 ? problem.family_shape(s).at_highest : "")});
+              .terms = {own.name},
+              .detail = std::string(meaning.empty() ? "the family reaches no further" : meaning)});
       }
     }
     if (has_singular_effects(problem, theta, j)) {

@@ -72,9 +72,10 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
                                  std::log(kSigmaFloor * problem.response_spread), widest});
   for (const ShapeParameter& own : family.traits.shapes) {
     const std::optional<double> known = own.fixed_by(constraints);
-    rows.push_back(
-        known ? RowRule::fixed_at(linked(own.link, *known))
-              : RowRule{Tie::kFree, linked(own.link, own.lowest), linked(own.link, own.highest)});
+    rows.push_back(known
+                       ? RowRule::fixed_at(linked(own.link, *known))
+                       : RowRule{own.shared || constraints.equal_shape ? Tie::kShared : Tie::kFree,
+                                 linked(own.link, own.lowest), linked(own.link, own.highest)});
   }
   rows.resize(to_size(problem.sigma_slope_row()));
   rows.resize(to_size(problem.class_row()), {constraints.equal_sigma ? Tie::kShared : Tie::kFree});

@@ -25,7 +25,7 @@ std::optional<Noise> free_noise(const Problem& problem, const Parameters& theta)
     return Noise{problem.sigmas(theta).head(lines), problem.sigma_row(), Array::Ones(lines)};
   }
   const Family& family = problem.family;
-  if (family.traits.has_sigma || family.traits.shapes.empty()) {
+  if (family.traits.shapes.empty() || !family.traits.shapes[0].sets_spread) {
     return std::nullopt;
   }
   const double unit = std::max(

@@ -83,7 +83,7 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
       totals(std::move(counted)),
       dimensions(Dimensions::of(names)),
       intercept(names.intercept),
-      family(family_named(specification.family)),
+      family(family_of(specification)),
       measurement(Measurement::of(specification)),
       point_mass(specification.point_mass),
       labelled(names.known_classes > 0),
@@ -234,7 +234,7 @@ Parameters Problem::from_model(const Model& model) const {
       theta.col(j).segment(sigma_slope_row(), sigma_slopes()) = noise.tail(sigma_slopes());
     }
     for (Index s = 0; s < family_shapes(); ++s) {
-      if (const std::optional<double> value = component.*family_shape(s).value) {
+      if (const std::optional<double> value = family_shape(s).value_in(component)) {
         theta(shape_row() + s, j) = linked(family_shape(s).link, *value);
       }
     }
@@ -258,7 +258,7 @@ Parameters Problem::from_model(const Model& model) const {
 
 Query Problem::outline(QueryKind kind, Index classes) const {
   return {.kind = kind,
-          .family_number = number_of(family),
+          .law = &family,
           .k = to_size(classes),
           .mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic),
           .effects = to_size(effect_basis.size()),

@@ -45,7 +45,7 @@ void check_start(const Model& start, const Model& model) {
     };
     if (!sound(component.coefficients, start.terms.size()) ||
         !(positive(component.sigma) || component.point_mass ||
-          !family_named(model.specification.family).traits.has_sigma) ||
+          !family_of(model.specification).traits.has_sigma) ||
         std::ranges::any_of(
             component.random_covariance,
             [&](const auto& row) { return !sound(row, component.random_covariance.size()); }) ||
@@ -73,7 +73,7 @@ void check_anchor(const Model& anchor, const Model& model) {
 
 void check_family(const FitOptions& options, const Terms& terms, const Model& model) {
   const Specification& specification = model.specification;
-  const Family& family = family_named(specification.family);
+  const Family& family = family_of(specification);
   const Constraints& constraints = options.constraints;
   if (specification.point_mass && options.k_max.value_or(options.k) == kMaxComponents) {
     throw InputError(fmt::format("[[--point-mass]] is one more class, so [[-k]] must be under {}",
@@ -171,11 +171,13 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
   refuse_idle_options(options, model.specification, terms);
   check_family(options, terms, model);
   check_nested(options, terms);
-  const bool sigma_tied = !family_named(model.specification.family).traits.has_sigma ||
+  const bool sigma_tied = !family_of(model.specification).traits.has_sigma ||
                           options.constraints.equal_sigma || options.constraints.sigma;
-  if (terms.shared.size() == model.terms.size() && sigma_tied &&
-      family_named(model.specification.family).traits.shapes.empty() && terms.random_terms() == 0 &&
-      options.k_max.value_or(options.k) > 1) {
+  const bool shapes_tied =
+      options.constraints.equal_shape ||
+      std::ranges::all_of(family_of(model.specification).traits.shapes, &ShapeParameter::shared);
+  if (terms.shared.size() == model.terms.size() && sigma_tied && shapes_tied &&
+      terms.random_terms() == 0 && options.k_max.value_or(options.k) > 1) {
     throw InputError(
         "[[--shared]] names every term and the noise level is common, so the components cannot "
         "differ");
@@ -228,7 +230,7 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
                     "a group, and the mean is {:.3g}",
                     terms.random_terms(), totals.weight / totals.units));
   }
-  if (!family_named(specification.family).has_trials() || !terms.predictors.empty() ||
+  if (!family_of(specification).has_trials() || !terms.predictors.empty() ||
       !trials_name(specification).empty() || totals.grouped) {
     return;
   }

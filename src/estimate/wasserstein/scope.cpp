@@ -26,12 +26,13 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
   if (options.objective != Objective::kWasserstein) {
     return options;
   }
-  exclude(!family_named(specification.family).traits.has_sigma,
-          "[[--family " + specification.family + "]]",
+  exclude(!family_of(specification).traits.has_sigma, "[[--family " + specification.family + "]]",
           "no map carries one law of counts onto another; it fits the normal and t families");
-  exclude(family_named(specification.family).traits.link != Link::kIdentity,
+  exclude(family_of(specification).traits.link != Link::kIdentity,
           "[[--family " + specification.family + "]]",
           "its critic is built for lines with added noise; it fits the normal and t families");
+  exclude(&family_of(specification) == &skewed_family(), "[[--family skewed]]",
+          "its critic is built for symmetric noise; it fits the normal and t families");
   exclude(!specification.sigma_formula.empty() || !Measurement::of(specification).exact(),
           "[[--sigma-formula]], [[--rounded-to]] and limits",
           "its critic is built for exact responses with one noise level in a class");

@@ -9,8 +9,8 @@
 #define HWY_TARGET_INCLUDE "model/families/binomial.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/families/kernel-inl.hpp"
 #include "model/families/special-inl.hpp"
+#include "model/families/zero_inflated-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
@@ -41,7 +41,9 @@ struct BinomialLaw {
   }
 };
 
-const FamilyKernel& binomial_kernel() { return KernelOf<BinomialLaw>::instance(); }
+const FamilyKernel& binomial_kernel(bool zero_inflated) {
+  return count_kernel_of<BinomialLaw>(zero_inflated);
+}
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -55,7 +57,9 @@ class Binomial final : public CountFamily {
  public:
   using CountFamily::CountFamily;
 
-  const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(binomial_kernel)(); }
+  const FamilyKernel& count_kernel(bool zero_inflated) const override {
+    return HWY_DYNAMIC_DISPATCH(binomial_kernel)(zero_inflated);
+  }
 
   double working_response(double y, double trials) const override {
     return std::log((y + 0.5) / (trials - y + 0.5));

@@ -9,6 +9,10 @@ class CountFamily : public Family {
  public:
   using Family::Family;
 
+  virtual const FamilyKernel& count_kernel(bool zero_inflated) const = 0;
+  const FamilyKernel& kernel() const override { return count_kernel(false); }
+  std::unique_ptr<Family> make_variant(const FamilyVariant& variant) const override;
+
   std::string_view fault(double y, double trials) const override;
   double quantile(Tail tail, double probability, const Conditional& at) const override;
 

@@ -11,8 +11,10 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -26,7 +28,7 @@
 
 namespace wmlr {
 
-enum class Domain : std::uint8_t { kRealLine, kPositive, kCounts };
+enum class Domain : std::uint8_t { kRealLine, kPositive, kShares, kCounts, kLevels };
 
 // Normal random effects of each group: see mixed_normal.cpp.
 struct GroupEffects {
@@ -84,7 +86,7 @@ struct GradientSums {
   static constexpr std::size_t size(std::size_t own) { return 2 + 2 * own; }
 };
 
-inline constexpr std::size_t kMostShapes = 2;
+inline constexpr std::size_t kMostShapes = 20;
 
 // One class at one row, in the data's units.
 struct Conditional {
@@ -92,23 +94,43 @@ struct Conditional {
   double sigma = 1;
   std::array<double, kMostShapes> shapes = {};
   double trials = 1;
+  bool censored = false;  // The row's response is only known to exceed what is recorded.
 };
 
 // A parameter of a class beyond its mean and σ.
 struct ShapeParameter {
-  std::string_view name;
-  Link link;
-  double start;
-  double lowest;
-  double highest;
-  std::string_view at_highest;  // What a user should know if it ends there.
-  std::optional<double> Component::*value;
-  std::optional<ErrorInterval> Uncertainty::*interval;
+  std::string name;
+  std::string title;  // In a report.
+  Link link = Link::kLog;
+  double start = 0;
+  double lowest = 0;
+  double highest = 0;
+
+  // Where a bound stands for a simpler law, what a user should know if the shape ends there.
+  std::string_view at_lowest = {};
+  std::string_view at_highest = {};
+
+  bool shared = false;       // By the classes, even without Constraints::equal_shape.
+  bool sets_spread = false;  // It does for counts what σ does for other responses.
   std::optional<double> Constraints::*known = nullptr;  // If the user may fix it.
 
   std::optional<double> fixed_by(const Constraints& constraints) const {
     return known != nullptr ? constraints.*known : std::nullopt;
   }
+
+  // Its place in a model. An interval that is not there is added, as NaN.
+  std::optional<double> value_in(const Component& component) const;
+  void set_in(Component& component, double value) const;
+  ErrorInterval& interval_in(Uncertainty& errors) const;
+};
+
+// What a specification may add to the family that it names.
+struct FamilyVariant {
+  bool zero_inflated = false;
+  bool censored = false;            // The response is Surv(time, event).
+  std::vector<double> levels = {};  // The values of an ordinal response, rising.
+
+  bool operator==(const FamilyVariant&) const = default;
 };
 
 enum class Tail : bool { kLower, kUpper };
@@ -125,14 +147,24 @@ class Family {
     bool has_sigma = false;
     std::vector<ShapeParameter> shapes = {};
     Outcome first_outcome = Outcome::kWorking;  // Of those that its kernel reads.
+    FamilyVariant variant = {};
   };
 
   explicit Family(Traits facts) : traits(std::move(facts)) {}
   virtual ~Family() = default;
 
   std::size_t own_parameters() const { return (traits.has_sigma ? 1 : 0) + traits.shapes.size(); }
-  bool is_discrete() const { return traits.domain == Domain::kCounts; }
-  bool has_trials() const { return traits.first_outcome == Outcome::kTrials; }
+  bool is_ordinal() const { return traits.domain == Domain::kLevels; }
+  bool is_discrete() const { return traits.domain == Domain::kCounts || is_ordinal(); }
+
+  // The column of trials holds a survival time's event instead: 1 if it was seen, and 0 if not.
+  bool has_events() const { return traits.variant.censored; }
+  bool has_trials() const { return traits.first_outcome == Outcome::kTrials && !has_events(); }
+
+  // For variant_of(). It is null if the family has no such variant.
+  virtual std::unique_ptr<Family> make_variant(const FamilyVariant& /*variant*/) const {
+    return nullptr;
+  }
 
   // For the instruction set of this machine.
   virtual const FamilyKernel& kernel() const = 0;
@@ -141,16 +173,13 @@ class Family {
   virtual const FamilyKernel* interval_kernel() const { return nullptr; }
 
   // Why this cannot be a response, as the end of a sentence; or nothing.
-  virtual std::string_view fault(double y, double /*trials*/) const {
-    return traits.domain == Domain::kPositive && y <= 0 ? "is not above 0, as the family needs"
-                                                        : "";
-  }
+  virtual std::string_view fault(double /*y*/, double /*trials*/) const { return {}; }
 
   virtual double working_response(double y, double /*trials*/) const { return y; }
   virtual double log_constant(double /*y*/, double /*trials*/) const { return 0; }
 
   // In a family of counts: the standard deviation of the working response around this η, and the
-  // derivative of its log in the link of the first shape.
+  // derivative of its log in the link of a first shape that sets the spread.
   virtual double working_noise(const Conditional& /*at*/) const { return 1; }
   virtual double noise_slope(const Conditional& /*at*/) const { return 0; }
 
@@ -179,21 +208,32 @@ Conditional law_of(const Family& family, const Component& component, double eta,
 
 const Family& normal_family();
 const Family& t_family();
+const Family& skewed_family();
 const Family& gamma_family();
+const Family& lognormal_family();
+const Family& weibull_family();
+const Family& beta_family();
 const Family& poisson_family();
 const Family& binomial_family();
 const Family& negative_binomial_family();
+const Family& beta_binomial_family();
+const Family& ordinal_probit_family();
+const Family& ordinal_logit_family();
 
 // The kernel of the normal family, for so many random effects.
 const FamilyKernel& mixed_normal_kernel(std::size_t effects);
 
-// Every family. A query names one by its place here, and the normal is the first.
+// Every family that has a name. A request names one by its place here, and its variant.
 std::span<const Family* const> families();
 std::size_t number_of(const Family& family);
 
 std::vector<std::string_view> family_names();
 
-// Throws InputError, which lists the names.
+// Throws InputError, which lists the names. It has no variant, so a model's law is family_of().
 const Family& family_named(std::string_view name);
+
+// Each variant is made once, and lasts. These throw InputError if the family has no such variant.
+const Family& variant_of(const Family& named, const FamilyVariant& variant);
+const Family& family_of(const Specification& specification);
 
 }  // namespace wmlr

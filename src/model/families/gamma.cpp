@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
-#include <numbers>
 
 #include "base/kernels/targets.hpp"
-#include "model/families/special.hpp"
+#include "model/families/amounts.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/families/gamma.cpp"
@@ -25,30 +24,14 @@ namespace wmlr::HWY_NAMESPACE {
 struct GammaNoise {
   Vec sigma;
   Vec shape;
+  StirlingRest rest;
   Vec log_peak;
-  Vec slope;      // a S′(a)
-  Vec curvature;  // a² S″(a)
 
   HWY_INLINE explicit GammaNoise(Vec log_sigma)
-      : sigma(bounded_exp(log_sigma)), shape(splat(1) / (sigma * sigma)) {
-    constexpr double kLargeShape = 100;  // From here, two terms of S's series are enough.
-    const Vec log_root = splat(std::log(2 * std::numbers::pi) / 2);
-    const Vec a = hn::Min(hn::Max(shape, splat(1e-10)), splat(kLargeShape));
-    const Vec log_a = hn::Log(Tag(), a);
-    const GammaRise rise(1, a - splat(1));
-    const auto or_series = [&](Vec exact, double first, double third) HWY_ATTR {
-      const Vec r = sigma * sigma;
-      return hn::IfThenElse(shape < splat(kLargeShape), exact,
-                            r * (splat(first) + r * r * splat(third)));
-    };
-    log_peak =
-        hn::Neg(log_sigma + log_root) -
-        or_series(rise.log_gamma - (a - splat(0.5)) * log_a + a - log_root, 1.0 / 12, -1.0 / 360);
-    slope = or_series(a * (rise.digamma - splat(std::numbers::egamma) - log_a) + splat(0.5),
-                      -1.0 / 12, 1.0 / 120);
-    const Vec trigamma = rise.trigamma + splat(std::numbers::pi * std::numbers::pi / 6);
-    curvature = or_series(a * a * trigamma - a - splat(0.5), 1.0 / 6, -1.0 / 30);
-  }
+      : sigma(bounded_exp(log_sigma)),
+        shape(splat(1) / (sigma * sigma)),
+        rest(shape),
+        log_peak(log_normal_density(splat(0)) - log_sigma - rest.value) {}
 };
 
 struct GammaLaw {
@@ -63,13 +46,14 @@ struct GammaLaw {
     const Vec excess = hn::Expm1(Tag(), hn::Max(t, splat(-100)));
     const Vec deviance = splat(2) * noise.shape * (excess - t);
     const Vec of_eta = excess / noise.sigma;
-    return {.log_density = load(rows.outcome(Outcome::kLogConstant, i)) + noise.log_peak -
-                           splat(0.5) * deviance,
-            .gradient = {of_eta, deviance - splat(1) + splat(2) * noise.slope},
-            .information = {hn::IfThenElse(t == splat(0), splat(1), excess / t),
-                            splat(2) + splat(4) * noise.curvature},
-            .curvature = {excess + splat(1), splat(2) * of_eta,
-                          splat(2) * deviance + splat(4) * (noise.slope + noise.curvature)}};
+    return {
+        .log_density =
+            load(rows.outcome(Outcome::kLogConstant, i)) + noise.log_peak - splat(0.5) * deviance,
+        .gradient = {of_eta, deviance - splat(1) + splat(2) * noise.rest.slope},
+        .information = {hn::IfThenElse(t == splat(0), splat(1), excess / t),
+                        splat(2) + splat(4) * noise.rest.curvature},
+        .curvature = {excess + splat(1), splat(2) * of_eta,
+                      splat(2) * deviance + splat(4) * (noise.rest.slope + noise.rest.curvature)}};
   }
 };
 
@@ -83,20 +67,18 @@ namespace wmlr {
 
 HWY_EXPORT(gamma_kernel);
 
-class Gamma final : public Family {
+class Gamma final : public AmountFamily {
  public:
-  using Family::Family;
+  using AmountFamily::AmountFamily;
 
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(gamma_kernel)(); }
 
-  double working_response(double y, double /*trials*/) const override { return std::log(y); }
-  double log_constant(double y, double /*trials*/) const override { return -std::log(y); }
   double mean(const Conditional& at) const override { return std::exp(at.eta); }
 
   double log_density(double y, const Conditional& at) const override {
     const double a = shape_of(at);
     const double t = std::log(y) - at.eta;
-    return std::log(a / y) - log_factorial_excess(a) - a * (std::expm1(t) - t);
+    return y > 0 ? std::log(a / y) - log_factorial_excess(a) - a * (std::expm1(t) - t) : -HUGE_VAL;
   }
 
   double probability(Tail tail, double y, const Conditional& at) const override {

@@ -11,8 +11,8 @@
 #define HWY_TARGET_INCLUDE "model/families/negative_binomial.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/families/kernel-inl.hpp"
 #include "model/families/special-inl.hpp"
+#include "model/families/zero_inflated-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
@@ -48,7 +48,9 @@ struct NegativeBinomialLaw {
   }
 };
 
-const FamilyKernel& negative_binomial_kernel() { return KernelOf<NegativeBinomialLaw>::instance(); }
+const FamilyKernel& negative_binomial_kernel(bool zero_inflated) {
+  return count_kernel_of<NegativeBinomialLaw>(zero_inflated);
+}
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -62,8 +64,8 @@ class NegativeBinomial final : public CountFamily {
  public:
   using CountFamily::CountFamily;
 
-  const FamilyKernel& kernel() const override {
-    return HWY_DYNAMIC_DISPATCH(negative_binomial_kernel)();
+  const FamilyKernel& count_kernel(bool zero_inflated) const override {
+    return HWY_DYNAMIC_DISPATCH(negative_binomial_kernel)(zero_inflated);
   }
 
   double working_noise(const Conditional& at) const override {
@@ -101,8 +103,13 @@ const Family& negative_binomial_family() {
       {.name = "negative-binomial",
        .domain = Domain::kCounts,
        .link = Link::kLog,
-       .shapes = {{"theta", Link::kLog, 5, 1e-4, 1e6, "the poisson family may suit it better",
-                   &Component::theta, &Uncertainty::theta}},
+       .shapes = {{.name = "theta",
+                   .title = "θ, in the variance μ + μ²/θ",
+                   .start = 5,
+                   .lowest = 1e-4,
+                   .highest = 1e6,
+                   .at_highest = "the poisson family may suit it better",
+                   .sets_spread = true}},
        .first_outcome = Outcome::kLogConstant});
   return family;
 }

@@ -15,10 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
 
-HWY_INLINE Vec log_normal_density(Vec z) {
-  return splat(-0.5) * z * z - splat(std::log(2 * std::numbers::pi) / 2);
-}
-
 // It holds a copy of the rows, whose members then stay in registers through a loop.
 struct NormalLaw {
   ClassRows rows;

@@ -8,8 +8,8 @@
 #define HWY_TARGET_INCLUDE "model/families/poisson.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/families/kernel-inl.hpp"
 #include "model/families/special-inl.hpp"
+#include "model/families/zero_inflated-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
@@ -32,7 +32,9 @@ struct PoissonLaw {
   }
 };
 
-const FamilyKernel& poisson_kernel() { return KernelOf<PoissonLaw>::instance(); }
+const FamilyKernel& poisson_kernel(bool zero_inflated) {
+  return count_kernel_of<PoissonLaw>(zero_inflated);
+}
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -46,7 +48,9 @@ class Poisson final : public CountFamily {
  public:
   using CountFamily::CountFamily;
 
-  const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(poisson_kernel)(); }
+  const FamilyKernel& count_kernel(bool zero_inflated) const override {
+    return HWY_DYNAMIC_DISPATCH(poisson_kernel)(zero_inflated);
+  }
 
   // For a large count it is the log density at the mean y, from which the deviance is taken.
   double log_constant(double y, double trials) const override {

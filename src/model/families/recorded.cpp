@@ -86,6 +86,9 @@ double RecordedLaw::probability(Tail tail, double y, const Conditional& at) cons
 // The difference is taken in the tail that the interval lies in, where it keeps its precision.
 double RecordedLaw::log_density(double y, const Conditional& at) const {
   const auto [low, high] = measurement_.interval_of(y);
+  if (at.censored) {
+    return std::log(std::max(family_->probability(Tail::kUpper, y, at), kLeastProbability));
+  }
   if (low == high) {
     return family_->log_density(y, at);
   }

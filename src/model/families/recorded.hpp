@@ -13,7 +13,7 @@ class RecordedLaw {
   RecordedLaw(const Family& family, const Measurement& measurement)
       : family_(&family), measurement_(measurement) {}
   explicit RecordedLaw(const Specification& specification)
-      : RecordedLaw(family_named(specification.family), Measurement::of(specification)) {}
+      : RecordedLaw(family_of(specification), Measurement::of(specification)) {}
 
   const Family& family() const { return *family_; }
   const Measurement& measurement() const { return measurement_; }

@@ -23,6 +23,21 @@ HWY_INLINE Vec bounded_exp(Vec x) {
   return hn::Exp(Tag(), hn::Min(hn::Max(x, splat(-200)), splat(200)));
 }
 
+HWY_INLINE Vec log_normal_density(Vec z) {
+  return splat(-0.5) * z * z - splat(std::log(2 * std::numbers::pi) / 2);
+}
+
+HWY_INLINE Vec bounded_logit(Vec eta) {
+  return hn::Min(hn::Max(eta, splat(-kLargestLogit)), splat(kLargestLogit));
+}
+
+// The chances of a success and of a failure at these log odds. Each keeps its precision.
+HWY_INLINE std::array<Vec, 2> chances(Vec eta) {
+  const Vec odds = hn::Exp(Tag(), bounded_logit(eta));
+  const Vec failure = splat(1) / (splat(1) + odds);
+  return {odds * failure, failure};
+}
+
 // As half_deviance(), for a μ above 0.
 HWY_INLINE Vec half_deviances(Vec y, Vec mu, Vec gap) {
   const Vec positive = hn::Max(y, splat(1));
@@ -45,18 +60,21 @@ struct GammaRise {
   Vec digamma;
   Vec trigamma;
 
-  HWY_INLINE GammaRise(double x, Vec y) {
-    const Tails from(splat(x));
-    const Tails to(splat(x) + y);
-    const Vec log_ratio = hn::Log1p(Tag(), y * splat(1 / (x + kSteps)));
-    log_gamma = (splat(x + kSteps - 0.5) + y) * log_ratio + y * splat(std::log(x + kSteps) - 1) +
-                to.series - from.series - hn::Log(Tag(), to.steps / from.steps);
-    digamma = log_ratio + (to.slope - from.slope);
-    trigamma = to.curvature - from.curvature;
-  }
+  HWY_INLINE GammaRise(double x, Vec y) : GammaRise(splat(x), splat(std::log(x + kSteps)), y) {}
+  HWY_INLINE GammaRise(Vec x, Vec y) : GammaRise(x, hn::Log(Tag(), x + splat(kSteps)), y) {}
 
  private:
   static constexpr int kSteps = 8;
+
+  HWY_INLINE GammaRise(Vec x, Vec log_later, Vec y) {
+    const Tails from(x);
+    const Tails to(x + y);
+    const Vec log_ratio = hn::Log1p(Tag(), y * (splat(1) / (x + splat(kSteps))));
+    log_gamma = (x + splat(kSteps - 0.5) + y) * log_ratio + y * (log_later - splat(1)) + to.series -
+                from.series - hn::Log(Tag(), to.steps / from.steps);
+    digamma = log_ratio + (to.slope - from.slope);
+    trigamma = to.curvature - from.curvature;
+  }
 
   // a + b r² + c r⁴ + d r⁶ + e r⁸
   static HWY_INLINE Vec even(Vec r, double a, double b, double c, double d, double e) {
@@ -92,6 +110,32 @@ struct GammaRise {
                   reciprocals * reciprocals - second / steps;
     }
   };
+};
+
+// S(a) = log Γ(a) − (a − 1/2) log a + a − log(2π)/2, which is what Stirling's formula lacks.
+struct StirlingRest {
+  Vec value;
+  Vec slope;      // a S′(a)
+  Vec curvature;  // a² S″(a)
+
+  HWY_INLINE explicit StirlingRest(Vec shape) {
+    constexpr double kLargeShape = 100;  // From here, two terms of S's series are enough.
+    const Vec a = hn::Min(hn::Max(shape, splat(1e-100)), splat(kLargeShape));
+    const Vec log_a = hn::Log(Tag(), a);
+    const GammaRise rise(1, a);  // To a + 1, since a − 1 would lose a tiny a.
+    const Vec r = splat(1) / shape;
+    const auto or_series = [&](Vec exact, double first, double third) HWY_ATTR {
+      return hn::IfThenElse(shape < splat(kLargeShape), exact,
+                            r * (splat(first) + r * r * splat(third)));
+    };
+    value = or_series(
+        rise.log_gamma - (a + splat(0.5)) * log_a + a - splat(std::log(2 * std::numbers::pi) / 2),
+        1.0 / 12, -1.0 / 360);
+    slope = or_series(a * (rise.digamma - splat(std::numbers::egamma) - log_a) - splat(0.5),
+                      -1.0 / 12, 1.0 / 120);
+    const Vec trigamma = rise.trigamma + splat(std::numbers::pi * std::numbers::pi / 6);
+    curvature = or_series(a * a * trigamma - a + splat(0.5), 1.0 / 6, -1.0 / 30);
+  }
 };
 
 // P(Z > x)/φ(x) for x ≥ 0, to 11 digits: a Chebyshev series of (x + 4) times it, in (x − 4)/(x +
@@ -144,6 +188,22 @@ class MillsRatio {
   }
 
   std::array<double, kTerms> series_{};
+};
+
+// log P(Z > z) for a standard normal Z, and φ(z) over that probability.
+struct NormalTail {
+  Vec log_probability;
+  Vec hazard;
+
+  HWY_INLINE explicit NormalTail(Vec z) {
+    const Vec log_phi = log_normal_density(z);
+    const Vec ratio = MillsRatio::instance()(hn::Abs(z));
+    const auto is_large = z < splat(0);
+    const Vec phi = hn::IfThenElse(is_large, bounded_exp(log_phi), splat(1));
+    const Vec share = hn::IfThenElse(is_large, splat(1) - phi * ratio, ratio);
+    log_probability = hn::IfThenZeroElse(is_large, log_phi) + hn::Log(Tag(), share);
+    hazard = phi / share;
+  }
 };
 
 }  // namespace wmlr::HWY_NAMESPACE

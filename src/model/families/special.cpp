@@ -41,6 +41,21 @@ double half_deviance(double y, double mu, double gap) {
 
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
+std::pair<double, double> beta_shapes(double eta, double sum) {
+  const double odds = std::exp(std::clamp(eta, -kLargestLogit, kLargestLogit));
+  return {sum * odds / (1 + odds), sum / (1 + odds)};
+}
+
+// A gamma draw of a small shape a would underflow. It is one of shape a + 1, times U^(1/a).
+double draw_beta_logit(double a, double b, Random& random) {
+  const auto log_draw = [&random](double shape) {
+    const double larger = std::log(draw_gamma(shape + 1, random));
+    return larger + std::log(random.uniform()) / shape;
+  };
+  const double first = log_draw(a);
+  return first - log_draw(b);
+}
+
 double draw_poisson(double mean, Random& random) {
   if (!(mean > 0 && mean < kLargestExactCount)) {
     return std::round(mean);

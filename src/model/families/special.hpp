@@ -37,6 +37,12 @@ double half_deviance(double y, double mu, double gap);
 
 double softplus(double x);  // log(1 + eˣ)
 
+inline constexpr double kLargestLogit = 60;  // So that a shape of a beta law stays above 0.
+
+// The two shapes of the beta law whose mean has these log odds, and whose shapes have this sum.
+std::pair<double, double> beta_shapes(double eta, double sum);
+
+double draw_beta_logit(double a, double b, Random& random);  // The log odds of a beta draw.
 double draw_poisson(double mean, Random& random);
 double draw_gamma(double shape, Random& random);
 

@@ -105,11 +105,15 @@ class StudentT final : public Family {
 };
 
 const Family& t_family() {
-  static const StudentT family(
-      {.name = "t",
-       .has_sigma = true,
-       .shapes = {{"df", Link::kLog, 5, 1, 1000, "its noise is as good as normal", &Component::df,
-                   &Uncertainty::df, &Constraints::df}}});
+  static const StudentT family({.name = "t",
+                                .has_sigma = true,
+                                .shapes = {{.name = "df",
+                                            .title = "Degrees of freedom",
+                                            .start = 5,
+                                            .lowest = 1,
+                                            .highest = 1000,
+                                            .at_highest = "its noise is as good as normal",
+                                            .known = &Constraints::df}}});
   return family;
 }
 

@@ -69,8 +69,9 @@ void require_parameters(const std::vector<double>& values, std::size_t size, std
 // A shape may be known as well as estimated, and a fit ends on a bound only to within rounding.
 Bounds bounds_of(const ShapeParameter& parameter) {
   constexpr double kRounding = 1e-9;
-  return {std::min(parameter.lowest, 0.1) * (1 - kRounding),
-          std::max(parameter.highest, 1e6) * (1 + kRounding)};
+  const auto [lowest, highest] =
+      parameter.known != nullptr ? Bounds{0.1, 1e6} : Bounds{parameter.lowest, parameter.highest};
+  return {lowest - kRounding * std::abs(lowest), highest + kRounding * std::abs(highest)};
 }
 
 void check_schema(const Schema& schema) {
@@ -120,7 +121,7 @@ void check_spread(const Family::Traits& family, const Component& component,
   const auto require_where = [&](bool applies, std::optional<double> value, Bounds bounds,
                                  std::string_view name) {
     if (applies && !component.point_mass) {
-      require_within(value.value_or(0), bounds, key + std::string(name));
+      require_within(value.value_or(NAN), bounds, key + std::string(name));
     } else {
       require_key(!value, key + std::string(name), "be absent from this kind of component");
     }
@@ -128,11 +129,15 @@ void check_spread(const Family::Traits& family, const Component& component,
   require_where(family.has_sigma,
                 component.sigma == 0 ? std::nullopt : std::optional(component.sigma), kSigma,
                 "sigma");
-  for (const Family* other : families()) {
-    for (const ShapeParameter& parameter : other->traits.shapes) {
-      require_where(other->traits.name == family.name, component.*parameter.value,
-                    bounds_of(parameter), parameter.name);
-    }
+  Component expected;
+  for (const ShapeParameter& parameter : family.shapes) {
+    require_where(true, parameter.value_in(component), bounds_of(parameter), parameter.name);
+    parameter.set_in(expected, 0);
+  }
+  require_where(false, expected.df ? std::nullopt : component.df, {}, "df");
+  require_where(false, expected.theta ? std::nullopt : component.theta, {}, "theta");
+  for (const auto& [name, value] : component.shapes) {
+    require_key(expected.shapes.contains(name), key + "shapes", "be those of the family");
   }
 }
 
@@ -169,6 +174,9 @@ void check_uncertainty(const Component& component, const Uncertainty& errors,
   require_errors({errors.sigma}, 1, ".sigma");
   require_errors({errors.df.value_or(ErrorInterval())}, 1, ".df");
   require_errors({errors.theta.value_or(ErrorInterval())}, 1, ".theta");
+  for (const auto& [name, interval] : errors.shapes) {
+    require_errors({interval}, 1, ".shapes");
+  }
   require_errors(errors.coefficients, component.coefficients.size(), ".coefficients");
   require_errors(errors.class_coefficients, component.class_coefficients.size(),
                  ".class_coefficients");
@@ -190,7 +198,7 @@ void check_component(const Model& model, std::size_t index) {
   const bool point = model.specification.point_mass && index + 1 == model.components.size();
   require_key(component.point_mass == (point ? model.specification.point_mass : std::nullopt),
               key + "point_mass", "be the model's in the last component, and in no other");
-  check_spread(family_named(model.specification.family).traits, component, key);
+  check_spread(family_of(model.specification).traits, component, key);
   const std::size_t effects = point ? 0 : model.random_terms.size();
   check_covariance(component.random_covariance, effects, key + "random_covariance");
   require_parameters(component.coefficients, model.terms.size(), key + "coefficients");

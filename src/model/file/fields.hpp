@@ -95,6 +95,8 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("lower_limit", specification.lower_limit);
   field.changes_model("upper_limit", specification.upper_limit);
   field.changes_model("rounded_to", specification.rounded_to);
+  field.changes_model("zero_inflated", specification.zero_inflated);
+  field.changes_model("levels", specification.levels);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -121,6 +123,7 @@ void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {
   field("equal_sigma", constraints.equal_sigma);
   field("sigma", constraints.sigma);
   field.changes_model("df", constraints.df);
+  field.changes_model("equal_shape", constraints.equal_shape);
 }
 
 void list_fields(MaybeConst<ErrorInterval> auto& interval, auto& field) {
@@ -136,6 +139,7 @@ void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {
   field("class_coefficients", uncertainty.class_coefficients);
   field.changes_model("df", uncertainty.df);
   field.changes_model("theta", uncertainty.theta);
+  field.changes_model("shapes", uncertainty.shapes);
   field.changes_model("random_covariance", uncertainty.random_covariance);
   field.changes_model("sigma_coefficients", uncertainty.sigma_coefficients);
 }
@@ -148,6 +152,7 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field("effective_rows", component.effective_rows);
   field.changes_model("df", component.df);
   field.changes_model("theta", component.theta);
+  field.changes_model("shapes", component.shapes);
   field.changes_model("random_covariance", component.random_covariance);
   field.changes_model("point_mass", component.point_mass);
   field.changes_model("sigma_coefficients", component.sigma_coefficients);

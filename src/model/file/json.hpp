@@ -62,7 +62,15 @@ class Writer {
     return value ? encode(*value) : Written();
   }
 
-  static Written encode(const std::map<std::string, double>& values) { return values; }
+  template <typename Value>
+  static Written encode(const std::map<std::string, Value>& values) {
+    Written object = Written::object();
+    for (const auto& [key, value] : values) {
+      object[key] = encode(value);
+    }
+    return object;
+  }
+
   static Written encode(const RepeatedErrors& repeated) { return encode(repeated.errors); }
 
  private:
@@ -181,7 +189,8 @@ class Reader {
     }
   }
 
-  void read(std::map<std::string, double>& values) {
+  template <typename Value>
+  void read(std::map<std::string, Value>& values) {
     require(json_.is_object(), "an object");
     for (const auto& member : json_.items()) {
       read_member(member.key().c_str(), values[member.key()]);

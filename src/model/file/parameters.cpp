@@ -23,16 +23,16 @@ void for_each_parameter(const Model& model, std::size_t index, const auto& visit
             return errors.coefficients[term];
           });
     }
-    const Family::Traits& family = family_named(model.specification.family).traits;
+    const Family::Traits& family = family_of(model.specification).traits;
     if (family.has_sigma) {
       visit(
           "sigma", "(sigma)", component.sigma, [](auto& errors) -> auto& { return errors.sigma; });
     }
     for (const ShapeParameter& own : family.shapes) {
       visit(
-          std::string(own.name), fmt::format("({})", own.name),
-          (component.*own.value).value_or(NAN), [&own](auto& errors) -> auto& {
-            return errors.*own.interval;
+          own.name, fmt::format("({})", own.name),
+          own.value_in(component).value_or(NAN), [&own](auto& errors) -> auto& {
+            return own.interval_in(errors);
           });
     }
     for (std::size_t term = 0; term < model.sigma_terms.size(); ++term) {
@@ -73,11 +73,12 @@ std::string Parameter::name() const {
 
 std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
   std::vector<Parameter> parameters;
+  std::optional<Uncertainty> errors = model.components[index].uncertainty;
   for_each_parameter(
       model, index,
       [&](const std::string& kind, const std::string& term, double value, const auto& error_in) {
         parameters.push_back({kind, term, index, value});
-        if (const std::optional<Uncertainty>& errors = model.components[index].uncertainty) {
+        if (errors) {
           parameters.back().interval = error_in(*errors);
         }
       });

@@ -76,9 +76,13 @@ void add_offset_and_trials(Plan& plan, std::optional<Variable> trials, Variables
   if (!offsets.empty()) {
     plan.offset = variables.add(offsets.size() == 1 ? offsets[0] : sum_of(offsets));
   }
-  if (trials &&
-      (!family_named(specification.family).has_trials() || !specification.trials.empty())) {
+  if (trials && (!family_of(specification).has_trials() || !specification.trials.empty())) {
     throw InputError("cbind(successes, failures) needs [[--family binomial]], and no [[--trials]]");
+  }
+  if (!trials && specification.trials.empty() && specification.family == "beta-binomial") {
+    throw InputError(
+        "[[--family beta-binomial]] needs [[--trials]] or cbind(successes, failures), because one "
+        "trial cannot vary more than a binomial");
   }
   if (trials || !specification.trials.empty()) {
     plan.trials = variables.add(trials.value_or(column_variable(specification.trials)));
@@ -114,7 +118,7 @@ void parse_formulas(Plan& plan) {
         variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}});
   }
   plan.variables = variables.all();
-  plan.response_may_be_text = family_named(specification.family).has_trials() && !plan.trials &&
+  plan.response_may_be_text = family_of(specification).has_trials() && !plan.trials &&
                               plan.variables[0].kind == Variable::Kind::kColumn;
   plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.sigma_terms.has_dot ||
                  plan.shared.has_dot;
@@ -201,7 +205,7 @@ void plan_columns(Plan& plan) {
 }
 
 void check_noise(const Specification& specification) {
-  const Family& family = family_named(specification.family);
+  const Family& family = family_of(specification);
   const Measurement measurement = Measurement::of(specification);
   const auto is_finite = [](std::optional<double> value) {
     return std::isfinite(value.value_or(0));
@@ -250,18 +254,23 @@ void check_roles(const Specification& specification) {
   if (specification.group_scope == GroupScope::kLocal && specification.group.empty()) {
     throw InputError("[[--local-groups]] needs [[--group]]");
   }
-  if (!specification.trials.empty() && !family_named(specification.family).has_trials()) {
+  if (!specification.trials.empty() && !family_of(specification).has_trials()) {
     throw InputError("[[--trials]] needs [[--family binomial]]");
   }
+  if (specification.zero_inflated && specification.point_mass == 0 && !has_groups(specification)) {
+    throw InputError(
+        "without [[--group]], [[--zero-inflated]] and [[--point-mass 0]] are the same model, so "
+        "give only one");
+  }
   if (!specification.random.empty() &&
-      (!has_groups(specification) || &family_named(specification.family) != &normal_family())) {
+      (!has_groups(specification) || &family_of(specification) != &normal_family())) {
     throw InputError(
         "[[--random]] needs [[--group]], and normal noise, the only kind for which a group's "
         "likelihood has a closed form");
   }
   if (const std::optional<double> point = specification.point_mass;
       point && (!std::isfinite(*point) ||
-                !family_named(specification.family).fault(*point, std::abs(*point)).empty())) {
+                !family_of(specification).fault(*point, std::abs(*point)).empty())) {
     throw InputError("[[--point-mass]] must be a value that the response can take");
   }
   if (!specification.group_weights.empty() && !has_groups(specification)) {

@@ -50,9 +50,11 @@ void refuse_idle_options(const FitOptions& options) {
 
 void refuse_idle_options(const FitOptions& options, const Specification& specification,
                          const Terms& terms) {
-  const Family& family = family_named(specification.family);
+  const Family& family = family_of(specification);
   const Constraints& constraints = options.constraints;
   refuse_idle(constraints.df.has_value(), "--df", &family == &t_family(), "without [[--family t]]");
+  refuse_idle(constraints.equal_shape, "--equal-shape", !family.traits.shapes.empty(),
+              fmt::format("with [[--family {}]], which has no shape", family.traits.name));
   const bool noise = family.traits.has_sigma;
   const std::string without_noise = with_no_noise_level(family);
   refuse_idle(constraints.sigma.has_value(), "--sigma", noise, without_noise);
@@ -70,8 +72,9 @@ void refuse_idle_options(const SimulateOptions& options) {
   refuse_idle(options.sigmas != usual.sigmas, "--sigma", family.traits.has_sigma,
               with_no_noise_level(family));
   refuse_idle(options.df != usual.df, "--df", &family == &t_family(), "without [[--family t]]");
-  refuse_idle(options.theta != usual.theta, "--theta", &family == &negative_binomial_family(),
-              "without [[--family negative-binomial]]");
+  refuse_idle(options.theta != usual.theta, "--theta",
+              family.is_discrete() && !family.traits.shapes.empty(),
+              "without [[--family negative-binomial]] or [[--family beta-binomial]]");
   refuse_idle(options.outlier_share != usual.outlier_share, "--outlier-share",
               options.noise == NoiseLaw::kOutliers, "without --noise outliers");
   refuse_idle(options.point_mass_weight != usual.point_mass_weight, "--point-mass-weight",
