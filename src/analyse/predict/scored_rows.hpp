@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "analyse/predict/class_at_row.hpp"
@@ -19,6 +20,9 @@ class ScoredRows {
   ScoredRows(const Model& model, const Source& source, const ReadOptions& options,
              const std::vector<std::string>& keep = {});
   ScoredRows(const Model& model, ScoringRows rows);
+
+  // The same rows, under a model that differs only in its estimates.
+  ScoredRows(const Model& model, ScoredRows&& other) : ScoredRows(model, std::move(other.rows_)) {}
 
   std::size_t source_rows() const { return rows_.source_rows; }
   std::size_t source_row(std::size_t row) const { return rows_.source_row[row]; }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <type_traits>
+#include <utility>
 
 #include "model/families/family.hpp"
 
@@ -12,9 +14,10 @@ namespace wmlr {
 namespace {
 
 // Calls visit(kind, term, value, error_in), where error_in(uncertainty) is the value's
-// ErrorInterval.
-void for_each_parameter(const Model& model, std::size_t index, const auto& visit) {
-  const Component& component = model.components[index];
+// ErrorInterval. If the model is not const, `visit` may change the value.
+template <typename AnyModel>
+void for_each_parameter(AnyModel& model, std::size_t index, const auto& visit) {
+  auto& component = model.components[index];
   if (!component.point_mass) {
     for (std::size_t term = 0; term < model.terms.size(); ++term) {
       visit(
@@ -29,11 +32,13 @@ void for_each_parameter(const Model& model, std::size_t index, const auto& visit
           "sigma", "(sigma)", component.sigma, [](auto& errors) -> auto& { return errors.sigma; });
     }
     for (const ShapeParameter& own : family.shapes) {
+      double value = own.value_in(component).value_or(NAN);
       visit(
           own.name, fmt::format("({})", own.name),
-          own.value_in(component).value_or(NAN), [&own](auto& errors) -> auto& {
-            return own.interval_in(errors);
-          });
+          value, [&own](auto& errors) -> auto& { return own.interval_in(errors); });
+      if constexpr (!std::is_const_v<AnyModel>) {
+        own.set_in(component, value);
+      }
     }
     for (std::size_t term = 0; term < model.sigma_terms.size(); ++term) {
       visit(
@@ -65,6 +70,15 @@ void for_each_parameter(const Model& model, std::size_t index, const auto& visit
   }
 }
 
+// From the upper triangle to the lower.
+void mirror(auto& matrix) {
+  for (std::size_t a = 0; a < matrix.size(); ++a) {
+    for (std::size_t b = 0; b < a; ++b) {
+      matrix[a][b] = matrix[b][a];
+    }
+  }
+}
+
 }  // namespace
 
 std::string Parameter::name() const {
@@ -93,6 +107,16 @@ std::vector<Parameter> parameters_of(const Model& model) {
   return parameters;
 }
 
+void set_values(std::span<const double> values, Model& model) {
+  auto next = values.begin();
+  for (std::size_t index = 0; index < model.components.size(); ++index) {
+    for_each_parameter(model, index,
+                       [&](const std::string& /*kind*/, const std::string& /*term*/, double& value,
+                           const auto& /*error_in*/) { value = *next++; });
+    mirror(model.components[index].random_covariance);
+  }
+}
+
 void set_errors(std::span<const ErrorInterval> intervals, Model& model) {
   auto next = intervals.begin();
   for (std::size_t index = 0; index < model.components.size(); ++index) {
@@ -102,14 +126,10 @@ void set_errors(std::span<const ErrorInterval> intervals, Model& model) {
     errors.class_coefficients.resize(model.class_terms.size());
     errors.sigma_coefficients.resize(model.components[index].sigma_coefficients.size());
     errors.random_covariance.assign(effects, std::vector<ErrorInterval>(effects));
-    for_each_parameter(model, index,
+    for_each_parameter(std::as_const(model), index,
                        [&](const std::string& /*kind*/, const std::string& /*term*/,
                            double /*value*/, const auto& error_in) { error_in(errors) = *next++; });
-    for (std::size_t a = 0; a < effects; ++a) {
-      for (std::size_t b = 0; b < a; ++b) {
-        errors.random_covariance[a][b] = errors.random_covariance[b][a];
-      }
-    }
+    mirror(errors.random_covariance);
   }
 }
 

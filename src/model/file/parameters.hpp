@@ -38,7 +38,8 @@ std::vector<Parameter> parameters_of(const Model& model, std::size_t index);
 // Component by component.
 std::vector<Parameter> parameters_of(const Model& model);
 
-// One spread for each of those.
+// One value, or one spread, for each of those.
+void set_values(std::span<const double> values, Model& model);
 void set_errors(std::span<const ErrorInterval> intervals, Model& model);
 
 // Saves covariance(a, b) of the parameters, which must have their spreads. A fixed one gets 0s, and
