@@ -20,6 +20,10 @@ struct PredictOptions {
   bool by_group = false;               ///< One entry for each group, in place of each row.
   bool mark = false;                   ///< Fills Prediction::responses, as those two also do.
 
+  std::vector<double> quantiles = {};  ///< The probabilities of Prediction::quantiles.
+  bool cdf = false;                    ///< These two fill the members of their names.
+  bool variance = false;
+
   bool marks() const { return mark || by_group || !keep.empty(); }
 
   /// Throws InputError naming the field, its value and the constraint.
@@ -72,6 +76,12 @@ struct Prediction {
   /// If set, the entries are groups in order of first appearance, and `kept` begins with their
   /// labels. Means, intervals and curves are then empty.
   bool by_group = false;
+
+  /// Of the law that gives `mean`, and empty unless they were asked for: a row's quantiles side by
+  /// side, the chance of a response up to the row's own, and the variance.
+  std::vector<double> quantiles = {};
+  std::vector<double> cdf = {};
+  std::vector<double> variance = {};
 };
 
 /// The source needs the predictors, class covariates and offset. The response and the columns of

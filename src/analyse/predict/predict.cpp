@@ -10,6 +10,7 @@
 
 #include "analyse/predict/by_group.hpp"
 #include "analyse/predict/evidence.hpp"
+#include "analyse/predict/forecast.hpp"
 #include "analyse/predict/mixture.hpp"
 #include "analyse/predict/quantile.hpp"
 #include "analyse/predict/scored_rows.hpp"
@@ -24,7 +25,8 @@ namespace {
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t kUnitsPerTask = 1024;
 
-Prediction blank_prediction(std::size_t rows, const Model& model, bool intervals) {
+Prediction blank_prediction(std::size_t rows, const Model& model, const PredictOptions& options) {
+  const bool intervals = options.level.has_value();
   const std::size_t k = model.components.size();
   const auto blank = [&](std::size_t width) { return std::vector<double>(rows * width, kNoValue); };
   return {.rows = rows,
@@ -38,7 +40,10 @@ Prediction blank_prediction(std::size_t rows, const Model& model, bool intervals
           .component = std::vector<std::int32_t>(rows, -1),
           .log_likelihood = blank(1),
           .own_curve = blank(model.random_terms.empty() ? 0 : 1),
-          .responses = std::vector<std::int32_t>(rows)};
+          .responses = std::vector<std::int32_t>(rows),
+          .quantiles = blank(options.quantiles.size()),
+          .cdf = blank(options.cdf ? 1 : 0),
+          .variance = blank(options.variance ? 1 : 0)};
 }
 
 // Of the units that have a response with a weight above 0.
@@ -65,9 +70,9 @@ UnitCount count_units(const ScoredRows& rows) {
 // it and of those after it, because subtracting an outlier's term from the total would cancel.
 class UnitScorer {
  public:
-  UnitScorer(const ScoredRows& rows, std::optional<double> level, double weight_scale,
+  UnitScorer(const ScoredRows& rows, const PredictOptions& options, double weight_scale,
              Prediction& result)
-      : rows_(rows), level_(level), weight_scale_(weight_scale), result_(result) {}
+      : rows_(rows), options_(options), weight_scale_(weight_scale), result_(result) {}
 
   void score(std::size_t unit) {
     begin_ = rows_.first_row(unit);
@@ -136,11 +141,23 @@ class UnitScorer {
     const std::size_t at = rows_.source_row(row);
     others.classify(weights_);
     result_.mean[at] = mean_given(others, weights_, row);
-    if (level_) {
+    if (options_.level) {
       // Recording keeps the order of values, so it carries a quantile to a quantile.
-      const auto [lower, upper] = central_interval(law_.family(), *level_, weights_, laws_, point_);
+      const auto [lower, upper] =
+          central_interval(law_.family(), *options_.level, weights_, laws_, point_);
       result_.lower[at] = law_.measurement().recorded(lower);
       result_.upper[at] = law_.measurement().recorded(upper);
+    }
+    const Forecast forecast{law_, weights_, laws_, point_};
+    for (std::size_t place = at * options_.quantiles.size();
+         const double probability : options_.quantiles) {
+      result_.quantiles[place++] = forecast.quantile(probability);
+    }
+    if (options_.cdf) {
+      result_.cdf[at] = forecast.cdf(rows_.response(row));
+    }
+    if (options_.variance) {
+      result_.variance[at] = forecast.variance(result_.mean[at]);
     }
   }
 
@@ -162,7 +179,7 @@ class UnitScorer {
   }
 
   const ScoredRows& rows_;
-  std::optional<double> level_;
+  const PredictOptions& options_;
   double weight_scale_;
   Prediction& result_;
   RecordedLaw law_{rows_.model().specification};
@@ -219,6 +236,12 @@ void PredictOptions::validate() const {
   if (level && !(*level > 0 && *level < 1)) {
     throw InputError(fmt::format("[[--level]] is {}, but it must be between 0 and 1", *level));
   }
+  for (const double probability : quantiles) {
+    if (!(probability > 0 && probability < 1)) {
+      throw InputError(
+          fmt::format("a quantile's probability is {}, but must be between 0 and 1", probability));
+    }
+  }
 }
 
 Prediction predict(const Model& model, const Source& source, const PredictOptions& options,
@@ -232,7 +255,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
   refuse_idle_options({&source, 1});
   const ScoredRows rows(model, source, {options.threads, [&] { poll("reading"); }},
                         columns_to_keep(model.specification, options));
-  Prediction result = blank_prediction(rows.source_rows(), model, options.level.has_value());
+  Prediction result = blank_prediction(rows.source_rows(), model, options);
   const UnitCount count = count_units(rows);
   const bool survey = !model.specification.sampling_weights.empty() && count.weight > 0;
   result.observations = survey ? count.units : count.weight;
@@ -246,7 +269,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
     poll("scoring");
     parallel_for(std::min(tasks_per_poll, tasks - done), options.threads,
                  [&](std::size_t task, std::size_t /*worker*/) {
-                   UnitScorer scorer(rows, options.level, weight_scale, result);
+                   UnitScorer scorer(rows, options, weight_scale, result);
                    const std::size_t first = (done + task) * kUnitsPerTask;
                    const std::size_t last = std::min(rows.units(), first + kUnitsPerTask);
                    for (std::size_t unit = first; unit < last; ++unit) {
