@@ -144,8 +144,8 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "variance is 0, or one effect follows from the others, so the data does not need them all"},
       {"no-standard-errors", "there are no standard errors, because {detail}"},
       {"approximate-errors",
-       "the standard errors are approximate, because some class has few people in a cell of two "
-       "terms, and the sites withheld its sums there"},
+       "the standard errors are approximate, because the sites withheld those of their sums that "
+       "would describe few people, or mostly one"},
       {"larger-sandwich-errors",
        "the sandwich errors are up to {ratio:.1f} times those printed, as when the rows of a group "
        "are not independent within its class; use {remedy}"},
