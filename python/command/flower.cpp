@@ -72,14 +72,21 @@ std::optional<std::unique_ptr<FlowerFit>> parse_flower_fit(const std::vector<nb:
   return fit->progress ? std::optional(std::move(fit)) : std::nullopt;
 }
 
+bool has_errors(const Model& model) { return model.components[0].uncertainty.has_value(); }
+
+Fit result_of(const StudyFit& study) {
+  Fit result = study.session.result();
+  if (study.estimated && has_errors(result.model)) {
+    result.model.warnings.push_back({"approximate-errors", {}});
+  }
+  return result;
+}
+
 // Under --check it has the finished check, or else the reason why there is none.
 void deliver(FlowerFit& fit, const StudyFit& study,
              const std::variant<std::string, const StudyCheck*>& check) {
   fit.progress.reset();
-  Fit result = study.session.result();
-  if (study.estimated && result.model.covariance != Covariance::kNone) {
-    result.model.warnings.push_back({"approximate-errors", {}});
-  }
+  const Fit result = result_of(study);
   cli::deliver_fit(result, fit.arguments, [&check] {
     if (const auto* reason = std::get_if<std::string>(&check)) {
       throw InputError(*reason);
@@ -99,11 +106,17 @@ StudyFit start_session(const FlowerFit& fit, const NamedSites& sites, bool maske
 
 void bind_coordinator(nb::module_& module) {
   // A site's nonsense is found here, and not when the model is saved.
-  bind_session<StudyFit>(module, "StudyFit").def("model", [](const StudyFit& self) {
-    StudyModel held{self.session.result().model};
-    check_model(held.model, "the model");
-    return held;
-  });
+  bind_session<StudyFit>(module, "StudyFit")
+      .def("model",
+           [](const StudyFit& self) {
+             StudyModel held{self.session.result().model};
+             check_model(held.model, "the model");
+             return held;
+           })
+      .def_prop_ro("lacks_sandwich", [](const StudyFit& self) {
+        const Model model = self.session.result().model;
+        return model.covariance == Covariance::kSandwich && !has_errors(model);
+      });
 
   nb::class_<FlowerFit, FlowerCommand>(module, "FlowerFit")
       .def_static("parse", &parse_flower_fit, "words"_a, "command"_a = "fit")
@@ -219,16 +232,23 @@ void bind_site(nb::module_& module) {
            })
       .def("outline",
            [](GuardedSite& self) {
-             return to_array(withholding_cells([&] { return self.outline(); }));
+             auto moments = withholding_cells([&] { return self.leverage().moments(); });
+             return std::pair(to_array(std::move(moments)),
+                              to_array(std::vector(self.leverage().counts())));
+           })
+      .def("leverage_widths",
+           [](GuardedSite& self, const View<double>& outline) {
+             return self.leverage().widths(to_vector(outline), self.pool());
            })
       .def("leverage_margins",
            [](GuardedSite& self, const View<double>& outline) {
-             return to_array(
-                 withholding_cells([&] { return self.leverage_margins(to_vector(outline)); }));
+             return to_array(withholding_cells(
+                 [&] { return self.leverage().margins(to_vector(outline), self.pool()); }));
            })
       .def("judge_leverage",
-           [](GuardedSite& self, const View<double>& signs) {
-             return withholding_cells([&] { return self.judge_leverage(to_vector(signs)); });
+           [](GuardedSite& self, const View<double>& outline, const View<double>& signs) {
+             return withholding_cells(
+                 [&] { return self.judge_leverage(to_vector(outline), to_vector(signs)); });
            })
       .def("margins",
            [](GuardedSite& self, const View<double>& request) {

@@ -117,6 +117,8 @@ TEST(Limits, ASiteSaysOnlyThatItsResponseIsARatingWhateverTheLimits) {
       cohort[row].y = row == 0 ? 1 : row < 40 ? 2 : row < 100 ? 3 : 4;
     }
     expected[LevelsLayout::kSitesWithScale] = expected[LevelsLayout::kSitesWithShortScale] = 1;
+    expected[LevelsLayout::kHeaps] = 7.5 * (std::exp2(2.5) - 1);  // 39 rows are rounded up to 28%,
+    expected[LevelsLayout::kHeaps + 1] = 7.5 * 7;                 // and 50 to 40%.
     EXPECT_EQ(Study({cohort}, limits).sums(levels), expected);
   }
 }

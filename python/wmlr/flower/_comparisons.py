@@ -118,41 +118,60 @@ def uniforms(key: bytes, purpose: bytes, count: int) -> Numbers:
     return np.asarray((words >> 11) / 2.0**53)
 
 
-def _transform(key: bytes, subject: bytes, width: int) -> Numbers:
-    """Two rotations about a stretch of each axis."""
-    draws = uniforms(key, b"transform " + subject, (2 * width + 1) * width).reshape(-1, width)
-    rotations, triangles = np.linalg.qr(draws[1:].reshape(2, width, width) - 0.5)
-    first, second = rotations * np.sign(triangles.diagonal(0, 1, 2))[:, None]
-    return np.asarray((first * _MOST_STRETCH ** draws[0]) @ second)
+def _transforms(key: bytes, subject: bytes, count: int, width: int) -> Numbers:
+    """Each is two rotations about a stretch of each axis."""
+    draws = uniforms(key, b"transform " + subject, count * (2 * width + 1) * width)
+    draws = draws.reshape(count, -1, width)
+    rotations, triangles = np.linalg.qr(draws[:, 1:].reshape(count, 2, width, width) - 0.5)
+    rotations = rotations * np.sign(triangles.diagonal(0, 2, 3))[:, :, None]
+    return np.asarray((rotations[:, 0] * _MOST_STRETCH ** draws[:, :1]) @ rotations[:, 1])
 
 
-def diagonals_of(matrices: Numbers) -> Numbers:
-    """For each column but the first, which is the constant: its entry in each matrix."""
-    return matrices.diagonal(0, 1, 2)[:, 1:].T.ravel()
+def _by_width(
+    key: bytes, subject: bytes, widths: Sequence[int]
+) -> Iterator[tuple[int, np.ndarray, Numbers]]:
+    """From the least width up: the places of its matrices, shuffled, and a factor for each."""
+    for width in sorted(set(widths)):
+        places = np.flatnonzero(np.equal(widths, width))
+        order, factors = _blinding(key, b"matrices %d " % width + subject, len(places))
+        yield width, places[order], abs(factors)
 
 
-def blind_matrices(key: bytes, subject: bytes, matrices: Numbers) -> Numbers:
-    """The matrices, shuffled, and then their diagonals."""
-    order, factors = _blinding(key, b"matrices " + subject, len(matrices))
+def _matrices(entries: Numbers, widths: Sequence[int], places: np.ndarray) -> Numbers:
+    width = widths[places[0]]
+    starts = np.cumsum([0, *np.square(widths)])[places]
+    return np.asarray(entries[starts[:, None] + np.arange(width**2)].reshape(-1, width, width))
+
+
+def blind_matrices(key: bytes, subject: bytes, entries: Numbers, widths: Sequence[int]) -> Numbers:
+    """The matrices follow one another in `entries`. They come back in order of width."""
     hidden = []
-    for place, factor in zip(order, factors, strict=True):
-        transform = _transform(key, b"%d " % place + subject, matrices.shape[1])
-        hidden.append(abs(factor) * (transform @ matrices[place] @ transform.T).ravel())
-    return np.concatenate([*hidden, blind(key, subject, diagonals_of(matrices))])
+    for width, places, factors in _by_width(key, subject, widths):
+        transforms = _transforms(key, b"%d " % width + subject, len(places), width)
+        turned = transforms @ _matrices(entries, widths, places) @ transforms.transpose(0, 2, 1)
+        hidden.append((factors[:, None, None] * turned).ravel())
+    return np.concatenate(hidden)
 
 
-def compare_matrices(totals: Numbers, width: int) -> tuple[bool, bytes]:
+def compare_matrices(totals: Numbers, described_widths: str) -> tuple[bool, bytes]:
     """For the analyst: whether every matrix is positive definite, and the signs to send back."""
-    count, rest = divmod(len(totals), width * width + width - 1)
-    if rest or not count or not np.isfinite(totals).all():
+    try:
+        widths = sorted(map(int, described_widths.split()))
+    except ValueError:
+        widths = []
+    sound = widths and widths[0] > 0 and sum(width**2 for width in widths) == len(totals)
+    if not (sound and np.isfinite(totals).all()):
         raise Error("a site's margins of leverage are malformed")
-    matrices, diagonals = np.split(totals, [count * width * width])
-    least = np.linalg.eigvalsh(matrices.reshape(count, width, width))[:, 0]
-    return bool(least.min() >= 0), signs_of(np.concatenate([least, diagonals]))
+    groups = (np.flatnonzero(np.equal(widths, width)) for width in sorted(set(widths)))
+    least = np.concatenate(
+        [np.linalg.eigvalsh(_matrices(totals, widths, places))[:, 0] for places in groups]
+    )
+    return bool(least.min() >= 0), signs_of(least)
 
 
-def unblind_matrices(key: bytes, subject: bytes, signs: Numbers, width: int) -> Numbers:
-    """Of each matrix's least eigenvalue, and then of each entry of the diagonals in turn."""
-    shuffled, diagonals = np.split(signs, [len(signs) // width])
-    order, _ = _blinding(key, b"matrices " + subject, len(shuffled))
-    return np.concatenate([shuffled[np.argsort(order)], unblind(key, subject, diagonals)])
+def unblind_matrices(key: bytes, subject: bytes, signs: Numbers, widths: Sequence[int]) -> Numbers:
+    """The sign of each matrix's least eigenvalue."""
+    if len(signs) != len(widths):
+        raise InputError("the message is malformed")
+    order = np.concatenate([places for _, places, _ in _by_width(key, subject, widths)])
+    return signs[np.argsort(order)]

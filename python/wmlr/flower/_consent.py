@@ -63,7 +63,10 @@ def _differences(specification: str, approval: str) -> list[str]:
     names = [name for name in approved | asked if approved.get(name) != asked.get(name)]
     if set(split_columns(specification)[1]) <= set(split_columns(approval)[1]):
         names = [name for name in names if name != COLUMNS]
-    return [name for name in names if name in asked or name != "start_classes"]
+    names = [name for name in names if name in asked or name != "start_classes"]
+    if "sampling_weights" in json.loads(specification).keys() - asked.keys():  # As it was asked.
+        return [re.sub("^(row|group)_weights$", "sampling_weights", name) for name in names]
+    return names
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ NamedDescriptions = list[tuple[str, str]]
 Agree = Callable[[NamedDescriptions], str]  # It gives the schema, and needs no counts.
 Session = _core.StudyFit | _core.StudyCheck | _core.ProfileSession
 
+WITHOUT_SANDWICH = "try --covariance observed, or tame an outlying response or weight"
 _OTHER_MODEL = (
     "a smaller k if it is above 1, merging rare levels, or the logarithm of a skewed column"
 )
@@ -127,7 +128,9 @@ class Consortium:
         question = replace(self.opening, round=LEVERAGE_ROUND, schema=schema, margins=True)
         outline = self._total_margins(question)
         question = replace(question, request=pack(outline))
-        passes, signs = compare_matrices(self._total_margins(question), len(outline) // 3 + 1)
+        answers = self._ask_each(question)
+        widths = answers[self.rounds.sites[0]].description
+        passes, signs = compare_matrices(self._add(answers, _size_of(answers)), widths)
         if not passes:
             self._count_reasons(self._ask_each(replace(question, margins=False, signs=signs)))
             raise FitError("the sites withheld every sum")

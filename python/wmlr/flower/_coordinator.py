@@ -7,7 +7,7 @@ from wmlr import _core
 from wmlr._errors import Error, FitError
 from wmlr.flower._checkpoint import Checkpoint
 from wmlr.flower._console import say
-from wmlr.flower._consortium import Consortium, rounds_of
+from wmlr.flower._consortium import WITHOUT_SANDWICH, Consortium, rounds_of
 from wmlr.flower._protocol import pack, unpack
 from wmlr.flower._questions import pooled_check
 from wmlr.flower._roster import Roster
@@ -34,6 +34,8 @@ def run_fit(
         raise
     fit.deliver(session, _check(session, sites.rounds, roster) if fit.check else "")
     checkpoint.discard()
+    if session.lacks_sandwich:
+        say("warning", f"for standard errors, {WITHOUT_SANDWICH}")
 
 
 def _check(

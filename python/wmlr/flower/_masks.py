@@ -114,21 +114,21 @@ class Masks:
         """Of the totals of the margins that the same question asked for before."""
         return unblind(*self._blinding(question), read_signs(question.signs))
 
-    def hide_outline(self, question: Question, outline: Numbers) -> bytes:
+    def hide_outline(self, question: Question, moments: Numbers, counts: Numbers) -> bytes:
         """The sites will see its total. So each column's three sums get a secret weight, without
         which the difference of two columns could be one person's."""
         purpose = b"outline " + _subject(self._roster, question)
-        weights = 1 + uniforms(self._own_secret, purpose, len(outline) // 3)
-        return self.hide_margins(question, outline * weights.repeat(3))
+        weights = 1 + uniforms(self._own_secret, purpose, len(moments) // 3)
+        return self.hide_margins(question, np.concatenate([moments * weights.repeat(3), counts]))
 
     def total_outline(self, question: Question) -> Numbers:
         return unblind(*self._blinding(replace(question, request=b"")), unpack(question.request))
 
-    def hide_matrices(self, question: Question, matrices: Numbers) -> bytes:
-        return self.hide(question, blind_matrices(*self._blinding(question), matrices))
+    def hide_matrices(self, question: Question, entries: Numbers, widths: list[int]) -> bytes:
+        return self.hide(question, blind_matrices(*self._blinding(question), entries, widths))
 
-    def signs_of_matrices(self, question: Question, width: int) -> Numbers:
-        return unblind_matrices(*self._blinding(question), read_signs(question.signs), width)
+    def signs_of_matrices(self, question: Question, widths: list[int]) -> Numbers:
+        return unblind_matrices(*self._blinding(question), read_signs(question.signs), widths)
 
     def hide(self, question: Question, sums: Numbers) -> bytes:
         """A NaN, which is a sum withheld, goes as zeros. The others' masks then never cancel."""

@@ -7,7 +7,8 @@ tables pass, the check rehearses the fit. It asks what the fit will ask, and kee
 from wmlr import _core
 from wmlr._errors import FitError, InputError
 from wmlr.flower._checkpoint import Header
-from wmlr.flower._consortium import Consortium
+from wmlr.flower._console import say
+from wmlr.flower._consortium import WITHOUT_SANDWICH, Consortium
 from wmlr.flower._protocol import Answer, pack
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
@@ -66,3 +67,5 @@ def _rehearse(fit: _core.FlowerFit, sites: Consortium, session: _core.StudyFit) 
         return session.schema, pack(session.request())
 
     sites.finish(session, question)
+    if session.lacks_sandwich:
+        say("warning", f"the fit will have no standard errors; {WITHOUT_SANDWICH}")

@@ -73,6 +73,7 @@ class Question(_Content):
     Under masks those questions are asked twice: for the margins by which the sums pass the limits,
     and then, with the signs of the margins' totals, for the sums that pass. See _comparisons.py.
     LEVERAGE_ROUND is asked likewise, and its request is the total of an exchange before those two.
+    Its margins are matrices, whose widths are in the answer's description.
     """
 
     fit: str  # Random. It salts the site's digests.

@@ -13,7 +13,6 @@ from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 
 from wmlr import _core
 from wmlr._errors import InputError
-from wmlr.flower._comparisons import diagonals_of
 from wmlr.flower._console import say
 from wmlr.flower._keys import mask_key, secret_of
 from wmlr.flower._masks import Masks
@@ -144,17 +143,19 @@ class Site:
         return answer, Basis(counts)
 
     def _judge_leverage(self, masks: Masks, question: Question) -> Outcome:
-        outline = self._rows.outline()
-        width = len(outline) // 3 + 1
-        if not question.margins:
-            verdict = self._rows.judge_leverage(masks.signs_of_matrices(question, width))
-            return self._send(question, verdict)
         if not question.request:
-            return self._send_margins(masks.hide_outline, question, outline)
-        margins = self._rows.leverage_margins(masks.total_outline(question))
-        matrices = margins.reshape(-1, width, width)
-        answer = Answer(LEVERAGE_ROUND, sums=masks.hide_matrices(question, matrices))
-        return answer, Basis(np.concatenate([margins, diagonals_of(matrices)]))
+            moments, counts = self._rows.outline()
+            answer = Answer(LEVERAGE_ROUND, sums=masks.hide_outline(question, moments, counts))
+            return answer, Basis(np.concatenate([moments, counts]))
+        outline = masks.total_outline(question)
+        widths = self._rows.leverage_widths(outline)
+        if not question.margins:
+            signs = masks.signs_of_matrices(question, widths)
+            return self._send(question, self._rows.judge_leverage(outline, signs))
+        margins = self._rows.leverage_margins(outline)
+        hidden = masks.hide_matrices(question, margins, widths)
+        described = " ".join(map(str, sorted(widths)))
+        return Answer(LEVERAGE_ROUND, described, sums=hidden), Basis(margins)
 
     def _sum(
         self,

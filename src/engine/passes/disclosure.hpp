@@ -58,6 +58,10 @@ struct Weighting {
   // a pair of classes, by pair_index, or it has a way to erase their part.
   std::optional<std::size_t> overlap = {};
   std::function<void(std::span<double> sums)> erase = {};
+
+  // The line of a sandwich whose squares these are: a class's first, for its terms, or that of one
+  // of its own parameters. If they fail, the site withholds only the lines that they reach.
+  std::optional<std::size_t> line = {};
 };
 
 struct Disclosure {

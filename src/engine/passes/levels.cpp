@@ -96,6 +96,13 @@ Iterator end_of_scale(Iterator level, Iterator last, double step, double rows) {
   return level;
 }
 
+// The end is taken to have five rows or more, and its share is then rounded up to 5% times a power
+// of √2. So the result counts nobody.
+double rough_heap(const Level& end, double rows) {
+  const double needed = kHeapedEnd * rows;
+  return needed * (std::exp2(std::ceil(2 * std::log2(std::max(end.rows, 5.0) / needed)) / 2) - 1);
+}
+
 Disclosure disclosure_of_levels(const Query& query, const Dimensions& /*dimensions*/) {
   return {.blur = [mean = query.settings[0]](std::span<const double> exact, bool /*hid*/,
                                              std::span<double> sums) {
@@ -104,6 +111,8 @@ Disclosure disclosure_of_levels(const Query& query, const Dimensions& /*dimensio
     sums[LevelsLayout::kSitesWithShortScale] = own.is_short ? 1 : 0;
     sums[LevelsLayout::kSitesWithScale] = own.scale ? 1 : 0;
     sums[LevelsLayout::kSitesWithOddStep] = own.has_odd_step ? 1 : 0;
+    sums[LevelsLayout::kSitesWithLongScale] = own.is_long ? 1 : 0;
+    std::ranges::copy(own.heaps, &sums[LevelsLayout::kHeaps]);
   }};
 }
 
@@ -152,6 +161,8 @@ Levels read_levels(std::span<const double> sums, double mean) {
     return found;
   }
   found.is_short = steps <= kMostShortSteps && std::ssize(levels) - within <= kMostStrays;
+  found.is_long = steps > kMostShortSteps + kMostStrays;
+  found.heaps = {rough_heap(lowest, rows), rough_heap(highest, rows)};
   const auto limit_at = [&](const Level& end, double none) {
     return found.is_short || end.rows >= kHeapedEnd * rows ? tidy(end.value, gap) : none;
   };

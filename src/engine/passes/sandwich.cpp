@@ -68,7 +68,7 @@ WeighRows root_of_gradient(std::size_t j, std::size_t line) {
   };
 }
 
-Disclosure disclosure_of_sandwich(const Query& query, const Dimensions& /*dimensions*/) {
+Disclosure disclosure_of_sandwich(const Query& query, const Dimensions& dimensions) {
   Disclosure disclosure = disclosure_of_classes(query, Moments::kSecond);
   for (std::size_t j = 0; j < query.regressions(); ++j) {
     for (std::size_t line = 0; line <= query.own_parameters(); ++line) {
@@ -79,6 +79,8 @@ Disclosure disclosure_of_sandwich(const Query& query, const Dimensions& /*dimens
                                        : has_terms ? kTerms
                                                    : kAlone,
                                        root_of_gradient(j, line)});
+      disclosure.weightings.back().line =
+          j * gradient_width(query, dimensions) + (line == 0 ? 0 : dimensions.predictors + line);
     }
   }
   add_overlaps(query, {0, 0}, disclosure);  // No sum is of the terms alone.

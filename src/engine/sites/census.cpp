@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "engine/passes/query.hpp"
 #include "model/formula/arithmetic.hpp"
@@ -158,6 +159,32 @@ void add_codes(const Design& values, const Layout& layout,
 }
 
 }  // namespace
+
+// A cell that is all that is left of some level is known, and can be taken from the rest.
+std::vector<bool> Division::cells_given_by_levels(const std::vector<bool>& occupied) const {
+  std::vector<std::size_t> unknown;
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    if (occupied[cell]) {
+      unknown.push_back(cell);
+    }
+  }
+  for (std::size_t before = 0; std::exchange(before, unknown.size()) != unknown.size();) {
+    for (std::size_t stride = cells; const std::size_t count : levels) {
+      stride /= count;
+      std::vector<std::size_t> in_level(count);
+      for (const std::size_t cell : unknown) {
+        ++in_level[cell / stride % count];
+      }
+      std::erase_if(unknown,
+                    [&](std::size_t cell) { return in_level[cell / stride % count] == 1; });
+    }
+  }
+  std::vector<bool> given = occupied;
+  for (const std::size_t cell : unknown) {
+    given[cell] = false;
+  }
+  return given;
+}
 
 bool Census::divides_rows(std::size_t column) const {
   const auto number = std::ranges::find(numbers, column, &NumericColumn::column);

@@ -30,6 +30,10 @@ struct Division {
 
   // How many levels each variable has, if there are several. The last varies fastest.
   std::vector<std::size_t> levels = {};
+
+  // Which of the occupied cells have sums that follow from those of the variables' levels, as they
+  // do where one term is nested in another.
+  std::vector<bool> cells_given_by_levels(const std::vector<bool>& occupied) const;
 };
 
 // A column of the design that is not an indicator.

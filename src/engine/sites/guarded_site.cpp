@@ -176,43 +176,25 @@ GuardedSite::CellVerdict GuardedSite::judge_cells(std::span<const double> signs)
   return verdict;
 }
 
-const Leverage& GuardedSite::leverage() {
-  people();
-  return leverage_ ? *leverage_ : leverage_.emplace(site_->rows(), census_);
+Leverage& GuardedSite::leverage() {
+  const People& everyone = people();
+  return leverage_ ? *leverage_ : leverage_.emplace(site_->rows(), census_, everyone.in_cells());
 }
 
-std::vector<double> GuardedSite::leverage_margins(std::span<const double> outline) {
-  return leverage().margins(outline, pool());
-}
-
-GuardedReply GuardedSite::judge_leverage(std::span<const double> signs) {
+GuardedReply GuardedSite::judge_leverage(std::span<const double> outline,
+                                         std::span<const double> signs) {
   GuardedReply reply;
-  const Judgement judgement = pool().judge(signs);
-  std::vector<double> diagonal;
-  while (diagonal.size() < census_.multiplied.size()) {
-    diagonal.push_back(fails(pool().judge(signs)) ? -1 : 1);
-  }
-  if (fails(judgement)) {
-    explain_leverage(diagonal, judgement, reply);
+  if (const std::optional<Exposure> exposure = leverage().judge(outline, pool(), signs)) {
+    explain(*exposure, reply);
   }
   return reply;
 }
 
-// A negative entry on the margin's diagonal is that of a column which is itself one person's.
-void GuardedSite::explain_leverage(std::span<const double> diagonal, Judgement judgement,
-                                   GuardedReply& reply) {
-  std::string reason = "one person is all but alone in some combination of the columns";
-  for (const NumericColumn& number : census_.numbers) {
-    const std::size_t place =
-        std::ranges::find(census_.multiplied, number.column) - census_.multiplied.begin();
-    if (place < diagonal.size() && diagonal[place] < 0) {
-      reason = "one person makes up most of a sum of " + quote(number.variable);
-    }
+void GuardedSite::explain(const Exposure& exposure, GuardedReply& reply) {
+  if (!exposure.rows.empty()) {
+    tell_operator(exposure.rows, exposure.reason, reply);
   }
-  if (judgement == Judgement::kFailsHere && !leverage().lone_rows().empty()) {
-    tell_operator(leverage().lone_rows(), reason, reply);
-  }
-  reply.withheld.push_back(std::move(reason));
+  reply.withheld.push_back(exposure.reason);
 }
 
 Request GuardedSite::examine(std::span<const double> encoded_request) {
@@ -295,9 +277,9 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
       explain(supports[*obstacle], release.judgement(*obstacle), reply);
       continue;
     }
-    if (policy_.min_sum_people > 1 && !leverage().lone_rows().empty()) {
+    if (policy_.min_sum_people > 1 && leverage().own_exposure()) {
       std::ranges::fill(sums, NAN);
-      explain_leverage(leverage().own_diagonal(), Judgement::kFailsHere, reply);
+      explain(*leverage().own_exposure(), reply);
       continue;
     }
     if (const auto [first, size] = disclosure.sums_of_terms; size > 0 && release.doubt() > 0) {

@@ -50,11 +50,10 @@ class GuardedSite {
   std::vector<double> cell_margins() const;
   CellVerdict judge_cells(std::span<const double> signs) const;
 
-  // Leverage, judged on the totals before any sum: see leverage.hpp. The signs say whether each
-  // slot's margin is positive definite, and are then those of each column's diagonal entries.
-  std::vector<double> outline() { return leverage().outline(); }
-  std::vector<double> leverage_margins(std::span<const double> outline);
-  GuardedReply judge_leverage(std::span<const double> signs);
+  // Under masks, leverage is judged on the totals before any sum: see leverage.hpp.
+  Leverage& leverage();
+  const Pool& pool() const;
+  GuardedReply judge_leverage(std::span<const double> outline, std::span<const double> signs);
 
   std::vector<double> margins(std::span<const double> encoded_request);
   GuardedReply reply(std::span<const double> encoded_request, std::span<const double> signs = {});
@@ -67,11 +66,9 @@ class GuardedSite {
   };
 
   const People& people() const;
-  const Pool& pool() const;
-  const Leverage& leverage();
   Request examine(std::span<const double> encoded_request);
   void explain(const Support& support, Judgement judgement, GuardedReply& reply);
-  void explain_leverage(std::span<const double> diagonal, Judgement judgement, GuardedReply& reply);
+  void explain(const Exposure& exposure, GuardedReply& reply);
   void tell_operator(std::span<const std::size_t> rows, const std::string& reason,
                      GuardedReply& reply);
 

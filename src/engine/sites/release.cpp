@@ -58,6 +58,8 @@ Release::Release(Query& query, const Dimensions& dimensions, const Census& censu
       add_once(weighting, erased_);
     } else if (can_hide(place)) {
       add_once(cells_that_hide(place), hidden_);
+    } else if (weighting->line) {
+      hide_lines(support);
     } else if (!obstacle_ || (support.counts_people() && !supports_[*obstacle_].counts_people())) {
       obstacle_ = place;
     }
@@ -82,29 +84,41 @@ bool Release::can_hide(std::size_t support) const {
   return !follows_from_levels(support);
 }
 
-// Whether the sums over levels give the sum over this cell, as they do where one term is nested in
-// another. A cell that is all that is left of some level is known, and can be taken from the rest.
 bool Release::follows_from_levels(std::size_t support) const {
   const Division& division = *supports_[support].division;
-  const std::size_t first = support - supports_[support].cell;
-  std::vector<std::size_t> unknown;
-  for (std::size_t cell = 0; cell < division.cells; ++cell) {
-    if (judgements_[first + cell] != Judgement::kEmpty) {
-      unknown.push_back(cell);
+  const std::size_t cell = supports_[support].cell;
+  std::vector<bool> occupied(division.cells);
+  for (std::size_t other = 0; other < division.cells; ++other) {
+    occupied[other] = judgements_[support - cell + other] != Judgement::kEmpty;
+  }
+  return division.cells_given_by_levels(occupied)[cell];
+}
+
+// The lines of a sandwich whose squares the support reaches. All of a variable's levels go
+// together, since any one could be had from the rest by subtraction.
+void Release::hide_lines(const Support& support) {
+  const std::size_t width = gradient_width(query_, dimensions_);
+  const std::size_t place = *support.weighting->line % width;
+  const std::size_t first = *support.weighting->line - place;
+  const auto is_reached = [&](std::size_t column) {
+    if (support.division == nullptr) {
+      return support.column->column == column;
+    }
+    const auto divides = [&](const std::string& variable) {
+      return std::ranges::count(support.division->variables, variable) > 0;
+    };
+    const auto number = std::ranges::find(census_.numbers, column, &NumericColumn::column);
+    return std::ranges::any_of(census_.ingredients[column], divides, &Ingredient::variable) ||
+           (number != census_.numbers.end() && divides(number->variable));
+  };
+  for (std::size_t line = 0; line < width - dimensions_.class_width(); ++line) {
+    const bool is_own_parameter = line > dimensions_.predictors;
+    const bool whole_class = place == 0 && support.division == nullptr && support.column == nullptr;
+    if (whole_class || (place > 0 && is_own_parameter) ||
+        (place == 0 && line > 0 && !is_own_parameter && is_reached(line - 1))) {
+      add_once(first + line, hidden_lines_);
     }
   }
-  for (std::size_t before = 0; std::exchange(before, unknown.size()) != unknown.size();) {
-    for (std::size_t stride = division.cells; const std::size_t levels : division.levels) {
-      stride /= levels;
-      std::vector<std::size_t> in_level(levels);
-      for (const std::size_t cell : unknown) {
-        ++in_level[cell / stride % levels];
-      }
-      std::erase_if(unknown,
-                    [&](std::size_t cell) { return in_level[cell / stride % levels] == 1; });
-    }
-  }
-  return std::ranges::count(unknown, supports_[support].cell) == 0;
 }
 
 // The four corners of a rectangle can change together and leave every level's sum the same. So a
@@ -180,6 +194,11 @@ void Release::finish(std::span<double> sums) const {
   }
   for (const HiddenCells& cells : hidden_) {
     withhold(cells, sums);
+  }
+  for (const std::size_t line : hidden_lines_) {
+    for (std::size_t other = 0; triangle(other) < sums.size(); ++other) {
+      sums[products_[0].entry(line, other)] = NAN;
+    }
   }
   if (query_.kind == QueryKind::kMisfit) {
     erase_products_of_levels(sums);

@@ -43,6 +43,7 @@ class Release {
 
   bool can_hide(std::size_t support) const;
   bool follows_from_levels(std::size_t support) const;
+  void hide_lines(const Support& support);
   HiddenCells cells_that_hide(std::size_t support) const;
   bool reaches(std::size_t first_column, std::size_t second_column, const HiddenCells& cells) const;
   void withhold(const HiddenCells& cells, std::span<double> sums) const;
@@ -60,6 +61,7 @@ class Release {
   double doubt_ = 0;
   std::vector<const Weighting*> erased_;
   std::vector<HiddenCells> hidden_;
+  std::vector<std::size_t> hidden_lines_;
 };
 
 }  // namespace wmlr

@@ -147,11 +147,14 @@ std::string small_cell_objection(std::vector<std::string> variables, std::size_t
                      people);
 }
 
+std::string in_cell_of(const std::vector<std::string>& variables) {
+  return fmt::format(" in a {} of {}", level_or_cell(variables), crossed(variables));
+}
+
 std::string reason_to_withhold(const Support& support, std::size_t people) {
   std::string where = support.column != nullptr ? " of " + quote(support.column->variable) : "";
   if (support.division != nullptr) {
-    const std::vector<std::string>& variables = support.division->variables;
-    where += fmt::format(" in a {} of {}", level_or_cell(variables), crossed(variables));
+    where += in_cell_of(support.division->variables);
   }
   return support.counts_people() ? fmt::format("a class has fewer than {} people{}", people, where)
                                  : "one person makes up most of a sum" + where;

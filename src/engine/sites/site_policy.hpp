@@ -89,6 +89,9 @@ std::vector<std::string> levels_to_name(const SitePolicy& policy, const std::str
 // "'ward' has a level with fewer than 5 people", or "'sex' by 'ward' has a cell with ...".
 std::string small_cell_objection(std::vector<std::string> variables, std::size_t people);
 
+// " in a level of 'ward'", or " in a cell of 'sex' by 'ward'".
+std::string in_cell_of(const std::vector<std::string>& variables);
+
 // Why a sum that fails the limit is withheld. It names variables, but no level, class or value.
 std::string reason_to_withhold(const Support& support, std::size_t people);
 

@@ -50,8 +50,11 @@ Query levels_query(const Totals& totals, const Dimensions& dimensions, double we
 
 ResponseLevels::ResponseLevels(std::span<const double> sums, double mean)
     : Levels(read_levels(sums, mean)),
-      short_scale_at_a_site(sums[LevelsLayout::kSitesWithShortScale] > 0),
-      scale_at_a_site(sums[LevelsLayout::kSitesWithScale] > 0),
+      short_scale_at_a_site(sums[LevelsLayout::kSitesWithShortScale] > 0 &&
+                            sums[LevelsLayout::kSitesWithLongScale] == 0),
+      scale_at_a_site(short_scale_at_a_site ||
+                      (sums[LevelsLayout::kSitesWithScale] > 0 &&
+                       std::max(sums[LevelsLayout::kHeaps], sums[LevelsLayout::kHeaps + 1]) >= 0)),
       odd_step_at_a_site(sums[LevelsLayout::kSitesWithOddStep] > 0) {}
 
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,

@@ -32,7 +32,7 @@ std::vector<double> with_scaled_weights(const Request& request, std::span<const 
 Query levels_query(const Totals& totals, const Dimensions& dimensions, double weight_scale);
 
 struct ResponseLevels : Levels {
-  bool short_scale_at_a_site;  // Other organisations' sites say no more than these three.
+  bool short_scale_at_a_site;  // From the little that other organisations' sites say.
   bool scale_at_a_site;
   bool odd_step_at_a_site;
 

@@ -92,6 +92,77 @@ void estimate_block(const Products& products, const Products::Run& first,
   }
 }
 
+struct Lines {
+  std::vector<Index> known;
+  std::vector<Index> withheld;
+};
+
+Lines lines_of(const Matrix& sums) {
+  Lines lines;
+  for (Index line = 0; line < sums.rows(); ++line) {
+    (sums.col(line).array().isNaN().all() ? lines.withheld : lines.known).push_back(line);
+  }
+  return lines;
+}
+
+// Its lines are overdetermined, and under constraints it may curve the wrong way in some direction.
+Matrix made_definite(const Matrix& information) {
+  const Vector sizes = information.diagonal().unaryExpr(
+      [](double square) { return square != 0 ? std::sqrt(std::abs(square)) : 1; });
+  const Matrix units = sizes * sizes.transpose();
+  const auto [values, vectors] = eigen_decomposition(information.cwiseQuotient(units));
+  const Vector positive = values.cwiseAbs().cwiseMax(kLeastVariance);
+  return units.cwiseProduct(Matrix(vectors * positive.asDiagonal()) * vectors.transpose());
+}
+
+// If it cannot, the whole sandwich counts as withheld.
+void estimate_lines(const Lines& lines, const Matrix& information, std::size_t class_width,
+                    std::span<double> sums) {
+  const auto& [known, withheld] = lines;
+  Matrix middle = symmetric_from(sums.data(), known.size() + withheld.size());
+  std::ranges::fill(sums, NAN);
+  if (information.rows() != middle.rows() || information.hasNaN()) {
+    return;
+  }
+  const Matrix a = made_definite(information);
+  double observed = 0;
+  double expected = 0;
+  for (const Index line : known) {
+    observed += to_size(line) % class_width == 0 ? middle(line, line) : 0;
+    expected += to_size(line) % class_width == 0 ? a(line, line) : 0;
+  }
+  Matrix slopes = a(known, withheld);  // Rᵀ
+  if (!(observed > 0) || !solve_definite(a(known, known), slopes)) {
+    return;
+  }
+  const Matrix cross = Matrix(middle(known, known)) * slopes;
+  const Matrix rest = a(withheld, withheld) - Matrix(a(withheld, known)) * slopes;
+  middle(known, withheld) = cross;
+  middle(withheld, known) = cross.transpose();
+  middle(withheld, withheld) = Matrix(slopes.transpose()) * cross + observed / expected * rest;
+  for (Index line = 0; line < middle.rows(); ++line) {
+    std::copy_n(middle.col(line).data(), line + 1, &sums[triangle(to_size(line))]);
+  }
+}
+
+bool estimate_products(const Query& query, const Dimensions& dimensions, const Matrix& moments,
+                       std::span<double> sums) {
+  const auto is_withheld = [](double sum) { return std::isnan(sum); };
+  if (moments.size() == 0 || std::ranges::all_of(sums, is_withheld) ||
+      std::ranges::none_of(sums, is_withheld)) {
+    return false;
+  }
+  const std::vector<Products> all = products_in(query, dimensions);
+  for (const Products& products : all) {
+    for (std::size_t first = 0; first < products.runs.size(); ++first) {
+      for (std::size_t second = 0; second <= first; ++second) {
+        estimate_block(products, products.runs[first], products.runs[second], moments, sums);
+      }
+    }
+  }
+  return !all.empty();
+}
+
 }  // namespace
 
 bool WithheldProducts::estimate(const Request& request, std::span<double> sums) {
@@ -102,18 +173,18 @@ bool WithheldProducts::estimate(const Request& request, std::span<double> sums) 
     if (query.kind == QueryKind::kGram && moments_.size() == 0) {
       moments_ = symmetric_from(own.data(), request.dimensions.width());
     }
-    if (moments_.size() == 0 || std::isnan(own[0]) ||
-        std::ranges::none_of(own, [](double sum) { return std::isnan(sum); })) {
-      continue;
+    const bool is_sandwich =
+        query.kind == QueryKind::kSandwich || query.kind == QueryKind::kSurveySandwich;
+    const std::size_t width = gradient_width(query, request.dimensions);
+    const Lines lines =
+        is_sandwich ? lines_of(symmetric_from(own.data(), query.k * width)) : Lines();
+    const bool filled = estimate_products(query, request.dimensions, moments_, own);
+    if (query.kind == QueryKind::kInformation) {
+      information_ = symmetric_from(own.data(), query.k * width);
+    } else if (filled && !lines.withheld.empty()) {
+      estimate_lines(lines, information_, width, own);
     }
-    for (const Products& products : products_in(query, request.dimensions)) {
-      for (std::size_t first = 0; first < products.runs.size(); ++first) {
-        for (std::size_t second = 0; second <= first; ++second) {
-          estimate_block(products, products.runs[first], products.runs[second], moments_, own);
-        }
-      }
-      estimated = true;
-    }
+    estimated |= filled && !std::isnan(own[0]);
   }
   return estimated;
 }

@@ -39,19 +39,23 @@ def test_the_analyst_learns_neither_a_sign_nor_a_size_nor_a_place():
 
 
 def test_the_sites_learn_which_total_is_positive_definite():
-    spectra = [[1, 2, 3], [1, 2, -1e-9], [1e-9, 1, 1], [-4, 1, 1]]
-    totals = np.array([np.diag(spectrum) for spectrum in spectra])
-    share = np.random.default_rng(1).normal(size=(3, 3))
-    shares = totals - share @ share.T, np.broadcast_to(share @ share.T, totals.shape)
-    passes, signs = compare_matrices(sum(blind_matrices(KEY, b"round", s) for s in shares), 3)
-    found = np.sign(unblind_matrices(KEY, b"round", read_signs(signs), 3))
+    spectra = [[1, 2, 3], [1, 2, -1e-9], [2, -1], [1e-9, 1, 1], [1, 1], [-4, 1, 1]]
+    widths = [len(spectrum) for spectrum in spectra]
+    totals = np.concatenate([np.diag(spectrum).ravel() for spectrum in spectra])
+    share = np.concatenate([np.full(width**2, 0.7) for width in widths])
+    seen = sum(blind_matrices(KEY, b"round", part, widths) for part in (totals - share, share))
+    passes, signs = compare_matrices(seen, "2 2 3 3 3 3")
+    found = unblind_matrices(KEY, b"round", read_signs(signs), widths)
     assert not passes
-    assert found.reshape(3, 4).tolist() == [[1, -1, 1, -1], [1, 1, 1, 1], [1, -1, 1, 1]]
-    assert compare_matrices(blind_matrices(KEY, b"round", totals[::2]), 3)[0]
+    assert found.tolist() == [1, -1, -1, 1, 1, -1]
+    assert compare_matrices(blind_matrices(KEY, b"round", totals[:9], [3]), "3")[0]
+    for described in "", "2 2 3", "three":
+        with pytest.raises(wmlr.Error, match="malformed"):
+            compare_matrices(seen, described)
 
 
 def test_the_analyst_learns_no_direction_of_a_matrix():
-    seen = blind_matrices(KEY, b"round", np.tile(np.diag([1.0, 1, 1, -1]), (400, 1, 1)))
+    seen = blind_matrices(KEY, b"round", np.tile(np.diag([1.0, 1, 1, -1]).ravel(), 400), [4] * 400)
     _, vectors = np.linalg.eigh(seen[: 400 * 16].reshape(-1, 4, 4))
     assert (vectors[:, :, 0] ** 2).mean(0) == pytest.approx([0.25] * 4, abs=0.05)
 

@@ -99,7 +99,7 @@ def test_a_cell_that_is_the_difference_of_two_levels_is_judged_as_a_level(grid):
     grid.files["north"].write_text("".join(row for row in lines if not re.search("-a,.*m$", row)))
     opened = grid.ask("north", dataclasses.replace(last, round=1))
     answer = grid.ask("north", dataclasses.replace(last, fingerprint=opened.fingerprint))
-    assert answer.withheld == "a class has fewer than 5 people in a cell of 'sex' by 'ward'"
+    assert "a class has fewer than 5 people in a cell of 'sex' by 'ward'" in answer.withheld
 
 
 @pytest.mark.parametrize("base", ["y ~ ", "y ~ 0 + "])

@@ -8,7 +8,7 @@ import json
 
 import numpy as np
 import pytest
-from fake_grid import assert_same_fit, make_rows, pooled_fit, write_rows
+from fake_grid import QUICK, assert_same_fit, make_rows, pooled_fit, write_rows
 
 import wmlr
 
@@ -240,8 +240,131 @@ def test_under_masks_leverage_is_that_of_the_pooled_rows(masked, origin, unit, o
         ]
     leverage = (np.linalg.qr(everyone)[0] ** 2).sum(1).max()
     assert (leverage > 0.9) == (others < 2)
-    with pytest.raises(wmlr.FitError, match="alone") if others < 2 else contextlib.nullcontext():
+    # Three people pass that limit, but the products of the two columns still part them.
+    with pytest.raises(wmlr.FitError, match="alone" if others < 2 else "products of 'x1' and 'x2'"):
         masked.fit(*TWO_TERMS, "-k", "1")
+
+
+def fixed_in_ward(row, odd, rng):
+    return {"x2": 17.5 if odd else 40} if row["ward"] == "ward-a" else {"x2": rng.normal(38, 8)}
+
+
+def tied_in_ward(row, odd, rng):
+    return {"x2": 7 - 3 * row["x1"] + odd} if row["ward"] == "ward-a" else {}
+
+
+def fixed_in_a_small_ward(row, odd, rng):
+    """Seven people, who are too few for all the columns to be judged together."""
+    few = row["subject"].startswith("north") and int(row["name"][6:]) < 7
+    return {"ward": "ward-z", "x2": 0.5 + odd, "x1": rng.uniform(1, 2)} if few else {}
+
+
+def one_income_each(row, odd, rng):
+    salary, pension = rng.gamma(9, 4, 2)
+    earns = rng.random() < (0.4 if row["subject"].startswith("east") else 0.6)
+    return {"x1": salary * (earns or odd), "x2": pension * (not earns or odd)}
+
+
+def one_income_recoded(row, odd, rng):
+    salary, pension = one_income_each(row, odd, rng).values()
+    return {"x1": 100 + salary + pension, "x2": salary - 2 * pension}
+
+
+@pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        (fixed_in_ward, "most of a sum of 'x2' in a level of 'ward'"),
+        (tied_in_ward, "combination of the columns in a level of 'ward'"),
+        (fixed_in_a_small_ward, "'x2' in a level of 'ward'"),
+        (one_income_each, "products of 'x1' and 'x2'|'x1' by 'x2'"),
+        (one_income_recoded, "products of 'x1' and 'x2'"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_the_one_exception_to_a_pattern_stops_every_sum(grid, received, masks, pattern, cause):
+    def write(exception):
+        rng = np.random.default_rng(1)
+        for site, path in grid.files.items():
+            rows = make_rows(site, 200)
+            odd = rows[0] if exception and site == "north" else None
+            write_rows(path, [row | pattern(row, row is odd, rng) for row in rows])
+
+    if masks:
+        grid.pin_roster()
+    write(exception=True)
+    with pytest.raises(wmlr.Error, match=cause):
+        grid.fit(*QUICK)
+    assert all(np.isnan(totals).all() for totals in received)
+    write(exception=False)
+    assert grid.fit(*QUICK)["rows"] == 600
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_an_exception_in_a_cell_that_is_the_difference_of_two_levels_stops_the_fit(grid, masks):
+    """Unit 1 is part of ward-a, and unit 2 of ward-b. Unit 0 has the rest of both."""
+    for site, path in grid.files.items():
+        rows = make_rows(site, 240)
+        for index, row in enumerate(rows):
+            row["x1"] = f"unit-{(1 + index % 2) * (index % 4 > 1)}"
+            if index % 4 == 0:
+                row["x2"] = 3 + ((site, index) == ("north", 0))
+        write_rows(path, rows)
+    if masks:
+        grid.pin_roster()
+    with pytest.raises(wmlr.FitError, match="'x2' in a cell of"):
+        grid.fit(*QUICK)
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_a_sandwich_that_one_person_fills_in_a_level_is_estimated_there(grid, received, masks):
+    for site, path in grid.files.items():
+        rng = np.random.default_rng(list(site.encode()))
+        rows = make_rows(site, 400, "ab" * 15 + "c")
+        for row in rows:
+            row.update(y=row["x1"] + rng.normal() * (1 + abs(row["x1"])), x2=rng.lognormal(0, 0.3))
+        if site == "north":
+            rows[30].update(x1=0.1, y=5, x2=4.5)
+        write_rows(path, rows)
+    if masks:
+        grid.pin_roster()
+    flags = ["--formula", "y ~ x1 + ward", "-k", "1", "--weights", "x2"]
+    model, pooled = grid.fit(*flags), pooled_fit(grid.folder, grid.files.values(), *flags)
+    assert "approximate" in json.dumps(model["warnings"])
+    assert "no standard errors" not in json.dumps(model["warnings"])
+    found, wanted = (fit["components"][0]["std_errors"] for fit in (model, pooled))
+    assert found[:3] == pytest.approx(wanted[:3], rel=0.1)
+    assert found[1] == pytest.approx(wanted[1], rel=0.02)
+    assert 0.5 < found[3] / wanted[3] < 0.95  # It lacks that person's part.
+
+
+def test_a_fit_without_its_sandwich_gives_one_warning_and_a_remedy(masked, capfd):
+    for site, path in masked.files.items():
+        rows = [row | {"y": row["x1"] + row["x2"], "x2": 1.1} for row in make_rows(site, 150)]
+        if site == "north":
+            rows[0].update(x1=0, y=5, x2=7.7)
+        write_rows(path, rows)
+    model = masked.fit("--formula", "y ~ x1", "-k", "1", "--weights", "x2")
+    assert "no standard errors" in json.dumps(model["warnings"])
+    assert "approximate" not in json.dumps(model["warnings"])
+    assert "try --covariance observed" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("heaped_sites", [1, 3])
+def test_a_long_scale_stops_the_fit_only_if_all_the_rows_may_be_heaped(masked, heaped_sites):
+    for place, (site, path) in enumerate(masked.files.items()):
+        rng = np.random.default_rng(place)
+        top = 4.7 if place < heaped_sites else 9
+        rows = make_rows(site, 200 if place == 0 else 400)
+        write_rows(path, [row | {"y": min(round(rng.normal(4, 0.5), 1), top)} for row in rows])
+    flags = ["--formula", "y ~ x1", "-k", "1..2", "--starts", "2"]
+    pooled = pooled_fit(masked.folder, masked.files.values(), *flags)
+    assert ("rating" in json.dumps(pooled["warnings"])) == (heaped_sites == 3)
+    if heaped_sites == 3:
+        with pytest.raises(wmlr.InputError, match="as a rating has"):
+            masked.fit(*flags)
+    else:
+        assert_same_fit(masked.fit(*flags), pooled, abs=1e-3)
 
 
 @pytest.mark.parametrize("masks", [False, True])

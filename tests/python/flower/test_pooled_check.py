@@ -69,7 +69,7 @@ def test_no_sum_multiplies_a_level_by_another_term(study, capfd):
 
 
 def test_the_one_person_whose_class_is_in_doubt_adds_to_no_sum_alone(study, capfd):
-    study.change_rows(lambda row: {"age": 40 * row["class"] + row["x1"]})
+    study.change_rows(lambda row: {"age": 40 * row["class"] + row["x1"] + row["grade"] - 2})
     study.fit_here(PLANES, 2, "--class-formula", "~ age")
     model = json.loads(study.model.read_text())
     model["components"][1]["class_coefficients"] = [-60, 1]
