@@ -1,6 +1,7 @@
 // Two clear classes in each kind of model, drawn without the library's families.
 #pragma once
 
+#include <boost/math/special_functions/beta.hpp>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -35,27 +36,22 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
     const double x = random.normal();
     const double offset = random.uniform();
     const double eta = label == 0 ? 2 + 0.5 * x : -0.5 * x;
-    const auto gamma = [](Random& from, int shape) {
-      double product = 1;
-      for (int part = 0; part < shape; ++part) {
-        product *= from.uniform();
-      }
-      return -std::log(product);
+    const auto gamma = [&random] {  // With shape 2.
+      return -std::log(random.uniform() * random.uniform());
     };
     double successes = 0;
     for (int trial = 0; trial < 12; ++trial) {
       successes += random.uniform() < 1 / (1 + std::exp(1 - eta)) ? 1 : 0;
     }
     const double count = poisson_by_waiting(std::exp(eta + offset), random);
-    const double rate = gamma(random, 2) / 2;
+    const double rate = gamma() / 2;
     const double noise = random.normal();
     const bool zero = random.uniform() < 0.25;
-    // A beta draw, with the shapes 6 and 2 in one class, and 2 and 6 in the other.
-    const double first_gamma = gamma(more, label == 0 ? 6 : 2);
-    const double second_gamma = gamma(more, label == 0 ? 2 : 6);
+    const double chance = 1 / (1 + std::exp(1 - eta));
+    const double share = boost::math::ibeta_inv(12 * chance, 12 * (1 - chance), more.uniform());
     double spread_successes = 0;
     for (int trial = 0; trial < 12; ++trial) {
-      spread_successes += more.uniform() * (first_gamma + second_gamma) < first_gamma ? 1 : 0;
+      spread_successes += more.uniform() < share ? 1 : 0;
     }
     const std::pair<const char*, double> cells[] = {
         {"group", static_cast<double>(row / 5)},  // NOLINT(bugprone-integer-division)
@@ -68,7 +64,7 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"count", count},
         {"spread_count", poisson_by_waiting(std::exp(2 * eta) * rate, random)},
         {"successes", successes},
-        {"heavy", eta + 0.3 * noise / std::sqrt(gamma(random, 2) / 2)},
+        {"heavy", eta + 0.3 * noise / std::sqrt(gamma() / 2)},
         {"curve", eta + 0.3 * (level + slope * x + noise)},
         {"amount", std::exp(eta) * rate},
         {"funnel", eta + 0.3 * std::exp(offset) * noise},
@@ -78,11 +74,12 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"lopsided", eta + 0.4 * std::sinh(0.8 * std::asinh(noise) + 0.5)},
         {"wage", std::exp(eta + 0.3 * noise)},
         {"life", std::exp(eta) * std::pow(-std::log(1 - offset), 0.3)},
-        {"share", first_gamma / (first_gamma + second_gamma)},
+        {"share", share},
         {"spread_successes", spread_successes}};
     for (const auto& [name, value] : cells) {
       frame[name].push_back(value);
     }
+    frame["inflated_spread"].push_back(zero ? 0 : frame["spread_count"].back());
   }
   return frame;
 }
@@ -135,7 +132,7 @@ inline std::vector<Specification> family_specifications() {
            .family = "poisson",
            .offset = "offset",
            .zero_inflated = true},
-          {.formula = "inflated ~ x",
+          {.formula = "inflated_spread ~ x",
            .group = "group",
            .family = "negative-binomial",
            .zero_inflated = true}};

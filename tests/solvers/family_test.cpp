@@ -91,7 +91,7 @@ TEST(Families, CovariancesInvertTheNumericalCurvature) {
 
 // On data from the model, Fisher's information is the observed one but for chance.
 TEST(Families, TheCriticsPullIsFishersInformationTimesItsTilt) {
-  const Frame frame = family_frame(4000);
+  const Frame frame = family_frame(8000);
   for (const Specification& specification : family_specifications()) {
     if (specification.random == "~ 1" || !specification.row_weights.empty()) {
       continue;  // The data does not follow these.
@@ -157,8 +157,10 @@ TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
   for (const Family* law : all) {
     const Family& family = *law;
     SCOPED_TRACE(family.traits.name);
-    const Conditional at{
-        .eta = 0.7, .sigma = 0.9, .shapes = {law == &skewed_family() ? -0.6 : 3, 0.3}, .trials = 9};
+    const Conditional at{.eta = 0.7,
+                         .sigma = law == &beta_family() ? 0.3 : 0.9,
+                         .shapes = {law == &skewed_family() ? -0.6 : 3, 0.3},
+                         .trials = 9};
     const double upper = family.quantile(Tail::kUpper, 0.1, at);
     const double lower = family.quantile(Tail::kLower, 0.2, at);
     const bool counts = family.is_discrete();
