@@ -27,7 +27,9 @@ void check_paths_for_each_k(const FitArguments& arguments) {
   if (arguments.model_path.empty() || arguments.model_path == "-") {
     throw InputError("--keep-all names its files after that of -o, so it needs one");
   }
-  for (std::size_t k = arguments.options.k; k <= arguments.options.k_max; ++k) {
+  const FitOptions& options = arguments.options;
+  for (std::size_t k = std::max<std::size_t>(options.k, 1);
+       k <= options.k_max.value_or(kMaxComponents); ++k) {
     check_outputs({path_for_k(arguments, k), arguments.report_path}, arguments.files);
     check_output_is_no_data(path_for_k(arguments, k), arguments.files, "{");
   }

@@ -118,6 +118,10 @@ struct Specification {
   /// Of an ordinal response, from the lowest up. A fit finds them if they are numbers or ordered.
   std::vector<std::string> levels = {};
 
+  /// "bend(a) + bend(b, 4)": curves that all components share. They leave the straight part of each
+  /// variable to the formula, so its coefficients keep their meaning.
+  std::string bends = {};
+
   bool operator==(const Specification&) const = default;
 };
 

@@ -15,8 +15,14 @@ namespace wmlr {
 
 inline constexpr std::size_t kMaxComponents = 50;
 
+/// As FitOptions::k: try 1, 2, 3 and so on, until more classes do not help.
+inline constexpr std::size_t kChooseK = 0;
+
+/// Whether a fit may add a shape that the classes share, such as skewed noise or a bend.
+enum class Shape : std::uint8_t { kAuto, kPlain };
+
 struct FitOptions {
-  std::size_t k = 2;
+  std::size_t k = kChooseK;
   std::optional<std::size_t> k_max;  ///< Try k..k_max and choose by `criterion`.
   Method method = Method::kAuto;
   Constraints constraints;
@@ -43,6 +49,9 @@ struct FitOptions {
   double min_class_size = 0;  ///< For a k to be chosen: a share if under 1, or else rows or groups.
   bool keep_all = false;      ///< Fills Fit::others.
   std::optional<std::size_t> replicates = {};  ///< 200 for bootstrap errors, and 99 for its test.
+
+  std::optional<Shape> shape = {};  ///< Unset: kAuto if the score chooses k, and otherwise kPlain.
+  bool keep_family = false;  ///< No shape may replace the normal family. Any other is always kept.
 
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;

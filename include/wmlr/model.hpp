@@ -97,6 +97,7 @@ struct Criteria {
   std::optional<double> smallest_class = {};     ///< Its share. A point mass is not counted.
   bool small_class = false;                      ///< That is under FitOptions::min_class_size.
   std::optional<double> bootstrap_p_value = {};  ///< Of the likelihood ratio against the k before.
+  bool gains_too_little = false;                 ///< See ShapeRow.
 };
 
 /// Another optimum that the search found.
@@ -176,6 +177,25 @@ struct Bootstrap {
   std::size_t relabelled = 0;  ///< Those whose classes came out in another order.
 };
 
+/// The best shape for one k, beside the plain model.
+struct ShapeRow {
+  std::size_t k = 0;
+  std::optional<double> plain_score = {};
+  double score = 0;
+  std::vector<NamedOption> added = {};  ///< The options that make the shape.
+
+  /// It has a lower score than the chosen fit, but its further classes gain no more for each of
+  /// their rows than an imperfect shape would leave to them.
+  bool gains_too_little = false;
+};
+
+/// How a fit chose the shape that its classes share.
+struct ShapeChoice {
+  std::string written_family;
+  std::vector<NamedOption> added;  ///< What Model::specification has beyond the user's own.
+  std::vector<ShapeRow> rows;
+};
+
 struct Model {
   Method method = Method::kAuto;
   Specification specification;
@@ -216,6 +236,10 @@ struct Model {
   Criterion criterion = Criterion::kScore;
   std::optional<CovarianceMatrix> covariance_matrix = {};  ///< For up to 1,000 parameters.
   std::optional<Bootstrap> bootstrap = {};
+
+  /// So many of the last `terms` are those of Specification::bends. The file lists them apart.
+  std::size_t bend_terms = 0;
+  std::optional<ShapeChoice> shape = {};  ///< With Shape::kAuto.
 };
 
 std::string to_json(const Model& model);

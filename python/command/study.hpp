@@ -84,7 +84,9 @@ nb::class_<Study> bind_session(nb::module_& module, const char* name) {
       .def_prop_ro("done", [](const Study& self) { return self.session.done(); })
       .def_prop_ro("reply_size", [](const Study& self) { return self.request().reply_size(); })
       .def_prop_ro("schema",
-                   [](const Study& self) { return self.session.request().contents->terms->text; })
+                   [](const Study& self) {
+                     return self.session.request().contents->tasks[0].terms->schema_text;
+                   })
       .def("request", [](const Study& self) { return to_array(encode(self.request())); })
       .def("accept", [](Study& self, const View<double>& view) {
         std::vector<double> sums = to_vector(view);

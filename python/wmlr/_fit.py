@@ -35,6 +35,7 @@ Family = Literal[
     "binomial",
     "beta-binomial",
 ]
+Shape = Literal["auto", "plain"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
 Objective = Literal["likelihood", "wasserstein"]
 Covariance = Literal["observed", "sandwich", "none", "bootstrap"]
@@ -46,7 +47,8 @@ def fit(
     data: Data | Sequence[Data],
     k: Components | None = None,
     *,
-    family: Family = "normal",
+    family: Family | None = None,
+    shape: Shape | None = None,
     df: float | None = None,
     offset: str | None = None,
     trials: str | None = None,
@@ -57,6 +59,7 @@ def fit(
     upper_limit: float | None = None,
     rounded_to: float | None = None,
     sigma_formula: str | None = None,
+    bends: str | None = None,
     symmetric: bool = False,
     sigma: float | None = None,
     equal_sigma: bool = False,
@@ -114,10 +117,14 @@ def fit(
         Parquet, Stata or SPSS file or a workbook. A list of these is a list of sites, and gives
         the pooled fit.
     k
-        The number of components, or a range or list such as [1, 2, 3] to choose from. By default 2,
-        or the number in `start`.
+        The number of components, or a range or list such as [1, 2, 3] to choose from. By default it
+        is chosen from 1 upward, or is the number in `start`.
     family, df
-        The law of the response, and the degrees of freedom of "t" if they are known.
+        The law of the response, and the degrees of freedom of "t" if they are known. Without
+        a family the noise is normal, unless a shape replaces it.
+    shape
+        With "auto" the score also chooses a shape that the classes share, such as skewed noise or
+        a bend. That is the default when it chooses k. "plain" fits the model as written.
     offset, trials
         The column that is added to the linear predictor, and that of a binomial's trials.
     random
@@ -131,12 +138,14 @@ def fit(
         half of `rounded_to`. Without these, a mixture sets them itself for a rating.
     sigma_formula
         What the log of the noise level depends on, such as "~ a + b".
+    bends
+        Curves that all components share, such as "bend(a) + bend(b, 4)".
     symmetric
         Two components with opposite coefficients, equal weights and one noise level.
     sigma, equal_sigma
         A known noise level, or one estimated level for all components.
     equal_shape
-        One df or theta for all components.
+        All components share shapes such as df, and the slopes of `sigma_formula`.
     shared
         Terms with one coefficient for all components, such as "a + b".
     nested

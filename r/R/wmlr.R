@@ -14,7 +14,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  tolerance = NULL, lambda = NULL, anchor = NULL,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
                  covariance = "observed", level = NULL, replicates = NULL, na = NULL,
-                 real = NULL, totals = NULL) {
+                 shape = NULL, bends = NULL, real = NULL, totals = NULL) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
     if (name == "") stop_input("arguments after family must be named")
@@ -31,6 +31,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
   reading <- as_options(list(na = as_values(na), real = as_values(real), totals = totals))
   formula <- as_formula(formula, parent.frame(), "formula")
   task <- specify(formula, data, roles, options, na.action, reading)
+  if (missing(family)) task$options$family <- NULL
   task$options$seed <- seed %or% sample.int(.Machine$integer.max, 1)
   result <- checked(
     .Call(C_fit, task$given, as_options(task$options)), spellings_of(list(), task$variables)

@@ -22,7 +22,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      max_iterations = NULL, tolerance = NULL,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
      min_class_size = NULL, keep_all = FALSE, covariance = "observed",
-     level = NULL, replicates = NULL, na = NULL, real = NULL, totals = NULL)
+     level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
+     real = NULL, totals = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
@@ -30,8 +31,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{data}{A data frame, a matrix, a list of columns or an environment. A list of data frames is
   a list of sites, and gives the fit of their pooled rows, which keep their names if no two share
   one. Variables that it lacks come from the formula's environment.}
-\item{k}{The number of components, or a range such as \code{1:4} to choose from. By default 2, or
-  the number in \code{start}.}
+\item{k}{The number of components, or a range such as \code{1:4} to choose from. By default it is
+  chosen from 1 upward, or is the number in \code{start}.}
 \item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
   their default links; \code{Gamma("log")} or \code{"gamma"}; or one of \code{"t"}, \code{"skewed"},
   \code{"lognormal"}, \code{"weibull"}, \code{"beta"}, \code{"negative-binomial"} and
@@ -49,8 +50,13 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   and any other is known to within half of \code{rounded_to}. Without these, a mixture
   sets them itself for a rating.}
 \item{sigma_formula}{What the log of the noise level depends on, such as \code{~ a + b}.}
+\item{shape}{With \code{"auto"} the score also chooses a shape that the classes share, such as skewed
+  noise or a bend. That is the default when it chooses \code{k}. \code{"plain"} fits the model as
+  written. A \code{family} that is given is kept, but for its overdispersed form.}
+\item{bends}{Curves that all components share, as text such as \code{"bend(a) + bend(b, 4)"}.}
 \item{zero_inflated}{Any count may be an extra zero, whatever its class.}
-\item{equal_shape}{One \code{df} or theta for all components.}
+\item{equal_shape}{All components share shapes such as \code{df}, and the slopes of
+  \code{sigma_formula}.}
 \item{symmetric}{Two components with opposite coefficients, equal weights and one noise level.}
 \item{sigma, equal_sigma}{A known noise level, or one estimated level for all components.}
 \item{shared}{Terms of the formula with one coefficient for all components, such as \code{~ a + b}.}

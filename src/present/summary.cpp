@@ -10,6 +10,7 @@
 #include "model/file/parameters.hpp"
 #include "model/formula/plan.hpp"
 #include "present/classes.hpp"
+#include "present/finding.hpp"
 #include "present/markup.hpp"
 #include "present/tables.hpp"
 
@@ -111,7 +112,7 @@ std::string distance_found(const Model& model) {
       distance.of_likelihood_fit);
 }
 
-std::vector<Fact> setting_of(const Model& model) {
+std::vector<Fact> setting_of(const Model& model, const OptionStyle& style) {
   const std::string groups = groups_used(model);
   const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
   std::vector<Fact> facts{
@@ -121,12 +122,14 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Success", success_level(model)},
       {"Trials", trials_name(model.specification)},
       {"Offset", offset_name(model.specification)},
+      {"Bends", model.specification.bends},
       {"Sigma formula", model.specification.sigma_formula},
       {"Random effects", model.specification.random},
       {"Nested terms", model.specification.nested},
       {"Class formula", model.specification.class_formula},
       {"Components", components_used(model)},
       {"Chosen by", model.selection.size() > 1 ? chooser_name(model.criterion) : ""},
+      {"Fit it directly", direct_call(model, style)},
       {"Constraints", constraints_used(model.constraints)},
       {"Method", std::string(to_string(model.method))},
       {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
@@ -247,14 +250,15 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
   return rows;
 }
 
-Summary summarize(const Model& model) {
-  Summary summary{setting_of(model), {}, course_of(model)};
+Summary summarize(const Model& model, const OptionStyle& style) {
+  Summary summary{setting_of(model, style), {}, course_of(model)};
+  summary.finding = finding_of(model);
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     summary.components.push_back(estimates_of(model, index));
     summary.component_names.push_back(component_name(model, index));
   }
 
-  summary.tables = {differences_table(model), classes_table(model)};
+  summary.tables = {differences_table(model), classes_table(model), shapes_table(model)};
   std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
   return summary;
 }

@@ -51,11 +51,12 @@ struct Summary {
   std::vector<Fact> course;                       // How the fit went.
   std::vector<std::string> component_names = {};
   std::vector<ResultTable> tables = {};  // How the classes differ and who is in them, if known.
+  std::string finding = {};  // What a fit that chose its shape found. It comes before all else.
 };
 
 std::vector<Estimate> estimates_of(const Model& model, std::size_t index);
 
 // The model's lists must have the lengths of its terms.
-Summary summarize(const Model& model);
+Summary summarize(const Model& model, const OptionStyle& style = as_flag);
 
 }  // namespace wmlr::report

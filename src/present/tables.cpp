@@ -105,6 +105,7 @@ std::string marks_of(const Model& model, const Criteria& criteria) {
   std::vector<std::string_view> marks;
   if (model.selection.size() > 1 && criteria.k == regressions(model)) marks.emplace_back("chosen");
   if (criteria.degenerate) marks.emplace_back("degenerate");
+  if (criteria.gains_too_little) marks.emplace_back("gains too little");
   if (criteria.small_class) marks.emplace_back("small class");
   return fmt::format("{}", fmt::join(marks, ", "));
 }

@@ -45,8 +45,8 @@ void add_component(const std::vector<report::Estimate>& estimates, const std::st
   }
 }
 
-std::string laid_out(const Model& model) {
-  const report::Summary summary = report::summarize(model);
+std::string laid_out(const Model& model, const OptionStyle& style) {
+  const report::Summary summary = report::summarize(model, style);
   std::vector<Line> estimates;
   for (std::size_t index = 0; index < summary.components.size(); ++index) {
     add_component(summary.components[index], summary.component_names[index], model.level,
@@ -57,7 +57,8 @@ std::string laid_out(const Model& model) {
   for (const ResultTable& table : summary.tables) {
     tables += '\n' + format_table(table);
   }
-  return listed(summary.setting) + aligned(estimates) + tables + '\n' +
+  const std::string opening = summary.finding.empty() ? "" : printable(summary.finding) + "\n\n";
+  return opening + listed(summary.setting) + aligned(estimates) + tables + '\n' +
          aligned(report::lines_of(report::criteria_table(model))) + '\n' + listed(summary.course);
 }
 
@@ -66,9 +67,9 @@ std::string laid_out(const Model& model) {
 
 namespace wmlr {
 
-std::string summary(const Model& model) {
+std::string summary(const Model& model, const OptionStyle& style) {
   check_model(model, "the model");
-  return plain_text::laid_out(model);
+  return plain_text::laid_out(model, style);
 }
 
 }  // namespace wmlr

@@ -43,6 +43,8 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       return Query{.kind = kind, .indices = {1, 0, 0, 0}};
     case QueryKind::kPolynomial:
       return Query{.kind = kind, .indices = {0, 1, 0, 0}, .parameters = {1}, .settings = {0}};
+    case QueryKind::kBend:
+      return Query{.kind = kind, .indices = {0, 1, 0, 0}, .parameters = {1, 1}, .settings = {0}};
     case QueryKind::kCritic:
       for (std::vector<double>* list : {&query.indices, &query.log_priors, &query.parameters}) {
         list->resize(2 * list->size(), 0.1);
@@ -82,6 +84,7 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       return query;
     case QueryKind::kSlices:
     case QueryKind::kRanks:
+    case QueryKind::kHeaps:
       break;
   }
   return std::nullopt;

@@ -95,7 +95,7 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   }
   require_sound_sites(specification, sites);
   Model outline;
-  outline_model(specification, model.schema, {}, terms_, sites, outline);
+  record_sites(specification, sites, outline);
   result_.formula = specification.formula;
   result_.response = model.response;
   result_.rows = totals_.rows = outline.rows;

@@ -31,6 +31,7 @@ Replicates::Replicates(const FitSession& original, const FitOptions& options, Re
   options_.covariance = Covariance::kNone;
   options_.criterion = Criterion::kScore;
   options_.min_class_size = 0;
+  options_.constraints = original.model().constraints;
 }
 
 std::uint64_t Replicates::seed_of(std::size_t series, std::size_t replicate) const {
@@ -54,6 +55,9 @@ void Replicates::fill(Round& round) const {
                              {original_.final_request(), refit.fit->final_request()},
                              refit.seed});
     }
+  }
+  for (Task& task : round.tasks) {
+    task.terms = original_.terms();
   }
 }
 

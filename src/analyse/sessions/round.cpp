@@ -2,6 +2,7 @@
 #include "analyse/sessions/round.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "engine/sites/wire.hpp"
 #include "wmlr/error.hpp"
@@ -39,6 +40,19 @@ Cbor message_of(const Task& task) {
   return message;
 }
 
+Cbor message_of(const AgreedTerms& terms) {
+  return {
+      {"schema", terms.schema_text}, {"variant", terms.variant_text}, {"learning", terms.learning}};
+}
+
+std::shared_ptr<const AgreedTerms> terms_from(const Cbor& message) {
+  const auto variant = message.at("variant").get<std::string>();
+  return std::make_shared<AgreedTerms>(
+      from_wire<Schema>(message.at("schema").get<std::string>()),
+      variant.empty() ? std::nullopt : std::optional(from_wire<Specification>(variant)),
+      message.at("learning").get<bool>());
+}
+
 Task task_from(const Cbor& message, bool resamples) {
   using enum Task::Kind;
   Task task{message.at("kind").get<Task::Kind>()};
@@ -58,8 +72,6 @@ Task task_from(const Cbor& message, bool resamples) {
 }
 
 }  // namespace
-
-AgreedSchema::AgreedSchema(const Schema& agreed) : schema(agreed), text(to_wire(agreed)) {}
 
 std::size_t Round::answer_size(const Task& task) const {
   switch (task.kind) {
@@ -103,11 +115,13 @@ std::size_t engine::Request::answer_size() const {
 }
 
 std::string engine::Request::to_bytes() const {
-  Cbor message{{"schema", contents->terms->text},
-               {"learning", contents->learning},
-               {"rows", contents->rows}};
+  Cbor message{{"may_vary", contents->may_vary}, {"rows", contents->rows}};
+  const AgreedTerms* last = nullptr;  // A task without terms has those of the one before.
   for (const Task& task : contents->tasks) {
     message["tasks"].push_back(message_of(task));
+    if (std::exchange(last, task.terms.get()) != task.terms.get()) {
+      message["tasks"].back()["terms"] = message_of(*task.terms);
+    }
   }
   if (const auto& resampling = contents->resampling) {
     message["survey"] = resampling->survey;
@@ -122,9 +136,7 @@ std::string engine::Request::to_bytes() const {
 engine::Request engine::Request::from_bytes(std::string_view bytes) {
   return {read_message(bytes, [](const Cbor& message) {
     auto round = std::make_shared<Round>();
-    round->terms =
-        std::make_shared<AgreedSchema>(from_wire<Schema>(message.at("schema").get<std::string>()));
-    message.at("learning").get_to(round->learning);
+    message.at("may_vary").get_to(round->may_vary);
     message.at("rows").get_to(round->rows);
     if (message.contains("first_copies")) {
       auto resampling = std::make_shared<Resampling>();
@@ -136,7 +148,10 @@ engine::Request engine::Request::from_bytes(std::string_view bytes) {
       round->resampling = std::move(resampling);
     }
     for (const Cbor& task : message.at("tasks")) {
-      round->tasks.push_back(task_from(task, round->resampling != nullptr));
+      const auto terms = round->tasks.empty() || task.contains("terms")
+                             ? terms_from(task.at("terms"))
+                             : round->tasks.back().terms;
+      round->tasks.emplace_back(task_from(task, round->resampling != nullptr)).terms = terms;
     }
     return round;
   })};

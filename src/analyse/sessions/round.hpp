@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/sites/agreed_terms.hpp"
 #include "engine/sites/request.hpp"
 #include "estimate/session/session.hpp"
 #include "wmlr/engine.hpp"
@@ -20,16 +21,8 @@ struct SiteDescription {
   std::size_t number = 0;       // See engine::SiteOptions.
 
   // Only the session's own process can say that a site is another organisation's, so this is never
-  // sent. The rounds of such a fit each have one task, of sums over the site's own rows.
+  // sent. The tasks of such a fit are all sums over the site's own rows.
   Sites kind = Sites::kOwn;
-};
-
-// The terms of the design. The text is kept so that a site can compare it cheaply in every round.
-struct AgreedSchema {
-  explicit AgreedSchema(const Schema& agreed);
-
-  Schema schema;
-  std::string text;
 };
 
 // How each site makes its part of a bootstrap's data sets.
@@ -56,14 +49,15 @@ struct Task {
 
   // Of a replicate's draws. Without it, a replicate has the data's own responses.
   std::optional<std::uint64_t> seed = {};
+
+  std::shared_ptr<const AgreedTerms> terms = {};  // All of a bootstrap's tasks have the same.
 };
 
 // An answer is those of the tasks, end to end.
 struct Round {
-  std::shared_ptr<const AgreedSchema> terms;
   std::vector<Task> tasks;
   std::shared_ptr<const Resampling> resampling = {};  // If set, the tasks are about replicates.
-  bool learning = false;  // The sums are over the arguments of terms such as poly(x, 3).
+  bool may_vary = false;  // Later rounds may have other terms, so the sites keep their tables.
   std::size_t rows = 0;   // Of all the sites, in a final request.
 
   std::size_t answer_size(const Task& task) const;

@@ -10,6 +10,7 @@
 #include "analyse/sessions/site.hpp"
 #include "estimate/inference/choice.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "estimate/shapes/shape_session.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
 #include "wmlr/error.hpp"
@@ -53,24 +54,23 @@ void require_done(bool done, bool expected) {
   }
 }
 
-Round round_of(std::shared_ptr<const AgreedSchema> terms, wmlr::Request request) {
-  Round round{std::move(terms), std::vector<Task>(1)};
-  round.tasks[0].requests.push_back(std::move(request));
-  return round;
+Task task_of(std::shared_ptr<const AgreedTerms> terms, wmlr::Request request) {
+  return {.requests = {std::move(request)}, .terms = std::move(terms)};
 }
 
 }  // namespace
 
 // The fit comes first, then any test of each k against the one before, and then any errors.
 struct FitSession::State {
-  wmlr::FitSession fit;
+  ShapeSession search;
   FitOptions options;
   std::size_t sites;
-  std::shared_ptr<const AgreedSchema> terms = std::make_shared<AgreedSchema>(fit.schema());
   std::size_t tested = 0;  // The place in each_k() of the larger fit of the latest test.
   std::unique_ptr<BootstrapTest> test = {};
   std::unique_ptr<BootstrapErrors> errors = {};
   std::shared_ptr<const Round> round = {};  // Null once done.
+
+  wmlr::FitSession& fit() const { return search.fit(); }
 
   Replicates* bootstrap() const {
     return errors ? static_cast<Replicates*>(errors.get()) : test.get();
@@ -78,31 +78,32 @@ struct FitSession::State {
 
   // The tests go on until one fails, or the next k is missing or may not be chosen.
   bool tests_next_k() const {
-    if (options.criterion != Criterion::kBootstrap || tested + 1 >= fit.each_k().size()) {
+    if (options.criterion != Criterion::kBootstrap || tested + 1 >= fit().each_k().size()) {
       return false;
     }
-    const Criteria& smaller = fit.each_k()[tested].criteria;
-    const Criteria& larger = fit.each_k()[tested + 1].criteria;
+    const Criteria& smaller = fit().each_k()[tested].criteria;
+    const Criteria& larger = fit().each_k()[tested + 1].criteria;
     return (tested == 0 || is_significant(smaller.bootstrap_p_value, options.level)) &&
            larger.k == smaller.k + 1 && !is_set_aside(larger, Criterion::kBootstrap);
   }
 
   void begin_next_bootstrap() {
     if (test) {
-      fit.set_p_value(tested, test->p_value());
+      fit().set_p_value(tested, test->p_value());
     }
     if (tests_next_k()) {
-      test = std::make_unique<BootstrapTest>(fit, options, sites, fit.each_k()[tested++]);
+      test = std::make_unique<BootstrapTest>(fit(), options, sites, fit().each_k()[tested++]);
     } else if (options.covariance == Covariance::kBootstrap) {
-      errors = std::make_unique<BootstrapErrors>(fit, options, sites);
+      errors = std::make_unique<BootstrapErrors>(fit(), options, sites);
     }
   }
 
   void prepare_round() {
-    Round next{terms, {}};
-    if (!fit.done()) {
-      next = round_of(terms, fit.request());
-      next.learning = fit.learning();
+    Round next{.tasks = {}, .may_vary = search.may_vary()};
+    if (!search.done()) {
+      for (ShapeSession::Question& question : search.questions()) {
+        next.tasks.push_back(task_of(std::move(question.terms), std::move(question.request)));
+      }
     } else if (bootstrap() != nullptr && !bootstrap()->done()) {
       bootstrap()->fill(next);
     }
@@ -114,7 +115,7 @@ FitSession::FitSession(const Specification& specification, const FitOptions& opt
                        const std::vector<Description>& sites) {
   const std::vector<wmlr::Description> sources = sources_at(sites, specification);
   state_ = std::make_unique<State>(
-      State{wmlr::FitSession(specification, options, sources, sites[0].contents->kind), options,
+      State{ShapeSession(specification, options, sources, sites[0].contents->kind), options,
             sites.size()});
   if (options.covariance == Covariance::kBootstrap || options.criterion == Criterion::kBootstrap) {
     require_numbered(sites);
@@ -129,7 +130,8 @@ FitSession::~FitSession() = default;
 bool FitSession::done() const { return state_->round == nullptr; }
 
 Progress FitSession::progress() const {
-  return state_->bootstrap() != nullptr ? state_->bootstrap()->progress() : state_->fit.progress();
+  return state_->bootstrap() != nullptr ? state_->bootstrap()->progress()
+                                        : state_->search.progress();
 }
 
 Request FitSession::request() const {
@@ -145,12 +147,9 @@ void FitSession::accept(std::span<const double> total) {
   if (Replicates* bootstrap = state.bootstrap()) {
     bootstrap->accept(*state.round, total);
   } else {
-    state.fit.accept(total);
+    state.search.accept(total);
   }
-  if (state.round->learning && !state.fit.learning()) {
-    state.terms = std::make_shared<AgreedSchema>(state.fit.schema());
-  }
-  if (state.fit.done() && !state.errors && (!state.test || state.test->done())) {
+  if (state.search.done() && !state.errors && (!state.test || state.test->done())) {
     state.begin_next_bootstrap();
   }
   state.prepare_round();
@@ -158,7 +157,7 @@ void FitSession::accept(std::span<const double> total) {
 
 Fit FitSession::result() const {
   require_done(done(), true);
-  Fit fit = state_->fit.result();
+  Fit fit = state_->fit().result();
   if (state_->errors) {
     state_->errors->add_to(fit.model);
   }
@@ -168,23 +167,23 @@ Fit FitSession::result() const {
 Request FitSession::final_request(std::size_t k) const {
   require_done(done(), true);
   const auto has_k = [k](const Model& model) { return model.criteria.k == k; };
-  if (!has_k(state_->fit.model()) && std::ranges::none_of(state_->fit.each_k(), has_k)) {
+  if (!has_k(state_->fit().model()) && std::ranges::none_of(state_->fit().each_k(), has_k)) {
     throw InputError(fmt::format("the result has no fit with k = {}", k));
   }
-  Round round = round_of(state_->terms, state_->fit.final_request(k));
-  round.rows = state_->fit.model().rows;
-  return {std::make_shared<Round>(std::move(round))};
+  const wmlr::FitSession& chosen = state_->fit();
+  return {std::make_shared<Round>(Round{.tasks = {task_of(chosen.terms(), chosen.final_request(k))},
+                                        .rows = chosen.model().rows})};
 }
 
 void FitSession::name_rows(const Site& only_site) {
   require_done(done(), true);
-  const std::optional<LocalFederation>& design = only_site.state_->design;
-  if (state_->sites > 1 || !design) {
+  if (state_->sites > 1) {
     throw InputError("rows can be named only by the session's one site");
   }
-  const wmlr::Request request = state_->fit.final_request();
-  state_->fit.name_rows([&](std::optional<std::size_t> predictor) {
-    return design->place_of(find_unusual_rows(design->sites(), request, predictor));
+  const LocalFederation& design = only_site.state_->only_design();
+  const wmlr::Request request = state_->fit().final_request();
+  state_->fit().name_rows([&](std::optional<std::size_t> predictor) {
+    return design.place_of(find_unusual_rows(design.sites(), request, predictor));
   });
 }
 
@@ -194,7 +193,7 @@ struct CheckSession::State {
 
   Model model;
   wmlr::CheckSession check;
-  std::shared_ptr<const AgreedSchema> terms = std::make_shared<AgreedSchema>(model.schema);
+  std::shared_ptr<const AgreedTerms> terms = std::make_shared<AgreedTerms>(model.schema);
   std::size_t round = 1;
 };
 
@@ -218,7 +217,7 @@ Progress CheckSession::progress() const {
 
 Request CheckSession::request() const {
   require_done(done(), false);
-  return {std::make_shared<Round>(round_of(state_->terms, state_->check.request()))};
+  return {std::make_shared<Round>(Round{{task_of(state_->terms, state_->check.request())}})};
 }
 
 void CheckSession::accept(std::span<const double> total) {

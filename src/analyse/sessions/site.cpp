@@ -1,6 +1,7 @@
 #include "analyse/sessions/site.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "analyse/sessions/resample.hpp"
@@ -10,29 +11,71 @@
 
 namespace wmlr::engine {
 
+Site::State::Held* Site::State::find(const AgreedTerms& terms) {
+  const auto found = std::ranges::find_if(held, [&](const Held& of) { return *of.terms == terms; });
+  return found == held.end() ? nullptr : &*found;
+}
+
+void Site::State::build(Held& next, bool may_vary) {
+  const AgreedTerms& terms = *next.terms;
+  std::vector<SiteTable> views;
+  if (!may_vary && !terms.variant && !terms.learning) {
+    views = std::exchange(tables, {});
+  }
+  for (const SiteTable& table : tables) {
+    views.push_back(table.for_model(terms.variant.value_or(specification)));
+  }
+  if (terms.learning) {
+    next.arguments.emplace(views, terms.schema, Workers(workers.threads, workers.poll));
+    return;
+  }
+  if (!may_vary) {
+    tables.clear();  // So the design frees the rows as it takes them.
+  }
+  next.design.emplace(std::move(views), terms.schema, Workers(workers.threads, workers.poll));
+}
+
 void Site::State::build_for(const Round& round) {
-  if (design && (round.learning || terms->text != round.terms->text)) {
+  const auto is_held = [this](const Task& task) { return find(*task.terms) != nullptr; };
+  if (tables.empty() && !std::ranges::all_of(round.tasks, is_held)) {
     throw InputError("this site has answered a session with other terms; make a new site");
   }
-  if (round.learning && !arguments) {
-    arguments.emplace(tables, round.terms->schema, Workers(workers.threads, workers.poll));
-  } else if (!round.learning && !design) {
-    arguments.reset();
-    terms = round.terms;
-    design.emplace(std::exchange(tables, {}), terms->schema,
-                   Workers(workers.threads, workers.poll));
+  std::erase_if(held, [&round](const Held& of) {
+    return std::ranges::none_of(round.tasks,
+                                [&](const Task& task) { return *task.terms == *of.terms; });
+  });
+  for (const Task& task : round.tasks) {
+    if (is_held(task)) {
+      continue;
+    }
+    Held next{task.terms};
+    try {
+      build(next, round.may_vary);
+    } catch (const InputError&) {
+      if (!round.may_vary || !task.terms->variant) {
+        throw;
+      }
+    }
+    held.push_back(std::move(next));
   }
+}
+
+LocalFederation& Site::State::only_design() {
+  if (held.size() != 1 || !held.front().design) {
+    throw InputError("the request is not about this site's design");
+  }
+  return *held.front().design;
 }
 
 void Site::State::answer_task(const Round& round, const Task& task, Workers& threads,
                               std::span<double> sums) {
   if (task.kind == Task::Kind::kCopies) {
-    sums[number] = count_copies(design->sites(), *round.resampling);
+    sums[number] = count_copies(only_design().sites(), *round.resampling);
     return;
   }
   std::optional<wmlr::Site>& replicate = replicates.at(task.seed);
   if (!replicate) {
-    replicate.emplace(replicate_rows(design->sites(), number, *round.resampling, task.seed));
+    replicate.emplace(replicate_rows(only_design().sites(), number, *round.resampling, task.seed));
   }
   const std::size_t rows = replicate->rows().design().rows();
   if (rows == 0) {
@@ -67,7 +110,7 @@ std::vector<double> Site::State::answer_of_replicates(const Round& round) {
 
   // The threads share out either the replicates or the blocks of each, whichever are more.
   std::size_t blocks = 0;
-  for (const wmlr::Site& part : design->sites()) {
+  for (const wmlr::Site& part : only_design().sites()) {
     blocks += part.rows().blocks();
   }
   if (round.tasks.size() >= blocks) {
@@ -115,8 +158,17 @@ std::vector<double> Site::answer(const Request& request) {
   if (round.resampling) {
     return state_->answer_of_replicates(round);
   }
-  const wmlr::Request& asked = round.tasks.at(0).requests[0];
-  return round.learning ? state_->arguments->sum(asked) : state_->design->sum(asked);
+  std::vector<double> sums;
+  for (const Task& task : round.tasks) {
+    State::Held& rows = *state_->find(*task.terms);
+    const wmlr::Request& asked = task.requests[0];
+    const std::vector<double> part = rows.design ? rows.design->sum(asked)
+                                     : rows.arguments
+                                         ? rows.arguments->sum(asked)
+                                         : std::vector<double>(asked.reply_size(), NAN);
+    sums.insert(sums.end(), part.begin(), part.end());
+  }
+  return sums;
 }
 
 std::vector<SampledRow> Site::sample(const Request& final_request) {
@@ -126,9 +178,10 @@ std::vector<SampledRow> Site::sample(const Request& final_request) {
   }
   state_->build_for(round);
   state_->replicates.clear();
-  return sample_rows(state_->design->sites(), round.tasks.at(0).requests[0],
-                     expand_terms(state_->specification, round.terms->schema), round.rows,
-                     state_->number);
+  const AgreedTerms& terms = *round.tasks.at(0).terms;
+  return sample_rows(state_->only_design().sites(), round.tasks.at(0).requests[0],
+                     expand_terms(terms.variant.value_or(state_->specification), terms.schema),
+                     round.rows, state_->number);
 }
 
 }  // namespace wmlr::engine

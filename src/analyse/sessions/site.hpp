@@ -1,6 +1,7 @@
 // What an engine::Site holds.
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -16,11 +17,17 @@ struct engine::Site::State {
   std::size_t number;
   Workers workers;
 
-  // The sources as they were read, until the first request for the design consumes them.
+  // The sources as they were read, until the design of the last model consumes them.
   std::vector<SiteTable> tables = {};
-  std::optional<LocalArguments> arguments = {};
-  std::optional<LocalFederation> design = {};
-  std::shared_ptr<const AgreedSchema> terms = {};  // Of the design.
+
+  // The designs of the last round. Only a choice of shape has several.
+  struct Held {
+    std::shared_ptr<const AgreedTerms> terms;
+    std::optional<LocalArguments> arguments = {};
+    std::optional<LocalFederation> design =
+        {};  // Both are empty if the rows do not suit the terms.
+  };
+  std::list<Held> held = {};
 
   // The replicates of the last round, by seed. They are kept only to save time.
   std::map<std::optional<std::uint64_t>, std::optional<wmlr::Site>> replicates = {};
@@ -28,6 +35,9 @@ struct engine::Site::State {
   std::vector<Workers> task_workers = {};  // One for each thread that takes whole replicates.
 
   void build_for(const Round& round);
+  void build(Held& next, bool may_vary);
+  Held* find(const AgreedTerms& terms);
+  LocalFederation& only_design();  // Of a round with one set of terms.
   std::vector<double> answer_of_replicates(const Round& round);
   void answer_task(const Round& round, const Task& task, Workers& threads, std::span<double> sums);
 };

@@ -207,6 +207,19 @@ SiteTable::~SiteTable() = default;
 
 const Description& SiteTable::description() const { return contents_->description; }
 
+SiteTable::SiteTable(const Contents& contents) : contents_(std::make_unique<Contents>(contents)) {}
+
+SiteTable SiteTable::for_model(const Specification& specification) const {
+  const auto plan = make_plan(specification, contents_->plan->dot_columns);
+  if (!std::ranges::equal(plan->columns, contents_->plan->columns, {}, &PlannedColumn::name,
+                          &PlannedColumn::name)) {
+    throw InputError("the model uses other columns than those that the site has read");
+  }
+  SiteTable table(*contents_);
+  table.contents_->plan = plan;
+  return table;
+}
+
 std::string SiteTable::fingerprint(const std::string& salt) const {
   return contents_->table.fingerprint(salt);
 }

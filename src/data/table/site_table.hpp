@@ -23,6 +23,10 @@ class SiteTable {
 
   const Description& description() const;
 
+  // The same rows, with no copy of them, for a model of the same columns. Its description is this
+  // table's. Throws InputError if the model has other columns.
+  SiteTable for_model(const Specification& specification) const;
+
   // 32 hexadecimal digits that change with `salt`, and with any cell of a column that is used.
   // The file's name, format and other columns do not count. It is not a cryptographic hash.
   std::string fingerprint(const std::string& salt = {}) const;
@@ -55,6 +59,8 @@ class SiteTable {
 
  private:
   struct Contents;
+  explicit SiteTable(const Contents& contents);
+
   std::unique_ptr<Contents> contents_;
 };
 

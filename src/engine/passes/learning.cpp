@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/kernels/linear.hpp"
+#include "base/limits.hpp"
+#include "model/formula/expansion.hpp"
 
 namespace wmlr {
 namespace {
@@ -37,37 +39,52 @@ double squared_remainder(const Query& query, double x) {
 
 double origin_of(const Query& query) { return query.settings.empty() ? 0 : query.settings[0]; }
 
-// What each row adds to the first sum of kPolynomial, or to the second.
-template <int kPower>
-void weigh_by_remainder(const RowFacts& rows, double* weights) {
+double curve_of_bend(const Query& query, double x) {
+  const double j = std::clamp<double>(query.parameters[1], 0, kMaxDegree);
+  return bend_curve(static_cast<std::size_t>(j), (x - origin_of(query)) / query.parameters[0]);
+}
+
+using FunctionOfArgument = double (*)(const Query&, double x);
+
+// What each row adds to Σ f, or to Σ (x − a₀) f.
+template <FunctionOfArgument kFunction, int kPower>
+void weigh_by_function(const RowFacts& rows, double* weights) {
   const std::size_t count = rows.chunk.rows().count;
   project(rows.chunk.rows(), rows.query.indices.data(), {weights, count, 1});
   for (std::size_t row = 0; row < count; ++row) {
     const double x = weights[row];
-    weights[row] = rows.chunk.weights()[row] * squared_remainder(rows.query, x) *
+    weights[row] = rows.chunk.weights()[row] * kFunction(rows.query, x) *
                    (kPower == 0 ? 1 : x - origin_of(rows.query));
   }
 }
 
+template <FunctionOfArgument kFunction>
+constexpr Pass two_sums_of(ListSizes (*list_sizes)(const Query&, const Dimensions&)) {
+  return {list_sizes, [](const Query&, const Dimensions&) { return std::size_t{2}; },
+          [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
+            const double origin = origin_of(query);
+            for_each_argument(query, block, workspace, [&](double x, double weight) {
+              const double mass = weight * kFunction(query, x);
+              sums[0] += mass;
+              sums[1] += mass * (x - origin);
+            });
+          },
+          [](const Query&, const Dimensions&) {
+            return Disclosure{.weightings = {{.weigh = weigh_by_function<kFunction, 0>},
+                                             {.weigh = weigh_by_function<kFunction, 1>}}};
+          }};
+}
+
 }  // namespace
 
-const Pass kPolynomialPass = {
-    [](const Query& query, const Dimensions& dimensions) {
+const Pass kPolynomialPass =
+    two_sums_of<squared_remainder>([](const Query& query, const Dimensions& dimensions) {
       return ListSizes{dimensions.width(), 0, query.settings.size(), query.settings.size()};
-    },
-    [](const Query&, const Dimensions&) { return std::size_t{2}; },
-    [](const Query& query, const Block& block, Workspace& workspace, double* sums) {
-      const double origin = origin_of(query);
-      for_each_argument(query, block, workspace, [&](double x, double weight) {
-        const double mass = weight * squared_remainder(query, x);
-        sums[0] += mass;
-        sums[1] += mass * (x - origin);
-      });
-    },
-    [](const Query&, const Dimensions&) {
-      return Disclosure{
-          .weightings = {{.weigh = weigh_by_remainder<0>}, {.weigh = weigh_by_remainder<1>}}};
-    }};
+    });
+
+const Pass kBendPass = two_sums_of<curve_of_bend>([](const Query&, const Dimensions& dimensions) {
+  return ListSizes{dimensions.width(), 0, 2, 1};
+});
 
 const Pass kRanksPass = {
     [](const Query& query, const Dimensions& dimensions) {

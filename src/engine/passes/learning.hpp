@@ -1,4 +1,4 @@
-// The sums from which poly(), scale() and splines learn. In both, x is the query's index.
+// The sums from which poly(), scale(), bend() and splines learn. In each, x is the query's index.
 #pragma once
 
 #include "engine/passes/pass.hpp"
@@ -10,6 +10,10 @@ namespace wmlr {
 // where `settings` holds a₀ … aₙ₋₁ and `parameters` b₀ … bₙ₋₁.
 // The reply is Σ rₙ² and Σ (x − a₀) rₙ², with a₀ = 0 if there is none.
 extern const Pass kPolynomialPass;
+
+// `settings` holds the mean a₀ of x, and `parameters` its standard deviation and the number j of a
+// curve g: see bend_curve(). The reply is Σ g and Σ (x − a₀) g.
+extern const Pass kBendPass;
 
 // `settings` holds rising thresholds. The reply is the weight of the rows whose x is at most the
 // first, then of those above it and at most the second, and so on, and then of those above all.

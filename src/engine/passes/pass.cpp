@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/passes/heaps.hpp"
 #include "engine/passes/learning.hpp"
 #include "wmlr/fit.hpp"
 
@@ -31,7 +32,7 @@ const Pass& pass_of(const Query& query) {
       &kMixturePass,     &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
-      &kAssignmentsPass};
+      &kAssignmentsPass, &kBendPass,        &kHeapsPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }

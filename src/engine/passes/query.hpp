@@ -34,7 +34,9 @@ enum class QueryKind : std::uint8_t {
   kPolynomial,      // learning.hpp
   kRanks,           // learning.hpp
   kAssignments,     // assignments.cpp
-  kLast = kAssignments,
+  kBend,            // learning.hpp
+  kHeaps,           // heaps.hpp
+  kLast = kHeaps,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture. A unit is what has one class: a group,

@@ -22,7 +22,7 @@ class Learner::VariableLearner {
       : learned{variable.name}, expansion(*variable.expansion) {}
   virtual ~VariableLearner() = default;
 
-  virtual Query query() const = 0;  // But for its form.
+  virtual std::vector<Query> queries() const = 0;  // But for their indices.
   virtual void accept(std::span<const double> sums) = 0;
 
   Learned learned;
@@ -34,13 +34,14 @@ namespace {
 
 // Stieltjes's procedure: see engine/passes/learning.hpp. While it learns, each polynomial has a
 // mean square of 1, so that no sum is of a higher power of x's units than the third.
-class MomentLesson final : public Learner::VariableLearner {
+class MomentLearner final : public Learner::VariableLearner {
  public:
   using VariableLearner::VariableLearner;
 
-  Query query() const override {
-    return {
-        .kind = QueryKind::kPolynomial, .parameters = learned.scales, .settings = learned.centres};
+  std::vector<Query> queries() const override {
+    return {{.kind = QueryKind::kPolynomial,
+             .parameters = learned.scales,
+             .settings = learned.centres}};
   }
 
   void accept(std::span<const double> sums) override {
@@ -77,6 +78,49 @@ class MomentLesson final : public Learner::VariableLearner {
   double weight_ = 0;
 };
 
+// The mean, then the standard deviation, and then each curve's least-squares line.
+class BendLearner final : public Learner::VariableLearner {
+ public:
+  using VariableLearner::VariableLearner;
+
+  std::vector<Query> queries() const override {
+    if (learned.scales.empty()) {
+      return {{.kind = QueryKind::kPolynomial,
+               .parameters = std::vector(learned.centres.size(), 1.0),
+               .settings = learned.centres}};
+    }
+    std::vector<Query> all;
+    for (std::size_t j = 0; j < expansion.degree; ++j) {
+      all.push_back({.kind = QueryKind::kBend,
+                     .parameters = {learned.scales[0], static_cast<double>(j)},
+                     .settings = learned.centres});
+    }
+    return all;
+  }
+
+  void accept(std::span<const double> sums) override {
+    if (learned.centres.empty()) {
+      weight_ = sums[0];
+      learned.centres = {sums[1] / weight_};
+    } else if (learned.scales.empty()) {
+      learned.scales = {std::sqrt(sums[0] / weight_)};
+      if (!(learned.scales[0] > 1e-13 * std::abs(learned.centres[0])) || std::isinf(sums[0])) {
+        throw InputError(fmt::format("{} needs {} to vary, and to be small enough to square",
+                                     quote(learned.variable), quote(expansion.argument)));
+      }
+    } else {
+      for (; !sums.empty(); sums = sums.subspan(2)) {
+        learned.centres.push_back(sums[0] / weight_);
+        learned.centres.push_back(sums[1] / weight_ / learned.scales[0]);
+      }
+      done = true;
+    }
+  }
+
+ private:
+  double weight_ = 0;
+};
+
 // Doubles in their order, as whole numbers. The sign bit's value stands for 0.
 constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63U;
 
@@ -92,9 +136,9 @@ double double_at(std::uint64_t ordinal) {
 
 // Finds order statistics to the last bit from counts alone: each round cuts the range of doubles
 // that may hold each into 256 parts. A knot lies between two of them, as R's quantile() puts it.
-class KnotLesson final : public Learner::VariableLearner {
+class KnotLearner final : public Learner::VariableLearner {
  public:
-  explicit KnotLesson(const Variable& variable)
+  explicit KnotLearner(const Variable& variable)
       : VariableLearner(variable),
         quantiles_(expansion.inner_knots - expansion.knots.size()),
         whole_{ordinal_of(expansion.boundary ? expansion.boundary->front() : -kLargest) - 1,
@@ -103,10 +147,10 @@ class KnotLesson final : public Learner::VariableLearner {
     cut();
   }
 
-  Query query() const override {
+  std::vector<Query> queries() const override {
     Query query{.kind = QueryKind::kRanks};
     std::ranges::transform(cuts_, std::back_inserter(query.settings), double_at);
-    return query;
+    return {query};
   }
 
   void accept(std::span<const double> sums) override {
@@ -196,9 +240,11 @@ Learner::Learner(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
   for (const std::size_t index : plan_->learners) {
     const Variable& variable = plan_->variables[index];
     if (variable.expansion->is_spline()) {
-      learners_.push_back(std::make_unique<KnotLesson>(variable));
+      learners_.push_back(std::make_unique<KnotLearner>(variable));
+    } else if (variable.expansion->kind == Expansion::Kind::kBend) {
+      learners_.push_back(std::make_unique<BendLearner>(variable));
     } else {
-      learners_.push_back(std::make_unique<MomentLesson>(variable));
+      learners_.push_back(std::make_unique<MomentLearner>(variable));
     }
   }
   request_.dimensions.predictors = std::max<std::size_t>(learners_.size(), 1) - 1;
@@ -210,22 +256,22 @@ Learner::~Learner() = default;
 
 void Learner::ask() {
   request_.queries.clear();
+  reply_sizes_.assign(learners_.size(), 0);
   for (std::size_t column = 0; column < learners_.size(); ++column) {
-    if (!learners_[column]->done) {
-      Query& query = request_.queries.emplace_back(learners_[column]->query());
+    for (Query query :
+         learners_[column]->done ? std::vector<Query>() : learners_[column]->queries()) {
       query.indices.resize(request_.dimensions.width());
       query.indices[column + 1] = 1;
+      reply_sizes_[column] += reply_size(query, request_.dimensions);
+      request_.queries.push_back(std::move(query));
     }
   }
 }
 
 void Learner::accept(std::span<const double> sums) {
-  auto query = request_.queries.begin();
-  for (const auto& learner : learners_) {
-    if (!learner->done) {
-      const std::size_t size = reply_size(*query++, request_.dimensions);
-      learner->accept(sums.first(size));
-      sums = sums.subspan(size);
+  for (std::size_t column = 0; column < learners_.size(); ++column) {
+    if (const std::size_t size = reply_sizes_[column]; size > 0) {
+      learners_[column]->accept(std::exchange(sums, sums.subspan(size)).first(size));
     }
   }
   ask();

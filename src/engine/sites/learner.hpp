@@ -11,7 +11,7 @@
 namespace wmlr {
 
 // Sites answer its requests from SiteTable::arguments(). A polynomial of degree d takes d + 1
-// rounds, scale() two, and knots at most nine. All variables share their rounds.
+// rounds, scale() two, bend() three, and knots at most nine. All variables share their rounds.
 class Learner {
  public:
   explicit Learner(std::shared_ptr<const Plan> plan);
@@ -33,6 +33,7 @@ class Learner {
   std::shared_ptr<const Plan> plan_;
   std::vector<std::unique_ptr<VariableLearner>> learners_;
   Request request_;
+  std::vector<std::size_t> reply_sizes_;  // Of each learner's part of it.
 };
 
 }  // namespace wmlr

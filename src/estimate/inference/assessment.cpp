@@ -73,8 +73,8 @@ void add_assignments(const std::vector<Index>& order, std::span<const double> su
 
 Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
     : problem_(problem), solutions_(std::move(solutions)) {
-  chosen_ =
-      to_size(std::ranges::min_element(solutions_, {}, &Solution::score) - solutions_.begin());
+  const auto rank = [](const Solution& of) { return std::pair(of.passed_over, of.score); };
+  chosen_ = to_size(std::ranges::min_element(solutions_, {}, rank) - solutions_.begin());
   for (const Solution& solution : solutions_) {
     ask(&solution == &chosen() ? final_query()
                                : problem.query(QueryKind::kEntropy, solution.theta));
@@ -138,7 +138,9 @@ Criteria Assessment::criteria_of(const Solution& solution, std::span<const doubl
           is_degenerate(problem_, solution),
           reported(solution.score),
           smallest,
-          smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least};
+          smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least,
+          std::nullopt,
+          solution.passed_over};
 }
 
 std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at, Model& model) {

@@ -26,6 +26,8 @@ double value_by(Criterion criterion, const Criteria& criteria) {
   return criterion == Criterion::kIcl ? criteria.icl : criteria.bic;
 }
 
+}  // namespace
+
 // A fit that is no likelier than one with fewer components has lost, on its way to the plain
 // maximum, whatever the score saw in it. Its score must not credit that. But a smaller fit that is
 // degenerate, or that holds a σ, can have any likelihood, and shows this only of a fit that has
@@ -51,8 +53,6 @@ void charge_for_idle_components(const Problem& problem, std::vector<Solution>& s
   }
 }
 
-}  // namespace
-
 bool compares_in_full(const FitOptions& options) {
   return options.k_max &&
          (options.criterion != Criterion::kScore || options.min_class_size > 0 || options.keep_all);
@@ -60,11 +60,11 @@ bool compares_in_full(const FitOptions& options) {
 
 // A degenerate fit can have any plain likelihood. The score is bounded, and needs no such guard.
 bool is_set_aside(const Criteria& criteria, Criterion criterion) {
-  return criteria.small_class || (criteria.degenerate && criterion != Criterion::kScore);
+  return criteria.small_class || criteria.gains_too_little ||
+         (criteria.degenerate && criterion != Criterion::kScore);
 }
 
 Choice::Choice(const Problem& problem, std::vector<Solution> solutions) : problem_(problem) {
-  charge_for_idle_components(problem, solutions);
   for (const Solution& solution : solutions) {
     if (!solution.held.empty()) {
       without_maximum_.insert(to_size(problem.components(solution.theta)));

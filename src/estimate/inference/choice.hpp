@@ -14,6 +14,9 @@ namespace wmlr {
 // in full.
 bool compares_in_full(const FitOptions& options);
 
+// Raises the score of each fit whose further components do no work.
+void charge_for_idle_components(const Problem& problem, std::vector<Solution>& solutions);
+
 // Whether a fit may not be chosen while another remains.
 bool is_set_aside(const Criteria& criteria, Criterion criterion);
 

@@ -247,8 +247,8 @@ void warn_of_choice(const Problem& problem, Model& model) {
   const bool by_score = model.criterion == Criterion::kScore;
   const std::optional<double>& score = model.criteria.score;
   for (const Criteria& other : model.selection) {
-    if (other.k != model.criteria.k && !other.small_class && by_score && score &&
-        other.score < *score + kCloseScore) {
+    if (other.k != model.criteria.k && !other.small_class && !other.gains_too_little && by_score &&
+        score && other.score < *score + kCloseScore) {
       warn(model, "close-k", {.values = {{"k", other.k}}});
     }
   }

@@ -78,7 +78,8 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
                                  linked(own.link, own.lowest), linked(own.link, own.highest)});
   }
   rows.resize(to_size(problem.sigma_slope_row()));
-  rows.resize(to_size(problem.class_row()), {constraints.equal_sigma ? Tie::kShared : Tie::kFree});
+  rows.resize(to_size(problem.class_row()),
+              {constraints.equal_sigma || constraints.equal_shape ? Tie::kShared : Tie::kFree});
   for (RowRule& row : rows) {
     row.skips_last = problem.point_mass.has_value();
   }

@@ -26,6 +26,13 @@ Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solver
       in_turn_(rules.turns && competes_ && problem.totals.smallest_remote_site == 0 &&
                first_fraction(problem, 2) < 1) {}
 
+void Range::add(std::unique_ptr<Solver> solver) {
+  solvers_.push_back(std::move(solver));
+  if (competes_) {
+    pass_on_scores();
+  }
+}
+
 // As many solvers share a round as fit in it. The others wait.
 void Range::add_queries(Request& request) {
   constexpr std::size_t kFullReply = kMaxReplySize / 8;

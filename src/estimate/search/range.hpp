@@ -18,6 +18,8 @@ class Range {
   Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full,
         const SearchRules& rules = {});
 
+  void add(std::unique_ptr<Solver> solver);  // For the next k.
+
   // Adds no query once all are done.
   void add_queries(Request& request);
   void accept(std::span<const double> sums);

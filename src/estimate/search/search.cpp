@@ -37,11 +37,13 @@ bool is_bounded(const FitOptions& options) {
 
 }  // namespace
 
-Search::Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules)
+Search::Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules,
+               std::optional<Parameters> known)
     : problem_(problem),
       k_(k),
       directions_(std::move(directions)),
       rules_(rules),
+      known_(std::move(known)),
       start_random_(problem.options.seed, k),
       move_random_(start_random_.word()),
       race_(problem, k,
@@ -109,6 +111,9 @@ void Search::advance() {
 
 void Search::begin_starts() {
   const FitOptions& options = problem_.options;
+  if (known_) {
+    enter_start(*known_);
+  }
   if (options.start) {
     enter_start(problem_.from_model(*options.start));
   } else if (problem_.labelled) {
@@ -117,7 +122,7 @@ void Search::begin_starts() {
   if (options.start || problem_.labelled) {
     enter_starts(options.starts.value_or(1) - 1);
   } else if (k_ == 1) {
-    enter_starts(1);
+    enter_starts(known_ ? 0 : 1);
   } else {
     enter_starts(options.starts.value_or(problem_.symmetric() ? kSymmetricStarts : budget().wave));
   }

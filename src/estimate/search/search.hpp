@@ -25,7 +25,9 @@ namespace wmlr {
 class Search final : public Solver {
  public:
   // `directions` are the spectral ones, if any. The problem must outlive the search.
-  Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules = {});
+  // A `known` fit is one more start.
+  Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules = {},
+         std::optional<Parameters> known = {});
 
   bool done() const override { return !racing() && !finishing() && !split_smaller_; }
   void add_queries(std::vector<Query>& queries) override;
@@ -97,6 +99,7 @@ class Search final : public Solver {
   const std::size_t k_;
   const Matrix directions_;
   const SearchRules rules_;
+  const std::optional<Parameters> known_;
 
   Random start_random_;
   Random move_random_;

@@ -30,6 +30,7 @@ struct Solution {
   std::vector<Message> warnings;
   RowVector unit_mass = {};  // Each class's rows or groups, if the solver knows them.
   bool gave_up = false;      // No maximum of the plain likelihood could be reached.
+  bool passed_over = false;  // It may not be chosen, whatever its score.
 };
 
 // Its course depends on the problem and the sums alone, so replaying the sums restores its state.

@@ -131,8 +131,8 @@ void FitOptions::validate() const {
   }
   const auto require_k = [this](std::size_t needed, std::string_view reason) {
     const std::size_t given = k == needed ? k_max.value_or(k) : k;
-    require_option(given == needed, "-k", static_cast<double>(given),
-                   fmt::format("{}{}", needed, reason));
+    require_option(given == needed || (given == kChooseK && k == kChooseK), "-k",
+                   static_cast<double>(given), fmt::format("{}{}", needed, reason));
   };
   if (constraints.symmetric) {
     require_k(2, " with [[--symmetric]]");

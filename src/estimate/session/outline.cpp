@@ -45,9 +45,9 @@ void record_specification(const Specification& specification, Model& model) {
 }
 
 void outline_model(const Specification& specification, const Schema& schema,
-                   const FitOptions& options, const Terms& terms,
-                   const std::vector<Description>& sites, Model& model) {
+                   const FitOptions& options, const Terms& terms, Model& model) {
   model.method = options.method;
+  model.objective = options.objective;
   record_specification(specification, model);
   model.schema = schema;
   const auto plan = make_plan(model.specification, schema.dot_columns);
@@ -61,10 +61,17 @@ void outline_model(const Specification& specification, const Schema& schema,
   model.level = options.level;
   model.response = terms.response;
   model.terms = term_names(terms.predictors, terms.intercept);
+  for (const Term& bend : plan->bends.terms) {
+    model.bend_terms += plan->variables[bend[0]].expansion->width();
+  }
   model.shared_terms = terms.shared;
   model.class_terms = term_names(terms.class_covariates, !terms.class_covariates.empty());
   model.sigma_terms = term_names(terms.sigma_terms, !terms.sigma_terms.empty());
   model.random_terms = term_names(terms.effects, terms.random_intercept);
+}
+
+void record_sites(const Specification& specification, const std::vector<Description>& sites,
+                  Model& model) {
   model.sites = sites.size();
   model.communication.rounds = 1;
   for (const Description& site : sites) {

@@ -52,6 +52,7 @@ class FitSession::State {
     kMoments,
     kDirections,
     kSolving,
+    kSolved,
     kAssessing,
     kDone
   };
@@ -66,30 +67,31 @@ class FitSession::State {
     if (kind != Sites::kOwn) {
       refuse_bootstrap(options_, kNoRemoteBootstrap);
     }
-    if (options_.covariance == Covariance::kBootstrap) {
-      options_.covariance = Covariance::kObserved;
-    }
     schema = agree(specification, sites);
     const auto plan = make_plan(specification, schema.dot_columns);
     if (kind != Sites::kOwn && !objection_to_learning(*plan).empty()) {
       throw InputError(objection_to_learning(*plan));
     }
-    learner_.emplace(plan);
-    terms_ = expand_terms(specification, schema);
-    if (options_.drop_redundant) {
-      terms_.cells = terms_.predictors;
-      std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
-      std::ranges::copy(terms_.sigma_terms, std::back_inserter(terms_.cells));
-    }
-    outline_model(specification_, schema, options_, terms_, sites, model);
-    model.objective = options_.objective;
-    check_model(options_, terms_, model);
+    record_sites(specification_, sites, model);
+    described_ = model;
     if (kind != Sites::kOwn) {
       totals_.smallest_remote_site = kind == Sites::kMasked
                                          ? model.rows
                                          : std::ranges::min(sites, {}, &Description::rows).rows;
     }
-    learn_or_begin();
+    begin();
+  }
+
+  State(const State& first, Specification specification, FitOptions options, KnownFit known)
+      : schema(first.schema),
+        model(first.described_),
+        specification_(std::move(specification)),
+        options_(std::move(options)),
+        variant_(specification_),
+        known_(std::move(known)) {
+    schema.learned.clear();
+    totals_.smallest_remote_site = first.totals_.smallest_remote_site;
+    begin();
   }
 
   State(const State& earlier, FitOptions options, std::size_t rows)
@@ -148,11 +150,63 @@ class FitSession::State {
   Schema schema;
   Model model;
   Model outline;  // Once done: the model as it was before its estimates.
-  std::unique_ptr<Problem> problem;
+  std::shared_ptr<Problem> problem;
   std::optional<Range> range;
   std::unique_ptr<Choice> choice;
 
+  std::shared_ptr<const AgreedTerms> agreed;
+  bool pauses = false;
+
+  std::vector<Solution> solutions() const {
+    std::vector<Solution> found;
+    for (const auto& solver : range->solvers()) {
+      if (std::optional<Solution> solution = solver->solution()) {
+        found.push_back(std::move(*solution));
+      }
+    }
+    charge_for_idle_components(*problem, found);
+    return found;
+  }
+
+  bool search_up_to(std::size_t k) {
+    const std::size_t before = last_k();
+    k = std::min({k, most_components_, kMaxComponents - (specification_.point_mass ? 1 : 0)});
+    for (std::size_t next = before + 1; next <= k; ++next) {
+      problem->options.k_max = options_.k_max = next;
+      range->add(make_search(next));
+    }
+    if (k > before) {
+      stage = Stage::kSolving;
+      ask_solvers();
+    }
+    return k > before;
+  }
+
+  void assess(std::size_t largest_k) {
+    largest_k_ = largest_k;
+    pauses = false;
+    stage = Stage::kSolving;
+    begin_assessing();
+  }
+
  private:
+  void begin() {
+    if (options_.covariance == Covariance::kBootstrap) {
+      options_.covariance = Covariance::kObserved;
+    }
+    learner_.emplace(make_plan(specification_, schema.dot_columns));
+    terms_ = expand_terms(specification_, schema);
+    if (options_.drop_redundant) {
+      terms_.cells = terms_.predictors;
+      std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
+      std::ranges::copy(terms_.sigma_terms, std::back_inserter(terms_.cells));
+    }
+    outline_model(specification_, schema, options_, terms_, model);
+    check_model(options_, terms_, model);
+    agreed = std::make_shared<AgreedTerms>(schema, variant_, true);
+    learn_or_begin();
+  }
+
   void ask_totals() {
     totals_.rows = model.rows;
     totals_.grouped = has_groups(specification_);
@@ -173,6 +227,7 @@ class FitSession::State {
       return;
     }
     model.schema.learned = schema.learned = learner_->learned();
+    agreed = std::make_shared<AgreedTerms>(schema, variant_);
     ask_totals();
   }
 
@@ -201,11 +256,12 @@ class FitSession::State {
         read_totals(sums, request.dimensions, !specification_.sampling_weights.empty(), totals_);
     request.centre = totals_.centre;
     check_magnitudes(terms_, request.centre);
+    const std::size_t wanted = last_k();
     check_identified(terms_, totals_, options_, model);
-    const std::size_t most = most_components(options_, terms_, totals_);
-    if (most < last_k()) {
-      model.warnings.push_back({"too-few-rows-for-k", {.values = {{"k", most}}}});
-      options_.k_max = most;
+    most_components_ = last_k() < wanted ? last_k() : most_components(options_, terms_, totals_);
+    if (most_components_ < last_k()) {
+      model.warnings.push_back({"too-few-rows-for-k", {.values = {{"k", most_components_}}}});
+      options_.k_max = most_components_;
     }
     const Index width = to_index(request.dimensions.width());
     request.queries = {spectral_query(Vector::Unit(width, 0))};
@@ -239,7 +295,7 @@ class FitSession::State {
       request.queries[0].measurement = Measurement::of(specification_);
       return;
     }
-    problem = std::make_unique<Problem>(specification_, terms_, totals_, moments, options_);
+    problem = std::make_shared<Problem>(specification_, terms_, totals_, moments, options_);
     if (!wants_directions()) {
       begin_solving({});
     } else if (problem->symmetric()) {
@@ -281,12 +337,17 @@ class FitSession::State {
       solvers.push_back(published::make_paper_solver(*problem));
     } else {
       for (std::size_t k = options_.k; k <= last_k(); ++k) {
-        solvers.push_back(std::make_unique<Search>(*problem, k, directions));
+        solvers.push_back(make_search(k));
       }
     }
     range.emplace(*problem, std::move(solvers), compares_in_full(options_));
     stage = Stage::kSolving;
     ask_solvers();
+  }
+
+  std::unique_ptr<Solver> make_search(std::size_t k) const {
+    return std::make_unique<Search>(*problem, k, directions_, SearchRules(),
+                                    known_ ? known_(*problem, k) : std::nullopt);
   }
 
   // The witness shares no term, so with shared terms the directions are not in its coordinates.
@@ -325,29 +386,27 @@ class FitSession::State {
   }
 
   void begin_assessing() {
-    const auto& solvers = range->solvers();
-    std::vector<Solution> solutions;
-    std::vector<Message> failures;
-    for (std::size_t index = 0; index < solvers.size(); ++index) {
-      if (std::optional<Solution> solution = solvers[index]->solution()) {
-        solutions.push_back(std::move(*solution));
-      } else {
-        failures.push_back(
-            {"failed-k",
-             {.values = {{"k", options_.k + index}},
-              .detail = solvers[index]->refused() ? "was refused by a site, or failed"
-                                                  : "lost a component"}});
-      }
-    }
     range->require_no_refused_rival();
-    if (solutions.empty()) {
+    std::vector<Solution> found = solutions();
+    if (found.empty()) {
       throw FitError(fmt::format(
           "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));
+    }
+    if (pauses) {
+      stage = Stage::kSolved;
+      return;
+    }
+    std::optional<double> best_allowed;
+    for (Solution& solution : found) {
+      if (to_size(problem->components(solution.theta)) <= largest_k_) {
+        best_allowed = solution.score;
+      }
+      solution.passed_over = solution.score < best_allowed;
     }
     if (game_ != nullptr) {
       model.distance = game_->distance();
     }
-    choice = std::make_unique<Choice>(*problem, std::move(solutions));
+    choice = std::make_unique<Choice>(*problem, std::move(found));
     // A k that was cut short is chosen if the fit that outclassed it came to nothing.
     if (!choice->converged() && range->stop_competing()) {
       ask_solvers();
@@ -355,13 +414,26 @@ class FitSession::State {
         return;
       }
     }
-    std::ranges::move(failures, std::back_inserter(model.warnings));
+    const auto& solvers = range->solvers();
+    for (std::size_t index = 0; index < solvers.size(); ++index) {
+      if (!solvers[index]->solution()) {
+        warn(model, "failed-k",
+             {.values = {{"k", options_.k + index}},
+              .detail = solvers[index]->refused() ? "was refused by a site, or failed"
+                                                  : "lost a component"});
+      }
+    }
     request.queries = choice->queries();
     stage = Stage::kAssessing;
   }
 
   Specification specification_;
   FitOptions options_;
+  std::optional<Specification> variant_;  // Unless the sites read their rows by this model.
+  KnownFit known_;
+  Model described_;  // What the sites' descriptions alone say.
+  std::size_t most_components_ = 0;
+  std::size_t largest_k_ = kMaxComponents;
   std::optional<Learner> learner_;
   Terms terms_;
   Totals totals_;
@@ -404,6 +476,25 @@ Fit FitSession::result() const {
 
 FitSession FitSession::refit(const FitOptions& options, std::size_t rows) const {
   return FitSession(std::make_unique<State>(*state_, options, rows));
+}
+
+FitSession FitSession::variant(const Specification& specification, const FitOptions& options,
+                               KnownFit known) const {
+  return FitSession(std::make_unique<State>(*state_, specification, options, std::move(known)));
+}
+
+const std::shared_ptr<const AgreedTerms>& FitSession::terms() const { return state_->agreed; }
+void FitSession::pause_when_solved() { state_->pauses = true; }
+bool FitSession::solved() const { return state_->stage == State::Stage::kSolved; }
+std::shared_ptr<const Problem> FitSession::problem() const { return state_->problem; }
+std::vector<Solution> FitSession::solutions() const { return state_->solutions(); }
+bool FitSession::search_up_to(std::size_t k) { return state_->search_up_to(k); }
+
+void FitSession::assess(std::optional<ShapeChoice> shape, Communication so_far,
+                        std::size_t largest_k) {
+  state_->model.shape = std::move(shape);
+  state_->model.communication = so_far;
+  state_->assess(largest_k);
 }
 
 void FitSession::accept(std::span<const double> sums) {

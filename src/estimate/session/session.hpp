@@ -1,4 +1,5 @@
-// A whole fit as a state machine, for any engine that can carry requests and add up replies:
+// The fit of one model, over one k or a range, as a state machine, for any engine that can carry
+// requests and add up replies:
 //
 //   FitSession session(specification, options, descriptions);
 //   // Each site builds its design from session.schema().
@@ -13,7 +14,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/sites/agreed_terms.hpp"
 #include "engine/sites/request.hpp"
+#include "estimate/search/solver.hpp"
 #include "model/terms.hpp"
 #include "wmlr/fit.hpp"
 
@@ -33,6 +36,7 @@ class FitSession {
   ~FitSession();
 
   const Schema& schema() const;
+  const std::shared_ptr<const AgreedTerms>& terms() const;  // Of the request.
 
   bool learning() const;
   bool done() const;
@@ -58,6 +62,24 @@ class FitSession {
 
   // A new session for the same terms, on so many other rows.
   FitSession refit(const FitOptions& options, std::size_t rows) const;
+
+  // A new session for another model of the same rows and columns. Its search for each k also starts
+  // from what `known` gives, if anything.
+  using KnownFit = std::function<std::optional<Parameters>(const Problem&, std::size_t k)>;
+  FitSession variant(const Specification& specification, const FitOptions& options,
+                     KnownFit known) const;
+
+  // For a caller that compares several sessions. This one then stops after its search, and asks
+  // nothing more until search_up_to() or assess().
+  void pause_when_solved();
+  bool solved() const;
+  std::shared_ptr<const Problem> problem() const;  // Null until it is set up.
+  std::vector<Solution> solutions() const;         // Of each k that has one.
+  bool search_up_to(std::size_t k);                // False if that adds no k to the range.
+
+  // The model records how its shape was chosen, and the rounds of all the sessions. It has at most
+  // `largest_k` components.
+  void assess(std::optional<ShapeChoice> shape, Communication so_far, std::size_t largest_k);
 
   // Once done: a request whose one query holds the model, or that of another k in each_k(), for a
   // site to classify its own rows.

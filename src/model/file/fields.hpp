@@ -97,6 +97,7 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("rounded_to", specification.rounded_to);
   field.changes_model("zero_inflated", specification.zero_inflated);
   field.changes_model("levels", specification.levels);
+  field.changes_model("bends", specification.bends);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -174,6 +175,7 @@ void list_fields(MaybeConst<Criteria> auto& criteria, auto& field) {
   field.informative("smallest_class", criteria.smallest_class);
   field.informative("small_class", criteria.small_class);
   field.informative("bootstrap_p_value", criteria.bootstrap_p_value);
+  field.informative("gains_too_little", criteria.gains_too_little);
 }
 
 void list_fields(MaybeConst<MissingCells> auto& missing, auto& field) {
@@ -240,6 +242,20 @@ void list_fields(MaybeConst<DualDistance> auto& distance, auto& field) {
   field("witness_components", distance.witness_components);
 }
 
+void list_fields(MaybeConst<ShapeRow> auto& row, auto& field) {
+  field("k", row.k);
+  field("plain_score", row.plain_score);
+  field("score", row.score);
+  field("added", row.added);
+  field("gains_too_little", row.gains_too_little);
+}
+
+void list_fields(MaybeConst<ShapeChoice> auto& choice, auto& field) {
+  field("written_family", choice.written_family);
+  field("added", choice.added);
+  field("rows", choice.rows);
+}
+
 void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("method", model.method);
   field.informative("objective", model.objective);
@@ -260,6 +276,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field.informative("distance", model.distance);
   field.informative("criterion", model.criterion);
   field.informative("selection", model.selection);
+  field.informative("shape", model.shape);
   field("rows", model.rows);
   field("rows_dropped", model.rows_dropped);
   field.informative("missing", model.missing);

@@ -100,6 +100,39 @@ void restore_unused_sigmas(Json& file) {
   }
 }
 
+// Calls visit(object, key) for each list that has one entry per term, and that other programs read.
+void for_each_list_of_terms(auto& file, const auto& visit) {
+  visit(file, "terms");
+  for (auto& component : file["components"]) {
+    visit(component, "coefficients");
+    visit(component, "std_errors");
+    if (component.contains("uncertainty")) {
+      visit(component["uncertainty"], "coefficients");
+    }
+  }
+}
+
+// In the file, `terms` and `coefficients` are those of the formula, whatever shape was added to it.
+void set_bends_apart(json::Written& file, std::size_t bends) {
+  for_each_list_of_terms(file, [bends](json::Written& object, const std::string& key) {
+    if (object.contains(key) && object[key].is_array()) {
+      json::Written& all = object[key];
+      const auto first = all.end() - static_cast<std::ptrdiff_t>(std::min(bends, all.size()));
+      json::Written last(first, all.end());
+      all.erase(first, all.end());
+      object["bend_" + key] = std::move(last);
+    }
+  });
+}
+
+void join_bends(Json& file) {
+  for_each_list_of_terms(file, [](Json& object, const std::string& key) {
+    if (object.contains(key) && object[key].is_array() && object.contains("bend_" + key)) {
+      std::ranges::copy(object["bend_" + key], std::back_inserter(object[key]));
+    }
+  });
+}
+
 }  // namespace
 
 std::string_view to_string(Method method) { return kMethodNames.name(method); }
@@ -117,6 +150,10 @@ Model model_from_json(std::string_view text, std::string_view origin) {
       throw InputError("it is not a JSON object");
     }
     restore_unused_sigmas(file);
+    if (file.contains("bend_terms")) {
+      model.bend_terms = file["bend_terms"].size();
+      join_bends(file);
+    }
     json::Reading reading;
     json::Reader root(file, reading);
     root("format_version", version);
@@ -145,6 +182,9 @@ std::string to_json(const Model& model) {
     json::Written file{{"format_version", kFormatVersion}};
     file.update(json::Writer::encode(model));
     drop_unused_sigmas(file);
+    if (model.bend_terms > 0) {
+      set_bends_apart(file, model.bend_terms);
+    }
     return file.dump(2) + '\n';
   } catch (const Json::type_error&) {
     throw InputError("the model has a name or level that is not UTF-8 text, so it cannot be saved");

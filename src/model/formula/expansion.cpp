@@ -15,9 +15,11 @@ bool constants_suit(const Expansion& expansion, const Learned& constants) {
   const auto& [variable, centres, scales, knots] = constants;
   const std::size_t steps =
       expansion.kind == Kind::kOrthogonal || expansion.kind == Kind::kScale ? expansion.degree : 0;
+  const bool bend = expansion.kind == Kind::kBend;
   const auto finite = [](double x) { return std::isfinite(x); };
-  return centres.size() == steps && std::ranges::all_of(centres, finite) &&
-         scales.size() == steps + (expansion.kind == Kind::kOrthogonal ? 1 : 0) &&
+  return centres.size() == (bend ? 1 + 2 * expansion.degree : steps) &&
+         std::ranges::all_of(centres, finite) &&
+         scales.size() == steps + (bend || expansion.kind == Kind::kOrthogonal ? 1 : 0) &&
          std::ranges::all_of(scales, [](double b) { return b > 0 && std::isfinite(b); }) &&
          knots.size() == (expansion.is_spline() ? expansion.inner_knots + 2 : 0) &&
          std::ranges::all_of(knots, finite) && std::ranges::is_sorted(knots) &&
@@ -25,6 +27,16 @@ bool constants_suit(const Expansion& expansion, const Learned& constants) {
 }
 
 }  // namespace
+
+double bend_curve(std::size_t j, double u) {
+  const double h = std::sqrt(4 + u * u);
+  double before = h;
+  double curve = u;
+  for (std::size_t step = 0; step < j; ++step) {
+    before = std::exchange(curve, 2 * u / h * curve - before);
+  }
+  return j == 0 ? h : curve;
+}
 
 std::size_t Expansion::width() const {
   return (kind == Kind::kNatural ? 1 : degree) + inner_knots + (intercept ? 1 : 0);
@@ -57,6 +69,11 @@ void Expander::expand(double x, double* out, std::size_t stride) const {
     spline_->evaluate(x, out, stride);
   } else if (kind_ == Expansion::Kind::kScale) {
     *out = (x - a[0]) / b[0];
+  } else if (kind_ == Expansion::Kind::kBend) {
+    const double u = (x - a[0]) / b[0];
+    for (std::size_t j = 0; j < width_; ++j) {
+      out[j * stride] = bend_curve(j, u) - a[1 + 2 * j] - a[2 + 2 * j] * u;
+    }
   } else if (kind_ == Expansion::Kind::kPowers) {
     double power = 1;
     for (std::size_t j = 0; j < width_; ++j) {

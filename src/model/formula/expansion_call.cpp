@@ -19,6 +19,9 @@ std::vector<std::string> keywords_of(std::string_view function) {
   if (function == "poly") {
     return {"degree", "raw"};
   }
+  if (function == "bend") {
+    return {"df"};
+  }
   if (function == "scale") {
     return {"center", "scale"};
   }
@@ -130,6 +133,11 @@ Expansion polynomial_of(const CallArguments& given) {
           .degree = given.has("degree") ? given.count("degree", 1, kMaxDegree) : 1};
 }
 
+Expansion bend_of(const CallArguments& given) {
+  return {.kind = Expansion::Kind::kBend,
+          .degree = given.has("df") ? given.count("df", 1, kMaxDegree) : 2};
+}
+
 Expansion scaling_of(const CallArguments& given) {
   Expansion scaling{.kind = Expansion::Kind::kScale,
                     .centre = given.number_or_truth("center", 0),
@@ -171,6 +179,7 @@ Variable parse_expansion(const std::string& function, Tokens& tokens) {
   const CallArguments given(function, tokens);
   Expansion& expansion = variable.expansion.emplace(
       function == "poly"    ? polynomial_of(given)
+      : function == "bend"  ? bend_of(given)
       : function == "scale" ? scaling_of(given)
                             : spline_of(given, function.ends_with("ns")));
   tokens.expect(')');

@@ -89,6 +89,24 @@ void add_offset_and_trials(Plan& plan, std::optional<Variable> trials, Variables
   }
 }
 
+// They are shared terms, and come after those of the formula.
+void add_bends(Plan& plan) {
+  const auto is_bend = [&plan](const Term& term) {
+    const std::optional<Expansion>& expansion = plan.variables[term[0]].expansion;
+    return term.size() == 1 && expansion && expansion->kind == Expansion::Kind::kBend &&
+           std::ranges::count(plan.predictors.terms, term) == 0;
+  };
+  if (!std::ranges::all_of(plan.bends.terms, is_bend) ||
+      plan.bends.terms.empty() != plan.specification.bends.empty()) {
+    throw InputError(
+        "[[--bends]] takes only terms such as bend(age) and bend(age, 4), which the formula lacks");
+  }
+  for (const Term& term : plan.bends.terms) {
+    plan.predictors.terms.push_back(term);
+    plan.shared.terms.push_back(term);
+  }
+}
+
 void parse_formulas(Plan& plan) {
   const Specification& specification = plan.specification;
   Variables variables;
@@ -108,6 +126,7 @@ void parse_formulas(Plan& plan) {
   plan.class_terms = parse_one_sided(specification.class_formula, "[[--class-formula]]");
   plan.sigma_terms = parse_one_sided(specification.sigma_formula, "[[--sigma-formula]]");
   plan.shared = parse_one_sided(specification.shared, "[[--shared]]");
+  plan.bends = parse_one_sided(specification.bends, "[[--bends]]");
   if (!specification.random.empty()) {
     plan.random = parse_one_sided(specification.random, "[[--random]]");
   }
@@ -128,6 +147,8 @@ void parse_formulas(Plan& plan) {
   if (!plan.sigma_terms.intercept.value_or(true)) {
     throw InputError("[[--sigma-formula]] always has an intercept; remove its '0' or '- 1'");
   }
+
+  add_bends(plan);
 
   std::set<std::size_t> used;
   for (const TermSum& sum :

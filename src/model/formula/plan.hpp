@@ -37,6 +37,7 @@ struct Plan {
   TermSum class_terms;
   TermSum sigma_terms;
   TermSum shared;
+  TermSum bends;  // They are also the last of the predictors, and are shared.
   std::optional<TermSum> random;
   std::vector<std::pair<TermSum, std::vector<std::size_t>>> nested;  // With their components.
   std::optional<std::size_t> offset;  // These three are among the variables.

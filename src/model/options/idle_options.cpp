@@ -31,7 +31,7 @@ void refuse_idle_options(const FitOptions& options) {
       options.lambda != usual.lambda, "--lambda", paper,
       "without [[--method wmlr-paper]]; it is no lasso or ridge penalty, and wmlr has neither");
 
-  const bool range = options.k_max.has_value();
+  const bool range = options.k_max.has_value() || options.k == kChooseK;
   const std::string_view for_one_k = "without a range of [[-k]]";
   refuse_idle(options.criterion != usual.criterion, "--criterion", range, for_one_k);
   refuse_idle(options.min_class_size > 0, "--min-class-size", range, for_one_k);
@@ -53,7 +53,8 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   const Family& family = family_of(specification);
   const Constraints& constraints = options.constraints;
   refuse_idle(constraints.df.has_value(), "--df", &family == &t_family(), "without [[--family t]]");
-  refuse_idle(constraints.equal_shape, "--equal-shape", !family.traits.shapes.empty(),
+  refuse_idle(constraints.equal_shape, "--equal-shape",
+              !family.traits.shapes.empty() || !terms.sigma_terms.empty(),
               fmt::format("with [[--family {}]], which has no shape", family.traits.name));
   const bool noise = family.traits.has_sigma;
   const std::string without_noise = with_no_noise_level(family);

@@ -98,25 +98,25 @@ constexpr Rule kReplicates{[](double x) { return x >= 19 && x <= 10'000; }, "fro
 constexpr Rule kPoints{[](double x) { return x >= 2 && x <= 10'000; }, "from 2 to 10000"};
 constexpr Rule kStartCount{[](double x) { return x >= 1 && x <= 10'000; }, "from 1 to 10000"};
 
-Option components(FitSettings& settings) {
-  FitOptions& options = settings.options;
+void require_from(std::size_t least, std::string_view name, std::size_t k) {
+  if (k < least || k > kMaxComponents) {
+    throw InputError(
+        fmt::format("{} is {}, but must be from {} to {}", name, k, least, kMaxComponents));
+  }
+}
+
+Option components(FitOptions& options) {
   const Set<ComponentRange> set = [&](const ComponentRange& range) {
+    require_from(1, "[[-k]]", range.first);
     options.k = range.first;
     options.k_max = range.last;
-    settings.k_given = true;
   };
   const auto check = [&options] {
-    const auto require_from = [](std::size_t least, std::string_view name, std::size_t k) {
-      if (k < least || k > kMaxComponents) {
-        throw InputError(
-            fmt::format("{} is {}, but must be from {} to {}", name, k, least, kMaxComponents));
-      }
-    };
-    require_from(1, "[[-k]]", options.k);
-    require_from(options.k, "the end of the range of [[-k]]", options.k_max.value_or(options.k));
+    const std::size_t first = options.k == kChooseK ? 1 : options.k;
+    require_from(1, "[[-k]]", first);
+    require_from(first, "the end of the range of [[-k]]", options.k_max.value_or(first));
   };
-  return {"-k", "K",
-          fmt::format("Components, or a range such as 1..6 to choose from [{}]", options.k), set,
+  return {"-k", "K", "Components, or a range such as 1..6 [from 1, until more do not help]", set,
           check};
 }
 
@@ -133,9 +133,10 @@ Option curve_end(const char* flag, const char* help, std::optional<double>& end,
   return {flag, "X", help, set};
 }
 
-Option family(std::string& member) {
-  const Set<std::string> set = [&member](const std::string& name) {
+Option family(std::string& member, bool& named) {
+  const Set<std::string> set = [&member, &named](const std::string& name) {
     member = family_named(name).traits.name;
+    named = true;
   };
   const std::vector<std::string_view> names = family_names();
   return {"--family",
@@ -146,16 +147,8 @@ Option family(std::string& member) {
           names};
 }
 
-// Unless -k is given, the model decides it.
-Option saved_model(const char* flag, const char* help, std::optional<Model>& member,
-                   FitSettings& settings) {
-  const Set<Model> set = [&member, &settings](const Model& model) {
-    member = model;
-    if (!settings.k_given) {
-      settings.options.k = model.criteria.k;
-    }
-  };
-  return {flag, "MODEL.json", help, set};
+Option saved_model(const char* flag, const char* help, std::optional<Model>& member) {
+  return {flag, "MODEL.json", help, Set<Model>([&member](const Model& model) { member = model; })};
 }
 
 Option scope(const char* flag, const char* help, GroupScope& member, GroupScope chosen) {
@@ -180,8 +173,12 @@ std::vector<Option> options_of(FitSettings& settings) {
       table, "Model",
       {
           entry("--formula", "TEXT", "In R's notation, such as 'y ~ a + b'", roles.formula),
-          components(settings),
-          family(roles.family),
+          components(fit),
+          family(roles.family, fit.keep_family),
+          open_choice(
+              "--shape",
+              "Whether the score may add a shape that the classes share [auto if it chooses k]",
+              fit.shape, {"auto", "plain"}),
           entry("--df", "NU", "With --family t: known degrees of freedom", fit.constraints.df,
                 kDegrees),
           entry("--offset", "COLUMN", "Added to the linear predictor", roles.offset),
@@ -200,12 +197,15 @@ std::vector<Option> options_of(FitSettings& settings) {
                 roles.rounded_to),
           entry("--sigma-formula", "TEXT", "What the log of the noise level depends on: '~ a + b'",
                 roles.sigma_formula),
+          entry("--bends", "TEXT", "Curves that all components share: 'bend(a) + bend(b, 4)'",
+                roles.bends),
           toggle("--symmetric", "Two components with opposite coefficients and equal weights",
                  fit.constraints.symmetric),
           entry("--sigma", "S", "A known noise level", fit.constraints.sigma, kScale),
           toggle("--equal-sigma", "One noise level for all components",
                  fit.constraints.equal_sigma),
-          toggle("--equal-shape", "One df or theta for all components",
+          toggle("--equal-shape",
+                 "All components share shapes such as df, and the slopes of --sigma-formula",
                  fit.constraints.equal_shape),
           entry("--shared", "TERMS", "Terms with one coefficient for all components: 'a + b'",
                 roles.shared),
@@ -233,7 +233,7 @@ std::vector<Option> options_of(FitSettings& settings) {
           choice("--method", "How to fit", fit.method),
           entry("--starts", "N", "Exactly N starts, and no further search", fit.starts,
                 kStartCount),
-          saved_model("--start", "Start from a saved model", fit.start, settings),
+          saved_model("--start", "Start from a saved model", fit.start),
           entry("--start-classes", "COLUMN", "Start from these known classes", roles.start_classes),
           entry("--seed", "N", "Of the random starts", fit.seed),
           entry("--max-iterations", "N", "Per start [1000; 300 for wmlr-paper]", fit.max_iterations,
@@ -241,7 +241,7 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--tolerance", "T", "Stop at this change in the parameters", fit.tolerance,
                 kAboveZero),
           entry("--lambda", "L", "The penalty of wmlr-paper", fit.lambda, kAboveZero),
-          saved_model("--anchor", "Its lines are the centre of that penalty", fit.anchor, settings),
+          saved_model("--anchor", "Its lines are the centre of that penalty", fit.anchor),
           threads(fit.threads),
       });
   add_section(

@@ -43,7 +43,6 @@ struct Option {
 struct FitSettings {
   Specification specification;
   FitOptions options;
-  bool k_given = false;  // If not, a start decides k.
 };
 
 // Each table refers to its argument, and takes the defaults from it.

@@ -1,0 +1,243 @@
+#include "estimate/shapes/candidates.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "model/formula/layout.hpp"
+
+namespace wmlr::shapes {
+namespace {
+
+// A probe shares so many columns among the variables, but gives each at least two.
+constexpr std::size_t kProbeColumns = 24;
+constexpr std::size_t kMostBendColumns = 8;
+constexpr std::size_t kMostBendable = 64;
+constexpr double kRowsPerColumn = 10;
+constexpr std::size_t kMostNoiseColumns = 40;
+
+constexpr std::size_t kMostRandomSlopes = 3;
+constexpr double kMostOrderedSteps = 10;  // As on a scale from 0 to 10.
+
+bool has_sigma(const Specification& shape) { return family_named(shape.family).traits.has_sigma; }
+
+void forget_measurement(Specification& shape) {
+  shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
+}
+
+// Without an interaction, whether another variable is made from the same column, as I(x^2) is.
+bool has_relative(const Plan& plan, std::size_t variable) {
+  const std::vector<std::string>& own = plan.variables[variable].columns;
+  return std::ranges::any_of(plan.predictors.terms, [&](const Term& term) {
+    const std::vector<std::string>& other = plan.variables[term[0]].columns;
+    return term.size() == 1 && term[0] != variable &&
+           std::ranges::find_first_of(other, own) != other.end();
+  });
+}
+
+std::string in_quotes(const std::string& terms) { return "'" + terms + "'"; }
+
+}  // namespace
+
+Candidates::Candidates(const Specification& written, Specification plain, const Schema& schema,
+                       const Problem& problem)
+    : plain_(std::move(plain)), has_zeros_(problem.totals.values.at_point > 0) {
+  find_main_effects(schema, problem);
+  find_laws(written, problem);
+  if (has_groups(plain_) && plain_.random.empty()) {
+    random_effects_ = {"", "~ 1"};
+    for (std::size_t place = 0; place < std::min(bendable_.size(), kMostRandomSlopes); ++place) {
+      random_effects_.push_back("~ 1 + " + bendable_[place].text);
+    }
+  }
+}
+
+// What the user has already stated is left as it is.
+void Candidates::find_main_effects(const Schema& schema, const Problem& problem) {
+  const auto layout = make_layout(plain_, schema);
+  const Plan& plan = *layout->plan;
+  const std::span predictors = std::span(layout->columns).first(problem.dimensions.predictors);
+  std::size_t noise_columns = 0;
+  for (const Term& term : plan.predictors.terms) {
+    const Variable& variable = plan.variables[term[0]];
+    const auto is_own = [&term](const DesignColumn& column) {
+      return column.product.size() == 1 && column.product[0].variable == term[0];
+    };
+    const auto first = std::ranges::find_if(predictors, is_own);
+    if (term.size() > 1 || first == predictors.end() ||
+        std::ranges::count(plan.bends.terms, term) > 0) {
+      continue;
+    }
+    const std::optional<std::size_t> factor = layout->factor_of[term[0]];
+    const MainEffect effect{formula_text(variable),
+                            factor               ? layout->factors[*factor].levels.size() - 1
+                            : variable.expansion ? variable.expansion->width()
+                                                 : 1};
+    if (plain_.bends.empty() && !first->product[0].level && !variable.expansion &&
+        !is_indicator(problem, to_size(first - predictors.begin())) &&
+        !has_relative(plan, term[0])) {
+      bendable_.push_back(effect);
+    }
+    if (plain_.sigma_formula.empty() && noise_columns + effect.columns <= kMostNoiseColumns) {
+      noise_terms_.push_back(effect);
+      noise_columns += effect.columns;
+    }
+  }
+  if (!bendable_.empty() && bendable_.size() <= kMostBendable) {
+    const auto affordable = static_cast<std::size_t>(std::min(
+        problem.totals.weight / problem.evidence_weight / kRowsPerColumn, 1.0 * kProbeColumns));
+    bend_columns_ = std::clamp<std::size_t>(affordable / bendable_.size(), 2, kMostBendColumns);
+  }
+}
+
+void Candidates::add_law(const char* family) {
+  Specification& law = laws_.emplace_back(plain_);
+  law.family = family;
+  if (!has_sigma(law)) {
+    forget_measurement(law);
+    law.point_mass.reset();
+  }
+}
+
+// All the laws must give a density, or all a probability, to the same rows. On whole numbers a
+// density is as good as a probability, since the search keeps σ above the step.
+void Candidates::find_laws(const Specification& written, const Problem& problem) {
+  laws_ = {plain_};
+  if (written.family == "poisson") {
+    add_law("negative-binomial");
+  } else if (written.family == "binomial" && !trials_name(written).empty()) {
+    add_law("beta-binomial");
+  }
+  if (written.family != "normal" || problem.options.keep_family) {
+    return;
+  }
+  const ResponseValues& values = problem.totals.values;
+  const Measurement scale = Measurement::of(plain_);
+  const bool few_levels =
+      !has_sigma(plain_) || scale.upper - scale.lower <= kMostOrderedSteps * scale.step;
+  if (!few_levels) {
+    add_law("t");
+    add_law("skewed");
+  }
+  // An offset is in the units of its link, and the user's own limits and point mass must stay.
+  if (!offset_name(written).empty() || !Measurement::of(written).exact() || written.point_mass) {
+    return;
+  }
+  if (few_levels && has_sigma(plain_)) {
+    add_law("ordinal-probit");
+  }
+  if (!values.negative && std::abs(values.step - 1) < 1e-9 && plain_.family != "binomial") {
+    add_law("poisson");
+    add_law("negative-binomial");
+  }
+  const bool two_parts = plain_.lower_limit == 0 && scale.step == 0;
+  if (!values.negative && !few_levels && (!has_zeros_ || two_parts)) {
+    for (const char* family : {"lognormal", "gamma"}) {
+      add_law(family);
+      if (two_parts) {
+        laws_.back().point_mass = std::exchange(laws_.back().lower_limit, std::nullopt);
+      }
+    }
+  }
+}
+
+std::vector<Candidate> Candidates::around(const Specification& shape) const {
+  std::vector<Candidate> all;
+  for (Specification law : laws_) {
+    law.bends = shape.bends;
+    law.random = shape.random;
+    law.sigma_formula = has_sigma(law) ? shape.sigma_formula : plain_.sigma_formula;
+    all.push_back({law});
+    const bool counts = law.family == "poisson" || law.family == "negative-binomial";
+    if (counts && has_zeros_ && !law.point_mass) {
+      all.emplace_back(Candidate{law}).shape.zero_inflated = true;
+    }
+  }
+  for (const std::string& effects : random_effects_) {
+    Specification& other = all.emplace_back(Candidate{shape}).shape;
+    other.random = effects;
+  }
+  if (bend_columns_ > 0) {
+    all.push_back({with_bends(shape, {})});
+    all.push_back({with_bends(shape, std::vector(bendable_.size(), bend_columns_)),
+                   Candidate::Probe::kBends});
+  }
+  if (!noise_terms_.empty() && has_sigma(shape)) {
+    all.push_back({with_noise(shape, {})});
+    all.push_back({with_noise(shape, std::vector<std::size_t>(noise_terms_.size(), 1)),
+                   Candidate::Probe::kNoise});
+  }
+  return all;
+}
+
+Specification Candidates::with_bends(Specification shape,
+                                     const std::vector<std::size_t>& columns) const {
+  std::vector<std::string> terms;
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    if (columns[place] > 0) {
+      terms.push_back(fmt::format("bend({}, {})", bendable_[place].text, columns[place]));
+    }
+  }
+  shape.bends = fmt::format("{}", fmt::join(terms, " + "));
+  return shape;
+}
+
+Specification Candidates::with_noise(Specification shape,
+                                     const std::vector<std::size_t>& columns) const {
+  shape.sigma_formula.clear();
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    if (columns[place] > 0) {
+      shape.sigma_formula +=
+          (shape.sigma_formula.empty() ? "~ " : " + ") + noise_terms_[place].text;
+    }
+  }
+  return shape;
+}
+
+std::vector<NamedOption> added_options(const Specification& written, const Specification& shape) {
+  std::vector<NamedOption> added;
+  const auto add_number = [&](const char* name, std::optional<double> Specification::*member) {
+    if (shape.*member && shape.*member != written.*member) {
+      added.push_back({name, fmt::format("{}", *(shape.*member))});
+    }
+  };
+  const auto add_terms = [&](const char* name, std::string Specification::*member) {
+    if (shape.*member != written.*member) {
+      added.push_back({name, in_quotes(shape.*member)});
+    }
+  };
+  if (shape.family != written.family) {
+    added.push_back({"family", shape.family});
+  }
+  if (shape.zero_inflated != written.zero_inflated) {
+    added.push_back({"zero_inflated"});
+  }
+  add_number("point_mass", &Specification::point_mass);
+  add_number("rounded_to", &Specification::rounded_to);
+  add_number("lower_limit", &Specification::lower_limit);
+  add_number("upper_limit", &Specification::upper_limit);
+  add_terms("bends", &Specification::bends);
+  add_terms("sigma_formula", &Specification::sigma_formula);
+  add_terms("random", &Specification::random);
+  return added;
+}
+
+bool needs_equal_shape(const Specification& written, const Specification& shape) {
+  return shape.sigma_formula != written.sigma_formula ||
+         (shape.family != written.family && !family_named(shape.family).traits.shapes.empty());
+}
+
+Specification with_levels(Specification specification, const Problem& problem) {
+  const ResponseValues& values = problem.totals.values;
+  if (values.has_few_levels && specification.family == "normal" && !problem.options.keep_family &&
+      problem.measurement.exact() && !specification.point_mass &&
+      offset_name(specification).empty()) {
+    const bool binary = std::abs(values.at_point + problem.mean(Outcome::kResponse) - 1) < 1e-12;
+    specification.family = binary ? "binomial" : "ordinal-probit";
+  }
+  return specification;
+}
+
+}  // namespace wmlr::shapes

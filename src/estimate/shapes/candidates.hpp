@@ -1,0 +1,74 @@
+// The shapes that classes may share. A shape is the user's specification with a few more options,
+// so each can be fitted, saved and typed as any other model.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "estimate/optimize/problem.hpp"
+#include "wmlr/fit.hpp"
+
+namespace wmlr::shapes {
+
+// A shape to fit. A probe has a bend, or a slope of log σ, for every variable, and is fitted only
+// to learn which of them are needed: see pruning.hpp.
+struct Candidate {
+  enum class Probe : std::uint8_t { kNone, kBends, kNoise };
+
+  Specification shape;
+  Probe probe = Probe::kNone;
+
+  bool operator==(const Candidate&) const = default;
+};
+
+// A variable of the formula that is a term by itself.
+struct MainEffect {
+  std::string text;     // As a formula writes it.
+  std::size_t columns;  // One, or a factor's levels but the first, or those of an expansion.
+};
+
+class Candidates {
+ public:
+  // `plain` is the model that the others add to, and `problem` is that of the model as written.
+  Candidates(const Specification& written, Specification plain, const Schema& schema,
+             const Problem& problem);
+
+  // Those that differ from a shape in one part: its law, bends, noise or random effects.
+  std::vector<Candidate> around(const Specification& shape) const;
+
+  const Specification& plain() const { return plain_; }
+  const std::vector<MainEffect>& bendable() const { return bendable_; }
+  const std::vector<MainEffect>& noise_terms() const { return noise_terms_; }
+  std::size_t bend_columns() const { return bend_columns_; }  // For each variable, in a probe.
+
+  // The lists run beside bendable() and noise_terms(), and say how many columns each variable gets.
+  Specification with_bends(Specification shape, const std::vector<std::size_t>& columns) const;
+  Specification with_noise(Specification shape, const std::vector<std::size_t>& columns) const;
+
+ private:
+  void find_main_effects(const Schema& schema, const Problem& problem);
+  void find_laws(const Specification& written, const Problem& problem);
+  void add_law(const char* family);
+
+  Specification plain_;
+  std::vector<Specification> laws_;
+  std::vector<MainEffect> bendable_;
+  std::vector<MainEffect> noise_terms_;
+  std::vector<std::string> random_effects_;
+  std::size_t bend_columns_ = 0;
+  bool has_zeros_;
+};
+
+// The options that turn the model as written into this shape.
+std::vector<NamedOption> added_options(const Specification& written, const Specification& shape);
+
+// Whether the shape adds parameters that Constraints::equal_shape must tie across the classes.
+bool needs_equal_shape(const Specification& written, const Specification& shape);
+
+// A response on a few levels has no density. If no rating's intervals stand for them, this gives
+// the model a family that has only levels.
+Specification with_levels(Specification specification, const Problem& problem);
+
+}  // namespace wmlr::shapes

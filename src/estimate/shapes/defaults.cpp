@@ -1,0 +1,46 @@
+#include "estimate/shapes/defaults.hpp"
+
+#include <fmt/core.h>
+
+#include "wmlr/error.hpp"
+
+namespace wmlr::shapes {
+namespace {
+
+// An option that is about the classes of one given model. Null if there is none.
+const char* option_of_one_model(const Specification& specification, const FitOptions& options) {
+  if (options.start) return "--start";
+  if (options.method == Method::kWmlrPaper) return "--method wmlr-paper";
+  if (options.objective == Objective::kWasserstein) return "--objective wasserstein";
+  if (options.constraints.symmetric) return "--symmetric";
+  if (!specification.nested.empty()) return "--nested";
+  if (!specification.start_classes.empty()) return "--start-classes";
+  return nullptr;
+}
+
+const char* option_against_shapes(const Specification& specification, const FitOptions& options) {
+  if (options.criterion != Criterion::kScore) return "--criterion";
+  if (options.constraints.sigma) return "--sigma";
+  return option_of_one_model(specification, options);
+}
+
+}  // namespace
+
+FitOptions with_default_choices(const Specification& specification, FitOptions options,
+                                Sites /*kind*/) {
+  if (options.k == kChooseK && options.shape != Shape::kAuto) {
+    const std::optional<Model>& given = options.start ? options.start : options.anchor;
+    options.k = given ? given->criteria.k : 2;
+  }
+  options.validate();
+  const char* obstacle = option_against_shapes(specification, options);
+  if (options.shape == Shape::kAuto && obstacle != nullptr) {
+    throw InputError(fmt::format(
+        "[[--shape auto]] has the score choose among several models, so it excludes [[{}]]",
+        obstacle));
+  }
+  options.shape = options.shape.value_or(Shape::kPlain);
+  return options;
+}
+
+}  // namespace wmlr::shapes

@@ -1,0 +1,40 @@
+// A floor, a ceiling or extra zeros in a continuous response. Rows that are heaped at one value
+// have no density, so this is settled before any shapes are compared.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "estimate/optimize/problem.hpp"
+
+namespace wmlr::shapes {
+
+// It takes a round to find the values at which rows are heaped, and one more if there are any.
+class HeapFinder {
+ public:
+  // The problem must outlive this. Other organisations' sites name no value, so for them it uses
+  // only the share of zeros that the set-up found.
+  HeapFinder(const Problem& problem, Specification specification);
+
+  bool done() const { return queries_.empty(); }
+  const std::vector<Query>& queries() const { return queries_; }
+  void accept(std::span<const double> sums);
+
+  // Once done: with a limit at each end that is heaped, or a point mass for zeros between them.
+  const Specification& specification() const { return specification_; }
+
+ private:
+  struct Heap {
+    double value;
+    double below;  // These two are shares of the rows.
+    double at;
+  };
+
+  void declare(const std::vector<Heap>& heaps);
+
+  const Problem& problem_;
+  Specification specification_;
+  std::vector<Query> queries_;
+};
+
+}  // namespace wmlr::shapes

@@ -1,0 +1,316 @@
+#include "estimate/shapes/shape_session.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "estimate/shapes/defaults.hpp"
+#include "estimate/shapes/pruning.hpp"
+#include "model/formula/random_term.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr {
+namespace {
+
+using shapes::Candidate;
+using shapes::Standing;
+
+// Three lines can fit far better than one where two do not, so an open range looks two ahead.
+constexpr std::size_t kLookAhead = 2;
+
+// A trial has these starts beside the known fit, and stops early.
+constexpr std::size_t kTrialStarts = 3;
+constexpr std::size_t kTrialIterations = 60;
+constexpr double kTrialTolerance = 1e-3;
+
+// Each shape in a round has a design at the sites. Together they have at most so many cells.
+constexpr std::size_t kMostCellsInRound = std::size_t{1} << 25U;
+
+FitOptions first_options(FitOptions options) {
+  if (options.k == kChooseK) {
+    options.k = 1;
+    options.k_max = options.k_max.value_or(1 + kLookAhead);
+  }
+  return options;
+}
+
+FitOptions trial_options(FitOptions options, std::size_t k) {
+  options.k = k;
+  options.k_max.reset();
+  options.starts = k == 1 ? 1 : kTrialStarts;
+  options.max_iterations = kTrialIterations;
+  options.tolerance = kTrialTolerance;
+  options.min_class_size = 0;
+  options.keep_all = false;
+  return options;
+}
+
+}  // namespace
+
+ShapeSession::ShapeSession(const Specification& specification, const FitOptions& options,
+                           const std::vector<Description>& sites, Sites kind)
+    : written_(with_random_term_as_options(specification)),
+      options_(shapes::with_default_choices(written_, options, kind)),
+      open_range_(options_.k == kChooseK && !options_.k_max) {
+  options_ = first_options(options_);
+  Run& first = runs_.emplace_back(Run{{written_}, {}, {written_, options_, sites, kind}});
+  communication_ = first.fit.model().communication;
+  if (open_range_ || options_.shape == Shape::kAuto) {
+    first.fit.pause_when_solved();
+  } else {
+    chosen_ = &first;
+  }
+}
+
+std::vector<ShapeSession::Question> ShapeSession::questions() const {
+  if (heaps_ && !heaps_->done()) {
+    const FitSession& first = runs_.front().fit;
+    Request request = first.request();
+    request.queries = heaps_->queries();
+    return {{first.terms(), std::move(request)}};
+  }
+  std::vector<Question> all;
+  for (const Run& run : runs_) {
+    if (run.is_busy()) {
+      all.push_back({run.fit.terms(), run.fit.request()});
+    }
+  }
+  return all;
+}
+
+void ShapeSession::accept(std::span<const double> sums) {
+  ++communication_.rounds;
+  communication_.values_per_site += sums.size();
+  if (heaps_ && !heaps_->done()) {
+    heaps_->accept(sums);
+    return advance();
+  }
+  for (auto run = runs_.begin(); run != runs_.end();) {
+    bool ended = false;
+    if (run->is_busy()) {
+      const std::size_t size = run->fit.request().reply_size();
+      ended = !give(*run, std::exchange(sums, sums.subspan(size)).first(size));
+    }
+    run = ended ? runs_.erase(run) : std::next(run);
+  }
+  if (chosen_ == nullptr) {
+    advance();
+  }
+}
+
+// Only the model as written may fail the whole fit. Any other shape is simply out of the running.
+bool ShapeSession::give(Run& run, std::span<const double> sums) {
+  try {
+    run.fit.accept(sums);
+  } catch (const Error&) {
+    if (&run == &runs_.front() || &run == chosen_) {
+      throw;
+    }
+    if (!run.k && standings_) {
+      standings_->forget(run.candidate.shape);
+    }
+    return false;
+  }
+  if (run.fit.solved() && standings_) {
+    record(run);
+  }
+  return !(run.k && run.fit.solved());
+}
+
+void ShapeSession::advance() {
+  if (!standings_ && !settle_plain_model()) {
+    return;
+  }
+  start_trials();
+  while (chosen_ == nullptr && std::ranges::none_of(runs_, &Run::is_busy)) {
+    take_next_step();
+    start_trials();
+  }
+}
+
+// Once the model as written is set up, this finds the model that every shape adds to. It differs
+// only if the response has few levels or heaps. False while more rounds are needed.
+bool ShapeSession::settle_plain_model() {
+  Run& first = runs_.front();
+  const Problem* problem = first.fit.problem().get();
+  if (problem == nullptr) {
+    return false;
+  }
+  Specification& measured = first.candidate.shape;
+  const Specification& found = first.fit.model().specification;
+  std::tie(measured.rounded_to, measured.lower_limit, measured.upper_limit) =
+      std::tie(found.rounded_to, found.lower_limit, found.upper_limit);
+  Specification plain = measured;
+  if (options_.shape == Shape::kAuto) {
+    if (!heaps_) {
+      heaps_.emplace(*problem, shapes::with_levels(measured, *problem));
+    }
+    if (!heaps_->done()) {
+      return false;
+    }
+    plain = heaps_->specification();
+    candidates_.emplace(written_, plain, first.fit.schema(), *problem);
+  }
+  options_.k_max = problem->options.k_max;
+  standings_.emplace(plain, options_.min_class_size);
+  if (plain != measured) {
+    first.set_aside = true;
+    start_search(plain);
+  }
+  return true;
+}
+
+void ShapeSession::record(const Run& run) {
+  for (const Solution& solution : run.fit.solutions()) {
+    if (run.candidate.probe != Candidate::Probe::kNone) {
+      plan({{shapes::pruned(*candidates_, run.candidate, *run.fit.problem(), solution.theta)},
+            *run.k});
+    } else if (!run.k || !solution.gave_up) {
+      standings_->record({run.candidate.shape, run.fit.problem(), solution});
+    }
+  }
+}
+
+// Nothing is running. Each call starts some work, or rules something out.
+void ShapeSession::take_next_step() {
+  Run* plain = search_of(standings_->plain());
+  if (plain == nullptr) {  // Its own set-up failed, so the model as written must serve.
+    Run& first = runs_.front();
+    first.set_aside = false;
+    candidates_.reset();
+    standings_.emplace(first.candidate.shape, options_.min_class_size);
+    return;
+  }
+  const std::vector<Solution> solutions = plain->fit.solutions();
+  const Solution& best = *std::ranges::min_element(solutions, {}, &Solution::score);
+  if (widen(*plain, to_size(plain->fit.problem()->components(best.theta))) || plan_trials()) {
+    return;
+  }
+  const Standing chosen = standings_->chosen();
+  Run* search = search_of(chosen.shape);
+  if (search == nullptr) {
+    start_search(chosen.shape);
+  } else if (!widen(*search, chosen.k)) {
+    choose(*search);
+  }
+}
+
+bool ShapeSession::widen(Run& search, std::size_t best_k) const {
+  return open_range_ && search.fit.search_up_to(best_k + kLookAhead);
+}
+
+bool ShapeSession::plan_trials() {
+  const std::size_t last = open_range_ ? kMaxComponents : options_.k_max.value_or(options_.k);
+  for (std::size_t k = options_.k; candidates_ && k <= std::min(last, standings_->leader().k + 1);
+       ++k) {
+    if (const Standing* before = standings_->best(k - 1);
+        before != nullptr && plan({{before->shape}, k})) {
+      return true;
+    }
+    if (const Standing* best = standings_->best(k)) {
+      for (const Candidate& candidate : candidates_->around(best->shape)) {
+        plan({candidate, k});
+      }
+    }
+    if (!waiting_.empty()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool ShapeSession::plan(Trial trial) {
+  const bool known = trial.candidate.probe == Candidate::Probe::kNone &&
+                     (standings_->find(trial.candidate.shape, trial.k) != nullptr ||
+                      std::ranges::count(searched_, trial.candidate.shape) > 0);
+  if (known || std::ranges::count(planned_, trial) > 0) {
+    return false;
+  }
+  planned_.push_back(trial);
+  waiting_.push_back(std::move(trial));
+  return true;
+}
+
+void ShapeSession::start_trials() {
+  const auto cells_in_round = [this] {
+    std::size_t cells = 0;
+    for (const Run& run : runs_) {
+      cells += run.k ? run.fit.model().rows * run.fit.model().terms.size() : 0;
+    }
+    return cells;
+  };
+  for (; !waiting_.empty() && cells_in_round() < kMostCellsInRound; waiting_.pop_front()) {
+    const auto& [candidate, k] = waiting_.front();
+    std::vector<Standing> known;
+    if (const Standing* best = standings_->best(k)) {
+      known.push_back(*best);
+    }
+    start(candidate, k, trial_options(options_, k), std::move(known));
+  }
+}
+
+void ShapeSession::start_search(const Specification& shape) {
+  std::vector<Standing> known;
+  for (std::size_t k = 1; k <= kMaxComponents; ++k) {
+    if (const Standing* fit = standings_->find(shape, k)) {
+      known.push_back(*fit);
+    }
+  }
+  FitOptions options = options_;
+  if (open_range_ && !known.empty()) {
+    options.k_max = std::min(standings_->chosen().k + kLookAhead, kMaxComponents - 1);
+  }
+  searched_.push_back(shape);
+  if (!start({shape}, std::nullopt, options, std::move(known))) {
+    standings_->forget(shape);
+  }
+}
+
+bool ShapeSession::start(const Candidate& candidate, std::optional<std::size_t> k,
+                         FitOptions options, std::vector<Standing> known) {
+  options.constraints.equal_shape |= shapes::needs_equal_shape(written_, candidate.shape);
+  options.drop_redundant |= candidate.probe != Candidate::Probe::kNone;
+  const auto first_start = [known = std::move(known)](const Problem& problem, std::size_t of_k) {
+    const auto fit = std::ranges::find(known, of_k, &Standing::k);
+    return fit == known.end() ? std::nullopt : std::optional(shapes::carried_over(*fit, problem));
+  };
+  try {
+    runs_.push_back(
+        {candidate, k, runs_.front().fit.variant(candidate.shape, options, first_start)});
+  } catch (const InputError&) {  // The shape does not go with the user's options.
+    return false;
+  }
+  runs_.back().fit.pause_when_solved();
+  return true;
+}
+
+ShapeSession::Run* ShapeSession::search_of(const Specification& shape) {
+  const auto found = std::ranges::find_if(
+      runs_, [&shape](const Run& run) { return !run.k && run.candidate.shape == shape; });
+  return found == runs_.end() ? nullptr : &*found;
+}
+
+void ShapeSession::choose(Run& search) {
+  std::optional<ShapeChoice> choice;
+  if (candidates_) {
+    choice = {written_.family, shapes::added_options(written_, search.candidate.shape),
+              standings_->rows(written_)};
+  }
+  search.fit.assess(std::move(choice), communication_,
+                    candidates_ ? standings_->chosen().k : kMaxComponents);
+  chosen_ = &search;
+}
+
+Progress ShapeSession::progress() const {
+  const auto busy = std::ranges::find_if(runs_, &Run::is_busy);
+  Progress progress = (chosen_ != nullptr    ? *chosen_
+                       : busy != runs_.end() ? *busy
+                                             : runs_.front())
+                          .fit.progress();
+  progress.round = communication_.rounds + 1;
+  if (chosen_ == nullptr && runs_.size() > 1) {
+    progress.stage = "search";
+  }
+  return progress;
+}
+
+}  // namespace wmlr

@@ -1,0 +1,97 @@
+// A fit that may choose k, and with it the shape that the classes share. Each shape is fitted by a
+// FitSession of its own, and several share a round.
+//
+//   1. The model as written is searched over the range of k. An open range grows until two further
+//      classes have not helped.
+//   2. From the smallest k up, each tries the best shape of the k before, and then changes one part
+//      of its best shape at a time, for as long as that lowers the score. These trials start from a
+//      known fit, and are brief. The sweep ends one k beyond the leader.
+//   3. The shape that is chosen gets the full search. If that changes the leader, the sweep goes
+//   on.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "estimate/session/session.hpp"
+#include "estimate/shapes/candidates.hpp"
+#include "estimate/shapes/ends.hpp"
+#include "estimate/shapes/standings.hpp"
+
+namespace wmlr {
+
+class ShapeSession {
+ public:
+  // A request, and the design that it is about.
+  struct Question {
+    std::shared_ptr<const AgreedTerms> terms;
+    Request request;
+  };
+
+  // Throws what a FitSession does.
+  ShapeSession(const Specification& specification, const FitOptions& options,
+               const std::vector<Description>& sites, Sites kind = Sites::kOwn);
+
+  bool done() const { return chosen_ != nullptr && chosen_->fit.done(); }
+  bool may_vary() const { return options_.shape == Shape::kAuto && chosen_ == nullptr; }
+  Progress progress() const;
+
+  std::vector<Question> questions() const;
+
+  // The sums of the questions, end to end. A site that cannot build a shape's design, as the
+  // logarithm of 0, gives NaN for them, and the search goes on without that shape.
+  void accept(std::span<const double> sums);
+
+  FitSession& fit() const { return chosen_->fit; }  // Once done.
+
+ private:
+  // One shape at one k or, in a search, over the whole range.
+  struct Run {
+    shapes::Candidate candidate;
+    std::optional<std::size_t> k;
+    FitSession fit;
+    bool set_aside = false;
+
+    bool is_busy() const { return !set_aside && !fit.solved() && !fit.done(); }
+  };
+  struct Trial {
+    shapes::Candidate candidate;
+    std::size_t k;
+
+    bool operator==(const Trial&) const = default;
+  };
+
+  bool give(Run& run, std::span<const double> sums);  // False if the run has ended.
+  void record(const Run& run);
+  void advance();
+  bool settle_plain_model();
+  void take_next_step();
+  bool widen(Run& search, std::size_t best_k) const;
+  bool plan_trials();
+  bool plan(Trial trial);
+  void start_trials();
+  void start_search(const Specification& shape);
+  bool start(const shapes::Candidate& candidate, std::optional<std::size_t> k, FitOptions options,
+             std::vector<shapes::Standing> known);
+  Run* search_of(const Specification& shape);
+  void choose(Run& search);
+
+  Specification written_;
+  FitOptions options_;
+  bool open_range_;
+
+  std::list<Run> runs_;  // The first is the model as written. Trials leave once they are solved.
+  std::optional<shapes::HeapFinder> heaps_;
+  std::optional<shapes::Candidates> candidates_;
+  std::optional<shapes::Standings> standings_;
+  std::vector<Trial> planned_;  // All so far.
+  std::deque<Trial> waiting_;
+  std::vector<Specification> searched_;  // Those that have had a search, even if it failed.
+  Communication communication_;
+  Run* chosen_ = nullptr;
+};
+
+}  // namespace wmlr

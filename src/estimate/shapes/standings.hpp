@@ -1,0 +1,71 @@
+// The best fit so far of each shape at each k, and the choice among them.
+//
+// The lowest score wins, but for two rules.
+//
+// A shape is only ever close to the truth, and with enough rows more classes gain from what it
+// leaves. Such a class gains little for each of its own rows: in simulations 0.01 to 0.03 in
+// log-likelihood, where a real one gains 0.12 or more. So more classes must gain kLeastGain for
+// each row that they take, or else more in all than the shape of the fewer classes did.
+//
+// A shape costs the reader something too. Among the shapes that lead to the same k, one that adds
+// to the model, and above all one that changes the units of its coefficients, needs a clear lead.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "estimate/search/solver.hpp"
+#include "wmlr/model.hpp"
+
+namespace wmlr::shapes {
+
+struct Standing {
+  Standing(Specification of_shape, std::shared_ptr<const Problem> of_problem, const Solution& fit);
+
+  Specification shape;
+  std::shared_ptr<const Problem> problem;
+  Parameters theta;
+  std::size_t k;
+  double score;                // On the scale of BIC.
+  std::vector<double> shares;  // Of the rows or groups, from the largest class down.
+};
+
+class Standings {
+ public:
+  Standings(Specification plain, double min_class_size);
+
+  // It replaces any earlier fit of the same shape and k.
+  void record(Standing standing);
+  void forget(const Specification& shape);
+
+  const Specification& plain() const { return plain_; }
+  const Standing* find(const Specification& shape, std::size_t k) const;
+  const Standing* best(std::size_t k) const;  // By the score alone.
+
+  // The best of the k that wins, and the simplest that would also make it win. At least one fit
+  // must have been recorded.
+  const Standing& leader() const;
+  const Standing& chosen() const;
+
+  // Whether these further classes have the lower score, but gain too little to count.
+  bool gains_too_little(const Standing& more, const Standing& fewer) const;
+
+  std::vector<ShapeRow> rows(const Specification& written) const;
+
+ private:
+  bool beats(const Standing& more, const Standing& fewer) const;
+  bool is_too_small(const Standing& standing) const;
+  std::size_t largest_k() const;
+
+  Specification plain_;
+  double min_class_size_;
+  std::vector<Standing> all_;
+};
+
+// A start for another shape. Whitened parameters mean nearly the same under any family and link,
+// so the lines, noise levels and weights carry over as they are.
+Parameters carried_over(const Standing& from, const Problem& to);
+
+}  // namespace wmlr::shapes

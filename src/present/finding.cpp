@@ -1,0 +1,203 @@
+#include "present/finding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "analyse/questions/result_table.hpp"
+#include "estimate/inference/criteria.hpp"
+#include "model/families/family.hpp"
+#include "model/formula/plan.hpp"
+
+namespace wmlr::report {
+namespace {
+
+std::string in_words(std::size_t number) {
+  constexpr std::array kWords{"No",   "One", "Two",   "Three", "Four",
+                              "Five", "Six", "Seven", "Eight", "Nine"};
+  return number < kWords.size() ? kWords.at(number) : std::to_string(number);
+}
+
+std::string joined_by_and(const std::vector<std::string>& parts) {
+  return parts.size() < 2
+             ? fmt::format("{}", fmt::join(parts, ""))
+             : fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "),
+                           parts.back());
+}
+
+// The variables of some terms, with the argument in place of a bend.
+std::string variables_in(const Plan& plan, const TermSum& sum) {
+  std::vector<std::string> names;
+  for (const Term& term : sum.terms) {
+    const Variable& variable = plan.variables[term[0]];
+    const std::string& name = variable.expansion ? variable.expansion->argument : variable.name;
+    if (std::ranges::count(names, name) == 0) {
+      names.push_back(name);
+    }
+  }
+  return joined_by_and(names);
+}
+
+std::string law_of(const Model& model) {
+  static const std::map<std::string_view, std::string_view> kLaws{
+      {"normal", "{} is normal"},
+      {"t", "{} has heavy tails"},
+      {"lognormal", "log({}) is normal"},
+      {"poisson", "{} is a Poisson count"},
+      {"negative-binomial", "{} is an overdispersed count"},
+      {"beta-binomial", "{} is an overdispersed proportion"},
+      {"ordinal-probit", "{} falls in ordered levels"}};
+  const std::string& family = model.specification.family;
+  if (family == "skewed") {
+    constexpr double kSlightSkew = 0.1;
+    const bool leans = std::abs(model.components[0].shapes.at("skew")) > kSlightSkew;
+    return model.response + (leans ? " is skewed" : " has other tails than a normal law's");
+  }
+  const auto law = kLaws.find(family);
+  return law == kLaws.end() ? fmt::format("{} has a {} law", model.response, family)
+                            : fmt::format(fmt::runtime(law->second), model.response);
+}
+
+std::string centre_of(const Model& model, const Plan& plan) {
+  const bool several = model.criteria.k > 1;
+  if (plan.predictors.terms.empty()) {
+    return several ? "its class's mean" : "its mean";
+  }
+  if (plan.bends.terms.empty()) {
+    return several ? "its class's line" : "one line";
+  }
+  return (several ? "its class's line and a shared curve in " : "a curve in ") +
+         variables_in(plan, plan.bends);
+}
+
+std::vector<std::string> further_parts(const Specification& specification, const Plan& plan) {
+  std::vector<std::string> parts;
+  if (specification.zero_inflated) {
+    parts.emplace_back("extra zeros");
+  }
+  if (specification.point_mass) {
+    parts.push_back(fmt::format("a heap at {}", *specification.point_mass));
+  }
+  if (specification.lower_limit) {
+    parts.push_back(fmt::format("a floor at {}", *specification.lower_limit));
+  }
+  if (specification.upper_limit) {
+    parts.push_back(fmt::format("a ceiling at {}", *specification.upper_limit));
+  }
+  if (!plan.sigma_terms.terms.empty()) {
+    parts.push_back("noise that follows " + variables_in(plan, plan.sigma_terms));
+  }
+  if (plan.random) {
+    parts.push_back(plan.random->terms.empty()
+                        ? "a random intercept for each group"
+                        : "a random slope in " + variables_in(plan, *plan.random) +
+                              " for each group");
+  }
+  return parts;
+}
+
+// Only a family that the search put in the place of the normal changes them.
+std::string units_of(const Model& model) {
+  const auto& added = model.shape->added;
+  const std::string& family = model.specification.family;
+  const bool overdispersed_form = model.shape->written_family != "normal";
+  if (overdispersed_form || std::ranges::count(added, "family", &NamedOption::name) == 0) {
+    return "";
+  }
+  if (family.starts_with("ordinal")) {
+    return fmt::format(
+        " The coefficients are on a hidden normal scale, and not in the units of {}.",
+        model.response);
+  }
+  const Link link = family_named(family).traits.link;
+  return link == Link::kIdentity
+             ? ""
+             : fmt::format(" The coefficients are on the {} scale, and not in the units of {}.",
+                           link == Link::kLog ? "log" : "log-odds", model.response);
+}
+
+std::string rivals_of(const Model& model) {
+  const std::vector<ShapeRow>& rows = model.shape->rows;
+  const auto chosen = std::ranges::find(rows, model.criteria.k, &ShapeRow::k);
+  if (chosen == rows.end()) {
+    return "";
+  }
+  std::string text;
+  const ShapeRow& plain = *std::ranges::min_element(
+      rows, {}, [](const ShapeRow& row) { return row.plain_score.value_or(HUGE_VAL); });
+  if (plain.k > chosen->k && plain.plain_score > chosen->score) {
+    text = fmt::format(" {} plain classes fit worse.", in_words(plain.k));
+  }
+  for (const ShapeRow& row : rows) {
+    if (row.k != chosen->k && row.added != chosen->added &&
+        (row.gains_too_little || row.score < chosen->score + kDecisiveBic)) {
+      return text +
+             fmt::format(
+                 row.gains_too_little
+                     ? fmt::runtime(" The data cannot tell this shape from {} close classes.")
+                     : fmt::runtime(" The data cannot tell this from {} in another shape."),
+                 row.gains_too_little ? std::to_string(row.k) : fmt::format("k = {}", row.k));
+    }
+  }
+  return text;
+}
+
+std::string spelt(const std::vector<NamedOption>& options, const OptionStyle& style) {
+  std::vector<std::string> words;
+  std::ranges::transform(options, std::back_inserter(words), style);
+  const bool flags = style({"k"}).starts_with('-');
+  return fmt::format("{}", fmt::join(words, flags ? " " : ", "));
+}
+
+}  // namespace
+
+std::string finding_of(const Model& model) {
+  if (!model.shape) {
+    return "";
+  }
+  const auto plan = make_plan(model.specification, model.schema.dot_columns);
+  const std::vector<std::string> parts = further_parts(model.specification, *plan);
+  const std::size_t k = model.criteria.k;
+  return fmt::format("{}: {} around {}{}.{}{}",
+                     k == 1 ? "One population" : in_words(k) + " classes", law_of(model),
+                     centre_of(model, *plan), parts.empty() ? "" : ", with " + joined_by_and(parts),
+                     units_of(model), rivals_of(model));
+}
+
+std::string direct_call(const Model& model, const OptionStyle& style) {
+  if (!model.shape) {
+    return "";
+  }
+  std::vector<NamedOption> options = model.shape->added;
+  options.insert(options.begin(), {"k", std::to_string(model.criteria.k)});
+  const bool adds_effects = std::ranges::count(options, "random", &NamedOption::name) > 0;
+  if (model.criteria.k > 1 && model.constraints.equal_shape) {
+    options.push_back({"equal_shape"});
+  }
+  if (model.criteria.k > 1 && adds_effects) {
+    options.push_back({"random_covariance", "common"});
+  }
+  return spelt(options, style);
+}
+
+ResultTable shapes_table(const Model& model) {
+  ResultTable table{"Classes, or a shape that they share?",
+                    {number_column("k", "k", Digits::kAll),
+                     number_column("plain_score", "Plain score", Digits::kTwoDecimals),
+                     number_column("score", "With a shape", Digits::kTwoDecimals),
+                     text_column("shape", "The shape"), text_column("marks", "")}};
+  for (const ShapeRow& row : model.shape ? model.shape->rows : std::vector<ShapeRow>()) {
+    add_row({static_cast<double>(row.k), row.plain_score.value_or(NAN), row.score,
+             row.added.empty() ? "plain" : spelt(row.added, as_flag),
+             row.k == model.criteria.k ? "chosen"
+             : row.gains_too_little    ? "gains too little"
+                                       : ""},
+            table);
+  }
+  return table;
+}
+
+}  // namespace wmlr::report

@@ -1,0 +1,17 @@
+// What a fit found, in a sentence or two, if it chose the shape that its classes share.
+#pragma once
+
+#include <string>
+
+#include "wmlr/questions.hpp"
+
+namespace wmlr::report {
+
+// Each is empty for a model that was fitted as it was written.
+std::string finding_of(const Model& model);
+ResultTable shapes_table(const Model& model);
+
+// The options to add to the user's own, to fit the chosen model with no search for it.
+std::string direct_call(const Model& model, const OptionStyle& style);
+
+}  // namespace wmlr::report
