@@ -1,16 +1,20 @@
-// wmlr show, test, curves and profile: each prints a table of a saved model.
+// The commands that answer a question about a saved model, and the one that relabels its classes.
 #include "wmlr/questions.hpp"
 
+#include <algorithm>
 #include <memory>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include "base/atomic_file.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "present/tables.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
+#include "wmlr/three_step.hpp"
 
 namespace wmlr::cli {
 namespace {
@@ -29,6 +33,11 @@ struct Question {
   std::string hypothesis;
   CurveOptions curves;
   std::vector<std::string> columns;
+  bool uncorrected = false;
+  OutcomeOptions outcome;
+  std::size_t points = 12;
+
+  std::vector<Source> sources() const { return sources_of(files, csv); }
 
   // Reads the model, and refuses bad outputs before any long work.
   Model model() const {
@@ -50,7 +59,7 @@ struct Question {
   }
 };
 
-// Declares the flags that all four commands have. `answer` runs on the loaded model.
+// Declares the flags that all the questions have. `answer` runs on the loaded model.
 Question& declare_question(Flags& flags, void (*answer)(const Question&, const Model&)) {
   const auto question = std::make_shared<Question>();
   flags.file("MODEL", "Saved by wmlr fit -o", question->model_path);
@@ -90,14 +99,84 @@ void answer_test(const Question& question, const Model& model) {
 }
 
 void answer_curves(const Question& question, const Model& model) {
-  question.print(class_curves(model, question.curves, sources_of(question.files, question.csv)));
+  question.print(class_curves(model, question.curves, question.sources()));
+}
+
+void answer_trajectories(const Question& question, const Model& model) {
+  const ResultTable table =
+      class_trajectories(model, question.sources(), question.curves.along, question.points,
+                         ProgressLine(question.quiet).observer());
+  question.print(table);
 }
 
 void answer_profile(const Question& question, const Model& model) {
-  const ResultTable table =
-      class_profiles(model, sources_of(question.files, question.csv), question.columns,
-                     ProgressLine(question.quiet).observer());
+  const ResultTable table = class_profiles(
+      model, question.sources(), question.columns, ProgressLine(question.quiet).observer(),
+      question.uncorrected ? Correction::kNone : Correction::kThreeStep);
   question.print(table);
+}
+
+void answer_outcome(const Question& question, const Model& model) {
+  const ClassOutcome outcome = class_outcome(model, question.sources(), question.outcome,
+                                             ProgressLine(question.quiet).observer());
+  write_file(question.output_path,
+             question.json ? to_json(outcome) : format_table(table_of(outcome), question.format));
+}
+
+template <auto kTable>
+void answer_by_columns(const Question& question, const Model& model) {
+  const ResultTable table =
+      kTable(model, question.sources(), question.columns, ProgressLine(question.quiet).observer());
+  question.print(table);
+}
+
+void declare_columns(Flags& flags, const std::string& help, Question& question) {
+  flags.repeatable("--column", "NAME", help,
+                   [&question](const auto& names) { question.columns = names; });
+}
+
+void declare_classed_data(Flags& flags, Question& question) {
+  declare_data(flags, "Tables with the response, each one site", question);
+  flags.require("DATA");
+}
+
+void declare_relabel(Flags flags) {
+  struct Labels {
+    std::string model_path;
+    std::string output_path;
+    std::vector<std::size_t> order;
+    std::vector<std::string> names;
+  };
+  const auto labels = std::make_shared<Labels>();
+  const auto split = [](const std::string& text) {
+    std::vector<std::string> parts;
+    std::istringstream stream(text);
+    for (std::string part; std::getline(stream, part, ',');) {
+      parts.emplace_back(trim_blanks(part));
+    }
+    return parts;
+  };
+  flags.file("MODEL", "Saved by wmlr fit -o", labels->model_path);
+  flags.option("--order", "2,1,3", "The present numbers of the classes, in their new order",
+               [=](const std::string& text) {
+                 std::ranges::transform(split(text), std::back_inserter(labels->order),
+                                        whole_number);
+               });
+  flags.option("--names", "A,B,C", "A name for each class, in the new order",
+               [=](const std::string& text) { labels->names = split(text); });
+  flags.option("-o,--output", "FILE", "Write the model here, which may be MODEL itself",
+               into(labels->output_path));
+  flags.require("--output");
+  flags.action([labels] {
+    if (labels->order.empty() && labels->names.empty()) {
+      throw InputError("give --order, --names or both");
+    }
+    check_outputs({labels->output_path}, {});
+    write_file(
+        labels->output_path,
+        to_json(
+            relabelled({read_model(labels->model_path), {}}, labels->order, labels->names).model));
+  });
 }
 
 }  // namespace
@@ -111,10 +190,10 @@ void declare_questions(Flags& program) {
   flags.option("--report", "FILE.html", "Write its page of plots, without rows",
                into(show.report_path));
 
-  flags = program.subcommand("test", "Test a hypothesis about a saved model's parameters");
+  flags = program.subcommand("test", "Test or estimate a function of a saved model's parameters");
   Question& test = declare_question(flags, answer_test);
   flags.option("HYPOTHESIS", "TEXT",
-               "Such as 'x@1 = x@2', for x in components 1 and 2, or 'region'",
+               "Such as 'x@1 = x@2', for x in components 1 and 2, or 'a@1 / b@1'",
                into(test.hypothesis));
   flags.require("HYPOTHESIS");
   flags.toggle("--json", "Print the result as JSON", test.json);
@@ -125,13 +204,50 @@ void declare_questions(Flags& program) {
   flags.require("--along");
   declare_data(flags, "Tables that give the range and the means of numeric columns", curves);
 
+  flags = program.subcommand("trajectories", "Each class's observed and fitted means over time");
+  Question& trajectories = declare_question(flags, answer_trajectories);
+  flags.option("--along", "COLUMN", "The column of times", into(trajectories.curves.along));
+  flags.require("--along");
+  flags.option("--points", "N", "More distinct times are gathered into N runs [12]",
+               into(trajectories.points));
+  declare_classed_data(flags, trajectories);
+
+  flags = program.subcommand("effects", "Average marginal effects, overall and in each class");
+  Question& effects = declare_question(flags, answer_by_columns<marginal_effects>);
+  declare_columns(flags, "Only this column; repeat for more [all that the terms use]", effects);
+  declare_data(flags, "Tables with the predictors, over which to average", effects);
+  flags.require("DATA");
+
+  const std::string any_columns = "Or 'factor(NAME)' for numbers as levels; repeat for more";
   flags = program.subcommand("profile", "Describe each class by any columns of the data");
   Question& profile = declare_question(flags, answer_profile);
-  flags.repeatable("--column", "NAME", "Or 'factor(NAME)' for numbers as levels; repeat for more",
-                   [&profile](const auto& names) { profile.columns = names; });
+  declare_columns(flags, any_columns, profile);
   flags.require("--column");
-  declare_data(flags, "Tables with the response, each one site", profile);
-  flags.require("DATA");
+  flags.toggle("--uncorrected", "Make no correction for errors of classification",
+               profile.uncorrected);
+  declare_classed_data(flags, profile);
+
+  flags = program.subcommand("outcome", "Compare the classes on a column outside the model");
+  Question& outcome = declare_question(flags, answer_outcome);
+  flags.option("--column", "NAME", "Or 'factor(NAME)' for numbers as levels",
+               into(outcome.outcome.column));
+  flags.require("--column");
+  flags.repeatable("--adjust", "NAME", "Adjust for this column; repeat for more",
+                   [&outcome](const auto& names) { outcome.outcome.adjust = names; });
+  flags.option("--method", "NAME", "auto, bch or ml [auto]", [&outcome](const std::string& name) {
+    outcome.outcome.method = parse_three_step(name);
+  });
+  flags.toggle("--json", "Print the result as JSON", outcome.json);
+  declare_classed_data(flags, outcome);
+
+  flags = program.subcommand("covariates", "How columns outside the model predict the class");
+  Question& covariates = declare_question(flags, answer_by_columns<class_covariates>);
+  declare_columns(flags, any_columns, covariates);
+  flags.require("--column");
+  declare_classed_data(flags, covariates);
+
+  declare_relabel(
+      program.subcommand("relabel", "Name a saved model's classes, or change their order"));
 }
 
 }  // namespace wmlr::cli

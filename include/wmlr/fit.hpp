@@ -53,6 +53,9 @@ struct FitOptions {
   std::optional<Shape> shape = {};  ///< Unset: kAuto if the score chooses k, and otherwise kPlain.
   bool keep_family = false;  ///< No shape may replace the normal family. Any other is always kept.
 
+  /// The classes get the numbers and names of those that they are nearest to here. Unset: `start`.
+  std::optional<Model> class_order = {};
+
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
 };

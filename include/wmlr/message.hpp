@@ -15,6 +15,7 @@ namespace wmlr {
 struct NamedOption {
   std::string name;
   std::string value = {};
+  bool switched_on = false;  ///< A switch that a call turns on, where a sentence only names it.
 
   bool operator==(const NamedOption&) const = default;
 };

@@ -81,6 +81,8 @@ struct Component {
 
   /// Any other shapes of the family by name, such as "skew", "zero_share" or "threshold_2".
   std::map<std::string, double> shapes = {};
+
+  std::string name = {};  ///< Empty unless relabelled() gave one.
 };
 
 /// How well one number of components fits. Lower AIC, BIC, ICL and score are better.
@@ -98,6 +100,7 @@ struct Criteria {
   bool small_class = false;                      ///< That is under FitOptions::min_class_size.
   std::optional<double> bootstrap_p_value = {};  ///< Of the likelihood ratio against the k before.
   bool gains_too_little = false;                 ///< See ShapeRow.
+  std::optional<double> relative_entropy = {};   ///< 1 − entropy / (n log classes).
 };
 
 /// Another optimum that the search found.
@@ -205,7 +208,7 @@ struct Model {
   std::vector<std::string> terms;
   std::vector<std::string> shared_terms;
   std::vector<std::string> class_terms;  ///< Empty, or "(Intercept)" and the class formula's terms.
-  std::vector<Component> components;     ///< In order of falling weight.
+  std::vector<Component> components;     ///< By falling weight, unless an order was set.
 
   Covariance covariance = Covariance::kObserved;
   double level = 0.95;  ///< Of the intervals.

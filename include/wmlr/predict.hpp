@@ -21,8 +21,9 @@ struct PredictOptions {
   bool mark = false;                   ///< Fills Prediction::responses, as those two also do.
 
   std::vector<double> quantiles = {};  ///< The probabilities of Prediction::quantiles.
-  bool cdf = false;                    ///< These two fill the members of their names.
+  bool cdf = false;                    ///< These three fill the members of their names.
   bool variance = false;
+  bool random_effects = false;
 
   bool marks() const { return mark || by_group || !keep.empty(); }
 
@@ -82,6 +83,9 @@ struct Prediction {
   std::vector<double> quantiles = {};
   std::vector<double> cdf = {};
   std::vector<double> variance = {};
+
+  /// Those of `own_curve`, one per Model::random_terms. Empty unless they were asked for.
+  std::vector<double> random_effects = {};
 };
 
 /// The source needs the predictors, class covariates and offset. The response and the columns of

@@ -50,9 +50,13 @@ struct HypothesisTest {
   std::optional<ErrorInterval> interval = {};
 
   std::vector<Message> warnings = {};
+
+  /// The hypothesis is exp() of something. The test is then that it is 1, and the interval is
+  /// found on the log scale.
+  bool is_ratio = false;
 };
 
-/// Such as "x@1 = x@2", "2*a@1 - b@1 = 0.5; a@2 = 0" or "region". docs/questions.md has the rules.
+/// Such as "x@1 = x@2", "a@1 / b@1" or "region". docs/questions.md has the rules.
 HypothesisTest wald_test(const Model& model, std::string_view hypothesis);
 
 ResultTable table_of(const HypothesisTest& test);
@@ -68,14 +72,33 @@ struct CurveOptions {
   bool dates = false;                ///< `along` is in days since 1970, and is shown as dates.
 };
 
-/// Each class's mean, with a pointwise confidence band. Sources only supply the range and the means
-/// of numeric columns, where the options leave those open.
+/// Each class's mean, with a pointwise confidence band. Sources supply the means of numeric columns
+/// and the range of each class's rows, where the options leave those open.
 ResultTable class_curves(const Model& model, const CurveOptions& options,
                          const std::vector<Source>& sources = {});
+
+/// Each class's observed and fitted mean response at up to `points` places along a column.
+ResultTable class_trajectories(const Model& model, const std::vector<Source>& sources,
+                               const std::string& along, std::size_t points = 12,
+                               const Observer& observer = {});
+
+/// Of the columns that a model does not use, for errors of classification.
+enum class Correction : std::uint8_t { kThreeStep, kNone };
 
 /// The mean and deviation, or the levels' shares, of any columns in each class. "factor(a)" takes
 /// numbers as levels. Each source adds its sums.
 ResultTable class_profiles(const Model& model, const std::vector<Source>& sources,
-                           const std::vector<std::string>& columns, const Observer& observer = {});
+                           const std::vector<std::string>& columns, const Observer& observer = {},
+                           Correction correction = Correction::kThreeStep);
+
+/// The average change in the mean response with each column, overall and in each class. Without
+/// `columns`, it takes all that the model's terms use.
+ResultTable marginal_effects(const Model& model, const std::vector<Source>& sources,
+                             const std::vector<std::string>& columns = {},
+                             const Observer& observer = {});
+
+/// The same fit with its classes in another order, or with names. `order` lists their present
+/// numbers, without any point mass, and `names` follow the new order. Either may be empty.
+Fit relabelled(Fit fit, std::vector<std::size_t> order, const std::vector<std::string>& names = {});
 
 }  // namespace wmlr

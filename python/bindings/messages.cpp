@@ -30,9 +30,11 @@ void raise_as(const char* name, const Error& error) {
 }  // namespace
 
 OptionStyle as_arguments(Renamed renamed) {
-  return [renamed = std::move(renamed)](const NamedOption& option) {
-    const auto other = renamed.find(option.name);
-    return as_argument({other == renamed.end() ? option.name : other->second, option.value});
+  return [renamed = std::move(renamed)](NamedOption option) {
+    if (const auto other = renamed.find(option.name); other != renamed.end()) {
+      option.name = other->second;
+    }
+    return as_argument(option);
   };
 }
 

@@ -45,6 +45,19 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   return fields;
 }
 
+// Each row's distribution function at its response, and its quantiles.
+std::pair<Array<double>, Array<double>> distribution(const Model& model, const HeldSource& held,
+                                                     PredictOptions options,
+                                                     std::vector<double> quantiles) {
+  options.cdf = true;
+  options.quantiles = std::move(quantiles);
+  Prediction result = run_observed(std::nullopt, [&](const Observer& observer) {
+    return predict(model, held.source, options, observer);
+  });
+  return {to_array(std::move(result.cdf)),
+          to_array(std::move(result.quantiles), {result.rows, options.quantiles.size()})};
+}
+
 std::pair<Array<double>, Array<std::int32_t>> draw_for_source(const Model& model,
                                                               const HeldSource& held,
                                                               std::uint64_t seed) {
@@ -56,6 +69,7 @@ std::pair<Array<double>, Array<std::int32_t>> draw_for_source(const Model& model
 
 void bind_predict(nb::module_& module) {
   module.def("predict", &predict_source, "model"_a, "source"_a, "options"_a);
+  module.def("distribution", &distribution, "model"_a, "source"_a, "options"_a, "quantiles"_a);
   module.def("draw_responses", &draw_for_source, "model"_a, "source"_a, "seed"_a);
 }
 

@@ -1,4 +1,5 @@
-// Questions about a saved model that a study's sites answer together: its check and its profiles.
+// Questions about a saved model that a study's sites answer together: its check, its profiles
+// and its outcomes.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -10,7 +11,9 @@
 #include <memory>
 
 #include "analyse/questions/guarded_profile.hpp"
+#include "analyse/questions/outcomes.hpp"
 #include "analyse/questions/profile_session.hpp"
+#include "analyse/questions/result_table.hpp"
 #include "base/atomic_file.hpp"
 #include "cli/check_arguments.hpp"
 #include "engine/sites/wire.hpp"
@@ -57,13 +60,20 @@ struct FlowerProfile : FlowerCommand {
   std::vector<std::string> columns;
   std::string format = "text";
   std::string output_path = "-";
+  bool uncorrected = false;
+  bool json = false;
+  ProfileSession::Goal goal = ProfileSession::Goal::kProfile;
   StudyModel model;
 
   void declare(cli::Flags& flags) {
+    declare_columns(flags, "Or 'factor(NAME)' for numbers as levels; repeat for more");
+    flags.toggle("--uncorrected", "Make no correction for errors of classification", uncorrected);
+  }
+
+  void declare_columns(cli::Flags& flags, const std::string& help) {
     flags.option("MODEL", "FILE", "Saved by wmlr flower fit -o", cli::into(model_path));
     flags.require("MODEL");
-    flags.repeatable("--column", "NAME", "Or 'factor(NAME)' for numbers as levels; repeat for more",
-                     [this](const auto& names) { columns = names; });
+    flags.repeatable("--column", "NAME", help, [this](const auto& names) { columns = names; });
     flags.require("--column");
     flags.option("--format", "NAME", report::format_names() + " [text]", cli::into(format));
     flags.option("-o,--output", "FILE", "Write here [standard output]", cli::into(output_path));
@@ -73,17 +83,43 @@ struct FlowerProfile : FlowerCommand {
   void prepare() {
     model = {cli::read_model(model_path)};
     columns_to_profile(columns);
-    format_table(profile_table(1), format);
+    format_table({"", {text_column("column", "")}}, format);
+    goal = uncorrected ? ProfileSession::Goal::kUncorrected : goal;
     check_outputs({output_path}, {model_path});
   }
 
   // CSV has no place for notes, and those after the first tell what the sites have hidden.
   void deliver(const ProfileSession& session) const {
+    if (goal == ProfileSession::Goal::kOutcome) {
+      const ClassOutcome outcome = session.outcome();
+      return write_file(output_path,
+                        json ? to_json(outcome) : format_table(table_of(outcome), format));
+    }
     const ResultTable table = session.result();
     write_file(output_path, format_table(table, format));
     for (std::size_t note = 1; note < table.notes.size() && format == "csv" && !quiet; ++note) {
       cli::print_message("warning", table.notes[note]);
     }
+  }
+};
+
+// To the sites it is a profile of one column.
+struct FlowerOutcome : FlowerProfile {
+  static constexpr const char* kName = "outcome";
+  static constexpr const char* kSummary = "Compare the classes on a column that the sites offer";
+
+  void declare(cli::Flags& flags) {
+    declare_columns(flags, "Or 'factor(NAME)' for numbers as levels");
+    flags.toggle("--json", "Print the result as JSON", json);
+    goal = ProfileSession::Goal::kOutcome;
+  }
+
+  void prepare() {
+    if (columns.size() > 1 || (json && format != "text")) {
+      throw InputError("an outcome is one --column, and --json excludes --format");
+    }
+    FlowerProfile::prepare();
+    require_outside_outcome(model.model, columns[0]);
   }
 };
 
@@ -149,7 +185,7 @@ void bind_analysts_questions(nb::module_& module) {
   nb::class_<ProfileSession>(module, "ProfileSession")
       .def_prop_ro("done", &ProfileSession::done)
       .def_prop_ro("reply_size", &ProfileSession::reply_size)
-      .def("request", [](const ProfileSession& self) { return profiled_to_text(self.request()); })
+      .def("request", &ProfileSession::request)
       .def("accept", [](ProfileSession& self, const View<double>& totals) {
         self.accept(to_vector(totals));
       });
@@ -163,10 +199,13 @@ void bind_analysts_questions(nb::module_& module) {
           [](const FlowerProfile& self, const std::vector<std::string>& descriptions) {
             std::vector<std::vector<ProfiledColumn>> sites;
             std::ranges::transform(descriptions, std::back_inserter(sites), profiled_from_text);
-            return ProfileSession(self.model.model.components.size(), self.columns, sites);
+            return ProfileSession(self.model.model, self.columns, sites, self.goal);
           },
           "descriptions"_a)
       .def("deliver", &FlowerProfile::deliver);
+
+  nb::class_<FlowerOutcome, FlowerProfile>(module, "FlowerOutcome")
+      .def_static("parse", &parse_question<FlowerOutcome>, "words"_a);
 }
 
 void bind_sites_profile(nb::module_& module) {
@@ -192,13 +231,11 @@ void bind_sites_profile(nb::module_& module) {
            })
       .def("margins",
            [](const GuardedProfile& self, const std::string& request) {
-             return to_array(
-                 withholding_cells([&] { return self.margins(profiled_from_text(request)); }));
+             return to_array(withholding_cells([&] { return self.margins(request); }));
            })
       .def("reply",
            [](const GuardedProfile& self, const std::string& request, const View<double>& signs) {
-             return withholding_cells(
-                 [&] { return self.reply(profiled_from_text(request), to_vector(signs)); });
+             return withholding_cells([&] { return self.reply(request, to_vector(signs)); });
            });
 }
 

@@ -15,7 +15,7 @@ from wmlr._model import Model, load
 from wmlr._prediction import Prediction
 from wmlr._progress import Progress
 from wmlr._summary import Summary
-from wmlr._tables import Table, WaldTest
+from wmlr._tables import Outcome, Table, WaldTest
 
 if TYPE_CHECKING:
     from wmlr._estimator import MixedLinearRegression
@@ -42,6 +42,7 @@ __all__ = [
     "Message",
     "MixedLinearRegression",
     "Model",
+    "Outcome",
     "Prediction",
     "Progress",
     "Summary",

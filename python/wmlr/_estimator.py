@@ -299,6 +299,47 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         prediction = self._score(X, None, RowArguments(offset=offset, trials=trials), level)
         return np.array([prediction.lower, prediction.upper]).T
 
+    def predict_quantiles(
+        self,
+        X: ArrayLike,
+        quantiles: ArrayLike = (0.05, 0.5, 0.95),
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+    ) -> Floats:
+        """The mixture's quantiles at these probabilities: rows by quantiles, or rows for one."""
+        with as_input_errors():
+            asked = np.asarray(quantiles, np.float64)
+        arguments = RowArguments(offset=offset, trials=trials)
+        found = self._distribution(X, None, arguments, asked.ravel().tolist())[1]
+        return found.reshape(len(found), *asked.shape)
+
+    def cdf(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+    ) -> Floats:
+        """The chance of a response of at most y at each row, given the other rows of its group."""
+        arguments = RowArguments(groups, None, offset, trials)
+        return self._distribution(X, _required(y), arguments, [])[0]
+
+    def score_samples(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        trials: ArrayLike | None = None,
+    ) -> Floats:
+        """The log density of each y given its row, and given the earlier rows of its group.
+
+        They sum to `log_likelihood`. For counts each is the log of a probability.
+        """
+        arguments = RowArguments(groups, None, offset, trials)
+        return self._score(X, _required(y), arguments).log_likelihood
+
     def predict_own_curve(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike, offset: ArrayLike | None = None
     ) -> Floats:
@@ -477,6 +518,14 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         model, source = self._rows(X, y, arguments)
         with naming_arguments(_PARAMETERS):
             return score(model, source, level, self._threads())
+
+    def _distribution(
+        self, X: object, y: object, arguments: RowArguments, quantiles: list[float]
+    ) -> tuple[Floats, Floats]:
+        model, source = self._rows(X, y, arguments)
+        with naming_arguments(_PARAMETERS):
+            options = configured(_core.PredictOptions(), threads=self._threads())
+            return _core.distribution(model, source, options, quantiles)
 
     def _evidence(self, X: object, y: object, arguments: RowArguments) -> tuple[float, float]:
         """The log-likelihood, and the observations that it is over."""

@@ -88,6 +88,7 @@ def fit(
     criterion: Criterion = "score",
     min_class_size: float | None = None,
     keep_all: bool = False,
+    class_order: Model | StrPath | None = None,
     covariance: Covariance = "observed",
     level: float | None = None,
     replicates: int | None = None,
@@ -183,6 +184,8 @@ def fit(
     criterion, min_class_size, keep_all
         What chooses among a range of k; the least share, or number of rows or groups, in any class
         of a k that may be chosen; and whether `Model.each_k` keeps the fit of every k.
+    class_order
+        A model, or its file, whose classes' order and names this fit keeps. By default, `start`.
     covariance, level
         Where standard errors come from, and what the intervals cover.
     replicates
@@ -221,7 +224,7 @@ def fit(
 def fit_settings(arguments: Mapping[str, Any]) -> _core.FitSettings:
     """From those arguments of `fit` that are the formula and the options."""
     options: dict[str, Any] = options_among(arguments)
-    for keyword in "start", "anchor":
+    for keyword in "start", "anchor", "class_order":
         if (saved := options.get(keyword)) is not None:
             options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model
     with naming_arguments():

@@ -2,9 +2,10 @@
 
 import datetime
 import json
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ from wmlr._options import (
 from wmlr._prediction import Prediction, score
 from wmlr._sources import Data, Reader, StrPath, checked_path, row_index
 from wmlr._summary import Summary
-from wmlr._tables import Table, TableName, WaldTest
+from wmlr._tables import Outcome, Table, TableName, WaldTest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,9 +40,10 @@ if TYPE_CHECKING:
 class Model:
     """A fitted mixture of regressions, from `wmlr.fit` or `wmlr.load`.
 
-    Components are in order of falling weight, or as `nested` numbers them. Arrays index them from
-    0; tables and plots number them from 1, as the command does. A point mass is one more class,
-    the last. It has a weight and log odds, but no coefficients or noise.
+    Components are in order of falling weight, unless `nested`, `start`, `class_order` or `relabel`
+    set another. Arrays index them from 0; tables and plots number them from 1, as the command does.
+    A point mass is one more class, the last. It has a weight and log odds, but no coefficients or
+    noise.
 
     A fresh fit keeps up to 2,000 rows for its plots. A saved, pickled or copied model holds none.
     """
@@ -175,6 +177,16 @@ class Model:
         return self._of_classes("weight")
 
     @property
+    def class_names(self) -> list[str]:
+        """Those that `relabel` gave, if any."""
+        return [part["name"] for part in self._fields["components"] if part.get("name")]
+
+    @property
+    def relative_entropy(self) -> float | None:
+        """1 if every class is certain, and 0 if all are equally likely. None for one class."""
+        return self._optional("relative_entropy")
+
+    @property
     def class_terms(self) -> list[str]:
         """The names of the columns of `class_coefficients`; none without a class formula."""
         return list(self._fields["class_terms"])
@@ -250,7 +262,7 @@ class Model:
         """
         types = {"k": int, "parameters": int, "degenerate": bool}
         keys = ["k", "parameters", "log_likelihood", "aic", "bic", "icl", "entropy", "degenerate"]
-        keys.append("score")
+        keys += ["score", "relative_entropy"]
         fits = self._fields["selection"] or [self._fields]
         return {key: np.array([fit[key] for fit in fits], types.get(key, float)) for key in keys}
 
@@ -266,7 +278,7 @@ class Model:
             return Table(_core.table_of(self._fit.model, str(name)))
 
     def test(self, hypothesis: str) -> WaldTest:
-        """Wald's test of, say, "x@1 = x@2" or "region", as `wmlr test` does."""
+        """Wald's test of, say, "x@1 = x@2" or "a@1 / b@1", as `wmlr test` does."""
         if not isinstance(hypothesis, str):
             raise refusal("hypothesis", hypothesis, "a string")
         with naming_arguments():
@@ -288,8 +300,9 @@ class Model:
     ) -> Table:
         """Each class's mean along a column, with a confidence band, as `wmlr curves` gives it.
 
-        `at` holds other columns at given values. `data` only supplies the range and the means of
-        numeric columns. The ends may be dates. `delimiter` and the like are as in `wmlr.fit`.
+        `at` holds other columns at given values. `data` supplies the means of numeric columns, and
+        the range of each class's rows. The ends may be dates. `delimiter` and the like are as in
+        `wmlr.fit`.
         """
         held = [f"{name}={value}" for name, value in dict(at or {}).items()]
         with naming_arguments():
@@ -306,22 +319,93 @@ class Model:
             sources = [] if data is None else reader.sites(data)
             return Table(_core.class_curves(self._fit.model, options, sources))
 
+    def trajectories(
+        self, along: str, data: Data | Sequence[Data], *, points: int = 12, **reading: Any
+    ) -> Table:
+        """Each class's observed and fitted mean response along a column, such as time.
+
+        More than `points` distinct times are gathered into that many runs.
+        """
+        if not isinstance(points, numbers.Integral) or not 1 <= points < 2**31:
+            raise refusal("points", points, "a whole number, 1 or more")
+        with naming_arguments():
+            sources = self._sources(data, [str(along)], reading)
+            return Table(_core.class_trajectories(self._fit.model, sources, str(along), points))
+
+    def effects(
+        self,
+        data: Data | Sequence[Data],
+        columns: str | Sequence[str] | None = None,
+        **reading: Any,
+    ) -> Table:
+        """Average marginal effects, overall and in each class, as `wmlr effects` gives them."""
+        with naming_arguments():
+            sources = self._sources(data, [], reading)
+            return Table(_core.marginal_effects(self._fit.model, sources, _names(columns)))
+
     def profiles(
-        self, data: Data | Sequence[Data], columns: str | Sequence[str], **reading: Any
+        self,
+        data: Data | Sequence[Data],
+        columns: str | Sequence[str],
+        *,
+        corrected: bool = True,
+        **reading: Any,
     ) -> Table:
         """Any columns' means, or their levels' shares, in each class, as `wmlr profile` gives them.
 
-        "factor(a)" takes numbers as levels. `delimiter` and the like are as in `wmlr.fit`.
+        Those outside the model are `corrected` for errors of classification. "factor(a)" takes
+        numbers as levels. `delimiter` and the like are as in `wmlr.fit`.
         """
-        names = [str(name) for name in as_list(columns)]
-        others = {
-            name.removeprefix("factor(")[:-1]: "labels"
-            for name in names
-            if name.startswith("factor(")
-        }
+        names = _names(columns)
         with naming_arguments():
-            reader = Reader([self._reading()], reading, others | dict.fromkeys(names, "either"))
-            return Table(_core.class_profiles(self._fit.model, reader.sites(data), names))
+            sources = self._sources(data, names, reading)
+            return Table(_core.class_profiles(self._fit.model, sources, names, bool(corrected)))
+
+    def outcome(
+        self,
+        data: Data | Sequence[Data],
+        column: str,
+        *,
+        adjust: str | Sequence[str] | None = None,
+        method: Literal["auto", "bch", "ml"] = "auto",
+        **reading: Any,
+    ) -> Outcome:
+        """Compare the classes on a column outside the model, as `wmlr outcome` does.
+
+        It is corrected for errors of classification by a three-step `method`, and adjusted for the
+        columns of `adjust`.
+        """
+        if not isinstance(column, str):
+            raise refusal("column", column, "one name")
+        others = _names(adjust)
+        with naming_arguments():
+            sources = self._sources(data, [column, *others], reading)
+            found = _core.class_outcome(self._fit.model, sources, column, others, str(method))
+        return Outcome._of(*found)
+
+    def covariates(
+        self, data: Data | Sequence[Data], columns: str | Sequence[str], **reading: Any
+    ) -> Table:
+        """How columns outside the model predict the class, as `wmlr covariates` gives it."""
+        names = _names(columns)
+        with naming_arguments():
+            sources = self._sources(data, names, reading)
+            return Table(_core.class_covariates(self._fit.model, sources, names))
+
+    def relabel(
+        self, order: Sequence[int] | None = None, names: Sequence[str] | None = None
+    ) -> "Model":
+        """A copy whose classes are in another order, or have names.
+
+        `order` lists their present numbers, from 1. `names` follow the new order.
+        """
+        with naming_arguments():
+            try:
+                return Model(
+                    _core.relabelled(self._fit, list(() if order is None else order), _names(names))
+                )
+            except TypeError:
+                raise refusal("order", order, "a list of the classes' numbers") from None
 
     def summary(self) -> Summary:
         """The estimates with their errors, the criteria and the warnings."""
@@ -427,8 +511,20 @@ class Model:
     def _of_classes(self, key: str) -> Floats:
         return np.array([part[key] for part in self._fields["components"]], np.float64)
 
+    def _sources(
+        self, data: Data | Sequence[Data], columns: list[str], reading: Mapping[str, object]
+    ) -> list[_core.Source]:
+        """With these columns beside the model's own."""
+        levels = [name[len("factor(") : -1] for name in columns if name.startswith("factor(")]
+        others = dict.fromkeys(levels, "labels") | dict.fromkeys(columns, "either")
+        return Reader([self._reading()], reading, others).sites(data)
+
     def _reading(self) -> tuple[_core.Specification, list[str]]:
         return self._fit.model.specification, self._fields["schema"]["dot_columns"]
+
+
+def _names(columns: str | Sequence[str] | None) -> list[str]:
+    return [str(name) for name in as_list(columns)]
 
 
 def load(path: StrPath) -> Model:

@@ -109,6 +109,9 @@ std::string as_flag(const NamedOption& option) {
 }
 
 std::string as_argument(const NamedOption& option) {
+  if (option.switched_on) {
+    return option.name + "=True";
+  }
   const std::string& value = option.value;
   const bool literal = value.starts_with('\'') || parse_number(value, '.');
   return value.empty() ? option.name : option.name + '=' + (literal ? value : "'" + value + "'");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -13,6 +14,11 @@
 namespace wmlr::report {
 
 Link link_of(const Model& model) { return family_of(model.specification).traits.link; }
+
+std::string link_name(const Model& model) {
+  constexpr std::array kLinks = {"identity", "log", "logit"};
+  return kLinks.at(static_cast<std::size_t>(link_of(model)));
+}
 
 std::string level_name(const Model& model) {
   const Specification& roles = model.specification;
@@ -38,9 +44,21 @@ std::size_t regressions(const Model& model) {
 }
 
 std::string component_name(const Model& model, std::size_t index) {
-  const std::optional<double> point =
-      index < model.components.size() ? model.components[index].point_mass : std::nullopt;
-  return fmt::format("Component {}{}", index + 1, point ? fmt::format(" (always {})", *point) : "");
+  const Component& component = model.components[index];
+  return fmt::format(
+      "Component {}{}{}", index + 1, component.name.empty() ? "" : ": " + component.name,
+      component.point_mass ? fmt::format(" (always {})", *component.point_mass) : "");
+}
+
+std::string percent(double share) {
+  return fmt::format("{:.{}f}%", 100 * share,
+                     std::min(share, 1 - share) < 0.01 && share < 1 ? 1 : 0);
+}
+
+std::string legend_label(const Model& model, std::size_t index) {
+  return model.components.size() == 1
+             ? "The fit"
+             : component_name(model, index) + ", " + percent(model.components[index].weight);
 }
 
 std::vector<std::vector<bool>> absent_terms(const Model& model) {

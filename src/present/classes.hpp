@@ -13,6 +13,7 @@
 namespace wmlr::report {
 
 Link link_of(const Model& model);
+std::string link_name(const Model& model);  // As R spells it.
 
 // A level is a response per trial. What one at the offset 0 is called: "y", "deaths / patients" or
 // "y / exp(log_hours)".
@@ -21,6 +22,11 @@ std::string level_name(const Model& model);
 std::size_t regressions(const Model& model);  // The components that are no point mass.
 
 std::string component_name(const Model& model, std::size_t index);
+
+std::string percent(double share);  // "62%", or "0.4%" for a small one.
+
+// Its name and its share.
+std::string legend_label(const Model& model, std::size_t index);
 
 // For each regression and term: whether Specification::nested leaves it out.
 std::vector<std::vector<bool>> absent_terms(const Model& model);

@@ -14,6 +14,7 @@
 #include "analyse/questions/result_table.hpp"
 #include "analyse/questions/wald.hpp"
 #include "base/wording.hpp"
+#include "estimate/inference/criteria.hpp"
 #include "model/file/check.hpp"
 #include "model/file/json.hpp"
 #include "model/file/names.hpp"
@@ -23,9 +24,10 @@
 namespace wmlr::report {
 namespace {
 
-constexpr EnumNames<std::size_t, 7> kTableNames{
+constexpr EnumNames<std::size_t, 8> kTableNames{
     "the table",
-    {"estimates", "coefficients", "differences", "classes", "means", "criteria", "covariance"}};
+    {"estimates", "coefficients", "differences", "classes", "means", "criteria", "covariance",
+     "ratios"}};
 
 double as_cell(std::size_t count) { return static_cast<double>(count); }
 
@@ -86,6 +88,35 @@ ResultTable coefficients_table(const Model& model) {
   for (const std::vector<ResultCell>& row : rows) add_row(row, table);
   if (model.components[0].uncertainty) table.notes.emplace_back("Standard errors are in brackets.");
   if (!model.class_terms.empty()) table.notes.emplace_back("Log odds are against component 1.");
+  return table;
+}
+
+// exp() of the slopes that are logs of ratios.
+ResultTable ratios_table(const Model& model) {
+  ResultTable table{"Ratios for one unit more of each term",
+                    {number_column("component", "Component", Digits::kAll), text_column("of", "Of"),
+                     text_column("term", "Term"), number_column("ratio", "Ratio"),
+                     number_column("lower", "Lower"), number_column("upper", "Upper"),
+                     number_column("p_value", "p-value", Digits::kPValue)},
+                    {fmt::format("With {:g}% intervals.", 100 * model.level)}};
+  const std::string link = link_name(model);
+  const std::map<std::string, std::string> ratio_of{{"coefficient", link == "log"     ? "means"
+                                                                    : link == "logit" ? "odds"
+                                                                                      : ""},
+                                                    {"class", "odds against component 1"},
+                                                    {"log_sigma", "noise levels"}};
+  for (std::size_t j = 0; j < model.components.size(); ++j) {
+    for (const Estimate& row : estimates_of(model, j)) {
+      const auto of = ratio_of.find(row.kind);
+      const ErrorInterval interval = row.interval.value_or(ErrorInterval{NAN, NAN, NAN});
+      if (of != ratio_of.end() && !of->second.empty() && !row.absent &&
+          row.term.find(kInterceptTerm) == std::string::npos) {
+        add_row({as_cell(j + 1), of->second, row.term, std::exp(row.value),
+                 std::exp(interval.lower), std::exp(interval.upper), row.p_value()},
+                table);
+      }
+    }
+  }
   return table;
 }
 
@@ -187,14 +218,15 @@ ResultTable criteria_table(const Model& model) {
       {number_column("k", "k", Digits::kAll),
        number_column("parameters", "Parameters", Digits::kAll),
        decimals("log_likelihood", "Log-likelihood"), decimals("aic", "AIC"), decimals("bic", "BIC"),
-       decimals("icl", "ICL"), decimals("entropy", "Entropy"), decimals("score", "Score"),
-       number_column("smallest_class", "Smallest", Digits::kShare),
+       decimals("icl", "ICL"), decimals("entropy", "Entropy"),
+       number_column("relative_entropy", "Rel. entropy", Digits::kShare),
+       decimals("score", "Score"), number_column("smallest_class", "Smallest", Digits::kShare),
        number_column("bootstrap_p_value", "Bootstrap p", Digits::kPValue),
        text_column("marks", "")}};
   for (const Criteria& row :
        model.selection.empty() ? std::vector{model.criteria} : model.selection) {
     add_row({as_cell(row.k), as_cell(row.parameters), row.log_likelihood, row.aic, row.bic, row.icl,
-             row.entropy, row.score.value_or(NAN),
+             row.entropy, relative_entropy(model, row).value_or(NAN), row.score.value_or(NAN),
              model.selection.empty() ? NAN : row.smallest_class.value_or(NAN),
              row.bootstrap_p_value.value_or(NAN), marks_of(model, row)},
             table);
@@ -207,6 +239,11 @@ ResultTable criteria_table(const Model& model) {
   return table;
 }
 
+std::string p_clause(double p_value) {
+  const std::string text = p_value_text(p_value);
+  return text.starts_with('<') ? "p < " + text.substr(1) : "p = " + text;
+}
+
 std::string table_names() { return fmt::format("{}", fmt::join(kTableNames.names, ", ")); }
 
 }  // namespace wmlr::report
@@ -216,11 +253,14 @@ namespace wmlr {
 ResultTable table_of(const Model& model, std::string_view name) {
   using namespace report;
   check_model(model, "the model");
-  constexpr std::array kTables{&estimates_table, &coefficients_table, &differences_table,
-                               &classes_table,   &means_table,        &criteria_table,
-                               &covariance_table};
+  constexpr std::array kTables{&estimates_table,  &coefficients_table, &differences_table,
+                               &classes_table,    &means_table,        &criteria_table,
+                               &covariance_table, &ratios_table};
   ResultTable table = kTables.at(kTableNames.parse(name))(model);
-  if (rows_of(table) > 0) return table;
+  if (rows_of(table) > 0) return with_class_names(std::move(table), class_names(model));
+  if (name == "ratios") {
+    throw InputError("the model has no predictor on a log or log-odds scale, so it has no ratios");
+  }
   if (name == "differences") {
     Covariances::required(model);
     throw InputError("the model has no term in which its classes could differ");
@@ -242,7 +282,8 @@ ResultTable table_of(const HypothesisTest& test) {
          number_column("lower", "Lower"), number_column("upper", "Upper")});
     cells.insert(cells.end(), {*test.estimate, test.interval->std_error, test.interval->lower,
                                test.interval->upper});
-    table.notes.emplace_back("The estimate is of the left side less the right.");
+    table.notes.emplace_back(test.is_ratio ? "The test is that this ratio is 1."
+                                           : "The estimate is of the left side less the right.");
   }
   add_row(cells, table);
   return table;

@@ -21,6 +21,7 @@ std::size_t rows_of(const ResultTable& table);
 std::vector<std::vector<std::string>> lines_of(const ResultTable& table);
 
 std::string p_value_text(double p_value);
+std::string p_clause(double p_value);  // "p = 0.031" or "p < 0.001".
 
 // The first `left` columns are flush left and the others flush right. An empty line stays empty.
 std::string aligned(std::vector<std::vector<std::string>> lines, std::size_t left = 1);

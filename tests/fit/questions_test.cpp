@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analyse/sessions/relabel.hpp"
 #include "common/frame.hpp"
 #include "common/messages.hpp"
 #include "engine/sites/local_federation.hpp"
+#include "estimate/inference/matching.hpp"
 #include "estimate/session/session.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/questions.hpp"

@@ -40,10 +40,10 @@ Component 2           Estimate  Std. error     5%    95%  p-value
     (Intercept)             -2       0.625     -3     -1    0.001
     age                  0.025        0.01  0.009  0.041    0.012
 
-k  Parameters  Log-likelihood     AIC     BIC     ICL  Entropy
+k  Parameters  Log-likelihood     AIC     BIC     ICL  Entropy  Rel. entropy
 1           3         -300.00  606.00  609.90  609.90     0.00
-2           7         -240.25  494.50  503.60  510.10     3.25      chosen
-3          11         -230.00  482.00  496.30  504.30     4.00  degenerate
+2           7         -240.25  494.50  503.60  510.10     3.25         0.826      chosen
+3          11         -230.00  482.00  496.30  504.30     4.00         0.865  degenerate
 
 Std. errors     from the sandwich estimator
 Starts          14 of 20 reached this optimum; 1 failed

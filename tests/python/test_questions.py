@@ -165,8 +165,7 @@ def test_a_hypothesis_is_the_quadratic_form_that_it_says(model, hypothesis, rows
         ("", "at its end: expected a number"),
         ("xx@1", "such as '\\(Intercept\\)@1', 'x@1'"),
         ("x@3", "from 1 to 2"),
-        ("x@1 * x@2", "only be multiplied"),
-        ("x@1 / 0", "only be multiplied"),
+        ("x@1 / 0", "no value"),
         ("x@1 = region@1", "pairs 1 parameters with 2"),
         ("x@1 = x@1", "by construction"),
         ("x@1 = 1; x@1 = 2", "contradicts"),
@@ -216,7 +215,7 @@ def test_tests_and_bands_keep_their_level():
 
 def test_curves_hold_the_rest_at_typical_values(survey):
     model = wmlr.fit("y ~ x * region + I(z^2) + z", survey, class_formula="~ z", starts=2)
-    table = model.curves("x", survey, points=2)
+    table = model.curves("x", survey.drop(columns="y"), points=2)
     assert "region = b" in repr(table)
     ends = pd.DataFrame({"x": [survey.x.min(), survey.x.max()], "region": "b"})
     averaged = [
@@ -258,7 +257,7 @@ def test_assignments_and_profiles_are_those_of_the_predictions(model, survey):
     outside = survey.assign(time=1.7e9 + survey.y, big=(survey.y > 1).astype(int))
     without_response = outside.assign(y=np.nan, time=0.0)
     sites = [outside[:100], outside[100:], without_response]
-    profile = model.profiles(sites, ["time", "region", "factor(big)"]).to_frame()
+    profile = model.profiles(sites, ["time", "region", "factor(big)"], corrected=False).to_frame()
     means = p.T @ survey.y / p.sum()
     deviations = np.sqrt(p.T @ survey.y**2 / p.sum() - means**2)
     shares = [p.groupby(outside[name]).sum() / p.sum() for name in ("region", "big")]

@@ -81,6 +81,7 @@ def parser() -> argparse.ArgumentParser:
     command("check", _check, "analyst: list what would stop a fit, or test a saved model")
     command("fit", _fit, "analyst: fit a mixture across a study's sites")
     command("profile", _profile, "analyst: describe a saved model's classes by any columns")
+    command("outcome", _outcome, "analyst: compare a saved model's classes on one column")
 
     add = command("app", _app, "analyst: write a Flower App for `flwr run`").add_argument
     add("folder", type=Path, metavar="FOLDER", help="a new folder")
@@ -190,8 +191,16 @@ def _rehearse(words: list[str]) -> int:
         return preflight(fit, *sites)
 
 
+def _outcome(words: list[str]) -> int:
+    return _describe(_parse(_core.FlowerOutcome.parse, words))
+
+
 def _profile(words: list[str]) -> int:
-    if profile := _parse(_core.FlowerProfile.parse, words):
+    return _describe(_parse(_core.FlowerProfile.parse, words))
+
+
+def _describe(profile: _core.FlowerProfile | None) -> int:
+    if profile:
         from wmlr.flower._questions import pooled_profile
 
         with _asking(profile) as sites:
@@ -264,8 +273,10 @@ def main(arguments: list[str]) -> int:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
-        if arguments[1:2] in (["fit"], ["check"], ["profile"]):  # The library parses their flags.
-            return {"fit": _fit, "check": _check, "profile": _profile}[arguments[1]](arguments[2:])
+        # The library parses the flags of these.
+        own = {"fit": _fit, "check": _check, "profile": _profile, "outcome": _outcome}
+        if arguments[1:] and arguments[1] in own:
+            return own[arguments[1]](arguments[2:])
         parsed = parser().parse_args(arguments[1:])
         return int(parsed.run(parsed))
     except OSError as error:

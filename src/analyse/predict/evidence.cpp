@@ -68,6 +68,10 @@ double Evidence::classify(std::span<double> probabilities) const {
   return logs_to_probabilities(probabilities);
 }
 
+EffectVector Evidence::mean_effects(std::size_t j) const {
+  return effects_[j].precision().solve(effects_[j].moment);
+}
+
 Conditional Evidence::law_given_rows(std::size_t j, const ClassAtRow& at) const {
   Conditional law = at.law;
   if (!effects_.empty()) {

@@ -35,6 +35,8 @@ class Evidence {
   // Writes the class probabilities. Returns the log density of the rows, plus the prior's constant.
   double classify(std::span<double> probabilities) const;
 
+  EffectVector mean_effects(std::size_t j) const;  // Standardised, if the unit is of class j.
+
   // The law of one more response of the unit, if it is of class j.
   Conditional law_given_rows(std::size_t j, const ClassAtRow& at) const;
 

@@ -43,7 +43,8 @@ Prediction blank_prediction(std::size_t rows, const Model& model, const PredictO
           .responses = std::vector<std::int32_t>(rows),
           .quantiles = blank(options.quantiles.size()),
           .cdf = blank(options.cdf ? 1 : 0),
-          .variance = blank(options.variance ? 1 : 0)};
+          .variance = blank(options.variance ? 1 : 0),
+          .random_effects = blank(options.random_effects ? model.random_terms.size() : 0)};
 }
 
 // Of the units that have a response with a weight above 0.
@@ -161,6 +162,17 @@ class UnitScorer {
     }
   }
 
+  void record_effects(std::size_t source_row) {
+    const Model& model = rows_.model();
+    EffectVector mean = EffectVector::Zero();
+    for (std::size_t j = 0; j < laws_.size(); ++j) {
+      const Component& component = model.components[j];
+      mean += posterior_[j] * component.sigma * effect_factor(component) * all_.mean_effects(j);
+    }
+    const std::size_t count = model.random_terms.size();
+    std::copy_n(mean.data(), count, &result_.random_effects[source_row * count]);
+  }
+
   void record_classes(std::size_t row) {
     const std::size_t at = rows_.source_row(row);
     const auto means = of_row(result_.component_means, row);
@@ -169,6 +181,9 @@ class UnitScorer {
     }
     if (!result_.own_curve.empty()) {
       result_.own_curve[at] = mean_given(all_, posterior_, row);
+    }
+    if (!result_.random_effects.empty()) {
+      record_effects(at);
     }
     std::copy(priors_.begin(), priors_.end(), of_row(result_.priors, row).begin());
     std::copy(posterior_.begin(), posterior_.end(), of_row(result_.probabilities, row).begin());

@@ -9,12 +9,15 @@
 
 namespace wmlr {
 
-ClassedRows::ClassedRows(const Model& model, const Source& source, const ReadOptions& options)
-    : k_(model.components.size()), probabilities_(k_) {
-  const Specification& roles = model.specification;
-  // Asking to keep the column of groups makes a source that lacks it an error.
-  const ScoredRows rows(model, source, options,
-                        std::vector(roles.group.empty() ? 0 : 1, roles.group));
+// Asking to keep the column of groups makes a source that lacks it an error.
+ScoredRows rows_to_class(const Model& model, const Source& source, const ReadOptions& options) {
+  const std::string& group = model.specification.group;
+  return {model, source, options, std::vector(group.empty() ? 0 : 1, group)};
+}
+
+ClassedRows::ClassedRows(const ScoredRows& rows)
+    : k_(rows.model().components.size()), probabilities_(k_) {
+  const Model& model = rows.model();
   unit_.resize(rows.source_rows(), kUnclassed);
   has_response_.resize(size());
   Evidence evidence(model);
@@ -42,7 +45,11 @@ ClassedRows::ClassedRows(const Model& model, const Source& source, const ReadOpt
       probabilities_.insert(probabilities_.end(), of_unit.begin(), of_unit.end());
     }
   }
+}
 
+ClassedRows::ClassedRows(const ScoredRows& rows, const Source& source, const ReadOptions& options)
+    : ClassedRows(rows) {
+  const Specification& roles = rows.model().specification;
   const auto weights_in = [&](const std::string& name) {
     std::vector<PlainColumn> column{{name}};
     if (name.empty()) {
@@ -55,6 +62,19 @@ ClassedRows::ClassedRows(const Model& model, const Source& source, const ReadOpt
   within_ = weights_in(grouped ? roles.row_weights : "");
   weights_ =
       weights_in(roles.sampling_weights + (grouped ? roles.group_weights : roles.row_weights));
+}
+
+Matrix ClassedRows::by_unit() const {
+  return matrix_from(probabilities_.data() + k_, k_, units() - 1).transpose();
+}
+
+std::vector<double> ClassedRows::unit_weights() const {
+  const std::vector<double> of_rows = weights_for(std::vector<double>(size()));
+  std::vector<double> weights(units());
+  for (std::size_t row = 0; row < size(); ++row) {
+    weights[unit_[row]] += of_rows[row];
+  }
+  return weights;
 }
 
 std::vector<double> ClassedRows::weights_for(const std::vector<double>& values) const {

@@ -5,15 +5,23 @@
 #include <span>
 #include <vector>
 
+#include "analyse/predict/scored_rows.hpp"
 #include "data/io/read_options.hpp"
+#include "estimate/optimize/algebra.hpp"
 #include "wmlr/data.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {
 
+// Throws InputError if the source lacks the model's column of groups.
+ScoredRows rows_to_class(const Model& model, const Source& source, const ReadOptions& options);
+
 class ClassedRows {
  public:
-  ClassedRows(const Model& model, const Source& source, const ReadOptions& options);
+  static constexpr std::size_t kUnclassed = 0;
+
+  explicit ClassedRows(const ScoredRows& rows);  // It knows no weights.
+  ClassedRows(const ScoredRows& rows, const Source& source, const ReadOptions& options);
 
   std::size_t size() const { return unit_.size(); }
   std::size_t classes() const { return k_; }
@@ -26,6 +34,9 @@ class ClassedRows {
     return {&probabilities_[unit_[row] * k_], k_};
   }
 
+  Matrix by_unit() const;                    // The probabilities, a row for each unit from 1.
+  std::vector<double> unit_weights() const;  // From unit 0, whose weight is 0.
+
   bool has_response(std::size_t row) const { return has_response_[row]; }
   double weight_in_unit(std::size_t row) const { return within_[row]; }
 
@@ -34,8 +45,6 @@ class ClassedRows {
   std::vector<double> weights_for(const std::vector<double>& values) const;
 
  private:
-  static constexpr std::size_t kUnclassed = 0;
-
   std::size_t k_;
   std::vector<double> probabilities_;  // By unit.
   std::vector<std::size_t> unit_;

@@ -6,10 +6,13 @@
 
 #include "analyse/questions/covariances.hpp"
 #include "analyse/questions/grid.hpp"
+#include "analyse/questions/profiles.hpp"
 #include "model/families/family.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
 #include "model/options/options.hpp"
+#include "wmlr/error.hpp"
+#include "wmlr/predict.hpp"
 
 namespace wmlr {
 namespace {
@@ -44,6 +47,36 @@ std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid) 
   return notes;
 }
 
+// The options with the ends that the user left open, for each class: those of the rows that are
+// likeliest of it. Data that lacks the response or a predictor leaves them open.
+std::vector<CurveOptions> within_each_class(const Model& model, const CurveOptions& options,
+                                            const std::vector<Source>& sources) try {
+  std::vector<std::pair<double, double>> ranges(model.components.size(), {HUGE_VAL, -HUGE_VAL});
+  for (const Source& source : sources) {
+    const std::vector<double> along = read_beside_model(source, {{options.along}}, {})[0].values;
+    const Prediction classed = predict(model, source);
+    for (std::size_t row = 0; row < along.size(); ++row) {
+      if (classed.component[row] >= 0 && !std::isnan(classed.log_likelihood[row])) {
+        auto& [lowest, highest] = ranges[static_cast<std::size_t>(classed.component[row])];
+        lowest = std::min(lowest, along[row]);
+        highest = std::max(highest, along[row]);
+      }
+    }
+  }
+  std::vector<CurveOptions> of_class(ranges.size(), options);
+  for (std::size_t j = 0; j < ranges.size(); ++j) {
+    const double lowest = options.lowest.value_or(ranges[j].first);
+    const double highest = options.highest.value_or(ranges[j].second);
+    if (lowest <= highest) {
+      of_class[j].lowest = lowest;
+      of_class[j].highest = highest;
+    }
+  }
+  return of_class;
+} catch (const InputError&) {
+  return {};
+}
+
 }  // namespace
 
 // The band is Wald's for the linear predictor, taken through the link.
@@ -55,7 +88,7 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
       option.check();
     }
   }
-  const CurveGrid grid = curve_grid(model, options, sources);
+  CurveGrid grid = curve_grid(model, options, sources);
   const double level = options.level.value_or(model.level);
   const std::optional<Covariances> covariances = Covariances::of(model);
   ResultTable table{
@@ -75,7 +108,14 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
           : "The model has no covariance matrix, so there is no band.");
   const Family& family = family_of(model.specification);
   const double reach = normal_reach(level);
+  const bool open = !grid.along_levels && !(options.lowest && options.highest) && !sources.empty();
+  const std::vector<CurveOptions> of_class = open && model.components.size() > 1
+                                                 ? within_each_class(model, options, sources)
+                                                 : std::vector<CurveOptions>();
   for (std::size_t j = 0; j < model.criteria.k; ++j) {
+    if (!of_class.empty()) {
+      grid = curve_grid(model, of_class[j], sources);
+    }
     for (std::size_t point = 0; point < grid.positions.size(); ++point) {
       const std::vector<double>& terms = grid.terms[point];
       const double eta = std::inner_product(terms.begin(), terms.end(),
@@ -89,7 +129,7 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
               table);
     }
   }
-  return table;
+  return with_class_names(table, class_names(model));
 }
 
 }  // namespace wmlr

@@ -25,6 +25,7 @@ std::vector<TermAxis> axes_of(const Model& model) {
 }  // namespace
 
 std::vector<std::string> Effect::levels() const {
+  if (is_binary) return {"0", "1"};
   return axis ? axis->levels() : std::vector<std::string>();
 }
 
@@ -65,6 +66,17 @@ std::vector<Effect> effects(const Model& model) {
   for (std::size_t term = 0; term < model.terms.size(); ++term) {
     if (!covered[term] && model.terms[term] != kInterceptTerm) {
       found.push_back({model.terms[term], {term}});
+    }
+  }
+  // A term has the variance m (1 − m) about its mean m if it is always 0 or 1.
+  for (Effect& effect : found) {
+    const Diagnostics& sums = model.diagnostics;
+    if (effect.levels().empty() && !sums.term_means.empty()) {
+      const double mean = effect.position(sums.term_means);
+      effect.is_binary = std::ranges::any_of(effect.moved, [&](std::size_t term) {
+        return model.terms[term] == effect.name &&
+               std::abs(std::pow(sums.term_deviations[term], 2) / (mean * (1 - mean)) - 1) < 1e-9;
+      });
     }
   }
   std::ranges::stable_sort(found, std::greater<>(), [&](const Effect& effect) {

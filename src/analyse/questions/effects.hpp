@@ -17,6 +17,7 @@ struct Effect {
   std::string name;
   std::vector<std::size_t> moved;     // The terms that it enters.
   std::optional<TermAxis> axis = {};  // Without one, it is a single term.
+  bool is_binary = false;             // A number that is always 0 or 1, which are then its levels.
 
   std::vector<std::string> levels() const;  // Empty for a number.
   double position(const std::vector<double>& terms) const;

@@ -264,8 +264,8 @@ CurveGrid curve_grid(const Model& model, const CurveOptions& options,
   refuse_idle_options(options, {.along_levels = !columns.levels(options.along).empty(),
                                 .has_band = model.covariance_matrix.has_value()});
   CurveGrid grid{positions_along(options, columns), {}, {}};
-  grid.has_own_ends = sources.empty() && !(options.lowest && options.highest) &&
-                      columns.levels(options.along).empty();
+  grid.along_levels = !columns.levels(options.along).empty();
+  grid.has_own_ends = sources.empty() && !(options.lowest && options.highest) && !grid.along_levels;
   Settings settings{{options.along, grid.positions}};
   for (const std::string& text : options.at) {
     hold(text, names, columns, settings);

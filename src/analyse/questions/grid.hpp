@@ -13,7 +13,8 @@ struct CurveGrid {
   std::vector<std::vector<double>> terms;  // At each, the values of Model::terms.
   std::vector<std::string> held;           // "sex = male"
   bool has_means = false;                  // Whether other terms stay at their means.
-  bool has_own_ends = false;               // Neither the data nor the options gave both.
+  bool along_levels = false;
+  bool has_own_ends = false;  // Neither the data nor the options gave both.
 };
 
 CurveGrid curve_grid(const Model& model, const CurveOptions& options,

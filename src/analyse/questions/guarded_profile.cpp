@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <set>
 
+#include "analyse/questions/pooled_overlap.hpp"
 #include "base/text.hpp"
 #include "data/table/people.hpp"
 #include "engine/sites/wire.hpp"
@@ -76,7 +78,8 @@ void GuardedProfile::classify(const Model& model) {
     }
   }
   touching_rows([&] {
-    ClassedRows rows(model, source_, reading_);
+    model_ = model;
+    ClassedRows rows(rows_to_class(model_, source_, reading_), source_, reading_);
     if (rows.size() != person_of_.size()) {
       throw InputError("the file changed while it was read");
     }
@@ -105,17 +108,51 @@ std::vector<ProfileEvidence> GuardedProfile::examine(
   return all;
 }
 
-std::vector<double> GuardedProfile::margins(const std::vector<ProfiledColumn>& request) const {
+std::vector<double> GuardedProfile::margins(std::string_view request) const {
+  if (request.starts_with(kOverlapRequest)) {
+    return {};
+  }
   std::vector<Support> supports;
-  for (const ProfileEvidence& column : examine(request)) {
+  for (const ProfileEvidence& column : examine(profiled_from_text(request))) {
     std::ranges::transform(column.supports(), std::back_inserter(supports),
                            &ProfileEvidence::Flagged::support);
   }
   return policy_.margins(supports);
 }
 
-GuardedReply GuardedProfile::reply(const std::vector<ProfiledColumn>& request,
-                                   std::span<const double> signs) const {
+// It holds to the strictest limit by itself, so it needs no margins.
+GuardedReply GuardedProfile::overlap(bool errors) const {
+  if (!rows_) {
+    throw InputError("the message is malformed");
+  }
+  std::vector<std::uint32_t> people(rows_->units());
+  for (std::size_t row = 0; row < person_of_.size(); ++row) {
+    people[rows_->unit(row)] = person_of_[row];
+  }
+  const std::vector<double> weights = rows_->unit_weights();
+  const SiteOverlap sums(rows_->by_unit(), matrix_from(weights.data() + 1, weights.size() - 1, 1),
+                         {people.begin() + 1, people.end()}, strictest_limit().people);
+  if (!errors) {
+    return {sums.overlap()};
+  }
+  return {touching_rows([&] {
+    auto scored = std::make_unique<ScoredRows>(rows_to_class(model_, source_, reading_));
+    return sums.with_errors(model_, [&](const Model& model) {
+      scored = std::make_unique<ScoredRows>(model, std::move(*scored));
+      const ClassedRows rows(*scored);
+      if (rows.units() != rows_->units()) {
+        throw InputError("the file changed while it was read");
+      }
+      return rows.by_unit();
+    });
+  })};
+}
+
+GuardedReply GuardedProfile::reply(std::string_view text, std::span<const double> signs) const {
+  if (text.starts_with(kOverlapRequest)) {
+    return overlap(text == kOverlapErrorsRequest);
+  }
+  const std::vector<ProfiledColumn> request = profiled_from_text(text);
   using At = ProfileLayout;
   GuardedReply reply;
   for (std::size_t place = 0; const ProfileEvidence& column : examine(request)) {

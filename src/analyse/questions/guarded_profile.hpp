@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analyse/questions/profile_evidence.hpp"
@@ -25,11 +26,12 @@ class GuardedProfile {
   // The model must have the specification, and a GuardedSite must have built its schema.
   void classify(const Model& model);
 
-  std::vector<double> margins(const std::vector<ProfiledColumn>& request) const;
-  GuardedReply reply(const std::vector<ProfiledColumn>& request,
-                     std::span<const double> signs) const;
+  // A request is that of a ProfileSession.
+  std::vector<double> margins(std::string_view request) const;
+  GuardedReply reply(std::string_view request, std::span<const double> signs) const;
 
  private:
+  GuardedReply overlap(bool errors) const;
   std::vector<ProfileEvidence> examine(const std::vector<ProfiledColumn>& request) const;
   Limit own_limit() const;
   Limit strictest_limit() const;  // The site's own, or the roster's.
@@ -40,6 +42,7 @@ class GuardedProfile {
   Specification specification_;
   std::vector<PlainColumn> columns_;
   std::vector<std::uint32_t> person_of_;
+  Model model_;
   std::optional<ClassedRows> rows_;
   std::vector<std::string> summed_by_group_;  // The model's columns, if it has groups.
 };

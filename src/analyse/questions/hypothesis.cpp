@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <set>
@@ -39,18 +40,23 @@ std::optional<std::string_view> after_name(std::string_view text, std::string_vi
     }
   }
   text = past_filler(text);
-  return text.empty() || text.find_first_of("@=;,+-*/)") == 0 ? std::optional(text) : std::nullopt;
+  return text.empty() || text.find_first_of("@=;,+-*/^)") == 0 ? std::optional(text) : std::nullopt;
 }
 
 bool is_number(const Forms& forms) { return forms.size() == 1 && forms[0].weights.empty(); }
 
-Forms times(const Forms& forms, double factor) {
-  Forms scaled(forms.size());
-  for (std::size_t row = 0; row < forms.size(); ++row) {
-    scaled[row].add(forms[row], factor);
-  }
-  return scaled;
-}
+struct Function {
+  std::string_view name;
+  double (*value)(double);
+  double (*slope)(double);
+};
+
+constexpr std::array<Function, 4> kFunctions{
+    {{"exp", [](double x) { return std::exp(x); }, [](double x) { return std::exp(x); }},
+     {"log", [](double x) { return std::log(x); }, [](double x) { return 1 / x; }},
+     {"sqrt", [](double x) { return std::sqrt(x); }, [](double x) { return 0.5 / std::sqrt(x); }},
+     {"plogis", [](double x) { return 1 / (1 + std::exp(-x)); },
+      [](double x) { return 0.5 / (1 + std::cosh(x)); }}}};
 
 // A column's name may hold anything, so names are matched against the model's, and never split.
 class HypothesisParser {
@@ -71,7 +77,15 @@ class HypothesisParser {
     }
   }
 
-  Forms all() {
+  Hypothesis all() {
+    const std::string_view whole = rest_;
+    if (named().empty() && accept_call("exp")) {
+      Forms exponent = bracketed();
+      if (past_filler(rest_).empty()) {
+        return {std::move(exponent), true};
+      }
+    }
+    rest_ = whole;
     Forms forms;
     do {
       statement_ = past_filler(rest_);
@@ -80,7 +94,7 @@ class HypothesisParser {
       for (Forms left = first; accept('=');) {
         rest_.remove_prefix(rest_.starts_with('=') ? 1 : 0);  // ==
         const Forms right = sum();
-        std::ranges::move(combined(left, right, -1), std::back_inserter(forms));
+        std::ranges::move(combined(left, '-', right), std::back_inserter(forms));
         left = is_number(right) ? left : right;
       }
       if (forms.size() == before) {
@@ -89,9 +103,9 @@ class HypothesisParser {
       }
     } while ((accept(';') || accept(',')) && !past_filler(rest_).empty());
     if (!past_filler(rest_).empty()) {
-      fail("expected =, +, -, *, / or ;");
+      fail("expected =, +, -, *, /, ^ or ;");
     }
-    return forms;
+    return {forms};
   }
 
  private:
@@ -139,7 +153,59 @@ class HypothesisParser {
     return found;
   }
 
-  Forms combined(Forms left, Forms right, double sign) const {
+  bool accept_call(std::string_view name) {
+    const std::string_view before = rest_ = past_filler(rest_);
+    rest_.remove_prefix(rest_.starts_with(name) ? name.size() : 0);
+    const bool found = rest_.size() < before.size() && accept('(');
+    rest_ = found ? rest_ : before;
+    return found;
+  }
+
+  double value_of(const LinearForm& form) const {
+    double sum = form.constant;
+    for (const auto& [place, weight] : form.weights) {
+      sum += weight * parameters_[place].value;
+    }
+    return sum;
+  }
+
+  // The tangent of a function that has this value, and these slopes in its arguments.
+  LinearForm tangent(double value,
+                     std::initializer_list<std::pair<double, LinearForm>> slopes) const {
+    LinearForm form;
+    for (const auto& [slope, argument] : slopes) {
+      form.add({argument.weights}, argument.weights.empty() ? 0 : slope);
+    }
+    form.constant = value - value_of(form);
+    if (!std::isfinite(form.constant)) {
+      fail("what comes before has no value, or no slope, at the estimates");
+    }
+    return form;
+  }
+
+  LinearForm combined(LinearForm left, char operation, const LinearForm& right) const {
+    const double a = value_of(left);
+    const double b = value_of(right);
+    if (right.weights.empty() && (operation == '*' || (operation == '/' && b != 0))) {
+      LinearForm scaled;  // A linear form stays exact.
+      scaled.add(left, operation == '*' ? b : 1 / b);
+      return scaled;
+    }
+    switch (operation) {
+      case '*':
+        return tangent(a * b, {{b, left}, {a, right}});
+      case '/':
+        return tangent(a / b, {{1 / b, left}, {-a / b / b, right}});
+      case '^':
+        return tangent(std::pow(a, b),
+                       {{b * std::pow(a, b - 1), left}, {std::pow(a, b) * std::log(a), right}});
+      default:
+        left.add(right, operation == '+' ? 1 : -1);
+        return left;
+    }
+  }
+
+  Forms combined(Forms left, char operation, Forms right) const {
     if (is_number(left)) {
       left.resize(right.size(), LinearForm(left[0]));
     } else if (is_number(right)) {
@@ -151,7 +217,7 @@ class HypothesisParser {
                       left.size(), right.size()));
     }
     for (std::size_t row = 0; row < left.size(); ++row) {
-      left[row].add(right[row], sign);
+      left[row] = combined(left[row], operation, right[row]);
     }
     return left;
   }
@@ -160,7 +226,7 @@ class HypothesisParser {
   Forms sum() {
     Forms forms = product();
     for (bool plus = false; (plus = accept('+')) || accept('-');) {
-      forms = combined(std::move(forms), product(), plus ? 1 : -1);
+      forms = combined(std::move(forms), plus ? '+' : '-', product());
     }
     return forms;
   }
@@ -168,32 +234,48 @@ class HypothesisParser {
   Forms product() {
     Forms forms = factor();
     for (bool multiplies = false; (multiplies = accept('*')) || accept('/');) {
-      Forms other = factor();
-      if (multiplies && is_number(forms)) {
-        std::swap(forms, other);
-      }
-      if (!is_number(other) || (!multiplies && other[0].constant == 0)) {
-        fail("a parameter may only be multiplied or divided by a number");
-      }
-      forms = times(forms, multiplies ? other[0].constant : 1 / other[0].constant);
+      forms = combined(std::move(forms), multiplies ? '*' : '/', factor());
     }
     return forms;
   }
 
+  // What follows an opening bracket.
+  Forms bracketed() {
+    Forms forms = sum();
+    if (!accept(')')) {
+      fail("expected )");
+    }
+    return forms;
+  }
+
+  // Empty unless the text starts with a function.
+  Forms call() {
+    for (const auto& [name, value, slope] : kFunctions) {
+      if (accept_call(name)) {
+        Forms forms = bracketed();
+        for (LinearForm& form : forms) {
+          form = tangent(value(value_of(form)), {{slope(value_of(form)), form}});
+        }
+        return forms;
+      }
+    }
+    return {};
+  }
+
+  // A term of the model, such as log(x), comes before a function of the same name.
   Forms factor() {
     if (++depth_ > kMaxFormulaNesting) {
       fail("it nests too deeply");
     }
     Forms forms = named();
-    if (forms.empty() && accept('-')) {
-      forms = times(factor(), -1);
-    } else if (forms.empty() && accept('(')) {
-      forms = sum();
-      if (!accept(')')) {
-        fail("expected )");
-      }
-    } else if (forms.empty()) {
-      forms = {{{}, number()}};
+    forms = forms.empty() ? call() : forms;
+    if (forms.empty()) {
+      forms = accept('-')   ? combined(Forms(1), '-', factor())
+              : accept('(') ? bracketed()
+                            : Forms{{{}, number()}};
+    }
+    if (accept('^')) {
+      forms = combined(std::move(forms), '^', factor());
     }
     --depth_;
     return forms;
@@ -276,7 +358,7 @@ class HypothesisParser {
 
 }  // namespace
 
-std::vector<LinearForm> parse_hypothesis(std::string_view text, const Model& model) {
+Hypothesis parse_hypothesis(std::string_view text, const Model& model) {
   if (text.size() > kMaxFormulaBytes) {
     throw InputError(fmt::format("the hypothesis is longer than {} bytes", kMaxFormulaBytes));
   }

@@ -24,6 +24,10 @@ struct ProfiledColumn {
   std::size_t cells() const { return categorical ? levels.size() + 1 : 0; }
 };
 
+// The last request may be one of these, for the sums of pooled_overlap.hpp.
+inline constexpr std::string_view kOverlapRequest = "overlap";
+inline constexpr std::string_view kOverlapErrorsRequest = "overlap and errors";
+
 // As JSON. Reading throws InputError if the text is malformed.
 std::string profiled_to_text(const std::vector<ProfiledColumn>& columns);
 std::vector<ProfiledColumn> profiled_from_text(std::string_view text);

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "analyse/questions/pooled_overlap.hpp"
 #include "base/text.hpp"
 #include "wmlr/error.hpp"
 
@@ -19,9 +20,9 @@ bool is_raised(double flag) { return flag > 0.5; }
 
 }  // namespace
 
-ProfileSession::ProfileSession(std::size_t classes, const std::vector<std::string>& names,
-                               const std::vector<std::vector<ProfiledColumn>>& sites)
-    : k_(classes) {
+ProfileSession::ProfileSession(Model model, const std::vector<std::string>& names,
+                               const std::vector<std::vector<ProfiledColumn>>& sites, Goal goal)
+    : model_(std::move(model)), names_(names), goal_(goal) {
   for (const PlainColumn& wanted : columns_to_profile(names)) {
     ProfiledColumn& column = columns_.emplace_back(ProfiledColumn{wanted.name});
     std::set<std::string> levels;
@@ -38,9 +39,23 @@ ProfileSession::ProfileSession(std::size_t classes, const std::vector<std::strin
     column.levels.assign(levels.begin(), levels.end());
     outcomes_.push_back({wanted.categorical, ProfileSums(k_)});
   }
+  if (k_ == 1 || std::ranges::all_of(columns_, [this](const ProfiledColumn& column) {
+        return is_in_model(model_, column.name);
+      })) {
+    goal_ = Goal::kUncorrected;
+  }
+}
+
+std::string ProfileSession::request() const {
+  return has_columns_
+             ? std::string(goal_ == Goal::kOutcome ? kOverlapErrorsRequest : kOverlapRequest)
+             : profiled_to_text(columns_);
 }
 
 std::size_t ProfileSession::reply_size() const {
+  if (has_columns_) {
+    return overlap_reply_size(model_, goal_ == Goal::kOutcome);
+  }
   std::size_t size = 0;
   for (const ProfiledColumn& column : columns_) {
     size += ProfileLayout(column, k_).flags + ProfileLayout(column, k_).sums;
@@ -49,8 +64,12 @@ std::size_t ProfileSession::reply_size() const {
 }
 
 void ProfileSession::accept(std::span<const double> totals) {
-  if (done_ || totals.size() != reply_size()) {
+  if (done() || totals.size() != reply_size()) {
     throw InputError("the sums do not answer the last request");
+  }
+  if (has_columns_) {
+    overlap_.assign(totals.begin(), totals.end());
+    return;
   }
   const std::string asked = profiled_to_text(columns_);
   std::vector<std::string> refusals;
@@ -69,7 +88,7 @@ void ProfileSession::accept(std::span<const double> totals) {
   if (!refusals.empty()) {
     throw InputError(fmt::format("{}", fmt::join(refusals, "; ")));
   }
-  done_ = profiled_to_text(columns_) == asked;
+  has_columns_ = profiled_to_text(columns_) == asked;
 }
 
 // Levels are merged in every class, since the totals of a level would give one class's count away.
@@ -137,31 +156,46 @@ std::string_view ProfileSession::take_sums(std::size_t place, std::span<const do
 }
 
 ResultTable ProfileSession::result() const {
-  ResultTable table = profile_table(k_);
+  std::vector<ProfileSums> sums;
+  std::ranges::transform(outcomes_, std::back_inserter(sums), &Outcome::sums);
+  ResultTable table = profile_table(
+      model_, names_, sums,
+      overlap_.empty() ? std::nullopt : std::optional(matrix_from(overlap_.data(), k_, k_)));
+  std::ranges::move(notes_on_hiding(), std::back_inserter(table.notes));
+  return table;
+}
+
+ClassOutcome ProfileSession::outcome() const {
+  ClassOutcome found = pooled_outcome(model_, names_[0], outcomes_[0].sums, overlap_);
+  std::ranges::move(notes_on_hiding(), std::back_inserter(found.notes));
+  return found;
+}
+
+std::vector<std::string> ProfileSession::notes_on_hiding() const {
+  std::vector<std::string> notes;
   for (std::size_t place = 0; place < columns_.size(); ++place) {
     const std::string name = quote(columns_[place].name);
     const Outcome& outcome = outcomes_[place];
-    outcome.sums.add_rows(columns_[place].name, table);
     if (outcome.sums.levels.contains(kOtherLevels)) {
       std::string merged;
       for (const std::string& level : std::set(outcome.merged.begin(), outcome.merged.end())) {
         merged += (merged.empty() ? "" : ", ") + quote(level);
       }
-      table.notes.push_back(fmt::format(
+      notes.push_back(fmt::format(
           "To hide a few people, the level {} of {} holds {}any levels that are too rare to name.",
           kOtherLevels, name, merged.empty() ? "" : merged + " and "));
     }
     if (columns_[place].fills) {
-      table.notes.push_back(fmt::format(
+      notes.push_back(fmt::format(
           "To hide a few people, any missing cells of {} count as typical values of their class.",
           name));
     }
     if (std::isnan(outcome.sums.second[0])) {
-      table.notes.push_back(fmt::format("The sd of {} is withheld, because {}.", name,
-                                        cause_of_flag(ProfileLayout::kSpreadIsOnePersons)));
+      notes.push_back(fmt::format("The sd of {} is withheld, because {}.", name,
+                                  cause_of_flag(ProfileLayout::kSpreadIsOnePersons)));
     }
   }
-  return table;
+  return notes;
 }
 
 }  // namespace wmlr

@@ -2,29 +2,34 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "analyse/questions/profile_request.hpp"
 #include "analyse/questions/profiles.hpp"
+#include "wmlr/three_step.hpp"
 
 namespace wmlr {
 
 class ProfileSession {
  public:
-  // Each site has described the columns. Throws InputError if they disagree.
-  ProfileSession(std::size_t classes, const std::vector<std::string>& names,
-                 const std::vector<std::vector<ProfiledColumn>>& sites);
+  enum class Goal : std::uint8_t { kUncorrected, kProfile, kOutcome };  // An outcome is one column.
 
-  bool done() const { return done_; }
-  const std::vector<ProfiledColumn>& request() const { return columns_; }
+  // Each site has described the columns. Throws InputError if they disagree.
+  ProfileSession(Model model, const std::vector<std::string>& names,
+                 const std::vector<std::vector<ProfiledColumn>>& sites, Goal goal);
+
+  bool done() const { return has_columns_ && (goal_ == Goal::kUncorrected || !overlap_.empty()); }
+  std::string request() const;
   std::size_t reply_size() const;
 
   // Throws InputError, with every cause, if some column cannot be given.
   void accept(std::span<const double> totals);
 
   ResultTable result() const;
+  ClassOutcome outcome() const;
 
  private:
   struct Outcome {
@@ -37,10 +42,16 @@ class ProfileSession {
   std::string_view ask_for_less(std::size_t place, std::span<const double> flags);
   std::string_view take_sums(std::size_t place, std::span<const double> sums);
 
-  std::size_t k_;
+  std::vector<std::string> notes_on_hiding() const;
+
+  Model model_;
+  std::vector<std::string> names_;
+  Goal goal_;
+  std::size_t k_ = model_.components.size();
   std::vector<ProfiledColumn> columns_;
   std::vector<Outcome> outcomes_;
-  bool done_ = false;
+  bool has_columns_ = false;
+  std::vector<double> overlap_;
 };
 
 }  // namespace wmlr

@@ -95,7 +95,7 @@ void refuse_boundary_tests(const std::vector<LinearForm>& forms,
 HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
   check_model(model, "the model");
   const Covariances covariances = Covariances::required(model);
-  const std::vector<LinearForm> forms = parse_hypothesis(hypothesis, model);
+  const auto [forms, is_exponent] = parse_hypothesis(hypothesis, model);
   refuse_boundary_tests(forms, covariances.parameters());
   auto [test, contradictory, unknown] = test_jointly(forms, covariances);
   if (model.bootstrap && test.df + 1 >= model.bootstrap->replicates) {
@@ -121,6 +121,12 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
     test.estimate = covariances.value(forms[0]);
     test.interval = wald_interval(*test.estimate,
                                   std::sqrt(covariances.between(forms[0], forms[0])), model.level);
+  }
+  if (test.estimate && is_exponent) {
+    const auto [error, lower, upper] = *test.interval;
+    test.estimate = std::exp(*test.estimate);
+    test.interval = {*test.estimate * error, std::exp(lower), std::exp(upper)};
+    test.is_ratio = true;
   }
   return test;
 }

@@ -7,6 +7,7 @@
 
 #include "analyse/sessions/bootstrap.hpp"
 #include "analyse/sessions/relabel.hpp"
+#include "estimate/inference/matching.hpp"
 #include "estimate/session/checks.hpp"
 #include "model/file/parameters.hpp"
 #include "wmlr/error.hpp"

@@ -128,19 +128,22 @@ Criteria Assessment::criteria_of(const Solution& solution, std::span<const doubl
     smallest = mass.head(to_index(k)).minCoeff() / mass.sum();
   }
   const double least = problem_.options.min_class_size;
-  return {k,
-          parameters,
-          log_likelihood,
-          akaike_criterion(log_likelihood, parameters),
-          bic,
-          bic + 2 * entropy,
-          entropy,
-          is_degenerate(problem_, solution),
-          reported(solution.score),
-          smallest,
-          smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least,
-          std::nullopt,
-          solution.passed_over};
+  Criteria criteria{k,
+                    parameters,
+                    log_likelihood,
+                    akaike_criterion(log_likelihood, parameters),
+                    bic,
+                    bic + 2 * entropy,
+                    entropy,
+                    is_degenerate(problem_, solution),
+                    reported(solution.score),
+                    smallest,
+                    smallest && *smallest * (least < 1 ? 1 : problem_.totals.units) < least,
+                    std::nullopt,
+                    solution.passed_over};
+  criteria.relative_entropy =
+      relative_entropy(entropy, problem_.totals.units, to_size(solution.theta.cols()));
+  return criteria;
 }
 
 std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at, Model& model) {
@@ -234,6 +237,9 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   const std::vector<Index> order = reporting_order(problem_, best.theta, at);
   const std::optional<ThetaCovariance> covariance = find_covariance(at, model);
   model.components = components_of(problem_, best.theta, at, covariance);
+  for (std::size_t j = 0; j < order.size() && problem_.options.class_order; ++j) {
+    model.components[j].name = problem_.options.class_order->components[j].name;
+  }
   const Parameters unordered = best.theta;
   model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
   const DiagnosticsLayout layout(order.size(), problem_.dimensions);

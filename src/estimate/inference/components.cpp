@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "estimate/inference/matching.hpp"
 #include "model/file/parameters.hpp"
 
 namespace wmlr {
@@ -232,6 +233,9 @@ class Intervals {
 
 std::vector<Index> reporting_order(const Problem& problem, const Parameters& theta,
                                    const Evaluation& at) {
+  if (problem.options.class_order && !problem.map.restrictions()) {
+    return order_like(*problem.options.class_order, problem, theta);
+  }
   // Rounded, so that equal weights stay equal whatever the order of the sums.
   const RowVector weights = (1e7 * at.prior_mass / at.prior_mass.sum()).array().round();
   const Matrix coefficients = problem.coefficients(theta);

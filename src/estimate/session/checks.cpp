@@ -19,17 +19,18 @@ namespace {
 
 bool positive(double value) { return value > 0 && std::isfinite(value); }
 
-void check_start(const Model& start, const Model& model) {
-  const auto require_same = [](std::string_view what, const auto& given, const auto& needed) {
+// Of a model that the option `flag` gave.
+void check_start(std::string_view flag, const Model& start, const Model& model) {
+  const auto require_same = [flag](std::string_view what, const auto& given, const auto& needed) {
     if (given != needed) {
-      throw InputError(fmt::format("[[--start]] has the {} [{}], but this fit has [{}]", what,
+      throw InputError(fmt::format("[[{}]] has the {} [{}], but this fit has [{}]", flag, what,
                                    fmt::join(given, ", "), fmt::join(needed, ", ")));
     }
   };
   require_same("family", std::array{start.specification.family},
                std::array{model.specification.family});
   if (start.specification.point_mass != model.specification.point_mass) {
-    throw InputError("[[--start]] and this fit must have the same [[--point-mass]]");
+    throw InputError(fmt::format("[[{}]] and this fit must have the same [[--point-mass]]", flag));
   }
   require_same("terms", start.terms, model.terms);
   if (!start.class_terms.empty() && !model.class_terms.empty()) {
@@ -52,7 +53,8 @@ void check_start(const Model& start, const Model& model) {
         !sound(component.class_coefficients, start.class_terms.size()) ||
         !sound(component.sigma_coefficients, component.point_mass ? 0 : start.sigma_terms.size()) ||
         !std::isfinite(component.weight)) {
-      throw InputError("[[--start]] has a component whose numbers are missing or out of range");
+      throw InputError(
+          fmt::format("[[{}]] has a component whose numbers are missing or out of range", flag));
     }
   }
 }
@@ -152,6 +154,10 @@ void FitOptions::validate() const {
     require_k(start->components.size() - (start->specification.point_mass ? 1 : 0),
               ", the components of [[--start]]");
   }
+  if (class_order) {
+    require_k(class_order->components.size() - (class_order->specification.point_mass ? 1 : 0),
+              ", the components of [[--class-order]]");
+  }
 }
 
 void check_model(const FitOptions& options, const Terms& terms, const Model& model) {
@@ -186,7 +192,10 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
     check_anchor(*options.anchor, model);
   }
   if (options.start) {
-    check_start(*options.start, model);
+    check_start("--start", *options.start, model);
+  }
+  if (options.class_order) {
+    check_start("--class-order", *options.class_order, model);
   }
 }
 

@@ -10,6 +10,7 @@ namespace {
 // An option that is about the classes of one given model. Null if there is none.
 const char* option_of_one_model(const Specification& specification, const FitOptions& options) {
   if (options.start) return "--start";
+  if (options.class_order) return "--class-order";
   if (options.method == Method::kWmlrPaper) return "--method wmlr-paper";
   if (options.objective == Objective::kWasserstein) return "--objective wasserstein";
   if (options.constraints.symmetric) return "--symmetric";
@@ -28,8 +29,9 @@ const char* option_against_shapes(const Specification& specification, const FitO
 
 FitOptions with_default_choices(const Specification& specification, FitOptions options,
                                 Sites /*kind*/) {
+  options.class_order = options.class_order ? options.class_order : options.start;
   if (options.k == kChooseK && options.shape != Shape::kAuto) {
-    const std::optional<Model>& given = options.start ? options.start : options.anchor;
+    const std::optional<Model>& given = options.class_order ? options.class_order : options.anchor;
     options.k = given ? given->criteria.k : 2;
   }
   options.validate();

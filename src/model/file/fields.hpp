@@ -157,6 +157,7 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field.changes_model("random_covariance", component.random_covariance);
   field.changes_model("point_mass", component.point_mass);
   field.changes_model("sigma_coefficients", component.sigma_coefficients);
+  field.informative("name", component.name);
   field.informative("effective_groups", component.effective_groups);
   field.informative("uncertainty", component.uncertainty);
   field.informative("std_errors", RepeatedErrors(component));
@@ -170,6 +171,7 @@ void list_fields(MaybeConst<Criteria> auto& criteria, auto& field) {
   field("bic", criteria.bic);
   field("icl", criteria.icl);
   field("entropy", criteria.entropy);
+  field.informative("relative_entropy", criteria.relative_entropy);
   field("degenerate", criteria.degenerate);
   field.informative("score", criteria.score);
   field.informative("smallest_class", criteria.smallest_class);

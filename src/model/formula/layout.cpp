@@ -313,6 +313,16 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   return last;
 }
 
+std::vector<std::string> Layout::levels_in(const std::string& column) const {
+  for (const std::size_t variable : plan->used) {
+    if (const auto factor = factor_of[variable];
+        factor && plan->variables[variable].columns[0] == column) {
+      return factors[*factor].levels;
+    }
+  }
+  return {};
+}
+
 Terms expand_terms(const Specification& specification, const Schema& schema) {
   return make_layout(specification, schema)->terms;
 }

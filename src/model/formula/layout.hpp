@@ -39,6 +39,9 @@ struct Layout {
 
   // The terms then have names, but no values.
   bool still_learning() const { return learned.empty() && !plan->learners.empty(); }
+
+  // The levels of a column that the formulas take as a factor, from its base. Otherwise none.
+  std::vector<std::string> levels_in(const std::string& column) const;
 };
 
 // The schema may come from a file or a remote coordinator, so it is checked.

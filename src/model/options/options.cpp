@@ -253,13 +253,16 @@ std::vector<Option> options_of(FitSettings& settings) {
           toggle("--keep-all", "Save every k's model too: -o m.json adds m.k1.json, ...",
                  fit.keep_all),
       });
-  add_section(table, "Output",
-              {
-                  choice("--covariance", "Standard errors", fit.covariance),
-                  entry("--level", "P", "Of the confidence intervals", fit.level, kProbability),
-                  entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
-                        fit.replicates, kReplicates),
-              });
+  add_section(
+      table, "Output",
+      {
+          saved_model("--class-order", "Number and name the classes as in this model [--start]",
+                      fit.class_order),
+          choice("--covariance", "Standard errors", fit.covariance),
+          entry("--level", "P", "Of the confidence intervals", fit.level, kProbability),
+          entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
+                fit.replicates, kReplicates),
+      });
   return table;
 }
 

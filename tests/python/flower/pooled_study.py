@@ -111,6 +111,17 @@ class PooledStudy(FakeGrid):
         self.run("profile", self.model, *self.files.values(), *self._profile_flags(columns, "csv"))
         return self._table()
 
+    def outcome(self, column):
+        words = [self.folder, self.model, "-q", "--column", column, "--json"]
+        outcome = _core.FlowerOutcome.parse(encoded([*words, "-o", self.folder / "outcome"]))
+        outcome.deliver(pooled_profile(outcome, *self._sites()))
+        return json.loads((self.folder / "outcome").read_text())
+
+    def outcome_here(self, column):
+        flags = ["--column", column, "--json", "-o", self.folder / "outcome"]
+        self.run("outcome", self.model, *self.files.values(), *flags)
+        return json.loads((self.folder / "outcome").read_text())
+
     def totals(self):
         """All the sums that the analyst can read: each site's, or under masks each round's."""
         rounds = {}

@@ -55,13 +55,15 @@ def test_a_site_may_rename_a_column_or_have_no_value_of_it(study):
 
 def test_a_rare_level_is_merged_in_every_class_and_never_named(study):
     plant(study, "ward", ["secret-ward"] * 2)
-    table, local = study.profile("ward"), study.profile_here("ward")
+    table = study.profile("ward")
     assert [level for _, level, _ in table] == ["(other)", "ward-a", "ward-b"]
-    merged = np.add(local["ward", "ward-c", "share"], local["ward", "secret-ward", "share"])
-    assert table["ward", "(other)", "share"] == pytest.approx(merged)
     assert not any("secret" in str(answer) for _, _, answer in study.traffic)
     assert not any(((sums > 1e-9) & (sums < 4.5) & (sums % 1 > 0)).any() for sums in study.totals())
     assert "(other) of 'ward' holds 'ward-c' and" in study.profile_text("ward")
+    study.change_rows(
+        lambda row: {} if row["ward"] in ("ward-a", "ward-b") else {"ward": "(other)"}
+    )
+    assert_same_table(table, study.profile_here("ward"))
 
 
 def test_a_level_that_one_class_all_but_lacks_leaves_no_count_to_subtract(study):
@@ -111,15 +113,18 @@ def test_an_outliers_square_is_withheld_and_then_the_mean_too(study, capfd):
 
 @pytest.mark.parametrize("column", ["age", "sex"])
 def test_one_missing_cell_shows_in_no_mass(study, column):
+    def of_column():  # North's, or all the sites'. The last round is of the classes' overlap.
+        return study.totals()[:-1] if study.roster else study.totals()[1:-3:3]
+
     study.profile(column)
-    complete = study.totals()[-1 if study.roster else -2]  # North's, or all the sites'.
+    complete = of_column()[-1]
     plant(study, column, ["NA"])
     assert_same_table(study.profile(column), study.profile_here(column), rel=0.01)
 
     def masses(sums):
         return sums[-6:].reshape(3, 2).sum(0) if column == "sex" else sums[-6:-4]
 
-    for sums in study.totals() if study.roster else study.totals()[1::3]:
+    for sums in of_column():
         assert np.isnan(sums[-6:]).all() or masses(sums) == pytest.approx(masses(complete))
     assert f"missing cells of '{column}' count as typical" in study.profile_text(column)
 

@@ -1,0 +1,27 @@
+// From the estimates of a third step to what is reported of an outcome, wherever the rows are.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analyse/questions/third_step.hpp"
+#include "wmlr/three_step.hpp"
+
+namespace wmlr {
+
+// An outcome has a line for a number, or one for each level but the first.
+struct OutcomeEstimate {
+  std::vector<std::string> levels;  // None for a number, and two empty ones for a 0 or 1.
+  Vector mass;                      // Σ p
+  Matrix sums;                      // Σ p z, classes by lines.
+  JointEstimate means = {};         // In the order of `sums`, column by column.
+};
+
+// Shares that are not adjusted are kept between 0 and 1 here.
+ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
+                            const OutcomeEstimate& estimate, const Misclassification& errors);
+
+// Throws InputError if the model has one class, or itself uses the outcome.
+void require_outside_outcome(const Model& model, const std::string& column);
+
+}  // namespace wmlr
