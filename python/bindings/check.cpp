@@ -36,7 +36,7 @@ void bind_check(nb::module_& module) {
               remedies.push_back(to_string(finding.remedy, style));
             }
             return std::tuple(to_json(self), remedies, summary(self, style), html_report(self),
-                              html_section(self));
+                              html_section(self, style));
           },
           "renamed"_a, "The JSON, the findings' remedies, the summary, the page and its section.");
   module.def("check", &check_sources, "model"_a, "sources"_a, "options"_a);

@@ -75,12 +75,14 @@ void bind_report(nb::module_& module) {
   module.def(
       "html_report",
       [](const Fit& fit, std::string_view more_sections) {
-        return report::page_with(fit.model, fit.sample, more_sections);
+        return report::page_with(fit.model, fit.sample, more_sections, as_argument);
       },
       "fit"_a, "more_sections"_a);
   module.def(
       "summary_text_and_html",
-      [](const Model& model) { return std::pair(summary(model), report::summary_html(model)); },
+      [](const Model& model) {
+        return std::pair(summary(model, as_argument), report::summary_html(model, as_argument));
+      },
       "model"_a);
 }
 

@@ -13,7 +13,7 @@ class Summary:
         self._warnings = [f"Warning: {_core.printable(text)}" for text in warnings]
 
     def as_text(self) -> str:
-        """What `wmlr fit` prints, and then the warnings."""
+        """What `wmlr fit` prints, with Python's names for options, and then the warnings."""
         return "\n".join([self._text, *self._warnings]).rstrip()
 
     def as_html(self) -> str:

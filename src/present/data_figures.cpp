@@ -9,6 +9,7 @@
 
 #include "analyse/questions/covariances.hpp"
 #include "analyse/questions/effects.hpp"
+#include "analyse/questions/trajectories.hpp"
 #include "base/random.hpp"
 #include "model/families/recorded.hpp"
 #include "model/formula/arithmetic.hpp"
@@ -21,6 +22,7 @@ namespace {
 constexpr std::size_t kMostEffects = 6;
 constexpr std::size_t kCurvePoints = 41;
 constexpr std::size_t kMostTraces = 200;
+constexpr std::size_t kMostObservedMeans = 12;
 
 std::size_t likeliest_class(const SampledRow& row) {
   return static_cast<std::size_t>(std::ranges::max_element(row.probabilities) -
@@ -35,8 +37,8 @@ std::vector<Layer> empty_dots(const Model& model) {
   return layers;
 }
 
-// Where each component's line is evaluated.
-std::vector<double> effect_positions(const Model& model, const Effect& effect,
+// Where a component's line is evaluated. It ends where the rows that are likeliest of it end.
+std::vector<double> effect_positions(const Model& model, const Effect& effect, std::size_t j,
                                      const std::vector<SampledRow>& sample) {
   if (const std::size_t levels = effect.levels().size(); levels > 0) {
     return evenly_spaced(0, static_cast<double>(levels - 1), levels);
@@ -45,9 +47,14 @@ std::vector<double> effect_positions(const Model& model, const Effect& effect,
     const auto [from, to] = effect.span(model.diagnostics);
     return evenly_spaced(from, to, kCurvePoints);
   }
-  const auto [least, most] = std::ranges::minmax_element(
-      sample, {}, [&](const SampledRow& row) { return effect.position(row.terms); });
-  return evenly_spaced(effect.position(least->terms), effect.position(most->terms), kCurvePoints);
+  std::vector<double> all;
+  std::vector<double> own;
+  for (const SampledRow& row : sample) {
+    all.push_back(effect.position(row.terms));
+    if (likeliest_class(row) == j) own.push_back(all.back());
+  }
+  const auto [least, most] = std::ranges::minmax(own.size() > 1 ? own : all);
+  return evenly_spaced(least, most, kCurvePoints);
 }
 
 // A partial-residual plot: each row keeps its residual from its likeliest component, on the scale
@@ -95,6 +102,19 @@ void add_traces(const std::vector<SampledRow>& sample, const std::vector<Point>&
   for (const std::size_t index : thinned_indices(traces.size(), kMostTraces)) {
     panel.layers.push_back(std::move(traces[index]));
   }
+}
+
+Layer observed_means(const std::vector<SampledRow>& sample, const std::vector<Point>& dots,
+                     std::size_t j) {
+  std::vector<ClassVisit> visits;
+  for (std::size_t row = 0; row < sample.size(); ++row) {
+    visits.push_back({dots[row].x, sample[row].probabilities[j], dots[row].y});
+  }
+  Layer means{Mark::kMarkers, series_colour(j), {}};
+  for (const ClassVisit& run : means_in_runs(std::move(visits), kMostObservedMeans)) {
+    means.points.push_back({run.at, run.observed});
+  }
+  return means;
 }
 
 // Around a regression's curve: an area along a number, or a box in its slot at each level.
@@ -145,17 +165,16 @@ Panel effect_panel(const Model& model, const Effect& effect,
         {effect.position(row.terms) + shift(j) + 0.7 * slot * (jitter.uniform() - 0.5),
          adjusted_level(model, laws, effect, row)});
     dots.push_back(panel.layers[j].points.back());
-    if (j == regressions(model)) panel.layers[j].label = component_name(model, j);
+    if (j == regressions(model)) panel.layers[j].label = legend_label(model, j);
   }
 
   const double ceiling = categorical ? HUGE_VAL : curve_ceiling(link, panel.layers);
   if (!categorical) add_traces(sample, dots, panel);
-  const std::vector<double> positions = effect_positions(model, effect, sample);
+  const bool has_traces = panel.layers.back().mark == Mark::kTrace;
   for (std::size_t j = 0; j < regressions(model); ++j) {
-    Layer line{categorical ? Mark::kSegments : Mark::kLine,
-               series_colour(j),
-               {},
-               component_name(model, j)};
+    const std::vector<double> positions = effect_positions(model, effect, j, sample);
+    Layer line{
+        categorical ? Mark::kSegments : Mark::kLine, series_colour(j), {}, legend_label(model, j)};
     std::vector<Point> whiskers;
     std::vector<Point> below;
     std::vector<Point> above;
@@ -177,6 +196,7 @@ Panel effect_panel(const Model& model, const Effect& effect,
       panel.layers.push_back({Mark::kDashed, series_colour(j), categorical ? whiskers : above});
     }
     panel.layers.push_back(std::move(line));
+    if (has_traces) panel.layers.push_back(observed_means(sample, dots, j));
   }
   return panel;
 }
@@ -246,8 +266,10 @@ Figure data_figure(const Model& model, const std::vector<SampledRow>& sample) {
   if (std::ranges::any_of(figure.panels, [](const Panel& panel) {
         return std::ranges::count(panel.layers, Mark::kTrace, &Layer::mark) > 0;
       })) {
-    figure.description +=
-        fmt::format(" A faint line joins the rows of one group, for up to {} groups.", kMostTraces);
+    figure.description += fmt::format(
+        " A faint line joins the rows of one group, for up to {} groups. The large dots are each "
+        "class's observed means.",
+        kMostTraces);
   }
   if (shown == 1) figure.panel_height = 440;
   if (shown == 3) figure.columns = 3;
@@ -275,7 +297,7 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
     const double fitted = unlinked(link, law.eta);
     panel.layers[j].points.push_back(
         {fitted, quantile_residual(recorded, row.response, law, random)});
-    panel.layers[j].label = component_name(model, j);
+    panel.layers[j].label = legend_label(model, j);
     zero.points.push_back({fitted, 0});
   }
   if (zero.points.empty()) return {};

@@ -91,7 +91,7 @@ Figure density_figure(const Model& model, const std::vector<SampledRow>& sample)
     }
     panel.layers.push_back({Mark::kLine, series_colour(j),
                             mean_density(laws.family(), of_rows, model.components[j].weight),
-                            component_name(model, j)});
+                            legend_label(model, j)});
   }
   return {description, {panel}, 1, 360};
 }

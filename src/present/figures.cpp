@@ -149,7 +149,7 @@ Figure residual_histograms(const Model& model) {
       " The end bars also hold everything beyond them, so tall ones mean outliers.";
   for (std::size_t j = 0; j < std::min(model.diagnostics.residuals.size(), regressions(model));
        ++j) {
-    figure.panels.push_back({component_name(model, j),
+    figure.panels.push_back({legend_label(model, j),
                              {normal ? "Residual / noise level" : "Quantile residual"},
                              {"Density", Spacing::kFromZero},
                              {histogram_bars(model.diagnostics.residuals[j], 1, series_colour(j)),

@@ -3,30 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
 #include "analyse/questions/result_table.hpp"
+#include "base/phrases.hpp"
 #include "estimate/inference/criteria.hpp"
 #include "model/families/family.hpp"
 #include "model/formula/plan.hpp"
 
 namespace wmlr::report {
 namespace {
-
-std::string in_words(std::size_t number) {
-  constexpr std::array kWords{"No",   "One", "Two",   "Three", "Four",
-                              "Five", "Six", "Seven", "Eight", "Nine"};
-  return number < kWords.size() ? kWords.at(number) : std::to_string(number);
-}
-
-std::string joined_by_and(const std::vector<std::string>& parts) {
-  return parts.size() < 2
-             ? fmt::format("{}", fmt::join(parts, ""))
-             : fmt::format("{} and {}", fmt::join(parts.begin(), parts.end() - 1, ", "),
-                           parts.back());
-}
 
 // The variables of some terms, with the argument in place of a bend.
 std::string variables_in(const Plan& plan, const TermSum& sum) {
@@ -145,10 +132,29 @@ std::string rivals_of(const Model& model) {
   return text;
 }
 
+// Terms stand in single quotes, which a column's name must not be able to close.
+std::string with_safe_quotes(const std::string& value, bool for_shell) {
+  if (!value.starts_with('\'')) {
+    return value;
+  }
+  std::string safe = "'";
+  for (const char c : std::string_view(value).substr(1, value.size() - 2)) {
+    if (c == '\'') {
+      safe += for_shell ? R"('\'')" : R"(\')";
+    } else {
+      safe.append(c == '\\' && !for_shell ? 2 : 1, c);
+    }
+  }
+  return safe + "'";
+}
+
 std::string spelt(const std::vector<NamedOption>& options, const OptionStyle& style) {
-  std::vector<std::string> words;
-  std::ranges::transform(options, std::back_inserter(words), style);
   const bool flags = style({"k"}).starts_with('-');
+  std::vector<std::string> words;
+  for (const NamedOption& option : options) {
+    words.push_back(
+        style({option.name, with_safe_quotes(option.value, flags), option.value.empty()}));
+  }
   return fmt::format("{}", fmt::join(words, flags ? " " : ", "));
 }
 
@@ -183,15 +189,16 @@ std::string direct_call(const Model& model, const OptionStyle& style) {
   return spelt(options, style);
 }
 
-ResultTable shapes_table(const Model& model) {
+ResultTable shapes_table(const Model& model, const OptionStyle& style) {
   ResultTable table{"Classes, or a shape that they share?",
                     {number_column("k", "k", Digits::kAll),
                      number_column("plain_score", "Plain score", Digits::kTwoDecimals),
                      number_column("score", "With a shape", Digits::kTwoDecimals),
-                     text_column("shape", "The shape"), text_column("marks", "")}};
+                     text_column("shape", "The shape"), text_column("marks", "")},
+                    {"A lower score is better."}};
   for (const ShapeRow& row : model.shape ? model.shape->rows : std::vector<ShapeRow>()) {
     add_row({static_cast<double>(row.k), row.plain_score.value_or(NAN), row.score,
-             row.added.empty() ? "plain" : spelt(row.added, as_flag),
+             row.added.empty() ? "plain" : spelt(row.added, style),
              row.k == model.criteria.k ? "chosen"
              : row.gains_too_little    ? "gains too little"
                                        : ""},

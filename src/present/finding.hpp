@@ -9,7 +9,7 @@ namespace wmlr::report {
 
 // Each is empty for a model that was fitted as it was written.
 std::string finding_of(const Model& model);
-ResultTable shapes_table(const Model& model);
+ResultTable shapes_table(const Model& model, const OptionStyle& style);
 
 // The options to add to the user's own, to fit the chosen model with no search for it.
 std::string direct_call(const Model& model, const OptionStyle& style);

@@ -1,11 +1,15 @@
 // The page: its sections, their words and their tables.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 #include <string_view>
 
+#include "analyse/questions/wald.hpp"
+#include "base/phrases.hpp"
+#include "estimate/inference/criteria.hpp"
 #include "present/classes.hpp"
 #include "present/figures.hpp"
 #include "present/markup.hpp"
@@ -21,6 +25,7 @@ namespace {
 constexpr std::size_t kMostPlottedRows = 2000;
 constexpr std::size_t kComponentsPerTable = 4;
 constexpr std::size_t kLongestOpenTable = 40;
+constexpr std::size_t kMostNamedDifferences = 3;
 
 // The policy forbids scripts and every request, should markup ever get past escape().
 constexpr std::string_view kPageHead = R"(<!DOCTYPE html>
@@ -37,10 +42,13 @@ small{display:block}
 svg{display:block;width:100%;height:auto;min-width:640px}
 .scroll{overflow-x:auto}
 table{border-collapse:collapse;margin:.6em 0;font-variant-numeric:tabular-nums}
-th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;white-space:nowrap}
-th:first-child,#overview td,#check td,#convergence td{white-space:normal}
-th:first-child,#overview td,#check td,#convergence td{text-align:left;min-width:7em}
+th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;overflow-wrap:normal}
+tbody th{overflow-wrap:anywhere}
+th:first-child,#shapes tr>:last-child,#overview td,#check td,#convergence td{text-align:left;min-width:7em}
+#criteria table{font-size:.9em}
 #criteria th,#criteria td{padding:.25em .4em}
+#criteria th:first-child{min-width:4em}
+#finding>p:first-child{font-size:1.25em;line-height:1.4}
 thead th{border-bottom-color:#888}
 summary{cursor:pointer;color:#0072b2}
 #warnings{background:#fff6e5;border-left:4px solid #e69f00;padding:.1em 1em;margin-top:1.5em}
@@ -90,12 +98,13 @@ Cell estimate_cell(const Estimate& estimate) {
     return {text.value,
             text.error.empty() || text.error == "fixed" ? text.error : "no standard error"};
   }
-  const std::string p_value =
-      text.p_value.empty()
-          ? ""
-          : (text.p_value[0] == '<' ? ", p < " + text.p_value.substr(1) : ", p = " + text.p_value);
+  // A narrow column may break the line, but not within the p-value.
+  std::string p_value = p_clause(estimate.p_value());
+  for (std::size_t space = 0; (space = p_value.find(' ')) != std::string::npos;) {
+    p_value.replace(space, 1, "\u00a0");
+  }
   return {fmt::format("{} ({})", text.value, text.error),
-          text.lower + " to " + text.upper + p_value};
+          text.lower + " to " + text.upper + (text.p_value.empty() ? "" : ", " + p_value)};
 }
 
 std::string fact_table(const std::vector<Fact>& facts) {
@@ -104,9 +113,9 @@ std::string fact_table(const std::vector<Fact>& facts) {
   return table({}, rows);
 }
 
-std::string warning_list(const Model& model) {
+std::string warning_list(const Model& model, const OptionStyle& style) {
   std::string items;
-  for (const Message& warning : model.warnings) items += element("li", to_string(warning));
+  for (const Message& warning : model.warnings) items += element("li", to_string(warning, style));
   if (!model.converged) {
     items += element("li", "The numbers on this page could still change with more rounds.");
   }
@@ -189,25 +198,30 @@ std::string class_weights(const Summary& summary) {
 }
 
 std::string certainty(const Model& model) {
-  const std::size_t k = model.components.size();
-  if (k == 1 || model.observations <= 0) return {};
-  const double relative =
-      1 - model.criteria.entropy / (model.observations * std::log(static_cast<double>(k)));
+  const std::optional<double> relative = relative_entropy(model, model.criteria);
+  if (!relative) return {};
   return element("p", fmt::format("The relative entropy is {:.2f}, where 1 means that every class "
                                   "is certain and 0 that all classes are always equally likely.",
-                                  relative)) +
+                                  *relative)) +
          captioned(certainty_figure(model));
 }
 
-// A mark such as "chosen" follows the k, where a narrow page still shows it.
-std::string criteria_rows(const Model& model) {
+// The last column's mark, such as "chosen", follows the k, where a narrow page still shows it.
+std::string rows_by_k(const ResultTable& by_k) {
   std::vector<Row> rows;
-  for (const std::vector<std::string>& line : lines_of(criteria_table(model))) {
+  for (const std::vector<std::string>& line : lines_of(by_k)) {
     Row& row = rows.emplace_back();
     for (std::size_t column = 0; column + 1 < line.size(); ++column) row.push_back({line[column]});
     if (!line.back().empty()) row[0].text += ", " + line.back();
   }
   return table(rows[0], {rows.begin() + 1, rows.end()});
+}
+
+std::string shape_rows(const Summary& summary) {
+  if (summary.finding.empty()) return {};
+  std::string html = rows_by_k(summary.shapes);
+  for (const std::string& note : summary.shapes.notes) html += element("p", note);
+  return html;
 }
 
 std::string convergence(const Model& model, const Summary& summary) {
@@ -221,8 +235,65 @@ std::string convergence(const Model& model, const Summary& summary) {
   return html + captioned(convergence_figure(model));
 }
 
+// What a reader should take away: what was found, how large and how clear the classes are, and in
+// what they differ.
+std::string opening(const Model& model, const Summary& summary) {
+  const std::size_t k = model.components.size();
+  const bool groups = model.components[0].effective_groups.has_value();
+  const std::string units =
+      fmt::format("the {:.0f} {}", model.observations, groups ? "groups" : "rows");
+  std::vector<std::string> shares;
+  for (const Component& component : model.components) {
+    const std::string name = component.point_mass && component.name.empty()
+                                 ? fmt::format("always {}", *component.point_mass)
+                                 : component.name;
+    shares.push_back(percent(component.weight) + (name.empty() ? "" : " (" + name + ")"));
+  }
+  std::vector<std::string> sentences;
+  if (!summary.finding.empty()) sentences.push_back(summary.finding);
+  // A finding counts a point mass as part of the shape, and not as a class.
+  const bool several = (summary.finding.empty() ? k : model.criteria.k) > 1;
+  if (several) {
+    sentences.push_back(fmt::format("{} classes hold {} of {}.",
+                                    summary.finding.empty() ? in_words(k) : "The",
+                                    joined_by_and(shares), units));
+  } else if (sentences.empty()) {
+    sentences.push_back(fmt::format("One regression was fitted to {}.", units));
+  }
+  std::vector<std::string> differing;
+  std::vector<HypothesisTest> tests = class_differences(model);
+  std::ranges::stable_sort(tests, {}, &HypothesisTest::p_value);
+  for (const HypothesisTest& test : tests) {
+    const std::string& term = test.hypothesis;
+    if (is_significant(test.p_value, model.level) && differing.size() < kMostNamedDifferences) {
+      differing.push_back(term == kInterceptTerm ? "their intercepts"
+                          : term == "(sigma)"    ? "their noise"
+                                                 : "the effect of " + term);
+    }
+  }
+  if (!differing.empty()) {
+    sentences.push_back("They differ most clearly in " + joined_by_and(differing) + ".");
+  }
+  if (const auto relative = relative_entropy(model, model.criteria); relative && several) {
+    sentences.push_back(fmt::format("A {}'s class is {} (relative entropy {:.2f}).",
+                                    groups ? "group" : "row",
+                                    *relative >= 0.8   ? "usually clear"
+                                    : *relative >= 0.5 ? "often in doubt"
+                                                       : "mostly in doubt",
+                                    *relative));
+  }
+  if (model.criteria.k > 1 && model.selection.size() < 2 && summary.finding.empty()) {
+    sentences.emplace_back(
+        "The number of classes was given, so this fit does not show that they exist.");
+  }
+  return element("p", sentences[0]) +
+         (sentences.size() > 1
+              ? element("p", fmt::format("{}", fmt::join(std::span(sentences).subspan(1), " ")))
+              : "");
+}
+
 std::string page(const Model& model, const std::vector<SampledRow>& sample,
-                 std::string_view more_sections) {
+                 std::string_view more_sections, const OptionStyle& style) {
   const std::string title = counted(regressions(model), "component") +
                             (model.specification.point_mass ? " and a point mass" : "") + " for " +
                             model.specification.formula;
@@ -232,12 +303,13 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample,
                                      "would share the data.",
                                      sample.size(), std::max(model.rows, sample.size())));
   }
-  const Summary summary = summarize(model);
+  const Summary summary = summarize(model, style);
   std::string html = page_start(title);
-  html += "<section id=\"overview\">" + fact_table(summary.setting) + "</section>\n";
-  html += section("warnings", "Warnings", warning_list(model));
+  html += "<section id=\"finding\">" + opening(model, summary) + "</section>\n";
+  html += section("warnings", "Warnings", warning_list(model, style));
   html += section("data", "The fit", data);
   html += more_sections;
+  html += section("shapes", summary.shapes.title, shape_rows(summary));
   html += section("components", "Components",
                   key_to_estimates(model) + estimate_tables(summary, "components"));
   html += section("coefficients", "Coefficients",
@@ -250,7 +322,8 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample,
               captioned(residual_histograms(model)) + captioned(residual_scatter(model, sample)));
   html += section("certainty", "How sure the classes are", certainty(model));
   html += section("criteria", "Number of components",
-                  captioned(criteria_figure(model)) + criteria_rows(model));
+                  captioned(criteria_figure(model)) + rows_by_k(criteria_table(model)));
+  html += section("overview", "What was fitted", fact_table(summary.setting));
   html += section("convergence", "Convergence", convergence(model, summary));
   return html + "</body></html>\n";
 }
@@ -273,23 +346,24 @@ std::string captioned(const Figure& figure) {
                      element("figcaption", figure.description));
 }
 
-std::string summary_html(const Model& model) {
-  const Summary summary = summarize(model);
+std::string summary_html(const Model& model, const OptionStyle& style) {
+  const Summary summary = summarize(model, style);
   return "<style>.wmlr small{display:block}</style><div class=\"wmlr\">" +
+         (summary.finding.empty() ? "" : element("p", summary.finding)) + shape_rows(summary) +
          fact_table(summary.setting) + key_to_estimates(model) +
          estimate_tables(summary, "components") + estimate_tables(summary, "coefficients") +
          class_weights(summary) + result_table(differences_table(model)) + class_members(model) +
-         criteria_rows(model) + fact_table(summary.course) + "</div>";
+         rows_by_k(criteria_table(model)) + fact_table(summary.course) + "</div>";
 }
 
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
-                      std::string_view more_sections) {
+                      std::string_view more_sections, const OptionStyle& style) {
   require_matching_sizes(model, sample);
   std::vector<SampledRow> plotted;
   for (const std::size_t row : thinned_indices(sample.size(), kMostPlottedRows)) {
     plotted.push_back(sample[row]);
   }
-  return page(model, plotted, more_sections);
+  return page(model, plotted, more_sections, style);
 }
 
 }  // namespace wmlr::report

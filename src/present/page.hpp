@@ -18,10 +18,10 @@ std::string section(std::string_view id, std::string_view heading, const std::st
 std::string captioned(const Figure& figure);
 
 // The tables of the page without its plots, as a fragment for a notebook.
-std::string summary_html(const Model& model);
+std::string summary_html(const Model& model, const OptionStyle& style);
 
 // html_report(), with `more_sections` of markup after the picture of the fit.
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
-                      std::string_view more_sections);
+                      std::string_view more_sections, const OptionStyle& style = as_flag);
 
 }  // namespace wmlr::report

@@ -64,13 +64,12 @@ std::string constraints_used(const Constraints& constraints) {
 }
 
 std::string family_used(const Model& model) {
-  constexpr std::array kLinks = {"identity", "log", "logit"};
   const std::string& family = model.specification.family;
   return &family_named(family) == &normal_family()
              ? ""
              : fmt::format("{}{}, with the {} link",
                            model.specification.zero_inflated ? "zero-inflated " : "", family,
-                           kLinks.at(static_cast<std::size_t>(link_of(model))));
+                           link_name(model));
 }
 
 std::string measurement_used(const Specification& specification) {
@@ -112,7 +111,7 @@ std::string distance_found(const Model& model) {
       distance.of_likelihood_fit);
 }
 
-std::vector<Fact> setting_of(const Model& model, const OptionStyle& style) {
+std::vector<Fact> setting_of(const Model& model) {
   const std::string groups = groups_used(model);
   const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
   std::vector<Fact> facts{
@@ -129,7 +128,6 @@ std::vector<Fact> setting_of(const Model& model, const OptionStyle& style) {
       {"Class formula", model.specification.class_formula},
       {"Components", components_used(model)},
       {"Chosen by", model.selection.size() > 1 ? chooser_name(model.criterion) : ""},
-      {"Fit it directly", direct_call(model, style)},
       {"Constraints", constraints_used(model.constraints)},
       {"Method", std::string(to_string(model.method))},
       {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
@@ -173,7 +171,7 @@ std::string error_source(const Model& model) {
                                                    : "from the observed information";
 }
 
-std::vector<Fact> course_of(const Model& model) {
+std::vector<Fact> course_of(const Model& model, const OptionStyle& style) {
   const SearchSummary& search = model.search;
   std::vector<Fact> facts{{"Std. errors", error_source(model)}};
   if (search.starts > 0) {
@@ -188,9 +186,9 @@ std::vector<Fact> course_of(const Model& model) {
                                  rival.score ? fmt::format(" and score {:.2f}", *rival.score) : "",
                                  counted(rival.starts, "start"))});
   }
-  facts.push_back(
-      {model.converged ? "Converged" : "Not converged",
-       model.termination == Message() ? "no reason was recorded" : to_string(model.termination)});
+  facts.push_back({model.converged ? "Converged" : "Not converged",
+                   model.termination == Message() ? "no reason was recorded"
+                                                  : to_string(model.termination, style)});
   const auto& [rounds, values] = model.communication;
   facts.push_back(
       {"Rounds", model.sites > 1
@@ -251,14 +249,18 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
 }
 
 Summary summarize(const Model& model, const OptionStyle& style) {
-  Summary summary{setting_of(model, style), {}, course_of(model)};
-  summary.finding = finding_of(model);
+  Summary summary{setting_of(model), {}, course_of(model, style)};
+  if (model.shape) {
+    summary.finding = finding_of(model);
+    summary.shapes = shapes_table(model, style);
+    summary.shapes.notes.push_back("Fit it directly with: " + direct_call(model, style));
+  }
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     summary.components.push_back(estimates_of(model, index));
     summary.component_names.push_back(component_name(model, index));
   }
 
-  summary.tables = {differences_table(model), classes_table(model), shapes_table(model)};
+  summary.tables = {differences_table(model), classes_table(model)};
   std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
   return summary;
 }

@@ -51,7 +51,10 @@ struct Summary {
   std::vector<Fact> course;                       // How the fit went.
   std::vector<std::string> component_names = {};
   std::vector<ResultTable> tables = {};  // How the classes differ and who is in them, if known.
-  std::string finding = {};  // What a fit that chose its shape found. It comes before all else.
+
+  // Of a fit that chose its shape: what it found, which comes before all else, and the evidence.
+  std::string finding = {};
+  ResultTable shapes = {};
 };
 
 std::vector<Estimate> estimates_of(const Model& model, std::size_t index);

@@ -57,7 +57,9 @@ std::string laid_out(const Model& model, const OptionStyle& style) {
   for (const ResultTable& table : summary.tables) {
     tables += '\n' + format_table(table);
   }
-  const std::string opening = summary.finding.empty() ? "" : printable(summary.finding) + "\n\n";
+  const std::string opening = summary.finding.empty() ? ""
+                                                      : printable(summary.finding) + "\n\n" +
+                                                            format_table(summary.shapes) + '\n';
   return opening + listed(summary.setting) + aligned(estimates) + tables + '\n' +
          aligned(report::lines_of(report::criteria_table(model))) + '\n' + listed(summary.course);
 }

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "analyse/fit_check/findings.hpp"
 #include "base/printable.hpp"
@@ -89,36 +91,69 @@ bool lacks_findings(const Check& check) {
   return check.p_value < kCheckLevel && check.findings.empty();
 }
 
-// A slice's quantiles stand side by side, so that their strokes do not overlap.
-report::Figure moves_figure(const Check& check) {
-  using report::Mark;
-  const bool sliced = !check.sliced_by.empty();
-  double step = HUGE_VAL;
-  for (std::size_t i = 1; i < check.moves.size(); ++i) {
-    const double gap = check.moves[i].at - check.moves[i - 1].at;
-    step = gap > 0 ? std::min(step, gap) : step;
-  }
-  step = std::isfinite(step) ? 0.6 * step : 1;
-  report::Layer up{Mark::kSegments, report::series_colour(1), {}, "Mass moves up"};
-  report::Layer down{Mark::kSegments, report::series_colour(0), {}, "Mass moves down"};
-  report::Layer data{Mark::kDots, report::kInk, {}, "Where the data has it"};
+// The quantiles that the picture shows, in one slice of the rows.
+struct SliceRange {
+  double at = 0;
+  std::array<double, 3> data = {};  // At 10%, 50% and 90%.
+  std::array<double, 3> model = {};
+};
+
+std::vector<SliceRange> slice_ranges(const Check& check) {
+  constexpr std::array kLevels{0.1, 0.5, 0.9};
+  std::vector<SliceRange> slices;
   for (const MassMove& move : check.moves) {
-    const double x = sliced ? move.at + step * (move.level - 0.5) : move.level;
-    data.points.push_back({x, move.from});
-    std::vector<report::Point>& strokes = (move.to > move.from ? up : down).points;
-    strokes.insert(strokes.end(), {{x, move.from}, {x, move.to}});
+    const auto place =
+        static_cast<std::size_t>(std::ranges::find(kLevels, move.level) - kLevels.begin());
+    slices.insert(slices.end(), place == 0 ? 1 : 0, {move.at});
+    if (place < kLevels.size() && !slices.empty()) {
+      slices.back().data.at(place) = move.from;
+      slices.back().model.at(place) = move.to;
+    }
   }
-  return {
-      .description = fmt::format(
-          "Each stroke runs from a quantile of the data, at the dot, to the same quantile of "
-          "the model.{} Strokes that agree with their neighbours show a misfit. A lone long "
-          "one between two classes is often chance.",
-          sliced ? fmt::format(" The rows are in slices of {}, and each slice shows its "
-                               "quantiles from 2% to 98%, left to right.",
-                               check.sliced_by)
-                 : ""),
-      .panels = {{"", {sliced ? check.sliced_by : "Quantile"}, {check.response}, {up, down, data}}},
-      .panel_height = 460};
+  return slices;
+}
+
+// The data's whiskers in front of the model's band. Where the slices are those of a 0/1 term, or
+// there is only one, each is a category with a box of its own.
+report::Figure comparison_figure(const Check& check) {
+  using report::Mark;
+  const std::vector<SliceRange> slices = slice_ranges(check);
+  const bool boxes = slices.size() == 1 || std::ranges::all_of(slices, [](const SliceRange& slice) {
+                       return std::min(std::abs(slice.at), std::abs(slice.at - 1)) < 1e-6;
+                     });
+  const std::string colour = report::series_colour(0);
+  report::Panel panel{"", {check.sliced_by}, {check.response}};
+  report::Layer middle{boxes ? Mark::kSegments : Mark::kLine, colour, {}, "Model: median"};
+  report::Layer whiskers{Mark::kSegments, report::kInk, {}, "Data: middle 80%"};
+  report::Layer medians{Mark::kMarkers, report::kInk, {}, "Data: median"};
+  std::vector<report::Point> below;
+  std::vector<report::Point> above;
+  for (const SliceRange& slice : slices) {
+    const double x = boxes ? static_cast<double>(medians.points.size()) : slice.at;
+    for (const double side : boxes ? std::vector{-0.25, 0.25} : std::vector{0.0}) {
+      below.push_back({x + side, slice.model[0]});
+      middle.points.push_back({x + side, slice.model[1]});
+      above.push_back({x + side, slice.model[2]});
+    }
+    whiskers.points.insert(whiskers.points.end(), {{x, slice.data[0]}, {x, slice.data[2]}});
+    medians.points.push_back({x, slice.data[1]});
+    if (boxes || &slice == &slices.back()) {
+      panel.layers.push_back(
+          report::band(colour, std::exchange(below, {}), std::exchange(above, {})));
+      panel.layers.back().label = "Model: middle 80%";
+    }
+    if (boxes) {
+      const bool level = check.sliced_by.ends_with(']');
+      panel.x.categories.emplace_back(slices.size() == 1 ? "All rows"
+                                      : slice.at > 0.5   ? (level ? "yes" : "1")
+                                                         : (level ? "no" : "0"));
+    }
+  }
+  panel.layers.insert(panel.layers.end(), {middle, whiskers, medians});
+  return {.description = fmt::format(
+              "The median and the middle 80% of {}, in the data and in the model.", check.response),
+          .panels = {panel},
+          .panel_height = 380};
 }
 
 }  // namespace
@@ -172,24 +207,24 @@ std::string summary(const Check& check, const OptionStyle& style) {
   return lacks_findings(check) ? fmt::format("{}\n{}\n", text, kNoSingleFault) : text;
 }
 
-std::string html_section(const Check& check) {
+std::string html_section(const Check& check, const OptionStyle& style) {
   using report::element;
   std::string findings;
   for (const Finding& finding : check.findings) {
-    findings +=
-        fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
-                    report::escape(p_text(finding)), report::escape(to_string(finding.remedy)));
+    findings += fmt::format("<li>{} ({})<br>{}</li>", element("strong", finding.text),
+                            report::escape(p_text(finding)),
+                            report::escape(to_string(finding.remedy, style)));
   }
   std::string html = "<p>" + element("strong", verdict_of(check)) + "</p>";
   html += findings.empty() ? "" : "<ol>" + findings + "</ol>";
   html += lacks_findings(check) ? element("p", kNoSingleFault) : "";
   html += report::table({}, facts_of(check));
   for (const Message& warning : check.warnings) {
-    html += element("p", "Warning: " + to_string(warning) + ".");
+    html += element("p", "Warning: " + to_string(warning, style) + ".");
   }
   if (!check.moves.empty()) {
-    html += element("h3", "Where the data's mass would have to move");
-    html += report::captioned(moves_figure(check));
+    html += element("h3", "The data beside the model");
+    html += report::captioned(comparison_figure(check));
   }
   return report::section("check", "Does the model describe the data?", html);
 }

@@ -8,6 +8,6 @@
 namespace wmlr {
 
 // The verdict, the findings and the picture, as one section of a page.
-std::string html_section(const Check& check);
+std::string html_section(const Check& check, const OptionStyle& style = as_flag);
 
 }  // namespace wmlr
