@@ -148,10 +148,23 @@ as_frame <- function(columns, scope) {
 
 is_time <- function(column) inherits(column, c("POSIXt", "difftime"))
 
+# R writes 100000 as "1e+05", and the command and Python as "100000". Labels that a model has
+# `known` in R's spelling stay so.
+spelt_numbers <- function(labels, known = NULL) {
+  powers <- grepl("^-?[1-9][0-9.]*e[-+][0-9]{2,3}$", labels) & !labels %in% known
+  spelt <- replace(labels, powers, number_labels(as.double(labels[powers])))
+  if (anyDuplicated(spelt) > anyDuplicated(labels)) labels else spelt
+}
+
+spelt_levels <- function(column) {
+  column <- as.factor(column)
+  spelt_numbers(as_utf8(levels(column)))[column]
+}
+
 # `use` is what the model needs: "numbers", "labels" or "either".
-as_cells <- function(column, use) {
+as_cells <- function(column, use, known = NULL) {
   if (is.factor(column)) {
-    return(list(codes = as.integer(column), levels = as_utf8(levels(column))))
+    return(list(codes = as.integer(column), levels = spelt_numbers(as_utf8(levels(column)), known)))
   }
   labelled <- is.character(column) || switch(use,
     numbers = FALSE,
@@ -186,10 +199,10 @@ refuse_numbers_as_text <- function(column, name) {
 }
 
 # What the library reads. Of the columns that are `unread` it only learns the names.
-as_sites <- function(frame, uses, sites, unread = character(), reading = NULL) {
+as_sites <- function(frame, uses, sites, unread = character(), reading = NULL, known = list()) {
   read <- intersect(names(uses), names(frame))
   for (name in read[uses[read] == "numbers"]) refuse_numbers_as_text(frame[[name]], name)
-  columns <- Map(as_cells, as.list(frame)[read], uses[read])
+  columns <- Map(function(name) as_cells(frame[[name]], uses[[name]], known[[name]]), read)
   columns[setdiff(unread, read)] <- list(NULL)
   real <- reading$real # It may name a column that these rows lack.
   if (!is.null(real)) reading$real <- real[!grepl("=", real) | sub("=.*", "", real) %in% read]
@@ -258,7 +271,7 @@ rows_to_score <- function(object, data, roles = names(object$roles), others = ch
   if (is.null(data)) {
     if (is.null(object$model)) stop_input("a model from a file holds no rows, so give the data")
     reading <- for_chosen_rows(object$reading)
-    sites <- as_sites(object$model, object$uses, object$sites, reading = reading)
+    sites <- as_sites(object$model, object$uses, object$sites, NULL, reading, object$labels)
     return(list(frame = object$model, sites = sites))
   }
   data <- with_missing(data, object$reading$na, new_rows = TRUE)
@@ -285,7 +298,7 @@ rows_to_score <- function(object, data, roles = names(object$roles), others = ch
   # To the library, a name without cells is a column of NA. Its refusal should list them all.
   refused <- !all(columns_for(object, term_roles) %in% names(frame))
   header <- setdiff(as_utf8(scope$columns), if (!refused) unneeded)
-  list(frame = frame, sites = as_sites(frame, uses, sites, header, object$reading))
+  list(frame = frame, sites = as_sites(frame, uses, sites, header, object$reading, object$labels))
 }
 
 found_columns <- function(names, recipes, scope) {

@@ -17,7 +17,7 @@ roles_for <- function(object, type) {
     return(c("response", "trials", if (object$grouped) c("group", "weights")))
   }
   # A point mass is a number of successes, whatever the trials.
-  if (type == "response" && max(object$estimates$component) > object$k) "trials"
+  if (type == "response" && class_count(object) > object$k) "trials"
 }
 
 # `counts` is whether the answer is a number of successes.
@@ -46,23 +46,36 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
     checked(.Call(C_predict, object$json, rows$sites, options, per_trial), object$spellings)
   }
   delayedAssign("scored", score(FALSE))
-  delayedAssign("shares", if (object$family == "binomial") score(TRUE) else scored)
+  delayedAssign("shares", score(TRUE))
+  has_trials <- endsWith(object$family, "binomial") && object$family != "negative-binomial"
   delayedAssign("read", checked(.Call(C_read, object$json, rows$sites), object$spellings))
-  function(type, per_trial = FALSE, warn = type %in% c("class", "posterior")) {
+  function(type, per_trial = FALSE, warn = type %in% c("class", "posterior"), errors = FALSE) {
+    per_trial <- per_trial && has_trials
     # The library's other warning is of trials, which has been given.
     if (warn) {
       messages <- unlist(lapply(scored, `[[`, "warnings"), recursive = FALSE)
       warn_of(messages[member_of(messages, "code") == "no-response"])
     }
-    width <- max(object$estimates$component)
+    replies <- if (errors) {
+      checked(.Call(C_prediction_errors, object$json, rows$sites, type, per_trial))
+    } else if (type %in% c("link", "observed", "total")) {
+      read
+    } else if (type %in% c("variance", "effects")) {
+      checked(.Call(C_moments, object$json, rows$sites))
+    } else if (per_trial) {
+      shares
+    } else if (type != "rows") {
+      scored
+    }
     switch(type,
+      rows = rows,
       components = ,
       posterior = ,
-      prior = gathered(if (per_trial) shares else scored, type, row_names, width),
-      link = gathered(read, type, row_names, object$k),
-      class = setNames(match(gathered(scored, type, NULL), seq(0, object$k)), row_names),
-      observed = gathered(read, type, row_names),
-      gathered(if (per_trial) shares else scored, type, row_names)
+      prior = gathered(replies, type, row_names, class_count(object)),
+      effects = gathered(replies, type, row_names, length(traits_of(object)$random_terms)),
+      link = gathered(replies, type, row_names, object$k),
+      class = setNames(match(gathered(replies, type, NULL), seq(0, object$k)), row_names),
+      gathered(replies, type, row_names)
     )
   }
 }
@@ -72,7 +85,8 @@ predict.wmlr <- function(object, newdata = NULL,
                            "mean", "response", "components", "link", "own_curve", "posterior",
                            "prior", "class"
                          ),
-                         interval = c("none", "prediction"), level = 0.95, threads = NULL, ...) {
+                         interval = c("none", "prediction"), level = 0.95, threads = NULL,
+                         se.fit = FALSE, ...) { # nolint: object_name.
   chkDots(...)
   type <- one_of(type)
   if (identical(pmatch(interval, "confidence"), 1L)) {
@@ -82,6 +96,9 @@ predict.wmlr <- function(object, newdata = NULL,
   if (bounded && !type %in% c("mean", "response")) {
     stop_input("an interval needs type = 'mean' or 'response'")
   }
+  if (se.fit && type %in% c("own_curve", "posterior", "class")) {
+    stop_input("type = '", type, "' has no se.fit")
+  }
   require_effects(object, type)
   score <- scores_of(object, newdata, type, if (bounded) level, threads)
   per_trial <- type == "response"
@@ -89,7 +106,12 @@ predict.wmlr <- function(object, newdata = NULL,
   if (bounded) {
     values <- cbind(fit = values, lwr = score("lower", per_trial), upr = score("upper", per_trial))
   }
-  if (is.null(newdata)) napredict(object$na.action, values) else values
+  padded <- function(values) if (is.null(newdata)) napredict(object$na.action, values) else values
+  if (!se.fit) {
+    return(padded(values))
+  }
+  errors <- score(if (per_trial) "mean" else type, per_trial, errors = TRUE)
+  list(fit = padded(values), se.fit = padded(errors))
 }
 
 require_effects <- function(object, type) {
@@ -110,9 +132,14 @@ fitted.wmlr <- function(object, type = c("response", "components", "own_curve"),
   napredict(object$na.action, fitted_by(scores_of(object, NULL, type), type))
 }
 
-residuals.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
+residuals.wmlr <- function(object, type = c("response", "pearson", "components", "own_curve"),
+                           ...) {
   chkDots(...)
   type <- one_of(type)
+  if (type == "pearson") {
+    score <- scores_of(object, NULL, "mean")
+    return(naresid(object$na.action, (score("total") - score("mean")) / sqrt(score("variance"))))
+  }
   require_effects(object, type)
   naresid(object$na.action, residuals_by(scores_of(object, NULL, type), type))
 }

@@ -1,4 +1,4 @@
-# Tests, tables, curves and profiles of a fit, and the check of fit.
+# Tests, tables and curves of a fit, and the check of fit.
 
 # The library takes a column that R computed for a variable of its own. So for each variable behind
 # the columns of some roles, these are the columns that move with it.
@@ -73,7 +73,8 @@ wald_test <- function(object, hypothesis) {
     p.value = found$p_value, method = "Wald test", data.name = hypothesis
   )
   if (length(found$spread) > 0) {
-    test$estimate <- c("left side less right" = found$estimate)
+    test$estimate <- found$estimate
+    names(test$estimate) <- if (found$is_ratio) "ratio" else "left side less right"
     test$stderr <- found$spread[1]
     test$conf.int <- structure(found$spread[2:3], conf.level = object$level)
   }
@@ -95,14 +96,16 @@ as_table <- function(table, spellings) {
 # Where the `rows` of a table name levels of `column`, they get its order within each of `blocks`.
 by_level <- function(table, rows, labels, column, blocks = 1) {
   if (kind_of(column) == "text") {
-    places <- match(labels[rows], as_utf8(levels(as.factor(column))))
+    places <- match(labels[rows], spelt_levels(factor(levels(as.factor(column)))))
     table[rows, ] <- table[rows[order(rep_len(blocks, length(rows)), places)], ]
   }
   table
 }
 
 fit_table <- function(object,
-                      name = c("criteria", "differences", "classes", "means", "coefficients")) {
+                      name = c(
+                        "criteria", "differences", "classes", "means", "coefficients", "ratios"
+                      )) {
   require_fit(object)
   as_table(checked(.Call(C_table, object$json, one_of(name))), object$spellings)
 }
@@ -156,48 +159,23 @@ class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, h
       paste0(column$name, "=", as_setting(time_as_number(value, column$like)))
     })
   }
-  rows <- if (!is.null(data %or% object$model)) rows_to_score(object, data, NULL)
+  rows <- if (!is.null(data %or% object$model)) rows_to_score(object, data)
   column <- rows$frame[[as_utf8(along$name)]]
   ends <- lapply(list(lowest = lowest, highest = highest), time_as_number, along$like)
-  # The library gets dates as numbers, and shows them as dates if an end is one.
-  if (inherits(column, c("Date", "POSIXct")) && is.null(object$labels[[as_utf8(along$name)]])) {
-    known <- column[!is.na(column)]
-    if (length(known) > 0) ends <- Map(`%or%`, ends, list(min(known), max(known)))
-  }
   options <- as_options(c(
     list(along = along$name, at = at, points = points, level = level),
     lapply(ends, as_setting, exact = TRUE)
   ))
-  table <- checked(.Call(C_curves, object$json, rows$sites, options), object$spellings)
+  dates <- inherits(column, c("Date", "POSIXct")) && is.null(object$labels[[as_utf8(along$name)]])
+  table <- checked(.Call(C_curves, object$json, rows$sites, options, dates), object$spellings)
   table <- as_table(table, NULL)
+  at <- ncol(table) - 3 # The mean and its band follow.
   if (!is.null(along$like)) {
-    attributes(table[[2]]) <- attributes(unname(along$like))
-    names(table)[2] <- make.unique(c(names(table)[-2], object$recipes[[along$name]]$time$name))[5]
+    attributes(table[[at]]) <- attributes(unname(along$like))
+    name <- object$recipes[[along$name]]$time$name
+    names(table)[at] <- make.unique(c(names(table)[-at], name))[ncol(table)]
   }
-  by_level(table, seq_len(nrow(table)), table[[2]], column, table[[1]])
-}
-
-class_profiles <- function(object, columns, data = NULL) {
-  require_fit(object)
-  if (!is.character(columns) || anyNA(columns)) stop_input("columns must be names")
-  columns <- as_utf8(columns)
-  others <- setNames(rep("either", length(columns)), sub("^factor\\((.*)\\)$", "\\1", columns))
-  if (is.null(data) && !all(names(others) %in% names(object$model))) {
-    stop_input("a fit keeps only the columns that it uses, so give the data")
-  }
-  rows <- rows_to_score(object, data, others = others)
-  for (name in setdiff(names(others)[names(others) != columns], names(object$uses))) {
-    if (is.double(rows$sites$columns[[name]])) {
-      rows$sites$columns[[name]] <- as_levels(rows$sites$columns[[name]])
-    }
-  }
-  table <- checked(.Call(C_profiles, object$json, rows$sites, columns), object$spellings)
-  table <- as_table(table, NULL)
-  for (name in names(others)) {
-    own <- which(table$column == name & table$statistic == "share")
-    table <- by_level(table, own, table$level, rows$frame[[name]])
-  }
-  table
+  by_level(table, seq_len(nrow(table)), table[[at]], column, table[[1]])
 }
 
 check_fit <- function(object, data = NULL, threads = NULL) {

@@ -1,7 +1,7 @@
 # A fit in words. The library says what there is to say, and this lays it out.
 
 print.wmlr <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  print_call(x$call)
+  print_opening(opening_of(checked(.Call(C_summarize, x$json)), x$spellings), x$call)
   cat(sprintf("A mixture of %d %s regression%s:\n", x$k, x$family, if (x$k > 1) "s" else ""))
   odds <- x$estimates$kind == "class"
   print_rows(side_by_side(x$estimates[!odds, ]), digits)
@@ -15,6 +15,16 @@ print.wmlr <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   ))
   if (length(x$warnings) > 0) cat("The fit gave warnings, which summary() lists.\n")
   invisible(x)
+}
+
+# Of a fit that chose its shape: what it found, and the lines of the table of shapes.
+opening_of <- function(said, spellings) {
+  if (nzchar(said$finding)) lapply(said[c("finding", "shapes")], in_r_names, spellings)
+}
+
+print_opening <- function(opening, call) {
+  if (!is.null(opening)) writeLines(c(strwrap(printable(opening$finding)), "", opening$shapes))
+  print_call(call)
 }
 
 print_call <- function(call) {
@@ -52,6 +62,7 @@ summary.wmlr <- function(object, ...) {
   })
   structure(
     list(
+      opening = opening_of(said, spellings),
       call = object$call, coefficients = coefficients, setting = facts(said$setting),
       components = components, tables = tables, course = facts(said$course),
       warnings = object$warnings
@@ -72,7 +83,7 @@ component_lines <- function(rows, spellings) {
 }
 
 print.summary.wmlr <- function(x, ...) {
-  print_call(x$call)
+  print_opening(x$opening, x$call)
   print_facts(x$setting)
   for (lines in x$components) writeLines(c("", aligned(lines)))
   for (table in x$tables) writeLines(c("", table$title, aligned(table$lines), table$notes))

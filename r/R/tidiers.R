@@ -1,6 +1,8 @@
 # The tables of broom's three generics.
 
-tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, ...) { # nolint: object_name.
+# mice passes the last two arguments. It pools by term and component, so those name one parameter.
+tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, # nolint: object_name.
+                      exponentiate = FALSE, ..., effects = NULL, parametric = NULL) {
   chkDots(...)
   estimates <- x$estimates
   tidied <- data.frame(
@@ -8,14 +10,22 @@ tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, ...) { # nolint
     std.error = estimates$std_error, statistic = estimates$z, p.value = estimates$p_value,
     row.names = NULL
   )
+  odds <- tidied$kind == "class"
+  tidied$term[odds] <- paste0("class:", tidied$term[odds])
   if (conf.int) tidied[c("conf.low", "conf.high")] <- interval_at(estimates, conf.level, x)
+  if (exponentiate) {
+    logs <- tidied$kind %in% c("coefficient", "class", "log_sigma")
+    columns <- c("estimate", if (conf.int) c("conf.low", "conf.high"))
+    tidied[logs, columns] <- exp(tidied[logs, columns])
+  }
   tidied
 }
 
 glance.wmlr <- function(x, ...) {
   data.frame(
     k = x$k, df = x$parameters, logLik = x$log_likelihood, AIC = AIC(x), BIC = BIC(x), ICL = x$icl,
-    entropy = x$entropy, converged = x$converged, nobs = nobs(x)
+    entropy = x$entropy, relative_entropy = traits_of(x)$relative_entropy,
+    converged = x$converged, df.residual = max(x$observations - x$parameters, 1), nobs = nobs(x)
   )
 }
 

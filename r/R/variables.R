@@ -190,7 +190,7 @@ levels_of <- function(variable, column, use, env) {
   holder <- setNames(list(seen), all.vars(variable$factor))
   value <- factor(evaluate(variable$factor, list2env(holder, parent = env)), exclude = NULL)
   labels[is.na(labels)] <- "NA"
-  setNames(paste(value), labels)[order(value)]
+  setNames(spelt_numbers(paste(value)), labels)[order(value)]
 }
 
 # The library's base level is the first in byte order, so any other is named in the formula.

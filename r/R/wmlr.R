@@ -14,7 +14,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  tolerance = NULL, lambda = NULL, anchor = NULL,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
                  covariance = "observed", level = NULL, replicates = NULL, na = NULL,
-                 shape = NULL, bends = NULL, real = NULL, totals = NULL) {
+                 shape = NULL, bends = NULL, class_order = NULL, real = NULL, totals = NULL) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
     if (name == "") stop_input("arguments after family must be named")
@@ -26,7 +26,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
   })
   options <- mget(setdiff(checked(.Call(C_fit_keywords)), c("formula", names(roles))), here)
   options$family <- family_name(family)
-  options[c("start", "anchor")] <- list(json_of(start, "start"), json_of(anchor, "anchor"))
+  for (name in c("start", "anchor", "class_order")) options[[name]] <- json_of(here[[name]], name)
 
   reading <- as_options(list(na = as_values(na), real = as_values(real), totals = totals))
   formula <- as_formula(formula, parent.frame(), "formula")
@@ -117,6 +117,8 @@ own_estimates <- function(estimates, spellings) {
   row.names(estimates) <- make.unique(name())
   estimates
 }
+
+traits_of <- function(object) checked(.Call(C_traits, object$json))
 
 require_fit <- function(object) {
   if (!inherits(object, "wmlr")) stop_input("the object must be a fit from wmlr() or read_wmlr()")

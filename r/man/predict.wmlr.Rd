@@ -12,9 +12,10 @@
         type = c("mean", "response", "components", "link", "own_curve",
                  "posterior", "prior", "class"),
         interval = c("none", "prediction"), level = 0.95, threads = NULL,
-        ...)
+        se.fit = FALSE, ...)
 \method{fitted}{wmlr}(object, type = c("response", "components", "own_curve"), ...)
-\method{residuals}{wmlr}(object, type = c("response", "components", "own_curve"), ...)
+\method{residuals}{wmlr}(object,
+          type = c("response", "pearson", "components", "own_curve"), ...)
 posteriors(object, newdata = NULL)
 classes(object, newdata = NULL)
 \method{simulate}{wmlr}(object, nsim = 1, seed = NULL, newdata = NULL, ...)
@@ -33,8 +34,11 @@ classes(object, newdata = NULL)
   \item{\code{"own_curve"}}{With random effects, the group's curve given all its responses.}
   \item{\code{"posterior"}, \code{"prior"}}{The class probabilities, with and without the responses.}
   \item{\code{"class"}}{The likeliest class.}
+  \item{\code{"pearson"}}{The residual over the standard deviation of the whole mixture there.}
   }}
 \item{interval, level}{The mixture's central interval for a new response, and its coverage.}
+\item{se.fit}{Whether to give a list of the \code{fit} and its standard errors, \code{se.fit}, by the
+  delta method.}
 \item{threads}{By default every core.}
 \item{nsim, seed}{As for \code{\link{simulate}}.}
 \item{...}{Unused.}

@@ -1,7 +1,8 @@
 \name{wald_test}
 \alias{wald_test}
 \title{Test a Hypothesis about a Mixture}
-\description{Wald's test of linear equations in the parameters, given the number of components.}
+\description{Wald's test of equations in the parameters, given the number of components. A function
+such as \code{"a@1 / b@1"} gets its error by the delta method.}
 \usage{wald_test(object, hypothesis)}
 \arguments{
 \item{object}{A fit.}
@@ -12,6 +13,7 @@
 }
 \value{
 An \code{"htest"}. A single equation also gets an estimate of its left side less its right.
+\code{exp()} of something is a ratio, which is tested against 1.
 }
 \examples{
 fit <- wmlr(Petal.Length ~ Sepal.Length, iris, seed = 1)

@@ -23,7 +23,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
      min_class_size = NULL, keep_all = FALSE, covariance = "observed",
      level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
-     real = NULL, totals = NULL)
+     class_order = NULL, real = NULL, totals = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
@@ -74,6 +74,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{method}{\code{"auto"}, \code{"wmlr"}, \code{"em"}, \code{"gem"} or \code{"wmlr-paper"}.}
 \item{starts}{Exactly this many starts, and no further search.}
 \item{start, start_classes}{A fit or the path of a model file to start from; or known classes.}
+\item{class_order}{A fit, or its file, whose classes' order and names this fit keeps, as for
+  multiple imputation. By default, \code{start}.}
 \item{seed}{Of the random starts. By default it is drawn from R's stream, so
   \code{\link{set.seed}} fixes it.}
 \item{max_iterations, tolerance}{When a start stops: after this many steps (1000), or at this
@@ -113,7 +115,8 @@ Terms have the names and the order that \code{lm} gives them, with these differe
 }
 \value{
 An object of class \code{"wmlr"}, for the \link[=coef.wmlr]{usual methods} and
-\code{\link{predict.wmlr}}. Components are in order of falling weight. Its elements include
+\code{\link{predict.wmlr}}. Components are in order of falling weight, unless an order
+was set. Its elements include
 \code{k}, \code{family}, \code{converged}, \code{warnings}, the same as data with their
 codes in \code{warning_details}, \code{call}, and \code{model}, the
 columns that it used. It is plain data, so \code{\link{saveRDS}} keeps it.

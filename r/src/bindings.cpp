@@ -1,23 +1,29 @@
 // The functions that the package's R code calls. A model comes and goes as the text of its file.
 #include <cpp11/declarations.hpp>
 #include <exception>
+#include <numeric>
 
 #include "analyse/predict/per_trial.hpp"
 #include "analyse/predict/scored_rows.hpp"
 #include "analyse/questions/covariances.hpp"
+#include "analyse/questions/delta_method.hpp"
+#include "analyse/questions/result_table.hpp"
 #include "analyse/sessions/sample.hpp"
 #include "base/cells.hpp"
 #include "data/table/read_table.hpp"
 #include "data/table/total_rows.hpp"
+#include "estimate/inference/criteria.hpp"
 #include "from_r.hpp"
 #include "model/dimensions.hpp"
 #include "model/formula/layout.hpp"
+#include "present/classes.hpp"
 #include "present/figures.hpp"
 #include "present/page.hpp"
 #include "present/tables.hpp"
 #include "present/verdict.hpp"
 #include "to_r.hpp"
 #include "wmlr/check.hpp"
+#include "wmlr/three_step.hpp"
 
 // After cpp11, which sets the macros that R's headers read.
 #include <R_ext/Rdynload.h>
@@ -141,17 +147,6 @@ sexp roles_of(const Plan& plan) {
        {"weights", named({given.row_weights, given.group_weights, given.sampling_weights})}});
 }
 
-// The levels that the model knows in a column, if it is a factor.
-std::vector<std::string> levels_in(const Layout& layout, const std::string& column) {
-  for (const std::size_t variable : layout.plan->used) {
-    if (const auto factor = layout.factor_of[variable];
-        factor && layout.plan->variables[variable].columns[0] == column) {
-      return layout.factors[*factor].levels;
-    }
-  }
-  return {};
-}
-
 sexp describe(const Model& model) {
   const auto layout = make_layout(model.specification, model.schema);
   const std::vector<PlannedColumn>& columns = layout->plan->columns;
@@ -160,7 +155,7 @@ sexp describe(const Model& model) {
         std::ranges::count(model.schema.factors, column.name, &Factor::variable) > 0;
     return column.numeric || (column.as_is && !levels) ? "numbers" : "labels";
   };
-  const auto labels = [&](const PlannedColumn& column) { return levels_in(*layout, column.name); };
+  const auto labels = [&](const PlannedColumn& column) { return layout->levels_in(column.name); };
   const Criteria& criteria = model.criteria;
   return record({{"json", to_json(model)},
                  {"formula", model.specification.formula},
@@ -170,6 +165,7 @@ sexp describe(const Model& model) {
                  {"parameters", criteria.parameters},
                  {"icl", criteria.icl},
                  {"entropy", criteria.entropy},
+                 {"class_names", class_names(model)},
                  {"rows", model.rows},
                  {"observations", model.observations},
                  {"level", model.level},
@@ -183,6 +179,16 @@ sexp describe(const Model& model) {
                  {"roles", roles_of(*layout->plan)},
                  {"grouped", has_groups(model.specification)},
                  {"parts", parts_of(*layout)}});
+}
+
+// Asked for when needed, since a fit that an earlier release saved holds none of these.
+sexp traits(SEXP json) {
+  const Model model = model_of(json);
+  return record({{"relative_entropy", relative_entropy(model, model.criteria).value_or(NAN)},
+                 {"shaped", model.shape && !model.shape->added.empty()},
+                 {"random_terms", model.random_terms},
+                 {"link", report::link_name(model)},
+                 {"surveyed", !model.specification.sampling_weights.empty()}});
 }
 
 std::vector<SampledRow> sample_of(SEXP flat, const Model& model) {
@@ -227,16 +233,21 @@ sexp save(SEXP json, SEXP path) {
   return R_NilValue;
 }
 
-// This and the next two give a list for each site. A matrix is laid out row by row.
+Prediction predicted(const Model& model, const Source& site, const PredictOptions& options,
+                     SEXP per_trial) {
+  return interruptible([&](const Observer& observer) {
+    return Rf_asLogical(per_trial) == TRUE
+               ? predict_per_trial(model, std::get<Table>(site), options, observer)
+               : predict(model, site, options, observer);
+  });
+}
+
+// This and those below it give a list for each site. A matrix is laid out row by row.
 sexp predict_sites(SEXP json, SEXP data, SEXP given, SEXP per_trial) {
   const Model model = model_of(json);
   const auto options = configured<PredictOptions>(given);
   return to_r(each(sites_of(data), [&](const Source& site) {
-    const Prediction result = interruptible([&](const Observer& observer) {
-      return Rf_asLogical(per_trial) == TRUE
-                 ? predict_per_trial(model, std::get<Table>(site), options, observer)
-                 : predict(model, site, options, observer);
-    });
+    const Prediction result = predicted(model, site, options, per_trial);
     return record({{"mean", result.mean},
                    {"lower", result.lower},
                    {"upper", result.upper},
@@ -245,27 +256,83 @@ sexp predict_sites(SEXP json, SEXP data, SEXP given, SEXP per_trial) {
                    {"posterior", result.probabilities},
                    {"class", result.component},
                    {"own_curve", result.own_curve},
+                   {"responses", result.responses},
                    {"warnings", result.warnings}});
   }));
 }
 
-// Each row's response per trial, and its linear predictors, as the model reads them.
+std::vector<double> links_of(const ScoredRows& rows) {
+  const std::size_t k = rows.model().criteria.k;
+  std::vector<double> links(k * rows.source_rows(), NAN);
+  for (std::size_t row = 0; row < rows.first_row(rows.units()); ++row) {
+    for (std::size_t j = 0; j < k; ++j) {
+      links[rows.source_row(row) * k + j] = rows.class_at_row(row, j).law.eta;
+    }
+  }
+  return links;
+}
+
+// Each row's response, in all and per trial, and its linear predictors, as the model reads them.
 sexp read_sites(SEXP json, SEXP data) {
   const Model model = model_of(json);
-  const std::size_t k = model.criteria.k;
   return to_r(each(sites_of(data), [&](const Source& site) {
     const ScoredRows rows(model, site, {});
     std::vector<double> responses(rows.source_rows(), NAN);
-    std::vector<double> links(k * rows.source_rows(), NAN);
+    std::vector<double> per_trial = responses;
     for (std::size_t row = 0; row < rows.first_row(rows.units()); ++row) {
       const std::size_t at = rows.source_row(row);
-      responses[at] = rows.response(row) / std::max(rows.class_at_row(row, 0).law.trials, 1.0);
-      for (std::size_t j = 0; j < k; ++j) {
-        links[at * k + j] = rows.class_at_row(row, j).law.eta;
+      responses[at] = rows.response(row);
+      per_trial[at] = responses[at] / std::max(rows.class_at_row(row, 0).law.trials, 1.0);
+    }
+    return record({{"total", responses}, {"observed", per_trial}, {"link", links_of(rows)}});
+  }));
+}
+
+// What only one caller needs, and a plain prediction therefore leaves out.
+sexp moments(SEXP json, SEXP data) {
+  const Model model = model_of(json);
+  return to_r(each(sites_of(data), [&](const Source& site) {
+    const Prediction result =
+        predicted(model, site, {.variance = true, .random_effects = true}, R_NilValue);
+    return record({{"variance", result.variance}, {"effects", result.random_effects}});
+  }));
+}
+
+// Of "link", "components", "prior" or "mean".
+sexp prediction_errors(SEXP json, SEXP data, SEXP type, SEXP per_trial) {
+  const Model model = model_of(json);
+  Covariances::required(model);
+  const std::string kind = text_of(type);
+  return to_r(each(sites_of(data), [&](const Source& site) {
+    return record({{kind, delta_errors(model, [&](const Model& moved) {
+                      if (kind == "link") {
+                        return links_of(ScoredRows(moved, site, {}));
+                      }
+                      Prediction all = predicted(moved, site, {}, per_trial);
+                      return std::move(kind == "mean"    ? all.mean
+                                       : kind == "prior" ? all.priors
+                                                         : all.component_means);
+                    })}});
+  }));
+}
+
+sexp design(SEXP json, SEXP data) {
+  const Model model = model_of(json);
+  const std::size_t intercepts = std::ranges::count(model.terms, kInterceptTerm);
+  std::vector<std::size_t> terms(model.terms.size() - intercepts);
+  std::iota(terms.begin(), terms.end(), intercepts);
+  const auto values_at = [&](const Source& site) {
+    const Design rows = read_terms(std::get<Table>(site), model.specification, model.schema, terms);
+    std::vector<double> values;
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      values.insert(values.end(), intercepts, 1);
+      for (std::size_t column = 0; column < terms.size(); ++column) {
+        values.push_back(rows.at(row, column));
       }
     }
-    return record({{"observed", responses}, {"link", links}});
-  }));
+    return values;
+  };
+  return record({{"terms", model.terms}, {"values", each(sites_of(data), values_at)}});
 }
 
 // A seed for each site of each draw.
@@ -293,15 +360,21 @@ sexp intervals(SEXP json, SEXP level) {
                  {"upper", end(&ErrorInterval::upper)}});
 }
 
+std::string as_r_argument(const NamedOption& option) {
+  return option.switched_on ? option.name + "=TRUE" : as_argument(option);
+}
+
 sexp summarize(SEXP json) {
   const Model model = model_of(json);
-  const report::Summary summary = report::summarize(model);
+  const report::Summary summary = report::summarize(model, as_r_argument);
   std::vector<ResultTable> tables = summary.tables;
   tables.push_back(report::criteria_table(model));
   const auto in_words = [](const ResultTable& one) {
     return record({{"title", one.title}, {"lines", report::lines_of(one)}, {"notes", one.notes}});
   };
-  return record({{"setting", summary.setting},
+  return record({{"finding", summary.finding},
+                 {"shapes", format_table(summary.shapes)},
+                 {"setting", summary.setting},
                  {"components", summary.components},
                  {"component_names", summary.component_names},
                  {"tables", each(tables, in_words)},
@@ -317,18 +390,64 @@ sexp test(SEXP json, SEXP hypothesis) {
                  {"df", result.df},
                  {"p_value", result.p_value},
                  {"estimate", result.estimate},
+                 {"is_ratio", result.is_ratio},
                  {"spread", result.interval ? numbers(*result.interval) : std::vector<double>()},
                  {"warnings", result.warnings}});
 }
 
-sexp curves(SEXP json, SEXP data, SEXP options) {
-  return to_r(class_curves(model_of(json), configured<CurveOptions>(options), sites_of(data)));
+// R's dates come as numbers, so `dates` says that they are dates.
+sexp curves(SEXP json, SEXP data, SEXP given, SEXP dates) {
+  auto options = configured<CurveOptions>(given);
+  options.dates |= Rf_asLogical(dates) == TRUE;
+  return to_r(class_curves(model_of(json), options, sites_of(data)));
 }
 
-sexp profiles(SEXP json, SEXP data, SEXP columns) {
+sexp profiles(SEXP json, SEXP data, SEXP columns, SEXP corrected) {
   return to_r(interruptible([&](const Observer& observer) {
-    return class_profiles(model_of(json), sites_of(data), texts_of(columns), observer);
+    return class_profiles(
+        model_of(json), sites_of(data), texts_of(columns), observer,
+        Rf_asLogical(corrected) == TRUE ? Correction::kThreeStep : Correction::kNone);
   }));
+}
+
+template <auto kTable>
+sexp by_columns(SEXP json, SEXP data, SEXP columns) {
+  return to_r(interruptible([&](const Observer& observer) {
+    return kTable(model_of(json), sites_of(data), texts_of(columns), observer);
+  }));
+}
+
+sexp trajectories(SEXP json, SEXP data, SEXP along, SEXP points) {
+  return to_r(interruptible([&](const Observer& observer) {
+    return class_trajectories(model_of(json), sites_of(data), text_of(along),
+                              static_cast<std::size_t>(Rf_asReal(points)), observer);
+  }));
+}
+
+// The first column is the outcome, and it is adjusted for the others.
+sexp outcome(SEXP json, SEXP data, SEXP columns, SEXP method) {
+  const std::vector<std::string> names = texts_of(columns);
+  const ClassOutcome found = interruptible([&](const Observer& observer) {
+    return class_outcome(
+        model_of(json), sites_of(data),
+        {names.at(0), {names.begin() + 1, names.end()}, parse_three_step(text_of(method))},
+        observer);
+  });
+  return record({{"table", table_of(found)},
+                 {"statistic", found.statistic},
+                 {"df", found.df},
+                 {"p_value", found.p_value},
+                 {"pairs", record({{"first", each(found.pairs, &PairTest::first)},
+                                   {"second", each(found.pairs, &PairTest::second)},
+                                   {"p_value", each(found.pairs, &PairTest::p_value)}})},
+                 {"text", format_table(table_of(found))}});
+}
+
+sexp relabel(SEXP json, SEXP sample, SEXP order, SEXP names) {
+  const Model model = model_of(json);
+  const auto numbers =
+      each(numbers_of(order), [](double x) { return static_cast<std::size_t>(x); });
+  return fit_to_r(relabelled({model, sample_of(sample, model)}, numbers, texts_of(names)));
 }
 
 // Scoring has the same option for threads.
@@ -357,12 +476,13 @@ sexp check_sites(SEXP json, SEXP data, SEXP options) {
                                                       })}})},
                  {"warnings", result.warnings},
                  {"text", summary(result, as_argument)},
-                 {"html", html_section(result)}});
+                 {"html", html_section(result, as_argument)}});
 }
 
 sexp page(SEXP json, SEXP sample, SEXP more_sections) {
   const Model model = model_of(json);
-  return to_r(report::page_with(model, sample_of(sample, model), text_of(more_sections)));
+  return to_r(
+      report::page_with(model, sample_of(sample, model), text_of(more_sections), as_r_argument));
 }
 
 sexp figure(SEXP json, SEXP sample, SEXP kind) {
@@ -412,8 +532,12 @@ const R_CallMethodDef kRoutines[] = {
     routine<total_rows>("total_rows"),
     routine<load>("load"),
     routine<save>("save"),
+    routine<traits>("traits"),
     routine<predict_sites>("predict"),
     routine<read_sites>("read"),
+    routine<moments>("moments"),
+    routine<prediction_errors>("prediction_errors"),
+    routine<design>("design"),
     routine<draw_sites>("draw"),
     routine<table>("table"),
     routine<intervals>("intervals"),
@@ -421,6 +545,11 @@ const R_CallMethodDef kRoutines[] = {
     routine<test>("test"),
     routine<curves>("curves"),
     routine<profiles>("profiles"),
+    routine<trajectories>("trajectories"),
+    routine<outcome>("outcome"),
+    routine<by_columns<class_covariates>>("covariates"),
+    routine<by_columns<marginal_effects>>("effects"),
+    routine<relabel>("relabel"),
     routine<check_sites>("check"),
     routine<page>("page"),
     routine<figure>("figure"),

@@ -34,7 +34,8 @@ expect_as_in_r <- function(call, newdata = NULL) {
   call[c("k", "threads")] <- 1
   ours <- quietly(eval(call, parent.frame()))
   same <- function(a, b) testthat::expect_equal(a, b, tolerance = 1e-5, label = label)
-  same(setNames(coef(ours)[, 1], rownames(coef(ours))), coef(theirs))
+  names_in_r <- sub("100000$", "1e+05", rownames(coef(ours)))
+  same(setNames(coef(ours)[, 1], names_in_r), coef(theirs))
   same(fitted(ours), fitted(theirs))
   same(residuals(ours), residuals(theirs, "response"))
   same(nobs(ours), nobs(theirs))

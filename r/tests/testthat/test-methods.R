@@ -70,7 +70,7 @@ test_that("curves and profiles follow from the estimates", {
   curves <- class_curves(fit, "x", at = list(f = "low"), lowest = 0, highest = 1, points = 2)
   expect_equal(curves$mean, c(rbind(c(1, 0, 1, 0), c(1, 1, 1, 0)) %*% coef(fit)))
   expect_equal(range(class_curves(fit, "x")$x), range(d$x))
-  profile <- class_profiles(fit, "z", d)
+  profile <- class_profiles(fit, "z", d, corrected = FALSE)
   expect_equal(profile$component_2[1], weighted.mean(d$z, posteriors(fit)[, 2]))
 })
 
@@ -142,7 +142,7 @@ test_that("only a class warns of a missing response", {
 })
 
 test_that("a bad choice is an input error that names the argument", {
-  expect_refusal(residuals(fit, "pearson"), "^type must be one of 'response', ")
+  expect_refusal(residuals(fit, "working"), "^type must be one of 'response', ")
   expect_refusal(vcov(fit, "some"), "^which must be")
   expect_refusal(fit_table(fit, 1), "^name must be")
   expect_refusal(predict(fit, interval = "conf"), "class_curves")

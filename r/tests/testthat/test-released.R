@@ -21,9 +21,14 @@ test_that("a released fit is summarised, checked, reported and written as a mode
   for (fit in c(released$fits, released$fits$binomial$each_k)) {
     expect_output(print(summary(fit)), "Intercept")
     expect_true("(Intercept)" %in% tidy(fit)$term)
+    expect_equal(is.na(glance(fit)$relative_entropy), max(tidy(fit)$component) == 1)
     quietly(write_report(fit, file, check_fit(fit)))
     expect_match(paste(readLines(file), collapse = ""), "<svg")
     quietly(write_wmlr(fit, file))
     expect_equal(logLik(read_wmlr(file)), logLik(fit))
   }
+})
+
+test_that("a released fit has random effects", {
+  expect_true("(Intercept)" %in% names(ranef(released$fits$random)))
 })
