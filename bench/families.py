@@ -1,6 +1,6 @@
 """For each family: how often intervals hold the truth, and the whole command beside flexmix.
 
-usage, after `make test`: .venv/bin/python bench/families.py [coverage|speed] [DATA SETS]
+usage, after `make test`: .venv/bin/python bench/families.py [coverage|speed] [DATA SETS] [MODEL...]
 """
 
 import subprocess
@@ -27,16 +27,42 @@ MODELS = {
     "normal, with an upper limit": {"upper_limit": 2.5},
     "a rating of 7 levels, in groups": {"group": "group"},
     "normal, with a formula for the noise": {"sigma_formula": "~ x"},
+    "skewed": {"family": "skewed"},
+    "lognormal": {"family": "lognormal"},
+    "beta": {"family": "beta"},
+    "beta-binomial": {"family": "beta-binomial", "trials": "trials", "group": "group"},
+    "ordinal-probit": {"family": "ordinal-probit", "group": "group"},
+    "ordinal-logit": {"family": "ordinal-logit", "group": "group"},
+    "weibull, censored": {"family": "weibull"},
+    "lognormal, censored": {"family": "lognormal"},
+    "gamma, in two parts": {"family": "gamma", "point_mass": 0, "class_formula": "~ x"},
+    "poisson, with extra zeros by row": {
+        "family": "poisson",
+        "zero_inflated": True,
+        "group": "group",
+    },
     "precisions as weights": {"weights": "precision"},
     "precisions as weights, which follow the predictor": {"weights": "trend"},
 }
 TRIALS = 20
+THRESHOLDS = [0, 0.8, 2, 2.5]
 
 
 def draw(
     name: str, eta: np.ndarray, data: dict[str, np.ndarray], random: np.random.Generator
 ) -> np.ndarray:
     n = len(eta)
+
+    def shares(precision: float) -> np.ndarray:
+        mean = 1 / (1 + np.exp(-eta))
+        return random.beta(precision * mean, precision * (1 - mean))
+
+    def skewed_noise() -> np.ndarray:
+        """Sinh-arcsinh noise with a skew of 0.5 and a tail of 1, less its mean."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+        mean = np.average(np.sinh(np.arcsinh(nodes) + 0.5), weights=weights)
+        return np.sinh(np.arcsinh(random.normal(size=n)) + 0.5) - mean
+
     laws = {
         "poisson": lambda: random.poisson(np.exp(eta)),
         "binomial": lambda: random.binomial(TRIALS, 1 / (1 + np.exp(-eta))),
@@ -52,6 +78,18 @@ def draw(
         "normal, with a formula for the noise": lambda: random.normal(
             eta, 0.5 * np.exp(0.3 * data["x"])
         ),
+        "skewed": lambda: eta + 0.4 * skewed_noise(),
+        "lognormal": lambda: random.lognormal(eta, 0.5),
+        "beta": lambda: shares(30),
+        "beta-binomial": lambda: random.binomial(TRIALS, shares(10)),
+        "ordinal-probit": lambda: np.digitize(random.normal(eta), THRESHOLDS),
+        "ordinal-logit": lambda: np.digitize(random.logistic(eta), THRESHOLDS),
+        "weibull, censored": lambda: np.exp(eta) * random.weibull(3, n),
+        "lognormal, censored": lambda: random.lognormal(eta, 0.5),
+        "gamma, in two parts": lambda: (
+            np.exp(eta) * random.gamma(4, 1 / 4, n) * (random.logistic(data["x"] / 2) > -1)
+        ),
+        "poisson, with extra zeros by row": lambda: laws["zero-inflated poisson"](),
         "precisions as weights": lambda: random.normal(eta, (7.5 / data["precision"]) ** 0.5),
         "precisions as weights, which follow the predictor": lambda: random.normal(
             eta, (7.5 / data["trend"]) ** 0.5
@@ -60,11 +98,12 @@ def draw(
     return laws[name]().astype(float)
 
 
-def coverage(sets: int) -> None:
+def coverage(sets: int, names: list[str]) -> None:
     print("| Model | Coverage of the four coefficients |\n|---|---|")
     warnings.simplefilter("ignore", wmlr.FitWarning)
     group = np.arange(1000) // 5
-    for name, options in MODELS.items():
+    for name in names:
+        options = MODELS[name]
         random = np.random.default_rng(1)
         held = np.zeros(LINES.shape)
         for _ in range(sets):
@@ -74,7 +113,11 @@ def coverage(sets: int) -> None:
             data = {"x": x, "group": group, "trials": np.full(len(x), TRIALS)}
             data |= {"precision": 30 * np.exp(np.roll(x, 1) / 2), "trend": 30 * np.exp(x / 4)}
             data["y"] = draw(name, LINES[classes, 0] + LINES[classes, 1] * x, data, random)
-            fit = wmlr.fit("y ~ x", data, starts=3, threads=1, **options).to_dict()
+            formula = "y ~ x"
+            if name.endswith("censored"):
+                data["end"] = random.uniform(0, 20, len(x))
+                formula = "Surv(pmin(y, end), y < end) ~ x"
+            fit = wmlr.fit(formula, data, k=2, starts=3, threads=1, **options).to_dict()
             for j, part in enumerate(
                 sorted(fit["components"][:2], key=lambda part: -part["coefficients"][0])
             ):
@@ -130,6 +173,6 @@ def speed() -> None:
 if __name__ == "__main__":
     parts = sys.argv[1:2] or ["coverage", "speed"]
     if "coverage" in parts:
-        coverage(int(sys.argv[2]) if len(sys.argv) > 2 else 1000)
+        coverage(int(sys.argv[2]) if len(sys.argv) > 2 else 1000, sys.argv[3:] or list(MODELS))
     if "speed" in parts:
         speed()

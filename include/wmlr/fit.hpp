@@ -77,7 +77,7 @@ struct SampledRow {
   double response = 0;
   std::vector<double> probabilities;
   double offset = 0;
-  double trials = 1;
+  double trials = 1;  ///< Of a survival time: 1 if its event was seen, and 0 if it is censored.
   std::optional<std::size_t> group = {};  ///< A number that the rows of a short group share.
   std::vector<double> sigma_terms = {};   ///< In the order of Model::sigma_terms.
 };

@@ -20,6 +20,9 @@ struct PredictOptions {
   bool by_group = false;               ///< One entry for each group, in place of each row.
   bool mark = false;                   ///< Fills Prediction::responses, as those two also do.
 
+  /// Where the response is such as log(y): means, intervals, quantiles and variances are of y.
+  bool original_scale = false;
+
   std::vector<double> quantiles = {};  ///< The probabilities of Prediction::quantiles.
   bool cdf = false;                    ///< These three fill the members of their names.
   bool variance = false;

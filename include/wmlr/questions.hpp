@@ -69,6 +69,7 @@ struct CurveOptions {
   std::size_t points = 21;
   std::vector<std::string> at = {};  ///< Where other columns are held: "sex=male".
   std::optional<double> level = {};  ///< Of the band; by default the model's.
+  bool original_scale = false;       ///< The means are of y, where the response is such as log(y).
   bool dates = false;                ///< `along` is in days since 1970, and is shown as dates.
 };
 

@@ -18,6 +18,7 @@ from wmlr._options import (
     naming_arguments,
     options_among,
     reading_among,
+    spellings,
 )
 from wmlr._progress import Watcher, listening
 from wmlr._sources import Data, Reader, StrPath
@@ -34,6 +35,8 @@ Family = Literal[
     "negative-binomial",
     "binomial",
     "beta-binomial",
+    "ordinal-probit",
+    "ordinal-logit",
 ]
 Shape = Literal["auto", "plain"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
@@ -52,6 +55,7 @@ def fit(
     df: float | None = None,
     offset: str | None = None,
     trials: str | None = None,
+    levels: Sequence[str | float] | None = None,
     random: str | None = None,
     point_mass: float | None = None,
     zero_inflated: bool = False,
@@ -128,6 +132,8 @@ def fit(
         a bend. That is the default when it chooses k. "plain" fits the model as written.
     offset, trials
         The column that is added to the linear predictor, and that of a binomial's trials.
+    levels
+        Of an ordinal response, from the lowest up. Numbers need none.
     random
         Normal random effects of each group within its class, such as "~ 1 + t".
     point_mass
@@ -224,6 +230,8 @@ def fit(
 def fit_settings(arguments: Mapping[str, Any]) -> _core.FitSettings:
     """From those arguments of `fit` that are the formula and the options."""
     options: dict[str, Any] = options_among(arguments)
+    if options.get("levels") is not None:
+        options["levels"] = spellings(options["levels"])
     for keyword in "start", "anchor", "class_order":
         if (saved := options.get(keyword)) is not None:
             options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model

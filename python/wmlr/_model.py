@@ -160,6 +160,17 @@ class Model:
         return self._of_components("theta")
 
     @property
+    def shapes(self) -> dict[str, Floats]:
+        """The family's other shapes by name, such as "skew", "zero_share" or "threshold_2"."""
+        each = [part.get("shapes", {}) for part in self._fields["components"]]
+        return {name: np.array([own.get(name, np.nan) for own in each]) for name in each[0]}
+
+    @property
+    def levels(self) -> list[str]:
+        """Those of an ordinal response, from the lowest up. Otherwise empty."""
+        return list(self._fields.get("levels", ()))
+
+    @property
     def random_terms(self) -> list[str]:
         """The terms that have random effects, if any."""
         return list(self._fields.get("random_terms", []))
@@ -296,13 +307,14 @@ class Model:
         points: int | None = None,
         at: Mapping[str, object] | None = None,
         level: float | None = None,
+        original_scale: bool = False,
         **reading: Any,
     ) -> Table:
         """Each class's mean along a column, with a confidence band, as `wmlr curves` gives it.
 
         `at` holds other columns at given values. `data` supplies the means of numeric columns, and
         the range of each class's rows. The ends may be dates. `delimiter` and the like are as in
-        `wmlr.fit`.
+        `wmlr.fit`. With `original_scale`, the means are of y where the response is such as log(y).
         """
         held = [f"{name}={value}" for name, value in dict(at or {}).items()]
         with naming_arguments():
@@ -313,6 +325,7 @@ class Model:
                 highest=None if highest is None else str(highest),
                 points=points,
                 at=held,
+                original_scale=original_scale,
                 level=level,
             )
             reader = Reader([self._reading()], reading, {str(along): "either"})
@@ -444,6 +457,7 @@ class Model:
         data: Data,
         *,
         level: float | None = None,
+        original_scale: bool = False,
         keep: str | Sequence[str] | None = None,
         by_group: bool = False,
         mark: bool = False,
@@ -466,6 +480,8 @@ class Model:
         groups and weights are used if it has them. Without the model's column of trials, each row
         is one trial and the response is not used.
 
+        With `original_scale`, a response such as log(y) has its means and intervals given as y.
+
         `keep` copies columns, and `by_group` gives one entry for each group. Either, or `mark`,
         fills `Prediction.responses`, which is 0 where a class rests on no response.
         """
@@ -481,6 +497,7 @@ class Model:
                 keep=kept,
                 by_group=by_group,
                 mark=mark,
+                original_scale=original_scale,
             )
             return replace(scored, index=None if by_group else row_index(data))
 

@@ -66,14 +66,14 @@ def csv_format(reading: Mapping[str, object]) -> _core.CsvFormat:
         options["delimiter"] = "\t"
     for keyword in "na", "real":
         if options.get(keyword) is not None:
-            options[keyword] = _spellings(options[keyword])
+            options[keyword] = spellings(options[keyword])
     return configured(_core.CsvFormat(), **options)
 
 
-def _spellings(values: object) -> list[object]:
+def spellings(values: object) -> list[object]:
     """As the command takes them. What is no text or number is left for the library to refuse."""
     if isinstance(values, Mapping):
-        return [f"{name}={value}" for name, own in values.items() for value in _spellings(own)]
+        return [f"{name}={value}" for name, own in values.items() for value in spellings(own)]
     listed = values if isinstance(values, list | tuple | np.ndarray) else [values]
     return [str(value) if isinstance(value, numbers.Real) else value for value in listed]
 

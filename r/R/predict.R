@@ -35,13 +35,16 @@ warn_of_one_trial <- function(object, rows, counts) {
 }
 
 # Kinds of prediction of some rows, as a function of the kind. New rows are read as `purpose` needs.
-scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
+scores_of <- function(object, data, purpose, level = NULL, threads = NULL,
+                      original_scale = FALSE) {
   require_fit(object)
   counts <- purpose %in% c("mean", "components", "own_curve") || !is.null(level)
   rows <- rows_to_score(object, data, c(roles_for(object, purpose), if (counts) "trials"))
   warn_of_one_trial(object, rows, counts)
   row_names <- row.names(rows$frame)
-  options <- as_options(list(level = level, threads = threads, mark = TRUE))
+  options <- as_options(
+    list(level = level, threads = threads, mark = TRUE, original_scale = original_scale)
+  )
   score <- function(per_trial) {
     checked(.Call(C_predict, object$json, rows$sites, options, per_trial), object$spellings)
   }
@@ -52,9 +55,10 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL) {
   function(type, per_trial = FALSE, warn = type %in% c("class", "posterior"), errors = FALSE) {
     per_trial <- per_trial && has_trials
     # The library's other warning is of trials, which has been given.
-    if (warn) {
+    codes <- if (warn) c("no-response", "no-event-column") else if (original_scale) "no-mean"
+    if (length(codes) > 0 && !type %in% c("lower", "upper")) {
       messages <- unlist(lapply(scored, `[[`, "warnings"), recursive = FALSE)
-      warn_of(messages[member_of(messages, "code") == "no-response"])
+      warn_of(messages[member_of(messages, "code") %in% codes])
     }
     replies <- if (errors) {
       checked(.Call(C_prediction_errors, object$json, rows$sites, type, per_trial))
@@ -86,7 +90,7 @@ predict.wmlr <- function(object, newdata = NULL,
                            "prior", "class"
                          ),
                          interval = c("none", "prediction"), level = 0.95, threads = NULL,
-                         se.fit = FALSE, ...) { # nolint: object_name.
+                         se.fit = FALSE, original_scale = FALSE, ...) { # nolint: object_name.
   chkDots(...)
   type <- one_of(type)
   if (identical(pmatch(interval, "confidence"), 1L)) {
@@ -99,8 +103,11 @@ predict.wmlr <- function(object, newdata = NULL,
   if (se.fit && type %in% c("own_curve", "posterior", "class")) {
     stop_input("type = '", type, "' has no se.fit")
   }
+  if (se.fit && original_scale) {
+    stop_input("original_scale has no se.fit; class_curves() gives confidence bands")
+  }
   require_effects(object, type)
-  score <- scores_of(object, newdata, type, if (bounded) level, threads)
+  score <- scores_of(object, newdata, type, if (bounded) level, threads, original_scale)
   per_trial <- type == "response"
   values <- if (per_trial) fitted_by(score, type) else score(type)
   if (bounded) {

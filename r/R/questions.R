@@ -146,7 +146,7 @@ time_as_number <- function(value, like) {
 }
 
 class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, highest = NULL,
-                         points = NULL, level = NULL) {
+                         points = NULL, level = NULL, original_scale = FALSE) {
   require_fit(object)
   if (!is_string(along)) stop_input("along must be one string")
   along <- curve_column(along, object)
@@ -164,6 +164,7 @@ class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, h
   ends <- lapply(list(lowest = lowest, highest = highest), time_as_number, along$like)
   options <- as_options(c(
     list(along = along$name, at = at, points = points, level = level),
+    list(original_scale = original_scale),
     lapply(ends, as_setting, exact = TRUE)
   ))
   dates <- inherits(column, c("Date", "POSIXct")) && is.null(object$labels[[as_utf8(along$name)]])

@@ -45,6 +45,7 @@ specify <- function(formula, data, roles, options, na_action, reading) {
     options
   }
 
+  options$levels <- ordered_levels(options, NULL)
   plan <- checked(.Call(C_plan, as_options(with_texts())))
   uses <- setNames(plan$uses, plan$columns)
   all <- unname(c(list(response), variables, columns))
@@ -60,6 +61,7 @@ specify <- function(formula, data, roles, options, na_action, reading) {
   if (options$family == "binomial") {
     response <- with_own_levels(response, counted, uses, env, response = TRUE)
   }
+  options$levels <- ordered_levels(options, counted[[plan$columns[1]]])
   if (nrow(counted) < nrow(rows$model)) {
     rows$model <- with_known_levels(rows$model, counted, variables)
   }
@@ -76,6 +78,15 @@ specify <- function(formula, data, roles, options, na_action, reading) {
       reading = reading
     )
   )
+}
+
+# As in polr(), a factor gives an ordinal response its order.
+ordered_levels <- function(options, response) {
+  given <- options[["levels"]]
+  if (!is.null(given)) {
+    return(if (is.numeric(given)) number_labels(as.double(given)) else as.character(given))
+  }
+  if (startsWith(options$family, "ordinal") && is.factor(response)) levels(droplevels(response))
 }
 
 # Whether a column took its values from elsewhere than the data, as d$id does.

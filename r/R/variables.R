@@ -9,8 +9,30 @@
 # The library computes what it can, because its model file then serves outside R too.
 
 variable_of <- function(expr, scope, response = FALSE) {
+  if (response && is.call(expr) && deparse1(expr[[1]]) %in% c("Surv", "survival::Surv")) {
+    return(survival_variable(expr, scope))
+  }
   own <- if (is.call(expr)) library_variable(expr, scope, response)
   own %or% r_variable(expr, scope, response)
+}
+
+only_right_censoring <- "wmlr fits times that are censored on the right, as in Surv(time, event)"
+
+# As in the package survival, events that reach 2 are coded 1 for censored and 2 for seen. The fit
+# settles that, since new rows may have only one of the codes.
+survival_variable <- function(expr, scope) {
+  parts <- tryCatch(match.call(function(time, event) NULL, expr), error = function(error) NULL)
+  if (length(parts) != 3) stop_input(only_right_censoring)
+  codes <- evaluate(parts$event, scope$env)
+  if (is.numeric(codes) && 2 %in% codes && all(codes %in% c(1, 2, NA))) {
+    parts$event <- call("==", parts$event, 2)
+  }
+  parts <- lapply(list(parts$time, parts$event), variable_of, scope)
+  joined <- function(field) do.call(c, lapply(parts, `[[`, field))
+  list(
+    text = sprintf("Surv(%s, %s)", parts[[1]]$text, parts[[2]]$text), labels = joined("labels"),
+    columns = joined("columns"), recipes = joined("recipes")
+  )
 }
 
 quoted_names <- function(names) checked(.Call(C_quote_names, as_utf8(names)))
@@ -151,11 +173,13 @@ matrix_variable <- function(expr, value, scope, response) {
   if (response && length(parts) > 2) {
     stop_input("the response must be one column, or a binomial's successes and failures")
   }
+  survives <- response && inherits(value, "Surv")
+  if (survives && attr(value, "type") != "right") stop_input(only_right_censoring)
   names <- as_utf8(sprintf("%s[, %d]", label_of(expr), parts))
   recipe <- c(recipe_of(expr, value, scope), parts = length(parts))
   listed <- paste(quoted_names(names), collapse = if (response) ", " else " + ")
   list(
-    text = paste0(if (response) "cbind", "(", listed, ")"),
+    text = paste0(if (survives) "Surv" else if (response) "cbind", "(", listed, ")"),
     labels = setNames(paste0(label_of(expr), colnames(value) %or% parts), names),
     columns = setNames(lapply(parts, function(part) value[, part]), names),
     recipes = setNames(lapply(parts, function(part) c(recipe, part = part)), names)

@@ -14,7 +14,8 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  tolerance = NULL, lambda = NULL, anchor = NULL,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
                  covariance = "observed", level = NULL, replicates = NULL, na = NULL,
-                 shape = NULL, bends = NULL, class_order = NULL, real = NULL, totals = NULL) {
+                 shape = NULL, bends = NULL, class_order = NULL, levels = NULL, real = NULL,
+                 totals = NULL) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
     if (name == "") stop_input("arguments after family must be named")

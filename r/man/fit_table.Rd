@@ -17,7 +17,8 @@ in each class. \code{group_classes} has a line for each group, with its class an
 fit_table(object, name = c("criteria", "differences", "classes", "means",
                            "coefficients", "ratios"))
 class_curves(object, along, data = NULL, at = NULL, lowest = NULL,
-             highest = NULL, points = NULL, level = NULL)
+             highest = NULL, points = NULL, level = NULL,
+             original_scale = FALSE)
 class_profiles(object, columns, data = NULL, corrected = TRUE)
 class_trajectories(object, along, data = NULL, points = 12)
 marginal_effects(object, columns = character(), data = NULL)
@@ -32,6 +33,7 @@ group_classes(object, data = NULL)
 \item{data}{A data frame or a list of sites. By default, the columns that the fit kept.}
 \item{at}{Where other columns are held, such as \code{list(sex = "male")}. Otherwise their terms
   stay at their means.}
+\item{original_scale}{Where the response is such as \code{log(y)}, give the means of \code{y} itself.}
 \item{lowest, highest, points}{By default, 21 points over the range of each class's rows. The ends
   may be dates or times. A trajectory gathers more distinct values than \code{points} into runs.}
 \item{level}{Of the band. By default, the fit's.}

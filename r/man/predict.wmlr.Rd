@@ -12,7 +12,7 @@
         type = c("mean", "response", "components", "link", "own_curve",
                  "posterior", "prior", "class"),
         interval = c("none", "prediction"), level = 0.95, threads = NULL,
-        se.fit = FALSE, ...)
+        se.fit = FALSE, original_scale = FALSE, ...)
 \method{fitted}{wmlr}(object, type = c("response", "components", "own_curve"), ...)
 \method{residuals}{wmlr}(object,
           type = c("response", "pearson", "components", "own_curve"), ...)
@@ -39,6 +39,8 @@ classes(object, newdata = NULL)
 \item{interval, level}{The mixture's central interval for a new response, and its coverage.}
 \item{se.fit}{Whether to give a list of the \code{fit} and its standard errors, \code{se.fit}, by the
   delta method.}
+\item{original_scale}{Where the response is such as \code{log(y)}, give means and intervals of
+  \code{y} itself.}
 \item{threads}{By default every core.}
 \item{nsim, seed}{As for \code{\link{simulate}}.}
 \item{...}{Unused.}

@@ -23,7 +23,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
      min_class_size = NULL, keep_all = FALSE, covariance = "observed",
      level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
-     class_order = NULL, real = NULL, totals = NULL)
+     class_order = NULL, levels = NULL, real = NULL, totals = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
@@ -35,8 +35,9 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   chosen from 1 upward, or is the number in \code{start}.}
 \item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
   their default links; \code{Gamma("log")} or \code{"gamma"}; or one of \code{"t"}, \code{"skewed"},
-  \code{"lognormal"}, \code{"weibull"}, \code{"beta"}, \code{"negative-binomial"} and
-  \code{"beta-binomial"}.}
+  \code{"lognormal"}, \code{"weibull"}, \code{"beta"}, \code{"negative-binomial"},
+  \code{"beta-binomial"}, \code{"ordinal-probit"} and \code{"ordinal-logit"}. With \code{"weibull"} and
+  \code{"lognormal"} the response may be \code{Surv(time, event)}.}
 \item{...}{Must be empty. The later arguments need their full names.}
 \item{weights, group_weights}{How often each row, or each group, occurs. Whole numbers are counts,
   and others are taken as \code{sampling_weights}.}
@@ -53,6 +54,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{shape}{With \code{"auto"} the score also chooses a shape that the classes share, such as skewed
   noise or a bend. That is the default when it chooses \code{k}. \code{"plain"} fits the model as
   written. A \code{family} that is given is kept, but for its overdispersed form.}
+\item{levels}{Of an ordinal response, from the lowest up. Numbers and factors need none.}
 \item{bends}{Curves that all components share, as text such as \code{"bend(a) + bend(b, 4)"}.}
 \item{zero_inflated}{Any count may be an extra zero, whatever its class.}
 \item{equal_shape}{All components share shapes such as \code{df}, and the slopes of

@@ -135,14 +135,15 @@ sexp roles_of(const Plan& plan) {
     return names;
   };
   const Specification& given = plan.specification;
+  const bool timed = family_of(given).has_events();
   return record(
-      {{"response", of_one(0)},
+      {{"response", timed ? columns({0, plan.trials.value_or(0)}) : of_one(0)},
        {"predictors", of_terms(plan.predictors)},
        {"covariates", of_terms(plan.class_terms)},
        {"sigma", of_terms(plan.sigma_terms)},
        {"effects", of_terms(plan.random.value_or(TermSum()))},
        {"offset", of_one(plan.offset)},
-       {"trials", of_one(plan.trials)},
+       {"trials", of_one(timed ? std::nullopt : plan.trials)},
        {"group", named({given.group})},
        {"weights", named({given.row_weights, given.group_weights, given.sampling_weights})}});
 }

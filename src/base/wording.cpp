@@ -54,7 +54,7 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "{percent:.0f}% of the rows have {term} exactly 0, far more than a typical value has; "
        "{remedy} gives them a class of their own"},
       {"few-trials",
-       "the mixture may not be identified, or only by the shape of the logit: {classes} classes "
+       "the mixture may not be identified, or only by the shape of the link: {classes} classes "
        "need {needed} trials in each {detail}, and the mean is {trials:.3g}"},
       {"weights-within-groups",
        "[[--weights]] repeats a row within its group; to repeat whole groups, as flexmix's weights "
@@ -180,8 +180,8 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"only-small-classes", "every fit has a class under [[--min-class-size]]; try a smaller k"},
       {"too-few-rows-for-k", "the data is too small for k above {k}, so none was tried"},
       {"unidentified-mixture",
-       "a mixture cannot be identified, since any mixture of 0/1 responses without predictors is "
-       "one such response, so none was tried"},
+       "a mixture cannot be identified, since any mixture of 0/1 or ordinal responses without "
+       "predictors is one such response, so none was tried"},
       {"failed-k", "every start with k = {k} {detail}"},
       {"long-last-step", "the last step was still long: {detail}"},
       {"no-anchor",
@@ -212,6 +212,11 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"no-trials-column",
        "{detail} has no column {term}, so each row is predicted as one trial, and its response is "
        "not used"},
+      {"no-mean",
+       "{term} may have no mean, since the tail of the {detail} family can outgrow the logarithm; "
+       "use its intervals, or fit {term} itself with [[--family gamma]]"},
+      {"no-event-column",
+       "{detail} has no column {term}, so its times are not used to class the rows"},
       {"no-group-column",
        "{detail} has no column {term}, so each row is classed alone, and not with its group"},
       {"no-response",

@@ -17,6 +17,9 @@ Link link_of(const Model& model) { return family_of(model.specification).traits.
 
 std::string link_name(const Model& model) {
   constexpr std::array kLinks = {"identity", "log", "logit"};
+  if (const std::string& family = model.specification.family; link_of(model) == Link::kThresholds) {
+    return family.substr(family.find('-') + 1);
+  }
   return kLinks.at(static_cast<std::size_t>(link_of(model)));
 }
 
@@ -25,7 +28,7 @@ std::string level_name(const Model& model) {
   const Link link = link_of(model);
   std::string name = model.response;
   if (const auto text = std::ranges::find(model.schema.factors, name, &Factor::variable);
-      text != model.schema.factors.end() && !text->levels.empty()) {
+      text != model.schema.factors.end() && !text->levels.empty() && roles.levels.empty()) {
     name += " = " + text->levels.back();
   }
   if (const std::string trials = trials_name(roles); !trials.empty()) {
@@ -33,7 +36,8 @@ std::string level_name(const Model& model) {
   }
   const std::string offset = offset_name(roles);
   if (offset.empty()) return name;
-  if (link == Link::kLogit) return fmt::format("{}, at {} = 0", name, offset);
+  if (link == Link::kLogit || link == Link::kThresholds)
+    return fmt::format("{}, at {} = 0", name, offset);
   return link == Link::kLog ? fmt::format("{} / exp({})", name, offset)
                             : fmt::format("{} − {}", name, offset);
 }
@@ -96,7 +100,9 @@ Conditional ClassLaws::at(std::size_t j, const SampledRow& row) const {
     log_sigma = std::inner_product(row.sigma_terms.begin(), row.sigma_terms.end(),
                                    component.sigma_coefficients.begin(), 0.0);
   }
-  Conditional law = law_of(family_, component, eta, row.trials, log_sigma);
+  Conditional law =
+      law_of(family_, component, eta, family_.has_trials() ? row.trials : 1, log_sigma);
+  law.censored = family_.has_events() && row.trials == 0;
   const auto z = [&](std::size_t a) { return random_terms_[a] ? row.terms[*random_terms_[a]] : 1; };
   double variance = 0;
   for (std::size_t a = 0; a < random_terms_.size() && has_whole_spread(); ++a) {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "analyse/questions/covariances.hpp"
+#include "analyse/questions/class_means.hpp"
 #include "analyse/questions/effects.hpp"
 #include "analyse/questions/trajectories.hpp"
 #include "base/random.hpp"
@@ -59,16 +59,22 @@ std::vector<double> effect_positions(const Model& model, const Effect& effect, s
 
 // A partial-residual plot: each row keeps its residual from its likeliest component, on the scale
 // of η, and is drawn that far from the component's line. With one predictor and no offset, that is
-// the row as it was observed.
+// the row as it was observed. Levels have no place on that scale, so they move as their mean does.
 double adjusted_level(const Model& model, const ClassLaws& laws, const Effect& effect,
                       const SampledRow& row) {
   const std::size_t j = likeliest_class(row);
-  const double level = row.response / row.trials;
+  const Family& family = laws.family();
+  const double level = family.has_trials() ? row.response / row.trials : row.response;
   if (j == regressions(model)) return level;
-  const SampledRow moved{
-      effect.terms_at(effect.position(row.terms), model.diagnostics.term_means), 0, {}};
-  const Link link = link_of(model);
-  return unlinked(link, laws.at(j, moved).eta + (linked(link, level) - laws.at(j, row).eta));
+  const Conditional from = laws.at(j, row);
+  const Conditional to = laws.at(
+      j, {effect.terms_at(effect.position(row.terms), model.diagnostics.term_means), 0, {}});
+  if (const std::vector<double>& levels = family.traits.variant.levels; !levels.empty()) {
+    return std::clamp(level + family.mean(to) - family.mean(from), levels.front(), levels.back());
+  }
+  const Link link = family.traits.link;
+  return Measurement::of(model.specification)
+      .within_limits(unlinked(link, to.eta + (linked(link, level) - from.eta)));
 }
 
 // A steep exponential curve would squash the rows, so it stops a little above them.
@@ -118,19 +124,17 @@ Layer observed_means(const std::vector<SampledRow>& sample, const std::vector<Po
 }
 
 // Around a regression's curve: an area along a number, or a box in its slot at each level.
-void add_band(const Model& model, std::size_t j, const Effect& effect,
+void add_band(const Model& model, const ClassMeans& means, std::size_t j, const Effect& effect,
               const std::vector<double>& positions, double shift, double slot, double ceiling,
               Panel& panel) {
-  const std::optional<Covariances> covariances = Covariances::of(model);
-  if (!covariances) return;
-  const ClassLaws laws(model);
+  if (!Covariances::of(model)) return;
   std::vector<Point> below;
   std::vector<Point> above;
   for (const double position : positions) {
-    const SampledRow row{effect.terms_at(position, model.diagnostics.term_means), 0, {}};
-    const double reach = normal_reach(model.level) * covariances->line_error(j, row.terms);
+    const std::pair ends =
+        means.band(j, effect.terms_at(position, model.diagnostics.term_means), model.level);
     const auto edge = [&](double sign, double side) {
-      const double y = unlinked(link_of(model), laws.at(j, row).eta + sign * reach);
+      const double y = sign < 0 ? ends.first : ends.second;
       return Point{position + shift + side * slot / 2, y > ceiling ? ceiling : y};
     };
     if (slot > 0) {
@@ -148,6 +152,8 @@ Panel effect_panel(const Model& model, const Effect& effect,
                    const std::vector<SampledRow>& sample) {
   const ClassLaws laws(model);
   const Link link = link_of(model);
+  const Measurement measurement = Measurement::of(model.specification);
+  const ClassMeans means(model, RecordedLaw(model.specification));
   const bool categorical = !effect.levels().empty();
   // Within a level the components stand side by side, each in a slot this wide.
   const double slot = categorical ? 0.8 / static_cast<double>(model.components.size()) : 0;
@@ -179,17 +185,17 @@ Panel effect_panel(const Model& model, const Effect& effect,
     std::vector<Point> below;
     std::vector<Point> above;
     for (const double position : positions) {
-      const Conditional law =
-          laws.at(j, {effect.terms_at(position, model.diagnostics.term_means), 0, {}});
+      const std::vector<double> terms = effect.terms_at(position, model.diagnostics.term_means);
+      const Conditional law = laws.at(j, {terms, 0, {}});
       const double x = position + shift(j);
-      const double y = unlinked(link, law.eta);
+      const double y = means.at(j, terms);
       line.points.push_back({x - slot / 2, y > ceiling ? std::nan("") : y});
       if (categorical) line.points.push_back({x + slot / 2, y});
-      below.push_back({x, y - law.sigma});
-      above.push_back({x, y + law.sigma});
+      below.push_back({x, measurement.within_limits(law.eta - law.sigma)});
+      above.push_back({x, measurement.within_limits(law.eta + law.sigma)});
       whiskers.insert(whiskers.end(), {below.back(), above.back(), {NAN, NAN}});
     }
-    add_band(model, j, effect, positions, shift(j), slot, ceiling, panel);
+    add_band(model, means, j, effect, positions, shift(j), slot, ceiling, panel);
     if (sample.empty() && link == Link::kIdentity) {
       above.push_back({NAN, NAN});
       above.insert(above.end(), below.begin(), below.end());
@@ -207,13 +213,17 @@ std::string data_caption(const Model& model, bool rows, bool several) {
                           : "Drawn from sums alone, so no rows appear. A number runs between a "
                             "spline's boundaries, or over its mean ±2 standard deviations.";
   if (link != Link::kIdentity) {
-    text += link == Link::kLog ? " Each curve is a component's mean."
-                               : " Each curve is a component's chance of a success.";
+    text += family_of(model.specification).has_trials()
+                ? " Each curve is a component's chance of a success."
+                : " Each curve is a component's mean.";
   } else if (!model.random_terms.empty()) {
     text += " Each line is a class's mean, around which its groups have lines of their own.";
   }
   if (!Measurement::of(model.specification).exact()) {
-    text += " The curves are of the value behind the response, so they may pass its limits.";
+    text += " The curves are of the response as it is recorded, so they keep to its limits.";
+  }
+  if (rows && family_of(model.specification).has_events()) {
+    text += " A censored row is drawn at the time up to which it was followed.";
   }
   if (!rows && link == Link::kIdentity) {
     text += !model.random_terms.empty() && ClassLaws(model).has_whole_spread()
@@ -237,9 +247,10 @@ std::string data_caption(const Model& model, bool rows, bool several) {
 // is drawn (Dunn and Smyth 1996).
 double quantile_residual(const RecordedLaw& law, double y, const Conditional& at, Random& random) {
   if (&law.family() == &normal_family() && !law.has_mass_at(y)) return (y - at.eta) / at.sigma;
-  const double part = law.has_mass_at(y) ? random.uniform() * std::exp(law.log_density(y, at)) : 0;
-  const double below = law.probability(Tail::kLower, y, at) - part;
-  const double above = law.probability(Tail::kUpper, y, at) + part;
+  const double mass = law.mass_at(y, at);
+  const double part = mass > 0 ? random.uniform() * mass : 0;
+  const double below = law.beyond(Tail::kLower, y, at) + (mass - part);
+  const double above = law.beyond(Tail::kUpper, y, at) + part;
   if (std::isnan(below + above)) return std::nan("");
   return normal_family().quantile(below < above ? Tail::kLower : Tail::kUpper,
                                   std::max(std::min(below, above), 1e-16), {});
@@ -283,18 +294,19 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
   const RecordedLaw recorded(model.specification);
   const bool normal = &laws.family() == &normal_family() && recorded.measurement().exact();
   const bool plain = normal && model.random_terms.empty();
-  Panel panel{"",
-              {link == Link::kLogit ? "Fitted chance of a success" : "Fitted " + model.response,
-               link == Link::kLog ? Spacing::kLog : Spacing::kLinear},
-              {plain ? "Residual / noise level" : "Quantile residual"},
-              empty_dots(model)};
+  Panel panel{
+      "",
+      {laws.family().has_trials() ? "Fitted chance of a success" : "Fitted " + model.response,
+       link == Link::kLog ? Spacing::kLog : Spacing::kLinear},
+      {plain ? "Residual / noise level" : "Quantile residual"},
+      empty_dots(model)};
   Layer zero{Mark::kDashed, kInk, {}};
   Random random(1);
   for (const SampledRow& row : sample) {
     const std::size_t j = likeliest_class(row);
     if (j == regressions(model)) continue;
     const Conditional law = laws.at(j, row);
-    const double fitted = unlinked(link, law.eta);
+    const double fitted = recorded.mean(law) / law.trials;
     panel.layers[j].points.push_back(
         {fitted, quantile_residual(recorded, row.response, law, random)});
     panel.layers[j].label = legend_label(model, j);
@@ -308,8 +320,12 @@ Figure residual_scatter(const Model& model, const std::vector<SampledRow>& sampl
       "Each row against its likeliest component. A bend suggests a missing term, and a funnel ";
   caption += plain ? "suggests noise that is not constant."
                    : "suggests a spread that the model does not describe.";
-  if (laws.family().is_discrete() || !recorded.measurement().exact()) {
-    caption += !laws.family().is_discrete() ? " A rounded or limited response" : " A count";
+  if (const Family& family = laws.family();
+      family.is_discrete() || family.has_events() || !recorded.measurement().exact()) {
+    caption += family.is_ordinal()    ? " A level"
+               : family.is_discrete() ? " A count"
+               : family.has_events()  ? " A censored time"
+                                      : " A rounded or limited response";
     caption += " stands for a range of residuals, of which one is drawn at random.";
   } else if (!model.random_terms.empty()) {
     caption += " These residuals include the group's effects, so a group's rows lie together.";

@@ -47,8 +47,9 @@ std::vector<Point> mean_density(const Family& family, const std::vector<Conditio
     last = std::max(last, family.quantile(Tail::kUpper, kUndrawnTail, law));
   }
   std::vector<Point> curve;
-  for (const double place : evenly_spaced(first, last, kDensityPoints)) {
-    const double y = counts ? std::round(place) : place;
+  for (const double place : family.is_ordinal() ? family.traits.variant.levels
+                                                : evenly_spaced(first, last, kDensityPoints)) {
+    const double y = counts && !family.is_ordinal() ? std::round(place) : place;
     if (!curve.empty() && curve.back().x == y) continue;
     double sum = 0;
     for (const Conditional& law : laws) {
@@ -75,7 +76,8 @@ Figure density_figure(const Model& model, const std::vector<SampledRow>& sample)
       counts ? "Each curve joins one component's probabilities, scaled by its weight"
              : "Each curve is one component's density, scaled by its weight";
   description += rows_differ ? " and averaged over the rows." : ".";
-  if (!sample.empty()) {
+  // The bars of censored times would lie short of the curves.
+  if (!sample.empty() && !laws.family().has_events()) {
     add_response_bars(model, sample, panel);
     description += " The bars share each row among the classes by its probabilities.";
   }

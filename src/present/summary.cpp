@@ -65,6 +65,9 @@ std::string constraints_used(const Constraints& constraints) {
 
 std::string family_used(const Model& model) {
   const std::string& family = model.specification.family;
+  if (link_of(model) == Link::kThresholds) {
+    return family + ": P(y ≤ level j) = F(threshold j − line), where threshold 1 is 0";
+  }
   return &family_named(family) == &normal_family()
              ? ""
              : fmt::format("{}{}, with the {} link",
@@ -88,7 +91,8 @@ std::string measurement_used(const Specification& specification) {
 
 std::string success_level(const Model& model) {
   const auto text = std::ranges::find(model.schema.factors, model.response, &Factor::variable);
-  return text == model.schema.factors.end() || text->levels.size() != 2
+  return text == model.schema.factors.end() || text->levels.size() != 2 ||
+                 !model.specification.levels.empty()
              ? ""
              : fmt::format("{} = {}, against {}", model.response, text->levels[1], text->levels[0]);
 }
@@ -119,6 +123,7 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Family", family_used(model)},
       {"Response", measurement_used(model.specification)},
       {"Success", success_level(model)},
+      {"Levels", fmt::format("{}", fmt::join(model.specification.levels, " < "))},
       {"Trials", trials_name(model.specification)},
       {"Offset", offset_name(model.specification)},
       {"Bends", model.specification.bends},
@@ -260,7 +265,7 @@ Summary summarize(const Model& model, const OptionStyle& style) {
     summary.component_names.push_back(component_name(model, index));
   }
 
-  summary.tables = {differences_table(model), classes_table(model)};
+  summary.tables = {first_part_table(model), differences_table(model), classes_table(model)};
   std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
   return summary;
 }

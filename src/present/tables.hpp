@@ -11,6 +11,9 @@
 namespace wmlr::report {
 
 ResultTable differences_table(const Model& model);
+// With one regression and a point mass: the logistic equation for a response that is not at the
+// point.
+ResultTable first_part_table(const Model& model);
 ResultTable classes_table(const Model& model);
 ResultTable means_table(const Model& model);
 ResultTable criteria_table(const Model& model);  // Its last column holds marks, such as "chosen".

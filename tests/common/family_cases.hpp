@@ -24,6 +24,7 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
   Frame frame;
   Random random(seed);
   Random more(seed, 1);
+  Random later(seed, 2);
   double label = 0;
   double level = 0;
   double slope = 0;
@@ -53,6 +54,9 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
     for (int trial = 0; trial < 12; ++trial) {
       spread_successes += more.uniform() < share ? 1 : 0;
     }
+    const double hidden = eta + later.normal();
+    const double life = std::exp(eta) * std::pow(-std::log(later.uniform()), 0.3);
+    const double followed = 20 * later.uniform();
     const std::pair<const char*, double> cells[] = {
         {"group", static_cast<double>(row / 5)},  // NOLINT(bugprone-integer-division)
         {"label", label},
@@ -74,6 +78,14 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"lopsided", eta + 0.4 * std::sinh(0.8 * std::asinh(noise) + 0.5)},
         {"wage", std::exp(eta + 0.3 * noise)},
         {"life", std::exp(eta) * std::pow(-std::log(1 - offset), 0.3)},
+        {"grade", hidden < -0.5  ? 1
+                  : hidden < 0.3 ? 2
+                  : hidden < 1.8 ? 3
+                  : hidden < 2.4 ? 4
+                                 : 5},
+        {"time", std::min(life, followed)},
+        {"event", life < followed ? 1 : 0},
+        {"cost", zero ? 0 : std::exp(eta + 0.3 * noise)},
         {"share", share},
         {"spread_successes", spread_successes}};
     for (const auto& [name, value] : cells) {
@@ -85,57 +97,66 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
 }
 
 inline std::vector<Specification> family_specifications() {
-  return {{.formula = "count ~ x", .family = "poisson", .offset = "offset"},
-          {.formula = "successes ~ x + other",
-           .class_formula = "~ offset",
-           .shared = "other",
-           .family = "binomial",
-           .trials = "trials"},
-          {.formula = "spread_count ~ x", .group = "group", .family = "negative-binomial"},
-          {.formula = "heavy ~ x", .row_weights = "w", .family = "t"},
-          {.formula = "curve ~ x", .group = "group", .random = "~ 1"},
-          {.formula = "curve ~ x", .row_weights = "w", .group = "group", .random = "~ 1 + x"},
-          {.formula = "inflated ~ x", .family = "poisson", .offset = "offset", .point_mass = 0},
-          {.formula = "spend ~ x", .class_formula = "~ other", .offset = "offset", .point_mass = 0},
-          {.formula = "count ~ x + other + w",
-           .shared = "w",
-           .family = "poisson",
-           .offset = "offset",
-           .nested = "other@2"},
-          {.formula = "amount ~ x", .group = "group", .family = "gamma"},
-          {.formula = "amount ~ x",
-           .group = "group",
-           .family = "gamma",
-           .sigma_formula = "~ other",
-           .upper_limit = 12},
-          {.formula = "funnel ~ x", .sigma_formula = "~ offset + x", .lower_limit = -0.5},
-          {.formula = "heavy ~ x",
-           .row_weights = "w",
-           .family = "t",
-           .sigma_formula = "~ x",
-           .upper_limit = 2.5},
-          {.formula = "rating ~ x",
-           .group = "group",
-           .lower_limit = -1,
-           .upper_limit = 3,
-           .rounded_to = 1},
-          {.formula = "lopsided ~ x", .family = "skewed", .sigma_formula = "~ other"},
-          {.formula = "wage ~ x", .family = "lognormal"},
-          {.formula = "life ~ x", .family = "weibull", .sigma_formula = "~ other"},
-          {.formula = "share ~ x", .group = "group", .family = "beta", .sigma_formula = "~ other"},
-          {.formula = "spread_successes ~ x",
-           .group = "group",
-           .family = "beta-binomial",
-           .trials = "trials"},
-          {.formula = "inflated ~ x",
-           .group = "group",
-           .family = "poisson",
-           .offset = "offset",
-           .zero_inflated = true},
-          {.formula = "inflated_spread ~ x",
-           .group = "group",
-           .family = "negative-binomial",
-           .zero_inflated = true}};
+  return {
+      {.formula = "count ~ x", .family = "poisson", .offset = "offset"},
+      {.formula = "successes ~ x + other",
+       .class_formula = "~ offset",
+       .shared = "other",
+       .family = "binomial",
+       .trials = "trials"},
+      {.formula = "spread_count ~ x", .group = "group", .family = "negative-binomial"},
+      {.formula = "heavy ~ x", .row_weights = "w", .family = "t"},
+      {.formula = "curve ~ x", .group = "group", .random = "~ 1"},
+      {.formula = "curve ~ x", .row_weights = "w", .group = "group", .random = "~ 1 + x"},
+      {.formula = "inflated ~ x", .family = "poisson", .offset = "offset", .point_mass = 0},
+      {.formula = "spend ~ x", .class_formula = "~ other", .offset = "offset", .point_mass = 0},
+      {.formula = "count ~ x + other + w",
+       .shared = "w",
+       .family = "poisson",
+       .offset = "offset",
+       .nested = "other@2"},
+      {.formula = "amount ~ x", .group = "group", .family = "gamma"},
+      {.formula = "amount ~ x",
+       .group = "group",
+       .family = "gamma",
+       .sigma_formula = "~ other",
+       .upper_limit = 12},
+      {.formula = "funnel ~ x", .sigma_formula = "~ offset + x", .lower_limit = -0.5},
+      {.formula = "heavy ~ x",
+       .row_weights = "w",
+       .family = "t",
+       .sigma_formula = "~ x",
+       .upper_limit = 2.5},
+      {.formula = "rating ~ x",
+       .group = "group",
+       .lower_limit = -1,
+       .upper_limit = 3,
+       .rounded_to = 1},
+      {.formula = "lopsided ~ x", .family = "skewed", .sigma_formula = "~ other"},
+      {.formula = "grade ~ x", .group = "group", .family = "ordinal-probit"},
+      {.formula = "grade ~ x", .row_weights = "w", .group = "group", .family = "ordinal-logit"},
+      {.formula = "Surv(time, event) ~ x", .family = "weibull"},
+      {.formula = "Surv(time, event) ~ x",
+       .group = "group",
+       .family = "lognormal",
+       .sigma_formula = "~ other"},
+      {.formula = "cost ~ x", .class_formula = "~ other", .family = "lognormal", .point_mass = 0},
+      {.formula = "wage ~ x", .family = "lognormal"},
+      {.formula = "life ~ x", .family = "weibull", .sigma_formula = "~ other"},
+      {.formula = "share ~ x", .group = "group", .family = "beta", .sigma_formula = "~ other"},
+      {.formula = "spread_successes ~ x",
+       .group = "group",
+       .family = "beta-binomial",
+       .trials = "trials"},
+      {.formula = "inflated ~ x",
+       .group = "group",
+       .family = "poisson",
+       .offset = "offset",
+       .zero_inflated = true},
+      {.formula = "inflated_spread ~ x",
+       .group = "group",
+       .family = "negative-binomial",
+       .zero_inflated = true}};
 }
 
 inline std::string name_of(const Specification& model) {

@@ -11,6 +11,7 @@
 #include "estimate/optimize/problem.hpp"
 #include "estimate/search/starts.hpp"
 #include "estimate/session/totals.hpp"
+#include "model/formula/ordered_levels.hpp"
 #include "wmlr/simulate.hpp"
 
 namespace wmlr::trial {
@@ -38,8 +39,8 @@ class Rounds {
     const std::size_t width = request_.dimensions.width();
     const Matrix gram =
         symmetric_from(ask(spectral_query(Vector::Unit(to_index(width), 0))).data(), width);
-    problem_ =
-        std::make_unique<Problem>(specification, terms, totals, gram / totals.weight, options);
+    problem_ = std::make_unique<Problem>(with_agreed_levels(specification, schema), terms, totals,
+                                         gram / totals.weight, options);
   }
 
   const Problem& problem() const { return *problem_; }

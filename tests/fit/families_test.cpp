@@ -102,7 +102,10 @@ TEST(EveryFamily, GivesOneFitNearTheTruthByEverySolverAndOnAnySplit) {
   for (const Specification& specification : family_specifications()) {
     SCOPED_TRACE(name_of(specification));
     const Model model = frame.fit(specification, few_starts());
-    const double slope = specification.family == "negative-binomial" ? 1 : 0.5;
+    // Logistic noise is about 1.7 times as wide as the normal noise behind the grades.
+    const double slope = specification.family == "negative-binomial" ? 1
+                         : specification.family == "ordinal-logit"   ? 0.85
+                                                                     : 0.5;
     EXPECT_NEAR(std::abs(model.components[0].coefficients[1] - model.components[1].coefficients[1]),
                 2 * slope, 0.25);
     for (const Method method : {Method::kWmlr, Method::kGem}) {

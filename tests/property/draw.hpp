@@ -17,6 +17,7 @@
 
 #include "base/random.hpp"
 #include "common/frame.hpp"
+#include "model/families/family.hpp"
 
 namespace wmlr::trial {
 
@@ -41,7 +42,10 @@ struct Draw {
 
   bool has(const std::string& flag) const { return flags.contains(flag); }
   bool is_family(const std::string& name) const { return flags.at("--family") == name; }
-  bool is_continuous() const { return is_family("normal") || is_family("t") || is_family("gamma"); }
+  bool is_continuous() const { return family_named(flags.at("--family")).traits.has_sigma; }
+  bool is_in(Domain domain) const {
+    return family_named(flags.at("--family")).traits.domain == domain;
+  }
 
   double poisson(double mean) {
     double count = 0;
@@ -81,6 +85,18 @@ struct DrawnFamily {
 
 inline constexpr double kDrawnTrials = 8;
 
+inline double drawn_successes(Draw& draw, double eta) {
+  double successes = 0;
+  for (double trial = 0; trial < kDrawnTrials; ++trial) {
+    successes += draw.random.uniform() < 1 / (1 + std::exp(-eta)) ? 1 : 0;
+  }
+  return successes;
+}
+
+inline double drawn_level(Draw& draw, double eta) {
+  return std::clamp(std::round(2 * std::asinh(eta + draw.random.normal() / 2)), -2.0, 3.0);
+}
+
 inline constexpr std::array kFamilies{
     DrawnFamily{"normal", [](Draw& draw, double eta) { return eta + draw.random.normal() / 2; }},
     DrawnFamily{"t",
@@ -99,13 +115,24 @@ inline constexpr std::array kFamilies{
                 [](Draw& draw, double eta) {
                   return draw.poisson(-std::log(draw.random.uniform()) * std::exp(1 + eta / 3));
                 }},
-    DrawnFamily{"binomial", [](Draw& draw, double eta) {
-                  double successes = 0;
-                  for (double trial = 0; trial < kDrawnTrials; ++trial) {
-                    successes += draw.random.uniform() < 1 / (1 + std::exp(-eta)) ? 1 : 0;
-                  }
-                  return successes;
-                }}};
+    DrawnFamily{"binomial", drawn_successes},
+    DrawnFamily{
+        "beta-binomial",
+        [](Draw& draw, double eta) { return drawn_successes(draw, eta + draw.random.normal()); }},
+    DrawnFamily{"skewed",
+                [](Draw& draw, double eta) { return eta - std::log(draw.random.uniform()) / 2; }},
+    DrawnFamily{
+        "lognormal",
+        [](Draw& draw, double eta) { return std::exp(eta / 2 + draw.random.normal() / 3); }},
+    DrawnFamily{"weibull",
+                [](Draw& draw, double eta) {
+                  return std::sqrt(-std::log(draw.random.uniform())) * std::exp(eta / 2);
+                }},
+    DrawnFamily{
+        "beta",
+        [](Draw& draw, double eta) { return 1 / (1 + std::exp(draw.random.normal() / 2 - eta)); }},
+    DrawnFamily{"ordinal-probit", drawn_level},
+    DrawnFamily{"ordinal-logit", drawn_level}};
 
 struct Ingredient {
   const char* name;
@@ -119,19 +146,22 @@ inline bool continuous(const Draw& draw) { return draw.is_continuous(); }
 inline bool without_random_effects(const Draw& draw) {
   return draw.is_continuous() && !draw.has("--random");
 }
-inline bool unbounded(const Draw& draw) { return !draw.has("--trials"); }
+inline bool unbounded(const Draw& draw) {
+  return !draw.has("--trials") && !draw.is_in(Domain::kShares);
+}
+inline bool on_a_scale(const Draw& draw) { return draw.is_continuous() && unbounded(draw); }
 inline bool unweighted(const Draw& draw) { return !draw.data.columns.contains("w"); }
 
 // They are added in this order, so each sees what the earlier ones have done.
 inline constexpr std::array kIngredients{
-    Ingredient{"rating", 35, continuous,
+    Ingredient{"rating", 35, on_a_scale,
                [](Draw& draw) {
                  const auto top = one_of<double>({5, 3, 7, 10});
                  draw.change("y", 1, [top](double y) {
                    return std::clamp(std::round(top * (0.6 + y / 6)), 1.0, top);
                  });
                }},
-    Ingredient{"rounding", 15, continuous,
+    Ingredient{"rounding", 15, on_a_scale,
                [](Draw& draw) { draw.change("y", 1, [](double y) { return std::round(y); }); }},
     Ingredient{
         "heaps", 15, unbounded,
@@ -141,6 +171,8 @@ inline constexpr std::array kIngredients{
                  draw.change("y", 0.25, [](double) { return 0; });
                  if (below(2) == 1) {
                    draw.flags["--point-mass"] = "0";
+                 } else if (draw.is_in(Domain::kCounts) && below(2) == 1) {
+                   draw.flags["--zero-inflated"] = "";
                  }
                }},
     Ingredient{"codes", 12, unbounded,
@@ -151,6 +183,16 @@ inline constexpr std::array kIngredients{
     Ingredient{
         "outliers", 15, unbounded,
         [](Draw& draw) { draw.change("y", 0.01, [&](double y) { return y + draw.poisson(40); }); }},
+    Ingredient{
+        "censoring", 60,
+        [](const Draw& draw) { return draw.is_family("weibull") || draw.is_family("lognormal"); },
+        [](Draw& draw) {
+          const auto longest = one_of<double>({5, 1});
+          draw.data.derive("end", [&](std::size_t) {
+            return longest * std::min(1.0, 2 * draw.random.uniform());
+          });
+          draw.flags["--formula"] = "Surv(pmin(y, end), y < end) ~ x";
+        }},
     Ingredient{"far predictor", 8, always,
                [](Draw& draw) { draw.data["x"][draw.random.below(draw.data.rows())] = 50; }},
     Ingredient{"coarse predictor", 30, always,
@@ -182,7 +224,8 @@ inline constexpr std::array kIngredients{
                }},
     Ingredient{"limits", 20, without_random_effects,
                [](Draw& draw) {
-                 draw.flags[one_of<std::string>({"--upper-limit", "--lower-limit"})] = "2.5";
+                 draw.flags[one_of<std::string>({"--upper-limit", "--lower-limit"})] =
+                     draw.is_family("beta") ? "0.6" : "2.5";
                }},
     Ingredient{"sigma formula", 15, without_random_effects,
                [](Draw& draw) {
@@ -191,6 +234,11 @@ inline constexpr std::array kIngredients{
     Ingredient{"class formula", 15, always,
                [](Draw& draw) { draw.flags["--class-formula"] = "~ c"; }},
     Ingredient{"equal sigma", 10, continuous, [](Draw& draw) { draw.flags["--equal-sigma"] = ""; }},
+    Ingredient{"equal shape", 15,
+               [](const Draw& draw) {
+                 return !family_named(draw.flags.at("--family")).traits.shapes.empty();
+               },
+               [](Draw& draw) { draw.flags["--equal-shape"] = ""; }},
     Ingredient{"row weights", 20, always, [](Draw& draw) { draw.add_weights("--weights", 1); }},
     Ingredient{"group weights", 20,
                [](const Draw& draw) { return draw.has("--group") && unweighted(draw); },
@@ -251,7 +299,7 @@ inline Draw draw_a_fit() {
     draw.flags["--group"] = "g";
   }
   add_rows(draw, family, one_of<std::size_t>({30, 80, 300, 1100, 3000}));
-  if (draw.is_family("binomial")) {
+  if (family_named(family.name).has_trials()) {
     draw.data.derive("n", [](std::size_t) { return kDrawnTrials; });
     draw.flags["--trials"] = "n";
   }

@@ -96,6 +96,9 @@ TEST(Families, TheCriticsPullIsFishersInformationTimesItsTilt) {
     if (specification.random == "~ 1" || !specification.row_weights.empty()) {
       continue;  // The data does not follow these.
     }
+    if (has_survival_response(specification.formula)) {
+      continue;  // The critic's draws are not censored, so they hold more information.
+    }
     AtOptimum at(frame, specification);
     Random random(3);
     const Parameters scale =
@@ -155,11 +158,14 @@ TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
   std::vector all(families().begin(), families().end());
   all.push_back(&variant_of(beta_binomial_family(), {.zero_inflated = true}));
   for (const Family* law : all) {
-    const Family& family = *law;
+    const Family& family = law->is_ordinal() ? variant_of(*law, {.levels = {0, 1, 2, 3}}) : *law;
     SCOPED_TRACE(family.traits.name);
     const Conditional at{.eta = 0.7,
                          .sigma = law == &beta_family() ? 0.3 : 0.9,
-                         .shapes = {law == &skewed_family() ? -0.6 : 3, 0.3},
+                         .shapes = {law == &skewed_family() ? -0.6
+                                    : law->is_ordinal()     ? 0.1
+                                                            : 3,
+                                    0.3},
                          .trials = 9};
     const double upper = family.quantile(Tail::kUpper, 0.1, at);
     const double lower = family.quantile(Tail::kLower, 0.2, at);

@@ -135,9 +135,12 @@ Matrix saved_gradients(const Model& model, const Problem& problem, const Paramet
       } else if (scaled) {
         put(row++, Matrix::Constant(1, 1, model.sigma_terms.empty() ? 1 / component.sigma : 0));
       }
-      for (const ShapeParameter& own : problem.family.traits.shapes) {
-        put(row++, Matrix::Constant(
-                       1, 1, 1 / link_slope(own.link, own.value_in(component).value_or(NAN))));
+      for (Index s = 0; s < problem.family_shapes(); ++s) {
+        const double per_unit = 1 / problem.family.shape_slope(to_size(s), component);
+        if (s > 0 && problem.family_shape(s).is_gap) {  // The threshold below it narrows the gap.
+          gradients(j * width + row, column - 1) = -per_unit;
+        }
+        put(row++, Matrix::Constant(1, 1, per_unit));
       }
       if (!model.sigma_terms.empty()) {
         put(to_index(dimensions.term_width()), sigma_formula_slopes(problem));

@@ -90,6 +90,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
   const std::string name = fmt::format("component {}", probe.component.value_or(0) + 1);
   const std::string& family = model.specification.family;
   const bool counts = family_named(family).is_discrete();
+  const bool ordinal = family_named(family).is_ordinal();
   const std::string more =
       fmt::format("[[-k {}]]", model.components.size() + (model.specification.point_mass ? 0 : 1));
   // Any sign of more classes in Poisson counts may be plain overdispersion.
@@ -142,12 +143,14 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
       return {"skew",
               fmt::format("The rows of {} trail off {} its line. A class may be missing there.",
                           name, positive ? "below" : "above"),
-              counts ? fmt::format("Try {}. For a surplus of zeros, try [[--point-mass 0]].", wider)
-                     : fmt::format("Try {}, or transform the response.", more)};
+              ordinal ? fmt::format("Try {}, or the other ordinal family.", more)
+              : counts
+                  ? fmt::format("Try {}. For a surplus of zeros, try [[--point-mass 0]].", wider)
+                  : fmt::format("Try {}, or transform the response.", more)};
     case Fault::kDispersion:
       return {"dispersion",
-              fmt::format("The counts of {} vary {} than the {} family allows.", name,
-                          positive ? "more" : "less", family),
+              fmt::format("The {} of {} vary {} than the {} family allows.",
+                          ordinal ? "levels" : "counts", name, positive ? "more" : "less", family),
               positive ? fmt::format("Try {}.", wider)
                        : "Try a smaller k, or [[--covariance sandwich]] for its errors."};
     case Fault::kDependence:
@@ -165,8 +168,9 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
 }  // namespace
 
 bool has_binary_response(const Model& model) {
-  return family_named(model.specification.family).has_trials() &&
-         trials_name(model.specification).empty();
+  return model.specification.levels.size() == 2 ||
+         (family_named(model.specification.family).has_trials() &&
+          trials_name(model.specification).empty());
 }
 
 std::vector<Product> products_for(const Model& model) {

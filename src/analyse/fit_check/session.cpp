@@ -93,6 +93,12 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
         "a model with [[--weights]] inside groups cannot be checked, because one draw cannot stand "
         "for several rows of a group; repeat those rows in the data, and fit again");
   }
+  if (family_of(specification).has_events() &&
+      !(specification.row_weights + specification.group_weights + specification.random).empty()) {
+    throw InputError(
+        "survival times with [[--weights]], [[--group-weights]] or [[--random]] cannot be checked, "
+        "because the check draws an end for each censored time alone");
+  }
   require_sound_sites(specification, sites);
   Model outline;
   record_sites(specification, sites, outline);
@@ -330,8 +336,10 @@ Query CheckSession::slices_query() {
   const double mean = totals_.centre[request_.dimensions.column(Outcome::kResponse)];
   const double noise =
       std::max(problem_->scale, std::ranges::max(model_.components, {}, &Component::sigma).sigma);
-  bin_scale_ =
-      family.has_sigma ? noise * (family.link == Link::kLog ? mean : 1) : std::sqrt(1 + mean);
+  const std::vector<double>& levels = family.variant.levels;
+  bin_scale_ = family.has_sigma ? noise * (family.link == Link::kLog ? mean : 1)
+               : levels.empty() ? std::sqrt(1 + mean)
+                                : (levels.back() - levels.front()) / 4;
 
   // A set of draws is as noisy as the data once it has a draw for each copy.
   constexpr double kSets = SlicesLayout::kDrawnSets;

@@ -13,6 +13,7 @@
 #include "analyse/predict/forecast.hpp"
 #include "analyse/predict/mixture.hpp"
 #include "analyse/predict/quantile.hpp"
+#include "analyse/predict/response_scale.hpp"
 #include "analyse/predict/scored_rows.hpp"
 #include "base/parallel.hpp"
 #include "data/table/idle_options.hpp"
@@ -130,7 +131,7 @@ class UnitScorer {
 
   // It leaves each class's law in laws_.
   double mean_given(const Evidence& evidence, const std::vector<double>& weights, std::size_t row) {
-    double mean = point_ ? weights.back() * *point_ : 0;
+    double mean = point_ ? weights.back() * law_.reported(*point_) : 0;
     for (std::size_t j = 0; j < laws_.size(); ++j) {
       laws_[j] = evidence.law_given_rows(j, classes_at(row)[j]);
       mean += weights[j] * law_.mean(laws_[j]);
@@ -146,8 +147,8 @@ class UnitScorer {
       // Recording keeps the order of values, so it carries a quantile to a quantile.
       const auto [lower, upper] =
           central_interval(law_.family(), *options_.level, weights_, laws_, point_);
-      result_.lower[at] = law_.measurement().recorded(lower);
-      result_.upper[at] = law_.measurement().recorded(upper);
+      result_.lower[at] = law_.reported(lower);
+      result_.upper[at] = law_.reported(upper);
     }
     const Forecast forecast{law_, weights_, laws_, point_};
     for (std::size_t place = at * options_.quantiles.size();
@@ -177,7 +178,7 @@ class UnitScorer {
     const std::size_t at = rows_.source_row(row);
     const auto means = of_row(result_.component_means, row);
     for (std::size_t j = 0; j < means.size(); ++j) {
-      means[j] = j < laws_.size() ? law_.mean(classes_at(row)[j].law) : *point_;
+      means[j] = j < laws_.size() ? law_.mean(classes_at(row)[j].law) : law_.reported(*point_);
     }
     if (!result_.own_curve.empty()) {
       result_.own_curve[at] = mean_given(all_, posterior_, row);
@@ -197,7 +198,7 @@ class UnitScorer {
   const PredictOptions& options_;
   double weight_scale_;
   Prediction& result_;
-  RecordedLaw law_{rows_.model().specification};
+  RecordedLaw law_ = law_to_report(rows_.model(), options_.original_scale);
   std::optional<double> point_ = rows_.model().specification.point_mass;
   std::size_t begin_ = 0;            // The first row of the unit.
   std::vector<ClassAtRow> classes_;  // Per row of the unit, and component but a point mass.
@@ -248,6 +249,10 @@ void PredictOptions::validate() const {
   if (level && by_group) {
     throw InputError("[[--level]] gives an interval for each row, so it excludes [[--by-group]]");
   }
+  if (original_scale && by_group) {
+    throw InputError(
+        "[[--original-scale]] has no effect with [[--by-group]], which gives no means");
+  }
   if (level && !(*level > 0 && *level < 1)) {
     throw InputError(fmt::format("[[--level]] is {}, but it must be between 0 and 1", *level));
   }
@@ -276,6 +281,9 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
   result.observations = survey ? count.units : count.weight;
   const double weight_scale = survey ? count.units / count.weight : 1;
   result.warnings = rows.warnings();
+  if (const std::optional<Message> lack = lack_of_mean(model, options.original_scale)) {
+    result.warnings.push_back(*lack);
+  }
   result.kept = rows.kept();
 
   const std::size_t tasks = (rows.units() + kUnitsPerTask - 1) / kUnitsPerTask;

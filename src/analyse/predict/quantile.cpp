@@ -46,6 +46,10 @@ struct Regressions {
     if (at_low >= 0 || at_high < 0) {
       return at_low >= 0 ? low : high;
     }
+    if (family.is_ordinal()) {
+      return *std::ranges::find_if(family.traits.variant.levels,
+                                   [&](double level) { return excess(level) >= 0; });
+    }
     if (family.is_discrete()) {
       while (high - low > 1 + high * 0x1p-50) {
         const double middle = std::floor((low + high) / 2);

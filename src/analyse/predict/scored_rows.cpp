@@ -49,6 +49,7 @@ ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
                        linear_form(component.coefficients, row, 0, dimensions_.predictors),
                        family_->has_trials() ? outcome(row, Outcome::kTrials) : 1, log_sigma)};
   at.law.eta += offset(row);
+  at.law.censored = family_->has_events() && outcome(row, Outcome::kTrials) == 0;
   if (!effect_factors_.empty()) {
     EffectVector z = EffectVector::Unit(0);
     double* slopes = z.data() + (terms.random_intercept ? 1 : 0);

@@ -73,27 +73,6 @@ std::size_t Covariances::first_of(std::size_t component) const {
                                   parameters_.begin());
 }
 
-// A term that was left out as redundant has the coefficient 0 and a variance of NaN. It adds
-// nothing to the line, so it is skipped.
-double Covariances::line_error(std::size_t component, const std::vector<double>& terms) const {
-  const std::size_t first = first_of(component);
-  std::vector<std::size_t> used;
-  for (std::size_t term = 0; term < terms.size(); ++term) {
-    const bool left_out =
-        parameters_[first + term].value == 0 && std::isnan(at(first + term, first + term));
-    if (terms[term] != 0 && !left_out) {
-      used.push_back(term);
-    }
-  }
-  double variance = 0;
-  for (const std::size_t a : used) {
-    for (const std::size_t b : used) {
-      variance += terms[a] * at(first + a, first + b) * terms[b];
-    }
-  }
-  return std::sqrt(variance);
-}
-
 double normal_reach(double level) {
   return normal_family().quantile(Tail::kUpper, (1 - level) / 2, {});
 }

@@ -38,9 +38,6 @@ class Covariances {
   // The place of a regression's first coefficient. The others follow it.
   std::size_t first_of(std::size_t component) const;
 
-  // The standard error of a regression's linear predictor, at these values of the terms.
-  double line_error(std::size_t component, const std::vector<double>& terms) const;
-
  private:
   explicit Covariances(const Model& model)
       : parameters_(parameters_of(model)), lower_(&model.covariance_matrix->lower) {}

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "analyse/questions/covariances.hpp"
+#include "analyse/predict/response_scale.hpp"
+#include "analyse/questions/class_means.hpp"
 #include "analyse/questions/grid.hpp"
 #include "analyse/questions/profiles.hpp"
-#include "model/families/family.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
 #include "model/options/options.hpp"
@@ -17,7 +16,8 @@
 namespace wmlr {
 namespace {
 
-std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid) {
+std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid,
+                                     const ClassMeans& means) {
   std::vector<std::string> held = grid.held;
   if (!offset_name(model.specification).empty()) {
     held.emplace_back("the offset at 0");
@@ -28,16 +28,15 @@ std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid) 
   if (!model.random_terms.empty()) {
     held.emplace_back("random effects at 0");
   }
+  if (means.holds_sigma()) {
+    held.emplace_back("sigma at the mean of its terms");
+  }
   if (grid.has_means) {
     held.emplace_back("the other terms at their means");
   }
   std::vector<std::string> notes;
   if (!held.empty()) {
     notes.push_back(fmt::format("Held: {}.", fmt::join(held, "; ")));
-  }
-  if (!Measurement::of(model.specification).exact()) {
-    notes.emplace_back(
-        "The means are of the value behind the response, so they may pass its limits.");
   }
   if (grid.has_own_ends) {
     notes.emplace_back(
@@ -79,7 +78,6 @@ std::vector<CurveOptions> within_each_class(const Model& model, const CurveOptio
 
 }  // namespace
 
-// The band is Wald's for the linear predictor, taken through the link.
 ResultTable class_curves(const Model& model, const CurveOptions& options,
                          const std::vector<Source>& sources) {
   check_model(model, "the model");
@@ -90,12 +88,18 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
   }
   CurveGrid grid = curve_grid(model, options, sources);
   const double level = options.level.value_or(model.level);
-  const std::optional<Covariances> covariances = Covariances::of(model);
+  if (const std::optional<Message> lack = lack_of_mean(model, options.original_scale)) {
+    throw InputError(fmt::format(
+        "[[--original-scale]] gives no curve, because with [[--family {}]] '{}' may have no mean",
+        lack->detail, lack->terms[0]));
+  }
+  const ClassMeans means(model, law_to_report(model, options.original_scale));
   ResultTable table{
-      fmt::format("Each class's mean of {} along {}", model.response, options.along),
+      fmt::format("Each class's mean of {} along {}", name_to_report(model, options.original_scale),
+                  options.along),
       {number_column("component", "Component", Digits::kAll), number_column("mean", "Mean"),
        number_column("lower", "Lower"), number_column("upper", "Upper")},
-      curve_notes(model, grid)};
+      curve_notes(model, grid, means)};
   const bool clashes = std::ranges::count(table.columns, options.along, &ResultColumn::name) > 0;
   const std::string name = (clashes ? "data_" : "") + options.along;
   table.columns.insert(table.columns.begin() + 1,
@@ -103,11 +107,9 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
                            ? number_column(name, options.along, Digits::kAll)
                            : text_column(name, options.along));
   table.notes.push_back(
-      covariances
+      Covariances::of(model)
           ? fmt::format("The band is a {:g}% confidence interval at each point.", 100 * level)
           : "The model has no covariance matrix, so there is no band.");
-  const Family& family = family_of(model.specification);
-  const double reach = normal_reach(level);
   const bool open = !grid.along_levels && !(options.lowest && options.highest) && !sources.empty();
   const std::vector<CurveOptions> of_class = open && model.components.size() > 1
                                                  ? within_each_class(model, options, sources)
@@ -118,14 +120,8 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
     }
     for (std::size_t point = 0; point < grid.positions.size(); ++point) {
       const std::vector<double>& terms = grid.terms[point];
-      const double eta = std::inner_product(terms.begin(), terms.end(),
-                                            model.components[j].coefficients.begin(), 0.0);
-      const double width = covariances ? reach * covariances->line_error(j, terms) : NAN;
-      const auto mean_at = [&](double at) {
-        return family.mean(law_of(family, model.components[j], at, 1));
-      };
-      add_row({static_cast<double>(j + 1), grid.positions[point], mean_at(eta),
-               mean_at(eta - width), mean_at(eta + width)},
+      const auto [lower, upper] = means.band(j, terms, level);
+      add_row({static_cast<double>(j + 1), grid.positions[point], means.at(j, terms), lower, upper},
               table);
     }
   }

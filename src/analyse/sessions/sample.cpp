@@ -34,7 +34,9 @@ SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& term
                      design.at(row, dimensions.column(Outcome::kResponse)),
                      {},
                      terms.offset ? design.at(row, dimensions.first_extra() + *terms.offset) : 0,
-                     family.has_trials() ? design.at(row, dimensions.column(Outcome::kTrials)) : 1};
+                     family.traits.first_outcome == Outcome::kTrials
+                         ? design.at(row, dimensions.column(Outcome::kTrials))
+                         : 1};
   for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
     sampled.terms.push_back(design.at(row, column));
   }

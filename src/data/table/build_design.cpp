@@ -11,6 +11,7 @@
 #include "base/memory.hpp"
 #include "model/families/family.hpp"
 #include "model/formula/arithmetic.hpp"
+#include "model/formula/ordered_levels.hpp"
 
 namespace wmlr {
 namespace {
@@ -60,13 +61,22 @@ class TileFiller {
         scan_(scan),
         layout_(layout),
         plan_(*layout.plan),
-        family_(family_named(plan_.specification.family)),
+        specification_(has_response() ? with_agreed_levels(plan_.specification,
+                                                           {plan_.dot_columns, layout.factors})
+                                      : plan_.specification),
+        family_(family_of(specification_)),
         measurement_(Measurement::of(plan_.specification)),
         column_of_(match_columns(table, layout)),
         level_places_(plan_.variables.size()) {
     for (const std::size_t variable : plan_.used) {
       if (plan_.variables[variable].kind != Variable::Kind::kComputed) {
         match_type(variable);
+      }
+    }
+    if (has_response() && plan_.response_has_levels && layout.factor_of[0]) {
+      for (const std::string& label : layout.factors[*layout.factor_of[0]].levels) {
+        const std::optional<std::size_t> place = find_level(label, specification_.levels);
+        level_values_.push_back(place ? family_.traits.variant.levels[*place] : HUGE_VAL);
       }
     }
     for (const DesignColumn& column : layout.columns) {
@@ -98,6 +108,9 @@ class TileFiller {
   }
 
  private:
+  // A layout of bare variables has none.
+  bool has_response() const { return !layout_.terms.response.empty(); }
+
   std::size_t first_input(std::size_t variable) const {
     return column_of_[plan_.inputs[variable][0]];
   }
@@ -129,11 +142,17 @@ class TileFiller {
       }
       out += kTileRows;
     }
-    // A layout of bare variables has no response.
-    if (!layout_.terms.response.empty() &&
-        (!layout_.terms.extras.empty() || !measurement_.exact())) {
+    if (has_response() && (!layout_.terms.extras.empty() || !measurement_.exact())) {
       write_outcomes(strip, out - kTileRows);
     }
+  }
+
+  // Only a response that is being scored can be missing, and then its trials are checked.
+  std::string_view fault_of(double y, double trials) const {
+    if (std::isnan(y)) {
+      return family_.has_trials() ? family_.fault(0, trials) : "";
+    }
+    return y == specification_.point_mass && family_.is_at_edge(y) ? "" : family_.fault(y, trials);
   }
 
   // Checks each response, and turns the last column from it into the working response.
@@ -142,16 +161,19 @@ class TileFiller {
     const auto column = [last](Outcome which) {
       return last - static_cast<std::size_t>(which) * kTileRows;
     };
+    const bool reads_trials = family_.traits.first_outcome == Outcome::kTrials;
     for (std::size_t i = 0; i < strip.rows.size(); ++i) {
-      // Rows that are being scored may lack the trials, without which a response says nothing.
-      if (family_.has_trials() && std::isnan(column(Outcome::kTrials)[i])) {
+      // Rows that are being scored may lack the trials or event, and then a response says nothing.
+      if (reads_trials && std::isnan(column(Outcome::kTrials)[i])) {
         column(Outcome::kTrials)[i] = 1;
         last[i] = kMissingCell;
       }
       if (!family_.is_discrete()) {
         last[i] = measurement_.within_limits(last[i]);
-      } else {
+      } else if (!family_.is_ordinal()) {
         snap_to_whole(last[i]);
+      } else if (!level_values_.empty() && !std::isnan(last[i])) {
+        last[i] = level_values_[static_cast<std::size_t>(last[i])];
       }
       if (!terms.extras.empty()) {
         column(Outcome::kResponse)[i] = last[i];
@@ -160,11 +182,8 @@ class TileFiller {
         snap_to_whole(column(Outcome::kTrials)[i]);
       }
       const double y = last[i];
-      const double trials = family_.has_trials() ? column(Outcome::kTrials)[i] : 1;
-      // Only a response that is being scored can be missing, and then its trials are checked.
-      const double stand_in = trials >= 1 ? 1 : 0;
-      if (const std::string_view fault = family_.fault(std::isnan(y) ? stand_in : y, trials);
-          !fault.empty()) {
+      const double trials = reads_trials ? column(Outcome::kTrials)[i] : 1;
+      if (const std::string_view fault = fault_of(y, trials); !fault.empty()) {
         throw CellError(
             fmt::format("{}: the response {}, ", table_.place(strip.block, strip.rows[i]),
                         quote(terms.response)),
@@ -173,7 +192,7 @@ class TileFiller {
       if (family_.traits.first_outcome >= Outcome::kLogConstant) {
         column(Outcome::kLogConstant)[i] = std::isnan(y) ? 0 : family_.log_constant(y, trials);
       }
-      last[i] = family_.working_response(y, trials);
+      last[i] = std::isnan(y) ? y : family_.working_response(y, trials);
       if (terms.offset) {
         const double offset = (last - (terms.extras.size() - *terms.offset) * kTileRows)[i];
         if (family_.traits.link != Link::kIdentity && std::abs(offset) > kLargestLogOffset) {
@@ -227,7 +246,9 @@ class TileFiller {
       if (!place) {
         throw CellError(table_.place(strip.block, row, column) + "has the level ",
                         quote(scan_.levels.at(column).labels[label]),
-                        ", which the model has not seen");
+                        variable == 0 && plan_.response_has_levels
+                            ? ", which is not among the model's levels"
+                            : ", which the model has not seen");
       }
       return static_cast<double>(*place);
     });
@@ -298,7 +319,9 @@ class TileFiller {
   const RowScan& scan_;
   const Layout& layout_;
   const Plan& plan_;
+  Specification specification_;
   const Family& family_;
+  std::vector<double> level_values_;  // Of an ordinal response, if it is read as a factor.
   Measurement measurement_;
   std::vector<std::size_t> column_of_;
   std::vector<std::vector<std::optional<std::size_t>>> level_places_;  // Per variable.
@@ -397,6 +420,31 @@ void require_constant_covariates(const Design& design, const Layout& layout, con
   }
 }
 
+// No regression can give a response at the edge of its family, and a group has one class.
+void require_whole_groups_at_point(const Design& design, const Layout& layout, const RowScan& scan,
+                                   const std::string& site) {
+  const Specification& specification = layout.plan->specification;
+  const std::optional<double> point = specification.point_mass;
+  if (!point || layout.terms.response.empty() || !family_of(specification).is_at_edge(*point)) {
+    return;
+  }
+  const std::vector<std::size_t>& starts = design.group_starts;
+  for (std::size_t group = 0; group + 1 < starts.size(); ++group) {
+    bool at_point = false;
+    bool elsewhere = false;
+    for (std::size_t row = starts[group]; row < starts[group + 1]; ++row) {
+      const double y = design.at(row, Dimensions::of(layout.terms).column(Outcome::kResponse));
+      (y == *point ? at_point : elsewhere) |= !std::isnan(y);
+    }
+    if (at_point && elsewhere) {
+      refuse_varying(
+          fmt::format("{}: [[--point-mass]] is a class of whole groups, so it needs '{} == {}'",
+                      site, layout.terms.response, *point),
+          scan, group);
+    }
+  }
+}
+
 }  // namespace
 
 GroupOrder::GroupOrder(const std::vector<std::uint32_t>& group_of) {
@@ -432,6 +480,7 @@ Design build_design(RawTable& table, const RowScan& scan, const Layout& layout,
     design.group_starts = {0, scan.rows};
   }
   require_constant_covariates(design, layout, scan, table.name);
+  require_whole_groups_at_point(design, layout, scan, table.name);
   for (std::size_t group = 0; group + 1 < design.group_starts.size() && !group_weights.empty();
        ++group) {
     const auto [least, most] =

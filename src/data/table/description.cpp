@@ -115,7 +115,8 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
     const std::size_t column = plan.inputs[index][0];
     VariableDescription& variable = description.variables.emplace_back();
     variable.name = plan.variables[index].name;
-    variable.categorical = is_categorical(plan.variables[index], scan, column);
+    const bool is_ordinal = index == 0 && plan.response_has_levels;
+    variable.categorical = is_ordinal || is_categorical(plan.variables[index], scan, column);
     if (variable.categorical) {
       const LabelIndex& seen = scan.levels.at(column);
       std::map<std::string_view, std::size_t> sorted;
@@ -126,12 +127,15 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
         variable.levels.emplace_back(level);
         variable.level_rows.push_back(rows);
       }
-      if (table.columns[column].spelling == Spelling::kLabelledCodes) {
+      // A frame sorts its categories unless it is told their order, so that order means nothing.
+      if (table.columns[column].spelling == Spelling::kLabelledCodes ||
+          (is_ordinal && table.columns[column].own_order &&
+           !std::ranges::is_sorted(table.columns[column].words))) {
         variable.order = table.columns[column].words;
         // This marks the list as whole. A site that tells only its own levels drops the mark too.
         variable.order.emplace_back();
       } else if (table.columns[column].own_order && !plan.variables[index].base &&
-                 index != plan.known_classes) {
+                 index != plan.known_classes && !is_ordinal) {
         if (const auto warning =
                 order_warning(table.name, table.columns[column], index == 0, variable.levels)) {
           description.warnings.push_back(*warning);

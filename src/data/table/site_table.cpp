@@ -14,6 +14,7 @@
 #include "data/table/read_table.hpp"
 #include "data/table/total_rows.hpp"
 #include "data/table/written_dates.hpp"
+#include "model/families/family.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -298,7 +299,7 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
       lacking = std::ranges::count(header, uses[place].name) == 0 ? uses[place].name : lacking;
     }
     for (const std::size_t place : trials) {
-      wanted[place].optional = !lacking.empty();
+      wanted[place].optional = !lacking.empty() || has_survival_response(specification.formula);
     }
     want_kept_columns(keep, wanted);
     return wanted;
@@ -327,7 +328,9 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
   const GroupOrder order(scan.group_of);
   ScoringRows rows{{}, source_rows(table, scan, order), table.rows, table.warnings, layout->terms};
   if (!lacking.empty() && table.columns[plan.inputs[0][0]].place) {
-    rows.warnings.push_back({"no-trials-column", {.terms = {lacking}, .detail = table.name}});
+    rows.warnings.push_back(
+        {has_survival_response(specification.formula) ? "no-event-column" : "no-trials-column",
+         {.terms = {lacking}, .detail = table.name}});
   }
   if (is_file && plan.group && !table.columns[*plan.group].place &&
       table.columns[plan.inputs[0][0]].place) {

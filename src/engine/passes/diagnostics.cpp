@@ -177,10 +177,10 @@ void Residuals::find_quantiles(std::size_t j) const {
     }
     const Conditional at = law_at(law.family(), rows, row);
     const double y = *rows.outcome(Outcome::kResponse, row);
-    const double below = law.probability(Tail::kLower, y, at);
-    highest_[j][row] = z_of(below);
-    lowest_[j][row] =
-        law.has_mass_at(y) ? z_of(below - std::exp(law.log_density(y, at))) : highest_[j][row];
+    const double below = law.beyond(Tail::kLower, y, at);
+    const double mass = law.mass_at(y, at);
+    lowest_[j][row] = z_of(below);
+    highest_[j][row] = mass > 0 ? z_of(below + mass) : lowest_[j][row];
   }
 }
 

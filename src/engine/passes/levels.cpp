@@ -141,6 +141,9 @@ Levels read_levels(std::span<const double> sums, double mean) {
   const double span = common.back().value - common.front().value;
   Levels found{tidy(even ? span / std::round(span / gap) : gap, gap)};
 
+  for (const Level& level : levels) {
+    found.values.push_back(tidy(level.value, gap));
+  }
   found.has_odd_step = true;
   for (std::size_t number = 0; number < ValuesLayout::kSteps; ++number) {
     const double round = ValuesLayout::step(number);

@@ -39,6 +39,7 @@ struct Levels {
   bool is_long = false;
   std::array<double, 2> heaps = {};  // As in LevelsLayout. They are 0 if there is no even scale.
 
+  std::vector<double> values = {};  // Rising.
   bool is_few = false;  // It has no more common levels than a short scale, evenly spaced or not.
   bool has_odd_step = false;  // The levels are not the multiples of a round step.
 };

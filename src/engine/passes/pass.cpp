@@ -15,7 +15,8 @@ bool reads_what_there_is(const Query& query, const Dimensions& dimensions) {
       static_cast<std::size_t>(std::max(query.family().traits.first_outcome,
                                         query.point_mass ? Outcome::kResponse : Outcome::kWorking));
   const bool is_simple = query.measurement.exact() && query.sigma_slopes == 0;
-  return outcomes + (query.labelled ? 1 : 0) <= dimensions.extras &&
+  return query.family().is_ordinal() != query.family().traits.variant.levels.empty() &&
+         outcomes + (query.labelled ? 1 : 0) <= dimensions.extras &&
          query.effects <= GroupEffects::kMost &&
          (query.effects == 0 || (&query.family() == &normal_family() && is_simple)) &&
          (query.family().traits.has_sigma || is_simple) &&

@@ -50,7 +50,39 @@ bool Replica::advance() {
       randoms_[unit] = Random(chunk_.key_of(unit));
     }
   }
+  if (query_.family().has_events()) {
+    complete_censored_times();
+  }
   return true;
+}
+
+std::size_t Replica::draw_class(Sheet probabilities, std::size_t unit) {
+  std::size_t j = 0;
+  for (double left = randoms_[unit].uniform(); j + 1 < query_.k && left >= probabilities[j][unit];
+       ++j) {
+    left -= probabilities[j][unit];
+  }
+  return j;
+}
+
+void Replica::complete_censored_times() {
+  const Family& family = query_.family();
+  for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
+    if (!(chunk_.unit_weights()[unit] > 0)) {
+      continue;
+    }
+    const ClassRows rows = classes_.rows_of(draw_class(classes_.posterior(), unit));
+    const auto [begin, end] = chunk_.rows_of(unit);
+    for (std::size_t row = begin; row < end; ++row) {
+      if (const Conditional at = law_at(family, rows, row); at.censored) {
+        const double time = *cell(Outcome::kResponse, row);
+        const double tail = randoms_[unit].uniform() * classes_.law().mass_at(time, at);
+        *cell(Outcome::kTrials, row) = 1;
+        set_response(row, std::max(time, family.quantile(Tail::kUpper, tail, at)));
+      }
+    }
+  }
+  classes_.classify();
 }
 
 double* Replica::cell(Outcome which, std::size_t row) {
@@ -94,13 +126,8 @@ void Replica::set_response(std::size_t row, double y) {
 void Replica::redraw() {
   for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
     if (chunk_.unit_weights()[unit] > 0) {
-      std::size_t j = 0;
-      for (double left = randoms_[unit].uniform();
-           j + 1 < query_.k && left >= classes_.prior()[j][unit]; ++j) {
-        left -= classes_.prior()[j][unit];
-      }
-      drawn_[unit] = j;
-      classes_.draw(j, unit, randoms_[unit],
+      drawn_[unit] = draw_class(classes_.prior(), unit);
+      classes_.draw(drawn_[unit], unit, randoms_[unit],
                     [this](std::size_t row, double y) { set_response(row, y); });
     }
   }

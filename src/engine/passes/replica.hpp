@@ -26,7 +26,9 @@ class Replica {
  public:
   Replica(const Query& query, const Block& block, Workspace& workspace);
 
-  // To the next chunk, with the data's own responses.
+  // To the next chunk, with the data's own responses. The model cannot draw when a row would be
+  // censored, so each censored time is first drawn on to its end, given all that its unit shows. If
+  // the model is right, those completed times have the law of its own draws.
   bool advance();
 
   // Gives each unit of the chunk a class from its prior, and each row a response from that class.
@@ -42,6 +44,8 @@ class Replica {
 
  private:
   Block copy_of(const Block& block);
+  std::size_t draw_class(Sheet probabilities, std::size_t unit);
+  void complete_censored_times();
   void set_response(std::size_t row, double y);
   double* cell(Outcome which, std::size_t row);
 

@@ -51,14 +51,16 @@ void weigh_by_index(const RowFacts& rows, double* weights) {
   multiply(weights, rows.chunk.weights(), count, weights);
 }
 
-// Changes the sums of a aᵀ to what they would be, had each response been cut to the limits.
-void cut_responses(const Measurement& measurement, const Chunk& chunk, const double* mass,
-                   double* sums) {
+// Changes the sums of a aᵀ to what they would be, had each response been cut to the limits, and
+// each at a point mass been put at the centre.
+void move_responses(const Query& query, const Chunk& chunk, const double* mass, double* sums) {
   const Rows& rows = chunk.rows();
   double* of_response = sums + triangle(rows.columns);
   for (std::size_t row = 0; row < rows.count; ++row) {
     const double y = *rows.at(row, chunk.dimensions().column(Outcome::kResponse));
-    const double change = std::clamp(y, measurement.lower, measurement.upper) - y;
+    const double change = y == query.point_mass
+                              ? -rows.centred(row, rows.columns - 1)
+                              : std::clamp(y, query.measurement.lower, query.measurement.upper) - y;
     of_response[0] += mass[row] * change;
     for (std::size_t column = 0; column < rows.columns && change != 0; ++column) {
       of_response[1 + column] += mass[row] * change * rows.centred(row, column);
@@ -78,13 +80,35 @@ void sum_gram(const Query& query, const Block& block, Workspace& workspace, doub
   while (chunk.advance()) {
     weigh_by_index({query, chunk, workspace}, mass);
     panel.add_rows(chunk.rows(), mass, 0, sums);
-    if (!query.measurement.exact()) {
-      cut_responses(query.measurement, chunk, mass, sums);
+    if (!query.measurement.exact() || query.point_mass) {
+      move_responses(query, chunk, mass, sums);
     }
   }
   const std::size_t first_extra = 1 + dimensions.first_extra();
   std::fill(sums + triangle(first_extra), sums + triangle(dimensions.columns()), 0.0);
   std::fill_n(sums + triangle(dimensions.columns()) + first_extra, dimensions.extras, 0.0);
+}
+
+template <bool AtPoint>
+void weigh_one_part(const RowFacts& rows, double* weights) {
+  weigh_by_index(rows, weights);
+  const std::size_t response = rows.chunk.dimensions().column(Outcome::kResponse);
+  for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
+    const bool at_point = *rows.chunk.rows().at(row, response) == rows.query.point_mass;
+    weights[row] = at_point == AtPoint ? weights[row] : 0;
+  }
+}
+
+// Moving the rows at a point mass shows their sums, and so those of the other rows.
+Disclosure disclosure_of_gram(const Query& query, const Dimensions& /*dimensions*/) {
+  using enum Weighting::Kind;
+  using enum Weighting::Reach;
+  Disclosure disclosure{.weightings = {{kSum, kResponse, weigh_by_index, 2}}};
+  if (query.point_mass) {
+    disclosure.weightings.push_back({kMembership, kTerms, weigh_one_part<true>});
+    disclosure.weightings.push_back({kMembership, kTerms, weigh_one_part<false>});
+  }
+  return disclosure;
 }
 
 }  // namespace
@@ -98,10 +122,6 @@ const Pass kTotalsPass = {
 const Pass kGramPass = {
     [](const Query&, const Dimensions& dimensions) { return ListSizes{dimensions.width()}; },
     [](const Query&, const Dimensions& dimensions) { return triangle(dimensions.width()); },
-    sum_gram,
-    [](const Query&, const Dimensions&) {
-      return Disclosure{
-          .weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse, weigh_by_index, 2}}};
-    }};
+    sum_gram, disclosure_of_gram};
 
 }  // namespace wmlr

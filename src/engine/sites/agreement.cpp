@@ -13,6 +13,7 @@
 #include "base/dates.hpp"
 #include "base/limits.hpp"
 #include "model/formula/layout.hpp"
+#include "model/formula/ordered_levels.hpp"
 
 namespace wmlr {
 namespace {
@@ -251,6 +252,21 @@ std::vector<std::string> in_order(std::set<std::string_view> levels,
   return ordered;
 }
 
+std::vector<std::string> levels_of_response(const Plan& plan,
+                                            const std::set<std::string_view>& seen,
+                                            const std::vector<Description>& sites) {
+  if (!plan.specification.levels.empty()) {
+    return plan.specification.levels;
+  }
+  const Variable& response = plan.variables[0];
+  const bool declared = std::ranges::any_of(sites, [&](const Description& site) {
+    const std::vector<std::string>& order = find_variable(site, response.name, 0).order;
+    return std::ranges::all_of(
+        seen, [&order](std::string_view level) { return std::ranges::count(order, level) > 0; });
+  });
+  return ordered_levels(response.name, in_order(seen, sites, response, 0), declared);
+}
+
 void require_disjoint_groups(const std::vector<Description>& sites) {
   std::unordered_map<std::string_view, const Description*> homes;
   for (const Description& site : sites) {
@@ -334,7 +350,9 @@ Schema agree(const Specification& specification, const std::vector<Description>&
       }
       levels.insert(seen.levels.begin(), seen.levels.end());
     }
-    if (!levels.empty()) {
+    if (place == 0 && plan->response_has_levels) {
+      schema.factors.push_back({variable.name, levels_of_response(*plan, levels, sites)});
+    } else if (!levels.empty()) {
       check_level_count(*plan, plan->used[place], levels.size(), rows);
       if (variable.kind == Variable::Kind::kColumn) {
         require_one_spelling(variable, levels);

@@ -31,10 +31,10 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
   if (problem.family.traits.has_sigma) {
     component.sigma = known.sigma.value_or(problem.scale * std::exp(theta(problem.sigma_row(), j)));
   }
+  const auto shapes = problem.family.shapes_from(theta.col(j).data() + problem.shape_row());
   for (Index s = 0; s < problem.family_shapes(); ++s) {
     const ShapeParameter& own = problem.family_shape(s);
-    own.set_in(component,
-               own.fixed_by(known).value_or(unlinked(own.link, theta(problem.shape_row() + s, j))));
+    own.set_in(component, own.fixed_by(known).value_or(shapes[to_size(s)]));
   }
   if (problem.dimensions.sigma_terms > 0) {
     Vector noise(problem.sigma_basis.size());
@@ -122,10 +122,14 @@ class Intervals {
     return {Matrix::Constant(1, 1, component.sigma), entries({j}, problem_.sigma_row(), 1)};
   }
 
+  // A threshold is the sum of the gaps up to it.
   Slopes shape_slopes(const Component& component, Index j, Index s) const {
-    const ShapeParameter& own = problem_.family_shape(s);
-    return {Matrix::Constant(1, 1, link_slope(own.link, own.value_in(component).value_or(NAN))),
-            entries({j}, problem_.shape_row() + s, 1)};
+    const Index first = problem_.family_shape(s).is_gap ? 0 : s;
+    Matrix slopes(1, s + 1 - first);
+    for (Index part = first; part <= s; ++part) {
+      slopes(0, part - first) = problem_.family.shape_slope(to_size(part), component);
+    }
+    return {slopes, entries({j}, problem_.shape_row() + first, slopes.cols())};
   }
 
   Slopes log_sigma_slopes(Index j) const {

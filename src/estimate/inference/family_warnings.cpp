@@ -36,10 +36,12 @@ void suggest_family(const Problem& problem, Model& model) {
 void warn_of_few_trials(const Problem& problem, Model& model) {
   const Totals& totals = problem.totals;
   const std::size_t needed = model.criteria.k + model.components.size() - 1;
-  if (!problem.family.has_trials() || needed == 1) {
+  const bool is_binary = problem.family.traits.variant.levels.size() == 2;
+  if (!(problem.family.has_trials() || is_binary) || needed == 1) {
     return;
   }
-  const double trials = problem.mean(Outcome::kTrials) * totals.weight / totals.units;
+  const double trials =
+      (is_binary ? 1 : problem.mean(Outcome::kTrials)) * totals.weight / totals.units;
   if (trials + 1e-9 < static_cast<double>(needed)) {
     warn(model, "few-trials",
          {.values = {{"classes", model.components.size()}, {"needed", needed}, {"trials", trials}},

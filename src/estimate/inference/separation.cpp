@@ -113,16 +113,21 @@ void warn_of_separated_classes(const Problem& problem, const Parameters& theta,
   warn(model, "class-separation", {.terms = names});
 }
 
+// A level with no events has an endless survival time, as one with no counts has a mean of 0.
+bool responses_may_separate(const Family& family) {
+  return family.is_discrete() || family.has_events();
+}
+
 }  // namespace
 
 bool may_be_separated(const Problem& problem) {
-  return problem.family.is_discrete() || problem.dimensions.covariates > 0;
+  return responses_may_separate(problem.family) || problem.dimensions.covariates > 0;
 }
 
 // An empty class has log odds of −∞ whatever the class formula, and has its own warning.
 void warn_of_separation(const Problem& problem, const Parameters& theta, const Evaluation& at,
                         const std::vector<Index>& order, const Matrix& term_sums, Model& model) {
-  if (problem.family.is_discrete()) {
+  if (responses_may_separate(problem.family)) {
     warn_of_separated_responses(problem, at, order, term_sums, model);
   }
   if (problem.dimensions.covariates > 0 && theta.cols() > 1 &&

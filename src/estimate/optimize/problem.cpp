@@ -234,8 +234,9 @@ Parameters Problem::from_model(const Model& model) const {
       theta.col(j).segment(sigma_slope_row(), sigma_slopes()) = noise.tail(sigma_slopes());
     }
     for (Index s = 0; s < family_shapes(); ++s) {
-      if (const std::optional<double> value = family_shape(s).value_in(component)) {
-        theta(shape_row() + s, j) = linked(family_shape(s).link, *value);
+      if (family_shape(s).value_in(component)) {
+        theta(shape_row() + s, j) =
+            linked(family_shape(s).link, family.bare_shape(to_size(s), component));
       }
     }
     if (const Index size = effect_basis.size();

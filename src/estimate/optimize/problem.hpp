@@ -28,6 +28,7 @@ struct ResponseValues {
   bool negative = false;  // Whether any is.
   double step = 0;        // Of the grid on which nearly all of them lie, or 0.
   bool has_few_levels = false;
+  std::vector<double> levels = {};  // If they are few, and the sites gave them.
 };
 
 struct Totals {

@@ -29,6 +29,7 @@ void check_start(std::string_view flag, const Model& start, const Model& model) 
   };
   require_same("family", std::array{start.specification.family},
                std::array{model.specification.family});
+  require_same("levels", start.specification.levels, model.specification.levels);
   if (start.specification.point_mass != model.specification.point_mass) {
     throw InputError(fmt::format("[[{}]] and this fit must have the same [[--point-mass]]", flag));
   }
@@ -174,6 +175,11 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
         "[[--criterion bootstrap]] excludes [[--sampling-weights]], because the model cannot draw "
         "a survey");
   }
+  if (options.criterion == Criterion::kBootstrap && family_of(model.specification).has_events()) {
+    throw InputError(
+        "[[--criterion bootstrap]] excludes Surv(time, event), because the model cannot draw when "
+        "a row is censored");
+  }
   refuse_idle_options(options, model.specification, terms);
   check_family(options, terms, model);
   check_nested(options, terms);
@@ -239,14 +245,21 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
                     "a group, and the mean is {:.3g}",
                     terms.random_terms(), totals.weight / totals.units));
   }
-  if (!family_of(specification).has_trials() || !terms.predictors.empty() ||
-      !trials_name(specification).empty() || totals.grouped) {
+  const Family& family = family_of(specification);
+  if (family.has_events() && totals.centre[Dimensions::of(terms).column(Outcome::kTrials)] == 0) {
+    throw InputError("the model cannot be identified, since every time is censored");
+  }
+  // One class of these can give its levels any probabilities.
+  const bool is_saturated =
+      family.is_ordinal() || (family.has_trials() && trials_name(specification).empty());
+  if (!is_saturated || !terms.predictors.empty() || totals.grouped) {
     return;
   }
   if (options.k > 1 || specification.point_mass) {
-    throw InputError(
-        "a mixture cannot be identified, since any mixture of 0/1 responses without predictors is "
-        "one such response; add [[--group]] or [[--trials]], or use [[-k 1]]");
+    throw InputError(fmt::format(
+        "a mixture cannot be identified, since any mixture of {} responses without predictors is "
+        "one such response; add [[--group]]{}, or use [[-k 1]]",
+        family.is_ordinal() ? "ordinal" : "0/1", family.is_ordinal() ? "" : " or [[--trials]]"));
   }
   if (options.k_max > 1) {
     model.warnings.push_back({"unidentified-mixture", {}});

@@ -26,7 +26,8 @@ bool may_become_intervals(const Specification& specification, const FitOptions& 
 }  // namespace
 
 bool needs_levels(const Specification& specification, const FitOptions& options) {
-  return !family_named(specification.family).is_discrete() && !options.constraints.symmetric &&
+  return !family_named(specification.family).is_discrete() &&
+         !has_survival_response(specification.formula) && !options.constraints.symmetric &&
          options.k_max.value_or(options.k) > 1 && !specification.rounded_to;
 }
 
@@ -62,6 +63,9 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
     totals.values.step = std::max(totals.values.step, levels.step);
   }
   totals.values.has_few_levels = levels.scale || levels.is_few;
+  if (totals.values.has_few_levels && levels.values.size() <= kMostOrderedLevels) {
+    totals.values.levels = levels.values;
+  }
   std::vector<NamedOption> declared;
   const auto declare = [&](const char* name, double value, std::optional<double>& member) {
     if (std::isfinite(value) && !member) {

@@ -20,8 +20,10 @@
 #include "estimate/session/measuring.hpp"
 #include "estimate/session/outline.hpp"
 #include "estimate/session/totals.hpp"
+#include "estimate/session/two_parts.hpp"
 #include "estimate/wasserstein/game.hpp"
 #include "estimate/wasserstein/scope.hpp"
+#include "model/formula/ordered_levels.hpp"
 #include "model/formula/plan.hpp"
 #include "model/formula/random_term.hpp"
 #include "wmlr/error.hpp"
@@ -191,6 +193,7 @@ class FitSession::State {
 
  private:
   void begin() {
+    specification_ = with_agreed_levels(std::move(specification_), schema);
     if (options_.covariance == Covariance::kBootstrap) {
       options_.covariance = Covariance::kObserved;
     }
@@ -254,10 +257,11 @@ class FitSession::State {
     settle_weights(FractionalWeights(sums, request.dimensions));
     weight_scale_ =
         read_totals(sums, request.dimensions, !specification_.sampling_weights.empty(), totals_);
-    request.centre = totals_.centre;
-    check_magnitudes(terms_, request.centre);
+    check_magnitudes(terms_, totals_.centre);
     const std::size_t wanted = last_k();
     check_identified(terms_, totals_, options_, model);
+    centre_second_part(specification_, terms_, totals_);
+    request.centre = totals_.centre;
     most_components_ = last_k() < wanted ? last_k() : most_components(options_, terms_, totals_);
     if (most_components_ < last_k()) {
       model.warnings.push_back({"too-few-rows-for-k", {.values = {{"k", most_components_}}}});
@@ -265,6 +269,7 @@ class FitSession::State {
     }
     const Index width = to_index(request.dimensions.width());
     request.queries = {spectral_query(Vector::Unit(width, 0))};
+    request.queries[0].point_mass = point_at_edge(specification_);
     if (needs_levels(specification_, options_)) {
       request.queries.push_back(levels_query(totals_, request.dimensions, weight_scale_));
     } else if (options_.constraints.symmetric && wants_directions()) {
@@ -285,7 +290,8 @@ class FitSession::State {
 
   void take_moments(std::span<const double> sums) {
     const std::size_t width = request.dimensions.width();
-    const Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
+    Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
+    widen_second_part(specification_, totals_, moments);
     const Vector variances = moments.diagonal().tail(moments.rows() - 1);
     check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
     if (needs_levels(specification_, options_) &&

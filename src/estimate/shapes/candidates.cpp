@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text.hpp"
 #include "model/formula/layout.hpp"
 
 namespace wmlr::shapes {
@@ -35,6 +36,13 @@ bool has_relative(const Plan& plan, std::size_t variable) {
     return term.size() == 1 && term[0] != variable &&
            std::ranges::find_first_of(other, own) != other.end();
   });
+}
+
+// A variant reads the response as numbers, as the written model did, so it must name the levels.
+void make_ordinal(const ResponseValues& values, Specification& shape) {
+  shape.family = "ordinal-probit";
+  shape.levels.resize(values.levels.size());
+  std::ranges::transform(values.levels, shape.levels.begin(), number_label);
 }
 
 std::string in_quotes(const std::string& terms) { return "'" + terms + "'"; }
@@ -95,6 +103,7 @@ void Candidates::find_main_effects(const Schema& schema, const Problem& problem)
 void Candidates::add_law(const char* family) {
   Specification& law = laws_.emplace_back(plain_);
   law.family = family;
+  law.levels.clear();
   if (!has_sigma(law)) {
     forget_measurement(law);
     law.point_mass.reset();
@@ -125,8 +134,9 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
   if (!offset_name(written).empty() || !Measurement::of(written).exact() || written.point_mass) {
     return;
   }
-  if (few_levels && has_sigma(plain_)) {
+  if (few_levels && has_sigma(plain_) && !values.levels.empty()) {
     add_law("ordinal-probit");
+    make_ordinal(values, laws_.back());
   }
   if (!values.negative && std::abs(values.step - 1) < 1e-9 && plain_.family != "binomial") {
     add_law("poisson");
@@ -211,6 +221,9 @@ std::vector<NamedOption> added_options(const Specification& written, const Speci
   if (shape.family != written.family) {
     added.push_back({"family", shape.family});
   }
+  if (shape.levels != written.levels && !make_plan(shape, {})->response_has_levels) {
+    added.push_back({"levels", in_quotes(fmt::format("{}", fmt::join(shape.levels, ",")))});
+  }
   if (shape.zero_inflated != written.zero_inflated) {
     added.push_back({"zero_inflated"});
   }
@@ -235,7 +248,11 @@ Specification with_levels(Specification specification, const Problem& problem) {
       problem.measurement.exact() && !specification.point_mass &&
       offset_name(specification).empty()) {
     const bool binary = std::abs(values.at_point + problem.mean(Outcome::kResponse) - 1) < 1e-12;
-    specification.family = binary ? "binomial" : "ordinal-probit";
+    if (binary) {
+      specification.family = "binomial";
+    } else if (!values.levels.empty()) {
+      make_ordinal(values, specification);
+    }
   }
   return specification;
 }

@@ -22,7 +22,7 @@ HeapFinder::HeapFinder(const Problem& problem, Specification specification)
     : problem_(problem), specification_(std::move(specification)) {
   const ResponseValues& values = problem.totals.values;
   if (!family_named(specification_.family).traits.has_sigma || specification_.point_mass ||
-      specification_.rounded_to || !problem.measurement.exact()) {
+      problem.family.has_events() || specification_.rounded_to || !problem.measurement.exact()) {
     return;
   }
   if (problem.totals.smallest_remote_site == 0) {

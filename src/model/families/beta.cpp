@@ -25,7 +25,8 @@ namespace wmlr::HWY_NAMESPACE {
 struct BetaLaw {
   const ClassRows& rows;
 
-  HWY_INLINE RowTerms<1> at(std::size_t i) const {
+  // It is too long to be worth a copy in each loop.
+  HWY_NOINLINE RowTerms<1> at(std::size_t i) const {
     const Vec one = splat(1);
     const Vec half = splat(0.5);
     const Vec two = splat(2);

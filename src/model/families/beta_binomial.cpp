@@ -23,7 +23,8 @@ struct BetaBinomialLaw {
   const ClassRows& rows;
   double theta = std::exp(rows.parameters[0]);
 
-  HWY_INLINE RowTerms<1> at(std::size_t i) const {
+  // It is too long to be worth a copy in each loop.
+  HWY_NOINLINE RowTerms<1> at(std::size_t i) const {
     const Vec y = load(rows.outcome(Outcome::kResponse, i));
     const Vec n = load(rows.outcome(Outcome::kTrials, i));
     const auto [p, q] = chances(load(rows.index + i));

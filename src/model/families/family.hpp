@@ -87,6 +87,7 @@ struct GradientSums {
 };
 
 inline constexpr std::size_t kMostShapes = 20;
+inline constexpr std::size_t kMostOrderedLevels = kMostShapes + 2;
 
 // One class at one row, in the data's units.
 struct Conditional {
@@ -112,6 +113,10 @@ struct ShapeParameter {
 
   bool shared = false;       // By the classes, even without Constraints::equal_shape.
   bool sets_spread = false;  // It does for counts what σ does for other responses.
+
+  // The link, the start and the bounds are of its excess over the shape before it, if any.
+  bool is_gap = false;
+
   std::optional<double> Constraints::*known = nullptr;  // If the user may fix it.
 
   std::optional<double> fixed_by(const Constraints& constraints) const {
@@ -157,9 +162,25 @@ class Family {
   bool is_ordinal() const { return traits.domain == Domain::kLevels; }
   bool is_discrete() const { return traits.domain == Domain::kCounts || is_ordinal(); }
 
+  // Whether the family comes as near to this value as one likes, but never takes it. A point mass
+  // there makes a model in two parts.
+  bool is_at_edge(double y) const {
+    return (y == 0 && traits.domain == Domain::kPositive) ||
+           ((y == 0 || y == 1) && traits.domain == Domain::kShares);
+  }
+
   // The column of trials holds a survival time's event instead: 1 if it was seen, and 0 if not.
   bool has_events() const { return traits.variant.censored; }
   bool has_trials() const { return traits.first_outcome == Outcome::kTrials && !has_events(); }
+
+  std::array<double, kMostShapes> shapes_from(const double* links) const;
+
+  // What a shape's link and bounds apply to: its value or, for a gap, its excess. And the
+  // derivative of that in the link.
+  double bare_shape(std::size_t s, const Component& component) const;
+  double shape_slope(std::size_t s, const Component& component) const {
+    return link_slope(traits.shapes[s].link, bare_shape(s, component));
+  }
 
   // For variant_of(). It is null if the family has no such variant.
   virtual std::unique_ptr<Family> make_variant(const FamilyVariant& /*variant*/) const {
@@ -235,5 +256,8 @@ const Family& family_named(std::string_view name);
 // Each variant is made once, and lasts. These throw InputError if the family has no such variant.
 const Family& variant_of(const Family& named, const FamilyVariant& variant);
 const Family& family_of(const Specification& specification);
+
+// Whether the formula's response is Surv(time, event).
+bool has_survival_response(std::string_view formula);
 
 }  // namespace wmlr

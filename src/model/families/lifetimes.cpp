@@ -117,8 +117,8 @@ class Lifetime : public AmountFamily {
 
   std::string_view fault(double y, double event) const override {
     if (has_events() && event != 0 && event != 1) {
-      return "has an event that is not 0 or 1; for other codes write such as Surv(time, status == "
-             "2)";
+      return "has an event that is not 0 or 1; name the code of an event, as in "
+             "Surv(time, status == 2)";
     }
     return has_events() && y <= 0 ? "is not above 0, as a survival time must be"
                                   : AmountFamily::fault(y, event);

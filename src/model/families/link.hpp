@@ -6,7 +6,8 @@
 
 namespace wmlr {
 
-enum class Link : std::uint8_t { kIdentity, kLog, kLogit };
+// With kThresholds, η is no function of the mean, and the functions below do not apply.
+enum class Link : std::uint8_t { kIdentity, kLog, kLogit, kThresholds };
 
 inline double linked(Link link, double value) {
   return link == Link::kIdentity ? value

@@ -39,7 +39,6 @@ struct NormalIntervalLaw {
   NormalLaw exact{rows};
   double log_step = measurement.step > 0 ? std::log(measurement.step) : 0;
   double class_precision = std::exp(-rows.parameters[0]);
-  const MillsRatio& mills = MillsRatio::instance();
 
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
     RowTerms<1> terms = exact.at(i);
@@ -72,29 +71,14 @@ struct NormalIntervalLaw {
     return terms;
   }
 
-  HWY_INLINE RowTerms<1> between(Vec a, Vec b) const {
+  static HWY_INLINE RowTerms<1> between(Vec a, Vec b) {
     const Vec one = splat(1);
-    // Mirrored so that |near| ≤ far. With r = φ(far)/φ(near), each tail is φ × Mills' ratio.
-    const Vec side = hn::CopySign(one, a + b);
-    const Vec near = hn::Min(side * a, side * b);
-    const Vec far = hn::Max(side * a, side * b);
-    const Vec log_phi = log_normal_density(near);
-    const Vec r = bounded_exp(splat(0.5) * (near - far) * (near + far));
-    const Vec near_tail = mills(hn::Abs(near));
-    const Vec far_tail = r * mills(far);
-    const auto holds_mean = near < splat(0);
-    const Vec phi = hn::IfThenElse(holds_mean, bounded_exp(log_phi), one);
-    const Vec share = hn::Max(
-        hn::IfThenElse(holds_mean, one - phi * (near_tail + far_tail), near_tail - far_tail),
-        splat(1e-100));
-
-    const Vec at_near = phi / share;
-    const Vec at_far = at_near * r;
+    const auto [side, near, far, log_probability, at_near, at_far] = NormalInterval(a, b);
     const Vec z1 = side * (at_near - at_far);  // E z, and so on.
     const Vec z2 = one + at_near * near - at_far * far;
     const Vec z3 = splat(2) * z1 + side * (at_near * near * near - at_far * far * far);
     const Vec z4 = splat(3) * z2 + at_near * near * near * near - at_far * far * far * far;
-    return {.log_density = hn::IfThenZeroElse(holds_mean, log_phi) + hn::Log(Tag(), share),
+    return {.log_density = log_probability,
             .gradient = {z1, z2 - one},
             .information = {one, splat(2)},
             .curvature = {one - z2 + z1 * z1, splat(2) * z1 - z3 + z1 * z2,

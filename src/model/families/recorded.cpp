@@ -64,7 +64,50 @@ class NearbyDensity {
 
 }  // namespace
 
+// Counts are summed, at a stride if they are many. Any other law is integrated over the normal
+// scores of its quantiles, by the trapezoidal rule.
+double RecordedLaw::mean_of(const std::function<double(double)>& of_reported,
+                            const Conditional& at) const {
+  constexpr double kNegligibleTail = 1e-13;
+  constexpr int kMostCounts = 2000;
+  const Family& law = *family_;
+  double mass = 0;
+  double sum = 0;
+  const auto add = [&](double y, double weight) {
+    mass += weight;
+    sum += weight * of_reported(reported(y));
+  };
+  if (law.is_ordinal()) {
+    for (const double level : law.traits.variant.levels) {
+      add(level, std::exp(law.log_density(level, at)));
+    }
+  } else if (law.is_discrete()) {
+    const double lowest = law.quantile(Tail::kLower, kNegligibleTail, at);
+    const double range = law.quantile(Tail::kUpper, kNegligibleTail, at) - lowest;
+    const double stride = std::max(1.0, std::ceil(range / kMostCounts));
+    for (int step = 0; step * stride <= range; ++step) {
+      const double y = lowest + step * stride;
+      add(y, std::exp(law.log_density(y, at)) * (y == 0 ? 1 : stride));  // 0 may be inflated.
+    }
+  } else {
+    // The scores reach 7.5 on each side. The square of an exponential needs them further out.
+    const bool normal = family_ == &normal_family();
+    const int scores = normal && function_ ? 120 : 60;
+    for (int step = -scores; step <= scores; ++step) {
+      const double z = step / 8.0;
+      const Tail tail = z < 0 ? Tail::kLower : Tail::kUpper;
+      add(normal ? at.eta + at.sigma * z
+                 : law.quantile(tail, normal_family().probability(tail, z, {}), at),
+          std::exp(-z * z / 2));
+    }
+  }
+  return has_mean() ? sum / mass : NAN;
+}
+
 double RecordedLaw::mean(const Conditional& at) const {
+  if (function_) {
+    return has_mean() ? mean_of(std::identity(), at) : NAN;
+  }
   const auto& [step, lower, upper] = measurement_;
   if (step > 0 && upper - lower <= kMostSummedLevels * step) {
     double sum = lower;
@@ -81,6 +124,13 @@ double RecordedLaw::probability(Tail tail, double y, const Conditional& at) cons
   const double high = measurement_.interval_of(y).high;
   return std::isinf(high) ? static_cast<double>(tail == Tail::kLower)
                           : family_->probability(tail, high, at);
+}
+
+double RecordedLaw::beyond(Tail tail, double y, const Conditional& at) const {
+  if (tail == Tail::kUpper) {
+    return at.censored ? 0 : probability(tail, y, at);
+  }
+  return probability(tail, y, at) - (at.censored ? 0 : mass_at(y, at));
 }
 
 // The difference is taken in the tail that the interval lies in, where it keeps its precision.

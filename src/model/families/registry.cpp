@@ -3,11 +3,31 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <numeric>
 
+#include "base/text.hpp"
 #include "model/families/family.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
+namespace {
+
+// Labels that are rising numbers stand for themselves. Any others count from 1.
+std::vector<double> values_of_levels(const std::vector<std::string>& labels) {
+  std::vector<double> values;
+  for (const std::string& label : labels) {
+    const double value = parse_number(label, '.').value_or(NAN);
+    if (!std::isfinite(value) || (!values.empty() && value <= values.back())) {
+      values.resize(labels.size());
+      std::iota(values.begin(), values.end(), 1.0);
+      break;
+    }
+    values.push_back(value);
+  }
+  return values;
+}
+
+}  // namespace
 
 std::span<const Family* const> families() {
   static const std::array all = {
@@ -22,6 +42,8 @@ std::span<const Family* const> families() {
       &negative_binomial_family(),
       &binomial_family(),
       &beta_binomial_family(),
+      &ordinal_probit_family(),
+      &ordinal_logit_family(),
   };
   return all;
 }
@@ -49,15 +71,27 @@ ErrorInterval& ShapeParameter::interval_in(Uncertainty& errors) const {
   return member ? *member : member.emplace(kNone);
 }
 
+std::array<double, kMostShapes> Family::shapes_from(const double* links) const {
+  std::array<double, kMostShapes> values{};
+  for (std::size_t s = 0; s < traits.shapes.size(); ++s) {
+    const ShapeParameter& own = traits.shapes[s];
+    values[s] = unlinked(own.link, links[s]) + (own.is_gap && s > 0 ? values[s - 1] : 0);
+  }
+  return values;
+}
+
+double Family::bare_shape(std::size_t s, const Component& component) const {
+  const auto value = [&](std::size_t of) {
+    return traits.shapes[of].value_in(component).value_or(NAN);
+  };
+  return value(s) - (traits.shapes[s].is_gap && s > 0 ? value(s - 1) : 0);
+}
+
 Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row) {
   Conditional at{.eta = rows.index[row],
+                 .shapes = family.shapes_from(rows.parameters + (family.traits.has_sigma ? 1 : 0)),
                  .trials = family.has_trials() ? *rows.outcome(Outcome::kTrials, row) : 1,
                  .censored = family.has_events() && *rows.outcome(Outcome::kTrials, row) == 0};
-  const std::vector<ShapeParameter>& shapes = family.traits.shapes;
-  for (std::size_t s = 0; s < shapes.size(); ++s) {
-    at.shapes[s] =
-        unlinked(shapes[s].link, rows.parameters[family.own_parameters() - shapes.size() + s]);
-  }
   if (family.traits.has_sigma) {
     at.sigma = std::exp(rows.parameters[0] +
                         (rows.log_sigma_shifts != nullptr ? rows.log_sigma_shifts[row] : 0));
@@ -119,13 +153,24 @@ const Family& variant_of(const Family& named, const FamilyVariant& variant) {
           ? "[[--zero-inflated]] needs a family of counts; for amounts with zeros, use "
             "[[--point-mass 0]]"
       : variant.censored ? "Surv(time, event) needs [[--family weibull]] or [[--family lognormal]]"
-                         : "[[--levels]] needs [[--family ordinal-probit]] or [[--family "
-                           "ordinal-logit]]");
+                         : "[[--levels]] must be the few levels of an ordinal family");
 }
 
 const Family& family_of(const Specification& specification) {
   return variant_of(family_named(specification.family),
-                    {.zero_inflated = specification.zero_inflated});
+                    {.zero_inflated = specification.zero_inflated,
+                     .censored = has_survival_response(specification.formula),
+                     .levels = values_of_levels(specification.levels)});
+}
+
+bool has_survival_response(std::string_view formula) {
+  constexpr std::string_view kCall = "Surv";
+  const auto from_next_word = [](std::string_view text) {
+    return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+  };
+  formula = from_next_word(formula);
+  return formula.starts_with(kCall) &&
+         from_next_word(formula.substr(kCall.size())).starts_with('(');
 }
 
 }  // namespace wmlr

@@ -206,6 +206,36 @@ struct NormalTail {
   }
 };
 
+// P(a < Z < b) for a standard normal Z. The interval is mirrored, if need be, so that |near| ≤ far.
+struct NormalInterval {
+  Vec side;  // −1 if it was mirrored, and otherwise 1.
+  Vec near;
+  Vec far;
+  Vec log_probability;
+  Vec at_near;  // These two are φ at that end, over the probability.
+  Vec at_far;
+
+  // With r = φ(far)/φ(near), each tail is φ(near) times a multiple of Mills' ratio.
+  HWY_INLINE NormalInterval(Vec a, Vec b)
+      : side(hn::CopySign(splat(1), a + b)),
+        near(hn::Min(side * a, side * b)),
+        far(hn::Max(side * a, side * b)) {
+    const MillsRatio& mills = MillsRatio::instance();
+    const Vec log_phi = log_normal_density(near);
+    const Vec r = bounded_exp(splat(0.5) * (near - far) * (near + far));
+    const Vec near_tail = mills(hn::Abs(near));
+    const Vec far_tail = r * mills(far);
+    const auto holds_mean = near < splat(0);
+    const Vec phi = hn::IfThenElse(holds_mean, bounded_exp(log_phi), splat(1));
+    const Vec share = hn::Max(
+        hn::IfThenElse(holds_mean, splat(1) - phi * (near_tail + far_tail), near_tail - far_tail),
+        splat(1e-100));
+    log_probability = hn::IfThenZeroElse(holds_mean, log_phi) + hn::Log(Tag(), share);
+    at_near = phi / share;
+    at_far = at_near * r;
+  }
+};
+
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

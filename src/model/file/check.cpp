@@ -68,10 +68,10 @@ void require_parameters(const std::vector<double>& values, std::size_t size, std
 
 // A shape may be known as well as estimated, and a fit ends on a bound only to within rounding.
 Bounds bounds_of(const ShapeParameter& parameter) {
-  constexpr double kRounding = 1e-9;
+  const double rounding = parameter.is_gap ? 1e-4 : 1e-9;  // A gap is a difference.
   const auto [lowest, highest] =
       parameter.known != nullptr ? Bounds{0.1, 1e6} : Bounds{parameter.lowest, parameter.highest};
-  return {lowest - kRounding * std::abs(lowest), highest + kRounding * std::abs(highest)};
+  return {lowest - rounding * std::abs(lowest), highest + rounding * std::abs(highest)};
 }
 
 void check_schema(const Schema& schema) {
@@ -116,8 +116,7 @@ void check_terms(const Model& model) {
 }
 
 // A component has σ and a shape if its family does, unless it is a point mass.
-void check_spread(const Family::Traits& family, const Component& component,
-                  const std::string& key) {
+void check_spread(const Family& family, const Component& component, const std::string& key) {
   const auto require_where = [&](bool applies, std::optional<double> value, Bounds bounds,
                                  std::string_view name) {
     if (applies && !component.point_mass) {
@@ -126,12 +125,14 @@ void check_spread(const Family::Traits& family, const Component& component,
       require_key(!value, key + std::string(name), "be absent from this kind of component");
     }
   };
-  require_where(family.has_sigma,
+  require_where(family.traits.has_sigma,
                 component.sigma == 0 ? std::nullopt : std::optional(component.sigma), kSigma,
                 "sigma");
   Component expected;
-  for (const ShapeParameter& parameter : family.shapes) {
-    require_where(true, parameter.value_in(component), bounds_of(parameter), parameter.name);
+  for (std::size_t s = 0; const ShapeParameter& parameter : family.traits.shapes) {
+    const double bare = family.bare_shape(s++, component);
+    require_where(true, parameter.value_in(component) ? std::optional(bare) : std::nullopt,
+                  bounds_of(parameter), parameter.name);
     parameter.set_in(expected, 0);
   }
   require_where(false, expected.df ? std::nullopt : component.df, {}, "df");
@@ -198,7 +199,7 @@ void check_component(const Model& model, std::size_t index) {
   const bool point = model.specification.point_mass && index + 1 == model.components.size();
   require_key(component.point_mass == (point ? model.specification.point_mass : std::nullopt),
               key + "point_mass", "be the model's in the last component, and in no other");
-  check_spread(family_of(model.specification).traits, component, key);
+  check_spread(family_of(model.specification), component, key);
   const std::size_t effects = point ? 0 : model.random_terms.size();
   check_covariance(component.random_covariance, effects, key + "random_covariance");
   require_parameters(component.coefficients, model.terms.size(), key + "coefficients");
@@ -309,6 +310,9 @@ void check_measures(const Model& model) {
 void check_model(const Model& model, std::string_view origin) {
   try {
     check_schema(model.schema);
+    require_key(!family_named(model.specification.family).is_ordinal() ||
+                    !model.specification.levels.empty(),
+                "levels", "list those of the ordinal response");
     check_terms(model);
     check_components(model);
     check_diagnostics(model);

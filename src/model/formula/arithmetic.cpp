@@ -17,17 +17,18 @@ namespace {
 struct NamedFunction {
   std::string_view name;
   double (*apply)(double);
+  double (*undo)(double) = nullptr;
 };
 
 constexpr std::array<NamedFunction, 12> kFunctions = {{
-    {"I", [](double x) { return x; }},
+    {"I", [](double x) { return x; }, [](double x) { return x; }},
     {"as.numeric", [](double x) { return x; }},
     {"as.Date", [](double x) { return std::floor(x); }},
-    {"log", [](double x) { return std::log(x); }},
-    {"log1p", [](double x) { return std::log1p(x); }},
-    {"log2", [](double x) { return std::log2(x); }},
-    {"log10", [](double x) { return std::log10(x); }},
-    {"sqrt", [](double x) { return std::sqrt(x); }},
+    {"log", [](double x) { return std::log(x); }, [](double x) { return std::exp(x); }},
+    {"log1p", [](double x) { return std::log1p(x); }, [](double x) { return std::expm1(x); }},
+    {"log2", [](double x) { return std::log2(x); }, [](double x) { return std::exp2(x); }},
+    {"log10", [](double x) { return std::log10(x); }, [](double x) { return std::pow(10.0, x); }},
+    {"sqrt", [](double x) { return std::sqrt(x); }, [](double x) { return x > 0 ? x * x : 0; }},
     {"exp", [](double x) { return std::exp(x); }},
     {"abs", [](double x) { return std::abs(x); }},
     {"sin", [](double x) { return std::sin(x); }},
@@ -312,6 +313,40 @@ void evaluate(const Variable& variable, std::span<const double* const> inputs,
 
 bool is_date_call(std::string_view name) {
   return name.starts_with("as.Date(") && name.ends_with(')') && std::ranges::count(name, '(') == 1;
+}
+
+// The program must push the column, and then only apply functions and constants to it.
+std::function<double(double)> inverse_of(const Variable& variable) {
+  constexpr std::array<std::string_view, 4> kUndoneBy = {"-", "+", "/", "*"};  // Of kOperations.
+  const std::vector<Instruction>& program = variable.program;
+  if (program.empty() || !program[0].column || variable.expansion) {
+    return {};
+  }
+  std::function<double(double)> inverse = [](double y) { return y; };
+  for (auto step = program.begin() + 1; step != program.end(); ++step) {
+    if (step->function != nullptr) {
+      const auto* named = std::ranges::find(kFunctions, step->function, &NamedFunction::apply);
+      if (named == kFunctions.end() || named->undo == nullptr) {
+        return {};
+      }
+      inverse = [inverse, named](double value) { return inverse(named->undo(value)); };
+      continue;
+    }
+    const Instruction& operand = *step++;
+    if (step == program.end() || operand.column || !(operand.constant > 0)) {
+      return {};
+    }
+    const auto place = static_cast<std::size_t>(
+        std::ranges::find(kOperations, step->operation, &Operation::apply) - kOperations.begin());
+    if (place >= kUndoneBy.size()) {
+      return {};
+    }
+    const auto undo = std::ranges::find(kOperations, kUndoneBy.at(place), &Operation::name)->apply;
+    inverse = [inverse, undo, by = operand.constant](double value) {
+      return inverse(undo(value, by));
+    };
+  }
+  return inverse;
 }
 
 bool is_piecewise(const Variable& variable) {

@@ -1,6 +1,7 @@
 // Arithmetic and comparisons on columns: from text to a program, and from that to values.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,10 @@ Variable parse_call(const std::string& function, Tokens& tokens);
 // A row is NaN if any step on it is not finite. An expansion is not applied.
 void evaluate(const Variable& variable, std::span<const double* const> inputs,
               std::span<double> out);
+
+// From a value of such as log(y), sqrt(y) or log10(y / 1000 + 1) back to its one column. It rises,
+// and is empty for any other kind of variable.
+std::function<double(double)> inverse_of(const Variable& variable);
 
 // Whether a number has one formula for some rows and another for others, as pmin(x, 5) and a spline
 // with named knots do.

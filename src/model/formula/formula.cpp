@@ -53,6 +53,21 @@ Response parse_counts(Tokens& tokens) {
   return {std::move(successes), std::move(trials)};
 }
 
+Response parse_survival(Tokens& tokens) {
+  const auto require = [&tokens](char symbol) {
+    if (!tokens.accept(symbol)) {
+      tokens.fail("Surv() takes a time and whether its event was seen, as in Surv(time, event)");
+    }
+  };
+  tokens.accept_keyword("time");
+  Response response{parse_argument(tokens)};
+  require(',');
+  tokens.accept_keyword("event");
+  response.event = parse_argument(tokens);
+  require(')');
+  return response;
+}
+
 // From loose to tight, the operators are + and -, then * and /, then : and %in%, then ^.
 // NOLINTBEGIN(misc-no-recursion): Tokens::Nested bounds the depth
 class TermParser {
@@ -266,11 +281,9 @@ Response parse_response(Tokens& tokens) {
   if (tokens.peek().kind != Token::Kind::kName) {
     tokens.fail("expected the response, as in 'y ~ a + b'");
   }
-  Response response =
-      accept_call(tokens, "cbind") ? parse_counts(tokens) : Response{parse_variable(tokens)};
-  if (response.variable.kind == Variable::Kind::kFactor) {
-    tokens.fail("the response must be numeric");
-  }
+  Response response = accept_call(tokens, "cbind")  ? parse_counts(tokens)
+                      : accept_call(tokens, "Surv") ? parse_survival(tokens)
+                                                    : Response{parse_variable(tokens)};
   if (response.variable.expansion && response.variable.expansion->width() > 1) {
     tokens.fail("the response must be one column");
   }

@@ -38,9 +38,10 @@ struct TermSum {
 struct Response {
   Variable variable;
   std::optional<Variable> trials = {};  // Of cbind(successes, failures).
+  std::optional<Variable> event = {};   // Of Surv(time, event).
 };
 
-// Reads "y ~", "log(y) ~" or "cbind(s, f) ~".
+// Reads "y ~", "log(y) ~", "cbind(s, f) ~" or "Surv(time, event) ~".
 Response parse_response(Tokens& tokens);
 
 // The sum of one or more numeric variables.

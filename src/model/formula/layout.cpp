@@ -38,12 +38,12 @@ void match_factors(Layout& layout) {
       throw InputError(fmt::format("the schema needs 2 to {} distinct levels for {}", kMaxLevels,
                                    quote(variable.name)));
     }
-    if (index == 0 && levels.size() > 2) {
-      throw InputError(
-          fmt::format("[[--family binomial]] needs two levels in the response {}, but it has {}, "
-                      "starting with {}, {} and {}",
-                      quote(variable.name), levels.size(), quote(levels[0]), quote(levels[1]),
-                      quote(levels[2])));
+    if (index == 0 && levels.size() > 2 && !plan.response_has_levels) {
+      throw InputError(fmt::format(
+          "[[--family binomial]] needs two levels in the response {}, but it has {}, "
+          "starting with {}, {} and {}; if they have an order, use [[--family ordinal-logit]]",
+          quote(variable.name), levels.size(), quote(levels[0]), quote(levels[1]),
+          quote(levels[2])));
     }
     layout.factor_of[index] = factor - layout.factors.begin();
     ++matched;
@@ -236,7 +236,7 @@ void append_extras(Layout& layout) {
     terms.offset = terms.extras.size();
     append(plan.offset);
   }
-  const Outcome first = family_named(plan.specification.family).traits.first_outcome;
+  const Outcome first = family_of(plan.specification).traits.first_outcome;
   if (first >= Outcome::kTrials) {
     append(plan.trials);
   }

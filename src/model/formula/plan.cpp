@@ -13,6 +13,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "model/families/family.hpp"
+#include "model/formula/ordered_levels.hpp"
 #include "model/formula/random_term.hpp"
 #include "model/terms.hpp"
 #include "wmlr/error.hpp"
@@ -89,6 +90,23 @@ void add_offset_and_trials(Plan& plan, std::optional<Variable> trials, Variables
   }
 }
 
+void settle_kind_of_response(Plan& plan) {
+  const Family& family = family_of(plan.specification);
+  const Variable& response = plan.variables[0];
+  if (response.kind == Variable::Kind::kFactor && (!family.is_ordinal() || response.base)) {
+    throw InputError(
+        "the response must be numeric; only an ordinal family takes factor(), with no base level");
+  }
+  const bool computed = response.kind == Variable::Kind::kComputed;
+  if (family.is_ordinal() && computed && plan.specification.levels.empty()) {
+    throw InputError(fmt::format("the response {} is computed, so list its values in [[--levels]]",
+                                 quote(response.name)));
+  }
+  plan.response_has_levels = family.is_ordinal() && !computed;
+  plan.response_may_be_text =
+      plan.response_has_levels || (family.has_trials() && !plan.trials && !computed);
+}
+
 // They are shared terms, and come after those of the formula.
 void add_bends(Plan& plan) {
   const auto is_bend = [&plan](const Term& term) {
@@ -132,13 +150,15 @@ void parse_formulas(Plan& plan) {
   }
   parse_nested(plan, variables);
   add_offset_and_trials(plan, response.trials, variables);
+  if (response.event) {
+    plan.trials = variables.add(*response.event);
+  }
   if (const std::string& name = specification.start_classes; !name.empty()) {
     plan.known_classes =
         variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}});
   }
   plan.variables = variables.all();
-  plan.response_may_be_text = family_of(specification).has_trials() && !plan.trials &&
-                              plan.variables[0].kind == Variable::Kind::kColumn;
+  settle_kind_of_response(plan);
   plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.sigma_terms.has_dot ||
                  plan.shared.has_dot;
   if (!plan.class_terms.intercept.value_or(true)) {
@@ -191,7 +211,8 @@ void plan_columns(Plan& plan) {
       column.numeric |= !labelled && (computed || (index == 0 && !plan.response_may_be_text) ||
                                       index == plan.offset || index == plan.trials);
       column.as_is |= variable.kind == Variable::Kind::kColumn;
-      column.factor |= variable.kind == Variable::Kind::kFactor || labelled;
+      column.factor |= variable.kind == Variable::Kind::kFactor || labelled ||
+                       (index == 0 && plan.response_has_levels);
       (index == 0 ? column.responds : column.predicts) = true;
     }
   }
@@ -247,8 +268,13 @@ void check_noise(const Specification& specification) {
                        : measurement.step > 0      ? "[[--rounded-to]]"
                                                    : "[[--sigma-formula]]";
   if (!family.traits.has_sigma) {
-    throw InputError(fmt::format("{} needs a continuous response, but [[--family {}]] is of counts",
-                                 option, specification.family));
+    throw InputError(fmt::format("{} needs a continuous response, but [[--family {}]] is of {}",
+                                 option, specification.family,
+                                 family.is_ordinal() ? "levels" : "counts"));
+  }
+  if (family.has_events() && !measurement.exact()) {
+    throw InputError(fmt::format(
+        "Surv(time, event) says how each time was observed, so it excludes {}", option));
   }
   if (!specification.random.empty()) {
     throw InputError(fmt::format(
@@ -267,7 +293,21 @@ void check_noise(const Specification& specification) {
   }
 }
 
+void check_point_mass(const Specification& specification) {
+  const Family& family = family_of(specification);
+  const std::optional<double> point = specification.point_mass;
+  if (point && family.has_events()) {
+    throw InputError(
+        "[[--point-mass]] excludes Surv(time, event), because a censored time has no one value");
+  }
+  if (point && !family.is_at_edge(*point) &&
+      (!std::isfinite(*point) || !family.fault(*point, std::abs(*point)).empty())) {
+    throw InputError("[[--point-mass]] must be a value that the response can take");
+  }
+}
+
 void check_roles(const Specification& specification) {
+  check_ordered_levels(specification);
   check_noise(specification);
   if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
     throw InputError("[[--group]] and [[--group-by-site]] cannot be used together");
@@ -289,11 +329,7 @@ void check_roles(const Specification& specification) {
         "[[--random]] needs [[--group]], and normal noise, the only kind for which a group's "
         "likelihood has a closed form");
   }
-  if (const std::optional<double> point = specification.point_mass;
-      point && (!std::isfinite(*point) ||
-                !family_of(specification).fault(*point, std::abs(*point)).empty())) {
-    throw InputError("[[--point-mass]] must be a value that the response can take");
-  }
+  check_point_mass(specification);
   if (!specification.group_weights.empty() && !has_groups(specification)) {
     throw InputError("[[--group-weights]] needs [[--group]] or [[--group-by-site]]");
   }
@@ -383,7 +419,9 @@ std::string offset_name(const Specification& specification) {
 }
 
 std::string trials_name(const Specification& specification) {
-  return name_in_role(specification, &Plan::trials, specification.trials);
+  return has_survival_response(specification.formula)
+             ? ""
+             : name_in_role(specification, &Plan::trials, specification.trials);
 }
 
 std::string objection_to_learning(const Plan& plan) {

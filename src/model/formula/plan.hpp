@@ -41,9 +41,10 @@ struct Plan {
   std::optional<TermSum> random;
   std::vector<std::pair<TermSum, std::vector<std::size_t>>> nested;  // With their components.
   std::optional<std::size_t> offset;  // These three are among the variables.
-  std::optional<std::size_t> trials;
+  std::optional<std::size_t> trials;  // Or the event of a survival time, which takes their column.
   std::optional<std::size_t> known_classes;
-  bool response_may_be_text = false;  // Two levels, of which the second is a success.
+  bool response_may_be_text = false;  // It is ordinal, or has two levels with the success second.
+  bool response_has_levels = false;   // It is ordinal, so its values are levels even if numbers.
   std::vector<std::size_t> used;      // The variables in some term, and the response.
   std::vector<std::size_t> learners;  // Those of them that learn from the rows.
 

@@ -147,6 +147,20 @@ Option family(std::string& member, bool& named) {
           names};
 }
 
+// One level is never enough, so a single value is a list.
+Option levels_option(std::vector<std::string>& member) {
+  const Set<std::vector<std::string>> set = [&member](const std::vector<std::string>& given) {
+    member = given;
+    for (std::size_t comma = 0;
+         given.size() == 1 && (comma = member.back().find(',')) != std::string::npos;) {
+      const std::string rest = member.back();
+      member.back() = trim_blanks(std::string_view(rest).substr(0, comma));
+      member.emplace_back(trim_blanks(std::string_view(rest).substr(comma + 1)));
+    }
+  };
+  return {"--levels", "A,B,C", "Of an ordinal response that is text, from the lowest up", set};
+}
+
 Option saved_model(const char* flag, const char* help, std::optional<Model>& member) {
   return {flag, "MODEL.json", help, Set<Model>([&member](const Model& model) { member = model; })};
 }
@@ -159,6 +173,10 @@ Option scope(const char* flag, const char* help, GroupScope& member, GroupScope 
     member = on ? chosen : member;
   };
   return {flag, "", help, set};
+}
+
+Option original_scale(bool& member) {
+  return toggle("--original-scale", "Of y itself, where the response is such as log(y)", member);
 }
 
 Option threads(std::size_t& member) { return entry("--threads", "N", "0 uses every core", member); }
@@ -183,6 +201,7 @@ std::vector<Option> options_of(FitSettings& settings) {
                 kDegrees),
           entry("--offset", "COLUMN", "Added to the linear predictor", roles.offset),
           entry("--trials", "COLUMN", "Of a binomial or beta-binomial, if not 1", roles.trials),
+          levels_option(roles.levels),
           entry("--random", "TEXT", "Random effects of each --group within its class: '~ 1 + t'",
                 roles.random),
           entry("--point-mass", "V", "One more class, whose response is exactly V",
@@ -296,6 +315,7 @@ std::vector<Option> options_of(PredictOptions& options) {
   return {
       entry("--level", "P", "Add a prediction interval that covers this share, such as 0.95",
             options.level),
+      original_scale(options.original_scale),
       entry("--keep", "COLUMN", "Copy this column, such as an id; repeat for more", options.keep),
       toggle("--mark", "Add the column responses: 0 in a row classed without any", options.mark),
       toggle("--by-group", "One line for each group, with its label", options.by_group),
@@ -310,6 +330,7 @@ std::vector<Option> options_of(CurveOptions& options) {
                     options.dates),
           entry("--points", "N", "At even steps", options.points, kPoints),
           entry("--at", "COLUMN=VALUE", "Hold another column here; repeat for more", options.at),
+          original_scale(options.original_scale),
           entry("--level", "P", "Of the band [the model's]", options.level, kProbability)};
 }
 
