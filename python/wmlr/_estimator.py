@@ -328,17 +328,19 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     def score_samples(
         self,
         X: ArrayLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         offset: ArrayLike | None = None,
         trials: ArrayLike | None = None,
     ) -> Floats:
         """The log density of each y given its row, and given the earlier rows of its group.
 
-        They sum to `log_likelihood`. For counts each is the log of a probability.
+        They sum to `log_likelihood`. For counts each is the log of a probability. scikit-learn
+        calls this without y, and then gets the log density of each row's predicted median.
         """
-        arguments = RowArguments(groups, None, offset, trials)
-        return self._score(X, _required(y), arguments).log_likelihood
+        if y is None:
+            y = self.predict_quantiles(X, 0.5, offset, trials)
+        return self._score(X, y, RowArguments(groups, None, offset, trials)).log_likelihood
 
     def predict_own_curve(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike, offset: ArrayLike | None = None
