@@ -70,7 +70,7 @@ DESIGNS = [
 ]
 
 
-def measure(design: Design, entropy: float, sets: int) -> list[str]:
+def measure(design: Design, entropy: float, sets: int, pooled: dict[str, list[bool]]) -> list[str]:
     rng = np.random.default_rng([1, round(100 * entropy), design.visits])
     gap = design.gap_for(entropy)
     reference = design.fit(design.draw(rng, 20_000, gap))
@@ -99,6 +99,7 @@ def measure(design: Design, entropy: float, sets: int) -> list[str]:
         covered["Log odds"].append((lower <= LOG_ODDS) & (upper >= LOG_ODDS))
     cells = [design.name, str(entropy)]
     for name, hits in covered.items():
+        pooled[name].extend(np.ravel(hits))
         cells.append(f"{100 * np.mean(hits):.1f}%")
         if name in errors:
             bias, before = (np.abs(np.mean(of[name], 0)).max() for of in (errors, plain))
@@ -108,15 +109,17 @@ def measure(design: Design, entropy: float, sets: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--sets", type=int, default=1000)
+    parser.add_argument("--sets", type=int, default=250)
     sets = parser.parse_args().sets
     warnings.simplefilter("ignore", wmlr.FitWarning)
     print("\n### The three-step method: coverage, and the bias over the uncorrected one's\n")
     print("| Design | Entropy | Mean, BCH | Mean, ML | Share | Adjusted mean | Log odds |")
     print("|---|---|---|---|---|---|---|")
+    pooled: dict[str, list[bool]] = defaultdict(list)
     for design in DESIGNS:
         for entropy in 0.5, 0.7, 0.9:
-            print("|", " | ".join(measure(design, entropy, sets)), "|", flush=True)
+            print("|", " | ".join(measure(design, entropy, sets, pooled)), "|", flush=True)
+    print("| All | |", " | ".join(f"{100 * np.mean(hits):.1f}%" for hits in pooled.values()), "|")
 
 
 if __name__ == "__main__":
