@@ -4,6 +4,7 @@
 tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, # nolint: object_name.
                       exponentiate = FALSE, ..., effects = NULL, parametric = NULL) {
   chkDots(...)
+  if (!is.null(parametric)) warn_of_loose_order(x)
   estimates <- x$estimates
   tidied <- data.frame(
     estimates[c("component", "kind", "term", "estimate")],
@@ -19,6 +20,18 @@ tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, # nolint: objec
     tidied[logs, columns] <- exp(tidied[logs, columns])
   }
   tidied
+}
+
+# Classes come by falling weight, so two whose intervals overlap may swap between imputations.
+warn_of_loose_order <- function(x) {
+  weights <- x$estimates[x$estimates$kind == "weight" & x$estimates$component <= x$k, ]
+  close <- any(weights$lower[-x$k] < weights$upper[-1], na.rm = TRUE)
+  if (close && !any(c("class_order", "start", "nested") %in% names(x$call))) {
+    warn_each(paste(
+      "classes of similar weight may swap between these fits, and would then be averaged",
+      "together; give every fit the same class_order"
+    ))
+  }
 }
 
 glance.wmlr <- function(x, ...) {

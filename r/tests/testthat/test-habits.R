@@ -66,6 +66,8 @@ test_that("mice pools each parameter apart, with the classes in one order", {
   })
   pooled <- expect_no_warning(mice::pool(mice::as.mira(fits)))$pooled
   expect_equal(pooled$m, rep(3, 10))
+  even <- wmlr(y ~ x, d[c(which(d$class == 1)[1:50], which(d$class == 0)[1:50]), ], 2)
+  expect_match(capture_warnings(mice::pool(mice::as.mira(list(even, even)))), "same class_order")
   estimate <- function(term, j) pooled$estimate[pooled$term == term & pooled$component == j]
   expect_equal(estimate("x", 1), -1, tolerance = 0.1)
   expect_equal(

@@ -49,7 +49,8 @@ std::vector<Index> order_like(const Model& model, const Problem& problem, const 
   Matrix distances(k, k);
   for (Index j = 0; j < k; ++j) {
     for (Index l = 0; l < k; ++l) {
-      const Vector gap = other.col(j) - theta.col(l);
+      Vector gap = other.col(j) - theta.col(l);
+      gap = gap.array().isFinite().select(gap, 0);  // A shape may lie at the end of its range.
       distances(j, l) = gap.head(problem.terms()).squaredNorm() +
                         std::pow(other_sigmas[j] - sigmas[l], 2) + kTieBreak * gap.squaredNorm();
     }
