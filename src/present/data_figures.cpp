@@ -171,7 +171,6 @@ Panel effect_panel(const Model& model, const Effect& effect,
         {effect.position(row.terms) + shift(j) + 0.7 * slot * (jitter.uniform() - 0.5),
          adjusted_level(model, laws, effect, row)});
     dots.push_back(panel.layers[j].points.back());
-    if (j == regressions(model)) panel.layers[j].label = legend_label(model, j);
   }
 
   const double ceiling = categorical ? HUGE_VAL : curve_ceiling(link, panel.layers);
@@ -204,14 +203,20 @@ Panel effect_panel(const Model& model, const Effect& effect,
     panel.layers.push_back(std::move(line));
     if (has_traces) panel.layers.push_back(observed_means(sample, dots, j));
   }
+  // A point mass has no line, so a layer without points puts it last in the legend.
+  if (const std::size_t j = regressions(model); j < model.components.size() && !sample.empty()) {
+    panel.layers.push_back({Mark::kMarkers, series_colour(j), {}, legend_label(model, j)});
+  }
   return panel;
 }
 
 std::string data_caption(const Model& model, bool rows, bool several) {
   const Link link = link_of(model);
-  std::string text = rows ? "Each row has the colour of its likeliest class."
-                          : "Drawn from sums alone, so no rows appear. A number runs between a "
-                            "spline's boundaries, or over its mean ±2 standard deviations.";
+  const bool classes = model.components.size() > 1;
+  std::string text =
+      rows ? (classes ? "Each row has the colour of its likeliest class." : "Each dot is a row.")
+           : "Drawn from sums alone, so no rows appear. A number runs between a "
+             "spline's boundaries, or over its mean ±2 standard deviations.";
   if (link != Link::kIdentity) {
     text += family_of(model.specification).has_trials()
                 ? " Each curve is a component's chance of a success."
@@ -236,9 +241,10 @@ std::string data_caption(const Model& model, bool rows, bool several) {
   }
   if (several) {
     text += " In each panel the other predictors are held at their means";
-    text += rows ? ", and a row is moved there along its class's line. That can make classes look "
-                   "better separated than they are: see how sure they are, below."
-                 : ".";
+    text += !rows      ? "."
+            : !classes ? ", and a row is moved there along the line."
+                       : ", and a row is moved there along its class's line. That can make classes "
+                         "look better separated than they are: see how sure they are, below.";
   }
   return model.specification.point_mass ? text + " The point mass has no line." : text;
 }

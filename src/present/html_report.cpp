@@ -43,7 +43,7 @@ svg{display:block;width:100%;height:auto;min-width:640px}
 .scroll{overflow-x:auto}
 table{border-collapse:collapse;margin:.6em 0;font-variant-numeric:tabular-nums}
 th,td{padding:.25em .8em;border-bottom:1px solid #e4e4e4;text-align:right;vertical-align:top;overflow-wrap:normal}
-tbody th{overflow-wrap:anywhere}
+tbody th{overflow-wrap:break-word;max-width:13em}
 th:first-child,#shapes tr>:last-child,#overview td,#check td,#convergence td{text-align:left;min-width:7em}
 #criteria table{font-size:.9em}
 #criteria th,#criteria td{padding:.25em .4em}
@@ -275,10 +275,11 @@ std::string opening(const Model& model, const Summary& summary) {
     sentences.push_back("They differ most clearly in " + joined_by_and(differing) + ".");
   }
   if (const auto relative = relative_entropy(model, model.criteria); relative && several) {
+    const double hundredths = std::round(100 * *relative);
     sentences.push_back(fmt::format("A {}'s class is {} (relative entropy {:.2f}).",
                                     groups ? "group" : "row",
-                                    *relative >= 0.8   ? "usually clear"
-                                    : *relative >= 0.5 ? "often in doubt"
+                                    hundredths >= 80   ? "usually clear"
+                                    : hundredths >= 50 ? "often in doubt"
                                                        : "mostly in doubt",
                                     *relative));
   }

@@ -3,6 +3,7 @@
 import html
 import pickle
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import wmlr
+from wmlr import _core, transport
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +155,8 @@ def test_the_estimator_has_a_density_a_distribution_and_quantiles(data):
     np.testing.assert_allclose(fitted.cdf(X, y), laws.cdf(y[:, None]) @ fitted.weights_)
     for probability, column in zip([0.05, 0.5, 0.95], fitted.predict_quantiles(X).T, strict=True):
         np.testing.assert_allclose(fitted.cdf(X, column), probability)
+    at_median = fitted.score_samples(X, fitted.predict_quantiles(X, 0.5))
+    np.testing.assert_array_equal(fitted.score_samples(X), at_median)
     with pytest.raises(wmlr.InputError, match="between 0 and 1"):
         fitted.predict_quantiles(X, 50)
 
@@ -173,13 +177,18 @@ def test_every_result_pickles(model, data, protocol):
         model.outcome(data, "count"),
         model.predict(data, keep="sex"),
         wmlr.check(model, data),
+        transport.conditional_laws(model, data)[0],
+        transport.SoftmaxPotential(plus=[-2, 2], minus=[-3, 3], scale=2),
+        wmlr.InputError("a failure in another process"),
     ]
     for result in results:
         assert str(pickle.loads(pickle.dumps(result, protocol))) == str(result)
 
 
 @pytest.mark.filterwarnings("ignore:the score chose")
-def test_the_summary_and_the_report_open_with_the_finding_and_spell_a_call_that_runs():
+def test_the_summary_and_the_report_open_with_the_finding_and_spell_a_call_that_runs(
+    tmp_path, capfd
+):
     rng = np.random.default_rng(1)
     x = rng.uniform(-2, 2, 400)
     rows = {"it's": x, "y": rng.normal(np.where(np.arange(400) % 2, 12, x), np.exp(0.6 * x - 1))}
@@ -195,3 +204,26 @@ def test_the_summary_and_the_report_open_with_the_finding_and_spell_a_call_that_
         assert page.index(finding) < page.index("Plain score") < page.index(call)
         assert page.index(call) < page.index("Formula")
         assert "--sigma-formula" not in page
+
+    chosen.save(tmp_path / "m.json")
+    assert _core.run_command([b"show", bytes(tmp_path / "m.json")]) == 0
+    (flags,) = re.findall("Fit it directly with: (.*)", capfd.readouterr().out)
+    assert shlex.split(flags) == ["-k", "2", "--sigma-formula", "~ `it's`", "--equal-shape"]
+
+
+def test_the_report_gives_the_shares_first_and_in_its_legends(model):
+    page = model.relabel(names=["low", "middle", "high"]).report()
+    low, middle, high = (f"{weight:.0%}" for weight in model.weights)
+    opening = f"Three classes hold {low} (low), {middle} (middle) and {high} (high) of the 600 rows"
+    assert page.index(opening) < page.index("<table") < page.index("What was fitted")
+    assert f"Component 3: high, {high}</text>" in page
+
+
+@pytest.mark.filterwarnings("ignore::wmlr.FitWarning")
+def test_the_report_draws_a_term_of_0_and_1_as_two_categories(data):
+    rows = data.assign(far=1 * (data.label == 2))
+    fitted = wmlr.fit("y ~ far", rows, 1)
+    page = fitted.report(check=wmlr.check(fitted, rows))
+    for picture in re.findall("<svg.*?</svg>", page, re.DOTALL)[:2]:
+        assert {"far", "0", "1"} <= set(labels := re.findall(">([^<]+)</text>", picture))
+        assert not any(label.startswith("0.") for label in labels)
