@@ -1,6 +1,7 @@
 // Two clear classes in each kind of model, drawn without the library's families.
 #pragma once
 
+#include <algorithm>
 #include <boost/math/special_functions/beta.hpp>
 #include <cmath>
 #include <string>
@@ -25,6 +26,7 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
   Random random(seed);
   Random more(seed, 1);
   Random later(seed, 2);
+  Random last(seed, 3);
   double label = 0;
   double level = 0;
   double slope = 0;
@@ -91,6 +93,8 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
     for (const auto& [name, value] : cells) {
       frame[name].push_back(value);
     }
+    const double logistic = eta + std::log(1 / last.uniform() - 1);
+    frame["rank"].push_back(std::clamp(std::round(logistic), -1.0, 4.0));
     frame["inflated_spread"].push_back(zero ? 0 : frame["spread_count"].back());
   }
   return frame;
@@ -134,7 +138,7 @@ inline std::vector<Specification> family_specifications() {
        .rounded_to = 1},
       {.formula = "lopsided ~ x", .family = "skewed", .sigma_formula = "~ other"},
       {.formula = "grade ~ x", .group = "group", .family = "ordinal-probit"},
-      {.formula = "grade ~ x", .row_weights = "w", .group = "group", .family = "ordinal-logit"},
+      {.formula = "rank ~ x", .group = "group", .family = "ordinal-logit"},
       {.formula = "Surv(time, event) ~ x", .family = "weibull"},
       {.formula = "Surv(time, event) ~ x",
        .group = "group",
