@@ -18,8 +18,11 @@
 #include "engine/sites/fixed_point.hpp"
 #include "engine/sites/guarded_site.hpp"
 #include "engine/sites/wire.hpp"
+#include "estimate/shapes/defaults.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
+#include "model/formula/random_term.hpp"
+#include "model/formula/shape_options.hpp"
 #include "python/bindings/sources.hpp"
 #include "python/command/study.hpp"
 
@@ -95,6 +98,12 @@ void deliver(FlowerFit& fit, const StudyFit& study,
   });
 }
 
+bool tries_shapes(const FlowerFit& fit) {
+  return shapes::with_default_choices(with_random_term_as_options(fit.arguments.specification),
+                                      fit.arguments.options, Sites::kRemote)
+             .shape == Shape::kAuto;
+}
+
 StudyFit start_session(const FlowerFit& fit, const NamedSites& sites, bool masked) {
   const Specification& specification = fit.arguments.specification;
   const Sites kind = masked ? Sites::kMasked : Sites::kRemote;
@@ -125,6 +134,10 @@ void bind_coordinator(nb::module_& module) {
       .def_prop_ro("check", [](const FlowerFit& self) { return self.arguments.check; })
       .def_prop_ro("specification",
                    [](const FlowerFit& self) { return to_wire(self.arguments.specification); })
+      .def_prop_ro(
+          "names_shapes",
+          [](const FlowerFit& self) { return self.arguments.options.shape == Shape::kAuto; })
+      .def_prop_ro("tries_shapes", &tries_shapes)
       .def("start", &start_session, "sites"_a, "masked"_a)
       .def(
           "schema_for",
@@ -177,6 +190,16 @@ CsvFormat parse_csv_format(const std::vector<std::pair<std::string, nb::bytes>>&
 void bind_site(nb::module_& module) {
   module.def("csv_flags", &csv_flags);
   module.def("parse_csv_format", &parse_csv_format, "given"_a);
+  module.attr("no_design") = kNoDesign;
+  module.def(
+      "without_shape",
+      [](const std::string& shape, const std::string& approved,
+         const std::vector<std::string>& columns) {
+        const auto written = from_wire<Specification>(approved);
+        return to_wire(without_shape(from_wire<Specification>(shape), written,
+                                     dot_columns_of(*make_plan(written, {}), columns)));
+      },
+      "shape"_a, "approved"_a, "columns"_a);
   nb::class_<SitePolicy>(module, "SitePolicy")
       .def(nb::init<>())
       .def_rw("columns", &SitePolicy::columns)
@@ -214,6 +237,15 @@ void bind_site(nb::module_& module) {
            [](GuardedSite& self, const HeldSource& held, const std::string& specification) {
              return withholding_cells(
                  [&] { return self.read(held.source, from_wire<Specification>(specification)); });
+           })
+      .def("for_shape",
+           [](GuardedSite& self, const std::string& shape) {
+             return withholding_cells(
+                 [&] { return self.for_shape(from_wire<Specification>(shape)); });
+           })
+      .def("suits",
+           [](GuardedSite& self, const std::string& schema) {
+             return withholding_cells([&] { return self.suits(from_wire<Schema>(schema)); });
            })
       .def("build",
            [](GuardedSite& self, const std::string& schema, const std::vector<UsualValues>& others,

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "cli/flags.hpp"
 #include "cli/terminal.hpp"
 #include "engine/sites/guarded_site.hpp"
+#include "engine/sites/wire.hpp"
 #include "estimate/session/withheld_products.hpp"
 #include "python/bindings/bindings.hpp"
 #include "python/bindings/observed.hpp"
@@ -70,10 +72,32 @@ auto withholding_cells(const auto& step) {
 template <typename Session>
 struct StudySession {
   Session session;
-  WithheldProducts products = {};
-  bool estimated = false;  // Whether the last round had such products.
+  std::map<std::string, WithheldProducts> products = {};  // By the design's terms.
+  bool estimated = false;                                 // Whether the last round had any.
 
-  Request request() const { return session.request().contents->tasks[0].requests[0]; }
+  // For each design of the round: its variant or nothing, its schema, a request, and its reply's
+  // size.
+  auto parts() const {
+    std::vector<std::tuple<std::string, std::string, nb::bytes, std::size_t>> all;
+    for (const auto round = session.request().contents; const Task& task : round->tasks) {
+      const std::string request = pack_numbers(encode(task.requests[0]));
+      all.emplace_back(task.terms->variant_text, task.terms->schema_text,
+                       nb::bytes(request.data(), request.size()), task.requests[0].reply_size());
+    }
+    return all;
+  }
+
+  void accept(std::vector<double> sums) {
+    estimated = false;
+    if (const engine::Request round = session.request(); sums.size() == round.answer_size()) {
+      for (std::span rest(sums); const Task& task : round.contents->tasks) {
+        const Request& request = task.requests[0];
+        estimated |= products[task.terms->variant_text + task.terms->schema_text].estimate(
+            request, std::exchange(rest, rest.subspan(request.reply_size())));
+      }
+    }
+    session.accept(sums);
+  }
 };
 using StudyFit = StudySession<engine::FitSession>;
 using StudyCheck = StudySession<engine::CheckSession>;
@@ -82,18 +106,11 @@ template <typename Study>
 nb::class_<Study> bind_session(nb::module_& module, const char* name) {
   return nb::class_<Study>(module, name)
       .def_prop_ro("done", [](const Study& self) { return self.session.done(); })
-      .def_prop_ro("reply_size", [](const Study& self) { return self.request().reply_size(); })
-      .def_prop_ro("schema",
-                   [](const Study& self) {
-                     return self.session.request().contents->tasks[0].terms->schema_text;
-                   })
-      .def("request", [](const Study& self) { return to_array(encode(self.request())); })
+      .def("parts", &Study::parts)
       .def("accept", [](Study& self, const View<double>& view) {
         std::vector<double> sums = to_vector(view);
         const LongCall call;
-        self.estimated = sums.size() == self.request().reply_size() &&
-                         self.products.estimate(self.request(), sums);
-        self.session.accept(sums);
+        self.accept(std::move(sums));
       });
 }
 

@@ -146,6 +146,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"approximate-errors",
        "the standard errors are approximate, because the sites withheld those of their sums that "
        "would describe few people, or mostly one"},
+      {"unchecked-errors",
+       "the standard errors assume that the rows of a group are independent within its class, and "
+       "the sites withheld the sums that would test that"},
       {"larger-sandwich-errors",
        "the sandwich errors are up to {ratio:.1f} times those printed, as when the rows of a group "
        "are not independent within its class; use {remedy}"},

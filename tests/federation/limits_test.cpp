@@ -117,9 +117,29 @@ TEST(Limits, ASiteSaysOnlyThatItsResponseIsARatingWhateverTheLimits) {
       cohort[row].y = row == 0 ? 1 : row < 40 ? 2 : row < 100 ? 3 : 4;
     }
     expected[LevelsLayout::kSitesWithScale] = expected[LevelsLayout::kSitesWithShortScale] = 1;
+    expected[LevelsLayout::kSitesWithFewLevels] = 1;
     expected[LevelsLayout::kHeaps] = 7.5 * (std::exp2(2.5) - 1);  // 39 rows are rounded up to 28%,
     expected[LevelsLayout::kHeaps + 1] = 7.5 * 7;                 // and 50 to 40%.
     EXPECT_EQ(Study({cohort}, limits).sums(levels), expected);
+  }
+}
+
+// One person's value is no heap, however far out it is, and a heap's value and size never leave.
+TEST(Limits, ASiteSaysOnlyWhichKindOfHeapItsResponseHas) {
+  using Flags = std::vector<double>;
+  for (const Limits limits : {Limits::kNone, Limits::kAtEachSite, Limits::kOnTotals}) {
+    const auto flags_with = [limits](const auto& change) {
+      Cohort cohort = two_clear_classes(2500, 1);
+      for (Row& row : cohort) {
+        row.y = change(row);
+      }
+      return Study({cohort}, limits).sums({.kind = QueryKind::kEnds, .settings = {0}});
+    };
+    EXPECT_EQ(flags_with([](Row row) { return row.id == 7 ? 12.345 : row.y; }), (Flags{0, 0, 0}));
+    EXPECT_EQ(flags_with([](Row row) { return std::max(row.y, 0.0); }), (Flags{1, 0, 0}));
+    EXPECT_EQ(flags_with([](Row row) { return row.x > 1 ? 0 : row.y; }), (Flags{0, 1, 0}));
+    EXPECT_EQ(flags_with([](Row row) { return std::min(row.y, 6.25); }), (Flags{0, 0, 1}));
+    EXPECT_EQ(flags_with([](Row row) { return row.x > 1 ? 4 : row.y; }), (Flags{0, 0, 0}));
   }
 }
 

@@ -39,6 +39,8 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       return Query{.kind = kind};
     case QueryKind::kLevels:
       return Query{.kind = kind, .settings = {0, 1}};
+    case QueryKind::kEnds:
+      return Query{.kind = kind, .settings = {0}};
     case QueryKind::kGram:
       return Query{.kind = kind, .indices = {1, 0, 0, 0}};
     case QueryKind::kPolynomial:
@@ -159,7 +161,7 @@ TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
               std::vector<std::size_t>());
   }
   // These two send no sum over the rows, whatever the limits.
-  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLevels);
+  EXPECT_EQ(read_without_limits > 0, kind != QueryKind::kLevels && kind != QueryKind::kEnds);
 }
 
 // Or withholding everything would pass.

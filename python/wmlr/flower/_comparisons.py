@@ -166,7 +166,7 @@ def compare_matrices(totals: Numbers, described_widths: str) -> tuple[bool, byte
     least = np.concatenate(
         [np.linalg.eigvalsh(_matrices(totals, widths, places))[:, 0] for places in groups]
     )
-    return bool(least.min() >= 0), signs_of(least)
+    return bool(least.min() >= 0), signs_of(np.asarray(least, np.float64))
 
 
 def unblind_matrices(key: bytes, subject: bytes, signs: Numbers, widths: Sequence[int]) -> Numbers:

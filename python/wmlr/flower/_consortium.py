@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -17,6 +17,7 @@ from wmlr.flower._comparisons import compare_matrices, forward_notes, signs_of
 from wmlr.flower._protocol import (
     CELLS_ROUND,
     LEVERAGE_ROUND,
+    SHAPES_ROUND,
     Answer,
     Numbers,
     Question,
@@ -25,6 +26,7 @@ from wmlr.flower._protocol import (
 )
 from wmlr.flower._roster import Roster, fingerprint_of
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
+from wmlr.flower._shapes import Part, Terms, about, with_shapes
 
 NamedDescriptions = list[tuple[str, str]]
 Agree = Callable[[NamedDescriptions], str]  # It gives the schema, and needs no counts.
@@ -45,14 +47,19 @@ def rounds_of(session: Session) -> Iterator[int]:
 
 
 class Consortium:
-    def __init__(self, rounds: Rounds, roster: Roster | None, header: Header) -> None:
+    def __init__(
+        self, rounds: Rounds, roster: Roster | None, header: Header, shapes: bool = False
+    ) -> None:
         self.rounds = rounds
-        self.opening = Question(header.fit, 1, header.specification, roster=fingerprint_of(roster))
+        specification = with_shapes(header.specification, shapes)
+        self.opening = Question(header.fit, 1, specification, roster=fingerprint_of(roster))
         self.masked = roster is not None
         self._roster = roster
         self._fingerprints = header.fingerprints
         self._notes: dict[str, bytes] = {}
-        self._judged_schema = ""  # The last whose leverage has passed.
+        # The designs that have been judged. One that has failed has a number for each of its sums.
+        self._judged: dict[Terms, float | None] = {}
+        self._against_designs: Counter[tuple[str, str]] = Counter()  # Why, as in the next.
         self._withheld: Counter[tuple[str, str]] = Counter()  # By who withheld, and why.
 
     def describe(self, agree: Agree) -> NamedDescriptions:
@@ -110,46 +117,74 @@ class Consortium:
         named = [(site, answer.description) for site, answer in answers.items()]
         return share_levels(named, self._roster) if self._roster else named
 
-    def finish(self, session: Session, question: Callable[[], tuple[str, bytes]]) -> None:
-        """`question` gives the schema and the request of the session's next round."""
+    def finish(self, session: Session, parts: Callable[[], Sequence[Part]]) -> None:
+        """`parts` gives those of the session's next round."""
         for number in rounds_of(session):
-            session.accept(self.sums(number, *question(), session.reply_size))
+            session.accept(self.sums(number, parts()))
 
-    def sums(self, number: int, schema: str, request: bytes, size: int) -> Numbers:
-        """A total is NaN if any site has withheld its sum."""
-        if self._roster and request and schema != self._judged_schema:
-            self._judge_leverage(schema)
-        answers = self._ask(replace(self.opening, round=number, schema=schema, request=request))
-        self._count_reasons(answers)
-        return self._add(answers, size)
+    def sums(self, number: int, parts: Sequence[Part]) -> Numbers:
+        """End to end. A total is NaN if any site has withheld its sum."""
+        new = [part.terms for part in parts if part.request and part.terms not in self._judged]
+        self._judge_designs(list(dict.fromkeys(new)))
+        failed = [self._judged.get(part.terms) for part in parts]
+        sums = np.repeat([each or 0.0 for each in failed], [part.size for part in parts])
+        if asked := [part for part in parts if self._judged.get(part.terms) is None]:
+            answers = self._ask(about(replace(self.opening, round=number), asked))
+            sums[sums == 0] = self._add(answers, sum(part.size for part in asked))
+            firsts = sums[np.cumsum([0, *(part.size for part in parts[:-1])])]
+            # Without masks, a design that singles out a person fails at its first sum.
+            lost = any(
+                part.terms in new and np.isnan(first)
+                for part, first in zip(parts, firsts, strict=True)
+            )
+            self._count_reasons(answers, self._against_designs if lost else self._withheld)
+        return sums
 
-    def _judge_leverage(self, schema: str) -> None:
-        """Before any sum over these terms, since even two means can differ by one person."""
-        question = replace(self.opening, round=LEVERAGE_ROUND, schema=schema, margins=True)
+    def _judge_designs(self, new: Sequence[Terms]) -> None:
+        """Before any sum over their terms, since even two means can differ by one person."""
+        if shapes := [Part(terms) for terms in new if terms.variant]:
+            answers = self._ask_each(about(replace(self.opening, round=SHAPES_ROUND), shapes))
+            self._count_reasons(answers, self._against_designs)
+            verdicts = self._add(answers, 2 * len(shapes)).reshape(-1, 2) > 0.5
+            for part, (unsuited, refused) in zip(shapes, verdicts, strict=True):
+                if unsuited or refused:
+                    self._judged[part.terms] = _core.no_design if unsuited else np.nan
+        for terms in new:
+            if terms not in self._judged:
+                passes = not self._roster or self._passes_leverage(terms)
+                if not (passes or terms.variant):
+                    raise FitError("the sites withheld every sum")
+                self._judged[terms] = None if passes else np.nan
+
+    def _passes_leverage(self, terms: Terms) -> bool:
+        question = about(replace(self.opening, round=LEVERAGE_ROUND, margins=True), [Part(terms)])
         outline = self._total_margins(question)
         question = replace(question, request=pack(outline))
         answers = self._ask_each(question)
         widths = answers[self.rounds.sites[0]].description
         passes, signs = compare_matrices(self._add(answers, _size_of(answers)), widths)
         if not passes:
-            self._count_reasons(self._ask_each(replace(question, margins=False, signs=signs)))
-            raise FitError("the sites withheld every sum")
-        self._judged_schema = schema
+            answers = self._ask_each(replace(question, margins=False, signs=signs))
+            self._count_reasons(answers, self._against_designs)
+        return passes
 
-    def _count_reasons(self, answers: Mapping[str, Answer]) -> None:
+    def _count_reasons(
+        self, answers: Mapping[str, Answer], tally: Counter[tuple[str, str]]
+    ) -> None:
         reasons = {site: Counter(_reasons(answer)) for site, answer in answers.items()}
         if self._roster:  # Every site gives the reasons that lie in the totals.
             common = reasons[self.rounds.sites[0]]
             for own in reasons.values():
                 common = common & own
             reasons = {site: own - common for site, own in reasons.items()}
-            self._withheld.update({(_ALL_SITES, why): times for why, times in common.items()})
+            tally.update({(_ALL_SITES, why): times for why, times in common.items()})
         for site, own in reasons.items():
-            self._withheld.update({(f"site {site}", why): times for why, times in own.items()})
+            tally.update({(f"site {site}", why): times for why, times in own.items()})
 
     def why_withheld(self, remedy: str = _OTHER_MODEL) -> list[str]:
         """The commonest reasons so far, each with its site, and then what may help."""
-        lines = [f"{who}: {why}" for (who, why), _ in self._withheld.most_common(_MOST_REASONS)]
+        reasons = [*self._against_designs.most_common(), *self._withheld.most_common()]
+        lines = [f"{who}: {why}" for (who, why), _ in reasons[:_MOST_REASONS]]
         remedies = ", ".join(filter(None, ["" if self.masked else "masks", remedy]))
         advice = "site's operator is shown the line of any person who makes up most of a sum"
         advice = f"try {remedies}. A {advice}" if remedies else f"a {advice}"

@@ -12,6 +12,7 @@ from wmlr.flower._protocol import pack, unpack
 from wmlr.flower._questions import pooled_check
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import Rounds, Route, SiteError
+from wmlr.flower._shapes import parts_of
 
 
 def open_checkpoint(fit: _core.FlowerFit, sites: list[str]) -> Checkpoint:
@@ -23,7 +24,9 @@ def open_checkpoint(fit: _core.FlowerFit, sites: list[str]) -> Checkpoint:
 def run_fit(
     fit: _core.FlowerFit, route: Route, roster: Roster | None, checkpoint: Checkpoint
 ) -> None:
-    sites = Consortium(Rounds(route, fit.deadline, fit.quiet), roster, checkpoint.header)
+    sites = Consortium(
+        Rounds(route, fit.deadline, fit.quiet), roster, checkpoint.header, fit.tries_shapes
+    )
     try:
         session = fit.start(sites.describe(fit.schema_for), sites.masked)
         with sites.giving_reasons(FitError):
@@ -54,8 +57,8 @@ def _solve(
     unannounced = fit.resume and not fit.quiet
     for number in rounds_of(session):
         fit.show_progress(session)
-        schema, request = session.schema, pack(session.request())
-        asked = schema.encode() + request
+        parts = parts_of(session)
+        asked = b"".join("".join(part.terms).encode() + part.request for part in parts)
         if (recorded := checkpoint.replay(asked)) is not None:
             session.accept(unpack(recorded))
             continue
@@ -63,7 +66,7 @@ def _solve(
             unannounced = False
             _announce_resumption(number, checkpoint.unused_rounds)
         with _discarding(checkpoint, FitError):
-            sums = sites.sums(number, schema, request, session.reply_size)
+            sums = sites.sums(number, parts)
         with _discarding(checkpoint, Error):
             session.accept(sums)
             if session.done:  # A site's nonsense must fail this round, and not the saving.

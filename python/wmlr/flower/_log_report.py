@@ -29,8 +29,20 @@ def _model(specification: str) -> list[tuple[str, object]]:
     except (ValueError, AttributeError):
         return [("question", "malformed")]
     return [
-        (name.replace("_", " "), value) for name, value in members if value and value != "global"
+        (name.replace("_", " "), value)
+        for name, value in members
+        if (value or type(value) is float) and value != "global"
     ]
+
+
+def _shapes(entry: Entry) -> Iterator[str]:
+    """What each design of a question adds to the model as written."""
+    written = _model(entry["specification"]) if "shapes" in entry else []
+    for variant, *_ in json.loads(entry.get("shapes", "[]")):
+        if variant:
+            yield ", ".join(
+                f"{name} {value}" for name, value in _model(variant) if (name, value) not in written
+            )
 
 
 def _what_left(entries: list[Entry], roster: str) -> Iterator[tuple[str, str]]:
@@ -42,6 +54,8 @@ def _what_left(entries: list[Entry], roster: str) -> Iterator[tuple[str, str]]:
         )
     described = (entry["description"] for entry in answered if "description" in entry)
     yield from dict.fromkeys(line for fields in described for line in _described(fields, roster))
+    for shape in dict.fromkeys(shape for entry in answered for shape in _shapes(entry)):
+        yield "shape tried", shape
     if summed := [entry for entry in answered if "sums" in entry]:
         numbers = sum(entry["sums"]["count"] for entry in summed)
         yield "sums", f"{numbers:,} numbers in {len(summed):,} answer{'s' * (len(summed) > 1)}"

@@ -36,7 +36,8 @@ _DIGEST = 32
 def _subject(roster: Roster, question: Question) -> bytes:
     """A digest of all that every site is asked alike. Masks cancel only if it is the same."""
     texts = roster.fingerprint, question.fit, str(question.round), str(question.margins)
-    parts = [text.encode() for text in (*texts, question.specification, question.schema)]
+    parts = [text.encode() for text in (*texts, question.specification)]
+    parts += [question.schema.encode(), question.shapes.encode()]
     digests = [hashlib.sha256(part).digest() for part in (*parts, question.request, question.signs)]
     return hashlib.sha256(b"".join(digests)).digest()
 

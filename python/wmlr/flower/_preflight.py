@@ -9,14 +9,15 @@ from wmlr._errors import FitError, InputError
 from wmlr.flower._checkpoint import Header
 from wmlr.flower._console import say
 from wmlr.flower._consortium import WITHOUT_SANDWICH, Consortium
-from wmlr.flower._protocol import Answer, pack
+from wmlr.flower._protocol import Answer
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
+from wmlr.flower._shapes import Part, parts_of
 
 
 def preflight(fit: _core.FlowerFit, rounds: Rounds, roster: Roster | None) -> int:
     """Prints a line for each problem or ready site, and gives the exit status."""
-    sites = Consortium(rounds, roster, Header(fit.specification))
+    sites = Consortium(rounds, roster, Header(fit.specification), fit.tries_shapes)
     outcomes = dict(sorted(rounds.outcomes(1, dict.fromkeys(rounds.sites, sites.opening))))
     described = [site for site, answer in outcomes.items() if isinstance(answer, Answer)]
     together = f"{', '.join(described)} together"
@@ -62,10 +63,10 @@ def _find_problems(
 
 
 def _rehearse(fit: _core.FlowerFit, sites: Consortium, session: _core.StudyFit) -> None:
-    def question() -> tuple[str, bytes]:
+    def parts() -> list[Part]:
         fit.show_progress(session)
-        return session.schema, pack(session.request())
+        return parts_of(session)
 
-    sites.finish(session, question)
+    sites.finish(session, parts)
     if session.lacks_sandwich:
         say("warning", f"the fit will have no standard errors; {WITHOUT_SANDWICH}")

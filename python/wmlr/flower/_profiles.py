@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from wmlr import _core
 from wmlr._errors import InputError
+from wmlr.flower._shapes import SHAPE
 
 COLUMNS = "profile"  # A member of the specification.
 DESCRIBED = "profiled"  # A member of the description.
@@ -23,11 +24,12 @@ def split_columns(specification: str) -> tuple[str, list[str]]:
     try:
         members = json.loads(specification)
         columns = members.pop(COLUMNS, [])
+        shapes = members.pop(SHAPE, None)
     except (ValueError, AttributeError, TypeError):
         raise InputError("the message is malformed") from None
     if not (isinstance(columns, list) and all(isinstance(name, str) for name in columns)):
         raise InputError("the message is malformed")
-    return (json.dumps(members) if columns else specification), columns
+    return (json.dumps(members) if columns or shapes else specification), columns
 
 
 def pack_question(model: _core.StudyModel, request: str) -> str:

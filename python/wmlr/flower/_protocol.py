@@ -12,6 +12,7 @@ from wmlr._errors import InputError
 VERSION = 3
 CELLS_ROUND = 0
 LEVERAGE_ROUND = -1
+SHAPES_ROUND = -2
 LARGEST_PAYLOAD = 1 << 30
 LARGEST_MESSAGE = LARGEST_PAYLOAD + (1 << 26)
 
@@ -74,6 +75,9 @@ class Question(_Content):
     and then, with the signs of the margins' totals, for the sums that pass. See _comparisons.py.
     LEVERAGE_ROUND is asked likewise, and its request is the total of an exchange before those two.
     Its margins are matrices, whose widths are in the answer's description.
+
+    A fit that chooses a shape asks about several designs at once, and SHAPES_ROUND comes before the
+    first sum of each. See _shapes.py.
     """
 
     fit: str  # Random. It salts the site's digests.
@@ -88,6 +92,7 @@ class Question(_Content):
     signs: bytes = b""
     # A site that refuses the fit sends so many margins of 0, and the others' cells can be judged.
     blanks: int = 0
+    shapes: str = ""  # In place of the schema, unless the model as written is all that is asked of.
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from wmlr._errors import FitError, InputError
 from wmlr.flower._checkpoint import Header
 from wmlr.flower._consortium import Consortium
 from wmlr.flower._profiles import DESCRIBED, pack_question, with_columns
-from wmlr.flower._protocol import pack
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import Rounds, SiteError
+from wmlr.flower._shapes import Part, Terms, parts_of
 
 
 def pooled_check(
@@ -19,7 +19,7 @@ def pooled_check(
     sites = Consortium(rounds, roster, Header(model.specification))
     session = model.start_check(sites.describe(model.schema_for))
     with sites.giving_reasons(InputError, FitError):
-        sites.finish(session, lambda: (model.schema, pack(session.request())))
+        sites.finish(session, lambda: parts_of(session))
     return session
 
 
@@ -36,6 +36,10 @@ def pooled_profile(
         except (ValueError, LookupError, TypeError):
             raise SiteError(site, 1, "the message is malformed") from None
     session = profile.start(described)
+
+    def parts() -> list[Part]:
+        return [Part(Terms("", pack_question(model, session.request())), b"", session.reply_size)]
+
     with sites.giving_reasons(InputError, remedy=""):
-        sites.finish(session, lambda: (pack_question(model, session.request()), b""))
+        sites.finish(session, parts)
     return session

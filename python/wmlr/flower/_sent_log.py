@@ -78,6 +78,8 @@ class SentLog:
         if question:
             entry |= {"fit": question.fit, "round": question.round, "roster": question.roster}
             entry["specification"] = question.specification
+            if question.shapes:
+                entry["shapes"] = question.shapes
         if answer.refusal:
             entry["refusal"] = answer.refusal
         if answer.withheld:

@@ -4,9 +4,8 @@ import hashlib
 import hmac
 import json
 import traceback
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
@@ -20,13 +19,14 @@ from wmlr.flower._profiles import DESCRIBED, split_columns, unpack_question
 from wmlr.flower._protocol import (
     CELLS_ROUND,
     LEVERAGE_ROUND,
+    SHAPES_ROUND,
     Answer,
     Numbers,
     Question,
     pack,
-    unpack,
 )
 from wmlr.flower._sent_log import Basis, SentLog
+from wmlr.flower._shapes import MOST_DESIGNS, Terms, allows_shapes, requests_in, terms_in
 from wmlr.flower._site_settings import SiteSettings
 
 Outcome = tuple[Answer, Basis | None]
@@ -46,9 +46,9 @@ class Site:
             place = roster.place_of(mask_key(key).public_key().public_bytes_raw())
             settings.policy.join_pool(roster.min_people, len(roster.keys), place)
         self._log = SentLog(settings.folder, settings.max_rounds)
-        self._rows = _core.GuardedSite(settings.policy, settings.threads)
-        # The fit, specification and fingerprint of the rows at hand, and then their schema.
-        self._held: tuple[str, ...] = ()
+        self._table: _core.GuardedSite | None = None  # It has read the rows, and built nothing.
+        self._held: tuple[str, ...] = ()  # The fit, specification and fingerprint of those rows.
+        self._designs: dict[Terms, _core.GuardedSite] = {}  # Of those rows, the oldest first.
         self._profile: tuple[str, _core.GuardedProfile] | None = None  # With its model.
 
     def respond(self, message: bytes) -> bytes:
@@ -85,21 +85,22 @@ class Site:
             return self._describe(question)
         if question.round == CELLS_ROUND:
             return self._judge_cells(question)
+        if question.round == SHAPES_ROUND:
+            return self._admit_shapes(question)
         if split_columns(question.specification)[1]:
             model, wanted = unpack_question(question.schema)
-            self._build(replace(question, schema=model.schema))  # So a model's limits hold too.
+            self._design(question, Terms("", model.schema))  # So a model's limits hold too.
             profile = self._classified(question, model)
-            return self._sum(
-                question, partial(profile.margins, wanted), partial(profile.reply, wanted)
-            )
-        self._build(question)
+            return self._sum(question, [(profile, wanted)])
+        terms = terms_in(question)
         if self._masks and question.round == LEVERAGE_ROUND:
-            return self._judge_leverage(self._masks, question)
-        rows, request = self._rows, unpack(question.request)
-        return self._sum(question, partial(rows.margins, request), partial(rows.reply, request))
+            return self._judge_leverage(self._masks, question, self._design(question, terms[0]))
+        self._designs = {each: rows for each, rows in self._designs.items() if each in terms}
+        designs = [self._design(question, each) for each in terms]
+        return self._sum(question, list(zip(designs, requests_in(question), strict=True)))
 
     def _describe(self, question: Question) -> Outcome:
-        found, fingerprint = self._read(question)
+        _, found, fingerprint = self._read(question)
         fields = json.loads(found.description)
         fields["site"] = ""
         if split_columns(question.specification)[1]:
@@ -121,19 +122,20 @@ class Site:
         return Answer(1, json.dumps(fields), fingerprint, hidden, notes=notes), Basis(rows)
 
     def _judge_cells(self, question: Question) -> Outcome:
+        terms = Terms("", question.schema)
         if not (self._masks and question.notes):  # Only the site's own limits can be judged.
-            self._build(question, alone=True)
+            self._design(question, terms, alone=True)
             return Answer(CELLS_ROUND), None
         try:
-            self._build(question)
+            rows = self._design(question, terms)
         except InputError as error:
             if isinstance(error, _ChangedDataError) or question.blanks <= 0 or not question.margins:
                 raise
             hidden = self._masks.hide_blanks(question)
             return Answer(CELLS_ROUND, sums=hidden), Basis(np.zeros(question.blanks))
         if question.margins:
-            return self._send_margins(self._masks.hide_margins, question, self._rows.cell_margins())
-        schema, counts, objections, details = self._rows.judge_cells(self._masks.signs(question))
+            return self._send_margins(self._masks.hide_margins, question, rows.cell_margins())
+        schema, counts, objections, details = rows.judge_cells(self._masks.signs(question))
         if details:
             say("not sent", f"among the small cells is {', '.join(details)}")
         if question.blanks:  # The levels in use might then be those of this site alone.
@@ -142,32 +144,49 @@ class Site:
         answer = Answer(CELLS_ROUND, schema, sums=hidden, withheld="\n".join(objections))
         return answer, Basis(counts)
 
-    def _judge_leverage(self, masks: Masks, question: Question) -> Outcome:
+    def _admit_shapes(self, question: Question) -> Outcome:
+        verdicts, reasons = [], []
+        for terms in terms_in(question):
+            suits = self._unbuilt(question, terms.variant).suits(terms.schema)
+            refuses = False
+            try:
+                if suits:
+                    self._design(question, terms)
+            except InputError as error:
+                refuses = True
+                reasons.append(str(error))
+            verdicts += [not suits, refuses]
+        sums = np.array(verdicts, float)
+        packed = self._masks.hide(question, sums) if self._masks else pack(sums)
+        return Answer(SHAPES_ROUND, sums=packed, withheld="\n".join(reasons)), Basis(sums)
+
+    def _judge_leverage(self, masks: Masks, question: Question, rows: _core.GuardedSite) -> Outcome:
         if not question.request:
-            moments, counts = self._rows.outline()
+            moments, counts = rows.outline()
             answer = Answer(LEVERAGE_ROUND, sums=masks.hide_outline(question, moments, counts))
             return answer, Basis(np.concatenate([moments, counts]))
         outline = masks.total_outline(question)
-        widths = self._rows.leverage_widths(outline)
+        widths = rows.leverage_widths(outline)
         if not question.margins:
             signs = masks.signs_of_matrices(question, widths)
-            return self._send(question, self._rows.judge_leverage(outline, signs))
-        margins = self._rows.leverage_margins(outline)
+            return self._send(question, [rows.judge_leverage(outline, signs)])
+        margins = rows.leverage_margins(outline)
         hidden = masks.hide_matrices(question, margins, widths)
         described = " ".join(map(str, sorted(widths)))
         return Answer(LEVERAGE_ROUND, described, sums=hidden), Basis(margins)
 
-    def _sum(
-        self,
-        question: Question,
-        margins: Callable[[], Numbers],
-        reply: Callable[[Numbers], _core.GuardedReply],
-    ) -> Outcome:
+    def _sum(self, question: Question, parts: Sequence[tuple[Any, Any]]) -> Outcome:
+        """Each part is a design with its request, or a profile with its own."""
         if not self._masks:
-            return self._send(question, reply(np.zeros(0)))
+            return self._send(question, [rows.reply(asked, np.zeros(0)) for rows, asked in parts])
+        margins = [rows.margins(asked) for rows, asked in parts]
         if question.margins:
-            return self._send_margins(self._masks.hide_margins, question, margins())
-        return self._send(question, reply(self._masks.signs(question)))
+            return self._send_margins(self._masks.hide_margins, question, np.concatenate(margins))
+        signs = np.split(
+            self._masks.signs(question), np.cumsum([len(each) for each in margins])[:-1]
+        )
+        replies = [rows.reply(asked, own) for (rows, asked), own in zip(parts, signs, strict=True)]
+        return self._send(question, replies)
 
     @staticmethod
     def _send_margins(
@@ -175,27 +194,44 @@ class Site:
     ) -> Outcome:
         return Answer(question.round, sums=hide(question, margins)), Basis(margins)
 
-    def _send(self, question: Question, reply: _core.GuardedReply) -> Outcome:
-        for detail in reply.for_operator:
-            say("not sent", detail)
-        sums = reply.sums()
+    def _send(self, question: Question, replies: Sequence[_core.GuardedReply]) -> Outcome:
+        for reply in replies:
+            for detail in reply.for_operator:
+                say("not sent", detail)
+        sums = np.concatenate([reply.sums() for reply in replies])
         packed = self._masks.hide(question, sums) if self._masks else pack(sums)
-        answer = Answer(question.round, sums=packed, withheld="\n".join(reply.withheld))
-        return answer, Basis(sums, reply.fewest_people)
+        withheld = "\n".join(reason for reply in replies for reason in reply.withheld)
+        answer = Answer(question.round, sums=packed, withheld=withheld)
+        return answer, Basis(sums, min(reply.fewest_people for reply in replies))
 
-    def _build(self, question: Question, alone: bool = False) -> None:
-        wanted = (question.fit, question.specification, question.fingerprint)
-        if self._held == (*wanted, question.schema):
-            return
+    def _holds_rows_of(self, question: Question) -> bool:
+        return self._held == (question.fit, question.specification, question.fingerprint)
+
+    def _unbuilt(self, question: Question, variant: str) -> _core.GuardedSite:
+        """Without shapes it is the table itself, whose rows its one design then takes."""
+        table = self._table
+        if table is None or not self._holds_rows_of(question):
+            table, _, fingerprint = self._read(question)
+            if fingerprint != question.fingerprint:
+                raise _ChangedDataError("its data has changed since the fit began")
+        if allows_shapes(question.specification):
+            return table.for_shape(variant or split_columns(question.specification)[0])
+        if variant:
+            raise InputError("the message is malformed")
+        self._table = None
+        return table
+
+    def _design(self, question: Question, terms: Terms, alone: bool = False) -> _core.GuardedSite:
+        if self._holds_rows_of(question) and terms in self._designs:
+            return self._designs[terms]
         masks = None if alone else self._masks
         others = masks.notes.open(question.fit, question.notes)[1] if masks else []
-        if self._held != wanted and self._read(question)[1] != question.fingerprint:
-            raise _ChangedDataError("its data has changed since the fit began")
-        self._held = ()
+        rows = self._unbuilt(question, terms.variant)
         usual_values = [values.tolist() for values in others if len(values)]
-        self._rows.build(question.schema, usual_values, self._settings.folder / "design")
+        rows.build(terms.schema, usual_values, self._settings.folder / "design")
         if masks is self._masks:  # Or else it has other cells than the other sites.
-            self._held = (*wanted, question.schema)
+            self._designs = dict([*self._designs.items(), (terms, rows)][-MOST_DESIGNS:])
+        return rows
 
     def _source(self) -> _core.Source:
         return _core.Source.file(self._settings.data, self._settings.csv_format)
@@ -213,12 +249,13 @@ class Site:
             self._profile = model.to_json(), profile
         return self._profile[1]
 
-    def _read(self, question: Question) -> tuple[_core.Introduction, str]:
-        self._held, self._profile = (), None
-        found = self._rows.read(self._source(), split_columns(question.specification)[0])
+    def _read(self, question: Question) -> tuple[_core.GuardedSite, _core.Introduction, str]:
+        self._held, self._table, self._designs, self._profile = (), None, {}, None
+        table = _core.GuardedSite(self._settings.policy, self._settings.threads)
+        found = table.read(self._source(), split_columns(question.specification)[0])
         say("fit", json.loads(question.specification)["formula"])
         # Keyed, so that the coordinator cannot test a guess of the data against it.
         text = f"{question.fit} {found.fingerprint}".encode()
         fingerprint = hmac.digest(self._secret, text, "sha256").hex()
-        self._held = (question.fit, question.specification, fingerprint)
-        return found, fingerprint
+        self._held, self._table = (question.fit, question.specification, fingerprint), table
+        return table, found, fingerprint

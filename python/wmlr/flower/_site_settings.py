@@ -143,7 +143,7 @@ class SiteSettings:
         return cls(
             data=arguments.data.absolute(),
             csv_format=_core.parse_csv_format(arguments.csv or []),
-            consent=Consent(models, arguments.expires, roster),
+            consent=Consent(models, arguments.expires, roster, arguments.columns),
             policy=_policy(arguments, roster),
             max_rounds=arguments.max_rounds,
             threads=arguments.threads,

@@ -1,7 +1,6 @@
 #include "analyse/sessions/site.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "analyse/sessions/resample.hpp"
@@ -165,7 +164,7 @@ std::vector<double> Site::answer(const Request& request) {
     const std::vector<double> part = rows.design ? rows.design->sum(asked)
                                      : rows.arguments
                                          ? rows.arguments->sum(asked)
-                                         : std::vector<double>(asked.reply_size(), NAN);
+                                         : std::vector<double>(asked.reply_size(), kNoDesign);
     sums.insert(sums.end(), part.begin(), part.end());
   }
   return sums;

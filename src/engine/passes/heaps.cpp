@@ -1,8 +1,12 @@
 #include "engine/passes/heaps.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <map>
+
+#include "engine/passes/values.hpp"
 
 namespace wmlr {
 namespace {
@@ -41,6 +45,54 @@ void sum_heaps(const Query& query, const Block& block, Workspace& workspace, dou
   }
 }
 
+struct Tie {
+  double weight = 0;
+  std::size_t rows = 0;
+};
+
+// The pooled rows need more of a lead over any value that is merely popular. A site has fewer rows
+// to judge by, and had better name a heap that is none than miss one.
+constexpr double kTimesPopular = 1.5;
+
+void sum_ends(const Query& query, const Block& block, Workspace& workspace, double* sums) {
+  std::map<double, Tie> ties;
+  double total = 0;
+  for (Chunk chunk(block, Chunk::Length::kShort, workspace); chunk.advance();) {
+    for (std::size_t row = 0; row < chunk.rows().count; ++row) {
+      Tie& tie = ties[*chunk.rows().at(row, block.dimensions.column(Outcome::kResponse))];
+      tie.weight += chunk.weights()[row];
+      tie.rows += chunk.weights()[row] > 0 ? 1 : 0;
+      total += chunk.weights()[row];
+    }
+  }
+  std::array<double, EndsLayout::kSize> heaviest{};
+  double needed = query.settings[0] * total;
+  for (double below = 0; const auto& [value, tie] : ties) {
+    const bool is_floor = below <= (1 - kNearlyAll) * tie.weight;
+    below += tie.weight;
+    const bool is_ceiling = total - below <= (1 - kNearlyAll) * tie.weight;
+    if (tie.rows < 2) {
+      continue;
+    }
+    if (value != 0 && !is_floor && !is_ceiling) {
+      needed = std::max(needed, kTimesPopular * tie.weight);
+      continue;
+    }
+    double& heap = heaviest[value != 0 || is_ceiling ? EndsLayout::kOtherEnd
+                            : is_floor               ? EndsLayout::kZerosAtFloor
+                                                     : EndsLayout::kZerosBetween];
+    heap = std::max(heap, tie.weight);
+  }
+  for (std::size_t place = 0; place < heaviest.size(); ++place) {
+    sums[place] += heaviest[place] > needed ? 1 : 0;
+  }
+}
+
+// The number of blocks would tell of the site's size.
+void blur_ends(std::span<const double> exact, bool /*hid*/, std::span<double> sums) {
+  std::ranges::transform(exact, sums.begin(), [](double blocks) { return std::min(blocks, 1.0); });
+}
+
 }  // namespace
 
 // Without a majority the vote gives some other number, which seldom belongs to the same bucket.
@@ -67,5 +119,12 @@ const Pass kHeapsPass = {[](const Query& query, const Dimensions&) {
                                                          : 1 + 2 * query.settings.size();
                          },
                          sum_heaps, nullptr};
+
+const Pass kEndsPass = {
+    [](const Query&, const Dimensions&) {
+      return ListSizes{0, 0, 0, 1};
+    },
+    [](const Query&, const Dimensions&) { return EndsLayout::kSize; }, sum_ends,
+    [](const Query&, const Dimensions&) { return Disclosure{.blur = blur_ends}; }};
 
 }  // namespace wmlr

@@ -22,4 +22,14 @@ extern const Pass kHeapsPass;
 // From a reply without settings. Some may be held by only a few rows.
 std::vector<double> heaped_values(std::span<const double> sums);
 
+// What another organisation's site says instead: whether some block of its rows has a heap, as 1 or
+// 0 for each of these places. The one setting is the share of the rows that a heap must exceed.
+struct EndsLayout {
+  static constexpr std::size_t kZerosAtFloor = 0;
+  static constexpr std::size_t kZerosBetween = 1;
+  static constexpr std::size_t kOtherEnd = 2;  // A floor that is not 0, or a ceiling.
+  static constexpr std::size_t kSize = 3;
+};
+extern const Pass kEndsPass;
+
 }  // namespace wmlr

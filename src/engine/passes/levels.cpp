@@ -112,6 +112,7 @@ Disclosure disclosure_of_levels(const Query& query, const Dimensions& /*dimensio
     sums[LevelsLayout::kSitesWithScale] = own.scale ? 1 : 0;
     sums[LevelsLayout::kSitesWithOddStep] = own.has_odd_step ? 1 : 0;
     sums[LevelsLayout::kSitesWithLongScale] = own.is_long ? 1 : 0;
+    sums[LevelsLayout::kSitesWithFewLevels] = own.is_few ? 1 : 0;
     std::ranges::copy(own.heaps, &sums[LevelsLayout::kHeaps]);
   }};
 }

@@ -14,17 +14,18 @@
 namespace wmlr {
 
 // The reply to kLevels. The bins would show single rows, so another organisation's site sends them
-// as 0. It says only whether its own rows have a short scale, any scale, an odd step, or a scale
-// that is plainly not short. It also gives a rough bound on the heap at each end: the rows there,
-// less those that a heap needs. All the rows can have a heap only if the total of that is not
-// negative.
+// as 0. It says only whether its own rows have a short scale, any scale, an odd step, few levels,
+// or a scale that is plainly not short. It also gives a rough bound on the heap at each end: the
+// rows there, less those that a heap needs. All the rows can have a heap only if the total of that
+// is not negative.
 struct LevelsLayout {
   static constexpr std::size_t kSitesWithShortScale = 0;
   static constexpr std::size_t kSitesWithScale = 1;
   static constexpr std::size_t kSitesWithOddStep = 2;
   static constexpr std::size_t kSitesWithLongScale = 3;
   static constexpr std::size_t kHeaps = 4;  // At the lower end, and then the upper.
-  static constexpr std::size_t kFirstBin = 6;
+  static constexpr std::size_t kSitesWithFewLevels = 6;
+  static constexpr std::size_t kFirstBin = 7;
   static constexpr std::size_t kBins = 513;  // The last is for the mean itself.
   static constexpr std::size_t kSize = kFirstBin + 3 * kBins;
 };

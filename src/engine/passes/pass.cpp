@@ -33,7 +33,7 @@ const Pass& pass_of(const Query& query) {
       &kMixturePass,     &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
-      &kAssignmentsPass, &kBendPass,        &kHeapsPass};
+      &kAssignmentsPass, &kBendPass,        &kHeapsPass,       &kEndsPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return *kByKind[static_cast<std::size_t>(query.kind)];
 }

@@ -36,7 +36,8 @@ enum class QueryKind : std::uint8_t {
   kAssignments,     // assignments.cpp
   kBend,            // learning.hpp
   kHeaps,           // heaps.hpp
-  kLast = kHeaps,
+  kEnds,            // heaps.hpp
+  kLast = kEnds,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture. A unit is what has one class: a group,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/cells.hpp"
@@ -170,6 +171,28 @@ Objections objections_to_terms(const SitePolicy& policy, const Description& desc
     }
   }
   return objections;
+}
+
+// With the intercept and the slope, a bend of d columns spans every function of d + 2 values.
+void object_to_bends(const SitePolicy& policy, const Design& values, const Plan& plan,
+                     const Census& census, Objections& objections) {
+  const std::size_t least = std::max(policy.min_cell_people, policy.min_pooled_people());
+  for (const Term& bend : plan.bends.terms) {
+    const Expansion& expansion = *plan.variables[bend[0]].expansion;
+    const auto column =
+        static_cast<std::size_t>(std::ranges::find(plan.used, bend[0]) - plan.used.begin()) - 1;
+    std::map<double, std::set<std::uint32_t>> people;
+    const auto spans_them = [&] { return people.size() <= expansion.degree + 2; };
+    for (std::size_t row = 0; row < values.rows() && spans_them(); ++row) {
+      people[values.at(row, column)].insert(census.person_of[row]);
+    }
+    const auto is_rare = [least](const auto& value) { return value.second.size() < least; };
+    if (spans_them() && std::ranges::any_of(people, is_rare)) {
+      objections.add(
+          fmt::format("a bend would single out a value of {} that fewer than {} people have",
+                      quote(expansion.argument), least));
+    }
+  }
 }
 
 void object_to_cells(std::span<const Support> cells, std::span<const Judgement> judgements,

@@ -46,6 +46,10 @@ Introduction introduce(const SitePolicy& policy, const SiteTable& table, const P
 Objections objections_to_terms(const SitePolicy& policy, const Description& description,
                                const Layout& layout, const Census& census);
 
+// To each bend that would make a level of a rare value. `values` is SiteTable::variable_values().
+void object_to_bends(const SitePolicy& policy, const Design& values, const Plan& plan,
+                     const Census& census, Objections& objections);
+
 // One objection for each division with a cell that fails, unless a part of it already has one.
 void object_to_cells(std::span<const Support> cells, std::span<const Judgement> judgements,
                      std::size_t people, const RowPlaces& places, Objections& objections);

@@ -1,6 +1,7 @@
 // Which design a request is about.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,6 +9,10 @@
 #include "engine/sites/wire.hpp"
 
 namespace wmlr {
+
+// Each sum of a site that cannot build a variant's design, as when it needs the logarithm of 0. The
+// pooled rows could not have that variant either, whereas a NaN is a sum that they would have.
+inline constexpr double kNoDesign = HUGE_VAL;
 
 // The texts are kept so that a site can compare them cheaply in every round.
 struct AgreedTerms {

@@ -45,11 +45,25 @@ bool has_few_codes(const Design& values, std::size_t column) {
          std::ranges::all_of(codes, [](double code) { return code == std::floor(code); });
 }
 
+// A bend has the levels of the variable that it bends. So it adds no cell to those of the model as
+// written, and the sites' usual values serve every shape.
+std::size_t counted_as(const Plan& plan, std::size_t variable) {
+  if (std::ranges::count(plan.bends.terms, Term{variable}) == 0) {
+    return variable;
+  }
+  const auto bent = std::ranges::find(plan.used, plan.variables[variable].expansion->argument,
+                                      [&plan](std::size_t of) { return plan.variables[of].name; });
+  return bent == plan.used.end() ? variable : *bent;
+}
+
 // The variable of each column of the values, in order of name. Sites may list them in other orders.
 std::vector<std::pair<std::size_t, std::size_t>> columns_and_variables(const Plan& plan) {
   std::vector<std::pair<std::size_t, std::size_t>> pairs;
   for (std::size_t column = 0; column < plan.used.size(); ++column) {
-    pairs.emplace_back(column, plan.used[(column + 1) % plan.used.size()]);
+    if (const std::size_t variable = plan.used[(column + 1) % plan.used.size()];
+        counted_as(plan, variable) == variable) {
+      pairs.emplace_back(column, variable);
+    }
   }
   std::ranges::sort(pairs, {},
                     [&plan](const auto& pair) { return plan.variables[pair.second].name; });
@@ -255,7 +269,7 @@ void add_columns(const Design& design, const Layout& layout, Census& census) {
     const std::vector<Multiplicand>& product = layout.columns[column].product;
     std::vector<std::string> names;
     for (const Multiplicand& part : product) {
-      names.push_back(layout.plan->variables[part.variable].name);
+      names.push_back(layout.plan->variables[counted_as(*layout.plan, part.variable)].name);
       census.ingredients[column].push_back({names.back(), part.level});
     }
     if (!product.empty() && std::ranges::all_of(product, [](const Multiplicand& part) {

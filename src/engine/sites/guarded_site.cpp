@@ -16,6 +16,8 @@
 #include "engine/passes/pass.hpp"
 #include "engine/sites/fixed_point.hpp"
 #include "engine/sites/jitter.hpp"
+#include "model/formula/random_term.hpp"
+#include "model/formula/shape_options.hpp"
 
 namespace wmlr {
 namespace {
@@ -67,7 +69,7 @@ GuardedSite::GuardedSite(SitePolicy policy, std::size_t threads)
 
 Introduction GuardedSite::read(const Source& source, const Specification& specification) {
   examined_request_.clear();
-  rows_shown_.clear();
+  rows_shown_ = std::make_shared<std::set<std::size_t>>();
   leverage_.reset();
   people_.reset();
   site_.reset();
@@ -90,12 +92,45 @@ Introduction GuardedSite::read(const Source& source, const Specification& specif
   return introduction;
 }
 
-void GuardedSite::build(const Schema& schema, std::span<const UsualValues> of_other_sites,
-                        const std::string& scratch) {
+SiteTable& GuardedSite::unbuilt_table() {
   if (!table_) {
     throw InputError("the terms came before the description");
   }
-  SiteTable table = std::move(*table_);
+  return *table_;
+}
+
+std::unique_ptr<GuardedSite> GuardedSite::for_shape(const Specification& shape) {
+  const Specification written = with_random_term_as_options(specification_);
+  if (shape != specification_ &&
+      without_shape(shape, written, unbuilt_table().description().dot_columns) != written) {
+    Objections{{"that is no shape of the model as written"}}.refuse_if_any();
+  }
+  auto site = std::make_unique<GuardedSite>(policy_, workers_.threads);
+  site->table_.emplace(unbuilt_table().for_model(shape));
+  site->specification_ = shape;
+  site->converted_ = converted_;
+  site->secret_ = secret_;
+  site->usual_values_ = usual_values_;
+  site->missing_ = missing_;
+  site->census_ = census_;
+  site->places_ = places_;
+  site->rows_shown_ = rows_shown_;
+  return site;
+}
+
+bool GuardedSite::suits(const Schema& schema) {
+  SiteTable rows = unbuilt_table().for_model(specification_);
+  try {
+    return make_layout(specification_, schema)->still_learning() ||
+           std::move(rows).into_design(schema).rows() > 0;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+void GuardedSite::build(const Schema& schema, std::span<const UsualValues> of_other_sites,
+                        const std::string& scratch) {
+  SiteTable table = std::move(unbuilt_table());
   table_.reset();
   const auto layout = make_layout(specification_, schema);
   if (usual_values_.empty() ||
@@ -106,14 +141,17 @@ void GuardedSite::build(const Schema& schema, std::span<const UsualValues> of_ot
 
   std::vector<UsualValues> usual(of_other_sites.begin(), of_other_sites.end());
   usual.push_back(usual_values_);
-  census_.divisions =
-      divisions_of(touching_rows([&] { return table.variable_values(schema); }), *layout, usual);
+  Objections objections;
+  {
+    const Design values = touching_rows([&] { return table.variable_values(schema); });
+    census_.divisions = divisions_of(values, *layout, usual);
+    object_to_bends(policy_, values, *layout->plan, census_, objections);
+  }
   Design design = touching_rows([&] {
     return layout->still_learning() ? table.arguments(schema)
                                     : std::move(table).into_design(schema);
   });
   add_columns(design, *layout, census_);
-  Objections objections;
   for (std::size_t column = 0; policy_.pool && column < design.columns(); ++column) {
     if (is_too_small_for_masks(design, column)) {
       objections.add("a term is too small for the masks, so rescale its columns");
@@ -250,7 +288,7 @@ void GuardedSite::explain(const Support& support, Judgement judgement, GuardedRe
 
 void GuardedSite::tell_operator(std::span<const std::size_t> rows, const std::string& reason,
                                 GuardedReply& reply) {
-  if (rows_shown_.insert(rows[0]).second) {
+  if (rows_shown_->insert(rows[0]).second) {
     reply.for_operator.push_back(fmt::format("{}: {}", places_.describe(rows), reason));
   }
 }

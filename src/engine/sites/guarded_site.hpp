@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -35,6 +36,13 @@ class GuardedSite {
 
   // Forgets any earlier rows.
   Introduction read(const Source& source, const Specification& specification);
+
+  // Once read, and until it is built: a site of the same rows for a shape of the model, which is
+  // then built and judged as any other. Refuses whatever else differs from the model as written.
+  std::unique_ptr<GuardedSite> for_shape(const Specification& shape);
+
+  // Whether the rows have values for all these terms, as they have no logarithm of 0.
+  bool suits(const Schema& schema);
 
   // The design is mapped, so it needs no memory between rounds: from a converted source, or else
   // from `scratch`, which is unlinked at once so that no copy of the rows outlives the process.
@@ -65,6 +73,7 @@ class GuardedSite {
     const Portion* rows = nullptr;
   };
 
+  SiteTable& unbuilt_table();
   const People& people() const;
   Request examine(std::span<const double> encoded_request);
   void explain(const Support& support, Judgement judgement, GuardedReply& reply);
@@ -91,7 +100,7 @@ class GuardedSite {
   std::vector<double> examined_request_;
   std::vector<Examined> examined_;
 
-  std::set<std::size_t> rows_shown_;  // To the operator.
+  std::shared_ptr<std::set<std::size_t>> rows_shown_;  // To the operator, for any shape.
 };
 
 }  // namespace wmlr

@@ -179,6 +179,9 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   if (!observed) {
     return refuse("the information matrix could not be summed");
   }
+  if (scores_ && withheld(*scores_) && model.covariance == Covariance::kObserved) {
+    model.warnings.push_back({"unchecked-errors", {}});
+  }
   if (!scores_ || withheld(*scores_)) {
     return model.covariance == Covariance::kObserved ? observed : refuse(kWithheld);
   }

@@ -96,7 +96,7 @@ void Choice::complete(std::span<const double> sums, const Model& outline) {
   for (Assessment& assessment : assessments_) {
     Model& model = models_.emplace_back(outline);
     if (!assessment.complete(sums, model)) {
-      throw FitError(kRefusedBySite);
+      throw WithheldError(kRefusedBySite);
     }
     if (compares_in_full(problem_.options)) {
       model.selection.clear();

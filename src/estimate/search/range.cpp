@@ -68,6 +68,14 @@ bool Range::stop_competing() {
   return std::exchange(competes_, false);
 }
 
+std::vector<RefusedFit> Range::refused_fits() const {
+  std::vector<RefusedFit> fits;
+  for (const auto& solver : solvers_) {
+    fits.push_back({first_k_ + fits.size(), solver->refused_score(), solver->refused()});
+  }
+  return fits;
+}
+
 // The sites' limits hide where a refused climb would have ended, so it counts if it had come close.
 // So does a k whose starts were mostly refused, up to the next beyond the best.
 void Range::require_no_refused_rival() const {
@@ -77,12 +85,11 @@ void Range::require_no_refused_rival() const {
     scores.push_back(solution ? solution->score.value_or(solver->score().value_or(0)) : HUGE_VAL);
   }
   const auto best = to_size(std::ranges::min_element(scores) - scores.begin());
-  for (std::size_t index = 0; index < solvers_.size(); ++index) {
-    const Solver& solver = *solvers_[index];
-    const bool unknown = solver.refused() && (in_full_ || index <= best + 1);
-    const double to_beat = scores[in_full_ ? index : best] + tuning::kRefusedRival;
-    if (unknown || solver.refused_score() < to_beat) {
-      throw FitError(std::string(kRefusedBySite) + fmt::format(", with k = {}", first_k_ + index));
+  for (const auto [k, score, unknown] : refused_fits()) {
+    const std::size_t index = k - first_k_;
+    if ((unknown && (in_full_ || index <= best + 1)) ||
+        score < scores[in_full_ ? index : best] + tuning::kRefusedRival) {
+      throw WithheldError(fmt::format("{}, with k = {}", kRefusedBySite, k));
     }
   }
 }

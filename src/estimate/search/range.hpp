@@ -12,6 +12,13 @@
 
 namespace wmlr {
 
+// What is known of the climbs for one k whose sums the sites withheld.
+struct RefusedFit {
+  std::size_t k;
+  double score = HUGE_VAL;  // The best that one of them had reached.
+  bool unknown = true;      // The other starts are too few to say what this k can reach.
+};
+
 class Range {
  public:
   // With `in_full`, no k is cut short because the score prefers another.
@@ -27,7 +34,8 @@ class Range {
   // Lets each k that was cut short go on. False if none could have been.
   bool stop_competing();
 
-  // Once done: throws FitError if a fit that the sites withheld might have been the answer.
+  // Once done. The second throws WithheldError if such a fit might have been the answer.
+  std::vector<RefusedFit> refused_fits() const;
   void require_no_refused_rival() const;
 
   const std::vector<std::unique_ptr<Solver>>& solvers() const { return solvers_; }

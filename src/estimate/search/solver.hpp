@@ -10,12 +10,19 @@
 
 #include "engine/passes/query.hpp"
 #include "estimate/optimize/problem.hpp"
+#include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {
 
 inline constexpr const char* kRefusedBySite =
     "the sites withheld sums that the fit of their pooled rows may need";
+
+// Its message begins with those words.
+class WithheldError : public FitError {
+ public:
+  using FitError::FitError;
+};
 
 struct Solution {
   Parameters theta;

@@ -52,8 +52,11 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
   // Sites with very few rows each cannot see a scale, but their round steps show it.
   const bool seems_short =
       totals.smallest_remote_site > 0 && spread < kStepsInShortSpread * totals.values.step;
+  // A choice of shape would give the pooled rows a family that has only those levels.
+  const bool needs_its_levels =
+      levels.few_at_a_site && options.shape == Shape::kAuto && !is_declared(specification);
   if (takes(levels.short_scale_at_a_site || seems_short, levels.scale_at_a_site) ||
-      levels.odd_step_at_a_site) {
+      levels.odd_step_at_a_site || needs_its_levels) {
     throw InputError(
         "the response has few levels, as a rating has, and sites do not send them. Say how it was "
         "measured, as in [[--rounded-to 1]] [[--lower-limit 1]] [[--upper-limit 5]] for a scale "

@@ -118,7 +118,7 @@ class FitSession::State {
     if (stage == Stage::kMoments
             ? withheld(sums[0])
             : stage < Stage::kDirections && std::ranges::any_of(sums, withheld)) {
-      throw FitError(kRefusedBySite);
+      throw WithheldError(kRefusedBySite);
     }
     const bool resample =
         totals_.smallest_remote_site > kUnsampledSite && samples_refused(request, sums);
@@ -158,6 +158,8 @@ class FitSession::State {
 
   std::shared_ptr<const AgreedTerms> agreed;
   bool pauses = false;
+
+  std::size_t first_k() const { return options_.k; }
 
   std::vector<Solution> solutions() const {
     std::vector<Solution> found;
@@ -392,8 +394,10 @@ class FitSession::State {
   }
 
   void begin_assessing() {
-    range->require_no_refused_rival();
     std::vector<Solution> found = solutions();
+    if (!pauses || found.empty()) {
+      range->require_no_refused_rival();
+    }
     if (found.empty()) {
       throw FitError(fmt::format(
           "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));
@@ -494,6 +498,9 @@ void FitSession::pause_when_solved() { state_->pauses = true; }
 bool FitSession::solved() const { return state_->stage == State::Stage::kSolved; }
 std::shared_ptr<const Problem> FitSession::problem() const { return state_->problem; }
 std::vector<Solution> FitSession::solutions() const { return state_->solutions(); }
+std::vector<RefusedFit> FitSession::refused_fits() const {
+  return state_->range ? state_->range->refused_fits() : std::vector{RefusedFit{state_->first_k()}};
+}
 bool FitSession::search_up_to(std::size_t k) { return state_->search_up_to(k); }
 
 void FitSession::assess(std::optional<ShapeChoice> shape, Communication so_far,

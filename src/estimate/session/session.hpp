@@ -16,7 +16,7 @@
 
 #include "engine/sites/agreed_terms.hpp"
 #include "engine/sites/request.hpp"
-#include "estimate/search/solver.hpp"
+#include "estimate/search/range.hpp"
 #include "model/terms.hpp"
 #include "wmlr/fit.hpp"
 
@@ -75,6 +75,7 @@ class FitSession {
   bool solved() const;
   std::shared_ptr<const Problem> problem() const;  // Null until it is set up.
   std::vector<Solution> solutions() const;         // Of each k that has one.
+  std::vector<RefusedFit> refused_fits() const;    // Also after a WithheldError.
   bool search_up_to(std::size_t k);                // False if that adds no k to the range.
 
   // The model records how its shape was chosen, and the rounds of all the sessions. It has at most

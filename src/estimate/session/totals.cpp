@@ -55,7 +55,8 @@ ResponseLevels::ResponseLevels(std::span<const double> sums, double mean)
       scale_at_a_site(short_scale_at_a_site ||
                       (sums[LevelsLayout::kSitesWithScale] > 0 &&
                        std::max(sums[LevelsLayout::kHeaps], sums[LevelsLayout::kHeaps + 1]) >= 0)),
-      odd_step_at_a_site(sums[LevelsLayout::kSitesWithOddStep] > 0) {}
+      odd_step_at_a_site(sums[LevelsLayout::kSitesWithOddStep] > 0),
+      few_at_a_site(sums[LevelsLayout::kSitesWithFewLevels] > 0) {}
 
 std::vector<double> with_scaled_weights(const Request& request, std::span<const double> sums,
                                         double factor) {

@@ -35,6 +35,7 @@ struct ResponseLevels : Levels {
   bool short_scale_at_a_site;  // From the little that other organisations' sites say.
   bool scale_at_a_site;
   bool odd_step_at_a_site;
+  bool few_at_a_site;
 
   ResponseLevels(std::span<const double> sums, double mean);
 };

@@ -15,6 +15,7 @@ namespace {
 // A probe shares so many columns among the variables, but gives each at least two.
 constexpr std::size_t kProbeColumns = 24;
 constexpr std::size_t kMostBendColumns = 8;
+constexpr std::size_t kFirstRemoteBendColumns = 4;
 constexpr std::size_t kMostBendable = 64;
 constexpr double kRowsPerColumn = 10;
 constexpr std::size_t kMostNoiseColumns = 40;
@@ -51,8 +52,14 @@ std::string in_quotes(const std::string& terms) { return "'" + terms + "'"; }
 
 Candidates::Candidates(const Specification& written, Specification plain, const Schema& schema,
                        const Problem& problem)
-    : plain_(std::move(plain)), has_zeros_(problem.totals.values.at_point > 0) {
+    : plain_(std::move(plain)),
+      dot_columns_(schema.dot_columns),
+      has_zeros_(problem.totals.values.at_point > 0) {
   find_main_effects(schema, problem);
+  most_bend_columns_ = bend_columns_;
+  if (problem.totals.smallest_remote_site > 0) {
+    bend_columns_ = std::min(bend_columns_, kFirstRemoteBendColumns);
+  }
   find_laws(written, problem);
   if (has_groups(plain_) && plain_.random.empty()) {
     random_effects_ = {"", "~ 1"};
@@ -180,6 +187,20 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
                    Candidate::Probe::kNoise});
   }
   return all;
+}
+
+std::optional<Candidate> Candidates::wider_probe(const Candidate& probe,
+                                                 const Specification& pruned) {
+  const auto plan = make_plan(pruned, dot_columns_);
+  const auto needs_nearly_all = [&](const Term& bend) {
+    return plan->variables[bend[0]].expansion->degree + 1 >= bend_columns_;
+  };
+  if (probe.probe != Candidate::Probe::kBends || bend_columns_ == most_bend_columns_ ||
+      std::ranges::none_of(plan->bends.terms, needs_nearly_all)) {
+    return std::nullopt;
+  }
+  bend_columns_ = most_bend_columns_;
+  return Candidate{with_bends(pruned, std::vector(bendable_.size(), bend_columns_)), probe.probe};
 }
 
 Specification Candidates::with_bends(Specification shape,

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,10 @@ class Candidates {
   // Those that differ from a shape in one part: its law, bends, noise or random effects.
   std::vector<Candidate> around(const Specification& shape) const;
 
+  // Across organisations the probe of bends begins narrow, since a wide bend is mostly the person
+  // at its end. If the pruned shape needs nearly all of it, this widens it for good and gives it.
+  std::optional<Candidate> wider_probe(const Candidate& probe, const Specification& pruned);
+
   const Specification& plain() const { return plain_; }
   const std::vector<MainEffect>& bendable() const { return bendable_; }
   const std::vector<MainEffect>& noise_terms() const { return noise_terms_; }
@@ -58,6 +63,8 @@ class Candidates {
   std::vector<MainEffect> noise_terms_;
   std::vector<std::string> random_effects_;
   std::size_t bend_columns_ = 0;
+  std::size_t most_bend_columns_ = 0;
+  std::vector<std::string> dot_columns_;
   bool has_zeros_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "engine/passes/heaps.hpp"
 #include "engine/passes/values.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr::shapes {
 namespace {
@@ -16,11 +17,15 @@ constexpr double kFewestHeapedRows = 5;
 // has so many times that, and so many times the share of any other value that is merely popular.
 constexpr double kTimesChance = 3;
 
+double chance_of_grid(const Problem& problem) {
+  const Index y = 1 + to_index(problem.dimensions.column(Outcome::kResponse));
+  return problem.totals.values.step / std::sqrt(problem.moments(y, y));
+}
+
 }  // namespace
 
 HeapFinder::HeapFinder(const Problem& problem, Specification specification)
     : problem_(problem), specification_(std::move(specification)) {
-  const ResponseValues& values = problem.totals.values;
   if (!family_named(specification_.family).traits.has_sigma || specification_.point_mass ||
       problem.family.has_events() || specification_.rounded_to || !problem.measurement.exact()) {
     return;
@@ -28,14 +33,22 @@ HeapFinder::HeapFinder(const Problem& problem, Specification specification)
   if (problem.totals.smallest_remote_site == 0) {
     queries_ = {{.kind = QueryKind::kHeaps}};
   } else {
-    declare({{0, values.negative ? (1 - values.at_point) / 2 : 0, values.at_point}});
+    queries_ = {{.kind = QueryKind::kEnds, .settings = {kTimesChance * chance_of_grid(problem)}}};
   }
 }
 
 void HeapFinder::accept(std::span<const double> sums) {
-  const std::vector<double> values = std::exchange(queries_, {})[0].settings;
+  const Query query = std::exchange(queries_, {})[0];
+  if (query.kind == QueryKind::kEnds) {
+    return declare_zeros(sums);
+  }
+  const std::vector<double>& values = query.settings;
   if (values.empty()) {
-    if (std::vector<double> found = heaped_values(sums); !found.empty()) {
+    std::vector<double> found = heaped_values(sums);
+    if (problem_.totals.values.at_point > 0 && std::ranges::count(found, 0) == 0) {
+      found.push_back(0);
+    }
+    if (!found.empty()) {
       queries_ = {{.kind = QueryKind::kHeaps, .settings = std::move(found)}};
     }
     return;
@@ -47,14 +60,27 @@ void HeapFinder::accept(std::span<const double> sums) {
   declare(heaps);
 }
 
+// The totals have the share of zeros, but for any that a site has hidden. So the fit goes on only
+// if that is all the heaps there are, and the sites see in their own rows what the totals show.
+void HeapFinder::declare_zeros(std::span<const double> ends) {
+  const ResponseValues& values = problem_.totals.values;
+  declare({{0, values.negative ? (1 - values.at_point) / 2 : 0, values.at_point}});
+  if (ends[EndsLayout::kOtherEnd] != 0 ||
+      (ends[EndsLayout::kZerosAtFloor] > 0) != specification_.lower_limit.has_value() ||
+      (ends[EndsLayout::kZerosBetween] > 0) != specification_.point_mass.has_value()) {
+    throw InputError(
+        "the response may be heaped at a floor or a ceiling, and sites do not send its value. Give "
+        "[[--lower-limit]] or [[--upper-limit]], or give [[--rounded-to 0]] to take it as exact");
+  }
+}
+
 // A few rows beyond a heap are typos, and do not undo it.
 void HeapFinder::declare(const std::vector<Heap>& heaps) {
   const auto is_floor = [](const Heap& heap) { return heap.below <= (1 - kNearlyAll) * heap.at; };
   const auto is_ceiling = [](const Heap& heap) {
     return 1 - heap.below - heap.at <= (1 - kNearlyAll) * heap.at;
   };
-  const Index y = 1 + to_index(problem_.dimensions.column(Outcome::kResponse));
-  double chance = problem_.totals.values.step / std::sqrt(problem_.moments(y, y));
+  double chance = chance_of_grid(problem_);
   for (const Heap& heap : heaps) {
     if (!is_floor(heap) && !is_ceiling(heap) && heap.value != 0) {
       chance = std::max(chance, heap.at);

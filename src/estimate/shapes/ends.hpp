@@ -12,8 +12,8 @@ namespace wmlr::shapes {
 // It takes a round to find the values at which rows are heaped, and one more if there are any.
 class HeapFinder {
  public:
-  // The problem must outlive this. Other organisations' sites name no value, so for them it uses
-  // only the share of zeros that the set-up found.
+  // The problem must outlive this. Other organisations' sites name no value, so for them accept()
+  // throws InputError at any heap but one of zeros.
   HeapFinder(const Problem& problem, Specification specification);
 
   bool done() const { return queries_.empty(); }
@@ -30,6 +30,7 @@ class HeapFinder {
     double at;
   };
 
+  void declare_zeros(std::span<const double> ends);
   void declare(const std::vector<Heap>& heaps);
 
   const Problem& problem_;

@@ -50,7 +50,8 @@ ShapeSession::ShapeSession(const Specification& specification, const FitOptions&
                            const std::vector<Description>& sites, Sites kind)
     : written_(with_random_term_as_options(specification)),
       options_(shapes::with_default_choices(written_, options, kind)),
-      open_range_(options_.k == kChooseK && !options_.k_max) {
+      open_range_(options_.k == kChooseK && !options_.k_max),
+      remote_(kind != Sites::kOwn) {
   options_ = first_options(options_);
   Run& first = runs_.emplace_back(Run{{written_}, {}, {written_, options_, sites, kind}});
   communication_ = first.fit.model().communication;
@@ -100,10 +101,16 @@ void ShapeSession::accept(std::span<const double> sums) {
 // Only the model as written may fail the whole fit. Any other shape is simply out of the running.
 bool ShapeSession::give(Run& run, std::span<const double> sums) {
   try {
+    if (std::ranges::all_of(sums, [](double sum) { return sum == kNoDesign; })) {
+      throw InputError("some site's rows do not suit the model");
+    }
     run.fit.accept(sums);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     if (&run == &runs_.front() || &run == chosen_) {
       throw;
+    }
+    if (dynamic_cast<const WithheldError*>(&error) != nullptr) {
+      note_refusals(run);
     }
     if (!run.k && standings_) {
       standings_->forget(run.candidate.shape);
@@ -159,11 +166,21 @@ bool ShapeSession::settle_plain_model() {
   return true;
 }
 
+void ShapeSession::note_refusals(const Run& run) {
+  if (remote_ && run.k) {
+    withheld_.note_trial(run.candidate.shape, run.fit.refused_fits()[0], run.fit.solved());
+  } else if (remote_) {
+    withheld_.note_search(run.candidate.shape, run.fit.refused_fits());
+  }
+}
+
 void ShapeSession::record(const Run& run) {
+  note_refusals(run);
   for (const Solution& solution : run.fit.solutions()) {
     if (run.candidate.probe != Candidate::Probe::kNone) {
-      plan({{shapes::pruned(*candidates_, run.candidate, *run.fit.problem(), solution.theta)},
-            *run.k});
+      const Specification pruned =
+          shapes::pruned(*candidates_, run.candidate, *run.fit.problem(), solution.theta);
+      plan({candidates_->wider_probe(run.candidate, pruned).value_or(Candidate{pruned}), *run.k});
     } else if (!run.k || !solution.gave_up) {
       standings_->record({run.candidate.shape, run.fit.problem(), solution});
     }
@@ -291,6 +308,7 @@ ShapeSession::Run* ShapeSession::search_of(const Specification& shape) {
 
 void ShapeSession::choose(Run& search) {
   std::optional<ShapeChoice> choice;
+  withheld_.require_none_might_win(standings_->leader(), written_);
   if (candidates_) {
     choice = {written_.family, shapes::added_options(written_, search.candidate.shape),
               standings_->rows(written_)};

@@ -20,6 +20,7 @@
 #include "estimate/shapes/candidates.hpp"
 #include "estimate/shapes/ends.hpp"
 #include "estimate/shapes/standings.hpp"
+#include "estimate/shapes/withheld_fits.hpp"
 
 namespace wmlr {
 
@@ -41,8 +42,8 @@ class ShapeSession {
 
   std::vector<Question> questions() const;
 
-  // The sums of the questions, end to end. A site that cannot build a shape's design, as the
-  // logarithm of 0, gives NaN for them, and the search goes on without that shape.
+  // The sums of the questions, end to end. The search goes on without a shape that has kNoDesign.
+  // Where sums are withheld, the fit is that of the pooled rows or throws WithheldError.
   void accept(std::span<const double> sums);
 
   FitSession& fit() const { return chosen_->fit; }  // Once done.
@@ -65,6 +66,7 @@ class ShapeSession {
   };
 
   bool give(Run& run, std::span<const double> sums);  // False if the run has ended.
+  void note_refusals(const Run& run);
   void record(const Run& run);
   void advance();
   bool settle_plain_model();
@@ -82,11 +84,13 @@ class ShapeSession {
   Specification written_;
   FitOptions options_;
   bool open_range_;
+  bool remote_;  // The sites are other organisations', and may withhold sums.
 
   std::list<Run> runs_;  // The first is the model as written. Trials leave once they are solved.
   std::optional<shapes::HeapFinder> heaps_;
   std::optional<shapes::Candidates> candidates_;
   std::optional<shapes::Standings> standings_;
+  shapes::WithheldFits withheld_;
   std::vector<Trial> planned_;  // All so far.
   std::deque<Trial> waiting_;
   std::vector<Specification> searched_;  // Those that have had a search, even if it failed.

@@ -240,7 +240,7 @@ def test_an_approved_model_is_fitted_whatever_its_spaces_but_two_do_not_combine(
 
 
 def test_approved_weights_stay_so_when_the_fit_takes_them_for_a_surveys():
-    consent = Consent([specification_of("y ~ x1 --weights w")], None, None)
+    consent = Consent([specification_of("y ~ x1 --weights w")], None, None, [])
     for model, objections in [("--sampling-weights w", 0), ("--sampling-weights x2", 1)]:
         asked = specification_of(f"y ~ x1 {model}")
         assert len(list(consent.objections(asked, fingerprint_of(None)))) == objections

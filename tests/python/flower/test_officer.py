@@ -350,6 +350,19 @@ def test_a_fit_without_its_sandwich_gives_one_warning_and_a_remedy(masked, capfd
     assert "try --covariance observed" in capfd.readouterr().err
 
 
+def test_a_grouped_fit_says_if_its_sandwich_could_not_be_compared(masked):
+    """One patient's rows all lie a little high, so their score is most of the sum of squares."""
+    for site, path in masked.files.items():
+        rows = [row | {"y": row["x1"] + (-1) ** i} for i, row in enumerate(make_rows(site, 160))]
+        for index, row in enumerate(rows):
+            row["subject"] = f"{site}-{index // 8}"
+            row["y"] += 1.5 * (row["subject"] == "north-0") + 0.1 * row["x2"]
+        write_rows(path, rows)
+    flags = ["--formula", "y ~ x1", "-k", "1", "--group", "subject", "--local-groups"]
+    model = masked.fit(*flags, "--covariance", "observed")
+    assert "unchecked-errors" in [warning["code"] for warning in model["warning_details"]]
+
+
 @pytest.mark.parametrize("heaped_sites", [1, 3])
 def test_a_long_scale_stops_the_fit_only_if_all_the_rows_may_be_heaped(masked, heaped_sites):
     for place, (site, path) in enumerate(masked.files.items()):

@@ -17,7 +17,7 @@ LINE = {"forms": [0, 0, 1], "class_forms": [0], "scalars": [0]}  # y ~ N(0, 1)
 
 def query(kind, k=1, fraction=1, forms=(), class_forms=(), scalars=(), settings=()):
     lists = [[len(numbers), *numbers] for numbers in (forms, class_forms, scalars, settings)]
-    return [kind, 0, k, 0, fraction, *[0] * 10, *np.concatenate(lists)]
+    return [kind, k, 0, fraction, *[0] * 14, *np.concatenate(lists)]
 
 
 def asker(grid, *flags):
