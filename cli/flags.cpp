@@ -104,23 +104,30 @@ bool names_option(const Message& message, const std::string& flag) {
   return named;
 }
 
+void naming_flag(const std::string& flag, const std::function<void()>& set) {
+  try {
+    set();
+  } catch (const InputError& error) {
+    if (names_option(error.message(), flag)) {
+      throw;
+    }
+    throw InputError(fmt::format("{}: {}", flag, error.what()));
+  }
+}
+
+const std::string& required(const std::string& value) {
+  if (value.empty()) {
+    throw InputError("the value is empty");
+  }
+  return value;
+}
+
 }  // namespace
 
 void Flags::option(const std::string& name, const std::string& placeholder, const std::string& help,
                    const Setter& setter) {
   const auto set = [=](const CLI::results_t& values) {
-    try {
-      if (values.back().empty()) {
-        throw InputError("the value is empty");
-      }
-      setter(values.back());
-    } catch (const InputError& error) {
-      const std::string flag = name.substr(0, name.find(','));
-      if (names_option(error.message(), flag)) {
-        throw;
-      }
-      throw InputError(fmt::format("{}: {}", flag, error.what()));
-    }
+    naming_flag(name.substr(0, name.find(',')), [&] { setter(required(values.back())); });
     return true;
   };
   app_->add_option(name, CLI::callback_t(set), help)->type_name(placeholder);
@@ -174,6 +181,19 @@ void declare_option(Flags& flags, const Option& option) {
     flags.toggle(option.flag, option.help, *set);
   } else if (const auto* set_all = std::get_if<Set<std::vector<std::string>>>(&option.set)) {
     flags.repeatable(option.flag, option.placeholder, option.help, *set_all);
+  } else if (option.set_each) {
+    flags.repeatable(option.flag, option.placeholder, option.help, [option](const auto& values) {
+      naming_flag(option.flag, [&] {
+        if (values.size() == 1) {
+          return set_from_text(option, {required(values[0])});
+        }
+        option.set_each(values.size(), [&](std::size_t index, const Option& own) {
+          if (!values[index].empty()) {
+            set_from_text(own, {values[index]});
+          }
+        });
+      });
+    });
   } else {
     flags.option(option.flag, option.placeholder, option.help,
                  [option](const std::string& text) { set_from_text(option, {text}); });

@@ -45,7 +45,8 @@ Table prediction_table(const Model& model, Prediction& prediction,
     table.columns.push_back({"lower", Numbers{prediction.lower.data()}});
     table.columns.push_back({"upper", Numbers{prediction.upper.data()}});
   }
-  if (!model.random_terms.empty() && !prediction.by_group) {
+  const std::size_t response = response_index(model, arguments.options.response);
+  if (!response_model(model, response).random_terms.empty() && !prediction.by_group) {
     table.columns.push_back({"own_curve", Numbers{prediction.own_curve.data()}});
   }
   if (arguments.options.marks()) {

@@ -31,6 +31,7 @@ struct Question {
 
   std::string table;
   std::string hypothesis;
+  std::string response;
   CurveOptions curves;
   std::vector<std::string> columns;
   bool uncorrected = false;
@@ -51,7 +52,7 @@ struct Question {
         {output_path == report_path && output_path == "-" ? "" : output_path, report_path}, inputs);
     check_output_is_no_data(output_path, files);
     check_output_is_no_data(report_path, inputs, "<!");
-    return loaded;
+    return with_response_first(loaded, response);
   }
 
   void print(const ResultTable& result) const {
@@ -74,6 +75,10 @@ void declare_data(Flags& flags, const std::string& help, Question& question) {
   flags.repeatable("DATA", "FILE", help,
                    [&question](const auto& paths) { question.files = paths; });
   declare_options(flags, question.csv);
+}
+
+void declare_response(Flags& flags, Question& question) {
+  flags.option("--response", "NAME", "Which of several [the first]", into(question.response));
 }
 
 void answer_show(const Question& question, const Model& model) {
@@ -210,11 +215,13 @@ void declare_questions(Flags& program) {
   flags.require("--along");
   flags.option("--points", "N", "More distinct times are gathered into N runs [12]",
                into(trajectories.points));
+  declare_response(flags, trajectories);
   declare_classed_data(flags, trajectories);
 
   flags = program.subcommand("effects", "Average marginal effects, overall and in each class");
   Question& effects = declare_question(flags, answer_by_columns<marginal_effects>);
   declare_columns(flags, "Only this column; repeat for more [all that the terms use]", effects);
+  declare_response(flags, effects);
   declare_data(flags, "Tables with the predictors, over which to average", effects);
   flags.require("DATA");
 

@@ -19,8 +19,8 @@ struct CheckOptions {
 /// One way in which the data departs from the model.
 struct Finding {
   /// "bend", "interaction", "noise-follows-term", "weights-follow-term", "heavy-tails",
-  /// "missing-class", "skew", "dispersion", "dependence", "outliers" or "rating-scale"; or "line",
-  /// "noise" or "weights".
+  /// "missing-class", "skew", "dispersion", "dependence", "outliers" or "rating-scale"; "line",
+  /// "noise" or "weights"; or "linked-responses".
   std::string kind;
   std::size_t component = 0;  ///< From 1, as in the summary; 0 if it is of no one class.
   std::string term;           ///< Empty if it names none.

@@ -122,6 +122,12 @@ struct Specification {
   /// variable to the formula, so its coefficients keep their meaning.
   std::string bends = {};
 
+  /// Further responses that share the classes, and are independent within one. Each takes its
+  /// class formula, weights, groups and known classes from this specification.
+  std::vector<Specification> other_responses = {};
+  /// The columns of those among several responses that count once for each group, as Surv() does.
+  std::vector<std::string> per_group = {};
+
   bool operator==(const Specification&) const = default;
 };
 

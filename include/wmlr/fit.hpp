@@ -80,11 +80,12 @@ struct SampledRow {
   double trials = 1;  ///< Of a survival time: 1 if its event was seen, and 0 if it is censored.
   std::optional<std::size_t> group = {};  ///< A number that the rows of a short group share.
   std::vector<double> sigma_terms = {};   ///< In the order of Model::sigma_terms.
+  std::size_t response_index = 0;         ///< Which of several responses it has, with those terms.
 };
 
 struct Fit {
   Model model;
-  std::vector<SampledRow> sample;  ///< At most 2,000 rows. They are never saved with the model.
+  std::vector<SampledRow> sample;  ///< At most 2,000 for each response. No model file holds them.
   std::vector<Fit> others = {};    ///< With FitOptions::keep_all, the fits of the k not chosen.
 };
 

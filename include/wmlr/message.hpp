@@ -29,6 +29,8 @@ struct MessageFacts {
   std::vector<NamedOption> remedy = {};  ///< Options of which any one may help.
   std::string detail = {};               ///< Free text, which names options as [[--family t]].
 
+  std::string response = {};  ///< In a model of several responses, if it is about one of them.
+
   bool operator==(const MessageFacts&) const = default;
 };
 

@@ -243,7 +243,25 @@ struct Model {
   /// So many of the last `terms` are those of Specification::bends. The file lists them apart.
   std::size_t bend_terms = 0;
   std::optional<ShapeChoice> shape = {};  ///< With Shape::kAuto.
+
+  /// The responses after the first, which this model's own terms and components describe. They have
+  /// the same classes. The criteria, search, warnings and covariance matrix here are of them all.
+  std::vector<Model> other_responses = {};
+  std::vector<double> response_rows = {};  ///< Of several: the weight of the rows that have each.
 };
+
+std::vector<std::string> response_names(const Model& model);
+
+/// One response as a model of its own: what the whole says of it when the others are not seen.
+/// Its criteria and its search remain those of the whole.
+Model response_model(const Model& model, std::size_t index);
+
+/// An empty name means the first. Throws InputError if the model has no such response.
+std::size_t response_index(const Model& model, std::string_view name);
+
+/// The same model with that response moved to the front. Predictions, curves and effects are of the
+/// first response.
+Model with_response_first(const Model& model, std::string_view name);
 
 std::string to_json(const Model& model);
 

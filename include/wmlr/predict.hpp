@@ -28,6 +28,9 @@ struct PredictOptions {
   bool variance = false;
   bool random_effects = false;
 
+  /// Which of several responses to forecast; by default the first. The classes rest on them all.
+  std::string response = {};
+
   bool marks() const { return mark || by_group || !keep.empty(); }
 
   /// Throws InputError naming the field, its value and the constraint.
@@ -100,6 +103,7 @@ Prediction predict(const Model& model, const Source& source, const PredictOption
 struct Draws {
   std::vector<double> response;         ///< NaN for a row with a missing predictor.
   std::vector<std::int32_t> component;  ///< From 0; −1 for such a row.
+  std::vector<std::vector<double>> other_responses = {};  ///< Those after the first.
 };
 
 /// Draws a class and any random effects for each row or group, then a response for each row.

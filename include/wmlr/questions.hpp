@@ -71,6 +71,7 @@ struct CurveOptions {
   std::optional<double> level = {};  ///< Of the band; by default the model's.
   bool original_scale = false;       ///< The means are of y, where the response is such as log(y).
   bool dates = false;                ///< `along` is in days since 1970, and is shown as dates.
+  std::string response = {};         ///< Which of several; by default the first.
 };
 
 /// Each class's mean, with a pointwise confidence band. Sources supply the means of numeric columns

@@ -5,6 +5,7 @@
 
 #include "model/options/options.hpp"
 #include "observed.hpp"
+#include "present/classes.hpp"
 #include "sources.hpp"
 
 namespace wmlr::python {
@@ -24,6 +25,12 @@ void bind_fit(nb::module_& module) {
   nb::class_<Fit>(module, "Fit")
       .def(nb::init<Model>(), "model"_a)
       .def_ro("model", &Fit::model)
+      .def(
+          "of_response",
+          [](const Fit& self, std::size_t index) {
+            return report::response_fit(self.model, self.sample, index);
+          },
+          "index"_a)
       .def_ro("others", &Fit::others, nb::rv_policy::copy);
   module.def("fit", &fit_sources, "sources"_a, "settings"_a, "listener"_a = nb::none());
 }

@@ -29,6 +29,7 @@ void bind_model(nb::module_& module) {
             return model;
           },
           "group"_a, "weights"_a, "A copy that reads groups and row weights from these columns.")
+      .def("with_response_first", &with_response_first, "name"_a)
       .def_ro("specification", &Model::specification);
 
   module.def(

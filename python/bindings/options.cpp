@@ -44,6 +44,18 @@ bool from_python(nb::handle given, ComponentRange& range) {
 }
 
 void set_option(const Option& option, nb::handle given) {
+  const bool takes_list = std::holds_alternative<Set<std::vector<std::string>>>(option.set);
+  if (option.set_each && !takes_list &&
+      (nb::isinstance<nb::list>(given) || nb::isinstance<nb::tuple>(given))) {
+    if (nb::len(given) == 1) {
+      return set_option(option, nb::object(given[nb::int_(0)]));
+    }
+    return option.set_each(nb::len(given), [&](std::size_t index, const Option& own) {
+      if (const nb::object value = given[nb::int_(index)]; !value.is_none()) {
+        set_option(own, value);
+      }
+    });
+  }
   const auto convert_and_set = [&]<typename Value>(const Set<Value>& set) {
     Value value{};
     if (!from_python(given, value)) {

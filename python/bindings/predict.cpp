@@ -30,7 +30,8 @@ nb::typed<nb::dict, nb::str, nb::any> predict_source(const Model& model, const H
   fields["component"] = to_array(std::move(result.component));
   fields["log_likelihood"] = to_array(std::move(result.log_likelihood));
   fields["observations"] = result.observations;
-  fields["own_curve"] = model.random_terms.empty() || result.by_group
+  const std::size_t response = response_index(model, options.response);
+  fields["own_curve"] = response_model(model, response).random_terms.empty() || result.by_group
                             ? nb::none()
                             : nb::cast(to_array(std::move(result.own_curve)));
   fields["responses"] =
@@ -62,6 +63,14 @@ std::pair<Array<double>, Array<std::int32_t>> draw_for_source(const Model& model
                                                               const HeldSource& held,
                                                               std::uint64_t seed) {
   Draws draws = without_gil([&] { return draw_responses(model, held.source, seed); });
+  if (!draws.other_responses.empty()) {
+    const std::size_t rows = draws.response.size();
+    for (const std::vector<double>& other : draws.other_responses) {
+      draws.response.insert(draws.response.end(), other.begin(), other.end());
+    }
+    return {to_array(std::move(draws.response), {1 + draws.other_responses.size(), rows}),
+            to_array(std::move(draws.component))};
+  }
   return {to_array(std::move(draws.response)), to_array(std::move(draws.component))};
 }
 

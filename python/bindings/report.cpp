@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "model/file/names.hpp"
+#include "present/classes.hpp"
 #include "present/figures.hpp"
 #include "present/page.hpp"
 #include "wmlr/report.hpp"
@@ -37,7 +38,8 @@ report::Figure figure_of(const Fit& fit, std::string_view kind) {
                                 &without_rows<report::certainty_figure>,
                                 &without_rows<report::criteria_figure>,
                                 &without_rows<report::convergence_figure>};
-  return kFigures.at(kKinds.parse(kind))(fit.model, fit.sample);
+  const Fit first = report::response_fit(fit.model, fit.sample, 0);
+  return kFigures.at(kKinds.parse(kind))(first.model, first.sample);
 }
 
 }  // namespace

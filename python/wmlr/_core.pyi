@@ -101,6 +101,8 @@ class Model:
     def with_columns(self, group: str, weights: str) -> Model:
         """A copy that reads groups and row weights from these columns."""
 
+    def with_response_first(self, name: str) -> Model: ...
+
     @property
     def specification(self) -> Specification: ...
 
@@ -116,6 +118,8 @@ class Fit:
 
     @property
     def model(self) -> Model: ...
+
+    def of_response(self, index: int) -> Fit: ...
 
     @property
     def others(self) -> list[Fit]: ...

@@ -1,7 +1,7 @@
 """Fitting by formula."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from wmlr import _core
 from wmlr._messages import warn_of, worded
@@ -44,31 +44,35 @@ Objective = Literal["likelihood", "wasserstein"]
 Covariance = Literal["observed", "sandwich", "none", "bootstrap"]
 Criterion = Literal["score", "bic", "aic", "icl", "bootstrap"]
 
+# One value for all the responses, or a list with one for each.
+Value = TypeVar("Value")
+Each = Value | Sequence[Value | None]
+
 
 def fit(
-    formula: str,
+    formula: str | Sequence[str],
     data: Data | Sequence[Data],
     k: Components | None = None,
     *,
-    family: Family | None = None,
+    family: Each[Family] | None = None,
     shape: Shape | None = None,
     df: float | None = None,
-    offset: str | None = None,
-    trials: str | None = None,
+    offset: Each[str] | None = None,
+    trials: Each[str] | None = None,
     levels: Sequence[str | float] | None = None,
-    random: str | None = None,
+    random: Each[str] | None = None,
     point_mass: float | None = None,
-    zero_inflated: bool = False,
-    lower_limit: float | None = None,
-    upper_limit: float | None = None,
-    rounded_to: float | None = None,
-    sigma_formula: str | None = None,
+    zero_inflated: Each[bool] = False,
+    lower_limit: Each[float] | None = None,
+    upper_limit: Each[float] | None = None,
+    rounded_to: Each[float] | None = None,
+    sigma_formula: Each[str] | None = None,
     bends: str | None = None,
     symmetric: bool = False,
     sigma: float | None = None,
     equal_sigma: bool = False,
     equal_shape: bool = False,
-    shared: str | None = None,
+    shared: Each[str] | None = None,
     nested: str | None = None,
     class_formula: str | None = None,
     drop_redundant: bool = False,
@@ -76,6 +80,7 @@ def fit(
     group_weights: str | None = None,
     sampling_weights: str | None = None,
     group: str | None = None,
+    per_group: str | Sequence[str] | None = None,
     local_groups: bool = False,
     group_by_site: bool = False,
     objective: Objective = "likelihood",
@@ -116,7 +121,9 @@ def fit(
     Parameters
     ----------
     formula
-        The response and terms in R's notation, such as "y ~ a + log(b)".
+        The response and terms in R's notation, such as "y ~ a + log(b)". A list of formulas gives
+        several responses one set of classes. An option that describes a response, such as
+        `family`, may then be a list too.
     data
         A pandas or polars frame, an Arrow table, a dictionary of columns, or the path of a CSV,
         Parquet, Stata or SPSS file or a workbook. A list of these is a list of sites, and gives
@@ -170,6 +177,8 @@ def fit(
     group, local_groups, group_by_site
         The column whose equal labels share a class; whether a label at two sites names two
         groups; or, with no such column, whether each site is one group.
+    per_group
+        Those among several responses that a group has only once, however many rows repeat them.
     objective
         "wasserstein" seeks the model at the least 2-Wasserstein distance from the data, which it
         gives as `Model.distance`. It has no standard errors.
@@ -235,6 +244,8 @@ def fit_settings(arguments: Mapping[str, Any]) -> _core.FitSettings:
     for keyword in "start", "anchor", "class_order":
         if (saved := options.get(keyword)) is not None:
             options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model
+    if isinstance(options.get("per_group"), str):
+        options["per_group"] = [options["per_group"]]
     with naming_arguments():
         settings = configured(_core.FitSettings(), **options)
         settings.validate()

@@ -45,6 +45,9 @@ class Model:
     A point mass is one more class, the last. It has a weight and log odds, but no coefficients or
     noise.
 
+    With several responses, the terms, coefficients, family and plots are those of the first, and
+    `responses` has each in turn. A method's `response` names the one that it is about.
+
     A fresh fit keeps up to 2,000 rows for its plots. A saved, pickled or copied model holds none.
     """
 
@@ -79,6 +82,15 @@ class Model:
     def formula(self) -> str:
         """As it was given."""
         return str(self._fields["formula"])
+
+    @property
+    def responses(self) -> dict[str, "Model"]:
+        """Each response as a model of its own, with the classes and the criteria of the whole."""
+        listed = [self._fields, *self._fields.get("other_responses", [])]
+        return {
+            fields["response"]: Model(self._fit.of_response(index))
+            for index, fields in enumerate(listed)
+        }
 
     @property
     def family(self) -> str:
@@ -308,6 +320,7 @@ class Model:
         at: Mapping[str, object] | None = None,
         level: float | None = None,
         original_scale: bool = False,
+        response: str | None = None,
         **reading: Any,
     ) -> Table:
         """Each class's mean along a column, with a confidence band, as `wmlr curves` gives it.
@@ -327,13 +340,20 @@ class Model:
                 at=held,
                 original_scale=original_scale,
                 level=level,
+                response=response,
             )
             reader = Reader([self._reading()], reading, {str(along): "either"})
             sources = [] if data is None else reader.sites(data)
             return Table(_core.class_curves(self._fit.model, options, sources))
 
     def trajectories(
-        self, along: str, data: Data | Sequence[Data], *, points: int = 12, **reading: Any
+        self,
+        along: str,
+        data: Data | Sequence[Data],
+        *,
+        points: int = 12,
+        response: str | None = None,
+        **reading: Any,
     ) -> Table:
         """Each class's observed and fitted mean response along a column, such as time.
 
@@ -343,18 +363,24 @@ class Model:
             raise refusal("points", points, "a whole number, 1 or more")
         with naming_arguments():
             sources = self._sources(data, [str(along)], reading)
-            return Table(_core.class_trajectories(self._fit.model, sources, str(along), points))
+            return Table(
+                _core.class_trajectories(self._with_first(response), sources, str(along), points)
+            )
 
     def effects(
         self,
         data: Data | Sequence[Data],
         columns: str | Sequence[str] | None = None,
+        *,
+        response: str | None = None,
         **reading: Any,
     ) -> Table:
         """Average marginal effects, overall and in each class, as `wmlr effects` gives them."""
         with naming_arguments():
             sources = self._sources(data, [], reading)
-            return Table(_core.marginal_effects(self._fit.model, sources, _names(columns)))
+            return Table(
+                _core.marginal_effects(self._with_first(response), sources, _names(columns))
+            )
 
     def profiles(
         self,
@@ -461,6 +487,7 @@ class Model:
         keep: str | Sequence[str] | None = None,
         by_group: bool = False,
         mark: bool = False,
+        response: str | None = None,
         threads: int | None = None,
         delimiter: str | None = None,
         decimal: str | None = None,
@@ -484,6 +511,8 @@ class Model:
 
         `keep` copies columns, and `by_group` gives one entry for each group. Either, or `mark`,
         fills `Prediction.responses`, which is 0 where a class rests on no response.
+
+        `response` names which of several to forecast. The classes rest on all that a row has.
         """
         kept = as_list(keep)
         with naming_arguments():
@@ -498,22 +527,32 @@ class Model:
                 by_group=by_group,
                 mark=mark,
                 original_scale=original_scale,
+                response=response,
             )
             return replace(scored, index=None if by_group else row_index(data))
 
     def sample(self, data: Data, *, seed: int = 1) -> tuple[Floats, NDArray[np.int32]]:
-        """Draw a response for each row of predictors. Returns those, and their classes from 0."""
+        """Draw a response for each row of predictors. Returns those, and their classes from 0.
+
+        Several responses have a column each.
+        """
         with naming_arguments():
             source = Reader([self._reading()]).site(data)
-            return _core.draw_responses(self._fit.model, source, checked_seed(seed))
+            drawn, classes = _core.draw_responses(self._fit.model, source, checked_seed(seed))
+        return drawn.T, classes
 
     def __repr__(self) -> str:
         shown = [key for key in ("family", "random", "point_mass") if key in self._fields]
         options = "".join(f", {key}={self._fields[key]!r}" for key in ["k", *shown])
-        return f"<wmlr.Model {self.formula!r}{options}, log_likelihood={self.log_likelihood:.2f}>"
+        formulas = [self.formula, *(of["formula"] for of in self._fields.get("other_formulas", []))]
+        title = formulas if len(formulas) > 1 else self.formula
+        return f"<wmlr.Model {title!r}{options}, log_likelihood={self.log_likelihood:.2f}>"
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+    def _with_first(self, response: str | None) -> _core.Model:
+        return self._fit.model.with_response_first(str(response or ""))
 
     def _optional(self, key: str) -> float | None:
         value = self._fields.get(key)

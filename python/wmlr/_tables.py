@@ -19,6 +19,7 @@ TableName = Literal[
     "means",
     "criteria",
     "covariance",
+    "responses",
     "ratios",
 ]
 

@@ -58,7 +58,12 @@ class Site:
     """
 
     def __init__(
-        self, formula: str | Model, data: Data | Sequence[Data], *, number: int = 0, **options: Any
+        self,
+        formula: str | Sequence[str] | Model,
+        data: Data | Sequence[Data],
+        *,
+        number: int = 0,
+        **options: Any,
     ) -> None:
         _refuse_unknown(options, of_fit=not isinstance(formula, Model))
         if not isinstance(number, int | np.integer) or not 0 <= number < 2**32:
@@ -120,7 +125,9 @@ class _Session(Generic[_Core]):
 class FitSession(_Session[_core.EngineFit]):
     """A whole fit, with any bootstraps. The options are those of `wmlr.fit`, but for `progress`."""
 
-    def __init__(self, formula: str, descriptions: Sequence[bytes], **options: Any) -> None:
+    def __init__(
+        self, formula: str | Sequence[str], descriptions: Sequence[bytes], **options: Any
+    ) -> None:
         _refuse_unknown(options, of_fit=True)
         settings = fit_settings(options | {"formula": formula})
         messages = [_message("a description", each) for each in descriptions]

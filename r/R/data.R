@@ -213,7 +213,7 @@ as_sites <- function(frame, uses, sites, unread = character(), reading = NULL, k
 # The rows of a fit: `model` has those that it uses, and `places` says where they are in the data.
 # `given` keeps the incomplete ones if it can, so that the library counts them, and its messages
 # number the rows as the data does.
-choose_rows <- function(frame, scope, subset, na_action) {
+choose_rows <- function(frame, scope, subset, na_action, gaps) {
   site <- rep(seq_along(scope$sizes), scope$sizes)
   places <- seq_len(nrow(frame))
   site_names <- scope$site_names
@@ -229,15 +229,18 @@ choose_rows <- function(frame, scope, subset, na_action) {
   site <- match(site, present)
   sites_at <- function(at) list(names = site_names, sizes = tabulate(site[at], length(site_names)))
   rows <- list(given = frame, given_sites = sites_at(places), model = frame, places = places)
-  if (anyNA(frame)) {
-    rows$model <- match.fun(na_action %or% na.pass)(frame)
+  judged <- without_gaps(frame, gaps)
+  if (anyNA(judged)) {
+    rows$model <- match.fun(na_action %or% na.pass)(judged)
     if (anyNA(rows$model)) rows$model <- na.exclude(rows$model)
     omitted <- as.integer(attr(rows$model, "na.action"))
     if (nrow(rows$model) + length(omitted) != nrow(frame)) {
       stop_input("na.action must record the rows that it drops, as na.omit does")
     }
-    rows$places <- places[!seq_along(places) %in% omitted]
-    if (!identical(omitted, which(!complete.cases(frame)))) {
+    kept <- !seq_along(places) %in% omitted
+    rows$places <- places[kept]
+    for (name in unlist(gaps)) rows$model[[name]] <- frame[[name]][kept]
+    if (!identical(omitted, which(!complete.cases(judged)))) {
       rows[c("given", "given_sites")] <- list(rows$model, sites_at(rows$places))
     }
   }
@@ -276,7 +279,7 @@ rows_to_score <- function(object, data, roles = names(object$roles), others = ch
   }
   data <- with_missing(data, object$reading$na, new_rows = TRUE)
   scope <- data_scope(data, environment(object$formula) %or% baseenv())
-  needed <- columns_for(object, c(term_roles, roles))
+  needed <- columns_for(object, c(term_roles, roles, "other_responses"))
   uses <- c(object$uses, others[!names(others) %in% names(object$uses)])
   unneeded <- setdiff(names(uses), c(needed, names(others)))
   columns <- found_columns(setdiff(names(uses), unneeded), object$recipes, scope)

@@ -86,7 +86,10 @@ interval_at <- function(estimates, level, object) {
 
 sigma.wmlr <- function(object, ...) {
   estimates <- object$estimates[object$estimates$kind == "sigma", ]
-  if (nrow(estimates) == 0) stop_input("the ", object$family, " family has no noise level")
+  if (nrow(estimates) == 0) stop_input("the ", object$family[1], " family has no noise level")
+  if (has_several(object)) {
+    return(side_by_side(estimates))
+  }
   setNames(estimates$estimate, component_names(estimates$component))
 }
 

@@ -45,13 +45,16 @@ as_utf8 <- function(text) {
 # A named list for one of the library's tables of options. NULL leaves the default.
 as_options <- function(options) {
   options <- Filter(Negate(is.null), options)
-  for (name in names(options)) {
-    value <- options[[name]]
-    if (is.atomic(value) && anyNA(value)) stop_input(name, " must not be NA")
-    if (is.numeric(value)) options[[name]] <- as.double(value)
-    if (is.character(value)) options[[name]] <- as_utf8(value)
-  }
+  for (name in names(options)) options[[name]] <- as_option(options[[name]], name)
   options
+}
+
+as_option <- function(value, name) {
+  if (is.list(value)) {
+    return(lapply(value, as_option, name))
+  }
+  if (is.atomic(value) && anyNA(value)) stop_input(name, " must not be NA")
+  if (is.numeric(value)) as.double(value) else if (is.character(value)) as_utf8(value) else value
 }
 
 # match.arg(), with an error that has the class and the argument's name.

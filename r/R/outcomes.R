@@ -51,7 +51,8 @@ class_covariates <- function(object, columns, data) {
   as_table(checked(table, object$spellings), NULL)
 }
 
-class_trajectories <- function(object, along, data = NULL, points = 12) {
+class_trajectories <- function(object, along, data = NULL, points = 12, response = NULL) {
+  object <- with_response(object, response)
   if (!is_string(along)) stop_input("along must be one name")
   if (!is.numeric(points) || !isTRUE(points >= 1 & points <= 1e9)) {
     stop_input("points must be one number, 1 or more")
@@ -61,8 +62,8 @@ class_trajectories <- function(object, along, data = NULL, points = 12) {
   as_table(checked(table, object$spellings), NULL)
 }
 
-marginal_effects <- function(object, columns = character(), data = NULL) {
-  require_fit(object)
+marginal_effects <- function(object, columns = character(), data = NULL, response = NULL) {
+  object <- with_response(object, response)
   if (!is.character(columns) || anyNA(columns)) stop_input("columns must be names")
   tangled <- tangled_columns(object)
   if (length(columns) > 0) tangled <- tangled[names(tangled) %in% columns]
@@ -103,8 +104,9 @@ group_rows <- function(object, rows) {
   setNames(first, if (anyDuplicated(labels)) paste(site[first], labels, sep = ":") else labels)
 }
 
-ranef.wmlr <- function(object, data = NULL, ...) { # nolint: object_name.
+ranef.wmlr <- function(object, data = NULL, response = NULL, ...) { # nolint: object_name.
   chkDots(...)
+  object <- with_response(object, response)
   terms <- traits_of(object)$random_terms
   if (length(terms) == 0) stop_input("the model has no random effects")
   score <- scores_of(object, data, "posterior")

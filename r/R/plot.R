@@ -4,9 +4,9 @@ plot.wmlr <- function(x,
                       which = c(
                         "data", "coefficients", "residuals", "noise", "certainty", "criteria",
                         "convergence"
-                      ), ...) {
+                      ), response = NULL, ...) {
   which <- one_of(which)
-  figure <- checked(.Call(C_figure, x$json, x$sample, which))
+  figure <- checked(.Call(C_figure, x$json, x$sample, which, response_name(x, response)))
   panels <- lapply(figure$panels, in_level_order, x$levels)
   if (which == "data") panels <- without_tangled(panels, x)
   if (length(panels) == 0) {

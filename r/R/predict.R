@@ -50,7 +50,7 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL,
   }
   delayedAssign("scored", score(FALSE))
   delayedAssign("shares", score(TRUE))
-  has_trials <- endsWith(object$family, "binomial") && object$family != "negative-binomial"
+  has_trials <- object$family[1] %in% c("binomial", "beta-binomial")
   delayedAssign("read", checked(.Call(C_read, object$json, rows$sites), object$spellings))
   function(type, per_trial = FALSE, warn = type %in% c("class", "posterior"), errors = FALSE) {
     per_trial <- per_trial && has_trials
@@ -90,8 +90,10 @@ predict.wmlr <- function(object, newdata = NULL,
                            "prior", "class"
                          ),
                          interval = c("none", "prediction"), level = 0.95, threads = NULL,
-                         se.fit = FALSE, original_scale = FALSE, ...) { # nolint: object_name.
+                         se.fit = FALSE, # nolint: object_name.
+                         original_scale = FALSE, response = NULL, ...) {
   chkDots(...)
+  object <- with_response(object, response)
   type <- one_of(type)
   if (identical(pmatch(interval, "confidence"), 1L)) {
     stop_input("class_curves() gives confidence bands; predict() has interval = 'prediction'")
@@ -132,16 +134,19 @@ fitted_by <- function(score, type) score(if (type == "response") "mean" else typ
 
 residuals_by <- function(score, type) score("observed") - fitted_by(score, type)
 
-fitted.wmlr <- function(object, type = c("response", "components", "own_curve"), ...) {
+fitted.wmlr <- function(object, type = c("response", "components", "own_curve"),
+                        response = NULL, ...) {
   chkDots(...)
+  object <- with_response(object, response)
   type <- one_of(type)
   require_effects(object, type)
   napredict(object$na.action, fitted_by(scores_of(object, NULL, type), type))
 }
 
 residuals.wmlr <- function(object, type = c("response", "pearson", "components", "own_curve"),
-                           ...) {
+                           response = NULL, ...) {
   chkDots(...)
+  object <- with_response(object, response)
   type <- one_of(type)
   if (type == "pearson") {
     score <- scores_of(object, NULL, "mean")
@@ -178,10 +183,16 @@ simulate.wmlr <- function(object, nsim = 1, seed = NULL, newdata = NULL, ...) {
   rows <- rows_to_score(object, newdata, c("trials", "group"))
   warn_of_one_trial(object, rows, counts = TRUE)
   seeds <- as.double(sample.int(2^48, nsim * length(rows$sites$sizes)))
-  draws <- matrix(
-    unlist(checked(.Call(C_draw, object$json, rows$sites, seeds), object$spellings)),
-    ncol = nsim, dimnames = list(row.names(rows$frame), paste0("sim_", seq_len(nsim)))
-  )
-  if (is.null(newdata)) draws <- napredict(object$na.action, draws)
-  structure(as.data.frame(draws), seed = state)
+  drawn <- checked(.Call(C_draw, object$json, rows$sites, seeds), object$spellings)
+  sims <- paste0("sim_", seq_len(nsim))
+  each <- lapply(seq_along(drawn[[1]]), function(index) {
+    values <- unlist(lapply(drawn, `[[`, index))
+    draws <- matrix(values, ncol = nsim, dimnames = list(row.names(rows$frame), sims))
+    if (is.null(newdata)) napredict(object$na.action, draws) else draws
+  })
+  result <- as.data.frame(each[[1]])
+  for (sim in if (has_several(object)) sims) {
+    result[[sim]] <- do.call(cbind, setNames(lapply(each, `[`, TRUE, sim), object$responses))
+  }
+  structure(result, seed = state)
 }

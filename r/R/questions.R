@@ -104,7 +104,8 @@ by_level <- function(table, rows, labels, column, blocks = 1) {
 
 fit_table <- function(object,
                       name = c(
-                        "criteria", "differences", "classes", "means", "coefficients", "ratios"
+                        "criteria", "differences", "classes", "means", "coefficients", "ratios",
+                        "responses"
                       )) {
   require_fit(object)
   as_table(checked(.Call(C_table, object$json, one_of(name))), object$spellings)
@@ -146,8 +147,8 @@ time_as_number <- function(value, like) {
 }
 
 class_curves <- function(object, along, data = NULL, at = NULL, lowest = NULL, highest = NULL,
-                         points = NULL, level = NULL, original_scale = FALSE) {
-  require_fit(object)
+                         points = NULL, level = NULL, original_scale = FALSE, response = NULL) {
+  object <- with_response(object, response)
   if (!is_string(along)) stop_input("along must be one string")
   along <- curve_column(along, object)
   at <- if (length(at) > 0) {

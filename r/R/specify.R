@@ -5,74 +5,82 @@ column_roles <- c(
   "group", "weights", "group_weights", "sampling_weights", "trials", "start_classes"
 )
 
-specify <- function(formula, data, roles, options, na_action, reading) {
+specify <- function(formulas, data, roles, options, na_action, reading) {
   data <- with_missing(data, reading$na)
-  scope <- data_scope(data, environment(formula))
+  scope <- data_scope(data, environment(formulas[[1]]))
   values <- Map(evaluate, roles, list(scope$env), names(roles))
-  env <- joint_environment(formula, roles, c(values, options), scope$columns)
-  environment(formula) <- env
+  others <- setNames(formulas, paste("formula", seq_along(formulas)))[-1]
+  env <- joint_environment(formulas[[1]], roles, c(values, options, others), scope$columns)
+  formulas <- lapply(formulas, `environment<-`, env)
   scope <- data_scope(data, env)
-  scope$sizes <- scope$sizes %or% NROW(evaluate(formula[[2]], scope$env))
-  bare <- split_bars(formula, scope, options)
-  if (!is.null(bare$random)) options$random <- bare$random
-  if (!is.null(bare$group)) {
+  scope$sizes <- scope$sizes %or% NROW(evaluate(formulas[[1]][[2]], scope$env))
+  each <- options_by_response(options, length(formulas), values)
+  bares <- Map(split_bars, formulas, list(scope), each)
+  if (!is.null(group <- only_group(bares))) {
     if (!is.null(roles$group)) stop_input("the groups are given twice: by | and by group")
-    roles$group <- bare$group
-    values["group"] <- list(evaluate(bare$group, scope$env, "group"))
+    roles$group <- group
+    values["group"] <- list(evaluate(group, scope$env, "group"))
   }
   roles <- Filter(Negate(is.null), Map(role_of, roles, values, names(roles), list(scope)))
   subset <- roles$subset$value
   roles$subset <- NULL
 
   # "." leaves out the columns that have another role, as it does in the library.
-  terms <- bare$formula[[3]]
-  taken <- c(all.vars(formula[[2]]), offset_names(terms), unlist(lapply(roles, role_names)))
-  dot <- setdiff(scope$columns, taken)
-  bare$formula[[3]] <- without_dot(terms, dot)
-  pieces <- option_pieces(bare$formula[[3]], options, dot)
+  taken <- lapply(bares, function(bare) {
+    c(all.vars(bare$formula[[2]]), offset_names(bare$formula[[3]]))
+  })
+  dot <- setdiff(scope$columns, unlist(c(taken, lapply(roles, role_names))))
+  bares <- lapply(bares, function(bare) {
+    bare$formula[[3]] <- without_dot(bare$formula[[3]], dot)
+    bare
+  })
+  pieces <- Map(option_pieces, bares, each, list(dot))
 
-  response <- variable_of(formula[[2]], scope, response = TRUE)
-  written <- unique(Filter(is.language, unlist(unname(pieces), recursive = FALSE)))
+  responses <- lapply(formulas, function(formula) variable_of(formula[[2]], scope, TRUE))
+  written <- unique(Filter(is.language, do.call(c, unname(do.call(c, pieces)))))
   variables <- setNames(lapply(written, variable_of, scope), vapply(written, label_of, ""))
   variables <- with_rounded_levels(variables, scope)
   columns <- Map(role_variable, roles, names(roles), list(scope))
   named <- intersect(column_roles, names(roles))
   options[named] <- lapply(columns[named], function(column) names(column$columns))
   with_texts <- function() {
-    options[names(pieces)] <- lapply(pieces, text_of, variables)
-    sum <- paste(c(options$formula, columns$offset$text), collapse = " + ")
-    options$formula <- paste(response$text, "~", sum)
+    texts <- Map(response_texts, responses, pieces, list(variables), list(columns$offset$text))
+    for (name in unique(unlist(lapply(texts, names)))) {
+      own <- lapply(texts, `[[`, name)
+      options[[name]] <- if (name %in% response_options) one_or_list(own) else own[[1]]
+    }
     options
   }
 
-  options$levels <- ordered_levels(options, NULL)
+  options$levels <- one_or_list(lapply(each, ordered_levels, NULL))
   plan <- checked(.Call(C_plan, as_options(with_texts())))
   uses <- setNames(plan$uses, plan$columns)
-  all <- unname(c(list(response), variables, columns))
+  all <- unname(c(responses, variables, columns))
   of_all <- function(field) do.call(c, lapply(all, `[[`, field))
   frame <- as_frame(of_all("columns")[plan$columns], scope)
-  rows <- choose_rows(frame, scope, subset, na_action)
+  rows <- choose_rows(frame, scope, subset, na_action, plan$gaps)
   if (identical(reading$totals, "drop")) {
     places <- without_totals(frame, uses, scope, subset)
-    if (!is.null(places)) rows <- choose_rows(frame, scope, places, na_action)
+    if (!is.null(places)) rows <- choose_rows(frame, scope, places, na_action, plan$gaps)
   }
   counted <- counted_rows(rows$model, unlist(options[grep("weights$", named, value = TRUE)]))
   variables <- lapply(variables, with_own_levels, counted, uses, env)
-  if (options$family == "binomial") {
-    response <- with_own_levels(response, counted, uses, env, response = TRUE)
-  }
-  options$levels <- ordered_levels(options, counted[[plan$columns[1]]])
+  responses <- Map(with_response_levels, responses, each, list(counted), list(uses), list(env))
+  ordered <- lapply(responses, function(response) counted[[names(response$columns)[1]]])
+  options$levels <- one_or_list(Map(ordered_levels, each, ordered))
   if (nrow(counted) < nrow(rows$model)) {
     rows$model <- with_known_levels(rows$model, counted, variables)
   }
   recipes <- of_all("recipes")
   recipes <- recipes[intersect(plan$columns, names(recipes))]
+  rejoined <- lapply(bares, function(bare) bare$rejoin(bare$formula))
 
   list(
     given = as_sites(rows$given, uses, rows$given_sites, plan$mentioned, for_chosen_rows(reading)),
     options = with_texts(), variables = variables,
     kept = list(
-      formula = bare$rejoin(bare$formula), model = rows$model, sites = rows$sites,
+      formula = `environment<-`(one_or_list(rejoined), env), model = rows$model,
+      sites = rows$sites,
       places = rows$places, data_rows = nrow(frame), na.action = attr(rows$model, "na.action"),
       recipes = recipes, outside = Filter(is_outside(recipes, scope), plan$columns),
       reading = reading
@@ -123,8 +131,9 @@ role_variable <- function(role, name, scope) {
 }
 
 # Of each option that holds terms.
-option_pieces <- function(terms, options, dot) {
-  pieces <- list(formula = pieces_of(terms))
+option_pieces <- function(bare, options, dot) {
+  pieces <- list(formula = pieces_of(bare$formula[[3]]))
+  if (!is.null(bare$random)) options$random <- bare$random
   for (name in c("class_formula", "sigma_formula", "random", "shared")) {
     if (!is.null(options[[name]])) {
       own <- pieces_of(without_dot(one_sided(options[[name]], name), dot))
@@ -133,6 +142,21 @@ option_pieces <- function(terms, options, dot) {
   }
   if (!is.null(options$nested)) pieces$nested <- nested_pieces(options$nested)
   pieces
+}
+
+# The same options as text.
+response_texts <- function(response, pieces, variables, offset) {
+  texts <- lapply(pieces, text_of, variables)
+  texts$formula <- paste(response$text, "~", paste(c(texts$formula, offset), collapse = " + "))
+  texts
+}
+
+with_response_levels <- function(response, options, counted, uses, env) {
+  if (options$family != "binomial") {
+    return(response)
+  }
+  seen <- !is.na(counted[[names(response$columns)[1]]])
+  with_own_levels(response, counted[seen, , drop = FALSE], uses, env, response = TRUE)
 }
 
 # The library leaves out a row of weight 0, so its level cannot be the base.

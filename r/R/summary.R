@@ -2,7 +2,8 @@
 
 print.wmlr <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   print_opening(opening_of(checked(.Call(C_summarize, x$json)), x$spellings), x$call)
-  cat(sprintf("A mixture of %d %s regression%s:\n", x$k, x$family, if (x$k > 1) "s" else ""))
+  families <- paste(unique(x$family), collapse = " and ")
+  cat(sprintf("A mixture of %d %s regression%s:\n", x$k, families, if (x$k > 1) "s" else ""))
   odds <- x$estimates$kind == "class"
   print_rows(side_by_side(x$estimates[!odds, ]), digits)
   if (any(odds)) {

@@ -2,6 +2,7 @@
 
 # Those of the regression, without the groups and random effects.
 terms.wmlr <- function(x, ...) {
+  require_one_response(x, "set of terms")
   formula <- split_group(formula(x))$formula
   formula[[3]] <- take_random_terms(formula[[3]])$rest
   terms(formula, ...)
@@ -9,6 +10,7 @@ terms.wmlr <- function(x, ...) {
 
 model.matrix.wmlr <- function(object, data = NULL, ...) {
   chkDots(...)
+  require_one_response(object, "model matrix")
   rows <- rows_to_score(object, data, NULL)
   found <- checked(.Call(C_design, object$json, rows$sites), object$spellings)
   values <- matrix(unlist(found$values), ncol = length(found$terms), byrow = TRUE)
@@ -29,7 +31,7 @@ anova.wmlr <- function(object, ..., test = c("Chisq", "LRT")) {
   }
   lapply(fits, require_fit)
   each <- function(field) unlist(lapply(fits, function(fit) toString(fit[[field]])))
-  responses <- vapply(fits, function(fit) label_of(formula(fit)[[2]]), "")
+  responses <- vapply(fits, function(fit) label_of(lapply(c(formula(fit)), `[[`, 2)), "")
   if (length(unique(paste(responses, each("rows"), each("observations")))) > 1) {
     stop_input("these fits differ in their response, or in their numbers of rows or groups")
   }

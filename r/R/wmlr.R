@@ -15,7 +15,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
                  covariance = "observed", level = NULL, replicates = NULL, na = NULL,
                  shape = NULL, bends = NULL, class_order = NULL, levels = NULL, real = NULL,
-                 totals = NULL) {
+                 totals = NULL, per_group = NULL) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
     if (name == "") stop_input("arguments after family must be named")
@@ -26,12 +26,14 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
     do.call(substitute, list(as.name(name), here))
   })
   options <- mget(setdiff(checked(.Call(C_fit_keywords)), c("formula", names(roles))), here)
-  options$family <- family_name(family)
+  several <- is.vector(family) && length(family) > 1
+  options$family <- if (several) lapply(unname(family), family_name) else family_name(family)
   for (name in c("start", "anchor", "class_order")) options[[name]] <- json_of(here[[name]], name)
 
   reading <- as_options(list(na = as_values(na), real = as_values(real), totals = totals))
-  formula <- as_formula(formula, parent.frame(), "formula")
-  task <- specify(formula, data, roles, options, na.action, reading)
+  listed <- if (is.list(formula) && length(formula) > 0) unname(formula) else list(formula)
+  formulas <- lapply(listed, as_formula, parent.frame(), "formula")
+  task <- specify(formulas, data, roles, options, na.action, reading)
   if (missing(family)) task$options$family <- NULL
   task$options$seed <- seed %or% sample.int(.Machine$integer.max, 1)
   result <- checked(
@@ -130,7 +132,9 @@ formula.wmlr <- function(x, ...) {
     return(x$formula)
   }
   group <- x$roles$group
-  join_group(as.formula(x$formula, globalenv()), if (length(group) > 0) as.name(group))
+  one_or_list(lapply(x$formula, function(text) {
+    join_group(as.formula(text, globalenv()), if (length(group) > 0) as.name(group))
+  }))
 }
 
 # update.formula() alone would put the group in brackets, among the terms.
@@ -138,6 +142,7 @@ update.wmlr <- function(object, formula., ..., evaluate = TRUE) { # nolint: obje
   call <- object$call
   if (is.null(call)) stop_input("a model from a file has no call to update; pass it as start")
   if (!missing(formula.)) {
+    require_one_response(object, "formula to update")
     old <- split_group(object$formula)
     new <- split_group(as.formula(formula.))
     group <- if (identical(new$group %or% quote(.), quote(.))) old$group else new$group

@@ -15,20 +15,20 @@ in each class. \code{group_classes} has a line for each group, with its class an
 }
 \usage{
 fit_table(object, name = c("criteria", "differences", "classes", "means",
-                           "coefficients", "ratios"))
+                           "coefficients", "ratios", "responses"))
 class_curves(object, along, data = NULL, at = NULL, lowest = NULL,
              highest = NULL, points = NULL, level = NULL,
-             original_scale = FALSE)
+             original_scale = FALSE, response = NULL)
 class_profiles(object, columns, data = NULL, corrected = TRUE)
-class_trajectories(object, along, data = NULL, points = 12)
-marginal_effects(object, columns = character(), data = NULL)
+class_trajectories(object, along, data = NULL, points = 12, response = NULL)
+marginal_effects(object, columns = character(), data = NULL, response = NULL)
 group_classes(object, data = NULL)
 }
 \arguments{
 \item{object}{A fit.}
 \item{name}{The criteria for each \code{k}; tests that a term is the same in all classes; the rows
-  assigned to each class; the terms' means in each; the estimates as a paper prints them; or
-  rate and odds ratios.}
+  assigned to each class; the terms' means in each; the estimates as a paper prints them;
+  rate and odds ratios; or the means in each class of several responses that have no predictors.}
 \item{along}{The name of a column that the formula uses. A trajectory may run along any.}
 \item{data}{A data frame or a list of sites. By default, the columns that the fit kept.}
 \item{at}{Where other columns are held, such as \code{list(sex = "male")}. Otherwise their terms
@@ -39,6 +39,7 @@ group_classes(object, data = NULL)
 \item{level}{Of the band. By default, the fit's.}
 \item{columns}{Names of columns, which need not be in the model. Write \code{"factor(a)"} to take
   numbers as levels. Marginal effects are by default of all the model's columns.}
+\item{response}{The name or number of one of several responses. By default, the first.}
 \item{corrected}{Whether columns outside the model are corrected for errors of classification, as in
   \code{\link{class_outcome}}.}
 }

@@ -12,10 +12,12 @@
         type = c("mean", "response", "components", "link", "own_curve",
                  "posterior", "prior", "class"),
         interval = c("none", "prediction"), level = 0.95, threads = NULL,
-        se.fit = FALSE, original_scale = FALSE, ...)
-\method{fitted}{wmlr}(object, type = c("response", "components", "own_curve"), ...)
+        se.fit = FALSE, original_scale = FALSE, response = NULL, ...)
+\method{fitted}{wmlr}(object, type = c("response", "components", "own_curve"),
+       response = NULL, ...)
 \method{residuals}{wmlr}(object,
-          type = c("response", "pearson", "components", "own_curve"), ...)
+          type = c("response", "pearson", "components", "own_curve"),
+          response = NULL, ...)
 posteriors(object, newdata = NULL)
 classes(object, newdata = NULL)
 \method{simulate}{wmlr}(object, nsim = 1, seed = NULL, newdata = NULL, ...)
@@ -42,7 +44,8 @@ classes(object, newdata = NULL)
 \item{original_scale}{Where the response is such as \code{log(y)}, give means and intervals of
   \code{y} itself.}
 \item{threads}{By default every core.}
-\item{nsim, seed}{As for \code{\link{simulate}}.}
+\item{response}{The name or number of one of several responses. By default, the first.}
+\item{nsim, seed}{As for \code{\link{simulate}}. With several responses, each simulation is a matrix.}
 \item{...}{Unused.}
 }
 \details{

@@ -23,11 +23,15 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
      min_class_size = NULL, keep_all = FALSE, covariance = "observed",
      level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
-     class_order = NULL, levels = NULL, real = NULL, totals = NULL)
+     class_order = NULL, levels = NULL, real = NULL, totals = NULL,
+     per_group = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
-  class. \code{y ~ t + (1 + t | id)} also gives them random effects, as \code{random} does.}
+  class. \code{y ~ t + (1 + t | id)} also gives them random effects, as \code{random} does. A
+  list of formulas gives several responses one set of classes, and a row may lack some of them.
+  \code{family}, \code{random}, \code{sigma_formula}, \code{shared}, \code{zero_inflated},
+  \code{rounded_to} and the limits may then be lists too, with a value or \code{NULL} for each.}
 \item{data}{A data frame, a matrix, a list of columns or an environment. A list of data frames is
   a list of sites, and gives the fit of their pooled rows, which keep their names if no two share
   one. Variables that it lacks come from the formula's environment.}
@@ -69,6 +73,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{sampling_weights}{A survey's weights, of rows or else of groups. Their scale changes nothing,
   and the standard errors are a sandwich.}
 \item{group}{The groups, in place of \code{|} in the formula.}
+\item{per_group}{The names of those among several responses that a group has only once, however many
+  of its rows repeat them.}
 \item{local_groups, group_by_site}{Whether a label at two sites names two groups; or, without
   labels, whether each site is one group.}
 \item{objective}{\code{"likelihood"}, or \code{"wasserstein"} for the model at the least

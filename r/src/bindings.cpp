@@ -16,6 +16,7 @@
 #include "from_r.hpp"
 #include "model/dimensions.hpp"
 #include "model/formula/layout.hpp"
+#include "model/formula/responses.hpp"
 #include "present/classes.hpp"
 #include "present/figures.hpp"
 #include "present/page.hpp"
@@ -74,7 +75,20 @@ sexp misread(SEXP levels) {
 sexp plan(SEXP options) {
   const auto made = make_plan(configured<FitSettings>(options).specification, {});
   const auto is_factor = [](const Variable& v) { return v.kind == Variable::Kind::kFactor; };
-  return record({{"columns", each(made->columns, &PlannedColumn::name)},
+  // A row can do without these columns of a response, if it has another.
+  const auto gaps = [&made](const PlannedResponse& response) {
+    std::vector<std::string> names;
+    for (const std::size_t variable : response.outcomes) {
+      for (const std::size_t column : made->inputs[variable]) {
+        if (made->columns[column].may_lack) {
+          names.push_back(made->columns[column].name);
+        }
+      }
+    }
+    return to_r(names);
+  };
+  return record({{"gaps", each(made->responses, gaps)},
+                 {"columns", each(made->columns, &PlannedColumn::name)},
                  {"uses", each(made->columns, &PlannedColumn::use)},
                  {"mentioned", made->mentioned},
                  {"variables", each(made->variables, &Variable::name)},
@@ -83,10 +97,12 @@ sexp plan(SEXP options) {
 
 // The factors of each term, such as x and the level b of f in x:f[b].
 sexp parts_of(const Layout& layout) {
-  const Terms& terms = layout.terms;
-  const std::size_t count = Dimensions::of(terms).first_extra();
   std::vector<sexp> parts;
-  for (const DesignColumn& column : std::span(layout.columns).first(count)) {
+  for (const HeldColumn& held : held_columns(layout)) {
+    if (held.role != HeldColumn::Role::kTerm) {
+      continue;
+    }
+    const DesignColumn& column = held.column;
     const auto variable = [&](const Multiplicand& part) -> const Variable& {
       return layout.plan->variables[part.variable];
     };
@@ -135,9 +151,16 @@ sexp roles_of(const Plan& plan) {
     return names;
   };
   const Specification& given = plan.specification;
+  Term others;  // What a prediction of the first response reads of the other responses.
+  for (std::size_t index = 1; index < plan.responses.size(); ++index) {
+    for (const std::size_t variable : plan.responses[index].plan->used) {
+      others.push_back(plan.responses[index].variables[variable]);
+    }
+  }
   const bool timed = family_of(given).has_events();
   return record(
       {{"response", timed ? columns({0, plan.trials.value_or(0)}) : of_one(0)},
+       {"other_responses", columns(others)},
        {"predictors", of_terms(plan.predictors)},
        {"covariates", of_terms(plan.class_terms)},
        {"sigma", of_terms(plan.sigma_terms)},
@@ -158,9 +181,11 @@ sexp describe(const Model& model) {
   };
   const auto labels = [&](const PlannedColumn& column) { return layout->levels_in(column.name); };
   const Criteria& criteria = model.criteria;
+  const std::vector<Specification> responses = responses_of(model.specification);
   return record({{"json", to_json(model)},
-                 {"formula", model.specification.formula},
-                 {"family", model.specification.family},
+                 {"formula", each(responses, &Specification::formula)},
+                 {"family", each(responses, &Specification::family)},
+                 {"responses", response_names(model)},
                  {"k", criteria.k},
                  {"log_likelihood", criteria.log_likelihood},
                  {"parameters", criteria.parameters},
@@ -228,6 +253,10 @@ sexp total_rows(SEXP data) {
 }
 
 sexp load(SEXP path) { return describe(load_model(text_of(path))); }
+
+sexp put_first(SEXP json, SEXP response) {
+  return describe(with_response_first(model_of(json), text_of(response)));
+}
 
 sexp save(SEXP json, SEXP path) {
   save_model(model_of(json), text_of(path));
@@ -336,7 +365,7 @@ sexp design(SEXP json, SEXP data) {
   return record({{"terms", model.terms}, {"values", each(sites_of(data), values_at)}});
 }
 
-// A seed for each site of each draw.
+// A seed for each site of each draw. Each gives a list of the responses.
 sexp draw_sites(SEXP json, SEXP data, SEXP seeds) {
   const Model model = model_of(json);
   const std::vector<Source> sites = sites_of(data);
@@ -344,7 +373,9 @@ sexp draw_sites(SEXP json, SEXP data, SEXP seeds) {
   return to_r(each(numbers_of(seeds), [&](double seed) {
     cpp11::check_user_interrupt();
     const Source& site = sites[next++ % sites.size()];
-    return draw_responses(model, site, static_cast<std::uint64_t>(seed)).response;
+    Draws draws = draw_responses(model, site, static_cast<std::uint64_t>(seed));
+    draws.other_responses.insert(draws.other_responses.begin(), std::move(draws.response));
+    return to_r(each(draws.other_responses, [](const auto& values) { return to_r(values); }));
   }));
 }
 
@@ -486,12 +517,15 @@ sexp page(SEXP json, SEXP sample, SEXP more_sections) {
       report::page_with(model, sample_of(sample, model), text_of(more_sections), as_r_argument));
 }
 
-sexp figure(SEXP json, SEXP sample, SEXP kind) {
+sexp figure(SEXP json, SEXP sample, SEXP kind, SEXP response) {
   using namespace report;
-  const Model model = model_of(json);
+  const Model whole = model_of(json);
+  const Fit fit =
+      response_fit(whole, sample_of(sample, whole), response_index(whole, text_of(response)));
+  const Model& model = fit.model;
   const std::string name = text_of(kind);
-  const Figure drawing = name == "data"        ? data_figure(model, sample_of(sample, model))
-                         : name == "residuals" ? residual_scatter(model, sample_of(sample, model))
+  const Figure drawing = name == "data"           ? data_figure(model, fit.sample)
+                         : name == "residuals"    ? residual_scatter(model, fit.sample)
                          : name == "coefficients" ? coefficient_figure(model)
                          : name == "noise"        ? residual_histograms(model)
                          : name == "certainty"    ? certainty_figure(model)
@@ -532,6 +566,7 @@ const R_CallMethodDef kRoutines[] = {
     routine<fit_sites>("fit"),
     routine<total_rows>("total_rows"),
     routine<load>("load"),
+    routine<put_first>("put_first"),
     routine<save>("save"),
     routine<traits>("traits"),
     routine<predict_sites>("predict"),

@@ -104,6 +104,26 @@ inline const char* read(SEXP given, ComponentRange& range) {
   return nullptr;
 }
 
+// An option that describes a response may be a list, with a value or NULL for each of several.
+inline void set_option(const Option& option, SEXP given) {
+  if (option.set_each && TYPEOF(given) == VECSXP) {
+    const auto set_one = [given](std::size_t index, const Option& own) {
+      if (SEXP value = VECTOR_ELT(given, static_cast<R_xlen_t>(index)); value != R_NilValue) {
+        set_option(own, value);
+      }
+    };
+    return option.set_each(static_cast<std::size_t>(Rf_xlength(given)), set_one);
+  }
+  const auto read_and_set = [&]<typename Value>(const Set<Value>& set) {
+    Value value{};
+    if (const char* rule = read(given, value)) {
+      throw InputError(option.keyword() + " must be " + rule);
+    }
+    set(value);
+  };
+  std::visit(read_and_set, option.set);
+}
+
 // Sets each of a named list through the library's table of options. The list holds no NA.
 template <typename Target>
 Target configured(SEXP given) {
@@ -114,14 +134,7 @@ Target configured(SEXP given) {
     if (option == options.end()) {
       throw InputError("there is no argument " + quote(name));
     }
-    const auto read_and_set = [&]<typename Value>(const Set<Value>& set) {
-      Value value{};
-      if (const char* rule = read(element(given, name), value)) {
-        throw InputError(name + " must be " + rule);
-      }
-      set(value);
-    };
-    std::visit(read_and_set, option->set);
+    set_option(*option, element(given, name));
   }
   return target;
 }

@@ -124,7 +124,8 @@ bool can_word(const Message& message) {
 }
 
 std::string to_string(const Message& message, const OptionStyle& style) {
-  return worded(message, style).value_or(with_options_styled(message.detail, style));
+  return (message.response.empty() ? "" : "in the response " + quote(message.response) + ", ") +
+         worded(message, style).value_or(with_options_styled(message.detail, style));
 }
 
 std::vector<std::string> sentences(const std::vector<Message>& messages, const OptionStyle& style) {

@@ -182,6 +182,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "{detail} chose k = {k}, the largest that was fitted; a larger k may fit better"},
       {"only-small-classes", "every fit has a class under [[--min-class-size]]; try a smaller k"},
       {"too-few-rows-for-k", "the data is too small for k above {k}, so none was tried"},
+      {"unidentified-k",
+       "the responses have too few patterns to identify more than {k:.0f} classes, so no larger k "
+       "was tried"},
       {"unidentified-mixture",
        "a mixture cannot be identified, since any mixture of 0/1 or ordinal responses without "
        "predictors is one such response, so none was tried"},

@@ -43,6 +43,26 @@ struct Dimensions {
   std::size_t width() const { return columns() + 1; }         // Of a.
   std::size_t term_width() const { return predictors + 1; }   // x = (1, predictors)
   std::size_t class_width() const { return covariates + 1; }  // c = (1, class covariates)
+  bool operator==(const Dimensions&) const = default;
+};
+
+// In a model of several responses, where one part has its columns in the design. The class
+// covariates are the first of all, since the parts share them. The part's others begin at `first`,
+// and the one after them is 1 in the rows that have its response and 0 in the rest.
+struct PartColumns {
+  Dimensions dimensions;
+  std::size_t first = 0;
+
+  std::size_t place_of(std::size_t column) const {
+    if (column < dimensions.predictors) {
+      return first + column;
+    }
+    return column < dimensions.first_sigma_term() ? column - dimensions.predictors
+                                                  : first + column - dimensions.covariates;
+  }
+  std::size_t presence() const { return place_of(dimensions.columns()); }
+  std::size_t end() const { return presence() + 1; }
+  bool operator==(const PartColumns&) const = default;
 };
 
 }  // namespace wmlr

@@ -23,6 +23,14 @@ std::string link_name(const Model& model) {
   return kLinks.at(static_cast<std::size_t>(link_of(model)));
 }
 
+Fit response_fit(const Model& model, const std::vector<SampledRow>& sample, std::size_t index) {
+  Fit fit{response_model(model, index), {}};
+  for (const SampledRow& row : sample) {
+    if (row.response_index == index) fit.sample.emplace_back(row).response_index = 0;
+  }
+  return fit;
+}
+
 std::string level_name(const Model& model) {
   const Specification& roles = model.specification;
   const Link link = link_of(model);

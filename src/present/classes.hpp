@@ -15,6 +15,9 @@ namespace wmlr::report {
 Link link_of(const Model& model);
 std::string link_name(const Model& model);  // As R spells it.
 
+// One response as a fit of its own, with its rows of the sample.
+Fit response_fit(const Model& model, const std::vector<SampledRow>& sample, std::size_t index);
+
 // A level is a response per trial. What one at the offset 0 is called: "y", "deaths / patients" or
 // "y / exp(log_hours)".
 std::string level_name(const Model& model);

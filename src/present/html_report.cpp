@@ -6,10 +6,12 @@
 #include <map>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "analyse/questions/wald.hpp"
 #include "base/phrases.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "model/formula/responses.hpp"
 #include "present/classes.hpp"
 #include "present/figures.hpp"
 #include "present/markup.hpp"
@@ -235,6 +237,15 @@ std::string convergence(const Model& model, const Summary& summary) {
   return html + captioned(convergence_figure(model));
 }
 
+// Of several responses, it is enough to say which.
+std::string difference_in(const std::string& term, const Model& model) {
+  for (const std::string& response : response_names(model)) {
+    if (!model.other_responses.empty() && term.starts_with(response + "~")) return response;
+  }
+  if (term == kInterceptTerm) return "their intercepts";
+  return term == "(sigma)" ? "their noise" : "the effect of " + term;
+}
+
 // What a reader should take away: what was found, how large and how clear the classes are, and in
 // what they differ.
 std::string opening(const Model& model, const Summary& summary) {
@@ -264,11 +275,10 @@ std::string opening(const Model& model, const Summary& summary) {
   std::vector<HypothesisTest> tests = class_differences(model);
   std::ranges::stable_sort(tests, {}, &HypothesisTest::p_value);
   for (const HypothesisTest& test : tests) {
-    const std::string& term = test.hypothesis;
-    if (is_significant(test.p_value, model.level) && differing.size() < kMostNamedDifferences) {
-      differing.push_back(term == kInterceptTerm ? "their intercepts"
-                          : term == "(sigma)"    ? "their noise"
-                                                 : "the effect of " + term);
+    const std::string difference = difference_in(test.hypothesis, model);
+    if (is_significant(test.p_value, model.level) && differing.size() < kMostNamedDifferences &&
+        std::ranges::count(differing, difference) == 0) {
+      differing.push_back(difference);
     }
   }
   if (!differing.empty()) {
@@ -293,16 +303,39 @@ std::string opening(const Model& model, const Summary& summary) {
               : "");
 }
 
-std::string page(const Model& model, const std::vector<SampledRow>& sample,
+// Each of several responses has its name above its figures.
+std::string figures_of(const std::vector<Fit>& responses, std::string (*draw)(const Fit&)) {
+  std::string html;
+  for (const Fit& fit : responses) {
+    const std::string figures = draw(fit);
+    if (responses.size() > 1 && !figures.empty()) html += element("h3", fit.model.response);
+    html += figures;
+  }
+  return html;
+}
+
+std::string data_figures(const Fit& fit) { return captioned(data_figure(fit.model, fit.sample)); }
+
+std::string coefficient_figures(const Fit& fit) { return captioned(coefficient_figure(fit.model)); }
+
+std::string residual_figures(const Fit& fit) {
+  return captioned(residual_histograms(fit.model)) +
+         captioned(residual_scatter(fit.model, fit.sample));
+}
+
+std::string page(const Model& model, const std::vector<Fit>& responses,
                  std::string_view more_sections, const OptionStyle& style) {
   const std::string title = counted(regressions(model), "component") +
                             (model.specification.point_mass ? " and a point mass" : "") + " for " +
-                            model.specification.formula;
-  std::string data = captioned(data_figure(model, sample));
-  if (!sample.empty()) {
+                            formulas_of(model.specification);
+  std::string data =
+      result_table(response_means_table(model)) + figures_of(responses, data_figures);
+  std::size_t shown = 0;
+  for (const Fit& fit : responses) shown = std::max(shown, fit.sample.size());
+  if (shown > 0) {
     data += element("p", fmt::format("The plots show {} of the {} rows, so share this page as you "
                                      "would share the data.",
-                                     sample.size(), std::max(model.rows, sample.size())));
+                                     shown, std::max(model.rows, shown)));
   }
   const Summary summary = summarize(model, style);
   std::string html = page_start(title);
@@ -314,13 +347,12 @@ std::string page(const Model& model, const std::vector<SampledRow>& sample,
   html += section("components", "Components",
                   key_to_estimates(model) + estimate_tables(summary, "components"));
   html += section("coefficients", "Coefficients",
-                  captioned(coefficient_figure(model)) + estimate_tables(summary, "coefficients") +
+                  figures_of(responses, coefficient_figures) +
+                      estimate_tables(summary, "coefficients") +
                       result_table(differences_table(model)));
   html += section("members", "Who is in each class", class_members(model));
   html += section("class-weights", "What the class weights depend on", class_weights(summary));
-  html +=
-      section("residuals", "Residuals",
-              captioned(residual_histograms(model)) + captioned(residual_scatter(model, sample)));
+  html += section("residuals", "Residuals", figures_of(responses, residual_figures));
   html += section("certainty", "How sure the classes are", certainty(model));
   html += section("criteria", "Number of components",
                   captioned(criteria_figure(model)) + rows_by_k(criteria_table(model)));
@@ -353,18 +385,23 @@ std::string summary_html(const Model& model, const OptionStyle& style) {
          (summary.finding.empty() ? "" : element("p", summary.finding)) + shape_rows(summary) +
          fact_table(summary.setting) + key_to_estimates(model) +
          estimate_tables(summary, "components") + estimate_tables(summary, "coefficients") +
-         class_weights(summary) + result_table(differences_table(model)) + class_members(model) +
+         class_weights(summary) + result_table(response_means_table(model)) +
+         result_table(differences_table(model)) + class_members(model) +
          rows_by_k(criteria_table(model)) + fact_table(summary.course) + "</div>";
 }
 
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
                       std::string_view more_sections, const OptionStyle& style) {
-  require_matching_sizes(model, sample);
-  std::vector<SampledRow> plotted;
-  for (const std::size_t row : thinned_indices(sample.size(), kMostPlottedRows)) {
-    plotted.push_back(sample[row]);
+  std::vector<Fit> responses;
+  for (std::size_t index = 0; index <= model.other_responses.size(); ++index) {
+    Fit& fit = responses.emplace_back(response_fit(model, sample, index));
+    require_matching_sizes(fit.model, fit.sample);
+    const std::vector<SampledRow> all = std::exchange(fit.sample, {});
+    for (const std::size_t row : thinned_indices(all.size(), kMostPlottedRows)) {
+      fit.sample.push_back(all[row]);
+    }
   }
-  return page(model, plotted, more_sections, style);
+  return page(model, responses, more_sections, style);
 }
 
 }  // namespace wmlr::report

@@ -115,10 +115,8 @@ std::string distance_found(const Model& model) {
       distance.of_likelihood_fit);
 }
 
-std::vector<Fact> setting_of(const Model& model) {
-  const std::string groups = groups_used(model);
-  const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
-  std::vector<Fact> facts{
+std::vector<Fact> facts_of_response(const Model& model) {
+  return {
       {"Formula", model.specification.formula},
       {"Family", family_used(model)},
       {"Response", measurement_used(model.specification)},
@@ -130,6 +128,29 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Sigma formula", model.specification.sigma_formula},
       {"Random effects", model.specification.random},
       {"Nested terms", model.specification.nested},
+  };
+}
+
+std::vector<Fact> facts_of_responses(const Model& model) {
+  if (model.other_responses.empty()) return facts_of_response(model);
+  const auto plan = make_plan(model.specification, model.schema.dot_columns);
+  std::vector<Fact> facts;
+  for (std::size_t index = 0; index < plan->responses.size(); ++index) {
+    std::ranges::move(facts_of_response(response_model(model, index)), std::back_inserter(facts));
+    if (index < model.response_rows.size()) {
+      facts.push_back(
+          {"Observed in",
+           fmt::format("{:.0f} {}", model.response_rows[index],
+                       plan->responses[index].per_group ? "groups, once in each" : "rows")});
+    }
+  }
+  return facts;
+}
+
+std::vector<Fact> setting_of(const Model& model) {
+  const std::string groups = groups_used(model);
+  const bool counts_weights = groups.empty() && !model.specification.row_weights.empty();
+  std::vector<Fact> facts{
       {"Class formula", model.specification.class_formula},
       {"Components", components_used(model)},
       {"Chosen by", model.selection.size() > 1 ? chooser_name(model.criterion) : ""},
@@ -144,6 +165,7 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Observations", counts_weights ? fmt::format("{:.15g}", model.observations) : ""},
       {"Groups", groups},
   };
+  std::ranges::move(facts_of_responses(model), std::inserter(facts, facts.begin()));
   std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
   return facts;
 }
@@ -234,12 +256,15 @@ std::vector<Estimate> estimates_of(const Model& model, std::size_t index) {
   const auto absent = absent_terms(model);
   std::vector<Estimate> rows;
   for (const Parameter& parameter : parameters_of(model, index)) {
-    Estimate row{parameter.kind, parameter.term,
-                 title_of(parameter, family_of(model.specification)), parameter.value,
+    const Model& owner = owner_of(parameter.response, model);
+    const std::string whose = parameter.response.empty() ? "" : parameter.response + ": ";
+    Estimate row{parameter.kind, parameter.label(),
+                 whose + title_of(parameter, family_of(owner.specification)), parameter.value,
                  parameter.interval};
+    row.response = parameter.response;
     if (row.kind == "coefficient") {
-      row.shared = std::ranges::count(model.shared_terms, row.term) > 0;
-      row.absent = absent[index][rows.size()];
+      row.shared = std::ranges::count(owner.shared_terms, parameter.term) > 0;
+      row.absent = &owner == &model && absent[index][rows.size()];
     }
     rows.push_back(std::move(row));
     if (parameter.kind == "weight") {
@@ -265,7 +290,8 @@ Summary summarize(const Model& model, const OptionStyle& style) {
     summary.component_names.push_back(component_name(model, index));
   }
 
-  summary.tables = {first_part_table(model), differences_table(model), classes_table(model)};
+  summary.tables = {response_means_table(model), first_part_table(model), differences_table(model),
+                    classes_table(model)};
   std::erase_if(summary.tables, [](const ResultTable& table) { return rows_of(table) == 0; });
   return summary;
 }

@@ -36,7 +36,8 @@ struct Estimate {
   double value = 0;
   std::optional<ErrorInterval> interval = {};
   bool shared = false;
-  bool absent = false;  // A term that the component lacks. Its value is 0.
+  bool absent = false;        // A term that the component lacks. Its value is 0.
+  std::string response = {};  // If it belongs to one of several.
 
   // The Wald test against 0, or NaN where it does not apply.
   double z() const;

@@ -15,19 +15,21 @@
 #include "analyse/questions/wald.hpp"
 #include "base/wording.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "model/families/recorded.hpp"
 #include "model/file/check.hpp"
 #include "model/file/json.hpp"
 #include "model/file/names.hpp"
+#include "model/formula/plan.hpp"
 #include "present/classes.hpp"
 #include "present/summary.hpp"
 
 namespace wmlr::report {
 namespace {
 
-constexpr EnumNames<std::size_t, 8> kTableNames{
+constexpr EnumNames<std::size_t, 9> kTableNames{
     "the table",
     {"estimates", "coefficients", "differences", "classes", "means", "criteria", "covariance",
-     "ratios"}};
+     "ratios", "responses"}};
 
 double as_cell(std::size_t count) { return static_cast<double>(count); }
 
@@ -91,6 +93,15 @@ ResultTable coefficients_table(const Model& model) {
   return table;
 }
 
+// What exp() of the estimate is a ratio of, if it is one.
+std::string ratio_of(const Estimate& estimate, const Model& model) {
+  if (estimate.kind == "class") return "odds against component 1";
+  if (estimate.kind == "log_sigma") return "noise levels";
+  if (estimate.kind != "coefficient") return "";
+  const std::string link = link_name(owner_of(estimate.response, model));
+  return link == "log" ? "means" : link == "logit" ? "odds" : "";
+}
+
 // exp() of the slopes that are logs of ratios.
 ResultTable ratios_table(const Model& model) {
   ResultTable table{"Ratios for one unit more of each term",
@@ -99,20 +110,13 @@ ResultTable ratios_table(const Model& model) {
                      number_column("lower", "Lower"), number_column("upper", "Upper"),
                      number_column("p_value", "p-value", Digits::kPValue)},
                     {fmt::format("With {:g}% intervals.", 100 * model.level)}};
-  const std::string link = link_name(model);
-  const std::map<std::string, std::string> ratio_of{{"coefficient", link == "log"     ? "means"
-                                                                    : link == "logit" ? "odds"
-                                                                                      : ""},
-                                                    {"class", "odds against component 1"},
-                                                    {"log_sigma", "noise levels"}};
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     for (const Estimate& row : estimates_of(model, j)) {
-      const auto of = ratio_of.find(row.kind);
+      const std::string of = ratio_of(row, model);
       const ErrorInterval interval = row.interval.value_or(ErrorInterval{NAN, NAN, NAN});
-      if (of != ratio_of.end() && !of->second.empty() && !row.absent &&
-          row.term.find(kInterceptTerm) == std::string::npos) {
-        add_row({as_cell(j + 1), of->second, row.term, std::exp(row.value),
-                 std::exp(interval.lower), std::exp(interval.upper), row.p_value()},
+      if (!of.empty() && !row.absent && row.term.find(kInterceptTerm) == std::string::npos) {
+        add_row({as_cell(j + 1), of, row.term, std::exp(row.value), std::exp(interval.lower),
+                 std::exp(interval.upper), row.p_value()},
                 table);
       }
     }
@@ -232,6 +236,29 @@ ResultTable means_table(const Model& model) {
   return table;
 }
 
+// The table of a latent class or latent profile analysis.
+ResultTable response_means_table(const Model& model) {
+  ResultTable table{"The responses' means in each class",
+                    {text_column("response", "Response")},
+                    {"Of those that have no predictors. That of a binomial is a probability."}};
+  add_class_columns(model.components.size(), number_column("component", "Component"), table);
+  for (std::size_t index = 0;
+       !model.other_responses.empty() && index <= model.other_responses.size(); ++index) {
+    const Model own = response_model(model, index);
+    if (own.terms != std::vector<std::string>{"(Intercept)"} || !own.random_terms.empty() ||
+        !own.sigma_terms.empty() || !offset_name(own.specification).empty()) {
+      continue;
+    }
+    const RecordedLaw law(own.specification);
+    std::vector<ResultCell> cells{level_name(own)};
+    for (const Component& component : own.components) {
+      cells.emplace_back(law.mean(law_of(law.family(), component, component.coefficients[0], 1)));
+    }
+    add_row(cells, table);
+  }
+  return table;
+}
+
 ResultTable criteria_table(const Model& model) {
   const auto decimals = [](const char* name, const char* heading) {
     return number_column(name, heading, Digits::kTwoDecimals);
@@ -278,7 +305,7 @@ ResultTable table_of(const Model& model, std::string_view name) {
   check_model(model, "the model");
   constexpr std::array kTables{&estimates_table,  &coefficients_table, &differences_table,
                                &classes_table,    &means_table,        &criteria_table,
-                               &covariance_table, &ratios_table};
+                               &covariance_table, &ratios_table,       &response_means_table};
   ResultTable table = kTables.at(kTableNames.parse(name))(model);
   if (rows_of(table) > 0) return with_class_names(std::move(table), class_names(model));
   if (name == "ratios") {
@@ -287,6 +314,9 @@ ResultTable table_of(const Model& model, std::string_view name) {
   if (name == "differences") {
     Covariances::required(model);
     throw InputError("the model has no term in which its classes could differ");
+  }
+  if (name == "responses") {
+    throw InputError("this table needs several responses, and one without predictors");
   }
   throw InputError(name == "means"
                        ? "the model has no predictors, or was saved without their means by class"

@@ -16,6 +16,7 @@ ResultTable differences_table(const Model& model);
 ResultTable first_part_table(const Model& model);
 ResultTable classes_table(const Model& model);
 ResultTable means_table(const Model& model);
+ResultTable response_means_table(const Model& model);
 ResultTable criteria_table(const Model& model);  // Its last column holds marks, such as "chosen".
 
 std::size_t rows_of(const ResultTable& table);

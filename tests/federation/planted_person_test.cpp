@@ -87,6 +87,7 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kSlices:
     case QueryKind::kRanks:
     case QueryKind::kHeaps:
+    case QueryKind::kLinks:
       break;
   }
   return std::nullopt;

@@ -35,7 +35,8 @@ inline std::size_t below(std::size_t bound) {
 struct Draw {
   Random random;  // For the cells, which are too many to shrink.
   Frame data;
-  std::map<std::string, std::string> flags;  // A switch has an empty value.
+  std::map<std::string, std::string> flags;                          // A switch has an empty value.
+  std::vector<std::pair<std::string, std::string>> other_responses;  // Formulas and families.
   std::vector<std::string> ingredients;
   std::size_t group_size = 1;
   std::size_t sites = 1;
@@ -245,6 +246,26 @@ inline constexpr std::array kIngredients{
                [](Draw& draw) { draw.add_weights("--group-weights", draw.group_size); }},
     Ingredient{"sampling weights", 15, unweighted,
                [](Draw& draw) { draw.add_weights("--sampling-weights", draw.group_size); }},
+    // An option is given once for all the responses, so it must suit any family.
+    Ingredient{"more responses", 25,
+               [](const Draw& draw) {
+                 return std::ranges::none_of(
+                     std::array{"--point-mass", "--trials", "--shared", "--random", "--upper-limit",
+                                "--lower-limit", "--sigma-formula", "--offset"},
+                     [&draw](const char* flag) { return draw.has(flag); });
+               },
+               [](Draw& draw) {
+                 for (std::size_t count = 1 + below(3); count > 0; --count) {
+                   const DrawnFamily& family = kFamilies.at(one_of<std::size_t>({0, 2, 3}));
+                   const std::string name = "y" + std::to_string(count);
+                   draw.data.derive(name, [&](std::size_t row) {
+                     return family.response(draw, draw.data["line"][row]);
+                   });
+                   draw.change(name, one_of<double>({0, 0.2, 0.8}), [](double) { return NAN; });
+                   draw.other_responses.emplace_back(name + one_of<std::string>({" ~ 1", " ~ x"}),
+                                                     family.name);
+                 }
+               }},
     Ingredient{"criterion", 10, always,
                [](Draw& draw) {
                  draw.flags["--criterion"] = one_of<std::string>({"bic", "aic", "icl"});
@@ -277,6 +298,7 @@ inline void add_rows(Draw& draw, const DrawnFamily& family, std::size_t rows) {
     draw.data["x"].push_back(x);
     draw.data["z"].push_back(draw.random.normal());
     draw.data["c"].push_back(covariate);
+    draw.data["line"].push_back(line);
     draw.data["g"].push_back(static_cast<double>(group));
   }
 }

@@ -41,6 +41,9 @@ FitSettings settings_of(const Draw& draw) {
     RC_ASSERT(option != options.end());
     std::visit([&flag](const auto& set) { set_option(set, flag.second); }, option->set);
   }
+  for (const auto& [formula, family] : draw.other_responses) {
+    settings.specification.other_responses.push_back({.formula = formula, .family = family});
+  }
   settings.options.threads = 1;
   return settings;
 }
@@ -72,6 +75,9 @@ std::vector<Source> write_sites(const Draw& draw, const fs::path& folder) {
   }
   for (const auto& [flag, value] : draw.flags) {
     command.print(" {}{}", flag, value.empty() ? "" : " '" + value + "'");
+  }
+  for (const auto& [formula, family] : draw.other_responses) {
+    command.print(" --formula '{}' --family {}", formula, family);
   }
   command.print(" --real y=9 --real y=99\n");
   return sites;

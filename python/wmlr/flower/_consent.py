@@ -49,6 +49,8 @@ def _members(specification: str) -> dict[str, object]:
             name: re.sub(_SPACES, r"\1", value) if name in _FORMULAS else value
             for name, value in json.loads(specification).items()
         }
+        if others := members.get("other_formulas"):
+            members["other_formulas"] = [_members(json.dumps(other)) for other in others]
     except (ValueError, AttributeError, TypeError):
         raise InputError("the message is malformed") from None
     grouped = members.get("group") or members.get("group_scope") == "site"

@@ -253,7 +253,8 @@ class Site:
         self._held, self._table, self._designs, self._profile = (), None, {}, None
         table = _core.GuardedSite(self._settings.policy, self._settings.threads)
         found = table.read(self._source(), split_columns(question.specification)[0])
-        say("fit", json.loads(question.specification)["formula"])
+        asked = json.loads(question.specification)
+        say("fit", "; ".join(of["formula"] for of in [asked, *asked.get("other_formulas", [])]))
         # Keyed, so that the coordinator cannot test a guess of the data against it.
         text = f"{question.fit} {found.fingerprint}".encode()
         fingerprint = hmac.digest(self._secret, text, "sha256").hex()

@@ -48,6 +48,11 @@ FitOptions options_of_fit(const Model& model) {
   return options;
 }
 
+// The truth of a simulation counts no parameter as estimated.
+bool was_estimated(const Model& model) {
+  return model.criteria.parameters > 0 && model.observations > 0;
+}
+
 bool has_distance(const Model& model) {
   return !has_binary_response(model) &&
          std::ranges::none_of(model.components, [](const Component& component) {
@@ -82,9 +87,15 @@ void warn_of_erased(const std::vector<Probe>& probes, const Matrix& covariance, 
 
 }  // namespace
 
-CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded)
+bool is_fitting_data(const Model& model, std::size_t rows, double weight, double log_likelihood) {
+  return was_estimated(model) && rows == model.rows &&
+         std::abs(log_likelihood - model.criteria.log_likelihood) <=
+             kSameLikelihood * (std::abs(log_likelihood) + weight);
+}
+
+CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites,
+                           const Specification& whole)
     : model_(model),
-      guarded_(guarded),
       terms_(expand_terms(model.specification, model.schema)),
       products_(products_for(model)) {
   const Specification& specification = model.specification;
@@ -99,9 +110,9 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
         "survival times with [[--weights]], [[--group-weights]] or [[--random]] cannot be checked, "
         "because the check draws an end for each censored time alone");
   }
-  require_sound_sites(specification, sites);
+  require_sound_sites(whole, sites);
   Model outline;
-  record_sites(specification, sites, outline);
+  record_sites(whole, sites, outline);
   result_.formula = specification.formula;
   result_.response = model.response;
   result_.rows = totals_.rows = outline.rows;
@@ -239,11 +250,9 @@ void CheckSession::take_test(std::span<const double> sums) {
   if (!all.allFinite()) {
     throw InputError("the data is too far from the model to be checked: is it in the same units?");
   }
-  // The truth of a simulation counts no parameter as estimated.
-  const bool estimated = model_.criteria.parameters > 0 && model_.observations > 0;
-  result_.fitting_data = estimated && totals_.rows == model_.rows &&
-                         std::abs(log_likelihood - model_.criteria.log_likelihood) <=
-                             kSameLikelihood * (std::abs(log_likelihood) + totals_.weight);
+  const bool estimated = was_estimated(model_);
+  result_.fitting_data = whole_was_fitted_here_.value_or(
+      is_fitting_data(model_, totals_.rows, totals_.weight, log_likelihood));
 
   const bool new_rows = estimated && !result_.fitting_data;
   const double share =
@@ -267,6 +276,9 @@ void CheckSession::take_test(std::span<const double> sums) {
   }
   const std::vector<Probe> probes = probes_for(model_, *problem_, query, products_);
   const ChiSquare test = gaps.test(features_of(probes));
+  if (test.df == 0 && whole_was_fitted_here_) {
+    return finish();
+  }
   if (test.df == 0) {
     throw InputError(
         "there is nothing to test: the fit already matches every sum that the check compares, "
@@ -370,7 +382,8 @@ void CheckSession::take_slices(std::span<const double> sums) {
   }
 
   // A witness costs several fits, and where the test finds nothing it would find only chance.
-  if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_)) {
+  if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_) &&
+      !whole_was_fitted_here_) {
     witness_ = std::make_unique<WitnessBound>(*problem_, model_);
     return ask_witness();
   }

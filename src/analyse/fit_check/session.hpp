@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,9 @@
 
 namespace wmlr {
 
+// Whether rows with this count, weight and log-likelihood are those to which the model was fitted.
+bool is_fitting_data(const Model& model, std::size_t rows, double weight, double log_likelihood);
+
 class CheckSession {
  public:
   enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kWitness, kDone };
@@ -22,7 +26,14 @@ class CheckSession {
   // Throws InputError if the model cannot be checked on these sites. It must outlive the session.
   // A guarded check asks only what may leave another organisation's site. That is the test of
   // engine/passes/misfit.hpp, and no distance, whose fine histograms would show single rows.
-  CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded = false);
+  CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded = false)
+      : CheckSession(model, sites, model.specification) {
+    guarded_ = guarded;
+  }
+
+  // The sites have read their rows for a model of which this may be one response.
+  CheckSession(const Model& model, const std::vector<Description>& sites,
+               const Specification& whole);
 
   Stage stage() const { return stage_; }
   const Request& request() const { return request_; }
@@ -30,6 +41,11 @@ class CheckSession {
 
   // The p-value is there once the stage is past kTest.
   const Check& result() const { return result_; }
+
+  // For one of several responses: see joint_session.hpp. Only the whole model's likelihood shows
+  // whether these are its rows. The result has no degrees of freedom if there is nothing to test.
+  void set_fitting_data(bool fitting) { whole_was_fitted_here_ = fitting; }
+  Query mixture_query() const { return problem_->query(QueryKind::kGradient, theta_); }
 
  private:
   void take_totals(std::span<const double> sums);
@@ -47,7 +63,8 @@ class CheckSession {
   void warn_of_limits(bool error_known);
 
   const Model& model_;
-  bool guarded_;
+  bool guarded_ = false;
+  std::optional<bool> whole_was_fitted_here_;
   Terms terms_;
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.

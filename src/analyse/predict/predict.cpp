@@ -59,7 +59,8 @@ UnitCount count_units(const ScoredRows& rows) {
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     double weight = 0;
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
-      weight += std::isnan(rows.response(row)) ? 0 : rows.weight(row);
+      const bool seen = !std::isnan(rows.response(row)) || rows.other_responses(unit) > 0;
+      weight += seen ? rows.weight(row) : 0;
     }
     weight = rows.grouped() && weight > 0 ? rows.group_weight(unit) : weight;
     count.units += weight > 0 ? 1 : 0;
@@ -81,10 +82,11 @@ class UnitScorer {
     const std::size_t end = rows_.first_row(unit + 1);
     rows_.log_priors(unit, priors_);
     all_.restart(priors_);
+    rows_.class_log_priors(unit, priors_);
     double log_density = logs_to_probabilities(priors_);
 
     classes_.clear();
-    std::int32_t responses = 0;
+    std::int32_t responses = rows_.other_responses(unit);
     before_.resize(std::max(before_.size(), end - begin_), none_);
     for (std::size_t row = begin_; row < end; ++row) {
       for (std::size_t j = 0; j < laws_.size(); ++j) {
@@ -93,8 +95,9 @@ class UnitScorer {
       before_[row - begin_] = all_;
       add_response(row, copies(row), all_);
       const double earlier = std::exchange(log_density, all_.classify(posterior_));
-      if (!std::isnan(rows_.response(row))) {
-        responses += copies(row) > 0 ? 1 : 0;
+      const bool seen = !std::isnan(rows_.response(row));
+      if (seen || (row == begin_ && responses > 0)) {
+        responses += seen && copies(row) > 0 ? 1 : 0;
         result_.log_likelihood[rows_.source_row(row)] =
             (log_density - earlier) * weight_scale_ *
             (rows_.grouped() ? rows_.group_weight(unit) : rows_.weight(row));
@@ -267,6 +270,9 @@ void PredictOptions::validate() const {
 Prediction predict(const Model& model, const Source& source, const PredictOptions& options,
                    const Observer& observer) {
   options.validate();
+  if (response_index(model, options.response) > 0) {
+    return predict(with_response_first(model, options.response), source, options, observer);
+  }
   const auto poll = [&](std::string_view stage) {
     if (observer && !observer({stage, 0, 0, std::nullopt})) {
       throw Interrupted();

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "analyse/predict/mixture.hpp"
+#include "analyse/predict/other_responses.hpp"
 #include "model/file/check.hpp"
+#include "model/formula/plan.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -35,6 +37,9 @@ ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
     effect_factors_.push_back(effect_factor(model.components[j]));
   }
   check_class_covariates();
+  if (!rows_.other_responses.empty()) {
+    others_ = std::make_shared<OtherResponses>(model, rows_);
+  }
 }
 
 ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
@@ -61,7 +66,18 @@ ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
   return at;
 }
 
+std::int32_t ScoredRows::other_responses(std::size_t unit) const {
+  return others_ ? others_->count(unit) : 0;
+}
+
 void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
+  class_log_priors(unit, logs);
+  if (others_) {
+    std::ranges::transform(logs, others_->log_densities(unit), logs.begin(), std::plus());
+  }
+}
+
+void ScoredRows::class_log_priors(std::size_t unit, std::span<double> logs) const {
   for (std::size_t j = 0; j < logs.size(); ++j) {
     const Component& component = model_.components[j];
     logs[j] = model_.class_terms.empty()
@@ -71,27 +87,59 @@ void ScoredRows::log_priors(std::size_t unit, std::span<double> logs) const {
   }
 }
 
+// A response that belongs to the group is drawn `once`, and repeated in its rows.
+void ScoredRows::draw_unit(std::size_t unit, std::size_t label, bool once, Random& random,
+                           std::vector<double>& responses) const {
+  const Measurement measurement = Measurement::of(model_.specification);
+  const std::optional<double> point = model_.components[label].point_mass;
+  const EffectVector effects = draw_effects(model_.random_terms.size(), random);
+  for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
+    responses[source_row(row)] =
+        once && row > first_row(unit) ? responses[source_row(row - 1)]
+        : point
+            ? *point
+            : measurement.recorded(family().draw(class_at_row(row, label).given(effects), random));
+  }
+}
+
 Draws ScoredRows::draw(std::uint64_t seed, std::size_t rows_before) const {
   Draws draws{std::vector<double>(source_rows(), NAN),
               std::vector<std::int32_t>(source_rows(), -1)};
-  const Measurement measurement = Measurement::of(model_.specification);
+  draws.other_responses.resize(rows_.other_responses.size(), draws.response);
+  const auto plan = others_ ? make_plan(model_.specification, model_.schema.dot_columns) : nullptr;
   std::vector<double> priors(model_.components.size());
   for (std::size_t unit = 0; unit < units(); ++unit) {
     Random random(seed, kFirstDrawStream + rows_before + source_row(first_row(unit)));
-    log_priors(unit, priors);
+    class_log_priors(unit, priors);
     logs_to_probabilities(priors);
     const std::size_t label = class_at(random.uniform(), priors);
-    const std::optional<double> point = model_.components[label].point_mass;
-    const EffectVector effects = draw_effects(model_.random_terms.size(), random);
+    draw_unit(unit, label, others_ && plan->responses[0].per_group, random, draws.response);
+    for (std::size_t other = 0; other < draws.other_responses.size(); ++other) {
+      others_->each()[other].draw_unit(unit, label, plan->responses[other + 1].per_group, random,
+                                       draws.other_responses[other]);
+    }
     for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
-      draws.response[source_row(row)] = point
-                                            ? *point
-                                            : measurement.recorded(family().draw(
-                                                  class_at_row(row, label).given(effects), random));
       draws.component[source_row(row)] = static_cast<std::int32_t>(label);
     }
   }
   return draws;
+}
+
+std::vector<Design> ScoredRows::with_each_response(const Draws& draws) const {
+  std::vector<Design> designs;
+  const auto add = [&designs](const ScoredRows& rows, const std::vector<double>& responses) {
+    Design& design = designs.emplace_back(rows.with_responses(responses));
+    for (std::size_t row = 0; row < design.rows(); ++row) {
+      if (std::isnan(rows.response(row))) {
+        design.set(row, rows.dimensions_.column(Outcome::kWorking), NAN);
+      }
+    }
+  };
+  add(*this, draws.response);
+  for (std::size_t other = 0; other < draws.other_responses.size(); ++other) {
+    add(others_->each()[other], draws.other_responses[other]);
+  }
+  return designs;
 }
 
 Design ScoredRows::with_responses(const std::vector<double>& responses) const {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -12,6 +14,8 @@
 #include "wmlr/model.hpp"
 
 namespace wmlr {
+
+class OtherResponses;
 
 // Rows are those of the design: complete, and sorted by group. A unit is a set of rows that share a
 // class: a group, or else one row.
@@ -52,13 +56,20 @@ class ScoredRows {
   ClassAtRow class_at_row(std::size_t row, std::size_t j) const;
 
   // The logs of the class probabilities before any response is seen, up to a constant.
+  void class_log_priors(std::size_t unit, std::span<double> logs) const;
+
+  // The same, plus the log densities of any responses but the first; and how many of those it has.
   void log_priors(std::size_t unit, std::span<double> logs) const;
+  std::int32_t other_responses(std::size_t unit) const;
 
   // If these rows follow `rows_before` others, they get the draws that they would have among them.
   Draws draw(std::uint64_t seed, std::size_t rows_before = 0) const;
 
   // A design to fit: these rows and groups, without weights, and with a response per source row.
   Design with_responses(const std::vector<double>& responses) const;
+
+  // The same for each of several responses. A row that lacks one goes on lacking it.
+  std::vector<Design> with_each_response(const Draws& draws) const;
 
  private:
   double outcome(std::size_t row, Outcome which) const {
@@ -71,12 +82,15 @@ class ScoredRows {
   double linear_form(const std::vector<double>& coefficients, std::size_t row,
                      std::size_t first_column, std::size_t columns) const;
   void check_class_covariates() const;
+  void draw_unit(std::size_t unit, std::size_t label, bool once, Random& random,
+                 std::vector<double>& responses) const;
 
   const Model& model_;
   const Family* family_ = nullptr;
   std::vector<EffectMatrix> effect_factors_;  // Per component, if there are random effects.
   ScoringRows rows_;
   Dimensions dimensions_ = Dimensions::of(rows_.terms);
+  std::shared_ptr<const OtherResponses> others_;  // If the model has any.
 };
 
 }  // namespace wmlr

@@ -26,7 +26,7 @@ ClassedRows::ClassedRows(const ScoredRows& rows)
   for (std::size_t unit = 0; unit < rows.units(); ++unit) {
     rows.log_priors(unit, of_unit);
     evidence.restart(of_unit);
-    bool classed = false;
+    bool classed = rows.other_responses(unit) > 0;
     for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
       laws.clear();
       for (std::size_t j = 0; j < model.criteria.k; ++j) {

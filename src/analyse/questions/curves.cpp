@@ -81,12 +81,16 @@ std::vector<CurveOptions> within_each_class(const Model& model, const CurveOptio
 ResultTable class_curves(const Model& model, const CurveOptions& options,
                          const std::vector<Source>& sources) {
   check_model(model, "the model");
+  if (response_index(model, options.response) > 0) {
+    return class_curves(with_response_first(model, options.response), options, sources);
+  }
   for (CurveOptions checked = options; const Option& option : options_of(checked)) {
     if (option.check) {
       option.check();
     }
   }
-  CurveGrid grid = curve_grid(model, options, sources);
+  const Model first = response_model(model, 0);
+  CurveGrid grid = curve_grid(first, options, sources);
   const double level = options.level.value_or(model.level);
   if (const std::optional<Message> lack = lack_of_mean(model, options.original_scale)) {
     throw InputError(fmt::format(
@@ -116,7 +120,7 @@ ResultTable class_curves(const Model& model, const CurveOptions& options,
                                                  : std::vector<CurveOptions>();
   for (std::size_t j = 0; j < model.criteria.k; ++j) {
     if (!of_class.empty()) {
-      grid = curve_grid(model, of_class[j], sources);
+      grid = curve_grid(first, of_class[j], sources);
     }
     for (std::size_t point = 0; point < grid.positions.size(); ++point) {
       const std::vector<double>& terms = grid.terms[point];

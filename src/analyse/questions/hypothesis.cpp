@@ -63,13 +63,15 @@ class HypothesisParser {
  public:
   HypothesisParser(std::string_view text, const Model& model)
       : rest_(text), model_(model), parameters_(parameters_of(model)) {
-    const TermOrigins origins(model);
+    std::map<const Model*, TermOrigins> origins_in;
     for (std::size_t place = 0; place < parameters_.size(); ++place) {
       const Parameter& parameter = parameters_[place];
       const bool of_class = parameter.kind == "class";
-      terms_[(of_class ? "class:" : "") + parameter.term].insert(place);
+      terms_[(of_class ? "class:" : "") + parameter.label()].insert(place);
       if (of_class || parameter.kind == "coefficient") {
-        const std::vector<std::string>& names = of_class ? model.class_terms : model.terms;
+        const Model& owner = owner_of(parameter.response, model);
+        const TermOrigins& origins = origins_in.try_emplace(&owner, owner).first->second;
+        const std::vector<std::string>& names = of_class ? owner.class_terms : owner.terms;
         const auto term =
             static_cast<std::size_t>(std::ranges::find(names, parameter.term) - names.begin());
         add_origin((of_class ? origins.class_terms : origins.terms)[term], of_class, place);
@@ -124,6 +126,9 @@ class HypothesisParser {
     for (const std::string& name : names) {
       if (of_class) {
         variables_["class:" + name].insert(place);
+      }
+      if (const std::string& response = parameters_[place].response; !response.empty()) {
+        variables_[fmt::format("{}~{}", response, name)].insert(place);
       }
       if (name != "(Intercept)") {
         variables_[name].insert(place);

@@ -132,6 +132,16 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
 }
 
 std::vector<HypothesisTest> class_differences(const Model& model) {
+  if (!model.other_responses.empty()) {
+    std::vector<HypothesisTest> tests;
+    for (std::size_t index = 0; const std::string& response : response_names(model)) {
+      for (HypothesisTest& test : class_differences(response_model(model, index++))) {
+        test.hypothesis = fmt::format("{}~{}", response, test.hypothesis);
+        tests.push_back(std::move(test));
+      }
+    }
+    return tests;
+  }
   const std::optional<Covariances> covariances = Covariances::of(model);
   if (!covariances || model.criteria.k < 2) {
     return {};

@@ -69,7 +69,7 @@ BootstrapErrors::BootstrapErrors(const FitSession& original, const FitOptions& o
   refit.k_max = refit.starts = std::nullopt;
   refit.start = model;
   refit.start->covariance_matrix.reset();
-  if (family_named(model.specification.family).is_discrete()) {
+  if (family_named(model.specification.family).is_discrete() || !model.other_responses.empty()) {
     refit.covariance = Covariance::kObserved;  // Its errors tell a true 0 from a lost term.
   }
 }

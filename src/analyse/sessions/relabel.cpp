@@ -72,6 +72,10 @@ void reorder_classes(const std::vector<std::size_t>& order, Fit& fit) {
   }
   reorder(order, model.diagnostics.residuals);
   reorder(order, model.diagnostics.class_means);
+  for (Model& other : model.other_responses) {
+    reorder(order, other.diagnostics.residuals);
+    reorder(order, other.diagnostics.class_means);
+  }
   reorder(order, model.diagnostics.assignments);
   for (std::vector<double>& line : model.diagnostics.assignments) {
     reorder(order, line);
@@ -94,6 +98,9 @@ void reorder_classes(const std::vector<std::size_t>& order, Fit& fit) {
 }  // namespace
 
 void relabel(const std::vector<std::size_t>& order, Model& model) {
+  for (Model& other : model.other_responses) {
+    relabel(order, other);
+  }
   reorder(order, model.components);
   const std::vector<double> base = model.components[0].class_coefficients;
   for (Component& component : model.components) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analyse/predict/scored_rows.hpp"
+#include "data/table/joint_design.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -140,8 +141,14 @@ Design with_drawn_responses(Design design, const Model& model, std::uint64_t see
   rows.source_row.resize(rows.source_rows);
   std::iota(rows.source_row.begin(), rows.source_row.end(), 0);
   rows.terms = expand_terms(model.specification, model.schema);
+  const auto layout = make_layout(model.specification, model.schema);
+  if (!layout->responses.empty()) {
+    set_designs(taken_apart(rows.design, *layout), rows);
+  }
   const ScoredRows scored(model, std::move(rows));
-  return scored.with_responses(scored.draw(seed, first_copy).response);
+  const Draws draws = scored.draw(seed, first_copy);
+  return layout->responses.empty() ? scored.with_responses(draws.response)
+                                   : side_by_side(scored.with_each_response(draws), *layout);
 }
 
 }  // namespace

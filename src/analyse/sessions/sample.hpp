@@ -6,6 +6,7 @@
 #include "engine/sites/request.hpp"
 #include "engine/sites/site.hpp"
 #include "estimate/optimize/algebra.hpp"
+#include "model/formula/layout.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {
@@ -15,7 +16,7 @@ inline constexpr std::size_t kMostSampledRows = 2000;
 // `request` is FitSession::final_request(). The rows are spread evenly, as this
 // process's share of a sample of `all_rows`, and short groups are taken whole.
 std::vector<SampledRow> sample_rows(const std::vector<Site>& sites, const Request& request,
-                                    const Terms& terms, std::size_t all_rows, std::size_t seed);
+                                    const Layout& layout, std::size_t all_rows, std::size_t seed);
 
 // A sample as plain numbers, for MPI and R. Unpacking appends to `rows`, with new numbers for
 // groups.
@@ -30,6 +31,7 @@ Matrix class_overlap(const Site& site, const Request& first, const Request& seco
 // For the same request: the outliers, or the rows that are far out in a predictor, numbered through
 // all the sites.
 std::vector<std::size_t> find_unusual_rows(const std::vector<Site>& sites, const Request& request,
+                                           std::size_t response,
                                            std::optional<std::size_t> predictor);
 
 }  // namespace wmlr

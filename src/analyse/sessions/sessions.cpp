@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "analyse/fit_check/session.hpp"
+#include "analyse/fit_check/joint_session.hpp"
 #include "analyse/sessions/bootstrap.hpp"
 #include "analyse/sessions/sample.hpp"
 #include "analyse/sessions/site.hpp"
@@ -182,17 +182,31 @@ void FitSession::name_rows(const Site& only_site) {
   }
   const LocalFederation& design = only_site.state_->only_design();
   const wmlr::Request request = state_->fit().final_request();
-  state_->fit().name_rows([&](std::optional<std::size_t> predictor) {
-    return design.place_of(find_unusual_rows(design.sites(), request, predictor));
+  state_->fit().name_rows([&](std::size_t response, std::optional<std::size_t> predictor) {
+    return design.place_of(find_unusual_rows(design.sites(), request, response, predictor));
   });
 }
 
 struct CheckSession::State {
   State(Model checked, const std::vector<wmlr::Description>& sources, bool guarded)
-      : model(std::move(checked)), check(model, sources, guarded) {}
+      : model(std::move(checked)) {
+    if (model.other_responses.empty()) {
+      of_one = std::make_unique<wmlr::CheckSession>(model, sources, guarded);
+    } else {
+      of_several = std::make_unique<JointCheckSession>(model, sources, guarded);
+    }
+  }
+
+  std::vector<wmlr::Request> requests() const {
+    if (of_several) {
+      return of_several->requests();
+    }
+    return {of_one->stage() == wmlr::CheckSession::Stage::kDone ? 0U : 1U, of_one->request()};
+  }
 
   Model model;
-  wmlr::CheckSession check;
+  std::unique_ptr<wmlr::CheckSession> of_one;
+  std::unique_ptr<JointCheckSession> of_several;
   std::shared_ptr<const AgreedTerms> terms = std::make_shared<AgreedTerms>(model.schema);
   std::size_t round = 1;
 };
@@ -207,27 +221,33 @@ CheckSession::CheckSession(CheckSession&& other) noexcept = default;
 CheckSession& CheckSession::operator=(CheckSession&& other) noexcept = default;
 CheckSession::~CheckSession() = default;
 
-bool CheckSession::done() const {
-  return state_->check.stage() == wmlr::CheckSession::Stage::kDone;
-}
+bool CheckSession::done() const { return state_->requests().empty(); }
 
 Progress CheckSession::progress() const {
-  return {"inference", state_->round, state_->check.request().queries.size(), std::nullopt};
+  Progress progress{"inference", state_->round, 0, std::nullopt};
+  for (const wmlr::Request& request : state_->requests()) {
+    progress.candidates += request.queries.size();
+  }
+  return progress;
 }
 
 Request CheckSession::request() const {
   require_done(done(), false);
-  return {std::make_shared<Round>(Round{{task_of(state_->terms, state_->check.request())}})};
+  auto round = std::make_shared<Round>();
+  for (wmlr::Request& request : state_->requests()) {
+    round->tasks.push_back(task_of(state_->terms, std::move(request)));
+  }
+  return {std::move(round)};
 }
 
 void CheckSession::accept(std::span<const double> total) {
-  state_->check.accept(total);
+  state_->of_one ? state_->of_one->accept(total) : state_->of_several->accept(total);
   ++state_->round;
 }
 
 Check CheckSession::result() const {
   require_done(done(), true);
-  return state_->check.result();
+  return state_->of_one ? state_->of_one->result() : state_->of_several->result();
 }
 
 }  // namespace wmlr::engine

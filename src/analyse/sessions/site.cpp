@@ -179,7 +179,7 @@ std::vector<SampledRow> Site::sample(const Request& final_request) {
   state_->replicates.clear();
   const AgreedTerms& terms = *round.tasks.at(0).terms;
   return sample_rows(state_->only_design().sites(), round.tasks.at(0).requests[0],
-                     expand_terms(terms.variant.value_or(state_->specification), terms.schema),
+                     *make_layout(terms.variant.value_or(state_->specification), terms.schema),
                      round.rows, state_->number);
 }
 

@@ -31,6 +31,9 @@ void require_normal_mixture(const Specification& specification) {
   if (!Measurement::of(specification).exact()) {
     throw InputError(fmt::format("{} a rounded or limited response", kNeed));
   }
+  if (!specification.other_responses.empty()) {
+    throw InputError(fmt::format("{} several responses", kNeed));
+  }
   if (specification.point_mass) {
     throw InputError(fmt::format("{} a point mass", kNeed));
   }

@@ -115,7 +115,8 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
     const std::size_t column = plan.inputs[index][0];
     VariableDescription& variable = description.variables.emplace_back();
     variable.name = plan.variables[index].name;
-    const bool is_ordinal = index == 0 && plan.response_has_levels;
+    const Plan* response = plan.of_response(index);
+    const bool is_ordinal = response != nullptr && response->response_has_levels;
     variable.categorical = is_ordinal || is_categorical(plan.variables[index], scan, column);
     if (variable.categorical) {
       const LabelIndex& seen = scan.levels.at(column);
@@ -136,8 +137,8 @@ Description describe(const RawTable& table, const Plan& plan, const RowScan& sca
         variable.order.emplace_back();
       } else if (table.columns[column].own_order && !plan.variables[index].base &&
                  index != plan.known_classes && !is_ordinal) {
-        if (const auto warning =
-                order_warning(table.name, table.columns[column], index == 0, variable.levels)) {
+        if (const auto warning = order_warning(table.name, table.columns[column],
+                                               response != nullptr, variable.levels)) {
           description.warnings.push_back(*warning);
         }
       }

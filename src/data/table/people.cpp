@@ -77,8 +77,7 @@ std::vector<std::size_t> people_in_dropped_rows(const RawTable& table, const Row
     for (std::size_t row = 0; row < block.rows; ++row) {
       const auto lacks = [&](const auto& named) {
         const double cell = block.cell(row, named.second);
-        return scan.types[named.second].is_missing(cell) && !is_in_empty_row(cell) &&
-               !table.columns[named.second].optional;
+        return scan.types[named.second].is_missing(cell) && !is_in_empty_row(cell);
       };
       const auto lacking = scan.kept[index].keeps(row) ? 0 : std::ranges::count_if(by_name, lacks);
       if (lacking == 0) {
@@ -103,17 +102,22 @@ std::vector<std::size_t> people_in_dropped_rows(const RawTable& table, const Row
 std::vector<std::size_t> count_people(const RawTable& table, const RowScan& scan,
                                       std::size_t column, std::span<const std::string> levels,
                                       std::span<const std::uint32_t> people) {
+  constexpr std::uint32_t kNoLabel = UINT32_MAX;  // A row may lack one of several responses.
   const LabelIndex& seen = scan.levels.at(column);
   const std::vector<std::uint32_t> labels = values_by_design_row(
-      table, scan, GroupOrder(scan.group_of),
-      [&](const RawBlock& block, std::size_t row) { return seen.find(block.cell(row, column)); });
+      table, scan, GroupOrder(scan.group_of), [&](const RawBlock& block, std::size_t row) {
+        const double cell = block.cell(row, column);
+        return scan.types[column].is_missing(cell) ? kNoLabel : seen.find(cell);
+      });
   std::vector<std::size_t> level_of;
   for (const std::string& label : seen.labels) {
     level_of.push_back(std::ranges::lower_bound(levels, label) - levels.begin());
   }
   std::vector<std::pair<std::size_t, std::uint32_t>> members;
   for (std::size_t row = 0; row < labels.size(); ++row) {
-    members.emplace_back(level_of[labels[row]], people[row]);
+    if (labels[row] != kNoLabel) {
+      members.emplace_back(level_of[labels[row]], people[row]);
+    }
   }
   std::ranges::sort(members);
   members.erase(std::unique(members.begin(), members.end()), members.end());

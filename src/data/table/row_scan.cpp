@@ -75,6 +75,31 @@ BlockTotals drop_incomplete_rows(const RawTable& table, const RawBlock& block,
   return totals;
 }
 
+// In a model of several responses, a row that has any of them is kept. The gaps count as missing
+// cells only in the rows that are dropped.
+void drop_rows_without_responses(const Plan& plan, const RawBlock& block,
+                                 const std::vector<ColumnType>& types, KeptRows& kept,
+                                 BlockTotals& totals) {
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    const auto lacks = [&](std::size_t column) {
+      const double cell = block.cell(row, column);
+      return types[column].is_missing(cell) && !is_in_empty_row(cell);
+    };
+    const auto lacks_response = [&](const PlannedResponse& response) {
+      return std::ranges::any_of(response.outcomes, [&](std::size_t variable) {
+        return std::ranges::any_of(plan.inputs[variable], lacks);
+      });
+    };
+    if (kept.keeps(row) && std::ranges::all_of(plan.responses, lacks_response)) {
+      ++totals.incomplete_rows;
+      drop(kept, block, row);
+    }
+    for (std::size_t column = 0; column < types.size() && !kept.keeps(row); ++column) {
+      totals.missing[column] += plan.columns[column].may_lack && lacks(column) ? 1 : 0;
+    }
+  }
+}
+
 void number_groups(const RawTable& table, std::size_t column, const ReadOptions& options,
                    RowScan& scan) {
   constexpr std::uint32_t kUnlabelled = std::numeric_limits<std::uint32_t>::max();
@@ -102,7 +127,10 @@ RowScan::RowScan(const RawTable& table, const Plan& plan, const std::vector<Plan
   table.for_each_block(options, [&](std::size_t index) {
     const RawBlock& block = table.blocks[index];
     kept[index].count = block.rows;
-    const BlockTotals here = drop_incomplete_rows(table, block, types, kept[index]);
+    BlockTotals here = drop_incomplete_rows(table, block, types, kept[index]);
+    if (!plan.responses.empty() && purpose == Purpose::kFit) {
+      drop_rows_without_responses(plan, block, types, kept[index], here);
+    }
     for (const std::optional<std::size_t> column : {plan.weights, plan.group_weights}) {
       for (std::size_t row = 0; column && row < block.rows; ++row) {
         const double weight = block.cell(row, *column);

@@ -8,6 +8,7 @@
 #include "base/memory.hpp"
 #include "data/table/build_design.hpp"
 #include "data/table/description.hpp"
+#include "data/table/joint_design.hpp"
 #include "data/table/kept_columns.hpp"
 #include "data/table/missing_codes.hpp"
 #include "data/table/people.hpp"
@@ -191,6 +192,7 @@ SiteTable::SiteTable(const Source& source, const Specification& specification,
   const std::vector<PlannedColumn>& uses = site.plan->columns;
   settle_total_rows(site.table, format_of(source).totals, options);
   for (std::size_t column = 0; column < uses.size(); ++column) {
+    site.table.columns[column].optional = uses[column].may_lack;
     if (uses[column].numeric || uses[column].as_is) {
       rewrite_dates(site.table, column, format_of(source).date_order);
     }
@@ -279,9 +281,21 @@ Design SiteTable::into_design(const Schema& schema, RowPlaces* places) && try {
   if (places != nullptr) {
     *places = places_of(table, scan, order);
   }
+  if (!layout->responses.empty()) {
+    const std::vector<Design> designs =
+        build_response_designs(table, scan, with_values(*layout), order, contents_->options);
+    refuse_repeated_responses(designs, *layout, table.name);
+    return side_by_side(designs, *layout);
+  }
   return build_design(table, scan, with_values(*layout), order, contents_->options);
 } catch (const std::bad_alloc&) {
   throw OutOfMemory(contents_->description.site);
+}
+
+void set_designs(std::vector<Design> designs, ScoringRows& rows) {
+  rows.design = std::move(designs.front());
+  designs.erase(designs.begin());
+  rows.other_responses = std::move(designs);
 }
 
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,
@@ -300,6 +314,10 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
     }
     for (const std::size_t place : trials) {
       wanted[place].optional = !lacking.empty() || has_survival_response(specification.formula);
+    }
+    // Trials that the source has are needed only in the rows that have their response.
+    for (std::size_t place = 0; place < uses.size(); ++place) {
+      wanted[place].optional |= uses[place].may_lack;
     }
     want_kept_columns(keep, wanted);
     return wanted;
@@ -338,7 +356,11 @@ ScoringRows read_for_scoring(const Source& source, const Specification& specific
         {"no-group-column", {.terms = {specification.group}, .detail = table.name}});
   }
   rows.kept = std::move(kept);
-  rows.design = build_design(table, scan, with_values(*layout), order, options);
+  if (layout->responses.empty()) {
+    rows.design = build_design(table, scan, with_values(*layout), order, options);
+  } else {
+    set_designs(build_response_designs(table, scan, with_values(*layout), order, options), rows);
+  }
   return rows;
 } catch (const std::bad_alloc&) {
   throw OutOfMemory(name_of(source));

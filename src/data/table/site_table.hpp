@@ -73,10 +73,14 @@ struct ScoringRows {
   Design design;
   std::vector<std::size_t> source_row;  // Per row of the design.
   std::size_t source_rows = 0;
-  std::vector<Message> warnings = {};  // Of how the file was read.
-  Terms terms = {};                    // Of the design, which has no known classes.
-  std::vector<KeptColumn> kept = {};   // Over the rows of the source.
+  std::vector<Message> warnings = {};        // Of how the file was read.
+  Terms terms = {};                          // Of the design, which has no known classes.
+  std::vector<KeptColumn> kept = {};         // Over the rows of the source.
+  std::vector<Design> other_responses = {};  // The same rows, for each response after the first.
 };
+
+// From a design for each of several responses.
+void set_designs(std::vector<Design> designs, ScoringRows& rows);
 
 // Throws InputError, naming the line and the level, on a level that the schema lacks.
 ScoringRows read_for_scoring(const Source& source, const Specification& specification,

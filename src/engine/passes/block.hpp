@@ -27,6 +27,10 @@ struct Block {
   std::span<const std::size_t> group_starts;  // From begin to end, or empty.
   const double* group_weights = nullptr;      // Of those groups, if they have any.
   const SparseColumns* sparse = nullptr;      // Among the predictors, if any are.
+
+  // In a part of a joint query, whose block begins at row 0. Each has a line for each class.
+  Sheet evidence = {};     // Stands in for each unit's log density.
+  Sheet prior_shift = {};  // Is added to each unit's log prior.
 };
 
 using TileHashes = std::array<std::uint64_t, kTileRows>;

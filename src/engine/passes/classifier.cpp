@@ -89,8 +89,12 @@ void Classifier::find_priors() {
     return;
   }
   const Rows& covariates = chunk_.covariates();
-  priors_known_ = covariates.columns == 0;
+  const Sheet shift = chunk_.block().prior_shift;
+  priors_known_ = covariates.columns == 0 && shift.lines == 0;
   project(covariates, query_.log_priors.data(), class_values_);
+  for (std::size_t j = 0; j < shift.lines; ++j) {
+    add_multiple(1, shift[j] + chunk_.first_row(), covariates.count, log_prior()[j]);
+  }
   softmax(log_prior(), covariates.count, prior_, log_totals_, *chunk_.rows().ahead);
   for (std::size_t j = 0; j < query_.k; ++j) {
     combine(1, log_prior()[j], -1, log_totals_, covariates.count, log_prior()[j]);
@@ -127,6 +131,11 @@ void Classifier::find_noise_levels() {
 // A group's log densities add, so that thousands of rows cannot underflow.
 void Classifier::add_log_densities(std::size_t j, const ClassRows& rows, double* densities,
                                    double* log_joints) const {
+  if (const Sheet evidence = chunk_.block().evidence; evidence.lines > 0) {
+    combine(1, log_prior()[j], 1, evidence[j] + chunk_.first_row(), chunk_.covariates().count,
+            log_joints);
+    return;
+  }
   if (!chunk_.grouped()) {
     kernel_->add_log_density(rows, log_prior()[j], log_joints);
     return;
@@ -174,11 +183,26 @@ double Classifier::normalise(const ClassRows& rows, Sheet log_joints) {
   return dot(log_totals_, chunk_.unit_weights(), units);
 }
 
-double Classifier::classify() {
+void Classifier::find_laws() {
   find_indices();
   find_priors();
   find_effects();
   find_noise_levels();
+}
+
+Sheet Classifier::find_log_joints() {
+  find_laws();
+  for (std::size_t j = 0; j < query_.regressions(); ++j) {
+    add_log_densities(j, rows_of(j), row_posterior_[j], posterior_[j]);
+  }
+  if (query_.labelled) {
+    apply_certainties(rows_of(0), posterior_);
+  }
+  return posterior_;
+}
+
+double Classifier::classify() {
+  find_laws();
   const double log_likelihood =
       weigh_classes([this](std::size_t j) { return rows_of(j); }, row_posterior_, posterior_);
   for (std::size_t j = 0; j < query_.k && chunk_.grouped(); ++j) {

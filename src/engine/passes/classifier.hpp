@@ -23,6 +23,8 @@ class Classifier {
 
   // Fills the sheets for the chunk as it now stands, and returns its log-likelihood.
   double classify();
+  // The same, but it stops at each unit's log prior plus its log density, in each class.
+  Sheet find_log_joints();
 
   // Class j on the chunk as it now stands, for the family's kernel.
   ClassRows rows_of(std::size_t j) const;
@@ -55,6 +57,7 @@ class Classifier {
   Sheet posterior() const { return posterior_; }
 
  private:
+  void find_laws();
   void find_indices();
   void find_priors();
   void find_effects();

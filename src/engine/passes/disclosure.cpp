@@ -80,7 +80,9 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
 
 // Its entries weigh a unit by w_j w_l, and by that times the two classes' gradients.
 void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure) {
-  disclosure.sums_of_terms = sums_of_terms;
+  if (sums_of_terms.size > 0) {
+    disclosure.sums_of_terms.push_back(sums_of_terms);
+  }
   for (std::size_t j = 0; j < query.k; ++j) {
     for (std::size_t l = 0; l < j; ++l) {
       const auto weigh = [j, l](const RowFacts& rows, double* weights) {

@@ -62,6 +62,9 @@ struct Weighting {
   // The line of a sandwich whose squares these are: a class's first, for its terms, or that of one
   // of its own parameters. If they fail, the site withholds only the lines that they reach.
   std::optional<std::size_t> line = {};
+
+  // In a joint query: PartColumns::first of the part whose columns alone the weights multiply.
+  std::optional<std::size_t> part = {};
 };
 
 struct Disclosure {
@@ -77,7 +80,7 @@ struct Disclosure {
   std::function<void(std::span<const double> exact, bool hid, std::span<double> sums)> blur = {};
 
   // They get noise if an overlap fails: see engine/sites/jitter.hpp.
-  Entries sums_of_terms = {0, 0};
+  std::vector<Entries> sums_of_terms = {};
 };
 
 // Each row's own weight, and a weight of 1.

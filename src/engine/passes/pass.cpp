@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "engine/passes/heaps.hpp"
+#include "engine/passes/joint.hpp"
 #include "engine/passes/learning.hpp"
+#include "engine/passes/links.hpp"
 #include "wmlr/fit.hpp"
 
 namespace wmlr {
@@ -33,9 +35,11 @@ const Pass& pass_of(const Query& query) {
       &kMixturePass,     &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
-      &kAssignmentsPass, &kBendPass,        &kHeapsPass,       &kEndsPass};
+      &kAssignmentsPass, &kBendPass,        &kHeapsPass,       &kEndsPass,       &kLinksPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
-  return *kByKind[static_cast<std::size_t>(query.kind)];
+  return query.parts.empty() || query.kind == QueryKind::kLinks
+             ? *kByKind[static_cast<std::size_t>(query.kind)]
+             : kJointPass;
 }
 
 ListSizes mixture_lists(const Query& query, const Dimensions& dimensions) {
@@ -49,6 +53,9 @@ std::size_t reply_size(const Query& query, const Dimensions& dimensions) {
 }
 
 bool well_formed(const Query& query, const Dimensions& dimensions) {
+  if (!query.parts.empty() || query.kind == QueryKind::kLinks) {
+    return well_formed_parts(query, dimensions);
+  }
   const auto finite = [](const std::vector<double>& values) {
     return std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
   };

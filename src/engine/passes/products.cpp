@@ -6,6 +6,9 @@ namespace wmlr {
 
 std::vector<Products> products_in(const Query& query, const Dimensions& dimensions) {
   std::vector<Products> all;
+  if (!query.parts.empty()) {  // A site withholds the whole of a joint reply, or none of it.
+    return all;
+  }
   if (query.kind == QueryKind::kStatistics) {
     const std::size_t first = MixtureLayout(query, dimensions).grams;
     for (std::size_t j = 0; j < query.regressions(); ++j) {

@@ -37,7 +37,8 @@ enum class QueryKind : std::uint8_t {
   kBend,            // learning.hpp
   kHeaps,           // heaps.hpp
   kEnds,            // heaps.hpp
-  kLast = kEnds,
+  kLinks,           // links.hpp
+  kLast = kLinks,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture. A unit is what has one class: a group,
@@ -70,6 +71,10 @@ struct Query {
   // site sets this for itself, so it is no part of a request.
   std::vector<std::size_t> without_overlap = {};
 
+  // With several responses, the lists above are empty and these ask instead: see joint.hpp.
+  std::vector<Query> parts = {};
+  PartColumns columns = {};  // Of a query that is such a part.
+
   const Family& family() const { return *law; }
   std::size_t own_parameters() const {
     return family().own_parameters() + triangle(effects) + sigma_slopes;
@@ -81,7 +86,8 @@ struct Query {
     return family().traits.link == Link::kIdentity && measurement.exact() && sigma_slopes == 0;
   }
   bool is_plain_normal() const {
-    return &family() == &normal_family() && has_additive_noise() && effects == 0 && !point_mass;
+    return parts.empty() && &family() == &normal_family() && has_additive_noise() && effects == 0 &&
+           !point_mass;
   }
   bool leaves_out_overlap(std::size_t pair) const {
     return std::ranges::count(without_overlap, pair) > 0;

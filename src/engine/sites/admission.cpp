@@ -45,7 +45,13 @@ std::size_t people_in(const Census& census) {
 
 void object_to_many_terms(const SitePolicy& policy, const Layout& layout, const Census& census,
                           Objections& objections) {
-  const std::size_t terms = layout.columns.size() - (layout.terms.intercept ? 0 : 1);
+  const auto terms_in = [](const Layout& of) {
+    return of.columns.size() - (of.terms.intercept ? 0 : 1);
+  };
+  std::size_t terms = layout.responses.empty() ? terms_in(layout) : 0;
+  for (const auto& response : layout.responses) {
+    terms += terms_in(*response);
+  }
   if (static_cast<double>(terms) / static_cast<double>(people_in(census)) >
       policy.max_terms_per_person) {
     objections.add(

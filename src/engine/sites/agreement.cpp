@@ -338,11 +338,13 @@ Schema agree(const Specification& specification, const std::vector<Description>&
     if (const auto conflict = codebook_conflict(sites, variable.name, place, false)) {
       throw InputError(*conflict);
     }
+    const Plan* response = plan->of_response(plan->used[place]);
+    const bool is_ordinal = response != nullptr && response->response_has_levels;
     std::set<std::string_view> levels;
     for (const Description& site : sites) {
       const VariableDescription& seen = find_variable(site, variable.name, place);
-      check_variable(site, seen, variable, place == 0 && !plan->response_may_be_text);
-      if (&site != &first && seen.categorical == levels.empty()) {
+      check_variable(site, seen, variable, response != nullptr && !response->response_may_be_text);
+      if (&site != &first && !is_ordinal && seen.categorical == levels.empty()) {
         throw InputError(fmt::format(
             "column {} is text in {} but numeric in {}; if it is categorical, write factor({})",
             quote(variable.name), (seen.categorical ? site : first).site,
@@ -350,8 +352,8 @@ Schema agree(const Specification& specification, const std::vector<Description>&
       }
       levels.insert(seen.levels.begin(), seen.levels.end());
     }
-    if (place == 0 && plan->response_has_levels) {
-      schema.factors.push_back({variable.name, levels_of_response(*plan, levels, sites)});
+    if (is_ordinal) {
+      schema.factors.push_back({variable.name, levels_of_response(*response, levels, sites)});
     } else if (!levels.empty()) {
       check_level_count(*plan, plan->used[place], levels.size(), rows);
       if (variable.kind == Variable::Kind::kColumn) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <utility>
@@ -24,22 +26,28 @@ constexpr std::size_t kFewCodes = 3;  // A count, a mean and a variance give the
 double usual_value(const Design& values, std::size_t column) {
   double leader = 0;
   std::size_t lead = 0;
+  std::size_t known = 0;
   for (std::size_t row = 0; row < values.rows(); ++row) {
-    leader = lead == 0 ? values.at(row, column) : leader;
-    lead = values.at(row, column) == leader ? lead + 1 : lead - 1;
+    if (const double value = values.at(row, column); !std::isnan(value)) {
+      ++known;
+      leader = lead == 0 ? value : leader;
+      lead = value == leader ? lead + 1 : lead - 1;
+    }
   }
   std::size_t rows = 0;
   for (std::size_t row = 0; row < values.rows(); ++row) {
     rows += values.at(row, column) == leader ? 1 : 0;
   }
-  return 2 * rows >= values.rows() ? leader : NAN;
+  return 2 * rows >= known ? leader : NAN;
 }
 
 // Whether the column holds only whole numbers, within three in a row.
 bool has_few_codes(const Design& values, std::size_t column) {
   std::set<double> codes;
   for (std::size_t row = 0; row < values.rows() && codes.size() <= kFewCodes; ++row) {
-    codes.insert(values.at(row, column));
+    if (!std::isnan(values.at(row, column))) {
+      codes.insert(values.at(row, column));
+    }
   }
   return !codes.empty() && *codes.rbegin() - *codes.begin() < kFewCodes &&
          std::ranges::all_of(codes, [](double code) { return code == std::floor(code); });
@@ -82,14 +90,41 @@ std::optional<std::size_t> declared_levels(const Layout& layout, std::size_t ind
   return is_piecewise(variable) ? std::optional(piece_count(variable)) : std::nullopt;
 }
 
-// A level for each of these values, and one for all others.
-Division division_by(const Design& values, std::size_t column, const std::set<double>& usual) {
-  Division division{{}, usual.size() + 1, std::vector<std::uint32_t>(values.rows())};
+Division division_of(const Design& values, std::size_t column, std::size_t cells,
+                     const auto& cell_of) {
+  Division division{{}, cells, std::vector<std::uint32_t>(values.rows())};
   for (std::size_t row = 0; row < values.rows(); ++row) {
-    division.cell_of[row] = static_cast<std::uint32_t>(
-        std::distance(usual.begin(), usual.find(values.at(row, column))));
+    const double value = values.at(row, column);
+    division.cell_of[row] =
+        std::isnan(value) ? Division::kInNoCell : static_cast<std::uint32_t>(cell_of(value));
   }
   return division;
+}
+
+// A level for each of these values, and one for all others.
+Division division_by(const Design& values, std::size_t column, const std::set<double>& usual) {
+  return division_of(values, column, usual.size() + 1, [&usual](double value) {
+    return std::distance(usual.begin(), usual.find(value));
+  });
+}
+
+void cross(Division& division, const Division& by, const std::string& variable) {
+  division.variables.push_back(variable);
+  division.levels.push_back(by.cells);
+  division.cells *= by.cells;
+  std::ranges::transform(division.cell_of, by.cell_of, division.cell_of.begin(),
+                         [&by](std::uint32_t cell, std::uint32_t level) {
+                           return std::max(cell, level) == Division::kInNoCell
+                                      ? Division::kInNoCell
+                                      : static_cast<std::uint32_t>(cell * by.cells + level);
+                         });
+}
+
+void require_countable(std::size_t cells) {
+  if (cells > kMostCells) {
+    throw InputError(
+        fmt::format("the terms have over {} cells, which are too many to count", kMostCells));
+  }
 }
 
 // Empty unless every site has one, and they are few.
@@ -114,10 +149,7 @@ Levels levels_by_variable(const Design& values, const Layout& layout,
        const auto& [column, variable] : columns_and_variables(*layout.plan)) {
     const std::set<double> usual = agreed_usual_values(of_each_site, place++);
     if (const std::optional<std::size_t> count = declared_levels(layout, variable)) {
-      Division& division = levels[variable] = {{}, *count, {}};
-      for (std::size_t row = 0; row < values.rows(); ++row) {
-        division.cell_of.push_back(static_cast<std::uint32_t>(values.at(row, column)));
-      }
+      levels[variable] = division_of(values, column, *count, std::identity());
     } else if (!usual.empty()) {
       levels[variable] = division_by(values, column, usual);
     }
@@ -126,11 +158,11 @@ Levels levels_by_variable(const Design& values, const Layout& layout,
 }
 
 // The variables with levels in each column.
-std::set<Crossing> terms_of(std::span<const DesignColumn> columns, const Levels& levels) {
+std::set<Crossing> terms_of(std::span<const HeldColumn> columns, const Levels& levels) {
   std::set<Crossing> terms;
-  for (const DesignColumn& column : columns) {
+  for (const HeldColumn& held : columns) {
     Crossing term;
-    for (const Multiplicand& part : column.product) {
+    for (const Multiplicand& part : held.column.product) {
       if (levels.contains(part.variable)) {
         term.insert(part.variable);
       }
@@ -161,13 +193,59 @@ void add_codes(const Design& values, const Layout& layout,
     if (agreed_usual_values(of_each_site, place++).empty() || declared_levels(layout, variable)) {
       continue;
     }
-    Division& division = divisions.emplace_back(
-        Division{{layout.plan->variables[variable].name}, kFewCodes + 1, {}});
-    for (std::size_t row = 0; row < values.rows(); ++row) {
-      const double code = values.at(row, column);
-      const double cells = kFewCodes + 1;
-      division.cell_of.push_back(
-          static_cast<std::uint32_t>(code - cells * std::floor(code / cells)));
+    constexpr double kCells = kFewCodes + 1;
+    const auto remainder = [](double code) { return code - kCells * std::floor(code / kCells); };
+    divisions.emplace_back(division_of(values, column, kFewCodes + 1, remainder)).variables = {
+        layout.plan->variables[variable].name};
+  }
+}
+
+// For each response, cell 1 has the rows that have it; or else all the rows of the groups that do.
+std::vector<Division> presences(const Design& design, const Layout& layout, bool of_groups) {
+  std::vector<Division> all;
+  const std::vector<std::size_t>& starts = design.group_starts;
+  for (const auto& response : layout.responses) {
+    const std::size_t column = columns_of_response(layout, all.size()).presence();
+    Division& division = all.emplace_back(division_of(design, column, 2, std::identity()));
+    division.variables = {fmt::format("is.na({})", response->terms.response)};
+    for (std::size_t group = 0; of_groups && group + 1 < starts.size(); ++group) {
+      const auto rows =
+          std::span(division.cell_of).subspan(starts[group], starts[group + 1] - starts[group]);
+      std::ranges::fill(rows, std::ranges::max(rows));
+    }
+  }
+  return all;
+}
+
+// The sums of the classes less those of one response describe the rows that lack it. The difference
+// between two responses' sums describes the rows that have just one, and their products those that
+// have both. The same holds of groups, and within each cell of the terms.
+void add_presences(const Design& design, const Layout& layout, std::vector<Division>& divisions) {
+  std::vector<Division> patterns;
+  for (int of_groups = 0; of_groups < (design.group_starts.empty() ? 1 : 2); ++of_groups) {
+    const std::vector<Division> each = presences(design, layout, of_groups == 1);
+    for (const Division& one : each) {
+      patterns.push_back(one);
+      for (const Division& other : std::span(each.data(), &one)) {
+        Division& pair = patterns.emplace_back(one);
+        pair.variables[0] = fmt::format("{} != {}", other.variables[0], one.variables[0]);
+        std::ranges::transform(one.cell_of, other.cell_of, pair.cell_of.begin(),
+                               [](std::uint32_t a, std::uint32_t b) {
+                                 return a + b == 0 ? Division::kInNoCell : a * b;
+                               });
+      }
+    }
+  }
+  std::vector<Division> of_terms{{{}, 1, std::vector<std::uint32_t>(design.rows()), 1}};
+  std::ranges::copy_if(divisions, std::back_inserter(of_terms),
+                       [](const Division& division) { return division.terms > 0; });
+  std::size_t cells = 0;
+  for (const Division& of_term : of_terms) {
+    for (const Division& pattern : patterns) {
+      require_countable(cells += of_term.cells * pattern.cells);
+      Division& division = divisions.emplace_back(of_term);
+      cross(division, pattern, pattern.variables[0]);
+      division.by_presence = true;
     }
   }
 }
@@ -220,12 +298,13 @@ UsualValues usual_values(const Design& values, const Layout& layout) {
 std::vector<Division> divisions_of(const Design& values, const Layout& layout,
                                    std::span<const UsualValues> of_each_site) {
   const Levels levels = levels_by_variable(values, layout, of_each_site);
-  const std::set<Crossing> terms =
-      terms_of(std::span(layout.columns).first(Dimensions::of(layout.terms).first_extra()), levels);
+  std::vector<HeldColumn> columns = held_columns(layout);
+  std::set<Crossing> crossings = pairs_of(terms_of(columns, levels));
+  std::erase_if(columns, [](const HeldColumn& of) { return of.role != HeldColumn::Role::kTerm; });
+  const std::set<Crossing> terms = terms_of(columns, levels);
   const std::set<Crossing> pairs = pairs_of(terms);
   std::vector<Division> divisions;
   std::size_t all_cells = 0;
-  std::set<Crossing> crossings = pairs_of(terms_of(layout.columns, levels));
   for (const auto& [variable, division] : levels) {  // Some may be only in interactions.
     crossings.insert({variable});
   }
@@ -234,18 +313,8 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
     division.cell_of.resize(values.rows());
     division.terms = terms.contains(crossing) ? 1 : pairs.contains(crossing) ? 2 : 0;
     for (const std::size_t variable : crossing) {
-      const Division& by = levels.at(variable);
-      division.variables.push_back(layout.plan->variables[variable].name);
-      division.levels.push_back(by.cells);
-      division.cells *= by.cells;
-      if (all_cells + division.cells > kMostCells) {
-        throw InputError(
-            fmt::format("the terms have over {} cells, which are too many to count", kMostCells));
-      }
-      std::ranges::transform(division.cell_of, by.cell_of, division.cell_of.begin(),
-                             [&by](std::uint32_t cell, std::uint32_t level) {
-                               return static_cast<std::uint32_t>(cell * by.cells + level);
-                             });
+      require_countable(all_cells + division.cells * levels.at(variable).cells);
+      cross(division, levels.at(variable), layout.plan->variables[variable].name);
     }
     all_cells += division.cells;
   }
@@ -255,18 +324,26 @@ std::vector<Division> divisions_of(const Design& values, const Layout& layout,
 }
 
 void add_columns(const Design& design, const Layout& layout, Census& census) {
+  using enum HeldColumn::Role;
   census.ingredients.resize(design.columns());
-  for (std::size_t column = 0; column < design.columns(); ++column) {
-    if (layout.still_learning() || column < Dimensions::of(layout.terms).first_extra() ||
-        column + 1 == design.columns()) {
-      census.multiplied.push_back(column);
-    }
-  }
   if (layout.still_learning()) {  // The design holds the arguments, whose sums multiply no term.
+    census.multiplied.resize(design.columns());
+    std::iota(census.multiplied.begin(), census.multiplied.end(), 0);
     return;
   }
+  if (!layout.responses.empty()) {
+    census.parts = columns_of_parts(layout);
+  }
+  const std::vector<HeldColumn> all = held_columns(layout);
   for (std::size_t column = 0; column < design.columns(); ++column) {
-    const std::vector<Multiplicand>& product = layout.columns[column].product;
+    const HeldColumn& held = all[column];
+    if (held.role != kUnused && held.role != kExtra) {
+      census.multiplied.push_back(column);
+    }
+    if (held.role == kUnused || held.role == kPresence) {
+      continue;
+    }
+    const std::vector<Multiplicand>& product = held.column.product;
     std::vector<std::string> names;
     for (const Multiplicand& part : product) {
       names.push_back(layout.plan->variables[counted_as(*layout.plan, part.variable)].name);
@@ -277,8 +354,9 @@ void add_columns(const Design& design, const Layout& layout, Census& census) {
         })) {
       continue;
     }
-    census.numbers.push_back({column, names.empty() ? layout.columns[column].name
-                                                    : fmt::format("{}", fmt::join(names, ":"))});
+    census.numbers.push_back(
+        {column, names.empty() ? held.column.name : fmt::format("{}", fmt::join(names, ":")),
+         held.role, census.parts.empty() ? 0 : census.parts[held.part].first});
     if (product.size() > 1) {
       const double usual = usual_value(design, column);
       Division& division = census.divisions.emplace_back(
@@ -288,6 +366,9 @@ void add_columns(const Design& design, const Layout& layout, Census& census) {
       division.variables = {census.numbers.back().variable};
       division.terms = 1;
     }
+  }
+  if (!layout.responses.empty()) {
+    add_presences(design, layout, census.divisions);
   }
 }
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/design.hpp"
-#include "model/formula/layout.hpp"
+#include "model/formula/responses.hpp"
 
 namespace wmlr {
 
@@ -31,6 +31,10 @@ struct Division {
   // How many levels each variable has, if there are several. The last varies fastest.
   std::vector<std::size_t> levels = {};
 
+  // It is by which of several responses a row has. Only the weights of the classes reach all its
+  // cells, as differences between the responses' sums.
+  bool by_presence = false;
+
   // Which of the occupied cells have sums that follow from those of the variables' levels, as they
   // do where one term is nested in another.
   std::vector<bool> cells_given_by_levels(const std::vector<bool>& occupied) const;
@@ -40,6 +44,8 @@ struct Division {
 struct NumericColumn {
   std::size_t column;
   std::string variable;
+  HeldColumn::Role role = HeldColumn::Role::kTerm;
+  std::size_t part = 0;  // PartColumns::first of its part, if there are several responses.
 };
 
 // A variable in a column of the design, with the level that the column indicates, if it does.
@@ -56,6 +62,8 @@ struct Census {
   std::vector<std::size_t> multiplied =
       {};  // The columns whose products some sum holds: not the extras.
 
+  std::vector<PartColumns> parts = {};  // If there are several responses.
+
   // Whether the column is an indicator, or a number that has levels.
   bool divides_rows(std::size_t column) const;
 };
@@ -63,7 +71,8 @@ struct Census {
 // For each variable in order of name, a number that at least half of the rows hold, or NaN.
 // Such a variable has levels in all but name: a sum over the other rows can be had from its sums.
 // Then for each again, 1 if it holds only three whole numbers in a row, such as 0, 1 and 2, or NaN.
-// `values` is SiteTable::variable_values().
+// `values` is SiteTable::variable_values(). A row that lacks one of several responses has NaN
+// there, and is in no cell of that response.
 using UsualValues = std::vector<double>;
 UsualValues usual_values(const Design& values, const Layout& layout);
 

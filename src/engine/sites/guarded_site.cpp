@@ -13,6 +13,7 @@
 #include "data/io/binary_file.hpp"
 #include "data/io/design_file.hpp"
 #include "data/table/row_scan.hpp"
+#include "engine/passes/joint.hpp"
 #include "engine/passes/pass.hpp"
 #include "engine/sites/fixed_point.hpp"
 #include "engine/sites/jitter.hpp"
@@ -238,8 +239,8 @@ void GuardedSite::explain(const Exposure& exposure, GuardedReply& reply) {
 Request GuardedSite::examine(std::span<const double> encoded_request) {
   const People& everyone = people();
   Request request = decode_request(encoded_request);
-  if (std::ranges::any_of(request.queries, [](const Query& query) {
-        return pass_of(query).disclosure == nullptr;
+  if (std::ranges::any_of(request.queries, [this](const Query& query) {
+        return pass_of(query).disclosure == nullptr || !is_asked_by_fits(query, census_.parts);
       })) {
     Objections{{"it does not answer that kind of query"}}.refuse_if_any();
   }
@@ -320,13 +321,15 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
       explain(*leverage().own_exposure(), reply);
       continue;
     }
-    if (const auto [first, size] = disclosure.sums_of_terms; size > 0 && release.doubt() > 0) {
+    if (!disclosure.sums_of_terms.empty() && release.doubt() > 0) {
       const std::vector<double> noisy =
           jittered_sums(*rows, request.queries[q], request, release.doubt(), secret_);
-      std::copy_n(&noisy[first], size, &sums[first]);
+      for (const auto [first, size] : disclosure.sums_of_terms) {
+        std::copy_n(&noisy[first], size, &sums[first]);
+      }
     }
     release.finish(sums);
-    if (policy_.pool && disclosure.classifies) {
+    if (policy_.pool && (disclosure.classifies || request.queries[q].parts.size() > 1)) {
       cap_if_hopeless(sums);
     }
     reply.fewest_people = std::min(reply.fewest_people, fewest_people_in(supports));

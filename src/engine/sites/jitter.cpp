@@ -37,8 +37,10 @@ std::vector<double> jittered_sums(const Portion& portion, Query query, Request r
   design.group_weights = rows.group_weights;
 
   // Each query has noise of its own, or two sizes of the same noise would cancel.
-  for (const double number : query.indices) {
-    seed = scramble(seed + std::bit_cast<std::uint64_t>(number));
+  for (const Query& part : query.parts.empty() ? std::span(&query, 1) : std::span(query.parts)) {
+    for (const double number : part.indices) {
+      seed = scramble(seed + std::bit_cast<std::uint64_t>(number));
+    }
   }
   std::vector<double>& weights = portion.grouped() ? design.group_weights : design.weights;
   weights.resize(portion.units(), 1);

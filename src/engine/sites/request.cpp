@@ -58,6 +58,37 @@ class RequestReader {
   std::span<const double> rest_;
 };
 
+Dimensions read_dimensions(RequestReader& reader) {
+  Dimensions dimensions;
+  dimensions.predictors = reader.count(kMostColumns);
+  dimensions.covariates = reader.count(kMostColumns);
+  dimensions.effects = reader.count(kMostColumns);
+  dimensions.extras = reader.count(kMostColumns);
+  dimensions.sigma_terms = reader.count(kMostColumns);
+  return dimensions;
+}
+
+Query read_query(RequestReader& reader) {
+  Query query;
+  query.kind = static_cast<QueryKind>(reader.count(static_cast<std::size_t>(QueryKind::kLast)));
+  query.k = reader.count(kLargestCount);
+  query.mirrored = reader.count(1) == 1;
+  query.fraction = reader.number();
+  query.effects = reader.count(GroupEffects::kMost);
+  query.labelled = reader.count(1) == 1;
+  query.point_mass = reader.optional();
+  query.sigma_slopes = reader.count(kMostColumns);
+  query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
+                       reader.optional().value_or(HUGE_VAL)};
+  const Family& named = *families()[reader.count(families().size() - 1)];
+  query.law = &variant_of(named, {reader.count(1) == 1, reader.count(1) == 1, reader.list()});
+  query.indices = reader.list();
+  query.log_priors = reader.list();
+  query.parameters = reader.list();
+  query.settings = reader.list();
+  return query;
+}
+
 }  // namespace
 
 std::size_t Request::reply_size() const {
@@ -77,11 +108,14 @@ std::vector<double> encode(const Request& request) {
     put(list.size());
     numbers.insert(numbers.end(), list.begin(), list.end());
   };
-  put(kProtocolVersion, request.dimensions.predictors, request.dimensions.covariates,
-      request.dimensions.effects, request.dimensions.extras, request.dimensions.sigma_terms,
-      request.salt);
+  const auto put_dimensions = [&](const Dimensions& of) {
+    put(of.predictors, of.covariates, of.effects, of.extras, of.sigma_terms);
+  };
+  put(kProtocolVersion);
+  put_dimensions(request.dimensions);
+  put(request.salt);
   put_list(request.centre);
-  for (const Query& query : request.queries) {
+  const auto put_query = [&](const Query& query) {
     put(static_cast<int>(query.kind), query.k, query.mirrored, query.fraction);
     put(query.effects, query.labelled, query.point_mass.has_value(), query.point_mass.value_or(0));
     const auto& [step, lower, upper] = query.measurement;
@@ -94,6 +128,15 @@ std::vector<double> encode(const Request& request) {
     put_list(query.log_priors);
     put_list(query.parameters);
     put_list(query.settings);
+  };
+  for (const Query& query : request.queries) {
+    put_query(query);
+    put(query.parts.size());
+    for (const Query& part : query.parts) {
+      put_query(part);
+      put_dimensions(part.columns.dimensions);
+      put(part.columns.first);
+    }
   }
   return numbers;
 }
@@ -107,33 +150,17 @@ Request decode_request(std::span<const double> numbers) {
         version, kProtocolVersion));
   }
   Request request;
-  request.dimensions.predictors = reader.count(kMostColumns);
-  request.dimensions.covariates = reader.count(kMostColumns);
-  request.dimensions.effects = reader.count(kMostColumns);
-  request.dimensions.extras = reader.count(kMostColumns);
-  request.dimensions.sigma_terms = reader.count(kMostColumns);
+  request.dimensions = read_dimensions(reader);
   request.salt = static_cast<std::uint32_t>(reader.count(kLargestCount));
   request.centre = reader.list();
   RequestReader::require(request.centre.size() == request.dimensions.columns());
   std::size_t size = 0;
   while (!reader.done()) {
-    Query& query = request.queries.emplace_back();
-    query.kind = static_cast<QueryKind>(reader.count(static_cast<std::size_t>(QueryKind::kLast)));
-    query.k = reader.count(kLargestCount);
-    query.mirrored = reader.count(1) == 1;
-    query.fraction = reader.number();
-    query.effects = reader.count(GroupEffects::kMost);
-    query.labelled = reader.count(1) == 1;
-    query.point_mass = reader.optional();
-    query.sigma_slopes = reader.count(kMostColumns);
-    query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
-                         reader.optional().value_or(HUGE_VAL)};
-    const Family& named = *families()[reader.count(families().size() - 1)];
-    query.law = &variant_of(named, {reader.count(1) == 1, reader.count(1) == 1, reader.list()});
-    query.indices = reader.list();
-    query.log_priors = reader.list();
-    query.parameters = reader.list();
-    query.settings = reader.list();
+    Query& query = request.queries.emplace_back(read_query(reader));
+    for (std::size_t parts = reader.count(kMostColumns); parts > 0; --parts) {
+      query.parts.push_back(read_query(reader));
+      query.parts.back().columns = {read_dimensions(reader), reader.count(kLargestCount)};
+    }
     RequestReader::require(well_formed(query, request.dimensions));
     size += reply_size(query, request.dimensions);
     if (size > kMaxReplySize) {

@@ -18,17 +18,14 @@ bool reaches(const Weighting& weighting, const Division& division) {
          (division.terms == 1 || (division.terms == 2 && weighting.reach == Reach::kProducts));
 }
 
-bool is_extra(const NumericColumn& number, const Dimensions& dimensions) {
-  return number.column >= dimensions.first_extra() && number.column + 1 < dimensions.columns();
-}
-
-bool reaches(const Weighting& weighting, const NumericColumn& number,
-             const Dimensions& dimensions) {
-  if (weighting.kind == Kind::kMembership || weighting.reach == Reach::kAlone) {
+bool reaches(const Weighting& weighting, const NumericColumn& number) {
+  using enum HeldColumn::Role;
+  if (weighting.kind == Kind::kMembership || weighting.reach == Reach::kAlone ||
+      weighting.part.value_or(number.part) != number.part) {
     return false;
   }
-  return number.column < dimensions.first_extra() || weighting.reach == Reach::kAllColumns ||
-         (weighting.reach == Reach::kResponse && !is_extra(number, dimensions));
+  return number.role == kTerm || weighting.reach == Reach::kAllColumns ||
+         (weighting.reach == Reach::kResponse && number.role == kWorking);
 }
 
 // The heaviest of a unit's rows, and how many people the unit holds.
@@ -117,13 +114,14 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
                            const Request& request, std::vector<Support>& supports) const {
   add_sums({.weighting = &weighting}, weights, supports);
   for (const Division& division : census_.divisions) {
-    if (reaches(weighting, division)) {
+    if (reaches(weighting, division) &&
+        (!division.by_presence || weighting.part == census_.parts[0].first)) {
       add_sums({.weighting = &weighting, .division = &division}, weights, supports);
     }
   }
   std::vector<double> products(weights.size());
   for (const NumericColumn& number : census_.numbers) {
-    if (!reaches(weighting, number, request.dimensions)) {
+    if (!reaches(weighting, number)) {
       continue;
     }
     const auto multiply = [&](int power) {
@@ -134,12 +132,12 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
     };
     multiply(weighting.power);
     add_sums({.weighting = &weighting, .column = &number}, products, supports);
-    if (weighting.reach < Reach::kResponse || is_extra(number, request.dimensions)) {
+    if (weighting.reach < Reach::kResponse || number.role == HeldColumn::Role::kExtra) {
       continue;
     }
     multiply(1);
     for (const Division& division : census_.divisions) {
-      if (division.terms == 1) {
+      if (division.terms == 1 && !division.by_presence) {
         add_sums({.weighting = &weighting, .division = &division, .column = &number}, products,
                  supports);
       }

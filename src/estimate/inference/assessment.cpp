@@ -7,6 +7,7 @@
 #include "engine/passes/diagnostics.hpp"
 #include "estimate/inference/components.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "estimate/inference/description.hpp"
 #include "estimate/inference/family_warnings.hpp"
 #include "estimate/inference/separation.hpp"
 #include "estimate/inference/warnings.hpp"
@@ -22,42 +23,6 @@ constexpr double kFewSandwichGroups = 20;
 
 constexpr const char* kWithheld =
     "their sums would describe too few people, or mostly one, and were withheld";
-
-Diagnostics diagnostics_of(const Problem& problem, const std::vector<Index>& order,
-                           std::span<const double> sums) {
-  using Layout = DiagnosticsLayout;
-  const auto counts = [&sums](std::size_t start, std::size_t bins) {
-    return std::vector<double>(&sums[start], &sums[start] + bins);
-  };
-  Diagnostics diagnostics;
-  diagnostics.certainty = {0, 1, counts(Layout::kCertainty, Layout::kCertaintyBins)};
-  for (const Index j : order) {
-    diagnostics.residuals.push_back(
-        {-Layout::kResidualRange, Layout::kResidualRange,
-         counts(Layout::kResiduals + to_size(j) * Layout::kResidualBins, Layout::kResidualBins)});
-  }
-  if (problem.intercept) {
-    diagnostics.term_means.push_back(1);
-    diagnostics.term_deviations.push_back(0);
-  }
-  for (std::size_t column = 0; column < problem.dimensions.predictors; ++column) {
-    diagnostics.term_means.push_back(problem.totals.centre[column]);
-    diagnostics.term_deviations.push_back(
-        std::sqrt(problem.moments.diagonal()[to_index(column + 1)]));
-  }
-  return diagnostics;
-}
-
-// `level_mass` holds Σ w_j x, on the centred columns.
-void add_class_means(const Problem& problem, const Matrix& level_mass, Diagnostics& diagnostics) {
-  for (const auto& sums : level_mass.colwise()) {
-    std::vector<double>& means =
-        diagnostics.class_means.emplace_back(problem.intercept ? 1 : 0, 1.0);
-    for (std::size_t column = 0; column < problem.dimensions.predictors; ++column) {
-      means.push_back(problem.totals.centre[column] + sums[to_index(column + 1)] / sums[0]);
-    }
-  }
-}
 
 void add_assignments(const std::vector<Index>& order, std::span<const double> sums,
                      Diagnostics& diagnostics) {
@@ -164,13 +129,15 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
     return refuse(kWithheld);
   }
   std::vector<Index> held;
-  for (const Index j : chosen().held) {
-    held.push_back(j * problem_.height() + problem_.sigma_row());
-  }
-  for (Index j = 0; j < problem_.components(theta); ++j) {
-    for (Index s = 0; s < problem_.family_shapes(); ++s) {
-      if (shape_on_bound(problem_, theta, j, s) != 0) {
-        held.push_back(j * problem_.height() + problem_.shape_row() + s);
+  for (std::size_t index = 0; const Problem& response : problem_.responses()) {
+    for (const Index j : problem_.is_joint() ? chosen().held_in_response[index++] : chosen().held) {
+      held.push_back(response.entry_in_whole(j, response.sigma_row()));
+    }
+    for (Index j = 0; j < problem_.components(theta); ++j) {
+      for (Index s = 0; s < response.family_shapes(); ++s) {
+        if (shape_on_bound(response, response.part_of(theta), j, s) != 0) {
+          held.push_back(response.entry_in_whole(j, response.shape_row() + s));
+        }
       }
     }
   }
@@ -188,8 +155,11 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   ThetaCovariance sandwich =
       sandwich_covariance(problem_, theta, *observed, replies_[*scores_].data());
   if (model.covariance == Covariance::kObserved) {
-    warn_of_dependence(components_of(problem_, theta, at, observed),
-                       components_of(problem_, theta, at, sandwich), model);
+    for (std::size_t index = 0; const Problem& response : problem_.responses()) {
+      const Evaluation& own = problem_.is_joint() ? at.parts[++index] : at;
+      warn_of_dependence(components_of(response, response.part_of(theta), own, observed),
+                         components_of(response, response.part_of(theta), own, sandwich), model);
+    }
     return observed;
   }
   const RowVector groups = at.unit_mass(reporting_order(problem_, theta, at));
@@ -214,7 +184,7 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
     sums = sums.subspan(replies_.back().size());
   }
   Solution& best = solutions_[chosen_];
-  const Evaluation at(problem_, best.theta, queries_[gradient_], replies_[gradient_]);
+  Evaluation at(problem_, best.theta, queries_[gradient_], replies_[gradient_]);
   if (withheld(gradient_) || withheld(chosen_)) {
     return false;
   }
@@ -238,45 +208,28 @@ bool Assessment::complete(std::span<const double>& sums, Model& model) {
   model.history = best.history;
 
   const std::vector<Index> order = reporting_order(problem_, best.theta, at);
+  for (Evaluation& part : at.parts) {
+    part.order_of_whole = order;
+  }
   const std::optional<ThetaCovariance> covariance = find_covariance(at, model);
-  model.components = components_of(problem_, best.theta, at, covariance);
+  describe_fit(
+      problem_, best,
+      {at, covariance, replies_[chosen_], queries_[gradient_].kind == QueryKind::kStatistics},
+      model);
   for (std::size_t j = 0; j < order.size() && problem_.options.class_order; ++j) {
     model.components[j].name = problem_.options.class_order->components[j].name;
   }
-  const Parameters unordered = best.theta;
-  model.diagnostics = diagnostics_of(problem_, order, replies_[chosen_]);
-  const DiagnosticsLayout layout(order.size(), problem_.dimensions);
-  const Matrix level_mass =
-      matrix_from(&replies_[chosen_][layout.class_means], problem_.dimensions.term_width(),
-                  order.size())(Eigen::all, order);
-  add_class_means(problem_, level_mass, model.diagnostics);
   if (assignments_ && !withheld(*assignments_)) {
     add_assignments(order, replies_[*assignments_], model.diagnostics);
   }
-  best.theta = Parameters(best.theta(Eigen::all, order));
-  best.mass = at.mass(order);
-  for (Index& j : best.held) {
-    j = std::ranges::find(order, j) - order.begin();
-  }
+  best.mass = at.mass;
+  best = reordered(std::move(best), order);
 
-  drop_errors_on_boundaries(problem_, best.theta, model);
-  if (covariance) {
-    add_covariance_matrix(problem_, unordered, at, *covariance, model);
-  }
-
-  warn_of_unusual_rows(problem_, replies_[chosen_], model);
   // What the next k set aside might have been chosen.
   for (std::size_t index = chosen_; index < std::min(chosen_ + 2, solutions_.size()); ++index) {
     const std::vector<Message>& warnings = solutions_[index].warnings;
     model.warnings.insert(model.warnings.end(), warnings.begin(), warnings.end());
   }
-  warn_of_components(problem_, best, model);
-  warn_of_family(problem_, best.theta, model);
-
-  if (queries_[gradient_].kind == QueryKind::kStatistics) {
-    warn_of_separation(problem_, unordered, at, order, level_mass, model);
-  }
-  warn_of_coefficients(problem_, level_mass, model);
   warn_of_search(model);
   warn_of_weights(problem_, model);
   return true;

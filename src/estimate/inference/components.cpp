@@ -88,7 +88,7 @@ class Intervals {
   }
 
   // Of the component's parameters, in the order of parameters_of().
-  void append_slopes(const Component& component, const Parameters& theta, Index j, Index base,
+  void append_slopes(const Component& component, const Parameters& theta, Index j,
                      std::vector<Slopes>& all) const {
     if (!component.point_mass) {
       all.push_back(line_slopes(j));
@@ -107,6 +107,10 @@ class Intervals {
         all.push_back(effect_slopes(component, theta, j, a, b));
       }
     }
+  }
+
+  void append_class_slopes(const Component& component, Index j, Index base,
+                           std::vector<Slopes>& all) const {
     all.push_back(weight_slopes(j));
     if (j != base && !component.class_coefficients.empty()) {
       all.push_back(log_odds_slopes(j, base));
@@ -135,7 +139,7 @@ class Intervals {
   Slopes log_sigma_slopes(Index j) const {
     std::vector<Index> rows =
         entries({j}, problem_.sigma_slope_row() - 1, problem_.sigma_basis.size());
-    rows[0] = j * problem_.height() + problem_.sigma_row();
+    rows[0] = problem_.entry_in_whole(j, problem_.sigma_row());
     return {problem_.sigma_basis.in_terms, rows};
   }
 
@@ -179,7 +183,7 @@ class Intervals {
     std::vector<Index> all;
     for (const Index j : classes) {
       for (Index row = first_row; row < first_row + rows; ++row) {
-        all.push_back(j * problem_.height() + row);
+        all.push_back(problem_.entry_in_whole(j, row));
       }
     }
     return all;
@@ -237,6 +241,9 @@ class Intervals {
 
 std::vector<Index> reporting_order(const Problem& problem, const Parameters& theta,
                                    const Evaluation& at) {
+  if (!at.order_of_whole.empty()) {
+    return at.order_of_whole;
+  }
   if (problem.options.class_order && !problem.map.restrictions()) {
     return order_like(*problem.options.class_order, problem, theta);
   }
@@ -293,7 +300,12 @@ void add_covariance_matrix(const Problem& problem, const Parameters& theta, cons
   const Intervals intervals(problem, at, covariance);
   std::vector<Slopes> all;
   for (std::size_t place = 0; place < order.size(); ++place) {
-    intervals.append_slopes(model.components[place], theta, order[place], order[0], all);
+    for (std::size_t index = 0; const Problem& response : problem.responses()) {
+      const Model& own = index == 0 ? model : model.other_responses[index - 1];
+      Intervals(response, problem.is_joint() ? at.parts[++index] : at, covariance)
+          .append_slopes(own.components[place], response.part_of(theta), order[place], all);
+    }
+    intervals.append_class_slopes(model.components[place], order[place], order[0], all);
   }
   // J A, where J is the slopes one above another, and is mostly 0.
   const auto mapped = [&](const Matrix& right) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/passes/joint_information.hpp"
 #include "estimate/search/likeness.hpp"
 
 namespace wmlr {
@@ -16,22 +17,27 @@ constexpr double kUnknownShare = 1e-6;  // Of an estimate's variance, were the c
 constexpr double kLeastYardstick = 1e-6;  // Of the known classes' information. See yardstick().
 
 std::size_t gradient_width(const Problem& problem) {
-  return gradient_width(problem.outline(QueryKind::kSandwich, 1), problem.dimensions);
+  const Query query = problem.outline(QueryKind::kSandwich, 1);
+  return problem.is_joint() ? joint_gradient_width(query)
+                            : gradient_width(query, problem.dimensions);
 }
 
 Matrix in_parameters(const Problem& problem, const Parameters& theta, const double* triangle) {
   const Index width = to_index(gradient_width(problem));
   const Matrix sums = symmetric_from(triangle, to_size(theta.cols() * width));
   const Index height = problem.height();
-  const RowVector units = problem.index_units(theta);
+  Matrix per_unit = Matrix::Ones(height, theta.cols());
+  for (const Problem& response : problem.responses()) {
+    per_unit.middleRows(response.row_in_whole(0), response.terms()).rowwise() =
+        response.index_units(response.part_of(theta)).cwiseInverse();
+  }
   const Matrix unscaled = gradient_map(problem);
   Matrix result(theta.size(), theta.size());
   for (Index j = 0; j < theta.cols(); ++j) {
     for (Index l = 0; l <= j; ++l) {
       Matrix block =
           unscaled * sums.block(j * width, l * width, width, width) * unscaled.transpose();
-      block.topRows(problem.terms()) /= units[j];
-      block.leftCols(problem.terms()) /= units[l];
+      block = per_unit.col(j).asDiagonal() * block * per_unit.col(l).asDiagonal();
       result.block(l * height, j * height, height, height) = block.transpose();
       result.block(j * height, l * height, height, height) = block;
     }
@@ -45,19 +51,26 @@ Matrix in_parameters(const Problem& problem, const Parameters& theta, const doub
 // pooled fit, as far as the rounding of the precise direction allows.
 Parameters yardstick(const Problem& problem, const Evaluation& at) {
   Parameters information = at.information;
-  auto lines = information.topRows(problem.terms());
-  lines = lines.cwiseMin(at.mass.replicate(lines.rows(), 1)).cwiseMax(kLeastYardstick * lines);
+  for (const Problem& response : problem.responses()) {
+    auto lines = information.middleRows(response.row_in_whole(0), response.terms());
+    lines = lines.cwiseMin(at.mass.replicate(lines.rows(), 1)).cwiseMax(kLeastYardstick * lines);
+  }
   return information;
 }
 
 }  // namespace
 
 Matrix gradient_map(const Problem& problem) {
-  const Matrix& forms = problem.basis.in_columns;
   const Matrix& log_priors = problem.class_basis.in_columns;
   Matrix map = Matrix::Zero(problem.height(), to_index(gradient_width(problem)));
-  map.topLeftCorner(forms.cols(), forms.rows()) = forms.transpose();
-  map.block(problem.own_row(), forms.rows(), problem.own_rows(), problem.own_rows()).setIdentity();
+  for (Index column = 0; const Problem& response : problem.responses()) {
+    const Matrix& forms = response.basis.in_columns;
+    const Index first = response.row_in_whole(0);
+    const Index own = response.own_rows();
+    map.block(first, column, forms.cols(), forms.rows()) = forms.transpose();
+    map.block(first + response.own_row(), column + forms.rows(), own, own).setIdentity();
+    column += forms.rows() + own;
+  }
   map.bottomRightCorner(log_priors.cols(), log_priors.rows()) = log_priors.transpose();
   return map;
 }

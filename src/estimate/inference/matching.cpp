@@ -43,16 +43,20 @@ std::vector<std::size_t> best_match(const Matrix& gains) {
 std::vector<Index> order_like(const Model& model, const Problem& problem, const Parameters& theta) {
   constexpr double kTieBreak = 1e-4;
   const Parameters other = problem.from_model(model);
-  const RowVector sigmas = problem.sigmas(theta);
-  const RowVector other_sigmas = problem.sigmas(other);
   const Index k = problem.components(theta);
-  Matrix distances(k, k);
-  for (Index j = 0; j < k; ++j) {
-    for (Index l = 0; l < k; ++l) {
-      Vector gap = other.col(j) - theta.col(l);
-      gap = gap.array().isFinite().select(gap, 0);  // A shape may lie at the end of its range.
-      distances(j, l) = gap.head(problem.terms()).squaredNorm() +
-                        std::pow(other_sigmas[j] - sigmas[l], 2) + kTieBreak * gap.squaredNorm();
+  Matrix distances = Matrix::Zero(k, k);
+  for (const Problem& response : problem.responses()) {
+    const Parameters own = response.part_of(theta);
+    const Parameters theirs = response.part_of(other);
+    const RowVector sigmas = response.sigmas(own);
+    const RowVector other_sigmas = response.sigmas(theirs);
+    for (Index j = 0; j < k; ++j) {
+      for (Index l = 0; l < k; ++l) {
+        Vector gap = theirs.col(j) - own.col(l);
+        gap = gap.array().isFinite().select(gap, 0);  // A shape may lie at the end of its range.
+        distances(j, l) += gap.head(response.terms()).squaredNorm() +
+                           std::pow(other_sigmas[j] - sigmas[l], 2) + kTieBreak * gap.squaredNorm();
+      }
     }
   }
   const std::vector<std::size_t> match = best_match(-distances);

@@ -121,7 +121,10 @@ bool responses_may_separate(const Family& family) {
 }  // namespace
 
 bool may_be_separated(const Problem& problem) {
-  return responses_may_separate(problem.family) || problem.dimensions.covariates > 0;
+  const auto separates = [](const Problem& response) {
+    return responses_may_separate(response.family);
+  };
+  return std::ranges::any_of(problem.responses(), separates) || problem.dimensions.covariates > 0;
 }
 
 // An empty class has log odds of −∞ whatever the class formula, and has its own warning.

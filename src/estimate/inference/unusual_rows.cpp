@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/passes/diagnostics.hpp"
+#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/optimize/penalty.hpp"
 #include "model/formula/layout.hpp"
 
@@ -66,6 +67,10 @@ std::vector<bool> derived_predictors(const Model& model) {
 }  // namespace
 
 bool is_thin(const Problem& problem, double mass) {
+  if (problem.is_joint()) {
+    return std::ranges::any_of(problem.responses(),
+                               [mass](const Problem& response) { return is_thin(response, mass); });
+  }
   const double needed =
       static_cast<double>(problem.basis.own) + (problem.family.traits.has_sigma ? 2 : 0);
   return mass < (needed - 0.01) * std::min(1.0, problem.evidence_weight) &&
@@ -82,6 +87,11 @@ bool are_many_outliers(double outliers, std::size_t rows) {
 }
 
 Query diagnostics_query(const Problem& problem, const Parameters& theta, const RowVector& mass) {
+  if (problem.is_joint()) {
+    return query_by_parts(problem, [&](const Problem& part) {
+      return diagnostics_query(part, part.part_of(theta), mass);
+    });
+  }
   Query query = problem.query(QueryKind::kDiagnostics, theta);
   const double rows = std::max(static_cast<double>(problem.totals.rows),
                                problem.totals.weight / problem.evidence_weight);

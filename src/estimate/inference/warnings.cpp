@@ -202,7 +202,7 @@ void warn_of_dependence(const std::vector<Component>& observed,
                         const std::vector<Component>& sandwich, Model& model) {
   double largest = 0;
   for (std::size_t j = 0; j < observed.size(); ++j) {
-    for (std::size_t term = 0; term < model.terms.size(); ++term) {
+    for (std::size_t term = 0; term < observed[j].coefficients.size(); ++term) {
       largest = std::fmax(largest, sandwich[j].uncertainty->coefficients[term].std_error /
                                        observed[j].uncertainty->coefficients[term].std_error);
     }

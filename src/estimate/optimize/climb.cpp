@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/optimize/penalty.hpp"
 
 namespace wmlr {
@@ -116,7 +117,7 @@ void Climb::accept(std::span<const double> sums) {
 
 void Climb::take(std::span<const double> sums) {
   Evaluation at(*problem_, next_theta(), outline(), sums);
-  at.log_sigma_floors = floors();
+  at.log_sigma_floors = floors().row(0);
   double value = at.log_likelihood;
   if (target_.bounded) {
     const Penalty penalty(*problem_, next_theta());
@@ -142,7 +143,8 @@ void Climb::take(std::span<const double> sums) {
   values_.push_back(value_ = value);
   mass_ = at.mass;
   unit_mass_ = at.unit_mass;
-  proposal_ = rule_->propose(*problem_, accepted_, at);
+  proposal_ = problem_->is_joint() ? Proposal{joint_step(*rule_, *problem_, accepted_, at)}
+                                   : rule_->propose(*problem_, accepted_, at);
   if (!proposal_.step.allFinite() || !std::isfinite(log_likelihood_) || emptied()) {
     failed_ = true;
     return;
@@ -170,13 +172,17 @@ void Climb::follow_labels() {
   resume(kEm, target_.fraction);
 }
 
-RowVector Climb::floors() const {
+Matrix Climb::floors() const {
   if (target_.log_sigma_floors.size() > 0) {
     return target_.log_sigma_floors;
   }
-  return RowVector::Constant(k_, target_.bounded && !problem_->symmetric()
-                                     ? problem_->log_sigma_resolution
-                                     : problem_->log_sigma_floor());
+  Matrix floors(std::ssize(problem_->responses()), k_);
+  for (Index line = 0; const Problem& response : problem_->responses()) {
+    floors.row(line++).setConstant(target_.bounded && !response.symmetric()
+                                       ? response.log_sigma_resolution
+                                       : response.log_sigma_floor());
+  }
+  return floors;
 }
 
 bool Climb::retreats(double fall) {
@@ -251,18 +257,24 @@ Matrix Climb::choose_move(const Evaluation& at) {
 
 void Climb::go(const Matrix& move) {
   point_ = accepted_ + move;
-  auto log_sigma = point_.row(problem_->sigma_row()).head(k_);
-  log_sigma = log_sigma.cwiseMax(floors());
+  const Matrix lowest = floors();
+  for (Index line = 0; const Problem& response : problem_->responses()) {
+    auto log_sigma = point_.row(response.row_in_whole(response.sigma_row())).head(k_);
+    log_sigma = log_sigma.cwiseMax(lowest.row(line++));
+  }
   point_.leftCols(k_) = problem_->map.constrained(point_.leftCols(k_));
   failed_ = failed_ || !point_.allFinite();
 }
 
 double Climb::own_scale_length(const Matrix& change) const {
-  const Problem& problem = *problem_;
-  double length = change.bottomRows(problem.height() - problem.terms()).cwiseAbs().maxCoeff();
-  const RowVector units = problem.index_units(theta());
-  for (Index column = 0; column < change.cols(); ++column) {
-    length = std::max(length, change.col(column).head(problem.terms()).norm() / units[column % k_]);
+  double length = change.bottomRows(problem_->class_terms()).cwiseAbs().maxCoeff();
+  for (const Problem& response : problem_->responses()) {
+    const auto own = change.middleRows(response.row_in_whole(0), response.class_row());
+    length = std::max(length, own.bottomRows(own.rows() - response.terms()).cwiseAbs().maxCoeff());
+    const RowVector units = response.index_units(response.part_of(theta()));
+    for (Index column = 0; column < change.cols(); ++column) {
+      length = std::max(length, own.col(column).head(response.terms()).norm() / units[column % k_]);
+    }
   }
   return length;
 }

@@ -24,8 +24,8 @@ namespace wmlr {
 // The log-likelihood of some of the rows, plain or bounded.
 struct Target {
   double fraction = 1;
-  bool bounded = false;  // Less its penalty, and with no σ finer than the response's grid.
-  RowVector log_sigma_floors = {};  // If given, per class.
+  bool bounded = false;          // Less its penalty, and with no σ finer than the response's grid.
+  Matrix log_sigma_floors = {};  // If given: a row for each response, and a column for each class.
 };
 
 // Whether EM's Gram matrices are most of a round's cost, and the rows so many that a rough copy of
@@ -77,7 +77,7 @@ class Climb {
   Query outline() const;  // The rule's query without its numbers.
   QueryKind pending_kind() const;
   void take(std::span<const double> sums);
-  RowVector floors() const;
+  Matrix floors() const;
   bool retreats(double fall);
   Matrix plain_move(double length) const;
   bool on_a_ridge() const;

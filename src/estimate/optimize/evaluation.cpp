@@ -1,5 +1,8 @@
 #include "estimate/optimize/evaluation.hpp"
 
+#include "engine/passes/joint.hpp"
+#include "estimate/optimize/joint_problem.hpp"
+
 namespace wmlr {
 
 Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Query& query,
@@ -8,6 +11,24 @@ Evaluation::Evaluation(const Problem& problem, const Parameters& theta, const Qu
       problem_(problem),
       layout_(query, problem.dimensions),
       sums_(sums.data()) {
+  if (problem.is_joint()) {
+    for (const Entries& entries : entries_of_parts(query)) {
+      const Problem& part = problem.parts[parts.size()];
+      parts.emplace_back(part, part.part_of(theta), query.parts[parts.size()],
+                         sums.subspan(entries.first, entries.size));
+    }
+    const auto stacked = [&](Parameters Evaluation::*member) {
+      return by_parts(problem,
+                      [&](const Problem& part) { return parts[index_of(problem, part)].*member; });
+    };
+    mass = parts[0].mass;
+    unit_mass = parts[0].unit_mass;
+    prior_mass = parts[0].prior_mass;
+    gradient = stacked(&Evaluation::gradient);
+    information = stacked(&Evaluation::information);
+    gradient.topRows(problem.shape_row()).setZero();
+    return;
+  }
   const auto per_class = [&](std::size_t start, std::size_t height) {
     return matrix_from(sums_ + start, height, query.k);
   };

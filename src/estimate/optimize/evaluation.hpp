@@ -33,6 +33,9 @@ class Evaluation {
   // For kCritic: the derivative of Σ_model φ in θ, with the critic φ held still.
   Parameters pull;
 
+  std::vector<Evaluation> parts;      // Of a joint problem. What is above is then of the whole.
+  std::vector<Index> order_of_whole;  // In such a part, once the classes have been numbered.
+
   // On the centred columns: the moments and the grams of MixtureLayout.
   Vector centred_moment(Index j) const;
   Matrix centred_gram(Index j) const;

@@ -46,6 +46,17 @@ double rows_to_be_exact(Index coefficients) { return 3 * static_cast<double>(coe
 
 Penalty::Penalty(const Problem& problem, const Parameters& theta)
     : gradient(Parameters::Zero(theta.rows(), theta.cols())), information(gradient) {
+  if (problem.is_joint()) {
+    // Each response's penalty has the term for the weights, which is to count only once.
+    for (const Problem& part : problem.parts) {
+      const double times = &part == problem.parts.data() ? 2.0 - std::ssize(problem.parts) : 1;
+      const Penalty own(part, part.part_of(theta));
+      value += times * own.value;
+      gradient(part.rows_in_whole, Eigen::all) += times * own.gradient;
+      information(part.rows_in_whole, Eigen::all) += times * own.information;
+    }
+    return;
+  }
   if ((theta.cols() == 1 && problem.shapes == 0) || problem.symmetric()) {
     return;
   }

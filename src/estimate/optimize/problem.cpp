@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "estimate/optimize/constraints.hpp"
+#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/optimize/penalty.hpp"
 
 namespace wmlr {
@@ -180,7 +181,14 @@ Parameters Problem::with_point_mass(const Parameters& regressions) const {
   return theta;
 }
 
+Parameters Problem::part_of(const Parameters& whole) const {
+  return rows_in_whole.empty() ? whole : Parameters(whole(rows_in_whole, Eigen::all));
+}
+
 Parameters Problem::pooled(Index k) const {
+  if (is_joint()) {
+    return by_parts(*this, [k](const Problem& part) { return part.pooled(k); });
+  }
   constexpr double kLambda = 0.7;
   Parameters theta = Parameters::Zero(height(), k);
   for (Index s = 0; s < family_shapes(); ++s) {
@@ -208,6 +216,9 @@ Vector Problem::centred_line(const Vector& component) const {
 // A term is (its centre) × 1 + its centred column, and an orthonormal basis gives a function's
 // coordinates by inner products.
 Parameters Problem::from_model(const Model& model) const {
+  if (is_joint()) {
+    return joint_parameters(*this, model);
+  }
   const auto coordinates = [this](const Basis& in, std::size_t first,
                                   const std::vector<double>& coefficients) {
     const Index columns = in.in_columns.rows() - 1;
@@ -258,6 +269,9 @@ Parameters Problem::from_model(const Model& model) const {
 }
 
 Query Problem::outline(QueryKind kind, Index classes) const {
+  if (is_joint()) {
+    return query_by_parts(*this, [=](const Problem& part) { return part.outline(kind, classes); });
+  }
   return {.kind = kind,
           .law = &family,
           .k = to_size(classes),
@@ -269,6 +283,10 @@ Query Problem::outline(QueryKind kind, Index classes) const {
 }
 
 Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
+  if (is_joint()) {
+    return query_by_parts(
+        *this, [&](const Problem& part) { return part.query(kind, part.part_of(theta)); });
+  }
   Query query = outline(kind, theta.cols());
   append(effect_basis.in_columns, query.settings);
   append(sigma_basis.in_columns.rightCols(sigma_slopes()), query.settings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "engine/passes/query.hpp"
@@ -82,6 +83,25 @@ struct Problem {
 
   // Under this σ the response's grid would show, and the likelihood would gain by its ties.
   double log_sigma_resolution = 0;
+
+  // With several responses: see joint_problem.hpp. The three after this are set in each part.
+  std::vector<Problem> parts;
+  std::vector<Index> rows_in_whole;  // Of θ, for each of its own.
+  Index whole_height = 0;
+  PartColumns in_design;
+
+  bool is_joint() const { return !parts.empty(); }
+  std::span<const Problem> responses() const {
+    return is_joint() ? std::span(parts).subspan(1) : std::span(this, 1);
+  }
+  // A part's rows of the whole θ, and where one of its rows or entries lies there.
+  Parameters part_of(const Parameters& whole) const;
+  Index row_in_whole(Index row) const {
+    return rows_in_whole.empty() ? row : rows_in_whole[to_size(row)];
+  }
+  Index entry_in_whole(Index j, Index row) const {
+    return j * std::max(whole_height, height()) + row_in_whole(row);
+  }
 
   bool symmetric() const { return options.constraints.symmetric; }
   bool lines_tied() const { return basis.own < terms() || map.restrictions(); }

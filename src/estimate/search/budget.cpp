@@ -38,6 +38,13 @@ constexpr double kReachInPrices = 0.5;
 // A rough fit to the nanoseconds that one candidate takes in a round. For each class it has the
 // solver's own algebra, and then each row's density, products with x, and share of the Gram matrix.
 double round_cost(const Problem& problem, std::size_t k, double fraction) {
+  if (problem.is_joint()) {
+    double cost = 0;
+    for (const Problem& part : problem.parts) {
+      cost += round_cost(part, k, fraction);
+    }
+    return cost;
+  }
   const auto width = static_cast<double>(problem.dimensions.width());
   const double algebra = 4000 + width * width * (2 + width / 20);
   const bool simple = problem.outline(QueryKind::kGradient, 1).is_plain_normal() ||

@@ -14,23 +14,41 @@ namespace wmlr {
 
 using namespace tuning;
 
+namespace {
+
+// A row for each response, and a column for each class but a point mass.
+Matrix log_sigmas(const Problem& problem, const Parameters& theta) {
+  std::vector<Index> rows;
+  for (const Problem& response : problem.responses()) {
+    rows.push_back(response.row_in_whole(response.sigma_row()));
+  }
+  return problem.regressions(theta)(rows, Eigen::all);
+}
+
+}  // namespace
+
 Finish::Finish(const Problem& problem, const Climb& winner)
     : problem_(&problem),
       start_(winner.theta()),
       winner_(winner),
       climb_(winner),
-      collapsed_(start_.row(problem.sigma_row()).array() - std::log(kCollapse)),
-      floors_(RowVector::Constant(start_.cols(), problem.log_sigma_floor())) {
+      collapsed_(log_sigmas(problem, start_).array() - std::log(kCollapse)),
+      floors_(collapsed_.rows(), start_.cols()) {
   climb_.drop_penalty();
+
   // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
-  const RowVector sigmas = problem.sigmas(problem.regressions(start_));
-  const double finest = kAtResolution * std::exp(problem.log_sigma_resolution);
-  const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest ||
-                             sigmas.maxCoeff() < std::min(finest, kNoiselessSigma);
-  for (Index j = 0; j < sigmas.size(); ++j) {
-    if ((sigmas[j] < finest && ties_are_rare) || sigmas.size() == 1 || problem.sigma_tied()) {
-      collapsed_[j] = -HUGE_VAL;
+  for (Index line = 0; const Problem& response : problem.responses()) {
+    floors_.row(line).setConstant(response.log_sigma_floor());
+    const RowVector sigmas = log_sigmas(problem, start_).row(line).array().exp();
+    const double finest = kAtResolution * std::exp(response.log_sigma_resolution);
+    const bool ties_are_rare = sigmas.maxCoeff() > kCollapse * finest ||
+                               sigmas.maxCoeff() < std::min(finest, kNoiselessSigma);
+    for (Index j = 0; j < sigmas.size(); ++j) {
+      if ((sigmas[j] < finest && ties_are_rare) || sigmas.size() == 1 || response.sigma_tied()) {
+        collapsed_(line, j) = -HUGE_VAL;
+      }
     }
+    ++line;
   }
 }
 
@@ -44,14 +62,10 @@ void Finish::accept(std::span<const double>& sums) {
   climb_.accept(std::exchange(sums, sums.subspan(size)).first(size));
   ++rounds_;
 
-  const RowVector held = problem_->regressions(start_).row(problem_->sigma_row());
-  const RowVector now = problem_->regressions(climb_.theta()).row(problem_->sigma_row());
-  const RowVector before = floors_;
-  for (Index j = 0; j < now.size(); ++j) {
-    if (now[j] < collapsed_[j]) {
-      floors_[j] = held[j];
-    }
-  }
+  const Matrix before = floors_;
+  auto floors = floors_.leftCols(collapsed_.cols());
+  floors = (log_sigmas(*problem_, climb_.theta()).array() < collapsed_.array())
+               .select(log_sigmas(*problem_, start_), floors);
   if (floors_ != before) {
     climb_ = Climb(*problem_, climb_.rule(), start_, {.log_sigma_floors = floors_});
   } else if (climb_.emptied() && climb_.recent_gain(1) < kSettledGain) {
@@ -68,9 +82,12 @@ void Finish::accept(std::span<const double>& sums) {
 
 // Where a formula lets σ vanish in a few rows, the plain likelihood rises without end.
 bool Finish::sigma_formula_collapsed() const {
-  const Matrix change =
-      (climb_.theta() - start_).middleRows(problem_->sigma_slope_row(), problem_->sigma_slopes());
-  return (Matrix(problem_->sigma_contrasts * change).array().abs() > 3 * std::log(kCollapse)).any();
+  return std::ranges::any_of(problem_->responses(), [this](const Problem& response) {
+    const Matrix change = response.part_of(climb_.theta() - start_)
+                              .middleRows(response.sigma_slope_row(), response.sigma_slopes());
+    return (Matrix(response.sigma_contrasts * change).array().abs() > 3 * std::log(kCollapse))
+        .any();
+  });
 }
 
 // A class without rows has no step, which would stop the others short of their maximum. As a copy
@@ -87,15 +104,19 @@ void Finish::park_emptiest() {
     model->col(empty) = model->col(largest);
     (*model)(problem_->class_row(), empty) += std::log(share);
   }
-  collapsed_[empty] = collapsed_[largest];
-  floors_[empty] = floors_[largest];
+  collapsed_.col(empty) = collapsed_.col(largest);
+  floors_.col(empty) = floors_.col(largest);
   climb_ = Climb(*problem_, climb_.rule(), theta, {.log_sigma_floors = floors_});
 }
 
 double Finish::penalised_value() const {
   const Solution plain = solution();
-  const double least = problem_->regressions(plain.theta).row(problem_->sigma_row()).minCoeff();
-  if (!plain.held.empty() || least <= problem_->log_sigma_resolution) {
+  const auto is_unresolved = [&plain](const Problem& response) {
+    return response.regressions(response.part_of(plain.theta))
+               .row(response.sigma_row())
+               .minCoeff() <= response.log_sigma_resolution;
+  };
+  if (!plain.held.empty() || std::ranges::any_of(problem_->responses(), is_unresolved)) {
     return -HUGE_VAL;
   }
   return climb_.log_likelihood() - Penalty(*problem_, climb_.theta()).value;
@@ -108,10 +129,16 @@ Solution Finish::solution() const {
   solution.theta = end == Ending::kConverged ? climb_.next_theta() : climb_.theta();
   solution.mass = (evaluated ? climb_ : winner_).mass();
   solution.unit_mass = (evaluated ? climb_ : winner_).unit_mass();
-  for (Index j = 0; j < problem_->components(start_); ++j) {
-    if (solution.theta(problem_->sigma_row(), j) < floors_[j] + 1e-6 && !problem_->sigma_fixed() &&
-        !is_empty(*problem_, solution.mass[j])) {
-      solution.held.push_back(j);
+  const Matrix ends = log_sigmas(*problem_, solution.theta);
+  solution.held_in_response.resize(to_size(ends.rows()));
+  for (Index j = 0; j < ends.cols(); ++j) {
+    for (Index line = 0; const Problem& response : problem_->responses()) {
+      if (ends(line, j) < floors_(line, j) + 1e-6 && !response.sigma_fixed() &&
+          !is_empty(*problem_, solution.mass[j])) {
+        solution.held_in_response[to_size(line)].push_back(j);
+        solution.held.push_back(j);
+      }
+      ++line;
     }
   }
   solution.history = climb_.history();

@@ -41,8 +41,8 @@ class Finish {
   Parameters start_;
   Climb winner_;
   Climb climb_;
-  RowVector collapsed_;  // The log σ under which a class has collapsed.
-  RowVector floors_;
+  Matrix collapsed_;  // The log σ under which a class has collapsed. A row for each response.
+  Matrix floors_;
   std::size_t rounds_ = 0;
   bool gave_up_ = false;
   bool refused_ = false;

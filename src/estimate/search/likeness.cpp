@@ -31,6 +31,13 @@ bool has_twins(const Problem& problem, const Parameters& one, const Parameters& 
 }  // namespace
 
 double separation(const Problem& problem, const Vector& one, const Vector& other) {
+  if (problem.is_joint()) {
+    double sum = 0;
+    for (const Problem& response : problem.responses()) {
+      sum += separation(response, response.part_of(one), response.part_of(other));
+    }
+    return sum;
+  }
   const Index row = problem.sigma_row();
   Vector shapes = (one - other).segment(problem.shape_row(), problem.shapes);
   for (Index s = 0; s < problem.family_shapes(); ++s) {

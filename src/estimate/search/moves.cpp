@@ -7,6 +7,7 @@
 #include <limits>
 #include <utility>
 
+#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/search/likeness.hpp"
 #include "estimate/search/starts.hpp"
 
@@ -49,6 +50,10 @@ Parameters without(Parameters theta, Index j) {
 
 // One component with the pair's weight, mean and variance.
 Parameters merged(const Problem& problem, Parameters theta, Index j, Index l) {
+  if (problem.is_joint()) {
+    return by_parts(problem,
+                    [&](const Problem& part) { return merged(part, part.part_of(theta), j, l); });
+  }
   const RowVector priors = problem.priors(theta);
   const RowVector sigmas = problem.sigmas(theta);
   const double share =
@@ -93,7 +98,11 @@ Parameters freed(const Problem& problem, const Parameters& theta, Freeing how, R
 
 // The component that holds the most unexplained variance; or one drawn in proportion to that.
 Index loosest(const Problem& problem, const Parameters& theta, Random* random) {
-  RowVector loose = problem.priors(theta).cwiseProduct(problem.sigmas(theta).cwiseAbs2());
+  RowVector loose = RowVector::Zero(theta.cols());
+  for (const Problem& response : problem.responses()) {
+    loose +=
+        problem.priors(theta).cwiseProduct(response.sigmas(response.part_of(theta)).cwiseAbs2());
+  }
   for (Index j = 0; j < loose.size() && random != nullptr; ++j) {
     loose[j] /= -std::log(random->uniform());
   }
@@ -129,6 +138,11 @@ std::array<Part, 2> parts_of(Splitting how, Random& random) {
 
 // There can be no narrow core if the classes share their σ.
 Parameters split(const Problem& problem, Parameters theta, Index j, Splitting how, Random& random) {
+  if (problem.is_joint()) {
+    return by_parts(problem, [&](const Problem& part) {
+      return split(part, part.part_of(theta), j, how, random);
+    });
+  }
   const std::array<Part, 2> parts = parts_of(
       how == Splitting::kCore && problem.sigma_tied() ? Splitting::kOffshoot : how, random);
   const Vector offset = random_direction(problem, random) * std::exp(theta(problem.sigma_row(), j));
@@ -148,6 +162,10 @@ Parameters split(const Problem& problem, Parameters theta, Index j, Splitting ho
 // A long group is almost certain of its class, so optima differ by single groups near a border.
 // This moves each line by about its σ and widens it, so that such groups may change sides.
 Parameters shaken(const Problem& problem, Parameters theta, Random& random) {
+  if (problem.is_joint()) {
+    return by_parts(problem,
+                    [&](const Problem& part) { return shaken(part, part.part_of(theta), random); });
+  }
   constexpr double kLeastStrength = 0.2;
   const double strength = kLeastStrength + random.uniform();
   for (Index j = 0; j < theta.cols(); ++j) {

@@ -37,6 +37,7 @@ struct Solution {
   std::vector<Message> warnings;
   RowVector unit_mass = {};  // Each class's rows or groups, if the solver knows them.
   bool gave_up = false;      // No maximum of the plain likelihood could be reached.
+  std::vector<std::vector<Index>> held_in_response = {};  // `held` lists those of any response.
   bool passed_over = false;  // It may not be chosen, whatever its score.
 };
 

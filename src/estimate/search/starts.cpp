@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "estimate/optimize/joint_problem.hpp"
+
 namespace wmlr {
 namespace {
 
@@ -165,6 +167,11 @@ Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
                       const Matrix& directions, Random& random, const SearchRules& rules) {
   if (k == 1) {
     return problem.pooled(1);
+  }
+  if (problem.is_joint()) {
+    return by_parts(problem, [&](const Problem& part) {
+      return make_start(part, k, number, {}, random, rules);
+    });
   }
   Parameters theta =
       start_of_kind(problem, to_index(k), kind_of(problem, number), directions, random, rules);

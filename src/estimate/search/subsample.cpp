@@ -26,8 +26,14 @@ constexpr double kChanceErrors = 8;
 
 double or_all_rows(double fraction) { return fraction > tuning::kLargestSample ? 1 : fraction; }
 
-// A class has a σ and a weight beside its coefficients.
-double parameters_with(Index coefficients) { return static_cast<double>(coefficients + 2); }
+// A class has a weight, and each response has a σ beside its coefficients.
+double parameters_with(const Problem& problem, bool shared) {
+  Index count = 1;
+  for (const Problem& response : problem.responses()) {
+    count += 1 + (shared ? response.terms() : response.basis.own);
+  }
+  return static_cast<double>(count);
+}
 
 }  // namespace
 
@@ -38,7 +44,7 @@ double first_fraction(const Problem& problem, std::size_t k) {
   }
   const Totals& totals = problem.totals;
   const auto classes = static_cast<double>(k);
-  const double rows = kSampleRowsPerParameter * classes * parameters_with(problem.terms());
+  const double rows = kSampleRowsPerParameter * classes * parameters_with(problem, true);
   double share = std::max(kLeastSampleRows, rows) / static_cast<double>(totals.rows);
   if (totals.grouped) {
     share = std::max(share, kSampleGroupsPerClass * classes / totals.units);
@@ -58,7 +64,7 @@ bool shows_every_class(const Problem& problem, const Climb& optimum) {
   const Parameters theta = problem.regressions(optimum.theta());
   const double rows_per_unit = optimum.mass().sum() / optimum.unit_mass().sum();
   const double weight_per_row = problem.totals.weight / static_cast<double>(problem.totals.rows);
-  const double needed = kClearRows + kClearRowsPerParameter * parameters_with(problem.basis.own);
+  const double needed = kClearRows + kClearRowsPerParameter * parameters_with(problem, false);
   for (Index j = 0; j < theta.cols(); ++j) {
     double nearest = HUGE_VAL;
     for (Index l = 0; l < theta.cols(); ++l) {

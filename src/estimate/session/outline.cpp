@@ -42,6 +42,9 @@ std::size_t values_in(const Description& site) {
 void record_specification(const Specification& specification, Model& model) {
   model.specification = specification;
   model.specification.start_classes.clear();
+  for (Specification& other : model.specification.other_responses) {
+    other.start_classes.clear();
+  }
 }
 
 void outline_model(const Specification& specification, const Schema& schema,

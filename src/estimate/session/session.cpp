@@ -8,9 +8,11 @@
 #include <optional>
 #include <utility>
 
+#include "engine/passes/joint.hpp"
 #include "engine/sites/learner.hpp"
 #include "estimate/inference/choice.hpp"
 #include "estimate/inference/warnings.hpp"
+#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/published/paper_solver.hpp"
 #include "estimate/search/range.hpp"
 #include "estimate/search/search.hpp"
@@ -19,6 +21,7 @@
 #include "estimate/session/checks.hpp"
 #include "estimate/session/measuring.hpp"
 #include "estimate/session/outline.hpp"
+#include "estimate/session/several_responses.hpp"
 #include "estimate/session/totals.hpp"
 #include "estimate/session/two_parts.hpp"
 #include "estimate/wasserstein/game.hpp"
@@ -26,6 +29,7 @@
 #include "model/formula/ordered_levels.hpp"
 #include "model/formula/plan.hpp"
 #include "model/formula/random_term.hpp"
+#include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -52,6 +56,7 @@ class FitSession::State {
     kLearning,
     kTotals,
     kMoments,
+    kParts,  // Of several responses: each part goes through those two.
     kDirections,
     kSolving,
     kSolved,
@@ -107,6 +112,26 @@ class FitSession::State {
     ask_totals();
   }
 
+  // The set-up of one part of a model with several responses. It is done once it has a problem.
+  State(const State& whole, const Layout& layout, std::size_t part)
+      : specification_(part == 0 ? specification_of_classes(whole.specification_)
+                                 : layout.responses[part - 1]->plan->specification),
+        options_(options_of_part(whole.specification_, whole.options_, part)),
+        terms_(terms_of_parts(layout)[part]),
+        totals_(whole.totals_),
+        is_part_(true) {
+    allow_redundant_terms();
+    inherit_measurement(options_, specification_);
+    model.terms = {kInterceptTerm};
+    if (part > 0) {
+      outline_model(specification_, schema_for(specification_, whole.schema), options_,
+                    layout.responses[part - 1]->terms, model);
+      naming_response(model.response, [this] { check_model(options_, terms_, model); });
+    }
+    model.rows = whole.model.rows;
+    ask_totals();
+  }
+
   void accept(std::span<const double> sums) {
     ++model.communication.rounds;
     model.communication.values_per_site += sums.size();
@@ -115,9 +140,8 @@ class FitSession::State {
       sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
     }
     const auto withheld = [](double sum) { return std::isnan(sum); };
-    if (stage == Stage::kMoments
-            ? withheld(sums[0])
-            : stage < Stage::kDirections && std::ranges::any_of(sums, withheld)) {
+    if (stage == Stage::kMoments ? withheld(sums[0])
+                                 : stage < Stage::kParts && std::ranges::any_of(sums, withheld)) {
       throw WithheldError(kRefusedBySite);
     }
     const bool resample =
@@ -134,6 +158,8 @@ class FitSession::State {
         return take_totals(sums);
       case Stage::kMoments:
         return take_moments(sums);
+      case Stage::kParts:
+        return take_parts(sums);
       case Stage::kDirections:
         return begin_solving(
             spectral_directions(*problem, sums, last_k() - (transports() ? 0 : 1)));
@@ -201,15 +227,23 @@ class FitSession::State {
     }
     learner_.emplace(make_plan(specification_, schema.dot_columns));
     terms_ = expand_terms(specification_, schema);
+    allow_redundant_terms();
+    outline_model(specification_, schema, options_, terms_, model);
+    if (specification_.other_responses.empty()) {
+      check_model(options_, terms_, model);
+    } else {
+      check_several_responses(specification_, options_);
+    }
+    agreed = std::make_shared<AgreedTerms>(schema, variant_, true);
+    learn_or_begin();
+  }
+
+  void allow_redundant_terms() {
     if (options_.drop_redundant) {
       terms_.cells = terms_.predictors;
       std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
       std::ranges::copy(terms_.sigma_terms, std::back_inserter(terms_.cells));
     }
-    outline_model(specification_, schema, options_, terms_, model);
-    check_model(options_, terms_, model);
-    agreed = std::make_shared<AgreedTerms>(schema, variant_, true);
-    learn_or_begin();
   }
 
   void ask_totals() {
@@ -220,6 +254,107 @@ class FitSession::State {
     request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
     request.queries = totals_queries(specification_);
     stage = Stage::kTotals;
+    if (!specification_.other_responses.empty()) {
+      begin_parts();
+    }
+  }
+
+  void begin_parts() {
+    const auto layout = make_layout(specification_, schema);
+    request.dimensions = joint_dimensions(*layout);
+    for (std::size_t part = 0; part <= layout->responses.size(); ++part) {
+      parts_.push_back(std::make_unique<State>(*this, *layout, part));
+    }
+    stage = Stage::kParts;
+    ask_parts();
+  }
+
+  void ask_parts() {
+    request.centre.clear();
+    request.queries.clear();
+    for (const auto& part : parts_) {
+      const Dimensions& own = part->request.dimensions;
+      for (Query query : part->request.queries) {
+        query.columns = {own, request.centre.size() + own.covariates};
+        request.queries.push_back(joint_query({query}));
+      }
+      std::ranges::copy(part->request.centre, std::back_inserter(request.centre));
+      request.centre.push_back(0);
+    }
+  }
+
+  void take_parts(std::span<const double> sums) {
+    for (const auto& part : parts_) {
+      part->classes_ = part == parts_[0] ? nullptr : parts_[0].get();
+      if (const std::size_t size = part->request.reply_size(); part->stage != Stage::kDone) {
+        naming_response(part->model.response, [&] { part->accept(sums.first(size)); });
+        sums = sums.subspan(size);
+      }
+    }
+    ask_parts();
+    if (request.queries.empty()) {
+      join_parts();
+    }
+  }
+
+  // Each part may have settled how its response is measured, and the first what the weights are.
+  void join_parts() {
+    std::vector<Problem> problems;
+    Specification whole = parts_[1]->specification_;
+    whole.per_group = specification_.per_group;
+    model.other_responses.clear();
+    most_components_ = kMaxComponents;
+    for (const auto& part : parts_) {
+      for (Message& warning : std::exchange(part->model.warnings, {})) {
+        warning.response = part->model.response;
+        model.warnings.push_back(std::move(warning));
+      }
+      most_components_ = std::min(most_components_, part->most_components_);
+      if (problems.size() > 1) {
+        whole.other_responses.push_back(part->specification_);
+        record_specification(part->specification_, part->model);
+        model.other_responses.push_back(part->model);
+      }
+      problems.push_back(std::move(*part->problem));
+    }
+    record_specification(specification_ = whole, model);
+    model.covariance = options_.covariance = parts_[0]->options_.covariance;
+    totals_ = parts_[0]->totals_;
+    weight_scale_ = parts_[0]->weight_scale_;
+    parts_.clear();
+
+    problem = std::make_shared<Problem>(joint_problem(std::move(problems)));
+    const std::size_t identified = most_identified(problem->responses(), options_.k);
+    if (identified < std::min(last_k(), most_components_)) {
+      warn(model, "unidentified-k", {.values = {{"k", identified}}});
+    }
+    most_components_ = std::min(most_components_, identified);
+    if (most_components_ < last_k()) {
+      options_.k_max = most_components_;
+    }
+    problem->options = options_;
+    begin_solving({});
+  }
+
+  // Every response takes the weights as the classes have settled them, at the same scale.
+  void take_totals_of_response(std::span<const double> sums) {
+    if (!(sums[0] > 0)) {
+      throw InputError("no row has a value");
+    }
+    for (const auto weights : {&Specification::row_weights, &Specification::group_weights,
+                               &Specification::sampling_weights}) {
+      specification_.*weights = classes_->specification_.*weights;
+    }
+    weight_scale_ = classes_->weight_scale_;
+    read_totals(with_scaled_weights({request.dimensions, {}, 0, totals_queries(specification_)},
+                                    sums, weight_scale_),
+                request.dimensions, false, totals_);
+    totals_.design_effect = classes_->totals_.design_effect;
+    // Sites count only units, so the rows in groups are estimated by their share of the weight.
+    const double share = totals_.weight / classes_->totals_.weight;
+    totals_.rows = static_cast<std::size_t>(
+        std::ceil(totals_.grouped ? share * static_cast<double>(model.rows) * (1 - 1e-12)
+                                  : sums[request.dimensions.width()]));
   }
 
   std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
@@ -256,12 +391,17 @@ class FitSession::State {
   }
 
   void take_totals(std::span<const double> sums) {
-    settle_weights(FractionalWeights(sums, request.dimensions));
-    weight_scale_ =
-        read_totals(sums, request.dimensions, !specification_.sampling_weights.empty(), totals_);
+    if (classes_ != nullptr) {
+      take_totals_of_response(sums);
+    } else {
+      settle_weights(FractionalWeights(sums, request.dimensions));
+      weight_scale_ =
+          read_totals(sums, request.dimensions, !specification_.sampling_weights.empty(), totals_);
+    }
     check_magnitudes(terms_, totals_.centre);
     const std::size_t wanted = last_k();
-    check_identified(terms_, totals_, options_, model);
+    FitOptions one_class{.k = 1};  // What one response cannot tell apart, several may.
+    check_identified(terms_, totals_, is_part_ ? one_class : options_, model);
     centre_second_part(specification_, terms_, totals_);
     request.centre = totals_.centre;
     most_components_ = last_k() < wanted ? last_k() : most_components(options_, terms_, totals_);
@@ -304,7 +444,9 @@ class FitSession::State {
       return;
     }
     problem = std::make_shared<Problem>(specification_, terms_, totals_, moments, options_);
-    if (!wants_directions()) {
+    if (is_part_) {
+      stage = Stage::kDone;
+    } else if (!wants_directions()) {
       begin_solving({});
     } else if (problem->symmetric()) {
       begin_solving(spectral_directions(*problem, sums.subspan(triangle(width)), 1));
@@ -449,6 +591,9 @@ class FitSession::State {
   Totals totals_;
   double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
   Matrix directions_;
+  std::vector<std::unique_ptr<State>> parts_;
+  bool is_part_ = false;
+  const State* classes_ = nullptr;           // In the part of a response.
   const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
 };
 
@@ -534,13 +679,17 @@ Request FitSession::final_request(std::optional<std::size_t> k) const {
   return request;
 }
 
-void FitSession::name_rows(const std::function<std::string(std::optional<std::size_t>)>& place) {
-  const auto predictors = expand_terms(model().specification, model().schema).predictors;
+void FitSession::name_rows(const PlaceRows& place) {
   for (Message& warning : state_->model.warnings) {
+    const std::size_t response = response_index(model(), warning.response);
     if (warning.code == "outliers" || warning.code == "many-outliers") {
-      warning.place = place(std::nullopt);
+      warning.place = place(response, std::nullopt);
     } else if (warning.code == "leverage") {
-      warning.place = place(std::ranges::find(predictors, warning.terms[0]) - predictors.begin());
+      const auto predictors = expand_terms(responses_of(model().specification)[response],
+                                           response_model(model(), response).schema)
+                                  .predictors;
+      warning.place =
+          place(response, std::ranges::find(predictors, warning.terms[0]) - predictors.begin());
     }
   }
 }

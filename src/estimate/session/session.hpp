@@ -89,7 +89,9 @@ class FitSession {
   // Once done, for whoever holds the rows: adds where they are to each warning that counts unusual
   // ones. `place` words the outliers of final_request(), or the rows that are far out in a
   // predictor.
-  void name_rows(const std::function<std::string(std::optional<std::size_t> predictor)>& place);
+  using PlaceRows =
+      std::function<std::string(std::size_t response, std::optional<std::size_t> predictor)>;
+  void name_rows(const PlaceRows& place);
 
  private:
   class State;

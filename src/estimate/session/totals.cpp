@@ -63,6 +63,14 @@ std::vector<double> with_scaled_weights(const Request& request, std::span<const 
   std::vector<double> scaled;
   for (const Query& query : request.queries) {
     const std::size_t first = scaled.size();
+    if (query.kind == QueryKind::kDiagnostics && !query.parts.empty()) {
+      for (const Query& part : query.parts) {
+        std::ranges::copy(with_scaled_weights({part.columns.dimensions, {}, 0, {part}},
+                                              sums.subspan(scaled.size()), factor),
+                          std::back_inserter(scaled));
+      }
+      continue;
+    }
     // The sites scale the levels' weights themselves, and survey scores have the weights squared.
     const double by = query.kind == QueryKind::kLevels           ? 1
                       : query.kind == QueryKind::kSurveySandwich ? factor * factor

@@ -170,6 +170,9 @@ bool WithheldProducts::estimate(const Request& request, std::span<double> sums) 
   for (const Query& query : request.queries) {
     const std::span own = sums.first(reply_size(query, request.dimensions));
     sums = sums.subspan(own.size());
+    if (!query.parts.empty()) {
+      continue;
+    }
     if (query.kind == QueryKind::kGram && moments_.size() == 0) {
       moments_ = symmetric_from(own.data(), request.dimensions.width());
     }

@@ -35,6 +35,14 @@ FitOptions with_default_choices(const Specification& specification, FitOptions o
     options.k = given ? given->criteria.k : 2;
   }
   options.validate();
+  if (!specification.other_responses.empty()) {
+    if (options.shape == Shape::kAuto) {
+      throw InputError(
+          "[[--shape auto]] chooses the shape of one response; with several, name the "
+          "[[--family]] of each");
+    }
+    options.shape = Shape::kPlain;
+  }
   const char* obstacle = option_against_shapes(specification, options);
   if (options.shape == Shape::kAuto && obstacle != nullptr) {
     throw InputError(fmt::format(

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "model/families/family.hpp"
+#include "model/file/parameters.hpp"
 #include "model/formula/layout.hpp"
+#include "model/formula/responses.hpp"
 #include "model/terms.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/fit.hpp"
@@ -288,6 +290,22 @@ void check_diagnostics(const Model& model) {
   }
 }
 
+void check_other_responses(const Model& model) {
+  const std::vector<Specification> all = responses_of(model.specification);
+  require_entries(model.other_responses.size(), all.size() - 1, "other_responses");
+  for (std::size_t index = 1; const Model& other : model.other_responses) {
+    require_key(other.specification == all[index++] && other.criteria.k == model.criteria.k,
+                "other_responses", "match other_formulas and k");
+    check_model(other, "other_responses");
+  }
+  require_parameters(model.response_rows, model.response_rows.empty() ? 0 : all.size(),
+                     "response_rows", kAmount);
+  if (all.size() > 1 && model.covariance_matrix) {
+    require_entries(model.covariance_matrix->lower.size(), parameters_of(model).size(),
+                    "covariance_matrix.lower");
+  }
+}
+
 // What the model says of how well it fits.
 void check_measures(const Model& model) {
   check_criteria(model.criteria, "");
@@ -317,6 +335,7 @@ void check_model(const Model& model, std::string_view origin) {
     check_components(model);
     check_diagnostics(model);
     check_measures(model);
+    check_other_responses(model);
     if (model.covariance_matrix) {
       check_covariance_matrix(*model.covariance_matrix);
     }

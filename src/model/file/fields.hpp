@@ -51,6 +51,7 @@ void list_fields(MaybeConst<Message> auto& message, auto& field) {
   field.informative("values", message.values);
   field.informative("remedy", message.remedy);
   field.informative("detail", message.detail);
+  field.changes_model("response", message.response);
   if constexpr (!std::is_const_v<std::remove_reference_t<decltype(message)>>) {
     if (!can_word(message)) {  // It is from a later release, so its own sentence must serve.
       message.detail = text;
@@ -95,6 +96,8 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("lower_limit", specification.lower_limit);
   field.changes_model("upper_limit", specification.upper_limit);
   field.changes_model("rounded_to", specification.rounded_to);
+  field.changes_model("other_formulas", specification.other_responses);
+  field.changes_model("per_group", specification.per_group);
   field.changes_model("zero_inflated", specification.zero_inflated);
   field.changes_model("levels", specification.levels);
   field.changes_model("bends", specification.bends);
@@ -271,6 +274,8 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field.changes_model("random_terms", model.random_terms);
   field.changes_model("sigma_terms", model.sigma_terms);
   field("components", model.components);
+  field.changes_model("response_rows", model.response_rows);
+  field.changes_model("other_responses", model.other_responses);
   field("covariance", model.covariance);
   field.changes_model("bootstrap", model.bootstrap);
   field("level", model.level);

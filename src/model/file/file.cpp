@@ -77,6 +77,11 @@ Json parse_model_text(std::string_view text) {
 
 // A component without a scale has a sigma of 0, which its file leaves out.
 void drop_unused_sigmas(json::Written& file) {
+  if (file.contains("other_responses")) {
+    for (json::Written& other : file["other_responses"]) {
+      drop_unused_sigmas(other);
+    }
+  }
   for (json::Written& component : file["components"]) {
     if (component["sigma"] == 0) {
       component.erase("sigma");
@@ -91,6 +96,11 @@ void drop_unused_sigmas(json::Written& file) {
 void restore_unused_sigmas(Json& file) {
   if (!file.contains("components")) {
     return;
+  }
+  if (file.contains("other_responses")) {
+    for (Json& other : file["other_responses"]) {
+      restore_unused_sigmas(other);
+    }
   }
   for (Json& component : file["components"]) {
     if (component.is_object() && component.emplace("sigma", 0).second &&

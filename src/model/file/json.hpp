@@ -111,6 +111,7 @@ class Reader {
       value = names_of(value).parse(name);
     } else {
       require(json_.is_object(), "an object");
+      require(depth_ < kDeepest, "less deeply nested");
       list_fields(value, *this);
       for (const auto& member : json_.items()) {
         if (std::ranges::count(asked_, member.key()) == 0) {
@@ -219,6 +220,10 @@ class Reader {
   const Reader* parent_ = nullptr;
   const char* key_ = nullptr;
   std::size_t index_ = 0;
+
+  // A model may hold others, and a damaged file could nest them until the stack overflows.
+  static constexpr std::size_t kDeepest = 16;
+  std::size_t depth_ = parent_ == nullptr ? 0 : parent_->depth_ + 1;
   std::vector<std::string_view> asked_;
 };
 

@@ -79,13 +79,8 @@ void mirror(auto& matrix) {
   }
 }
 
-}  // namespace
-
-std::string Parameter::name() const {
-  return fmt::format("{}{}@{}", kind == "class" ? "class:" : "", term, component + 1);
-}
-
-std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
+// Without those of any other responses.
+std::vector<Parameter> own_parameters(const Model& model, std::size_t index) {
   std::vector<Parameter> parameters;
   std::optional<Uncertainty> errors = model.components[index].uncertainty;
   for_each_parameter(
@@ -99,6 +94,60 @@ std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
   return parameters;
 }
 
+// From a list with an entry for each parameter, `set` gives each response after the first its own
+// and those of the classes. It returns those of the first.
+template <typename Entry>
+std::vector<Entry> share_out(std::span<const Entry> all, Model& model,
+                             void (*set)(std::span<const Entry>, Model&)) {
+  if (model.other_responses.empty()) {
+    return {all.begin(), all.end()};
+  }
+  const std::vector<Parameter> parameters = parameters_of(model);
+  const auto entries_of = [&](const Model& response) {
+    std::vector<Entry> own;
+    for (std::size_t place = 0; place < parameters.size(); ++place) {
+      if (parameters[place].response.empty() || parameters[place].response == response.response) {
+        own.push_back(all[place]);
+      }
+    }
+    return own;
+  };
+  for (Model& other : model.other_responses) {
+    set(entries_of(other), other);
+  }
+  return entries_of(model);
+}
+
+}  // namespace
+
+std::string Parameter::name() const {
+  return fmt::format("{}{}@{}", kind == "class" ? "class:" : "", label(), component + 1);
+}
+
+const Model& owner_of(const std::string& response, const Model& model) {
+  const auto other = std::ranges::find(model.other_responses, response, &Model::response);
+  return other == model.other_responses.end() ? model : *other;
+}
+
+std::vector<Parameter> parameters_of(const Model& model, std::size_t index) {
+  std::vector<Parameter> first = own_parameters(model, index);
+  if (model.other_responses.empty()) {
+    return first;
+  }
+  std::vector<Parameter> all;
+  const auto add_response = [&all](const Model& response, const std::vector<Parameter>& own) {
+    for (auto parameter = own.begin(); !parameter->is_of_classes(); ++parameter) {
+      all.emplace_back(*parameter).response = response.response;
+    }
+  };
+  add_response(model, first);
+  for (const Model& other : model.other_responses) {
+    add_response(other, own_parameters(other, index));
+  }
+  all.insert(all.end(), std::ranges::find(first, "weight", &Parameter::kind), first.end());
+  return all;
+}
+
 std::vector<Parameter> parameters_of(const Model& model) {
   std::vector<Parameter> parameters;
   for (std::size_t index = 0; index < model.components.size(); ++index) {
@@ -108,7 +157,8 @@ std::vector<Parameter> parameters_of(const Model& model) {
 }
 
 void set_values(std::span<const double> values, Model& model) {
-  auto next = values.begin();
+  const std::vector<double> first = share_out(values, model, set_values);
+  auto next = first.begin();
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     for_each_parameter(model, index,
                        [&](const std::string& /*kind*/, const std::string& /*term*/, double& value,
@@ -118,7 +168,8 @@ void set_values(std::span<const double> values, Model& model) {
 }
 
 void set_errors(std::span<const ErrorInterval> intervals, Model& model) {
-  auto next = intervals.begin();
+  const std::vector<ErrorInterval> first = share_out(intervals, model, set_errors);
+  auto next = first.begin();
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     const std::size_t effects = model.components[index].random_covariance.size();
     Uncertainty& errors = model.components[index].uncertainty.emplace();

@@ -23,8 +23,15 @@ struct Parameter {
   double value = 0;
   std::optional<ErrorInterval> interval = {};
 
+  std::string response = {};  // If it belongs to one of several.
+
+  // Its term, after any such response: "age" or "weight~age".
+  std::string label() const { return response.empty() ? term : response + "~" + term; }
+
   // As a hypothesis spells it: "age@1", "(sigma)@2" or "class:age@2".
   std::string name() const;
+
+  bool is_of_classes() const { return kind == "weight" || kind == "class"; }
 
   // Whether it multiplies a term, and so may have either sign.
   bool is_coefficient() const {
@@ -32,7 +39,12 @@ struct Parameter {
   }
 };
 
-// Those of one component, in the order of the kinds above, but with the log odds last.
+// The model, or the one among its other responses, that has the terms and family of a parameter's
+// response.
+const Model& owner_of(const std::string& response, const Model& model);
+
+// Those of one component, in the order of the kinds above, but with the log odds last. Those of
+// several responses come in turn, before the weight.
 std::vector<Parameter> parameters_of(const Model& model, std::size_t index);
 
 // Component by component.

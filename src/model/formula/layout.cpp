@@ -10,6 +10,7 @@
 #include "base/cells.hpp"
 #include "base/limits.hpp"
 #include "model/families/family.hpp"
+#include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -25,7 +26,9 @@ void match_factors(Layout& layout) {
   for (const std::size_t index : plan.used) {
     const Variable& variable = plan.variables[index];
     const auto factor = std::ranges::find(layout.factors, variable.name, &Factor::variable);
-    if (factor == layout.factors.end() || (index == 0 && !plan.response_may_be_text) ||
+    const Plan* response = plan.of_response(index);
+    if (factor == layout.factors.end() ||
+        (response != nullptr && !response->response_may_be_text) ||
         variable.kind == Variable::Kind::kComputed) {
       if (variable.kind == Variable::Kind::kFactor) {
         throw InputError("the schema has no levels for " + quote(variable.name));
@@ -38,7 +41,7 @@ void match_factors(Layout& layout) {
       throw InputError(fmt::format("the schema needs 2 to {} distinct levels for {}", kMaxLevels,
                                    quote(variable.name)));
     }
-    if (index == 0 && levels.size() > 2 && !plan.response_has_levels) {
+    if (response != nullptr && levels.size() > 2 && !response->response_has_levels) {
       throw InputError(fmt::format(
           "[[--family binomial]] needs two levels in the response {}, but it has {}, "
           "starting with {}, {} and {}; if they have an order, use [[--family ordinal-logit]]",
@@ -308,6 +311,10 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   layout->columns.push_back({terms.response, {Multiplicand{}}});
   if (!terms.intercept && terms.predictors.empty()) {
     throw InputError("the formula " + quote(specification.formula) + " leaves no term to fit");
+  }
+  for (const PlannedResponse& response : plan.responses) {
+    const Specification& own = response.plan->specification;
+    layout->responses.push_back(make_layout(own, schema_for(own, schema)));
   }
   last = layout;
   return last;

@@ -35,6 +35,8 @@ struct Layout {
   std::vector<std::optional<Expander>> expanders;     // Likewise.
   std::vector<DesignColumn> columns;                  // In the order of a Design's.
   Terms terms;
+  // If there are several. The columns and terms above are then those of the first.
+  std::vector<std::shared_ptr<const Layout>> responses;
   bool pieces = false;  // A piecewise variable is written as the number of its piece.
 
   // The terms then have names, but no values.

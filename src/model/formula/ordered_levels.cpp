@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/cells.hpp"
 #include "model/families/family.hpp"
@@ -58,6 +59,9 @@ std::vector<std::string> ordered_levels(const std::string& response, std::vector
 }
 
 Specification with_agreed_levels(Specification specification, const Schema& schema) {
+  for (Specification& other : specification.other_responses) {
+    other = with_agreed_levels(std::move(other), schema);
+  }
   if (!specification.levels.empty() || !family_named(specification.family).is_ordinal()) {
     return specification;
   }

@@ -15,6 +15,7 @@
 #include "model/families/family.hpp"
 #include "model/formula/ordered_levels.hpp"
 #include "model/formula/random_term.hpp"
+#include "model/formula/responses.hpp"
 #include "model/terms.hpp"
 #include "wmlr/error.hpp"
 
@@ -307,6 +308,9 @@ void check_point_mass(const Specification& specification) {
 }
 
 void check_roles(const Specification& specification) {
+  if (!specification.per_group.empty()) {
+    throw InputError("[[--per-group]] is for one of several responses");
+  }
   check_ordered_levels(specification);
   check_noise(specification);
   if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
@@ -352,6 +356,9 @@ std::shared_ptr<const Plan> make_plan(const Specification& specification,
       return plan;
     }
   }
+  if (!specification.other_responses.empty()) {
+    return std::make_shared<Plan>(plan_of_several(specification, dot_columns));
+  }
   auto plan = std::make_shared<Plan>();
   plan->specification = with_random_term_as_options(specification);
   check_roles(plan->specification);
@@ -366,6 +373,15 @@ std::shared_ptr<const Plan> make_plan(const Specification& specification,
 std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header) {
   std::vector<std::string> columns;
   if (!plan.has_dot) {
+    return columns;
+  }
+  if (!plan.responses.empty()) {
+    columns = header;
+    for (const PlannedResponse& response : plan.responses) {
+      Plan own = *response.plan;
+      own.has_dot = true;
+      columns = dot_columns_of(own, columns);
+    }
     return columns;
   }
   const std::vector<std::string>& response = plan.variables[0].columns;

@@ -21,10 +21,23 @@ struct PlannedColumn {
   bool responds = false;  // The response uses it.
   bool from_dot = false;  // "." stands for it.
 
+  bool may_lack = false;  // It describes one of several responses, so a row can do without it.
+
   bool only_groups() const { return !predicts && !responds && !numeric; }
 
   // What a reader of typed columns must make of it.
   const char* use() const { return numeric ? "numbers" : as_is ? "either" : "labels"; }
+};
+
+struct Plan;
+
+// One of several responses: see responses.hpp.
+struct PlannedResponse {
+  std::shared_ptr<const Plan> plan;
+  bool per_group = false;
+  std::vector<std::size_t> variables =
+      {};                                  // The place of each of its own among those of the whole.
+  std::vector<std::size_t> outcomes = {};  // Those without which a row lacks the response.
 };
 
 struct Plan {
@@ -53,7 +66,11 @@ struct Plan {
   std::optional<std::size_t> group;
   std::optional<std::size_t> weights;
   std::optional<std::size_t> group_weights;
-  std::vector<std::string> mentioned;  // Every column named, even if only to remove it.
+  std::vector<std::string> mentioned;      // Every column named, even if only to remove it.
+  std::vector<PlannedResponse> responses;  // Empty unless there are several.
+
+  // The plan whose response this variable is, or null.
+  const Plan* of_response(std::size_t variable) const;
 };
 
 // Recent plans are remembered, because thousands of sites may ask for the same one.

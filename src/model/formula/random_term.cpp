@@ -7,6 +7,7 @@
 #include "base/cells.hpp"
 #include "model/families/family.hpp"
 #include "model/formula/formula_tokens.hpp"
+#include "model/formula/responses.hpp"
 #include "model/formula/variable.hpp"
 #include "wmlr/error.hpp"
 
@@ -98,6 +99,9 @@ std::optional<RandomTerm> find_random_term(std::string_view formula) {
 }  // namespace
 
 Specification with_random_term_as_options(Specification specification) {
+  if (!specification.other_responses.empty()) {
+    return with_common_options(specification);
+  }
   const std::optional<RandomTerm> term = find_random_term(specification.formula);
   if (!term) {
     return specification;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <type_traits>
+#include <utility>
 
 #include "base/dates.hpp"
 #include "base/text.hpp"
@@ -179,6 +181,44 @@ Option original_scale(bool& member) {
   return toggle("--original-scale", "Of y itself, where the response is such as log(y)", member);
 }
 
+// An option refers to the first response's specification, so each other takes that place in turn.
+void for_each_response(Specification& first, const std::function<void(std::size_t)>& use) {
+  std::vector<Specification> others = std::exchange(first.other_responses, {});
+  use(0);
+  for (std::size_t index = 0; index < others.size(); ++index) {
+    std::swap(first, others[index]);
+    use(index + 1);
+    std::swap(first, others[index]);
+  }
+  first.other_responses = std::move(others);
+}
+
+// It may be given once for all the responses, or once for each. The first list makes the responses,
+// as copies of the first.
+void serve_each_response(Specification& first, Option& option) {
+  option.set_each = [&first, own = option](std::size_t count, const Option::SetOne& set) {
+    const std::size_t known = first.other_responses.size() + 1;
+    if (count == 0 || (known > 1 && count != known)) {
+      throw InputError(fmt::format(
+          "[[{}]] has {} values, but another option has {}; give one for all the responses, or one "
+          "for each",
+          own.flag, count, known));
+    }
+    Specification next = first;
+    next.formula.clear();
+    first.other_responses.resize(count - 1, next);
+    for_each_response(first, [&](std::size_t index) { set(index, own); });
+  };
+  const auto for_all = [&first]<typename Value>(Set<Value>& set) {
+    set = [&first, own = set](const Value& value) {
+      for_each_response(first, [&](std::size_t /*index*/) { own(value); });
+    };
+  };
+  if (option.flag != "--formula") {
+    std::visit(for_all, option.set);
+  }
+}
+
 Option threads(std::size_t& member) { return entry("--threads", "N", "0 uses every core", member); }
 
 }  // namespace
@@ -190,7 +230,8 @@ std::vector<Option> options_of(FitSettings& settings) {
   add_section(
       table, "Model",
       {
-          entry("--formula", "TEXT", "In R's notation, such as 'y ~ a + b'", roles.formula),
+          entry("--formula", "TEXT", "Such as 'y ~ a + b', as in R; repeat for more responses",
+                roles.formula),
           components(fit),
           family(roles.family, fit.keep_family),
           open_choice(
@@ -240,6 +281,8 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--sampling-weights", "COLUMN", "A survey's weights, of rows or else of groups",
                 roles.sampling_weights),
           entry("--group", "COLUMN", "Rows with one label share a class", roles.group),
+          entry("--per-group", "COLUMN", "One of several responses that a group has only once",
+                roles.per_group),
           scope("--local-groups", "With --group: a label in two files names two groups",
                 roles.group_scope, GroupScope::kLocal),
           scope("--group-by-site", "In place of --group: the rows of each file share a class",
@@ -282,6 +325,15 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
                 fit.replicates, kReplicates),
       });
+  constexpr std::array<std::string_view, 13> kOfEachResponse = {
+      "--formula",       "--family",      "--offset",      "--trials",     "--random",
+      "--zero-inflated", "--lower-limit", "--upper-limit", "--rounded-to", "--sigma-formula",
+      "--shared",        "--serial",      "--levels"};
+  for (Option& option : table) {
+    if (std::ranges::count(kOfEachResponse, option.flag) > 0) {
+      serve_each_response(roles, option);
+    }
+  }
   return table;
 }
 
@@ -319,6 +371,7 @@ std::vector<Option> options_of(PredictOptions& options) {
       entry("--keep", "COLUMN", "Copy this column, such as an id; repeat for more", options.keep),
       toggle("--mark", "Add the column responses: 0 in a row classed without any", options.mark),
       toggle("--by-group", "One line for each group, with its label", options.by_group),
+      entry("--response", "NAME", "Which of several to forecast [the first]", options.response),
       threads(options.threads)};
 }
 
@@ -331,6 +384,7 @@ std::vector<Option> options_of(CurveOptions& options) {
           entry("--points", "N", "At even steps", options.points, kPoints),
           entry("--at", "COLUMN=VALUE", "Hold another column here; repeat for more", options.at),
           original_scale(options.original_scale),
+          entry("--response", "NAME", "Which of several [the first]", options.response),
           entry("--level", "P", "Of the band [the model's]", options.level, kProbability)};
 }
 

@@ -36,6 +36,11 @@ struct Option {
   std::vector<std::string_view> choices = {};  // Of an option that takes one of a few names.
   std::string_view section = {};               // Its heading in help.
 
+  // Of an option that describes a response. `set` then serves them all, and this takes a list of
+  // `count` values: it calls back with each response's index and own option.
+  using SetOne = std::function<void(std::size_t index, const Option& own)>;
+  std::function<void(std::size_t count, const SetOne&)> set_each = {};
+
   // Its name as an argument of a function: "max_iterations".
   std::string keyword() const;
 };

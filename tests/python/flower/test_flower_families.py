@@ -37,3 +37,21 @@ def test_each_family_and_random_effects_give_the_pooled_fit_under_masks(masked, 
             # The classes of these groups are so clear that the sites add noise to the errors.
             rtol = 1e-2 if key == "std_errors" and "--group" in words else 1e-5
             np.testing.assert_allclose(found[key], wanted[key], rtol=rtol, atol=1e-6)
+
+
+def test_several_responses_with_gaps_give_the_pooled_fit_under_masks(masked, tmp_path):
+    rng, files = np.random.default_rng(1), {}
+    for site, count in ("east", 300), ("north", 200), ("west", 250):
+        rows = make_rows(site, count)
+        for row in rows:
+            row["x2"] = "" if rng.random() < 0.3 else rng.poisson(3 + 2 * (row["y"] > 0))
+        files[site] = write_rows(tmp_path / f"{site}.csv", rows, COLUMNS)
+    words = ["--formula", "y ~ x1", "--formula", "x2 ~ 1", "--family", "normal"]
+    words += ["--family", "poisson", "-k", "2", "--starts", "3"]
+    model = masked.fit(*words)
+    pooled = pooled_fit(tmp_path, files.values(), *words)
+    assert model["log_likelihood"] == pytest.approx(pooled["log_likelihood"], rel=0, abs=1e-6)
+    counts = (fit["other_responses"][0]["components"] for fit in (model, pooled))
+    for found, wanted in zip(*counts, strict=True):
+        for key in "coefficients", "std_errors":
+            np.testing.assert_allclose(found[key], wanted[key], rtol=1e-4)
