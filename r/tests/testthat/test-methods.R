@@ -127,7 +127,7 @@ test_that("tables and plots keep the order of a factor's levels", {
   }
 
   alone <- wmlr(y ~ f, d, k = 1)
-  panel <- checked(.Call(C_figure, alone$json, alone$sample, "data"))$panels[[1]]
+  panel <- checked(.Call(C_figure, alone$json, alone$sample, "data", ""))$panels[[1]]
   panel <- in_level_order(panel, alone$levels)
   dots <- panel$layers[[1]]
   drawn <- factor(round(dots$x), labels = panel$x$categories)

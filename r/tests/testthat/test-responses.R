@@ -55,7 +55,7 @@ test_that("the methods answer for any of the responses", {
   expect_equal(wald_test(fit, "n~x@1 = 0")$estimate[[1]], line[2, 1])
   expect_equal(fit_table(fit, "responses")[[2]], plogis(coef(fit)["answer~(Intercept)", 1]))
   expect_equal(colnames(simulate(fit, 2)$sim_2), c("y", "n", "answer"))
-  expect_true(check_fit(fit)$fitting_data)
+  expect_match(check_fit(fit)$text, "to which the model was fitted")
   expect_output(print(summary(fit)), "n~x")
   expect_equal(anova(fit, three(visits))$Df[2], 1)
 

@@ -162,18 +162,16 @@ void JointCheckSession::take_pairs(const Request& request, std::span<const doubl
       }
       const std::string& first = responses_[b].response;
       const std::string& second = responses_[a].response;
-      pairs_.push_back(
-          {.statistic = test.statistic,
-           .df = test.df,
-           .p_value = test.p_value(),
-           .findings = {{.kind = "linked-responses",
-                         .term = fmt::format("{} and {}", first, second),
-                         .p_value = test.p_value(),
-                         .text = fmt::format("Within a class, {} is {} where {} is high.", second,
-                                             gaps[feature] > 0 ? "high" : "low", first),
-                         .remedy = "Try a larger [[-k]], add a predictor that both depend on, or "
-                                   "leave one of them out."}},
-           .misfit = std::sqrt(std::max(0.0, test.statistic - 1) / (scale * totals[0]))});
+      Check& pair = pairs_.emplace_back();
+      pair.statistic = test.statistic;
+      pair.df = test.df;
+      pair.p_value = test.p_value();
+      pair.misfit = std::sqrt(std::max(0.0, test.statistic - 1) / (scale * totals[0]));
+      pair.findings = {
+          {"linked-responses", 0, fmt::format("{} and {}", first, second), pair.p_value,
+           fmt::format("Within a class, {} is {} where {} is high.", second,
+                       gaps[feature] > 0 ? "high" : "low", first),
+           "Try a larger [[-k]], add a predictor that both depend on, or leave one of them out."}};
     }
   }
 }

@@ -139,8 +139,9 @@ void describe_responses(const Problem& problem, const Solution& solution, const 
     own.observations = model.observations;
     own.converged = model.converged;
     model.response_rows.push_back(response.totals.weight);
-    const Solution alone{.theta = response.part_of(solution.theta),
-                         .held = solution.held_in_response[index]};
+    Solution alone;
+    alone.theta = response.part_of(solution.theta);
+    alone.held = solution.held_in_response[index];
     const std::span<const double> sums = sums_of(++index);
     describe_part(response, alone, {found.at.parts[index], found.covariance, sums, found.has_grams},
                   own);

@@ -400,7 +400,8 @@ class FitSession::State {
     }
     check_magnitudes(terms_, totals_.centre);
     const std::size_t wanted = last_k();
-    FitOptions one_class{.k = 1};  // What one response cannot tell apart, several may.
+    FitOptions one_class;  // What one response cannot tell apart, several may.
+    one_class.k = 1;
     check_identified(terms_, totals_, is_part_ ? one_class : options_, model);
     centre_second_part(specification_, terms_, totals_);
     request.centre = totals_.centre;
