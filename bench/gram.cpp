@@ -60,6 +60,7 @@ class OpenBlas {
 void compare_with_syrk(const char* path) {
   const Simulation data = simulate({.n = kRows, .d = kColumns});
   FitOptions options;
+  options.k = 2;
   options.threads = 1;
   trial::Rounds rounds(data.sites(1), data.truth.specification, options);
   print_head("A weighted Gram matrix at d = 128, on one thread",

@@ -153,7 +153,7 @@ def too_few_classes(folder: Path, sets: int) -> None:
         fits = [Mixture.of(model) for model in models]
         least = trial.least_distance(fits)
         ratios = [f"{trial.distance(fit) / least:.3f}" for fit in fits]
-        reported = "{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**models[1]["distance"])
+        reported = "{estimate:.3f} (at least {lower:.3f})".format(**models[1]["distance"])
         checked = f"{trial.check(models[0]) / trial.distance(fits[0]):.2f}"
         row(k, d, f"{least:.3f}", *ratios, reported, f"{trial.distance(fits[1]):.3f}", checked)
 

@@ -195,6 +195,7 @@ void coverage() {
                                         .intercept = true,
                                         .seed = seed});
       FitOptions options;
+      options.k = 2;
       options.covariance = covariance;
       const Model model = trial::fit_simulated(data, options);
       for (std::size_t j = 0; j < 2 && model.components[j].uncertainty; ++j) {

@@ -159,6 +159,7 @@ double Trial::negative_log_likelihood(const Iterate& run) {
 // The fit is watched as a site would see it: each request past the set-up carries the model.
 Trace Trial::run_ours(Method method, std::size_t rounds) {
   FitOptions options;
+  options.k = 2;
   options.method = method;
   options.constraints.symmetric = true;
   options.starts = 1;

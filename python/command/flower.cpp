@@ -100,7 +100,7 @@ void deliver(FlowerFit& fit, const StudyFit& study,
 
 bool tries_shapes(const FlowerFit& fit) {
   return shapes::with_default_choices(with_random_term_as_options(fit.arguments.specification),
-                                      fit.arguments.options, Sites::kRemote)
+                                      fit.arguments.options)
              .shape == Shape::kAuto;
 }
 

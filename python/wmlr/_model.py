@@ -251,7 +251,7 @@ class Model:
 
     @property
     def distance(self) -> dict[str, float] | None:
-        """With objective="wasserstein", the data's distance: its estimate, lower and upper."""
+        """With objective="wasserstein", the data's distance: its estimate and lower limit."""
         found = self._fields["distance"]
         return None if found is None else dict(found)
 

@@ -6,11 +6,11 @@
 #include <array>
 #include <cmath>
 
+#include "analyse/questions/finding.hpp"
 #include "estimate/inference/criteria.hpp"
 #include "model/file/parameters.hpp"
 #include "model/formula/plan.hpp"
 #include "present/classes.hpp"
-#include "present/finding.hpp"
 #include "present/markup.hpp"
 #include "present/tables.hpp"
 
@@ -109,8 +109,9 @@ std::string distance_found(const Model& model) {
   }
   const DualDistance& distance = *model.distance;
   return fmt::format(
-      "at least {:.3g} ({:g}% interval {:.3g} to {:.3g}){}; {:.3g} at the likelihood's maximum",
-      distance.estimate, 100 * model.level, distance.lower, distance.upper,
+      "{:.3g} or more (at least {:.3g}, with {:g}% confidence){}; {:.3g} at the likelihood's "
+      "maximum",
+      distance.estimate, distance.lower, 100 * model.level,
       distance.estimate == 0 ? ", which does not show that the model is right" : "",
       distance.of_likelihood_fit);
 }

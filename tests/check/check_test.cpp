@@ -14,12 +14,6 @@
 namespace wmlr::trial {
 namespace {
 
-FitOptions with_k(std::size_t k) {
-  FitOptions options;
-  options.k = k;
-  return options;
-}
-
 using testing::HasSubstr;
 
 constexpr const char* kFormula = "y ~ x1 + x2";
@@ -101,9 +95,25 @@ TEST(Check, NamesEachFault) {
 // One component takes two of the lines. They part as x1 grows, and so does its noise.
 TEST(Check, PutsAMissingClassBeforeItsSymptoms) {
   const Simulation data = simulate({.n = 5000, .d = 1, .k = 3, .intercept = true});
-  const Check result = check(fit({data.table()}, {"y ~ x1"}).model, {data.table()});
-  EXPECT_EQ(to_string(result.findings.at(0).remedy), "Try -k 3.");
+  const Check result = check(fit({data.table()}, {"y ~ x1"}, with_k(2)).model, {data.table()});
+  EXPECT_EQ(to_string(result.findings.at(0).remedy), "Fit with -k 3, or leave out -k.");
   EXPECT_EQ(result.findings.at(1).kind, "noise-follows-term");
+}
+
+// Further lines mimic a curve or skew, and the test then sees little or blames their weights.
+TEST(Check, LeadsWithFewerClassesWhereAShapeAccountsForThem) {
+  for (const bool bends : {true, false}) {
+    Frame frame(simulate({.n = 600, .d = 1, .k = 1}));
+    Random random(2);
+    frame.derive("y", [&](std::size_t row) {
+      const double x = frame["x1"][row];
+      return bends ? x * x + random.normal() : x + std::exp(0.5 * random.normal());
+    });
+    const Check result = check(frame.fit({"y ~ x1"}, with_k(3)), {frame.table()});
+    EXPECT_EQ(result.findings.at(0).kind, "fewer-classes") << summary(result);
+    EXPECT_THAT(to_string(result.findings[0].remedy),
+                HasSubstr(bends ? "-k 1 and --bends 'bend(x1, " : "-k 1 and --family skewed"));
+  }
 }
 
 // Two factors, of which only the product moves y: by ±shift, with noise 1.

@@ -120,7 +120,7 @@ struct Scene {
       component.sigma = family().traits.has_sigma ? 1 : 0;
       component.coefficients = {own.begin(), own.end()};
       for (const ShapeParameter& parameter : family().traits.shapes) {
-        component.*parameter.value = 5;
+        parameter.set_in(component, 5);
       }
       if (!specification.random.empty()) {
         component.random_covariance = {{1}};

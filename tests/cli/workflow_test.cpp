@@ -103,7 +103,8 @@ TEST_F(Command, FlagsReachTheModel) {
     return model_from_json(output(kPenguinFit + "--json " + flags));
   };
   const Model model = fitted(
-      "-k 1..2 --equal-sigma --shared bill_length_mm --class-formula '~ sex' --starts 3 "
+      "-k 1..2 --shape plain --equal-sigma --shared bill_length_mm --class-formula '~ sex' "
+      "--starts 3 "
       "--covariance sandwich --level 0.9");
   EXPECT_EQ(model.selection.size(), 2U);
   ASSERT_EQ(model.components.size(), 2U);

@@ -11,6 +11,12 @@
 
 namespace wmlr::trial {
 
+inline FitOptions with_k(std::size_t k) {
+  FitOptions options;
+  options.k = k;
+  return options;
+}
+
 struct Frame {
   std::map<std::string, std::vector<double>> columns;
 
@@ -58,7 +64,7 @@ struct Frame {
     return view;
   }
 
-  Model fit(const Specification& specification, const FitOptions& options = {}) const {
+  Model fit(const Specification& specification, const FitOptions& options = with_k(2)) const {
     return wmlr::fit({table()}, specification, options).model;
   }
 };

@@ -19,7 +19,8 @@ namespace wmlr::trial {
 class Rounds {
  public:
   Rounds(const std::vector<Source>& sources, const Specification& specification,
-         const FitOptions& options) {
+         FitOptions options) {
+    options.k = options.k == kChooseK ? 2 : options.k;
     std::vector<SiteTable> tables = read_sites(sources, specification, {});
     const std::vector<Description> sites = describe(tables);
     const Schema schema = agree(specification, sites);

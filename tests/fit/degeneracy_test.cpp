@@ -103,6 +103,7 @@ TEST(Warnings, TakeThePlaceOfSandwichErrorsFromOneGroup) {
     frame.derive(
         "y", [&](std::size_t row) { return frame["y"][row] + (row < 30 * small_class ? 9 : 0); });
     FitOptions options;
+    options.k = 2;
     options.covariance = Covariance::kSandwich;
     return frame.fit({"y ~ x1", "", "", "", "group"}, options);
   };

@@ -17,6 +17,7 @@ TEST(Engine, ADriverWithBytesBetweenItsPartsGivesTheFitAndItsSample) {
   const Simulation data = simulate({.n = 300, .intercept = true});
   const Specification specification{"y ~ x1 + x2"};
   FitOptions options;
+  options.k = 2;
   options.covariance = Covariance::kBootstrap;
   options.replicates = 19;
   std::vector<engine::Site> sites;

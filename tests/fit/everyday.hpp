@@ -57,12 +57,6 @@ inline FitOptions choosing_up_to(std::size_t k_max) {
   return options;
 }
 
-inline FitOptions with_k(std::size_t k) {
-  FitOptions options;
-  options.k = k;
-  return options;
-}
-
 // The component whose first slope is the nearest.
 inline const Component& with_slope(const Model& model, double slope) {
   return *std::ranges::min_element(model.components, {}, [slope](const Component& component) {

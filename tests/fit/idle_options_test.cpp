@@ -23,6 +23,7 @@ TEST(IdleOptions, OfAFitAreRefused) {
   const auto expect_idle = [&](const std::string& flag, const Specification& specification,
                                void (*set)(FitOptions&)) {
     FitOptions options;
+    options.k = 2;
     set(options);
     EXPECT_TRUE(is_idle([&] { frame.fit(specification, options); }, flag));
   };

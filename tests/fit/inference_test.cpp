@@ -151,6 +151,7 @@ TEST(StandardErrors, AndCriteriaMatchNumericalDerivativesUnderEveryOption) {
     for (const Covariance covariance : {Covariance::kObserved, Covariance::kSandwich}) {
       SCOPED_TRACE(specification.formula + specification.class_formula + specification.shared);
       FitOptions options;
+      options.k = 2;
       options.constraints = constraints;
       options.covariance = covariance;
       expect_numerical_errors(frame, frame.fit(specification, options),

@@ -1,4 +1,5 @@
 // Limits, rounding, a formula for σ and the gamma family, against a likelihood written out here.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <Eigen/LU>
@@ -226,8 +227,11 @@ TEST(Limits, CutNoColumnButTheResponse) {
   const Model limited = frame.fit(model, with_k(1));
   EXPECT_TRUE(same_fit(limited, plain));
   const CurveOptions along{.along = "x"};
-  EXPECT_EQ(class_curves(limited, along).columns[2].cells,
-            class_curves(plain, along).columns[2].cells);
+  // The limit itself lifts each mean by the law's small part below it.
+  const auto means = [&along](const Model& of) {
+    return std::get<std::vector<double>>(class_curves(of, along).columns[2].cells);
+  };
+  EXPECT_THAT(means(limited), testing::Pointwise(testing::DoubleNear(1e-3), means(plain)));
 }
 
 TEST(SigmaFormula, OfAFactorGivesEachLevelItsOwnNoise) {

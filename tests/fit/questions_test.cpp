@@ -71,6 +71,7 @@ TEST(Bootstrap, CountsSeparationByTheClassFormula) {
     return (frame["x1"][row] > 0 && row > 0 ? 20 : 0) + random.normal();
   });
   FitOptions options;
+  options.k = 2;
   options.covariance = Covariance::kBootstrap;
   const Model model = frame.fit({"y ~ 1", "~ x1"}, options);
   EXPECT_NEAR(warning_of(model, "separated-resamples").values.at("count"), 73, 21);

@@ -170,7 +170,7 @@ TEST(RemoteSites, KeepManyRowsInASubsampleOfTheSmallest) {
   const Frame frame = five_terms(50000);
   for (const std::size_t smallest : {60U, 1000U}) {
     SCOPED_TRACE(smallest);
-    RemoteStudy study(frame, {frame.rows() - smallest, smallest}, kFiveTerms, {});
+    RemoteStudy study(frame, {frame.rows() - smallest, smallest}, kFiveTerms, with_k(2));
     const std::vector<Answer> answers = study.opening();
     expect_many_rows_behind(answers);
     EXPECT_EQ(answers.back().query.fraction < 1, smallest == 1000);
@@ -178,7 +178,7 @@ TEST(RemoteSites, KeepManyRowsInASubsampleOfTheSmallest) {
 }
 
 TEST(RemoteSites, WouldShowASumOverAHandfulOfRowsToBothChecks) {
-  RemoteStudy study(five_terms(60), {60}, kFiveTerms, {});
+  RemoteStudy study(five_terms(60), {60}, kFiveTerms, with_k(2));
   study.play_round();
   Request request = study.session().request();
   request.queries.resize(1);

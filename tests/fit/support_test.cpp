@@ -95,6 +95,7 @@ TEST(UnusualRows, AsAFarPairGetAMeanOfTheirOwnAndAWarning) {
   frame["y"][60] = 9.7;
   for (const bool equal_sigma : {false, true}) {
     FitOptions options;
+    options.k = 2;
     options.constraints.equal_sigma = equal_sigma;
     const Model model = frame.fit({"y ~ 1"}, options);
     EXPECT_NEAR(model.components[1].coefficients[0], 9.4, 1e-3);

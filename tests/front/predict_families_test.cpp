@@ -167,6 +167,7 @@ class PredictOwnDraws : public testing::TestWithParam<Specification> {
 TEST_P(PredictOwnDraws, RowsSumToTheLogLikelihoodOfAFit) {
   trial::Frame frame = draw(400);
   FitOptions options;
+  options.k = 2;
   options.starts = 2;
   Specification roles = GetParam();
   roles.formula = truth.specification.formula;

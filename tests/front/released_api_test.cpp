@@ -49,7 +49,7 @@ static_assert(wmlr::kMaxComponents >= 50);
 
 TEST(ReleasedApi, KeepsItsDefaults) {
   const wmlr::FitOptions o;
-  EXPECT_EQ(o.k, 2U);
+  EXPECT_EQ(o.k, wmlr::kChooseK);
   EXPECT_FALSE(o.k_max || o.starts || o.start || o.max_iterations);
   EXPECT_FALSE(o.constraints.symmetric || o.constraints.equal_sigma || o.constraints.sigma);
   EXPECT_EQ(o.method, wmlr::Method::kAuto);
@@ -198,7 +198,7 @@ TEST(ReleasedApi, ThrowsItsErrors) {
   const auto stop = [](const wmlr::Progress&) { return false; };
   EXPECT_THROW(wmlr::fit({data.table()}, {"y ~ absent"}), wmlr::InputError);
   EXPECT_THROW(wmlr::fit({data.table()}, {"y ~ x1"}, {}, stop), wmlr::Interrupted);
-  EXPECT_THROW(wmlr::FitOptions{.k = 0}.validate(), wmlr::InputError);
+  EXPECT_THROW(wmlr::FitOptions{.k = wmlr::kMaxComponents + 1}.validate(), wmlr::InputError);
   EXPECT_THROW(wmlr::model_from_json("{", "origin"), wmlr::InputError);
   EXPECT_STREQ(wmlr::Error("a").what(), "a");
   EXPECT_STREQ(wmlr::InputError("b").what(), "b");

@@ -21,7 +21,7 @@ struct PaperMethod : testing::Test {
 
   Simulation data = simulate({.n = 2500, .d = 4, .norm = 3, .symmetric = true});
   Specification specification = data.truth.specification;
-  FitOptions options;
+  FitOptions options{.k = 2};
 };
 
 TEST_F(PaperMethod, RecoversThePairWithNoStandardErrors) {

@@ -79,6 +79,7 @@ TEST_F(Formulas, WmlrPaperIsThePublishedIteration) {
   }
 
   FitOptions options;
+  options.k = 2;
   options.method = Method::kWmlrPaper;
   options.max_iterations = 25;
   const Model model = fit(data.sites(2), data.truth.specification, options).model;

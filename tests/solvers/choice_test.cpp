@@ -20,7 +20,8 @@ Solution solution_of(const Problem& problem, Index k, double score, double log_l
 }
 
 // The fit that is chosen is the one whose diagnostics are asked for.
-std::size_t chosen_k(const Problem& problem, const std::vector<Solution>& solutions) {
+std::size_t chosen_k(const Problem& problem, std::vector<Solution> solutions) {
+  charge_for_idle_components(problem, solutions);
   const std::vector<Query> queries = Choice(problem, solutions).queries();
   return std::ranges::find(queries, QueryKind::kDiagnostics, &Query::kind)->k;
 }

@@ -32,6 +32,7 @@ TEST(Ending, ReachesTheBoundOfAClassFormulaThatSeparates) {
     bound += side.fit({"y ~ x"}, one_line).criteria.log_likelihood;
   }
   FitOptions options;
+  options.k = 2;
   options.starts = 3;
   const Model model = frame.fit({.formula = "y ~ x", .class_formula = "~ c"}, options);
   EXPECT_TRUE(model.converged) << model.termination;

@@ -20,6 +20,7 @@ struct AtOptimum {
   AtOptimum(const Frame& frame, const Specification& specification)
       : rounds({frame.table()}, specification, {}) {
     FitOptions options;
+    options.k = 2;
     options.starts = 8;
     theta = problem.from_model(frame.fit(specification, options));
   }

@@ -81,6 +81,7 @@ TEST(Gradient, OfThePenaltyMatchesFiniteDifferences) {
 TEST(Gradient, OfThePairMatchesFiniteDifferences) {
   const Simulation data = simulate({.n = 200, .d = 4, .norm = 1, .symmetric = true});
   FitOptions options;
+  options.k = 2;
   options.constraints.symmetric = true;
   Rounds rounds(data.sites(1), data.truth.specification, options);
   const Problem& problem = rounds.problem();
@@ -159,6 +160,7 @@ TEST(Step, OfEmNeverLowersTheLikelihood) {
   for (const Specification& specification : specifications()) {
     for (const bool equal_sigma : {false, true}) {
       FitOptions options;
+      options.k = 2;
       options.constraints.equal_sigma = equal_sigma;
       Rounds rounds({frame.table()}, specification, options);
       const Problem& problem = rounds.problem();

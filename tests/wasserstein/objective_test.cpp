@@ -11,7 +11,9 @@
 #include "engine/sites/agreement.hpp"
 #include "engine/sites/local_federation.hpp"
 #include "estimate/session/session.hpp"
+#include "estimate/shapes/witness.hpp"
 #include "front/helpers.hpp"
+#include "wmlr/check.hpp"
 #include "wmlr/report.hpp"
 #include "wmlr/transport.hpp"
 
@@ -93,33 +95,69 @@ TEST(WassersteinObjective, OneLineHasTheClosedForm) {
 // W₂² is the squared gap of the means plus a part that the line does not change. So the nearest
 // line is that of least squares, even where no mixture of lines describes the data.
 TEST(WassersteinObjective, OneLineIsThatOfLeastSquaresWhateverTheWitness) {
-  std::size_t at_the_maximum = 0;
   for (std::uint64_t seed = 1; seed <= 4; ++seed) {
     trial::Frame frame(simulate({.n = 300, .d = 1, .k = 1, .seed = seed}));
     Random random(seed, 1);
     frame.derive("y", [&](std::size_t row) {
       return std::exp(0.7 * frame["x1"][row] + 0.3 * random.normal());
     });
-    const std::vector<double>& x = frame["x1"];
-    const double mean = std::reduce(x.begin(), x.end()) / 300;
+    const std::vector<double>& xs = frame["x1"];
+    const double mean = std::reduce(xs.begin(), xs.end()) / 300;
     double products = 0;
     double squares = 0;
-    for (std::size_t row = 0; row < x.size(); ++row) {
-      products += (x[row] - mean) * frame["y"][row];
-      squares += (x[row] - mean) * (x[row] - mean);
+    for (std::size_t row = 0; row < xs.size(); ++row) {
+      products += (xs[row] - mean) * frame["y"][row];
+      squares += (xs[row] - mean) * (xs[row] - mean);
     }
     const Model model = frame.fit({"y ~ x1"}, nearest(1));
     EXPECT_NEAR(model.components[0].coefficients[1], products / squares, 0.02) << seed;
     EXPECT_LE(model.distance->estimate, model.distance->of_likelihood_fit) << seed;
-    const bool same = std::abs(model.components[0].coefficients[1] - products / squares) < 1e-9;
-    EXPECT_EQ(mentions(to_json(model), "so this is that maximum"), same) << seed;
-    at_the_maximum += same ? 1 : 0;
   }
-  EXPECT_GT(at_the_maximum, 0);
+}
+
+TEST(WassersteinObjective, SaysWhenTheWitnessMissesSomething) {
+  trial::Frame frame(simulate({.n = 1000, .d = 2, .k = 1}));
+  Random random(1, 1);
+  frame.derive("y", [&](std::size_t row) {
+    return frame["x1"][row] * frame["x2"][row] + 0.1 * random.normal();
+  });
+  EXPECT_TRUE(mentions(to_json(frame.fit({"y ~ x1 + x2"}, nearest(1))),
+                       "true distance may be much larger"));
+}
+
+// Between normal laws W₂² is the squared gap of the means plus that of the standard deviations.
+TEST(WassersteinObjective, TheObjectiveAndTheCheckSeeTheDistanceOfACurveOrAFunnel) {
+  using Curve = double (*)(double);
+  const Curve zero = [](double) { return 0.0; };
+  for (const auto& [mean, log_sigma] :
+       {std::pair<Curve, Curve>([](double x) { return 0.7 * x * x; }, zero),
+        {[](double x) { return 2 * std::sin(2 * x); }, zero},
+        {zero, [](double x) { return 0.5 * x; }}}) {
+    trial::Frame frame(simulate({.n = 2000, .d = 1, .k = 1}));
+    Random random(5);
+    const std::vector<double> xs = frame["x1"];
+    frame.derive("y", [&, mean = mean, log_sigma = log_sigma](std::size_t row) {
+      return mean(xs[row]) + std::exp(log_sigma(xs[row])) * random.normal();
+    });
+    FitOptions options = nearest(1);
+    options.level = 0.999;
+    const Model model = frame.fit({"y ~ x1"}, options);
+    const Component& line = model.components[0];
+    double squares = 0;
+    for (const double x : xs) {
+      squares += std::pow(line.coefficients[0] + line.coefficients[1] * x - mean(x), 2) +
+                 std::pow(line.sigma - std::exp(log_sigma(x)), 2);
+    }
+    const double truth = std::sqrt(squares / 2000);
+    EXPECT_NEAR(model.distance->estimate, truth, 0.15 * truth);
+    EXPECT_LT(model.distance->lower, truth);
+    EXPECT_NEAR(check(model, {frame.table()}).distance.value(), model.distance->estimate,
+                0.01 * truth);
+  }
 }
 
 // Each x has one class, so the data is nearly a point there, and W₂² is a mean square about it.
-TEST(WassersteinObjective, EndsNearerThanTheLikelihoodWhereTheWitnessIsWrong) {
+TEST(WassersteinObjective, EndsNearerThanTheLikelihoodOnACurve) {
   trial::Frame frame(simulate({.n = 300, .d = 1, .k = 1}));
   Random random(1, 1);
   frame.derive("y",
@@ -137,7 +175,6 @@ TEST(WassersteinObjective, EndsNearerThanTheLikelihoodWhereTheWitnessIsWrong) {
   const Model model = frame.fit({"y ~ x1"}, nearest(2));
   EXPECT_LT(distance(model), 0.8 * distance(frame.fit({"y ~ x1"})));
   EXPECT_LT(model.distance->estimate, model.distance->of_likelihood_fit);
-  EXPECT_TRUE(mentions(to_json(model), "true distance may be much larger"));
 }
 
 TEST(WassersteinObjective, AWrongKnownSigmaIsAsFarAsItIsWrong) {
@@ -148,16 +185,17 @@ TEST(WassersteinObjective, AWrongKnownSigmaIsAsFarAsItIsWrong) {
       line_with(3000, [](Random& random) { return 10 * random.normal(); }).fit({"y ~ x1"}, options);
   EXPECT_NEAR(model.components[0].sigma, 30, 1e-9);
   EXPECT_LT(model.distance->lower, 20);
-  EXPECT_GT(model.distance->upper, 20);
-  // The standard error of a normal sample's σ is σ/√(2n), and the interval spans 6.58 of those.
-  EXPECT_NEAR(model.distance->upper - model.distance->lower, 6.58 * 10 / std::sqrt(6000), 0.1);
+  // The standard error of a normal sample's σ is σ/√(2n), and the limit is 3.09 of those below.
+  const double std_error = 10 / std::sqrt(6000);
+  EXPECT_NEAR(model.distance->estimate, 20, 3.29 * std_error);
+  EXPECT_NEAR(model.distance->estimate - model.distance->lower, 3.09 * std_error, 0.05);
 }
 
 TEST(WassersteinObjective, TwoClassesFittedToFourEndAtTheDirectMinimum) {
   const Simulation data =
       simulate({.n = 10'000, .d = 1, .k = 4, .norm = 4, .intercept = true, .seed = 1});
   const Model model = fit({data.table()}, {"y ~ x1"}, nearest(2)).model;
-  const Model likeliest = fit({data.table()}, {"y ~ x1"}).model;
+  const Model likeliest = fit({data.table()}, {"y ~ x1"}, trial::with_k(2)).model;
   const double distance = true_distance(data.truth, model);
   EXPECT_LT(distance, 1.02 * least_true_distance(data, model));
   EXPECT_LT(distance, 0.98 * true_distance(data.truth, likeliest));
@@ -171,13 +209,14 @@ TEST(WassersteinObjective, RecoversARightModelOverSitesAndSavesIt) {
   const Model model = fit(data.sites(3), data.truth.specification, nearest(2)).model;
   EXPECT_LT(relative_error(model, data.truth), 0.05);
   EXPECT_LT(relative_error(model, pooled), 1e-3);
-  EXPECT_GT(model.distance->witness_components, 2);
+  EXPECT_EQ(model.distance->witness_components, 2);
+  EXPECT_TRUE(mentions(to_json(model), "so this is that maximum"));
   EXPECT_FALSE(model.components[0].uncertainty);
 
   const Model loaded = model_from_json(to_json(model));
   EXPECT_EQ(loaded.objective, Objective::kWasserstein);
-  EXPECT_EQ(loaded.distance->upper, model.distance->upper);
-  EXPECT_TRUE(mentions(summary(loaded), "95% interval"));
+  EXPECT_EQ(loaded.distance->lower, model.distance->lower);
+  EXPECT_TRUE(mentions(summary(loaded), "95% confidence"));
   EXPECT_TRUE(mentions(summary(loaded), "does not show that the model is right"));
   EXPECT_TRUE(mentions(summary(loaded), "errors do not hold"));
 }
@@ -193,14 +232,15 @@ TEST(WassersteinObjective, AWeightCountsCopiesAndASurveyWeightHasNoScale) {
   counted.row_weights = "w";
   const Model weighted = frame.fit(counted, nearest(1));
   EXPECT_LT(relative_error(weighted, copies), 2e-3);
-  EXPECT_NEAR(weighted.distance->upper, copies.distance->upper, 2e-3);
+  EXPECT_NEAR(weighted.distance->lower, copies.distance->lower, 2e-3);
 
   Specification survey{"y ~ x1"};
   survey.sampling_weights = "w";
   const DualDistance small = *frame.fit(survey, nearest(1)).distance;
   survey.sampling_weights = "large";
-  EXPECT_NEAR(frame.fit(survey, nearest(1)).distance->upper, small.upper, 2e-3);
-  EXPECT_GT(small.upper - small.lower, 1.3 * (copies.distance->upper - copies.distance->lower));
+  EXPECT_NEAR(frame.fit(survey, nearest(1)).distance->lower, small.lower, 2e-3);
+  EXPECT_GT(small.estimate - small.lower,
+            1.3 * (copies.distance->estimate - copies.distance->lower));
 }
 
 TEST(WassersteinObjective, FitsHeavyTailsWithAClassFormulaAndASharedTerm) {
@@ -224,16 +264,30 @@ TEST(WassersteinObjective, FitsHeavyTailsWithAClassFormulaAndASharedTerm) {
 
 TEST(WassersteinObjective, NoSumRestsOnAFewRowsOfASmallRemoteSite) {
   const Simulation data = simulate({.n = 6000, .d = 1, .k = 1});
-  std::vector<SiteTable> tables = read_sites(data.sites(40), data.truth.specification, {});
-  FitSession session(data.truth.specification, nearest(1), describe(tables), Sites::kRemote);
+  const Specification& specification = data.truth.specification;
+  std::vector<SiteTable> tables = read_sites(data.sites(40), specification, {});
+  const std::vector<Description> described = describe(tables);
+  FitSession session(specification, nearest(1), described, Sites::kRemote);
   LocalFederation sites(std::move(tables), session.schema(), Workers(1));
   std::size_t transports = 0;
-  while (!session.done()) {
-    for (const Query& query : session.request().queries) {
+  const auto answer = [&](const Request& request) {
+    for (const Query& query : request.queries) {
       transports += query.kind == QueryKind::kTransport ? 1 : 0;
-      ASSERT_GE(query.fraction * 150, 100);
+      EXPECT_GE(query.fraction * 150, 100);
     }
-    session.accept(sites.sum(session.request()));
+    return sites.sum(request);
+  };
+  while (!session.solved()) {
+    session.accept(answer(session.request()));
+  }
+  shapes::WitnessSession witness(specification, nearest(1), session.schema(), described,
+                                 Sites::kRemote);
+  while (!witness.done()) {
+    witness.accept(answer(witness.questions().at(0).request));
+  }
+  session.descend(witness.witness());
+  while (!session.done()) {
+    session.accept(answer(session.request()));
   }
   EXPECT_GT(transports, 0);
 }
@@ -264,8 +318,9 @@ TEST(WassersteinObjective, RefusesTheRestWithTheReason) {
       refused("of its own", [](auto&, auto& options) { options.method = Method::kWmlrPaper; }));
   EXPECT_TRUE(refused("no standard errors",
                       [](auto&, auto& options) { options.covariance = Covariance::kSandwich; }));
-  const trial::Frame few(simulate({.n = 7, .d = 1, .k = 1}));
-  EXPECT_TRUE(refuses([&] { few.fit({"y ~ x1"}, nearest(2)); }, "a mixture of 3"));
+  const trial::Frame few(simulate({.n = 9, .d = 3, .k = 1}));
+  const Specification one_slope{.formula = "y ~ x1 + x2 + x3", .shared = "x1 + x2 + x3"};
+  EXPECT_TRUE(refuses([&] { few.fit(one_slope, nearest(2)); }, "2 components with no constraints"));
 }
 
 }  // namespace

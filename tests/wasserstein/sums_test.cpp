@@ -1,6 +1,7 @@
 // The passes of transport, against closed forms, exact distances and finite differences.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
 
 #include "common/frame.hpp"
@@ -14,7 +15,7 @@ namespace {
 
 struct Pair {
   Pair(const Source& rows, const Specification& specification)
-      : rounds({rows}, specification, {}), player(rounds.problem()) {}
+      : rounds({rows}, specification, {}), player(rounds.problem(), rounds.problem()) {}
 
   Query query(QueryKind kind, TransportDetail detail = TransportDetail::kValue,
               Mover mover = Mover::kModel) const {
@@ -120,6 +121,42 @@ TEST(TransportSums, GradientsMatchFiniteDifferences) {
         EXPECT_NEAR(gradient[entry], climbs ? -slope : slope, dual ? 2e-3 : 1e-5)
             << family << ", entry " << entry;
       }
+    }
+  }
+}
+
+TEST(TransportSums, GradientsMatchFiniteDifferencesForAWitnessWithMoreTerms) {
+  const trial::Frame frame(simulate({.n = 60, .d = 2}));
+  Specification richer{"y ~ x1 + x2"};
+  richer.sigma_formula = "~ x1 + x2";
+  trial::Rounds own({frame.table()}, {"y ~ x1"}, {});
+  trial::Rounds design({frame.table()}, richer, {});
+  const std::array players{Player(own.problem(), design.problem()),
+                           Player(design.problem(), design.problem())};
+  std::array thetas{own.problem().pooled(2), design.problem().pooled(3)};
+  Random random(2);
+  for (Parameters& theta : thetas) {
+    for (double& entry : theta.reshaped()) entry += 0.25 * random.normal();
+  }
+  for (const Mover mover : {Mover::kModel, Mover::kWitness}) {
+    const auto moving = static_cast<std::size_t>(mover);
+    const auto read = [&](TransportDetail detail) {
+      const Query query = transport_query(QueryKind::kDual, {players[0], thetas[0]},
+                                          {players[1], thetas[1]}, 1, detail, mover);
+      const std::vector<double> sums = design.ask(query);
+      std::span<const double> rest = sums;
+      return players.at(moving).read(query, rest);
+    };
+    const Vector gradient = read(TransportDetail::kGradient).gradient;
+    Parameters& theta = thetas.at(moving);
+    for (Index entry = 0; entry < theta.size(); ++entry) {
+      constexpr double kStep = 1e-5;
+      theta(entry) += kStep;
+      const double above = read(TransportDetail::kValue).value;
+      theta(entry) -= 2 * kStep;
+      const double slope = (above - read(TransportDetail::kValue).value) / (2 * kStep);
+      theta(entry) += kStep;
+      EXPECT_NEAR(gradient[entry], mover == Mover::kWitness ? -slope : slope, 2e-3) << entry;
     }
   }
 }

@@ -146,7 +146,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
               ordinal ? fmt::format("Try {}, or the other ordinal family.", more)
               : counts
                   ? fmt::format("Try {}. For a surplus of zeros, try [[--point-mass 0]].", wider)
-                  : fmt::format("Try {}, or transform the response.", more)};
+                  : fmt::format("Try [[--family skewed]], or {}.", more)};
     case Fault::kDispersion:
       return {"dispersion",
               fmt::format("The {} of {} vary {} than the {} family allows.",
@@ -306,21 +306,6 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
     gaps.condition_on(probe.features);
   }
   return findings;
-}
-
-// One more class also mimics heavy tails, for which the t family is the simpler remedy.
-void add_missing_class(const Model& model, double gain, Check& check) {
-  std::vector<Finding>& findings = check.findings;
-  if (gain <= check.statistic || (!findings.empty() && (findings[0].kind == "heavy-tails" ||
-                                                        findings[0].kind == "missing-class"))) {
-    return;
-  }
-  findings.insert(
-      findings.begin(),
-      {"missing-class", 0, "", check.p_value,
-       fmt::format("A class may be missing: one more lowers the score by {:.0f}.{}", gain,
-                   findings.empty() ? "" : " The other findings may be its symptoms."),
-       fmt::format("Try [[-k {}]].", model.components.size() + 1)});
 }
 
 void add_rating_scale(Check& check) {

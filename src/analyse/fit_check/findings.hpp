@@ -61,10 +61,6 @@ std::vector<Index> features_of(const std::vector<Probe>& probes);
 std::vector<Finding> find_faults(const Model& model, bool fitting_data,
                                  const std::vector<Probe>& probes, Gaps gaps);
 
-// A missing class shows to the probes as a bend, a skew or uneven noise. So it is put first if one
-// more component lowers the score by `gain`, and that is more than all the probes found together.
-void add_missing_class(const Model& model, double gain, Check& check);
-
 // A rating's steps and ends look to the probes like more classes, so this takes the place of those
 // findings.
 void add_rating_scale(Check& check);

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
+#include "analyse/fit_check/account.hpp"
 #include "analyse/fit_check/displacement.hpp"
 #include "analyse/fit_check/estimation.hpp"
 #include "analyse/questions/effects.hpp"
@@ -60,6 +62,23 @@ bool has_distance(const Model& model) {
          });
 }
 
+bool can_be_transported(const Problem& problem) {
+  return (&problem.family == &normal_family() || &problem.family == &t_family()) &&
+         problem.measurement.exact() && !problem.point_mass && problem.effect_basis.size() == 0 &&
+         2 * problem.options.k < kMaxComponents;
+}
+
+// The account and the witness are fits of their own, for which the rows may be too few or too
+// plain. The test stands without them.
+bool succeeds(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
 // The sites have erased every feature of these probes.
 void warn_of_erased(const std::vector<Probe>& probes, const Matrix& covariance, Check& check) {
   std::vector<std::string> interactions;
@@ -96,6 +115,8 @@ bool is_fitting_data(const Model& model, std::size_t rows, double weight, double
 CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites,
                            const Specification& whole)
     : model_(model),
+      sites_(sites),
+      agreed_(std::make_shared<AgreedTerms>(model.schema)),
       terms_(expand_terms(model.specification, model.schema)),
       products_(products_for(model)) {
   const Specification& specification = model.specification;
@@ -129,10 +150,22 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   request_.queries = totals_queries(specification);
 }
 
-void CheckSession::accept(std::span<const double> sums) {
-  if (stage_ == Stage::kDone || sums.size() != request_.reply_size()) {
-    throw InputError("the sums do not answer the last request");
+std::vector<Question> CheckSession::questions() const {
+  switch (stage_) {
+    case Stage::kAccount:
+      return account_->questions();
+    case Stage::kWitness:
+      return witness_->questions();
+    case Stage::kDistance:
+      return {{game_->terms(), game_->request()}};
+    case Stage::kDone:
+      return {};
+    default:
+      return {{agreed_, request_}};
   }
+}
+
+void CheckSession::accept(std::span<const double> sums) {
   if (guarded_ && std::ranges::any_of(sums, [](double sum) { return std::isnan(sum); })) {
     throw InputError("the sites withheld sums that the check needs");
   }
@@ -145,8 +178,12 @@ void CheckSession::accept(std::span<const double> sums) {
       return take_test(sums);
     case Stage::kSlices:
       return take_slices(sums);
-    default:
+    case Stage::kAccount:
+      return take_account(sums);
+    case Stage::kWitness:
       return take_witness(sums);
+    default:
+      return take_distance(sums);
   }
 }
 
@@ -381,32 +418,64 @@ void CheckSession::take_slices(std::span<const double> sums) {
     result_.moves.push_back({move.at, move.level, move.from + offset, move.to + offset});
   }
 
-  // A witness costs several fits, and where the test finds nothing it would find only chance.
-  if (result_.distance && result_.p_value < kCheckLevel && WitnessBound::suits(*problem_) &&
-      !whole_was_fitted_here_) {
-    witness_ = std::make_unique<WitnessBound>(*problem_, model_);
-    return ask_witness();
+  if (whole_was_fitted_here_) {  // One response of several has no classes of its own to refit.
+    return finish();
   }
-  finish();
+  stage_ = Stage::kAccount;
+  if (!succeeds([this] { account_ = search_for_account(model_, result_, sites_); }) || !account_) {
+    begin_witness();
+  }
 }
 
-void CheckSession::ask_witness() {
-  request_.queries.clear();
-  witness_->add_queries(request_.queries);
+void CheckSession::take_account(std::span<const double> sums) {
+  if (!succeeds([&] { account_->accept(sums); })) {
+    account_.reset();
+  }
+  if (!account_ || account_->done()) {
+    begin_witness();
+  }
+}
+
+// A witness costs several fits, and where the test finds nothing it would find only chance.
+void CheckSession::begin_witness() {
   stage_ = Stage::kWitness;
+  const auto begin = [this] {
+    witness_.emplace(model_.specification, problem_->options, model_.schema, sites_, Sites::kOwn);
+  };
+  if (!result_.distance || result_.p_value >= kCheckLevel || !can_be_transported(*problem_) ||
+      !succeeds(begin)) {
+    finish();
+  }
 }
 
-// Both estimates err low, so the witness's speaks where it is the higher, and clear of 0.
 void CheckSession::take_witness(std::span<const double> sums) {
-  witness_->accept(with_scaled_weights(request_, sums, weight_scale_));
-  if (!witness_->done()) {
-    return ask_witness();
+  if (!succeeds([&] { witness_->accept(sums); })) {
+    return finish();
   }
-  if (const auto& bound = witness_->estimate();
-      bound &&
-      bound->squared > std::max(bound->margin, std::pow(result_.distance.value_or(0), 2))) {
-    result_.distance = std::sqrt(bound->squared);
-    result_.chance_distance = std::sqrt(bound->margin);
+  if (witness_->done()) {
+    Solution checked;
+    checked.theta = theta_;
+    game_.emplace(*problem_, checked, witness_->witness(),
+                  wasserstein::Game::Goal::kDistanceOfStart);
+    stage_ = Stage::kDistance;
+  }
+}
+
+// Both estimates err low. The witness's is that of the Wasserstein objective, and it speaks unless
+// chance could give it, or the slices clearly see more.
+void CheckSession::take_distance(std::span<const double> sums) {
+  if (!succeeds(
+          [&] { game_->accept(with_scaled_weights(game_->request(), sums, weight_scale_)); })) {
+    return finish();
+  }
+  if (!game_->done()) {
+    return;
+  }
+  const double distance = game_->distance().estimate;
+  const double margin = 2 * game_->std_error();
+  if (distance * distance > std::max(margin, std::pow(result_.distance.value_or(0), 2) - margin)) {
+    result_.distance = distance;
+    result_.chance_distance = std::sqrt(margin);
   }
   finish();
 }
@@ -416,9 +485,9 @@ void CheckSession::finish() {
   if (is_rating_) {
     add_rating_scale(result_);
   }
-  // One more component gains much by taking a typo.
-  if (witness_ && (outliers_ == 0 || are_many_outliers(outliers_, totals_.rows))) {
-    add_missing_class(model_, witness_->gain_of_one_more(), result_);
+  if (account_) {
+    add_account(model_, account_->fit().model(),
+                outliers_ > 0 && !are_many_outliers(outliers_, totals_.rows), result_);
   }
   add_outliers(outliers_, result_);
   stage_ = Stage::kDone;

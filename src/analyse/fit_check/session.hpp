@@ -9,9 +9,10 @@
 #include <vector>
 
 #include "analyse/fit_check/findings.hpp"
-#include "analyse/fit_check/witness_bound.hpp"
 #include "engine/sites/request.hpp"
 #include "estimate/optimize/problem.hpp"
+#include "estimate/shapes/witness.hpp"
+#include "estimate/wasserstein/game.hpp"
 #include "wmlr/check.hpp"
 
 namespace wmlr {
@@ -21,7 +22,16 @@ bool is_fitting_data(const Model& model, std::size_t rows, double weight, double
 
 class CheckSession {
  public:
-  enum class Stage : std::uint8_t { kTotals, kMoments, kTest, kSlices, kWitness, kDone };
+  enum class Stage : std::uint8_t {
+    kTotals,
+    kMoments,
+    kTest,
+    kSlices,
+    kAccount,
+    kWitness,
+    kDistance,
+    kDone
+  };
 
   // Throws InputError if the model cannot be checked on these sites. It must outlive the session.
   // A guarded check asks only what may leave another organisation's site. That is the test of
@@ -36,7 +46,9 @@ class CheckSession {
                const Specification& whole);
 
   Stage stage() const { return stage_; }
-  const Request& request() const { return request_; }
+  bool may_vary() const { return !guarded_; }          // Whether it may ask about other designs.
+  std::vector<Question> questions() const;             // None once it is done.
+  const Request& request() const { return request_; }  // The one question, up to kSlices.
   void accept(std::span<const double> sums);  // Throws InputError if a site has withheld any.
 
   // The p-value is there once the stage is past kTest.
@@ -52,8 +64,10 @@ class CheckSession {
   void take_moments(std::span<const double> sums);
   void take_test(std::span<const double> sums);
   void take_slices(std::span<const double> sums);
+  void take_account(std::span<const double> sums);
+  void begin_witness();
   void take_witness(std::span<const double> sums);
-  void ask_witness();
+  void take_distance(std::span<const double> sums);
   void finish();
 
   bool survey() const { return !model_.specification.sampling_weights.empty(); }
@@ -63,6 +77,8 @@ class CheckSession {
   void warn_of_limits(bool error_known);
 
   const Model& model_;
+  std::vector<Description> sites_;
+  std::shared_ptr<const AgreedTerms> agreed_;
   bool guarded_ = false;
   std::optional<bool> whole_was_fitted_here_;
   Terms terms_;
@@ -83,7 +99,9 @@ class CheckSession {
   double outliers_ = 0;
   std::size_t sliced_by_ = 0;
   double bin_scale_ = 1;
-  std::unique_ptr<WitnessBound> witness_;
+  std::unique_ptr<ShapeSession> account_;
+  std::optional<shapes::WitnessSession> witness_;
+  std::optional<wasserstein::Game> game_;
 
   Stage stage_ = Stage::kTotals;
   Request request_;

@@ -11,6 +11,7 @@
 #include "estimate/inference/choice.hpp"
 #include "estimate/inference/criteria.hpp"
 #include "estimate/shapes/shape_session.hpp"
+#include "estimate/shapes/witness.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
 #include "wmlr/error.hpp"
@@ -58,13 +59,26 @@ Task task_of(std::shared_ptr<const AgreedTerms> terms, wmlr::Request request) {
   return {.requests = {std::move(request)}, .terms = std::move(terms)};
 }
 
+std::vector<Task> tasks_of(std::vector<Question> questions) {
+  std::vector<Task> tasks;
+  tasks.reserve(questions.size());
+  for (Question& question : questions) {
+    tasks.push_back(task_of(std::move(question.terms), std::move(question.request)));
+  }
+  return tasks;
+}
+
 }  // namespace
 
-// The fit comes first, then any test of each k against the one before, and then any errors.
+// The fit comes first, then any test of each k against the one before, and then any errors. A fit
+// by the Wasserstein objective waits halfway for its witness.
 struct FitSession::State {
   ShapeSession search;
   FitOptions options;
+  std::vector<wmlr::Description> sources;
+  Sites kind;
   std::size_t sites;
+  std::optional<shapes::WitnessSession> witness = {};
   std::size_t tested = 0;  // The place in each_k() of the larger fit of the latest test.
   std::unique_ptr<BootstrapTest> test = {};
   std::unique_ptr<BootstrapErrors> errors = {};
@@ -98,12 +112,27 @@ struct FitSession::State {
     }
   }
 
-  void prepare_round() {
-    Round next{.tasks = {}, .may_vary = search.may_vary()};
-    if (!search.done()) {
-      for (ShapeSession::Question& question : search.questions()) {
-        next.tasks.push_back(task_of(std::move(question.terms), std::move(question.request)));
+  void accept_for_fit(std::span<const double> total) {
+    if (witness) {
+      witness->accept(total);
+      if (witness->done()) {
+        fit().descend(std::exchange(witness, std::nullopt)->witness());
       }
+      return;
+    }
+    search.accept(total);
+    if (options.objective == Objective::kWasserstein && fit().solved()) {
+      witness.emplace(fit().model().specification, fit().problem()->options, fit().schema(),
+                      sources, kind);
+    }
+  }
+
+  void prepare_round() {
+    const bool witness_may_vary =
+        options.objective == Objective::kWasserstein && kind == Sites::kOwn;
+    Round next{.tasks = {}, .may_vary = search.may_vary() || witness_may_vary};
+    if (!search.done()) {
+      next.tasks = tasks_of(witness ? witness->questions() : search.questions());
     } else if (bootstrap() != nullptr && !bootstrap()->done()) {
       bootstrap()->fill(next);
     }
@@ -114,9 +143,9 @@ struct FitSession::State {
 FitSession::FitSession(const Specification& specification, const FitOptions& options,
                        const std::vector<Description>& sites) {
   const std::vector<wmlr::Description> sources = sources_at(sites, specification);
-  state_ = std::make_unique<State>(
-      State{ShapeSession(specification, options, sources, sites[0].contents->kind), options,
-            sites.size()});
+  const Sites kind = sites[0].contents->kind;
+  state_ = std::make_unique<State>(State{ShapeSession(specification, options, sources, kind),
+                                         options, sources, kind, sites.size()});
   if (options.covariance == Covariance::kBootstrap || options.criterion == Criterion::kBootstrap) {
     require_numbered(sites);
   }
@@ -130,8 +159,12 @@ FitSession::~FitSession() = default;
 bool FitSession::done() const { return state_->round == nullptr; }
 
 Progress FitSession::progress() const {
-  return state_->bootstrap() != nullptr ? state_->bootstrap()->progress()
-                                        : state_->search.progress();
+  if (state_->bootstrap() != nullptr) {
+    return state_->bootstrap()->progress();
+  }
+  Progress progress = state_->search.progress();
+  progress.round += state_->witness ? state_->witness->rounds() : 0;
+  return progress;
 }
 
 Request FitSession::request() const {
@@ -147,7 +180,7 @@ void FitSession::accept(std::span<const double> total) {
   if (Replicates* bootstrap = state.bootstrap()) {
     bootstrap->accept(*state.round, total);
   } else {
-    state.search.accept(total);
+    state.accept_for_fit(total);
   }
   if (state.search.done() && !state.errors && (!state.test || state.test->done())) {
     state.begin_next_bootstrap();
@@ -197,11 +230,15 @@ struct CheckSession::State {
     }
   }
 
-  std::vector<wmlr::Request> requests() const {
-    if (of_several) {
-      return of_several->requests();
+  std::vector<Question> questions() const {
+    if (of_one) {
+      return of_one->questions();
     }
-    return {of_one->stage() == wmlr::CheckSession::Stage::kDone ? 0U : 1U, of_one->request()};
+    std::vector<Question> all;
+    for (wmlr::Request& request : of_several->requests()) {
+      all.push_back({terms, std::move(request)});
+    }
+    return all;
   }
 
   Model model;
@@ -221,26 +258,26 @@ CheckSession::CheckSession(CheckSession&& other) noexcept = default;
 CheckSession& CheckSession::operator=(CheckSession&& other) noexcept = default;
 CheckSession::~CheckSession() = default;
 
-bool CheckSession::done() const { return state_->requests().empty(); }
+bool CheckSession::done() const { return state_->questions().empty(); }
 
 Progress CheckSession::progress() const {
   Progress progress{"inference", state_->round, 0, std::nullopt};
-  for (const wmlr::Request& request : state_->requests()) {
-    progress.candidates += request.queries.size();
+  for (const Question& question : state_->questions()) {
+    progress.candidates += question.request.queries.size();
   }
   return progress;
 }
 
 Request CheckSession::request() const {
   require_done(done(), false);
-  auto round = std::make_shared<Round>();
-  for (wmlr::Request& request : state_->requests()) {
-    round->tasks.push_back(task_of(state_->terms, std::move(request)));
-  }
-  return {std::move(round)};
+  return {std::make_shared<Round>(Round{.tasks = tasks_of(state_->questions()),
+                                        .may_vary = state_->of_one && state_->of_one->may_vary()})};
 }
 
 void CheckSession::accept(std::span<const double> total) {
+  if (total.size() != request().answer_size()) {
+    throw InputError("the sums do not answer the last request");
+  }
   state_->of_one ? state_->of_one->accept(total) : state_->of_several->accept(total);
   ++state_->round;
 }

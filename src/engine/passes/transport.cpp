@@ -15,6 +15,8 @@ namespace {
 // Where both laws have a gap, the curvature has no bound. It takes no density as under this, per σ.
 constexpr double kLeastTransportDensity = 1e-4;
 
+constexpr std::size_t kOwnSettings = 3;
+
 // The part of a mixture's current interval that has not yet been moved.
 struct UnmovedMass {
   PiecewiseLaw intervals;
@@ -103,6 +105,7 @@ class TransportPair {
         model(mixture_of(query, 0, split)),
         witness(mixture_of(query, split, query.k)),
         priors(workspace.sheet(query.k, chunk.capacity())),
+        sigma_terms(workspace.sheet(query.sigma_slopes, chunk.capacity())),
         query_(query),
         chunk_(chunk),
         indices_(workspace.sheet(query.k, chunk.capacity())),
@@ -116,6 +119,11 @@ class TransportPair {
     const Rows& rows = chunk_.rows();
     project(rows, query_.indices.data(), indices_);
     project(covariates(), query_.log_priors.data(), priors);
+    if (query_.sigma_slopes > 0) {
+      const Dimensions& dimensions = chunk_.dimensions();
+      project(rows.only(dimensions.first_sigma_term(), dimensions.sigma_terms),
+              query_.settings.data(), sigma_terms);
+    }
     for (const Sheet& part : {priors.part(0, split), priors.part(split, query_.k - split)}) {
       softmax(part, rows.count, part, log_totals_, *rows.ahead);
     }
@@ -125,7 +133,15 @@ class TransportPair {
   bool move_to(std::size_t row) {
     for (std::size_t j = 0; j < query_.k; ++j) {
       HistogramClass& member = j < split ? model.classes[j] : witness.classes[j - split];
-      member.eta = -member.sigma * indices_[j][row];
+      const double* own = &query_.parameters[j * query_.own_parameters()];
+      const double* slopes = own + query_.family().own_parameters();
+      double shift = 0;
+      for (std::size_t term = 0; term < query_.sigma_slopes; ++term) {
+        shift += slopes[term] * sigma_terms[term][row];
+      }
+      const double sigma = query_.sigma_slopes > 0 ? std::exp(own[0]) : member.sigma;
+      member.eta = -sigma * indices_[j][row];
+      member.sigma = sigma * std::exp(shift);
       member.weight = priors[j][row];
     }
     return model.merge() && witness.merge();
@@ -135,16 +151,18 @@ class TransportPair {
   HistogramMixture model;
   HistogramMixture witness;
   Sheet priors;
+  Sheet sigma_terms;
 
  private:
   static HistogramMixture mixture_of(const Query& query, std::size_t first, std::size_t end) {
     const std::size_t own = query.own_parameters();
+    const std::size_t of_family = query.family().own_parameters();
     std::vector<HistogramClass> classes;
     for (std::size_t j = first; j < end; ++j) {
-      const double dimensions = std::exp(query.parameters[(j + 1) * own - 1]);
-      classes.push_back({{query.family(), dimensions}, std::exp(query.parameters[j * own])});
+      const double shape = std::exp(query.parameters[j * own + of_family - 1]);
+      classes.push_back({{query.family(), shape}, std::exp(query.parameters[j * own])});
     }
-    return {std::move(classes), own};
+    return {std::move(classes), of_family};
   }
 
   const Query& query_;
@@ -153,13 +171,18 @@ class TransportPair {
   double* log_totals_;
 };
 
-// From each row's local gradient to sums of it times the terms, 1 and the class terms.
-void add_transport_moments(const Query& query, const Chunk& chunk, const Rows& covariates,
+// From each row's local gradient to sums of it times the terms, 1, the terms of σ and the class
+// terms.
+void add_transport_moments(const Query& query, const Chunk& chunk, const TransportPair& pair,
                            std::size_t row, std::span<const double> gradient, double* sums) {
   const double weight = chunk.weights()[row];
-  const std::size_t per_class = query.own_parameters() + 2;
+  const std::size_t per_class = query.family().own_parameters() + 2;
+  const Rows covariates = pair.covariates();
   for (std::size_t local = 0; local < gradient.size(); ++local) {
     const std::size_t place = local % per_class;
+    for (std::size_t term = 0; place == per_class - 1 && term < query.sigma_slopes; ++term) {
+      *sums++ += weight * gradient[local - place + 1] * pair.sigma_terms[term][row];
+    }
     const Rows& columns = place == 0 ? chunk.terms() : covariates;
     const std::size_t count = place == 0 || place == per_class - 1 ? columns.columns : 0;
     const double loading = weight * gradient[local];
@@ -203,8 +226,7 @@ void sum_transport(const Query& query, const Block& block, Workspace& workspace,
       }
       if (!loads.empty()) {
         moving.integrate(loads, gradient, weight, matrices ? sums + layout.curvature : nullptr);
-        add_transport_moments(query, chunk, pair.covariates(), row, gradient,
-                              sums + TransportLayout::kGradient);
+        add_transport_moments(query, chunk, pair, row, gradient, sums + TransportLayout::kGradient);
       }
       if (matrices) {
         add_outer_product(gradient, weight, sums + layout.scatter);
@@ -244,19 +266,24 @@ Disclosure disclosure_of_transport(const Query& query, const Dimensions& /*dimen
   return disclosure;
 }
 
+// One of the three that follow the terms of σ.
+double own_setting(const Query& query, std::size_t place) {
+  return query.settings[query.settings.size() - kOwnSettings + place];
+}
+
 bool can_transport(const Query& query) {
   const auto whole_within = [&](std::size_t setting, double least, double most) {
-    const double value = query.settings[setting];
+    const double value = own_setting(query, setting);
     return value >= least && value <= most && value == std::floor(value);
   };
   const bool is_t = &query.family() == &t_family();
-  for (std::size_t at = 1; is_t && at < query.parameters.size(); at += 2) {
+  for (std::size_t at = 1; is_t && at < query.parameters.size(); at += query.own_parameters()) {
     if (!(query.parameters[at] >= std::log(2.0) && query.parameters[at] <= std::log(1e7))) {
       return false;
     }
   }
-  return (is_t || &query.family() == &normal_family()) && query.has_additive_noise() &&
-         query.effects == 0 && !query.point_mass && query.settings.size() == 3 &&
+  return (is_t || &query.family() == &normal_family()) && query.measurement.exact() &&
+         query.effects == 0 && !query.point_mass && query.settings.size() >= kOwnSettings &&
          whole_within(0, 1, static_cast<double>(query.k) - 1) &&
          whole_within(1, 0, static_cast<double>(TransportDetail::kMatrices)) &&
          whole_within(2, 0, query.kind == QueryKind::kDual ? 1 : 0);
@@ -265,7 +292,8 @@ bool can_transport(const Query& query) {
 // No list has the length that this gives to the settings of an unsound query.
 ListSizes transport_lists(const Query& query, const Dimensions& dimensions) {
   ListSizes sizes = mixture_lists(query, dimensions);
-  sizes.back() = can_transport(query) ? 3 : std::numeric_limits<std::size_t>::max();
+  sizes.back() =
+      can_transport(query) ? sizes.back() + kOwnSettings : std::numeric_limits<std::size_t>::max();
   return sizes;
 }
 
@@ -280,11 +308,11 @@ double squared_distance(PiecewiseLaw first, PiecewiseLaw second) {
 }
 
 TransportLayout::TransportLayout(const Query& query, const Dimensions& dimensions)
-    : model_classes(static_cast<std::size_t>(query.settings[0])),
-      detail(static_cast<TransportDetail>(static_cast<int>(query.settings[1]))),
-      mover(static_cast<Mover>(static_cast<int>(query.settings[2]))),
+    : model_classes(static_cast<std::size_t>(own_setting(query, 0))),
+      detail(static_cast<TransportDetail>(static_cast<int>(own_setting(query, 1)))),
+      mover(static_cast<Mover>(static_cast<int>(own_setting(query, 2)))),
       moving_classes(mover == Mover::kWitness ? query.k - model_classes : model_classes),
-      local(moving_classes * (query.own_parameters() + 2)),
+      local(moving_classes * (query.family().own_parameters() + 2)),
       curvature(kGradient + (detail == TransportDetail::kValue
                                  ? 0
                                  : moving_classes * gradient_width(query, dimensions))),

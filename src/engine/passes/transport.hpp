@@ -4,8 +4,8 @@
 //   kDual       It is W₂²(R, Q) + φ(y) − E_R φ, with φ the optimal potential, and the derivatives
 //               are in Q, or else of its negative in R.
 //
-// The query is one mixture's lists, with Q's classes and then R's. Its settings are the number of
-// Q's classes, a TransportDetail and the Mover. Lengths are in the unit of its σ.
+// The query is one mixture's lists, with Q's classes and then R's. Its own settings are the number
+// of Q's classes, a TransportDetail and the Mover. Lengths are in the unit of its σ.
 #pragma once
 
 #include <cstddef>

@@ -236,7 +236,8 @@ class KnotLearner final : public Learner::VariableLearner {
 
 }  // namespace
 
-Learner::Learner(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
+Learner::Learner(std::shared_ptr<const Plan> plan, const std::vector<Learned>& known)
+    : plan_(std::move(plan)) {
   for (const std::size_t index : plan_->learners) {
     const Variable& variable = plan_->variables[index];
     if (variable.expansion->is_spline()) {
@@ -245,6 +246,11 @@ Learner::Learner(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
       learners_.push_back(std::make_unique<BendLearner>(variable));
     } else {
       learners_.push_back(std::make_unique<MomentLearner>(variable));
+    }
+    if (const auto found = std::ranges::find(known, variable.name, &Learned::variable);
+        found != known.end()) {
+      learners_.back()->learned = *found;
+      learners_.back()->done = true;
     }
   }
   request_.dimensions.predictors = std::max<std::size_t>(learners_.size(), 1) - 1;

@@ -14,7 +14,8 @@ namespace wmlr {
 // rounds, scale() two, bend() three, and knots at most nine. All variables share their rounds.
 class Learner {
  public:
-  explicit Learner(std::shared_ptr<const Plan> plan);
+  // It asks nothing about a variable that is already `known`.
+  explicit Learner(std::shared_ptr<const Plan> plan, const std::vector<Learned>& known = {});
   ~Learner();
 
   bool done() const { return request_.queries.empty(); }

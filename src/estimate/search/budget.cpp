@@ -49,7 +49,9 @@ double round_cost(const Problem& problem, std::size_t k, double fraction) {
   const double algebra = 4000 + width * width * (2 + width / 20);
   const bool simple = problem.outline(QueryKind::kGradient, 1).is_plain_normal() ||
                       problem.family.own_parameters() == 0;
-  const double density = simple ? 4 : 16;
+  const bool numerical =
+      !problem.measurement.exact() && problem.family.interval_kernel() == nullptr;
+  const double density = simple ? 4 : numerical ? 200 : 16;
   const double per_row = density + width / 4 + width * width / 200;
   const double rows = static_cast<double>(problem.totals.rows) * fraction;
   return static_cast<double>(k) * (algebra + rows * per_row);

@@ -22,7 +22,8 @@ Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solver
       first_k_(problem.options.k),
       in_full_(in_full),
       competes_(rules.competition && !in_full &&
-                (problem.totals.rows > tuning::kSmallRows || problem.family.own_parameters() == 0)),
+                (problem.totals.rows > tuning::kSmallRows || !rules.small_ranges_in_full ||
+                 problem.family.own_parameters() == 0)),
       in_turn_(rules.turns && competes_ && problem.totals.smallest_remote_site == 0 &&
                first_fraction(problem, 2) < 1) {}
 

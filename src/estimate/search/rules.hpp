@@ -37,10 +37,11 @@ struct SearchRules {
   bool sample_check = true;      // A sample's winner must fit all the rows about as well.
 
   // A range of k.
-  bool competition = true;     // A k that scores far worse than a smaller one gets less work.
-  bool growth = true;          // A k also starts from the fit with one component fewer.
-  bool turns = true;           // On large data, a k waits for the smaller ones.
-  bool second_surplus = true;  // The k after one that is out of reach gets less work still.
+  bool competition = true;           // A k that scores far worse than a smaller one gets less work.
+  bool small_ranges_in_full = true;  // But not on small data, where a full search is quick.
+  bool growth = true;                // A k also starts from the fit with one component fewer.
+  bool turns = true;                 // On large data, a k waits for the smaller ones.
+  bool second_surplus = true;        // The k after one that is out of reach gets less work still.
 };
 
 }  // namespace wmlr

@@ -121,10 +121,9 @@ void Search::begin_starts() {
   }
   if (options.start || problem_.labelled) {
     enter_starts(options.starts.value_or(1) - 1);
-  } else if (k_ == 1) {
-    enter_starts(known_ ? 0 : 1);
   } else {
-    enter_starts(options.starts.value_or(problem_.symmetric() ? kSymmetricStarts : budget().wave));
+    const std::size_t wave = problem_.symmetric() ? kSymmetricStarts : budget().wave;
+    enter_starts((k_ == 1 ? 1 : options.starts.value_or(wave)) - (known_ ? 1 : 0));
   }
 }
 

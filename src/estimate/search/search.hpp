@@ -25,7 +25,7 @@ namespace wmlr {
 class Search final : public Solver {
  public:
   // `directions` are the spectral ones, if any. The problem must outlive the search.
-  // A `known` fit is one more start.
+  // A `known` fit is the first start.
   Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules = {},
          std::optional<Parameters> known = {});
 

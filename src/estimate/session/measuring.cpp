@@ -45,7 +45,7 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
                                             Specification& specification) {
   // Limits that the user gave already allow for the heaps of a long scale.
   const bool chooses = options.criterion == Criterion::kScore && options.k_max > options.k &&
-                       !is_declared(specification);
+                       options.shape != Shape::kPlain && !is_declared(specification);
   const auto takes = [&](bool is_short, bool is_scale) {
     return may_become_intervals(specification, options) && (is_short || (is_scale && chooses));
   };

@@ -60,12 +60,13 @@ class FitSession::State {
     kDirections,
     kSolving,
     kSolved,
+    kDescending,
     kAssessing,
     kDone
   };
 
   State(const Specification& specification, FitOptions options,
-        const std::vector<Description>& sites, Sites kind)
+        const std::vector<Description>& sites, Sites kind, const std::optional<Schema>& given)
       : specification_(specification),
         options_(published::with_paper_constraints(
             specification, wasserstein::within_scope(specification, std::move(options)))) {
@@ -74,7 +75,7 @@ class FitSession::State {
     if (kind != Sites::kOwn) {
       refuse_bootstrap(options_, kNoRemoteBootstrap);
     }
-    schema = agree(specification, sites);
+    schema = given ? *given : agree(specification, sites);
     const auto plan = make_plan(specification, schema.dot_columns);
     if (kind != Sites::kOwn && !objection_to_learning(*plan).empty()) {
       throw InputError(objection_to_learning(*plan));
@@ -96,7 +97,6 @@ class FitSession::State {
         options_(std::move(options)),
         variant_(specification_),
         known_(std::move(known)) {
-    schema.learned.clear();
     totals_.smallest_remote_site = first.totals_.smallest_remote_site;
     begin();
   }
@@ -137,7 +137,7 @@ class FitSession::State {
     model.communication.values_per_site += sums.size();
     std::vector<double> rescaled;
     if (weight_scale_ != 1) {
-      sums = rescaled = with_scaled_weights(request, sums, weight_scale_);
+      sums = rescaled = with_scaled_weights(asked(), sums, weight_scale_);
     }
     const auto withheld = [](double sum) { return std::isnan(sum); };
     if (stage == Stage::kMoments ? withheld(sums[0])
@@ -145,7 +145,7 @@ class FitSession::State {
       throw WithheldError(kRefusedBySite);
     }
     const bool resample =
-        totals_.smallest_remote_site > kUnsampledSite && samples_refused(request, sums);
+        totals_.smallest_remote_site > kUnsampledSite && samples_refused(asked(), sums);
     request.queries.clear();
     if (resample) {
       return search_all_rows();
@@ -161,10 +161,11 @@ class FitSession::State {
       case Stage::kParts:
         return take_parts(sums);
       case Stage::kDirections:
-        return begin_solving(
-            spectral_directions(*problem, sums, last_k() - (transports() ? 0 : 1)));
+        return begin_solving(spectral_directions(*problem, sums, last_k() - 1));
       case Stage::kSolving:
         return take_round(sums);
+      case Stage::kDescending:
+        return take_descent(sums);
       default:
         outline = model;
         choice->complete(sums, outline);
@@ -184,6 +185,9 @@ class FitSession::State {
 
   std::shared_ptr<const AgreedTerms> agreed;
   bool pauses = false;
+  std::optional<wasserstein::Game> game;
+
+  const Request& asked() const { return stage == Stage::kDescending ? game->request() : request; }
 
   std::size_t first_k() const { return options_.k; }
 
@@ -219,13 +223,21 @@ class FitSession::State {
     begin_assessing();
   }
 
+  void descend(wasserstein::Witness witness) {
+    model.communication.rounds += witness.cost.rounds - 1;  // The sites were described only once.
+    model.communication.values_per_site += witness.cost.values_per_site;
+    witness_ = std::move(witness);
+    begin_descent();
+  }
+
  private:
   void begin() {
     specification_ = with_agreed_levels(std::move(specification_), schema);
     if (options_.covariance == Covariance::kBootstrap) {
       options_.covariance = Covariance::kObserved;
     }
-    learner_.emplace(make_plan(specification_, schema.dot_columns));
+    learner_.emplace(make_plan(specification_, schema.dot_columns),
+                     std::exchange(schema.learned, {}));
     terms_ = expand_terms(specification_, schema);
     allow_redundant_terms();
     outline_model(specification_, schema, options_, terms_, model);
@@ -359,8 +371,6 @@ class FitSession::State {
 
   std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
 
-  bool transports() const { return options_.objective == Objective::kWasserstein; }
-
   void learn_or_begin() {
     if (!learner_->done()) {
       request = learner_->request();
@@ -476,22 +486,22 @@ class FitSession::State {
   // A subsample can leave a site too few rows of a rare level, which all its rows would not.
   void search_all_rows() {
     problem->totals.smallest_remote_site = totals_.smallest_remote_site = kUnsampledSite;
-    begin_solving(directions_);
+    stage == Stage::kDescending ? begin_descent() : begin_solving(directions_);
   }
 
   void begin_solving(const Matrix& directions) {
     directions_ = directions;
     std::vector<std::unique_ptr<Solver>> solvers;
-    if (transports()) {
-      solvers.push_back(make_game(directions));
-    } else if (options_.method == Method::kWmlrPaper) {
+    if (options_.method == Method::kWmlrPaper) {
       solvers.push_back(published::make_paper_solver(*problem));
     } else {
       for (std::size_t k = options_.k; k <= last_k(); ++k) {
         solvers.push_back(make_search(k));
       }
     }
-    range.emplace(*problem, std::move(solvers), compares_in_full(options_));
+    // A variant's surplus k have been searched before, in the shape that was written.
+    range.emplace(*problem, std::move(solvers), compares_in_full(options_),
+                  SearchRules{.small_ranges_in_full = !variant_});
     stage = Stage::kSolving;
     ask_solvers();
   }
@@ -499,24 +509,6 @@ class FitSession::State {
   std::unique_ptr<Solver> make_search(std::size_t k) const {
     return std::make_unique<Search>(*problem, k, directions_, SearchRules(),
                                     known_ ? known_(*problem, k) : std::nullopt);
-  }
-
-  // The witness shares no term, so with shared terms the directions are not in its coordinates.
-  std::unique_ptr<Solver> make_game(const Matrix& directions) {
-    Terms terms = terms_;
-    terms.shared.clear();
-    FitOptions options = wasserstein::witness_options(options_);
-    options.k_max = kMaxComponents;
-    const std::size_t most =
-        wasserstein::largest_witness(options.k, most_components(options, terms, totals_));
-    auto game = std::make_unique<wasserstein::Game>(
-        *problem,
-        std::make_unique<Problem>(specification_, terms, totals_, problem->moments, options), most,
-        [known = terms_.shared.empty() ? directions : Matrix()](const Problem& of, std::size_t k) {
-          return std::make_unique<Search>(of, k, known);
-        });
-    game_ = game.get();
-    return game;
   }
 
   void ask_solvers() {
@@ -536,6 +528,21 @@ class FitSession::State {
     }
   }
 
+  void begin_descent() {
+    game.emplace(*problem, solutions().front(), witness_, wasserstein::Game::Goal::kNearestModel);
+    stage = Stage::kDescending;
+  }
+
+  void take_descent(std::span<const double> sums) {
+    game->accept(sums);
+    if (game->done()) {
+      model.distance = game->distance();
+      choice = std::make_unique<Choice>(*problem, std::vector{game->solution()});
+      request.queries = choice->queries();
+      stage = Stage::kAssessing;
+    }
+  }
+
   void begin_assessing() {
     std::vector<Solution> found = solutions();
     if (!pauses || found.empty()) {
@@ -545,7 +552,7 @@ class FitSession::State {
       throw FitError(fmt::format(
           "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));
     }
-    if (pauses) {
+    if (pauses || options_.objective == Objective::kWasserstein) {
       stage = Stage::kSolved;
       return;
     }
@@ -555,9 +562,6 @@ class FitSession::State {
         best_allowed = solution.score;
       }
       solution.passed_over = solution.score < best_allowed;
-    }
-    if (game_ != nullptr) {
-      model.distance = game_->distance();
     }
     choice = std::make_unique<Choice>(*problem, std::move(found));
     // A k that was cut short is chosen if the fit that outclassed it came to nothing.
@@ -594,14 +598,15 @@ class FitSession::State {
   Matrix directions_;
   std::vector<std::unique_ptr<State>> parts_;
   bool is_part_ = false;
-  const State* classes_ = nullptr;           // In the part of a response.
-  const wasserstein::Game* game_ = nullptr;  // The solver, with the Wasserstein objective.
+  const State* classes_ = nullptr;  // In the part of a response.
+  wasserstein::Witness witness_;
 };
 
 FitSession::FitSession(const Specification& specification, const FitOptions& options,
-                       const std::vector<Description>& sites, Sites kind)
+                       const std::vector<Description>& sites, Sites kind,
+                       const std::optional<Schema>& schema)
     : state_(std::make_unique<State>(with_random_term_as_options(specification), options, sites,
-                                     kind)) {}
+                                     kind, schema)) {}
 FitSession::FitSession(std::unique_ptr<State> state) : state_(std::move(state)) {}
 FitSession::FitSession(FitSession&& other) noexcept = default;
 FitSession& FitSession::operator=(FitSession&& other) noexcept = default;
@@ -610,7 +615,7 @@ FitSession::~FitSession() = default;
 const Schema& FitSession::schema() const { return state_->schema; }
 bool FitSession::learning() const { return state_->stage == State::Stage::kLearning; }
 bool FitSession::done() const { return state_->stage == State::Stage::kDone; }
-const Request& FitSession::request() const { return state_->request; }
+const Request& FitSession::request() const { return state_->asked(); }
 const Model& FitSession::model() const { return state_->model; }
 
 const std::vector<Model>& FitSession::each_k() const { return state_->choice->models(); }
@@ -639,7 +644,10 @@ FitSession FitSession::variant(const Specification& specification, const FitOpti
   return FitSession(std::make_unique<State>(*state_, specification, options, std::move(known)));
 }
 
-const std::shared_ptr<const AgreedTerms>& FitSession::terms() const { return state_->agreed; }
+const std::shared_ptr<const AgreedTerms>& FitSession::terms() const {
+  return state_->stage == State::Stage::kDescending ? state_->game->terms() : state_->agreed;
+}
+void FitSession::descend(wasserstein::Witness witness) { state_->descend(std::move(witness)); }
 void FitSession::pause_when_solved() { state_->pauses = true; }
 bool FitSession::solved() const { return state_->stage == State::Stage::kSolved; }
 std::shared_ptr<const Problem> FitSession::problem() const { return state_->problem; }
@@ -666,7 +674,9 @@ void FitSession::accept(std::span<const double> sums) {
 Progress FitSession::progress() const {
   Progress progress{state_->stage < State::Stage::kSolving ? "set-up" : "inference",
                     state_->model.communication.rounds + 1, request().queries.size(), std::nullopt};
-  if (state_->stage == State::Stage::kSolving) {
+  if (state_->stage == State::Stage::kDescending) {
+    progress.stage = "finish";
+  } else if (state_->stage == State::Stage::kSolving) {
     for (const auto& solver : state_->range->solvers()) {
       solver->report(progress);
     }

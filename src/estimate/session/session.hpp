@@ -17,6 +17,7 @@
 #include "engine/sites/agreed_terms.hpp"
 #include "engine/sites/request.hpp"
 #include "estimate/search/range.hpp"
+#include "estimate/wasserstein/witness.hpp"
 #include "model/terms.hpp"
 #include "wmlr/fit.hpp"
 
@@ -26,11 +27,19 @@ namespace wmlr {
 // masks that is judged on the totals.
 enum class Sites : std::uint8_t { kOwn, kRemote, kMasked };
 
+// A request, and the design that it is about.
+struct Question {
+  std::shared_ptr<const AgreedTerms> terms;
+  Request request;
+};
+
 class FitSession {
  public:
   // Throws InputError if the options are bad, the sites cannot agree or the rows are too few.
+  // With the `schema` of an earlier fit, the terms are those of that fit.
   FitSession(const Specification& specification, const FitOptions& options,
-             const std::vector<Description>& sites, Sites kind = Sites::kOwn);
+             const std::vector<Description>& sites, Sites kind = Sites::kOwn,
+             const std::optional<Schema>& schema = {});
   FitSession(FitSession&& other) noexcept;
   FitSession& operator=(FitSession&& other) noexcept;
   ~FitSession();
@@ -81,6 +90,10 @@ class FitSession {
   // The model records how its shape was chosen, and the rounds of all the sessions. It has at most
   // `largest_k` components.
   void assess(std::optional<ShapeChoice> shape, Communication so_far, std::size_t largest_k);
+
+  // With the Wasserstein objective, it always stops at the likelihood's maximum. This moves it on
+  // to the model that is nearest to the data.
+  void descend(wasserstein::Witness witness);
 
   // Once done: a request whose one query holds the model, or that of another k in each_k(), for a
   // site to classify its own rows.

@@ -258,6 +258,10 @@ std::vector<NamedOption> added_options(const Specification& written, const Speci
   return added;
 }
 
+bool have_one_link(const Specification& a, const Specification& b) {
+  return family_named(a.family).traits.link == family_named(b.family).traits.link;
+}
+
 bool needs_equal_shape(const Specification& written, const Specification& shape) {
   return shape.sigma_formula != written.sigma_formula ||
          (shape.family != written.family && !family_named(shape.family).traits.shapes.empty());

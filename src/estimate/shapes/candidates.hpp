@@ -71,6 +71,9 @@ class Candidates {
 // The options that turn the model as written into this shape.
 std::vector<NamedOption> added_options(const Specification& written, const Specification& shape);
 
+// Whether their coefficients are in the same units.
+bool have_one_link(const Specification& a, const Specification& b);
+
 // Whether the shape adds parameters that Constraints::equal_shape must tie across the classes.
 bool needs_equal_shape(const Specification& written, const Specification& shape);
 

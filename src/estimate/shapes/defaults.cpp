@@ -27,10 +27,10 @@ const char* option_against_shapes(const Specification& specification, const FitO
 
 }  // namespace
 
-FitOptions with_default_choices(const Specification& specification, FitOptions options,
-                                Sites /*kind*/) {
+FitOptions with_default_choices(const Specification& specification, FitOptions options) {
   options.class_order = options.class_order ? options.class_order : options.start;
-  if (options.k == kChooseK && options.shape != Shape::kAuto) {
+  if (options.k == kChooseK && !options.k_max &&
+      option_of_one_model(specification, options) != nullptr) {
     const std::optional<Model>& given = options.class_order ? options.class_order : options.anchor;
     options.k = given ? given->criteria.k : 2;
   }
@@ -49,7 +49,9 @@ FitOptions with_default_choices(const Specification& specification, FitOptions o
         "[[--shape auto]] has the score choose among several models, so it excludes [[{}]]",
         obstacle));
   }
-  options.shape = options.shape.value_or(Shape::kPlain);
+  const bool chooses_k = options.k == kChooseK || options.k_max > options.k;
+  options.shape =
+      options.shape.value_or(chooses_k && obstacle == nullptr ? Shape::kAuto : Shape::kPlain);
   return options;
 }
 

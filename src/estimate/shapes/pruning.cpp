@@ -75,9 +75,9 @@ Matrix coordinates_of(const Problem& problem, const Basis& basis, std::size_t or
 }  // namespace
 
 Specification pruned(const Candidates& candidates, const Candidate& probe, const Problem& problem,
-                     const Parameters& theta) {
+                     const Parameters& theta, double prices) {
   const double rows = problem.totals.weight / problem.evidence_weight;
-  const double price = std::log(problem.totals.units / problem.evidence_weight);
+  const double price = prices * std::log(problem.totals.units / problem.evidence_weight);
   const Dimensions& dimensions = problem.dimensions;
   if (probe.probe == Candidate::Probe::kNoise) {
     std::vector<std::size_t> runs;

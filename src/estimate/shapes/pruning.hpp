@@ -6,11 +6,17 @@
 // fitted and scored as any other.
 #pragma once
 
+#include <array>
+
 #include "estimate/shapes/candidates.hpp"
 
 namespace wmlr::shapes {
 
+// As multiples of the score's price. The information is only roughly the same for every term, and
+// uneven noise makes the finer ones look better than they are. So a stricter choice is tried too.
+inline constexpr std::array kPruningPrices{1.0, 4.0};
+
 Specification pruned(const Candidates& candidates, const Candidate& probe, const Problem& problem,
-                     const Parameters& theta);
+                     const Parameters& theta, double prices);
 
 }  // namespace wmlr::shapes

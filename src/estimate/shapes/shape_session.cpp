@@ -14,29 +14,27 @@ namespace {
 using shapes::Candidate;
 using shapes::Standing;
 
-// Three lines can fit far better than one where two do not, so an open range looks two ahead.
-constexpr std::size_t kLookAhead = 2;
-
-// A trial has these starts beside the known fit, and stops early.
-constexpr std::size_t kTrialStarts = 3;
-constexpr std::size_t kTrialIterations = 60;
+// A trial starts from a known fit, and stops early. Under another link, or with a new curve or new
+// slopes of σ, the best classes may be quite other ones. Such a trial has so many starts.
+constexpr std::size_t kTrialStarts = 4;
+constexpr std::size_t kTrialIterations = 40;
 constexpr double kTrialTolerance = 1e-3;
 
 // Each shape in a round has a design at the sites. Together they have at most so many cells.
 constexpr std::size_t kMostCellsInRound = std::size_t{1} << 25U;
 
-FitOptions first_options(FitOptions options) {
+FitOptions first_options(FitOptions options, const shapes::Scope& scope) {
   if (options.k == kChooseK) {
-    options.k = 1;
-    options.k_max = options.k_max.value_or(1 + kLookAhead);
+    options.k = scope.least_k;
+    options.k_max = options.k_max.value_or(std::min(options.k + scope.look_ahead, scope.most_k));
   }
   return options;
 }
 
-FitOptions trial_options(FitOptions options, std::size_t k) {
+FitOptions trial_options(FitOptions options, std::size_t k, bool near_known_fit) {
   options.k = k;
   options.k_max.reset();
-  options.starts = k == 1 ? 1 : kTrialStarts;
+  options.starts = k == 1 || near_known_fit ? 1 : kTrialStarts;
   options.max_iterations = kTrialIterations;
   options.tolerance = kTrialTolerance;
   options.min_class_size = 0;
@@ -47,13 +45,15 @@ FitOptions trial_options(FitOptions options, std::size_t k) {
 }  // namespace
 
 ShapeSession::ShapeSession(const Specification& specification, const FitOptions& options,
-                           const std::vector<Description>& sites, Sites kind)
+                           const std::vector<Description>& sites, Sites kind, shapes::Scope scope)
     : written_(with_random_term_as_options(specification)),
-      options_(shapes::with_default_choices(written_, options, kind)),
+      options_(shapes::with_default_choices(written_, options)),
+      scope_(std::move(scope)),
       open_range_(options_.k == kChooseK && !options_.k_max),
       remote_(kind != Sites::kOwn) {
-  options_ = first_options(options_);
-  Run& first = runs_.emplace_back(Run{{written_}, {}, {written_, options_, sites, kind}});
+  options_ = first_options(options_, scope_);
+  Run& first =
+      runs_.emplace_back(Run{{written_}, {}, {written_, options_, sites, kind, scope_.schema}});
   communication_ = first.fit.model().communication;
   if (open_range_ || options_.shape == Shape::kAuto) {
     first.fit.pause_when_solved();
@@ -62,7 +62,7 @@ ShapeSession::ShapeSession(const Specification& specification, const FitOptions&
   }
 }
 
-std::vector<ShapeSession::Question> ShapeSession::questions() const {
+std::vector<Question> ShapeSession::questions() const {
   if (heaps_ && !heaps_->done()) {
     const FitSession& first = runs_.front().fit;
     Request request = first.request();
@@ -178,9 +178,13 @@ void ShapeSession::record(const Run& run) {
   note_refusals(run);
   for (const Solution& solution : run.fit.solutions()) {
     if (run.candidate.probe != Candidate::Probe::kNone) {
-      const Specification pruned =
-          shapes::pruned(*candidates_, run.candidate, *run.fit.problem(), solution.theta);
-      plan({candidates_->wider_probe(run.candidate, pruned).value_or(Candidate{pruned}), *run.k});
+      const Standing probe(run.candidate.shape, run.fit.problem(), solution);
+      for (const double price : shapes::kPruningPrices) {
+        const Specification pruned =
+            shapes::pruned(*candidates_, run.candidate, *probe.problem, probe.theta, price);
+        const std::optional<Candidate> wider = candidates_->wider_probe(run.candidate, pruned);
+        plan({wider.value_or(Candidate{pruned}), *run.k, probe});
+      }
     } else if (!run.k || !solution.gave_up) {
       standings_->record({run.candidate.shape, run.fit.problem(), solution});
     }
@@ -197,9 +201,7 @@ void ShapeSession::take_next_step() {
     standings_.emplace(first.candidate.shape, options_.min_class_size);
     return;
   }
-  const std::vector<Solution> solutions = plain->fit.solutions();
-  const Solution& best = *std::ranges::min_element(solutions, {}, &Solution::score);
-  if (widen(*plain, to_size(plain->fit.problem()->components(best.theta))) || plan_trials()) {
+  if (plan_trials() || widen(*plain, standings_->promising_plain_k())) {
     return;
   }
   const Standing chosen = standings_->chosen();
@@ -212,11 +214,16 @@ void ShapeSession::take_next_step() {
 }
 
 bool ShapeSession::widen(Run& search, std::size_t best_k) const {
-  return open_range_ && search.fit.search_up_to(best_k + kLookAhead);
+  return open_range_ && search.fit.search_up_to(last_k(search.candidate.shape, best_k));
+}
+
+std::size_t ShapeSession::last_k(const Specification& shape, std::size_t best_k) const {
+  const std::size_t ahead = shape == standings_->plain() ? scope_.look_ahead : 1;
+  return std::min({best_k + ahead, scope_.most_k, kMaxComponents - 1});
 }
 
 bool ShapeSession::plan_trials() {
-  const std::size_t last = open_range_ ? kMaxComponents : options_.k_max.value_or(options_.k);
+  const std::size_t last = open_range_ ? scope_.most_k : options_.k_max.value_or(options_.k);
   for (std::size_t k = options_.k; candidates_ && k <= std::min(last, standings_->leader().k + 1);
        ++k) {
     if (const Standing* before = standings_->best(k - 1);
@@ -239,7 +246,7 @@ bool ShapeSession::plan(Trial trial) {
   const bool known = trial.candidate.probe == Candidate::Probe::kNone &&
                      (standings_->find(trial.candidate.shape, trial.k) != nullptr ||
                       std::ranges::count(searched_, trial.candidate.shape) > 0);
-  if (known || std::ranges::count(planned_, trial) > 0) {
+  if (known || !scope_.admits(trial.candidate.shape) || std::ranges::count(planned_, trial) > 0) {
     return false;
   }
   planned_.push_back(trial);
@@ -256,12 +263,14 @@ void ShapeSession::start_trials() {
     return cells;
   };
   for (; !waiting_.empty() && cells_in_round() < kMostCellsInRound; waiting_.pop_front()) {
-    const auto& [candidate, k] = waiting_.front();
-    std::vector<Standing> known;
-    if (const Standing* best = standings_->best(k)) {
-      known.push_back(*best);
-    }
-    start(candidate, k, trial_options(options_, k), std::move(known));
+    const auto& [candidate, k, origin] = waiting_.front();
+    const Standing* known = origin ? &*origin : standings_->best(k);
+    const Standing* before = standings_->best(k - 1);
+    const bool near = origin || (known != nullptr && candidate.probe == Candidate::Probe::kNone &&
+                                 shapes::have_one_link(known->shape, candidate.shape) &&
+                                 (before == nullptr || before->shape != candidate.shape));
+    start(candidate, k, trial_options(options_, k, near),
+          known == nullptr ? std::vector<Standing>() : std::vector{*known});
   }
 }
 
@@ -274,7 +283,7 @@ void ShapeSession::start_search(const Specification& shape) {
   }
   FitOptions options = options_;
   if (open_range_ && !known.empty()) {
-    options.k_max = std::min(standings_->chosen().k + kLookAhead, kMaxComponents - 1);
+    options.k_max = last_k(shape, standings_->chosen().k);
   }
   searched_.push_back(shape);
   if (!start({shape}, std::nullopt, options, std::move(known))) {
@@ -324,7 +333,7 @@ Progress ShapeSession::progress() const {
                        : busy != runs_.end() ? *busy
                                              : runs_.front())
                           .fit.progress();
-  progress.round = communication_.rounds + 1;
+  progress.round = std::max(progress.round, communication_.rounds + 1);
   if (chosen_ == nullptr && runs_.size() > 1) {
     progress.stage = "search";
   }

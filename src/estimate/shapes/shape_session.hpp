@@ -1,16 +1,16 @@
 // A fit that may choose k, and with it the shape that the classes share. Each shape is fitted by a
 // FitSession of its own, and several share a round.
 //
-//   1. The model as written is searched over the range of k. An open range grows until two further
-//      classes have not helped.
+//   1. The model as written is searched over the range of k. An open range begins as 1 to 3.
 //   2. From the smallest k up, each tries the best shape of the k before, and then changes one part
 //      of its best shape at a time, for as long as that lowers the score. These trials start from a
 //      known fit, and are brief. The sweep ends one k beyond the leader.
-//   3. The shape that is chosen gets the full search. If that changes the leader, the sweep goes
-//   on.
+//   3. An open range grows while further plain classes may win, and the sweep goes on.
+//   4. The shape that is chosen gets the full search. That too may change the leader.
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <optional>
 #include <span>
@@ -24,17 +24,25 @@
 
 namespace wmlr {
 
+namespace shapes {
+
+// A narrower search than the user's, for a fit that serves another model.
+struct Scope {
+  std::size_t least_k = 1;  // These three are of an open range.
+  std::size_t most_k = kMaxComponents;
+  std::size_t look_ahead = 2;  // Three lines can fit far better than one where two do not.
+  std::function<bool(const Specification&)> admits = [](const Specification&) { return true; };
+  std::optional<Schema> schema = {};
+};
+
+}  // namespace shapes
+
 class ShapeSession {
  public:
-  // A request, and the design that it is about.
-  struct Question {
-    std::shared_ptr<const AgreedTerms> terms;
-    Request request;
-  };
-
   // Throws what a FitSession does.
   ShapeSession(const Specification& specification, const FitOptions& options,
-               const std::vector<Description>& sites, Sites kind = Sites::kOwn);
+               const std::vector<Description>& sites, Sites kind = Sites::kOwn,
+               shapes::Scope scope = {});
 
   bool done() const { return chosen_ != nullptr && chosen_->fit.done(); }
   bool may_vary() const { return options_.shape == Shape::kAuto && chosen_ == nullptr; }
@@ -61,8 +69,12 @@ class ShapeSession {
   struct Trial {
     shapes::Candidate candidate;
     std::size_t k;
+    std::optional<shapes::Standing> origin =
+        {};  // The fit to start from, if not the best of this k.
 
-    bool operator==(const Trial&) const = default;
+    bool operator==(const Trial& other) const {
+      return k == other.k && candidate == other.candidate;
+    }
   };
 
   bool give(Run& run, std::span<const double> sums);  // False if the run has ended.
@@ -72,6 +84,7 @@ class ShapeSession {
   bool settle_plain_model();
   void take_next_step();
   bool widen(Run& search, std::size_t best_k) const;
+  std::size_t last_k(const Specification& shape, std::size_t best_k) const;
   bool plan_trials();
   bool plan(Trial trial);
   void start_trials();
@@ -83,6 +96,7 @@ class ShapeSession {
 
   Specification written_;
   FitOptions options_;
+  shapes::Scope scope_;
   bool open_range_;
   bool remote_;  // The sites are other organisations', and may withhold sums.
 

@@ -14,6 +14,9 @@ namespace {
 
 constexpr double kLeastGain = 0.06;
 
+// All further plain classes are taken to gain at most so many times what the last two did.
+constexpr double kHopedGains = 2;
+
 // In the score. A lead of 6 in BIC is what Kass and Raftery (1995) call strong evidence.
 constexpr double kLeadForAnOption = 6;
 constexpr double kLeadForOtherUnits = kDecisiveBic;
@@ -109,11 +112,28 @@ const Standing& Standings::leader() const {
   return *leader;
 }
 
+std::size_t Standings::promising_plain_k() const {
+  const Standing* best_plain = nullptr;
+  for (const Standing& other : all_) {
+    if (other.shape == plain_ && (best_plain == nullptr || other.score < best_plain->score)) {
+      best_plain = &other;
+    }
+  }
+  const Standing& first = leader();
+  if (best_plain == nullptr) {
+    return first.k;
+  }
+  const Standing* earlier = best_plain->k > 2 ? find(plain_, best_plain->k - 2) : nullptr;
+  const bool may_overtake =
+      earlier == nullptr ||
+      best_plain->score - kHopedGains * (earlier->score - best_plain->score) < first.score;
+  return may_overtake ? std::max(first.k, best_plain->k) : first.k;
+}
+
 const Standing& Standings::chosen() const {
   const Standing& first = leader();
   const auto burdened = [this](const Standing& of) {
-    const bool other_units =
-        family_named(of.shape.family).traits.link != family_named(plain_.family).traits.link;
+    const bool other_units = !have_one_link(of.shape, plain_);
     return of.score + (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) +
            kLeadForAnOption * static_cast<double>(added_options(plain_, of.shape).size());
   };

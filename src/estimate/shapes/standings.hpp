@@ -49,6 +49,10 @@ class Standings {
   const Standing& leader() const;
   const Standing& chosen() const;
 
+  // The k around which the plain model deserves a search: the leader's, or its own best while its
+  // further classes gain fast enough to overtake the leader.
+  std::size_t promising_plain_k() const;
+
   // Whether these further classes have the lower score, but gain too little to count.
   bool gains_too_little(const Standing& more, const Standing& fewer) const;
 

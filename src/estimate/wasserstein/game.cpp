@@ -1,7 +1,5 @@
 #include "estimate/wasserstein/game.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -26,6 +24,9 @@ constexpr double kBeyondChance = 3;  // Chance gives this multiple of its mean g
 constexpr double kStartPrecision = 1e-3;
 constexpr double kModelPrecision = 1e-5;
 constexpr double kSameMinimum = 0.02;
+
+// Under this W₂², the witness is the likelihood's maximum itself.
+constexpr double kSameAsWitness = 1e-6;
 
 // The rows whose x a stage reads. On m of them, W₂² ends about terms/m above its least.
 struct SampleSize {
@@ -74,12 +75,18 @@ bool is_beyond_chance(const Descent& descent) {
 
 }  // namespace
 
-Game::Game(const Problem& problem, std::unique_ptr<Problem> unconstrained,
-           std::size_t largest_witness, MakeSearch make_search)
-    : unconstrained_(std::move(unconstrained)),
-      model_(problem),
-      witness_(*unconstrained_),
-      search_(problem, *unconstrained_, largest_witness, std::move(make_search)) {}
+Game::Game(const Problem& problem, Solution start, Witness witness, Goal goal)
+    : first_witness_(std::move(witness)),
+      goal_(goal),
+      model_(problem, *first_witness_.problem),
+      witness_(*first_witness_.problem, *first_witness_.problem),
+      request_(first_witness_.request),
+      models_{std::move(start)},
+      witnesses_{witness_.map.constrained(first_witness_.theta)} {
+  models_[0].theta = model_.map.constrained(models_[0].theta);
+  goal == Goal::kNearestModel ? begin_starts() : begin_critic();
+  ask();
+}
 
 double Game::fraction() const {
   if (stage_ == Stage::kStarts || stage_ == Stage::kModel) {
@@ -112,21 +119,18 @@ bool Game::at_minimum(const Descent& descent) const {
   return descent.value() <= 0 || descent.settled(least_gain(model_.problem, descent, precision));
 }
 
-void Game::add_queries(std::vector<Query>& queries) {
-  if (stage_ == Stage::kWitness) {
-    return search_.add_queries(queries);
-  }
-  asked_.clear();
-  const auto ask = [this](const Parameters& model, const Parameters& witness,
-                          TransportDetail detail) {
-    asked_.push_back(
+void Game::ask() {
+  request_.queries.clear();
+  const auto ask_of = [this](const Parameters& model, const Parameters& witness,
+                             TransportDetail detail) {
+    request_.queries.push_back(
         transport_query(stage_ <= Stage::kModel ? QueryKind::kTransport : QueryKind::kDual,
                         {model_, model}, {witness_, witness}, fraction(), detail,
                         stage_ == Stage::kCritic ? Mover::kWitness : Mover::kModel));
   };
   const auto ask_every_witness = [&](const Parameters& model, TransportDetail detail) {
     for (const Parameters& witness : witnesses_) {
-      ask(model, witness, detail);
+      ask_of(model, witness, detail);
     }
   };
   for (std::size_t index = 0; stage_ == Stage::kVerdict && index < models_.size(); ++index) {
@@ -135,20 +139,19 @@ void Game::add_queries(std::vector<Query>& queries) {
   for (std::size_t index = 0; index < descents_.size(); ++index) {
     const Descent& descent = descents_[index];
     if (going(descent) && stage_ == Stage::kCritic) {
-      ask(models_.rbegin()[to_index(index)].theta, descent.trial(), descent.detail());
+      ask_of(models_.rbegin()[to_index(index)].theta, descent.trial(), descent.detail());
     } else if (going(descent)) {
       ask_every_witness(descent.trial(), descent.detail());
     }
   }
-  queries.insert(queries.end(), asked_.begin(), asked_.end());
 }
 
 // Every critic bounds a model's distance from below, so the highest speaks for it. The queries of
 // a round have one layout.
 Reading Game::read_highest(std::span<const double>& sums) const {
-  Reading highest = model_.read(asked_[0], sums);
+  Reading highest = model_.read(request_.queries[0], sums);
   for (std::size_t index = 1; index < witnesses_.size(); ++index) {
-    Reading reading = model_.read(asked_[0], sums);
+    Reading reading = model_.read(request_.queries[0], sums);
     if (std::isnan(reading.value) || reading.value > highest.value) {
       highest = std::move(reading);
     }
@@ -156,14 +159,14 @@ Reading Game::read_highest(std::span<const double>& sums) const {
   return highest;
 }
 
-void Game::accept(std::span<const double>& sums) {
-  if (stage_ == Stage::kWitness) {
-    search_.accept(sums);
-    return search_.done() ? begin_starts() : void();
+void Game::accept(std::span<const double> sums) {
+  stage_ == Stage::kVerdict ? judge(sums) : take_readings(sums);
+  if (!done()) {
+    ask();
   }
-  if (stage_ == Stage::kVerdict) {
-    return judge(sums);
-  }
+}
+
+void Game::take_readings(std::span<const double> sums) {
   std::vector<Descent*> moving;
   for (Descent& descent : descents_) {
     if (going(descent)) {
@@ -172,7 +175,7 @@ void Game::accept(std::span<const double>& sums) {
   }
   const bool climbs = stage_ == Stage::kCritic;
   for (Descent* descent : moving) {
-    Reading reading = climbs ? witness_.read(asked_[0], sums) : read_highest(sums);
+    Reading reading = climbs ? witness_.read(request_.queries[0], sums) : read_highest(sums);
     reading.value *= climbs ? -1 : 1;
     descent->accept(reading);
   }
@@ -196,30 +199,16 @@ void Game::begin(Stage stage, const Parameters& start) {
 void Game::begin_starts() {
   const Problem& problem = model_.problem;
   const FitOptions& options = problem.options;
-  const std::optional<Solution> likelihood_fit = search_.likelihood_fit();
-  const std::optional<Solution> witness = search_.witness();
-  if (!likelihood_fit || !witness) {
-    throw FitError(
-        search_.refused()
-            ? kRefusedBySite
-            : fmt::format(
-                  "no fit exists: [[--objective wasserstein]] needs mixtures of {} and of {} "
-                  "components, and every start of one of them lost a component; try a smaller k",
-                  options.k, options.k + 1));
-  }
-  if (problem.shapes > 0 &&
-      witness->theta.row(problem.shape_row()).minCoeff() < std::log(kLeastDegrees)) {
+  const Problem& richer = witness_.problem;
+  if (richer.family_shapes() > 0 &&
+      first_witness_.theta.row(richer.shape_row()).minCoeff() < std::log(kLeastDegrees)) {
     result_.warnings.push_back(
         {"infinite-distance",
          {.values = {{"df", kLeastDegrees}}, .remedy = {{"objective", "likelihood"}}}});
   }
-  if (search_.cut_short()) {
-    result_.warnings.push_back({"critic-cut-short", {.values = {{"k", witness->theta.cols()}}}});
+  if (first_witness_.cut_short) {
+    result_.warnings.push_back({"critic-cut-short", {.values = {{"k", witnesses_[0].cols()}}}});
   }
-  models_ = {*likelihood_fit};
-  models_[0].theta = model_.map.constrained(likelihood_fit->theta);
-  witnesses_ = {witness_.map.constrained(witness->theta)};
-
   begin(Stage::kStarts, options.start ? problem.from_model(*options.start) : models_[0].theta);
   const std::size_t merges = options.starts.value_or(options.start ? 1 : 1 + kMergedStarts) - 1;
   for (const Parameters& start : merged_starts(problem, {witness_, witnesses_[0]}, merges)) {
@@ -229,6 +218,9 @@ void Game::begin_starts() {
 
 void Game::after_starts() {
   const Descent& best = lowest(descents_);
+  if (!model_.problem.options.start && descents_[0].value() < kSameAsWitness) {
+    return begin_critic();
+  }
   result_.search.starts = descents_.size();
   for (const Descent& descent : descents_) {
     result_.search.reached += descent.value() <= (1 + kSameMinimum) * best.value() ? 1 : 0;
@@ -245,15 +237,28 @@ void Game::after_model() {
   }
   Solution& model = models_.emplace_back();
   model.theta = descent.theta();
+  // W₂² is the squared gap of the means, plus a part that one class's line does not change. So the
+  // nearest single line is that of least squares, which is 0 in these coordinates. A witness's
+  // shape is only approximate, and would tilt it.
+  if (model.theta.cols() == 1 && witness_.problem.height() > model_.problem.height()) {
+    model.theta.topRows(model_.problem.terms()).setZero();
+  }
   model.converged = at_minimum(descent);
   model.termination =
       model.converged ? Message("distance-settled", {})
                       : Message("iteration-limit", {.values = {{"iterations", descent.rounds()}}});
+  begin_critic();
+}
+
+void Game::begin_critic() {
   descents_.assign(models_.size() - duals_.size(), Descent(witness_, witnesses_[0]));
   stage_ = Stage::kCritic;
 }
 
 void Game::after_critic() {
+  for (auto climb = descents_.rbegin(); climb != descents_.rend(); ++climb) {
+    by_chance_.push_back(climb->gain_by_chance() * fraction());
+  }
   for (const Descent& climb : descents_) {
     if (is_beyond_chance(climb)) {
       witnesses_.push_back(climb.theta());
@@ -265,17 +270,19 @@ void Game::after_critic() {
 
 // A climbed witness is a good critic but no longer a law of the data, so the model answers it on
 // the dual, and does not move towards it. Of equal distances, the later model's wins.
-void Game::judge(std::span<const double>& sums) {
+void Game::judge(std::span<const double> sums) {
   duals_.clear();
   nearest_ = 0;
   for (std::size_t index = 0; index < models_.size(); ++index) {
-    const Reading& dual = duals_.emplace_back(read_highest(sums));
+    Reading& dual = duals_.emplace_back(read_highest(sums));
+    dual.value -= by_chance_[index];
     if (!std::isfinite(dual.value + dual.std_error)) {
       throw FitError(kRefusedBySite);
     }
     nearest_ = dual.value <= std::max(duals_[nearest_].value, 0.0) ? index : nearest_;
   }
-  if (models_.size() == kMostModels || duals_[nearest_].value <= 0) {
+  if (goal_ == Goal::kDistanceOfStart || models_.size() == kMostModels ||
+      duals_[nearest_].value <= 0) {
     return finish();
   }
   begin(Stage::kAnswer, models_[nearest_].theta);
@@ -298,19 +305,15 @@ void Game::finish() {
   result_.converged = chosen.converged;
   result_.termination = chosen.termination;
 
-  const auto root = [&](double square) { return problem.scale * std::sqrt(std::max(square, 0.0)); };
+  // At worst a group's rows are as one. The critic may be weak, so the interval has no upper end.
+  const double unit = witness_.problem.scale * witness_.problem.scale;
+  const auto root = [](double square) { return std::sqrt(std::max(square, 0.0)); };
+  std_error_ = unit * least.std_error * std::sqrt(problem.totals.weight / problem.totals.units);
   const double margin =
-      least.std_error * normal_family().quantile(Tail::kUpper, (1 - problem.options.level) / 2, {});
-  distance_ = {root(least.value), root(least.value - margin), root(least.value + margin),
-               root(duals_[0].value), to_size(witnesses_[0].cols())};
+      std_error_ * normal_family().quantile(Tail::kUpper, 1 - problem.options.level, {});
+  distance_ = {root(unit * least.value), root(unit * least.value - margin), NAN,
+               root(unit * duals_[0].value), to_size(witnesses_[0].cols())};
   stage_ = Stage::kDone;
 }
-
-void Game::report(Progress& progress) const {
-  search_.report(progress);
-  progress.stage = stage_ <= Stage::kStarts ? "search" : "finish";
-}
-
-std::optional<Solution> Game::solution() const { return result_; }
 
 }  // namespace wmlr::wasserstein

@@ -9,25 +9,34 @@
 namespace wmlr::wasserstein {
 namespace {
 
-// shares(i, j) of the witness's class i goes to the model's class j.
-Parameters merged(const Problem& problem, const Position& witness, const Matrix& shares) {
+// The witness's classes as the model can have them: without bends or slopes of log σ.
+Parameters projected(const Problem& problem, const Position& witness) {
   const Problem& source = witness.player.problem;
-  const Index width = problem.basis.in_columns.rows();
-  Parameters classes = witness.theta;
+  const Matrix& to = problem.basis.in_columns;
+  const Matrix& from = source.basis.in_columns;
   const Matrix rotation =
-      Matrix(problem.basis.in_columns.transpose()) *
-      Matrix(Matrix(problem.moments.topLeftCorner(width, width)) * source.basis.in_columns);
-  classes.topRows(problem.terms()) = rotation * Matrix(witness.theta.topRows(source.terms()));
+      Matrix(to.transpose()) *
+      Matrix(Matrix(source.moments.topLeftCorner(to.rows(), from.rows())) * from);
+  const double unit = source.scale / problem.scale;
+  Parameters classes(problem.height(), witness.theta.cols());
+  classes << unit * rotation * Matrix(witness.theta.topRows(source.terms())),
+      witness.theta.middleRows(source.own_row(), problem.own_rows()),
+      witness.theta.bottomRows(source.class_terms());
+  classes.row(problem.sigma_row()).array() += std::log(unit);
+  return classes;
+}
 
+// shares(i, j) of the witness's class i goes to the model's class j.
+Parameters merged(const Problem& problem, const Parameters& classes, const Matrix& shares) {
   Parameters theta(classes.rows(), shares.cols());
   for (Index j = 0; j < theta.cols(); ++j) {
-    const Vector mass = shares.col(j).cwiseProduct(source.priors(classes).transpose());
+    const Vector mass = shares.col(j).cwiseProduct(problem.priors(classes).transpose());
     const Vector part = mass / mass.sum();
     theta.col(j) = classes * part;
     const RowVector apart =
         (classes.colwise() - theta.col(j)).topRows(problem.terms()).colwise().squaredNorm();
     theta(problem.sigma_row(), j) =
-        std::log((apart + source.sigmas(classes).cwiseAbs2()).dot(part)) / 2;
+        std::log((apart + problem.sigmas(classes).cwiseAbs2()).dot(part)) / 2;
     theta(problem.class_row(), j) = std::log(mass.sum());
   }
   return theta;
@@ -49,7 +58,8 @@ std::vector<Index> random_owners(Index classes, Index k, Random& random) {
 std::vector<Parameters> merged_starts(const Problem& problem, const Position& witness,
                                       std::size_t count) {
   constexpr std::size_t kDrawsPerStart = 10;
-  const Index classes = witness.theta.cols();
+  const Parameters lines = projected(problem, witness);
+  const Index classes = lines.cols();
   const Index k = to_index(problem.options.k);
   Random random(problem.options.seed);
   std::set<std::vector<Index>> deals;
@@ -63,12 +73,12 @@ std::vector<Parameters> merged_starts(const Problem& problem, const Position& wi
     for (Index i = 0; i < classes; ++i) {
       shares(i, owners[to_size(i)]) = 1;
     }
-    starts.push_back(merged(problem, witness, shares));
+    starts.push_back(merged(problem, lines, shares));
   }
   while (k > 1 && starts.size() < count) {
     std::generate_n(shares.data(), shares.size(), [&] { return std::exp(2 * random.normal()); });
     shares.array().colwise() /= Vector(shares.rowwise().sum()).array();
-    starts.push_back(merged(problem, witness, shares));
+    starts.push_back(merged(problem, lines, shares));
   }
   std::erase_if(starts, [](const Parameters& theta) { return !theta.allFinite(); });
   return starts;

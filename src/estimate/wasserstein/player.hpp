@@ -1,4 +1,5 @@
-// The model or the witness, as the passes of transport see it. Lengths are in units of r.
+// The model or the witness, as the passes of transport see it. Both are put to the rows in the
+// witness's design, and lengths are in the units of its r.
 #pragma once
 
 #include <span>
@@ -23,19 +24,23 @@ struct Reading {
 
 class Player {
  public:
-  // The problem must outlive the player.
-  explicit Player(const Problem& of);
+  // The problems must outlive the player.
+  Player(const Problem& of, const Problem& of_witness);
 
   // Takes the query's sums off the front. This must be the player in which it differentiates.
   Reading read(const Query& query, std::span<const double>& sums) const;
 
+  // Its own query, with zeros for the columns and slopes that only the witness has.
+  Query query(QueryKind kind, const Parameters& theta) const;
+
   const Problem& problem;
+  const Problem& design;   // The witness's.
   const ParameterMap map;  // The problem's, with kLeastDegrees.
 
  private:
   Matrix from_local(const double* triangle, std::size_t local) const;
 
-  Matrix term_moments_;  // Of what multiplies each entry of a column of θ: x, 1 or c.
+  Matrix term_moments_;  // Of what multiplies each entry of a column of θ: x, 1, u or c.
 };
 
 struct Position {

@@ -11,8 +11,6 @@
 namespace wmlr::wasserstein {
 namespace {
 
-constexpr std::size_t kMostExtraComponents = 6;
-
 void exclude(bool given, std::string_view what, std::string_view reason) {
   if (given) {
     throw InputError(
@@ -61,23 +59,6 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
           "it gives no standard errors");
   options.covariance = Covariance::kNone;
   return options;
-}
-
-FitOptions witness_options(FitOptions options) {
-  options.constraints = {};
-  options.start.reset();
-  options.starts.reset();
-  return options;
-}
-
-std::size_t largest_witness(std::size_t k, std::size_t by_rows) {
-  if (by_rows <= k) {
-    throw InputError(
-        fmt::format("too few rows for [[--objective wasserstein]], whose critic needs a mixture of "
-                    "{} components",
-                    k + 1));
-  }
-  return std::min({by_rows, k + kMostExtraComponents, kMaxComponents - k});
 }
 
 }  // namespace wmlr::wasserstein

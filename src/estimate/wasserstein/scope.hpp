@@ -11,10 +11,4 @@ namespace wmlr::wasserstein {
 // Throws InputError, with the reason, on a model that the objective cannot fit.
 FitOptions within_scope(const Specification& specification, FitOptions options);
 
-// The witness has none of the model's constraints, and its own starts.
-FitOptions witness_options(FitOptions options);
-
-// Its largest k, where the rows would allow `by_rows`. Throws InputError if that is not above k.
-std::size_t largest_witness(std::size_t k, std::size_t by_rows);
-
 }  // namespace wmlr::wasserstein

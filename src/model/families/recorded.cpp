@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 namespace wmlr {
 namespace {
@@ -12,54 +13,84 @@ constexpr double kMostSummedLevels = 64;
 // Under this, a tail has lost its digits to underflow.
 constexpr double kLeastProbability = 1e-290;
 
-// The log probability of one row's interval, near a class's parameters.
-class NearbyDensity {
+// A row that is less likely than this to be in a class adds nothing to its sums.
+constexpr double kNegligiblePosterior = 1e-18;
+
+// The log probabilities of some rows' intervals, near a class's parameters. One change is applied
+// to all the rows before the next, since a family may prepare much for each value of its shapes.
+class NearbyDensities {
  public:
   // A change of η in units of σ, then of log σ, then of the link of each shape.
   using Change = std::array<double, 2 + kMostShapes>;
+  using PerRow = std::vector<double>;
 
-  NearbyDensity(const RecordedLaw& law, const ClassRows& rows, std::size_t row)
-      : law_(law),
-        y_(*rows.outcome(Outcome::kResponse, row)),
-        at_(law_at(law.family(), rows, row)) {}
-
-  double operator()(const Change& by = {}) const {
-    Conditional at{at_.eta + by[0] * at_.sigma, at_.sigma * std::exp(by[1])};
-    const std::vector<ShapeParameter>& shapes = law_.family().traits.shapes;
-    for (std::size_t s = 0; s < shapes.size(); ++s) {
-      at.shapes[s] = unlinked(shapes[s].link, linked(shapes[s].link, at_.shapes[s]) + by[2 + s]);
+  NearbyDensities(const RecordedLaw& law, const ClassRows& rows, const auto& is_wanted)
+      : law_(law) {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      if (is_wanted(row)) {
+        places.push_back(row);
+        responses_.push_back(*rows.outcome(Outcome::kResponse, row));
+        laws_.push_back(law_at(law.family(), rows, row));
+      }
     }
-    return law_.log_density(y_, at);
   }
 
-  double slope(std::size_t a) const {
+  PerRow values() const {
+    PerRow sums(places.size());
+    add({}, 1, sums);
+    return sums;
+  }
+
+  PerRow slopes(std::size_t a) const {
     constexpr double kStep = 1e-4;
-    Change by{};
-    by[a] = kStep;
-    const double above = (*this)(by);
-    by[a] = -kStep;
-    return (above - (*this)(by)) / (2 * kStep);
+    PerRow sums(places.size());
+    for (const double step : {kStep, -kStep}) {
+      Change by{};
+      by[a] = step;
+      add(by, 1 / (2 * step), sums);
+    }
+    return sums;
   }
 
-  // Minus the second derivative.
-  double curvature(std::size_t a, std::size_t b) const {
+  // Minus the second derivatives.
+  PerRow curvatures(std::size_t a, std::size_t b) const {
     constexpr double kStep = 3e-4;
-    double sum = 0;
+    PerRow sums(places.size());
     for (const double first : {kStep, -kStep}) {
       for (const double second : {kStep, -kStep}) {
         Change by{};
         by[a] += first;
         by[b] += second;
-        sum -= (*this)(by) / (4 * first * second);
+        add(by, -1 / (4 * first * second), sums);
       }
     }
-    return sum;
+    return sums;
   }
 
+  std::vector<std::size_t> places;
+
  private:
+  void add(const Change& by, double factor, PerRow& sums) const {
+    if (laws_.empty()) {
+      return;
+    }
+    auto moved = laws_[0].shapes;
+    const std::vector<ShapeParameter>& shapes = law_.family().traits.shapes;
+    for (std::size_t s = 0; s < shapes.size(); ++s) {
+      moved[s] = unlinked(shapes[s].link, linked(shapes[s].link, moved[s]) + by[2 + s]);
+    }
+    const double stretch = std::exp(by[1]);
+    for (std::size_t i = 0; i < laws_.size(); ++i) {
+      const Conditional& at = laws_[i];
+      Conditional near{at.eta + by[0] * at.sigma, at.sigma * stretch};
+      near.shapes = moved;
+      sums[i] += factor * law_.log_density(responses_[i], near);
+    }
+  }
+
   const RecordedLaw& law_;
-  double y_;
-  Conditional at_;
+  PerRow responses_;
+  std::vector<Conditional> laws_;
 };
 
 }  // namespace
@@ -157,10 +188,11 @@ double RecordedLaw::log_density(double y, const Conditional& at) const {
 void IntervalKernel::add_log_density(const ClassRows& rows, const double* base, double* out) const {
   std::copy_n(base, rows.count, scratch_);  // `out` may be `base`.
   law_.family().kernel().add_log_density(rows, base, out);
-  for (std::size_t row = 0; row < rows.count; ++row) {
-    if (is_interval(rows, row)) {
-      out[row] = scratch_[row] + NearbyDensity(law_, rows, row)();
-    }
+  const NearbyDensities intervals(law_, rows,
+                                  [&](std::size_t row) { return is_interval(rows, row); });
+  for (std::size_t i = 0; const double value : intervals.values()) {
+    const std::size_t row = intervals.places[i++];
+    out[row] = scratch_[row] + value;
   }
 }
 
@@ -173,36 +205,40 @@ void IntervalKernel::weigh_gradients(const ClassRows& rows, const double* weight
     scratch_[row] = is_interval(rows, row) ? 0 : weights[row];
   }
   law_.family().kernel().weigh_gradients(rows, scratch_, posterior, loading, information, sums);
-  for (std::size_t row = 0; row < rows.count; ++row) {
-    if (scratch_[row] == weights[row]) {
-      continue;
-    }
-    const double mass = weights[row] * posterior[row];
-    const NearbyDensity density(law_, rows, row);
-    loading[row] = mass * density.slope(0);
-    information[row] = mass;
-    sums[GradientSums::kMass] += mass;
-    sums[GradientSums::kInformation] += mass;
-    for (std::size_t a = 1; a <= own; ++a) {
-      const double gradient = density.slope(a);
-      sums[GradientSums::kInformation + a] += mass * (a == 1 ? 2 : gradient * gradient);
-      sums[GradientSums::gradients(own) + a - 1] += mass * gradient;
+  const NearbyDensities intervals(law_, rows, [&](std::size_t row) {
+    return scratch_[row] != weights[row] && posterior[row] > kNegligiblePosterior;
+  });
+  for (std::size_t a = 0; a <= own; ++a) {
+    for (std::size_t i = 0; const double gradient : intervals.slopes(a)) {
+      const std::size_t row = intervals.places[i++];
+      const double mass = weights[row] * posterior[row];
+      sums[GradientSums::kInformation + a] += mass * (a == 0   ? 1
+                                                      : a == 1 ? 2
+                                                               : gradient * gradient);
+      if (a == 0) {
+        loading[row] = mass * gradient;
+        information[row] = mass;
+        sums[GradientSums::kMass] += mass;
+      } else {
+        sums[GradientSums::gradients(own) + a - 1] += mass * gradient;
+      }
     }
   }
 }
 
 void IntervalKernel::differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const {
   law_.family().kernel().differentiate(rows, gradients, curvature);
-  for (std::size_t row = 0; row < rows.count; ++row) {
-    if (!is_interval(rows, row)) {
-      continue;
+  const NearbyDensities intervals(law_, rows,
+                                  [&](std::size_t row) { return is_interval(rows, row); });
+  const auto put = [&intervals](const NearbyDensities::PerRow& values, double* line) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      line[intervals.places[i]] = values[i];
     }
-    const NearbyDensity density(law_, rows, row);
-    for (std::size_t a = 0; a <= law_.family().own_parameters(); ++a) {
-      gradients[a][row] = density.slope(a);
-      for (std::size_t b = 0; b <= a; ++b) {
-        curvature[triangle(a) + b][row] = density.curvature(a, b);
-      }
+  };
+  for (std::size_t a = 0; a <= law_.family().own_parameters(); ++a) {
+    put(intervals.slopes(a), gradients[a]);
+    for (std::size_t b = 0; b <= a; ++b) {
+      put(intervals.curvatures(a, b), curvature[triangle(a) + b]);
     }
   }
 }

@@ -317,9 +317,8 @@ void check_measures(const Model& model) {
   }
   require_within(model.observations, kAmount, "observations");
   if (const auto& distance = model.distance) {
-    require_within(
-        {distance->estimate, distance->lower, distance->upper, distance->of_likelihood_fit},
-        kAmount, "distance");
+    require_within({distance->estimate, distance->lower, distance->of_likelihood_fit}, kAmount,
+                   "distance");
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "wmlr/questions.hpp"
 
@@ -12,6 +13,7 @@ std::string finding_of(const Model& model);
 ResultTable shapes_table(const Model& model, const OptionStyle& style);
 
 // The options to add to the user's own, to fit the chosen model with no search for it.
+std::vector<NamedOption> direct_options(const Model& model);  // It must have a shape.
 std::string direct_call(const Model& model, const OptionStyle& style);
 
 }  // namespace wmlr::report

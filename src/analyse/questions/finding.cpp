@@ -1,4 +1,4 @@
-#include "present/finding.hpp"
+#include "analyse/questions/finding.hpp"
 
 #include <fmt/format.h>
 
@@ -173,10 +173,7 @@ std::string finding_of(const Model& model) {
                      units_of(model), rivals_of(model));
 }
 
-std::string direct_call(const Model& model, const OptionStyle& style) {
-  if (!model.shape) {
-    return "";
-  }
+std::vector<NamedOption> direct_options(const Model& model) {
   std::vector<NamedOption> options = model.shape->added;
   options.insert(options.begin(), {"k", std::to_string(model.criteria.k)});
   const bool adds_effects = std::ranges::count(options, "random", &NamedOption::name) > 0;
@@ -186,7 +183,11 @@ std::string direct_call(const Model& model, const OptionStyle& style) {
   if (model.criteria.k > 1 && adds_effects) {
     options.push_back({"random_covariance", "common"});
   }
-  return spelt(options, style);
+  return options;
+}
+
+std::string direct_call(const Model& model, const OptionStyle& style) {
+  return model.shape ? spelt(direct_options(model), style) : "";
 }
 
 ResultTable shapes_table(const Model& model, const OptionStyle& style) {

@@ -1,0 +1,180 @@
+// With no k, a fit tells classes from the shape of one population.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <string>
+
+#include "analyse/questions/finding.hpp"
+#include "fit/everyday.hpp"
+#include "model/families/family.hpp"
+#include "wmlr/error.hpp"
+
+namespace wmlr::trial {
+namespace {
+
+using ResponseAt = std::function<double(double line, double x, Random&)>;
+
+// One population has the line x. Two have 1 + 2x and −1 − 2x, and take the groups of 5 in turn.
+Frame shaped(std::size_t k, const ResponseAt& response, std::size_t rows = 600) {
+  Frame frame = on_lines(
+      rows, k == 1 ? std::vector<Line>{{0, 1, 0}} : std::vector<Line>{{1, 2, 0}, {-1, -2, 0}}, 3,
+      5);
+  Random random(4);
+  frame.derive("y",
+               [&](std::size_t row) { return response(frame["y"][row], frame["x"][row], random); });
+  return frame;
+}
+
+std::string added_to(const Model& model) {
+  std::string options;
+  for (const NamedOption& option : model.shape.value().added) {
+    options += as_flag(option) + ' ';
+  }
+  return options;
+}
+
+double bent_response(double line, double x, Random& random) {
+  return line + 0.7 * x * x + random.normal();
+}
+
+double funnel_response(double line, double x, Random& random) {
+  return line + std::exp(x / 2) * random.normal();
+}
+
+double skewed_response(double line, double /*x*/, Random& random) {
+  return line + 2 * std::exp(random.normal() / 2);
+}
+
+struct NamedShape {
+  std::string name;
+  std::string option;
+  ResponseAt response;
+};
+
+class EveryShape : public testing::TestWithParam<NamedShape> {};
+
+INSTANTIATE_TEST_SUITE_P(
+    Shapes, EveryShape,
+    testing::Values(NamedShape{"skew", "--family skewed", skewed_response},
+                    NamedShape{"tails", "--family t",
+                               [](double line, double, Random& random) {
+                                 return line +
+                                        t_family().draw({.sigma = 0.7, .shapes = {3}}, random);
+                               }},
+                    NamedShape{"logarithm", "--family lognormal",
+                               [](double line, double, Random& random) {
+                                 return std::exp(line / 2 + 0.7 * random.normal());
+                               }},
+                    NamedShape{"funnel", "--sigma-formula '~ x'", funnel_response},
+                    NamedShape{"bend", "--bends 'bend(x, ", bent_response},
+                    NamedShape{"ceiling", "--upper-limit 1.7",
+                               [](double line, double, Random& random) {
+                                 return std::min(line + random.normal(), 1.7);
+                               }},
+                    NamedShape{"overdispersion", "--family negative-binomial",
+                               [](double line, double, Random& random) {
+                                 return negative_binomial_family().draw(
+                                     {.eta = 1 + line / 2, .shapes = {3}}, random);
+                               }},
+                    NamedShape{"zeros", "--zero-inflated",
+                               [](double line, double, Random& random) {
+                                 return random.uniform() < 0.3
+                                            ? 0
+                                            : poisson_family().draw({2 + line / 3}, random);
+                               }}),
+    [](const auto& each) { return each.param.name; });
+
+TEST_P(EveryShape, IsNoClassAndHidesNone) {
+  for (const std::size_t k : {1, 2}) {
+    const Model model = shaped(k, GetParam().response).fit({"y ~ x"}, {});
+    EXPECT_EQ(model.criteria.k, k);
+    EXPECT_THAT(added_to(model), testing::HasSubstr(GetParam().option)) << k;
+  }
+}
+
+TEST(Shapes, PlainClassesGetNone) {
+  for (const std::vector<Line>& lines :
+       {std::vector<Line>{{0, 1, 1}},
+        kCrossingLines,
+        {{0, 1, 1}, {4, 1, 1}},
+        {{0, 1, 1}, {6, 1, 1}, {12, 1, 1}, {18, 1, 1}, {24, 1, 1}}}) {
+    const Frame frame = on_lines(600, lines);
+    const Model model = frame.fit({"y ~ x"}, {});
+    EXPECT_EQ(added_to(model), "");
+    EXPECT_NEAR(model.criteria.log_likelihood,
+                frame.fit({"y ~ x"}, with_k(lines.size())).criteria.log_likelihood, 1e-4);
+  }
+}
+
+TEST(Shapes, ASubjectsEffectIsNoClass) {
+  Frame frame = on_lines(600, {{0, 1, 1}}, 1, 5);
+  frame.derive("y", [&](std::size_t row) { return frame["y"][row] + Random(9, row / 5).normal(); });
+  const Model model = frame.fit({.formula = "y ~ x", .group = "group"}, {});
+  EXPECT_EQ(model.criteria.k, 1);
+  EXPECT_EQ(model.specification.random, "~ 1");
+}
+
+TEST(Shapes, TheChosenModelIsOneThatCanBeAskedFor) {
+  const Frame frame = shaped(2, [](double line, double x, Random& random) {
+    return 0.7 * x * x + funnel_response(line, x, random);
+  });
+  const Model chosen = frame.fit({"y ~ x"}, {});
+  EXPECT_THAT(report::direct_call(chosen, as_flag),
+              testing::MatchesRegex("-k 2 --bends '.*' --sigma-formula '~ x' --equal-shape"));
+  FitOptions options = with_k(2);
+  options.constraints.equal_shape = true;
+  const Model direct = frame.fit(chosen.specification, options);
+  EXPECT_NEAR(direct.criteria.log_likelihood, chosen.criteria.log_likelihood, 1e-5);
+  EXPECT_FALSE(direct.shape);
+  EXPECT_EQ(to_json(model_from_json(to_json(chosen))), to_json(chosen));
+}
+
+// A bend is orthogonal to the line, so one class keeps the coefficients of least squares.
+TEST(Shapes, ABendLeavesTheCoefficientsTheirMeaning) {
+  const Frame frame = shaped(1, bent_response);
+  const Model bent = frame.fit({"y ~ x"}, {});
+  const Model line = frame.fit({"y ~ x"}, with_k(1));
+  EXPECT_NEAR(bent.components[0].coefficients[0], line.components[0].coefficients[0], 1e-6);
+  EXPECT_NEAR(bent.components[0].coefficients[1], line.components[0].coefficients[1], 1e-6);
+  EXPECT_THAT(report::finding_of(bent),
+              testing::StartsWith("One population: y is normal around a curve in x."));
+}
+
+TEST(Shapes, OnlyTheScoreChoosesOneAndOnlyAlongWithK) {
+  const Frame frame = shaped(1, skewed_response);
+  FitOptions plain;
+  plain.shape = Shape::kPlain;
+  FitOptions by_bic;
+  by_bic.criterion = Criterion::kBic;
+  for (const FitOptions& options : {plain, by_bic, with_k(2)}) {
+    const Model model = frame.fit({"y ~ x"}, options);
+    EXPECT_EQ(model.specification.family, "normal");
+    EXPECT_GT(model.criteria.k, 1);
+  }
+  by_bic.shape = Shape::kAuto;
+  EXPECT_THROW(frame.fit({"y ~ x"}, by_bic), InputError);
+
+  FitOptions named;
+  named.keep_family = true;
+  EXPECT_EQ(frame.fit({"y ~ x"}, named).specification.family, "normal");
+}
+
+TEST(Shapes, SitesAndCountsOfRowsChangeNothing) {
+  Frame frame = shaped(2, bent_response, 300);
+  const auto times = [](std::size_t row) { return 1 + row % 2; };
+  frame.derive("times", times);
+  const Frame copies = frame.repeated(times);
+  const Model pooled = copies.fit({"y ~ x"}, {});
+  const Frame first = slice(copies, 0, 100);
+  const Frame rest = slice(copies, 100, copies.rows());
+  for (const Model& other : {fit({rest.table(), first.table()}, {"y ~ x"}).model,
+                             frame.fit({.formula = "y ~ x", .row_weights = "times"}, {})}) {
+    EXPECT_EQ(added_to(other), added_to(pooled));
+    EXPECT_NEAR(other.criteria.log_likelihood, pooled.criteria.log_likelihood, 1e-4);
+  }
+}
+
+}  // namespace
+}  // namespace wmlr::trial
