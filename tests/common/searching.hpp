@@ -37,7 +37,7 @@ inline Searched run_search(Rounds& rounds, const SearchRules& rules = {}) {
   for (std::size_t k = first; k <= last; ++k) {
     searches.push_back(std::make_unique<Search>(problem, k, directions, rules));
   }
-  Range range(problem, std::move(searches), false, rules);
+  RangeOfK range(problem, std::move(searches), false, rules);
   Searched result;
   Request request;
   request.dimensions = problem.dimensions;

@@ -16,8 +16,8 @@ namespace wmlr {
 // with no noise parameter of its own, as in Poisson counts, lies on a long ridge at any size.
 // On large data arithmetic is the cost, so a k waits to learn what it has to beat. Across
 // organisations rounds are the cost, so all run at once.
-Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full,
-             const SearchRules& rules)
+RangeOfK::RangeOfK(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers,
+                   bool in_full, const SearchRules& rules)
     : solvers_(std::move(solvers)),
       first_k_(problem.options.k),
       in_full_(in_full),
@@ -27,7 +27,7 @@ Range::Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solver
       in_turn_(rules.turns && competes_ && problem.totals.smallest_remote_site == 0 &&
                first_fraction(problem, 2) < 1) {}
 
-void Range::add(std::unique_ptr<Solver> solver) {
+void RangeOfK::add(std::unique_ptr<Solver> solver) {
   solvers_.push_back(std::move(solver));
   if (competes_) {
     pass_on_scores();
@@ -35,7 +35,7 @@ void Range::add(std::unique_ptr<Solver> solver) {
 }
 
 // As many solvers share a round as fit in it. The others wait.
-void Range::add_queries(Request& request) {
+void RangeOfK::add_queries(Request& request) {
   constexpr std::size_t kFullReply = kMaxReplySize / 8;
   asked_.clear();
   for (std::size_t index = 0; index < solvers_.size(); ++index) {
@@ -53,7 +53,7 @@ void Range::add_queries(Request& request) {
   }
 }
 
-void Range::accept(std::span<const double> sums) {
+void RangeOfK::accept(std::span<const double> sums) {
   for (Solver* solver : asked_) {
     solver->accept(sums);
   }
@@ -62,14 +62,14 @@ void Range::accept(std::span<const double> sums) {
   }
 }
 
-bool Range::stop_competing() {
+bool RangeOfK::stop_competing() {
   for (const auto& solver : solvers_) {
     solver->set_score_to_beat(HUGE_VAL);
   }
   return std::exchange(competes_, false);
 }
 
-std::vector<RefusedFit> Range::refused_fits() const {
+std::vector<RefusedFit> RangeOfK::refused_fits() const {
   std::vector<RefusedFit> fits;
   for (const auto& solver : solvers_) {
     fits.push_back({first_k_ + fits.size(), solver->refused_score(), solver->refused()});
@@ -79,7 +79,7 @@ std::vector<RefusedFit> Range::refused_fits() const {
 
 // The sites' limits hide where a refused climb would have ended, so it counts if it had come close.
 // So does a k whose starts were mostly refused, up to the next beyond the best.
-void Range::require_no_refused_rival() const {
+void RangeOfK::require_no_refused_rival() const {
   std::vector<double> scores;
   for (const auto& solver : solvers_) {
     const std::optional<Solution> solution = solver->solution();
@@ -95,7 +95,7 @@ void Range::require_no_refused_rival() const {
   }
 }
 
-void Range::pass_on_scores() {
+void RangeOfK::pass_on_scores() {
   double least = HUGE_VAL;
   for (const auto& solver : solvers_) {
     solver->set_score_to_beat(least);
@@ -103,7 +103,7 @@ void Range::pass_on_scores() {
   }
 }
 
-void Range::grow(std::size_t index) {
+void RangeOfK::grow(std::size_t index) {
   if (const std::optional<Solution> smaller = solvers_[index - 1]->solution()) {
     solvers_[index]->grow_from(*smaller);
   }

@@ -19,11 +19,11 @@ struct RefusedFit {
   bool unknown = true;      // The other starts are too few to say what this k can reach.
 };
 
-class Range {
+class RangeOfK {
  public:
   // With `in_full`, no k is cut short because the score prefers another.
-  Range(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full,
-        const SearchRules& rules = {});
+  RangeOfK(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers, bool in_full,
+           const SearchRules& rules = {});
 
   void add(std::unique_ptr<Solver> solver);  // For the next k.
 

@@ -180,7 +180,7 @@ class FitSession::State {
   Model model;
   Model outline;  // Once done: the model as it was before its estimates.
   std::shared_ptr<Problem> problem;
-  std::optional<Range> range;
+  std::optional<RangeOfK> range;
   std::unique_ptr<Choice> choice;
 
   std::shared_ptr<const AgreedTerms> agreed;

@@ -1,5 +1,5 @@
 // The fits of which other organisations' sites have withheld sums. The search goes on without them,
-// and then asks whether the pooled rows might have chosen one, as a Range does for one shape.
+// and then asks whether the pooled rows might have chosen one, as a RangeOfK does for one shape.
 #pragma once
 
 #include <vector>
