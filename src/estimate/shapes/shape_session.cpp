@@ -204,7 +204,7 @@ void ShapeSession::take_next_step() {
   if (plan_trials() || widen(*plain, standings_->promising_plain_k())) {
     return;
   }
-  const Standing chosen = standings_->chosen();
+  const Standing chosen = standings_->leader();
   Run* search = search_of(chosen.shape);
   if (search == nullptr) {
     start_search(chosen.shape);
@@ -283,7 +283,7 @@ void ShapeSession::start_search(const Specification& shape) {
   }
   FitOptions options = options_;
   if (open_range_ && !known.empty()) {
-    options.k_max = last_k(shape, standings_->chosen().k);
+    options.k_max = last_k(shape, standings_->leader().k);
   }
   searched_.push_back(shape);
   if (!start({shape}, std::nullopt, options, std::move(known))) {
@@ -323,7 +323,7 @@ void ShapeSession::choose(Run& search) {
               standings_->rows(written_)};
   }
   search.fit.assess(std::move(choice), communication_,
-                    candidates_ ? standings_->chosen().k : kMaxComponents);
+                    candidates_ ? standings_->leader().k : kMaxComponents);
   chosen_ = &search;
 }
 

@@ -53,6 +53,9 @@ void Standings::record(Standing standing) {
   std::erase_if(all_, [&standing](const Standing& earlier) {
     return earlier.k == standing.k && earlier.shape == standing.shape;
   });
+  standing.handicap =
+      kLeadForAnOption * static_cast<double>(added_options(plain_, standing.shape).size()) +
+      (have_one_link(standing.shape, plain_) ? 0 : kLeadForOtherUnits - kLeadForAnOption);
   all_.push_back(std::move(standing));
 }
 
@@ -67,7 +70,7 @@ const Standing* Standings::find(const Specification& shape, std::size_t k) const
 }
 
 const Standing* Standings::best(std::size_t k) const {
-  const auto rank = [this](const Standing& of) { return std::pair(is_too_small(of), of.score); };
+  const auto rank = [this](const Standing& of) { return std::pair(is_too_small(of), of.rank()); };
   const Standing* best = nullptr;
   for (const Standing& other : all_) {
     if (other.k == k && (best == nullptr || rank(other) < rank(*best))) {
@@ -86,7 +89,7 @@ std::size_t Standings::largest_k() const { return std::ranges::max(all_, {}, &St
 
 bool Standings::gains_too_little(const Standing& more, const Standing& fewer) const {
   const Standing* plain = find(plain_, fewer.k);
-  if (more.score >= fewer.score || plain == nullptr) {
+  if (more.rank() >= fewer.rank() || plain == nullptr) {
     return false;
   }
   // Each class pays the price of its parameters or the least gain, and not both.
@@ -99,7 +102,7 @@ bool Standings::gains_too_little(const Standing& more, const Standing& fewer) co
 }
 
 bool Standings::beats(const Standing& more, const Standing& fewer) const {
-  return more.score < fewer.score && !is_too_small(more) && !gains_too_little(more, fewer);
+  return more.rank() < fewer.rank() && !is_too_small(more) && !gains_too_little(more, fewer);
 }
 
 const Standing& Standings::leader() const {
@@ -126,41 +129,19 @@ std::size_t Standings::promising_plain_k() const {
   const Standing* earlier = best_plain->k > 2 ? find(plain_, best_plain->k - 2) : nullptr;
   const bool may_overtake =
       earlier == nullptr ||
-      best_plain->score - kHopedGains * (earlier->score - best_plain->score) < first.score;
+      best_plain->score - kHopedGains * (earlier->score - best_plain->score) < first.rank();
   return may_overtake ? std::max(first.k, best_plain->k) : first.k;
 }
 
-const Standing& Standings::chosen() const {
-  const Standing& first = leader();
-  const auto burdened = [this](const Standing& of) {
-    const bool other_units = !have_one_link(of.shape, plain_);
-    return of.score + (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) +
-           kLeadForAnOption * static_cast<double>(added_options(plain_, of.shape).size());
-  };
-  const auto would_win = [&](const Standing& fit) {
-    return std::ranges::none_of(all_, [&](const Standing& other) {
-      return other.k != fit.k && other.score < fit.score && other.score >= first.score;
-    });
-  };
-  const Standing* simplest = &first;
-  for (const Standing& other : all_) {
-    if (other.k == first.k && burdened(other) < burdened(*simplest) && !is_too_small(other) &&
-        would_win(other)) {
-      simplest = &other;
-    }
-  }
-  return *simplest;
-}
-
 std::vector<ShapeRow> Standings::rows(const Specification& written) const {
-  const Standing& winner = chosen();
+  const Standing& winner = leader();
   std::vector<ShapeRow> table;
   for (std::size_t k = 1; k <= largest_k(); ++k) {
-    if (const Standing* fit = k == winner.k ? &winner : best(k)) {
+    if (const Standing* fit = best(k)) {
       const Standing* plain = find(plain_, k);
       table.push_back({k, plain == nullptr ? std::nullopt : std::optional(plain->score), fit->score,
                        added_options(written, fit->shape),
-                       k > winner.k && gains_too_little(*fit, leader())});
+                       k > winner.k && gains_too_little(*fit, winner)});
     }
   }
   return table;

@@ -7,8 +7,9 @@
 // log-likelihood, where a real one gains 0.12 or more. So more classes must gain kLeastGain for
 // each row that they take, or else more in all than the shape of the fewer classes did.
 //
-// A shape costs the reader something too. Among the shapes that lead to the same k, one that adds
-// to the model, and above all one that changes the units of its coefficients, needs a clear lead.
+// Many shapes are tried, and the best of them gains something by chance. A shape costs the reader
+// something too, above all if it changes the units of the coefficients. So each option that it adds
+// carries a handicap.
 #pragma once
 
 #include <cstddef>
@@ -30,6 +31,9 @@ struct Standing {
   std::size_t k;
   double score;                // On the scale of BIC.
   std::vector<double> shares;  // Of the rows or groups, from the largest class down.
+  double handicap = 0;
+
+  double rank() const { return score + handicap; }  // Lower is better.
 };
 
 class Standings {
@@ -42,12 +46,10 @@ class Standings {
 
   const Specification& plain() const { return plain_; }
   const Standing* find(const Specification& shape, std::size_t k) const;
-  const Standing* best(std::size_t k) const;  // By the score alone.
+  const Standing* best(std::size_t k) const;
 
-  // The best of the k that wins, and the simplest that would also make it win. At least one fit
-  // must have been recorded.
+  // The best of the k that wins. At least one fit must have been recorded.
   const Standing& leader() const;
-  const Standing& chosen() const;
 
   // The k around which the plain model deserves a search: the leader's, or its own best while its
   // further classes gain fast enough to overtake the leader.

@@ -21,7 +21,7 @@ void WithheldFits::note_search(const Specification& shape, const std::vector<Ref
 
 void WithheldFits::require_none_might_win(const Standing& leader,
                                           const Specification& written) const {
-  const double to_beat = leader.score / leader.problem->evidence_weight + tuning::kRefusedRival;
+  const double to_beat = leader.rank() / leader.problem->evidence_weight + tuning::kRefusedRival;
   for (const auto& [shape, fit, is_search] : entries_) {
     if (fit.score < to_beat || (fit.unknown && fit.k <= leader.k + (is_search ? 1 : 0))) {
       std::string options;
