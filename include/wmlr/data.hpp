@@ -122,6 +122,10 @@ struct Specification {
   /// variable to the formula, so its coefficients keep their meaning.
   std::string bends = {};
 
+  /// A column of times. The noise of a group's rows is then correlated, and less so the further
+  /// apart they are.
+  std::string serial = {};
+
   /// Further responses that share the classes, and are independent within one. Each takes its
   /// class formula, weights, groups and known classes from this specification.
   std::vector<Specification> other_responses = {};

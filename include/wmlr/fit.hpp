@@ -34,7 +34,7 @@ struct FitOptions {
   double lambda = 0.41;     ///< The penalty of kWmlrPaper.
   std::uint64_t seed = 1;
 
-  Covariance covariance = Covariance::kObserved;
+  Covariance covariance = Covariance::kAuto;
   double level = 0.95;  ///< Of the intervals.
 
   std::size_t threads = 0;  ///< 0 uses every core. The number changes no bit of the result.

@@ -22,15 +22,26 @@ Method parse_method(std::string_view name);
 /// What a fit seeks: the likelihood's maximum, or the least 2-Wasserstein distance from the data.
 enum class Objective : std::uint8_t { kLikelihood, kWasserstein };
 
-/// Where standard errors come from.
-enum class Covariance : std::uint8_t { kObserved, kSandwich, kNone, kBootstrap };
+/// Where standard errors come from. A model records which of the others kAuto chose.
+enum class Covariance : std::uint8_t {
+  kObserved,  ///< The observed information.
+  kSandwich,
+  kNone,
+  kBootstrap,
+  kAdjusted,  ///< The observed information, with the degrees of freedom that the fit leaves.
+  kRobust,    ///< The larger of that and a sandwich that allows for leverage.
+  kAuto,      ///< kAdjusted, unless the sandwich shows that the data needs kRobust.
+};
 
-/// "observed", "sandwich", "none" or "bootstrap".
+/// "observed", "sandwich", "none", "bootstrap", "adjusted", "robust" or "auto".
 std::string_view to_string(Covariance covariance);
 Covariance parse_covariance(std::string_view name);
 
 /// What chooses among a range of k. kBootstrap tests each k against the one before it.
 enum class Criterion : std::uint8_t { kScore, kBic, kAic, kIcl, kBootstrap };
+
+/// How the covariance of the random effects runs across the components.
+enum class RandomCovariance : std::uint8_t { kEach, kCommon, kProportional };
 
 /// Restrictions on the components.
 struct Constraints {
@@ -39,6 +50,7 @@ struct Constraints {
   std::optional<double> sigma;    ///< A known noise level.
   std::optional<double> df = {};  ///< Known degrees of freedom, for the t family.
   bool equal_shape = false;       ///< All components share each shape of the family, such as df.
+  RandomCovariance random_covariance = RandomCovariance::kEach;
 };
 
 /// A standard error and a confidence interval. A parameter that is held fixed has error 0, and
@@ -47,6 +59,7 @@ struct ErrorInterval {
   double std_error = 0;
   double lower = 0;
   double upper = 0;
+  std::optional<double> degrees = {};  ///< Of freedom, if the interval is by Student's t.
 };
 
 struct Uncertainty {

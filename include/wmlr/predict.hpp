@@ -63,15 +63,16 @@ struct Prediction {
   std::vector<std::int32_t> component;  ///< The most probable, from 0; −1 if the row is missing.
 
   /// The log density of the response, times the row's weight, or NaN without a response. In a group
-  /// it is given the group's earlier rows, so that the entries sum to the log-likelihood.
-  /// Sampling weights are first scaled to a mean of 1, as in a fit.
+  /// it is given the group's earlier rows, by time if the noise is serial, so that the entries sum
+  /// to the log-likelihood. Sampling weights are first scaled to a mean of 1, as in a fit.
   std::vector<double> log_likelihood;
   double observations = 0;  ///< BIC's n for that sum: the groups, or else the sum of the weights.
 
   std::vector<Message> warnings = {};  ///< Of a file that may have been misread.
 
   /// The group's own curve: each class's, plus the effects that all the group's responses suggest,
-  /// averaged by `probabilities`. Empty unless the model has random effects.
+  /// averaged by `probabilities`. Empty unless the model has random effects. It includes any serial
+  /// noise.
   std::vector<double> own_curve = {};
 
   /// The responses behind `probabilities`: the row's own, or all those of its group. With none, the

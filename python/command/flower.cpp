@@ -124,7 +124,9 @@ void bind_coordinator(nb::module_& module) {
            })
       .def_prop_ro("lacks_sandwich", [](const StudyFit& self) {
         const Model model = self.session.result().model;
-        return model.covariance == Covariance::kSandwich && !has_errors(model);
+        return (model.covariance == Covariance::kSandwich ||
+                model.covariance == Covariance::kRobust) &&
+               !has_errors(model);
       });
 
   nb::class_<FlowerFit, FlowerCommand>(module, "FlowerFit")

@@ -15,7 +15,7 @@ from wmlr import _core
 from wmlr._arrays import ColumnNames, RowArguments, as_input_errors, validated, validated_features
 from wmlr._columns import Floats
 from wmlr._errors import InputError
-from wmlr._fit import Covariance, Family, Method, fit_sources
+from wmlr._fit import Covariance, Family, Method, RandomCovariance, fit_sources
 from wmlr._options import (
     Components,
     Totals,
@@ -71,7 +71,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Per start. None means 1,000, or 300 for "wmlr-paper".
     tol : float, default=1e-7
         A start stops at this change in the parameters, each in its own scale.
-    covariance : {"observed", "sandwich", "none"}, default="observed"
+    covariance : {"auto", "observed", "adjusted", "robust", "sandwich", "none"}, default="auto"
         Where the standard errors of `model_` come from.
     warm_start : bool, default=False
         Start from the previous fit, which must have the same features and components.
@@ -95,6 +95,10 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     random : str, default=None
         Normal random effects of each group within its class: "~ 1" for an intercept, or
         "~ 1 + age" for a slope too. Features without names are x0, x1 and so on.
+    random_covariance : {"each", "common", "proportional"}, default="each"
+        How the covariance of those effects runs across the components.
+    serial : str, default=None
+        The feature along which the noise of a group's rows is correlated.
     shared : str, default=None
         Features with one coefficient for all components, such as "age + x2". The intercept is "1".
     class_formula : str, default=None
@@ -144,6 +148,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     rounded_to: float | None = None
     sigma_formula: str | None = None
     random: str | None = None
+    random_covariance: RandomCovariance = "each"
+    serial: str | None = None
     shared: str | None = None
     class_formula: str | None = None
     class_only: bool = False
@@ -163,7 +169,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         n_init: int | None = None,
         max_iter: int | None = None,
         tol: float = 1e-7,
-        covariance: Covariance = "observed",
+        covariance: Covariance = "auto",
         warm_start: bool = False,
         random_state: RandomState = 1,
         n_jobs: int | None = -1,
@@ -176,6 +182,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         rounded_to: float | None = None,
         sigma_formula: str | None = None,
         random: str | None = None,
+        random_covariance: RandomCovariance = "each",
+        serial: str | None = None,
         shared: str | None = None,
         class_formula: str | None = None,
         class_only: bool = False,
@@ -205,6 +213,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.rounded_to = rounded_to
         self.sigma_formula = sigma_formula
         self.random = random
+        self.random_covariance = random_covariance
+        self.serial = serial
         self.shared = shared
         self.class_formula = class_formula
         self.class_only = class_only

@@ -41,7 +41,8 @@ Family = Literal[
 Shape = Literal["auto", "plain"]
 Method = Literal["auto", "wmlr", "em", "gem", "wmlr-paper"]
 Objective = Literal["likelihood", "wasserstein"]
-Covariance = Literal["observed", "sandwich", "none", "bootstrap"]
+Covariance = Literal["auto", "observed", "adjusted", "robust", "sandwich", "none", "bootstrap"]
+RandomCovariance = Literal["each", "common", "proportional"]
 Criterion = Literal["score", "bic", "aic", "icl", "bootstrap"]
 
 # One value for all the responses, or a list with one for each.
@@ -61,6 +62,8 @@ def fit(
     trials: Each[str] | None = None,
     levels: Sequence[str | float] | None = None,
     random: Each[str] | None = None,
+    random_covariance: RandomCovariance = "each",
+    serial: Each[str] | None = None,
     point_mass: float | None = None,
     zero_inflated: Each[bool] = False,
     lower_limit: Each[float] | None = None,
@@ -98,7 +101,7 @@ def fit(
     min_class_size: float | None = None,
     keep_all: bool = False,
     class_order: Model | StrPath | None = None,
-    covariance: Covariance = "observed",
+    covariance: Covariance = "auto",
     level: float | None = None,
     replicates: int | None = None,
     delimiter: str | None = None,
@@ -143,6 +146,12 @@ def fit(
         Of an ordinal response, from the lowest up. Numbers need none.
     random
         Normal random effects of each group within its class, such as "~ 1 + t".
+    random_covariance
+        Whether "each" class has its own covariance of those effects, or they have a "common" one,
+        or "proportional" ones.
+    serial
+        A column of times. The noise of a group's rows is then correlated, the more so the closer
+        they are.
     point_mass
         One more class, whose response is exactly this value. `k` does not count it.
     zero_inflated
@@ -202,7 +211,8 @@ def fit(
     class_order
         A model, or its file, whose classes' order and names this fit keeps. By default, `start`.
     covariance, level
-        Where standard errors come from, and what the intervals cover.
+        Where standard errors come from, and what the intervals cover. "auto" takes the model's
+        own, "adjusted" for degrees of freedom, unless the data needs "robust" ones.
     replicates
         Of a bootstrap: by default 200 for standard errors, and 99 for the test of each k.
     delimiter, decimal, thousands, quotes, skip, encoding, sheet

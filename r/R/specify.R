@@ -2,7 +2,7 @@
 
 # The options that name a column. In R each is an expression, which is evaluated in the data.
 column_roles <- c(
-  "group", "weights", "group_weights", "sampling_weights", "trials", "start_classes"
+  "group", "weights", "group_weights", "sampling_weights", "trials", "start_classes", "serial"
 )
 
 specify <- function(formulas, data, roles, options, na_action, reading) {

@@ -4,6 +4,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  weights = NULL, subset = NULL, offset = NULL,
                  na.action = getOption("na.action"), # nolint: object_name.
                  df = NULL, trials = NULL, random = NULL, point_mass = NULL,
+                 random_covariance = "each", serial = NULL,
                  lower_limit = NULL, upper_limit = NULL, rounded_to = NULL, sigma_formula = NULL,
                  zero_inflated = FALSE, symmetric = FALSE, equal_shape = FALSE,
                  sigma = NULL, equal_sigma = FALSE, shared = NULL, nested = NULL,
@@ -13,7 +14,7 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  start = NULL, start_classes = NULL, seed = NULL, max_iterations = NULL,
                  tolerance = NULL, lambda = NULL, anchor = NULL,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
-                 covariance = "observed", level = NULL, replicates = NULL, na = NULL,
+                 covariance = "auto", level = NULL, replicates = NULL, na = NULL,
                  shape = NULL, bends = NULL, class_order = NULL, levels = NULL, real = NULL,
                  totals = NULL, per_group = NULL) {
   if (...length() > 0) {

@@ -11,6 +11,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      weights = NULL, subset = NULL, offset = NULL,
      na.action = getOption("na.action"),
      df = NULL, trials = NULL, random = NULL, point_mass = NULL,
+     random_covariance = "each", serial = NULL,
      lower_limit = NULL, upper_limit = NULL, rounded_to = NULL,
      sigma_formula = NULL, zero_inflated = FALSE, symmetric = FALSE,
      equal_shape = FALSE, sigma = NULL, equal_sigma = FALSE, shared = NULL,
@@ -21,7 +22,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      start = NULL, start_classes = NULL, seed = NULL,
      max_iterations = NULL, tolerance = NULL,
      lambda = NULL, anchor = NULL, threads = NULL, criterion = "score",
-     min_class_size = NULL, keep_all = FALSE, covariance = "observed",
+     min_class_size = NULL, keep_all = FALSE, covariance = "auto",
      level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
      class_order = NULL, levels = NULL, real = NULL, totals = NULL,
      per_group = NULL)
@@ -50,6 +51,10 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{trials}{A binomial's trials, in place of \code{cbind(successes, failures)}. One number
   holds for every row, and for new rows too.}
 \item{random}{Normal random effects of each group within its class, such as \code{~ 1 + t}.}
+\item{random_covariance}{Whether \code{"each"} class has its own covariance of those effects, or they
+  have a \code{"common"} one, or \code{"proportional"} ones.}
+\item{serial}{The time of each row. The noise of a group's rows is then correlated, the more so the
+  closer they are.}
 \item{point_mass}{One more class, whose response is exactly this value. \code{k} does not count it.}
 \item{lower_limit, upper_limit, rounded_to}{A response at or beyond a limit is only known to be so,
   and any other is known to within half of \code{rounded_to}. Without these, a mixture
@@ -95,7 +100,9 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   on narrow and empty classes, \code{"bic"}, \code{"aic"}, \code{"icl"} or \code{"bootstrap"}.}
 \item{min_class_size}{Pass over a \code{k} with a smaller class: a share, or a count.}
 \item{keep_all}{Keep the fit of every \code{k}, as \code{each_k}.}
-\item{covariance}{Where standard errors come from: \code{"observed"}, \code{"sandwich"},
+\item{covariance}{Where standard errors come from. \code{"auto"} takes the model's own,
+  \code{"adjusted"} for degrees of freedom, unless the data needs \code{"robust"} ones. The others
+  are \code{"observed"}, \code{"sandwich"},
   \code{"bootstrap"} or \code{"none"}.}
 \item{level}{Of the confidence intervals: 0.95 by default.}
 \item{replicates}{Of a bootstrap: by default 200 for errors, and 99 for the test of each \code{k}.}

@@ -166,6 +166,7 @@ sexp roles_of(const Plan& plan) {
        {"sigma", of_terms(plan.sigma_terms)},
        {"effects", of_terms(plan.random.value_or(TermSum()))},
        {"offset", of_one(plan.offset)},
+       {"time", of_one(plan.time)},
        {"trials", of_one(timed ? std::nullopt : plan.trials)},
        {"group", named({given.group})},
        {"weights", named({given.row_weights, given.group_weights, given.sampling_weights})}});

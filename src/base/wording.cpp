@@ -84,7 +84,7 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "its coefficients are poorly determined"},
       {"few-levels",
        "{term} has few distinct values, and a class may be only a heap of rows at one of them; the "
-       "choice of k allows for that only with even steps, normal noise, and no random effects or "
+       "choice of k allows for that only with even steps, normal noise, and no serial noise or "
        "point mass"},
       // The components.
       {"empty-component",
@@ -147,8 +147,8 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "the standard errors are approximate, because the sites withheld those of their sums that "
        "would describe few people, or mostly one"},
       {"unchecked-errors",
-       "the standard errors assume that the rows of a group are independent within its class, and "
-       "the sites withheld the sums that would test that"},
+       "the standard errors take the model to be right, because the sites withheld the sums that "
+       "would test that"},
       {"larger-sandwich-errors",
        "the sandwich errors are up to {ratio:.1f} times those printed, as when the rows of a group "
        "are not independent within its class; use {remedy}"},

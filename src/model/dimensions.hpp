@@ -23,18 +23,21 @@ enum class Outcome : std::uint8_t {
 struct Dimensions {
   std::size_t predictors = 0;
   std::size_t covariates = 0;
-  std::size_t effects = 0;  // Without an intercept, as are the others.
+  std::size_t effects =
+      0;  // Without an intercept, as are the others. Any time of serial noise comes last.
   std::size_t extras = 0;
   std::size_t sigma_terms = 0;
 
   static Dimensions of(const Terms& terms) {
-    return {terms.predictors.size(), terms.class_covariates.size(), terms.effects.size(),
-            terms.extras.size(), terms.sigma_terms.size()};
+    return {terms.predictors.size(), terms.class_covariates.size(),
+            terms.effects.size() + (terms.time.empty() ? 0 : 1), terms.extras.size(),
+            terms.sigma_terms.size()};
   }
 
   std::size_t first_sigma_term() const { return predictors + covariates; }
   std::size_t first_effect() const { return first_sigma_term() + sigma_terms; }
   std::size_t first_extra() const { return first_effect() + effects; }
+  std::size_t time_column() const { return first_extra() - 1; }
   std::size_t columns() const { return first_extra() + extras + 1; }
   std::size_t column(Outcome which) const {
     return columns() - 1 - std::min(static_cast<std::size_t>(which), extras);

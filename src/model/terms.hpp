@@ -61,9 +61,10 @@ struct Terms {
 
   bool random_intercept = false;
   std::vector<std::string> effects = {};  // The other terms with random effects.
+  std::string time = {};                  // Of serial noise, if there is any.
 
-  // Those that the model has of: the known classes, the offset, and the outcomes that
-  // model/families/family.hpp lists. If there are any, the last is y.
+  // Those that the model has of: the known classes, the offset, and the
+  // outcomes that model/families/family.hpp lists. If there are any, the last is y.
   std::vector<std::string> extras = {};
   std::optional<std::size_t> offset = {};  // Among the extras.
   std::size_t known_classes = 0;           // How many there are.

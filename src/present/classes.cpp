@@ -89,6 +89,7 @@ std::vector<std::vector<bool>> absent_terms(const Model& model) {
 }
 
 ClassLaws::ClassLaws(const Model& model) : model_(model), family_(family_of(model.specification)) {
+  if (&family_named(model.specification.family) != &normal_family()) return;
   for (const std::string& name : model.random_terms) {
     const auto term = std::ranges::find(model.terms, name);
     if (name == kInterceptTerm) {

@@ -41,8 +41,8 @@ class ClassLaws {
 
   const Family& family() const { return family_; }
 
-  // A row holds only the terms of the formula. If a random term is not one, σ leaves the effects
-  // out.
+  // Random effects only widen σ if the noise is normal, and a row holds only the terms of the
+  // formula. In another family, or if a random term is not one of those, σ leaves the effects out.
   bool has_whole_spread() const { return random_terms_.size() == model_.random_terms.size(); }
 
   // A row without the terms of σ has the σ at their mean.

@@ -221,6 +221,7 @@ std::string data_caption(const Model& model, bool rows, bool several) {
     text += family_of(model.specification).has_trials()
                 ? " Each curve is a component's chance of a success."
                 : " Each curve is a component's mean.";
+    text += model.random_terms.empty() ? "" : " It is that of a group whose random effects are 0.";
   } else if (!model.random_terms.empty()) {
     text += " Each line is a class's mean, around which its groups have lines of their own.";
   }

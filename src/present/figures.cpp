@@ -145,6 +145,9 @@ Figure residual_histograms(const Model& model) {
         " They are measured from each group's own curve, so they are narrower than the curve here "
         "if groups have few rows.";
   }
+  if (!model.specification.serial.empty()) {
+    figure.description += " Each is given the earlier rows of its group.";
+  }
   figure.description +=
       " The end bars also hold everything beyond them, so tall ones mean outliers.";
   for (std::size_t j = 0; j < std::min(model.diagnostics.residuals.size(), regressions(model));

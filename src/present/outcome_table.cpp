@@ -23,7 +23,7 @@ ResultTable table_of(const ClassOutcome& outcome) {
        number_column("uncorrected", "Uncorrected")}};
   for (const OutcomeMeans& line : outcome.lines) {
     for (std::size_t j = 0; j < line.means.size(); ++j) {
-      const auto [error, lower, upper] = line.intervals[j];
+      const auto [error, lower, upper, degrees] = line.intervals[j];
       add_row({line.level, static_cast<double>(j + 1), line.means[j], error, lower, upper,
                line.uncorrected[j]},
               table);

@@ -8,6 +8,7 @@
 
 #include "analyse/questions/finding.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "estimate/inference/student.hpp"
 #include "model/file/parameters.hpp"
 #include "model/formula/plan.hpp"
 #include "present/classes.hpp"
@@ -56,6 +57,11 @@ std::string constraints_used(const Constraints& constraints) {
   }
   if (constraints.equal_shape) {
     parts.emplace_back("one shape for all components");
+  }
+  if (constraints.random_covariance != RandomCovariance::kEach) {
+    parts.emplace_back(constraints.random_covariance == RandomCovariance::kCommon
+                           ? "one covariance of the random effects"
+                           : "proportional covariances of the random effects");
   }
   if (constraints.df) {
     parts.push_back(fmt::format("df = {}", *constraints.df));
@@ -128,6 +134,8 @@ std::vector<Fact> facts_of_response(const Model& model) {
       {"Bends", model.specification.bends},
       {"Sigma formula", model.specification.sigma_formula},
       {"Random effects", model.specification.random},
+      {"Serial noise",
+       model.specification.serial.empty() ? "" : "along " + model.specification.serial},
       {"Nested terms", model.specification.nested},
   };
 }
@@ -195,8 +203,18 @@ std::string error_source(const Model& model) {
   if (!model.components[0].uncertainty) {
     return model.distance ? "none: the likelihood's errors do not hold at this minimum" : "none";
   }
-  return model.covariance == Covariance::kSandwich ? "from the sandwich estimator"
-                                                   : "from the observed information";
+  switch (model.covariance) {
+    case Covariance::kSandwich:
+      return "from the sandwich estimator";
+    case Covariance::kAdjusted:
+      return "from the observed information, adjusted for degrees of freedom; t intervals";
+    case Covariance::kRobust:
+      return fmt::format(
+          "robust to {}: the larger of the model's and the sandwich's; t intervals",
+          has_groups(model.specification) ? "dependence within groups" : "uneven noise");
+    default:
+      return "from the observed information";
+  }
 }
 
 std::vector<Fact> course_of(const Model& model, const OptionStyle& style) {
@@ -225,16 +243,17 @@ std::vector<Fact> course_of(const Model& model, const OptionStyle& style) {
   return facts;
 }
 
-// A noise level or weight of 0 lies on the edge of its range, where the test does not hold.
-WaldTest test_against_zero(const Estimate& estimate) {
-  const bool unbounded = Parameter{estimate.kind, estimate.term}.is_coefficient();
-  return {estimate.value, unbounded && estimate.interval ? estimate.interval->std_error : NAN};
-}
-
 }  // namespace
 
-double Estimate::z() const { return test_against_zero(*this).z; }
-double Estimate::p_value() const { return test_against_zero(*this).p; }
+// A noise level or weight of 0 lies on the edge of its range, where the test does not hold.
+double Estimate::z() const {
+  const bool unbounded = Parameter{kind, term}.is_coefficient();
+  return unbounded && interval && interval->std_error > 0 ? value / interval->std_error : NAN;
+}
+
+double Estimate::p_value() const {
+  return std::isnan(z()) ? NAN : wald_p_value(value, interval->std_error, interval->degrees);
+}
 
 EstimateText Estimate::text() const {
   if (absent) {

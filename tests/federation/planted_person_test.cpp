@@ -88,6 +88,7 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kRanks:
     case QueryKind::kHeaps:
     case QueryKind::kLinks:
+    case QueryKind::kLeverageSandwich:
       break;
   }
   return std::nullopt;

@@ -18,6 +18,7 @@ FitOptions with_k(std::size_t k) {
   FitOptions options;
   options.k = k;
   options.starts = 4;
+  options.covariance = Covariance::kObserved;
   return options;
 }
 

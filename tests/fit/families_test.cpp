@@ -53,7 +53,8 @@ void expect_as_in_r(const Model& model, double log_likelihood, const std::vector
 // The values are from R 4.2's glm, MASS's glm.nb and lme4's lmer(REML = FALSE).
 TEST(OneComponent, IsRsFitInEveryFamily) {
   const Frame frame = gapminder_frame();
-  const FitOptions one = options_for({.k = 1});
+  FitOptions one = options_for({.k = 1});
+  one.covariance = Covariance::kObserved;
   expect_as_in_r(frame.fit({.formula = "years ~ t", .family = "poisson", .offset = "lg"}, one),
                  -55855.71939, {-4.7670816994, -0.1321721053}, {0.003161880839, 0.001864171304},
                  1e-6);
@@ -259,11 +260,9 @@ TEST(Families, NameWhatTheDataCannotSupport) {
 
   EXPECT_TRUE(warns(frame.fit({"yes ~ other"}, one), "binary-response"));
   EXPECT_TRUE(warns(frame.fit({"count ~ x"}, one), "count-response"));
-  EXPECT_TRUE(refuses(
-      [&] {
-        frame.fit({.formula = "count ~ x", .group = "group", .family = "poisson", .random = "~ 1"});
-      },
-      "--random needs"));
+  EXPECT_TRUE(
+      refuses([&] { frame.fit({.formula = "count ~ x", .family = "poisson", .random = "~ 1"}); },
+              "--random needs"));
   EXPECT_TRUE(refuses([&] { frame.fit({.formula = "heavy ~ x", .point_mass = 0}); },
                       "no row has that response"));
 }

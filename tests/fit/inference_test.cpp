@@ -32,6 +32,7 @@ TEST(OneComponent, IsLeastSquares) {
   const Matrix sandwich = bread * x.transpose() * squares.asDiagonal() * x * bread;
   for (const Method method : {Method::kAuto, Method::kWmlr, Method::kEm, Method::kGem}) {
     FitOptions options = options_for({.k = 1}, method);
+    options.covariance = Covariance::kObserved;
     const Model model = fit_simulated(data, options);
     options.covariance = Covariance::kSandwich;
     const Uncertainty robust = fit_simulated(data, options).components[0].uncertainty.value();

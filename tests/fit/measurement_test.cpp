@@ -100,7 +100,9 @@ class EveryKind : public testing::TestWithParam<Specification> {};
 TEST_P(EveryKind, OneClassIsAtTheMaximumWithItsCurvatureForErrors) {
   const Specification& model = GetParam();
   Frame frame = draw(model, 300, 1, 1);
-  const Model fitted = frame.fit(model, known_options(model, 1));
+  FitOptions options = known_options(model, 1);
+  options.covariance = Covariance::kObserved;
+  const Model fitted = frame.fit(model, options);
   const Component& found = fitted.components[0];
   const bool formula = !model.sigma_formula.empty();
   Eigen::Vector4d at(found.coefficients[0], found.coefficients[1],
@@ -264,7 +266,7 @@ TEST(Measurement, ThatHasNoMeaningIsRefused) {
   const std::vector<Specification> refused = {
       {.formula = "y ~ x", .family = "poisson", .upper_limit = 5},
       {.formula = "y ~ x", .family = "poisson", .sigma_formula = "~ x"},
-      {.formula = "y ~ x", .group = "group", .random = "~ 1", .upper_limit = 5},
+      {.formula = "y ~ x", .group = "group", .upper_limit = 5, .serial = "x"},
       {.formula = "y ~ x", .lower_limit = 4, .upper_limit = 2},
       {.formula = "y ~ x", .lower_limit = NAN},
       {.formula = "y ~ x", .lower_limit = 5},

@@ -220,13 +220,15 @@ TEST(Groups, GiveEachClassItsSizeInGroups) {
   EXPECT_NEAR(with_slope(model, -1).effective_rows, 60, 1e-6);
 }
 
-TEST(Groups, WhoseRowsDependOnEachOtherGetAWarningOnTheErrors) {
+TEST(Groups, WhoseRowsDependOnEachOtherGetAWarningOnObservedErrors) {
+  FitOptions observed = with_k(1);
+  observed.covariance = Covariance::kObserved;
   Frame frame = on_lines(400, {{1, 2, 0.5}}, 1, 10);
   const Specification grouped{.formula = "y ~ x", .group = "group"};
-  EXPECT_FALSE(warns(frame.fit(grouped, with_k(1)), "larger-sandwich-errors"));
+  EXPECT_FALSE(warns(frame.fit(grouped, observed), "larger-sandwich-errors"));
   frame.derive("y",
                [&](std::size_t row) { return frame["y"][row] + std::sin(frame["group"][row]); });
-  EXPECT_TRUE(warns(frame.fit(grouped, with_k(1)), "larger-sandwich-errors"));
+  EXPECT_TRUE(warns(frame.fit(grouped, observed), "larger-sandwich-errors"));
 }
 
 }  // namespace

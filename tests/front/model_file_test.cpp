@@ -279,7 +279,7 @@ TEST(ModelFile, NamesOfMethodsAndCovariances) {
   EXPECT_EQ(parse_method("wmlr"), Method::kWmlr);
   EXPECT_EQ(parse_method("wmlr-paper"), Method::kWmlrPaper);
   EXPECT_EQ(parse_covariance("none"), Covariance::kNone);
-  EXPECT_TRUE(refuses([] { parse_covariance("robust"); }, "observed, sandwich, none"));
+  EXPECT_TRUE(refuses([] { parse_covariance("jackknife"); }, "observed, sandwich, none"));
 }
 
 }  // namespace

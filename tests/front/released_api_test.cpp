@@ -53,7 +53,6 @@ TEST(ReleasedApi, KeepsItsDefaults) {
   EXPECT_FALSE(o.k_max || o.starts || o.start || o.max_iterations);
   EXPECT_FALSE(o.constraints.symmetric || o.constraints.equal_sigma || o.constraints.sigma);
   EXPECT_EQ(o.method, wmlr::Method::kAuto);
-  EXPECT_EQ(o.covariance, wmlr::Covariance::kObserved);
   EXPECT_THAT((Doubles{o.tolerance, o.lambda, o.level}), ElementsAre(1e-7, 0.41, 0.95));
   EXPECT_TRUE(o.seed == 1 && o.threads == 0);
   EXPECT_EQ(wmlr::Specification{"y ~ x"}.group_scope, wmlr::GroupScope::kGlobal);

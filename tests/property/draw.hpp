@@ -144,8 +144,8 @@ struct Ingredient {
 
 inline bool always(const Draw& /*draw*/) { return true; }
 inline bool continuous(const Draw& draw) { return draw.is_continuous(); }
-inline bool without_random_effects(const Draw& draw) {
-  return draw.is_continuous() && !draw.has("--random");
+inline bool without_serial_noise(const Draw& draw) {
+  return draw.is_continuous() && !draw.has("--serial");
 }
 inline bool unbounded(const Draw& draw) {
   return !draw.has("--trials") && !draw.is_in(Domain::kShares);
@@ -216,19 +216,23 @@ inline constexpr std::array kIngredients{
                  draw.flags["--offset"] = "o";
                }},
     Ingredient{"random effects", 30,
-               [](const Draw& draw) {
-                 return draw.has("--group") && draw.is_family("normal") &&
-                        !draw.has("--point-mass");
-               },
+               [](const Draw& draw) { return draw.has("--group") && draw.data.rows() <= 300; },
                [](Draw& draw) {
                  draw.flags["--random"] = one_of<std::string>({"~ 1", "~ 1 + x"});
+                 draw.flags["--random-covariance"] =
+                     one_of<std::string>({"each", "common", "proportional"});
                }},
-    Ingredient{"limits", 20, without_random_effects,
+    Ingredient{"serial noise", 20,
+               [](const Draw& draw) { return draw.has("--group") && draw.is_family("normal"); },
+               [](Draw& draw) {
+                 draw.flags["--serial"] = one_of<std::string>({"z", "x"});
+               }},
+    Ingredient{"limits", 20, without_serial_noise,
                [](Draw& draw) {
                  draw.flags[one_of<std::string>({"--upper-limit", "--lower-limit"})] =
                      draw.is_family("beta") ? "0.6" : "2.5";
                }},
-    Ingredient{"sigma formula", 15, without_random_effects,
+    Ingredient{"sigma formula", 15, without_serial_noise,
                [](Draw& draw) {
                  draw.flags["--sigma-formula"] = one_of<std::string>({"~ x", "~ x + c"});
                }},

@@ -259,6 +259,23 @@ def test_the_estimator_neither_forgets_nor_ignores_an_offset_or_trials(table):
         MixedLinearRegression(random="~ 1").fit(X, y)
 
 
+def test_serial_noise_and_a_common_covariance_give_their_likelihood(table):
+    options = {"random": "~ 1", "random_covariance": "common", "serial": "x"}
+    estimator = MixedLinearRegression(n_init=2, equal_sigma=True, **options)
+    model = estimator.fit(table[["x"]], table.growth, groups=table.id).model_
+    values = model.coefficient_frame().set_index(["component", "term"]).estimate
+    share, rate = values[1, "(serial_share)"], values[1, "(serial_rate)"]
+    total = 0
+    for _, rows in table.groupby("id"):
+        x = rows.x.to_numpy()
+        noise = share * np.exp(-rate * abs(x - x[:, None])) + (1 - share) * np.eye(6)
+        covariance = model.random_covariances[0] + model.sigmas[0] ** 2 * noise
+        laws = (stats.multivariate_normal(a + b * x, covariance) for a, b in model.coefficients)
+        total += np.log(model.weights @ [law.pdf(rows.growth) for law in laws])
+    assert share > 0.1
+    assert model.log_likelihood == approx(total)
+
+
 def test_group_weights_repeat_groups(table):
     table = table.assign(times=table.id % 4 + 1)
     copies = [table[table.times > copy].eval(f"id = id + {100 * copy}") for copy in range(4)]

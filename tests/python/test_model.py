@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from scipy.stats import norm
+from scipy.stats import t
 
 import wmlr
 
@@ -35,19 +35,21 @@ def marked_up(penguins):
 @pytest.mark.parametrize("backend", ["pandas", "polars"])
 def test_the_frame_of_one_component_is_that_of_least_squares(lines, backend):
     X, y = lines[0][:40], lines[1][:40]
-    model = wmlr.fit("y ~ a + b", {"a": X[:, 0], "b": X[:, 1], "y": y}, k=1, level=0.9)
+    model = wmlr.fit(
+        "y ~ a + b", {"a": X[:, 0], "b": X[:, 1], "y": y}, k=1, level=0.9, covariance="adjusted"
+    )
     design = np.column_stack([np.ones(40), X])
     beta, squares, *_ = np.linalg.lstsq(design, y)
-    errors = np.sqrt(squares / 40 * np.diag(np.linalg.inv(design.T @ design)))
+    errors = np.sqrt(squares / 37 * np.diag(np.linalg.inv(design.T @ design)))
     frame = model.coefficient_frame(backend)
     assert list(frame["term"]) == ["(Intercept)", "a", "b", "(sigma)", "(weight)"]
     for name, expected in {
         "estimate": beta,
         "std_error": errors,
         "z": beta / errors,
-        "p_value": 2 * norm.sf(abs(beta / errors)),
-        "lower": beta - norm.ppf(0.95) * errors,
-        "upper": beta + norm.ppf(0.95) * errors,
+        "p_value": 2 * t.sf(abs(beta / errors), 37),
+        "lower": beta - t.ppf(0.95, 37) * errors,
+        "upper": beta + t.ppf(0.95, 37) * errors,
     }.items():
         np.testing.assert_allclose(frame[name].to_numpy()[:3], expected, rtol=1e-6)
     assert np.isnan(frame["p_value"].to_numpy()[3:]).all()

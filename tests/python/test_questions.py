@@ -77,7 +77,9 @@ def covariance_of(model):
 )
 def test_one_class_agrees_with_r(birds, formula, family, statistic, df, error, means, lower):
     sites = [birds[::2], birds[1::2]]
-    model = wmlr.Model.from_json(wmlr.fit(formula, sites, 1, family=family).to_json())
+    model = wmlr.Model.from_json(
+        wmlr.fit(formula, sites, 1, family=family, covariance="observed").to_json()
+    )
     test = model.test("species")
     assert (test.statistic, test.df) == (pytest.approx(statistic, rel=1e-5), df)
     assert test.p_value == pytest.approx(stats.chi2.sf(statistic, df), rel=1e-2, abs=0)
@@ -90,7 +92,7 @@ def test_one_class_agrees_with_r(birds, formula, family, statistic, df, error, m
 
 
 def test_the_covariance_is_the_inverse_of_the_likelihoods_curvature(survey):
-    model = wmlr.fit("y ~ x", survey, class_formula="~ z", starts=4)
+    model = wmlr.fit("y ~ x", survey, class_formula="~ z", starts=4, covariance="observed")
     (one, two), odds = np.c_[model.coefficients, model.sigmas], model.class_coefficients[1]
     names = [f"{term}@{j}" for j in (1, 2) for term in ("(Intercept)", "x", "(sigma)")]
     names += ["class:(Intercept)@2", "class:z@2"]

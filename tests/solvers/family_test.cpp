@@ -6,6 +6,7 @@
 
 #include "common/family_cases.hpp"
 #include "common/rounds.hpp"
+#include "common/visits.hpp"
 #include "estimate/inference/information.hpp"
 
 namespace wmlr::trial {
@@ -17,11 +18,10 @@ struct AtOptimum {
   const Problem& problem = rounds.problem();
   Parameters theta;
 
-  AtOptimum(const Frame& frame, const Specification& specification)
-      : rounds({frame.table()}, specification, {}) {
-    FitOptions options;
+  AtOptimum(const Frame& frame, const Specification& specification, FitOptions options = {})
+      : rounds({frame.table()}, specification, options) {
     options.k = 2;
-    options.starts = 8;
+    options.starts = options.starts.value_or(8);
     theta = problem.from_model(frame.fit(specification, options));
   }
 
@@ -32,6 +32,37 @@ struct AtOptimum {
   // −∂² log-likelihood times a direction.
   Parameters curvature_along(const Parameters& direction) {
     return (gradient_at(theta - 1e-5 * direction) - gradient_at(theta + 1e-5 * direction)) / 2e-5;
+  }
+
+  Parameters numerical_gradient() {
+    Parameters gradient = theta;
+    for (Index entry = 0; entry < gradient.size(); ++entry) {
+      const auto value = [&](double by) {
+        return rounds.evaluate(QueryKind::kGradient, theta + by * unit(entry)).log_likelihood;
+      };
+      gradient(entry) = (value(1e-5) - value(-1e-5)) / 2e-5;
+    }
+    return gradient;
+  }
+
+  // Of the covariance that the sums give, against the inverse of the numerical curvature.
+  double relative_error_of_covariance() {
+    Matrix curvature(theta.size(), theta.size());
+    for (Index entry = 0; entry < theta.size(); ++entry) {
+      curvature.col(entry) = curvature_along(unit(entry)).reshaped();
+    }
+    const FreeParameters free = problem.map.free_parameters(theta.cols());
+    const Matrix reduced = free.reduce(curvature);
+    EXPECT_EQ(to_size(reduced.rows()), problem.free_parameters(2));
+    Matrix inverse = Matrix::Identity(reduced.rows(), reduced.rows());
+    EXPECT_TRUE(solve_definite(reduced, inverse));
+    const std::vector<double> sums = rounds.ask(problem.query(QueryKind::kInformation, theta));
+    const Matrix found =
+        observed_covariance(problem, theta, rounds.evaluate(QueryKind::kGradient, theta), {},
+                            sums.data())
+            .value()
+            .matrix;
+    return (found - free.expand(inverse)).norm() / found.norm();
   }
 
   Parameters unit(Index entry) const {
@@ -49,14 +80,7 @@ TEST(Families, GradientsMatchFiniteDifferencesOnEveryInstructionSet) {
     Random random(2);
     at.theta += Parameters::NullaryExpr(at.theta.rows(), at.theta.cols(),
                                         [&random] { return 0.2 * random.normal(); });
-    Parameters expected = at.theta;
-    for (Index entry = 0; entry < expected.size(); ++entry) {
-      const auto value = [&](double by) {
-        return at.rounds.evaluate(QueryKind::kGradient, at.theta + by * at.unit(entry))
-            .log_likelihood;
-      };
-      expected(entry) = (value(1e-5) - value(-1e-5)) / 2e-5;
-    }
+    const Parameters expected = at.numerical_gradient();
     for (std::int64_t left = supported; left != 0; left &= left - 1) {
       hwy::SetSupportedTargetsForTest(left);
       EXPECT_LT((at.gradient_at(at.theta) - expected).norm(), 1e-7 * expected.norm())
@@ -69,24 +93,39 @@ TEST(Families, GradientsMatchFiniteDifferencesOnEveryInstructionSet) {
 TEST(Families, CovariancesInvertTheNumericalCurvature) {
   const Frame frame = family_frame(500);
   for (const Specification& specification : family_specifications()) {
-    AtOptimum at(frame, specification);
-    Matrix curvature(at.theta.size(), at.theta.size());
-    for (Index entry = 0; entry < at.theta.size(); ++entry) {
-      curvature.col(entry) = at.curvature_along(at.unit(entry)).reshaped();
-    }
-    const FreeParameters free = at.problem.map.free_parameters(at.theta.cols());
-    const Matrix reduced = free.reduce(curvature);
-    EXPECT_EQ(to_size(reduced.rows()), at.problem.free_parameters(2));
-    Matrix inverse = Matrix::Identity(reduced.rows(), reduced.rows());
-    ASSERT_TRUE(solve_definite(reduced, inverse)) << name_of(specification);
-    const std::vector<double> sums =
-        at.rounds.ask(at.problem.query(QueryKind::kInformation, at.theta));
-    const Matrix found =
-        observed_covariance(at.problem, at.theta,
-                            at.rounds.evaluate(QueryKind::kGradient, at.theta), {}, sums.data())
-            .value()
-            .matrix;
-    EXPECT_LT((found - free.expand(inverse)).norm(), 1e-5 * found.norm()) << name_of(specification);
+    EXPECT_LT(AtOptimum(frame, specification).relative_error_of_covariance(), 1e-5)
+        << name_of(specification);
+  }
+}
+
+// Quadrature's derivatives are exact only as far as its integrals are.
+TEST(Families, WithDependentRowsHaveTheirNumericalDerivatives) {
+  using enum RandomCovariance;
+  Specification weighted = by_subject("spread_count ~ t", "negative-binomial", "~ 1");
+  weighted.row_weights = "w";
+  Specification funnel = by_subject("funnel ~ t", "normal", "~ 1");
+  funnel.sigma_formula = "~ t";
+  funnel.lower_limit = 0;
+  const Frame frame = visits_frame(50, 2);
+  for (const auto& [specification, how] :
+       {std::pair(by_subject("level_sloped ~ t", "normal", "~ 1 + t"), kProportional),
+        {by_subject("count_sloped ~ t", "poisson", "~ 1 + t"), kProportional},
+        {by_subject("amount ~ t", "gamma", "~ 1"), kCommon},
+        {weighted, kCommon},
+        {funnel, kEach},
+        {by_subject("lasting ~ t", "normal", "~ 1", "t"), kCommon}}) {
+    SCOPED_TRACE(name_of(specification));
+    FitOptions options;
+    options.starts = 2;
+    options.constraints.random_covariance = how;
+    options.constraints.equal_sigma = !specification.serial.empty();
+    AtOptimum at(frame, specification, options);
+    EXPECT_LT(at.relative_error_of_covariance(), 1e-4);
+    Random random(2);
+    at.theta += Parameters::NullaryExpr(at.theta.rows(), at.theta.cols(),
+                                        [&random] { return -0.1 * random.uniform(); });
+    const Parameters expected = at.numerical_gradient();
+    EXPECT_LT((at.gradient_at(at.theta) - expected).norm(), 1e-5 * expected.norm());
   }
 }
 

@@ -32,6 +32,7 @@ expect_as_in_r <- function(call, newdata = NULL) {
   label <- deparse1(call)
   call[[1]] <- quote(wmlr)
   call[c("k", "threads")] <- 1
+  call$covariance <- "observed"
   ours <- quietly(eval(call, parent.frame()))
   same <- function(a, b) testthat::expect_equal(a, b, tolerance = 1e-5, label = label)
   names_in_r <- sub("100000$", "1e+05", rownames(coef(ours)))

@@ -6,7 +6,9 @@ test_that("every option of the library is an argument", {
 
 test_that("errors and criteria are lm's and glm's", {
   fits <- expect_as_in_r(lm(y ~ x + f, d))
-  # The variance is the likelihood's, which divides by n.
+  adjusted <- quietly(update(fits$ours, covariance = "adjusted"))
+  expect_equal(unname(vcov(adjusted)), unname(vcov(fits$theirs)), tolerance = 1e-5)
+  # The observed variance is the likelihood's, which divides by n.
   expect_equal(unname(vcov(fits$ours)), unname(vcov(fits$theirs)) * 236 / 240, tolerance = 1e-5)
   expect_equal(unname(sigma(fits$ours)), sigma(fits$theirs) * sqrt(236 / 240))
   expect_equal(c(AIC(fits$ours), BIC(fits$ours)), c(AIC(fits$theirs), BIC(fits$theirs)))

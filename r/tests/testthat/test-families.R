@@ -12,7 +12,7 @@ test_that("an ordinal fit is polr's, with the first threshold as an intercept", 
   d <- family_rows()
   for (method in c("logistic", "probit")) {
     family <- if (method == "probit") "ordinal-probit" else "ordinal-logit"
-    fit <- wmlr(answer ~ x + g, d, k = 1, family = family)
+    fit <- wmlr(answer ~ x + g, d, k = 1, family = family, covariance = "observed")
     peer <- MASS::polr(answer ~ x + g, d, method = method, Hess = TRUE, control = list(reltol = 1e-14))
     expect_equal(c(logLik(fit)), c(logLik(peer)), tolerance = 1e-8)
     found <- fit$estimates
@@ -32,7 +32,7 @@ test_that("survival times are fitted as by survreg, in any of its codings", {
   d$outcome <- survival::Surv(d$time, d$status)
   for (family in c("weibull", "lognormal")) {
     peer <- survival::survreg(outcome ~ x + g, d, dist = family)
-    fit <- wmlr(Surv(time, status) ~ x + g, d, k = 1, family = family)
+    fit <- wmlr(Surv(time, status) ~ x + g, d, k = 1, family = family, covariance = "observed")
     expect_equal(c(logLik(fit)), c(logLik(peer)), tolerance = 1e-8)
     expect_equal(fit$estimates$estimate[1:4], unname(c(coef(peer), peer$scale)), tolerance = 1e-5)
     expect_equal(fit$estimates$std_error[1:3], unname(sqrt(diag(vcov(peer)))[1:3]), tolerance = 1e-5)

@@ -112,6 +112,25 @@ test_that("one class has the random effects of nlme", {
   expect_refusal(ranef(wmlr(y ~ x, d, 1)), "no random effects")
 })
 
+test_that("one class has the serial noise of nlme", {
+  d$time <- withr::with_seed(1, runif(240))
+  d$y <- d$x + withr::with_seed(2, sin(3 * d$time + runif(60, 0, 7)[d$id]) + rnorm(240) / 2)
+  noise <- nlme::corExp(form = ~ time | id, nugget = TRUE)
+  theirs <- nlme::gls(y ~ x, d, noise, method = "ML")
+  ours <- wmlr(y ~ x | id, d, 1, serial = time)
+  expect_equal(c(logLik(ours)), c(logLik(theirs)), tolerance = 1e-6)
+  expect_equal(predict(ours, d), predict(ours))
+  expect_refusal(wmlr(y ~ x | id, d, 1, random_covariance = "common"), "no effect without random")
+})
+
+test_that("one class has the intervals of lm", {
+  d$y <- d$x + withr::with_seed(1, rnorm(240))
+  expect_equal(
+    confint(wmlr(y ~ x, d[1:15, ], 1)), confint(lm(y ~ x, d[1:15, ])),
+    tolerance = 1e-6, ignore_attr = TRUE
+  )
+})
+
 test_that("a mixture's random effects are those of each group's own curve", {
   d$y <- d$y + withr::with_seed(1, rnorm(60, sd = 2))[d$id]
   fit <- quietly(wmlr(y ~ x + (1 | id), d, 2))

@@ -58,29 +58,26 @@ Matrix error_by_information(const Model& model, const Problem& fitted, const Par
          congruent(congruent(moments.variance, earlier), per_gradient.transpose());
 }
 
-// From a class's σ and the entries of Ψ = σ² T Λ Λᵀ Tᵀ, to log σ and the entries of Λ. With
-// B = σ T Λ, dΛ = Λ Φ(B⁻¹ dΨ B⁻ᵀ) − Λ dσ/σ, where Φ is the lower triangle with half the diagonal.
-Matrix effect_slopes(const Problem& problem, const Parameters& theta, Index j, double sigma) {
+// From the entries of a class's Ψ = B Λ Λᵀ Bᵀ to those of Λ, where B is its unit and multiple times
+// the basis. dΛ = Λ Φ((B Λ)⁻¹ dΨ (B Λ)⁻ᵀ), where Φ is the lower triangle with half the diagonal.
+Matrix effect_slopes(const Problem& problem, const Parameters& theta, Index j) {
   const Matrix lambda = problem.lambda(theta, j);
   const Index size = lambda.rows();
+  const double unit = problem.effect_unit(theta, j) * problem.effect_multiple(theta, j);
   const Matrix inverse = lambda.triangularView<Eigen::Lower>().solve(
       Matrix(problem.effect_basis.in_terms.triangularView<Eigen::Upper>().solve(
-          Matrix(Matrix::Identity(size, size) / sigma))));
-  std::vector<Matrix> changes = {-lambda / sigma};
-  for (Index a = 0; a < size; ++a) {
-    for (Index b = a; b < size; ++b) {
+          Matrix(Matrix::Identity(size, size) / unit))));
+  Matrix slopes(problem.effect_entries(), problem.effect_entries());
+  for (Index a = 0, column = 0; a < size; ++a) {
+    for (Index b = a; b < size; ++b, ++column) {
       const Matrix half = inverse.col(a).lazyProduct(inverse.col(b).transpose()) / (a == b ? 2 : 1);
       Matrix lower = Matrix(half + half.transpose()).triangularView<Eigen::Lower>();
       lower.diagonal() /= 2;
-      changes.emplace_back(lambda * lower);
-    }
-  }
-  Matrix slopes = Matrix::Zero(problem.own_rows(), problem.own_rows());
-  slopes(0, 0) = 1 / sigma;
-  for (Index column = 0; column < slopes.cols(); ++column) {
-    for (Index a = 0; a < size; ++a) {
-      slopes.col(column).segment(1 + to_index(triangle(to_size(a))), a + 1) =
-          changes[to_size(column)].row(a).head(a + 1);
+      const Matrix change = lambda * lower;
+      for (Index row = 0; row < size; ++row) {
+        slopes.col(column).segment(to_index(triangle(to_size(row))), row + 1) =
+            change.row(row).head(row + 1);
+      }
     }
   }
   return slopes;
@@ -107,7 +104,8 @@ Matrix sigma_formula_slopes(const Problem& problem) {
              centring(problem, dimensions.first_sigma_term(), dimensions.sigma_terms, true));
   Matrix slopes = Matrix::Zero(problem.own_rows(), coordinates.cols());
   slopes.row(0) = coordinates.row(0);
-  slopes.bottomRows(problem.sigma_slopes()) = coordinates.bottomRows(problem.sigma_slopes());
+  slopes.middleRows(problem.sigma_slope_row() - problem.own_row(), problem.sigma_slopes()) =
+      coordinates.bottomRows(problem.sigma_slopes());
   return slopes;
 }
 
@@ -130,9 +128,7 @@ Matrix saved_gradients(const Model& model, const Problem& problem, const Paramet
       put(0, centring(problem, 0, dimensions.predictors, problem.intercept) /
                  (scaled ? component.sigma : 1));
       Index row = to_index(dimensions.term_width());
-      if (!model.random_terms.empty()) {
-        put(row, effect_slopes(problem, theta, j, component.sigma));
-      } else if (scaled) {
+      if (scaled) {
         put(row++, Matrix::Constant(1, 1, model.sigma_terms.empty() ? 1 / component.sigma : 0));
       }
       for (Index s = 0; s < problem.family_shapes(); ++s) {
@@ -144,6 +140,17 @@ Matrix saved_gradients(const Model& model, const Problem& problem, const Paramet
       }
       if (!model.sigma_terms.empty()) {
         put(to_index(dimensions.term_width()), sigma_formula_slopes(problem));
+      }
+      if (!model.random_terms.empty()) {
+        const Index own = to_index(dimensions.term_width());
+        const Index effects = own + problem.effect_row() - problem.own_row();
+        if (problem.effects_follow_sigma()) {  // Λ falls as σ rises, for the same Ψ.
+          gradients.middleRows(j * width + effects, problem.effect_entries()) -=
+              theta.col(j)
+                  .segment(problem.effect_row(), problem.effect_entries())
+                  .lazyProduct(RowVector(gradients.row(j * width + own)));
+        }
+        put(effects, effect_slopes(problem, theta, j));
       }
     }
     put(class_row, Matrix::Constant(1, 1, model.class_terms.empty() ? 1 / component.weight : 0));
@@ -178,14 +185,15 @@ bool is_swollen(const Matrix& saved, const FeatureMoments& moments) {
   return saved.cwiseProduct(moments.slopes).sum() > 2 * saved.cwiseProduct(moments.of_model).sum();
 }
 
-// A parameter of the noise that ends on a bound is saved with no error, though it has some.
+// A parameter of the noise that ends on a bound is saved with no error, though it has some. A
+// multiple of the effects is not saved apart from them, so it is not counted.
 bool rests_on_a_bound(const Problem& fitted, Index classes, const Matrix& saved,
                       const Matrix& by_information) {
   constexpr double kNoError = 0.01;
   const Index width = gradient_map(fitted).cols();
   for (Index j = 0; j < classes; ++j) {
-    const auto own =
-        Eigen::seqN(j * width + to_index(fitted.dimensions.term_width()), fitted.own_rows());
+    const auto own = Eigen::seqN(j * width + to_index(fitted.dimensions.term_width()),
+                                 fitted.own_rows() - (fitted.shares_effects() ? 1 : 0));
     if ((saved.diagonal()(own).array() < kNoError * by_information.diagonal()(own).array()).any()) {
       return true;
     }

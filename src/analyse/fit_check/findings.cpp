@@ -125,7 +125,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
       if (positive) {
         return {"heavy-tails",
                 fmt::format("The noise of {} has heavier tails than the model's.", name),
-                family == "normal" && model.random_terms.empty()
+                family == "normal" && model.specification.serial.empty()
                     ? "Try [[--family t]], and look for miscoded rows."
                     : fmt::format("Look for miscoded rows, or try {}.", wider)};
       }
@@ -157,7 +157,7 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
       return {"dependence",
               fmt::format("In {}, the rows of a group are {} alike than the model allows.", name,
                           positive ? "more" : "less"),
-              positive && family == "normal" && model.random_terms.empty()
+              positive && model.random_terms.empty()
                   ? fmt::format("Try [[--random '~ 1']], or {}.", more)
                   : fmt::format("Use [[--covariance sandwich]] for its errors, or try {}.", more)};
     default:
@@ -249,7 +249,8 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
     add(has_noise, Fault::kPeak, layout.of_class(j, MisfitLayout::kPeak));
     add(has_noise && dimensions.predictors > 0, Fault::kFan,
         layout.of_class(j, MisfitLayout::kFan));
-    add(has_noise && own == 0, Fault::kDispersion, layout.of_class(j, MisfitLayout::kDispersion));
+    add(has_noise && query.family().own_parameters() == 0, Fault::kDispersion,
+        layout.of_class(j, MisfitLayout::kDispersion));
     add(has_groups(model.specification), Fault::kDependence,
         layout.of_class(j, MisfitLayout::kDependence));
   }

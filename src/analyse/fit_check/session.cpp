@@ -64,7 +64,8 @@ bool has_distance(const Model& model) {
 
 bool can_be_transported(const Problem& problem) {
   return (&problem.family == &normal_family() || &problem.family == &t_family()) &&
-         problem.measurement.exact() && !problem.point_mass && problem.effect_basis.size() == 0 &&
+         problem.measurement.exact() && !problem.point_mass &&
+         !problem.outline(QueryKind::kDual, 1).couples_rows() &&
          2 * problem.options.k < kMaxComponents;
 }
 

@@ -7,7 +7,7 @@ namespace wmlr {
 
 Conditional ClassAtRow::given(const EffectVector& effects) const {
   Conditional own = law;
-  own.eta += law.sigma * loadings.dot(effects);
+  own.eta += loadings.dot(effects);
   return own;
 }
 
@@ -23,8 +23,7 @@ EffectMatrix effect_factor(const Component& component) {
   // Pᵀ L D Lᵀ P. The pivots put a variance of 0, such as those that pad the matrix, last.
   const Eigen::LDLT<EffectMatrix> parts(covariance);
   const EffectMatrix lower = parts.matrixL();
-  const EffectMatrix factor =
-      lower * (parts.vectorD().cwiseMax(0).cwiseSqrt() / component.sigma).asDiagonal();
+  const EffectMatrix factor = lower * parts.vectorD().cwiseMax(0).cwiseSqrt().asDiagonal();
   return parts.transpositionsP().transpose() * factor;
 }
 

@@ -1,6 +1,5 @@
 #include "analyse/predict/evidence.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,19 +8,18 @@
 
 namespace wmlr {
 
-Eigen::LLT<EffectMatrix> EffectSums::precision() const {
-  return Eigen::LLT<EffectMatrix>(EffectMatrix::Identity() + gram);
-}
-
 Evidence::Evidence(const Model& model)
     : law_(model.specification),
       point_(model.specification.point_mass),
       logs_(model.components.size()),
-      effects_(model.random_terms.empty() ? 0 : model.criteria.k) {}
+      effects_(model.random_terms.empty() || DependentRows::are_in(model) ? 0 : model.criteria.k),
+      random_terms_(model.random_terms.size()),
+      rows_(DependentRows::are_in(model) ? model.criteria.k : 0) {}
 
 void Evidence::restart(std::span<const double> log_priors) {
   std::ranges::copy(log_priors, logs_.begin());
   std::ranges::fill(effects_, EffectSums());
+  std::ranges::for_each(rows_, [](std::vector<UnitRow>& rows) { rows.clear(); });
   on_point_ = off_point_ = false;
 }
 
@@ -31,12 +29,14 @@ void Evidence::add_row(double y, std::span<const ClassAtRow> classes, double tim
   }
   (y == point_ ? on_point_ : off_point_) = true;
   for (std::size_t j = 0; j < classes.size(); ++j) {
+    if (!rows_.empty()) {
+      rows_[j].push_back({y, times, classes[j]});
+      continue;
+    }
     logs_[j] += times * law_.log_density(y, classes[j].law);
-  }
-  for (std::size_t j = 0; j < effects_.size(); ++j) {
-    const auto& [law, u] = classes[j];
-    effects_[j].gram += times * u * u.transpose();
-    effects_[j].moment += times * (y - law.eta) / law.sigma * u;
+    if (!effects_.empty()) {
+      effects_[j].add(y, classes[j], times);
+    }
   }
 }
 
@@ -46,18 +46,25 @@ void Evidence::add(const Evidence& other) {
     effects_[j].gram += other.effects_[j].gram;
     effects_[j].moment += other.effects_[j].moment;
   }
+  for (std::size_t j = 0; j < rows_.size(); ++j) {
+    rows_[j].insert(rows_[j].end(), other.rows_[j].begin(), other.rows_[j].end());
+  }
   on_point_ |= other.on_point_;
   off_point_ |= other.off_point_;
 }
 
-double Evidence::classify(std::span<double> probabilities) const {
+double Evidence::classify(std::span<double> probabilities, std::span<const double> of_rows) const {
   constexpr double kImpossible = -std::numeric_limits<double>::infinity();
   std::ranges::copy(logs_, probabilities.begin());
-  // Integrating the effects out adds (cᵀS⁻¹c − log |S|)/2.
+  std::ranges::transform(of_rows, probabilities, probabilities.begin(), std::plus());
   for (std::size_t j = 0; j < effects_.size(); ++j) {
-    const auto precision = effects_[j].precision();
-    probabilities[j] += effects_[j].moment.dot(precision.solve(effects_[j].moment)) / 2 -
-                        std::log(precision.matrixLLT().diagonal().prod());
+    probabilities[j] += effects_[j].log_factor();
+  }
+  for (std::size_t j = 0; j < rows_.size() && !rows_[j].empty(); ++j) {
+    std::vector<UnitRow> rows = rows_[j];
+    std::ranges::stable_sort(rows, {}, [](const UnitRow& row) { return row.at.time; });
+    probabilities[j] +=
+        DependentRows::of(law_, random_terms_, rows)->log_density_of_first(rows.size());
   }
   // Only rows that are all at the point can be of its class. In a continuous family they must be.
   if (point_ && off_point_) {
@@ -68,18 +75,10 @@ double Evidence::classify(std::span<double> probabilities) const {
   return logs_to_probabilities(probabilities);
 }
 
-EffectVector Evidence::mean_effects(std::size_t j) const {
-  return effects_[j].precision().solve(effects_[j].moment);
-}
+EffectVector Evidence::mean_effects(std::size_t j) const { return effects_[j].mean(); }
 
 Conditional Evidence::law_given_rows(std::size_t j, const ClassAtRow& at) const {
-  Conditional law = at.law;
-  if (!effects_.empty()) {
-    const EffectVector solved = effects_[j].precision().solve(at.loadings);
-    law.eta += law.sigma * solved.dot(effects_[j].moment);
-    law.sigma *= std::sqrt(1 + solved.dot(at.loadings));
-  }
-  return law;
+  return effects_.empty() ? at.law : effects_[j].law_given_rows(at);
 }
 
 }  // namespace wmlr

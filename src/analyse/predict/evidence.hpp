@@ -1,27 +1,19 @@
 // What some rows of a unit say about its class and its random effects.
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "analyse/predict/class_at_row.hpp"
+#include "analyse/predict/dependent_rows.hpp"
+#include "analyse/predict/effect_sums.hpp"
 #include "model/families/recorded.hpp"
 
 namespace wmlr {
 
-// With u a row's loadings and r its residual over σ, these are Σ u uᵀ and c = Σ u r. Given the
-// rows, the standardised effects have the precision S = I + Σ u uᵀ and the mean S⁻¹c.
-struct EffectSums {
-  EffectMatrix gram = EffectMatrix::Zero();
-  EffectVector moment = EffectVector::Zero();
-
-  Eigen::LLT<EffectMatrix> precision() const;
-};
-
-// It holds sums over rows, so the evidence of two sets of rows adds.
+// The evidence of two sets of rows adds. It holds their sums or, if the model has DependentRows,
+// the rows themselves.
 class Evidence {
  public:
   explicit Evidence(const Model& model);  // Of no rows, and with no prior.
@@ -33,8 +25,10 @@ class Evidence {
   void add(const Evidence& other);
 
   // Writes the class probabilities. Returns the log density of the rows, plus the prior's constant.
-  double classify(std::span<double> probabilities) const;
+  // A caller that adds rows without their classes gives each class's log density of them here.
+  double classify(std::span<double> probabilities, std::span<const double> of_rows = {}) const;
 
+  // These two are not for DependentRows.
   EffectVector mean_effects(std::size_t j) const;  // Standardised, if the unit is of class j.
 
   // The law of one more response of the unit, if it is of class j.
@@ -45,7 +39,9 @@ class Evidence {
   std::optional<double> point_;
   std::vector<double> logs_;  // Per class, as if the effects were 0.
   std::vector<EffectSums> effects_;
-  bool on_point_ = false;  // Some row is at the point mass.
+  std::size_t random_terms_;
+  std::vector<std::vector<UnitRow>> rows_;  // Per class.
+  bool on_point_ = false;                   // Some row is at the point mass.
   bool off_point_ = false;
 };
 

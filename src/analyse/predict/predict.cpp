@@ -17,6 +17,7 @@
 #include "analyse/predict/scored_rows.hpp"
 #include "base/parallel.hpp"
 #include "data/table/idle_options.hpp"
+#include "model/families/serial.hpp"
 #include "model/formula/plan.hpp"
 #include "wmlr/error.hpp"
 
@@ -89,14 +90,21 @@ class UnitScorer {
     std::int32_t responses = rows_.other_responses(unit);
     before_.resize(std::max(before_.size(), end - begin_), none_);
     for (std::size_t row = begin_; row < end; ++row) {
-      for (std::size_t j = 0; j < laws_.size(); ++j) {
+      for (std::size_t j = 0; j < lines_; ++j) {
         classes_.push_back(rows_.class_at_row(row, j));
       }
-      before_[row - begin_] = all_;
+    }
+    find_dependence(unit);
+    for (std::size_t place = 0; place < end - begin_; ++place) {
+      const std::size_t row = row_at(place);
+      before_[place] = all_;
       add_response(row, copies(row), all_);
-      const double earlier = std::exchange(log_density, all_.classify(posterior_));
+      for (std::size_t j = 0; j < dependent_.size(); ++j) {
+        of_rows_[j] = dependent_[j]->log_density_of_first(place + 1);
+      }
+      const double earlier = std::exchange(log_density, all_.classify(posterior_, of_rows_));
       const bool seen = !std::isnan(rows_.response(row));
-      if (seen || (row == begin_ && responses > 0)) {
+      if (seen || (place == 0 && responses > 0)) {
         responses += seen && copies(row) > 0 ? 1 : 0;
         result_.log_likelihood[rows_.source_row(row)] =
             (log_density - earlier) * weight_scale_ *
@@ -105,55 +113,93 @@ class UnitScorer {
     }
 
     after_ = none_;
-    for (std::size_t row = end; row-- > begin_;) {
-      Evidence& others = before_[row - begin_];
+    for (std::size_t place = end - begin_; place-- > 0;) {
+      const std::size_t row = row_at(place);
+      Evidence& others = before_[place];
       others.add(after_);
       add_response(row, copies(row) - 1, others);
-      record_forecast(row, others);
-      record_classes(row);
+      record_forecast(place, others);
+      record_classes(place);
       result_.responses[rows_.source_row(row)] = responses;
-      add_response(row, row > begin_ ? copies(row) : 0, after_);
+      add_response(row, place > 0 ? copies(row) : 0, after_);
     }
   }
 
  private:
+  // Of the unit's rows, in order of time.
+  std::size_t row_at(std::size_t place) const {
+    return begin_ + (dependent_.empty() ? place : order_[place]);
+  }
+
+  void find_dependence(std::size_t unit) {
+    if (dependent_.empty()) {
+      return;
+    }
+    order_ = in_order_of_time(rows_.times_of(unit));
+    for (std::size_t j = 0; j < lines_; ++j) {
+      unit_rows_[j].clear();
+      for (std::size_t place = 0; place < order_.size(); ++place) {
+        const std::size_t row = row_at(place);
+        const double y = rows_.response(row);
+        unit_rows_[j].push_back({y, std::isnan(y) ? 0 : copies(row), classes_at(row)[j]});
+      }
+      dependent_[j] = DependentRows::of(law_, rows_.model().random_terms.size(), unit_rows_[j]);
+    }
+  }
+
   std::span<double> of_row(std::vector<double>& matrix, std::size_t row) const {
     return {&matrix[rows_.source_row(row) * result_.k], result_.k};
   }
 
   std::span<const ClassAtRow> classes_at(std::size_t row) const {
-    return {&classes_[(row - begin_) * laws_.size()], laws_.size()};
+    return {&classes_[(row - begin_) * lines_], lines_};
   }
 
   // A weight repeats a row: within its group, or else as separate units that all score alike.
   double copies(std::size_t row) const { return rows_.grouped() ? rows_.weight(row) : 1; }
 
   void add_response(std::size_t row, double times, Evidence& evidence) const {
-    evidence.add_row(rows_.response(row), classes_at(row), times);
+    evidence.add_row(rows_.response(row), classes_at(row).first(dependent_.empty() ? lines_ : 0),
+                     times);
   }
 
-  // It leaves each class's law in laws_.
-  double mean_given(const Evidence& evidence, const std::vector<double>& weights, std::size_t row) {
-    double mean = point_ ? weights.back() * law_.reported(*point_) : 0;
-    for (std::size_t j = 0; j < laws_.size(); ++j) {
-      laws_[j] = evidence.law_given_rows(j, classes_at(row)[j]);
-      mean += weights[j] * law_.mean(laws_[j]);
+  // It leaves the response's law in forecast_, where the weight of any point mass comes last.
+  double mean_given(const Evidence& evidence, std::size_t place, bool without_own) {
+    auto& [weights, laws] = forecast_;
+    weights.clear();
+    laws.clear();
+    for (std::size_t j = 0; j < lines_; ++j) {
+      if (dependent_.empty()) {
+        forecast_.add(1, evidence.law_given_rows(j, classes_at(row_at(place))[j]));
+      } else {
+        of_rows_[j] = dependent_[j]->forecast(place, without_own, forecast_);
+      }
+      ends_[j] = laws.size();
     }
+    evidence.classify(weights_, of_rows_);
+    double mean = point_ ? weights_.back() * law_.reported(*point_) : 0;
+    for (std::size_t j = 0, part = 0; j < lines_; ++j) {
+      for (; part < ends_[j]; ++part) {
+        weights[part] *= weights_[j];
+        mean += weights[part] * law_.mean(laws[part]);
+      }
+    }
+    weights.resize(laws.size() + (point_ ? 1 : 0), weights_.back());
     return mean;
   }
 
-  void record_forecast(std::size_t row, const Evidence& others) {
+  void record_forecast(std::size_t in_unit, const Evidence& others) {
+    const std::size_t row = row_at(in_unit);
     const std::size_t at = rows_.source_row(row);
-    others.classify(weights_);
-    result_.mean[at] = mean_given(others, weights_, row);
+    result_.mean[at] = mean_given(others, in_unit, true);
     if (options_.level) {
       // Recording keeps the order of values, so it carries a quantile to a quantile.
-      const auto [lower, upper] =
-          central_interval(law_.family(), *options_.level, weights_, laws_, point_);
+      const auto [lower, upper] = central_interval(law_.family(), *options_.level,
+                                                   forecast_.weights, forecast_.laws, point_);
       result_.lower[at] = law_.reported(lower);
       result_.upper[at] = law_.reported(upper);
     }
-    const Forecast forecast{law_, weights_, laws_, point_};
+    const Forecast forecast{law_, forecast_.weights, forecast_.laws, point_};
     for (std::size_t place = at * options_.quantiles.size();
          const double probability : options_.quantiles) {
       result_.quantiles[place++] = forecast.quantile(probability);
@@ -169,22 +215,24 @@ class UnitScorer {
   void record_effects(std::size_t source_row) {
     const Model& model = rows_.model();
     EffectVector mean = EffectVector::Zero();
-    for (std::size_t j = 0; j < laws_.size(); ++j) {
+    for (std::size_t j = 0; j < lines_; ++j) {
       const Component& component = model.components[j];
-      mean += posterior_[j] * component.sigma * effect_factor(component) * all_.mean_effects(j);
+      mean += posterior_[j] * effect_factor(component) *
+              (dependent_.empty() ? all_.mean_effects(j) : dependent_[j]->mean_effects());
     }
     const std::size_t count = model.random_terms.size();
     std::copy_n(mean.data(), count, &result_.random_effects[source_row * count]);
   }
 
-  void record_classes(std::size_t row) {
+  void record_classes(std::size_t place) {
+    const std::size_t row = row_at(place);
     const std::size_t at = rows_.source_row(row);
     const auto means = of_row(result_.component_means, row);
     for (std::size_t j = 0; j < means.size(); ++j) {
-      means[j] = j < laws_.size() ? law_.mean(classes_at(row)[j].law) : law_.reported(*point_);
+      means[j] = j < lines_ ? law_.mean(classes_at(row)[j].law) : law_.reported(*point_);
     }
     if (!result_.own_curve.empty()) {
-      result_.own_curve[at] = mean_given(all_, posterior_, row);
+      result_.own_curve[at] = mean_given(all_, place, false);
     }
     if (!result_.random_effects.empty()) {
       record_effects(at);
@@ -205,7 +253,9 @@ class UnitScorer {
   std::optional<double> point_ = rows_.model().specification.point_mass;
   std::size_t begin_ = 0;            // The first row of the unit.
   std::vector<ClassAtRow> classes_;  // Per row of the unit, and component but a point mass.
-  std::vector<Conditional> laws_ = std::vector<Conditional>(rows_.model().criteria.k);
+  std::size_t lines_ = rows_.model().criteria.k;
+  WeightedLaws forecast_;
+  std::vector<std::size_t> ends_ = std::vector<std::size_t>(lines_);  // Of each class's laws there.
   std::vector<double> priors_ = std::vector<double>(result_.k);
   std::vector<double> posterior_ = priors_;
   std::vector<double> weights_ = priors_;
@@ -213,6 +263,13 @@ class UnitScorer {
   Evidence all_ = none_;
   Evidence after_ = none_;
   std::vector<Evidence> before_;  // Per row of the unit: the prior and the rows before it.
+
+  // These are empty unless the model has DependentRows, which then give each class's log density.
+  std::vector<double> of_rows_ =
+      std::vector<double>(DependentRows::are_in(rows_.model()) ? lines_ : 0);
+  std::vector<std::vector<UnitRow>> unit_rows_{of_rows_.size()};
+  std::vector<std::unique_ptr<DependentRows>> dependent_{of_rows_.size()};
+  std::vector<std::size_t> order_;
 };
 
 // Each once, and with any groups' labels first.

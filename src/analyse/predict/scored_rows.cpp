@@ -8,6 +8,7 @@
 
 #include "analyse/predict/mixture.hpp"
 #include "analyse/predict/other_responses.hpp"
+#include "model/families/serial.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
 #include "wmlr/error.hpp"
@@ -55,6 +56,7 @@ ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
                        family_->has_trials() ? outcome(row, Outcome::kTrials) : 1, log_sigma)};
   at.law.eta += offset(row);
   at.law.censored = family_->has_events() && outcome(row, Outcome::kTrials) == 0;
+  at.time = time(row);
   if (!effect_factors_.empty()) {
     EffectVector z = EffectVector::Unit(0);
     double* slopes = z.data() + (terms.random_intercept ? 1 : 0);
@@ -93,12 +95,20 @@ void ScoredRows::draw_unit(std::size_t unit, std::size_t label, bool once, Rando
   const Measurement measurement = Measurement::of(model_.specification);
   const std::optional<double> point = model_.components[label].point_mass;
   const EffectVector effects = draw_effects(model_.random_terms.size(), random);
-  for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
-    responses[source_row(row)] =
-        once && row > first_row(unit) ? responses[source_row(row - 1)]
-        : point
-            ? *point
-            : measurement.recorded(family().draw(class_at_row(row, label).given(effects), random));
+  const std::size_t first = first_row(unit);
+  const std::vector<double> noise =
+      point || rows_.terms.time.empty()
+          ? std::vector<double>()
+          : draw_serial_noise(class_at_row(first, label).law, times_of(unit), random);
+  const auto draw_at = [&](std::size_t row) {
+    const Conditional law = class_at_row(row, label).given(effects);
+    return noise.empty() ? measurement.recorded(family().draw(law, random))
+                         : law.eta + law.sigma * noise[row - first];
+  };
+  for (std::size_t row = first; row < first_row(unit + 1); ++row) {
+    responses[source_row(row)] = once && row > first ? responses[source_row(row - 1)]
+                                 : point             ? *point
+                                                     : draw_at(row);
   }
 }
 
@@ -167,6 +177,18 @@ Design ScoredRows::with_responses(const std::vector<double>& responses) const {
 double ScoredRows::offset(std::size_t row) const {
   const Terms& terms = rows_.terms;
   return terms.offset ? rows_.design.at(row, dimensions_.first_extra() + *terms.offset) : 0;
+}
+
+double ScoredRows::time(std::size_t row) const {
+  return rows_.terms.time.empty() ? 0 : rows_.design.at(row, dimensions_.time_column());
+}
+
+std::vector<double> ScoredRows::times_of(std::size_t unit) const {
+  std::vector<double> times;
+  for (std::size_t row = first_row(unit); row < first_row(unit + 1); ++row) {
+    times.push_back(time(row));
+  }
+  return times;
 }
 
 double ScoredRows::linear_form(const std::vector<double>& coefficients, std::size_t row,

@@ -49,6 +49,8 @@ class ScoredRows {
     return rows_.design.group_weights.empty() ? 1 : rows_.design.group_weights[unit];
   }
 
+  std::vector<double> times_of(std::size_t unit) const;  // All 0 without serial noise.
+
   const Model& model() const { return model_; }
   const Family& family() const { return *family_; }
 
@@ -77,6 +79,7 @@ class ScoredRows {
   }
 
   double offset(std::size_t row) const;
+  double time(std::size_t row) const;
 
   // Coefficients beyond the number of columns are an intercept, which comes first.
   double linear_form(const std::vector<double>& coefficients, std::size_t row,

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "estimate/inference/student.hpp"
+
 namespace wmlr {
 
 ClassMeans::ClassMeans(const Model& model, RecordedLaw law)
@@ -94,7 +96,8 @@ std::pair<double, double> ClassMeans::band(std::size_t j, const std::vector<doub
     }
     ++place;
   }
-  const double reach = normal_reach(level) * std::sqrt(covariances_->between(form, form));
+  const double reach =
+      wald_reach(level, covariances_->degrees(form)) * std::sqrt(covariances_->between(form, form));
   if (std::isnan(reach)) {
     return {NAN, NAN};
   }

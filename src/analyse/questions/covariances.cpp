@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/families/family.hpp"
+#include "estimate/inference/student.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -73,13 +73,14 @@ std::size_t Covariances::first_of(std::size_t component) const {
                                   parameters_.begin());
 }
 
-double normal_reach(double level) {
-  return normal_family().quantile(Tail::kUpper, (1 - level) / 2, {});
-}
-
-ErrorInterval wald_interval(double estimate, double std_error, double level) {
-  const double half_width = normal_reach(level) * std_error;
-  return {std_error, estimate - half_width, estimate + half_width};
+std::optional<double> Covariances::degrees(const LinearForm& form) const {
+  DegreesOfSum sum;
+  for (const auto& [place, weight] : form.weights) {
+    if (const std::optional<ErrorInterval>& interval = parameters_[place].interval) {
+      sum.add(weight * weight * at(place, place), interval->degrees.value_or(HUGE_VAL));
+    }
+  }
+  return sum.value();
 }
 
 std::vector<Parameter> parameters_at_level(const Model& model, double level) {
@@ -87,7 +88,8 @@ std::vector<Parameter> parameters_at_level(const Model& model, double level) {
   for (Parameter& one : parameters) {
     if (one.interval && level != model.level) {
       const bool wald = one.is_coefficient() && !model.bootstrap;
-      one.interval = wald_interval(wald ? one.value : NAN, one.interval->std_error, level);
+      one.interval = wald_interval(wald ? one.value : NAN, one.interval->std_error, level,
+                                   one.interval->degrees);
     }
   }
   return parameters;

@@ -38,6 +38,9 @@ class Covariances {
   // The place of a regression's first coefficient. The others follow it.
   std::size_t first_of(std::size_t component) const;
 
+  // Of freedom, if the errors have any.
+  std::optional<double> degrees(const LinearForm& form) const;
+
  private:
   explicit Covariances(const Model& model)
       : parameters_(parameters_of(model)), lower_(&model.covariance_matrix->lower) {}
@@ -45,11 +48,6 @@ class Covariances {
   std::vector<Parameter> parameters_;
   const std::vector<std::vector<double>>* lower_;
 };
-
-// The half-width of a central normal interval of this level, in standard errors: 1.96 for 0.95.
-double normal_reach(double level);
-
-ErrorInterval wald_interval(double estimate, double std_error, double level);
 
 // The parameters, with intervals at any level. The model keeps only those at its own level. At
 // another, coefficients and log odds get Wald's unless they were bootstrapped, and the rest none.

@@ -83,6 +83,9 @@ std::vector<std::string> further_parts(const Specification& specification, const
                         : "a random slope in " + variables_in(plan, *plan.random) +
                               " for each group");
   }
+  if (!specification.serial.empty()) {
+    parts.push_back("noise that persists along " + specification.serial);
+  }
   return parts;
 }
 

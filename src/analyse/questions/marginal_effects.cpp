@@ -13,7 +13,7 @@
 #include "analyse/questions/result_table.hpp"
 #include "analyse/questions/term_origins.hpp"
 #include "base/text.hpp"
-#include "estimate/inference/criteria.hpp"
+#include "estimate/inference/student.hpp"
 #include "model/formula/layout.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/predict.hpp"
@@ -174,6 +174,17 @@ std::vector<double> average_effects(const Model& model, const PredictorRows& row
   return effects;
 }
 
+// Those of the coefficients of the class with this number or, for 0, of all the classes.
+std::optional<double> degrees_of_lines(const Model& model, std::size_t number) {
+  DegreesOfSum sum;
+  for (const Parameter& one : parameters_of(model)) {
+    if (one.kind == "coefficient" && one.interval && (number == 0 || number == one.component + 1)) {
+      sum.add(model.components[one.component].weight, one.interval->degrees.value_or(HUGE_VAL));
+    }
+  }
+  return sum.value();
+}
+
 }  // namespace
 
 ResultTable marginal_effects(const Model& model, const std::vector<Source>& sources,
@@ -222,18 +233,22 @@ ResultTable marginal_effects(const Model& model, const std::vector<Source>& sour
       {fmt::format("The change in the mean response, averaged over {} rows, with {:g}% intervals "
                    "by the delta method.",
                    count, 100 * model.level)}};
+  if (!model.random_terms.empty()) {
+    table.notes.emplace_back("They are those of a group whose random effects are 0.");
+  }
   const std::vector<std::string> named = class_names(model);
   const std::size_t width = 1 + model.components.size();
   for (std::size_t at = 0; at < effects.size(); ++at) {
     const Change& change = changes[at / width];
     const std::size_t component = at % width;
-    const auto [error, lower, upper] = wald_interval(effects[at], errors[at], model.level);
+    const auto [error, lower, upper, degrees] =
+        wald_interval(effects[at], errors[at], model.level, degrees_of_lines(model, component));
     if (component == 0 || (width > 2 && component <= model.criteria.k)) {
       add_row({rows.columns[change.column].name, change.name,
                component == 0  ? "all"
                : named.empty() ? std::to_string(component)
                                : named[component - 1],
-               effects[at], error, lower, upper, WaldTest(effects[at], error).p},
+               effects[at], error, lower, upper, wald_p_value(effects[at], error, degrees)},
               table);
     }
   }

@@ -11,7 +11,7 @@
 #include "analyse/questions/result_table.hpp"
 #include "analyse/questions/term_origins.hpp"
 #include "base/text.hpp"
-#include "estimate/inference/criteria.hpp"
+#include "estimate/inference/student.hpp"
 #include "model/families/special.hpp"
 #include "model/file/names.hpp"
 #include "model/formula/plan.hpp"
@@ -60,7 +60,7 @@ ChiSquare test_alike(const std::vector<Index>& classes, const OutcomeEstimate& e
 // The shares s that lie within z errors of the estimate, where the variance changes with s as a
 // binomial's of this size does. If the classes are certain, it is Wilson's interval.
 ErrorInterval share_interval(double share, double error, double size, double level) {
-  const double z = normal_reach(level);
+  const double z = wald_reach(level);
   const double a = 1 + z * z / size;
   const double b = z * z * (1 - 2 * share) / size / 2;
   const double root = std::sqrt(b * b + a * z * z * error * error);
@@ -344,13 +344,13 @@ ResultTable class_covariates(const Model& model, const std::vector<Source>& sour
   for (Index place = 0; place < map.rows(); ++place) {
     const Vector slopes = map.row(place);
     const double value = slopes.dot(odds.values);
-    const auto [error, lower, upper] =
+    const auto [error, lower, upper, degrees] =
         wald_interval(value, std::sqrt(slopes.dot(odds.covariance * slopes)), model.level);
     const Index component = place / width + 2;
     const std::size_t term = to_size(place % width);
     const auto ratio = [term](double log_odds) { return term > 0 ? std::exp(log_odds) : NAN; };
     add_row({static_cast<double>(component), term > 0 ? covariates.names[term - 1] : kInterceptTerm,
-             value, error, WaldTest(value, error).p, ratio(value), ratio(lower), ratio(upper),
+             value, error, wald_p_value(value, error), ratio(value), ratio(lower), ratio(upper),
              term > 0 ? column_p_value(covariates.origins[term - 1]) : NAN},
             table);
   }

@@ -10,6 +10,7 @@
 #include "analyse/questions/hypothesis.hpp"
 #include "analyse/questions/term_origins.hpp"
 #include "base/text.hpp"
+#include "estimate/inference/student.hpp"
 #include "model/families/special.hpp"
 #include "model/file/check.hpp"
 #include "wmlr/error.hpp"
@@ -27,6 +28,17 @@ struct JointTest {
   std::set<std::string> unknown = {};  // The parameters whose forms were left out.
 };
 
+// Where the errors have ν degrees of freedom, the statistic over its q equations is F(q, ν).
+double joint_p_value(const HypothesisTest& test, std::optional<double> degrees) {
+  const auto equations = static_cast<double>(test.df);
+  if (!degrees) {
+    return incomplete_gamma(Tail::kUpper, equations / 2, test.statistic / 2);
+  }
+  const double sum = *degrees + test.statistic;
+  return incomplete_beta(Tail::kLower, *degrees / 2, equations / 2, *degrees / sum,
+                         test.statistic / sum);
+}
+
 // χ² = vᵀ (R Σ Rᵀ)⁻¹ v, by Cholesky's method. A form that the earlier ones or the model's
 // constraints already settle adds no degree of freedom.
 JointTest test_jointly(const std::vector<LinearForm>& forms, const Covariances& covariances) {
@@ -34,6 +46,7 @@ JointTest test_jointly(const std::vector<LinearForm>& forms, const Covariances& 
   std::vector<const LinearForm*> kept;
   std::vector<std::vector<double>> factor;
   std::vector<double> standardised;
+  DegreesOfSum degrees;
   for (const LinearForm& form : forms) {
     double errors = 0;
     double size = std::abs(form.constant);
@@ -66,11 +79,11 @@ JointTest test_jointly(const std::vector<LinearForm>& forms, const Covariances& 
     joint.test.statistic += std::pow(standardised.back(), 2);
     factor.push_back(std::move(row));
     kept.push_back(&form);
+    degrees.add(1, covariances.degrees(form).value_or(HUGE_VAL));
   }
   joint.test.df = kept.size();
   if (!kept.empty() && std::isfinite(joint.test.statistic)) {
-    joint.test.p_value = incomplete_gamma(Tail::kUpper, static_cast<double>(kept.size()) / 2,
-                                          joint.test.statistic / 2);
+    joint.test.p_value = joint_p_value(joint.test, degrees.value());
   }
   return joint;
 }
@@ -119,13 +132,14 @@ HypothesisTest wald_test(const Model& model, std::string_view hypothesis) {
   }
   if (forms.size() == 1) {
     test.estimate = covariances.value(forms[0]);
-    test.interval = wald_interval(*test.estimate,
-                                  std::sqrt(covariances.between(forms[0], forms[0])), model.level);
+    test.interval =
+        wald_interval(*test.estimate, std::sqrt(covariances.between(forms[0], forms[0])),
+                      model.level, covariances.degrees(forms[0]));
   }
   if (test.estimate && is_exponent) {
-    const auto [error, lower, upper] = *test.interval;
+    const auto [error, lower, upper, degrees] = *test.interval;
     test.estimate = std::exp(*test.estimate);
-    test.interval = {*test.estimate * error, std::exp(lower), std::exp(upper)};
+    test.interval = {*test.estimate * error, std::exp(lower), std::exp(upper), degrees};
     test.is_ratio = true;
   }
   return test;

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "analyse/questions/covariances.hpp"
+#include "estimate/inference/student.hpp"
 #include "model/file/check.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/questions.hpp"

@@ -56,7 +56,7 @@ ConditionedRows condition(const Model& model, const Source& source) {
       for (std::size_t j = 0; j < law.means.size(); ++j) {
         const ClassAtRow at = rows.class_at_row(row, j);
         law.means[j] = at.law.eta;
-        law.sigmas[j] = at.law.sigma * std::sqrt(1 + at.loadings.squaredNorm());
+        law.sigmas[j] = std::hypot(at.law.sigma, at.loadings.norm());
       }
       const std::size_t at = rows.source_row(row);
       result.laws[at] = law;

@@ -1,6 +1,7 @@
 // What the kernels read and write: runs of rows, and lines of one number per row.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "base/design.hpp"
@@ -47,6 +48,11 @@ struct Sheet {
   double* operator[](std::size_t line) const { return cells + line * stride; }
   Sheet part(std::size_t first, std::size_t how_many) const {
     return {(*this)[first], stride, how_many};
+  }
+  void clear(std::size_t count) const {
+    for (std::size_t line = 0; line < lines; ++line) {
+      std::fill_n((*this)[line], count, 0.0);
+    }
   }
 };
 

@@ -1,11 +1,11 @@
 #include "engine/passes/classifier.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "base/kernels/linear.hpp"
 #include "base/kernels/mixture.hpp"
+#include "model/families/serial.hpp"
 
 namespace wmlr {
 
@@ -22,7 +22,7 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
       effects_(workspace.sheet(query.effects, chunk.capacity())),
       sigma_terms_(workspace.sheet(query.sigma_slopes, chunk.capacity())),
       log_sigma_shifts_(workspace.sheet(query.sigma_slopes > 0 ? query.k : 0, chunk.capacity())),
-      kernel_(query.effects > 0 ? &mixed_normal_kernel(query.effects) : &query.family().kernel()) {
+      kernel_(&query.family().kernel()) {
   if (!query.measurement.exact()) {
     const FamilyKernel* own = query.family().interval_kernel();
     kernel_ = own != nullptr ? own : &intervals_.emplace(law_, chunk.capacity(), workspace);
@@ -31,6 +31,26 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
     kernel_ = &sigma_formula_.emplace(*kernel_, query.family().own_parameters(), sigma_terms_,
                                       chunk.capacity(), workspace);
   }
+  const bool has_sigma = query.family().traits.has_sigma;
+  if (query.needs_quadrature()) {
+    const IntegratedKernel::Layout layout{query.parameters_before_effects(), has_sigma,
+                                          query.effects, query.quadrature};
+    kernel_ = &integrated_.emplace(*kernel_, layout, chunk.capacity(), workspace);
+  } else if (query.effects > 0 && &query.family() == &normal_family()) {
+    kernel_ = &mixed_normal_kernel(query.effects);
+  }
+  if (query.effect_unit > 0) {
+    const ScaledEffectsKernel::Layout layout{query.own_parameters() - 1, has_sigma, query.effects,
+                                             query.effect_unit};
+    kernel_ = &scaled_effects_.emplace(*kernel_, layout, chunk.capacity(), workspace);
+  }
+}
+
+ClassRows Classifier::rows_given_group(std::size_t j, double* index) const {
+  ClassRows rows = rows_of(j);
+  kernel_->index_given_group(rows, index);
+  rows.index = index;
+  return rows;
 }
 
 ClassRows Classifier::rows_of(std::size_t j) const {
@@ -39,30 +59,33 @@ ClassRows Classifier::rows_of(std::size_t j) const {
           .parameters = query_.parameters.data() + j * query_.own_parameters(),
           .design = chunk_.rows(),
           .dimensions = chunk_.dimensions(),
-          .effects = {effects_, group_starts_, chunk_.weights_in_group()},
+          .effects = {effects_, group_starts_, chunk_.weights_in_group(), times_.data()},
           .log_sigma_shifts = sigma_formula_ ? log_sigma_shifts_[j] : nullptr,
           .measurement = query_.measurement};
 }
 
 void Classifier::draw(std::size_t j, std::size_t unit, Random& random,
                       const std::function<void(std::size_t, double)>& use) const {
-  const ClassRows rows = rows_of(j);
-  std::array<double, GroupEffects::kMost> effects{};  // Λ times standard normals.
-  for (std::size_t b = 0; b < query_.effects; ++b) {
-    const double normal = random.normal();
-    for (std::size_t a = b; a < query_.effects; ++a) {
-      effects[a] += rows.parameters[1 + triangle(a) + b] * normal;
-    }
+  const ClassRows rows = scaled_effects_ ? scaled_effects_->inner_rows(rows_of(j)) : rows_of(j);
+  const Family& family = query_.family();
+  EffectVector effects = EffectVector::Zero();
+  if (query_.effects > 0) {
+    std::generate_n(effects.data(), query_.effects, [&] { return random.normal(); });
+    effects = (family.traits.has_sigma ? std::exp(rows.parameters[0]) : 1) *
+              lambda_from(rows.parameters + query_.parameters_before_effects(), query_.effects) *
+              effects;
   }
   const auto [begin, end] = chunk_.rows_of(unit);
+  const std::vector<double> noise =
+      times_.empty() ? times_
+                     : draw_serial_noise(law_at(family, rows, begin),
+                                         std::span(times_).subspan(begin, end - begin), random);
   for (std::size_t row = begin; row < end; ++row) {
-    Conditional at = law_at(query_.family(), rows, row);
-    for (std::size_t a = 0; a < query_.effects; ++a) {
-      at.eta += at.sigma * effects_[a][row] * effects[a];
-    }
-    use(row, j < query_.regressions()
-                 ? query_.measurement.recorded(query_.family().draw(at, random))
-                 : query_.point_mass.value_or(0));
+    Conditional at = law_at(family, rows, row);
+    at.eta += query_.effects > 0 ? row_of(effects_, row).dot(effects) : 0;
+    use(row, j == query_.regressions() ? query_.point_mass.value_or(0)
+             : noise.empty()           ? query_.measurement.recorded(family.draw(at, random))
+                                       : at.eta + at.sigma * noise[row - begin]);
   }
 }
 
@@ -101,14 +124,26 @@ void Classifier::find_priors() {
   }
 }
 
-// Without groups there are no effects, and the kernel finds nothing to add.
+// Without groups, a kernel that couples rows finds nothing to add.
 void Classifier::find_effects() {
-  if (query_.effects == 0 || !chunk_.grouped()) {
+  if (!query_.couples_rows()) {
     return;
   }
   const Dimensions& dimensions = chunk_.dimensions();
-  project(chunk_.rows().only(dimensions.first_effect(), dimensions.effects), query_.settings.data(),
-          effects_);
+  if (query_.effects > 0) {
+    project(chunk_.rows().only(dimensions.first_effect(), dimensions.effects),
+            query_.settings.data(), effects_);
+  }
+  if (integrated_) {
+    integrated_->forget();
+  }
+  if (!chunk_.grouped()) {
+    return;
+  }
+  times_.resize(query_.family().traits.variant.serial ? chunk_.rows().count : 0);
+  for (std::size_t row = 0; row < times_.size(); ++row) {
+    times_[row] = *chunk_.rows().at(row, dimensions.time_column());
+  }
   group_starts_ = {chunk_.rows_of(0).first};
   for (std::size_t group = 0; group < chunk_.units(); ++group) {
     group_starts_.push_back(chunk_.rows_of(group).second);
@@ -121,7 +156,7 @@ void Classifier::find_noise_levels() {
   }
   const Dimensions& dimensions = chunk_.dimensions();
   project(chunk_.rows().only(dimensions.first_sigma_term(), dimensions.sigma_terms),
-          query_.settings.data(), sigma_terms_);
+          &query_.settings[query_.effects * (1 + dimensions.effects)], sigma_terms_);
   for (std::size_t j = 0; j < query_.k; ++j) {
     sigma_formula_->standardise(rows_of(j).parameters, chunk_.rows().count, log_sigma_shifts_[j],
                                 values_[j]);

@@ -9,7 +9,9 @@
 #include "base/kernels/workspace.hpp"
 #include "engine/passes/block.hpp"
 #include "engine/passes/query.hpp"
+#include "model/families/integrated.hpp"
 #include "model/families/recorded.hpp"
+#include "model/families/scaled_effects.hpp"
 #include "model/families/sigma_formula.hpp"
 
 namespace wmlr {
@@ -28,6 +30,8 @@ class Classifier {
 
   // Class j on the chunk as it now stands, for the family's kernel.
   ClassRows rows_of(std::size_t j) const;
+  // The same, with the index that is left given each row's group, which it writes to `index`.
+  ClassRows rows_given_group(std::size_t j, double* index) const;
   const FamilyKernel& kernel() const { return *kernel_; }
   const RecordedLaw& law() const { return law_; }
 
@@ -81,8 +85,11 @@ class Classifier {
   Sheet log_sigma_shifts_;
   std::optional<IntervalKernel> intervals_;
   std::optional<SigmaFormulaKernel> sigma_formula_;
+  std::optional<IntegratedKernel> integrated_;
+  std::optional<ScaledEffectsKernel> scaled_effects_;
   const FamilyKernel* kernel_;  // The family's, or the outermost of those that wrap it.
   std::vector<std::size_t> group_starts_;
+  std::vector<double> times_;
   bool priors_known_ = false;
 };
 

@@ -146,26 +146,20 @@ Residuals::Residuals(const Query& query, const Chunk& chunk, const Classifier& c
       lowest_(workspace.sheet(query.k, chunk.capacity())),
       normal_(&query.family() == &normal_family() && query.has_additive_noise()),
       highest_(normal_ ? lowest_ : workspace.sheet(query.k, chunk.capacity())),
-      derivatives_(query, chunk, workspace) {}
+      index_(workspace.take(chunk.capacity())) {}
 
-// A normal class's gradient in η is its residual.
 void Residuals::find() {
-  if (normal_) {
-    derivatives_.find(classes_);
-  }
   for (std::size_t j = 0; j < query_.regressions(); ++j) {
-    if (normal_) {
-      std::copy_n(derivatives_.gradients(j)[0], chunk_.rows().count, lowest_[j]);
-    } else {
-      find_quantiles(j);
+    const ClassRows rows = classes_.rows_given_group(j, normal_ ? lowest_[j] : index_);
+    if (!normal_) {
+      find_quantiles(j, rows);
     }
   }
 }
 
-void Residuals::find_quantiles(std::size_t j) const {
+void Residuals::find_quantiles(std::size_t j, const ClassRows& rows) const {
   constexpr double kUnlikely = 1e-6;
   const RecordedLaw& law = classes_.law();
-  const ClassRows rows = classes_.rows_of(j);
   const auto z_of = [](double below) {
     return normal_family().quantile(Tail::kLower,
                                     below > 1e-16 ? std::min(below, 1 - 1e-16) : 1e-16, {});

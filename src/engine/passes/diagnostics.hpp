@@ -41,8 +41,9 @@ class Residuals {
 
   void find();
 
-  // The quantile residual Φ⁻¹(F(y)), given any random effects. That of a count or an interval is a
-  // range, from Φ⁻¹(P(Y < y)). A class that all but cannot hold the row gives it an infinite one.
+  // The quantile residual Φ⁻¹(F(y)), given any random effects and serial noise. That of a count or
+  // an interval is a range, from Φ⁻¹(P(Y < y)). A class that all but cannot hold the row gives it
+  // an infinite one.
   double lowest(std::size_t j, std::size_t row) const { return lowest_[j][row]; }
   double highest(std::size_t j, std::size_t row) const { return highest_[j][row]; }
 
@@ -55,16 +56,16 @@ class Residuals {
   void count_far_rows(double* counts) const;  // Adds each predictor's.
 
  private:
-  void find_quantiles(std::size_t j) const;
+  void find_quantiles(std::size_t j, const ClassRows& rows) const;
 
   const Query& query_;
   const Chunk& chunk_;
   const Classifier& classes_;
   const double* limits_;
   Sheet lowest_;
-  bool normal_;  // A residual is then a gradient.
+  bool normal_;  // A residual is then an index.
   Sheet highest_;
-  RowDerivatives derivatives_;
+  double* index_;
 };
 
 }  // namespace wmlr

@@ -23,7 +23,7 @@ class InformationPass {
         chunk_(block, Chunk::Length::kLong, workspace),
         classes_(query, chunk_, workspace),
         derivatives_(query, chunk_, workspace),
-        coupling_(query, chunk_, workspace),
+        coupling_(query, chunk_, Curvature::kObserved, workspace),
         overlap_(query, block, workspace),
         panel_(width_, workspace, block.sparse),
         mass_(workspace.take(chunk_.capacity())),
@@ -82,7 +82,7 @@ class InformationPass {
         entries[terms.columns + b] += dot(mass_, curvature[triangle(a) + b], terms.count);
       }
     }
-    add_triangle(1, first, terms.width(), [&] { coupling_.subtract(classes_, j, panel_, part_); });
+    add_triangle(1, first, terms.width(), [&] { coupling_.subtract(classes_, j, part_); });
     // A panel takes roots of its weights, so the rows that curve the other way are summed apart.
     const double negligible = kNegligibleShare * chunk_.least_weight();
     multiply(mass_, curvature[0], terms.count, mass_);

@@ -133,7 +133,8 @@ class MisfitPass {
   static constexpr std::size_t kEven = 4;
   static constexpr std::size_t kWidth = 5;
   static constexpr std::size_t kProduct = 6;
-  static constexpr std::size_t kScratchLines = 7;
+  static constexpr std::size_t kIndex = 7;
+  static constexpr std::size_t kScratchLines = 8;
 
   // Fills the chunk's gaps and the totals of its draws, and calls `use` on each draw's values.
   void find_gaps(const std::function<void()>& use) {
@@ -203,18 +204,19 @@ class MisfitPass {
     }
   }
 
-  // A count's residual is Pearson's, and that of a normal class is given its random effects.
+  // A count's residual is Pearson's, and any other is given its group.
   double standard_residual(std::size_t j, std::size_t row) const {
     const double gradient = derivatives_.gradients(j)[0][row];
     if (!query_.family().traits.has_sigma) {
       return gradient / std::sqrt(std::max(derivatives_.curvature(j)[0][row], 1e-300));
     }
-    return query_.effects > 0 ? gradient : replica_.classes().index()[j][row];
+    return scratch_[kIndex][row];
   }
 
   void find_response_values(std::size_t j) {
     const double* w = replica_.classes().row_posterior()[j];
     const Sheet gradients = derivatives_.gradients(j);
+    replica_.classes().rows_given_group(j, scratch_[kIndex]);
     for (std::size_t row = 0; row < chunk_.rows().count; ++row) {
       const double z = standard_residual(j, row);
       const double window = std::exp(-z * z / 4);

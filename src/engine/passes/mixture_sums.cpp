@@ -47,7 +47,7 @@ class MixturePass {
     }
     if (query.kind == QueryKind::kStatistics) {
       panel_.emplace(block.dimensions.width(), workspace, block.sparse);
-      coupling_.emplace(query, chunk_, workspace);
+      coupling_.emplace(query, chunk_, Curvature::kOfStep, workspace);
     }
   }
 
@@ -138,7 +138,7 @@ class MixturePass {
       if (j < query_.regressions()) {
         double* gram = sums_ + layout_.grams + j * triangle(dimensions.term_width());
         panel.add_rows(chunk_.terms(), information_[j], negligible, gram);
-        coupling_->subtract(classes_, j, panel, gram);
+        coupling_->subtract(classes_, j, gram);
       }
       for (std::size_t l = 0; l < j && dimensions.covariates > 0; ++l) {
         multiply(prior_mass(j), classes_.prior()[l], unit_count(), spare_);

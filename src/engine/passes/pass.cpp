@@ -20,8 +20,10 @@ bool reads_what_there_is(const Query& query, const Dimensions& dimensions) {
   return query.family().is_ordinal() != query.family().traits.variant.levels.empty() &&
          outcomes + (query.labelled ? 1 : 0) <= dimensions.extras &&
          query.effects <= GroupEffects::kMost &&
-         (query.effects == 0 || (&query.family() == &normal_family() && is_simple)) &&
-         (query.family().traits.has_sigma || is_simple) &&
+         (query.effect_unit == 0 || (query.effect_unit > 0 && query.effects > 0)) &&
+         (!query.family().traits.variant.serial || dimensions.effects > 0) &&
+         (is_simple ||
+          (query.family().traits.has_sigma && !query.family().traits.variant.serial)) &&
          query.sigma_slopes <= dimensions.sigma_terms && query.measurement.step >= 0 &&
          query.measurement.lower < query.measurement.upper &&
          (!query.mirrored || query.is_plain_normal());
@@ -31,11 +33,12 @@ bool reads_what_there_is(const Query& query, const Dimensions& dimensions) {
 
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {
-      &kTotalsPass,      &kGramPass,        &kValuesPass,      &kLevelsPass,     &kMixturePass,
-      &kMixturePass,     &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
-      &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
-      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
-      &kAssignmentsPass, &kBendPass,        &kHeapsPass,       &kEndsPass,       &kLinksPass};
+      &kTotalsPass,          &kGramPass,        &kValuesPass,      &kLevelsPass,     &kMixturePass,
+      &kMixturePass,         &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
+      &kDiagnosticsPass,     &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
+      &kPairMomentsPass,     &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
+      &kAssignmentsPass,     &kBendPass,        &kHeapsPass,       &kEndsPass,       &kLinksPass,
+      &kLeverageSandwichPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return query.parts.empty() || query.kind == QueryKind::kLinks
              ? *kByKind[static_cast<std::size_t>(query.kind)]

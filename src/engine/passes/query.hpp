@@ -13,32 +13,33 @@
 namespace wmlr {
 
 enum class QueryKind : std::uint8_t {
-  kTotals,          // setup.cpp
-  kGram,            // setup.cpp
-  kValues,          // values.hpp
-  kLevels,          // levels.hpp
-  kGradient,        // mixture_sums.hpp
-  kCritic,          // The same, with the model's response to a critic.
-  kStatistics,      // The same, with the second moments that EM needs.
-  kInformation,     // information.cpp
-  kSandwich,        // sandwich.cpp
-  kSurveySandwich,  // sandwich.cpp
-  kEntropy,         // diagnostics.hpp
-  kDiagnostics,     // diagnostics.hpp
-  kTransport,       // transport.hpp
-  kDual,            // transport.hpp
-  kGame,            // published.hpp
-  kPairMoments,     // published.hpp
-  kMisfit,          // misfit.hpp
-  kSlices,          // slices.hpp
-  kPolynomial,      // learning.hpp
-  kRanks,           // learning.hpp
-  kAssignments,     // assignments.cpp
-  kBend,            // learning.hpp
-  kHeaps,           // heaps.hpp
-  kEnds,            // heaps.hpp
-  kLinks,           // links.hpp
-  kLast = kLinks,
+  kTotals,            // setup.cpp
+  kGram,              // setup.cpp
+  kValues,            // values.hpp
+  kLevels,            // levels.hpp
+  kGradient,          // mixture_sums.hpp
+  kCritic,            // The same, with the model's response to a critic.
+  kStatistics,        // The same, with the second moments that EM needs.
+  kInformation,       // information.cpp
+  kSandwich,          // sandwich.cpp
+  kSurveySandwich,    // sandwich.cpp
+  kEntropy,           // diagnostics.hpp
+  kDiagnostics,       // diagnostics.hpp
+  kTransport,         // transport.hpp
+  kDual,              // transport.hpp
+  kGame,              // published.hpp
+  kPairMoments,       // published.hpp
+  kMisfit,            // misfit.hpp
+  kSlices,            // slices.hpp
+  kPolynomial,        // learning.hpp
+  kRanks,             // learning.hpp
+  kAssignments,       // assignments.cpp
+  kBend,              // learning.hpp
+  kHeaps,             // heaps.hpp
+  kEnds,              // heaps.hpp
+  kLinks,             // links.hpp
+  kLeverageSandwich,  // sandwich.cpp
+  kLast = kLeverageSandwich,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture. A unit is what has one class: a group,
@@ -66,6 +67,8 @@ struct Query {
   bool labelled = false;                  // The first extra column holds each unit's class.
   std::size_t sigma_slopes = 0;           // How many terms log σ has, beside its intercept.
   Measurement measurement = {};
+  Quadrature quadrature = Quadrature::kFine;  // Of random effects that have no closed form.
+  double effect_unit = 0;  // If the classes share the effects' Λ: see scaled_effects.hpp.
 
   // The pairs of classes, by pair_index, whose overlap kInformation and kSandwich leave out. A
   // site sets this for itself, so it is no part of a request.
@@ -76,8 +79,11 @@ struct Query {
   PartColumns columns = {};  // Of a query that is such a part.
 
   const Family& family() const { return *law; }
+
+  // A class's own parameters are the family's, the slopes of log σ, Λ, and any multiple of Λ.
+  std::size_t parameters_before_effects() const { return family().own_parameters() + sigma_slopes; }
   std::size_t own_parameters() const {
-    return family().own_parameters() + triangle(effects) + sigma_slopes;
+    return parameters_before_effects() + triangle(effects) + (effect_unit > 0 ? 1 : 0);
   }
   std::size_t regressions() const { return point_mass ? k - 1 : k; }
 
@@ -88,6 +94,11 @@ struct Query {
   bool is_plain_normal() const {
     return parts.empty() && &family() == &normal_family() && has_additive_noise() && effects == 0 &&
            !point_mass;
+  }
+  bool couples_rows() const { return effects > 0 || family().traits.variant.serial; }
+  bool needs_quadrature() const {
+    return effects > 0 && !family().traits.variant.serial &&
+           !(&family() == &normal_family() && has_additive_noise());
   }
   bool leaves_out_overlap(std::size_t pair) const {
     return std::ranges::count(without_overlap, pair) > 0;

@@ -22,7 +22,7 @@ SampledCritic::SampledCritic(const Query& query, const Chunk& chunk, Classifier&
       indices_(workspace.sheet(query.k, chunk.capacity())),
       scratch_(workspace.sheet(query.k, chunk.capacity())),
       posterior_(workspace.sheet(query.k, chunk.capacity())),
-      couplings_(workspace.sheet(query.effects, chunk.capacity())),
+      coupled_(workspace.sheet(1, chunk.capacity())),
       derivatives_(query, chunk, workspace) {}
 
 ClassRows SampledCritic::drawn_rows(std::size_t l) const {
@@ -78,13 +78,14 @@ void SampledCritic::add_curvature(std::size_t j, double* pull, double* own_pull)
   const double* weights = chunk_.weights_in_group();
   const double* mean_tilt = classes_.mean_tilt()[j];
   const double* tilts = own_tilts(j);
-  classes_.kernel().couple(drawn_rows(j), couplings_);
+  std::copy_n(mean_tilt, chunk_.rows().count, coupled_[0]);
+  classes_.kernel().couple(drawn_rows(j), Curvature::kObserved, coupled_);
   for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
     const auto [begin, end] = chunk_.rows_of(unit);
     const double prior = chunk_.unit_weights()[unit] * classes_.prior()[j][unit];
     for (std::size_t row = begin; row < end; ++row) {
       const double mass = prior * (chunk_.grouped() ? weights[row] : 1);
-      pull[row] += mass * curvature[0][row] * mean_tilt[row];
+      pull[row] += mass * (curvature[0][row] * mean_tilt[row] - coupled_[0][row]);
       for (std::size_t a = 0; a < own_; ++a) {
         const double cross = mass * curvature[triangle(a + 1)][row];
         pull[row] += cross * tilts[a];
@@ -93,15 +94,6 @@ void SampledCritic::add_curvature(std::size_t j, double* pull, double* own_pull)
           own_pull[a] +=
               mass * curvature[triangle(std::max(a, b) + 1) + std::min(a, b) + 1][row] * tilts[b];
         }
-      }
-    }
-    for (std::size_t effect = 0; effect < couplings_.lines; ++effect) {
-      double along = 0;
-      for (std::size_t row = begin; row < end; ++row) {
-        along += weights[row] * couplings_[effect][row] * mean_tilt[row];
-      }
-      for (std::size_t row = begin; row < end; ++row) {
-        pull[row] -= prior * weights[row] * couplings_[effect][row] * along;
       }
     }
   }

@@ -35,7 +35,7 @@ class SampledCritic {
   Sheet indices_;
   Sheet scratch_;
   Sheet posterior_;
-  Sheet couplings_;
+  Sheet coupled_;
   RowDerivatives derivatives_;
 };
 

@@ -2,14 +2,52 @@
 // for each class j in turn. A survey weight repeats no unit, so kSurveySandwich squares it.
 // s sᵀ is a part that is linear in the w_j, less the overlap of the classes. So adding an overlap
 // leaves it out.
+//
+// A fit bends towards a unit of high leverage h, which hides its residual. So kLeverageSandwich
+// divides each unit's part by (1 − h)^δ, where δ is h over its mean, from 1 to 4. That is HC4
+// (Cribari-Neto 2004). Its settings are that mean times the rows of a class, 1 over the rows of
+// each class, and as many forms as there are terms, whose values are orthonormal over the rows.
+#include <algorithm>
 #include <cmath>
+#include <span>
 
+#include "base/kernels/linear.hpp"
 #include "engine/passes/overlap.hpp"
 #include "engine/passes/pass.hpp"
 #include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
 namespace {
+
+// A group has the leverage of so many copies of its mean row.
+void find_leverage_factors(const Query& query, const Chunk& chunk, Sheet posterior, Sheet values,
+                           double* factors) {
+  constexpr double kMostLeverage = 0.7;  // A unit that is alone in a level has 1.
+  const auto settings =
+      std::span(query.settings).subspan(family_settings(query, chunk.dimensions()));
+  project(chunk.terms(), &settings[1 + query.k], values);
+  for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
+    const auto [begin, end] = chunk.rows_of(unit);
+    const auto sum_of = [&, first = begin, last = end](const auto& of_row) {
+      double sum = 0;
+      for (std::size_t row = first; row < last; ++row) {
+        sum += (chunk.grouped() ? chunk.weights_in_group()[row] : 1) * of_row(row);
+      }
+      return sum;
+    };
+    double distance = 0;
+    for (std::size_t line = 0; line < values.lines; ++line) {
+      distance += std::pow(sum_of([&](std::size_t row) { return values[line][row]; }), 2);
+    }
+    distance /= sum_of([](std::size_t /*row*/) { return 1; });
+    double leverage = 0;
+    for (std::size_t j = 0; j < query.regressions(); ++j) {
+      leverage += posterior[j][unit] * settings[1 + j] * distance;
+    }
+    factors[unit] = std::pow(1 - std::min(leverage, kMostLeverage),
+                             -std::clamp(distance / settings[0], 1.0, 4.0));
+  }
+}
 
 void sum_sandwich(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   const std::size_t width = gradient_width(query, block.dimensions);
@@ -18,11 +56,20 @@ void sum_sandwich(const Query& query, const Block& block, Workspace& workspace, 
   const RowDerivatives derivatives(query, chunk, workspace);
   GramPanel panel(query.k * width, workspace, block.sparse);
   Overlap overlap(query, block, workspace);
+  const bool by_leverage = query.kind == QueryKind::kLeverageSandwich;
+  const Sheet values =
+      workspace.sheet(by_leverage ? block.dimensions.term_width() : 0, chunk.capacity());
+  double* factors = workspace.take(chunk.capacity());
   while (chunk.advance()) {
     classes.classify();
     derivatives.find(classes);
+    if (by_leverage) {
+      find_leverage_factors(query, chunk, classes.posterior(), values, factors);
+    }
     const auto share = [&](std::size_t unit) {
-      return query.kind == QueryKind::kSurveySandwich ? chunk.unit_weights()[unit] : 1;
+      return query.kind == QueryKind::kSurveySandwich ? chunk.unit_weights()[unit]
+             : by_leverage                            ? factors[unit]
+                                                      : 1;
     };
     for_each_batch(chunk, panel, 0, share, [&](const Picked& picked) {
       Picked member = picked;
@@ -87,12 +134,21 @@ Disclosure disclosure_of_sandwich(const Query& query, const Dimensions& dimensio
   return disclosure;
 }
 
+std::size_t sandwich_size(const Query& query, const Dimensions& dimensions) {
+  return triangle(query.k * gradient_width(query, dimensions));
+}
+
 }  // namespace
 
-const Pass kSandwichPass = {mixture_lists,
-                            [](const Query& query, const Dimensions& dimensions) {
-                              return triangle(query.k * gradient_width(query, dimensions));
-                            },
-                            sum_sandwich, disclosure_of_sandwich};
+const Pass kSandwichPass = {mixture_lists, sandwich_size, sum_sandwich, disclosure_of_sandwich};
+
+// Its difference from the plain sandwich would describe the few people of high leverage.
+const Pass kLeverageSandwichPass = {
+    [](const Query& query, const Dimensions& dimensions) {
+      ListSizes sizes = mixture_lists(query, dimensions);
+      sizes.back() += 1 + query.k + dimensions.term_width() * dimensions.term_width();
+      return sizes;
+    },
+    sandwich_size, sum_sandwich, nullptr};
 
 }  // namespace wmlr

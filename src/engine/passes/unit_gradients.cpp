@@ -1,13 +1,15 @@
 #include "engine/passes/unit_gradients.hpp"
 
 #include <algorithm>
-#include <functional>
 
+#include "base/kernels/linear.hpp"
 #include "base/kernels/sparse.hpp"
 
 namespace wmlr {
 
 namespace {
+
+constexpr std::size_t kCoupledAtOnce = 32;  // Terms.
 
 // The rows of the picked units in turn, each with what multiplies it in its unit's vector.
 struct PickedRows {
@@ -88,22 +90,39 @@ void write_covariates(const Chunk& chunk, const Picked& picked, GramPanel& panel
   }
 }
 
-void Coupling::subtract(const Classifier& classes, std::size_t j, GramPanel& panel,
-                        double* gram) const {
-  if (lines_.lines == 0) {
-    return;
-  }
-  const std::size_t width = chunk_.dimensions().term_width();
-  classes.kernel().couple(classes.rows_of(j), lines_);
-  std::fill_n(part_, triangle(width), 0.0);
-  const auto posterior = [&](std::size_t unit) { return classes.posterior()[j][unit]; };
-  for_each_batch(chunk_, panel, 0, posterior, [&](const Picked& picked) {
-    for (std::size_t effect = 0; effect < lines_.lines; ++effect) {
-      write_gradients(chunk_, lines_.part(effect, 1), picked, panel, 0);
-      panel.add_vectors(picked.units.size(), part_, width);
+Coupling::Coupling(const Query& query, const Chunk& chunk, Curvature which, Workspace& workspace)
+    : chunk_(chunk),
+      which_(which),
+      vectors_(workspace.sheet(
+          query.couples_rows() ? std::min(kCoupledAtOnce, chunk.dimensions().term_width()) : 0,
+          chunk.capacity())),
+      lanes_(workspace.take(vectors_.lines * chunk.dimensions().term_width() * kMaxLanes)),
+      part_(workspace.take(vectors_.lines * chunk.dimensions().term_width())) {}
+
+void Coupling::subtract(const Classifier& classes, std::size_t j, double* gram) const {
+  const Rows& terms = chunk_.terms();
+  for (std::size_t first = 0; first < terms.width() && vectors_.lines > 0;
+       first += vectors_.lines) {
+    const Sheet batch = vectors_.part(0, std::min(vectors_.lines, terms.width() - first));
+    for (std::size_t line = 0; line < batch.lines; ++line) {
+      for (std::size_t row = 0; row < terms.count; ++row) {
+        batch[line][row] = first + line == 0 ? 1 : terms.centred(row, first + line - 1);
+      }
     }
-  });
-  std::transform(gram, gram + triangle(width), part_, gram, std::minus());
+    classes.kernel().couple(classes.rows_of(j), which_, batch);
+    for (std::size_t line = 0; line < batch.lines; ++line) {
+      multiply(batch[line], chunk_.weights(), terms.count, batch[line]);
+      multiply(batch[line], classes.row_posterior()[j], terms.count, batch[line]);
+    }
+    MomentSums moments(batch.lines, terms.width(), lanes_);
+    moments.add(terms, batch);
+    std::fill_n(part_, batch.lines * terms.width(), 0.0);
+    moments.add_to(part_);
+    for (std::size_t line = 0; line < batch.lines; ++line) {
+      add_multiple(-1, part_ + line * terms.width(), first + line + 1,
+                   gram + triangle(first + line));
+    }
+  }
 }
 
 }  // namespace wmlr

@@ -57,19 +57,18 @@ void write_gradients(const Chunk& chunk, Sheet gradients, const Picked& picked, 
 // The same for c, whose lines are the last before `end`.
 void write_covariates(const Chunk& chunk, const Picked& picked, GramPanel& panel, std::size_t end);
 
-// With random effects, what the dependence within groups takes from class j's Σ w_j x xᵀ.
+// What the dependence within groups takes from class j's Σ w_j x xᵀ: see FamilyKernel::couple.
 class Coupling {
  public:
-  Coupling(const Query& query, const Chunk& chunk, Workspace& workspace)
-      : chunk_(chunk),
-        lines_(workspace.sheet(query.effects, chunk.capacity())),
-        part_(workspace.take(query.effects > 0 ? triangle(chunk.dimensions().term_width()) : 0)) {}
+  Coupling(const Query& query, const Chunk& chunk, Curvature which, Workspace& workspace);
 
-  void subtract(const Classifier& classes, std::size_t j, GramPanel& panel, double* gram) const;
+  void subtract(const Classifier& classes, std::size_t j, double* gram) const;
 
  private:
   const Chunk& chunk_;
-  Sheet lines_;
+  Curvature which_;
+  Sheet vectors_;  // A batch of the terms.
+  double* lanes_;
   double* part_;
 };
 

@@ -80,8 +80,11 @@ Query read_query(RequestReader& reader) {
   query.sigma_slopes = reader.count(kMostColumns);
   query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
                        reader.optional().value_or(HUGE_VAL)};
+  query.quadrature = static_cast<Quadrature>(reader.count(1));
+  query.effect_unit = reader.number();
   const Family& named = *families()[reader.count(families().size() - 1)];
-  query.law = &variant_of(named, {reader.count(1) == 1, reader.count(1) == 1, reader.list()});
+  query.law = &variant_of(
+      named, {reader.count(1) == 1, reader.count(1) == 1, reader.list(), reader.count(1) == 1});
   query.indices = reader.list();
   query.log_priors = reader.list();
   query.parameters = reader.list();
@@ -121,9 +124,11 @@ std::vector<double> encode(const Request& request) {
     const auto& [step, lower, upper] = query.measurement;
     put(query.sigma_slopes, step, std::isfinite(lower), std::isfinite(lower) ? lower : 0,
         std::isfinite(upper), std::isfinite(upper) ? upper : 0);
+    put(static_cast<int>(query.quadrature), query.effect_unit);
     const FamilyVariant& variant = query.family().traits.variant;
     put(number_of(query.family()), variant.zero_inflated, variant.censored);
     put_list(variant.levels);
+    put(variant.serial);
     put_list(query.indices);
     put_list(query.log_priors);
     put_list(query.parameters);

@@ -7,6 +7,7 @@
 #include "engine/passes/diagnostics.hpp"
 #include "estimate/inference/components.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "estimate/inference/default_errors.hpp"
 #include "estimate/inference/description.hpp"
 #include "estimate/inference/family_warnings.hpp"
 #include "estimate/inference/separation.hpp"
@@ -57,9 +58,15 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
   if (errors) {
     information_ = ask(problem.query(QueryKind::kInformation, theta));
   }
-  if (errors && (covariance == Covariance::kSandwich || problem.totals.grouped)) {
+  may_be_robust_ = covariance == Covariance::kRobust ||
+                   (covariance == Covariance::kAuto && robust_affordable(theta));
+  if (errors && (covariance == Covariance::kSandwich || may_be_robust_ || problem.totals.grouped)) {
     scores_ = ask(problem.query(
         problem.totals.design_effect ? QueryKind::kSurveySandwich : QueryKind::kSandwich, theta));
+  }
+  if (std::optional<Query> query =
+          errors && may_be_robust_ ? leverage_query(problem, theta) : std::nullopt) {
+    leverage_ = ask(std::move(*query));
   }
   if (theta.cols() > 1) {
     assignments_ = ask(problem.query(QueryKind::kAssignments, theta));
@@ -117,9 +124,12 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
     return std::nullopt;
   };
   const Parameters& theta = chosen().theta;
-  if (model.covariance == Covariance::kNone) {
+  const Covariance wanted = problem_.options.covariance;
+  if (wanted == Covariance::kNone) {
     return std::nullopt;
   }
+  const bool needs_sandwich = wanted == Covariance::kSandwich || wanted == Covariance::kRobust;
+  model.covariance = needs_sandwich ? wanted : Covariance::kObserved;
   if (!information_) {
     return refuse(information_affordable(problem_, theta.cols())
                       ? "the information matrix is singular at this fit"
@@ -146,21 +156,11 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   if (!observed) {
     return refuse("the information matrix could not be summed");
   }
-  if (scores_ && withheld(*scores_) && model.covariance == Covariance::kObserved) {
-    model.warnings.push_back({"unchecked-errors", {}});
+  if (needs_sandwich && withheld(*scores_)) {
+    return refuse(kWithheld);
   }
-  if (!scores_ || withheld(*scores_)) {
-    return model.covariance == Covariance::kObserved ? observed : refuse(kWithheld);
-  }
-  ThetaCovariance sandwich =
-      sandwich_covariance(problem_, theta, *observed, replies_[*scores_].data());
-  if (model.covariance == Covariance::kObserved) {
-    for (std::size_t index = 0; const Problem& response : problem_.responses()) {
-      const Evaluation& own = problem_.is_joint() ? at.parts[++index] : at;
-      warn_of_dependence(components_of(response, response.part_of(theta), own, observed),
-                         components_of(response, response.part_of(theta), own, sandwich), model);
-    }
-    return observed;
+  if (wanted != Covariance::kSandwich) {
+    return own_or_robust(at, *observed, model);
   }
   const RowVector groups = at.unit_mass(reporting_order(problem_, theta, at));
   Index smallest = 0;
@@ -170,12 +170,51 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
         {fewest < kFewestSandwichGroups ? "no-sandwich-errors" : "few-sandwich-groups",
          {.component = to_size(smallest) + 1,
           .values = {{"groups", fewest}},
-          .remedy = {{"covariance", "observed"}}}});
+          .remedy = {{"covariance", "robust"}}}});
     if (fewest < kFewestSandwichGroups) {
       return std::nullopt;
     }
   }
-  return sandwich;
+  return sandwich_covariance(problem_, theta, *observed, replies_[*scores_].data());
+}
+
+ThetaCovariance Assessment::own_or_robust(const Evaluation& at, const ThetaCovariance& observed,
+                                          Model& model) const {
+  const Parameters& theta = chosen().theta;
+  const Covariance wanted = problem_.options.covariance;
+  const std::optional<ThetaCovariance> adjusted =
+      wanted == Covariance::kObserved ? std::nullopt : adjusted_covariance(problem_, at, observed);
+  const ThetaCovariance& own = adjusted ? *adjusted : observed;
+  model.covariance = adjusted ? Covariance::kAdjusted : Covariance::kObserved;
+  if (!scores_ || withheld(*scores_)) {
+    if (scores_) {
+      warn(model, "unchecked-errors");
+    }
+    return own;
+  }
+  const auto sandwich_from = [&](std::size_t query) {
+    return sandwich_covariance(problem_, theta, observed, replies_[query].data());
+  };
+  ThetaCovariance sandwich = sandwich_from(*scores_);
+  if (!may_be_robust_) {
+    for_each_response(problem_, at, [&](const Problem& response, const Evaluation& sums) {
+      warn_of_dependence(components_of(response, response.part_of(theta), sums, own),
+                         components_of(response, response.part_of(theta), sums, sandwich), model);
+    });
+    return own;
+  }
+  sandwich = adjusted_sandwich(problem_, at, std::move(sandwich));
+  if (wanted == Covariance::kAuto && !understates_errors(problem_, at, own, sandwich)) {
+    return own;
+  }
+  model.covariance = Covariance::kRobust;
+  // Where leverage hardly matters, the errors stay just those that a study would give.
+  constexpr double kSlightLeverage = 1.1;
+  if (Matrix weighed = leverage_ ? sandwich_from(*leverage_).matrix : sandwich.matrix;
+      (weighed.diagonal().array() > kSlightLeverage * sandwich.matrix.diagonal().array()).any()) {
+    sandwich.matrix = std::move(weighed);
+  }
+  return robust_covariance(own, sandwich);
 }
 
 bool Assessment::complete(std::span<const double>& sums, Model& model) {

@@ -35,6 +35,8 @@ class Assessment {
   std::optional<double> reported(std::optional<double> score) const;  // On the scale of BIC.
   Criteria criteria_of(const Solution& solution, std::span<const double> sums) const;
   std::optional<ThetaCovariance> find_covariance(const Evaluation& at, Model& model);
+  ThetaCovariance own_or_robust(const Evaluation& at, const ThetaCovariance& observed,
+                                Model& model) const;
 
   const Problem& problem_;
   std::vector<Solution> solutions_;
@@ -47,6 +49,8 @@ class Assessment {
   std::optional<std::size_t> assignments_;
   std::optional<std::size_t> information_;
   std::optional<std::size_t> scores_;
+  std::optional<std::size_t> leverage_;
+  bool may_be_robust_ = false;
 };
 
 }  // namespace wmlr

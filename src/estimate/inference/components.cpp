@@ -1,12 +1,11 @@
 #include "estimate/inference/components.hpp"
 
 #include <algorithm>
-#include <boost/math/special_functions/erf.hpp>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "estimate/inference/matching.hpp"
+#include "estimate/inference/student.hpp"
 #include "model/file/parameters.hpp"
 
 namespace wmlr {
@@ -42,7 +41,7 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
         theta.col(j).segment(problem.sigma_slope_row(), problem.sigma_slopes());
     component.sigma_coefficients = list_of(problem.sigma_basis.in_terms * noise);
   }
-  const Matrix factor = component.sigma * problem.effect_factor(theta, j);
+  const Matrix factor = problem.effect_unit(theta, j) * problem.effect_factor(theta, j);
   for (const auto& row : factor.rowwise()) {
     component.random_covariance.push_back(list_of(factor.lazyProduct(row.transpose())));
   }
@@ -60,17 +59,27 @@ class Intervals {
   Intervals(const Problem& problem, const Evaluation& at, const ThetaCovariance& covariance)
       : problem_(problem),
         covariance_(covariance),
-        weight_slopes_(at.class_information() / at.prior_mass.sum()),
-        quantile_(std::numbers::sqrt2 * boost::math::erf_inv(problem.options.level)) {}
+        weight_slopes_(at.class_information() / at.prior_mass.sum()) {}
 
   Uncertainty of(const Component& component, const Parameters& theta, Index j, Index base) const {
     Uncertainty result;
     result.coefficients = linear(component.coefficients, problem_.basis, line_slopes(j));
-    result.sigma = on_link(Link::kLog, component.sigma, sigma_slopes(component, j));
+    const Slopes of_sigma = sigma_slopes(component, j);
+    result.sigma = on_link(Link::kLog, component.sigma, of_sigma);
+    if (covariance_.biases.size() > 0) {  // The likelihood's σ is too small.
+      const double factor = std::exp(-covariance_.biases[of_sigma.entries[0]]);
+      result.sigma.lower *= factor;
+      result.sigma.upper *= factor;
+    }
     for (Index s = 0; s < problem_.family_shapes() && !component.point_mass; ++s) {
       const ShapeParameter& own = problem_.family_shape(s);
       own.interval_in(result) =
           on_link(own.link, own.value_in(component).value_or(NAN), shape_slopes(component, j, s));
+      if (problem_.family.traits.variant.serial && !own.per_time) {  // It is a share.
+        ErrorInterval& interval = own.interval_in(result);
+        interval.lower = std::max(interval.lower, 0.0);
+        interval.upper = std::min(interval.upper, 1.0);
+      }
     }
     result.sigma_coefficients =
         linear(component.sigma_coefficients, problem_.sigma_basis, log_sigma_slopes(j));
@@ -152,17 +161,25 @@ class Intervals {
     return {against_base, entries({j, base}, problem_.class_row(), map.cols())};
   }
 
-  // Of entry (a, b) of Ψ = σ² L Lᵀ, with L = T Λ.
+  // Of entry (a, b) of Ψ = u² m² L Lᵀ, with L = T Λ.
   Slopes effect_slopes(const Component& component, const Parameters& theta, Index j, Index a,
                        Index b) const {
     const Matrix& map = problem_.effect_basis.in_terms;
-    const Matrix factor = std::pow(component.sigma, 2) * problem_.effect_factor(theta, j);
-    Matrix slopes = Matrix::Constant(1, problem_.own_rows(),
-                                     2 * component.random_covariance[to_size(a)][to_size(b)]);
-    for (Index row = 0, entry = 1; row < map.rows(); ++row) {
+    const Matrix factor = map * problem_.lambda(theta, j);
+    const double multiple = problem_.effect_multiple(theta, j);
+    const double square = std::pow(problem_.effect_unit(theta, j), 2) * multiple;
+    Matrix slopes = Matrix::Zero(1, problem_.own_rows());
+    Index entry = problem_.effect_row() - problem_.own_row();
+    for (Index row = 0; row < map.rows(); ++row) {
       for (Index column = 0; column <= row; ++column) {
-        slopes(0, entry++) = map(a, row) * factor(b, column) + map(b, row) * factor(a, column);
+        slopes(0, entry++) =
+            square * multiple * (map(a, row) * factor(b, column) + map(b, row) * factor(a, column));
       }
+    }
+    if (problem_.shares_effects()) {
+      slopes(0, entry) = 2 * square * factor.row(a).dot(factor.row(b));
+    } else if (problem_.effects_follow_sigma()) {
+      slopes(0, 0) = 2 * component.random_covariance[to_size(a)][to_size(b)];
     }
     return {slopes, entries({j}, problem_.own_row(), slopes.cols())};
   }
@@ -197,9 +214,9 @@ class Intervals {
     }
     std::vector<ErrorInterval> intervals;
     for (std::size_t term = 0; term < values.size(); ++term) {
-      const double error = std::sqrt(variances[to_index(term)]);
       intervals.push_back(
-          {error, values[term] - quantile_ * error, values[term] + quantile_ * error});
+          wald_interval(values[term], std::sqrt(variances[to_index(term)]), problem_.options.level,
+                        covariance_.degrees_of(slopes.rows.row(to_index(term)), slopes.entries)));
     }
     return intervals;
   }
@@ -211,10 +228,11 @@ class Intervals {
     if (error == 0) {
       return {0, value, value};
     }
-    double reach = quantile_ * error / link_slope(link, value);
+    const std::optional<double> degrees = covariance_.degrees_of(slopes.rows, slopes.entries);
+    double reach = wald_reach(problem_.options.level, degrees) * error / link_slope(link, value);
     reach = link == Link::kIdentity ? reach : std::min(reach, kLongestReach);
     return {error, unlinked(link, linked(link, value) - reach),
-            unlinked(link, linked(link, value) + reach)};
+            unlinked(link, linked(link, value) + reach), degrees};
   }
 
   // A variance's interval is on the log scale.
@@ -234,7 +252,6 @@ class Intervals {
   const Problem& problem_;
   const ThetaCovariance& covariance_;
   Matrix weight_slopes_;
-  double quantile_;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <numbers>
 #include <optional>
 
 #include "wmlr/model.hpp"
@@ -45,15 +44,5 @@ inline std::optional<double> relative_entropy(const Model& model, const Criteria
 inline bool is_significant(std::optional<double> p_value, double level) {
   return p_value && *p_value <= 1 - level + 1e-12;
 }
-
-// Against the value 0: z = estimate / error, and p = P(|N(0, 1)| > |z|). NaN without an error.
-struct WaldTest {
-  WaldTest(double estimate, double std_error)
-      : z(std_error > 0 ? estimate / std_error : std::nan("")),
-        p(std::erfc(std::abs(z) / std::numbers::sqrt2)) {}
-
-  double z;
-  double p;
-};
 
 }  // namespace wmlr

@@ -51,7 +51,9 @@ void warn_of_few_trials(const Problem& problem, Model& model) {
 
 bool has_singular_effects(const Problem& problem, const Parameters& theta, Index j) {
   return problem.effect_basis.size() > 0 &&
-         problem.lambda(theta, j).diagonal().cwiseAbs().minCoeff() < kSingularLambda;
+         (problem.effect_multiple(theta, j) * problem.lambda(theta, j).diagonal())
+                 .cwiseAbs()
+                 .minCoeff() < kSingularLambda;
 }
 
 // Any line far enough past a limit describes a class that is always there. And any small σ
@@ -86,8 +88,10 @@ int shape_on_bound(const Problem& problem, const Parameters& theta, Index j, Ind
     return 0;
   }
   // The likelihood is so flat near a simpler law that a climb may stop short of it.
-  const auto margin = [](std::string_view simpler_law) { return simpler_law.empty() ? 1e-6 : 1; };
   const ShapeParameter& own = problem.family_shape(s);
+  const auto margin = [&own](std::string_view simpler_law) {
+    return simpler_law.empty() || own.link == Link::kIdentity ? 1e-6 : 1;
+  };
   return value > rule.highest - margin(own.at_highest) ? 1
          : value < rule.lowest + margin(own.at_lowest) ? -1
                                                        : 0;
@@ -135,7 +139,8 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
               .detail = std::string(meaning.empty() ? "the family reaches no further" : meaning)});
       }
     }
-    if (has_singular_effects(problem, theta, j)) {
+    const bool common = problem.options.constraints.random_covariance == RandomCovariance::kCommon;
+    if (has_singular_effects(problem, theta, j) && (j == 0 || !common)) {
       warn(model, "singular-random-effects", {.component = number});
     }
   }

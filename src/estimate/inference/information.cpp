@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/passes/joint_information.hpp"
+#include "estimate/inference/student.hpp"
 #include "estimate/search/likeness.hpp"
 
 namespace wmlr {
@@ -85,6 +86,16 @@ Vector ThetaCovariance::variances(const Matrix& slopes, const std::vector<Index>
   }
   const Vector scale = slopes.cwiseAbs2() * Vector(known_variances(entries));
   return (form(unknown).array() > kUnknownShare * scale.array()).select(NAN, result);
+}
+
+std::optional<double> ThetaCovariance::degrees_of(const RowVector& slopes,
+                                                  const std::vector<Index>& entries) const {
+  DegreesOfSum sum;
+  for (Index place = 0; place < slopes.size() && degrees.size() > 0; ++place) {
+    const Index entry = entries[to_size(place)];
+    sum.add(slopes[place] * slopes[place] * matrix(entry, entry), degrees[entry]);
+  }
+  return sum.value();
 }
 
 bool information_affordable(const Problem& problem, Index classes) {

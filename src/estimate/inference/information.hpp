@@ -19,8 +19,17 @@ struct ThetaCovariance {
   Matrix unknown;
   Vector known_variances;
 
+  // In a small sample: each entry's degrees of freedom, and the mean of its error. Either may be
+  // empty.
+  Vector degrees;
+  Vector biases;
+
   // Of each row of `slopes` times these entries of θ; NaN where that cannot be estimated.
   Vector variances(const Matrix& slopes, const std::vector<Index>& entries) const;
+
+  // The degrees of freedom of one such sum, if they are few enough to count.
+  std::optional<double> degrees_of(const RowVector& slopes,
+                                   const std::vector<Index>& entries) const;
 };
 
 // From a class's gradient as sites sum it to its gradient in θ, for an index of unit 1.
@@ -36,7 +45,7 @@ std::optional<ThetaCovariance> observed_covariance(const Problem& problem, const
                                                    const std::vector<Index>& held,
                                                    const double* sums);
 
-// From kSandwich or kSurveySandwich.
+// From any kind of sandwich query.
 ThetaCovariance sandwich_covariance(const Problem& problem, const Parameters& theta,
                                     ThetaCovariance observed, const double* sums);
 

@@ -28,7 +28,7 @@ double variance_of(const Problem& problem, std::size_t column) {
 
 // A family whose tails are heavier, if there is one.
 std::vector<NamedOption> wider_family(const Problem& problem) {
-  if (&problem.family == &normal_family() && problem.effect_basis.size() == 0) {
+  if (&problem.family == &normal_family()) {
     return {{"family", "t"}};
   }
   if (&problem.family == &poisson_family()) {

@@ -208,9 +208,8 @@ void warn_of_dependence(const std::vector<Component>& observed,
     }
   }
   if (largest > kFarLargerError) {
-    std::vector<NamedOption> remedy{{"covariance", "sandwich"}};
-    if (model.specification.family == "normal" && model.random_terms.empty() &&
-        model.sigma_terms.empty() && Measurement::of(model.specification).exact()) {
+    std::vector<NamedOption> remedy{{"covariance", "robust"}};
+    if (model.random_terms.empty()) {
       remedy.push_back({"random"});
     }
     warn(model, "larger-sandwich-errors", {.values = {{"ratio", largest}}, .remedy = remedy});

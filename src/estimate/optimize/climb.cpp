@@ -36,7 +36,8 @@ constexpr double kGramsHoldWithin = 0.3;  // Of where they were measured, in own
 }  // namespace
 
 bool can_spare_grams(const Problem& problem, std::size_t k) {
-  return problem.options.method == Method::kAuto && problem.effect_basis.size() == 0 &&
+  return problem.options.method == Method::kAuto &&
+         !problem.outline(QueryKind::kStatistics, 1).couples_rows() &&
          problem.terms() > kCheapTerms &&
          problem.totals.rows >= kRowsPerCoefficient * k * to_size(problem.terms());
 }

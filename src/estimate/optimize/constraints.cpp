@@ -70,16 +70,24 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
   rows.push_back(sigma ? RowRule::fixed_at(std::log(*sigma / problem.scale))
                        : RowRule{pair || constraints.equal_sigma ? Tie::kShared : Tie::kFree,
                                  std::log(kSigmaFloor * problem.response_spread), widest});
-  for (const ShapeParameter& own : family.traits.shapes) {
+  const bool one_noise = constraints.equal_sigma || constraints.equal_shape;
+  for (Index s = 0; s < problem.family_shapes(); ++s) {
+    const ShapeParameter& own = problem.family_shape(s);
     const std::optional<double> known = own.fixed_by(constraints);
-    rows.push_back(known
-                       ? RowRule::fixed_at(linked(own.link, *known))
-                       : RowRule{own.shared || constraints.equal_shape ? Tie::kShared : Tie::kFree,
-                                 linked(own.link, own.lowest), linked(own.link, own.highest)});
+    const bool shared =
+        own.shared || (family.traits.variant.serial ? one_noise : constraints.equal_shape);
+    rows.push_back(known ? RowRule::fixed_at(linked(own.link, *known))
+                         : RowRule{shared ? Tie::kShared : Tie::kFree,
+                                   problem.shape_link(s, own.lowest),
+                                   problem.shape_link(s, own.highest)});
   }
-  rows.resize(to_size(problem.sigma_slope_row()));
+  rows.resize(to_size(problem.effect_row()), {one_noise ? Tie::kShared : Tie::kFree});
+  rows.resize(to_size(problem.effect_row() + problem.effect_entries()),
+              {problem.shares_effects() ? Tie::kShared : Tie::kFree});
   rows.resize(to_size(problem.class_row()),
-              {constraints.equal_sigma || constraints.equal_shape ? Tie::kShared : Tie::kFree});
+              constraints.random_covariance == RandomCovariance::kProportional
+                  ? RowRule{Tie::kCentred}
+                  : RowRule::fixed_at(0));
   for (RowRule& row : rows) {
     row.skips_last = problem.point_mass.has_value();
   }

@@ -22,7 +22,9 @@ Parameters gradient_em_step(const Problem& problem, const Parameters& theta, con
   // Subtraction cannot resolve a variance or a weight that falls further than this in one step.
   constexpr double kLeastRatio = 1e-8;
   Parameters gradient = at.gradient;
-  gradient.row(problem.sigma_row()) -= fitted;
+  if (!problem.shares_effects()) {  // Or else σ is not the unit of all that the new line explains.
+    gradient.row(problem.sigma_row()) -= fitted;
+  }
   Parameters step = problem.map.natural_step(at.information, gradient);
   // The natural step in log σ is (v − 1)/2, where v is the mean of z².
   auto noise = step.row(problem.sigma_row()).array();

@@ -62,6 +62,8 @@ Matrix ParameterMap::constrained(Matrix theta) const {
       values.setConstant(rule(row).lowest);
     } else if (rule(row).tie == Tie::kShared) {
       values.setConstant(values.mean());
+    } else if (rule(row).tie == Tie::kCentred) {
+      values.array() -= values.mean();
     } else if (rule(row).tie == Tie::kOpposite) {
       values[0] = (values[0] - values[1]) / 2;
       values[1] = -values[0];
@@ -85,6 +87,9 @@ Matrix ParameterMap::natural_step(const Matrix& information, Matrix gradient) co
       values.setZero();
     } else if (rule(row).tie == Tie::kShared) {
       values.setConstant(values.sum() / of_row.sum());
+    } else if (rule(row).tie == Tie::kCentred) {
+      values.array() -= values.cwiseQuotient(of_row).sum() / of_row.cwiseInverse().sum();
+      values.array() /= of_row.array();
     } else if (rule(row).tie == Tie::kOpposite) {
       values[0] = (values[0] - values[1]) / of_row.sum();
       values[1] = -values[0];
@@ -128,7 +133,8 @@ FreeParameters ParameterMap::tie(Index classes, const std::vector<Index>& held) 
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       const Tie how = rows_[row].tie;
       const bool follows = j > 0 && (how == Tie::kShared || how == Tie::kOpposite);
-      const bool fixed = how == Tie::kFixed || (how == Tie::kRelative && j == 0) ||
+      const bool fixed = how == Tie::kFixed ||
+                         ((how == Tie::kRelative || how == Tie::kCentred) && j == 0) ||
                          (rows_[row].skips_last && j == classes - 1) ||
                          std::ranges::count(held, to_index(free.source.size())) > 0;
       free.source.push_back(fixed ? -1 : follows ? free.source[row] : free.count++);

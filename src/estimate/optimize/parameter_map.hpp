@@ -16,6 +16,7 @@ enum class Tie : std::uint8_t {
   kShared,    // One value for all.
   kOpposite,  // Two classes, with values v and −v.
   kRelative,  // Free, but only differences count, as with log odds.
+  kCentred,   // Free, but with the sum 0, since some shared row sets their level.
   kFixed,     // At the row's lowest value.
 };
 

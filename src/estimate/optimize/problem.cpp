@@ -7,6 +7,7 @@
 #include "estimate/optimize/constraints.hpp"
 #include "estimate/optimize/joint_problem.hpp"
 #include "estimate/optimize/penalty.hpp"
+#include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
@@ -23,6 +24,9 @@ constexpr double kLeastRoundedSigma = 0.15;  // Nearly all of such a class is at
 constexpr double kMostChanceCopies = 5;   // So few copies of a row cannot make a class.
 constexpr double kMostCoarseSteps = 30;   // In a standard deviation, for rows to tie by chance.
 constexpr double kAlwaysRealShare = 0.1;  // Of the data. It is enough for a class at any weight.
+
+// A fit that stops at such a change, as the trial of a shape does, needs no fine quadrature.
+constexpr double kLooseTolerance = 1e-3;
 
 // The response's step on the scale of η, around its mean.
 double step_in_eta(const Problem& problem) {
@@ -60,9 +64,8 @@ Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, st
   return orthonormal_basis(terms, moments(places, places));
 }
 
-// Solves σ² T Λ Λᵀ Tᵀ = the component's covariance. A Λ of 0 would be a saddle, so it is kept off
-// it.
-Matrix lambda_for(const Basis& effects, const Component& component) {
+// A component's covariance of the effects, in their basis.
+Matrix covariance_in(const Basis& effects, const Component& component) {
   const Index size = effects.size();
   Matrix covariance(size, size);
   for (Index a = 0; a < size; ++a) {
@@ -70,9 +73,38 @@ Matrix lambda_for(const Basis& effects, const Component& component) {
         matrix_from(component.random_covariance[to_size(a)].data(), to_size(size), 1);
   }
   const auto map = effects.in_terms.triangularView<Eigen::Upper>();
-  const Matrix relative =
-      map.solve(Matrix(map.solve(covariance).transpose())) / std::pow(component.sigma, 2);
-  return cholesky_factor(relative + 1e-8 * Matrix::Identity(size, size));
+  return map.solve(Matrix(map.solve(covariance).transpose()));
+}
+
+// A Λ of 0 would be a saddle, so it is kept off it. Multiples have the mean 1.
+void set_effects(const Problem& problem, const Model& model, Parameters& theta) {
+  const Index size = problem.effect_basis.size();
+  const Index lines = problem.components(theta);
+  std::vector<Matrix> covariances;
+  Matrix pooled = Matrix::Zero(size, size);
+  RowVector multiples = RowVector::Ones(lines);
+  for (Index j = 0; j < lines; ++j) {
+    covariances.emplace_back(covariance_in(problem.effect_basis, model.components[to_size(j)]) /
+                                 std::pow(problem.effect_unit(theta, j), 2) +
+                             1e-8 * Matrix::Identity(size, size));
+    pooled += covariances.back();
+    if (problem.options.constraints.random_covariance == RandomCovariance::kProportional) {
+      multiples[j] = std::sqrt(covariances.back().trace());
+    }
+  }
+  multiples /= multiples.mean();
+  for (Index j = 0; j < lines; ++j) {
+    const Matrix factor =
+        cholesky_factor(problem.shares_effects() ? Matrix(pooled / multiples.squaredNorm())
+                                                 : covariances[to_size(j)]);
+    for (Index a = 0; a < size; ++a) {
+      theta.col(j).segment(problem.effect_row() + to_index(triangle(to_size(a))), a + 1) =
+          factor.row(a).head(a + 1);
+    }
+    if (problem.shares_effects()) {
+      theta(problem.class_row() - 1, j) = multiples[j] - 1;
+    }
+  }
 }
 
 }  // namespace
@@ -101,7 +133,7 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
                             dimensions.first_effect())),
       sigma_basis(basis_of({names.sigma_terms, {}, true, {}, names.cells}, totals, moments,
                            dimensions.first_sigma_term())),
-      shapes(to_index(triangle(names.random_terms())) + family_shapes() + sigma_slopes()),
+      shapes(family_shapes() + sigma_slopes() + effect_entries() + (shares_effects() ? 1 : 0)),
       least_squares(Vector::Zero(basis.size())),
       residual_coefficients(
           Vector::Unit(moments.rows(), 1 + to_index(dimensions.column(Outcome::kWorking)))),
@@ -109,6 +141,14 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
   if (names.offset) {
     offset_coefficients[0] = totals.centre[dimensions.first_extra() + *names.offset];
     offset_coefficients[to_index(1 + dimensions.first_extra() + *names.offset)] = 1;
+  }
+  if (!names.time.empty()) {
+    const std::size_t time_column = dimensions.time_column();
+    time_spread = std::sqrt(moments.diagonal()[to_index(time_column + 1)]);
+    if (!(time_spread > 1e-14 * std::abs(totals.centre[time_column]))) {
+      throw InputError("[[--serial]] needs times that differ, but '" + names.time +
+                       "' is constant");
+    }
   }
   const Index width = basis.in_columns.rows();
   residual_coefficients[0] = mean(Outcome::kWorking);
@@ -192,17 +232,23 @@ Parameters Problem::pooled(Index k) const {
   constexpr double kLambda = 0.7;
   Parameters theta = Parameters::Zero(height(), k);
   for (Index s = 0; s < family_shapes(); ++s) {
-    theta.row(shape_row() + s).setConstant(linked(family_shape(s).link, family_shape(s).start));
+    theta.row(shape_row() + s).setConstant(shape_link(s, family_shape(s).start));
   }
   for (std::size_t effect = 1; effect <= to_size(effect_basis.size()); ++effect) {
-    theta.row(shape_row() + to_index(triangle(effect)) - 1).setConstant(kLambda);
+    theta.row(effect_row() + to_index(triangle(effect)) - 1).setConstant(kLambda);
   }
   return theta;
 }
 
 Matrix Problem::lambda(const Parameters& theta, Index j) const {
-  return symmetric_from(theta.col(j).data() + shape_row(), to_size(effect_basis.size()))
+  return symmetric_from(theta.col(j).data() + effect_row(), to_size(effect_basis.size()))
       .triangularView<Eigen::Lower>();
+}
+
+double Problem::effect_unit(const Parameters& theta, Index j) const {
+  return effects_follow_sigma()    ? scale * std::exp(theta(sigma_row(), j))
+         : family.traits.has_sigma ? scale
+                                   : 1;
 }
 
 Matrix Problem::coefficients(const Parameters& theta) const {
@@ -250,20 +296,16 @@ Parameters Problem::from_model(const Model& model) const {
             linked(family_shape(s).link, family.bare_shape(to_size(s), component));
       }
     }
-    if (const Index size = effect_basis.size();
-        size > 0 && std::ssize(component.random_covariance) == size) {
-      const Matrix factor = lambda_for(effect_basis, component);
-      for (Index a = 0; a < size; ++a) {
-        theta.col(j).segment(shape_row() + to_index(triangle(to_size(a))), a + 1) =
-            factor.row(a).head(a + 1);
-      }
-    }
     if (dimensions.covariates > 0 && !component.class_coefficients.empty()) {
       theta.col(j).tail(class_terms()) =
           coordinates(class_basis, dimensions.predictors, component.class_coefficients);
     } else {
       theta(class_row(), j) = std::log(std::max(component.weight, 1e-12));
     }
+  }
+  if (effect_basis.size() > 0 &&
+      std::ssize(model.components[0].random_covariance) == effect_basis.size()) {
+    set_effects(*this, model, theta);
   }
   return map.constrained(std::move(theta));
 }
@@ -272,14 +314,19 @@ Query Problem::outline(QueryKind kind, Index classes) const {
   if (is_joint()) {
     return query_by_parts(*this, [=](const Problem& part) { return part.outline(kind, classes); });
   }
-  return {.kind = kind,
-          .law = &family,
-          .k = to_size(classes),
-          .mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic),
-          .effects = to_size(effect_basis.size()),
-          .point_mass = point_mass,
-          .sigma_slopes = to_size(sigma_slopes()),
-          .measurement = measurement};
+  return {
+      .kind = kind,
+      .law = &family,
+      .k = to_size(classes),
+      .mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic),
+      .effects = to_size(effect_basis.size()),
+      .point_mass = point_mass,
+      .sigma_slopes = to_size(sigma_slopes()),
+      .measurement = measurement,
+      .quadrature = options.tolerance < kLooseTolerance ? Quadrature::kFine : Quadrature::kCoarse,
+      .effect_unit = !shares_effects()         ? 0
+                     : family.traits.has_sigma ? scale
+                                               : 1};
 }
 
 Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& tilt) const {
@@ -288,7 +335,9 @@ Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& 
         *this, [&](const Problem& part) { return part.query(kind, part.part_of(theta)); });
   }
   Query query = outline(kind, theta.cols());
-  append(effect_basis.in_columns, query.settings);
+  Matrix effects = Matrix::Zero(to_index(1 + dimensions.effects), effect_basis.size());
+  effects.topRows(effect_basis.in_columns.rows()) = effect_basis.in_columns;
+  append(effects, query.settings);
   append(sigma_basis.in_columns.rightCols(sigma_slopes()), query.settings);
   const Index lines = to_index(query.lines());
   const RowVector per_unit = index_units(theta).head(lines).cwiseInverse();

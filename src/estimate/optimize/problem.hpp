@@ -17,8 +17,9 @@ namespace wmlr {
 // A mixture in whitened coordinates, or a vector in the space of mixtures. Column j is
 // (b_j, log σ_j, shapes, η_j), where class j has the line r = b_j·x and log prior η_j·c + constant.
 // x and c are orthonormal, and r is the working response less its least-squares fit, scaled to
-// variance 1. The shapes are the links of the family's or the random effects' Λ, and then the
-// slopes γ_j of log σ in the orthonormal terms of its formula.
+// variance 1. The shapes are the links of the family's, the slopes γ_j of log σ in the orthonormal
+// terms of its formula, the random effects' Λ and, if the classes share Λ, each one's w
+// (model/families/scaled_effects.hpp).
 // In a family of counts σ is fixed at the working response's typical noise, as a unit of distance.
 // A point mass is one more column, which has only η.
 using Parameters = Matrix;
@@ -63,8 +64,9 @@ struct Problem {
   Basis effect_basis;
   Basis sigma_basis;  // Its first coordinate is the constant.
   Index shapes;
-  Vector least_squares;  // Of y on x. It is 0 for the pair ±β, whose symmetry it would break.
-  double scale = 1;      // y = least_squares·x + scale × r
+  double time_spread = 1;  // The standard deviation of the time of serial noise.
+  Vector least_squares;    // Of y on x. It is 0 for the pair ±β, whose symmetry it would break.
+  double scale = 1;        // y = least_squares·x + scale × r
   Vector residual_coefficients;  // Of r, on a row's a.
   Vector offset_coefficients;
   double response_spread = 1;  // The standard deviation of y, in units of r.
@@ -115,9 +117,19 @@ struct Problem {
   Index own_row() const { return family.traits.has_sigma ? sigma_row() : shape_row(); }
   Index own_rows() const { return class_row() - own_row(); }
   Index sigma_slopes() const { return sigma_basis.size() - 1; }
-  Index sigma_slope_row() const { return class_row() - sigma_slopes(); }
+  Index sigma_slope_row() const { return shape_row() + family_shapes(); }
+  Index effect_row() const { return sigma_slope_row() + sigma_slopes(); }
+  Index effect_entries() const { return to_index(triangle(to_size(effect_basis.size()))); }
+  bool shares_effects() const {
+    return effect_basis.size() > 0 &&
+           options.constraints.random_covariance != RandomCovariance::kEach;
+  }
   Index family_shapes() const { return std::ssize(family.traits.shapes); }
   const ShapeParameter& family_shape(Index s) const { return family.traits.shapes[to_size(s)]; }
+  // The link of a shape's start or bound.
+  double shape_link(Index s, double value) const {
+    return linked(family_shape(s).link, value / (family_shape(s).per_time ? time_spread : 1));
+  }
   Index class_row() const { return shape_row() + shapes; }
   Index class_terms() const { return class_basis.size(); }
   Index height() const { return class_row() + class_terms(); }
@@ -148,10 +160,16 @@ struct Problem {
   // k copies of the least-squares line, with the usual shapes.
   Parameters pooled(Index k) const;
 
-  // Class j's Λ, and the factor L that gives its random effects the covariance σ² L Lᵀ.
+  // Class j's random effects have the covariance u² m² T Λ Λᵀ Tᵀ, where T is the basis of their
+  // terms. The unit u is the class's σ unless the classes share Λ, and the multiple m is 1 + w.
   Matrix lambda(const Parameters& theta, Index j) const;
-  Matrix effect_factor(const Parameters& theta, Index j) const {
-    return effect_basis.in_terms * lambda(theta, j);
+  double effect_unit(const Parameters& theta, Index j) const;
+  double effect_multiple(const Parameters& theta, Index j) const {
+    return shares_effects() ? 1 + theta(class_row() - 1, j) : 1;
+  }
+  bool effects_follow_sigma() const { return family.traits.has_sigma && !shares_effects(); }
+  Matrix effect_factor(const Parameters& theta, Index j) const {  // m T Λ
+    return effect_multiple(theta, j) * effect_basis.in_terms * lambda(theta, j);
   }
 
   // The class priors at the mean of the covariates.

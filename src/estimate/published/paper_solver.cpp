@@ -8,6 +8,7 @@
 
 #include "engine/passes/published.hpp"
 #include "estimate/published/gda.hpp"
+#include "model/options/idle_options.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::published {
@@ -204,7 +205,7 @@ FitOptions with_paper_constraints(const Specification& specification, FitOptions
         "[[--method wmlr-paper]] fits equally likely lines to independent rows, so it excludes "
         "[[--group]], [[--group-by-site]], [[--shared]] and [[--class-formula]]");
   }
-  if (options.covariance == Covariance::kSandwich || options.covariance == Covariance::kBootstrap) {
+  if (asks_for_errors(options.covariance)) {
     throw InputError(
         "[[--method wmlr-paper]] gives no standard errors, so it excludes [[--covariance " +
         std::string(to_string(options.covariance)) + "]]");

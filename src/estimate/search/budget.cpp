@@ -5,6 +5,7 @@
 
 #include "estimate/optimize/penalty.hpp"
 #include "estimate/search/tuning.hpp"
+#include "model/families/effects.hpp"
 
 namespace wmlr {
 namespace {
@@ -51,7 +52,15 @@ double round_cost(const Problem& problem, std::size_t k, double fraction) {
                       problem.family.own_parameters() == 0;
   const bool numerical =
       !problem.measurement.exact() && problem.family.interval_kernel() == nullptr;
-  const double density = simple ? 4 : numerical ? 200 : 16;
+  const Query query = problem.outline(QueryKind::kGradient, 1);
+  const std::size_t nodes =
+      query.needs_quadrature() ? quadrature_nodes(query.effects, query.quadrature).size() : 0;
+  const double density = query.family().traits.variant.serial
+                             ? 250
+                             : (simple      ? 4
+                                : numerical ? 200
+                                            : 16) *
+                                   static_cast<double>(1 + 3 * nodes);
   const double per_row = density + width / 4 + width * width / 200;
   const double rows = static_cast<double>(problem.totals.rows) * fraction;
   return static_cast<double>(k) * (algebra + rows * per_row);

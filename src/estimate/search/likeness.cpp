@@ -41,8 +41,8 @@ double separation(const Problem& problem, const Vector& one, const Vector& other
   const Index row = problem.sigma_row();
   Vector shapes = (one - other).segment(problem.shape_row(), problem.shapes);
   for (Index s = 0; s < problem.family_shapes(); ++s) {
-    if (problem.family_shape(s).link ==
-        Link::kLog) {  // Large degrees of freedom, or large θ, are all alike.
+    // Large degrees of freedom, or large θ, are all alike.
+    if (problem.family_shape(s).link == Link::kLog && !problem.family_shape(s).per_time) {
       shapes[s] =
           std::exp(-one[problem.shape_row() + s]) - std::exp(-other[problem.shape_row() + s]);
     }

@@ -13,7 +13,8 @@
 namespace wmlr {
 
 // Small data is quick, so there each k gets the search that it would get alone. But a surplus class
-// with no noise parameter of its own, as in Poisson counts, lies on a long ridge at any size.
+// with no noise parameter of its own, as in Poisson counts, lies on a long ridge at any size, and
+// quadrature is never quick.
 // On large data arithmetic is the cost, so a k waits to learn what it has to beat. Across
 // organisations rounds are the cost, so all run at once.
 RangeOfK::RangeOfK(const Problem& problem, std::vector<std::unique_ptr<Solver>> solvers,
@@ -23,7 +24,8 @@ RangeOfK::RangeOfK(const Problem& problem, std::vector<std::unique_ptr<Solver>> 
       in_full_(in_full),
       competes_(rules.competition && !in_full &&
                 (problem.totals.rows > tuning::kSmallRows || !rules.small_ranges_in_full ||
-                 problem.family.own_parameters() == 0)),
+                 problem.family.own_parameters() == 0 ||
+                 problem.outline(QueryKind::kGradient, 1).needs_quadrature())),
       in_turn_(rules.turns && competes_ && problem.totals.smallest_remote_site == 0 &&
                first_fraction(problem, 2) < 1) {}
 

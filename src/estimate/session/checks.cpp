@@ -189,7 +189,9 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
       options.constraints.equal_shape ||
       std::ranges::all_of(family_of(model.specification).traits.shapes, &ShapeParameter::shared);
   if (terms.shared.size() == model.terms.size() && sigma_tied && shapes_tied &&
-      terms.random_terms() == 0 && options.k_max.value_or(options.k) > 1) {
+      (terms.random_terms() == 0 ||
+       options.constraints.random_covariance == RandomCovariance::kCommon) &&
+      options.k_max.value_or(options.k) > 1) {
     throw InputError(
         "[[--shared]] names every term and the noise level is common, so the components cannot "
         "differ");
@@ -210,6 +212,7 @@ void check_magnitudes(const Terms& terms, std::span<const double> sums) {
   names.insert(names.end(), terms.class_covariates.begin(), terms.class_covariates.end());
   names.insert(names.end(), terms.sigma_terms.begin(), terms.sigma_terms.end());
   names.insert(names.end(), terms.effects.begin(), terms.effects.end());
+  names.insert(names.end(), terms.time.empty() ? 0 : 1, terms.time);
   names.insert(names.end(), terms.extras.begin(), terms.extras.end());
   names.push_back(terms.response);
   for (std::size_t column = 0; column < names.size(); ++column) {
@@ -238,14 +241,20 @@ void check_identified(const Terms& terms, const Totals& totals, FitOptions& opti
       throw InputError(fmt::format("every response is at or beyond the limit {}", *limit));
     }
   }
-  if (terms.random_terms() > 0 &&
+  if (!terms.time.empty() && totals.weight <= totals.units) {
+    throw InputError("[[--serial]] needs groups of several rows, but each has one");
+  }
+  // The spread of a count follows from its mean, so even one row shows an effect.
+  const Family& family = family_of(specification);
+  const bool shows_effects = family.traits.domain == Domain::kCounts &&
+                             !(family.has_trials() && trials_name(specification).empty());
+  if (terms.random_terms() > 0 && !shows_effects &&
       totals.weight <= static_cast<double>(terms.random_terms()) * totals.units) {
     throw InputError(
         fmt::format("the effects cannot be told from the noise: [[--random]] needs over {} rows in "
                     "a group, and the mean is {:.3g}",
                     terms.random_terms(), totals.weight / totals.units));
   }
-  const Family& family = family_of(specification);
   if (family.has_events() && totals.centre[Dimensions::of(terms).column(Outcome::kTrials)] == 0) {
     throw InputError("the model cannot be identified, since every time is censored");
   }

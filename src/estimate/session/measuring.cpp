@@ -16,10 +16,9 @@ bool is_declared(const Specification& specification) {
   return specification.rounded_to || specification.lower_limit || specification.upper_limit;
 }
 
-// Random effects have a closed form only for an exact response.
 bool may_become_intervals(const Specification& specification, const FitOptions& options) {
   return family_named(specification.family).interval_kernel() != nullptr &&
-         specification.random.empty() && !specification.point_mass && !options.start &&
+         specification.serial.empty() && !specification.point_mass && !options.start &&
          options.objective == Objective::kLikelihood && options.method != Method::kWmlrPaper;
 }
 

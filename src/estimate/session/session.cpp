@@ -395,7 +395,7 @@ class FitSession::State {
       warn(model, "fractional-weights-within-groups", {.terms = {specification_.row_weights}});
     }
     if ((fractional.of_rows || !specification_.sampling_weights.empty()) &&
-        options_.covariance == Covariance::kObserved) {
+        options_.covariance != Covariance::kNone) {
       model.covariance = options_.covariance = Covariance::kSandwich;
     }
   }

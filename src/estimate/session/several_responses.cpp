@@ -90,6 +90,10 @@ FitOptions options_of_part(const Specification& whole, FitOptions options, std::
   if (passes_over([](const Family& family) { return !family.traits.shapes.empty(); })) {
     constraints.equal_shape = false;
   }
+  if (all[part - 1].random.empty() &&
+      std::ranges::any_of(all, [](const Specification& of) { return !of.random.empty(); })) {
+    constraints.random_covariance = RandomCovariance::kEach;
+  }
   for (std::optional<Model>* given : {&options.start, &options.class_order}) {
     if (*given) {
       *given = response_model(**given, part - 1);

@@ -25,6 +25,10 @@ constexpr double kMostOrderedSteps = 10;  // As on a scale from 0 to 10.
 
 bool has_sigma(const Specification& shape) { return family_named(shape.family).traits.has_sigma; }
 
+bool has_closed_form(const Specification& shape) {
+  return shape.family == "normal" && Measurement::of(shape).exact() && shape.sigma_formula.empty();
+}
+
 void forget_measurement(Specification& shape) {
   shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
 }
@@ -172,7 +176,11 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
       all.emplace_back(Candidate{law}).shape.zero_inflated = true;
     }
   }
-  for (const std::string& effects : random_effects_) {
+  // By quadrature a slope costs several times an intercept, so it waits for one to be needed.
+  const std::size_t tried =
+      shape.random.empty() && !has_closed_form(shape) ? 2 : random_effects_.size();
+  for (const std::string& effects :
+       std::span(random_effects_).first(std::min(tried, random_effects_.size()))) {
     Specification& other = all.emplace_back(Candidate{shape}).shape;
     other.random = effects;
   }

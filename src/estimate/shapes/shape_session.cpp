@@ -294,6 +294,9 @@ void ShapeSession::start_search(const Specification& shape) {
 bool ShapeSession::start(const Candidate& candidate, std::optional<std::size_t> k,
                          FitOptions options, std::vector<Standing> known) {
   options.constraints.equal_shape |= shapes::needs_equal_shape(written_, candidate.shape);
+  if (candidate.shape.random != written_.random) {
+    options.constraints.random_covariance = RandomCovariance::kCommon;
+  }
   options.drop_redundant |= candidate.probe != Candidate::Probe::kNone;
   const auto first_start = [known = std::move(known)](const Problem& problem, std::size_t of_k) {
     const auto fit = std::ranges::find(known, of_k, &Standing::k);

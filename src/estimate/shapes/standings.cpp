@@ -166,8 +166,15 @@ Parameters carried_over(const Standing& from, const Problem& to) {
     }
   };
   if (same_family) {
-    carry(source.shape_row(), source.shapes - source.sigma_slopes(), to.shape_row(),
-          to.shapes - to.sigma_slopes());
+    carry(source.shape_row(), source.family_shapes(), to.shape_row(), to.family_shapes());
+  }
+  if (source.family.traits.link == to.family.traits.link) {  // An intercept's entry comes first.
+    const Index entries = std::min(source.effect_entries(), to.effect_entries());
+    for (Index j = 0; j < known.cols(); ++j) {
+      theta.col(j).segment(to.effect_row(), entries) =
+          known.col(j).segment(source.effect_row(), entries) * source.effect_unit(known, j) /
+          to.effect_unit(theta, j);
+    }
   }
   carry(source.sigma_slope_row(), source.sigma_slopes(), to.sigma_slope_row(), to.sigma_slopes());
   carry(source.class_row(), source.class_terms(), to.class_row(), to.class_terms());

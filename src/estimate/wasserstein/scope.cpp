@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/families/family.hpp"
+#include "model/options/idle_options.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::wasserstein {
@@ -53,9 +54,8 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
           "each round must hold both the model and a richer mixture");
   exclude(options.method == Method::kWmlrPaper, "[[--method wmlr-paper]]",
           "that has an objective of its own");
-  exclude(options.covariance == Covariance::kSandwich, "[[--covariance sandwich]]",
-          "it gives no standard errors");
-  exclude(options.covariance == Covariance::kBootstrap, "[[--covariance bootstrap]]",
+  exclude(asks_for_errors(options.covariance),
+          fmt::format("[[--covariance {}]]", to_string(options.covariance)),
           "it gives no standard errors");
   options.covariance = Covariance::kNone;
   return options;

@@ -6,9 +6,11 @@
 // (link(y) − η)/σ in a family with a σ, and η in any other. Derivatives are in (η, own parameters),
 // where a family with a σ measures η in units of it.
 //
-// recorded.hpp and sigma_formula.hpp make further laws from any family with a σ.
+// recorded.hpp and sigma_formula.hpp make further laws from any family with a σ, and integrated.hpp
+// from any family at all.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -30,14 +32,25 @@ namespace wmlr {
 
 enum class Domain : std::uint8_t { kRealLine, kPositive, kShares, kCounts, kLevels };
 
-// Normal random effects of each group: see mixed_normal.cpp.
+// What ties the rows of each group together: see effects.hpp and serial.hpp.
 struct GroupEffects {
   static constexpr std::size_t kMost = 4;
 
   Sheet terms = {};                          // Z, a line for each effect.
   std::span<const std::size_t> starts = {};  // Of the groups, among the rows.
   const double* weights = nullptr;           // Of the rows, within their groups.
+  const double* times = nullptr;             // Of the rows, for serial noise.
+
+  std::size_t groups() const { return starts.empty() ? 0 : starts.size() - 1; }
+  std::pair<std::size_t, std::size_t> rows_of(std::size_t group) const {
+    return {starts[group], starts[group + 1]};
+  }
 };
+
+enum class Quadrature : std::uint8_t { kFine, kCoarse };
+
+// The curvature that differentiate() gives, or that which the last weigh_gradients() assumed.
+enum class Curvature : bool { kObserved, kOfStep };
 
 // One class on a run of whole tiles.
 struct ClassRows {
@@ -74,8 +87,15 @@ class FamilyKernel {
   virtual void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const = 0;
 
   // Where the rows of a group depend on each other, the curvature in η is its diagonal, as above,
-  // less L Lᵀ. This writes L, a line for each random effect.
-  virtual void couple(const ClassRows& /*rows*/, Sheet /*lines*/) const {}
+  // less a matrix C. This replaces each line v by C v, in which each row counts by its weight.
+  virtual void couple(const ClassRows& rows, Curvature /*which*/, Sheet vectors) const {
+    vectors.clear(rows.count);
+  }
+
+  // Each row's index, less what its group says of the random effects and the serial noise.
+  virtual void index_given_group(const ClassRows& rows, double* index) const {
+    std::copy_n(rows.index, rows.count, index);
+  }
 };
 
 // Sums over one class's rows, each times the row's mass.
@@ -119,6 +139,9 @@ struct ShapeParameter {
 
   std::optional<double> Constraints::*known = nullptr;  // If the user may fix it.
 
+  // It is a rate, whose start and bounds are for a time with the standard deviation 1.
+  bool per_time = false;
+
   std::optional<double> fixed_by(const Constraints& constraints) const {
     return known != nullptr ? constraints.*known : std::nullopt;
   }
@@ -134,6 +157,7 @@ struct FamilyVariant {
   bool zero_inflated = false;
   bool censored = false;            // The response is Surv(time, event).
   std::vector<double> levels = {};  // The values of an ordinal response, rising.
+  bool serial = false;              // The noise persists within a group: see serial.hpp.
 
   bool operator==(const FamilyVariant&) const = default;
 };

@@ -5,15 +5,12 @@
 // S = I + Λᵀ A Λ and M = Λ S⁻¹ Λᵀ, the effects' posterior mean is M c, and
 //   log |V| = log |S|,   V⁻¹z = z − Z M c,   u = ZᵀV⁻¹z = c − A M c,   B = ZᵀV⁻¹Z = A − A M A.
 // What belongs to the whole group is put in its first row.
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
-#include <Eigen/LU>
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
 
-#include "model/families/family.hpp"
+#include "model/families/effects.hpp"
 
 namespace wmlr {
 namespace {
@@ -25,72 +22,41 @@ class MixedNormalKernel final : public FamilyKernel {
 
   static constexpr std::size_t kEntries = triangle(Q);
 
-  // Calls visit(its number, its row, its column) for each entry of Λ.
-  template <typename Visit>
-  static void for_each_entry(const Visit& visit) {
-    std::size_t entry = 0;
-    for (int a = 0; a < Q; ++a) {
-      for (int b = 0; b <= a; ++b) {
-        visit(entry++, a, b);
-      }
-    }
-  }
-
-  struct Group {
+  struct Group : EffectPosterior<Square> {
     const ClassRows& rows;
     std::size_t begin;
     std::size_t end;
-    Square lambda = Square::Zero();
-    Square gram = Square::Zero();
     Column moment = Column::Zero();
-    Square inner;   // S
-    Square shrink;  // M
     Column effects;
 
     Group(const ClassRows& all, std::size_t number)
         : rows(all), begin(all.effects.starts[number]), end(all.effects.starts[number + 1]) {
-      for_each_entry(
-          [this](std::size_t entry, int a, int b) { lambda(a, b) = rows.parameters[1 + entry]; });
+      Square sum = Square::Zero();
       for (std::size_t row = begin; row < end; ++row) {
         const Column weighted = rows.effects.weights[row] * terms(row);
-        gram += weighted * terms(row).transpose();
+        sum += weighted * terms(row).transpose();
         moment += weighted * rows.index[row];
       }
-      inner = Square::Identity() + lambda.transpose() * gram * lambda;
-      shrink = lambda * inner.inverse() * lambda.transpose();
-      effects = shrink * moment;
+      EffectPosterior<Square>::operator=({lambda_from<Square>(rows.parameters + 1, Q), sum});
+      effects = this->shrink * moment;
     }
 
-    Column terms(std::size_t row) const {
-      Column z;
-      for (int a = 0; a < Q; ++a) {
-        z[a] = rows.effects.terms[static_cast<std::size_t>(a)][row];
-      }
-      return z;
-    }
-
+    Column terms(std::size_t row) const { return row_of<Column>(rows.effects.terms, row); }
     double residual(std::size_t row) const { return rows.index[row] - terms(row).dot(effects); }
     double per_first_row() const { return 1 / rows.effects.weights[begin]; }
-    Column u() const { return moment - gram * effects; }
-    Square b() const { return gram - gram * shrink * gram; }
+    Column u() const { return moment - this->gram * effects; }
 
     // ∂(Λ Λᵀ)/∂Λ_ab
     Square slope(int a, int b) const {
-      const Square half = Column::Unit(a) * lambda.col(b).transpose();
+      const Square half = Column::Unit(a) * this->lambda.col(b).transpose();
       return half + half.transpose();
     }
   };
 
   template <typename Visit>
   static void for_each_group(const ClassRows& rows, const Visit& visit) {
-    for (std::size_t number = 0; number + 1 < rows.effects.starts.size(); ++number) {
+    for (std::size_t number = 0; number < rows.effects.groups(); ++number) {
       visit(Group(rows, number));
-    }
-  }
-
-  static void clear(Sheet sheet, std::size_t count) {
-    for (std::size_t line = 0; line < sheet.lines; ++line) {
-      std::fill_n(sheet[line], count, 0.0);
     }
   }
 
@@ -120,23 +86,18 @@ class MixedNormalKernel final : public FamilyKernel {
       sums[GradientSums::kInformation] += mass;
       own_information[0] += 2 * mass;
 
-      // Fisher's information vanishes with Λ, so a step also counts B_aa, which bounds the rest.
       const double share = information[group.begin] * group.per_first_row();
-      const Square b = group.b();
-      const Square spread = b * group.lambda;
-      const Square gradients = group.u() * (group.u().transpose() * group.lambda) - spread;
-      for_each_entry([&](std::size_t entry, int row, int column) {
+      const Square gradients = (group.u() * group.u().transpose() - group.b()) * group.lambda;
+      for_each_entry(Q, [&](std::size_t entry, int row, int column) {
         own_gradients[1 + entry] += share * gradients(row, column);
-        own_information[1 + entry] +=
-            share * (b(row, row) * (1 + group.lambda.col(column).dot(spread.col(column))) +
-                     spread(row, column) * spread(row, column));
       });
+      group.add_step_information(Q, share, own_information + 1);
     });
   }
 
   void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const override {
-    clear(gradients, rows.count);
-    clear(curvature, rows.count);
+    gradients.clear(rows.count);
+    curvature.clear(rows.count);
     for_each_group(rows, [&](const Group& group) {
       for (std::size_t row = group.begin; row < group.end; ++row) {
         const double residual = group.residual(row);
@@ -149,7 +110,7 @@ class MixedNormalKernel final : public FamilyKernel {
       const Column u = group.u();
       const Square b = group.b();
       const Square surprise = u * u.transpose() - b;
-      for_each_entry([&](std::size_t entry, int a, int c) {
+      for_each_entry(Q, [&](std::size_t entry, int a, int c) {
         const Square slope = group.slope(a, c);
         const Column moved = slope * u;
         const Sheet line = curvature.part(triangle(2 + entry), 3 + entry);
@@ -160,7 +121,7 @@ class MixedNormalKernel final : public FamilyKernel {
         gradients[2 + entry][group.begin] =
             surprise.row(a).dot(group.lambda.col(c)) * group.per_first_row();
         line[1][group.begin] = u.dot(moved) * group.per_first_row();
-        for_each_entry([&](std::size_t earlier, int a2, int c2) {
+        for_each_entry(Q, [&](std::size_t earlier, int a2, int c2) {
           if (earlier <= entry) {
             const Square other = b * group.slope(a2, c2);
             line[2 + earlier][group.begin] =
@@ -173,16 +134,27 @@ class MixedNormalKernel final : public FamilyKernel {
     });
   }
 
-  // L = Z Λ R, with R Rᵀ = S⁻¹.
-  void couple(const ClassRows& rows, Sheet lines) const override {
-    clear(lines, rows.count);
+  // C = Z M Zᵀ
+  void couple(const ClassRows& rows, Curvature /*which*/, Sheet vectors) const override {
     for_each_group(rows, [&](const Group& group) {
-      const Square root = group.lambda * Square(group.inner.llt().matrixU()).inverse();
-      for (std::size_t row = group.begin; row < group.end; ++row) {
-        const Column values = root.transpose() * group.terms(row);
-        for (int a = 0; a < Q; ++a) {
-          lines[static_cast<std::size_t>(a)][row] = values[a];
+      for (std::size_t line = 0; line < vectors.lines; ++line) {
+        Column sum = Column::Zero();
+        for (std::size_t row = group.begin; row < group.end; ++row) {
+          sum += rows.effects.weights[row] * vectors[line][row] * group.terms(row);
         }
+        sum = group.shrink * sum;
+        for (std::size_t row = group.begin; row < group.end; ++row) {
+          vectors[line][row] = group.terms(row).dot(sum);
+        }
+      }
+    });
+  }
+
+  void index_given_group(const ClassRows& rows, double* index) const override {
+    std::fill_n(index, rows.count, 0.0);
+    for_each_group(rows, [index](const Group& group) {
+      for (std::size_t row = group.begin; row < group.end; ++row) {
+        index[row] = group.residual(row);
       }
     });
   }

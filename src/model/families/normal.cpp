@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "base/kernels/targets.hpp"
+#include "model/families/serial.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/families/normal.cpp"
@@ -102,7 +103,16 @@ class Normal final : public Family {
  public:
   using Family::Family;
 
-  const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(normal_kernel)(); }
+  std::unique_ptr<Family> make_variant(const FamilyVariant& variant) const override {
+    Traits serial = traits;
+    serial.shapes = serial_shapes();
+    serial.variant.serial = true;
+    return variant == serial.variant ? std::make_unique<Normal>(serial) : nullptr;
+  }
+
+  const FamilyKernel& kernel() const override {
+    return traits.variant.serial ? serial_kernel() : HWY_DYNAMIC_DISPATCH(normal_kernel)();
+  }
 
   const FamilyKernel* interval_kernel() const override {
     return &HWY_DYNAMIC_DISPATCH(normal_interval_kernel)();

@@ -137,6 +137,11 @@ const Family& variant_of(const Family& named, const FamilyVariant& variant) {
   if (variant == FamilyVariant()) {
     return named;
   }
+  if (variant.serial && &named != &normal_family()) {
+    throw InputError(
+        "[[--serial]] needs [[--family normal]], since no other noise is a sum of a lasting part "
+        "and an independent one; in another family, try [[--random]]");
+  }
   static std::mutex guard;
   static std::vector<std::unique_ptr<Family>> made;
   const std::scoped_lock lock(guard);
@@ -160,7 +165,8 @@ const Family& family_of(const Specification& specification) {
   return variant_of(family_named(specification.family),
                     {.zero_inflated = specification.zero_inflated,
                      .censored = has_survival_response(specification.formula),
-                     .levels = values_of_levels(specification.levels)});
+                     .levels = values_of_levels(specification.levels),
+                     .serial = !specification.serial.empty()});
 }
 
 bool has_survival_response(std::string_view formula) {

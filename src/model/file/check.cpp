@@ -70,6 +70,9 @@ void require_parameters(const std::vector<double>& values, std::size_t size, std
 
 // A shape may be known as well as estimated, and a fit ends on a bound only to within rounding.
 Bounds bounds_of(const ShapeParameter& parameter) {
+  if (parameter.per_time) {
+    return {1e-250, 1e250};
+  }
   const double rounding = parameter.is_gap ? 1e-4 : 1e-9;  // A gap is a difference.
   const auto [lowest, highest] =
       parameter.known != nullptr ? Bounds{0.1, 1e6} : Bounds{parameter.lowest, parameter.highest};
@@ -168,7 +171,8 @@ void check_uncertainty(const Component& component, const Uncertainty& errors,
   const auto require_errors = [&key](const std::vector<ErrorInterval>& intervals, std::size_t size,
                                      const char* part) {
     require_entries(intervals.size(), size, key + part);
-    for (const auto& [error, lower, upper] : intervals) {
+    for (const auto& [error, lower, upper, degrees] : intervals) {
+      require_within(degrees, {0.5, 1e7}, key + part + "'s degrees");
       require_key(!(error < 0 || lower > upper), key + part,
                   "have no negative std_error, and no lower above its upper");
     }

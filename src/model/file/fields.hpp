@@ -101,6 +101,7 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("zero_inflated", specification.zero_inflated);
   field.changes_model("levels", specification.levels);
   field.changes_model("bends", specification.bends);
+  field.changes_model("serial", specification.serial);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -128,12 +129,14 @@ void list_fields(MaybeConst<Constraints> auto& constraints, auto& field) {
   field("sigma", constraints.sigma);
   field.changes_model("df", constraints.df);
   field.changes_model("equal_shape", constraints.equal_shape);
+  field.changes_model("random_covariance", constraints.random_covariance);
 }
 
 void list_fields(MaybeConst<ErrorInterval> auto& interval, auto& field) {
   field("std_error", interval.std_error);
   field("lower", interval.lower);
   field("upper", interval.upper);
+  field.changes_model("degrees", interval.degrees);
 }
 
 void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {

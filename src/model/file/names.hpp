@@ -32,15 +32,18 @@ struct EnumNames {
 
 inline constexpr EnumNames<Method, 5> kMethodNames{"method",
                                                    {"auto", "wmlr", "em", "gem", "wmlr-paper"}};
-inline constexpr EnumNames<Covariance, 4> kCovarianceNames{
-    "covariance", {"observed", "sandwich", "none", "bootstrap"}};
+inline constexpr EnumNames<Covariance, 7> kCovarianceNames{
+    "covariance", {"observed", "sandwich", "none", "bootstrap", "adjusted", "robust", "auto"}};
 inline constexpr EnumNames<Criterion, 5> kCriterionNames{
     "criterion", {"score", "bic", "aic", "icl", "bootstrap"}};
 inline constexpr EnumNames<Objective, 2> kObjectiveNames{"objective",
                                                          {"likelihood", "wasserstein"}};
 inline constexpr EnumNames<GroupScope, 3> kGroupScopeNames{"group_scope",
                                                            {"global", "local", "site"}};
+inline constexpr EnumNames<RandomCovariance, 3> kRandomCovarianceNames{
+    "random_covariance", {"each", "common", "proportional"}};
 
+constexpr const auto& names_of(RandomCovariance /*value*/) { return kRandomCovarianceNames; }
 constexpr const auto& names_of(Method /*value*/) { return kMethodNames; }
 constexpr const auto& names_of(Covariance /*value*/) { return kCovarianceNames; }
 constexpr const auto& names_of(Criterion /*value*/) { return kCriterionNames; }

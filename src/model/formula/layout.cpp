@@ -307,6 +307,10 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
                                    terms.random_terms(), GroupEffects::kMost));
     }
   }
+  if (plan.time) {
+    terms.time = plan.variables[*plan.time].name;
+    layout->columns.push_back({terms.time, {Multiplicand{*plan.time}}});
+  }
   append_extras(*layout);
   layout->columns.push_back({terms.response, {Multiplicand{}}});
   if (!terms.intercept && terms.predictors.empty()) {

@@ -158,6 +158,9 @@ void parse_formulas(Plan& plan) {
     plan.known_classes =
         variables.add({Variable::Kind::kFactor, "factor(" + formula_name(name) + ")", {name}});
   }
+  if (!specification.serial.empty()) {
+    plan.time = variables.add(column_variable(specification.serial));
+  }
   plan.variables = variables.all();
   settle_kind_of_response(plan);
   plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.sigma_terms.has_dot ||
@@ -178,7 +181,8 @@ void parse_formulas(Plan& plan) {
       used.insert(term.begin(), term.end());
     }
   }
-  for (const std::optional<std::size_t> variable : {plan.offset, plan.trials, plan.known_classes}) {
+  for (const std::optional<std::size_t> variable :
+       {plan.offset, plan.trials, plan.known_classes, plan.time}) {
     if (variable) {
       used.insert(*variable);
     }
@@ -209,8 +213,9 @@ void plan_columns(Plan& plan) {
       const bool labelled = computed && variable.labels[plan.inputs[index].size()];
       plan.inputs[index].push_back(place_of(name));
       PlannedColumn& column = plan.columns[plan.inputs[index].back()];
-      column.numeric |= !labelled && (computed || (index == 0 && !plan.response_may_be_text) ||
-                                      index == plan.offset || index == plan.trials);
+      column.numeric |=
+          !labelled && (computed || (index == 0 && !plan.response_may_be_text) ||
+                        index == plan.offset || index == plan.trials || index == plan.time);
       column.as_is |= variable.kind == Variable::Kind::kColumn;
       column.factor |= variable.kind == Variable::Kind::kFactor || labelled ||
                        (index == 0 && plan.response_has_levels);
@@ -277,9 +282,9 @@ void check_noise(const Specification& specification) {
     throw InputError(fmt::format(
         "Surv(time, event) says how each time was observed, so it excludes {}", option));
   }
-  if (!specification.random.empty()) {
+  if (!specification.serial.empty()) {
     throw InputError(fmt::format(
-        "{} excludes [[--random]], because a group's likelihood then has no closed form", option));
+        "{} excludes [[--serial]], which needs an exact response with one noise level", option));
   }
   for (const double limit : {measurement.lower, measurement.upper}) {
     if (const std::string_view fault = family.fault(limit, 1);
@@ -327,11 +332,14 @@ void check_roles(const Specification& specification) {
         "without [[--group]], [[--zero-inflated]] and [[--point-mass 0]] are the same model, so "
         "give only one");
   }
-  if (!specification.random.empty() &&
-      (!has_groups(specification) || &family_of(specification) != &normal_family())) {
+  if (!has_groups(specification) && !(specification.random + specification.serial).empty()) {
+    throw InputError(fmt::format("[[{}]] needs [[--group]], to say whose rows belong together",
+                                 specification.random.empty() ? "--serial" : "--random"));
+  }
+  if (!specification.serial.empty() && !specification.row_weights.empty()) {
     throw InputError(
-        "[[--random]] needs [[--group]], and normal noise, the only kind for which a group's "
-        "likelihood has a closed form");
+        "[[--serial]] excludes [[--weights]], because copies of a row would show that it has no "
+        "independent noise; use [[--group-weights]]");
   }
   check_point_mass(specification);
   if (!specification.group_weights.empty() && !has_groups(specification)) {

@@ -53,9 +53,10 @@ struct Plan {
   TermSum bends;  // They are also the last of the predictors, and are shared.
   std::optional<TermSum> random;
   std::vector<std::pair<TermSum, std::vector<std::size_t>>> nested;  // With their components.
-  std::optional<std::size_t> offset;  // These three are among the variables.
+  std::optional<std::size_t> offset;  // These four are among the variables.
   std::optional<std::size_t> trials;  // Or the event of a survival time, which takes their column.
   std::optional<std::size_t> known_classes;
+  std::optional<std::size_t> time;
   bool response_may_be_text = false;  // It is ordinal, or has two levels with the success second.
   bool response_has_levels = false;   // It is ordinal, so its values are levels even if numbers.
   std::vector<std::size_t> used;      // The variables in some term, and the response.

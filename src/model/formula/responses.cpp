@@ -216,6 +216,10 @@ std::vector<Specification> responses_of(const Specification& specification) {
     response.group = group;
     return !belongs_to_group(specification, response);
   });
+  keep_where_it_suits(all, &Specification::serial, [&](Specification response) {
+    response.group = group;
+    return response.family == "normal" && !belongs_to_group(specification, response);
+  });
   keep_where_it_suits(all, &Specification::levels, [](const Specification& response) {
     return family_named(response.family).is_ordinal();
   });

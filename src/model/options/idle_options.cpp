@@ -60,6 +60,8 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   const std::string without_noise = with_no_noise_level(family);
   refuse_idle(constraints.sigma.has_value(), "--sigma", noise, without_noise);
   refuse_idle(constraints.equal_sigma, "--equal-sigma", noise, without_noise);
+  refuse_idle(constraints.random_covariance != RandomCovariance::kEach, "--random-covariance",
+              terms.random_terms() > 0, "without [[--random]]");
   const std::string_view on_nothing = "when it names no term";
   refuse_idle(!specification.sigma_formula.empty(), "--sigma-formula", !terms.sigma_terms.empty(),
               on_nothing);

@@ -14,6 +14,13 @@
 namespace wmlr {
 
 void refuse_idle_options(const FitOptions& options);
+
+// Whether a method that has no standard errors must refuse this. Programs may name kObserved,
+// which was once the default.
+constexpr bool asks_for_errors(Covariance covariance) {
+  return covariance != Covariance::kAuto && covariance != Covariance::kObserved &&
+         covariance != Covariance::kNone;
+}
 void refuse_idle_options(const FitOptions& options, const Specification& specification,
                          const Terms& terms);
 void refuse_idle_options(const SimulateOptions& options);

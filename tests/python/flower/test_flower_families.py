@@ -13,6 +13,10 @@ DRAWS = {
         rng.poisson(np.exp(2 + y / 3)) * rng.binomial(1, 0.7)
     ),
     "--random ~x1 --group subject": lambda rng, y, own: y + own,
+    "--family poisson --random ~1 --random-covariance common --group subject": (
+        lambda rng, y, own: rng.poisson(np.exp(2 + y / 3 + own / 4))
+    ),
+    "--serial x1 --equal-sigma --group subject": lambda rng, y, own: y + own,
 }
 KEYS = "weight", "coefficients", "std_errors", "sigma", "df", "theta", "random_covariance"
 

@@ -198,7 +198,6 @@ def test_the_estimator_keeps_its_defaults():
         "n_init": None,
         "max_iter": None,
         "tol": 1e-7,
-        "covariance": "observed",
         "warm_start": False,
         "random_state": 1,
         "n_jobs": -1,
