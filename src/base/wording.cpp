@@ -134,6 +134,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"class-separation",
        "the class formula separates the classes almost perfectly by {terms}, so its coefficients "
        "are huge and poorly determined"},
+      {"unidentified-threshold",
+       "{term} is hardly identified, nor is any threshold or intercept above it, as when no class "
+       "has rows on both sides of a level; merge levels, or try a smaller k"},
       {"lower-boundary",
        "in component {component}, {term} is on its lower boundary, and has no standard error"},
       {"upper-boundary",

@@ -12,6 +12,7 @@
 #include "model/file/parameters.hpp"
 #include "model/formula/plan.hpp"
 #include "present/classes.hpp"
+#include "present/first_part.hpp"
 #include "present/markup.hpp"
 #include "present/tables.hpp"
 

@@ -158,29 +158,6 @@ ResultTable differences_table(const Model& model) {
   return table;
 }
 
-// The class formula gives the log odds of the point mass, so these are its opposites.
-ResultTable first_part_table(const Model& model) {
-  const Component& point = model.components.back();
-  ResultTable table{
-      fmt::format("Log odds that {} is not {}", model.response, point.point_mass.value_or(0)),
-      {text_column("term", "Term"), number_column("estimate", "Estimate"),
-       number_column("std_error", "Std. error"), number_column("lower", "Lower"),
-       number_column("upper", "Upper"), number_column("p_value", "p-value", Digits::kPValue)}};
-  if (!point.point_mass || regressions(model) != 1 ||
-      family_of(model.specification).is_discrete()) {
-    return table;
-  }
-  for (const Estimate& row : estimates_of(model, 1)) {
-    const ErrorInterval interval = row.interval.value_or(ErrorInterval{NAN, NAN, NAN});
-    if (row.kind == "class") {
-      add_row({row.term, -row.value, interval.std_error, -interval.upper, -interval.lower,
-               row.p_value()},
-              table);
-    }
-  }
-  return table;
-}
-
 ResultTable classes_table(const Model& model) {
   const std::size_t k = model.components.size();
   const std::vector<std::vector<double>>& sums = model.diagnostics.assignments;

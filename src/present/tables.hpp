@@ -11,9 +11,6 @@
 namespace wmlr::report {
 
 ResultTable differences_table(const Model& model);
-// With one regression and a point mass: the logistic equation for a response that is not at the
-// point.
-ResultTable first_part_table(const Model& model);
 ResultTable classes_table(const Model& model);
 ResultTable means_table(const Model& model);
 ResultTable response_means_table(const Model& model);

@@ -6,7 +6,7 @@
 #include "common/family_cases.hpp"
 #include "common/messages.hpp"
 #include "front/helpers.hpp"
-#include "present/tables.hpp"
+#include "present/first_part.hpp"
 #include "wmlr/check.hpp"
 #include "wmlr/predict.hpp"
 #include "wmlr/questions.hpp"
@@ -113,6 +113,41 @@ TEST(TwoParts, AreALogisticRegressionAndTheFitOfTheOtherRows) {
   }
 }
 
+// Here the terms say nothing of the class of a spender, so one logistic equation is right.
+TEST(TwoParts, SeveralClassesKeepTheEquationForAnySpending) {
+  const Frame frame = family_frame(600);
+  const Model any = frame.fit({.formula = "I(cost > 0) ~ other", .family = "binomial"}, with_k(1));
+  const ResultTable table = report::first_part_table(frame.fit(
+      {.formula = "cost ~ x", .class_formula = "~ other", .family = "lognormal", .point_mass = 0},
+      with_k(2)));
+  for (std::size_t term = 0; term < 2; ++term) {
+    const double error = any.components[0].uncertainty.value().coefficients[term].std_error;
+    EXPECT_NEAR(curve_column(table, "estimate").at(term), any.components[0].coefficients[term],
+                0.1 * error);
+    EXPECT_NEAR(curve_column(table, "std_error").at(term), error, 0.02 * error);
+  }
+}
+
+TEST(TwoParts, TheShapeSearchGivesTheZerosTheirEquation) {
+  Frame frame;
+  Random random(6);
+  for (int row = 0; row < 400; ++row) {
+    const double x = random.normal();
+    frame["x"].push_back(x);
+    frame["y"].push_back(random.uniform() < 1 / (1 + std::exp(x)) ? 0
+                                                                  : std::exp(random.normal() - x));
+  }
+  FitOptions options = with_k(1);
+  options.k_max = 2;
+  options.shape = Shape::kAuto;
+  const Model model = frame.fit({"y ~ x"}, options);
+  EXPECT_EQ(model.criteria.k, 1);
+  EXPECT_EQ(
+      model.specification,
+      (Specification{
+          .formula = "y ~ x", .class_formula = "~ x", .family = "lognormal", .point_mass = 0}));
+}
+
 TEST(TwoParts, TheScoreDoesNotDependOnTheUnits) {
   Frame frame = family_frame(300);
   const Specification costs{.formula = "cost ~ x", .family = "gamma", .point_mass = 0};
@@ -134,6 +169,31 @@ TEST(TwoParts, AGroupMayNotMixZerosWithAmounts) {
       "whole groups"));
   EXPECT_TRUE(
       refuses([&] { frame.fit({.formula = "cost ~ x", .family = "gamma"}); }, "--point-mass 0"));
+}
+
+// Probabilities of whole numbers cannot beat those of the table of their own frequencies.
+TEST(WholeNumbers, NoDensityMakesASpikeOnTheirCommonestValue) {
+  Frame frame;
+  Random random(7);
+  std::map<double, double> rows;
+  for (int row = 0; row < 400; ++row) {
+    frame["y"].push_back(std::ceil(-3 * std::log(random.uniform())));
+    ++rows[frame["y"].back()];
+  }
+  double saturated = 0;
+  for (const auto& [value, count] : rows) {
+    saturated += count * std::log(count / 400);
+  }
+  const Model model = frame.fit({.formula = "y ~ 1", .family = "skewed"}, with_k(1));
+  EXPECT_TRUE(model.converged);
+  EXPECT_GT(model.components[0].shapes.at("skew"), 0.3);
+  EXPECT_LT(model.criteria.log_likelihood, saturated);
+  FitOptions options = with_k(1);
+  options.k_max = 3;
+  for (const Component& part :
+       frame.fit({.formula = "y ~ 1", .family = "lognormal"}, options).components) {
+    EXPECT_GT(part.sigma * std::exp(part.coefficients[0]), 0.4) << "in steps";
+  }
 }
 
 TEST(OwnUnits, ALoggedResponseForecastsAsTheLognormalDoes) {

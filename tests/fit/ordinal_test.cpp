@@ -130,6 +130,19 @@ TEST(Ordinal, TheShapeSearchFindsUnevenLevels) {
   EXPECT_GT(check(model, {frame.table()}).p_value, 0.01);
 }
 
+// No row lies between the classes, so the likelihood is highest with an endless gap there.
+TEST(Ordinal, ClassesThatShareNoLevelStillConverge) {
+  Frame frame = family_frame(600);
+  frame.derive("grade", [&](std::size_t row) {
+    return row % 25 == 0 ? 10.0 + static_cast<double>(row % 13) : frame["grade"][row];
+  });
+  const Model model = frame.fit(kOrdinalLine, plain_classes(2));
+  EXPECT_TRUE(model.converged);
+  EXPECT_THAT(model.warnings, testing::Contains(testing::AnyOf(HasCode("unidentified-threshold"),
+                                                               HasCode("upper-boundary"))));
+  EXPECT_NO_THROW(model_from_json(to_json(model)));
+}
+
 TEST(Ordinal, RefusesWhatHasNoMeaning) {
   const Frame frame = family_frame(100);
   const auto is_refused = [&frame](Specification specification, const char* part) {

@@ -58,4 +58,4 @@ def test_a_logged_response_is_predicted_in_its_own_units(visits):
     expected = np.exp(model.predict(visits).mean + model.sigmas[0] ** 2 / 2)
     np.testing.assert_allclose(model.predict(visits, original_scale=True).mean, expected)
     curve = model.curves("x", lowest=visits.x[0], highest=visits.x[0], original_scale=True)
-    assert curve["mean"][0] == pytest.approx(expected[0])
+    assert curve.to_dict()["mean"][0] == pytest.approx(expected[0])

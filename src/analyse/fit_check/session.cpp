@@ -253,8 +253,12 @@ void CheckSession::take_moments(std::span<const double> sums) {
   unrestricted.nested.clear();
   FitOptions options = options_of_fit(model_);
   options.constraints = {};
+  Totals off_grid = totals_;  // A grid would bound the shapes, and so might change the model.
+  if (&family_of(model_.specification) == &skewed_family()) {
+    off_grid.values.step = 0;
+  }
   problem_ =
-      std::make_unique<Problem>(model_.specification, unrestricted, totals_, moments, options);
+      std::make_unique<Problem>(model_.specification, unrestricted, off_grid, moments, options);
   theta_ = problem_->from_model(model_);
 
   // Even the smallest class may account for a row.

@@ -36,6 +36,7 @@ std::string law_of(const Model& model) {
       {"poisson", "{} is a Poisson count"},
       {"negative-binomial", "{} is an overdispersed count"},
       {"beta-binomial", "{} is an overdispersed proportion"},
+      {"ordinal-logit", "{} falls in ordered levels"},
       {"ordinal-probit", "{} falls in ordered levels"}};
   const std::string& family = model.specification.family;
   if (family == "skewed") {

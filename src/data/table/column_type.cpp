@@ -9,6 +9,7 @@
 #include "base/dates.hpp"
 #include "base/limits.hpp"
 #include "data/io/number_marks.hpp"
+#include "model/families/family.hpp"
 
 namespace wmlr {
 namespace {
@@ -139,11 +140,14 @@ ColumnType column_type(const RawTable& table, std::size_t column, const PlannedC
   const auto mostly_meant_as_numbers = [&source] {
     return 2 * std::ranges::count_if(source.words, is_meant_as_number) > std::ssize(source.words);
   };
-  if (words.count > 0 && use.responds && numbers.count == 0 && purpose != Purpose::kScore &&
-      use.numeric && std::ranges::count(is_text, true) == 2 && !mostly_meant_as_numbers()) {
-    throw InputError(fmt::format(
-        "{}: the response {} is text with two values, so it needs [[--family binomial]]",
-        table.name, quote(use.name)));
+  if (const auto values = static_cast<std::size_t>(std::ranges::count(is_text, true));
+      words.count > 0 && use.responds && numbers.count == 0 && purpose != Purpose::kScore &&
+      use.numeric && values >= 2 && values <= kMostOrderedLevels && !mostly_meant_as_numbers()) {
+    throw InputError(
+        fmt::format("{}: the response {} {}", table.name, quote(use.name),
+                    values == 2 ? "is text with two values, so it needs [[--family binomial]]"
+                                : "is text, but must be numeric; if its values have an order, use "
+                                  "[[--family ordinal-logit]] with [[--levels]]"));
   }
   if (words.count > 0 &&
       (use.numeric || (judged_by_cells && (numbers.count > 0 || mostly_meant_as_numbers())))) {

@@ -79,6 +79,17 @@ void warn_of_hidden_class(const Problem& problem, const Parameters& theta, Index
   }
 }
 
+// Where no class has rows on both sides of a level, the data sets no upper end to its width.
+void warn_of_endless_gap(const Problem& problem, Model& model) {
+  constexpr double kVagueThreshold = 10;  // A standard error, as for separation.
+  std::optional<Uncertainty> errors = model.components[0].uncertainty;
+  for (const ShapeParameter& own : problem.family.traits.shapes) {
+    if (own.is_gap && errors && own.interval_in(*errors).std_error > kVagueThreshold) {
+      return warn(model, "unidentified-threshold", {.terms = {own.name}});
+    }
+  }
+}
+
 }  // namespace
 
 int shape_on_bound(const Problem& problem, const Parameters& theta, Index j, Index s) {
@@ -125,6 +136,7 @@ void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, 
 void warn_of_family(const Problem& problem, const Parameters& theta, Model& model) {
   suggest_family(problem, model);
   warn_of_few_trials(problem, model);
+  warn_of_endless_gap(problem, model);
   for (Index j = 0; j < problem.components(theta); ++j) {
     const std::size_t number = to_size(j) + 1;
     warn_of_hidden_class(problem, theta, j, model);

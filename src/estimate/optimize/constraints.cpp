@@ -51,7 +51,7 @@ LineRestrictions nested_lines(const Problem& problem, const Terms& names) {
 
 }  // namespace
 
-ParameterMap map_for(const Problem& problem, const Terms& names) {
+ParameterMap map_for(const Problem& problem, const Terms& names, const PeakLimit& peak) {
   const Constraints& constraints = problem.options.constraints;
   const Family& family = problem.family;
   const bool pair = constraints.symmetric;
@@ -78,8 +78,8 @@ ParameterMap map_for(const Problem& problem, const Terms& names) {
         own.shared || (family.traits.variant.serial ? one_noise : constraints.equal_shape);
     rows.push_back(known ? RowRule::fixed_at(linked(own.link, *known))
                          : RowRule{shared ? Tie::kShared : Tie::kFree,
-                                   problem.shape_link(s, own.lowest),
-                                   problem.shape_link(s, own.highest)});
+                                   problem.shape_link(s, peak.lowest(own)),
+                                   problem.shape_link(s, peak.highest(own))});
   }
   rows.resize(to_size(problem.effect_row()), {one_noise ? Tie::kShared : Tie::kFree});
   rows.resize(to_size(problem.effect_row() + problem.effect_entries()),

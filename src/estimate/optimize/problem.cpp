@@ -28,13 +28,18 @@ constexpr double kAlwaysRealShare = 0.1;  // Of the data. It is enough for a cla
 // A fit that stops at such a change, as the trial of a shape does, needs no fine quadrature.
 constexpr double kLooseTolerance = 1e-3;
 
-// The response's step on the scale of η, around its mean.
-double step_in_eta(const Problem& problem) {
+// The response's step on the scale of η. Through a link it is coarsest toward the edge of the
+// range, where a class may sit, so it is taken as far as `spread` from the mean.
+double step_in_eta(const Problem& problem, double spread) {
   const double step =
       problem.measurement.step > 0 ? problem.measurement.step : problem.totals.values.step;
-  return problem.family.traits.link == Link::kIdentity
-             ? step
-             : step / std::exp(problem.mean(Outcome::kWorking) + problem.offset_coefficients[0]);
+  const Link link = problem.family.traits.link;
+  if (link == Link::kIdentity || step == 0) {
+    return step;
+  }
+  const double centre = problem.mean(Outcome::kWorking) + problem.offset_coefficients[0];
+  const auto slope_at = [link](double eta) { return link_slope(link, unlinked(link, eta)); };
+  return step / std::max(step, std::min(slope_at(centre - spread), slope_at(centre + spread)));
 }
 
 // Whole weights count rows, so a table of counts has the score of its rows. But independent rows
@@ -46,7 +51,7 @@ double weight_of_evidence(const Problem& problem, double spread) {
     return *totals.design_effect;
   }
   const bool ties_by_chance =
-      problem.family.is_discrete() || spread < kMostCoarseSteps * step_in_eta(problem);
+      problem.family.is_discrete() || spread < kMostCoarseSteps * step_in_eta(problem, 0);
   if (ties_by_chance || totals.typical_weight <= kMostChanceCopies) {
     return std::min(1.0, totals.weight / static_cast<double>(totals.rows));
   }
@@ -171,14 +176,16 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
   }
   residual_coefficients /= scale;
   response_spread = spread / scale;
-  map = map_for(*this, names);
 
   evidence_weight = weight_of_evidence(*this, spread);
   const double least = family.is_discrete()   ? 0
                        : measurement.step > 0 ? kLeastRoundedSigma
                                               : kLeastGridSigma;
-  log_sigma_resolution =
-      std::log(std::max(least * step_in_eta(*this) / scale, kSigmaFloor * response_spread));
+  const double finest = least * step_in_eta(*this, spread) / scale;
+  const PeakLimit peak =
+      finest > 0 && measurement.step == 0 ? PeakLimit::within(family, 1 / finest) : PeakLimit();
+  map = map_for(*this, names, peak);
+  log_sigma_resolution = std::log(std::max(peak.height * finest, kSigmaFloor * response_spread));
   sigma_contrasts = sigma_basis.in_terms.bottomRightCorner(dimensions.sigma_terms, sigma_slopes());
   for (std::size_t term = 0; term < dimensions.sigma_terms; ++term) {
     const std::size_t column = dimensions.first_sigma_term() + term;

@@ -121,6 +121,16 @@ void Candidates::add_law(const char* family) {
   }
 }
 
+// A floor lets the terms say which rows are 0, so its rival in two parts must be able to as well.
+void Candidates::add_equation_for_zeros() {
+  if (plain_.class_formula.empty() && !has_groups(plain_) && !noise_terms_.empty()) {
+    Specification law = laws_.back();
+    law.class_formula =
+        with_noise(law, std::vector<std::size_t>(noise_terms_.size(), 1)).sigma_formula;
+    laws_.push_back(std::move(law));
+  }
+}
+
 // All the laws must give a density, or all a probability, to the same rows. On whole numbers a
 // density is as good as a probability, since the search keeps σ above the step.
 void Candidates::find_laws(const Specification& written, const Problem& problem) {
@@ -159,6 +169,7 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
       add_law(family);
       if (two_parts) {
         laws_.back().point_mass = std::exchange(laws_.back().lower_limit, std::nullopt);
+        add_equation_for_zeros();
       }
     }
   }
@@ -260,6 +271,7 @@ std::vector<NamedOption> added_options(const Specification& written, const Speci
   add_number("rounded_to", &Specification::rounded_to);
   add_number("lower_limit", &Specification::lower_limit);
   add_number("upper_limit", &Specification::upper_limit);
+  add_terms("class_formula", &Specification::class_formula);
   add_terms("bends", &Specification::bends);
   add_terms("sigma_formula", &Specification::sigma_formula);
   add_terms("random", &Specification::random);

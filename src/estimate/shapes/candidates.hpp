@@ -56,6 +56,7 @@ class Candidates {
   void find_main_effects(const Schema& schema, const Problem& problem);
   void find_laws(const Specification& written, const Problem& problem);
   void add_law(const char* family);
+  void add_equation_for_zeros();
 
   Specification plain_;
   std::vector<Specification> laws_;

@@ -1,6 +1,8 @@
 // A response on ordered levels, with P(y ≤ level j) = F(τ_j − η). F is the standard normal or
 // logistic law. The first threshold is 0, which leaves each class its intercept, and the classes
-// share the others. A parameter is the log of a gap between two thresholds, so they stay in order.
+// share the others. A parameter is the link of a gap between two thresholds, so they stay in order.
+// Where a gap and the intercepts above it grow without end, the softplus link keeps that ridge
+// straight.
 //
 // A row has the probability P = F(b) − F(a), where a and b are its level's thresholds less η. With
 // A = f(a)/P, B = f(b)/P and ψ = −f′/f, log P has the gradient (−A, B) in (a, b), and the curvature
@@ -79,8 +81,8 @@ class OrdinalKernel final : public FamilyKernel {
     }
   }
 
-  // The gaps below a level all move it alike, and a step takes each as if it were alone. By
-  // Cauchy's inequality, their joint curvature is at most each one's width times that of them all.
+  // The gaps below a level all move it alike, and a step takes each as if it were alone. That is
+  // safe by Cauchy's inequality: for their slopes h in their links, (Σ h d)² ≤ Σ h × Σ h d².
   void weigh_gradients(const ClassRows& rows, const double* weights, const double* posterior,
                        double* loading, double* information, double* sums) const override {
     const Gaps widths = gaps_of(rows);
@@ -93,10 +95,14 @@ class OrdinalKernel final : public FamilyKernel {
       store(mass * row.level.eta_eta, information + i);
       totals[GradientSums::kMass] += mass;
       totals[GradientSums::kInformation] += mass * row.level.eta_eta;
+      Vec passed = splat(0);
+      for (std::size_t gap = 0; gap < gaps(); ++gap) {
+        passed += hn::IfThenElseZero(row.y >= splat(cuts_[gap]), splat(widths.slopes[gap]));
+      }
       for (std::size_t gap = 0; gap < gaps(); ++gap) {
         const auto [of_eta, of_upper] = moves(row, widths, gap);
         totals[GradientSums::kInformation + 1 + gap] +=
-            mass * ((of_upper - of_eta) * row.widths_passed * row.level.eta_eta +
+            mass * ((of_upper - of_eta) * passed * row.level.eta_eta +
                     of_upper * of_upper * row.level.upper_upper);
         totals[GradientSums::gradients(gaps()) + gap] +=
             mass * (of_eta * row.level.of_eta + of_upper * row.level.of_upper);
@@ -128,7 +134,8 @@ class OrdinalKernel final : public FamilyKernel {
         store(with_eta, curvature[first] + i);
         for (std::size_t other = 0; other <= gap; ++other) {
           const auto [by_eta, by_upper] = moves(row, widths, other);
-          store(by_eta * with_eta + by_upper * with_upper - (other == gap ? gradient : splat(0)),
+          store(by_eta * with_eta + by_upper * with_upper -
+                    (other == gap ? gradient * splat(1 - widths.slopes[gap]) : splat(0)),
                 curvature[first + 1 + other] + i);
         }
       }
@@ -136,11 +143,13 @@ class OrdinalKernel final : public FamilyKernel {
   }
 
  private:
-  using Gaps = std::array<double, kMostShapes>;
+  struct Gaps {
+    std::array<double, kMostShapes> values;
+    std::array<double, kMostShapes> slopes;
+  };
 
   struct Row {
     Vec y;
-    Vec widths_passed;  // Of the gaps that move it.
     LevelTerms level;
   };
 
@@ -148,8 +157,10 @@ class OrdinalKernel final : public FamilyKernel {
 
   Gaps gaps_of(const ClassRows& rows) const {
     Gaps widths{};
-    std::transform(rows.parameters, rows.parameters + gaps(), widths.begin(),
-                   [](double link) { return std::exp(link); });
+    for (std::size_t gap = 0; gap < gaps(); ++gap) {
+      widths.values[gap] = unlinked(Link::kSoftplus, rows.parameters[gap]);
+      widths.slopes[gap] = link_slope(Link::kSoftplus, widths.values[gap]);
+    }
     return widths;
   }
 
@@ -162,20 +173,21 @@ class OrdinalKernel final : public FamilyKernel {
     Vec lower = splat(0);
     Vec upper = splat(0);
     for (std::size_t gap = 0; gap < gaps(); ++gap) {
-      upper += hn::IfThenElseZero(y >= splat(cuts_[gap]), splat(widths[gap]));
-      lower += hn::IfThenElseZero(y >= splat(cuts_[gap + 1]), splat(widths[gap]));
+      upper += hn::IfThenElseZero(y >= splat(cuts_[gap]), splat(widths.values[gap]));
+      lower += hn::IfThenElseZero(y >= splat(cuts_[gap + 1]), splat(widths.values[gap]));
     }
     const Vec beyond = hn::Abs(upper - eta) + splat(kLargestLogit);
     const Vec a = hn::IfThenElse(y < splat(cuts_.front()), hn::Neg(beyond), lower - eta);
     const Vec b = hn::IfThenElse(y >= splat(cuts_.back()), beyond, upper - eta);
-    return {y, upper, logit_ ? logit_level(a, b) : probit_level(a, b)};
+    return {y, logit_ ? logit_level(a, b) : probit_level(a, b)};
   }
 
-  // The changes in η and in b that have the effect of a unit change in a gap's log.
+  // The changes in η and in b that have the effect of a unit change in a gap's link.
   HWY_INLINE std::array<Vec, 2> moves(const Row& row, const Gaps& widths, std::size_t gap) const {
-    const Vec of_both = hn::IfThenElseZero(row.y >= splat(cuts_[gap + 1]), splat(widths[gap]));
+    const Vec of_both =
+        hn::IfThenElseZero(row.y >= splat(cuts_[gap + 1]), splat(widths.slopes[gap]));
     return {hn::Neg(of_both),
-            hn::IfThenElseZero(row.y >= splat(cuts_[gap]), splat(widths[gap])) - of_both};
+            hn::IfThenElseZero(row.y >= splat(cuts_[gap]), splat(widths.slopes[gap])) - of_both};
   }
 
   bool logit_;
@@ -288,9 +300,10 @@ class Ordinal final : public Family {
     for (std::size_t number = 2; number < values.size(); ++number) {
       facts.shapes.push_back({.name = fmt::format("threshold_{}", number),
                               .title = fmt::format("Threshold {}", number),
+                              .link = Link::kSoftplus,
                               .start = first_gap(logit, values.size()),
                               .lowest = 1e-7,
-                              .highest = 100,
+                              .highest = 60,
                               .at_lowest = "no row has the level below it",
                               .at_highest = "no class has rows on both sides of the level below it",
                               .shared = true,
