@@ -142,6 +142,16 @@ std::set<double> agreed_usual_values(std::span<const UsualValues> of_each_site, 
 using Levels = std::map<std::size_t, Division>;  // By variable.
 using Crossing = std::set<std::size_t>;          // Of variables.
 
+// If the variable is a response whose ordered levels are given. The sums for its thresholds count
+// the people at each, even if it is computed and so is no factor.
+const Family* ordinal_family_of(const Plan& plan, std::size_t variable) {
+  const Specification* own = variable == 0 ? &plan.specification : nullptr;
+  for (const PlannedResponse& response : plan.responses) {
+    own = response.variables[0] == variable ? &response.plan->specification : own;
+  }
+  return own != nullptr && !own->levels.empty() ? &family_of(*own) : nullptr;
+}
+
 Levels levels_by_variable(const Design& values, const Layout& layout,
                           std::span<const UsualValues> of_each_site) {
   Levels levels;
@@ -150,6 +160,12 @@ Levels levels_by_variable(const Design& values, const Layout& layout,
     const std::set<double> usual = agreed_usual_values(of_each_site, place++);
     if (const std::optional<std::size_t> count = declared_levels(layout, variable)) {
       levels[variable] = division_of(values, column, *count, std::identity());
+    } else if (const Family* family = ordinal_family_of(*layout.plan, variable)) {
+      const std::vector<double>& known = family->traits.variant.levels;
+      levels[variable] = division_of(values, column, known.size(), [&known](double value) {
+        const auto distance = [value](double level) { return std::abs(level - value); };
+        return std::ranges::min_element(known, {}, distance) - known.begin();
+      });
     } else if (!usual.empty()) {
       levels[variable] = division_by(values, column, usual);
     }

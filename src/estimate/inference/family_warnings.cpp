@@ -83,8 +83,10 @@ void warn_of_hidden_class(const Problem& problem, const Parameters& theta, Index
 void warn_of_endless_gap(const Problem& problem, Model& model) {
   constexpr double kVagueThreshold = 10;  // A standard error, as for separation.
   std::optional<Uncertainty> errors = model.components[0].uncertainty;
-  for (const ShapeParameter& own : problem.family.traits.shapes) {
-    if (own.is_gap && errors && own.interval_in(*errors).std_error > kVagueThreshold) {
+  for (std::size_t s = 0; const ShapeParameter& own : problem.family.traits.shapes) {
+    const double width = problem.family.bare_shape(s++, model.components[0]);
+    const double error = errors ? own.interval_in(*errors).std_error : 0;
+    if (own.is_gap && (std::isnan(error) ? width : error) > kVagueThreshold) {
       return warn(model, "unidentified-threshold", {.terms = {own.name}});
     }
   }

@@ -12,6 +12,10 @@ DRAWS = {
     "--family poisson --point-mass 0": lambda rng, y, own: (
         rng.poisson(np.exp(2 + y / 3)) * rng.binomial(1, 0.7)
     ),
+    "--family ordinal-probit": lambda rng, y, own: np.digitize(y + rng.normal(), [-1, 0, 1]),
+    "--family gamma --point-mass 0": lambda rng, y, own: (
+        np.exp(y / 3) * rng.gamma(30) * rng.binomial(1, 0.7)
+    ),
     "--random ~x1 --group subject": lambda rng, y, own: y + own,
     "--family poisson --random ~1 --random-covariance common --group subject": (
         lambda rng, y, own: rng.poisson(np.exp(2 + y / 3 + own / 4))
