@@ -42,7 +42,7 @@ def command():
 @pytest.fixture(scope="session")
 def bills(penguins):
     with pytest.warns(wmlr.FitWarning, match="11 rows dropped"):
-        return wmlr.fit("bill_depth_mm ~ bill_length_mm + sex", penguins)
+        return wmlr.fit("bill_depth_mm ~ bill_length_mm + sex", penguins, k=2)
 
 
 @pytest.fixture

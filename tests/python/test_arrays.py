@@ -41,7 +41,7 @@ def test_types_and_layouts_change_nothing(lines, layout):
     np.testing.assert_array_equal(fitted.coef_, expected.coef_)
     np.testing.assert_array_equal(fitted.predict(layout(X)), expected.predict(X))
     columns = {"x0": layout(X)[:, 0], "x1": layout(X)[:, 1], "y": layout(y)}
-    assert wmlr.fit("y ~ x0 + x1", columns).to_json() == expected.model_.to_json()
+    assert wmlr.fit("y ~ x0 + x1", columns, k=2).to_json() == expected.model_.to_json()
 
 
 @pytest.mark.parametrize("route", ["estimator", "dictionary", "pandas", "polars"])

@@ -36,7 +36,7 @@ def test_each_criterion_chooses_its_least(penguins, criterion, k):
 @pytest.mark.parametrize(("size", "k"), [(0.27, 2), (0.29, 1), (94, 2), (96, 1)])
 def test_a_small_class_rules_out_its_k(penguins, size, k):
     """The second class has 27.8% of the birds, or 95."""
-    model = wmlr.fit(BILLS, penguins, range(1, 3), min_class_size=size, starts=8)
+    model = wmlr.fit(BILLS, penguins, range(1, 3), min_class_size=size, starts=8, shape="plain")
     assert model.k == k
     assert ("small class" in model.summary().as_text()) == (k == 1)
 
@@ -168,7 +168,7 @@ def test_its_p_values_are_uniform_without_one():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"criterion": "icl"}, "no effect without a range of k"),
+        ({"k": 2, "criterion": "icl"}, "no effect without a range of k"),
         ({"replicates": 50}, "no effect without covariance='bootstrap'"),
         ({"k": range(1, 3), "criterion": "bootstrap", "level": 0.999}, "could never reject"),
         (

@@ -40,12 +40,12 @@ FORMS = {
 
 @pytest.fixture(scope="module")
 def expected(penguins):
-    return wmlr.fit(FORMULA, penguins)
+    return wmlr.fit(FORMULA, penguins, k=2)
 
 
 @pytest.mark.parametrize("read", FORMS.values(), ids=FORMS)
 def test_tables_in_memory(penguins, expected, read):
-    assert wmlr.fit(FORMULA, read(penguins)).to_dict() == expected.to_dict()
+    assert wmlr.fit(FORMULA, read(penguins), k=2).to_dict() == expected.to_dict()
     np.testing.assert_array_equal(
         expected.predict(read(penguins)).probabilities, expected.predict(penguins).probabilities
     )
@@ -57,14 +57,17 @@ def test_parquet_leaves_the_index_of_pandas_out_of_the_dot(penguins, tmp_path):
     )
     frame.to_parquet(path := tmp_path / "rows.parquet")
     formula = "bill_depth_mm ~ ."
-    assert wmlr.fit(formula, path).to_dict() == wmlr.fit(formula, frame).to_dict()
+    assert wmlr.fit(formula, path, k=2).to_dict() == wmlr.fit(formula, frame, k=2).to_dict()
 
 
 @pytest.mark.parametrize("index", [["id"], ["id", "ward"]])
 def test_a_named_index_in_parquet_counts_only_where_it_is_named(table, tmp_path, index):
     frame = pd.DataFrame(table | {"id": np.arange(1000) // 5, "ward": "a"})[["x", "y", *index]]
     frame.set_index(index).to_parquet(path := tmp_path / "rows.parquet")
-    assert wmlr.fit("y ~ .", path).to_dict() == wmlr.fit("y ~ .", frame.set_index(index)).to_dict()
+    assert (
+        wmlr.fit("y ~ .", path, k=2).to_dict()
+        == wmlr.fit("y ~ .", frame.set_index(index), k=2).to_dict()
+    )
     assert wmlr.fit("y ~ . - id", path, k=1).terms == ["(Intercept)", "x"]
     assert wmlr.fit("y ~ .", path, k=1, group="id").to_dict()["observations"] == 200
 
@@ -74,7 +77,7 @@ def test_sites_of_every_kind_give_the_pooled_fit(penguins, expected, tmp_path):
     frame[:80].to_csv(tmp_path / "a.csv", sep=";", decimal=",")
     frame[80:160].to_parquet(tmp_path / "b.parquet")
     sites = [str(tmp_path / "a.csv"), tmp_path / "b.parquet", frame.iloc[160:240, ::-1]]
-    model = wmlr.fit(FORMULA, [*sites, in_polars(penguins)[240:]])
+    model = wmlr.fit(FORMULA, [*sites, in_polars(penguins)[240:]], k=2)
     assert model.to_dict()["sites"] == 4
     np.testing.assert_allclose(model.coefficients, expected.coefficients, rtol=1e-6, atol=1e-6)
 
@@ -142,7 +145,7 @@ def test_labels_that_single_precision_may_have_merged_are_refused(table):
     below = table | {"id": (2**24 - 10 + ids).astype(np.float32)}
     assert wmlr.fit("y ~ x", below, k=1, group="id").to_dict()["observations"] == 10
     with pytest.raises(wmlr.InputError, match="'id' has numbers too long for float32"):
-        wmlr.fit("y ~ x", table | {"id": (2**24 + ids).astype(np.float32)}, group="id")
+        wmlr.fit("y ~ x", table | {"id": (2**24 + ids).astype(np.float32)}, k=2, group="id")
 
 
 def test_a_frame_is_warned_of_as_a_file_is(table):
@@ -161,7 +164,7 @@ def test_columns_that_the_formula_leaves_out_may_hold_anything(table):
 def test_series_are_not_paired_against_their_indexes(table):
     frame = pd.DataFrame(table)
     with pytest.raises(wmlr.InputError, match="'x' and 'y' have different indexes"):
-        wmlr.fit("y ~ x", {"x": frame["x"].sort_values(), "y": frame["y"]})
+        wmlr.fit("y ~ x", {"x": frame["x"].sort_values(), "y": frame["y"]}, k=2)
 
 
 def test_scores_join_the_frame_that_they_came_from(table):
@@ -181,7 +184,7 @@ def test_scoring_stops_at_quotes_that_swallow_rows(table, tmp_path):
 
 
 def test_rows_with_a_missing_predictor_keep_their_place(table):
-    prediction = wmlr.fit("y ~ x", table).predict({"x": [1, None, decimal.Decimal(1)]})
+    prediction = wmlr.fit("y ~ x", table, k=2).predict({"x": [1, None, decimal.Decimal(1)]})
     assert prediction.mean[0] == prediction.mean[2]
     assert np.isnan(prediction.mean[1])
     assert prediction.component[1] == -1
@@ -208,7 +211,7 @@ def test_rows_with_a_missing_predictor_keep_their_place(table):
 )
 def test_bad_columns_are_named(table, column, message):
     with pytest.raises(wmlr.InputError, match=message):
-        wmlr.fit("y ~ .", {"y": table["y"], "x": column})
+        wmlr.fit("y ~ .", {"y": table["y"], "x": column}, k=2)
 
 
 @pytest.mark.parametrize(
@@ -231,16 +234,16 @@ def test_bad_columns_are_named(table, column, message):
 )
 def test_bad_tables_are_named(data, message):
     with pytest.raises(wmlr.InputError, match=message):
-        wmlr.fit("y ~ x", data)
+        wmlr.fit("y ~ x", data, k=2)
 
 
 def test_a_truncated_parquet_file_is_named(table, tmp_path):
     pl.DataFrame(table).write_parquet(path := tmp_path / "rows.parquet")
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(wmlr.InputError, match=r"rows\.parquet: cannot be read as Parquet"):
-        wmlr.fit("y ~ x", path)
+        wmlr.fit("y ~ x", path, k=2)
 
 
 def test_a_csv_option_is_not_ignored_for_a_frame(table):
     with pytest.raises(wmlr.InputError, match="skip applies to CSV files"):
-        wmlr.fit("y ~ x", table, skip=1)
+        wmlr.fit("y ~ x", table, k=2, skip=1)

@@ -137,7 +137,7 @@ def test_new_sites_and_a_new_session_take_over_at_any_round(rows):
 
 
 def test_a_drivers_mistakes_get_clear_errors(rows):
-    session, sites = start("y ~ x", rows)
+    session, sites = start("y ~ x", rows, k=2)
     descriptions = [site.description() for site in sites]
     request = session.request()
     for mistake, message in [
@@ -149,7 +149,7 @@ def test_a_drivers_mistakes_get_clear_errors(rows):
         (lambda: sites[0].answer("text"), "must be bytes"),
         (lambda: session.accept([1.0]), "do not answer"),
         (lambda: session.accept([site.answer(request) for site in sites]), "the sum of"),
-        (lambda: sites[0].answer(start("y ~ f", rows)[0].request()), "make a new site"),
+        (lambda: sites[0].answer(start("y ~ f", rows, k=2)[0].request()), "make a new site"),
         (session.result, "not done"),
     ]:
         with pytest.raises(wmlr.InputError, match=message):

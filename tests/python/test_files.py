@@ -94,7 +94,7 @@ def test_a_character_may_straddle_two_reads(tmp_path):
 )
 def test_a_wrong_encoding_is_named(tmp_path, text, written, named, message):
     with pytest.raises(wmlr.InputError, match=message):
-        wmlr.fit(FORMULA, saved(tmp_path, text.encode(written)), encoding=named)
+        wmlr.fit(FORMULA, saved(tmp_path, text.encode(written)), k=2, encoding=named)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -111,9 +111,9 @@ def test_the_package_and_its_command_read_other_programs_files(
     expect_plain_fit(wmlr.load(tmp_path / "model.json"))
     assert "the command of the Python package" in command("fit", path, *FLAGS, status=2)
     with pytest.raises(wmlr.InputError, match="no column 'z'"):
-        wmlr.fit("y ~ z", path)
+        wmlr.fit("y ~ z", path, k=2)
     with pytest.raises(wmlr.InputError, match="cannot"):
-        wmlr.fit(FORMULA, saved(tmp_path, path.read_bytes()[:200], f"cut.{suffix}"))
+        wmlr.fit(FORMULA, saved(tmp_path, path.read_bytes()[:200], f"cut.{suffix}"), k=2)
 
 
 def test_a_sheet_follows_the_rules_for_text_and_its_rows_are_lines(tmp_path, frame):
@@ -166,14 +166,14 @@ def test_truth_values_in_a_file_are_numbers_in_arithmetic(tmp_path, frame):
     found = wmlr.fit(formula, saved(tmp_path, text.encode()), k=1)
     np.testing.assert_allclose(found.coefficients, wmlr.fit(formula, rows, k=1).coefficients)
     with pytest.raises(wmlr.InputError, match="line 62: column 'x' holds 'TRUE'"):
-        wmlr.fit(formula, saved(tmp_path, f"{text}60,1,TRUE,thé,2021-02-28,True\n".encode()))
+        wmlr.fit(formula, saved(tmp_path, f"{text}60,1,TRUE,thé,2021-02-28,True\n".encode()), k=2)
 
 
 @pytest.mark.parametrize(("kind", "message"), [("zip", "zip archive"), ("gztar", "tar archive")])
 def test_a_format_that_is_not_read_is_named(tmp_path, text, kind, message):
     saved(tmp_path, text.encode())
     with pytest.raises(wmlr.InputError, match=f"{message}, which wmlr does not read; extract"):
-        wmlr.fit(FORMULA, shutil.make_archive(tmp_path / "all", kind, tmp_path, "data.csv"))
+        wmlr.fit(FORMULA, shutil.make_archive(tmp_path / "all", kind, tmp_path, "data.csv"), k=2)
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_a_few_dates_stay_levels_and_a_bad_one_is_named(tmp_path, frame, text):
     assert wmlr.fit("y ~ day", waves, k=1).terms[1:] == ["day[2021-01-31]", "day[2022-01-31]"]
     assert len(wmlr.fit("y ~ as.numeric(day)", waves, k=1).terms) == 2
     with pytest.raises(wmlr.InputError, match="line 62: column 'day' holds '2021-02-29' among"):
-        wmlr.fit(FORMULA, saved(tmp_path, f"{text}1,1,thé,2021-02-29\n".encode()))
+        wmlr.fit(FORMULA, saved(tmp_path, f"{text}1,1,thé,2021-02-29\n".encode()), k=2)
 
 
 def test_times_have_no_limit_on_their_number(tmp_path):

@@ -63,6 +63,7 @@ def test_every_flag_of_the_command_is_an_argument(command):
     ids=lambda options: "-".join(options),
 )
 def test_options_give_the_model_of_the_command(command, penguins, options):
+    options = options and {"k": 2} | options
     expected = command("fit", penguins, "--formula", BILLS, "--json", *flags_of(options))
     assert wmlr.fit(BILLS, penguins, **options).to_dict() == json.loads(expected)
 
@@ -81,7 +82,8 @@ def test_the_published_method_fits_and_fails_as_in_the_command(command, penguins
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"group_by_site": True}, {"group": "year", "local_groups": True}]
+    "options",
+    [{}, {"k": 2, "group_by_site": True}, {"k": 2, "group": "year", "local_groups": True}],
 )
 def test_frames_are_sites_as_files_are(command, penguins, tmp_path, options):
     sites = [site for _, site in pd.read_csv(penguins).groupby("species")]
@@ -90,6 +92,16 @@ def test_frames_are_sites_as_files_are(command, penguins, tmp_path, options):
         site.to_csv(path, index=False)
     expected = command("fit", *paths, "--formula", BILLS, "--json", *flags_of(options))
     assert wmlr.fit(BILLS, sites, **options).to_dict() == json.loads(expected)
+
+
+def test_a_start_with_a_chosen_shape_asks_for_its_options(penguins):
+    formula = "body_mass_g ~ flipper_length_mm"
+    chosen = wmlr.fit(formula, penguins)
+    bends = "bend(flipper_length_mm, 1)"
+    with pytest.raises(wmlr.InputError, match=re.escape(f"bends='{bends}'")):
+        wmlr.fit(formula, penguins, start=chosen)
+    again = wmlr.fit(formula, penguins, start=chosen, bends=bends)
+    assert again.log_likelihood == pytest.approx(chosen.log_likelihood)
 
 
 def test_a_start_is_a_model_or_its_file(command, penguins, tmp_path):
@@ -105,10 +117,10 @@ def test_model_files_go_both_ways(command, gapminder, tmp_path, saver):
     formula, path = "lifeExp ~ log(gdpPercap) + continent", tmp_path / "model.json"
     frame = pd.read_csv(gapminder)
     if saver == "python":
-        model = wmlr.fit(formula, frame, group="country")
+        model = wmlr.fit(formula, frame, k=2, group="country")
         model.save(path)
     else:
-        command("fit", gapminder, "--formula", formula, "--group", "country", "-o", path)
+        command("fit", gapminder, "--formula", formula, "--group", "country", "-o", path, "-k", 2)
         model = wmlr.load(path)
     printed = command("predict", path, gapminder, "--level", 0.9)
     expected = pd.read_csv(io.StringIO(printed))
@@ -188,7 +200,7 @@ def test_warnings_name_arguments_and_the_file_keeps_flags(bills):
 
 def test_warnings_point_at_the_caller(penguins):
     with pytest.warns(wmlr.FitWarning) as caught:
-        model = wmlr.fit(BILLS, penguins, method="gem", max_iterations=1)
+        model = wmlr.fit(BILLS, penguins, k=2, method="gem", max_iterations=1)
     assert [str(warning.message) for warning in caught] == model.warnings
     assert any("did not converge" in message for message in model.warnings)
     assert {warning.filename for warning in caught} == {__file__}

@@ -286,10 +286,10 @@ def test_the_library_judges_a_stata_file(tmp_path, command):
     content[3] = 1  # Stata leaves anything in this spare byte.
     path.write_bytes(content)
     assert_line(wmlr.fit("y ~ x", path, k=1), ROWS.y, X)
-    assert "is a Stata file" in command("fit", path, "--formula", "y ~ x", status=2)
+    assert "is a Stata file" in command("fit", path, "--formula", "y ~ x", "-k", 2, status=2)
     path.write_bytes(b"\0" * 600)
     with pytest.raises(wmlr.InputError, match="cannot be read as a Stata file"):
-        wmlr.fit("y ~ x", path)
+        wmlr.fit("y ~ x", path, k=2)
 
 
 @pytest.mark.parametrize("suffix", ["dta", "sav", "xls", "xlsx"])
@@ -380,13 +380,13 @@ def test_the_first_visible_sheet_is_read_unless_another_is_named(workbook, tmp_p
     assert _core.run_command([str(word).encode() for word in words]) == 0
     assert_line(wmlr.load(saved), lines["more"], X)
     with pytest.raises(wmlr.InputError, match="no sheet 'Data'; its sheets are 'draft', 'data'"):
-        wmlr.fit("y ~ x", path, sheet="Data")
+        wmlr.fit("y ~ x", path, k=2, sheet="Data")
 
 
 def test_an_error_in_a_cell_is_what_it_is_in_csv(workbook):
     path = workbook(data=sheet_of(NOISE.tolist(), ["#N/A", "#DIV/0!", *X[2:].tolist()]))
     with pytest.raises(wmlr.InputError, match="line 3: column 'x' holds '#DIV/0!'"):
-        wmlr.fit("y ~ x", path)
+        wmlr.fit("y ~ x", path, k=2)
     assert_line(dropping("y ~ x", path, na="#DIV/0!"), NOISE[2:], X[2:])
 
 
@@ -405,7 +405,7 @@ def test_truth_values_in_another_language_are_not_all_false(tmp_path):
 def test_a_formula_without_its_value_is_not_missing(tmp_path):
     write_xlsx(path := tmp_path / "data.xlsx", {"data": sheet_of(NOISE, ["=A2*2", *X[1:]])})
     with pytest.raises(wmlr.InputError, match=r"line 2: .*a formula that was never computed"):
-        wmlr.fit("y ~ x", path)
+        wmlr.fit("y ~ x", path, k=2)
 
 
 def indicators():
@@ -436,7 +436,7 @@ def test_parquets_periods_are_not_taken_for_numbers(tmp_path):
     path = tmp_path / "data.parquet"
     ROWS.assign(month=pd.period_range("2001-01", periods=120, freq="M")).to_parquet(path)
     with pytest.raises(wmlr.InputError, match=r"'month' has the type pandas\.period"):
-        wmlr.fit("y ~ month", path)
+        wmlr.fit("y ~ month", path, k=2)
     words = [sys.executable, "-m", "wmlr", "fit", path, "--formula", "y ~ month"]
     assert b"has the type pandas.period" in subprocess.run(words, capture_output=True).stderr
 
@@ -451,4 +451,4 @@ def test_parquets_old_timestamps_reach_any_year(tmp_path):
 def test_categories_that_print_alike_are_not_merged():
     rows = ROWS.assign(g=pd.Categorical.from_codes(CODES - 1, [1, "1", "a", "b"]))
     with pytest.raises(wmlr.InputError, match="column 'g' has two categories that are written '1'"):
-        wmlr.fit("y ~ g", rows)
+        wmlr.fit("y ~ g", rows, k=2)

@@ -42,7 +42,7 @@ def test_a_random_term_is_the_arguments_group_and_random(rows):
     written = wmlr.fit("y ~ . + (1 | n)", rows, k=1)
     assert written.to_dict() == wmlr.fit("y ~ .", rows, k=1, group="n", random="~ 1").to_dict()
     with pytest.raises(wmlr.InputError, match="excludes group, group_by_site and random"):
-        wmlr.fit("y ~ (1 | n)", rows, group="z")
+        wmlr.fit("y ~ (1 | n)", rows, k=2, group="z")
 
 
 def test_a_file_without_what_was_learned_is_damaged(rows):
@@ -120,7 +120,7 @@ def test_nested_terms_are_drawn_as_the_same_model_crossed(rows):
 
 
 def test_the_means_of_a_basis_are_those_of_its_variable(rows):
-    model = wmlr.fit(CURVE + " + f", rows, starts=2)
+    model = wmlr.fit(CURVE + " + f", rows, k=2, starts=2)
     p = model.predict(rows).probabilities
     means = model.table("means").to_frame().set_index("term")
     assert list(means.index) == ["x", "z", "w", "f[lo]", "f[mid]"]

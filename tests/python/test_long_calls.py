@@ -50,7 +50,7 @@ def test_ctrl_c_from_another_thread_stops_the_call_and_python_goes_on(call):
 
 def test_progress_reports_each_round(bills, penguins):
     heard = []
-    model = wmlr.fit(bills.formula, penguins, progress=heard.append)
+    model = wmlr.fit(bills.formula, penguins, k=2, progress=heard.append)
     assert model.to_json() == bills.to_json()
     rounds = [progress.round for progress in heard]
     assert rounds == sorted(rounds)
@@ -69,14 +69,14 @@ def test_what_the_progress_function_raises_stops_the_fit(bills, penguins):
             raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        wmlr.fit(bills.formula, penguins, progress=stop)
+        wmlr.fit(bills.formula, penguins, k=2, progress=stop)
     assert max(rounds) == 3
 
 
 def test_the_progress_line_is_asked_for_and_then_cleared(bills, penguins, capsys):
-    wmlr.fit(bills.formula, penguins)
+    wmlr.fit(bills.formula, penguins, k=2)
     assert capsys.readouterr() == ("", "")
-    wmlr.fit(bills.formula, penguins, progress=True)
+    wmlr.fit(bills.formula, penguins, k=2, progress=True)
     printed, lines = capsys.readouterr()
     assert printed == ""
     assert "reading" in lines
@@ -85,7 +85,7 @@ def test_the_progress_line_is_asked_for_and_then_cleared(bills, penguins, capsys
 
 def test_fits_in_several_threads_do_not_meet(bills, penguins):
     with ThreadPoolExecutor(4) as pool:
-        models = pool.map(lambda _: wmlr.fit(bills.formula, penguins), range(8))
+        models = pool.map(lambda _: wmlr.fit(bills.formula, penguins, k=2), range(8))
         assert {model.to_json() for model in models} == {bills.to_json()}
 
 

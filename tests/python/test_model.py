@@ -57,7 +57,7 @@ def test_the_frame_of_one_component_is_that_of_least_squares(lines, backend):
 
 
 def test_the_summary_shows_every_row_of_the_frame(penguins):
-    model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, class_formula="~ sex")
+    model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, k=2, class_formula="~ sex")
     text = str(model.summary())
     own, _ = text.split("Do the classes differ?")
     rows = re.findall(
@@ -75,7 +75,7 @@ def test_the_summary_shows_every_row_of_the_frame(penguins):
 
 
 def test_a_fit_without_errors_shows_none(penguins):
-    model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, covariance="none")
+    model = wmlr.fit("bill_depth_mm ~ bill_length_mm", penguins, k=2, covariance="none")
     assert model.std_errors is None
     assert model.coefficient_frame()["std_error"].isna().all()
     assert re.search(r"^  bill_length_mm +[\d.]+$", str(model.summary()), re.MULTILINE)
@@ -110,7 +110,7 @@ def test_each_plot_is_drawn_whatever_the_names(marked_up, kind):
 
 def test_the_data_plot_shows_the_rows_and_the_lines(lines):
     X, y, _ = lines
-    model = wmlr.fit("y ~ x", {"x": X[:, 0], "y": y})
+    model = wmlr.fit("y ~ x", {"x": X[:, 0], "y": y}, k=2)
     (axes,) = model.plot(figure=Figure()).axes
     assert not plt.get_fignums()
     dots = np.concatenate([line.get_xydata() for line in axes.lines[:2]])
@@ -128,7 +128,9 @@ def test_a_plot_that_cannot_be_drawn_says_why(bills):
 
 def test_the_report_is_that_of_the_command(command, bills, penguins, tmp_path):
     bills.report(path := tmp_path / "report.html")
-    assert path.read_text() == command("fit", penguins, "--formula", bills.formula, "--report", "-")
+    assert path.read_text() == command(
+        "fit", penguins, "--formula", bills.formula, "--report", "-", "-k", 2
+    )
 
 
 def test_a_pickle_holds_the_model_and_no_rows(bills):
@@ -140,10 +142,10 @@ def test_a_pickle_holds_the_model_and_no_rows(bills):
 
 def test_histories_belong_to_their_solvers(penguins):
     formula = "bill_depth_mm ~ bill_length_mm"
-    em = wmlr.fit(formula, penguins, method="em")
+    em = wmlr.fit(formula, penguins, k=2, method="em")
     assert em.history["log_likelihood"][-1] == pytest.approx(em.log_likelihood)
     assert not em.history["critic_gradient"].any()
-    critic = wmlr.fit(formula, penguins, method="wmlr").history["critic_gradient"]
+    critic = wmlr.fit(formula, penguins, k=2, method="wmlr").history["critic_gradient"]
     assert critic[-1] < 1e-3 * critic.max()
 
 

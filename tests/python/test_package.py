@@ -38,7 +38,7 @@ def test_importing_loads_no_heavy_package():
 
 
 def test_the_package_carries_the_command(command, bills, penguins):
-    arguments = ["fit", penguins, "--formula", bills.formula]
+    arguments = ["fit", penguins, "--formula", bills.formula, "-k", "2"]
     assert python("-m", "wmlr", *arguments).stdout == command(*arguments)
     assert python("-m", "wmlr", "--version").stdout == f"wmlr {wmlr.__version__}\n"
     refused = python("-m", "wmlr", *arguments, "-k", "0")

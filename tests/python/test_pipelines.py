@@ -40,7 +40,7 @@ def test_class_covariates_and_shared_terms_are_those_of_a_formula(lines, class_o
     X = pd.DataFrame({"age": age, "a": X[:, 0], "b": X[:, 1]})
     roles = {"class_formula": "~ age", "shared": "b"}
     fitted = clone(MixedLinearRegression(class_only=class_only, **roles)).fit(X, y)
-    model = wmlr.fit(formula, X.assign(y=y), **roles)
+    model = wmlr.fit(formula, X.assign(y=y), k=2, **roles)
     np.testing.assert_array_equal(fitted.coef_[:, class_only:], model.coefficients[:, 1:])
     np.testing.assert_array_equal(fitted.class_coef_, model.class_coefficients)
     np.testing.assert_array_equal(fitted.class_probabilities(X), model.predict(X).probabilities)

@@ -34,7 +34,7 @@ def survey():
 
 @pytest.fixture(scope="module")
 def model(survey):
-    return wmlr.fit("y ~ x + region", survey, class_formula="~ z", starts=4)
+    return wmlr.fit("y ~ x + region", survey, k=2, class_formula="~ z", starts=4)
 
 
 def covariance_of(model):
@@ -92,7 +92,7 @@ def test_one_class_agrees_with_r(birds, formula, family, statistic, df, error, m
 
 
 def test_the_covariance_is_the_inverse_of_the_likelihoods_curvature(survey):
-    model = wmlr.fit("y ~ x", survey, class_formula="~ z", starts=4, covariance="observed")
+    model = wmlr.fit("y ~ x", survey, k=2, class_formula="~ z", starts=4, covariance="observed")
     (one, two), odds = np.c_[model.coefficients, model.sigmas], model.class_coefficients[1]
     names = [f"{term}@{j}" for j in (1, 2) for term in ("(Intercept)", "x", "(sigma)")]
     names += ["class:(Intercept)@2", "class:z@2"]
@@ -183,7 +183,7 @@ def test_a_bad_hypothesis_is_refused(model, hypothesis, message):
 
 
 def test_a_shared_term_counts_once(survey):
-    model = wmlr.fit("y ~ x + region", survey, shared="region", starts=4)
+    model = wmlr.fit("y ~ x + region", survey, k=2, shared="region", starts=4)
     assert model.test("region").df == 2
     assert model.table("differences").to_dict()["term"] == ["(Intercept)", "x", "(sigma)"]
     with pytest.raises(wmlr.InputError, match="by construction"):
@@ -204,7 +204,7 @@ def test_tests_and_bands_keep_their_level():
     for _ in range(200):
         x = random.normal(size=400)
         y = x + 4 * (random.random(400) < 0.3) + random.normal(size=400)
-        model = wmlr.fit("y ~ x", {"x": x, "y": y}, starts=2, threads=1)
+        model = wmlr.fit("y ~ x", {"x": x, "y": y}, k=2, starts=2, threads=1)
         rejected.append(model.test("x@1 = x@2").p_value < 0.1)
         band = model.curves("x", lowest=2, highest=2, level=0.9).to_dict()
         covered += [
@@ -216,7 +216,7 @@ def test_tests_and_bands_keep_their_level():
 
 
 def test_curves_hold_the_rest_at_typical_values(survey):
-    model = wmlr.fit("y ~ x * region + I(z^2) + z", survey, class_formula="~ z", starts=2)
+    model = wmlr.fit("y ~ x * region + I(z^2) + z", survey, k=2, class_formula="~ z", starts=2)
     table = model.curves("x", survey.drop(columns="y"), points=2)
     assert "region = b" in repr(table)
     ends = pd.DataFrame({"x": [survey.x.min(), survey.x.max()], "region": "b"})
@@ -273,7 +273,7 @@ def test_assignments_and_profiles_are_those_of_the_predictions(model, survey):
 
 def test_a_profile_counts_each_group_once(gapminder):
     data = pd.read_csv(gapminder).query("continent != 'Europe' or year > 1990")
-    model = wmlr.fit("lifeExp ~ year", data, group="country", starts=4)
+    model = wmlr.fit("lifeExp ~ year", data, k=2, group="country", starts=4)
     shares = model.profiles(data, "continent").to_frame().set_index("level")["all"]
     assert shares["Europe"] == pytest.approx(30 / 142)
     assert sum(model.table("classes").to_dict()["assigned"]) == 142
@@ -282,7 +282,7 @@ def test_a_profile_counts_each_group_once(gapminder):
 def test_weights_are_repeated_rows_in_a_profile(survey):
     counted = survey.assign(w=1 + np.arange(800) % 3)
     repeated = counted.loc[counted.index.repeat(counted.w)].assign(w=1)
-    model = wmlr.fit("y ~ x", counted, weights="w", starts=2)
+    model = wmlr.fit("y ~ x", counted, k=2, weights="w", starts=2)
     pd.testing.assert_frame_equal(
         *(model.profiles(d, ["z", "region"]).to_frame() for d in (counted, repeated))
     )
@@ -291,7 +291,7 @@ def test_weights_are_repeated_rows_in_a_profile(survey):
 def test_names_stay_text_in_every_format(survey):
     name = r'=a|<b>*_[c](d) $\input{e}$ & 5% #,"'
     model = wmlr.fit(
-        f"y ~ `{name}`".replace("\\", "\\\\"), survey.assign(**{name: survey.x}), starts=2
+        f"y ~ `{name}`".replace("\\", "\\\\"), survey.assign(**{name: survey.x}), k=2, starts=2
     )
     table = model.table("differences")
     assert list(csv.reader(io.StringIO(table.as_csv())))[2][0] == "'" + name
@@ -310,7 +310,9 @@ def test_names_stay_text_in_every_format(survey):
 def test_the_command_answers_from_the_saved_file(command, survey, tmp_path):
     data, saved, page = tmp_path / "d.csv", tmp_path / "m.json", tmp_path / "m.html"
     survey.to_csv(data, index=False)
-    printed = command("fit", data, "--formula", "y ~ x + region", "--starts", 4, "-o", saved)
+    printed = command(
+        "fit", data, "--formula", "y ~ x + region", "--starts", 4, "-o", saved, "-k", 2
+    )
     model = wmlr.load(saved)
     assert command("show", saved, "--report", page) == printed
     assert re.search(r"\n  x .* <0\.001\n", printed)
@@ -371,7 +373,7 @@ def test_predict_keeps_columns_and_marks_rows_without_a_response(command, model,
 
 def test_predict_by_group(command, gapminder, tmp_path):
     data = pd.read_csv(gapminder).sample(frac=1, random_state=1)
-    model = wmlr.fit("lifeExp ~ year", data, group="country", starts=4)
+    model = wmlr.fit("lifeExp ~ year", data, k=2, group="country", starts=4)
     data.loc[data.country == "Peru", "lifeExp"] = np.nan
     rows = model.predict(data, keep="country").to_frame().groupby("country", sort=False)
     groups = model.predict(data, by_group=True, keep="continent").to_frame()

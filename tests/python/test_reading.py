@@ -30,7 +30,7 @@ def test_a_frames_total_is_dropped_or_kept_on_request(shops):
     with pytest.warns(wmlr.FitWarning):
         expect_line_of(frame, wmlr.fit("y ~ x", frame, k=1, totals="keep"))
     with pytest.raises(wmlr.InputError, match="totals is 'sum', but must be drop or keep"):
-        wmlr.fit("y ~ x", frame, totals="sum")
+        wmlr.fit("y ~ x", frame, k=2, totals="sum")
 
 
 @pytest.mark.filterwarnings("ignore::wmlr.FitWarning")

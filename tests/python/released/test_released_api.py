@@ -151,7 +151,7 @@ def test_a_model_predicts_and_samples(model, frame, lines):
     ("keywords", "expected"),
     [
         ({"symmetric": True, "sigma": 2.0}, {"parameters": 3}),
-        ({"equal_sigma": True}, {"parameters": 8}),
+        ({"k": 2, "equal_sigma": True}, {"parameters": 8}),
         ({"shared": "b"}, {"shared_terms": ["b"]}),
         ({"class_formula": "~ a"}, {"class_terms": ["(Intercept)", "a"]}),
         ({"weights": "w"}, {"observations": 2000}),
