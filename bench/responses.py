@@ -133,8 +133,8 @@ def measure(design: Design, sets: int, checked: int, chosen: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=1000)
-    parser.add_argument("--checked", type=int, default=100)
+    parser.add_argument("--sets", type=int, default=500)
+    parser.add_argument("--checked", type=int, default=150)
     parser.add_argument("--chosen", type=int, default=5)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", wmlr.FitWarning)

@@ -87,3 +87,36 @@ def test_a_warning_names_its_response(people):
     typo = people.assign(z=np.where(people.index == 200, 40.5, np.cos(people.index)))
     with pytest.warns(wmlr.FitWarning, match="in the response 'z'.*row 201"):
         wmlr.fit(["y ~ x", "z ~ 1"], typo, 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*on its upper boundary")
+def test_each_response_may_depend_within_a_group_in_its_own_way():
+    rng = np.random.default_rng(2)
+    second, noise = rng.random((150, 1)) < 0.4, rng.normal(size=(150, 5))
+    for visit in range(1, 5):
+        noise[:, visit] = 0.6 * noise[:, visit - 1] + 0.8 * noise[:, visit]
+    columns = {
+        "id": np.arange(150)[:, None],
+        "t": np.arange(5),
+        "y": 3 * second + noise + 0.5 * rng.normal(size=(150, 5)),
+        "n": rng.poisson(np.exp(0.5 + second + 0.4 * rng.normal(size=(150, 1))), size=(150, 5)),
+        "once": 2 * second + rng.normal(size=(150, 1)),
+    }
+    visits = pd.DataFrame(
+        {name: np.broadcast_to(values, (150, 5)).ravel() for name, values in columns.items()}
+    )
+    found = wmlr.fit(
+        ["y ~ 1", "n ~ 1", "once ~ 1"],
+        visits,
+        2,
+        family=["normal", "poisson", "normal"],
+        group="id",
+        per_group="once",
+        serial="t",
+        random=[None, "~ 1", None],
+        random_covariance="common",
+        starts=3,
+    )
+    means = [own.coefficients[:, 0] for own in found.responses.values()]
+    np.testing.assert_allclose(means, [[0, 3], [0.5, 1.5], [0, 2]], atol=0.35)
+    assert wmlr.check(found, visits).p_value > 0.01

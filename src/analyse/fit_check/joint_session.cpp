@@ -19,6 +19,11 @@ namespace {
 
 constexpr std::size_t kWidestTestOfPairs = 2500;
 
+// A product of two residuals is skewed. Over its own standard deviation its sum has too long a tail
+// on one side, and over the model's on the other. In the Edgeworth expansion the two errors cancel
+// when the data has this share of the variance.
+constexpr double kDataShareOfPairs = 1.0 / 3;
+
 // Outliers are found by a bound of their own, and any other finding needs the test to reject.
 void correct_for(double tests, Check& check) {
   check.p_value = std::min(1.0, tests * check.p_value);
@@ -147,9 +152,12 @@ void JointCheckSession::take_pairs(const Request& request, std::span<const doubl
   }
 
   const std::size_t width = links_width(links);
-  const Matrix all = symmetric_from(sums.last(triangle(width)).data(), width);
-  const Index features = all.rows() - 1;
-  Gaps gaps(all.col(0).tail(features), all.bottomRightCorner(features, features));
+  const Matrix of_data = symmetric_from(sums.last(2 * triangle(width)).data(), width);
+  const Matrix blend =
+      kDataShareOfPairs * of_data +
+      (1 - kDataShareOfPairs) * symmetric_from(sums.last(triangle(width)).data(), width);
+  const Index features = blend.rows() - 1;
+  Gaps gaps(of_data.col(0).tail(features), blend.bottomRightCorner(features, features));
   std::vector<Index> gradients(to_size(features) - pair_count(checks_.size()));
   std::iota(gradients.begin(), gradients.end(), 0);
   gaps.condition_on(gradients);

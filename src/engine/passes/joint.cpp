@@ -51,14 +51,13 @@ void gather_part(const Block& whole, Workspace& workspace, PartRows& part) {
 
   const std::size_t count = part.rows.size();
   const std::size_t width = columns.dimensions.columns();
-  double* cells = workspace.zeros(tiles_of(count) * width * kTileRows);
-  Design& design = part.design = Design(count, width, {std::shared_ptr<void>(), cells});
+  part.cells = workspace.zeros(tiles_of(count) * width * kTileRows);
+  Design& design = part.design = Design(count, width, {std::shared_ptr<void>(), part.cells});
   for (std::size_t column = 0; column < width; ++column) {
     const std::size_t source = columns.place_of(column);
     part.centre.push_back(whole.centre[source]);
     for (std::size_t place = 0; place < count; ++place) {
-      cells[(place / kTileRows * width + column) * kTileRows + place % kTileRows] =
-          from.at(part.rows[place], source);
+      *part.cell(place, column) = from.at(part.rows[place], source);
     }
   }
   for (std::size_t place = 0; !from.weights.empty() && place < count; ++place) {
@@ -112,29 +111,6 @@ void add_by_class(const PartRows& part, bool with_prior, Sheet total, Workspace&
       }
     }
   });
-}
-
-// The classes are given Σ log f over the responses. Each response has equal priors, and is given
-// that sum plus the log prior, so that it finds the same posterior.
-void share_evidence(std::vector<PartRows>& parts, const Block& block, Workspace& workspace) {
-  const std::size_t k = parts[0].query.k;
-  const std::size_t units =
-      block.group_starts.empty() ? block.end - block.begin : block.group_starts.size() - 1;
-  const std::span responses = std::span(parts).subspan(1);
-  const Sheet densities = zeros_by_class(k, units, workspace);
-  for (const PartRows& response : responses) {
-    add_by_class(response, false, densities, workspace);
-  }
-  if (draws_first_part(parts[0].query)) {
-    parts[0].block.prior_shift = at_units_of(parts[0], densities, workspace);
-    return;
-  }
-  parts[0].block.evidence = densities;
-  const Sheet joints = zeros_by_class(k, units, workspace);
-  add_by_class(parts[0], true, joints, workspace);
-  for (PartRows& response : responses) {
-    response.block.evidence = at_units_of(response, joints, workspace);
-  }
 }
 
 void sum_joint(const Query& query, const Block& block, Workspace& workspace, double* sums) {
@@ -251,6 +227,30 @@ Disclosure disclosure_of_joint(const Query& query, const Dimensions& dimensions)
 }
 
 }  // namespace
+
+// The classes are given Σ log f over the responses. Each response has equal priors, and is given
+// that sum plus the log prior, so that it finds the same posterior.
+void share_evidence(std::span<PartRows> parts, const Block& block, Workspace& workspace) {
+  const std::size_t k = parts[0].query.k;
+  const std::size_t units =
+      block.group_starts.empty() ? block.end - block.begin : block.group_starts.size() - 1;
+  const std::span responses = parts.subspan(1);
+  const Sheet densities = zeros_by_class(k, units, workspace);
+  for (PartRows& response : responses) {
+    response.block.evidence = {};
+    add_by_class(response, false, densities, workspace);
+  }
+  if (draws_first_part(parts[0].query)) {
+    parts[0].block.prior_shift = at_units_of(parts[0], densities, workspace);
+    return;
+  }
+  parts[0].block.evidence = densities;
+  const Sheet joints = zeros_by_class(k, units, workspace);
+  add_by_class(parts[0], true, joints, workspace);
+  for (PartRows& response : responses) {
+    response.block.evidence = at_units_of(response, joints, workspace);
+  }
+}
 
 std::vector<PartRows> split_into_parts(const Query& query, const Block& block,
                                        Workspace& workspace) {

@@ -36,11 +36,19 @@ struct PartRows {
   std::vector<std::uint32_t> keys;
   std::vector<std::size_t> rows;   // Each one's place in the site's design.
   std::vector<std::size_t> units;  // Each unit's place among those of the whole block.
+  double* cells = nullptr;         // Of the design.
+
+  double* cell(std::size_t row, std::size_t column) const {
+    return cells + (row / kTileRows * design.columns() + column) * kTileRows + row % kTileRows;
+  }
 };
 
 // One entry for each part. Each block has the evidence of all the responses.
 std::vector<PartRows> split_into_parts(const Query& query, const Block& block,
                                        Workspace& workspace);
+
+// Finds that evidence anew, from the responses as the parts now hold them.
+void share_evidence(std::span<PartRows> parts, const Block& block, Workspace& workspace);
 
 // Calls visit(chunk, classes, units) for each chunk of the part, before it is classified. `units`
 // are the places of the chunk's units in the whole block.

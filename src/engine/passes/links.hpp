@@ -5,7 +5,8 @@
 // gradient in η. Let v be the unit's gradient in the model's parameters, and then t for each pair
 // of responses by pair_index. The reply is a triangle over (1, v): Σ weight × v in its first
 // column, and then Σ weight × v vᵀ. If the query has a setting, that has the weights squared, as a
-// survey needs. The query's parts are those of a joint kGradient.
+// survey needs. A second triangle is the same for the model's own draws, or for the data again if a
+// response is censored, which the model cannot draw. The parts are those of a joint kGradient.
 #pragma once
 
 #include "engine/passes/pass.hpp"

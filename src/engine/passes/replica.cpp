@@ -104,23 +104,27 @@ double Replica::residual(std::size_t j, std::size_t row) const {
 }
 
 // Only a family with a scale reads the working response again.
-void Replica::set_response(std::size_t row, double y) {
+void put_response(const Family& family, const Dimensions& dimensions, double y,
+                  const std::function<double*(Outcome)>& cell) {
   constexpr double kImpossible = -1e100;  // As is a point mass above the row's trials.
-  const Family& family = query_.family();
-  if (block_.dimensions.extras == 0) {
-    *cell(Outcome::kWorking, row) = y;
+  if (dimensions.extras == 0) {
+    *cell(Outcome::kWorking) = y;
     return;
   }
-  const double earlier = std::exchange(*cell(Outcome::kResponse, row), y);
+  const double earlier = std::exchange(*cell(Outcome::kResponse), y);
   if (family.traits.has_sigma) {
-    *cell(Outcome::kWorking, row) +=
-        family.working_response(y, 1) - family.working_response(earlier, 1);
+    *cell(Outcome::kWorking) += family.working_response(y, 1) - family.working_response(earlier, 1);
   }
   if (family.traits.first_outcome >= Outcome::kLogConstant) {
-    const double trials = family.has_trials() ? *cell(Outcome::kTrials, row) : 1;
-    *cell(Outcome::kLogConstant, row) =
+    const double trials = family.has_trials() ? *cell(Outcome::kTrials) : 1;
+    *cell(Outcome::kLogConstant) =
         family.fault(y, trials).empty() ? family.log_constant(y, trials) : kImpossible;
   }
+}
+
+void Replica::set_response(std::size_t row, double y) {
+  put_response(query_.family(), block_.dimensions, y,
+               [this, row](Outcome which) { return cell(which, row); });
 }
 
 void Replica::redraw() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct DrawSettings {
 
   DrawSettings(const Query& query, const Dimensions& dimensions);
 };
+
+// Puts a drawn response in a row, where cell(which) gives each column that describes it.
+void put_response(const Family& family, const Dimensions& dimensions, double y,
+                  const std::function<double*(Outcome)>& cell);
 
 class Replica {
  public:
