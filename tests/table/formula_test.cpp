@@ -154,7 +154,6 @@ TEST(Formula, TakesRandomEffectsAsLme4WritesThem) {
   const std::string formula = "y ~ t + (1 | id)";
   EXPECT_THAT(formula_error({.formula = formula, .group = "site"}), HasSubstr("excludes --group"));
   EXPECT_THAT(formula_error({.formula = formula, .random = "~ t"}), HasSubstr("and --random"));
-  EXPECT_THAT(formula_error({.formula = formula, .family = "t"}), HasSubstr("only the normal"));
 }
 
 TEST(Formula, RefusesPastItsLimits) {

@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "base/cells.hpp"
-#include "model/families/family.hpp"
 #include "model/formula/formula_tokens.hpp"
 #include "model/formula/responses.hpp"
 #include "model/formula/variable.hpp"
@@ -112,11 +111,6 @@ Specification with_random_term_as_options(Specification specification) {
     throw InputError(written +
                      " gives the groups and their random effects, so it excludes [[--group]], "
                      "[[--group-by-site]] and [[--random]]");
-  }
-  if (&family_named(specification.family) != &normal_family()) {
-    throw InputError(written +
-                     " asks for random effects, which only the normal family has; to let the rows "
-                     "of a group share a class, use [[--group]]");
   }
   specification.formula = term->other_terms;
   specification.group = term->group;
