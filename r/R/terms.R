@@ -108,6 +108,8 @@ emm_basis.wmlr <- function(object, trms, xlev, grid, ...) { # nolint: object_nam
   names <- c(object$class_names, seq_len(object$k))[seq_len(object$k)]
   misc <- if (object$k > 1) list(ylevs = list(component = names)) else list()
   link <- traits_of(object)$link
+  # An ordinal response's means stay on its hidden scale, since no one link leads back from it.
+  if (startsWith(object$family, "ordinal")) link <- "identity"
   if (link != "identity") misc[c("tran", "inv.lbl")] <- list(link, "response")
   list(
     X = kronecker(diag(object$k), values), bhat = estimates$estimate, V = vcov(object),

@@ -144,6 +144,23 @@ def test_observed_and_fitted_means_are_over_the_same_rows(model, data):
     assert model.trajectories("z", data, points=3).to_frame().rows[1::3].sum() == pytest.approx(200)
 
 
+def test_censored_times_have_no_observed_mean(data):
+    lives = data.assign(time=data.x.clip(upper=3), died=1 * (data.x < 3))
+    fitted = wmlr.fit("Surv(time, died) ~ z", lives, 1, family="weibull")
+    with pytest.raises(wmlr.InputError, match="censored"):
+        fitted.trajectories("z", lives)
+
+
+@pytest.mark.filterwarnings("ignore::wmlr.FitWarning")
+def test_a_fitted_trajectory_averages_over_random_effects():
+    rng = np.random.default_rng(1)
+    visits = pd.DataFrame({"id": np.repeat(range(60), 3), "t": np.tile(range(3), 60)})
+    visits["y"] = rng.poisson(np.exp(1 + 0.2 * visits.t + rng.normal(size=60)[visits.id]))
+    fitted = wmlr.fit("y ~ t + (1 | id)", visits, 1, family="poisson")
+    logs = fitted.coefficients[0] @ [[1, 1, 1], [0, 1, 2]] + fitted.random_covariances.item() / 2
+    assert fitted.trajectories("t", visits).to_dict()["fitted"] == pytest.approx(np.exp(logs))
+
+
 @pytest.mark.filterwarnings("ignore:1 row has an outlying")
 def test_the_estimator_has_a_density_a_distribution_and_quantiles(data):
     X, y = data[["x"]], data.y.to_numpy()

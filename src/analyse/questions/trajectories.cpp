@@ -9,11 +9,33 @@
 #include "analyse/questions/profiles.hpp"
 #include "analyse/questions/result_table.hpp"
 #include "base/text.hpp"
+#include "model/families/recorded.hpp"
 #include "model/options/options.hpp"
 #include "wmlr/error.hpp"
-#include "wmlr/predict.hpp"
 
 namespace wmlr {
+namespace {
+
+// Over all the groups of a class. Their random effects shift η by a normal amount, and beyond the
+// identity link that moves the mean. The trapezoid rule is all but exact for such an integral.
+double mean_over_groups(const RecordedLaw& law, const ClassAtRow& at) {
+  if (at.loadings.isZero(0)) {
+    return law.mean(at.law);
+  }
+  constexpr int kSteps = 24;
+  constexpr double kStep = 0.4;  // In standard deviations.
+  double sum = 0;
+  double mass = 0;
+  for (int step = -kSteps; step <= kSteps; ++step) {
+    const double z = step * kStep;
+    const double density = std::exp(-z * z / 2);
+    sum += density * law.mean(at.given(z * at.loadings.normalized()));
+    mass += density;
+  }
+  return sum / mass;
+}
+
+}  // namespace
 
 std::vector<ClassVisit> means_in_runs(std::vector<ClassVisit> rows, std::size_t most) {
   std::ranges::stable_sort(rows, {}, &ClassVisit::at);
@@ -46,6 +68,12 @@ ResultTable class_trajectories(const Model& model, const std::vector<Source>& so
                                const std::string& along, std::size_t points,
                                const Observer& observer) {
   require_option(points >= 1, "--points", static_cast<double>(points), "at least 1");
+  const RecordedLaw law(model.specification);
+  if (law.family().has_events()) {
+    throw InputError(
+        "some survival times are censored, so their observed mean cannot be set beside the fitted "
+        "one");
+  }
   const ReadOptions options = polling(observer);
   const std::size_t k = model.components.size();
   std::vector<std::vector<ClassVisit>> of_class(k);
@@ -59,15 +87,16 @@ ResultTable class_trajectories(const Model& model, const std::vector<Source>& so
     dates |= time.dates;
     const ScoredRows scored = rows_to_class(model, source, options);
     const ClassedRows rows(scored, source, options);
-    const std::vector<double> fitted = predict(model, source, {}, observer).component_means;
     const std::vector<double> weights = rows.unit_weights();
     for (std::size_t place = 0; place < scored.first_row(scored.units()); ++place) {
       const std::size_t row = scored.source_row(place);
       const double weight = weights[rows.unit(row)] * rows.weight_in_unit(row);
       for (std::size_t j = 0;
            j < k && weight > 0 && rows.has_response(row) && !std::isnan(time.values[row]); ++j) {
+        const std::optional<double> point = model.components[j].point_mass;
+        const double fitted = point ? *point : mean_over_groups(law, scored.class_at_row(place, j));
         of_class[j].push_back({time.values[row], weight * rows.probabilities(row)[j],
-                               scored.response(place), fitted[row * k + j]});
+                               scored.response(place), fitted});
       }
     }
   }
