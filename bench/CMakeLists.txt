@@ -1,6 +1,6 @@
 # Each source is one program, bench_<name>. bench/run calls them.
 add_custom_target(benchmarks)
-foreach(name check data gram rivals rounds search solvers)
+foreach(name check data gram privacy rivals rounds search solvers)
   add_executable(bench_${name} ${name}.cpp)
   set_target_properties(bench_${name} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(bench_${name} PRIVATE ../tests)

@@ -58,11 +58,11 @@ def outcome(
 ) -> tuple[str, float]:
     """With the largest relative error of a coefficient's standard error."""
     path = study.folder / "model.json"
-    flags = ["--formula", formula, "-k", f"1..{last_k}", "-o", str(path)]
+    flags = ["--formula", formula, "-k", f"1..{last_k}", "--shape", "plain", "-o", str(path)]
     if study.start_fit(*flags, output=subprocess.DEVNULL).wait():
         return "stopped", 0
     model = json.loads(path.read_text())
-    pooled = wmlr.fit(formula, pd.concat(tables), k=range(1, last_k + 1)).to_dict()
+    pooled = wmlr.fit(formula, pd.concat(tables), k=range(1, last_k + 1), shape="plain").to_dict()
     if abs(model["log_likelihood"] - pooled["log_likelihood"]) > 1e-3:
         return "another", 0
     found, wanted = (

@@ -33,6 +33,12 @@ void fit_files(FitArguments& arguments) try {
     require_files(arguments.files);
   }
   const std::vector<Source> sources = sources_of(arguments.files, arguments.format);
+  if (arguments.privacy.wanted()) {
+    const Model model =
+        privacy::fit_privately(sources, arguments.specification, arguments.options,
+                               arguments.privacy, ProgressLine(arguments.quiet).observer());
+    return deliver_fit({model, {}}, arguments);
+  }
   const Fit result = fit(sources, arguments.specification, arguments.options,
                          ProgressLine(arguments.quiet).observer());
   deliver_fit(result, arguments, [&] {

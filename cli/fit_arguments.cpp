@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <sstream>
 
 #include "base/atomic_file.hpp"
 #include "cli/terminal.hpp"
@@ -51,6 +52,25 @@ std::optional<Check> try_check(const std::function<Check()>& run_check,
   }
 }
 
+void declare_privacy(Flags& flags, privacy::PrivacyOptions& options) {
+  flags.section("Differential privacy, in the Python package");
+  flags.option("--epsilon", "E", "Fit privately, with this budget", into(options.epsilon));
+  flags.option("--delta", "D", "The budget's delta [1e-9]", into(options.delta));
+  flags.tuples("--bounds", "COLUMN LOW HIGH", "What a numeric column is cut to; repeat for each", 3,
+               [&options](std::span<const std::string> words) {
+                 auto& [low, high] = options.facts.bounds[words[0]];
+                 assign(low, words[1]);
+                 assign(high, words[2]);
+               });
+  flags.tuples("--public-levels", "COLUMN A,B", "A categorical column's levels; repeat for each", 2,
+               [&options](std::span<const std::string> words) {
+                 std::istringstream list(words[1]);
+                 for (std::string level; std::getline(list, level, ',');) {
+                   options.facts.levels[words[0]].push_back(level);
+                 }
+               });
+}
+
 }  // namespace
 
 void declare_fit_flags(Flags& flags, FitArguments& arguments, bool bootstraps) {
@@ -73,6 +93,7 @@ void declare_fit_flags(Flags& flags, FitArguments& arguments, bool bootstraps) {
     }
   }
   flags.require("--formula");
+  declare_privacy(flags, arguments.privacy);
   flags.section("Output");
   flags.option("-o,--output", "FILE", "Save the model as JSON", into(arguments.model_path));
   flags.toggle("--json", "Print the model in place of the table", arguments.json);
@@ -86,6 +107,12 @@ void prepare_fit(FitArguments& arguments) {
     check_outputs({arguments.report_path}, {path});
   }
   arguments.options.validate();
+  if (arguments.privacy.wanted() &&
+      (arguments.check || arguments.mpi || !arguments.report_path.empty())) {
+    throw InputError(
+        "--check, --report and --mpi need sums that have no noise, so a private fit takes none of "
+        "them");
+  }
   check_outputs({arguments.model_path, arguments.report_path, prints_result(arguments) ? "-" : ""},
                 arguments.files);
   check_output_is_no_data(arguments.model_path, arguments.files, "{");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/flags.hpp"
+#include "estimate/privacy/private_fit.hpp"
 #include "wmlr/check.hpp"
 #include "wmlr/fit.hpp"
 
@@ -15,6 +16,7 @@ namespace wmlr::cli {
 struct FitArguments : FitSettings {
   std::vector<std::string> files;
   CsvFormat format;
+  privacy::PrivacyOptions privacy;
   // The models that flags name. Under MPI only the leader need have them, so they are read later.
   std::vector<std::pair<std::string, Option>> saved_models;
   std::string model_path;

@@ -133,6 +133,24 @@ void Flags::option(const std::string& name, const std::string& placeholder, cons
   app_->add_option(name, CLI::callback_t(set), help)->type_name(placeholder);
 }
 
+void Flags::tuples(const std::string& name, const std::string& placeholder, const std::string& help,
+                   std::size_t count,
+                   const std::function<void(std::span<const std::string>)>& setter) {
+  const auto set_each = [=](const std::vector<std::string>& values) {
+    try {
+      for (std::size_t first = 0; first + count <= values.size(); first += count) {
+        setter(std::span(values).subspan(first, count));
+      }
+    } catch (const InputError& error) {
+      throw InputError(name + ": " + error.marked());
+    }
+  };
+  app_->add_option_function<std::vector<std::string>>(name, set_each, help)
+      ->type_name(placeholder)
+      ->type_size(static_cast<int>(count))
+      ->allow_extra_args(false);
+}
+
 void Flags::repeatable(const std::string& name, const std::string& placeholder,
                        const std::string& help,
                        const std::function<void(const std::vector<std::string>&)>& setter) {

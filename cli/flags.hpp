@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,6 +64,9 @@ class Flags {
               const Setter& setter);
   void repeatable(const std::string& name, const std::string& placeholder, const std::string& help,
                   const std::function<void(const std::vector<std::string>&)>& setter);
+  // A flag that takes `count` values each time. The setter is called for each time.
+  void tuples(const std::string& name, const std::string& placeholder, const std::string& help,
+              std::size_t count, const std::function<void(std::span<const std::string>)>& setter);
   void toggle(const std::string& name, const std::string& help, bool& target);
   void toggle(const std::string& name, const std::string& help,
               const std::function<void(const bool&)>& setter);

@@ -212,6 +212,14 @@ struct ShapeChoice {
   std::vector<ShapeRow> rows;
 };
 
+/// What a fit under differential privacy spent. Such a model's counts are noisy, and its
+/// likelihood and criteria are NaN.
+struct Privacy {
+  double epsilon = 0;
+  double delta = 0;
+  double rho = 0;  ///< Of zero-concentrated privacy, which adds up over fits.
+};
+
 struct Model {
   Method method = Method::kAuto;
   Specification specification;
@@ -256,6 +264,7 @@ struct Model {
   /// So many of the last `terms` are those of Specification::bends. The file lists them apart.
   std::size_t bend_terms = 0;
   std::optional<ShapeChoice> shape = {};  ///< With Shape::kAuto.
+  std::optional<Privacy> privacy = {};
 
   /// The responses after the first, which this model's own terms and components describe. They have
   /// the same classes. The criteria, search, warnings and covariance matrix here are of them all.

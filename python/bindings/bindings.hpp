@@ -15,6 +15,7 @@ void bind_options(nb::module_& module);
 void bind_sources(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_fit(nb::module_& module);
+void bind_privacy(nb::module_& module);
 void bind_predict(nb::module_& module);
 void bind_check(nb::module_& module);
 void bind_engine(nb::module_& module);

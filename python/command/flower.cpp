@@ -18,6 +18,7 @@
 #include "engine/sites/fixed_point.hpp"
 #include "engine/sites/guarded_site.hpp"
 #include "engine/sites/wire.hpp"
+#include "estimate/privacy/session.hpp"
 #include "estimate/shapes/defaults.hpp"
 #include "model/file/check.hpp"
 #include "model/formula/plan.hpp"
@@ -99,9 +100,10 @@ void deliver(FlowerFit& fit, const StudyFit& study,
 }
 
 bool tries_shapes(const FlowerFit& fit) {
-  return shapes::with_default_choices(with_random_term_as_options(fit.arguments.specification),
+  return !fit.arguments.privacy.wanted() &&
+         shapes::with_default_choices(with_random_term_as_options(fit.arguments.specification),
                                       fit.arguments.options)
-             .shape == Shape::kAuto;
+                 .shape == Shape::kAuto;
 }
 
 StudyFit start_session(const FlowerFit& fit, const NamedSites& sites, bool masked) {
@@ -140,6 +142,22 @@ void bind_coordinator(nb::module_& module) {
           "names_shapes",
           [](const FlowerFit& self) { return self.arguments.options.shape == Shape::kAuto; })
       .def_prop_ro("tries_shapes", &tries_shapes)
+      .def_prop_ro("private", [](const FlowerFit& self) { return self.arguments.privacy.wanted(); })
+      .def(
+          "start_privately",
+          [](const FlowerFit& self, std::size_t sites, bool masked) {
+            const cli::FitArguments& given = self.arguments;
+            return std::make_unique<privacy::PrivateSession>(
+                given.specification, given.options, given.privacy, sites, masked ? 1 : sites);
+          },
+          "sites"_a, "masked"_a)
+      .def(
+          "deliver_privately",
+          [](FlowerFit& self, const privacy::PrivateSession& session) {
+            self.progress.reset();
+            cli::deliver_fit({session.model(), {}}, self.arguments);
+          },
+          "session"_a)
       .def("start", &start_session, "sites"_a, "masked"_a)
       .def(
           "schema_for",
@@ -326,6 +344,7 @@ void bind_masks(nb::module_& module) {
 void bind_flower(nb::module_& module) {
   bind_site(module);
   bind_flower_questions(module);
+  bind_flower_privacy(module);
   bind_coordinator(module);
   bind_masks(module);
 }

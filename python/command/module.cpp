@@ -33,6 +33,7 @@ NB_MODULE(_core, module) {
   bind_sources(module);
   bind_model(module);
   bind_fit(module);
+  bind_privacy(module);
   bind_predict(module);
   bind_check(module);
   bind_engine(module);

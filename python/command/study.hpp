@@ -117,4 +117,6 @@ nb::class_<Study> bind_session(nb::module_& module, const char* name) {
 // `wmlr flower check STUDY MODEL` and `wmlr flower profile`, on both sides.
 void bind_flower_questions(nb::module_& module);
 
+void bind_flower_privacy(nb::module_& module);
+
 }  // namespace wmlr::python

@@ -1,9 +1,10 @@
 """Fitting by formula."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from wmlr import _core
+from wmlr._errors import InputError
 from wmlr._messages import warn_of, worded
 from wmlr._model import Model, load
 from wmlr._options import (
@@ -47,7 +48,7 @@ Criterion = Literal["score", "bic", "aic", "icl", "bootstrap"]
 
 # One value for all the responses, or a list with one for each.
 Value = TypeVar("Value")
-Each = Value | Sequence[Value | None]
+Each: TypeAlias = Value | Sequence[Value | None]
 
 
 def fit(
@@ -104,6 +105,10 @@ def fit(
     covariance: Covariance = "auto",
     level: float | None = None,
     replicates: int | None = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    bounds: Mapping[str, tuple[float, float]] | None = None,
+    public_levels: Mapping[str, Sequence[object]] | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int | None = None,
@@ -215,6 +220,9 @@ def fit(
         own, "adjusted" for degrees of freedom, unless the data needs "robust" ones.
     replicates
         Of a bootstrap: by default 200 for standard errors, and 99 for the test of each k.
+    epsilon, delta, bounds, public_levels
+        A fit under differential privacy: its budget; each numeric column's bounds, such as
+        {"age": (18, 95)}; and each categorical one's levels. Neither may come from the rows.
     delimiter, decimal, thousands, quotes, skip, encoding, sheet
         For files that leave their format open, and the sheet of a workbook.
     na, real
@@ -241,9 +249,30 @@ def fit(
         For each of the model's `warnings`.
     """
     settings, reading = fit_settings(locals()), reading_among(locals())
+    privacy = _privacy(epsilon, delta, bounds or {}, public_levels or {})
     with naming_arguments():
         sources = Reader([(settings.specification, None)], reading).sites(data)
+    if privacy.wanted:
+        with listening(progress) as listener, naming_arguments():
+            fitted = _core.fit_privately(sources, settings, privacy, listener)
+        return finished_model(fitted)
     return fit_sources(sources, settings, progress)
+
+
+def _privacy(
+    epsilon: float | None,
+    delta: float | None,
+    bounds: Mapping[str, tuple[float, float]],
+    levels: Mapping[str, Sequence[object]],
+) -> _core.PrivacyOptions:
+    try:
+        named = {column: [str(level) for level in own] for column, own in levels.items()}
+        return _core.PrivacyOptions(epsilon, delta, dict(bounds), named)
+    except (TypeError, ValueError, AttributeError):
+        raise InputError(
+            "epsilon and delta must be numbers, bounds must give each column two numbers, and "
+            "public_levels must give each a list"
+        ) from None
 
 
 def fit_settings(arguments: Mapping[str, Any]) -> _core.FitSettings:

@@ -205,6 +205,11 @@ class Model:
         return [part["name"] for part in self._fields["components"] if part.get("name")]
 
     @property
+    def privacy(self) -> dict[str, float] | None:
+        """What a private fit spent: epsilon, delta and rho. Its likelihood and criteria are NaN."""
+        return dict(self._fields["privacy"]) if "privacy" in self._fields else None
+
+    @property
     def relative_entropy(self) -> float | None:
         """1 if every class is certain, and 0 if all are equally likely. None for one class."""
         return self._optional("relative_entropy")
@@ -222,7 +227,7 @@ class Model:
     @property
     def log_likelihood(self) -> float:
         """Of the rows that were fitted."""
-        return float(self._fields["log_likelihood"])
+        return float(np.array(self._fields["log_likelihood"], float))
 
     @property
     def parameters(self) -> int:
@@ -232,12 +237,12 @@ class Model:
     @property
     def aic(self) -> float:
         """Akaike's criterion. Lower is better."""
-        return float(self._fields["aic"])
+        return float(np.array(self._fields["aic"], float))
 
     @property
     def bic(self) -> float:
         """The Bayesian information criterion. Lower is better."""
-        return float(self._fields["bic"])
+        return float(np.array(self._fields["bic"], float))
 
     @property
     def rows(self) -> int:

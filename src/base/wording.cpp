@@ -169,6 +169,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "arbitrarily large, so their bootstrap errors, p-values and the far ends of their intervals "
        "mean little; merge levels or drop terms|, or use {remedy}"},
       // The search and the choice of k.
+      {"no-private-classes",
+       "this budget does not show more than one class: either there is one, or the noise hides the "
+       "others. So the model has one"},
       {"not-converged", "the fit did not converge: {detail}"},
       {"few-starts-agree",
        "only {reached} of {starts} starts reached this optimum, so a better one may exist; try "
@@ -210,6 +213,8 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "that maximum; {remedy} gives it with standard errors"},
       // Why a solver stopped.
       {"parameters-settled", "the parameters changed by less than {tolerance:g}"},
+      {"private-steps", "the budget is spent, and the last steps were no larger than their noise"},
+      {"unsettled-private-steps", "the budget was spent while the estimates were still moving"},
       {"likelihood-settled", "the log-likelihood stopped rising"},
       {"distance-settled", "the distance stopped falling"},
       {"iteration-limit", "the limit of {iterations} iterations was reached"},

@@ -392,6 +392,10 @@ std::string summary_html(const Model& model, const OptionStyle& style) {
 
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
                       std::string_view more_sections, const OptionStyle& style) {
+  if (model.privacy) {
+    throw InputError(
+        "a report needs the likelihood and the residuals, which a private fit does not pay for");
+  }
   std::vector<Fit> responses;
   for (std::size_t index = 0; index <= model.other_responses.size(); ++index) {
     Fit& fit = responses.emplace_back(response_fit(model, sample, index));

@@ -20,7 +20,7 @@ namespace wmlr::report {
 namespace {
 
 std::string rows_used(const Model& model) {
-  std::string text = std::to_string(model.rows);
+  std::string text = (model.privacy ? "about " : "") + std::to_string(model.rows);
   if (model.sites > 1) {
     text += fmt::format(" at {} sites", model.sites);
   }
@@ -42,7 +42,8 @@ std::string groups_used(const Model& model) {
   if (specification.group.empty()) {
     return {};
   }
-  return fmt::format("{} by {}{}", model.observations, specification.group,
+  return fmt::format("{}{} by {}{}", model.privacy ? "about " : "", model.observations,
+                     specification.group,
                      specification.group_scope == GroupScope::kLocal ? " within each site" : "");
 }
 
@@ -110,6 +111,16 @@ std::string components_used(const Model& model) {
                      point ? fmt::format(", and a point mass at {}", *point) : "");
 }
 
+std::string privacy_spent(const Model& model) {
+  if (!model.privacy) {
+    return {};
+  }
+  const bool hidden = std::ranges::count(model.warnings, "no-private-classes", &Message::code) > 0;
+  return fmt::format("epsilon {:g} and delta {:g}, for each {}{}", model.privacy->epsilon,
+                     model.privacy->delta, model.specification.group.empty() ? "row" : "group",
+                     hidden ? "; this budget shows no more than one class" : "");
+}
+
 std::string distance_found(const Model& model) {
   if (!model.distance) {
     return {};
@@ -168,6 +179,7 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Method", std::string(to_string(model.method))},
       {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
       {"Distance", distance_found(model)},
+      {"Privacy", privacy_spent(model)},
       {"Rows", rows_used(model)},
       {"Row weights", model.specification.row_weights},
       {"Group weights", model.specification.group_weights},
@@ -203,6 +215,9 @@ std::string error_source(const Model& model) {
   }
   if (!model.components[0].uncertainty) {
     return model.distance ? "none: the likelihood's errors do not hold at this minimum" : "none";
+  }
+  if (model.privacy) {
+    return "from the model, with the noise of the private sums";
   }
   switch (model.covariance) {
     case Covariance::kSandwich:

@@ -60,8 +60,11 @@ std::string laid_out(const Model& model, const OptionStyle& style) {
   const std::string opening = summary.finding.empty() ? ""
                                                       : printable(summary.finding) + "\n\n" +
                                                             format_table(summary.shapes) + '\n';
+  if (!model.privacy) {
+    tables += '\n' + aligned(report::lines_of(report::criteria_table(model)));
+  }
   return opening + listed(summary.setting) + aligned(estimates) + tables + '\n' +
-         aligned(report::lines_of(report::criteria_table(model))) + '\n' + listed(summary.course);
+         listed(summary.course);
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ def as_flags(error):
 def test_the_signature_lists_every_option_of_the_tables():
     arguments = {name.strip("_") for name in inspect.signature(wmlr.fit).parameters}
     options = {*wmlr._core.FitSettings.keywords(), *wmlr._core.CsvFormat.keywords()}
-    assert arguments - {"data", "progress"} == options
+    privacy = {"epsilon", "delta", "bounds", "public_levels"}
+    assert arguments - {"data", "progress"} == options | privacy
 
 
 def test_every_flag_of_the_command_is_an_argument(command):

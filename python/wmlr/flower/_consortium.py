@@ -30,7 +30,7 @@ from wmlr.flower._shapes import Part, Terms, about, with_shapes
 
 NamedDescriptions = list[tuple[str, str]]
 Agree = Callable[[NamedDescriptions], str]  # It gives the schema, and needs no counts.
-Session = _core.StudyFit | _core.StudyCheck | _core.ProfileSession
+Session = _core.StudyFit | _core.StudyCheck | _core.ProfileSession | _core.PrivateStudy
 
 WITHOUT_SANDWICH = "try --covariance observed, or tame an outlying response or weight"
 _OTHER_MODEL = (
@@ -139,6 +139,10 @@ class Consortium:
             )
             self._count_reasons(answers, self._against_designs if lost else self._withheld)
         return sums
+
+    def plain_sums(self, question: Question, size: int) -> Numbers:
+        """Of a question whose sums no limit judges."""
+        return self._add(self._ask_each(question), size)
 
     def _judge_designs(self, new: Sequence[Terms]) -> None:
         """Before any sum over their terms, since even two means can differ by one person."""

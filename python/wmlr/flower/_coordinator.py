@@ -8,6 +8,7 @@ from wmlr._errors import Error, FitError
 from wmlr.flower._checkpoint import Checkpoint
 from wmlr.flower._console import say
 from wmlr.flower._consortium import WITHOUT_SANDWICH, Consortium, rounds_of
+from wmlr.flower._private_fit import fit_privately
 from wmlr.flower._protocol import pack, unpack
 from wmlr.flower._questions import pooled_check
 from wmlr.flower._roster import Roster
@@ -27,18 +28,28 @@ def run_fit(
     sites = Consortium(
         Rounds(route, fit.deadline, fit.quiet), roster, checkpoint.header, fit.tries_shapes
     )
-    try:
+    if fit.private:
+        with _naming(checkpoint), _discarding(checkpoint, FitError):
+            fit.deliver_privately(fit_privately(fit, sites, checkpoint))
+        return checkpoint.discard()
+    with _naming(checkpoint):
         session = fit.start(sites.describe(fit.schema_for), sites.masked)
         with sites.giving_reasons(FitError):
             _solve(fit, session, sites, checkpoint)
-    except SiteError as error:
-        if checkpoint.path.exists():
-            error.args = (f"{error}. The earlier rounds are in {checkpoint.path}: see --resume",)
-        raise
     fit.deliver(session, _check(session, sites.rounds, roster) if fit.check else "")
     checkpoint.discard()
     if session.lacks_sandwich:
         say("warning", f"for standard errors, {WITHOUT_SANDWICH}")
+
+
+@contextmanager
+def _naming(checkpoint: Checkpoint) -> Iterator[None]:
+    try:
+        yield
+    except SiteError as error:
+        if checkpoint.path.exists():
+            error.args = (f"{error}. The earlier rounds are in {checkpoint.path}: see --resume",)
+        raise
 
 
 def _check(

@@ -1,11 +1,12 @@
 """`wmlr flower log`: what has left a site, fit by fit, for its operator to read."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
 
 from wmlr import _core
+from wmlr.flower._budget import LEDGER, read_ledger
 from wmlr.flower._sent_log import Entry, read_entries
 
 
@@ -21,6 +22,9 @@ def print_log(folder: Path) -> None:
         print(f"{first} to {last} UTC")
         for label, text in *_model(specification), *_what_left(entries, roster):
             print(_core.printable(f"  {label:<15} {text}".encode(errors="replace").decode()))
+    if (folder / LEDGER).exists():
+        for entry in deque(read_ledger(folder / LEDGER), maxlen=1):
+            print(f"In all, {entry['total']}.")
 
 
 def _model(specification: str) -> list[tuple[str, object]]:

@@ -9,6 +9,7 @@ from wmlr._errors import FitError, InputError
 from wmlr.flower._checkpoint import Header
 from wmlr.flower._console import say
 from wmlr.flower._consortium import WITHOUT_SANDWICH, Consortium
+from wmlr.flower._private_fit import opening_of
 from wmlr.flower._protocol import Answer
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
@@ -18,12 +19,15 @@ from wmlr.flower._shapes import Part, parts_of
 def preflight(fit: _core.FlowerFit, rounds: Rounds, roster: Roster | None) -> int:
     """Prints a line for each problem or ready site, and gives the exit status."""
     sites = Consortium(rounds, roster, Header(fit.specification), fit.tries_shapes)
-    outcomes = dict(sorted(rounds.outcomes(1, dict.fromkeys(rounds.sites, sites.opening))))
+    opening = sites.opening
+    if fit.private:  # A rehearsal would spend the budget, and no later round can be refused.
+        opening = opening_of(fit.start_privately(len(rounds.sites), sites.masked), sites)
+    outcomes = dict(sorted(rounds.outcomes(1, dict.fromkeys(rounds.sites, opening))))
     described = [site for site, answer in outcomes.items() if isinstance(answer, Answer)]
     together = f"{', '.join(described)} together"
     problems = []
     try:
-        if described:
+        if described and not fit.private:
             problems = _find_problems(fit, sites, outcomes)
     except SiteError as error:
         outcomes.update(error.of_each_site)
@@ -33,7 +37,7 @@ def preflight(fit: _core.FlowerFit, rounds: Rounds, roster: Roster | None) -> in
         problems = [f"{together}: {error}"]
 
     ready = not problems and not any(isinstance(each, SiteError) for each in outcomes.values())
-    verdict = "ready" if ready else "it has described its table"
+    verdict = "ready" if ready or fit.private else "it has described its table"
     for site, outcome in outcomes.items():
         cause = outcome.cause if isinstance(outcome, SiteError) else verdict
         print(_core.printable(f"{site}: {cause}"))

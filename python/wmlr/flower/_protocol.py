@@ -93,6 +93,7 @@ class Question(_Content):
     # A site that refuses the fit sends so many margins of 0, and the others' cells can be judged.
     blanks: int = 0
     shapes: str = ""  # In place of the schema, unless the model as written is all that is asked of.
+    private: bool = False  # See _budget.py.
 
 
 @dataclass(frozen=True)

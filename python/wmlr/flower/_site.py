@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 
 from wmlr import _core
 from wmlr._errors import InputError
+from wmlr.flower._budget import BudgetedRows
 from wmlr.flower._console import say
 from wmlr.flower._keys import mask_key, secret_of
 from wmlr.flower._masks import Masks
@@ -50,6 +51,10 @@ class Site:
         self._held: tuple[str, ...] = ()  # The fit, specification and fingerprint of those rows.
         self._designs: dict[Terms, _core.GuardedSite] = {}  # Of those rows, the oldest first.
         self._profile: tuple[str, _core.GuardedProfile] | None = None  # With its model.
+        self._budgeted = None
+        if settings.budget:
+            rows = _core.PrivateSite(settings.policy, self._source(), settings.threads)
+            self._budgeted = BudgetedRows(rows, settings.budget, settings.folder)
 
     def respond(self, message: bytes) -> bytes:
         question = basis = None
@@ -75,12 +80,18 @@ class Site:
         objections = list(
             self._settings.consent.objections(question.specification, question.roster)
         )
+        if self._budgeted and not question.private:
+            objections.append("it answers only private fits, so give --epsilon")
+        if question.private and not self._budgeted:
+            objections.append("its operator has set no budget for private fits")
         if self._log.exhausted():
             objections.append(f"it answers at most {self._settings.max_rounds} rounds in 24 hours")
         if objections:
             raise InputError(f"the site's policy refuses the fit: {'; '.join(objections)}")
 
     def _answer(self, question: Question) -> Outcome:
+        if self._budgeted:
+            return self._spend(self._budgeted, question)
         if question.round == 1:
             return self._describe(question)
         if question.round == CELLS_ROUND:
@@ -98,6 +109,14 @@ class Site:
         self._designs = {each: rows for each, rows in self._designs.items() if each in terms}
         designs = [self._design(question, each) for each in terms]
         return self._sum(question, list(zip(designs, requests_in(question), strict=True)))
+
+    def _spend(self, rows: BudgetedRows, question: Question) -> Outcome:
+        sums = rows.answer(question)
+        if question.round == 1:
+            say("fit", f"{json.loads(question.specification)['formula']}; so far {rows.describe()}")
+            return Answer(1), None
+        packed = self._masks.hide(question, sums) if self._masks else pack(sums)
+        return Answer(question.round, sums=packed), Basis(sums)
 
     def _describe(self, question: Question) -> Outcome:
         _, found, fingerprint = self._read(question)

@@ -13,6 +13,8 @@ from typing import Self
 
 from wmlr import _core
 from wmlr._errors import InputError
+from wmlr._noise import with_noise
+from wmlr.flower._budget import Budget
 from wmlr.flower._consent import Consent, specification_of
 from wmlr.flower._roster import FEWEST_PEOPLE, Roster
 
@@ -80,6 +82,10 @@ def declare_site_flags(parser: ArgumentParser) -> None:
     meaning = "send digests of group labels, from which the analyst can recover short labels [no]"
     add("--group-digests", action=BooleanOptionalAction, default=False, help=meaning)
 
+    add = parser.add_argument_group("differential privacy, in place of those limits").add_argument
+    add("--epsilon", type=float, metavar="E", help="answer only private fits, with this in all")
+    add("--delta", type=float, metavar="D", help=f"of that budget [{_core.default_delta:g}]")
+
     add = parser.add_argument_group("reading, where the file leaves it open").add_argument
     meaning = "give the file's column OLD the study's name NEW; repeat for more"
     add("--rename", nargs=2, action="append", default=[], metavar=("OLD", "NEW"), help=meaning)
@@ -124,6 +130,21 @@ def _policy(arguments: Namespace, roster: Roster | None) -> _core.SitePolicy:
     return policy
 
 
+def _budget(arguments: Namespace) -> Budget | None:
+    if arguments.epsilon is None:
+        if arguments.delta is not None:
+            raise InputError("--delta is part of a budget, which needs --epsilon")
+        return None
+    limits = "min_rows", "min_level_rows", "min_effective_rows", "max_terms_per_row"
+    if given := [name for name in limits if getattr(arguments, name) is not None]:
+        flag = "--" + given[0].replace("_", "-")
+        raise InputError(f"a refusal by {flag} would tell of the rows, so --epsilon excludes it")
+    with_noise([0], 1.0)  # So that a missing sampler is found before any budget is spent.
+    return Budget(
+        arguments.epsilon, _core.default_delta if arguments.delta is None else arguments.delta
+    )
+
+
 @dataclass(frozen=True)
 class SiteSettings:
     data: Path
@@ -133,6 +154,7 @@ class SiteSettings:
     max_rounds: int
     threads: int
     folder: Path
+    budget: Budget | None
 
     @classmethod
     def from_arguments(cls, arguments: Namespace) -> Self:
@@ -148,6 +170,7 @@ class SiteSettings:
             max_rounds=arguments.max_rounds,
             threads=arguments.threads,
             folder=arguments.folder.absolute(),
+            budget=_budget(arguments),
         )
 
 

@@ -38,7 +38,10 @@ Judgement Limit::judge(const Support& support) const {
 }
 
 Pool::Pool(Limit limit, std::size_t sites, std::size_t place)
-    : limit_(limit), slots_(std::clamp<std::size_t>(sites, 1, kMostSlots)), slot_(place % slots_) {}
+    : limit_(limit),
+      sites_(sites),
+      slots_(std::clamp<std::size_t>(sites, 1, kMostSlots)),
+      slot_(place % slots_) {}
 
 void Pool::add_margins(const Support& support, std::vector<double>& margins) const {
   const double total = capped(support.total);

@@ -37,6 +37,8 @@ class Pool {
  public:
   Pool(Limit limit, std::size_t sites, std::size_t place);
 
+  std::size_t sites() const { return sites_; }
+
   // A sum has a margin for each slot.
   std::size_t slots() const { return slots_; }
   std::size_t own_slot() const { return slot_; }
@@ -49,6 +51,7 @@ class Pool {
 
  private:
   Limit limit_;
+  std::size_t sites_;
   std::size_t slots_;
   std::size_t slot_;
 };

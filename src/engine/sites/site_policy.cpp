@@ -25,6 +25,8 @@ const char* level_or_cell(const std::vector<std::string>& variables) {
   return variables.size() > 1 ? "cell" : "level";
 }
 
+}  // namespace
+
 // A column that has another's new name, and no new name of its own, is hidden.
 void rename_columns(const SitePolicy& policy, std::vector<std::string>& header) {
   for (std::string& name : header) {
@@ -36,8 +38,6 @@ void rename_columns(const SitePolicy& policy, std::vector<std::string>& header) 
     }
   }
 }
-
-}  // namespace
 
 std::vector<double> SitePolicy::margins(std::span<const Support> supports) const {
   std::vector<double> all;

@@ -75,6 +75,8 @@ auto touching_rows(const auto& step) {
 Objections objections_to_plan(const SitePolicy& policy, const Plan& plan,
                               const std::vector<std::string>& header);
 
+void rename_columns(const SitePolicy& policy, std::vector<std::string>& header);
+
 // They give the columns the study's names, and refuse a plan before any row is read.
 ReadOptions reading_under(const SitePolicy& policy, std::shared_ptr<const Plan> plan,
                           std::size_t threads);

@@ -312,7 +312,11 @@ void check_other_responses(const Model& model) {
 
 // What the model says of how well it fits.
 void check_measures(const Model& model) {
-  check_criteria(model.criteria, "");
+  if (const auto& privacy = model.privacy) {
+    require_within({privacy->epsilon, privacy->delta, privacy->rho}, kAmount, "privacy");
+  } else {
+    check_criteria(model.criteria, "");
+  }
   for (const Criteria& other : model.selection) {
     // A k whose last sums a site withheld has no figures.
     if (!std::isnan(other.log_likelihood)) {

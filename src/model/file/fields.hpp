@@ -250,6 +250,12 @@ void list_fields(MaybeConst<DualDistance> auto& distance, auto& field) {
   field("witness_components", distance.witness_components);
 }
 
+void list_fields(MaybeConst<Privacy> auto& privacy, auto& field) {
+  field("epsilon", privacy.epsilon);
+  field("delta", privacy.delta);
+  field("rho", privacy.rho);
+}
+
 void list_fields(MaybeConst<ShapeRow> auto& row, auto& field) {
   field("k", row.k);
   field("plain_score", row.plain_score);
@@ -287,6 +293,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field.informative("criterion", model.criterion);
   field.informative("selection", model.selection);
   field.informative("shape", model.shape);
+  field.changes_model("privacy", model.privacy);
   field("rows", model.rows);
   field("rows_dropped", model.rows_dropped);
   field.informative("missing", model.missing);

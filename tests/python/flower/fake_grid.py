@@ -52,8 +52,16 @@ def write_sites(folder):
     }
 
 
+def as_written(flags):
+    """A test that names no --shape is of the model as written, with two classes unless it says."""
+    if "--shape" in flags:
+        return flags
+    gives_k = {"-k", "--start", "--class-order", "--anchor"} & set(flags)
+    return [*flags, "--shape", "plain", *([] if gives_k else ["-k", "2"])]
+
+
 def local_fit(folder, files, *flags):
-    words = ["fit", *files, *flags, "-q", "-o", folder / "local.json"]
+    words = ["fit", *files, *as_written(flags), "-q", "-o", folder / "local.json"]
     assert _core.run_command([str(word).encode() for word in words]) == 0
     return json.loads((folder / "local.json").read_text())
 
@@ -114,7 +122,7 @@ class FakeGrid:
             self.start_site(name)
 
     def parse(self, *flags):
-        words = [self.folder, "-q", "-o", self.folder / "model.json", *flags]
+        words = [self.folder, "-q", "-o", self.folder / "model.json", *as_written(flags)]
         return _core.FlowerFit.parse([str(word).encode() for word in words])
 
     def fit(self, *flags):

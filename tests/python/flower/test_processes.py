@@ -15,7 +15,7 @@ from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit, write_sites
 from wmlr.flower._loopback import WMLR, LoopbackStudy
 from wmlr.flower._study import Study
 
-FLAGS = [*FORMULA, "-k", "1..2", "--group", "subject", "--local-groups"]
+FLAGS = [*FORMULA, "-k", "1..2", "--shape", "plain", "--group", "subject", "--local-groups"]
 POLICY = ["--columns", *COLUMNS, "--threads", "1"]
 
 

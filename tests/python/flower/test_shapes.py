@@ -90,6 +90,11 @@ def test_it_chooses_k_with_the_shape_and_resumes(masked):
     assert_same_fit(model, pooled_fit(masked.folder, masked.files.values(), *flags), abs=1e-3)
 
 
+def test_a_study_tries_shapes_by_default_just_if_it_chooses_k():
+    for flags, tries in ([], True), ([b"-k", b"1..3"], True), ([b"-k", b"2"], False):
+        assert _core.FlowerFit.parse([b".", b"--formula", b"y ~ x", *flags]).tries_shapes == tries
+
+
 def test_a_shape_that_one_row_rules_out_is_dropped_as_in_the_pooled_rows(masked):
     """The sites hide a count of one negative response, so the analyst tries the logarithm."""
     draw(masked, product, north=lambda row: {"y": -0.1})
