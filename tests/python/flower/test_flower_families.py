@@ -33,7 +33,7 @@ def test_each_family_and_random_effects_give_the_pooled_fit_under_masks(masked, 
         for row, (level, slope) in zip(rows, effects, strict=True):
             row["y"] = DRAWS[flags](rng, row["y"], level + 0.5 * slope * row["x1"])
         files[site] = write_rows(tmp_path / f"{site}.csv", rows, COLUMNS)
-    words = [*FORMULA, *flags.split(), "--starts", "3"]
+    words = [*FORMULA, *flags.split(), "-k", "2", "--starts", "3"]
     words += ["--local-groups"] * ("--group" in words)
     model = masked.fit(*words)
     pooled = pooled_fit(tmp_path, files.values(), *words)
