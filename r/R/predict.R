@@ -84,6 +84,15 @@ scores_of <- function(object, data, purpose, level = NULL, threads = NULL,
   }
 }
 
+require_errors <- function(type, original_scale) {
+  if (type %in% c("own_curve", "posterior", "class")) {
+    stop_input("type = '", type, "' has no se.fit")
+  }
+  if (original_scale) {
+    stop_input("original_scale has no se.fit; class_curves() gives confidence bands")
+  }
+}
+
 predict.wmlr <- function(object, newdata = NULL,
                          type = c(
                            "mean", "response", "components", "link", "own_curve", "posterior",
@@ -102,12 +111,7 @@ predict.wmlr <- function(object, newdata = NULL,
   if (bounded && !type %in% c("mean", "response")) {
     stop_input("an interval needs type = 'mean' or 'response'")
   }
-  if (se.fit && type %in% c("own_curve", "posterior", "class")) {
-    stop_input("type = '", type, "' has no se.fit")
-  }
-  if (se.fit && original_scale) {
-    stop_input("original_scale has no se.fit; class_curves() gives confidence bands")
-  }
+  if (se.fit) require_errors(type, original_scale)
   require_effects(object, type)
   score <- scores_of(object, newdata, type, if (bounded) level, threads, original_scale)
   per_trial <- type == "response"

@@ -26,8 +26,11 @@ std::string p_text(double p_value) {
   return p_value < 1e-4 ? "p < 0.0001" : fmt::format("p = {:.2g}", p_value);
 }
 
-// That of outliers is a bound.
+// That of outliers is a bound. Fewer classes are found by the score, and not by the test.
 std::string p_text(const Finding& finding) {
+  if (finding.kind == kFewerClassesKind) {
+    return "by the score";
+  }
   return finding.kind == kOutliersKind ? fmt::format("p < {:g}", finding.p_value)
                                        : p_text(finding.p_value);
 }
@@ -47,9 +50,10 @@ std::string verdict_of(const Check& check) {
   }
   const double distance = check.distance > check.chance_distance ? check.distance.value_or(0) : 0;
   const double share = distance / check.noise.value_or(1);
-  std::string size;
+  const bool fewer = !check.findings.empty() && check.findings[0].kind == kFewerClassesKind;
+  std::string size = fewer ? "Fewer classes fit better. " : "";
   if (distance > 0) {
-    size = fmt::format(
+    size += fmt::format(
         "The data lies {:.3g} from the model in the units of {}, which is {} within a class. ",
         distance, check.response, of_the_noise(share));
   }

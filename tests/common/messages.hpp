@@ -42,11 +42,11 @@ inline testing::AssertionResult warns(const Model& model, const testing::Matcher
 // Whether there is such a warning, of this component and term where they are given.
 inline testing::AssertionResult warns(const Model& model, const char* code,
                                       std::size_t component = 0, const std::string& term = "") {
-  return warns(model, testing::AllOf(HasCode(code), testing::Truly([&](const Message& message) {
-                                       return (component == 0 || message.component == component) &&
-                                              (term.empty() ||
-                                               std::ranges::count(message.terms, term) > 0);
-                                     })));
+  return warns(
+      model, testing::AllOf(HasCode(code), testing::Truly([&](const Message& message) {
+                              return (component == 0 || message.component == component) &&
+                                     (term.empty() || std::ranges::count(message.terms, term) > 0);
+                            })));
 }
 
 // The first warning with the code, which there must be.

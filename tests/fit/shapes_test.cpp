@@ -116,6 +116,31 @@ TEST(Shapes, ASubjectsEffectIsNoClass) {
   EXPECT_EQ(model.specification.random, "~ 1");
 }
 
+TEST(Shapes, AFewRowsMakeNoShapedClasses) {
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Model model = on_lines(10, {{0, 1, 1}}, seed).fit({"y ~ x"}, {});
+    EXPECT_TRUE(model.criteria.k == 1 || added_to(model).empty()) << seed;
+  }
+}
+
+TEST(Shapes, ACountWithAnExposureGetsAFamilyOfCounts) {
+  Frame frame = on_lines(300, {{0, 0.5, 0}});
+  Random random(2);
+  frame.derive("t", [](std::size_t row) { return 1 + row % 20; });
+  frame.derive("y", [&](std::size_t row) {
+    return poisson_family().draw({frame["y"][row] + std::log(frame["t"][row])}, random);
+  });
+  const Model model = frame.fit({"y ~ x + offset(log(t))"}, {});
+  EXPECT_EQ(added_to(model), "--family poisson ");
+  EXPECT_NEAR(model.components[0].coefficients[1], 0.5, 0.05);
+}
+
+TEST(Shapes, ATypoIsNotCalledAClass) {
+  Frame frame = on_lines(300, {{0, 1, 1}});
+  frame["y"][7] = 1000;
+  EXPECT_THAT(report::finding_of(frame.fit({"y ~ x"}, {})), testing::StartsWith("One population"));
+}
+
 TEST(Shapes, TheChosenModelIsOneThatCanBeAskedFor) {
   const Frame frame = shaped(2, [](double line, double x, Random& random) {
     return 0.7 * x * x + funnel_response(line, x, random);

@@ -13,7 +13,9 @@ test_that("an ordinal fit is polr's, with the first threshold as an intercept", 
   for (method in c("logistic", "probit")) {
     family <- if (method == "probit") "ordinal-probit" else "ordinal-logit"
     fit <- wmlr(answer ~ x + g, d, k = 1, family = family, covariance = "observed")
-    peer <- MASS::polr(answer ~ x + g, d, method = method, Hess = TRUE, control = list(reltol = 1e-14))
+    peer <- MASS::polr(
+      answer ~ x + g, d, method = method, Hess = TRUE, control = list(reltol = 1e-14)
+    )
     expect_equal(c(logLik(fit)), c(logLik(peer)), tolerance = 1e-8)
     found <- fit$estimates
     expect_equal(found$estimate[1:3], unname(c(-peer$zeta[1], coef(peer))), tolerance = 1e-4)
@@ -35,7 +37,8 @@ test_that("survival times are fitted as by survreg, in any of its codings", {
     fit <- wmlr(Surv(time, status) ~ x + g, d, k = 1, family = family, covariance = "observed")
     expect_equal(c(logLik(fit)), c(logLik(peer)), tolerance = 1e-8)
     expect_equal(fit$estimates$estimate[1:4], unname(c(coef(peer), peer$scale)), tolerance = 1e-5)
-    expect_equal(fit$estimates$std_error[1:3], unname(sqrt(diag(vcov(peer)))[1:3]), tolerance = 1e-5)
+    errors <- unname(sqrt(diag(vcov(peer)))[1:3])
+    expect_equal(fit$estimates$std_error[1:3], errors, tolerance = 1e-5)
     bounds <- predict(fit, d[c("x", "g")], interval = "prediction", level = 0.8)
     expect_equal(bounds[, "upr"], predict(peer, d, "quantile", p = 0.9), tolerance = 1e-5)
   }

@@ -52,7 +52,7 @@ void add_account(const Model& model, const Model& account, bool few_outliers, Ch
     return;
   }
   const std::vector<ShapeRow>& rows = account.shape->rows;
-  Finding finding{"fewer-classes", 0, "", check.p_value, "Fewer classes fit better.", ""};
+  Finding finding{kFewerClassesKind, 0, "", check.p_value, "Fewer classes fit better.", ""};
   if (found >= k) {
     const auto own = std::ranges::find(rows, k, &ShapeRow::k);
     const double gain =

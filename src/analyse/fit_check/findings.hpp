@@ -65,6 +65,8 @@ std::vector<Finding> find_faults(const Model& model, bool fitting_data,
 // findings.
 void add_rating_scale(Check& check);
 
+inline constexpr const char* kFewerClassesKind = "fewer-classes";
+
 // The test can miss a few wild rows, so they are named whatever its p-value: last, as other faults
 // make some too. Many are left to the other findings, unless they are most of the rows.
 inline constexpr const char* kOutliersKind = "outliers";

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "analyse/questions/result_table.hpp"
 #include "base/phrases.hpp"
@@ -49,8 +50,7 @@ std::string law_of(const Model& model) {
                             : fmt::format(fmt::runtime(law->second), model.response);
 }
 
-std::string centre_of(const Model& model, const Plan& plan) {
-  const bool several = model.criteria.k > 1;
+std::string centre_of(const Plan& plan, bool several) {
   if (plan.predictors.terms.empty()) {
     return several ? "its class's mean" : "its mean";
   }
@@ -170,11 +170,25 @@ std::string finding_of(const Model& model) {
   }
   const auto plan = make_plan(model.specification, model.schema.dot_columns);
   const std::vector<std::string> parts = further_parts(model.specification, *plan);
-  const std::size_t k = model.criteria.k;
-  return fmt::format("{}: {} around {}{}.{}{}",
+
+  // A line and its noise can fit any three rows, so a component of no more than that is no class.
+  constexpr double kFewestRowsOfAClass = 3.5;
+  std::size_t k = 0;
+  double stray_rows = 0;
+  for (const Component& component : std::span(model.components).first(model.criteria.k)) {
+    const bool is_stray = k > 0 && component.effective_rows < kFewestRowsOfAClass;
+    k += is_stray ? 0 : 1;
+    stray_rows += is_stray ? component.effective_rows : 0;
+  }
+  const std::string strays =
+      k == model.criteria.k
+          ? ""
+          : fmt::format(" A further component holds only {:.0f} {}. Look for a typo.", stray_rows,
+                        stray_rows < 1.5 ? "row" : "rows");
+  return fmt::format("{}: {} around {}{}.{}{}{}",
                      k == 1 ? "One population" : in_words(k) + " classes", law_of(model),
-                     centre_of(model, *plan), parts.empty() ? "" : ", with " + joined_by_and(parts),
-                     units_of(model), rivals_of(model));
+                     centre_of(*plan, k > 1), parts.empty() ? "" : ", with " + joined_by_and(parts),
+                     strays, units_of(model), rivals_of(model));
 }
 
 std::vector<NamedOption> direct_options(const Model& model) {

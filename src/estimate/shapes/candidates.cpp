@@ -151,11 +151,14 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
     add_law("t");
     add_law("skewed");
   }
-  // An offset is in the units of its link, and the user's own limits and point mass must stay.
-  if (!offset_name(written).empty() || !Measurement::of(written).exact() || written.point_mass) {
+  // The user's own limits and point mass must stay. An offset is in the units of its link, so only
+  // one that is written as a logarithm suits the families whose link that is.
+  const std::string offset = offset_name(written);
+  if (!(offset.empty() || offset.starts_with("log(")) || !Measurement::of(written).exact() ||
+      written.point_mass) {
     return;
   }
-  if (few_levels && has_sigma(plain_) && !values.levels.empty()) {
+  if (few_levels && has_sigma(plain_) && !values.levels.empty() && offset.empty()) {
     add_law("ordinal-probit");
     make_ordinal(values, laws_.back());
   }

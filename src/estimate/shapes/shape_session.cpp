@@ -158,7 +158,7 @@ bool ShapeSession::settle_plain_model() {
     candidates_.emplace(written_, plain, first.fit.schema(), *problem);
   }
   options_.k_max = problem->options.k_max;
-  standings_.emplace(plain, options_.min_class_size);
+  standings_.emplace(written_, plain, options_.min_class_size);
   if (plain != measured) {
     first.set_aside = true;
     start_search(plain);
@@ -198,13 +198,13 @@ void ShapeSession::take_next_step() {
     Run& first = runs_.front();
     first.set_aside = false;
     candidates_.reset();
-    standings_.emplace(first.candidate.shape, options_.min_class_size);
+    standings_.emplace(written_, first.candidate.shape, options_.min_class_size);
     return;
   }
   if (plan_trials() || widen(*plain, standings_->promising_plain_k())) {
     return;
   }
-  const Standing chosen = standings_->leader();
+  const Standing chosen = standings_->chosen();
   Run* search = search_of(chosen.shape);
   if (search == nullptr) {
     start_search(chosen.shape);
@@ -283,7 +283,7 @@ void ShapeSession::start_search(const Specification& shape) {
   }
   FitOptions options = options_;
   if (open_range_ && !known.empty()) {
-    options.k_max = last_k(shape, standings_->leader().k);
+    options.k_max = last_k(shape, standings_->chosen().k);
   }
   searched_.push_back(shape);
   if (!start({shape}, std::nullopt, options, std::move(known))) {
@@ -323,10 +323,10 @@ void ShapeSession::choose(Run& search) {
   withheld_.require_none_might_win(standings_->leader(), written_);
   if (candidates_) {
     choice = {written_.family, shapes::added_options(written_, search.candidate.shape),
-              standings_->rows(written_)};
+              standings_->rows()};
   }
   search.fit.assess(std::move(choice), communication_,
-                    candidates_ ? standings_->leader().k : kMaxComponents);
+                    candidates_ ? standings_->chosen().k : kMaxComponents);
   chosen_ = &search;
 }
 

@@ -17,6 +17,9 @@ constexpr double kLeastGain = 0.06;
 // All further plain classes are taken to gain at most so many times what the last two did.
 constexpr double kHopedGains = 2;
 
+// The score's penalty guards plain classes on few rows. With a shape as well, they fit anything.
+constexpr double kRowsPerParameter = 5;
+
 // In the score. A lead of 6 in BIC is what Kass and Raftery (1995) call strong evidence.
 constexpr double kLeadForAnOption = 6;
 constexpr double kLeadForOtherUnits = kDecisiveBic;
@@ -44,18 +47,24 @@ Standing::Standing(Specification of_shape, std::shared_ptr<const Problem> of_pro
     shares.push_back(mass[to_index(j)] / mass.sum());
   }
   std::ranges::sort(shares, std::greater());
+  if (&problem->family == &skewed_family()) {
+    handicap = theta.col(0).segment(problem->shape_row(), problem->family_shapes()).squaredNorm();
+  }
 }
 
-Standings::Standings(Specification plain, double min_class_size)
-    : plain_(std::move(plain)), min_class_size_(min_class_size) {}
+Standings::Standings(Specification written, Specification plain, double min_class_size)
+    : written_(std::move(written)), plain_(std::move(plain)), min_class_size_(min_class_size) {}
 
 void Standings::record(Standing standing) {
+  const Problem& problem = *standing.problem;
+  if (standing.k > 1 && standing.shape != plain_ &&
+      problem.totals.weight / problem.evidence_weight <
+          kRowsPerParameter * static_cast<double>(problem.free_parameters(standing.k))) {
+    return;
+  }
   std::erase_if(all_, [&standing](const Standing& earlier) {
     return earlier.k == standing.k && earlier.shape == standing.shape;
   });
-  standing.handicap =
-      kLeadForAnOption * static_cast<double>(added_options(plain_, standing.shape).size()) +
-      (have_one_link(standing.shape, plain_) ? 0 : kLeadForOtherUnits - kLeadForAnOption);
   all_.push_back(std::move(standing));
 }
 
@@ -133,15 +142,39 @@ std::size_t Standings::promising_plain_k() const {
   return may_overtake ? std::max(first.k, best_plain->k) : first.k;
 }
 
-std::vector<ShapeRow> Standings::rows(const Specification& written) const {
-  const Standing& winner = leader();
+const Standing& Standings::chosen() const {
+  const Standing& first = leader();
+  const auto burdened = [this](const Standing& of) {
+    const bool other_units = !have_one_link(of.shape, plain_);
+    const bool measured = Measurement::of(written_).exact() && !Measurement::of(of.shape).exact();
+    const std::size_t options = added_options(plain_, of.shape).size() + (measured ? 1 : 0);
+    return of.rank() + (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) +
+           kLeadForAnOption * static_cast<double>(options);
+  };
+  const auto would_win = [&](const Standing& fit) {
+    return std::ranges::none_of(all_, [&](const Standing& other) {
+      return other.k != fit.k && other.rank() < fit.rank() && other.rank() >= first.rank();
+    });
+  };
+  const Standing* simplest = &first;
+  for (const Standing& other : all_) {
+    if (other.k == first.k && burdened(other) < burdened(*simplest) && !is_too_small(other) &&
+        would_win(other)) {
+      simplest = &other;
+    }
+  }
+  return *simplest;
+}
+
+std::vector<ShapeRow> Standings::rows() const {
+  const Standing& winner = chosen();
   std::vector<ShapeRow> table;
   for (std::size_t k = 1; k <= largest_k(); ++k) {
-    if (const Standing* fit = best(k)) {
+    if (const Standing* fit = k == winner.k ? &winner : best(k)) {
       const Standing* plain = find(plain_, k);
       table.push_back({k, plain == nullptr ? std::nullopt : std::optional(plain->score), fit->score,
-                       added_options(written, fit->shape),
-                       k > winner.k && gains_too_little(*fit, winner)});
+                       added_options(written_, fit->shape),
+                       k > winner.k && gains_too_little(*fit, leader())});
     }
   }
   return table;

@@ -1,15 +1,17 @@
 // The best fit so far of each shape at each k, and the choice among them.
 //
-// The lowest score wins, but for two rules.
+// The lowest score wins, but for these rules.
 //
 // A shape is only ever close to the truth, and with enough rows more classes gain from what it
 // leaves. Such a class gains little for each of its own rows: in simulations 0.01 to 0.03 in
 // log-likelihood, where a real one gains 0.12 or more. So more classes must gain kLeastGain for
 // each row that they take, or else more in all than the shape of the fewer classes did.
 //
-// Many shapes are tried, and the best of them gains something by chance. A shape costs the reader
-// something too, above all if it changes the units of the coefficients. So each option that it adds
-// carries a handicap.
+// The skewed law can put a sharp edge at the last row, which gains more by chance than its two
+// parameters pay. So it has a standard normal prior on its skew and on the log of its tail.
+//
+// A shape costs the reader something too. Among the shapes that lead to the same k, one that adds
+// to the model, and above all one that changes the units of its coefficients, needs a clear lead.
 #pragma once
 
 #include <cstddef>
@@ -31,25 +33,27 @@ struct Standing {
   std::size_t k;
   double score;                // On the scale of BIC.
   std::vector<double> shares;  // Of the rows or groups, from the largest class down.
-  double handicap = 0;
+  double handicap = 0;         // Minus twice the log of that prior.
 
   double rank() const { return score + handicap; }  // Lower is better.
 };
 
 class Standings {
  public:
-  Standings(Specification plain, double min_class_size);
+  Standings(Specification written, Specification plain, double min_class_size);
 
-  // It replaces any earlier fit of the same shape and k.
+  // It replaces any earlier fit of the same shape and k. Classes with a shape need enough rows.
   void record(Standing standing);
   void forget(const Specification& shape);
 
   const Specification& plain() const { return plain_; }
   const Standing* find(const Specification& shape, std::size_t k) const;
-  const Standing* best(std::size_t k) const;
+  const Standing* best(std::size_t k) const;  // By its rank alone.
 
-  // The best of the k that wins. At least one fit must have been recorded.
+  // The best of the k that wins, and the simplest that would also make it win. At least one fit
+  // must have been recorded.
   const Standing& leader() const;
+  const Standing& chosen() const;
 
   // The k around which the plain model deserves a search: the leader's, or its own best while its
   // further classes gain fast enough to overtake the leader.
@@ -58,13 +62,14 @@ class Standings {
   // Whether these further classes have the lower score, but gain too little to count.
   bool gains_too_little(const Standing& more, const Standing& fewer) const;
 
-  std::vector<ShapeRow> rows(const Specification& written) const;
+  std::vector<ShapeRow> rows() const;
 
  private:
   bool beats(const Standing& more, const Standing& fewer) const;
   bool is_too_small(const Standing& standing) const;
   std::size_t largest_k() const;
 
+  Specification written_;
   Specification plain_;
   double min_class_size_;
   std::vector<Standing> all_;
