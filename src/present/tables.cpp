@@ -312,8 +312,10 @@ ResultTable table_of(const HypothesisTest& test) {
          number_column("lower", "Lower"), number_column("upper", "Upper")});
     cells.insert(cells.end(), {*test.estimate, test.interval->std_error, test.interval->lower,
                                test.interval->upper});
-    table.notes.emplace_back(test.is_ratio ? "The test is that this ratio is 1."
-                                           : "The estimate is of the left side less the right.");
+    table.notes.emplace_back(
+        test.is_ratio
+            ? "The test is that this ratio is 1."
+            : "The estimate is of the left side less any right side. The test is that it is 0.");
   }
   add_row(cells, table);
   return table;

@@ -323,6 +323,13 @@ ResultTable class_covariates(const Model& model, const std::vector<Source>& sour
                    "The {:g}% intervals are of the odds ratios.",
                    weights.sum(), 100 * model.level),
        "The last p-value tests all of a column's terms, in all classes.", first_step_note(model)}};
+  // Near separation an error grows faster than its estimate (Hauck and Donner 1977).
+  constexpr double kErrorNearSeparation = 2;  // Of the log odds for one standard deviation.
+  if (odds.covariance.diagonal().maxCoeff() > kErrorNearSeparation * kErrorNearSeparation) {
+    table.notes.emplace_back(
+        "A column nearly tells some class for certain, so these p-values are far too large. Test "
+        "that column as an outcome of the classes.");
+  }
   // From the coefficients of standardised columns to those in the data's units.
   const Index width = 1 + centres.size();
   Matrix map = Matrix::Zero(odds.values.size(), odds.values.size());

@@ -33,9 +33,11 @@ class RecordedLaw {
     return function_ ? function_(measurement_.recorded(value)) : measurement_.recorded(value);
   }
 
-  // A tail that is heavier than the normal's may leave an exponential with no mean.
+  // A tail that is heavier than the normal's may leave an exponential with no mean. A share or a
+  // proportion has no tail.
   bool has_mean() const {
-    return !function_ || family_ == &normal_family() || std::isfinite(measurement_.upper);
+    return !function_ || family_ == &normal_family() || std::isfinite(measurement_.upper) ||
+           family_->traits.link == Link::kLogit;
   }
 
   double mean(const Conditional& at) const;
