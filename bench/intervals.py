@@ -95,7 +95,6 @@ AS_WRITTEN = [
     Case("A subject effect, 12 groups", GROUPS, visits(12, normal)),
     Case("A subject effect, 60 groups", GROUPS, visits(60, normal)),
     Case("The same, in two classes", GROUPS, visits(60, normal, k=2), 2),
-    Case("Counts with a subject effect", GROUPS | {"family": "poisson"}, visits(60, counts)),
 ]
 
 LEVEL = GROUPS | {"random": "~ 1"}

@@ -17,10 +17,6 @@ DRAWS = {
         np.exp(y / 3) * rng.gamma(30) * rng.binomial(1, 0.7)
     ),
     "--random ~x1 --group subject": lambda rng, y, own: y + own,
-    "--family poisson --random ~1 --random-covariance common --group subject": (
-        lambda rng, y, own: rng.poisson(np.exp(2 + y / 3 + own / 4))
-    ),
-    "--serial x1 --equal-sigma --group subject": lambda rng, y, own: y + own,
 }
 KEYS = "weight", "coefficients", "std_errors", "sigma", "df", "theta", "random_covariance"
 
@@ -63,3 +59,20 @@ def test_several_responses_with_gaps_give_the_pooled_fit_under_masks(masked, tmp
     for found, wanted in zip(*counts, strict=True):
         for key in "coefficients", "std_errors":
             np.testing.assert_allclose(found[key], wanted[key], rtol=1e-4)
+
+
+@pytest.mark.parametrize("flags", ["--family poisson --random ~1", "--serial x1"])
+def test_quadrature_and_serial_noise_give_the_pooled_fit_under_masks(masked, tmp_path, flags):
+    rng, files = np.random.default_rng(1), {}
+    for site in "east", "north", "west":
+        rows, levels = make_rows(site, 250), rng.normal(size=50).repeat(5)
+        for row, level in zip(rows, levels, strict=True):
+            row["y"] = rng.poisson(np.exp(2 + np.sin(row["x1"] + 3 * level) / 3 + level / 4))
+        files[site] = write_rows(tmp_path / f"{site}.csv", rows, COLUMNS)
+    words = [*FORMULA, *flags.split(), "-k", "1", "--group", "subject", "--local-groups"]
+    words += ["--covariance", "adjusted"]
+    model, pooled = masked.fit(*words), pooled_fit(tmp_path, files.values(), *words)
+    assert model["log_likelihood"] == pytest.approx(pooled["log_likelihood"], rel=0, abs=1e-6)
+    for key in "coefficients", "std_errors":
+        found, wanted = (fit["components"][0][key] for fit in (model, pooled))
+        np.testing.assert_allclose(found, wanted, rtol=1e-5, atol=1e-6)
