@@ -120,8 +120,8 @@ def test_a_site_refuses_the_sums_of_a_local_check(study, capfd):
     study.check(capfd)
     site, question, _ = study.traffic[-1]
     request = np.frombuffer(question.request).copy()
-    assert request[-3] == 1  # Whether it is guarded comes before the term's scale and the line.
-    request[-3] = 0
+    assert request[-4] == 1  # It is guarded. Then come a scale, the line and a count of parts.
+    request[-4] = 0
     changed = dataclasses.replace(question, request=request.tobytes())
     assert "does not answer" in study.ask(site, changed).refusal
 
