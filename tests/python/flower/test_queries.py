@@ -17,8 +17,7 @@ LINE = {"forms": [0, 0, 1], "class_forms": [0], "scalars": [0]}  # y ~ N(0, 1)
 
 def query(kind, k=1, fraction=1, forms=(), class_forms=(), scalars=(), settings=()):
     lists = [[len(numbers), *numbers] for numbers in (forms, class_forms, scalars, settings)]
-    plain_normal = [*[0] * 11, 1, *[0] * 5]  # The 1 is the unit of any random effects.
-    return [kind, k, 0, fraction, *plain_normal, *np.concatenate(lists), 0]
+    return [kind, k, 0, fraction, *[0] * 17, *np.concatenate(lists), 0]
 
 
 def asker(grid, *flags):
