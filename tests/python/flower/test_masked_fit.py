@@ -67,6 +67,7 @@ def test_other_models_equal_the_fit_of_the_same_files(masked, tmp_path, column, 
         rows = make_rows(site, 100)
         write_rows(path, [row | {column: cell(row, at)} for at, row in enumerate(rows)])
     flags = ["--formula", "y ~ x1 + ward", "--starts", "1", *flags.split()]
+    flags += ["--covariance", "adjusted"]  # Only rows at hand give robust errors their leverage.
     assert_same_fit(masked.fit(*flags), local_fit(tmp_path, masked.files.values(), *flags))
 
 
