@@ -26,7 +26,7 @@ assert carried, libraries
 assert all(name in carried or run_time.match(name) for name in needed), libraries
 assert not any("mpi" in name for name in needed), libraries
 
-penguins = wmlr.fit("bill_depth_mm ~ bill_length_mm", sys.argv[1])
+penguins = wmlr.fit("bill_depth_mm ~ bill_length_mm", sys.argv[1], k=2)
 np.testing.assert_array_equal(penguins.coefficients, wmlr.load(sys.argv[2]).coefficients)
 
 command = Path(sys.prefix, "bin", "wmlr")
@@ -39,7 +39,9 @@ assert "<svg" in model.report()
 
 rows = np.loadtxt("rows.csv", delimiter=",", skiprows=1)
 estimator = wmlr.MixedLinearRegression().fit(rows[:, 1:], rows[:, 0])
-np.testing.assert_array_equal(estimator.coef_, model.coefficients[:, 1:])
+np.testing.assert_array_equal(
+    estimator.coef_, wmlr.fit("y ~ .", "rows.csv", k=2).coefficients[:, 1:]
+)
 
 assert importlib.util.find_spec("polars") is None
 for name, call in {

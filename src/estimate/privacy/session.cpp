@@ -47,32 +47,31 @@ FitOptions private_options(FitOptions options) {
   const FitOptions usual;
   const Constraints& constraints = options.constraints;
   const std::pair<bool, const char*> refused[] = {
-      {options.shape == Shape::kAuto, "--shape auto"},
-      {options.method != usual.method, "--method"},
-      {options.objective != usual.objective, "--objective"},
-      {options.criterion != usual.criterion, "--criterion"},
+      {options.shape == Shape::kAuto, "[[--shape auto]]"},
+      {options.method != usual.method, "[[--method]]"},
+      {options.objective != usual.objective, "[[--objective]]"},
+      {options.criterion != usual.criterion, "[[--criterion]]"},
       {options.covariance != usual.covariance && options.covariance != Covariance::kNone,
-       "--covariance"},
-      {constraints.symmetric, "--symmetric"},
-      {constraints.equal_sigma, "--equal-sigma"},
-      {constraints.equal_shape, "--equal-shape"},
-      {constraints.sigma.has_value(), "--sigma"},
-      {constraints.df.has_value(), "--df"},
-      {constraints.random_covariance != RandomCovariance::kEach, "--random-covariance"},
-      {options.starts.has_value(), "--starts"},
-      {options.start.has_value(), "--start"},
-      {options.class_order.has_value(), "--class-order"},
-      {options.max_iterations.has_value(), "--max-iterations"},
-      {options.tolerance != usual.tolerance, "--tolerance"},
-      {options.drop_redundant, "--drop-redundant"},
-      {options.min_class_size > 0, "--min-class-size"},
-      {options.keep_all, "--keep-all"},
+       "[[--covariance]]"},
+      {constraints.symmetric, "[[--symmetric]]"},
+      {constraints.equal_sigma, "[[--equal-sigma]]"},
+      {constraints.equal_shape, "[[--equal-shape]]"},
+      {constraints.sigma.has_value(), "[[--sigma]]"},
+      {constraints.df.has_value(), "[[--df]]"},
+      {constraints.random_covariance != RandomCovariance::kEach, "[[--random-covariance]]"},
+      {options.starts.has_value(), "[[--starts]]"},
+      {options.start.has_value(), "[[--start]]"},
+      {options.class_order.has_value(), "[[--class-order]]"},
+      {options.max_iterations.has_value(), "[[--max-iterations]]"},
+      {options.tolerance != usual.tolerance, "[[--tolerance]]"},
+      {options.drop_redundant, "[[--drop-redundant]]"},
+      {options.min_class_size > 0, "[[--min-class-size]]"},
+      {options.keep_all, "[[--keep-all]]"},
   };
   for (const auto& [given, flag] : refused) {
     if (given) {
       throw InputError(fmt::format(
-          "a private fit shares its budget among fixed steps of its own, so it takes no [[{}]]",
-          flag));
+          "a private fit shares its budget among fixed steps of its own, so it takes no {}", flag));
     }
   }
   options.k_max = options.k_max.value_or(options.k == kChooseK ? kDefaultLargestK : options.k);
