@@ -14,7 +14,7 @@
 namespace wmlr::trial {
 namespace {
 
-FitOptions with_k(std::size_t k) {
+FitOptions observed_fit(std::size_t k) {
   FitOptions options;
   options.k = k;
   options.starts = 4;
@@ -30,7 +30,7 @@ const std::vector<double>& curve_column(const ResultTable& table, const char* na
 // A Weibull with σ = 1 is exponential, and its mean is then the total time over the events.
 TEST(Survival, AnExponentialHasItsClosedForm) {
   Frame frame = family_frame(200);
-  FitOptions options = with_k(1);
+  FitOptions options = observed_fit(1);
   options.constraints.sigma = 1;
   const Model model = frame.fit({.formula = "Surv(time, event) ~ 1", .family = "weibull"}, options);
   const double events = 200 * mean_of(frame["event"], std::identity());
@@ -48,7 +48,7 @@ TEST(Survival, AnExponentialHasItsClosedForm) {
 TEST(Survival, NewRowsNeedNoEvent) {
   Frame frame = family_frame(200);
   const Model model =
-      frame.fit({.formula = "Surv(time, event) ~ x", .family = "weibull"}, with_k(2));
+      frame.fit({.formula = "Surv(time, event) ~ x", .family = "weibull"}, observed_fit(2));
   const Prediction seen = predict(model, frame.table());
   frame["event"][0] = NAN;
   EXPECT_EQ(predict(model, frame.table()).mean, seen.mean);
@@ -62,15 +62,16 @@ TEST(Survival, NewRowsNeedNoEvent) {
 TEST(Survival, CensoringIsNoMisfitAndNoOutlier) {
   const Frame frame = family_frame(1000);
   const Specification times{.formula = "Surv(time, event) ~ x", .family = "weibull"};
-  const Model model = frame.fit(times, with_k(2));
+  const Model model = frame.fit(times, observed_fit(2));
   EXPECT_THAT(model.warnings, testing::IsEmpty());
   EXPECT_GT(check(model, {frame.table()}).p_value, 0.01);
-  EXPECT_LT(check(frame.fit(times, with_k(1)), {frame.table()}).p_value, 1e-6);
+  EXPECT_LT(check(frame.fit(times, observed_fit(1)), {frame.table()}).p_value, 1e-6);
 }
 
 TEST(Survival, NamesWhatCannotBeEstimated) {
   Frame frame = family_frame(200);
-  const auto fit_of = [&frame](Specification specification, const FitOptions& options = with_k(1)) {
+  const auto fit_of = [&frame](Specification specification,
+                               const FitOptions& options = observed_fit(1)) {
     specification.family = "lognormal";
     return frame.fit(specification, options);
   };
@@ -82,7 +83,7 @@ TEST(Survival, NamesWhatCannotBeEstimated) {
   EXPECT_TRUE(refuses([&] { fit_of({.formula = "Surv(time, event) ~ x", .upper_limit = 3}); },
                       "--upper-limit"));
   EXPECT_TRUE(refuses([&] { frame.fit({"Surv(time, event) ~ x"}); }, "--family weibull"));
-  FitOptions tested = with_k(1);
+  FitOptions tested = observed_fit(1);
   tested.k_max = 2;
   tested.criterion = Criterion::kBootstrap;
   EXPECT_TRUE(refuses([&] { fit_of({"Surv(time, event) ~ x"}, tested); }, "censored"));
@@ -93,13 +94,14 @@ TEST(Survival, NamesWhatCannotBeEstimated) {
 TEST(TwoParts, AreALogisticRegressionAndTheFitOfTheOtherRows) {
   Frame frame = family_frame(300);
   const Frame spenders = frame.repeated([&](std::size_t row) { return frame["cost"][row] > 0; });
-  const Model any = frame.fit({.formula = "I(cost > 0) ~ other", .family = "binomial"}, with_k(1));
+  const Model any =
+      frame.fit({.formula = "I(cost > 0) ~ other", .family = "binomial"}, observed_fit(1));
   const Table predictors{"new rows", 1, {{"x", Numbers{frame["x"].data()}}}};
   for (const char* family : {"gamma", "lognormal"}) {
     const Model whole = frame.fit(
         {.formula = "cost ~ x", .class_formula = "~ other", .family = family, .point_mass = 0},
-        with_k(1));
-    const Model amounts = spenders.fit({.formula = "cost ~ x", .family = family}, with_k(1));
+        observed_fit(1));
+    const Model amounts = spenders.fit({.formula = "cost ~ x", .family = family}, observed_fit(1));
     EXPECT_NEAR(whole.criteria.aic, any.criteria.aic + amounts.criteria.aic, 1e-6);
     const ResultTable first_part = report::first_part_table(whole);
     EXPECT_NEAR(curve_column(first_part, "estimate").at(0), any.components[0].coefficients[0],
@@ -116,10 +118,11 @@ TEST(TwoParts, AreALogisticRegressionAndTheFitOfTheOtherRows) {
 // Here the terms say nothing of the class of a spender, so one logistic equation is right.
 TEST(TwoParts, SeveralClassesKeepTheEquationForAnySpending) {
   const Frame frame = family_frame(600);
-  const Model any = frame.fit({.formula = "I(cost > 0) ~ other", .family = "binomial"}, with_k(1));
+  const Model any =
+      frame.fit({.formula = "I(cost > 0) ~ other", .family = "binomial"}, observed_fit(1));
   const ResultTable table = report::first_part_table(frame.fit(
       {.formula = "cost ~ x", .class_formula = "~ other", .family = "lognormal", .point_mass = 0},
-      with_k(2)));
+      observed_fit(2)));
   for (std::size_t term = 0; term < 2; ++term) {
     const double error = any.components[0].uncertainty.value().coefficients[term].std_error;
     EXPECT_NEAR(curve_column(table, "estimate").at(term), any.components[0].coefficients[term],
@@ -137,7 +140,7 @@ TEST(TwoParts, TheShapeSearchGivesTheZerosTheirEquation) {
     frame["y"].push_back(random.uniform() < 1 / (1 + std::exp(x)) ? 0
                                                                   : std::exp(random.normal() - x));
   }
-  FitOptions options = with_k(1);
+  FitOptions options = observed_fit(1);
   options.k_max = 2;
   options.shape = Shape::kAuto;
   const Model model = frame.fit({"y ~ x"}, options);
@@ -152,7 +155,7 @@ TEST(TwoParts, TheScoreDoesNotDependOnTheUnits) {
   Frame frame = family_frame(300);
   const Specification costs{.formula = "cost ~ x", .family = "gamma", .point_mass = 0};
   const auto penalty = [&] {
-    const Criteria criteria = frame.fit(costs, with_k(2)).criteria;
+    const Criteria criteria = frame.fit(costs, observed_fit(2)).criteria;
     return criteria.score.value() - criteria.bic;
   };
   const double in_units = penalty();
@@ -184,11 +187,11 @@ TEST(WholeNumbers, NoDensityMakesASpikeOnTheirCommonestValue) {
   for (const auto& [value, count] : rows) {
     saturated += count * std::log(count / 400);
   }
-  const Model model = frame.fit({.formula = "y ~ 1", .family = "skewed"}, with_k(1));
+  const Model model = frame.fit({.formula = "y ~ 1", .family = "skewed"}, observed_fit(1));
   EXPECT_TRUE(model.converged);
   EXPECT_GT(model.components[0].shapes.at("skew"), 0.3);
   EXPECT_LT(model.criteria.log_likelihood, saturated);
-  FitOptions options = with_k(1);
+  FitOptions options = observed_fit(1);
   options.k_max = 3;
   for (const Component& part :
        frame.fit({.formula = "y ~ 1", .family = "lognormal"}, options).components) {
@@ -198,11 +201,11 @@ TEST(WholeNumbers, NoDensityMakesASpikeOnTheirCommonestValue) {
 
 TEST(OwnUnits, ALoggedResponseForecastsAsTheLognormalDoes) {
   const Frame frame = family_frame(200);
-  const Model direct = frame.fit({.formula = "wage ~ x", .family = "lognormal"}, with_k(2));
+  const Model direct = frame.fit({.formula = "wage ~ x", .family = "lognormal"}, observed_fit(2));
   const Prediction expected = predict(direct, frame.table(), {.level = 0.9, .variance = true});
   const ResultTable curve = class_curves(direct, {.along = "x"});
   for (const char* formula : {"log(wage) ~ x", "log10(wage / 100) ~ x"}) {
-    const Model model = frame.fit({formula}, with_k(2));
+    const Model model = frame.fit({formula}, observed_fit(2));
     const Prediction found =
         predict(model, frame.table(), {.level = 0.9, .original_scale = true, .variance = true});
     EXPECT_NEAR(found.mean[3] / expected.mean[3], 1, 1e-5);
@@ -214,20 +217,21 @@ TEST(OwnUnits, ALoggedResponseForecastsAsTheLognormalDoes) {
   }
   const PredictOptions undo{.level = 0.9, .original_scale = true};
   const Prediction heavy = predict(
-      frame.fit({.formula = "log(wage) ~ x", .family = "t"}, with_k(1)), frame.table(), undo);
+      frame.fit({.formula = "log(wage) ~ x", .family = "t"}, observed_fit(1)), frame.table(), undo);
   EXPECT_TRUE(std::isnan(heavy.mean[0]));
   EXPECT_GT(heavy.lower[0], 0);
   EXPECT_THAT(heavy.warnings, testing::Contains(HasCode("no-mean")));
   for (const char* formula : {"wage ~ x", "log(wage / w) ~ x", "log(1 / wage) ~ x"}) {
-    EXPECT_TRUE(refuses([&] { predict(frame.fit({formula}, with_k(1)), frame.table(), undo); },
-                        "--original-scale"));
+    EXPECT_TRUE(
+        refuses([&] { predict(frame.fit({formula}, observed_fit(1)), frame.table(), undo); },
+                "--original-scale"));
   }
 }
 
 // log of the mean is η + σ²/2, whose variance at the centre is σ²/n + σ⁴/2n.
 TEST(OwnUnits, TheBandOfALognormalMeanCountsTheErrorOfSigma) {
   Frame frame = family_frame(200);
-  const Model model = frame.fit({.formula = "wage ~ x", .family = "lognormal"}, with_k(1));
+  const Model model = frame.fit({.formula = "wage ~ x", .family = "lognormal"}, observed_fit(1));
   const double centre = mean_of(frame["x"], std::identity());
   const ResultTable curve =
       class_curves(model, {.along = "x", .lowest = centre, .highest = centre});
@@ -238,7 +242,7 @@ TEST(OwnUnits, TheBandOfALognormalMeanCountsTheErrorOfSigma) {
 
 TEST(OwnUnits, CurvesKeepWithinTheLimits) {
   const Model model = family_frame(200).fit(
-      {.formula = "curve ~ x", .lower_limit = 0, .upper_limit = 2.5}, with_k(2));
+      {.formula = "curve ~ x", .lower_limit = 0, .upper_limit = 2.5}, observed_fit(2));
   const ResultTable curve = class_curves(model, {.along = "x", .lowest = -50, .highest = 50});
   for (const char* column : {"mean", "lower", "upper"}) {
     EXPECT_THAT(curve_column(curve, column),

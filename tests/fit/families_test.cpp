@@ -128,6 +128,7 @@ TEST(EveryFamily, ChoosesTheTrueK) {
   FitOptions options = few_starts();
   options.k = 1;
   options.k_max = 3;
+  options.shape = Shape::kPlain;
   for (const Specification& specification : family_specifications()) {
     if (specification.nested.empty() && specification.row_weights.empty() &&
         specification.random != "~ 1") {

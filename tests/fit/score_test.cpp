@@ -16,6 +16,12 @@ TEST(Score, FindsOneLineAmongFewRowsAndManyTerms) {
   }
 }
 
+FitOptions plain_up_to(std::size_t k_max) {
+  FitOptions options = choosing_up_to(k_max);
+  options.shape = Shape::kPlain;
+  return options;
+}
+
 TEST(Score, FindsOneLineOnARatingScale) {
   for (const Line& line : {Line{3, 0.6, 0.9}, Line{4.2, 0.7, 1}}) {  // The second heaps at 5.
     const Frame frame = rated(on_lines(150, {line}), 5);
@@ -42,7 +48,7 @@ TEST(Score, LeavesARatingExactForOneLineOrWhenToldTo) {
   const Frame frame = rated(on_lines(200, {{4.2, 0.7, 1}}), 5);
   const Model line = frame.fit({"y ~ x"}, with_k(1));
   EXPECT_FALSE(line.specification.rounded_to);
-  const Model told = frame.fit({.formula = "y ~ x", .rounded_to = 0}, choosing_up_to(2));
+  const Model told = frame.fit({.formula = "y ~ x", .rounded_to = 0}, plain_up_to(2));
   EXPECT_NEAR(told.selection[0].log_likelihood, line.criteria.log_likelihood, 1e-8);
 }
 
@@ -109,7 +115,7 @@ TEST(Score, KeepsASmallClassThatIsAlwaysAtTheTopOfARatingScale) {
     Frame frame = rated(on_lines(500, {{2.1, 0.4, 0.8}}, seed), 5);
     std::fill_n(frame["y"].begin(), 15, 6);
     frame["y"][15] = 5;
-    const Model model = frame.fit({"y ~ x"}, choosing_up_to(2));
+    const Model model = frame.fit({"y ~ x"}, plain_up_to(2));
     ASSERT_EQ(model.criteria.k, 2);
     const Prediction found = predict(model, frame.table());
     for (std::size_t row = 0; row < frame.rows(); ++row) {
@@ -132,12 +138,12 @@ TEST(Score, FindsThoseWhoGiveOnlyTheEndsOfAScale) {
 
 TEST(Score, WarnsOfARatingThatItCannotAllowFor) {
   Frame frame = rated(on_lines(300, {{4, 1.2, 0.5}, {4, -1, 0.5}}, 1, 3), 7);
-  const FitOptions two = choosing_up_to(2);
+  const FitOptions two = plain_up_to(2);
   EXPECT_FALSE(warns(frame.fit({"y ~ x"}, two), "few-levels"));
   EXPECT_TRUE(warns(frame.fit({"I(y + 4 * pmax(y - 4, 0)) ~ x"}, two), "few-levels"));
   EXPECT_TRUE(warns(frame.fit({"sqrt(y) ~ x"}, two), "few-levels"));
   EXPECT_TRUE(
-      warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two), "few-levels"));
+      warns(frame.fit({.formula = "y ~ x", .group = "group", .random = "~ 1"}, two), "rating"));
 }
 
 // Such counts are nearly continuous, so a few of them lie close to some line by chance.
@@ -232,7 +238,7 @@ TEST(Score, TakesManyZerosAsAPointMassAndKeepsTheErrorsOfTheLine) {
   const Model rest =
       frame.repeated([&](std::size_t row) { return !is_zero(row); }).fit({"y ~ x"}, with_k(1));
   frame.derive("y", [&](std::size_t row) { return is_zero(row) ? 0 : frame["y"][row]; });
-  const Model model = frame.fit({"y ~ x"}, choosing_up_to(3));
+  const Model model = frame.fit({"y ~ x"}, plain_up_to(3));
   EXPECT_EQ(model.criteria.k, 2);
   EXPECT_EQ(warning_of(model, "point-mass").values.at("value"), 0);
   EXPECT_TRUE(same_line(with_slope(model, 2), rest.components[0]));

@@ -110,6 +110,13 @@ Frame level_in_one_class() {
   return frame;
 }
 
+// The default errors allow for groups, which a line on its own rows does not have.
+FitOptions with_observed_errors(std::size_t k) {
+  FitOptions options = with_k(k);
+  options.covariance = Covariance::kObserved;
+  return options;
+}
+
 Component line_of_class(Frame frame, double number, const std::string& formula) {
   return frame.repeated([&](std::size_t row) { return frame["class"][row] == number; })
       .fit({formula}, with_k(1))
@@ -118,7 +125,8 @@ Component line_of_class(Frame frame, double number, const std::string& formula) 
 
 TEST(NotEstimable, IsALevelThatAClassLacksAndNothingElse) {
   const Frame frame = level_in_one_class();
-  const Model model = frame.fit({.formula = "y ~ x + factor(f)", .group = "group"});
+  const Model model =
+      frame.fit({.formula = "y ~ x + factor(f)", .group = "group"}, with_observed_errors(2));
   const Component& lacking = with_slope(model, -1);
   EXPECT_TRUE(
       warns(model, "not-estimable", &lacking - model.components.data() + 1, model.terms[2]));
@@ -129,7 +137,8 @@ TEST(NotEstimable, IsALevelThatAClassLacksAndNothingElse) {
 
 TEST(NotEstimable, AreSeparatedLogOddsWhileTheLinesKeepTheirErrors) {
   const Frame frame = level_in_one_class();
-  const Model model = frame.fit({.formula = "y ~ x", .class_formula = "~ f", .group = "group"});
+  const Model model = frame.fit({.formula = "y ~ x", .class_formula = "~ f", .group = "group"},
+                                with_observed_errors(2));
   EXPECT_TRUE(warns(model, "class-separation", 0, "f"));
   EXPECT_TRUE(same_line(with_slope(model, 2), line_of_class(frame, 0, "y ~ x")));
   EXPECT_TRUE(same_line(with_slope(model, -1), line_of_class(frame, 1, "y ~ x")));

@@ -53,6 +53,7 @@ TEST(ReleasedApi, KeepsItsDefaults) {
   EXPECT_FALSE(o.k_max || o.starts || o.start || o.max_iterations);
   EXPECT_FALSE(o.constraints.symmetric || o.constraints.equal_sigma || o.constraints.sigma);
   EXPECT_EQ(o.method, wmlr::Method::kAuto);
+  EXPECT_EQ(o.covariance, wmlr::Covariance::kAuto);
   EXPECT_THAT((Doubles{o.tolerance, o.lambda, o.level}), ElementsAre(1e-7, 0.41, 0.95));
   EXPECT_TRUE(o.seed == 1 && o.threads == 0);
   EXPECT_EQ(wmlr::Specification{"y ~ x"}.group_scope, wmlr::GroupScope::kGlobal);
@@ -63,7 +64,7 @@ TEST(ReleasedApi, KeepsItsDefaults) {
   EXPECT_TRUE(s.x == wmlr::PredictorLaw::kNormal && s.noise == wmlr::NoiseLaw::kNormal);
 }
 
-TEST(ReleasedApi, NamesMethodsAndCovariances) {
+TEST(ReleasedApi, NamesMethods) {
   using enum wmlr::Method;
   for (const auto& [method, name] :
        {std::pair(kAuto, "auto"), std::pair(kWmlr, "wmlr"), std::pair(kEm, "em"),
@@ -71,6 +72,9 @@ TEST(ReleasedApi, NamesMethodsAndCovariances) {
     EXPECT_EQ(wmlr::to_string(method), name);
     EXPECT_EQ(wmlr::parse_method(name), method);
   }
+}
+
+TEST(ReleasedApi, NamesCovariances) {
   using enum wmlr::Covariance;
   for (const auto& [covariance, name] :
        {std::pair(kObserved, "observed"), std::pair(kSandwich, "sandwich"),

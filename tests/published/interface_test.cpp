@@ -13,7 +13,10 @@ namespace wmlr {
 namespace {
 
 struct PaperMethod : testing::Test {
-  PaperMethod() { options.method = Method::kWmlrPaper; }
+  PaperMethod() {
+    options.k = 2;
+    options.method = Method::kWmlrPaper;
+  }
 
   Model fitted(std::size_t sites = 1) const {
     return fit(data.sites(sites), specification, options).model;
@@ -21,7 +24,7 @@ struct PaperMethod : testing::Test {
 
   Simulation data = simulate({.n = 2500, .d = 4, .norm = 3, .symmetric = true});
   Specification specification = data.truth.specification;
-  FitOptions options{.k = 2};
+  FitOptions options;
 };
 
 TEST_F(PaperMethod, RecoversThePairWithNoStandardErrors) {

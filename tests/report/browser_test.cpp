@@ -123,6 +123,7 @@ TEST(Browser, SubjectsAndBands) {
   FitOptions options;
   options.k = 1;
   options.k_max = 3;
+  options.shape = Shape::kPlain;
   options.starts = 4;
   const Fit result = fit({File{WMLR_SOURCE_DIR "/examples/data/gapminder.csv"}},
                          {.formula = "lifeExp ~ year", .group = "country"}, options);

@@ -70,8 +70,9 @@ TEST(SiteTable, NamesTheLineOfABadValue) {
               HasSubstr("line 2: the term 'a:b' overflows"));
   EXPECT_THAT(refusal("y,w\n1,-1\n", {.formula = "y ~ 1", .row_weights = "w"}),
               HasSubstr("line 2: column 'w' holds -1"));
-  EXPECT_THAT(refusal("y,x\na,1\nb,2\nc,3\n", {"y ~ x"}),
-              HasSubstr("line 2: column 'y' holds 'a'"));
+  EXPECT_THAT(refusal("y,x\na,1\nb,2\nc,3\n", {"y ~ x"}), HasSubstr("the response 'y' is text"));
+  EXPECT_THAT(refusal("y,x\n1,1\nb,2\n3,3\n", {"y ~ x"}),
+              HasSubstr("line 3: column 'y' holds 'b'"));
   EXPECT_THAT(refusal("y,x\na,1\nb,2\n", {"y ~ x"}), HasSubstr("needs --family binomial"));
 }
 

@@ -75,9 +75,9 @@ Matrix coordinates_of(const Problem& problem, const Basis& basis, std::size_t or
 }  // namespace
 
 Specification pruned(const Candidates& candidates, const Candidate& probe, const Problem& problem,
-                     const Parameters& theta, double prices) {
+                     const Parameters& theta, std::size_t most_columns) {
   const double rows = problem.totals.weight / problem.evidence_weight;
-  const double price = prices * std::log(problem.totals.units / problem.evidence_weight);
+  const double price = std::log(problem.totals.units / problem.evidence_weight);
   const Dimensions& dimensions = problem.dimensions;
   if (probe.probe == Candidate::Probe::kNoise) {
     std::vector<std::size_t> runs;
@@ -103,9 +103,13 @@ Specification pruned(const Candidates& candidates, const Candidate& probe, const
   const double precision =
       (problem.priors(lines).array() / problem.index_units(lines).array().square()).sum();
   const Vector curve = problem.least_squares / problem.scale + theta.col(0).head(problem.terms());
-  return candidates.with_bends(
-      probe.shape, select_runs(coordinates_of(problem, problem.basis, 0, last, first, count),
-                               std::sqrt(rows * precision) * curve.tail(last), runs, true, price));
+  std::vector<std::size_t> columns =
+      select_runs(coordinates_of(problem, problem.basis, 0, last, first, count),
+                  std::sqrt(rows * precision) * curve.tail(last), runs, true, price);
+  for (std::size_t& of_variable : columns) {
+    of_variable = std::min(of_variable, most_columns);
+  }
+  return candidates.with_bends(probe.shape, columns);
 }
 
 }  // namespace wmlr::shapes

@@ -7,16 +7,18 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
 
 #include "estimate/shapes/candidates.hpp"
 
 namespace wmlr::shapes {
 
-// As multiples of the score's price. The information is only roughly the same for every term, and
-// uneven noise makes the finer ones look better than they are. So a stricter choice is tried too.
-inline constexpr std::array kPruningPrices{1.0, 4.0};
+// Uneven noise breaks that, and makes a bend's finer columns look better than they are. So coarser
+// bends are tried too, with at most so many columns.
+inline constexpr std::array<std::size_t, 3> kColumnLimits{SIZE_MAX, 4, 2};
 
 Specification pruned(const Candidates& candidates, const Candidate& probe, const Problem& problem,
-                     const Parameters& theta, double prices);
+                     const Parameters& theta, std::size_t most_columns);
 
 }  // namespace wmlr::shapes

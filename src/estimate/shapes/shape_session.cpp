@@ -52,8 +52,9 @@ ShapeSession::ShapeSession(const Specification& specification, const FitOptions&
       open_range_(options_.k == kChooseK && !options_.k_max),
       remote_(kind != Sites::kOwn) {
   options_ = first_options(options_, scope_);
-  Run& first =
-      runs_.emplace_back(Run{{written_}, {}, {written_, options_, sites, kind, scope_.schema}});
+  // GCC 12 destroys a member twice if an aggregate's later initialiser throws.
+  FitSession fit(written_, options_, sites, kind, scope_.schema);
+  Run& first = runs_.emplace_back(Run{{written_}, {}, std::move(fit)});
   communication_ = first.fit.model().communication;
   if (open_range_ || options_.shape == Shape::kAuto) {
     first.fit.pause_when_solved();
@@ -179,9 +180,9 @@ void ShapeSession::record(const Run& run) {
   for (const Solution& solution : run.fit.solutions()) {
     if (run.candidate.probe != Candidate::Probe::kNone) {
       const Standing probe(run.candidate.shape, run.fit.problem(), solution);
-      for (const double price : shapes::kPruningPrices) {
+      for (const std::size_t most : shapes::kColumnLimits) {
         const Specification pruned =
-            shapes::pruned(*candidates_, run.candidate, *probe.problem, probe.theta, price);
+            shapes::pruned(*candidates_, run.candidate, *probe.problem, probe.theta, most);
         const std::optional<Candidate> wider = candidates_->wider_probe(run.candidate, pruned);
         plan({wider.value_or(Candidate{pruned}), *run.k, probe});
       }
@@ -303,8 +304,8 @@ bool ShapeSession::start(const Candidate& candidate, std::optional<std::size_t> 
     return fit == known.end() ? std::nullopt : std::optional(shapes::carried_over(*fit, problem));
   };
   try {
-    runs_.push_back(
-        {candidate, k, runs_.front().fit.variant(candidate.shape, options, first_start)});
+    FitSession fit = runs_.front().fit.variant(candidate.shape, options, first_start);
+    runs_.push_back({candidate, k, std::move(fit)});
   } catch (const InputError&) {  // The shape does not go with the user's options.
     return false;
   }
