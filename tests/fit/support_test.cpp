@@ -119,7 +119,7 @@ FitOptions with_observed_errors(std::size_t k) {
 
 Component line_of_class(Frame frame, double number, const std::string& formula) {
   return frame.repeated([&](std::size_t row) { return frame["class"][row] == number; })
-      .fit({formula}, with_k(1))
+      .fit({formula}, with_observed_errors(1))
       .components[0];
 }
 
@@ -167,7 +167,8 @@ TEST(NotEstimable, IsNotTheMeanOfGroupsWithPreciseRepeats) {
   for (std::size_t row = 0; row < frame.rows(); row += 3) {
     squares += std::pow(std::reduce(&frame["y"][row], &frame["y"][row] + 3) / 3 - mean, 2);
   }
-  const Model model = frame.fit({.formula = "y ~ 1", .group = "group", .random = "~ 1"}, with_k(1));
+  const Model model =
+      frame.fit({.formula = "y ~ 1", .group = "group", .random = "~ 1"}, with_observed_errors(1));
   EXPECT_FALSE(warns(model, testing::AnyOf(HasCode("aliased-terms"), HasCode("not-estimable"),
                                            HasCode("log-odds-not-estimable"))));
   EXPECT_NEAR(error_of(model.components[0], 0) / (std::sqrt(squares) / 30), 1, 1e-3);

@@ -25,5 +25,5 @@ def test_the_published_method_takes_its_k_from_an_anchor(tmp_path):
     anchor = wmlr.fit("y ~ 0 + x", data, 3)
     anchor.save(tmp_path / "anchor.json")
     for given in (anchor, tmp_path / "anchor.json"):
-        model = wmlr.fit("y ~ 0 + x", data, k=2, method="wmlr-paper", anchor=given)
+        model = wmlr.fit("y ~ 0 + x", data, method="wmlr-paper", anchor=given)
         assert np.sort(model.coefficients[:, 0]) == pytest.approx([-5, 0, 5], abs=0.4)

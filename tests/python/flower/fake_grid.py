@@ -20,7 +20,7 @@ from wmlr.flower._site_settings import SiteSettings
 COLUMNS = ["y", "x1", "x2", "ward", "subject"]
 FORMULA = ["--formula", "y ~ x1 + x2 + ward"]
 QUICK = [*FORMULA, "-k", "1"]
-SHORT = [*FORMULA, "-k", "2", "--starts", "1"]  # Where the search is beside the point.
+SHORT = [*FORMULA, "--starts", "1"]  # Two classes, where the search is beside the point.
 LOST = object()  # In place of an answer, if the route has lost the question.
 
 

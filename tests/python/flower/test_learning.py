@@ -14,7 +14,7 @@ SPLINE = "ns(x2, knots = {}, Boundary.knots = c(-9, 9))"
 
 def test_moments_are_learned_under_masks_and_give_the_pooled_fit(masked, tmp_path):
     terms = f"poly(x1, 3) + {SPLINE.format(0)} + relevel(ward, ref = 'ward-b')"
-    flags = ["--formula", f"scale(y) ~ {terms}", "-k", "1"]
+    flags = ["--formula", f"scale(y) ~ {terms}", "-k", "1", "--covariance", "adjusted"]
     model, pooled = masked.fit(*flags), pooled_fit(tmp_path, masked.files.values(), *flags)
     assert_same_fit(model, pooled)
     for found, wanted in zip(model["schema"]["learned"], pooled["schema"]["learned"], strict=True):

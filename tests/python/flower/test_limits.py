@@ -77,7 +77,7 @@ def test_a_class_with_one_person_in_a_cell_has_no_sum_there_and_is_fitted(
 ):
     with_a_class_in_a_cell(grid, women, ward)
     start_sites(grid, masks)
-    flags = ["--formula", "y ~ x1 + sex + ward", "--starts", "2"]
+    flags = ["--formula", "y ~ x1 + sex + ward", "--starts", "2", "--covariance", "observed"]
     model = grid.fit(*flags)
     # In the information, sex times ward is once in each class, and twice between the classes.
     assert np.isnan(received[-1]).sum() == (4 if women == 1 else 0)

@@ -124,7 +124,7 @@ def test_a_roster_can_ask_for_more_people(grid):
 
 
 def test_without_masks_a_skewed_study_gives_the_pooled_fit_or_stops(grid, tmp_path):
-    flags = ["--formula", "y ~ x1", "-k", "1..3"]
+    flags = ["--formula", "y ~ x1", "-k", "1..3", "--covariance", "adjusted"]
     outcomes = set()
     for seed, spread in enumerate([0.2, 0.4, 0.6, 0.8]):
         rng = np.random.default_rng(seed)
@@ -370,7 +370,7 @@ def test_a_long_scale_stops_the_fit_only_if_all_the_rows_may_be_heaped(masked, h
         top = 4.7 if place < heaped_sites else 9
         rows = make_rows(site, 200 if place == 0 else 400)
         write_rows(path, [row | {"y": min(round(rng.normal(4, 0.5), 1), top)} for row in rows])
-    flags = ["--formula", "y ~ x1", "-k", "1..2", "--starts", "2"]
+    flags = ["--formula", "y ~ x1", "-k", "1..2", "--starts", "2", "--shape", "auto"]
     pooled = pooled_fit(masked.folder, masked.files.values(), *flags)
     assert ("rating" in json.dumps(pooled["warnings"])) == (heaped_sites == 3)
     if heaped_sites == 3:
