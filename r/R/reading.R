@@ -50,8 +50,8 @@ without_values <- function(column, values) {
 }
 
 # The places of the chosen rows that the library does not take for totals, or NULL if it finds none.
-without_totals <- function(frame, uses, scope, subset) {
-  rows <- choose_rows(frame, scope, subset, na.exclude)
+without_totals <- function(frame, uses, scope, subset, gaps) {
+  rows <- choose_rows(frame, scope, subset, na.exclude, gaps)
   sites <- as_sites(rows$given, uses, rows$given_sites)
   starts <- cumsum(sites$sizes) - sites$sizes
   found <- unlist(Map(`+`, checked(.Call(C_total_rows, sites)), starts + 1))

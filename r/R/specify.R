@@ -60,7 +60,7 @@ specify <- function(formulas, data, roles, options, na_action, reading) {
   frame <- as_frame(of_all("columns")[plan$columns], scope)
   rows <- choose_rows(frame, scope, subset, na_action, plan$gaps)
   if (identical(reading$totals, "drop")) {
-    places <- without_totals(frame, uses, scope, subset)
+    places <- without_totals(frame, uses, scope, subset, plan$gaps)
     if (!is.null(places)) rows <- choose_rows(frame, scope, places, na_action, plan$gaps)
   }
   counted <- counted_rows(rows$model, unlist(options[grep("weights$", named, value = TRUE)]))

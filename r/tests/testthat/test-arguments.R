@@ -75,7 +75,7 @@ test_that("na.action decides about incomplete rows", {
 test_that("a list of data frames is a list of sites", {
   sites <- split(d, d$id > 25)
   sites[[2]] <- rev(transform(sites[[2]], f = as.character(f)))
-  whole <- quietly(wmlr(y ~ f + cut(x, 2) | id, d, weights = w, subset = z < 1, threads = 1))
+  whole <- quietly(wmlr(y ~ f + cut(x, 2) | id, d, 2, weights = w, subset = z < 1, threads = 1))
   parts <- quietly(update(whole, data = sites))
   expect_match(summary(parts)$setting[["Rows"]], "at 2 sites")
   expect_equal(coef(parts), coef(whole), tolerance = 1e-5)

@@ -49,7 +49,8 @@ test_that("emmeans gives each class's marginal means", {
     means(fits$ours, "f"), means(update(fits$theirs, epsilon = 1e-14), "f"),
     tolerance = 1e-5, ignore_attr = TRUE
   )
-  fit <- relabel(wmlr(y ~ f + x | id, d, 2, class_formula = ~class), names = c("up", "down")) |>
+  fit <- wmlr(y ~ f + x | id, d, 2, class_formula = ~class, covariance = "observed") |>
+    relabel(names = c("up", "down")) |>
     quietly()
   found <- means(fit, ~ f | component)
   curves <- class_curves(fit, "f")

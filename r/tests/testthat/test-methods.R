@@ -1,4 +1,4 @@
-fit <- wmlr(y ~ x + f, d, seed = 1, threads = 1)
+fit <- wmlr(y ~ x + f, d, 2, seed = 1, threads = 1)
 means <- model.matrix(~ x + f, d) %*% coef(fit)
 shares <- coef(fit, "all")[c("(weight)@1", "(weight)@2")]
 
@@ -151,7 +151,7 @@ test_that("a bad choice is an input error that names the argument", {
 
 test_that("a variable's test covers the terms that R computes from it", {
   expect_as_anova <- function(formula, without, hypothesis) {
-    test <- wald_test(wmlr(formula, d, k = 1), hypothesis)
+    test <- wald_test(wmlr(formula, d, k = 1, covariance = "observed"), hypothesis)
     table <- anova(lm(without, d), lm(formula, d))
     expect_equal(unname(test$parameter), table$Df[2])
     expected <- nrow(d) * table$`Sum of Sq`[2] / table$RSS[2]
@@ -219,10 +219,11 @@ test_that("the fit of every k plots its rows", {
   d$y[3] <- NA
   d$w[5] <- 0
   ranges <- quietly(list(
-    wmlr(y ~ x + f, d, 1:3, weights = w, keep_all = TRUE, starts = 2),
+    wmlr(y ~ x + f, d, 1:3, weights = w, keep_all = TRUE, starts = 2, shape = "plain"),
     wmlr(cbind(hits, n - hits) ~ x + offset(z / 9) | id, split(d, d$id > 9), 1:2, binomial,
-         keep_all = TRUE, starts = 2),
-    wmlr(y ~ x, list(d[rep(6:240, 9), ], d), 1:2, keep_all = TRUE, starts = 2) # Too many to draw.
+         keep_all = TRUE, starts = 2, shape = "plain"),
+    # These are too many rows to draw.
+    wmlr(y ~ x, list(d[rep(6:240, 9), ], d), 1:2, keep_all = TRUE, starts = 2, shape = "plain")
   ))
   for (range in ranges) {
     single <- range$each_k[["1"]]

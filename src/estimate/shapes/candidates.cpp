@@ -29,6 +29,12 @@ bool has_closed_form(const Specification& shape) {
   return shape.family == "normal" && Measurement::of(shape).exact() && shape.sigma_formula.empty();
 }
 
+// Quadrature over two effects, or under the skewed law's sharp edge, takes minutes for a search.
+bool is_slow_to_integrate(const Specification& shape, const std::vector<std::string>& dot_columns) {
+  return !shape.random.empty() && !has_closed_form(shape) &&
+         (shape.family == "skewed" || !make_plan(shape, dot_columns)->random->terms.empty());
+}
+
 void forget_measurement(Specification& shape) {
   shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
 }
@@ -190,11 +196,7 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
       all.emplace_back(Candidate{law}).shape.zero_inflated = true;
     }
   }
-  // By quadrature a slope costs several times an intercept, so it waits for one to be needed.
-  const std::size_t tried =
-      shape.random.empty() && !has_closed_form(shape) ? 2 : random_effects_.size();
-  for (const std::string& effects :
-       std::span(random_effects_).first(std::min(tried, random_effects_.size()))) {
+  for (const std::string& effects : random_effects_) {
     Specification& other = all.emplace_back(Candidate{shape}).shape;
     other.random = effects;
   }
@@ -207,6 +209,11 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
     all.push_back({with_noise(shape, {})});
     all.push_back({with_noise(shape, std::vector<std::size_t>(noise_terms_.size(), 1)),
                    Candidate::Probe::kNoise});
+  }
+  if (!is_slow_to_integrate(plain_, dot_columns_)) {
+    std::erase_if(all, [this](const Candidate& each) {
+      return is_slow_to_integrate(each.shape, dot_columns_);
+    });
   }
   return all;
 }
