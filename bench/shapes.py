@@ -1,6 +1,8 @@
 """How often the default fit tells classes from the shape of one population.
 
-usage: shapes.py PATH_TO_WMLR|flexmix [--sets N] [--sizes N...] [--only NAME...] [--verbose]
+usage: shapes.py PATH_TO_WMLR|flexmix [--sizes N...] [--only NAME...] [--verbose]
+
+Each entry of --sizes is one data set, so repeat a size for more.
 """
 
 import argparse
@@ -15,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 ROWS_IN_GROUP = 5
+SIZES = [300, 300, 300, 1000, 1000, 5000, 20000]
 
 
 @dataclass
@@ -113,25 +116,23 @@ def successes(arguments: argparse.Namespace, shape: str, lines: Lines) -> list[b
     found = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rows.csv")
-        for n in arguments.sizes:
-            for seed in range(arguments.first_seed, arguments.first_seed + arguments.sets):
-                write(path, shape, lines, n, seed)
-                began = time.perf_counter()
-                k, options = fit(arguments.tool, path, shape)
-                found.append(k == len(lines[1]))
-                if arguments.verbose:
-                    seconds = time.perf_counter() - began
-                    mark = "" if found[-1] else "WRONG"
-                    print(f"  {shape}, n={n} seed={seed}: k={k} {options} {seconds:.1f}s {mark}")
+        for seed, n in enumerate(arguments.sizes, arguments.first_seed):
+            write(path, shape, lines, n, seed)
+            began = time.perf_counter()
+            k, options = fit(arguments.tool, path, shape)
+            found.append(k == len(lines[1]))
+            if arguments.verbose:
+                seconds = time.perf_counter() - began
+                mark = "" if found[-1] else "WRONG"
+                print(f"  {shape}, n={n} seed={seed}: k={k} {options} {seconds:.1f}s {mark}")
     return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("tool")
-    parser.add_argument("--sets", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=1)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[300, 1000, 5000, 20000])
+    parser.add_argument("--first-seed", type=int, default=11)
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--only", nargs="+", default=[*SHAPES, *REAL_CLASSES])
     parser.add_argument("--verbose", action="store_true")
     arguments = parser.parse_args()

@@ -72,7 +72,8 @@ struct Scene {
       const auto [intercept, first, second] = line(j);
       const Conditional at{
           intercept + first * x1 + second * x2 + bend * x1 * x1 + interaction * x1 * x2 + effect,
-          std::exp(noise_slope * x1), tail_df > 0 ? tail_df : 5,
+          std::exp(noise_slope * x1),
+          {tail_df > 0 ? tail_df : 5},
           specification.trials.empty() ? 1.0 : 10.0};
       const double y = (tail_df > 0 ? t_family() : family()).draw(at, random) + y_shift;
       for (const auto& [name, value] : {std::pair("y", at_point ? 0 : y),

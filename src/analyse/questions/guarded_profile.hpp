@@ -28,7 +28,7 @@ class GuardedProfile {
 
   // A request is that of a ProfileSession.
   std::vector<double> margins(std::string_view request) const;
-  GuardedReply reply(std::string_view request, std::span<const double> signs) const;
+  GuardedReply reply(std::string_view text, std::span<const double> signs) const;
 
  private:
   GuardedReply overlap(bool errors) const;
