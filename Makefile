@@ -9,6 +9,8 @@ LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Claim.(TheRows|EveryRandom)|GeneralObjec
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Check.(NamesEach|HasTheMean|TakesTheErrorOfRandom|MeasuresAMisfit)
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(TwoClasses|AWrongKnown)|Passes.TheCriticsQuad
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Fit/EveryMethod.(TakesWhole|FindsTheSame)|Command.ReproduceWrites
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Shapes/EveryShape|Check.LeadsWith|Cluster.GivesThePooledFitWithGroups
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(SaysWhen|TheObjectiveAnd)
 DRAWS ?= 5000
 SEED ?= 1
 export JOBS
