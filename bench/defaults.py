@@ -69,6 +69,7 @@ def is_right(found: list[list[float]], truth: np.ndarray) -> bool:
 
 def wmlr_lines(command: str, path: Path) -> list[list[float]]:
     arguments = [command, "fit", str(path), "--formula", "y ~ .", "-k", "1..4", "--json", "-q"]
+    arguments += ["--shape", "plain"]
     model = json.loads(subprocess.run(arguments, capture_output=True, check=True).stdout)
     return [component["coefficients"] for component in model["components"]]
 

@@ -23,7 +23,9 @@ def run(*words: object) -> bytes:
 
 def measure(path: Path, k: str) -> tuple[float, int]:
     began = time.perf_counter()
-    model = json.loads(run("fit", path, "--formula", "y ~ .", "-k", k, "--json"))
+    model = json.loads(
+        run("fit", path, "--formula", "y ~ .", "-k", k, "--shape", "plain", "--json")
+    )
     return time.perf_counter() - began, model["communication"]["rounds"]
 
 

@@ -153,7 +153,10 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
   const Measurement scale = Measurement::of(plain_);
   const bool few_levels =
       !has_sigma(plain_) || scale.upper - scale.lower <= kMostOrderedSteps * scale.step;
-  if (!few_levels) {
+  // The negative binomial has the skew and tail of a count, at a small part of the intervals' cost.
+  const bool is_count = Measurement::of(written).exact() && scale.step == 1 && scale.lower == 0 &&
+                        std::isinf(scale.upper) && offset_name(written).empty();
+  if (!few_levels && !is_count) {
     add_law("t");
     add_law("skewed");
   }
