@@ -1,10 +1,15 @@
 #include "estimate/shapes/pruning.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace wmlr::shapes {
 namespace {
+
+// Under uneven noise the information differs among a bend's columns, and the finer ones look better
+// than they are. So bends with at most so many columns are tried too.
+constexpr std::array<std::size_t, 2> kCoarserBends{4, 2};
 
 // Takes a column's direction out of the later columns and of the target, and returns how much of
 // the target's square went with it. A column that the earlier ones span has no direction.
@@ -74,8 +79,8 @@ Matrix coordinates_of(const Problem& problem, const Basis& basis, std::size_t or
 
 }  // namespace
 
-Specification pruned(const Candidates& candidates, const Candidate& probe, const Problem& problem,
-                     const Parameters& theta, std::size_t most_columns) {
+std::vector<Specification> pruned(const Candidates& candidates, const Candidate& probe,
+                                  const Problem& problem, const Parameters& theta) {
   const double rows = problem.totals.weight / problem.evidence_weight;
   const double price = std::log(problem.totals.units / problem.evidence_weight);
   const Dimensions& dimensions = problem.dimensions;
@@ -90,7 +95,7 @@ Specification pruned(const Candidates& candidates, const Candidate& probe, const
                        to_index(dimensions.first_sigma_term()), to_index(dimensions.sigma_terms));
     const Vector target =
         std::sqrt(2 * rows) * theta.col(0).segment(problem.sigma_slope_row(), slopes);
-    return candidates.with_noise(probe.shape, select_runs(columns, target, runs, false, price));
+    return {candidates.with_noise(probe.shape, select_runs(columns, target, runs, false, price))};
   }
 
   const std::vector runs(candidates.bendable().size(), candidates.bend_columns());
@@ -106,10 +111,14 @@ Specification pruned(const Candidates& candidates, const Candidate& probe, const
   std::vector<std::size_t> columns =
       select_runs(coordinates_of(problem, problem.basis, 0, last, first, count),
                   std::sqrt(rows * precision) * curve.tail(last), runs, true, price);
-  for (std::size_t& of_variable : columns) {
-    of_variable = std::min(of_variable, most_columns);
+  std::vector shapes{candidates.with_bends(probe.shape, columns)};
+  for (const std::size_t most : kCoarserBends) {
+    for (std::size_t& of_variable : columns) {
+      of_variable = std::min(of_variable, most);
+    }
+    shapes.push_back(candidates.with_bends(probe.shape, columns));
   }
-  return candidates.with_bends(probe.shape, columns);
+  return shapes;
 }
 
 }  // namespace wmlr::shapes

@@ -6,19 +6,14 @@
 // fitted and scored as any other.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
+#include <vector>
 
 #include "estimate/shapes/candidates.hpp"
 
 namespace wmlr::shapes {
 
-// Uneven noise breaks that, and makes a bend's finer columns look better than they are. So coarser
-// bends are tried too, with at most so many columns.
-inline constexpr std::array<std::size_t, 3> kColumnLimits{SIZE_MAX, 4, 2};
-
-Specification pruned(const Candidates& candidates, const Candidate& probe, const Problem& problem,
-                     const Parameters& theta, std::size_t most_columns);
+// The shapes to try, from the finest down. They need not all differ.
+std::vector<Specification> pruned(const Candidates& candidates, const Candidate& probe,
+                                  const Problem& problem, const Parameters& theta);
 
 }  // namespace wmlr::shapes

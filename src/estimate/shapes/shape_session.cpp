@@ -180,9 +180,8 @@ void ShapeSession::record(const Run& run) {
   for (const Solution& solution : run.fit.solutions()) {
     if (run.candidate.probe != Candidate::Probe::kNone) {
       const Standing probe(run.candidate.shape, run.fit.problem(), solution);
-      for (const std::size_t most : shapes::kColumnLimits) {
-        const Specification pruned =
-            shapes::pruned(*candidates_, run.candidate, *probe.problem, probe.theta, most);
+      for (const Specification& pruned :
+           shapes::pruned(*candidates_, run.candidate, *probe.problem, probe.theta)) {
         const std::optional<Candidate> wider = candidates_->wider_probe(run.candidate, pruned);
         plan({wider.value_or(Candidate{pruned}), *run.k, probe});
       }
