@@ -18,7 +18,7 @@ import numpy as np
 from wmlr import _core
 from wmlr._errors import InputError
 from wmlr.flower._protocol import Numbers, Question
-from wmlr.flower._sent_log import append_durably
+from wmlr.flower._sent_log import append_durably, prepare_to_append, whole_lines
 
 LEDGER = "budget.jsonl"
 
@@ -40,19 +40,15 @@ def private_question(opening: Question, number: int, facts: str, **asked: object
 
 
 def read_ledger(path: Path) -> Iterator[dict[str, Any]]:
-    """A line that is not whole is of an answer that has not left."""
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                return
-            try:
-                entry = json.loads(line)
-                sound = entry["rho"] >= 0 and entry.keys() >= {"fit", "question", "sums", "total"}
-            except (ValueError, LookupError, TypeError):
-                sound = False
-            if not sound:
-                raise InputError(f"{path}, line {number}: the ledger is damaged; restore it")
-            yield entry
+    for number, line in whole_lines(path):
+        try:
+            entry = json.loads(line)
+            sound = entry["rho"] >= 0 and entry.keys() >= {"fit", "question", "sums", "total"}
+        except (ValueError, LookupError, TypeError):
+            sound = False
+        if not sound:
+            raise InputError(f"{path}, line {number}: the ledger is damaged; restore it")
+        yield entry
 
 
 class BudgetedRows:
@@ -64,9 +60,7 @@ class BudgetedRows:
         self._most = _core.rho_of(budget.epsilon, budget.delta)
         self._agreed = ("", "")
         self._path = folder / LEDGER
-        self._path.touch(0o600)
-        with self._path.open("r+b") as file:
-            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+        prepare_to_append(self._path)
         self._costs: dict[str, list[float]] = defaultdict(list)  # By fit.
         self._answers: dict[str, list[float]] = {}  # By the digest of the question.
         for entry in read_ledger(self._path):

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -36,21 +37,28 @@ def append_durably(path: Path, data: bytes) -> int:
     return offset
 
 
-def read_entries(folder: Path) -> Iterator[Entry]:
-    """Each `time` is a datetime. A line that is not whole is of an answer that has not left."""
-    path = folder / "sent.jsonl"
+def whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """With their numbers. A line that is not whole is of an answer that has not left."""
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                return
-            try:
-                entry = json.loads(line)
-                entry.update(time=datetime.fromisoformat(entry["time"]), counted=entry["counted"])
-            except (ValueError, LookupError, TypeError, AttributeError):
-                raise InputError(
-                    f"{path}, line {number}: the log is damaged; move it away"
-                ) from None
-            yield entry
+        yield from enumerate(takewhile(lambda line: line.endswith(b"\n"), file), 1)
+
+
+def prepare_to_append(path: Path) -> None:
+    """Makes the file, for its owner alone, and drops a last line that a crash cut short."""
+    path.touch(0o600)
+    os.truncate(path, sum(len(line) for _, line in whole_lines(path)))
+
+
+def read_entries(folder: Path) -> Iterator[Entry]:
+    """Each `time` is a datetime."""
+    path = folder / "sent.jsonl"
+    for number, line in whole_lines(path):
+        try:
+            entry = json.loads(line)
+            entry.update(time=datetime.fromisoformat(entry["time"]), counted=entry["counted"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise InputError(f"{path}, line {number}: the log is damaged; move it away") from None
+        yield entry
 
 
 class SentLog:
@@ -60,9 +68,7 @@ class SentLog:
         self._lines = folder / "sent.jsonl"
         self._numbers = folder / "sent.f64"
         self._max_rounds = max_rounds
-        self._lines.touch(0o600)
-        with self._lines.open("r+b") as file:  # A crash may have cut the last line short.
-            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+        prepare_to_append(self._lines)
         times = (entry["time"] for entry in read_entries(folder) if entry["counted"])
         self._times: deque[datetime] = deque(times, maxlen=max_rounds)
 

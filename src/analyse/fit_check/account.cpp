@@ -22,7 +22,7 @@ bool leads_with(const Check& check, std::initializer_list<std::string_view> kind
 std::unique_ptr<ShapeSession> search_for_account(const Model& model, const Check& check,
                                                  const std::vector<Description>& sites) {
   const Specification& specification = model.specification;
-  const std::size_t k = model.components.size() - (specification.point_mass ? 1 : 0);
+  const std::size_t k = model.criteria.k;
   const bool rejected = check.p_value < kCheckLevel;
   const bool is_its_own_account = check.fitting_data && model.shape;
   const bool classes_have_roles =
@@ -44,7 +44,7 @@ std::unique_ptr<ShapeSession> search_for_account(const Model& model, const Check
 }
 
 void add_account(const Model& model, const Model& account, bool few_outliers, Check& check) {
-  const std::size_t k = model.components.size() - (model.specification.point_mass ? 1 : 0);
+  const std::size_t k = model.criteria.k;
   const std::size_t found = account.criteria.k;
   const bool shape_is_named = leads_with(
       check, {"bend", "noise-follows-term", "heavy-tails", "skew", "dispersion", "dependence"});

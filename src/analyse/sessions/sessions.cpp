@@ -228,6 +228,7 @@ struct CheckSession::State {
     } else {
       of_several = std::make_unique<JointCheckSession>(model, sources, guarded);
     }
+    prepare_round();
   }
 
   std::vector<Question> questions() const {
@@ -241,11 +242,17 @@ struct CheckSession::State {
     return all;
   }
 
+  void prepare_round() {
+    Round next{.tasks = tasks_of(questions()), .may_vary = of_one && of_one->may_vary()};
+    round = next.tasks.empty() ? nullptr : std::make_shared<Round>(std::move(next));
+  }
+
   Model model;
   std::unique_ptr<wmlr::CheckSession> of_one;
   std::unique_ptr<JointCheckSession> of_several;
   std::shared_ptr<const AgreedTerms> terms = std::make_shared<AgreedTerms>(model.schema);
-  std::size_t round = 1;
+  std::shared_ptr<const Round> round;  // Null once done.
+  std::size_t number = 1;              // Of that round.
 };
 
 CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites) {
@@ -258,20 +265,21 @@ CheckSession::CheckSession(CheckSession&& other) noexcept = default;
 CheckSession& CheckSession::operator=(CheckSession&& other) noexcept = default;
 CheckSession::~CheckSession() = default;
 
-bool CheckSession::done() const { return state_->questions().empty(); }
+bool CheckSession::done() const { return state_->round == nullptr; }
 
 Progress CheckSession::progress() const {
-  Progress progress{"inference", state_->round, 0, std::nullopt};
-  for (const Question& question : state_->questions()) {
-    progress.candidates += question.request.queries.size();
+  Progress progress{"inference", state_->number, 0, std::nullopt};
+  if (!done()) {
+    for (const Task& task : state_->round->tasks) {
+      progress.candidates += task.requests[0].queries.size();
+    }
   }
   return progress;
 }
 
 Request CheckSession::request() const {
   require_done(done(), false);
-  return {std::make_shared<Round>(Round{.tasks = tasks_of(state_->questions()),
-                                        .may_vary = state_->of_one && state_->of_one->may_vary()})};
+  return {state_->round};
 }
 
 void CheckSession::accept(std::span<const double> total) {
@@ -279,7 +287,8 @@ void CheckSession::accept(std::span<const double> total) {
     throw InputError("the sums do not answer the last request");
   }
   state_->of_one ? state_->of_one->accept(total) : state_->of_several->accept(total);
-  ++state_->round;
+  ++state_->number;
+  state_->prepare_round();
 }
 
 Check CheckSession::result() const {

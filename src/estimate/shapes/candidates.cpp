@@ -35,10 +35,6 @@ bool is_slow_to_integrate(const Specification& shape, const std::vector<std::str
          (shape.family == "skewed" || !make_plan(shape, dot_columns)->random->terms.empty());
 }
 
-void forget_measurement(Specification& shape) {
-  shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
-}
-
 // Without an interaction, whether another variable is made from the same column, as I(x^2) is.
 bool has_relative(const Plan& plan, std::size_t variable) {
   const std::vector<std::string>& own = plan.variables[variable].columns;
@@ -289,6 +285,10 @@ std::vector<NamedOption> added_options(const Specification& written, const Speci
   add_terms("sigma_formula", &Specification::sigma_formula);
   add_terms("random", &Specification::random);
   return added;
+}
+
+void forget_measurement(Specification& shape) {
+  shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
 }
 
 bool have_one_link(const Specification& a, const Specification& b) {

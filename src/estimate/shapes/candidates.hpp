@@ -72,6 +72,9 @@ class Candidates {
 // The options that turn the model as written into this shape.
 std::vector<NamedOption> added_options(const Specification& written, const Specification& shape);
 
+// Takes away the limits and the rounding.
+void forget_measurement(Specification& shape);
+
 // Whether their coefficients are in the same units.
 bool have_one_link(const Specification& a, const Specification& b);
 

@@ -33,7 +33,7 @@ const char* option_against_shapes(const Specification& specification, const FitO
 // Limits and rounding need no other design, and do carry over.
 void require_shape_of_start(const Specification& specification, const Model& start) {
   Specification shape = start.specification;
-  shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
+  forget_measurement(shape);
   std::string missing;
   for (const NamedOption& option : added_options(specification, shape)) {
     if (std::ranges::count(start.shape->added, option.name, &NamedOption::name) > 0) {
