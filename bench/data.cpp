@@ -1,7 +1,7 @@
 // Measures the reading of data and the memory of whole fits, and prints a Markdown table.
 // usage: bench_data WMLR FOLDER [ROWS]
 // WMLR is the command. At the default 10 million rows, FOLDER needs 7 GB on a disk.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/os.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 // What a private fit loses against the plain fit of the same rows, as Markdown.
 // usage: bench_privacy [DATA SETS [PART OF A SETTING'S NAME]]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <functional>

@@ -1,5 +1,6 @@
 // wmlr completion: a script that completes subcommands and flags in bash and zsh.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/atomic_file.hpp"
 #include "cli/commands.hpp"

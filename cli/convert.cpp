@@ -1,5 +1,5 @@
 // wmlr convert
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <string>

@@ -1,7 +1,7 @@
 // wmlr predict
 #include "wmlr/predict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

@@ -1,7 +1,7 @@
 // wmlr reproduce
 #include "cli/reproduce/reproduce.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <memory>

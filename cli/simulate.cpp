@@ -1,7 +1,7 @@
 // wmlr simulate
 #include "wmlr/simulate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <memory>

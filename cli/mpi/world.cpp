@@ -1,6 +1,6 @@
 #include "cli/mpi/world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // The tables and plots of the paper's claims.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

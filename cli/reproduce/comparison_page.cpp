@@ -1,5 +1,5 @@
 // The tables and plots of one experiment's comparisons.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "cli/reproduce/document.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "cli/reproduce/reproduce.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <vector>

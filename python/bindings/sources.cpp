@@ -1,7 +1,7 @@
 // Files, tables in memory, and the roles of their columns.
 #include "sources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>

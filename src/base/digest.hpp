@@ -1,7 +1,7 @@
 // A hash of a stream of bytes, by XXH3. It detects accidents, and is no defence against forgery.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <memory>

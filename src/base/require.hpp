@@ -1,7 +1,7 @@
 // Refusing a value that is out of range, in the same words everywhere.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 #include <type_traits>

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <boost/locale/utf.hpp>

@@ -1,5 +1,5 @@
 // The pictures that show rows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

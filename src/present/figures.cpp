@@ -1,7 +1,7 @@
 // The pictures that need only the model.
 #include "present/figures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 // shares of their mean weight.
 #include "present/first_part.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

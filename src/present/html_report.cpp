@@ -1,5 +1,6 @@
 // The page: its sections, their words and their tables.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

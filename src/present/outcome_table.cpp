@@ -1,5 +1,6 @@
 // An outcome of the classes as a table, and as JSON.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

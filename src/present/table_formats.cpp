@@ -1,5 +1,6 @@
 // A table in each format. Each has one function through which all text passes.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The default standard errors, against least squares and by how often their intervals cover.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

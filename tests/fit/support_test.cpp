@@ -1,5 +1,5 @@
 // What the data cannot support is named, and the rest of the fit survives.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <numeric>

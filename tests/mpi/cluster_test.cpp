@@ -1,5 +1,5 @@
 // `wmlr fit --mpi` on real ranks, which talk through shared memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/process.hpp"
 #include "wmlr/model.hpp"

@@ -1,6 +1,7 @@
 // What must hold of every fit, on random models and untidy data. `make property` runs many draws.
 #include <fmt/format.h>
 #include <fmt/os.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 #include <unistd.h>

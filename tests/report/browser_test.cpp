@@ -1,5 +1,5 @@
 // The page as headless Chromium builds and lays it out.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>

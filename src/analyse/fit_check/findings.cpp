@@ -1,6 +1,6 @@
 #include "analyse/fit_check/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "analyse/fit_check/joint_session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "analyse/predict/by_group.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

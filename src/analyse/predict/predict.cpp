@@ -1,6 +1,6 @@
 #include "wmlr/predict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

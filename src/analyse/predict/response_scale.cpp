@@ -1,6 +1,6 @@
 #include "analyse/predict/response_scale.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "model/formula/arithmetic.hpp"

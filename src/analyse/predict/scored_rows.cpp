@@ -1,6 +1,6 @@
 #include "analyse/predict/scored_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "analyse/questions/finding.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "analyse/questions/hypothesis.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // How much the mean response changes with each column, on average over the rows.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "analyse/questions/pooled_overlap.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

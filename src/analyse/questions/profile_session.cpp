@@ -1,6 +1,7 @@
 #include "analyse/questions/profile_session.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

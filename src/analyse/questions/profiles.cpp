@@ -2,6 +2,7 @@
 #include "analyse/questions/profiles.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "analyse/questions/term_origins.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "model/formula/formula_tokens.hpp"
 #include "model/formula/layout.hpp"

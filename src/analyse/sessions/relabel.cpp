@@ -1,6 +1,6 @@
 #include "analyse/sessions/relabel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "analyse/sessions/resample.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // The sessions of wmlr/engine.hpp. They put the requests of the fit, its bootstraps and the check
 // into rounds that a site can answer with nothing else in hand.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

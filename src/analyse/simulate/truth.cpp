@@ -1,6 +1,6 @@
 #include "analyse/simulate/truth.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

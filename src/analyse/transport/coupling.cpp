@@ -1,6 +1,6 @@
 #include "analyse/transport/coupling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/math/quadrature/gauss.hpp>

@@ -1,5 +1,5 @@
 // Transport between two models, row by row.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

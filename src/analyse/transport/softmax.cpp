@@ -1,5 +1,5 @@
 // The paper's potential, and its distance from the exact one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

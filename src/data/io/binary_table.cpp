@@ -1,6 +1,6 @@
 #include "data/io/binary_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/memory.hpp"
 #include "wmlr/error.hpp"

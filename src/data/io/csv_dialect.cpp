@@ -1,6 +1,6 @@
 #include "data/io/csv_dialect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "data/io/csv_piece.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

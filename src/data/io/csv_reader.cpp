@@ -1,6 +1,6 @@
 #include "data/io/csv_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <set>

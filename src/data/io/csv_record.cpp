@@ -1,7 +1,7 @@
 #include "data/io/csv_record.hpp"
 
 #include <csv.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

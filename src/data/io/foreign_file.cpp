@@ -1,6 +1,6 @@
 #include "data/io/foreign_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "data/io/number_marks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 

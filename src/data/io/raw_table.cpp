@@ -1,6 +1,6 @@
 #include "data/io/raw_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/cell_error.hpp"
 #include "base/digest.hpp"

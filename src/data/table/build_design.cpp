@@ -1,6 +1,6 @@
 #include "data/table/build_design.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "data/table/column_type.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

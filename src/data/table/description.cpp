@@ -1,6 +1,6 @@
 #include "data/table/description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/limits.hpp"
 

@@ -1,6 +1,6 @@
 #include "data/table/idle_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "data/table/kept_columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "data/table/read_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <filesystem>

@@ -1,6 +1,7 @@
 #include "data/table/row_places.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace wmlr {
 

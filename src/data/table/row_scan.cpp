@@ -1,6 +1,6 @@
 #include "data/table/row_scan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "data/table/site_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -6,7 +6,7 @@
 // product of the chances is under kAccident. The searches differ only in what they propose.
 #include "data/table/total_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "data/table/written_dates.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "engine/privacy/public_terms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Descriptions may come from remote sites, so nothing in them is trusted.
 #include "engine/sites/agreement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,7 @@
 #include "engine/sites/census.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

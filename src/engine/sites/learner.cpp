@@ -1,6 +1,6 @@
 #include "engine/sites/learner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "engine/sites/site_policy.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

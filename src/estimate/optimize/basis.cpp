@@ -1,6 +1,7 @@
 #include "estimate/optimize/basis.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "estimate/privacy/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

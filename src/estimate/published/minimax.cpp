@@ -1,6 +1,7 @@
 #include "wmlr/minimax.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

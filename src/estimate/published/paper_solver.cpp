@@ -1,6 +1,6 @@
 #include "estimate/published/paper_solver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

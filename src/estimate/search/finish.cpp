@@ -1,6 +1,6 @@
 #include "estimate/search/finish.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

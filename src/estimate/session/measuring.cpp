@@ -1,6 +1,6 @@
 #include "estimate/session/measuring.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "estimate/shapes/defaults.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

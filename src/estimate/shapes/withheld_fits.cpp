@@ -1,6 +1,6 @@
 #include "estimate/shapes/withheld_fits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "estimate/search/tuning.hpp"
 #include "estimate/shapes/candidates.hpp"

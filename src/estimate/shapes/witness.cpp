@@ -1,6 +1,6 @@
 #include "estimate/shapes/witness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -9,7 +9,7 @@
 //   A² − ψ(a) A     −A B
 //   −A B            B² + ψ(b) B.
 // A gap below the row's level moves both a and b, as −η does. The level's own gap moves b alone.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

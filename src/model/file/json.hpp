@@ -2,7 +2,7 @@
 // A struct takes part through list_fields(); model/file/fields.hpp explains its three kinds of key.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "model/formula/expansion_call.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "model/formula/ordered_levels.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

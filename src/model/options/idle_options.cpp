@@ -1,6 +1,6 @@
 #include "model/options/idle_options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
