@@ -55,7 +55,7 @@ class Consortium:
         self.opening = Question(header.fit, 1, specification, roster=fingerprint_of(roster))
         self.masked = roster is not None
         self._roster = roster
-        self._fingerprints = header.fingerprints
+        self._header = header
         self._notes: dict[str, bytes] = {}
         # The designs that have been judged. One that has failed has a number for each of its sums.
         self._judged: dict[Terms, float | None] = {}
@@ -70,7 +70,7 @@ class Consortium:
     def go_on_from(self, answers: Mapping[str, Answer], agree: Agree) -> NamedDescriptions:
         """From the answers to the opening. Under masks the cells of the terms are judged now."""
         for site, answer in answers.items():
-            if self._fingerprints.setdefault(site, answer.fingerprint) != answer.fingerprint:
+            if not self._header.recognises(site, answer.fingerprint):
                 raise RefusalError(site, 1, "its data has changed since the fit began")
         named = self._descriptions_in(answers)
         if not self._roster:
@@ -93,7 +93,7 @@ class Consortium:
         """After some sites have failed the opening, or refused the terms: adds the others' own
         refusals to the outcomes, and gives what their totals fail, if those can be had."""
         described = {site: each for site, each in outcomes.items() if isinstance(each, Answer)}
-        self._fingerprints.update({site: each.fingerprint for site, each in described.items()})
+        self._header.fingerprints |= {site: each.fingerprint for site, each in described.items()}
         pooled = all(each.notes for each in outcomes.values())
         if pooled:
             self._notes = forward_notes({site: each.notes for site, each in outcomes.items()})
@@ -223,7 +223,7 @@ class Consortium:
         return {
             site: replace(
                 question,
-                fingerprint=self._fingerprints.get(site, ""),
+                fingerprint=self._header.fingerprints.get(site, ""),
                 notes=self._notes.get(site, b""),
             )
             for site in sites

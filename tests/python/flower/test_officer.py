@@ -169,6 +169,17 @@ def test_a_person_between_clear_classes_is_not_in_the_fractions_of_the_model(gri
     assert read == 0
 
 
+def test_a_stopped_fit_leaves_no_sums_that_could_be_subtracted(grid, received):
+    grid.replace("north", 8, lambda answer: None)
+    with pytest.raises(wmlr.Error, match="no answer"):
+        grid.fit(*TWO_TERMS, "--deadline", 0.05)
+    stored = grid.checkpoint.read_bytes()
+    assert len(stored) > sum(totals.nbytes for totals in received) > 1000
+    assert not any(totals[:1].tobytes() in stored for totals in received)
+    keys = {answer.fingerprint for _, _, answer in grid.traffic} - {""}
+    assert len(keys) == 3 and not any(key.encode() in stored for key in keys)
+
+
 def ages_in(model):
     mass = model["components"][0]["effective_rows"]
     total = mass * model["diagnostics"]["class_means"][0][1]
