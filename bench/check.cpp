@@ -1,7 +1,5 @@
 // How often `wmlr check` rejects at the 5% level: true models, and models with a known fault.
 // usage: bench_check [SETS [PART OF A ROW'S NAME]]
-#include <fmt/ranges.h>
-
 #include <map>
 #include <numeric>
 #include <string>

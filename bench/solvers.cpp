@@ -1,8 +1,6 @@
 // Compares the solvers' accuracy, success, rounds, bytes and time, and measures the search and the
 // intervals, all on simulated data.
 // usage: bench_solvers [pair|starts|defaults|search|coverage]...
-#include <fmt/ranges.h>
-
 #include <cmath>
 #include <cstdint>
 #include <map>

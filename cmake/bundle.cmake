@@ -20,10 +20,10 @@ function(wmlr_bundle built folder patchelf)
   endforeach()
 
   # The licences of the libraries, as Debian keeps them.
-  set(notices libboost-dev libbz2-1.0 libcli11-dev libcsv3 libeigen3-dev libfast-float-dev libfmt-dev
+  set(notices libboost-dev libbz2-1.0 libcli11-dev libeigen3-dev libfast-float-dev libfmt-dev
     libhwy-dev liblzma5 libtbb-dev libxxhash-dev libzstd1 nlohmann-json3-dev zlib1g)
   list(TRANSFORM notices REPLACE ".+" [[doc/\0/copyright]])
-  foreach(notice ${notices} common-licenses/Apache-2.0 common-licenses/LGPL-2.1 common-licenses/MPL-2.0)
+  foreach(notice ${notices} common-licenses/Apache-2.0 common-licenses/MPL-2.0)
     if(EXISTS /usr/share/${notice})
       file(READ /usr/share/${notice} text)
       file(APPEND ${folder}/lib/LICENSES "==> ${notice} <==\n${text}\n")

@@ -16,10 +16,6 @@ wmlr_find_package(fmt libfmt-dev)
 wmlr_find_package(hwy libhwy-dev)
 wmlr_find_package(nlohmann_json nlohmann-json3-dev)
 wmlr_find_package(TBB libtbb-dev)
-find_library(CSV_LIBRARY csv)
-if(NOT CSV_LIBRARY)
-  list(APPEND missing_packages libcsv-dev)
-endif()
 find_library(IOSTREAMS_LIBRARY boost_iostreams)
 if(NOT IOSTREAMS_LIBRARY)
   list(APPEND missing_packages libboost-iostreams-dev)
@@ -42,5 +38,4 @@ set(wmlr_header_libraries
   Boost::headers Eigen3::Eigen FastFloat::fast_float nlohmann_json::nlohmann_json)
 
 # A program that uses the installed library links these too: see wmlrConfig.cmake.
-set(wmlr_linked_libraries
-  fmt::fmt hwy::hwy TBB::tbb ${CSV_LIBRARY} ${IOSTREAMS_LIBRARY} ${XXHASH_LIBRARY})
+set(wmlr_linked_libraries fmt::fmt hwy::hwy TBB::tbb ${IOSTREAMS_LIBRARY} ${XXHASH_LIBRARY})

@@ -348,8 +348,8 @@ TEST(Csv, ALongFileGivesTheSameRowsAndLinesOnAnyThreads) {
   }
 }
 
-// A first cell with a doubled quote sends its line through libcsv.
-TEST(Csv, SimpleLinesAreReadAsLibcsvReadsThem) {
+// A first cell with a doubled quote sends its line through read_record.
+TEST(Csv, SimpleLinesAreReadAsWholeRecordsAre) {
   constexpr std::array kParts = {"1",  "2.5", "-",  "e3", "a",     " ",
                                  "NA", "Inf", "\"", ";",  "\"7\"", "0"};
   Random random(5);

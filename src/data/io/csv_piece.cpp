@@ -101,8 +101,8 @@ class PieceParser {
   }
 
  private:
-  // A short cut past libcsv for a line with no quote within a cell: a number is parsed in the same
-  // scan that finds its end. Returns the line's length, or 0 if it is not that simple.
+  // A short cut past read_record for a line with no quote within a cell: a number is parsed in the
+  // same scan that finds its end. Returns the line's length, or 0 if it is not that simple.
   std::size_t take_simple_line(std::string_view text) {
     cells_ = filled_ = 0;
     const char* end = text.data() + std::min(text.size(), kMaxCellBytes);

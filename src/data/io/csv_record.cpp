@@ -1,9 +1,9 @@
 #include "data/io/csv_record.hpp"
 
-#include <csv.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -11,45 +11,75 @@
 namespace wmlr {
 namespace {
 
-struct RecordParser {
-  RecordParser(char delimiter, bool quoting) {
-    csv_init(&state, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
-    csv_set_delim(&state, delimiter);
-    csv_set_quote(&state, quoting ? '"' : '\0');
-    csv_set_blk_size(&state, 1U << 14U);
-  }
-  ~RecordParser() { csv_free(&state); }
+// Takes a record a line at a time, since a cell in quotes may hold line breaks.
+class RecordParser {
+ public:
+  RecordParser(char delimiter, bool quoting) : delimiter_(delimiter), quoting_(quoting) {}
 
-  static void on_cell(void* bytes, std::size_t size, void* context) {
-    auto& self = *static_cast<RecordParser*>(context);
-    try {
-      if (size > kMaxCellBytes) {
-        self.record.fault =
-            fmt::format("a cell is longer than the limit of {} bytes", kMaxCellBytes);
-      } else if (self.record.cells.size() == kMaxRowCells) {
-        self.record.past_limit = true;
-      } else if (size > 0 || csv_get_delim(&self.state) != ' ') {
-        self.record.cells.emplace_back(trim_blanks({static_cast<const char*>(bytes), size}));
-      }
-    } catch (const std::bad_alloc&) {  // It must not cross libcsv's C frames.
-      self.out_of_memory = true;
-    }
-  }
-
-  static void on_end(int /*terminator*/, void* context) {
-    static_cast<RecordParser*>(context)->ended = true;
-  }
-
-  // Each is false at a quote that is out of place.
+  // False at a quote that is out of place.
   bool parse(std::string_view line) {
-    return csv_parse(&state, line.data(), line.size(), on_cell, on_end, this) == line.size();
+    return std::ranges::all_of(line, [this](char next) { return ended || take(next); });
   }
-  bool finish() { return csv_fini(&state, on_cell, on_end, this) == 0; }
 
-  csv_parser state{};
+  // At the end of the text. False if a quote is still open.
+  bool finish() {
+    if (place_ == Place::kInQuotes) {
+      return false;
+    }
+    return ended || take('\n');
+  }
+
   CsvRecord record;
   bool ended = false;
-  bool out_of_memory = false;
+
+ private:
+  // kAtQuote follows a quote within quotes, which either closes them or is the first of two.
+  enum class Place : std::uint8_t { kRowStart, kCellStart, kPlain, kInQuotes, kAtQuote, kClosed };
+
+  bool take(char next) {
+    const bool quote = quoting_ && next == '"';
+    const bool at_start = place_ == Place::kRowStart || place_ == Place::kCellStart;
+    if (place_ == Place::kInQuotes && quote) {
+      place_ = Place::kAtQuote;
+    } else if (place_ == Place::kInQuotes || (place_ == Place::kAtQuote && quote)) {
+      cell_ += next;
+      place_ = Place::kInQuotes;
+    } else if (next == delimiter_ || next == '\n' || next == '\r') {
+      ended = next != delimiter_;
+      if (!ended || place_ != Place::kRowStart) {
+        end_cell();
+      }
+    } else if (quote) {
+      place_ = Place::kInQuotes;
+      return at_start;
+    } else if (place_ != Place::kPlain && (next == ' ' || next == '\t')) {
+      place_ = at_start ? place_ : Place::kClosed;
+    } else if (at_start || place_ == Place::kPlain) {
+      cell_ += next;
+      place_ = Place::kPlain;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void end_cell() {
+    const std::string_view text = trim_blanks(cell_);
+    if (text.size() > kMaxCellBytes) {
+      record.fault = fmt::format("a cell is longer than the limit of {} bytes", kMaxCellBytes);
+    } else if (record.cells.size() == kMaxRowCells) {
+      record.past_limit = true;
+    } else if (!cell_.empty() || delimiter_ != ' ') {
+      record.cells.emplace_back(text);
+    }
+    cell_.clear();
+    place_ = Place::kCellStart;
+  }
+
+  char delimiter_;
+  bool quoting_;
+  Place place_ = Place::kRowStart;
+  std::string cell_;
 };
 
 }  // namespace
@@ -80,9 +110,6 @@ CsvRecord read_record(std::string_view text, char delimiter, bool quoting) {
     } else if (record.past_limit) {
       record.fault = fmt::format("the row is longer than the limit of {} cells", kMaxRowCells);
     }
-  }
-  if (parser.out_of_memory || csv_error(&parser.state) == CSV_ENOMEM) {
-    throw std::bad_alloc();
   }
   return std::move(record);
 }

@@ -1,4 +1,4 @@
-// Text to cells, by libcsv.
+// Text to cells.
 #pragma once
 
 #include <string>
