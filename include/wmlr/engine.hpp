@@ -56,7 +56,7 @@ struct SiteOptions {
 /// The holder of some rows, for one session. A group must lie within one source.
 class Site {
  public:
-  /// Reads the sources. A Table's numbers must outlive the site.
+  /// Reads the sources. A Table's numbers must last for as long as views_sources() is true.
   Site(const std::vector<Source>& sources, const Specification& specification,
        const SiteOptions& options = {});
   Site(Site&& other) noexcept;
@@ -64,6 +64,13 @@ class Site {
   ~Site();
 
   Description description() const;  ///< It must be taken before the first answer.
+
+  /// Its complete rows. A session refuses a site that has none, so a driver may leave that out, and
+  /// renumber the rest before it takes their descriptions.
+  std::size_t rows() const;
+  void renumber(std::size_t number);
+
+  bool views_sources() const;  ///< False once it has built its last design.
 
   /// It depends on the request and the rows alone, so a request may be repeated.
   std::vector<double> answer(const Request& request);

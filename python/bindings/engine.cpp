@@ -13,7 +13,7 @@
 namespace wmlr::python {
 namespace {
 
-// The site may view the sources' arrays for as long as it lives.
+// The sources' arrays are held while the site views them.
 struct HeldSite {
   std::vector<HeldSource> sources;
   engine::Site site;
@@ -66,14 +66,22 @@ nb::class_<Session> bind_engine_session(nb::module_& module, const char* name) {
 void bind_engine(nb::module_& module) {
   nb::class_<HeldSite>(module, "EngineSite")
       .def_static("read", &read_site, "sources"_a, "specification"_a, "number"_a, "options"_a)
+      .def_prop_ro("rows", [](const HeldSite& self) { return self.site.rows(); })
+      .def(
+          "renumber", [](HeldSite& self, std::size_t number) { self.site.renumber(number); },
+          "number"_a)
       .def("description",
            [](const HeldSite& self) { return message_bytes(self.site.description()); })
       .def(
           "answer",
           [](HeldSite& self, const nb::bytes& request) {
             const std::string_view bytes(request.c_str(), request.size());
-            return to_array(
-                without_gil([&] { return self.site.answer(engine::Request::from_bytes(bytes)); }));
+            std::vector<double> sums =
+                without_gil([&] { return self.site.answer(engine::Request::from_bytes(bytes)); });
+            if (!self.site.views_sources()) {
+              self.sources.clear();
+            }
+            return to_array(std::move(sums));
           },
           "request"_a);
   bind_engine_session<engine::FitSession>(module, "EngineFit")

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "bindings.hpp"
+#include "model/formula/plan.hpp"
 
 namespace wmlr::python {
 namespace {
@@ -91,7 +92,15 @@ nb::class_<Target> bind_table(nb::module_& module, const char* name) {
 }  // namespace
 
 void bind_options(nb::module_& module) {
-  nb::class_<Specification>(module, "Specification").def_ro("formula", &Specification::formula);
+  nb::class_<Specification>(module, "Specification")
+      .def_ro("formula", &Specification::formula)
+      .def_prop_ro(
+          "group",
+          [](const Specification& self) { return make_plan(self, {})->specification.group; },
+          "The column of groups, which the formula may name, or else empty.")
+      .def_prop_ro("group_by_site", [](const Specification& self) {
+        return self.group_scope == GroupScope::kWholeSite;
+      });
   bind_table<CsvFormat>(module, "CsvFormat");
   bind_table<PredictOptions>(module, "PredictOptions");
   bind_table<CurveOptions>(module, "CurveOptions");

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +22,7 @@ from wmlr._workbooks import sheet_as_csv
 
 
 class Frame(Protocol):
-    """A pandas or polars data frame, or an Arrow table."""
+    """A pandas or polars data frame, or an Arrow table. A few functions take Dask's too."""
 
     @property
     def columns(self) -> Any: ...
@@ -54,15 +55,15 @@ class Reader:
     # Columns beside the models' own, each with its use.
     others: Mapping[str, str] = field(default_factory=dict)
 
-    def sites(self, data: Data | Sequence[Data]) -> list[_core.Source]:
+    def sites(self, data: Data | Sequence[Data], name: str | None = None) -> list[_core.Source]:
         if not isinstance(data, list | tuple):
-            return [self.site(data)]
+            return [self.site(data, name)]
         self._refuse_idle_format(data)
-        return [self._source(site, f"data[{index}]") for index, site in enumerate(data)]
+        return [self._source(site, f"{name or 'data'}[{index}]") for index, site in enumerate(data)]
 
-    def site(self, data: object) -> _core.Source:
+    def site(self, data: object, name: str | None = None) -> _core.Source:
         self._refuse_idle_format([data])
-        return self._source(data, "the data")
+        return self._source(data, name or "the data")
 
     def _refuse_idle_format(self, sites: Sequence[object]) -> None:
         for name, value in self.format.items():
@@ -157,6 +158,12 @@ def checked_path(path: StrPath) -> str:
     return os.fsdecode(path)
 
 
+def is_dask_frame(data: object) -> bool:
+    """It does not import Dask."""
+    dataframes = sys.modules.get("dask.dataframe")
+    return dataframes is not None and isinstance(data, dataframes.DataFrame)
+
+
 def row_index(data: object) -> Any:
     """The row labels of a pandas frame or series, or else None."""
     index = getattr(data, "index", None)
@@ -212,6 +219,11 @@ def _mapping_table(data: Mapping[Any, Any], name: str) -> _Table:
 def _frame_table(data: object, name: str) -> _Table:
     import narwhals
 
+    if is_dask_frame(data):
+        raise InputError(
+            f"{name} is a Dask frame, but this needs its rows in one process; only wmlr.fit, "
+            "wmlr.check and Model.predict take one, and not in a list"
+        )
     try:
         frame = narwhals.from_native(data, eager_only=True)  # type: ignore[call-overload]
     except narwhals.exceptions.DuplicateError as error:

@@ -42,6 +42,12 @@ def _message(name: str, value: object) -> bytes:
     return bytes(value)
 
 
+def _site_number(number: object) -> int:
+    if not isinstance(number, int | np.integer) or not 0 <= number < 2**32:
+        raise refusal("number", number, "a whole number from 0 to 2^32 - 1")
+    return int(number)
+
+
 class Site:
     """The holder of some rows, for one session. It stays in its process, and cannot be pickled.
 
@@ -53,6 +59,8 @@ class Site:
         As in `wmlr.fit`. A group must lie within one table.
     number
         The site's place in the session's list, from 0. A bootstrap needs it.
+    name
+        What messages call a table in memory.
     **options
         For a fit, the session's options. For a check, those of `wmlr.check`.
     """
@@ -63,11 +71,11 @@ class Site:
         data: Data | Sequence[Data],
         *,
         number: int = 0,
+        name: str | None = None,
         **options: Any,
     ) -> None:
         _refuse_unknown(options, of_fit=not isinstance(formula, Model))
-        if not isinstance(number, int | np.integer) or not 0 <= number < 2**32:
-            raise refusal("number", number, "a whole number from 0 to 2^32 - 1")
+        number = _site_number(number)
         specification, dot_columns = (
             formula._reading()
             if isinstance(formula, Model)
@@ -75,11 +83,22 @@ class Site:
         )
         reading = {keyword: options.get(keyword) for keyword in _core.CsvFormat.keywords()}
         with naming_arguments():
-            sources = Reader([(specification, dot_columns)], reading).sites(data)
+            sources = Reader([(specification, dot_columns)], reading).sites(data, name)
             threads = configured(_core.PredictOptions(), threads=options.get("threads"))
-            self._site = _core.EngineSite.read(sources, specification, int(number), threads)
+            self._site = _core.EngineSite.read(sources, specification, number, threads)
         self._description = self._site.description()
         self._lock = threading.Lock()
+
+    @property
+    def rows(self) -> int:
+        """Its complete rows. A session refuses a site that has none."""
+        return self._site.rows
+
+    def renumber(self, number: int) -> None:
+        """Give it another place in the list, before its first answer."""
+        with self._lock:
+            self._site.renumber(_site_number(number))
+            self._description = self._site.description()
 
     def description(self) -> bytes:
         """What the session needs first: the columns, levels, group labels and number of rows."""
@@ -136,9 +155,11 @@ class FitSession(_Session[_core.EngineFit]):
 
     def result(self) -> Model:
         """Once done: the model, with its warnings raised. It holds no rows for plots."""
+        return finished_model(self._result())
+
+    def _result(self) -> _core.Fit:
         with self._lock, naming_arguments():
-            fitted = self._session.result()
-        return finished_model(fitted)
+            return self._session.result()
 
 
 class CheckSession(_Session[_core.EngineCheck]):
@@ -153,6 +174,8 @@ class CheckSession(_Session[_core.EngineCheck]):
 
     def result(self) -> Check:
         """Once done: the check, with its warnings raised."""
+        return finished_check(self._result())
+
+    def _result(self) -> _core.Check:
         with self._lock:
-            checked = self._session.result()
-        return finished_check(checked)
+            return self._session.result()

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+import weakref
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -159,3 +160,17 @@ def test_a_drivers_mistakes_get_clear_errors(rows):
     drive(session, sites)
     with pytest.raises(wmlr.InputError, match="is done"):
         session.request()
+
+
+def test_a_site_lets_go_of_its_columns_once_it_has_its_last_design(lines):
+    X, y, _ = lines
+    column = X[:, 0].copy()
+    held = weakref.ref(column)
+    site = Site("y ~ x", {"y": y, "x": column}, k=1)
+    del column
+    session = FitSession("y ~ x", [site.description()], k=1)
+    assert held() is not None
+    while not session.done:
+        session.accept(site.answer(session.request()))
+    assert held() is None
+    np.testing.assert_allclose(session.result().coefficients[0], np.polyfit(X[:, 0], y, 1)[::-1])

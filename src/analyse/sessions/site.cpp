@@ -136,6 +136,7 @@ Site::Site(const std::vector<Source>& sources, const Specification& specificatio
   }
   for (const Source& source : sources) {
     state_->tables.emplace_back(source, specification, ReadOptions{options.threads, options.poll});
+    state_->complete_rows += state_->tables.back().description().rows;
   }
 }
 
@@ -150,6 +151,12 @@ Description Site::description() const {
   return {std::make_shared<SiteDescription>(
       SiteDescription{describe(state_->tables), state_->specification, state_->number})};
 }
+
+std::size_t Site::rows() const { return state_->complete_rows; }
+
+void Site::renumber(std::size_t number) { state_->number = number; }
+
+bool Site::views_sources() const { return !state_->tables.empty(); }
 
 std::vector<double> Site::answer(const Request& request) {
   const Round& round = *request.contents;

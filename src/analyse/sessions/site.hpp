@@ -16,6 +16,7 @@ struct engine::Site::State {
   Specification specification;
   std::size_t number;
   Workers workers;
+  std::size_t complete_rows = 0;
 
   // The sources as they were read, until the design of the last model consumes them.
   std::vector<SiteTable> tables = {};
