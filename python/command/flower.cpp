@@ -38,7 +38,50 @@ struct FlowerFit : FlowerCommand {
   std::filesystem::path checkpoint;
   bool resume = false;
   std::optional<cli::ProgressLine> progress;
+  bool for_python = false;  // Then nothing is printed or saved, and `result` gets the fit.
+  std::optional<Fit> result;
 };
+
+// Fills in the defaults, and refuses all that need not wait for the sites.
+void prepare_study_fit(FlowerFit& fit) {
+  cli::FitArguments& arguments = fit.arguments;
+  fit.checkpoint = fit.checkpoint.empty() ? fit.study / "checkpoint" : fit.checkpoint;
+  arguments.files = {fit.checkpoint};  // So that no output replaces it.
+  refuse_bootstrap(arguments.options, kNoRemoteBootstrap);
+  cli::prepare_fit(arguments);
+  if (const auto fault = objection_to_learning(*make_plan(arguments.specification, {}));
+      !fault.empty()) {
+    throw InputError(fault);
+  }
+  fit.quiet = arguments.quiet;
+  fit.progress.emplace(fit.quiet);
+}
+
+std::unique_ptr<FlowerFit> fit_for_python(const FitSettings& settings,
+                                          const privacy::PrivacyOptions& privacy,
+                                          const FlowerCommand& command,
+                                          const std::optional<std::filesystem::path>& checkpoint,
+                                          bool resume) {
+  auto fit = std::make_unique<FlowerFit>();
+  static_cast<FlowerCommand&>(*fit) = command;
+  static_cast<FitSettings&>(fit->arguments) = settings;
+  fit->arguments.privacy = privacy;
+  fit->arguments.quiet = command.quiet;
+  fit->checkpoint = checkpoint.value_or("");
+  fit->resume = resume;
+  fit->for_python = true;
+  prepare_study_fit(*fit);
+  return fit;
+}
+
+void hand_over(FlowerFit& fit, Fit result, const std::function<Check()>& run_check = {}) {
+  fit.progress.reset();
+  if (fit.for_python) {
+    fit.result = std::move(result);
+  } else {
+    cli::deliver_fit(result, fit.arguments, run_check);
+  }
+}
 
 void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
   declare_study(flags, fit);
@@ -49,20 +92,7 @@ void declare_flower_fit(cli::Flags flags, FlowerFit& fit) {
   if (flags.name() == "fit") {
     flags.toggle("--check", "Also test the fit, as wmlr flower check does", fit.arguments.check);
   }
-  flags.action([&fit] {
-    cli::FitArguments& arguments = fit.arguments;
-    fit.checkpoint = fit.checkpoint.empty() ? fit.study / "checkpoint" : fit.checkpoint;
-    arguments.files = {fit.checkpoint};  // So that no output replaces it.
-    refuse_bootstrap(arguments.options, kNoRemoteBootstrap);
-    cli::prepare_fit(arguments);
-    // A bad formula need not wait for the sites.
-    if (const auto fault = objection_to_learning(*make_plan(arguments.specification, {}));
-        !fault.empty()) {
-      throw InputError(fault);
-    }
-    fit.quiet = arguments.quiet;
-    fit.progress.emplace(fit.quiet);
-  });
+  flags.action([&fit] { prepare_study_fit(fit); });
 }
 
 // Nothing if the words only ask for help.
@@ -89,9 +119,7 @@ Fit result_of(const StudyFit& study) {
 // Under --check it has the finished check, or else the reason why there is none.
 void deliver(FlowerFit& fit, const StudyFit& study,
              const std::variant<std::string, const StudyCheck*>& check) {
-  fit.progress.reset();
-  const Fit result = result_of(study);
-  cli::deliver_fit(result, fit.arguments, [&check] {
+  hand_over(fit, result_of(study), [&check] {
     if (const auto* reason = std::get_if<std::string>(&check)) {
       throw InputError(*reason);
     }
@@ -133,6 +161,9 @@ void bind_coordinator(nb::module_& module) {
 
   nb::class_<FlowerFit, FlowerCommand>(module, "FlowerFit")
       .def_static("parse", &parse_flower_fit, "words"_a, "command"_a = "fit")
+      .def_static("for_python", &fit_for_python, "settings"_a, "privacy"_a, "command"_a,
+                  "checkpoint"_a.none(), "resume"_a)
+      .def_ro("result", &FlowerFit::result, nb::rv_policy::copy)
       .def_ro("checkpoint", &FlowerFit::checkpoint)
       .def_ro("resume", &FlowerFit::resume)
       .def_prop_ro("check", [](const FlowerFit& self) { return self.arguments.check; })
@@ -154,8 +185,7 @@ void bind_coordinator(nb::module_& module) {
       .def(
           "deliver_privately",
           [](FlowerFit& self, const privacy::PrivateSession& session) {
-            self.progress.reset();
-            cli::deliver_fit({session.model(), {}}, self.arguments);
+            hand_over(self, {session.model(), {}});
           },
           "session"_a)
       .def("start", &start_session, "sites"_a, "masked"_a)

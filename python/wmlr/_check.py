@@ -18,7 +18,7 @@ from wmlr._options import (
     naming_arguments,
     reading_among,
 )
-from wmlr._sources import Data, Reader, StrPath, checked_path
+from wmlr._sources import Data, Reader, StrPath, checked_path, is_dask_frame
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,10 @@ def check(
     """
     if not isinstance(model, Model):
         model = load(model)
+    if is_dask_frame(data):
+        from wmlr._dask.driver import check_frame
+
+        return finished_check(check_frame(model, data, reading_among(locals()), threads))
     with naming_arguments():
         sources = Reader([model._reading()], reading_among(locals())).sites(data)
         options = configured(_core.PredictOptions(), threads=threads)

@@ -19,6 +19,13 @@ class Specification:
     @property
     def formula(self) -> str: ...
 
+    @property
+    def group(self) -> str:
+        """The column of groups, which the formula may name, or else empty."""
+
+    @property
+    def group_by_site(self) -> bool: ...
+
 class CsvFormat:
     def __init__(self) -> None: ...
 
@@ -151,6 +158,11 @@ def check(model: Model, sources: Sequence[Source], options: PredictOptions) -> C
 class EngineSite:
     @staticmethod
     def read(sources: Sequence[Source], specification: Specification, number: int, options: PredictOptions) -> EngineSite: ...
+
+    @property
+    def rows(self) -> int: ...
+
+    def renumber(self, number: int) -> None: ...
 
     def description(self) -> bytes: ...
 
@@ -480,6 +492,8 @@ class StudyModel:
     def start_check(self, sites: Sequence[tuple[str, str]]) -> StudyCheck: ...
 
 class FlowerCommand:
+    def __init__(self, study: str | os.PathLike, sites: Sequence[str], deadline: float, quiet: bool) -> None: ...
+
     @property
     def study(self) -> pathlib.Path: ...
 
@@ -590,6 +604,12 @@ class StudyFit:
 class FlowerFit(FlowerCommand):
     @staticmethod
     def parse(words: Sequence[bytes], command: str = 'fit') -> FlowerFit | None: ...
+
+    @staticmethod
+    def for_python(settings: FitSettings, privacy: PrivacyOptions, command: FlowerCommand, checkpoint: str | os.PathLike | None, resume: bool) -> FlowerFit: ...
+
+    @property
+    def result(self) -> Fit | None: ...
 
     @property
     def checkpoint(self) -> pathlib.Path: ...

@@ -22,7 +22,7 @@ from wmlr._options import (
     spellings,
 )
 from wmlr._progress import Watcher, listening
-from wmlr._sources import Data, Reader, StrPath
+from wmlr._sources import Data, Reader, StrPath, is_dask_frame
 
 Family = Literal[
     "normal",
@@ -135,7 +135,7 @@ def fit(
     data
         A pandas or polars frame, an Arrow table, a dictionary of columns, or the path of a CSV,
         Parquet, Stata or SPSS file or a workbook. A list of these is a list of sites, and gives
-        the pooled fit.
+        the pooled fit. So does a Dask frame, whose rows stay on the cluster.
     k
         The number of components, or a range or list such as [1, 2, 3] to choose from. By default it
         is chosen from 1 upward, or is the number in `start`.
@@ -248,8 +248,13 @@ def fit(
     FitWarning
         For each of the model's `warnings`.
     """
-    settings, reading = fit_settings(locals()), reading_among(locals())
-    privacy = _privacy(epsilon, delta, bounds or {}, public_levels or {})
+    arguments = dict(locals())
+    settings, reading = fit_settings(arguments), reading_among(arguments)
+    privacy = privacy_among(arguments)
+    if is_dask_frame(data):
+        from wmlr._dask.driver import fit_frame
+
+        return finished_model(fit_frame(data, arguments, settings.specification, privacy))
     with naming_arguments():
         sources = Reader([(settings.specification, None)], reading).sites(data)
     if privacy.wanted:
@@ -259,15 +264,12 @@ def fit(
     return fit_sources(sources, settings, progress)
 
 
-def _privacy(
-    epsilon: float | None,
-    delta: float | None,
-    bounds: Mapping[str, tuple[float, float]],
-    levels: Mapping[str, Sequence[object]],
-) -> _core.PrivacyOptions:
+def privacy_among(arguments: Mapping[str, Any]) -> _core.PrivacyOptions:
+    """From the arguments of `fit`."""
+    bounds, levels = arguments["bounds"] or {}, arguments["public_levels"] or {}
     try:
         named = {column: [str(level) for level in own] for column, own in levels.items()}
-        return _core.PrivacyOptions(epsilon, delta, dict(bounds), named)
+        return _core.PrivacyOptions(arguments["epsilon"], arguments["delta"], dict(bounds), named)
     except (TypeError, ValueError, AttributeError):
         raise InputError(
             "epsilon and delta must be numbers, bounds must give each column two numbers, and "

@@ -5,7 +5,7 @@ import json
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ from wmlr._options import (
     refusal,
 )
 from wmlr._prediction import Prediction, score
-from wmlr._sources import Data, Reader, StrPath, checked_path, row_index
+from wmlr._sources import Data, Reader, StrPath, checked_path, is_dask_frame, row_index
 from wmlr._summary import Summary
 from wmlr._tables import Outcome, Table, TableName, WaldTest
 
@@ -518,22 +518,27 @@ class Model:
         fills `Prediction.responses`, which is 0 where a class rests on no response.
 
         `response` names which of several to forecast. The classes rest on all that a row has.
+
+        A Dask frame gives a lazy Dask frame, with the columns of `Prediction.to_frame`.
         """
         kept = as_list(keep)
+        others = dict.fromkeys(kept, "labels")
+        reader = Reader([self._reading()], reading_among(locals()), others)
+        options: dict[str, Any] = {
+            "level": level,
+            "threads": threads,
+            "keep": kept,
+            "by_group": by_group,
+            "mark": mark,
+            "original_scale": original_scale,
+            "response": response,
+        }
+        if is_dask_frame(data):
+            from wmlr._dask.prediction import predict_frame
+
+            return cast(Prediction, predict_frame(self, data, reader, options))
         with naming_arguments():
-            others = dict.fromkeys(kept, "labels")
-            reader = Reader([self._reading()], reading_among(locals()), others)
-            scored = score(
-                self._fit.model,
-                reader.site(data),
-                level,
-                threads,
-                keep=kept,
-                by_group=by_group,
-                mark=mark,
-                original_scale=original_scale,
-                response=response,
-            )
+            scored = score(self._fit.model, reader.site(data), **options)
             return replace(scored, index=None if by_group else row_index(data))
 
     def sample(self, data: Data, *, seed: int = 1) -> tuple[Floats, NDArray[np.int32]]:

@@ -1,9 +1,14 @@
 """`wmlr flower`: one fit across organisations, over a route of its own or over Flower.
 
-The command is the interface, with `app` for Flower's own runtime. The other modules are private.
+The interface is the command, `fit` for the analyst, and `app` for Flower's own runtime. The other
+modules are private.
 """
 
 import os
+
+from wmlr.flower._analyst import fit
+
+__all__ = ["fit"]
 
 # Flower reads these when it is imported. A site talks to its coordinator and to no one else.
 os.environ["FLWR_TELEMETRY_ENABLED"] = "0"

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=_core.FlowerCommand)
 
 _REQUIREMENTS = "cryptography", "httpx", "starlette", "uvicorn"
-_LONGEST_DEADLINE = 30 * 24 * 3600
+LONGEST_DEADLINE = 30 * 24 * 3600
 
 _APP_PROJECT = """\
 [project]
@@ -137,8 +137,8 @@ def parse_fit(command: str, words: list[str]) -> _core.FlowerFit | None:
 
 def _parse(parse: Callable[[list[bytes]], Command | None], words: list[str]) -> Command | None:
     command = parse([os.fsencode(word) for word in words])
-    if command and not 0 < command.deadline <= _LONGEST_DEADLINE:
-        raise InputError(f"--deadline must be above 0 and at most {_LONGEST_DEADLINE} seconds")
+    if command and not 0 < command.deadline <= LONGEST_DEADLINE:
+        raise InputError(f"--deadline must be above 0 and at most {LONGEST_DEADLINE} seconds")
     return command
 
 
@@ -153,13 +153,17 @@ def _open_study(command: _core.FlowerCommand) -> tuple["Hub", Roster | None]:
 
 def _fit(words: list[str]) -> int:
     if fit := parse_fit("fit", words):
-        from wmlr.flower._coordinator import open_checkpoint, run_fit
-
-        hub, roster = _open_study(fit)
-        checkpoint = open_checkpoint(fit, hub.sites)
-        with hub.serving():
-            run_fit(fit, hub, roster, checkpoint)
+        fit_study(fit)
     return 0
+
+
+def fit_study(fit: _core.FlowerFit) -> None:
+    from wmlr.flower._coordinator import open_checkpoint, run_fit
+
+    hub, roster = _open_study(fit)
+    checkpoint = open_checkpoint(fit, hub.sites)
+    with hub.serving():
+        run_fit(fit, hub, roster, checkpoint)
 
 
 @contextmanager
@@ -261,13 +265,13 @@ def _demo(_arguments: argparse.Namespace) -> int:
     return demo()
 
 
-def _require_extra() -> None:
+def require_extra() -> None:
     if lacking := [name for name in _REQUIREMENTS if not importlib.util.find_spec(name)]:
         raise InputError(f"this needs {', '.join(lacking)}: install wmlr with its extra [flower]")
 
 
 def main(arguments: list[str]) -> int:
-    _require_extra()
+    require_extra()
     # Unwinding stops the processes that the demo has started.
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
