@@ -13,11 +13,18 @@ install(EXPORT wmlrTargets NAMESPACE wmlr:: DESTINATION ${package_folder})
 install(FILES cmake/wmlrConfig.cmake ${PROJECT_BINARY_DIR}/wmlrConfigVersion.cmake
   DESTINATION ${package_folder})
 
+# What is built here and run elsewhere links this.
+add_library(wmlr_older_glibc INTERFACE)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_sources(wmlr_older_glibc INTERFACE ${PROJECT_SOURCE_DIR}/cmake/older_glibc.cpp)
+  target_link_options(wmlr_older_glibc INTERFACE LINKER:--wrap=hypot)
+endif()
+
 # The component `standalone` is one folder that runs anywhere: the command without MPI, and its
 # libraries. It needs patchelf on the PATH.
 add_executable(wmlr_standalone EXCLUDE_FROM_ALL cli/main.cpp)
 set_target_properties(wmlr_standalone PROPERTIES OUTPUT_NAME wmlr RUNTIME_OUTPUT_DIRECTORY standalone)
-target_link_libraries(wmlr_standalone PRIVATE wmlr_cli)
+target_link_libraries(wmlr_standalone PRIVATE wmlr_cli wmlr_older_glibc)
 target_link_options(wmlr_standalone PRIVATE -s)
 set(standalone COMPONENT standalone EXCLUDE_FROM_ALL)
 install(TARGETS wmlr_standalone DESTINATION . ${standalone})

@@ -16,10 +16,12 @@ set(nanobind_DIR ${PROJECT_BINARY_DIR}/nanobind/cmake)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp command/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
-target_compile_options(nanobind-static PRIVATE -w)  # Our warnings are for our own code.
+# The part of nanobind that depends on Python's version comes from the package nanobind-backend.
+# So the extension keeps to the stable ABI, and one wheel serves Python 3.11 and all later ones.
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11
+  ${binding_sources})
 target_compile_definitions(_core PRIVATE WMLR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE wmlr wmlr_cli wmlr_internal)
+target_link_libraries(_core PRIVATE wmlr wmlr_cli wmlr_internal wmlr_older_glibc)
 wmlr_unity_by_folder(_core)
 
 if(SKBUILD)
@@ -36,6 +38,8 @@ endif()
 set(package ${CMAKE_CURRENT_BINARY_DIR}/wmlr)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
+# Python would prefer an extension that an earlier build made for its own version.
+file(REMOVE ${package}/_core.${Python_SOABI}.so)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} wmlr/*)
 list(FILTER entries EXCLUDE REGEX __pycache__)
 foreach(entry ${entries})
