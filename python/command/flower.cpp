@@ -59,14 +59,15 @@ void prepare_study_fit(FlowerFit& fit) {
 
 std::unique_ptr<FlowerFit> fit_for_python(const FitSettings& settings,
                                           const privacy::PrivacyOptions& privacy,
-                                          const FlowerCommand& command,
+                                          const std::filesystem::path& study,
+                                          const std::vector<std::string>& sites, double deadline,
                                           const std::optional<std::filesystem::path>& checkpoint,
-                                          bool resume) {
+                                          bool resume, bool quiet) {
   auto fit = std::make_unique<FlowerFit>();
-  static_cast<FlowerCommand&>(*fit) = command;
+  static_cast<FlowerCommand&>(*fit) = {study, sites, deadline};
   static_cast<FitSettings&>(fit->arguments) = settings;
   fit->arguments.privacy = privacy;
-  fit->arguments.quiet = command.quiet;
+  fit->arguments.quiet = quiet;
   fit->checkpoint = checkpoint.value_or("");
   fit->resume = resume;
   fit->for_python = true;
@@ -161,8 +162,8 @@ void bind_coordinator(nb::module_& module) {
 
   nb::class_<FlowerFit, FlowerCommand>(module, "FlowerFit")
       .def_static("parse", &parse_flower_fit, "words"_a, "command"_a = "fit")
-      .def_static("for_python", &fit_for_python, "settings"_a, "privacy"_a, "command"_a,
-                  "checkpoint"_a.none(), "resume"_a)
+      .def_static("for_python", &fit_for_python, "settings"_a, "privacy"_a, "study"_a, "sites"_a,
+                  "deadline"_a, "checkpoint"_a.none(), "resume"_a, "quiet"_a)
       .def_ro("result", &FlowerFit::result, nb::rv_policy::copy)
       .def_ro("checkpoint", &FlowerFit::checkpoint)
       .def_ro("resume", &FlowerFit::resume)

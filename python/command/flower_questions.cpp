@@ -170,8 +170,6 @@ void bind_study_model(nb::module_& module) {
 
 void bind_analysts_questions(nb::module_& module) {
   nb::class_<FlowerCommand>(module, "FlowerCommand")
-      .def(nb::init<std::filesystem::path, std::vector<std::string>, double, bool>(), "study"_a,
-           "sites"_a, "deadline"_a, "quiet"_a)
       .def_ro("study", &FlowerCommand::study)
       .def_ro("sites", &FlowerCommand::sites)
       .def_ro("deadline", &FlowerCommand::deadline)

@@ -58,14 +58,16 @@ def fit(
     if progress not in (True, False):
         raise refusal("progress", progress, "True or False")
 
-    names = [str(name) for name in as_list(sites)]
     with naming_arguments():
         asked = _core.FlowerFit.for_python(
             _fit.fit_settings(given.arguments),
             _fit.privacy_among(given.arguments),
-            _core.FlowerCommand(Path(checked_path(study)), names, float(deadline), not progress),
+            Path(checked_path(study)),
+            [str(name) for name in as_list(sites)],
+            float(deadline),
             None if checkpoint is None else Path(checked_path(checkpoint)),
             bool(resume),
+            not progress,
         )
         _command.fit_study(asked)
     assert asked.result is not None
