@@ -8,7 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status, get_worker
 
 import wmlr
 from wmlr._dask import sites
@@ -164,6 +164,36 @@ def test_a_lost_partition_that_comes_back_changed_stops_the_fit(client, rows):
         wmlr.fit("y ~ x", frame, 2, progress=killing_a_worker(client, []))
 
 
+def test_partitions_leave_a_worker_that_has_no_room_for_them(client, rows, monkeypatch):
+    def set_status(status, dask_worker):
+        dask_worker.status = status
+
+    full = min(client.nthreads())
+
+    def filling(part):
+        if (worker := get_worker()).address == full:
+            worker.loop.add_callback(set_status, Status.paused, worker)
+        return part
+
+    monkeypatch.setattr(sites, "_PAUSE_OF_ONE", 0)
+    frame = in_parts(rows, 12).map_partitions(filling, meta=rows[:0])
+    try:
+        assert wmlr.fit("y ~ x", frame, 1).rows == len(rows)
+        monkeypatch.setattr(sites, "_PAUSE_OF_ALL", 0)
+        client.run(set_status, Status.paused)
+        with pytest.raises(wmlr.Error, match="every worker has paused"):
+            wmlr.fit("y ~ x", frame, 1)
+    finally:
+        client.run(set_status, Status.running)
+
+
+def test_slow_reading_is_not_taken_for_want_of_memory(client, rows, monkeypatch):
+    monkeypatch.setattr(sites, "_PAUSE_OF_ONE", 0)
+    monkeypatch.setattr(sites, "_PAUSE_OF_ALL", 0)
+    frame = in_parts(rows).map_partitions(lambda part: time.sleep(0.6) or part, meta=rows[:0])
+    assert wmlr.fit("y ~ x", frame, 1).rows == len(rows)
+
+
 # The first is found as the rows are read, and the second as the design is built.
 @pytest.mark.parametrize(("cell", "group"), [(np.inf, "person"), (-1, "person"), (-1, None)])
 def test_a_bad_cell_is_named_with_its_partition_and_row(client, rows, group, cell):
@@ -241,7 +271,7 @@ def test_other_questions_refuse_a_dask_frame(rows):
         wmlr.fit("y ~ x", rows, 2, threads=1).effects(in_parts(rows))
 
 
-def test_the_workers_together_hold_more_than_one_may(tmp_path, monkeypatch):
+def test_the_workers_together_hold_more_than_one_may(tmp_path):
     limit, length, count = 600e6, 100_000, 48
     slopes = np.arange(16.0)
 
@@ -253,12 +283,7 @@ def test_the_workers_together_hold_more_than_one_may(tmp_path, monkeypatch):
 
     assert count * length * 17 * 8 > limit
     frame = dd.from_map(part, range(count), meta=part(0)[:0])
-    with start_cluster(tmp_path, 3, limit) as cluster, Client(cluster) as client:
+    with start_cluster(tmp_path, 3, limit) as cluster, Client(cluster):
         model = wmlr.fit("y ~ .", frame, 1, covariance="observed")
         assert model.rows == count * length
         assert np.all(abs(model.coefficients[0, 1:] - slopes) < 4 * model.std_errors[0, 1:])
-
-        client.retire_workers(list(client.nthreads())[1:], close_workers=True)
-        monkeypatch.setattr(sites, "_LONGEST_PAUSE", 1)
-        with pytest.raises(wmlr.Error, match="add workers or memory"):
-            wmlr.fit("y ~ .", frame, 1)

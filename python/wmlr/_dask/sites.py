@@ -20,7 +20,11 @@ from wmlr._model import Model
 from wmlr.engine import Site
 
 _SECONDS_BETWEEN_LOOKS = 0.5
-_LONGEST_PAUSE = 60  # Seconds. A worker that pauses to spill its data resumes sooner.
+
+# A worker pauses when its memory is nearly full, and resumes if it can spill other data. These are
+# the seconds after which its tasks go to another or, if all have paused, the fit stops.
+_PAUSE_OF_ONE = 5
+_PAUSE_OF_ALL = 60
 
 
 @dataclass(frozen=True)
@@ -123,25 +127,27 @@ class OnCluster:
         self._actors: dict[int, Any] = {}
 
     def place(self, holders: Mapping[int, Any]) -> None:
-        """Computes delayed holders. One whose worker is lost meanwhile is missed by `call`."""
+        """Computes delayed holders. `call` misses any whose worker was lost or had no room."""
         from distributed import wait
 
-        actors = self._client.compute(list(holders.values()), actors=True)
-        self._actors.update(zip(holders, actors, strict=True))
-        moved = time.monotonic()
-        while pending := [actor for actor in actors if not actor.done()]:
+        pending = self._client.compute(list(holders.values()), actors=True)
+        self._actors.update(zip(holders, pending, strict=True))
+        last_work = time.monotonic()
+        while pending := [actor for actor in pending if not _has_ended(actor)]:
             try:
                 wait(pending, _SECONDS_BETWEEN_LOOKS, "FIRST_COMPLETED")
+                last_work = time.monotonic()
+                continue
             except TimeoutError:
-                if not self._waits_for_memory():
-                    moved = time.monotonic()
-            if time.monotonic() - moved > _LONGEST_PAUSE:
-                raise Error(
-                    "the workers have paused for want of memory; together they must hold the "
-                    "model's columns several times over, so add workers or memory"
-                ) from None
-            self._raise_any_failure(pending)
-        self._raise_any_failure(actors)
+                workers, paused, busy = self._states()
+            if not paused or busy - paused:
+                last_work = time.monotonic()
+            elif workers == paused and time.monotonic() - last_work > _PAUSE_OF_ALL:
+                raise Error("every worker has paused for want of memory; add workers or memory")
+            elif workers != paused and time.monotonic() - last_work > _PAUSE_OF_ONE:
+                for actor in pending:
+                    actor.release()
+                return
 
     def call(self, method: Method, arguments: Arguments) -> dict[int, Any]:
         """One message to each worker. The results lack the partitions that no worker holds."""
@@ -161,19 +167,23 @@ class OnCluster:
         while self._actors:
             self._actors.popitem()[1].release()
 
-    def _waits_for_memory(self) -> bool:
+    def _states(self) -> tuple[set[str], set[str], set[str]]:
+        """All the workers, those that have paused, and those that have tasks."""
         workers = self._client.scheduler_info(n_workers=-1)["workers"]
         paused = {address for address, worker in workers.items() if worker["status"] == "paused"}
         busy = {address for address, tasks in self._client.processing().items() if tasks}
-        return bool(paused) and busy <= paused
+        return set(workers), paused, busy
 
-    @staticmethod
-    def _raise_any_failure(actors: list[Any]) -> None:
-        for actor in actors:
-            if actor.status == "cancelled" or (
-                actor.status == "error" and "Actor was lost" not in str(actor.exception())
-            ):
-                actor.result()
+
+def _has_ended(actor: Any) -> bool:
+    """Raises what stopped it, unless that was the loss of its worker."""
+    if not actor.done():
+        return False
+    if actor.status == "cancelled" or (
+        actor.status == "error" and "Actor was lost" not in str(actor.exception())
+    ):
+        actor.result()
+    return True
 
 
 async def _call_own(
