@@ -266,6 +266,13 @@ def test_what_cannot_work_is_refused_with_the_reason(rows, options, reason):
         wmlr.fit("y ~ x", in_parts(rows), 2, **options)
 
 
+def test_a_warning_of_every_partition_is_given_three_times(rows):
+    rows["ward"] = pd.Categorical(np.resize(["a", "b"], len(rows)), ["b", "a"])
+    model = wmlr.fit("y ~ ward", in_parts(rows, 10), 1, threads=1)
+    places = [warning.place for warning in model.warning_details if warning.code == "level-order"]
+    assert places == ["partition 0", "partition 1", "partition 2, and 7 more"]
+
+
 def test_other_questions_refuse_a_dask_frame(rows):
     with pytest.raises(wmlr.InputError, match="needs its rows in one process"):
         wmlr.fit("y ~ x", rows, 2, threads=1).effects(in_parts(rows))

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "engine/sites/agreement.hpp"
 #include "estimate/optimize/basis.hpp"
@@ -35,6 +36,38 @@ std::size_t values_in(const Description& site) {
     values += variable.level_rows.size();
   }
   return values;
+}
+
+// A table in a thousand parts has the same fault in each. So only the first few of the warnings
+// that differ in nothing but their place are kept, and the last of those counts the rest.
+std::vector<Message> warnings_of(const std::vector<Description>& sites) {
+  constexpr std::size_t kMostAlike = 3;
+  struct Kind {
+    Message placeless;
+    std::size_t count = 0;
+    std::size_t last_kept = 0;
+  };
+  std::vector<Kind> kinds;
+  std::vector<Message> kept;
+  for (const Description& site : sites) {
+    for (const Message& warning : site.warnings) {
+      Message placeless = warning;
+      placeless.place.clear();
+      const auto known = std::ranges::find(kinds, placeless, &Kind::placeless);
+      Kind& kind = known != kinds.end() ? *known : kinds.emplace_back(Kind{std::move(placeless)});
+      if (++kind.count <= kMostAlike || warning.place.empty()) {
+        kind.last_kept = kept.size();
+        kept.push_back(warning);
+      }
+    }
+  }
+  for (const Kind& kind : kinds) {
+    if (std::string& place = kept[kind.last_kept].place;
+        kind.count > kMostAlike && !place.empty()) {
+      place += fmt::format(", and {} more", kind.count - kMostAlike);
+    }
+  }
+  return kept;
 }
 
 }  // namespace
@@ -80,10 +113,10 @@ void record_sites(const Specification& specification, const std::vector<Descript
   model.communication.rounds = 1;
   for (const Description& site : sites) {
     count_rows(site, model);
-    model.warnings.insert(model.warnings.end(), site.warnings.begin(), site.warnings.end());
     model.communication.values_per_site =
         std::max(model.communication.values_per_site, values_in(site));
   }
+  std::ranges::move(warnings_of(sites), std::back_inserter(model.warnings));
   for (Message& warning : pooled_warnings(specification, sites)) {
     model.warnings.push_back(std::move(warning));
   }
