@@ -39,3 +39,9 @@ set(wmlr_header_libraries
 
 # A program that uses the installed library links these too: see wmlrConfig.cmake.
 set(wmlr_linked_libraries fmt::fmt hwy::hwy TBB::tbb ${IOSTREAMS_LIBRARY} ${XXHASH_LIBRARY})
+
+# iconv is part of glibc. But where GNU's libiconv is installed, as in conda, its header comes first.
+find_library(ICONV_LIBRARY iconv)
+if(ICONV_LIBRARY)
+  list(APPEND wmlr_linked_libraries ${ICONV_LIBRARY})
+endif()
