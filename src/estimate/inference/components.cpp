@@ -329,7 +329,8 @@ void add_covariance_matrix(const Problem& problem, const Parameters& theta, cons
     Matrix product(to_index(count), right.cols());
     Index first = 0;
     for (const auto& [rows, entries] : all) {
-      product.middleRows(first, rows.rows()) = Matrix(rows * Matrix(right(entries, Eigen::all)));
+      product.middleRows(first, rows.rows()) =
+          Matrix(rows * Matrix(right(entries, Eigen::indexing::all)));
       first += rows.rows();
     }
     return product;

@@ -54,7 +54,7 @@ Parameters by_parts(const Problem& problem, const std::function<Parameters(const
     if (theta.size() == 0) {
       theta.resize(problem.height(), own.cols());
     }
-    theta(part->rows_in_whole, Eigen::all) = own;
+    theta(part->rows_in_whole, Eigen::indexing::all) = own;
   }
   return theta;
 }

@@ -52,8 +52,8 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
       const double times = &part == problem.parts.data() ? 2.0 - std::ssize(problem.parts) : 1;
       const Penalty own(part, part.part_of(theta));
       value += times * own.value;
-      gradient(part.rows_in_whole, Eigen::all) += times * own.gradient;
-      information(part.rows_in_whole, Eigen::all) += times * own.information;
+      gradient(part.rows_in_whole, Eigen::indexing::all) += times * own.gradient;
+      information(part.rows_in_whole, Eigen::indexing::all) += times * own.information;
     }
     return;
   }
@@ -85,10 +85,10 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
         2 * (added_rows + 2 * slope.sum() * share) * noise->slope.square();
   }
   const auto slopes = Eigen::seqN(problem.sigma_slope_row(), problem.sigma_slopes());
-  const Matrix contrasts = problem.sigma_contrasts * Matrix(theta(slopes, Eigen::all));
+  const Matrix contrasts = problem.sigma_contrasts * Matrix(theta(slopes, Eigen::indexing::all));
   value += contrasts.squaredNorm() / 2;
-  gradient(slopes, Eigen::all) = Matrix(problem.sigma_contrasts.transpose()) * contrasts;
-  information(slopes, Eigen::all).colwise() =
+  gradient(slopes, Eigen::indexing::all) = Matrix(problem.sigma_contrasts.transpose()) * contrasts;
+  information(slopes, Eigen::indexing::all).colwise() =
       problem.sigma_contrasts.colwise().squaredNorm().transpose();
   value *= problem.evidence_weight;
   gradient *= problem.evidence_weight;

@@ -22,7 +22,7 @@ Matrix log_sigmas(const Problem& problem, const Parameters& theta) {
   for (const Problem& response : problem.responses()) {
     rows.push_back(response.row_in_whole(response.sigma_row()));
   }
-  return problem.regressions(theta)(rows, Eigen::all);
+  return problem.regressions(theta)(rows, Eigen::indexing::all);
 }
 
 }  // namespace
