@@ -54,15 +54,20 @@ def length_of_stay(table: pd.DataFrame, random: np.random.Generator) -> pd.Serie
 
 
 def outcome(
-    study: LoopbackStudy, tables: list[pd.DataFrame], formula: str, last_k: int
+    study: LoopbackStudy, tables: list[pd.DataFrame], formula: str, last_k: int | None
 ) -> tuple[str, float]:
-    """With the largest relative error of a coefficient's standard error."""
+    """With the largest relative error of a coefficient's standard error.
+
+    Without a last k, the fit chooses k and a shape.
+    """
     path = study.folder / "model.json"
-    flags = ["--formula", formula, "-k", f"1..{last_k}", "--shape", "plain", "-o", str(path)]
+    flags = ["--formula", formula, "-o", str(path)]
+    flags += ["-k", f"1..{last_k}", "--shape", "plain"] if last_k else []
     if study.start_fit(*flags, output=subprocess.DEVNULL).wait():
         return "stopped", 0
     model = json.loads(path.read_text())
-    pooled = wmlr.fit(formula, pd.concat(tables), k=range(1, last_k + 1), shape="plain").to_dict()
+    k = range(1, last_k + 1) if last_k else None
+    pooled = wmlr.fit(formula, pd.concat(tables), k, shape="plain" if k else "auto").to_dict()
     if abs(model["log_likelihood"] - pooled["log_likelihood"]) > 1e-3:
         return "another", 0
     found, wanted = (
@@ -72,7 +77,7 @@ def outcome(
     return "pooled", float(np.abs(found / wanted - 1).max())
 
 
-def run(response: Response, formula: str, last_k: int, masks: bool, studies: int) -> str:
+def run(response: Response, formula: str, last_k: int | None, masks: bool, studies: int) -> str:
     with tempfile.TemporaryDirectory() as name, LoopbackStudy(Path(name)) as study:
         paths = [study.folder / f"{site}.csv" for site in SITES]
         for site, path in zip(SITES, paths, strict=True):
@@ -98,17 +103,19 @@ def run(response: Response, formula: str, last_k: int, masks: bool, studies: int
 def main() -> None:
     warnings.simplefilter("ignore", wmlr.FitWarning)
     studies = int(sys.argv[1]) if len(sys.argv) > 1 else 20
-    print("| Response | Predictors | k | Masks | Pooled | Stopped | Another | Worst error |")
+    print("| Response | Predictors | Fit | Masks | Pooled | Stopped | Another | Worst error |")
     print("|---|---|---|---|---|---|---|---|")
     for name, response, formula, last_k, masks in (
-        ("Two classes that overlap", two_classes(30), FIVE, 3, True),
-        ("Two clear classes", two_classes(70), FIVE, 3, True),
+        ("Two classes that overlap", two_classes(30), FIVE, None, True),
+        ("Two clear classes", two_classes(70), FIVE, None, True),
+        ("Skewed", length_of_stay, FIVE, None, True),
         ("Skewed", length_of_stay, FIVE, 3, True),
         ("Two classes that overlap", two_classes(30), FIVE, 2, False),
         ("Two classes that overlap", two_classes(30), THREE, 2, False),
         ("Skewed", length_of_stay, THREE, 3, False),
     ):
-        setting = f"{name} | {formula.count('+') + 1} | 1..{last_k} | {'Yes' if masks else 'No'}"
+        fit = f"k = 1..{last_k}, plain" if last_k else "Default"
+        setting = f"{name} | {formula.count('+') + 1} | {fit} | {'Yes' if masks else 'No'}"
         print(f"| {setting} | {run(response, formula, last_k, masks, studies)} |", flush=True)
 
 

@@ -103,13 +103,17 @@ struct FlowerProfile : FlowerCommand {
   }
 };
 
-// To the sites it is a profile of one column.
+// To the sites it is a profile of that column and of any covariates.
 struct FlowerOutcome : FlowerProfile {
+  std::vector<std::string> adjust;
+
   static constexpr const char* kName = "outcome";
   static constexpr const char* kSummary = "Compare the classes on a column that the sites offer";
 
   void declare(cli::Flags& flags) {
     declare_columns(flags, "Or 'factor(NAME)' for numbers as levels");
+    flags.repeatable("--adjust", "NAME", "A column with one effect in all classes; repeat for more",
+                     [this](const auto& names) { adjust = names; });
     flags.toggle("--json", "Print the result as JSON", json);
     goal = ProfileSession::Goal::kOutcome;
   }
@@ -118,8 +122,9 @@ struct FlowerOutcome : FlowerProfile {
     if (columns.size() > 1 || (json && format != "text")) {
       throw InputError("an outcome is one --column, and --json excludes --format");
     }
+    columns.insert(columns.end(), adjust.begin(), adjust.end());
     FlowerProfile::prepare();
-    require_outside_outcome(model.model, columns[0]);
+    outside_columns(model.model, columns);
   }
 };
 

@@ -76,7 +76,7 @@ class WaldTest:
 
     hypothesis: str
     statistic: float
-    """Chi-square, with `df` degrees of freedom."""
+    """Wald's, of `df` equations. Its p-value is by F if the errors have degrees of freedom."""
     df: int
     p_value: float
     estimate: float | None

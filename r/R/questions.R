@@ -69,7 +69,7 @@ wald_test <- function(object, hypothesis) {
   found <- checked(.Call(C_test, object$json, library_hypothesis(hypothesis, object)), spellings)
   warn_of(own_messages(found$warnings, spellings))
   test <- list(
-    statistic = c("X-squared" = found$statistic), parameter = c(df = found$df),
+    statistic = c(Wald = found$statistic), parameter = c(df = found$df),
     p.value = found$p_value, method = "Wald test", data.name = hypothesis
   )
   if (length(found$spread) > 0) {

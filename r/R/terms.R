@@ -61,7 +61,7 @@ term_tests <- function(object) {
   each <- function(field) vapply(tests, function(test) unname(test[[field]]), 0)
   table <- data.frame(each("parameter"), each("statistic"), each("p.value"), row.names = labels)
   as_anova(
-    setNames(table, c("Df", "Chisq", "Pr(>Chisq)")), label_of(formula(object)),
+    setNames(table, c("Df", "Wald", "Pr(>Wald)")), label_of(formula(object)),
     "Wald tests that a term, and all that contain it, are 0 in every class."
   )
 }

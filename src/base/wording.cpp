@@ -131,6 +131,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "in component {component}, there is separation: the terms predict some responses almost "
        "perfectly, as when a level has no events or only successes, so some coefficients are huge "
        "and poorly determined; merge levels or drop terms"},
+      {"component-at-edge",
+       "component {component} has {detail}, so its coefficients are not identified, and their size "
+       "means nothing; the rest of the fit stands"},
       {"class-separation",
        "the class formula separates the classes almost perfectly by {terms}, so its coefficients "
        "are huge and poorly determined"},

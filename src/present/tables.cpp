@@ -41,8 +41,7 @@ bool has_shape(const std::vector<std::vector<double>>& rows, std::size_t height,
 }
 
 std::vector<ResultColumn> test_columns(const char* name, const char* heading) {
-  return {text_column(name, heading),
-          number_column("statistic", "Chi-square", Digits::kTwoDecimals),
+  return {text_column(name, heading), number_column("statistic", "Wald", Digits::kTwoDecimals),
           number_column("df", "df", Digits::kAll),
           number_column("p_value", "p-value", Digits::kPValue)};
 }
@@ -230,7 +229,12 @@ ResultTable response_means_table(const Model& model) {
     const RecordedLaw law(own.specification);
     std::vector<ResultCell> cells{level_name(own)};
     for (const Component& component : own.components) {
-      cells.emplace_back(law.mean(law_of(law.family(), component, component.coefficients[0], 1)));
+      const double mean = law.mean(law_of(law.family(), component, component.coefficients[0], 1));
+      const bool at_edge = std::ranges::any_of(model.warnings, [&](const Message& warning) {
+        return warning.code == "component-at-edge" && warning.response == own.response &&
+               warning.component == cells.size();
+      });
+      cells.emplace_back(!at_edge ? mean : law.family().has_events() ? NAN : std::round(mean));
     }
     add_row(cells, table);
   }

@@ -184,5 +184,25 @@ TEST(Limits, AnOverlapOfOnePersonIsLeftOutAndTheSumsOfTermsGetSlightNoise) {
   }
 }
 
+TEST(Limits, OnlyTheDoubtOfTheLevelWhereItIsOnePersonsIsLeftOut) {
+  std::vector<Cohort> cohorts;
+  for (std::uint64_t site = 1; site <= 3; ++site) {
+    for (Row& row : cohorts.emplace_back(two_clear_classes(100, site))) {
+      row.y = row.g == 0 ? std::lerp(row.x, row.y, 0.02) : row.y;
+    }
+  }
+  cohorts[0][2].y = cohorts[0][2].x;
+  const Query query = mixture(QueryKind::kSandwich, {5, -5});
+  const std::vector<double> exact = Study(cohorts, Limits::kNone).sums(query);
+  const std::vector<double> shown = Study(cohorts, Limits::kOnTotals).sums(query);
+
+  // Between the classes, where that person's two residuals of 5 add 25/4.
+  const std::size_t of_all = triangle(5);
+  const std::size_t of_level = of_all + 2;
+  EXPECT_NEAR(exact[of_level], -6.25, 1e-6);
+  EXPECT_NEAR(shown[of_level], 0, 1e-6);
+  EXPECT_NEAR(shown[of_all], exact[of_all] + 6.25, 1e-6);
+}
+
 }  // namespace
 }  // namespace wmlr::guarded

@@ -17,6 +17,7 @@ struct Plant {
   Row person;
   std::vector<double> levels = {5, -5};  // Of the classes that are asked about.
   bool lower_class_lacks_level = false;
+  bool other_level_in_doubt = false;
 };
 
 const std::vector<Plant> kPlants = {
@@ -27,6 +28,7 @@ const std::vector<Plant> kPlants = {
     {"a class of one", {1.5, 1, 18}, {5, -5, 16}},
     {"alone in a level of a class", {1.5, 1, -3}, {5, -5}, true},
     {"a response of 0", {-5, 1, 0}},
+    {"the only one in doubt in a level", {1.5, 1, 1.6}, {5, -5}, false, true},
 };
 
 // A kind that sites answer must have a query here. The switch has no default, so that the compiler
@@ -70,11 +72,16 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kPairMoments:
       return Query{.kind = kind, .indices = {5, 0, 0, 5, 0, 0}, .parameters = {1}};
     case QueryKind::kMisfit:
-      query.settings = {16, 1, 1, 1, 2};
+      query.settings = {16, 1, 1, 1, 1, 2};
       for (std::size_t j = 0; j < query.k; ++j) {
         query.settings.insert(query.settings.end(), {1, 0});
       }
       query.settings.insert(query.settings.end(), {0, 1});
+      return query;
+    case QueryKind::kLeverageSandwich:
+      query.settings.assign(1 + query.k, 0.01);
+      query.settings[0] = 3;
+      query.settings.insert(query.settings.end(), {1, 0, 0, 0, 1, 0, -1, 0, 2});
       return query;
     case QueryKind::kGradient:
     case QueryKind::kStatistics:
@@ -88,7 +95,6 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
     case QueryKind::kRanks:
     case QueryKind::kHeaps:
     case QueryKind::kLinks:
-    case QueryKind::kLeverageSandwich:
       break;
   }
   return std::nullopt;
@@ -113,6 +119,7 @@ std::vector<Cohort> cohorts_with(const Plant& plant, std::uint64_t seed) {
     Cohort& cohort = cohorts.emplace_back(two_clear_classes(80, 3 * seed + site));
     for (Row& row : cohort) {
       row.g = plant.lower_class_lacks_level && row.y < row.x ? 0 : row.g;
+      row.y = plant.other_level_in_doubt && row.g == 0 ? std::lerp(row.x, row.y, 0.02) : row.y;
     }
   }
   cohorts[0][0] = plant.person;

@@ -68,6 +68,36 @@ TEST(Survival, CensoringIsNoMisfitAndNoOutlier) {
   EXPECT_LT(check(frame.fit(times, observed_fit(1)), {frame.table()}).p_value, 1e-6);
 }
 
+// Two thirds are censored. With one end for all of a row's copies, or with ends that ignore the
+// groups' effects, these checks reject.
+TEST(Survival, WeightsAndRandomEffectsAreNoMisfit) {
+  Frame frame;
+  Random random(1);
+  for (std::size_t group = 0; group < 100; ++group) {
+    const double effect = random.normal();
+    for (std::size_t member = 0; member < 4; ++member) {
+      const double time = std::exp(1 + effect + random.normal() / 2);
+      frame["id"].push_back(static_cast<double>(group));
+      frame["time"].push_back(std::min(time, 1.7));
+      frame["dead"].push_back(time < 1.7 ? 1 : 0);
+    }
+  }
+  const auto p_value = [](const Frame& rows, Specification specification) {
+    specification.formula = "Surv(time, dead) ~ 1";
+    specification.family = "lognormal";
+    return check(rows.fit(specification, observed_fit(1)), {rows.table()}).p_value;
+  };
+  EXPECT_GT(p_value(frame, {.group = "id", .random = "~ 1"}), 0.01);
+  EXPECT_LT(p_value(frame, {.group = "id"}), 1e-4);
+  frame.derive("w", [&](std::size_t row) {
+    const std::vector<double>& dead = frame["dead"];
+    const bool is_first =
+        row == static_cast<std::size_t>(std::ranges::find(dead, 0) - dead.begin());
+    return dead[row] == 1 ? 1 : is_first ? std::ranges::count(dead, 0) : 0;
+  });
+  EXPECT_GT(p_value(frame, {.row_weights = "w"}), 0.01);
+}
+
 TEST(Survival, NamesWhatCannotBeEstimated) {
   Frame frame = family_frame(200);
   const auto fit_of = [&frame](Specification specification,

@@ -68,6 +68,34 @@ TEST(DefaultErrors, OfOneSoundLineAreThoseOfLeastSquares) {
               1e-10);
 }
 
+// With balanced visits, REML gives the errors of the mean of the subjects' own lines.
+TEST(DefaultErrors, OfAFewSubjectsWithRandomSlopesAreThoseOfReml) {
+  constexpr Index kSubjects = 6;
+  Frame frame;
+  Random random(1);
+  Matrix lines = Matrix::Zero(kSubjects, 2);
+  for (Index subject = 0; subject < kSubjects; ++subject) {
+    const double level = 20 * random.normal();
+    const double slope = 10 * random.normal();
+    for (const double t : {-2, -1, 0, 1, 2}) {
+      frame["id"].push_back(static_cast<double>(subject));
+      frame["t"].push_back(t);
+      const double y = frame["y"].emplace_back(level + slope * t + random.normal());
+      lines(subject, 0) += y / 5;
+      lines(subject, 1) += y * t / 10;
+    }
+  }
+  const Model model =
+      one_class(frame, by_subject("y ~ t", "normal", "~ 1 + t"), Covariance::kAdjusted);
+  lines.rowwise() -= RowVector(lines.colwise().mean());
+  for (const Index term : {0, 1}) {
+    const ErrorInterval found = model.components[0].uncertainty.value().coefficients[to_size(term)];
+    EXPECT_NEAR(found.std_error * std::sqrt(kSubjects * (kSubjects - 1.0)) / lines.col(term).norm(),
+                1, 0.002);
+    EXPECT_NEAR(found.degrees.value_or(0), kSubjects - 1, 0.1);
+  }
+}
+
 TEST(DefaultErrors, OfCountsAreTheObservedOnes) {
   Frame frame = one_line(200, false, 1);
   Random random(2);

@@ -1,4 +1,5 @@
 // Separation is named where the likelihood has no maximum, and nowhere else.
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -6,6 +7,7 @@
 
 #include "fit/agreement.hpp"
 #include "fit/everyday.hpp"
+#include "wmlr/questions.hpp"
 
 namespace wmlr::trial {
 namespace {
@@ -73,6 +75,28 @@ TEST(Separation, IsOfTheClassThatHasItAndNotOfALevelThatAClassLacks) {
   EXPECT_EQ(static_cast<bool>(warns(model, kOfResponses, 2)), !low_first);
   EXPECT_FALSE(warns(with("y ~ f", "f"), kOfResponses));
   EXPECT_FALSE(warns(with("y ~ g", ""), kOfResponses));
+}
+
+// In the class with the higher y, nobody dies and everybody says yes.
+TEST(Separation, OfAWholeClassIsNamedAsThatAndGivesNoMean) {
+  Frame frame = on_lines(120, {{0, 0, 1}, {0, 0, 1}, {12, 0, 1}});
+  Random random(2);
+  frame.derive("dead", [&](std::size_t row) { return frame["class"][row] < 2; });
+  frame.derive("time", [&](std::size_t /*row*/) { return -std::log(random.uniform()); });
+  frame.derive("yes", [&](std::size_t row) { return frame["class"][row] > 0; });
+  Specification responses{"y ~ 1"};
+  responses.other_responses = {{.formula = "Surv(time, dead) ~ 1", .family = "weibull"},
+                               {.formula = "yes ~ 1", .family = "binomial"}};
+  FitOptions options = with_k(2);
+  options.starts = 4;
+  const Model model = frame.fit(responses, options);
+  ASSERT_EQ(model.warnings.size(), 2U);
+  EXPECT_THAT(to_string(model.warnings[0]), testing::HasSubstr("component 2 has no events"));
+  EXPECT_THAT(to_string(model.warnings[1]), testing::HasSubstr("2 has the highest response"));
+  const auto means = std::get<std::vector<double>>(table_of(model, "responses").columns[2].cells);
+  EXPECT_THAT(means, testing::ElementsAre(testing::Gt(11), testing::IsNan(), 1));
+  EXPECT_TRUE(
+      std::isnan(model.other_responses[0].components[1].uncertainty.value().sigma.std_error));
 }
 
 }  // namespace

@@ -130,7 +130,7 @@ TEST(Browser, SubjectsAndBands) {
   const std::vector<Layer> layers = data_figure(result.model, result.sample).panels.at(0).layers;
   EXPECT_EQ(std::ranges::count(layers, Mark::kTrace, &Layer::mark), 142);
   EXPECT_EQ(std::ranges::count(layers, Mark::kArea, &Layer::mark), 3);
-  EXPECT_THAT(expect_sound_page(result), IsSupersetOf({"text Assigned", "text Chi-square"}));
+  EXPECT_THAT(expect_sound_page(result), IsSupersetOf({"text Assigned", "text Wald"}));
 }
 
 TEST(Browser, CountsWithAPointMass) {

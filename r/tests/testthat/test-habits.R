@@ -37,7 +37,7 @@ test_that("anova tests nested fits, and gives no chi-square test of k", {
   expect_equal(anova(small, large)[2, c("Df", "Chisq")], list(4, ratio), ignore_attr = TRUE)
   expect_equal(anova(large, small)[2, "Pr(>Chisq)"], pchisq(ratio, 4, lower.tail = FALSE))
   expect_true(is.na(anova(quietly(update(small, k = 1)), small)[2, "Pr(>Chisq)"]))
-  expect_equal(anova(large)["f", "Chisq"], wald_test(large, "f")$statistic, ignore_attr = TRUE)
+  expect_equal(anova(large)["f", "Wald"], wald_test(large, "f")$statistic, ignore_attr = TRUE)
   expect_refusal(anova(small, update(small, subset = id > 1)), "numbers of rows")
 })
 

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "model/families/special.hpp"
-
 namespace wmlr {
 namespace {
 
@@ -31,10 +29,6 @@ Matrix rescaled(const Vector& factors, const Matrix& covariance) {
 }
 
 }  // namespace
-
-double ChiSquare::p_value() const {
-  return df == 0 ? 1 : incomplete_gamma(Tail::kUpper, static_cast<double>(df) / 2, statistic / 2);
-}
 
 Gaps::Gaps(Vector gaps, Matrix covariance)
     : per_unit_(inverse_deviations(covariance)),

@@ -4,18 +4,12 @@
 #include <cstddef>
 #include <vector>
 
+#include "estimate/inference/student.hpp"
 #include "estimate/optimize/algebra.hpp"
 
 namespace wmlr {
 
 inline constexpr double kCheckLevel = 0.05;
-
-struct ChiSquare {
-  double statistic = 0;
-  std::size_t df = 0;
-
-  double p_value() const;
-};
 
 // How far each feature's sum is from the model's, and the covariance of that if the model is right.
 // Each is in units of its standard deviation were the model's parameters known.

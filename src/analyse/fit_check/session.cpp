@@ -126,12 +126,6 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
         "a model with [[--weights]] inside groups cannot be checked, because one draw cannot stand "
         "for several rows of a group; repeat those rows in the data, and fit again");
   }
-  if (family_of(specification).has_events() &&
-      !(specification.row_weights + specification.group_weights + specification.random).empty()) {
-    throw InputError(
-        "survival times with [[--weights]], [[--group-weights]] or [[--random]] cannot be checked, "
-        "because the check draws an end for each censored time alone");
-  }
   require_sound_sites(whole, sites);
   Model outline;
   record_sites(whole, sites, outline);
@@ -221,7 +215,7 @@ Query CheckSession::drawing_query(QueryKind kind, double draws) const {
 
 Query CheckSession::misfit_query(double power) const {
   Query query = drawing_query(QueryKind::kMisfit, draws_);
-  query.settings.insert(query.settings.end(), {power, guarded_ ? 1.0 : 0.0});
+  query.settings.insert(query.settings.end(), {power, guarded_ ? 1.0 : 0.0, survey() ? 0.0 : 1.0});
   const Vector deviations = predictor_deviations(*problem_);
   const Index p = deviations.size();
   append((deviations.array() > 0).select(deviations.cwiseInverse(), 0).matrix(), query.settings);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 
+#include "analyse/questions/pooled_adjustment.hpp"
 #include "analyse/questions/pooled_overlap.hpp"
 #include "base/text.hpp"
 #include "data/table/people.hpp"
@@ -67,6 +68,7 @@ std::vector<ProfiledColumn> GuardedProfile::description() const {
 
 void GuardedProfile::classify(const Model& model) {
   rows_.reset();
+  joint_columns_.clear();
   if (to_wire(model.specification) != to_wire(specification_)) {
     throw InputError("the model is not the one that was asked for");
   }
@@ -93,10 +95,16 @@ std::vector<ProfileEvidence> GuardedProfile::examine(
       !std::ranges::equal(request, columns_, {}, &ProfiledColumn::name, &PlainColumn::name)) {
     throw InputError("the request is for other columns than this site holds");
   }
+  const bool jointly = request[0].jointly;
+  if (jointly && joint_columns_.empty()) {
+    joint_columns_ = touching_rows([this] { return of_complete_units(columns_, *rows_); });
+  }
+  const std::vector<PlainColumn>& columns = jointly ? joint_columns_ : columns_;
   std::vector<ProfileEvidence> all;
   for (std::size_t place = 0; place < columns_.size(); ++place) {
     require_few_levels(request[place].name, request[place].levels.size());
-    all.emplace_back(request[place], columns_[place], *rows_, person_of_);
+    all.emplace_back(request[place], columns[place], columns[jointly ? 0 : place], *rows_,
+                     person_of_);
     if (std::ranges::count(summed_by_group_, columns_[place].name) > 0) {
       all[place].compare_with_fit();
     }
@@ -109,7 +117,7 @@ std::vector<ProfileEvidence> GuardedProfile::examine(
 }
 
 std::vector<double> GuardedProfile::margins(std::string_view request) const {
-  if (request.starts_with(kOverlapRequest)) {
+  if (request.starts_with(kOverlapRequest) || request.starts_with(kProductsRequest)) {
     return {};
   }
   std::vector<Support> supports;
@@ -148,9 +156,25 @@ GuardedReply GuardedProfile::overlap(bool errors) const {
   })};
 }
 
+// These too are judged here alone.
+GuardedReply GuardedProfile::products(const std::vector<ProfiledColumn>& request) const {
+  const std::vector<ProfileEvidence> evidence = examine(request);
+  if (!request[0].jointly) {
+    throw InputError("the message is malformed");
+  }
+  const File* file = std::get_if<File>(&source_);
+  return guarded_products(request, joint_columns_,
+                          {*rows_, evidence[0].weights(), person_of_,
+                           file != nullptr ? file->format.real : std::vector<std::string>()},
+                          strictest_limit().people);
+}
+
 GuardedReply GuardedProfile::reply(std::string_view text, std::span<const double> signs) const {
   if (text.starts_with(kOverlapRequest)) {
     return overlap(text == kOverlapErrorsRequest);
+  }
+  if (text.starts_with(kProductsRequest)) {
+    return products(profiled_from_text(text.substr(kProductsRequest.size())));
   }
   const std::vector<ProfiledColumn> request = profiled_from_text(text);
   using At = ProfileLayout;

@@ -32,6 +32,7 @@ class GuardedProfile {
 
  private:
   GuardedReply overlap(bool errors) const;
+  GuardedReply products(const std::vector<ProfiledColumn>& request) const;
   std::vector<ProfileEvidence> examine(const std::vector<ProfiledColumn>& request) const;
   Limit own_limit() const;
   Limit strictest_limit() const;  // The site's own, or the roster's.
@@ -41,6 +42,7 @@ class GuardedProfile {
   const Source& source_;
   Specification specification_;
   std::vector<PlainColumn> columns_;
+  mutable std::vector<PlainColumn> joint_columns_;  // Once they are asked for jointly.
   std::vector<std::uint32_t> person_of_;
   Model model_;
   std::optional<ClassedRows> rows_;

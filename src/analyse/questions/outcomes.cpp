@@ -12,7 +12,6 @@
 #include "analyse/questions/term_origins.hpp"
 #include "base/text.hpp"
 #include "estimate/inference/student.hpp"
-#include "model/families/special.hpp"
 #include "model/file/names.hpp"
 #include "model/formula/plan.hpp"
 
@@ -22,12 +21,6 @@ namespace {
 constexpr EnumNames<ThreeStep, 3> kThreeStepNames{"[[--method]]", {"auto", "bch", "ml"}};
 constexpr std::size_t kMostOutcomeLevels = 20;
 
-struct ChiSquare {
-  double statistic;
-  std::size_t df;
-  double p_value;
-};
-
 // That each row of `contrasts` gives 0. A contrast without variance, as between two sure classes
 // that each have one level, gets the variance of rounding.
 ChiSquare test_contrasts(const Matrix& contrasts, const JointEstimate& estimate) {
@@ -35,12 +28,8 @@ ChiSquare test_contrasts(const Matrix& contrasts, const JointEstimate& estimate)
   Matrix variances = Matrix(contrasts * estimate.covariance) * Matrix(contrasts.transpose());
   variances.diagonal().array() += 1e-12 * (variances.trace() + values.squaredNorm()) + 1e-300;
   Matrix solved = values;
-  const double statistic = solve_definite(variances, solved) ? values.dot(solved.col(0)) : NAN;
-  return {
-      statistic, to_size(values.size()),
-      std::isnan(statistic)
-          ? NAN
-          : incomplete_gamma(Tail::kUpper, static_cast<double>(values.size()) / 2, statistic / 2)};
+  return {solve_definite(variances, solved) ? values.dot(solved.col(0)) : NAN,
+          to_size(values.size())};
 }
 
 // That these classes have the same value in every line.
@@ -187,14 +176,18 @@ std::string first_step_note(const Model& model) {
 
 ThreeStep parse_three_step(std::string_view name) { return kThreeStepNames.parse(name); }
 
-void require_outside_outcome(const Model& model, const std::string& column) {
+std::vector<PlainColumn> outside_columns(const Model& model,
+                                         const std::vector<std::string>& names) {
   require_several_classes(model);
-  if (const std::string name = columns_to_profile({column})[0].name; is_in_model(model, name)) {
+  std::vector<PlainColumn> columns = columns_to_profile(names);
+  if (const std::string& name = columns[0].name; is_in_model(model, name)) {
     throw InputError(fmt::format(
         "the model uses {}, so it needs no correction and is no outcome of the classes; a profile "
         "gives its means",
         quote(name)));
   }
+  require_outside_covariates(model, std::span(columns).subspan(1));
+  return columns;
 }
 
 ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
@@ -241,11 +234,11 @@ ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
   const ChiSquare test = test_alike(all, estimate);
   outcome.statistic = test.statistic;
   outcome.df = test.df;
-  outcome.p_value = test.p_value;
+  outcome.p_value = test.p_value();
   for (Index j = 0; j < k; ++j) {
     for (Index l = j + 1; l < k; ++l) {
       outcome.pairs.push_back(
-          {to_size(j + 1), to_size(l + 1), test_alike({j, l}, estimate).p_value});
+          {to_size(j + 1), to_size(l + 1), test_alike({j, l}, estimate).p_value()});
     }
   }
   return outcome;
@@ -254,11 +247,9 @@ ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
 ClassOutcome class_outcome(const Model& model, const std::vector<Source>& sources,
                            const OutcomeOptions& options, const Observer& observer) {
   using Law = ThirdStep::Law;
-  require_outside_outcome(model, options.column);
   std::vector<std::string> names{options.column};
   names.insert(names.end(), options.adjust.begin(), options.adjust.end());
-  const std::vector<PlainColumn> wanted = columns_to_profile(names);
-  require_outside_covariates(model, std::span(wanted).subspan(1));
+  const std::vector<PlainColumn> wanted = outside_columns(model, names);
   ClassedUnits units(model, sources, wanted, polling(observer));
   const Vector weights = complete_weights(units);
   if (units.columns[0].levels.size() > kMostOutcomeLevels) {
@@ -346,7 +337,7 @@ ResultTable class_covariates(const Model& model, const std::vector<Source>& sour
       }
     }
     const Matrix all = Matrix::Identity(map.rows(), map.rows());
-    return test_contrasts(all(places, Eigen::all), odds).p_value;
+    return test_contrasts(all(places, Eigen::all), odds).p_value();
   };
   for (Index place = 0; place < map.rows(); ++place) {
     const Vector slopes = map.row(place);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyse/questions/third_step.hpp"
+#include "data/table/plain_columns.hpp"
 #include "wmlr/three_step.hpp"
 
 namespace wmlr {
@@ -21,7 +22,8 @@ struct OutcomeEstimate {
 ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
                             const OutcomeEstimate& estimate, const Misclassification& errors);
 
-// Throws InputError if the model has one class, or itself uses the outcome.
-void require_outside_outcome(const Model& model, const std::string& column);
+// The outcome and then its covariates. Throws InputError if the model has one class, or itself uses
+// them in a way that would bias the third step.
+std::vector<PlainColumn> outside_columns(const Model& model, const std::vector<std::string>& names);
 
 }  // namespace wmlr

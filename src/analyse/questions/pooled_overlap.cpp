@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "analyse/questions/pooled_adjustment.hpp"
 #include "base/text.hpp"
 #include "wmlr/error.hpp"
 
@@ -144,8 +145,13 @@ std::size_t overlap_reply_size(const Model& model, bool errors) {
   return errors ? square * (1 + square + Nudges(model).size()) : square;
 }
 
-ClassOutcome pooled_outcome(const Model& model, const std::string& column, const ProfileSums& sums,
-                            std::span<const double> totals) {
+ClassOutcome pooled_outcome(const Model& model, const OutcomeOptions& options,
+                            std::span<const ProfileSums> columns, std::span<const double> totals,
+                            std::span<const double> products) {
+  constexpr double kLeastUnexplained =
+      0.1;  // Of a class's variance, which may be under the rest's.
+  const std::string& column = options.column;
+  const ProfileSums& sums = columns[0];
   const std::size_t k = model.components.size();
   const auto take = [&totals](std::size_t width) {
     return matrix_from(std::exchange(totals, totals.subspan(width * width)).data(), width, width);
@@ -163,9 +169,6 @@ ClassOutcome pooled_outcome(const Model& model, const std::string& column, const
   const Vector mass = matrix_from(sums.mass.data(), k, 1);
   const Matrix cells = sums.cells();
   const bool shares = cells.size() > 0;
-  if (cells.cols() == 1) {
-    throw InputError(fmt::format("the column {} has only one value", quote(column)));
-  }
   const double origin = shares ? 0 : sums.origin.value_or(0);
   OutcomeEstimate estimate{
       {}, mass, shares ? cells.rightCols(cells.cols() - 1) : matrix_from(sums.first.data(), k, 1)};
@@ -173,19 +176,38 @@ ClassOutcome pooled_outcome(const Model& model, const std::string& column, const
     estimate.levels.push_back(level.first);
   }
   estimate.levels.resize(to_size(cells.cols()));
-  const Matrix means = errors.means(estimate.sums, mass);
+  Matrix means = errors.means(estimate.sums, mass);
   const Matrix bounded = shares ? errors.shares(cells).rightCols(means.cols()) : means;
   const Vector squares = shares ? Vector()
                                 : Vector(errors.means(matrix_from(sums.second.data(), k, 1), mass)
                                              .cwiseMax(means.cwiseAbs2()));
-  const auto products = [&](Index a, Index b) -> Vector {
-    return shares ? Vector((a == b ? 1.0 : 0.0) * bounded.col(a)) : squares;
+  const Adjustment adjustment = products.empty()
+                                    ? Adjustment{0 * means, Vector::Zero(means.cols()),
+                                                 Matrix::Zero(means.size(), means.size())}
+                                    : adjustment_of(columns, products, errors);
+  means -= adjustment.shifts;
+  const Matrix adjusted = bounded - adjustment.shifts;
+
+  // Within each class: the outcome's covariances, and the mean products of what is left of it.
+  const auto covariances = [&](Index a, Index b) -> Vector {
+    return (shares ? Vector((a == b ? 1.0 : 0.0) * bounded.col(a)) : squares) -
+           bounded.col(a).cwiseProduct(bounded.col(b));
+  };
+  const auto unexplained = [&](Index a) -> Vector {
+    return (1 - adjustment.explained[a] / covariances(a, a).array().max(1e-300))
+        .max(kLeastUnexplained)
+        .sqrt();
+  };
+  const auto mean_products = [&](Index a, Index b) -> Vector {
+    return covariances(a, b).cwiseProduct(unexplained(a)).cwiseProduct(unexplained(b)) +
+           adjusted.col(a).cwiseProduct(adjusted.col(b));
   };
   Matrix inverse = Matrix::Identity(to_index(k), to_index(k));
   solve_definite(overlap, inverse);
   estimate.means = {
       means.reshaped().array() + origin,
-      implied_covariance(bounded, products, inverse, fourth, mass.sum() / overlap.sum())};
+      implied_covariance(adjusted, mean_products, inverse, fourth, mass.sum() / overlap.sum()) +
+          fourth.sum() / overlap.sum() * adjustment.covariance};
   while (!totals.empty()) {
     const Vector drift = Matrix(Matrix(inverse * take(k)) * means).reshaped();
     estimate.means.covariance += drift * drift.transpose();
@@ -194,7 +216,16 @@ ClassOutcome pooled_outcome(const Model& model, const std::string& column, const
   estimate.sums.colwise() += origin * mass;
   estimate.sums *= overlap.sum() / fourth.sum();
   estimate.mass *= overlap.sum() / fourth.sum();
-  return report_outcome(model, {.column = column, .method = ThreeStep::kBch}, estimate, errors);
+  if (!shares || products.empty()) {
+    return report_outcome(model, options, estimate, errors);
+  }
+  means = means.cwiseMax(0);
+  estimate.means.values =
+      Matrix(means.rowwise().sum().cwiseMax(1).cwiseInverse().asDiagonal() * means).reshaped();
+  ClassOutcome outcome = report_outcome(model, options, estimate, errors);
+  outcome.notes.emplace_back(
+      "The covariates act on the shares, which are cut at 0 and 1, and not on their log odds.");
+  return outcome;
 }
 
 }  // namespace wmlr

@@ -44,8 +44,10 @@ class SiteOverlap {
 
 std::size_t overlap_reply_size(const Model& model, bool errors);
 
-// The analyst's side, from the totals of a profile of the column and of SiteOverlap::with_errors.
-ClassOutcome pooled_outcome(const Model& model, const std::string& column, const ProfileSums& sums,
-                            std::span<const double> totals);
+// The analyst's side, from the totals of a profile of the outcome and of any covariates, of
+// SiteOverlap::with_errors, and of guarded_products if there are covariates.
+ClassOutcome pooled_outcome(const Model& model, const OutcomeOptions& options,
+                            std::span<const ProfileSums> columns, std::span<const double> totals,
+                            std::span<const double> products);
 
 }  // namespace wmlr

@@ -38,7 +38,8 @@ void ProfileEvidence::add_sum(std::size_t flag, std::size_t j, const auto& facto
 }
 
 ProfileEvidence::ProfileEvidence(const ProfiledColumn& asked, const PlainColumn& column,
-                                 const ClassedRows& rows, std::span<const std::uint32_t> person_of)
+                                 const PlainColumn& ranking, const ClassedRows& rows,
+                                 std::span<const std::uint32_t> person_of)
     : asked_(asked),
       column_(column),
       rows_(rows),
@@ -60,13 +61,15 @@ ProfileEvidence::ProfileEvidence(const ProfiledColumn& asked, const PlainColumn&
   for (std::size_t row = 0; row < rows.size(); ++row) {
     lost_weights_[row] = has_value[rows.unit(row)] ? 0 : lost_weights_[row];
   }
+  std::vector<std::size_t> donors = by_value_;
+  std::ranges::stable_sort(donors, {}, [&ranking](std::size_t row) { return ranking.values[row]; });
   std::ranges::stable_sort(by_value_, {}, [this](std::size_t row) { return value(row); });
   for (const std::string& level : column.levels) {
     cell_of_level_.push_back(std::ranges::find(asked.levels, level) - asked.levels.begin());
   }
   for (std::size_t j = 0; j < rows.classes(); ++j) {
     if (asked.fills) {
-      fill_missing(j);
+      fill_missing(j, donors);
     }
     // The analyst knows each class's whole mass from the fit, so the mass that is missing shows.
     add_count(ProfileLayout::kFewMissing, j,
@@ -78,12 +81,12 @@ ProfileEvidence::ProfileEvidence(const ProfiledColumn& asked, const PlainColumn&
 // The weights of the rows without a value go to evenly spaced quantiles of the class: that of one
 // row goes to the median. Counts stay whole, so they do not show how many were filled. Where most
 // of the class has no value, a few people would stand for many, so none is filled.
-void ProfileEvidence::fill_missing(std::size_t j) {
+void ProfileEvidence::fill_missing(std::size_t j, std::span<const std::size_t> donors) {
   const auto lost = [&](std::size_t row) {
     return lost_weights_[row] * rows_.probabilities(row)[j];
   };
   std::vector<double> below{0};
-  for (const std::size_t row : by_value_) {
+  for (const std::size_t row : donors) {
     below.push_back(below.back() + weights_[j][row]);
   }
   double missing = 0;
@@ -96,7 +99,7 @@ void ProfileEvidence::fill_missing(std::size_t j) {
     if (lost(row) > 0) {
       const double quantile = (dealt + lost(row) / 2) / missing * below.back();
       const auto end = std::lower_bound(below.begin() + 1, below.end() - 1, quantile);
-      weights_[j][by_value_[end - below.begin() - 1]] += lost(row);
+      weights_[j][donors[end - below.begin() - 1]] += lost(row);
       dealt += lost(row);
     }
   }

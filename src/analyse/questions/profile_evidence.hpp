@@ -21,8 +21,12 @@ class ProfileEvidence {
   };
 
   // `person_of` is by row, and each number is less than the number of rows. All must outlive it.
-  ProfileEvidence(const ProfiledColumn& asked, const PlainColumn& column, const ClassedRows& rows,
+  // Missing cells are filled from quantiles of `ranking`, which has values in the same rows.
+  ProfileEvidence(const ProfiledColumn& asked, const PlainColumn& column,
+                  const PlainColumn& ranking, const ClassedRows& rows,
                   std::span<const std::uint32_t> person_of);
+
+  const ClassWeights& weights() const { return weights_; }
 
   // The masses of two columns differ by the people who lack only one of them.
   void compare_with(const ProfileEvidence& other);
@@ -38,7 +42,7 @@ class ProfileEvidence {
 
  private:
   double value(std::size_t row) const { return column_.values[row]; }
-  void fill_missing(std::size_t j);
+  void fill_missing(std::size_t j, std::span<const std::size_t> donors);
   ClassWeights jittered_weights() const;
   void weigh_cells(std::size_t j);
   void weigh_numbers(std::size_t j);

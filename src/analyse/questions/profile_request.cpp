@@ -15,7 +15,8 @@ std::string profiled_to_text(const std::vector<ProfiledColumn>& columns) {
                    {"categorical", column.categorical},
                    {"dates", column.dates},
                    {"levels", column.levels},
-                   {"fills", column.fills}});
+                   {"fills", column.fills},
+                   {"jointly", column.jointly}});
     if (column.origin) {
       all.back()["origin"] = *column.origin;
     }
@@ -33,6 +34,7 @@ std::vector<ProfiledColumn> profiled_from_text(std::string_view text) {
       fields.at("dates").get_to(column.dates);
       fields.at("levels").get_to(column.levels);
       fields.at("fills").get_to(column.fills);
+      fields.at("jointly").get_to(column.jointly);
       if (fields.contains("origin")) {
         column.origin = fields.at("origin").get<double>();
       }

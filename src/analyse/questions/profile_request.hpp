@@ -20,6 +20,7 @@ struct ProfiledColumn {
   std::vector<std::string> levels = {};  // Each is a cell, and all other levels are one more.
   std::optional<double> origin = {};     // Of a numeric column. Without it, no squares are summed.
   bool fills = false;                    // Missing cells count as typical values of their class.
+  bool jointly = false;  // Of every column or none: a unit that lacks any of them lacks them all.
 
   std::size_t cells() const { return categorical ? levels.size() + 1 : 0; }
 };
@@ -27,6 +28,11 @@ struct ProfiledColumn {
 // The last request may be one of these, for the sums of pooled_overlap.hpp.
 inline constexpr std::string_view kOverlapRequest = "overlap";
 inline constexpr std::string_view kOverlapErrorsRequest = "overlap and errors";
+
+// Before it may come this, and then the columns with every level that has a sum: see
+// pooled_adjustment.hpp.
+inline constexpr std::string_view kProductsRequest = "products of ";
+inline constexpr const char* kOtherLevels = "(other)";
 
 // As JSON. Reading throws InputError if the text is malformed.
 std::string profiled_to_text(const std::vector<ProfiledColumn>& columns);

@@ -8,14 +8,13 @@
 #include <numeric>
 #include <set>
 
+#include "analyse/questions/pooled_adjustment.hpp"
 #include "analyse/questions/pooled_overlap.hpp"
 #include "base/text.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
 namespace {
-
-constexpr const char* kOtherLevels = "(other)";
 
 bool is_raised(double flag) { return flag > 0.5; }
 
@@ -26,6 +25,7 @@ ProfileSession::ProfileSession(Model model, const std::vector<std::string>& name
     : model_(std::move(model)), names_(names), goal_(goal) {
   for (const PlainColumn& wanted : columns_to_profile(names)) {
     ProfiledColumn& column = columns_.emplace_back(ProfiledColumn{wanted.name});
+    column.jointly = goal == Goal::kOutcome && names.size() > 1;
     std::set<std::string> levels;
     for (const std::vector<ProfiledColumn>& site : sites) {
       const auto seen = std::ranges::find(site, wanted.name, &ProfiledColumn::name);
@@ -47,13 +47,30 @@ ProfileSession::ProfileSession(Model model, const std::vector<std::string>& name
   }
 }
 
+std::vector<ProfiledColumn> ProfileSession::summed_columns() const {
+  std::vector<ProfiledColumn> columns = columns_;
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    columns[place].levels.clear();
+    for (const auto& level : outcomes_[place].sums.levels) {
+      columns[place].levels.push_back(level.first);
+    }
+  }
+  return columns;
+}
+
 std::string ProfileSession::request() const {
+  if (needs_products()) {
+    return std::string(kProductsRequest) + profiled_to_text(summed_columns());
+  }
   return has_columns_
              ? std::string(goal_ == Goal::kOutcome ? kOverlapErrorsRequest : kOverlapRequest)
              : profiled_to_text(columns_);
 }
 
 std::size_t ProfileSession::reply_size() const {
+  if (needs_products()) {
+    return products_reply_size(summed_columns());
+  }
   if (has_columns_) {
     return overlap_reply_size(model_, goal_ == Goal::kOutcome);
   }
@@ -68,8 +85,11 @@ void ProfileSession::accept(std::span<const double> totals) {
   if (done() || totals.size() != reply_size()) {
     throw InputError("the sums do not answer the last request");
   }
+  if (needs_products() && std::isnan(totals[0])) {
+    throw InputError("the sites withheld the products of these columns, so adjust for fewer");
+  }
   if (has_columns_) {
-    overlap_.assign(totals.begin(), totals.end());
+    (needs_products() ? products_ : overlap_).assign(totals.begin(), totals.end());
     return;
   }
   const std::string asked = profiled_to_text(columns_);
@@ -153,7 +173,9 @@ std::string_view ProfileSession::take_sums(std::size_t place, std::span<const do
     }
   }
   const bool says_nothing = found.levels.size() == 1 && found.levels.contains(kOtherLevels);
-  return says_nothing ? cause_of_flag(ProfileLayout::kCells) : std::string_view();
+  return says_nothing                                         ? cause_of_flag(ProfileLayout::kCells)
+         : goal_ == Goal::kOutcome && found.levels.size() < 2 ? "it has only one value"
+                                                              : std::string_view();
 }
 
 ResultTable ProfileSession::result() const {
@@ -167,7 +189,11 @@ ResultTable ProfileSession::result() const {
 }
 
 ClassOutcome ProfileSession::outcome() const {
-  ClassOutcome found = pooled_outcome(model_, names_[0], outcomes_[0].sums, overlap_);
+  std::vector<ProfileSums> sums;
+  std::ranges::transform(outcomes_, std::back_inserter(sums), &Outcome::sums);
+  ClassOutcome found =
+      pooled_outcome(model_, {names_[0], {names_.begin() + 1, names_.end()}, ThreeStep::kBch}, sums,
+                     overlap_, products_);
   std::ranges::move(notes_on_hiding(), std::back_inserter(found.notes));
   return found;
 }
@@ -191,7 +217,7 @@ std::vector<std::string> ProfileSession::notes_on_hiding() const {
           "To hide a few people, any missing cells of {} count as typical values of their class.",
           name));
     }
-    if (std::isnan(outcome.sums.second[0])) {
+    if (goal_ != Goal::kOutcome && std::isnan(outcome.sums.second[0])) {
       notes.push_back(fmt::format("The sd of {} is withheld, because {}.", name,
                                   cause_of_flag(ProfileLayout::kSpreadIsOnePersons)));
     }

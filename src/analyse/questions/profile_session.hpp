@@ -15,7 +15,11 @@ namespace wmlr {
 
 class ProfileSession {
  public:
-  enum class Goal : std::uint8_t { kUncorrected, kProfile, kOutcome };  // An outcome is one column.
+  enum class Goal : std::uint8_t {
+    kUncorrected,
+    kProfile,
+    kOutcome
+  };  // An outcome is the first column.
 
   // Each site has described the columns. Throws InputError if they disagree.
   ProfileSession(Model model, const std::vector<std::string>& names,
@@ -42,6 +46,8 @@ class ProfileSession {
   std::string_view ask_for_less(std::size_t place, std::span<const double> flags);
   std::string_view take_sums(std::size_t place, std::span<const double> sums);
 
+  bool needs_products() const { return has_columns_ && columns_[0].jointly && products_.empty(); }
+  std::vector<ProfiledColumn> summed_columns() const;
   std::vector<std::string> notes_on_hiding() const;
 
   Model model_;
@@ -51,6 +57,7 @@ class ProfileSession {
   std::vector<ProfiledColumn> columns_;
   std::vector<Outcome> outcomes_;
   bool has_columns_ = false;
+  std::vector<double> products_;
   std::vector<double> overlap_;
 };
 

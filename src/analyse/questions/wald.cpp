@@ -12,7 +12,6 @@
 #include "analyse/questions/term_origins.hpp"
 #include "base/text.hpp"
 #include "estimate/inference/student.hpp"
-#include "model/families/special.hpp"
 #include "model/file/check.hpp"
 #include "wmlr/error.hpp"
 
@@ -28,17 +27,6 @@ struct JointTest {
   bool contradictory = false;
   std::set<std::string> unknown = {};  // The parameters whose forms were left out.
 };
-
-// Where the errors have ν degrees of freedom, the statistic over its q equations is F(q, ν).
-double joint_p_value(const HypothesisTest& test, std::optional<double> degrees) {
-  const auto equations = static_cast<double>(test.df);
-  if (!degrees) {
-    return incomplete_gamma(Tail::kUpper, equations / 2, test.statistic / 2);
-  }
-  const double sum = *degrees + test.statistic;
-  return incomplete_beta(Tail::kLower, *degrees / 2, equations / 2, *degrees / sum,
-                         test.statistic / sum);
-}
 
 // χ² = vᵀ (R Σ Rᵀ)⁻¹ v, by Cholesky's method. A form that the earlier ones or the model's
 // constraints already settle adds no degree of freedom.
@@ -84,7 +72,7 @@ JointTest test_jointly(const std::vector<LinearForm>& forms, const Covariances& 
   }
   joint.test.df = kept.size();
   if (!kept.empty() && std::isfinite(joint.test.statistic)) {
-    joint.test.p_value = joint_p_value(joint.test, degrees.value());
+    joint.test.p_value = ChiSquare{joint.test.statistic, kept.size()}.p_value(degrees.value());
   }
   return joint;
 }

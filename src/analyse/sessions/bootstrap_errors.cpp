@@ -18,7 +18,8 @@ namespace {
 // By the fit's own warnings, of the response or of the class formula.
 bool has_separation(const Model& model) {
   return std::ranges::any_of(model.warnings, [](const Message& warning) {
-    return warning.code == "separation" || warning.code == "class-separation";
+    return warning.code == "separation" || warning.code == "component-at-edge" ||
+           warning.code == "class-separation";
   });
 }
 

@@ -46,8 +46,9 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
   }
 }
 
-ClassRows Classifier::rows_given_group(std::size_t j, double* index) const {
+ClassRows Classifier::rows_given_group(std::size_t j, double* index, const double* uniforms) const {
   ClassRows rows = rows_of(j);
+  rows.effects.uniforms = uniforms;
   kernel_->index_given_group(rows, index);
   rows.index = index;
   return rows;

@@ -31,7 +31,9 @@ class Classifier {
   // Class j on the chunk as it now stands, for the family's kernel.
   ClassRows rows_of(std::size_t j) const;
   // The same, with the index that is left given each row's group, which it writes to `index`.
-  ClassRows rows_given_group(std::size_t j, double* index) const;
+  // With a uniform number for each group, any effects that need quadrature are drawn given its
+  // rows.
+  ClassRows rows_given_group(std::size_t j, double* index, const double* uniforms = nullptr) const;
   const FamilyKernel& kernel() const { return *kernel_; }
   const RecordedLaw& law() const { return law_; }
 

@@ -79,21 +79,30 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
 }
 
 // Its entries weigh a unit by w_j w_l, and by that times the two classes' gradients.
-void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure) {
+void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure,
+                  const WeighRows& factors) {
+  using enum Weighting::Reach;
   if (sums_of_terms.size > 0) {
     disclosure.sums_of_terms.push_back(sums_of_terms);
   }
   for (std::size_t j = 0; j < query.k; ++j) {
     for (std::size_t l = 0; l < j; ++l) {
-      const auto weigh = [j, l](const RowFacts& rows, double* weights) {
-        weigh_by_class(rows, j, weights);
+      const auto weigh = [j, l, factors](const RowFacts& rows, double* weights) {
+        factors(rows, weights);
         for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
           const double gradients =
               rows.derivatives->gradients(j)[0][row] * rows.derivatives->gradients(l)[0][row];
-          weights[row] *= rows.classes->row_posterior()[l][row] * (1 + std::abs(gradients));
+          weights[row] *= rows.chunk.weights()[row] * rows.classes->row_posterior()[j][row] *
+                          rows.classes->row_posterior()[l][row] * (1 + std::abs(gradients));
         }
       };
-      disclosure.weightings.push_back({.weigh = weigh, .overlap = pair_index(j, l)});
+      disclosure.weightings.push_back({.reach = query.multiplies_gradients() ? kProducts : kTerms,
+                                       .weigh = weigh,
+                                       .overlap = pair_index(j, l)});
+      if (query.multiplies_gradients()) {
+        disclosure.weightings.push_back(
+            {.kind = Weighting::Kind::kMembership, .overlap = pair_index(j, l)});
+      }
     }
   }
 }

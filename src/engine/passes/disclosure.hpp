@@ -92,9 +92,11 @@ void weigh_equally(const RowFacts& rows, double* weights);
 enum class Moments : bool { kFirst, kSecond };
 Disclosure disclosure_of_classes(const Query& query, Moments moments);
 
-// The overlap of two classes rests on the units that could be of either, and where the classes are
-// clear those are few. It is then slight, so a site leaves it out of any sums that hold it: see
-// Query::without_overlap. The same few would show in `sums_of_terms`, so those get noise.
-void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure);
+// The overlap of two classes rests on the units that could be of either, and those may be few, in
+// all or in a level. A site then leaves theirs out of any sums that hold it: see
+// People::few_in_doubt. The same few would show in `sums_of_terms`, so those get noise. `factors`
+// weighs the rows beside their own weights, if the pass does.
+void add_overlaps(const Query& query, Entries sums_of_terms, Disclosure& disclosure,
+                  const WeighRows& factors = weigh_equally);
 
 }  // namespace wmlr

@@ -97,8 +97,11 @@ class InformationPass {
 
   void subtract_overlap(std::size_t j, std::size_t l) {
     const Sheet w = classes_.posterior();
-    const auto doubt = [&](std::size_t unit) { return w[j][unit] * w[l][unit]; };
-    if (!query_.leaves_out_overlap(pair_index(j, l))) {
+    const auto doubt = [&](std::size_t unit) {
+      const std::size_t row = chunk_.first_row() + chunk_.rows_of(unit).first;
+      return query_.leaves_out_overlap(pair_index(j, l), row) ? 0 : w[j][unit] * w[l][unit];
+    };
+    if (!query_.without_any_overlap) {
       overlap_.add(chunk_, derivatives_, j, l, doubt, kNegligibleShare, -1, sums_);
     }
   }

@@ -26,7 +26,7 @@ bool sums_classes_alone(const Query& query) {
 }
 
 bool is_of_fit(const Query& query) {
-  return sums_all_parts(query) || sums_classes_alone(query) || multiplies_gradients(query);
+  return sums_all_parts(query) || sums_classes_alone(query) || query.multiplies_gradients();
 }
 
 void gather_part(const Block& whole, Workspace& workspace, PartRows& part) {
@@ -115,7 +115,7 @@ void add_by_class(const PartRows& part, bool with_prior, Sheet total, Workspace&
 
 void sum_joint(const Query& query, const Block& block, Workspace& workspace, double* sums) {
   const std::vector<PartRows> parts = split_into_parts(query, block, workspace);
-  if (multiplies_gradients(query)) {
+  if (query.multiplies_gradients()) {
     return add_joint_information(query, parts, workspace, sums);
   }
   for (std::size_t index = 0; const Entries& entries : entries_of_parts(query)) {
@@ -220,7 +220,7 @@ Disclosure disclosure_of_joint(const Query& query, const Dimensions& dimensions)
     }
     joint.blur = own.blur;  // Only the sums of set-up have one, and those are of one part.
   }
-  if (multiplies_gradients(query)) {
+  if (query.multiplies_gradients()) {
     add_products_of_responses(query, dimensions, joint);
   }
   return joint;
@@ -257,7 +257,6 @@ std::vector<PartRows> split_into_parts(const Query& query, const Block& block,
   std::vector<PartRows> parts(query.parts.size());
   for (std::size_t index = 0; index < parts.size(); ++index) {
     parts[index].query = query.parts[index];
-    parts[index].query.without_overlap = query.without_overlap;
     gather_part(block, workspace, parts[index]);
   }
   if (parts.size() > 1) {
@@ -281,7 +280,7 @@ Query joint_query(std::vector<Query> parts) {
 }
 
 std::vector<Entries> entries_of_parts(const Query& query) {
-  const bool all = sums_all_parts(query) || multiplies_gradients(query);
+  const bool all = sums_all_parts(query) || query.multiplies_gradients();
   std::vector<Entries> entries;
   for (const Query& part : std::span(query.parts).first(all ? query.parts.size() : 1)) {
     entries.push_back({entries.empty() ? 0 : entries.back().first + entries.back().size,
@@ -295,11 +294,12 @@ bool well_formed_parts(const Query& query, const Dimensions& dimensions) {
     const bool only_informs =
         query.kind == QueryKind::kLinks || (draws_first_part(query) && &part != query.parts.data());
     return part.kind == (only_informs ? QueryKind::kGradient : query.kind) && part.k == query.k &&
-           part.parts.empty() && !part.mirrored && !part.point_mass && !part.labelled &&
+           part.kind != QueryKind::kLeverageSandwich && part.parts.empty() && !part.mirrored &&
+           !part.point_mass && !part.labelled &&
            part.columns.dimensions.covariates <= part.columns.first &&
            part.columns.end() <= dimensions.columns() && well_formed(part, part.columns.dimensions);
   };
-  const bool needs_several = multiplies_gradients(query) || query.kind == QueryKind::kLinks;
+  const bool needs_several = query.multiplies_gradients() || query.kind == QueryKind::kLinks;
   const bool may_have_several = needs_several || is_of_fit(query) || draws_first_part(query);
   return (query.parts.size() > 1 ? may_have_several : !query.parts.empty() && !needs_several) &&
          std::ranges::all_of(query.parts, is_sound) && query.fraction > 0 && query.fraction <= 1 &&
@@ -320,7 +320,7 @@ bool is_asked_by_fits(const Query& query, std::span<const PartColumns> parts) {
 const Pass kJointPass = {
     [](const Query&, const Dimensions&) { return ListSizes{}; },
     [](const Query& query, const Dimensions&) {
-      if (multiplies_gradients(query)) {
+      if (query.multiplies_gradients()) {
         return triangle(query.k * joint_gradient_width(query));
       }
       const Entries last = entries_of_parts(query).back();

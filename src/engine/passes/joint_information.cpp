@@ -41,8 +41,7 @@ void add_known_information(const Query& query, std::span<const PartRows> parts,
       continue;
     }
     Query part = parts[index].query;
-    part.without_overlap.resize(pair_count(query.k));
-    std::iota(part.without_overlap.begin(), part.without_overlap.end(), 0);
+    part.without_any_overlap = true;
     double* own = workspace.zeros(reply_size(part, part.columns.dimensions));
     kInformationPass.add_sums(part, parts[index].block, workspace, own);
 
@@ -156,11 +155,6 @@ void JointUnits::add_squares(const std::vector<std::size_t>& places,
   }
 }
 
-bool multiplies_gradients(const Query& query) {
-  return query.kind == QueryKind::kInformation || query.kind == QueryKind::kSandwich ||
-         query.kind == QueryKind::kSurveySandwich;
-}
-
 std::size_t joint_gradient_width(const Query& query) {
   return start_in_gradient(query, 0) + share_of_gradient(query, 0).size;
 }
@@ -184,18 +178,21 @@ void add_joint_information(const Query& query, std::span<const PartRows> parts,
     add_known_information(query, parts, workspace, sums);
   }
   // The information loses each overlap that it keeps, and the sandwich regains each that it leaves.
+  const PartRows& whole = parts[0];
+  const std::span<const std::size_t> starts = whole.block.group_starts;
   for (std::size_t j = 0; j < query.k; ++j) {
     for (std::size_t l = 0; l < j; ++l) {
       const auto doubt = [&](std::size_t unit) {
-        return share(unit) * units.posterior[j][unit] * units.posterior[l][unit];
+        const std::size_t row = whole.rows[starts.empty() ? unit : starts[unit]];
+        return query.leaves_out_overlap(pair_index(j, l), row) == sandwich
+                   ? share(unit) * units.posterior[j][unit] * units.posterior[l][unit]
+                   : 0;
       };
       const auto difference = [&](std::size_t place, std::size_t unit) {
         return (place < j * width ? -1 : 1) * units.gradients[place][unit];
       };
-      if (query.leaves_out_overlap(pair_index(j, l)) == sandwich) {
-        units.add_squares(places_of_classes({l, j}, width), doubt, difference, sandwich ? 1 : -1,
-                          workspace, sums);
-      }
+      units.add_squares(places_of_classes({l, j}, width), doubt, difference, sandwich ? 1 : -1,
+                        workspace, sums);
     }
   }
 }
@@ -235,9 +232,7 @@ void add_products_of_responses(const Query& query, const Dimensions& dimensions,
       }
     };
     disclosure.weightings.push_back(
-        {.reach = overlap ? Weighting::Reach::kAlone : Weighting::Reach::kTerms,
-         .weigh = weigh,
-         .overlap = overlap});
+        {.reach = Weighting::Reach::kTerms, .weigh = weigh, .overlap = overlap});
   };
   for (std::size_t a = 2; a < query.parts.size(); ++a) {
     for (std::size_t b = 1; b < a; ++b) {

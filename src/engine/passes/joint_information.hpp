@@ -13,8 +13,6 @@
 
 namespace wmlr {
 
-bool multiplies_gradients(const Query& query);
-
 std::size_t joint_gradient_width(const Query& query);
 
 // Of each unit of a block.

@@ -16,7 +16,8 @@ namespace {
 // Places among the settings that follow DrawSettings.
 constexpr std::size_t kPowerSetting = 0;
 constexpr std::size_t kGuardSetting = 1;
-constexpr std::size_t kTermSettings = 2;
+constexpr std::size_t kCopiesSetting = 2;
+constexpr std::size_t kTermSettings = 3;
 
 // In standard deviations. A term is cut off here, so that a few far rows cannot carry a feature.
 constexpr double kTermReach = 2.5;
@@ -59,6 +60,8 @@ class MisfitPass {
         scratch_(workspace.sheet(kScratchLines, chunk_.capacity())),
         values_(workspace.sheet(layout_.width(), chunk_.capacity())),
         gaps_(workspace.sheet(layout_.width(), chunk_.capacity())),
+        of_copies_(
+            workspace.sheet(query.family().has_events() ? layout_.width() : 0, chunk_.capacity())),
         totals_(workspace.sheet(layout_.width(), chunk_.capacity())),
         of_totals_(workspace.zeros(triangle(layout_.width()))) {
     for (const Sheet sheet : {scratch_, values_}) {
@@ -72,7 +75,8 @@ class MisfitPass {
     double* covariance = sums + layout_.of_model();
     while (replica_.advance()) {
       find_gaps([&] { add_products(values_, 1 / (draws - 1), covariance); });
-      add_gaps(sums);
+      add_gaps(gaps_, sums);
+      add_gaps(of_copies_, sums);
       if (!layout_.guarded) {
         add_products(gaps_, 1, sums + layout_.of_data());
       }
@@ -116,7 +120,9 @@ class MisfitPass {
       find_gaps([&] { add_entries(values_, 1 / (draws - 1)); });
       add_entries(totals_, -1 / (draws * (draws - 1)));
       for (std::size_t line = 0; line < layout_.width(); ++line) {
-        add(line, [&](std::size_t unit) { return gaps_[line][unit]; });
+        add(line, [&](std::size_t unit) {
+          return gaps_[line][unit] + (of_copies_.lines > 0 ? of_copies_[line][unit] : 0);
+        });
       }
     }
     for (std::vector<double>& line : std::span(lines).subspan(layout_.width())) {
@@ -141,6 +147,7 @@ class MisfitPass {
     standardise_terms();
     find_values();
     std::copy_n(values_.cells, values_.lines * values_.stride, gaps_.cells);
+    complete_copies();
     std::fill_n(totals_.cells, totals_.lines * totals_.stride, 0.0);
     for (std::size_t draw = 0; draw < settings_.draws; ++draw) {
       replica_.redraw();
@@ -153,6 +160,30 @@ class MisfitPass {
     for (std::size_t line = 0; line < gaps_.lines; ++line) {
       combine(1, gaps_[line], -1 / static_cast<double>(settings_.draws), totals_[line],
               chunk_.covariates().count, gaps_[line]);
+    }
+  }
+
+  // Each copy of a censored unit has an end of its own. This finds how far the mean of their values
+  // lies from those of the first, which gaps_ holds.
+  void complete_copies() {
+    std::fill_n(of_copies_.cells, of_copies_.lines * of_copies_.stride, 0.0);
+    if (of_copies_.lines == 0 || settings_.rest[kCopiesSetting] == 0) {
+      return;
+    }
+    const auto copies = [this](double weight) {
+      return std::min(static_cast<std::size_t>(std::ceil(weight)), settings_.draws);
+    };
+    const std::span weights(chunk_.unit_weights(), chunk_.units());
+    for (std::size_t copy = 1, most = copies(std::ranges::max(weights)); copy < most; ++copy) {
+      replica_.complete_again();
+      find_values();
+      for (std::size_t unit = 0; unit < weights.size(); ++unit) {
+        const std::size_t count = copies(weights[unit]);
+        for (std::size_t line = 0; line < values_.lines && copy < count; ++line) {
+          of_copies_[line][unit] +=
+              (values_[line][unit] - gaps_[line][unit]) / static_cast<double>(count);
+        }
+      }
     }
   }
 
@@ -286,11 +317,11 @@ class MisfitPass {
     }
   }
 
-  void add_gaps(double* sums) const {
-    for (std::size_t line = 0; line < gaps_.lines; ++line) {
+  void add_gaps(Sheet gaps, double* sums) const {
+    for (std::size_t line = 0; line < gaps.lines; ++line) {
       for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
         const double weight = weight_of(unit);
-        sums[line] += weight > 0 ? weight * gaps_[line][unit] : 0;
+        sums[line] += weight > 0 ? weight * gaps[line][unit] : 0;
       }
     }
   }
@@ -323,6 +354,7 @@ class MisfitPass {
   Sheet scratch_;
   Sheet values_;
   Sheet gaps_;
+  Sheet of_copies_;
   Sheet totals_;
   double* of_totals_;
 };

@@ -3,9 +3,9 @@
 // model's own draws at the unit's x. The reply is Σ wᵖ (v − m), and the triangles of Σ wᵖ C and of
 // Σ wᵖ (v − m)(v − m)ᵀ.
 //
-// Its settings are DrawSettings; the power p; whether it is guarded; 1 over each predictor's
-// standard deviation; for each class, weights on the centred predictors that give its line with
-// variance 1; and the two predictors of each product.
+// Its settings are DrawSettings; the power p; whether it is guarded; whether the weights count
+// copies; 1 over each predictor's standard deviation; for each class, weights on the centred
+// predictors that give its line with variance 1; and the two predictors of each product.
 //
 // Only a guarded query's sums may leave a site. It has no second triangle, whose fourth powers of
 // the data are often one person's. And it bounds a term smoothly, where the other cuts it off: the

@@ -33,12 +33,12 @@ bool reads_what_there_is(const Query& query, const Dimensions& dimensions) {
 
 const Pass& pass_of(const Query& query) {
   static constexpr std::array kByKind = {
-      &kTotalsPass,          &kGramPass,        &kValuesPass,      &kLevelsPass,     &kMixturePass,
-      &kMixturePass,         &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
-      &kDiagnosticsPass,     &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
-      &kPairMomentsPass,     &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
-      &kAssignmentsPass,     &kBendPass,        &kHeapsPass,       &kEndsPass,       &kLinksPass,
-      &kLeverageSandwichPass};
+      &kTotalsPass,      &kGramPass,        &kValuesPass,      &kLevelsPass,     &kMixturePass,
+      &kMixturePass,     &kMixturePass,     &kInformationPass, &kSandwichPass,   &kSandwichPass,
+      &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
+      &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
+      &kAssignmentsPass, &kBendPass,        &kHeapsPass,       &kEndsPass,       &kLinksPass,
+      &kSandwichPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return query.parts.empty() || query.kind == QueryKind::kLinks
              ? *kByKind[static_cast<std::size_t>(query.kind)]

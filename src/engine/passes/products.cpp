@@ -15,8 +15,7 @@ std::vector<Products> products_in(const Query& query, const Dimensions& dimensio
       all.push_back(
           {first + j * triangle(dimensions.term_width()), {{0, 0, dimensions.predictors}}});
     }
-  } else if (query.kind == QueryKind::kInformation || query.kind == QueryKind::kSandwich ||
-             query.kind == QueryKind::kSurveySandwich) {
+  } else if (query.multiplies_gradients()) {
     std::vector<Products::Run>& runs = all.emplace_back().runs;
     const std::size_t width = gradient_width(query, dimensions);
     for (std::size_t j = 0; j < query.k; ++j) {

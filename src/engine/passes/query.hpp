@@ -1,7 +1,6 @@
 // One question to the rows. Its kind names the pass that answers it.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -70,9 +69,11 @@ struct Query {
   Quadrature quadrature = Quadrature::kFine;  // Of random effects that have no closed form.
   double effect_unit = 0;  // If the classes share the effects' Λ: see scaled_effects.hpp.
 
-  // The pairs of classes, by pair_index, whose overlap kInformation and kSandwich leave out. A
-  // site sets this for itself, so it is no part of a request.
-  std::vector<std::size_t> without_overlap = {};
+  // Whose overlap the information and the sandwiches leave out: everyone's, or by pair_index and
+  // then by row, where an empty list is nobody's. A site sets these itself, so no request holds
+  // them.
+  bool without_any_overlap = false;
+  std::vector<std::vector<bool>> without_overlap = {};
 
   // With several responses, the lists above are empty and these ask instead: see joint.hpp.
   std::vector<Query> parts = {};
@@ -100,8 +101,14 @@ struct Query {
     return effects > 0 && !family().traits.variant.serial &&
            !(&family() == &normal_family() && has_additive_noise());
   }
-  bool leaves_out_overlap(std::size_t pair) const {
-    return std::ranges::count(without_overlap, pair) > 0;
+  bool is_sandwich() const {
+    return kind == QueryKind::kSandwich || kind == QueryKind::kSurveySandwich ||
+           kind == QueryKind::kLeverageSandwich;
+  }
+  bool multiplies_gradients() const { return kind == QueryKind::kInformation || is_sandwich(); }
+  bool leaves_out_overlap(std::size_t pair, std::size_t row) const {
+    return pair < without_overlap.size() && !without_overlap[pair].empty() &&
+           without_overlap[pair][row];
   }
   std::size_t lines() const { return mirrored ? 1 : k; }
   std::size_t players() const { return kind == QueryKind::kCritic ? 2 : 1; }

@@ -20,7 +20,8 @@ Replica::Replica(const Query& query, const Block& block, Workspace& workspace)
       chunk_(block_, Chunk::Length::kLong, workspace),
       classes_(query, chunk_, workspace),
       randoms_(chunk_.capacity()),
-      drawn_(chunk_.capacity()) {}
+      drawn_(chunk_.capacity()),
+      indices_(workspace.sheet(query.family().has_events() ? query.k : 0, chunk_.capacity())) {}
 
 Block Replica::copy_of(const Block& block) {
   std::copy_n(block.design->tile(origin_ / kTileRows),
@@ -65,18 +66,37 @@ std::size_t Replica::draw_class(Sheet probabilities, std::size_t unit) {
   return j;
 }
 
+void Replica::complete_again() {
+  for (const auto& [row, time] : censored_) {
+    *cell(Outcome::kTrials, row) = 0;
+    set_response(row, time);
+  }
+  classes_.classify();
+  complete_censored_times();
+}
+
 void Replica::complete_censored_times() {
   const Family& family = query_.family();
+  std::vector<double> uniforms(query_.effects > 0 ? chunk_.units() : 0);
+  for (std::size_t unit = 0; unit < uniforms.size(); ++unit) {
+    uniforms[unit] = randoms_[unit].uniform();
+  }
+  std::vector<ClassRows> of_class;
+  for (std::size_t j = 0; j < query_.k; ++j) {
+    of_class.push_back(classes_.rows_given_group(j, indices_[j], uniforms.data()));
+  }
+  censored_.clear();
   for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
     if (!(chunk_.unit_weights()[unit] > 0)) {
       continue;
     }
-    const ClassRows rows = classes_.rows_of(draw_class(classes_.posterior(), unit));
+    const ClassRows& rows = of_class[draw_class(classes_.posterior(), unit)];
     const auto [begin, end] = chunk_.rows_of(unit);
     for (std::size_t row = begin; row < end; ++row) {
       if (const Conditional at = law_at(family, rows, row); at.censored) {
         const double time = *cell(Outcome::kResponse, row);
         const double tail = randoms_[unit].uniform() * classes_.law().mass_at(time, at);
+        censored_.emplace_back(row, time);
         *cell(Outcome::kTrials, row) = 1;
         set_response(row, std::max(time, family.quantile(Tail::kUpper, tail, at)));
       }

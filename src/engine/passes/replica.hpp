@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/passes/classifier.hpp"
@@ -36,6 +37,9 @@ class Replica {
   // the model is right, those completed times have the law of its own draws.
   bool advance();
 
+  // Draws other ends for those times. It must come before redraw().
+  void complete_again();
+
   // Gives each unit of the chunk a class from its prior, and each row a response from that class.
   void redraw();
 
@@ -63,6 +67,8 @@ class Replica {
   Classifier classes_;
   std::vector<Random> randoms_;
   std::vector<std::size_t> drawn_;
+  Sheet indices_;                                         // Of each class, given drawn effects.
+  std::vector<std::pair<std::size_t, double>> censored_;  // Rows of the chunk, with their times.
 };
 
 }  // namespace wmlr

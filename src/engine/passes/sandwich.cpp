@@ -9,7 +9,9 @@
 // each class, and as many forms as there are terms, whose values are orthonormal over the rows.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
+#include <vector>
 
 #include "base/kernels/linear.hpp"
 #include "engine/passes/overlap.hpp"
@@ -19,10 +21,19 @@
 namespace wmlr {
 namespace {
 
-// A group has the leverage of so many copies of its mean row.
-void find_leverage_factors(const Query& query, const Chunk& chunk, Sheet posterior, Sheet values,
-                           double* factors) {
+// What multiplies each unit's part, beside its weight. A group has the leverage of so many copies
+// of its mean row.
+void find_factors(const Query& query, const Chunk& chunk, Sheet posterior, Workspace& scratch,
+                  double* factors) {
   constexpr double kMostLeverage = 0.7;  // A unit that is alone in a level has 1.
+  if (query.kind != QueryKind::kLeverageSandwich) {
+    for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
+      factors[unit] = query.kind == QueryKind::kSurveySandwich ? chunk.unit_weights()[unit] : 1;
+    }
+    return;
+  }
+  scratch.reset();
+  const Sheet values = scratch.sheet(chunk.dimensions().term_width(), chunk.capacity());
   const auto settings =
       std::span(query.settings).subspan(family_settings(query, chunk.dimensions()));
   project(chunk.terms(), &settings[1 + query.k], values);
@@ -56,21 +67,13 @@ void sum_sandwich(const Query& query, const Block& block, Workspace& workspace, 
   const RowDerivatives derivatives(query, chunk, workspace);
   GramPanel panel(query.k * width, workspace, block.sparse);
   Overlap overlap(query, block, workspace);
-  const bool by_leverage = query.kind == QueryKind::kLeverageSandwich;
-  const Sheet values =
-      workspace.sheet(by_leverage ? block.dimensions.term_width() : 0, chunk.capacity());
+  Workspace scratch;
   double* factors = workspace.take(chunk.capacity());
   while (chunk.advance()) {
     classes.classify();
     derivatives.find(classes);
-    if (by_leverage) {
-      find_leverage_factors(query, chunk, classes.posterior(), values, factors);
-    }
-    const auto share = [&](std::size_t unit) {
-      return query.kind == QueryKind::kSurveySandwich ? chunk.unit_weights()[unit]
-             : by_leverage                            ? factors[unit]
-                                                      : 1;
-    };
+    find_factors(query, chunk, classes.posterior(), scratch, factors);
+    const auto share = [&](std::size_t unit) { return factors[unit]; };
     for_each_batch(chunk, panel, 0, share, [&](const Picked& picked) {
       Picked member = picked;
       Picked surprise = picked;
@@ -85,16 +88,28 @@ void sum_sandwich(const Query& query, const Block& block, Workspace& workspace, 
       }
       panel.add_vectors(picked.units.size(), sums);
     });
-    for (std::size_t j = 0; j < query.k; ++j) {
+    for (std::size_t j = 0; j < query.k && !query.without_overlap.empty(); ++j) {
       for (std::size_t l = 0; l < j; ++l) {
         const auto doubt = [&](std::size_t unit) {
-          return share(unit) * classes.posterior()[j][unit] * classes.posterior()[l][unit];
+          const std::size_t row = chunk.first_row() + chunk.rows_of(unit).first;
+          return query.leaves_out_overlap(pair_index(j, l), row)
+                     ? share(unit) * classes.posterior()[j][unit] * classes.posterior()[l][unit]
+                     : 0;
         };
-        if (query.leaves_out_overlap(pair_index(j, l))) {
-          overlap.add(chunk, derivatives, j, l, doubt, 0, 1, sums);
-        }
+        overlap.add(chunk, derivatives, j, l, doubt, 0, 1, sums);
       }
     }
+  }
+}
+
+void weigh_by_factors(const RowFacts& rows, double* weights) {
+  Workspace scratch;
+  std::vector<double> factors(rows.chunk.units());
+  find_factors(rows.query, rows.chunk, rows.classes->posterior(), scratch, factors.data());
+  std::fill_n(weights, rows.chunk.rows().count, 0.0);
+  for (std::size_t unit = 0; unit < factors.size(); ++unit) {
+    const auto [begin, end] = rows.chunk.rows_of(unit);
+    std::fill(weights + begin, weights + end, factors[unit]);
   }
 }
 
@@ -102,15 +117,29 @@ void sum_sandwich(const Query& query, const Block& block, Workspace& workspace, 
 WeighRows root_of_gradient(std::size_t j, std::size_t line) {
   return [=](const RowFacts& rows, double* weights) {
     const Chunk& chunk = rows.chunk;
+    weigh_by_factors(rows, weights);
     for (std::size_t unit = 0; unit < chunk.units(); ++unit) {
-      const double weight = chunk.unit_weights()[unit];
-      const double root = std::sqrt(rows.classes->posterior()[j][unit] * weight *
-                                    (rows.query.kind == QueryKind::kSurveySandwich ? weight : 1));
+      const double mass = rows.classes->posterior()[j][unit] * chunk.unit_weights()[unit];
       const auto [begin, end] = chunk.rows_of(unit);
       for (std::size_t row = begin; row < end; ++row) {
-        weights[row] = root * (chunk.grouped() ? chunk.weights_in_group()[row] : 1) *
+        weights[row] = std::sqrt(mass * weights[row]) *
+                       (chunk.grouped() ? chunk.weights_in_group()[row] : 1) *
                        rows.derivatives->gradients(j)[line][row];
       }
+    }
+  };
+}
+
+// What a unit adds to the products of the terms' gradients with that of one of its own parameters.
+WeighRows product_of_gradients(std::size_t j, std::size_t line) {
+  return [=](const RowFacts& rows, double* weights) {
+    std::vector<double> roots(rows.chunk.rows().count);
+    root_of_gradient(j, line)(rows, roots.data());
+    root_of_gradient(j, 0)(rows, weights);
+    for (std::size_t unit = 0; unit < rows.chunk.units(); ++unit) {
+      const auto [begin, end] = rows.chunk.rows_of(unit);
+      const double total = std::reduce(roots.data() + begin, roots.data() + end);
+      std::for_each(weights + begin, weights + end, [total](double& weight) { weight *= total; });
     }
   };
 }
@@ -121,34 +150,37 @@ Disclosure disclosure_of_sandwich(const Query& query, const Dimensions& dimensio
     for (std::size_t line = 0; line <= query.own_parameters(); ++line) {
       using enum Weighting::Reach;
       const bool has_terms = line == 1 && query.sigma_slopes > 0;
-      disclosure.weightings.push_back({Weighting::Kind::kSquare,
-                                       line == 0   ? kProducts
-                                       : has_terms ? kTerms
-                                                   : kAlone,
-                                       root_of_gradient(j, line)});
-      disclosure.weightings.back().line =
+      const std::size_t place =
           j * gradient_width(query, dimensions) + (line == 0 ? 0 : dimensions.predictors + line);
+      disclosure.weightings.push_back({.kind = Weighting::Kind::kSquare,
+                                       .reach = line == 0   ? kProducts
+                                                : has_terms ? kTerms
+                                                            : kAlone,
+                                       .weigh = root_of_gradient(j, line),
+                                       .line = place});
+      if (line > 0) {
+        disclosure.weightings.push_back(
+            {.reach = kTerms, .weigh = product_of_gradients(j, line), .line = place});
+      }
     }
   }
-  add_overlaps(query, {0, 0}, disclosure);  // No sum is of the terms alone.
+  add_overlaps(query, {0, 0}, disclosure, weigh_by_factors);  // No sum is of the terms alone.
   return disclosure;
-}
-
-std::size_t sandwich_size(const Query& query, const Dimensions& dimensions) {
-  return triangle(query.k * gradient_width(query, dimensions));
 }
 
 }  // namespace
 
-const Pass kSandwichPass = {mixture_lists, sandwich_size, sum_sandwich, disclosure_of_sandwich};
-
-// Its difference from the plain sandwich would describe the few people of high leverage.
-const Pass kLeverageSandwichPass = {
-    [](const Query& query, const Dimensions& dimensions) {
-      ListSizes sizes = mixture_lists(query, dimensions);
-      sizes.back() += 1 + query.k + dimensions.term_width() * dimensions.term_width();
-      return sizes;
-    },
-    sandwich_size, sum_sandwich, nullptr};
+const Pass kSandwichPass = {[](const Query& query, const Dimensions& dimensions) {
+                              ListSizes sizes = mixture_lists(query, dimensions);
+                              if (query.kind == QueryKind::kLeverageSandwich) {
+                                sizes.back() +=
+                                    1 + query.k + dimensions.term_width() * dimensions.term_width();
+                              }
+                              return sizes;
+                            },
+                            [](const Query& query, const Dimensions& dimensions) {
+                              return triangle(query.k * gradient_width(query, dimensions));
+                            },
+                            sum_sandwich, disclosure_of_sandwich};
 
 }  // namespace wmlr

@@ -46,8 +46,9 @@ void cap_if_hopeless(std::span<double> sums) {
 double fewest_people_in(std::span<const Support> supports) {
   double fewest = HUGE_VAL;
   for (const Support& support : supports) {
-    if (support.weighting != nullptr && !support.weighting->erase && support.counts_people() &&
-        support.total > 0 && (support.division == nullptr || support.division->terms == 1)) {
+    if (support.weighting != nullptr && !support.weighting->erase && !support.weighting->overlap &&
+        support.counts_people() && support.total > 0 &&
+        (support.division == nullptr || support.division->terms == 1)) {
       fewest = std::min(fewest, support.total / support.largest);
     }
   }
@@ -158,7 +159,7 @@ void GuardedSite::build(const Schema& schema, std::span<const UsualValues> of_ot
       objections.add("a term is too small for the masks, so rescale its columns");
     }
   }
-  if (!converted_) {
+  if (!converted_ && !scratch.empty()) {
     touching_rows([&] {
       save_design(design, scratch);
       Design mapped = map_design(scratch);
@@ -300,9 +301,17 @@ GuardedReply GuardedSite::reply(std::span<const double> encoded_request,
   GuardedReply reply{std::vector<double>(request.reply_size())};
   std::vector<Release> releases;
   for (std::size_t q = 0; const Examined& query : examined_) {
-    releases.emplace_back(request.queries[q++], request.dimensions, census_, query.disclosure,
-                          query.supports,
-                          policy_.judge(query.supports, {policy_.min_sum_people}, signs));
+    Query& asked = request.queries[q++];
+    const Release& release =
+        releases.emplace_back(asked, request.dimensions, census_, query.disclosure, query.supports,
+                              policy_.judge(query.supports, {policy_.min_sum_people}, signs));
+    if (asked.multiplies_gradients() && !release.failed_overlaps().empty()) {
+      asked.without_overlap =
+          People(*query.rows, census_)
+              .few_in_doubt(release.failed_overlaps(),
+                            {std::max(policy_.min_sum_people, policy_.min_pooled_people())}, asked,
+                            query.disclosure, request, workers_.workspaces[0]);
+    }
   }
   site_->add_reply(request, workers_, reply.sums);
   std::span<double> rest = reply.sums;

@@ -46,6 +46,7 @@ class GuardedSite {
 
   // The design is mapped, so it needs no memory between rounds: from a converted source, or else
   // from `scratch`, which is unlinked at once so that no copy of the rows outlives the process.
+  // Without that path it stays in memory.
   void build(const Schema& schema, std::span<const UsualValues> of_other_sites,
              const std::string& scratch);
 

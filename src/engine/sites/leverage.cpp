@@ -36,7 +36,9 @@ constexpr std::size_t kHands = 2;
 constexpr double kRounding = 1e-11;
 constexpr std::size_t kRowsAtOnce = 1024;  // One long running sum would be rounded by more.
 
-struct Scope {
+}  // namespace
+
+struct LeverageScope {
   const Division* division = nullptr;  // Null for everyone.
   std::size_t cell = 0;
   double people = 0;
@@ -58,6 +60,8 @@ struct Scope {
            (division != nullptr ? in_cell_of(division->variables) : "");
   }
 };
+
+namespace {
 
 struct Hand {
   Square gram;
@@ -133,9 +137,9 @@ class Leverage::Scopes {
     }
   }
 
-  const std::vector<Scope>& all() const { return scopes_; }
+  const std::vector<LeverageScope>& all() const { return scopes_; }
 
-  LonePeople lone_in(const Scope& scope) const {
+  LonePeople lone_in(const LeverageScope& scope) const {
     std::vector<std::uint32_t> rows;
     std::ranges::copy_if(site_.rows_, std::back_inserter(rows), [&scope](std::uint32_t row) {
       return scope.division == nullptr || scope.division->cell_of[row] == scope.cell;
@@ -191,10 +195,10 @@ class Leverage::Scopes {
   }
 
   // Those that name their columns come first, since they make the better message.
-  void add_scopes(const Scope& of_rows) {
+  void add_scopes(const LeverageScope& of_rows) {
     const auto add = [&](std::vector<std::size_t> columns, bool products, std::string subject) {
-      Scope scope{of_rows.division,   of_rows.cell, of_rows.people,
-                  std::move(columns), products,     std::move(subject)};
+      LeverageScope scope{of_rows.division,   of_rows.cell, of_rows.people,
+                          std::move(columns), products,     std::move(subject)};
       if (scope.has_enough_beside(1)) {
         scopes_.push_back(std::move(scope));
       }
@@ -229,7 +233,7 @@ class Leverage::Scopes {
   }
 
   // Calls use(batch), where each line of a batch is a row's √weight × a.
-  void for_each_batch(const Scope& scope, std::span<const std::uint32_t> rows,
+  void for_each_batch(const LeverageScope& scope, std::span<const std::uint32_t> rows,
                       const auto& use) const {
     for (std::size_t first = 0; first < rows.size(); first += kRowsAtOnce) {
       const std::span some = rows.subspan(first, std::min(kRowsAtOnce, rows.size() - first));
@@ -250,7 +254,7 @@ class Leverage::Scopes {
     }
   }
 
-  Square gram_of(const Scope& scope, std::span<const std::uint32_t> rows) const {
+  Square gram_of(const LeverageScope& scope, std::span<const std::uint32_t> rows) const {
     const auto width = static_cast<Eigen::Index>(scope.width());
     Square gram = Square::Zero(width, width);
     for_each_batch(scope, rows,
@@ -261,7 +265,7 @@ class Leverage::Scopes {
   const Leverage& site_;
   const Census& census_;
   std::vector<Frame> frames_;  // By column of the design.
-  std::vector<Scope> scopes_;
+  std::vector<LeverageScope> scopes_;
 };
 
 Leverage::Leverage(const Portion& portion, const Census& census, std::span<const Support> cells)
@@ -285,7 +289,7 @@ const std::optional<Exposure>& Leverage::own_exposure() {
     return *own_exposure_;
   }
   const Scopes scopes(*this, own_outline_);
-  for (const Scope& scope : scopes.all()) {
+  for (const LeverageScope& scope : scopes.all()) {
     if (auto rows = scopes.lone_in(scope).rows();
         !rows.empty() && scope.has_enough_beside(rows.size())) {
       return own_exposure_.emplace(Exposure{scope.reason(), std::move(rows)});
@@ -315,7 +319,7 @@ std::vector<double> Leverage::moments() const {
 
 std::vector<std::size_t> Leverage::widths(std::span<const double> outline, const Pool& pool) const {
   std::vector<std::size_t> widths;
-  for (const Scopes scopes(*this, outline); const Scope& scope : scopes.all()) {
+  for (const Scopes scopes(*this, outline); const LeverageScope& scope : scopes.all()) {
     widths.insert(widths.end(), kHands * pool.slots(), scope.width());
   }
   return widths;
@@ -323,7 +327,7 @@ std::vector<std::size_t> Leverage::widths(std::span<const double> outline, const
 
 std::vector<double> Leverage::margins(std::span<const double> outline, const Pool& pool) const {
   std::vector<double> margins;
-  for (const Scopes scopes(*this, outline); const Scope& scope : scopes.all()) {
+  for (const Scopes scopes(*this, outline); const LeverageScope& scope : scopes.all()) {
     const LonePeople lone = scopes.lone_in(scope);
     for (const Hand& hand : lone.hands) {
       const Square own = lone.allowed - hand.gram;
@@ -339,7 +343,7 @@ std::vector<double> Leverage::margins(std::span<const double> outline, const Poo
 
 std::optional<Exposure> Leverage::judge(std::span<const double> outline, const Pool& pool,
                                         std::span<const double> signs) const {
-  for (const Scopes scopes(*this, outline); const Scope& scope : scopes.all()) {
+  for (const Scopes scopes(*this, outline); const LeverageScope& scope : scopes.all()) {
     std::optional<Exposure> exposure;
     for (std::size_t hand = 0; hand < kHands; ++hand) {
       const Judgement judgement = pool.judge(signs);

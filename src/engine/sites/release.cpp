@@ -35,7 +35,7 @@ void merge_small_counts(std::span<const Judgement> judgements, std::span<double>
 
 }  // namespace
 
-Release::Release(Query& query, const Dimensions& dimensions, const Census& census,
+Release::Release(const Query& query, const Dimensions& dimensions, const Census& census,
                  const Disclosure& disclosure, std::span<const Support> supports,
                  std::vector<Judgement> judgements)
     : query_(query),
@@ -52,8 +52,12 @@ Release::Release(Query& query, const Dimensions& dimensions, const Census& censu
       continue;
     }
     if (weighting->overlap) {
-      query.without_overlap.push_back(*weighting->overlap);
-      doubt_ = std::max(doubt_, judgements_[place] == Judgement::kFailsHere ? support.largest : 0);
+      add_once(weighting, failed_overlaps_);
+      // No sum of a term is over a cell of two others.
+      if (judgements_[place] == Judgement::kFailsHere && !support.counts_people() &&
+          (support.division == nullptr || support.division->terms == 1)) {
+        doubt_ = std::max(doubt_, support.largest);
+      }
     } else if (weighting->erase) {
       add_once(weighting, erased_);
     } else if (can_hide(place)) {

@@ -13,9 +13,8 @@ namespace wmlr {
 
 class Release {
  public:
-  // There is a judgement for each support. All else must outlive the release. It tells the query
-  // what to leave out, so it must be made before the sums are.
-  Release(Query& query, const Dimensions& dimensions, const Census& census,
+  // There is a judgement for each support. All else must outlive the release.
+  Release(const Query& query, const Dimensions& dimensions, const Census& census,
           const Disclosure& disclosure, std::span<const Support> supports,
           std::vector<Judgement> judgements);
 
@@ -25,8 +24,11 @@ class Release {
   // first, since one person often makes up most of a sum over a few.
   std::optional<std::size_t> obstacle() const { return obstacle_; }
 
-  // The most that a person at this site adds to an overlap that fails. Unless it is 0, the sums of
-  // terms need noise.
+  // The weightings of overlaps that fail somewhere.
+  const std::vector<const Weighting*>& failed_overlaps() const { return failed_overlaps_; }
+
+  // The most that a person at this site adds to an overlap that is mostly theirs. Unless it is 0,
+  // the sums of terms need noise.
   double doubt() const { return doubt_; }
 
   // Takes out of the sums what may not leave.
@@ -58,6 +60,7 @@ class Release {
   std::vector<Products> products_;
 
   std::optional<std::size_t> obstacle_;
+  std::vector<const Weighting*> failed_overlaps_;
   double doubt_ = 0;
   std::vector<const Weighting*> erased_;
   std::vector<HiddenCells> hidden_;

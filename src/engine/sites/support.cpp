@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "engine/passes/pass.hpp"
+#include "engine/sites/limits.hpp"
 
 namespace wmlr {
 namespace {
@@ -70,6 +72,56 @@ std::vector<Support> People::behind(const Query& query, const Disclosure& disclo
   return supports;
 }
 
+// Each turn leaves out the largest part of every sum that fails. Doubts can be so unequal that this
+// goes on and on, but they are then slight, and all are left out.
+std::vector<std::vector<bool>> People::few_in_doubt(std::span<const Weighting* const> failed,
+                                                    Limit limit, const Query& query,
+                                                    const Disclosure& disclosure,
+                                                    const Request& request,
+                                                    Workspace& workspace) const {
+  constexpr int kMostTurns = 12;
+  std::vector<std::vector<double>> lines = weigh_rows(query, disclosure, request, workspace);
+  std::vector<std::vector<bool>> left_out(pair_count(query.k));
+  for (std::size_t pair = 0; pair < left_out.size(); ++pair) {
+    if (std::ranges::count(failed, std::optional(pair), &Weighting::overlap) == 0) {
+      continue;
+    }
+    std::vector<bool>& rows = left_out[pair];
+    rows.resize(members_.size());
+    std::vector<bool> units(portion_.units());
+    for (int turn = 1;; ++turn) {
+      std::vector<Support> supports;
+      for (std::size_t line = 0; const Weighting& weighting : disclosure.weightings) {
+        line += weighting.weigh ? 1 : 0;
+        if (weighting.overlap == pair) {
+          std::ranges::transform(lines[line - 1], rows, lines[line - 1].begin(),
+                                 [](double weight, bool out) { return out ? 0 : weight; });
+          add_weighting(weighting, lines[line - 1], request, supports);
+        }
+      }
+      std::set<std::uint32_t> people;
+      for (const Support& support : supports) {
+        if (fails(limit.judge(support)) &&
+            (!support.counts_people() || std::ranges::count(failed, support.weighting) > 0)) {
+          people.insert(census_.person_of[support.row]);
+        }
+      }
+      for (const Member& member : members_) {
+        if (people.contains(census_.person_of[member.origin])) {
+          units[portion_.unit_of(member.row)] = true;
+        }
+      }
+      for (std::size_t row = 0; row < rows.size() && !people.empty(); ++row) {
+        rows[row] = turn == kMostTurns || units[portion_.unit_of(row)];
+      }
+      if (people.empty() || turn == kMostTurns) {
+        break;
+      }
+    }
+  }
+  return left_out;
+}
+
 // A line for each weighting that has weights of its own.
 std::vector<std::vector<double>> People::weigh_rows(const Query& query,
                                                     const Disclosure& disclosure,
@@ -124,18 +176,22 @@ void People::add_weighting(const Weighting& weighting, std::span<const double> w
     if (!reaches(weighting, number)) {
       continue;
     }
-    const auto multiply = [&](int power) {
+    const auto multiply = [&](const auto& power_of) {
       for (std::size_t row = 0; row < products.size(); ++row) {
         const double x = portion_.design().at(row, number.column) - request.centre[number.column];
-        products[row] = weights[row] * (power == 2 ? x * x : x);
+        products[row] = weights[row] * power_of(x);
       }
     };
-    multiply(weighting.power);
+    multiply([&](double x) { return weighting.power == 2 ? x * x : x; });
     add_sums({.weighting = &weighting, .column = &number}, products, supports);
-    if (weighting.reach < Reach::kResponse || number.role == HeldColumn::Role::kExtra) {
+
+    // In a level, a square of gradients multiplies a number once.
+    const bool squares = weighting.kind == Kind::kSquare && weighting.reach == Reach::kProducts;
+    if ((weighting.reach < Reach::kResponse && !squares) ||
+        number.role == HeldColumn::Role::kExtra) {
       continue;
     }
-    multiply(1);
+    multiply([&](double x) { return squares ? std::sqrt(std::abs(x)) : x; });
     for (const Division& division : census_.divisions) {
       if (division.terms == 1 && !division.by_presence) {
         add_sums({.weighting = &weighting, .division = &division, .column = &number}, products,

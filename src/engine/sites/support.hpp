@@ -17,6 +17,8 @@
 
 namespace wmlr {
 
+struct Limit;
+
 struct Support {
   double total = 0;
   double largest = 0;
@@ -54,6 +56,13 @@ class People {
   // every site. They point into the disclosure.
   std::vector<Support> behind(const Query& query, const Disclosure& disclosure,
                               const Request& request, Workspace& workspace) const;
+
+  // For Query::without_overlap: the rows to leave out of the overlaps that have failed, so that
+  // what is left of this site's own passes what failed, and is nowhere mostly one person's. The
+  // same then holds of the totals.
+  std::vector<std::vector<bool>> few_in_doubt(std::span<const Weighting* const> failed, Limit limit,
+                                              const Query& query, const Disclosure& disclosure,
+                                              const Request& request, Workspace& workspace) const;
 
  private:
   struct Member {

@@ -60,13 +60,12 @@ Assessment::Assessment(const Problem& problem, std::vector<Solution> solutions)
   }
   may_be_robust_ = covariance == Covariance::kRobust ||
                    (covariance == Covariance::kAuto && robust_affordable(theta));
-  if (errors && (covariance == Covariance::kSandwich || may_be_robust_ || problem.totals.grouped)) {
-    scores_ = ask(problem.query(
-        problem.totals.design_effect ? QueryKind::kSurveySandwich : QueryKind::kSandwich, theta));
-  }
-  if (std::optional<Query> query =
-          errors && may_be_robust_ ? leverage_query(problem, theta) : std::nullopt) {
-    leverage_ = ask(std::move(*query));
+  if (errors && problem.totals.design_effect) {
+    scores_ = ask(problem.query(QueryKind::kSurveySandwich, theta));
+  } else if (errors && may_be_robust_) {
+    scores_ = ask(robust_query(problem, theta));
+  } else if (errors && (covariance == Covariance::kSandwich || problem.totals.grouped)) {
+    scores_ = ask(problem.query(QueryKind::kSandwich, theta));
   }
   if (theta.cols() > 1) {
     assignments_ = ask(problem.query(QueryKind::kAssignments, theta));
@@ -192,10 +191,8 @@ ThetaCovariance Assessment::own_or_robust(const Evaluation& at, const ThetaCovar
     }
     return own;
   }
-  const auto sandwich_from = [&](std::size_t query) {
-    return sandwich_covariance(problem_, theta, observed, replies_[query].data());
-  };
-  ThetaCovariance sandwich = sandwich_from(*scores_);
+  ThetaCovariance sandwich =
+      sandwich_covariance(problem_, theta, observed, replies_[*scores_].data());
   if (!may_be_robust_) {
     for_each_response(problem_, at, [&](const Problem& response, const Evaluation& sums) {
       warn_of_dependence(components_of(response, response.part_of(theta), sums, own),
@@ -203,17 +200,11 @@ ThetaCovariance Assessment::own_or_robust(const Evaluation& at, const ThetaCovar
     });
     return own;
   }
-  sandwich = adjusted_sandwich(problem_, at, std::move(sandwich));
+  sandwich = adjusted_sandwich(problem_, at, queries_[*scores_].kind, std::move(sandwich));
   if (wanted == Covariance::kAuto && !understates_errors(problem_, at, own, sandwich)) {
     return own;
   }
   model.covariance = Covariance::kRobust;
-  // Where leverage hardly matters, the errors stay just those that a study would give.
-  constexpr double kSlightLeverage = 1.1;
-  if (Matrix weighed = leverage_ ? sandwich_from(*leverage_).matrix : sandwich.matrix;
-      (weighed.diagonal().array() > kSlightLeverage * sandwich.matrix.diagonal().array()).any()) {
-    sandwich.matrix = std::move(weighed);
-  }
   return robust_covariance(own, sandwich);
 }
 

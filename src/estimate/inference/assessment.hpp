@@ -49,7 +49,6 @@ class Assessment {
   std::optional<std::size_t> assignments_;
   std::optional<std::size_t> information_;
   std::optional<std::size_t> scores_;
-  std::optional<std::size_t> leverage_;
   bool may_be_robust_ = false;
 };
 

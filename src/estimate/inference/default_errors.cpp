@@ -10,7 +10,8 @@ namespace {
 // A 95% interval whose variance is too small by this factor still covers 92.6%.
 constexpr double kHarmlessRatio = 1.2;
 
-// How often chance alone may make the errors of a right model robust.
+// How often chance alone may make the errors of a right model robust, in a large sample. In a small
+// one it is more often, since allowing for leverage errs on the safe side.
 constexpr double kNeedlesslyRobust = 0.1;
 
 // The independent units behind an estimate, and the degrees of freedom that the fit leaves them.
@@ -83,13 +84,15 @@ double chance_variation(const Problem& problem, Index coefficient) {
   return std::max(usual, 2 * (1 / (share * (1 - share)) - 4));
 }
 
-// A σ that the classes share lends each line the rows of all. The groups lose a degree for each
-// coefficient that they alone inform.
+// A σ or a covariance of effects that the classes share lends each line the rows or groups of all.
+// Each coefficient that the groups alone inform takes a degree from one of their effects.
 void adjust_response(const Problem& problem, const Evaluation& at, Vector& ratios,
                      ThetaCovariance& observed) {
+  const bool common = problem.options.constraints.random_covariance == RandomCovariance::kCommon;
   for (Index j = 0; j < problem.components(at.gradient); ++j) {
     const Vector between = shares_between_groups(problem, at, observed, j);
-    const double lost = std::max(between.head(problem.basis.own).sum(), 1.0);
+    const auto effects = static_cast<double>(std::max<Index>(problem.effect_basis.size(), 1));
+    const double lost = std::max(between.head(problem.basis.own).sum() / effects, 1.0);
     for (Index row = 0; row < problem.class_row(); ++row) {
       const bool pooled = is_pooled(problem, row);
       const ErrorSample rows =
@@ -97,7 +100,7 @@ void adjust_response(const Problem& problem, const Evaluation& at, Vector& ratio
               ? ErrorSample()
               : sample_of_rows(problem, at, j,
                                pooled || (row < problem.terms() && problem.sigma_tied()));
-      const ErrorSample groups = sample_of_groups(problem, at, j, pooled, lost);
+      const ErrorSample groups = sample_of_groups(problem, at, j, pooled || common, lost);
       const Index entry = problem.entry_in_whole(j, row);
       ratios[entry] = std::lerp(rows.ratio(), groups.ratio(), between[row]);
       observed.degrees[entry] = 1 / std::lerp(1 / rows.degrees, 1 / groups.degrees, between[row]);
@@ -137,13 +140,12 @@ bool robust_affordable(const Parameters& theta) {
   return theta.size() <= kMostEntries;
 }
 
-std::optional<Query> leverage_query(const Problem& problem, const Parameters& theta) {
+Query robust_query(const Problem& problem, const Parameters& theta) {
   constexpr double kManyUnits = 1000;  // For each coefficient.
   const Totals& totals = problem.totals;
   const auto terms = static_cast<double>(problem.terms());
-  if (totals.smallest_remote_site > 0 || problem.is_joint() ||
-      totals.units > kManyUnits * terms * static_cast<double>(theta.cols())) {
-    return std::nullopt;
+  if (problem.is_joint() || totals.units > kManyUnits * terms * static_cast<double>(theta.cols())) {
+    return problem.query(QueryKind::kSandwich, theta);
   }
   Query query = problem.query(QueryKind::kLeverageSandwich, theta);
   query.settings.push_back(terms * totals.weight / totals.units);
@@ -167,7 +169,7 @@ std::optional<ThetaCovariance> adjusted_covariance(const Problem& problem, const
                                                    : std::nullopt;
 }
 
-ThetaCovariance adjusted_sandwich(const Problem& problem, const Evaluation& at,
+ThetaCovariance adjusted_sandwich(const Problem& problem, const Evaluation& at, QueryKind kind,
                                   ThetaCovariance sandwich) {
   Vector ratios = Vector::Ones(sandwich.matrix.rows());
   sandwich.degrees.setConstant(ratios.size(), HUGE_VAL);
@@ -183,7 +185,9 @@ ThetaCovariance adjusted_sandwich(const Problem& problem, const Evaluation& at,
       }
     }
   });
-  inflate(ratios, sandwich);
+  if (kind == QueryKind::kSandwich) {
+    inflate(ratios, sandwich);
+  }
   return sandwich;
 }
 

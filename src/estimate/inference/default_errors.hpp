@@ -18,17 +18,19 @@ void for_each_response(const Problem& problem, const Evaluation& at, const auto&
 // Whether a fit looks at the sandwich unasked. Its sums grow with the square of θ's size.
 bool robust_affordable(const Parameters& theta);
 
-// A kLeverageSandwich query, unless the units are so many that none has much leverage, or are other
-// organisations', which would not send it. Several responses have none.
-std::optional<Query> leverage_query(const Problem& problem, const Parameters& theta);
+// The sandwich of robust errors. It allows for leverage, unless the units are so many that none has
+// much, or there are several responses. A fit asks for no other beside it, since the difference
+// would describe the few people of high leverage.
+Query robust_query(const Problem& problem, const Parameters& theta);
 
 // Each variance times n/ν, with ν degrees of freedom. For one normal line that is least squares.
 // Empty if the model estimates no noise level and no random effects.
 std::optional<ThetaCovariance> adjusted_covariance(const Problem& problem, const Evaluation& at,
                                                    ThetaCovariance observed);
 
-// The same factor for a plain sandwich, whose n counts the groups if there are any.
-ThetaCovariance adjusted_sandwich(const Problem& problem, const Evaluation& at,
+// A sandwich with its degrees of freedom. A plain one gets the same factor, whose n counts the
+// groups if there are any.
+ThetaCovariance adjusted_sandwich(const Problem& problem, const Evaluation& at, QueryKind kind,
                                   ThetaCovariance sandwich);
 
 // Whether that sandwich gives some coefficient a variance that is larger by enough to matter, and

@@ -74,10 +74,10 @@ void describe_part(const Problem& problem, const Solution& solution, const LastR
   }
   warn_of_components(problem, ordered, model);
   warn_of_family(problem, ordered.theta, model);
+  warn_of_coefficients(problem, level_mass, model);
   if (found.has_grams) {
     warn_of_separation(problem, solution.theta, found.at, order, level_mass, model);
   }
-  warn_of_coefficients(problem, level_mass, model);
 }
 
 // Classes may well coincide in one response, and the others may tell what its few trials cannot.

@@ -21,6 +21,7 @@ namespace {
 constexpr double kFlatInformation = 0.01;  // A standard error of 10 in η.
 constexpr double kRoundingShare = 1e-13;   // Information this small leaves no step to see.
 constexpr double kPartOfARow = 0.1;
+constexpr double kWholeClass = 0.999;
 constexpr double kNamedShare = 0.25;  // Of the term that has run farthest.
 
 // The projection of θ onto the directions in which it has run off, or an empty matrix if there are
@@ -64,9 +65,39 @@ Matrix runaway_directions(const Problem& problem, const Evaluation& at, const Ma
   return running.empty() ? Matrix() : free.expand(directions * Matrix(directions.transpose()));
 }
 
-void warn_of_separated_responses(const Problem& problem, const Evaluation& at,
-                                 const std::vector<Index>& order, const Matrix& term_sums,
-                                 Model& model) {
+// If the class's whole line has run off to one side, what all its responses are. `means` are the
+// class's own of the centred columns.
+const char* edge_of(const Problem& problem, const Vector& component, const Vector& means) {
+  constexpr double kFarOff = 5;      // In η.
+  constexpr double kDeviations = 2;  // Of the line over the rows.
+  const Vector line = problem.centred_line(component);
+  const Index slopes = line.size() - 1;
+  const double level = line.dot(means);
+  const double variance =
+      line.tail(slopes).dot(problem.moments.block(1, 1, slopes, slopes) * line.tail(slopes));
+  if (problem.family.has_events()) {
+    return "no events";
+  }
+  return std::abs(level) < kFarOff + kDeviations * std::sqrt(variance) ? nullptr
+         : level < 0 ? "the lowest response in every row"
+                     : "the highest response in every row";
+}
+
+// Other warnings and the errors of its noise would take its estimates at face value.
+void warn_of_edge(const char* edge, std::size_t place, bool own_sigma, Model& model) {
+  std::erase_if(model.warnings, [place](const Message& other) {
+    return other.component == place + 1 &&
+           (other.code == "collapsing-component" || other.code == "not-estimable");
+  });
+  warn(model, "component-at-edge", {.component = place + 1, .detail = edge});
+  if (Component& component = model.components[place]; component.uncertainty && own_sigma) {
+    component.uncertainty->sigma = {NAN, NAN, NAN};
+  }
+}
+
+void warn_of_separated_responses(const Problem& problem, const Parameters& theta,
+                                 const Evaluation& at, const std::vector<Index>& order,
+                                 const Matrix& term_sums, Model& model) {
   const Index size = problem.terms();
   const Matrix& forms = problem.basis.in_columns;
   Matrix blocks = Matrix::Zero(size * at.mass.size(), size * at.mass.size());
@@ -79,7 +110,14 @@ void warn_of_separated_responses(const Problem& problem, const Evaluation& at,
     const Vector sums = forms.transpose() * term_sums.col(to_index(place));
     // A class is also silent on a level that it has no rows of, which is not separation.
     const double rows_there = (projection.block(first, first, size, size) * sums).norm();
-    if (order.size() == 1 || rows_there > kPartOfARow * std::min(1.0, problem.evidence_weight)) {
+    const Vector of_class = term_sums.col(to_index(place));
+    const char* edge = rows_there > kWholeClass * sums.norm() && !is_empty(problem, of_class[0])
+                           ? edge_of(problem, theta.col(order[place]), of_class / of_class[0])
+                           : nullptr;
+    if (edge != nullptr) {
+      warn_of_edge(edge, place, !problem.sigma_fixed() && !problem.sigma_tied(), model);
+    } else if (order.size() == 1 ||
+               rows_there > kPartOfARow * std::min(1.0, problem.evidence_weight)) {
       warn(model, "separation", {.component = place + 1});
     }
   }
@@ -131,7 +169,7 @@ bool may_be_separated(const Problem& problem) {
 void warn_of_separation(const Problem& problem, const Parameters& theta, const Evaluation& at,
                         const std::vector<Index>& order, const Matrix& term_sums, Model& model) {
   if (responses_may_separate(problem.family)) {
-    warn_of_separated_responses(problem, at, order, term_sums, model);
+    warn_of_separated_responses(problem, theta, at, order, term_sums, model);
   }
   if (problem.dimensions.covariates > 0 && theta.cols() > 1 &&
       !is_empty(problem, at.mass.minCoeff())) {

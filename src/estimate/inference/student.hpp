@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <optional>
 
 #include "model/families/family.hpp"
+#include "model/families/special.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {
@@ -28,6 +30,24 @@ inline double wald_p_value(double estimate, double std_error, std::optional<doub
                                              {.shapes = {degrees.value_or(0)}})
                        : NAN;
 }
+
+struct ChiSquare {
+  double statistic = 0;
+  std::size_t df = 0;
+
+  // Where the errors have ν degrees of freedom, the statistic over its df is F(df, ν).
+  double p_value(std::optional<double> degrees = {}) const {
+    if (df == 0 || std::isnan(statistic)) {
+      return df == 0 ? 1 : NAN;
+    }
+    const double half = static_cast<double>(df) / 2;
+    if (!degrees) {
+      return incomplete_gamma(Tail::kUpper, half, statistic / 2);
+    }
+    const double sum = *degrees + statistic;
+    return incomplete_beta(Tail::kLower, *degrees / 2, half, *degrees / sum, statistic / sum);
+  }
+};
 
 // The degrees of freedom of a sum of estimates: the harmonic mean of theirs, weighted by the
 // variance that each adds. It is exact if they share one estimate of the noise, and otherwise it is

@@ -176,11 +176,9 @@ bool WithheldProducts::estimate(const Request& request, std::span<double> sums) 
     if (query.kind == QueryKind::kGram && moments_.size() == 0) {
       moments_ = symmetric_from(own.data(), request.dimensions.width());
     }
-    const bool is_sandwich =
-        query.kind == QueryKind::kSandwich || query.kind == QueryKind::kSurveySandwich;
     const std::size_t width = gradient_width(query, request.dimensions);
     const Lines lines =
-        is_sandwich ? lines_of(symmetric_from(own.data(), query.k * width)) : Lines();
+        query.is_sandwich() ? lines_of(symmetric_from(own.data(), query.k * width)) : Lines();
     const bool filled = estimate_products(query, request.dimensions, moments_, own);
     if (query.kind == QueryKind::kInformation) {
       information_ = symmetric_from(own.data(), query.k * width);

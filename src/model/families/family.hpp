@@ -40,6 +40,8 @@ struct GroupEffects {
   std::span<const std::size_t> starts = {};  // Of the groups, among the rows.
   const double* weights = nullptr;           // Of the rows, within their groups.
   const double* times = nullptr;             // Of the rows, for serial noise.
+  const double* uniforms =
+      nullptr;  // With one for each group, index_given_group() draws its effects.
 
   std::size_t groups() const { return starts.empty() ? 0 : starts.size() - 1; }
   std::pair<std::size_t, std::size_t> rows_of(std::size_t group) const {

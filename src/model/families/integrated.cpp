@@ -363,8 +363,21 @@ void IntegratedKernel::couple(const ClassRows& rows, Curvature which, Sheet vect
 }
 
 void IntegratedKernel::index_given_group(const ClassRows& rows, double* index) const {
-  posterior_of(rows);
-  std::copy_n(at_node(rows, EffectVector::Zero()).index, rows.count, index);
+  const Posterior& posterior = posterior_of(rows);
+  at_node(rows, EffectVector::Zero());
+  const std::size_t groups = rows.effects.uniforms != nullptr ? posterior.modes.size() : 0;
+  for (std::size_t group = 0; group < groups; ++group) {
+    std::size_t node = 0;
+    for (double left = rows.effects.uniforms[group];
+         node + 1 < nodes_.size() && left >= posterior.shares[node * groups + group]; ++node) {
+      left -= posterior.shares[node * groups + group];
+    }
+    const auto [begin, end] = rows.effects.rows_of(group);
+    for (std::size_t row = begin; row < end; ++row) {
+      shifts_[row] = row_of(loadings_, row).dot(posterior.modes[group].at(nodes_[node]));
+    }
+  }
+  std::copy_n(shifted(rows).index, rows.count, index);
 }
 
 }  // namespace wmlr

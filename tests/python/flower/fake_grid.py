@@ -75,8 +75,8 @@ def pooled_fit(folder, files, *flags):
     return local_fit(folder, [write_rows(folder / "pooled.csv", rows, COLUMNS)], *flags)
 
 
-def assert_same_fit(model, expected, rel=0, abs=1e-6, noisy_errors=False):
-    """Sites add noise to the errors where the doubt about classes is mostly one person's."""
+def assert_same_fit(model, expected, rel=0, abs=1e-6, errors=0):
+    """`errors` is for where sites hide a few people's doubt about their classes."""
     for key in "terms", "rows", "converged":
         assert model[key] == expected[key]
     for key in "log_likelihood", "bic":
@@ -84,7 +84,7 @@ def assert_same_fit(model, expected, rel=0, abs=1e-6, noisy_errors=False):
     for found, wanted in zip(model["components"], expected["components"], strict=True):
         assert found.keys() == wanted.keys()
         for key in wanted.keys() & {"weight", "sigma", "coefficients", "std_errors"}:
-            within = 1e-2 if noisy_errors and key == "std_errors" else rel
+            within = max(errors, rel) if key == "std_errors" else rel
             assert found[key] == pytest.approx(wanted[key], rel=within, abs=abs)
 
 

@@ -111,14 +111,14 @@ class PooledStudy(FakeGrid):
         self.run("profile", self.model, *self.files.values(), *self._profile_flags(columns, "csv"))
         return self._table()
 
-    def outcome(self, column):
-        words = [self.folder, self.model, "-q", "--column", column, "--json"]
+    def outcome(self, column, *flags):
+        words = [self.folder, self.model, "-q", "--column", column, "--json", *flags]
         outcome = _core.FlowerOutcome.parse(encoded([*words, "-o", self.folder / "outcome"]))
         outcome.deliver(pooled_profile(outcome, *self._sites()))
         return json.loads((self.folder / "outcome").read_text())
 
-    def outcome_here(self, column):
-        flags = ["--column", column, "--json", "-o", self.folder / "outcome"]
+    def outcome_here(self, column, *more):
+        flags = ["--column", column, "--json", "-o", self.folder / "outcome", *more]
         self.run("outcome", self.model, *self.files.values(), *flags)
         return json.loads((self.folder / "outcome").read_text())
 

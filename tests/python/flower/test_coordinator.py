@@ -33,12 +33,12 @@ HASTY = [*SHORT, "--deadline", "0.05"]
     ids=" ".join,
 )
 def test_sites_with_other_column_orders_and_levels_give_the_pooled_fit(grid, tmp_path, flags):
-    if "--group" in flags:  # A group is one person, so the sites need more rows.
+    if {"--group", "sandwich"} & set(flags):  # These need more rows, to rest on enough people.
         for site, wards in zip(grid.files, ("ab", "bc", "abc"), strict=True):
             write_rows(grid.files[site], make_rows(site, 500, wards))
     model = grid.fit(*FORMULA, *flags)
     pooled = pooled_fit(tmp_path, grid.files.values(), *FORMULA, *flags)
-    assert_same_fit(model, pooled, noisy_errors="--group" in flags)
+    assert_same_fit(model, pooled, errors=0.01 * ("--group" in flags))
     assert model["communication"]["rounds"] * 3 == len(grid.traffic)
     assert not grid.checkpoint.exists()
 
@@ -51,7 +51,7 @@ def test_a_range_stops_if_the_next_k_is_mostly_withheld_and_runs_under_masks(gri
         grid.fit(*flags, "--starts", "4")
     grid.pin_roster()
     pooled = pooled_fit(tmp_path, grid.files.values(), *flags)
-    assert_same_fit(grid.fit(*flags), pooled, noisy_errors=True)
+    assert_same_fit(grid.fit(*flags), pooled, errors=0.01)
 
 
 def test_one_class_per_site(grid, tmp_path):

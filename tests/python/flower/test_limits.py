@@ -202,7 +202,8 @@ def test_a_class_that_one_site_lacks_stops_the_fit_and_is_found_under_masks(grid
         grid.fit(*FORMULA)
     grid.pin_roster()
     model = grid.fit(*FORMULA)
-    assert_same_fit(model, pooled_fit(tmp_path, grid.files.values(), *FORMULA))
+    # The doubt about these classes rests on under five people, and is left out of the errors.
+    assert_same_fit(model, pooled_fit(tmp_path, grid.files.values(), *FORMULA), errors=0.03)
     assert model["warnings"] == []
 
 
@@ -263,7 +264,9 @@ def test_consent_is_checked_in_every_round(grid, number):
 
 @pytest.mark.parametrize("covariance", ["observed", "sandwich"])
 def test_errors_without_a_cells_sums_are_near_the_pooled_ones_and_say_so(grid, covariance):
-    """The class is rare among women and in ward C, so the terms are not as they are overall."""
+    """The class is rare among women and in ward C, so the terms are not as they are overall.
+
+    The few in doubt there are left out too."""
     for site, path in grid.files.items():
         rng = np.random.default_rng(list(site.encode()))
         rows = make_rows(site, 400, "aaabbc")
@@ -279,7 +282,7 @@ def test_errors_without_a_cells_sums_are_near_the_pooled_ones_and_say_so(grid, c
     assert "the standard errors are approximate" in str(model["warnings"])
     for found, wanted in zip(model["components"], pooled["components"], strict=True):
         assert found["coefficients"] == pytest.approx(wanted["coefficients"], abs=1e-4)
-        assert found["std_errors"] == pytest.approx(wanted["std_errors"], rel=0.1)
+        assert found["std_errors"] == pytest.approx(wanted["std_errors"], rel=0.15)
 
 
 def test_a_small_cell_of_a_term_with_a_random_effect_withholds_the_whole_sum(grid):

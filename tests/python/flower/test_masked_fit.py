@@ -67,8 +67,8 @@ def test_other_models_equal_the_fit_of_the_same_files(masked, tmp_path, column, 
         rows = make_rows(site, 100)
         write_rows(path, [row | {column: cell(row, at)} for at, row in enumerate(rows)])
     flags = ["--formula", "y ~ x1 + ward", "--starts", "1", *flags.split()]
-    flags += ["--covariance", "adjusted"]  # Only rows at hand give robust errors their leverage.
-    assert_same_fit(masked.fit(*flags), local_fit(tmp_path, masked.files.values(), *flags))
+    model, local = masked.fit(*flags), local_fit(tmp_path, masked.files.values(), *flags)
+    assert_same_fit(model, local, errors=0.01 * ("--group-weights" in flags))
 
 
 def test_the_least_wasserstein_distance_is_the_pooled_rows(masked, tmp_path):
@@ -104,8 +104,8 @@ def test_no_sum_of_a_sites_own_is_in_what_it_sends(masked):
 def test_the_first_rounds_counts_arrive_only_as_totals(masked, tmp_path):
     rows = make_rows("west", 200, "abc")
     write_rows(masked.files["west"], [row | {"x1": ""} for row in rows[:7]] + rows[7:])
-    model = masked.fit(*QUICK)
-    expected = pooled_fit(tmp_path, masked.files.values(), *QUICK)
+    flags = [*QUICK, "--covariance", "none"]
+    model, expected = masked.fit(*flags), pooled_fit(tmp_path, masked.files.values(), *flags)
     for key in "rows", "rows_dropped", "missing", "sites", "warnings":
         assert model[key] == (3 if key == "sites" else expected[key])
     for description in descriptions(masked):

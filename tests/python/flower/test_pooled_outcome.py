@@ -29,6 +29,49 @@ def test_sums_give_the_means_of_the_pooled_rows_and_about_their_errors(study):
     assert corrected == pytest.approx(study.outcome_here("age")["means"])
 
 
+ADJUST = ["--adjust", "visit", "--adjust", "ward"]
+
+
+def confound(study):
+    """`visit` differs between the classes, and adds to `age` and to the chance of being a man."""
+    rng = np.random.default_rng(2)
+    study.change_rows(lambda row: {"visit": row["class"] + rng.normal()})
+    study.change_rows(lambda row: {"age": row["age"] + 9 * row["visit"] + 5 * ("b" in row["ward"])})
+    study.change_rows(lambda row: {"sex": "fm"[int(rng.logistic() < row["visit"] / 2 - 0.7)]})
+
+
+def test_sums_give_the_adjusted_means_of_the_pooled_rows(study):
+    confound(study)
+    study.change_rows(lambda row: {"visit": "NA" if row["x1"] * 1e6 % 1 < 0.2 else row["visit"]})
+    pooled, local = study.outcome("age", *ADJUST), study.outcome_here("age", *ADJUST)
+    assert np.ptp(pooled["means"]) < np.ptp(study.outcome("age")["means"]) - 5
+    for key in "means", "uncorrected", "observations":
+        np.testing.assert_allclose(pooled[key], local[key], rtol=1e-6)
+    np.testing.assert_allclose(pooled["std_errors"], local["std_errors"], rtol=0.1)
+    # The rows adjust log odds, and the sums adjust the shares themselves.
+    pooled, local = study.outcome("sex", *ADJUST), study.outcome_here("sex", *ADJUST)
+    np.testing.assert_allclose(pooled["means"], local["means"], atol=0.01)
+    np.testing.assert_allclose(pooled["std_errors"], local["std_errors"], rtol=0.1)
+
+
+def test_the_products_and_the_profile_do_not_differ_by_a_person_who_lacks_a_covariate(study):
+    confound(study)
+    study.rows["north"][0]["visit"] = "NA"
+    study.save()
+    assert study.outcome("age", *ADJUST)["observations"] == pytest.approx(900)
+    each = 1 if study.roster else 3
+    profile, products = (sum(study.totals()[-n * each :][:each]) for n in (3, 2))
+    assert products[0] == pytest.approx(900)
+    assert products[1] == pytest.approx(profile[7:9].sum(), abs=1e-6)
+
+
+def test_no_products_leave_if_two_columns_differ_by_one_person(study):
+    study.change_rows(lambda row: {"visit": row["age"] + (row["subject"] == "north-7")})
+    with pytest.raises(wmlr.InputError, match=r"withheld the products.*all but alone"):
+        study.outcome("age", "--adjust", "visit")
+    assert np.isnan(sum(study.totals()[-1 if study.roster else -3 :])).all()
+
+
 def test_the_only_person_in_doubt_adds_nothing_to_the_overlap(tmp_path):
     study = PooledStudy(tmp_path, False)
     study.change_rows(lambda row: {"y": row["y"] + 60 * row["class"]})

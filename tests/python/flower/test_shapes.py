@@ -79,7 +79,6 @@ def test_a_study_chooses_the_shape_of_the_pooled_rows(grid, response, option, ma
 def test_it_chooses_k_with_the_shape_and_resumes(masked):
     draw(masked, two_bent_classes)
     flags = ["--formula", "y ~ x1", "-k", "1..2", "--shape", "auto", "--starts", "2"]
-    flags += ["--covariance", "adjusted"]  # A study's robust errors do not allow for leverage.
     masked.tamper = lambda site, question, answer: None if question.round == 40 else answer
     with pytest.raises(wmlr.Error, match="round 40: no answer"):
         masked.fit(*flags, "--deadline", 0.05)
