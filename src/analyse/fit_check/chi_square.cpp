@@ -59,7 +59,7 @@ ChiSquare Gaps::test(const std::vector<Index>& features) const {
 
 void Gaps::condition_on(const std::vector<Index>& features) {
   const Matrix root = whitening(features);
-  const Matrix loadings = Matrix(covariance_(Eigen::all, features)) * root;
+  const Matrix loadings = Matrix(covariance_(Eigen::indexing::all, features)) * root;
   gaps_ -= loadings * Vector(root.transpose() * Vector(gaps_(features)));
   covariance_ -= Matrix(loadings * Matrix(loadings.transpose()));
 }

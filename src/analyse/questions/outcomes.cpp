@@ -337,7 +337,7 @@ ResultTable class_covariates(const Model& model, const std::vector<Source>& sour
       }
     }
     const Matrix all = Matrix::Identity(map.rows(), map.rows());
-    return test_contrasts(all(places, Eigen::all), odds).p_value();
+    return test_contrasts(all(places, Eigen::indexing::all), odds).p_value();
   };
   for (Index place = 0; place < map.rows(); ++place) {
     const Vector slopes = map.row(place);

@@ -95,7 +95,7 @@ std::vector<Index> SiteOverlap::units_that_dominate(const Vector& amounts, doubl
 
 bool SiteOverlap::hide(const std::vector<Index>& classes, double multiple) {
   const std::vector<Index> units =
-      units_that_dominate(probabilities_(Eigen::all, classes).rowwise().prod(), multiple);
+      units_that_dominate(probabilities_(Eigen::indexing::all, classes).rowwise().prod(), multiple);
   for (const Index unit : units) {
     auto own = probabilities_.row(unit);
     own[std::ranges::min(classes, {}, [&own](Index j) { return own[j]; })] = 0;

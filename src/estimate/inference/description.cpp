@@ -62,7 +62,7 @@ void describe_part(const Problem& problem, const Solution& solution, const LastR
   const DiagnosticsLayout layout(order.size(), problem.dimensions);
   const Matrix level_mass =
       matrix_from(&found.diagnostics[layout.class_means], problem.dimensions.term_width(),
-                  order.size())(Eigen::all, order);
+                  order.size())(Eigen::indexing::all, order);
   add_class_means(problem, level_mass, model.diagnostics);
 
   Solution ordered = solution;
@@ -167,7 +167,7 @@ void describe_fit(const Problem& problem, const Solution& solution, const LastRo
 }
 
 Solution reordered(Solution solution, const std::vector<Index>& order) {
-  solution.theta = Parameters(solution.theta(Eigen::all, order));
+  solution.theta = Parameters(solution.theta(Eigen::indexing::all, order));
   solution.mass = RowVector(solution.mass(order));
   for (Index& j : solution.held) {
     j = std::ranges::find(order, j) - order.begin();

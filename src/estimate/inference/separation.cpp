@@ -61,7 +61,7 @@ Matrix runaway_directions(const Problem& problem, const Evaluation& at, const Ma
       running.push_back(place);
     }
   }
-  const Matrix directions = vectors(Eigen::all, running);
+  const Matrix directions = vectors(Eigen::indexing::all, running);
   return running.empty() ? Matrix() : free.expand(directions * Matrix(directions.transpose()));
 }
 
