@@ -120,8 +120,9 @@ def test_a_site_refuses_the_sums_of_a_local_check(study, capfd):
     study.check(capfd)
     site, question, _ = study.traffic[-1]
     request = np.frombuffer(question.request).copy()
-    assert request[-4] == 1  # It is guarded. Then come a scale, the line and a count of parts.
-    request[-4] = 0
+    # It is guarded. Then come the kind of weights, a scale, the line and a count of parts.
+    assert request[-5] == 1
+    request[-5] = 0
     changed = dataclasses.replace(question, request=request.tobytes())
     assert "does not answer" in study.ask(site, changed).refusal
 

@@ -95,7 +95,7 @@ def test_a_transport_class_that_only_one_row_can_have_gets_no_sum(grid, kind, mo
 @pytest.mark.parametrize(
     "numbers",
     [
-        query(MISFIT, **LINE, settings=[1, 1, 0, 1, 1]),
+        query(MISFIT, **LINE, settings=[1, 1, 0, 1, 1, 1]),
         query(SLICES, **LINE, settings=[1, 1, 1, 1]),
         query(RANKS, forms=[0, 1, 0], settings=[0]),
     ],

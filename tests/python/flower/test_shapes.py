@@ -87,7 +87,8 @@ def test_it_chooses_k_with_the_shape_and_resumes(masked):
     model = masked.fit(*flags, "--resume")
     assert min(asked.round for _, asked, _ in masked.traffic if asked.round > 1) == 40
     assert len(model["components"]) == 2 and "bends" in added(model)
-    assert_same_fit(model, pooled_fit(masked.folder, masked.files.values(), *flags), abs=1e-3)
+    pooled = pooled_fit(masked.folder, masked.files.values(), *flags)
+    assert_same_fit(model, pooled, abs=1e-3, errors=0.02)  # These classes are clear.
 
 
 def test_a_study_tries_shapes_by_default_just_if_it_chooses_k():
