@@ -34,10 +34,13 @@ class Case:
     k: int = 1
 
 
-def line(rows: int, law: str = "normal", funnel: bool = False) -> Callable[[Random], Columns]:
+def line(rows: int, law: str = "normal", funnel: float = 0) -> Callable[[Random], Columns]:
     def draw(random: Random) -> Columns:
         x = getattr(random, law)(size=rows)
-        return {"x": x, "y": 1 + x / 2 + (0.5 + x if funnel else 1) * random.normal(size=rows)}
+        return {
+            "x": x,
+            "y": 1 + x / 2 + (0.5 + funnel * x if funnel else 1) * random.normal(size=rows),
+        }
 
     return draw
 
@@ -89,9 +92,10 @@ GROUPS = {"group": "id"}
 AS_WRITTEN = [
     Case("One line on 15 rows", {}, line(15)),
     Case("One line on 300 rows", {}, line(300)),
-    Case("Noise grows along an exponential x, 50 rows", {}, line(50, "exponential", True)),
-    Case("The same, 300 rows", {}, line(300, "exponential", True)),
-    Case("Noise grows along a log-normal x, 300 rows", {}, line(300, "lognormal", True)),
+    Case("Noise grows along an exponential x, 50 rows", {}, line(50, "exponential", 1)),
+    Case("A quarter as fast, 50 rows", {}, line(50, "exponential", 0.25)),
+    Case("As fast as at first, 300 rows", {}, line(300, "exponential", 1)),
+    Case("Noise grows along a log-normal x, 300 rows", {}, line(300, "lognormal", 1)),
     Case("A subject effect, 12 groups", GROUPS, visits(12, normal)),
     Case("A subject effect, 60 groups", GROUPS, visits(60, normal)),
     Case("The same, in two classes", GROUPS, visits(60, normal, k=2), 2),

@@ -77,6 +77,20 @@ TEST(Separation, IsOfTheClassThatHasItAndNotOfALevelThatAClassLacks) {
   EXPECT_FALSE(warns(with("y ~ g", ""), kOfResponses));
 }
 
+// Three lines are too many for these rows, so one can pass through a few of them.
+TEST(NoMaximum, AFormulaThatLetsSigmaVanishIsHeldAndTheRestConverges) {
+  std::size_t held = 0;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    FitOptions options = with_k(3);
+    options.starts = 3;
+    const Model model = on_lines(20, {{0, 1, 0.5}}, seed)
+                            .fit({.formula = "y ~ x", .sigma_formula = "~ x"}, options);
+    EXPECT_TRUE(model.converged) << seed;
+    held += warns(model, "collapsing-component") ? 1 : 0;
+  }
+  EXPECT_GT(held, 0U);
+}
+
 // In the class with the higher y, nobody dies and everybody says yes.
 TEST(Separation, OfAWholeClassIsNamedAsThatAndGivesNoMean) {
   Frame frame = on_lines(120, {{0, 0, 1}, {0, 0, 1}, {12, 0, 1}});

@@ -263,6 +263,9 @@ void Climb::go(const Matrix& move) {
     auto log_sigma = point_.row(response.row_in_whole(response.sigma_row())).head(k_);
     log_sigma = log_sigma.cwiseMax(lowest.row(line++));
   }
+  if (const Parameters& pinned = target_.pinned; pinned.size() > 0) {
+    point_.leftCols(k_) = pinned.array().isNaN().select(point_.leftCols(k_), pinned);
+  }
   point_.leftCols(k_) = problem_->map.constrained(point_.leftCols(k_));
   failed_ = failed_ || !point_.allFinite();
 }

@@ -26,6 +26,7 @@ struct Target {
   double fraction = 1;
   bool bounded = false;          // Less its penalty, and with no σ finer than the response's grid.
   Matrix log_sigma_floors = {};  // If given: a row for each response, and a column for each class.
+  Parameters pinned = {};        // If given: the entries that stay as they are here, or else NaN.
 };
 
 // Whether EM's Gram matrices are most of a round's cost, and the rows so many that a rough copy of

@@ -33,7 +33,8 @@ Finish::Finish(const Problem& problem, const Climb& winner)
       winner_(winner),
       climb_(winner),
       collapsed_(log_sigmas(problem, start_).array() - std::log(kCollapse)),
-      floors_(collapsed_.rows(), start_.cols()) {
+      floors_(collapsed_.rows(), start_.cols()),
+      pinned_(Parameters::Constant(start_.rows(), start_.cols(), NAN)) {
   climb_.drop_penalty();
 
   // A class as narrow as the grid can show may be exact, unless the other classes make ties common.
@@ -66,28 +67,42 @@ void Finish::accept(std::span<const double>& sums) {
   auto floors = floors_.leftCols(collapsed_.cols());
   floors = (log_sigmas(*problem_, climb_.theta()).array() < collapsed_.array())
                .select(log_sigmas(*problem_, start_), floors);
-  if (floors_ != before) {
-    climb_ = Climb(*problem_, climb_.rule(), start_, {.log_sigma_floors = floors_});
+  if (pin_collapsed_formulas() || floors_ != before) {
+    climb_ =
+        Climb(*problem_, climb_.rule(), start_, {.log_sigma_floors = floors_, .pinned = pinned_});
   } else if (climb_.emptied() && climb_.recent_gain(1) < kSettledGain) {
     emptied_ = true;
   } else if (climb_.emptied() &&
              rounds_ < problem_->options.max_iterations.value_or(kDefaultIterations)) {
     park_emptiest();
-  } else if (climb_.failed() || sigma_formula_collapsed()) {
+  } else if (climb_.failed()) {
     refused_ = climb_.refused();
     climb_ = winner_;
     gave_up_ = true;
   }
 }
 
-// Where a formula lets σ vanish in a few rows, the plain likelihood rises without end.
-bool Finish::sigma_formula_collapsed() const {
-  return std::ranges::any_of(problem_->responses(), [this](const Problem& response) {
+// Where a formula lets σ vanish in a few rows, the plain likelihood rises without end. So that
+// class keeps the winner's σ and slopes. Returns whether there was such a class.
+bool Finish::pin_collapsed_formulas() {
+  bool found = false;
+  for (Index line = 0; const Problem& response : problem_->responses()) {
     const Matrix change = response.part_of(climb_.theta() - start_)
                               .middleRows(response.sigma_slope_row(), response.sigma_slopes());
-    return (Matrix(response.sigma_contrasts * change).array().abs() > 3 * std::log(kCollapse))
-        .any();
-  });
+    const Matrix contrasts = response.sigma_contrasts * change;
+    const Index sigma = response.row_in_whole(response.sigma_row());
+    const auto slopes =
+        Eigen::seqN(response.row_in_whole(response.sigma_slope_row()), change.rows());
+    for (Index j = 0; j < collapsed_.cols(); ++j) {
+      if ((contrasts.col(j).array().abs() > 3 * std::log(kCollapse)).any()) {
+        floors_(line, j) = pinned_(sigma, j) = start_(sigma, j);
+        pinned_(slopes, j) = start_(slopes, j);
+        found = true;
+      }
+    }
+    ++line;
+  }
+  return found;
 }
 
 // A class without rows has no step, which would stop the others short of their maximum. As a copy
@@ -105,8 +120,9 @@ void Finish::park_emptiest() {
     (*model)(problem_->class_row(), empty) += std::log(share);
   }
   collapsed_.col(empty) = collapsed_.col(largest);
+  pinned_.col(empty) = pinned_.col(largest);
   floors_.col(empty) = floors_.col(largest);
-  climb_ = Climb(*problem_, climb_.rule(), theta, {.log_sigma_floors = floors_});
+  climb_ = Climb(*problem_, climb_.rule(), theta, {.log_sigma_floors = floors_, .pinned = pinned_});
 }
 
 double Finish::penalised_value() const {
@@ -142,7 +158,7 @@ Solution Finish::solution() const {
     }
   }
   solution.history = climb_.history();
-  solution.gave_up = gave_up_;
+  solution.gave_up = gave_up_ || pinned_.array().isFinite().any();
   solution.converged = !gave_up_ && (end == Ending::kConverged || end == Ending::kFlat);
   if (gave_up_) {
     solution.termination = {"no-maximum", {}};

@@ -34,7 +34,7 @@ class Finish {
   Solution solution() const;
 
  private:
-  bool sigma_formula_collapsed() const;
+  bool pin_collapsed_formulas();
   void park_emptiest();
 
   const Problem* problem_;
@@ -43,6 +43,7 @@ class Finish {
   Climb climb_;
   Matrix collapsed_;  // The log σ under which a class has collapsed. A row for each response.
   Matrix floors_;
+  Parameters pinned_;  // As in Target.
   std::size_t rounds_ = 0;
   bool gave_up_ = false;
   bool refused_ = false;
