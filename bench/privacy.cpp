@@ -1,9 +1,10 @@
-// What a private fit loses against the plain fit of the same rows, as Markdown.
+// What a private or a sampled fit loses against the plain fit of the same rows, as Markdown.
 // usage: bench_privacy [DATA SETS [PART OF A SETTING'S NAME]]
 #include <fmt/format.h>
 
 #include <cstdio>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ using namespace wmlr::privacy;
 struct Setting {
   std::string name;
   std::function<Cohort(std::uint64_t seed)> draw;
+  std::optional<double> participation = {};  // In place of privacy.
 };
 
 Setting planes(const std::string& name, const Planes& of) {
@@ -30,7 +32,12 @@ void measure(const Setting& setting, std::size_t sets) {
   Accuracy total;
   for (std::uint64_t seed = 1; seed <= sets; ++seed) {
     const Cohort cohort = setting.draw(seed);
-    const Model model = fit_cohort(cohort, cohort.lines.size(), 1, seed);
+    FitOptions sampled;
+    sampled.k = cohort.lines.size();
+    sampled.participation = setting.participation;
+    const Model model = setting.participation
+                            ? fit({cohort.table()}, cohort.specification, sampled).model
+                            : fit_cohort(cohort, cohort.lines.size(), 1, seed);
     const Accuracy own = accuracy_of(model, cohort);
     ratios.push_back(own.error);
     if (std::isfinite(own.error)) {
@@ -65,6 +72,11 @@ int main(int argc, char** argv) {
       planes("5,000 Poisson counts, d = 3", {5'000, 1, 3, 2, "poisson", 0.5}),
       planes("2,000 groups of 5 binomial counts, d = 3", {2'000, 5, 3, 2, "binomial", 0.5}),
       planes("10,000 agents of 10 rows, d = 128", {10'000, 10, 128}),
+      {"The same, sampled at 5% and not private",
+       [](std::uint64_t seed) {
+         return draw_planes({10'000, 10, 128}, seed);
+       },
+       0.05},
   };
   fmt::print("| Data | Found k | Median ratio | Nine in ten | With errors | Covered |\n");
   fmt::print("|---|---|---|---|---|---|\n");

@@ -7,6 +7,7 @@
 
 #include "base/atomic_file.hpp"
 #include "cli/terminal.hpp"
+#include "estimate/privacy/session.hpp"
 #include "wmlr/error.hpp"
 #include "wmlr/report.hpp"
 
@@ -107,11 +108,16 @@ void prepare_fit(FitArguments& arguments) {
     check_outputs({arguments.report_path}, {path});
   }
   arguments.options.validate();
-  if (arguments.privacy.wanted() &&
+  if ((arguments.privacy.wanted() || arguments.options.participation) &&
       (arguments.check || arguments.mpi || !arguments.report_path.empty())) {
     throw InputError(
-        "--check, --report and --mpi need sums that have no noise, so a private fit takes none of "
-        "them");
+        "--check, --report and --mpi need exact sums from every site, so a sampled or a private "
+        "fit "
+        "takes none of them");
+  }
+  if (arguments.options.participation) {
+    privacy::PublicTerms::require_covered(arguments.specification, arguments.privacy.wanted());
+    privacy::PrivateSession::checked(arguments.options);
   }
   check_outputs({arguments.model_path, arguments.report_path, prints_result(arguments) ? "-" : ""},
                 arguments.files);

@@ -17,8 +17,8 @@
 namespace wmlr::cli {
 namespace {
 
-constexpr EnumNames<reproduce::Part, 4> kPartNames{
-    "the part", {"centralised", "federated", "claims", "general"}};
+constexpr EnumNames<reproduce::Part, 5> kPartNames{
+    "the part", {"centralised", "federated", "claims", "general", "agents"}};
 
 struct ReproduceArguments {
   reproduce::Plan plan;
@@ -56,7 +56,7 @@ void declare_reproduce(Flags& program) {
   const auto arguments = std::make_shared<ReproduceArguments>();
   reproduce::Plan& plan = arguments->plan;
   flags.section("Size");
-  flags.option("--only", "PART", "centralised, federated, claims or general [all]",
+  flags.option("--only", "PART", "centralised, federated, claims, general or agents [all]",
                [&plan](const std::string& name) { plan.only = kPartNames.parse(name); });
   flags.toggle("--full", "The paper's size: 50 data sets, and sweeps on all the rows",
                arguments->full);

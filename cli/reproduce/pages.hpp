@@ -17,6 +17,9 @@ void add_comparisons(const std::string& name, const std::vector<Comparison>& com
 // Each experiment takes the plan's size as its bound.
 void add_claims(const Plan& plan, Document& document);
 
+// WMLR's game, gradient EM and EM on private and sampled sums, at equal budgets and equal bytes.
+void add_agents(const Plan& plan, Document& document);
+
 // Where the general objective works, and where it stalls.
 void add_general_objective(const Plan& plan, Document& document);
 

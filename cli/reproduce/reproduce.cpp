@@ -86,6 +86,10 @@ Document run_plan(Plan plan, const Observer& observer) {
     stage = "the general objective";
     add_general_objective(plan, document);
   }
+  if (wanted(Part::kAgents)) {
+    stage = "private and sampled agents";
+    add_agents(plan, document);
+  }
   return document;
 }
 

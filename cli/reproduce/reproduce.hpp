@@ -14,7 +14,7 @@ namespace wmlr::reproduce {
 inline constexpr std::size_t kRowsPerSite = 10;
 inline constexpr std::size_t kPaperDataSets = 50;
 
-enum class Part : std::uint8_t { kCentralised, kFederated, kClaims, kGeneral };
+enum class Part : std::uint8_t { kCentralised, kFederated, kClaims, kGeneral, kAgents };
 
 struct Plan {
   std::size_t n = 100'000;  // The centralised experiment also takes a tenth of it.

@@ -56,6 +56,9 @@ struct FitOptions {
   /// The classes get the numbers and names of those that they are nearest to here. Unset: `start`.
   std::optional<Model> class_order = {};
 
+  /// Each round asks this share of the sources or, of one source, of its groups. Only fit() has it.
+  std::optional<double> participation = {};
+
   /// Throws InputError naming the field, its value and the constraint.
   void validate() const;
 };

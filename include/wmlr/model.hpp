@@ -265,6 +265,7 @@ struct Model {
   std::size_t bend_terms = 0;
   std::optional<ShapeChoice> shape = {};  ///< With Shape::kAuto.
   std::optional<Privacy> privacy = {};
+  std::optional<double> participation = {};  ///< Such a fit too has no likelihood and no criteria.
 
   /// The responses after the first, which this model's own terms and components describe. They have
   /// the same classes. The criteria, search, warnings and covariance matrix here are of them all.

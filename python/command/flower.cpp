@@ -129,7 +129,7 @@ void deliver(FlowerFit& fit, const StudyFit& study,
 }
 
 bool tries_shapes(const FlowerFit& fit) {
-  return !fit.arguments.privacy.wanted() &&
+  return !fit.arguments.privacy.wanted() && !fit.arguments.options.participation &&
          shapes::with_default_choices(with_random_term_as_options(fit.arguments.specification),
                                       fit.arguments.options)
                  .shape == Shape::kAuto;
@@ -142,6 +142,18 @@ StudyFit start_session(const FlowerFit& fit, const NamedSites& sites, bool maske
     return StudyFit{
         {specification, fit.arguments.options, descriptions_of(specification, sites, kind)}};
   });
+}
+
+// Of all the sites, those that have described their tables.
+std::unique_ptr<privacy::PrivateSession> start_sampled(const FlowerFit& fit,
+                                                       const NamedSites& described,
+                                                       std::size_t sites) {
+  const Specification& specification = fit.arguments.specification;
+  const std::vector<Description> sources =
+      descriptions_of(specification, described, Sites::kRemote)[0].contents->sources;
+  return std::make_unique<privacy::PrivateSession>(
+      privacy::PublicTerms(specification, agreed_schema(specification, described)),
+      fit.arguments.options, sources, privacy::Agents{sites, sites});
 }
 
 void bind_coordinator(nb::module_& module) {
@@ -175,12 +187,17 @@ void bind_coordinator(nb::module_& module) {
           [](const FlowerFit& self) { return self.arguments.options.shape == Shape::kAuto; })
       .def_prop_ro("tries_shapes", &tries_shapes)
       .def_prop_ro("private", [](const FlowerFit& self) { return self.arguments.privacy.wanted(); })
+      .def_prop_ro(
+          "sampled",
+          [](const FlowerFit& self) { return self.arguments.options.participation.has_value(); })
+      .def("start_sampled", &start_sampled, "described"_a, "sites"_a)
       .def(
           "start_privately",
           [](const FlowerFit& self, std::size_t sites, bool masked) {
             const cli::FitArguments& given = self.arguments;
             return std::make_unique<privacy::PrivateSession>(
-                given.specification, given.options, given.privacy, sites, masked ? 1 : sites);
+                given.specification, given.options, given.privacy,
+                privacy::Agents{sites, sites, !masked});
           },
           "sites"_a, "masked"_a)
       .def(

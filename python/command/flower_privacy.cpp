@@ -1,5 +1,6 @@
-// A private fit across a study's sites, on both sides.
+// A private fit across a study's sites, on both sides, and the analyst's side of a sampled one.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "engine/privacy/budget.hpp"
 #include "engine/privacy/private_site.hpp"
@@ -19,9 +20,23 @@ void bind_flower_privacy(nb::module_& module) {
       .def_prop_ro("done", &PrivateSession::done)
       .def_prop_ro("rho", &PrivateSession::rho)
       .def_prop_ro("facts", [](const PrivateSession& self) { return to_text(self.terms().facts); })
-      .def_prop_ro(
-          "reply_size",
-          [](const PrivateSession& self) { return self.request().reply_size(self.terms()); })
+      .def_prop_ro("schema",
+                   [](const PrivateSession& self) { return to_wire(self.terms().schema); })
+      .def_prop_ro("reply_size", &PrivateSession::reply_size)
+      .def_prop_ro("asked",
+                   [](const PrivateSession& self) {
+                     return std::vector<std::size_t>(self.asked().begin(), self.asked().end());
+                   })
+      .def("plain_request",
+           [](const PrivateSession& self) {
+             const std::string request = pack_numbers(encode(self.plain_request()));
+             return nb::bytes(request.data(), request.size());
+           })
+      .def("add",
+           [](PrivateSession& self, std::size_t agent, const View<double>& sums) {
+             self.add({&agent, 1}, to_vector(sums));
+           })
+      .def("end_round", [](PrivateSession& self) { without_gil([&] { self.end_round(); }); })
       .def("request", [](const PrivateSession& self) { return to_text(self.request()); })
       .def("accept", [](PrivateSession& self, const View<double>& totals) {
         const std::vector<double> sums = to_vector(totals);

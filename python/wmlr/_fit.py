@@ -97,6 +97,7 @@ def fit(
     tolerance: float | None = None,
     lambda_: float | None = None,
     anchor: Model | StrPath | None = None,
+    participation: float | None = None,
     threads: int | None = None,
     criterion: Criterion = "score",
     min_class_size: float | None = None,
@@ -208,6 +209,9 @@ def fit(
     lambda_, anchor
         The penalty of "wmlr-paper"; and a model, or its file, whose lines are the penalty's centre
         and the first start.
+    participation
+        Each round asks only this share of the sites or, of one table, of its groups. Such a fit
+        has no likelihood and no standard errors.
     threads
         By default every core. The number changes no bit of the result.
     criterion, min_class_size, keep_all

@@ -25,7 +25,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      min_class_size = NULL, keep_all = FALSE, covariance = "auto",
      level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
      class_order = NULL, levels = NULL, real = NULL, totals = NULL,
-     per_group = NULL)
+     per_group = NULL, participation = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
@@ -95,6 +95,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   change in the parameters (1e-7).}
 \item{lambda, anchor}{The penalty of \code{"wmlr-paper"}; and a fit, or its file, whose lines are
   that penalty's centre.}
+\item{participation}{Each round asks only this share of the tables or, of one table, of its groups.
+  Such a fit has no likelihood and no standard errors.}
 \item{threads}{By default every core. The number does not change the result.}
 \item{criterion}{What chooses among a range of \code{k}: \code{"score"}, which is BIC with a penalty
   on narrow and empty classes, \code{"bic"}, \code{"aic"}, \code{"icl"} or \code{"bootstrap"}.}

@@ -175,6 +175,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"no-private-classes",
        "this budget does not show more than one class: either there is one, or the noise hides the "
        "others. So the model has one"},
+      {"absent-sites",
+       "{count} of {sites} sites were late, gone or withheld their sums in the last rounds, so the "
+       "estimates describe the others"},
       {"not-converged", "the fit did not converge: {detail}"},
       {"few-starts-agree",
        "only {reached} of {starts} starts reached this optimum, so a better one may exist; try "
@@ -218,6 +221,8 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"parameters-settled", "the parameters changed by less than {tolerance:g}"},
       {"private-steps", "the budget is spent, and the last steps were no larger than their noise"},
       {"unsettled-private-steps", "the budget was spent while the estimates were still moving"},
+      {"sampled-steps", "the last steps were small beside the estimates' errors"},
+      {"unsettled-sampled-steps", "the steps ran out while the estimates were still moving"},
       {"likelihood-settled", "the log-likelihood stopped rising"},
       {"distance-settled", "the distance stopped falling"},
       {"iteration-limit", "the limit of {iterations} iterations was reached"},

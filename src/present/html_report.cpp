@@ -393,9 +393,9 @@ std::string summary_html(const Model& model, const OptionStyle& style) {
 
 std::string page_with(const Model& model, const std::vector<SampledRow>& sample,
                       std::string_view more_sections, const OptionStyle& style) {
-  if (model.privacy) {
+  if (model.privacy || model.participation) {
     throw InputError(
-        "a report needs the likelihood and the residuals, which a private fit does not pay for");
+        "a report needs the likelihood and the residuals, which a private or sampled fit lacks");
   }
   std::vector<Fit> responses;
   for (std::size_t index = 0; index <= model.other_responses.size(); ++index) {

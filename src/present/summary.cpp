@@ -122,6 +122,16 @@ std::string privacy_spent(const Model& model) {
                      hidden ? "; this budget shows no more than one class" : "");
 }
 
+std::string agents_asked(const Model& model) {
+  if (!model.participation) {
+    return {};
+  }
+  return fmt::format("{:g}% of the {} in each round", 100 * *model.participation,
+                     model.sites > 1                     ? "sites"
+                     : model.specification.group.empty() ? "rows"
+                                                         : "groups");
+}
+
 std::string distance_found(const Model& model) {
   if (!model.distance) {
     return {};
@@ -181,6 +191,7 @@ std::vector<Fact> setting_of(const Model& model) {
       {"Objective", model.distance ? "the least 2-Wasserstein distance from the data" : ""},
       {"Distance", distance_found(model)},
       {"Privacy", privacy_spent(model)},
+      {"Asked", agents_asked(model)},
       {"Rows", rows_used(model)},
       {"Row weights", model.specification.row_weights},
       {"Group weights", model.specification.group_weights},

@@ -60,7 +60,7 @@ std::string laid_out(const Model& model, const OptionStyle& style) {
   const std::string opening = summary.finding.empty() ? ""
                                                       : printable(summary.finding) + "\n\n" +
                                                             format_table(summary.shapes) + '\n';
-  if (!model.privacy) {
+  if (!model.privacy && !model.participation) {
     tables += '\n' + aligned(report::lines_of(report::criteria_table(model)));
   }
   return opening + listed(summary.setting) + aligned(estimates) + tables + '\n' +

@@ -9,6 +9,7 @@ TEST_F(Command, ReproduceWritesItsPageAndEveryPlotThatThePageShows) {
   EXPECT_EQ(file("a/b/results.md"), page);
   EXPECT_TRUE(mentions(page, "40 sites of 10 rows"));
   EXPECT_TRUE(mentions(page, "| published F-EM | α = "));
+  EXPECT_TRUE(mentions(page, "| sampled | WMLR "));
   std::size_t plots = 0;
   for (const std::string& line : split_at('\n', page)) {
     if (line.starts_with("![")) {

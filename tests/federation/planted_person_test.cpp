@@ -38,6 +38,7 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
   switch (kind) {
     case QueryKind::kTotals:
     case QueryKind::kValues:
+    case QueryKind::kSquares:
       return Query{.kind = kind};
     case QueryKind::kLevels:
       return Query{.kind = kind, .settings = {0, 1}};

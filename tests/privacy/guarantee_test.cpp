@@ -79,7 +79,10 @@ TEST(ClippedSums, MoveByAtMostOnePartWhateverThePersonAndTheQuery) {
     for (const PrivateQuery& query :
          {PrivateQuery{Sum::kPeople, 1}, PrivateQuery{Sum::kSpreads, 1},
           PrivateQuery{Sum::kProducts, 1}, PrivateQuery{Sum::kScores, 1, {mixture()}},
-          PrivateQuery{Sum::kContests, 1, {mixture(), mixture(), mixture()}}}) {
+          PrivateQuery{Sum::kContests, 1, {mixture(), mixture(), mixture()}},
+          PrivateQuery{Sum::kProbes, 1, {mixture()}},
+          PrivateQuery{Sum::kStatistics, 1, {mixture()}},
+          PrivateQuery{Sum::kCritic, 1, {mixture(), mixture()}}}) {
       const auto before = noisy_sums(terms, without, {frame, {query}}, kNoNoise, 1, 1);
       const auto after = noisy_sums(terms, with, {frame, {query}}, kNoNoise, 1, 2);
       double squares = 0;

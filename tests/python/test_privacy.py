@@ -88,6 +88,34 @@ def test_what_it_cannot_pay_for_is_refused(rows, formula, options, reason):
         wmlr.fit(formula, rows, **{"epsilon": 1, **PUBLIC, **options})
 
 
+def test_a_sampled_fit_is_the_plain_fit_and_refuses_what_it_lacks(rows):
+    formula = "y ~ exp(x) + x + ward"
+    model = wmlr.fit(formula, rows, 1, participation=0.25, covariance="none")
+    assert model.coefficients == pytest.approx(wmlr.fit(formula, rows, 1).coefficients, abs=0.01)
+    assert "25% of the rows" in str(model.summary()) and "nan" not in str(model.summary())
+    for text, options, reason in [
+        ("y ~ x", {"participation": 0}, "from 0.0001 to 1"),
+        ("y ~ x", {"family": "t"}, "a sampled fit has steps only for family"),
+        ("y ~ x + (1 | id)", {}, "no other option of a model"),
+        ("y ~ poly(x, 2)", {}, "learns from every site"),
+        ("y ~ x", {"epsilon": 1, **PUBLIC}, "participation needs group"),
+    ]:
+        with pytest.raises(wmlr.InputError, match=reason):
+            wmlr.fit(text, rows, 1, **{"participation": 0.5, **options})
+
+
+def test_a_person_changes_nobody_elses_turn_in_a_sampled_private_fit(rows, monkeypatch):
+    def counts(frame):
+        """Of the people in each round of the first lap."""
+        seen = []
+        monkeypatch.setattr(_noise, "with_noise", lambda sums, scale: seen.append(sums[0]) or sums)
+        options = {"bounds": BOUNDS, "group": "id", "participation": 0.2, "covariance": "none"}
+        wmlr.fit("y ~ x", frame, 1, epsilon=100, **options)
+        return np.round(np.array(seen[:5]) / 2**19.5)
+
+    assert sorted(counts(rows) - counts(rows[rows.id != 0])) == [0, 0, 0, 0, 1]
+
+
 def test_the_packages_command_fits_and_the_plain_one_says_what_it_lacks(rows, tmp_path, command):
     rows.to_csv(tmp_path / "rows.csv", index=False)
     words = ["fit", "--formula", "y ~ x + ward", "-k", "1", "--epsilon", "8", "--delta", "1e-6"]

@@ -144,6 +144,15 @@ class Consortium:
         """Of a question whose sums no limit judges."""
         return self._add(self._ask_each(question), size)
 
+    def sums_of_some(
+        self, question: Question, places: Iterable[int], size: int
+    ) -> dict[int, Numbers]:
+        """Of each site at these places in the list that answers in time. There are no masks."""
+        place_of = {self.rounds.sites[place]: place for place in places}
+        answers = self.rounds.attend(question.round, self._addressed(question, place_of))
+        self._count_reasons(answers, self._withheld)
+        return {place_of[site]: self._add({site: each}, size) for site, each in answers.items()}
+
     def _judge_designs(self, new: Sequence[Terms]) -> None:
         """Before any sum over their terms, since even two means can differ by one person."""
         if shapes := [Part(terms) for terms in new if terms.variant]:

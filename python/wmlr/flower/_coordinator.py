@@ -13,6 +13,7 @@ from wmlr.flower._protocol import pack, unpack
 from wmlr.flower._questions import pooled_check
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import Rounds, Route, SiteError
+from wmlr.flower._sampled_fit import fit_sampled, refuse_masks
 from wmlr.flower._shapes import parts_of
 
 
@@ -28,10 +29,13 @@ def run_fit(
     sites = Consortium(
         Rounds(route, fit.deadline, fit.quiet), roster, checkpoint.header, fit.tries_shapes
     )
+    refuse_masks(fit, sites)
     if fit.private:
         with _naming(checkpoint), _discarding(checkpoint, FitError):
             fit.deliver_privately(fit_privately(fit, sites, checkpoint))
         return checkpoint.discard()
+    if fit.sampled:
+        return fit.deliver_privately(fit_sampled(fit, sites))
     with _naming(checkpoint):
         session = fit.start(sites.describe(fit.schema_for), sites.masked)
         with sites.giving_reasons(FitError):

@@ -49,6 +49,7 @@ class Hub:
         self._study = study
         self._certificate = study.certificate_path.read_text()
         self._awaited: dict[str, bytes] = {}  # The ticket of each site's open question.
+        self._latest: list[str] = []  # The sites that were asked last.
         self._replies: dict[str, bytes] = {}
         self._replied = threading.Condition()
         self._loop = asyncio.new_event_loop()
@@ -60,6 +61,7 @@ class Hub:
     def send(self, questions: Mapping[str, bytes]) -> list[str]:
         sites = [site for site in self.connected() if site in questions]
         with self._replied:
+            self._latest = sites or self._latest
             for site in sites:
                 self._awaited[site] = secrets.token_bytes(_calls.TICKET_BYTES)
                 self._replies.pop(site, None)
@@ -68,9 +70,11 @@ class Hub:
         return sites
 
     def replies(self) -> list[tuple[str, bytes]]:
-        """Waits a moment for them all, which spares its caller from polling fast."""
+        """Waits a moment for those last asked, which spares its caller from polling fast."""
         with self._replied:
-            self._replied.wait_for(lambda: not self._awaited, _PULL_SECONDS)
+            self._replied.wait_for(
+                lambda: self._awaited.keys().isdisjoint(self._latest), _PULL_SECONDS
+            )
             replies, self._replies = self._replies, {}
         return list(replies.items())
 

@@ -13,12 +13,14 @@ from wmlr.flower._private_fit import opening_of
 from wmlr.flower._protocol import Answer
 from wmlr.flower._roster import Roster
 from wmlr.flower._rounds import RefusalError, Rounds, SiteError
+from wmlr.flower._sampled_fit import refuse_masks
 from wmlr.flower._shapes import Part, parts_of
 
 
 def preflight(fit: _core.FlowerFit, rounds: Rounds, roster: Roster | None) -> int:
     """Prints a line for each problem or ready site, and gives the exit status."""
     sites = Consortium(rounds, roster, Header(fit.specification), fit.tries_shapes)
+    refuse_masks(fit, sites)
     opening = sites.opening
     if fit.private:  # A rehearsal would spend the budget, and no later round can be refused.
         opening = opening_of(fit.start_privately(len(rounds.sites), sites.masked), sites)
@@ -52,7 +54,7 @@ def _find_problems(
     """Those that it does not raise, or add to the outcomes."""
     answers = {site: answer for site, answer in outcomes.items() if isinstance(answer, Answer)}
     refusals: dict[str, SiteError] = {}
-    if len(answers) == len(outcomes):
+    if len(answers) == len(outcomes) and not fit.sampled:  # That goes on past withheld sums.
         try:
             descriptions = sites.go_on_from(answers, fit.schema_for)
         except RefusalError as error:

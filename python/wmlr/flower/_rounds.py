@@ -1,4 +1,4 @@
-"""One round over a route to the sites. It ends when every site has answered, or with an error."""
+"""One round over a route to the sites. It ends when every site has answered, or is late."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +10,10 @@ from wmlr.flower._protocol import Answer, Question
 
 _NOTICE_SECONDS = 10
 _LONGEST_REFUSAL = 2000
+
+# A round that can do without a site waits so many seconds, plus a multiple of the slowest answer.
+_GRACE_SECONDS = 5
+_GRACE_MULTIPLE = 10
 
 # An answer, or why the route has none. None if the question was lost, and is to be asked again.
 Reply = bytes | str | None
@@ -70,6 +74,8 @@ class Rounds:
         self._route = route
         self._deadline = deadline
         self._quiet = quiet
+        self._slowest = 0.0  # The seconds of any answer so far.
+        self._overdue: set[str] = set()  # Those that `attend` has gone on without.
 
     def ask(self, number: int, questions: Mapping[str, Question]) -> dict[str, Answer]:
         """The answers, in the order of the sites' names whatever the order of their arrival."""
@@ -87,24 +93,47 @@ class Rounds:
             raise error
         return dict(sorted(answers.items()))
 
+    def attend(self, number: int, questions: Mapping[str, Question]) -> dict[str, Answer]:
+        """As `ask`, but it goes on without a site that is late, and asks it nothing more until its
+        late answer has come. It raises a refusal, or the loss of the last site."""
+        patience = self._deadline
+        if number > 1:
+            patience = min(patience, _GRACE_SECONDS + _GRACE_MULTIPLE * self._slowest)
+        present = {site: each for site, each in questions.items() if site not in self._overdue}
+        answers = {}
+        for site, outcome in self.outcomes(number, present, patience):
+            if isinstance(outcome, Answer):
+                answers[site] = outcome
+                continue
+            self._overdue.add(site)
+            if isinstance(outcome, RefusalError) or len(self._overdue) == len(self.sites):
+                raise outcome
+            if not self._quiet:
+                say("going on", f"without site {site}, in round {number}: {outcome.cause}")
+        return dict(sorted(answers.items()))
+
     def outcomes(
-        self, number: int, questions: Mapping[str, Question]
+        self, number: int, questions: Mapping[str, Question], patience: float | None = None
     ) -> Iterator[tuple[str, Answer | SiteError]]:
         """One for each site, as they come."""
+        deadline = self._deadline if patience is None else patience
         began = time.monotonic()
         next_notice = _NOTICE_SECONDS
         late = dict(sorted(questions.items()))
-        asked: set[str] = set()
+        asked: dict[str, float] = {}  # When.
         while True:
-            if unasked := sorted(late.keys() - asked):
-                asked.update(self._route.send({site: late[site].to_bytes() for site in unasked}))
+            if unasked := sorted(late.keys() - asked.keys()):
+                sent = self._route.send({site: late[site].to_bytes() for site in unasked})
+                asked |= dict.fromkeys(sent, time.monotonic())
             for site, reply in self._route.replies():
+                self._overdue.discard(site)
                 if site in asked and reply is not None:
                     del late[site]
+                    self._slowest = max(self._slowest, time.monotonic() - asked[site])
                     yield site, _open(reply, site, number)
-                asked.discard(site)
+                asked.pop(site, None)
             waited = time.monotonic() - began
-            if not late or waited > self._deadline:
+            if not late or waited > deadline:
                 break
             if waited > next_notice and not self._quiet:
                 say("waiting", f"round {number}, for {', '.join(late)}")
@@ -113,5 +142,5 @@ class Rounds:
         for site in late:
             absent = "" if site in asked else "; it is not connected"
             others = ", ".join(other for other in late if other != site)
-            cause = f"no answer within {self._deadline:g} s{absent}"
+            cause = f"no answer within {deadline:g} s{absent}"
             yield site, SiteError(site, number, cause, f"; nor from {others}" if others else "")

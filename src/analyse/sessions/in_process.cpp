@@ -1,5 +1,6 @@
 // fit() and check(): the engine's simplest driver, with one site that holds every source.
 #include "data/table/idle_options.hpp"
+#include "estimate/privacy/private_fit.hpp"
 #include "model/file/check.hpp"
 #include "wmlr/engine.hpp"
 #include "wmlr/error.hpp"
@@ -44,6 +45,9 @@ Fit fit(const std::vector<Source>& sources, const Specification& specification,
   options.validate();
   if (sources.empty()) {
     throw InputError("there is no data to fit");
+  }
+  if (options.participation) {
+    return {privacy::fit_sampled(sources, specification, options, observer), {}};
   }
   Reporter reporter(observer);
   engine::Site site = reporter.site_of(sources, specification, options.threads);

@@ -142,6 +142,10 @@ struct FitSession::State {
 
 FitSession::FitSession(const Specification& specification, const FitOptions& options,
                        const std::vector<Description>& sites) {
+  if (options.participation) {
+    throw InputError(
+        "this engine asks every site in every round, so it takes no [[--participation]]");
+  }
   const std::vector<wmlr::Description> sources = sources_at(sites, specification);
   const Sites kind = sites[0].contents->kind;
   state_ = std::make_unique<State>(State{ShapeSession(specification, options, sources, kind),

@@ -38,7 +38,7 @@ const Pass& pass_of(const Query& query) {
       &kDiagnosticsPass, &kDiagnosticsPass, &kTransportPass,   &kDualPass,       &kGamePass,
       &kPairMomentsPass, &kMisfitPass,      &kSlicesPass,      &kPolynomialPass, &kRanksPass,
       &kAssignmentsPass, &kBendPass,        &kHeapsPass,       &kEndsPass,       &kLinksPass,
-      &kSandwichPass};
+      &kSandwichPass,    &kSquaresPass};
   static_assert(kByKind.size() == static_cast<std::size_t>(QueryKind::kLast) + 1);
   return query.parts.empty() || query.kind == QueryKind::kLinks
              ? *kByKind[static_cast<std::size_t>(query.kind)]

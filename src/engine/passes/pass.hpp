@@ -25,7 +25,7 @@ struct Pass {
 
 const Pass& pass_of(const Query& query);
 
-extern const Pass kTransportPass, kDualPass, kAssignmentsPass;
+extern const Pass kTransportPass, kDualPass, kAssignmentsPass, kSquaresPass;
 extern const Pass kTotalsPass, kGramPass, kValuesPass, kLevelsPass, kMixturePass, kInformationPass,
     kSandwichPass, kDiagnosticsPass, kGamePass, kPairMomentsPass, kMisfitPass, kSlicesPass;
 

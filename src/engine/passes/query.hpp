@@ -38,7 +38,8 @@ enum class QueryKind : std::uint8_t {
   kEnds,              // heaps.hpp
   kLinks,             // links.hpp
   kLeverageSandwich,  // sandwich.cpp
-  kLast = kLeverageSandwich,
+  kSquares,           // setup.cpp
+  kLast = kSquares,
 };
 
 // From kGradient to kDiagnostics, a query holds a mixture. A unit is what has one class: a group,

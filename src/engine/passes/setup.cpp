@@ -89,6 +89,24 @@ void sum_gram(const Query& query, const Block& block, Workspace& workspace, doub
   std::fill_n(sums + triangle(dimensions.columns()) + first_extra, dimensions.extras, 0.0);
 }
 
+// The Gram matrix's diagonal, which likewise leaves out the extra columns.
+void sum_squares(const Query& /*query*/, const Block& block, Workspace& workspace, double* sums) {
+  const Dimensions& dimensions = block.dimensions;
+  Chunk chunk(block, Chunk::Length::kShort, workspace);
+  while (chunk.advance()) {
+    for (std::size_t row = 0; row < chunk.rows().count; ++row) {
+      const double weight = chunk.weights()[row];
+      sums[0] += weight;
+      for (std::size_t column = 0; column < dimensions.columns() && weight > 0; ++column) {
+        if (column < dimensions.first_extra() || column == dimensions.column(Outcome::kWorking)) {
+          const double value = chunk.rows().centred(row, column);
+          sums[1 + column] += weight * value * value;
+        }
+      }
+    }
+  }
+}
+
 template <bool AtPoint>
 void weigh_one_part(const RowFacts& rows, double* weights) {
   weigh_by_index(rows, weights);
@@ -123,5 +141,13 @@ const Pass kGramPass = {
     [](const Query&, const Dimensions& dimensions) { return ListSizes{dimensions.width()}; },
     [](const Query&, const Dimensions& dimensions) { return triangle(dimensions.width()); },
     sum_gram, disclosure_of_gram};
+
+const Pass kSquaresPass = {
+    [](const Query&, const Dimensions&) { return ListSizes{}; },
+    [](const Query&, const Dimensions& dimensions) { return dimensions.width(); }, sum_squares,
+    [](const Query&, const Dimensions&) {
+      return Disclosure{.weightings = {{Weighting::Kind::kSum, Weighting::Reach::kResponse,
+                                        weigh_as_declared, 2}}};
+    }};
 
 }  // namespace wmlr

@@ -109,26 +109,36 @@ RawTable read_cells(Source source, const std::vector<std::string>& columns,
 }
 
 BoundedRows::BoundedRows(const PublicTerms& terms, std::span<const RawTable> tables) {
-  const auto add_person = [this](const std::vector<double>& rows) {
+  const auto add_person = [this](Origin origin, const std::vector<double>& rows) {
+    origins_.push_back(origin);
     cells_.insert(cells_.end(), rows.begin(), rows.end());
     starts_.push_back(cells_.size());
   };
+  struct Group {
+    std::size_t table;
+    std::vector<double> rows = {};
+  };
   const bool local = terms.specification.group_scope == GroupScope::kLocal;
-  std::map<std::pair<std::size_t, std::string>, std::vector<double>> groups;
+  std::map<std::pair<std::size_t, std::string>, Group> groups;
   for (std::size_t place = 0; place < tables.size(); ++place) {
-    for_each_complete_row(terms, tables[place],
-                          [&](const std::string& label, const std::vector<double>& row) {
-                            if (!terms.grouped()) {
-                              return add_person(row);
-                            }
-                            std::vector<double>& rows = groups[{local ? place : 0, label}];
-                            if (rows.size() < kMostRowsOfPerson * row.size()) {
-                              rows.insert(rows.end(), row.begin(), row.end());
-                            }
-                          });
+    for_each_complete_row(
+        terms, tables[place], [&](const std::string& label, const std::vector<double>& row) {
+          if (!terms.grouped()) {
+            return add_person({place}, row);
+          }
+          auto& rows =
+              groups.try_emplace({local ? place : 0, label}, Group{place}).first->second.rows;
+          if (rows.size() < kMostRowsOfPerson * row.size()) {
+            rows.insert(rows.end(), row.begin(), row.end());
+          }
+        });
   }
-  for (const auto& [label, rows] : groups) {
-    add_person(rows);
+  for (const auto& [key, group] : groups) {
+    std::uint64_t hash = 0;
+    for (const char letter : key.second) {
+      hash = scramble(hash + static_cast<unsigned char>(letter));
+    }
+    add_person({group.table, hash}, group.rows);
   }
 }
 

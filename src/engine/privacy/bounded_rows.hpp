@@ -31,7 +31,15 @@ class BoundedRows {
     return std::span(cells_).subspan(starts_[person], starts_[person + 1] - starts_[person]);
   }
 
+  // A sampled fit deals people out by one of these, since neither depends on anyone else.
+  struct Origin {
+    std::size_t table = 0;  // The first that has the person.
+    std::uint64_t label_hash = 0;
+  };
+  Origin origin_of(std::size_t person) const { return origins_[person]; }
+
  private:
+  std::vector<Origin> origins_;
   std::vector<double> cells_;
   std::vector<std::size_t> starts_{0};
 };

@@ -41,16 +41,32 @@ Value parsed(std::string_view text) {
   }
 }
 
+bool has_its_mixtures(const PrivateQuery& query) {
+  const std::size_t count = query.mixtures.size();
+  switch (query.sum) {
+    case Sum::kPeople:
+    case Sum::kSpreads:
+    case Sum::kProducts:
+      return count == 0;
+    case Sum::kScores:
+    case Sum::kProbes:
+    case Sum::kStatistics:
+      return count == 1;
+    case Sum::kCritic:
+      return count == 2 && query.mixtures[0].size() == query.mixtures[1].size();
+    case Sum::kContests:
+      return count > 1 && count <= kMostOfAList;
+  }
+  return false;
+}
+
 bool is_sound(const PrivateQuery& query, std::size_t terms) {
   const auto is_mixture = [terms](const Mixture& mixture) {
     return !mixture.empty() && mixture.size() <= kMostOfAList &&
            std::ranges::all_of(mixture,
                                [terms](const PrivateClass& of) { return of.line.size() == terms; });
   };
-  const std::size_t count = query.mixtures.size();
-  return query.sum <= Sum::kContests && query.rho >= kLeastCost && query.rho <= kMostCost &&
-         (query.sum == Sum::kContests ? count > 1 && count <= kMostOfAList
-                                      : count == (query.sum == Sum::kScores ? 1 : 0)) &&
+  return query.rho >= kLeastCost && query.rho <= kMostCost && has_its_mixtures(query) &&
          std::ranges::all_of(query.mixtures, is_mixture);
 }
 
@@ -95,19 +111,21 @@ double noise_of(double rho) { return 1 / std::sqrt(2 * rho); }
 
 std::vector<double> noisy_sums(const PublicTerms& terms, const BoundedRows& rows,
                                const PrivateRequest& request, const Sampler& sampler,
-                               std::size_t sharing_sites, std::size_t threads) {
+                               std::size_t sharing_sites, std::size_t threads,
+                               const std::vector<std::size_t>* among) {
   std::vector<std::size_t> starts{0};
   for (const PrivateQuery& query : request.queries) {
     starts.push_back(starts.back() + part_size(query, terms));
   }
   std::vector of_worker(thread_count(threads), std::vector<std::int64_t>(starts.back()));
-  const std::size_t tasks = (rows.people() + kPeopleInTask - 1) / kPeopleInTask;
+  const std::size_t people = among != nullptr ? among->size() : rows.people();
+  const std::size_t tasks = (people + kPeopleInTask - 1) / kPeopleInTask;
   parallel_for(tasks, threads, [&](std::size_t task, std::size_t worker) {
     Person person(terms);
     std::vector<double> part;
-    const std::size_t end = std::min(rows.people(), (task + 1) * kPeopleInTask);
+    const std::size_t end = std::min(people, (task + 1) * kPeopleInTask);
     for (std::size_t index = task * kPeopleInTask; index < end; ++index) {
-      person.take(rows.of_person(index), request.frame);
+      person.take(rows.of_person(among != nullptr ? (*among)[index] : index), request.frame);
       for (std::size_t q = 0; q < request.queries.size(); ++q) {
         part.resize(starts[q + 1] - starts[q]);
         add_part(person, request.queries[q], part, &of_worker[worker][starts[q]]);

@@ -35,10 +35,12 @@ using Sampler = std::function<void(std::span<std::int64_t>, double scale)>;
 Sampler& system_sampler();
 
 // The queries' sums, end to end, in steps. If the answers of several sites will be seen only as a
-// total, each adds its share of the noise's variance.
+// total, each adds its share of the noise's variance. They are over all the people, unless `among`
+// lists some.
 std::vector<double> noisy_sums(const PublicTerms& terms, const BoundedRows& rows,
                                const PrivateRequest& request, const Sampler& sampler,
-                               std::size_t sharing_sites, std::size_t threads);
+                               std::size_t sharing_sites, std::size_t threads,
+                               const std::vector<std::size_t>* among = nullptr);
 
 // The standard deviation of a query's noise, in parts.
 double noise_of(double rho);

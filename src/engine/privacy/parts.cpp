@@ -1,6 +1,7 @@
 #include "engine/privacy/parts.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -10,15 +11,19 @@
 namespace wmlr::privacy {
 namespace {
 
-// Against 1 for the line, whose many coefficients need most of the budget.
+// Against 1 for a line of a few terms. The total variance is least if each block's squared share is
+// as the root of its entries, so these fall with the fourth root of any more terms.
+constexpr double kFewTerms = 5;
 constexpr double kSigmaShare = 0.2;
 constexpr double kWeightShare = 0.3;
 
 constexpr double kLargestLink = 30;  // Beyond it a count's tails would be slow, and no different.
+constexpr double kLargestDrawnLink = 15;
 constexpr double kLeastChance = 1e-9;
+constexpr double kPullStep = 0.5;  // Of a tilt, between the two models whose samples are compared.
 
 double product_of(const double* a, const double* b, std::size_t size) {
-  return std::inner_product(a, a + size, b, 0.0);
+  return std::transform_reduce(a, a + size, b, 0.0);
 }
 
 std::size_t pairs_among(std::size_t count) { return count * (count - 1) / 2; }
@@ -32,6 +37,10 @@ double reach_of(std::size_t terms) {
 
 double spread_radius(const PublicTerms& terms) {
   return std::sqrt(2.5 * static_cast<double>(terms.row_layout.size()));
+}
+
+double probe_radius(std::size_t terms, std::size_t probes) {
+  return 2 * reach_of(terms) * std::sqrt(static_cast<double>(probes));
 }
 
 double rank_of(const Family& family, double y, const Conditional& at) {
@@ -50,15 +59,21 @@ void cut_to_length(std::span<double> vector, double length) {
   }
 }
 
-// r² − 1 is at most 2.
+// The noise must hide the longest part, so a line's is cut to about its usual length. That biases
+// nothing only if the ranks are symmetric, which a count's are not. r² − 1 is at most 2.
 ScoreLayout::ScoreLayout(const PublicTerms& terms)
-    : width(terms.row_layout.terms + terms.family->own_parameters() + 1),
-      radius(reach_of(terms.row_layout.terms) * (terms.grouped() ? 1 : std::numbers::sqrt3)) {
-  const double sigma_share = terms.family->traits.has_sigma ? kSigmaShare : 0;
-  const double length = std::hypot(1.0, 2 * sigma_share, kWeightShare);
+    : width(terms.row_layout.terms + terms.family->own_parameters() + 1) {
+  const auto p = static_cast<double>(terms.row_layout.terms);
+  const bool has_sigma = terms.family->traits.has_sigma;
+  radius = has_sigma
+               ? std::sqrt(p)
+               : reach_of(terms.row_layout.terms) * (terms.grouped() ? 1 : std::numbers::sqrt3);
+  const double beside_line = std::pow(std::min(kFewTerms / p, 1.0), 0.25);
+  const double sigma_share = has_sigma ? kSigmaShare * beside_line : 0;
+  const double length = std::hypot(1.0, 2 * sigma_share, kWeightShare * beside_line);
   line_factor = 1 / (radius * length);
   sigma_factor = sigma_share / length;
-  weight_factor = kWeightShare / length;
+  weight_factor = kWeightShare * beside_line / length;
 }
 
 std::size_t part_size(const PrivateQuery& query, const PublicTerms& terms) {
@@ -71,6 +86,13 @@ std::size_t part_size(const PrivateQuery& query, const PublicTerms& terms) {
       return pairs_among(terms.row_layout.terms + 1);
     case Sum::kScores:
       return query.mixtures[0].size() * ScoreLayout(terms).width;
+    case Sum::kProbes:
+      return query.mixtures[0].size() * terms.row_layout.terms;
+    case Sum::kCritic:
+      return 2 * query.mixtures[0].size() * ScoreLayout(terms).width;
+    case Sum::kStatistics:
+      return query.mixtures[0].size() *
+             (ScoreLayout(terms).width + pairs_among(terms.row_layout.terms + 1));
     default:
       return pairs_among(query.mixtures.size());
   }
@@ -147,14 +169,39 @@ void Person::write_spreads(std::span<double> part) const {
   }
 }
 
-void Person::write_products(std::span<double> part) const {
+void Person::write_products(double weight, std::span<double> part) const {
   const std::size_t p = terms_.row_layout.terms;
-  const double factor = 1 / (reach_of(p) * reach_of(p) * static_cast<double>(rows()));
+  const double factor = weight / (reach_of(p) * reach_of(p) * static_cast<double>(rows()));
   for (std::size_t row = 0; row < rows(); ++row) {
     const double* t = framed(row);
     for (std::size_t a = 0, entry = 0; a < p; ++a) {
-      for (std::size_t b = 0; b <= a; ++b) {
-        part[entry++] += factor * weights_[row] * t[a] * t[b] * (b < a ? std::numbers::sqrt2 : 1);
+      const double first = factor * weights_[row] * t[a];
+      for (std::size_t b = 0; b < a; ++b) {
+        part[entry++] += std::numbers::sqrt2 * first * t[b];
+      }
+      part[entry++] += first * t[a];
+    }
+  }
+}
+
+void Person::write_class_products(std::span<double> part) const {
+  const std::size_t size = part.size() / chances_.size();
+  for (std::size_t j = 0; j < chances_.size(); ++j) {
+    if (chances_[j] > kLeastChance) {
+      write_products(chances_[j], part.subspan(j * size, size));
+    }
+  }
+}
+
+void Person::write_probes(const Mixture& probes, std::span<double> part) const {
+  const std::size_t p = terms_.row_layout.terms;
+  const double factor = 1 / (probe_radius(p, probes.size()) * static_cast<double>(rows()));
+  for (std::size_t row = 0; row < rows(); ++row) {
+    const double* t = framed(row);
+    for (std::size_t j = 0; j < probes.size(); ++j) {
+      const double along = factor * weights_[row] * product_of(probes[j].line.data(), t, p);
+      for (std::size_t term = 0; term < p; ++term) {
+        part[j * p + term] += along * t[term];
       }
     }
   }
@@ -189,6 +236,43 @@ void Person::write_scores(const Mixture& mixture, std::span<double> part) {
   }
 }
 
+// A central difference. Both models draw each class's responses at the same quantiles, which come
+// from a hash of the person's own rows.
+void Person::write_pull(const Mixture& mixture, const Mixture& tilt, std::span<double> part) {
+  const RowLayout& at = terms_.row_layout;
+  std::uint64_t hash = 0;
+  for (const double cell : raw_) {
+    hash = scramble(hash + std::bit_cast<std::uint64_t>(cell));
+  }
+  for (const double step : {-kPullStep / 2, kPullStep / 2}) {
+    Mixture drawer = mixture;
+    double total = 0;
+    for (std::size_t j = 0; j < drawer.size(); ++j) {
+      std::ranges::transform(drawer[j].line, tilt[j].line, drawer[j].line.begin(),
+                             [step](double own, double change) { return own + step * change; });
+      drawer[j].log_sigma += step * tilt[j].log_sigma;
+      total += std::exp(drawer[j].log_weight += step * tilt[j].log_weight);
+    }
+    for (Random random(hash); const PrivateClass& each : drawer) {
+      for (std::size_t row = 0; row < rows(); ++row) {
+        Conditional law = law_in(each, row);
+        law.eta = terms_.family->is_discrete() ? std::min(law.eta, kLargestDrawnLink) : law.eta;
+        framed_[row * at.size() + at.response()] =
+            terms_.family->quantile(Tail::kLower, random.uniform(), law);
+      }
+      spare_.assign(part.size(), 0);
+      write_scores(mixture, spare_);
+      const double factor = std::exp(each.log_weight) / total / (2 * step);
+      std::ranges::transform(part, spare_, part.begin(),
+                             [factor](double sum, double own) { return sum + factor * own; });
+    }
+  }
+  for (std::size_t place = at.response(); place < raw_.size(); place += at.size()) {
+    framed_[place] = raw_[place];
+  }
+  cut_to_length(part, 1);
+}
+
 void Person::write_contests(std::span<const Mixture> mixtures, std::span<double> part) {
   spare_.clear();
   for (std::size_t entry = 0; const Mixture& mixture : mixtures) {
@@ -212,11 +296,23 @@ void Person::write_part(const PrivateQuery& query, std::span<double> part) {
     case Sum::kSpreads:
       return write_spreads(part);
     case Sum::kProducts:
-      return write_products(part);
+      return write_products(1, part);
     case Sum::kScores:
       return write_scores(query.mixtures[0], part);
     case Sum::kContests:
       return write_contests(query.mixtures, part);
+    case Sum::kProbes:
+      return write_probes(query.mixtures[0], part);
+    case Sum::kCritic:
+    case Sum::kStatistics:
+      break;
+  }
+  const std::size_t scores = query.mixtures[0].size() * layout_.width;
+  write_scores(query.mixtures[0], part.first(scores));
+  query.sum == Sum::kCritic ? write_pull(query.mixtures[0], query.mixtures[1], part.subspan(scores))
+                            : write_class_products(part.subspan(scores));
+  for (std::size_t entry = 0; entry < part.size(); ++entry) {
+    part[entry] *= entry < scores ? kScoresFactor : kSequelFactor;
   }
 }
 

@@ -39,25 +39,37 @@ enum class Sum : std::uint8_t {
   kProducts,
 
   // For each class, the chance w that the person is in it, times the entries of ScoreLayout. A
-  // row's
-  // rank r = √12 (P(Y < y) + P(Y = y)/2 − ½) is within ±√3, and has a mean of exactly 0 in its own
-  // class in any family. So the sums have a mean of 0 at the truth with no clipping of a residual.
+  // row's rank r = √12 (P(Y < y) + P(Y = y)/2 − ½) is within ±√3, and has a mean of exactly 0 in
+  // its own class in any family. So the sums have a mean of 0 at the truth.
   kScores,
 
   // For each two mixtures, a before b, (f_b − f_a)/(f_b + f_a) of the person's likelihoods, over
-  // the
-  // root of the number of pairs. Its mean is negative if a is the truth, and positive if b is.
+  // the root of the number of pairs. Its mean is negative if a is the truth, and positive if b is.
   kContests,
+
+  // For each line v of a mixture, the mean of ω t (t·v), over probe_radius().
+  kProbes,
+
+  // For WMLR: kScores, and then their pull. That is how the scores of the model's own samples, at
+  // this person's terms, change as the model that draws them moves along the second mixture.
+  kCritic,
+
+  // For EM: kScores, and then for each class w times kProducts.
+  kStatistics,
 };
+
+// In the last two, the scores and what follows them are times these, whose squares add to 1.
+inline constexpr double kScoresFactor = 0.8;
+inline constexpr double kSequelFactor = 0.6;
 
 struct PrivateQuery {
   Sum sum = Sum::kPeople;
-  double rho = 0;                      // What it costs, and so how much noise it gets.
-  std::vector<Mixture> mixtures = {};  // One for kScores, and several for kContests.
+  double rho = 0;  // What it costs, and so how much noise it gets.
+  std::vector<Mixture> mixtures = {};
 };
 
 // The entries of a class, for a person of m rows:
-//   Σ ω r t/√m, for the line. Only a group's can be longer than `radius`, to which it is then cut
+//   Σ ω r t/√m, for the line, cut to `radius`
 //   the mean of r² − 1, for σ, if the family has it
 //   1, for the weight
 // Each is times its factor. Then the chances add to 1, so the length is at most 1 whatever k is.
@@ -73,6 +85,7 @@ struct ScoreLayout {
 
 double reach_of(std::size_t terms);  // R
 double spread_radius(const PublicTerms& terms);
+double probe_radius(std::size_t terms, std::size_t probes);
 double rank_of(const Family& family, double y, const Conditional& at);
 
 std::size_t part_size(const PrivateQuery& query, const PublicTerms& terms);
@@ -98,8 +111,11 @@ class Person {
   double classify(const Mixture& mixture);
 
   void write_spreads(std::span<double> part) const;
-  void write_products(std::span<double> part) const;
+  void write_products(double weight, std::span<double> part) const;
   void write_scores(const Mixture& mixture, std::span<double> part);
+  void write_probes(const Mixture& probes, std::span<double> part) const;
+  void write_pull(const Mixture& mixture, const Mixture& tilt, std::span<double> part);
+  void write_class_products(std::span<double> part) const;
   void write_contests(std::span<const Mixture> mixtures, std::span<double> part);
 
   const PublicTerms& terms_;

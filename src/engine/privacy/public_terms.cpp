@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "model/formula/random_term.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::privacy {
@@ -13,25 +14,6 @@ namespace {
 
 constexpr double kLargestBound = 1e15;
 constexpr double kLargestPrivateCount = 1e6;
-
-void require_covered(const Specification& written) {
-  Specification covered{written.formula};
-  covered.family = written.family;
-  covered.offset = written.offset;
-  covered.trials = written.trials;
-  covered.group = written.group;
-  covered.group_scope =
-      written.group_scope == GroupScope::kWholeSite ? GroupScope::kGlobal : written.group_scope;
-  if (covered != written) {
-    throw InputError(
-        "a private fit has bounded sums only for a formula with [[--family]], [[--offset]], "
-        "[[--trials]], [[--group]] and [[--local-groups]], so it takes no other option of a model");
-  }
-  if (written.family != "normal" && written.family != "binomial" && written.family != "poisson") {
-    throw InputError(
-        "a private fit has bounded sums only for [[--family]] normal, binomial and poisson");
-  }
-}
 
 std::vector<std::string> declared_columns(const PublicFacts& facts) {
   std::vector<std::string> names;
@@ -55,9 +37,49 @@ std::vector<std::string> declared_columns(const PublicFacts& facts) {
 
 }  // namespace
 
+void PublicTerms::require_covered(const Specification& written, bool is_private) {
+  Specification covered{written.formula};
+  covered.family = written.family;
+  covered.offset = written.offset;
+  covered.trials = written.trials;
+  covered.group = written.group;
+  if (!is_private || written.group_scope == GroupScope::kLocal) {
+    covered.group_scope = written.group_scope;
+  }
+  const char* limit = is_private ? "a private fit has bounded sums" : "a sampled fit has steps";
+  if (covered != with_random_term_as_options(written)) {
+    throw InputError(
+        fmt::format("{} only for a formula with [[--family]], [[--offset]], [[--trials]] and "
+                    "[[--group]], so it takes no other option of a model",
+                    limit));
+  }
+  if (written.family != "normal" && written.family != "binomial" && written.family != "poisson") {
+    throw InputError(fmt::format("{} only for [[--family]] normal, binomial and poisson", limit));
+  }
+}
+
+PublicTerms::PublicTerms(const Specification& written, Schema agreed)
+    : is_private(false),
+      specification(written),
+      schema(std::move(agreed)),
+      family(&family_named(written.family)) {
+  require_covered(specification, is_private);
+  lay_out();
+  if (layout->still_learning()) {
+    throw InputError(
+        "a term such as poly(x, 2) or scale(x) learns from every site at once, so a sampled fit "
+        "needs it as columns of its own");
+  }
+}
+
+void PublicTerms::lay_out() {
+  layout = make_layout(specification, schema);
+  row_layout = {layout->terms.predictors.size() + (layout->terms.intercept ? 1 : 0)};
+}
+
 PublicTerms::PublicTerms(const Specification& written, PublicFacts declared)
     : specification(written), facts(std::move(declared)), family(&family_named(written.family)) {
-  require_covered(specification);
+  require_covered(specification, is_private);
   schema.dot_columns = dot_columns_of(*make_plan(specification, {}), declared_columns(facts));
   const auto planned = make_plan(specification, schema.dot_columns);
   for (const std::size_t index : planned->used) {
@@ -79,8 +101,7 @@ PublicTerms::PublicTerms(const Specification& written, PublicFacts declared)
                                                      : "[[--bounds]] or [[--public-levels]]"));
     }
   }
-  layout = make_layout(specification, schema);
-  row_layout = {layout->terms.predictors.size() + (layout->terms.intercept ? 1 : 0)};
+  lay_out();
   for (const std::size_t place : {row_layout.response(), row_layout.trials()}) {
     const auto [low, high] = range_of(place);
     if (family->is_discrete() && (low < 0 || high > kLargestPrivateCount ||
@@ -91,7 +112,8 @@ PublicTerms::PublicTerms(const Specification& written, PublicFacts declared)
 }
 
 Interval PublicTerms::bounds_of(std::size_t variable) const {
-  return facts.bounds.at(plan().variables[variable].columns[0]);
+  return is_private ? facts.bounds.at(plan().variables[variable].columns[0])
+                    : Interval(-HUGE_VAL, HUGE_VAL);
 }
 
 Interval PublicTerms::range_of(std::size_t place) const {

@@ -36,8 +36,15 @@ class PublicTerms {
   // Throws InputError if a private fit cannot have this model, or a column has no facts.
   PublicTerms(const Specification& written, PublicFacts declared);
 
+  // Of a sampled fit that is not private. Its sites have agreed on the levels, and it has no
+  // bounds.
+  PublicTerms(const Specification& written, Schema agreed);
+
   const Plan& plan() const { return *layout->plan; }
   bool grouped() const { return !specification.group.empty(); }
+
+  // Of a sampled fit, before its sites are asked. Throws InputError as the constructors do.
+  static void require_covered(const Specification& written, bool is_private);
 
   // What a value in that place of a row may be.
   Interval range_of(std::size_t place) const;
@@ -45,6 +52,7 @@ class PublicTerms {
   // From the value of each variable of the plan, which for a factor is the place of its level.
   void write_row(const std::vector<double>& values, double* row) const;
 
+  bool is_private = true;
   Specification specification;
   PublicFacts facts;
   Schema schema;
@@ -53,6 +61,7 @@ class PublicTerms {
   RowLayout row_layout;
 
  private:
+  void lay_out();
   Interval bounds_of(std::size_t variable) const;
 };
 

@@ -125,22 +125,28 @@ void Portion::tell_copies_apart() {
 
 Portion Portion::subsample(double fraction, const Request& request, std::size_t threads) {
   find_keys(threads);
+  std::vector<std::size_t> chosen;
+  for (std::size_t unit = 0; unit < units(); ++unit) {
+    if (hashed_uniform(key_of(unit), request.salt) < fraction) {
+      chosen.push_back(unit);
+    }
+  }
+  return with_units(chosen);
+}
+
+Portion Portion::with_units(std::span<const std::size_t> units) const {
   std::vector<std::size_t> rows;
   std::vector<std::size_t> group_starts;
   std::vector<double> group_weights;
-  for (std::size_t unit = 0; unit < units(); ++unit) {
-    const std::size_t begin = start_of(unit);
-    const std::size_t end = start_of(unit + 1);
-    if (hashed_uniform(key_of(unit), request.salt) < fraction) {
-      if (!design_.group_weights.empty()) {
-        group_weights.push_back(design_.group_weights[unit]);
-      }
-      if (grouped()) {
-        group_starts.push_back(rows.size());
-      }
-      for (std::size_t row = begin; row < end; ++row) {
-        rows.push_back(row);
-      }
+  for (const std::size_t unit : units) {
+    if (!design_.group_weights.empty()) {
+      group_weights.push_back(design_.group_weights[unit]);
+    }
+    if (grouped()) {
+      group_starts.push_back(rows.size());
+    }
+    for (std::size_t row = start_of(unit); row < start_of(unit + 1); ++row) {
+      rows.push_back(row);
     }
   }
   Design chosen(rows.size(), design_.columns());

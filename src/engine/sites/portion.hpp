@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/design.hpp"
@@ -46,6 +47,8 @@ class Portion {
   // The units whose hash is under `fraction`. They are the same however the rows are split among
   // sites, unless equal units lie at several.
   Portion subsample(double fraction, const Request& request, std::size_t threads);
+
+  Portion with_units(std::span<const std::size_t> units) const;
 
  private:
   Block block_of(std::size_t first, std::size_t last, const Request& request) const;

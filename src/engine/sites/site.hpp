@@ -31,6 +31,7 @@ struct Workers {
 class Site {
  public:
   explicit Site(Design design) : whole_(std::move(design)) {}
+  explicit Site(Portion rows) : whole_(std::move(rows)) {}
 
   const Portion& rows() const { return whole_; }
 

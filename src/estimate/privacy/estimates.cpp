@@ -47,7 +47,7 @@ void add_estimates(const Mixture& mixture, const std::optional<Matrix>& covarian
         population.terms.family->traits.has_sigma ? std::exp(mixture[j].log_sigma) : 0;
     component.weight = std::exp(mixture[j].log_weight);
     component.effective_rows = component.weight * static_cast<double>(model.rows);
-    if (population.terms.grouped()) {
+    if (has_groups(model.specification)) {
       component.effective_groups = component.weight * model.observations;
     }
     slopes.block(row, first, p, p) = to_coefficients;

@@ -43,6 +43,10 @@ Population::Population(const PublicTerms& of_terms)
     : terms(of_terms),
       products(
           Matrix::Identity(to_index(terms.row_layout.terms), to_index(terms.row_layout.terms))) {
+  if (!terms.is_private) {  // PlainSums sets its frame.
+    frame = {std::vector(terms.row_layout.size(), 0.0), std::vector(terms.row_layout.size(), 1.0)};
+    return;
+  }
   for (std::size_t place = 0; place < terms.row_layout.size(); ++place) {
     const auto [low, high] = range_of_measure(terms, place);
     const bool is_intercept = place == 0 && terms.layout->terms.intercept;
@@ -83,12 +87,17 @@ double Population::noise_in_products(double noise) const {
   return noise * reach_of(p) * reach_of(p) / people * std::sqrt(2.0 * static_cast<double>(p));
 }
 
-void Population::take_products(std::span<const double> sums, double noise) {
+Matrix Population::products_in(std::span<const double> sums) const {
   const std::size_t p = terms.row_layout.terms;
-  products = symmetric_from(sums.data(), p) * (reach_of(p) * reach_of(p) / people);
-  const Vector diagonal = products.diagonal();
-  products /= std::numbers::sqrt2;
-  products.diagonal() = diagonal;
+  Matrix mean = symmetric_from(sums.data(), p) * (reach_of(p) * reach_of(p) / people);
+  const Vector diagonal = mean.diagonal();
+  mean /= std::numbers::sqrt2;
+  mean.diagonal() = diagonal;
+  return mean;
+}
+
+void Population::take_products(std::span<const double> sums, double noise) {
+  products = products_in(sums);
   product_noise_ = noise_in_products(noise);
   const auto [values, vectors] = eigen_decomposition(products);
   least_product_ = values[0];

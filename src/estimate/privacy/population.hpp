@@ -19,6 +19,8 @@ class Population {
   void take_spreads(std::span<const double> sums, double noise);
   void take_products(std::span<const double> sums, double noise);
 
+  Matrix products_in(std::span<const double> sums) const;  // Those of Sum::kProducts, as a mean.
+
   // About the largest eigenvalue that such noise would add to the products.
   double noise_in_products(double noise) const;
 
@@ -31,9 +33,11 @@ class Population {
 
   const PublicTerms& terms;
   double people = 0;
-  double rows_each = 1;  // Their geometric mean.
+  double rows_each = 1;  // Their mean, which in a private fit is geometric.
   Frame frame;
   Matrix products;  // The mean of ω t tᵀ. It is the identity until it is taken.
+  bool has_probed =
+      false;  // The products are then those of probes.hpp, which serve only for steps.
 
  private:
   Matrix turn() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace wmlr::privacy {
 namespace {
@@ -11,8 +12,8 @@ namespace {
 constexpr double kRankSlope = 0.9772;
 constexpr double kSquaredRankSlope = 2 * std::numbers::sqrt3 / std::numbers::pi;
 
-constexpr double kLeastClassWeight = 0.01;
 constexpr double kLongestSigmaStep = 0.7;
+constexpr double kUsualWeightStep = 0.2;
 constexpr int kSlopeDraws = 200;
 
 Eigen::Map<const Vector> line_of(const PrivateClass& of) {
@@ -35,7 +36,7 @@ class RowDrawer {
  public:
   explicit RowDrawer(const Population& population)
       : population_(population),
-        root_(population.frame.turn.empty() ? Matrix() : cholesky_factor(population.products)) {}
+        root_(population.products.isIdentity() ? Matrix() : cholesky_factor(population.products)) {}
 
   // It returns the law of the response.
   Conditional draw(const PrivateClass& of, double* row) {
@@ -69,29 +70,44 @@ class RowDrawer {
   Matrix root_;
 };
 
-// −∂r/∂η for a row of this class. Its inverse is about the class's noise, in η.
-double rank_slope(const PrivateClass& of, const Population& population) {
+// Of a row of this class, with the gradient s in η: the means of r s, which is −∂r/∂η and about the
+// inverse of the class's noise, and of s².
+struct RowSlopes {
+  double of_rank = 0;
+  double information = 0;
+};
+
+RowSlopes row_slopes(const PrivateClass& of, const Population& population) {
   const Family& family = *population.terms.family;
   if (family.traits.has_sigma) {
-    return kRankSlope * std::exp(-of.log_sigma);
+    return {kRankSlope * std::exp(-of.log_sigma), std::exp(-2 * of.log_sigma)};
   }
   RowDrawer drawer(population);
   std::vector<double> row(population.terms.row_layout.size());
-  double sum = 0;
+  RowSlopes means;
   for (int draw = 0; draw < kSlopeDraws; ++draw) {
     const Conditional law = drawer.draw(of, row.data());
     const double y = row[population.terms.row_layout.response()];
-    sum += rank_of(family, y, law) * (y - family.mean(law));
+    means.of_rank += rank_of(family, y, law) * (y - family.mean(law)) / kSlopeDraws;
+    means.information += std::pow(y - family.mean(law), 2) / kSlopeDraws;
   }
-  return std::max(sum / kSlopeDraws, 0.02);
-}
-
-double line_slope(const PrivateClass& of, const Population& population) {
-  return ScoreLayout(population.terms).line_factor * std::sqrt(population.rows_each) *
-         rank_slope(of, population);
+  return {std::max(means.of_rank, 0.02), std::max(means.information, 0.02 * 0.02)};
 }
 
 }  // namespace
+
+// A line's part loses the more to its cut, the more its length varies, as with few rows or terms.
+double line_slope(const PrivateClass& of, const Population& population) {
+  const ScoreLayout layout(population.terms);
+  const auto p = static_cast<double>(population.products.rows());
+  const double spread = (1 / population.rows_each + 1 / p) * p / (layout.radius * layout.radius);
+  return layout.line_factor * std::sqrt(population.rows_each / (1 + spread)) *
+         row_slopes(of, population).of_rank;
+}
+
+double sigma_slope(const Population& population) {
+  return ScoreLayout(population.terms).sigma_factor * kSquaredRankSlope;
+}
 
 Mixture first_guess(const Population& population) {
   const PublicTerms& terms = population.terms;
@@ -147,16 +163,18 @@ Vector em_step(const Mixture& mixture, std::span<const double> sums, const Popul
   const RowVector masses = (of_class.bottomRows(1) / layout.weight_factor)
                                .cwiseMax(kLeastClassWeight * population.people);
   Matrix lines = of_class.topRows(p);
-  if (!population.frame.turn.empty()) {
+  if (!population.products.isIdentity()) {
     solve_definite(population.products, lines);
   }
   Matrix step(of_class.rows(), of_class.cols());
   for (Index j = 0; const PrivateClass& each : mixture) {
-    const double mass = last == 0 ? population.people : masses[j];
+    // A mass that the noise has taken near 0 must not magnify the step.
+    const double expected = population.people * std::exp(each.log_weight);
+    const double mass = last == 0 ? expected : std::max(masses[j], expected / 2);
     step.col(j).head(p) = lines.col(j) / (mass * line_slope(each, population));
     if (population.terms.family->traits.has_sigma) {
-      step(p, j) = std::clamp(of_class(p, j) / (mass * layout.sigma_factor * kSquaredRankSlope),
-                              -kLongestSigmaStep, kLongestSigmaStep);
+      step(p, j) = std::clamp(of_class(p, j) / (mass * sigma_slope(population)), -kLongestSigmaStep,
+                              kLongestSigmaStep);
     }
     step(step.rows() - 1, j) =
         std::log(masses[j] / masses[last]) - (each.log_weight - mixture.back().log_weight);
@@ -174,7 +192,7 @@ Matrix complete_slopes(const Mixture& mixture, const Population& population) {
   for (Index j = 0; j < weights.size(); ++j) {
     slopes.block(j * width, j * width, p, p) =
         weights[j] * line_slope(mixture[to_size(j)], population) * population.products;
-    slopes(j * width + p, j * width + p) = weights[j] * layout.sigma_factor * kSquaredRankSlope;
+    slopes(j * width + p, j * width + p) = weights[j] * sigma_slope(population);
     for (Index l = 0; l < weights.size(); ++l) {
       slopes((j + 1) * width - 1, (l + 1) * width - 1) =
           layout.weight_factor * weights[j] * ((j == l ? 1 : 0) - weights[l]);
@@ -183,19 +201,67 @@ Matrix complete_slopes(const Mixture& mixture, const Population& population) {
   return slopes.topLeftCorner(slopes.rows() - 1, slopes.rows() - 1);
 }
 
+Vector score_units(const Mixture& mixture, const Population& population) {
+  Matrix units(width_of(population), mixture.size());
+  units.setConstant(sigma_slope(population) / (2 * population.rows_each));
+  units.bottomRows(1).setConstant(ScoreLayout(population.terms).weight_factor);
+  for (Index j = 0; const PrivateClass& each : mixture) {
+    units.col(j++)
+        .head(population.products.rows())
+        .setConstant(line_slope(each, population) /
+                     (population.rows_each * row_slopes(each, population).information));
+  }
+  return units.reshaped().head(units.size() - 1);
+}
+
+Matrix information_of(const Mixture& mixture, const Population& population) {
+  return score_units(mixture, population).cwiseInverse().asDiagonal() *
+         complete_slopes(mixture, population);
+}
+
+// Unlike a rank, a count's own score still shows the way from far beyond the noise.
 double length_of(const Vector& step, const Mixture& mixture, const Population& population) {
+  const PublicTerms& terms = population.terms;
   const Index p = population.products.rows();
   Vector scaled = step;
   for (Index first = 0; const PrivateClass& each : mixture) {
     const Vector line = step.segment(first, p);
-    scaled.segment(first, p).setConstant(std::sqrt(line.dot(population.products * line)) *
-                                         rank_slope(each, population));
+    const double slope = terms.is_private || terms.family->traits.has_sigma
+                             ? row_slopes(each, population).of_rank
+                             : 1;
+    scaled.segment(first, p).setConstant(std::sqrt(line.dot(population.products * line)) * slope);
     first += width_of(population);
   }
   return scaled.cwiseAbs().maxCoeff();
 }
 
-Mixture moved(Mixture mixture, const Vector& step, const Population& population) {
+double noise_in_line(const PrivateClass& of, const Population& population, double noise) {
+  return noise * std::sqrt(static_cast<double>(of.line.size())) *
+         row_slopes(of, population).of_rank /
+         (population.people * std::exp(of.log_weight) * line_slope(of, population));
+}
+
+Vector shrunk(Vector step, const Mixture& mixture, const Population& population, double noise) {
+  const ScoreLayout layout(population.terms);
+  const Index p = population.products.rows();
+  const Vector of_mean = noise / population.people / weights_of(mixture).array();
+  const auto kept = [](double ratio) { return 1 / (1 + ratio * ratio); };
+  for (Index j = 0; j < of_mean.size() && noise > 0; ++j) {
+    const Index first = j * to_index(layout.width);
+    step.segment(first, p) *= kept(noise_in_line(mixture[to_size(j)], population, noise));
+    if (population.terms.family->traits.has_sigma) {
+      step[first + p] *= kept(of_mean[j] / sigma_slope(population) / kLongestSigmaStep);
+    }
+    if (j + 1 < of_mean.size()) {
+      step[first + to_index(layout.width) - 1] *=
+          kept(std::hypot(of_mean[j], of_mean[of_mean.size() - 1]) / layout.weight_factor /
+               kUsualWeightStep);
+    }
+  }
+  return step;
+}
+
+Mixture shifted(Mixture mixture, const Vector& step, const Population& population) {
   const Index p = population.products.rows();
   const Index width = width_of(population);
   for (Index first = 0; PrivateClass & each : mixture) {
@@ -204,6 +270,14 @@ Mixture moved(Mixture mixture, const Vector& step, const Population& population)
     first += width;
     each.log_weight += first <= step.size() ? step[first - 1] : 0;
   }
+  return mixture;
+}
+
+Mixture moved(Mixture mixture, const Vector& step, const Population& population) {
+  return normalised(shifted(std::move(mixture), step, population));
+}
+
+Mixture normalised(Mixture mixture) {
   Vector weights = weights_of(mixture);
   weights = (weights / weights.sum()).cwiseMax(kLeastClassWeight);
   for (Index j = 0; PrivateClass & each : mixture) {
@@ -254,10 +328,12 @@ Rehearsal rehearse(const Mixture& mixture, const Population& population, std::si
       gradient[width - 1] = chance - weights[j];  // Without a σ it takes the same place.
     }
   }
-  const Matrix scores = scores_from_sums(mixture, population) * parts;
+  const Matrix of_theta = gradients.topRows(gradients.rows() - 1);
+  const Matrix scores = terms.is_private
+                            ? Matrix(scores_from_sums(mixture, population) * parts)
+                            : Matrix(score_units(mixture, population).asDiagonal() * of_theta);
   const Matrix mean = scores / static_cast<double>(people);
-  return {mean * Matrix(gradients.topRows(scores.rows()).transpose()),
-          mean * Matrix(scores.transpose())};
+  return {mean * Matrix(of_theta.transpose()), mean * Matrix(scores.transpose())};
 }
 
 }  // namespace wmlr::privacy

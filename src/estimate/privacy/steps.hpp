@@ -11,6 +11,8 @@
 
 namespace wmlr::privacy {
 
+inline constexpr double kLeastClassWeight = 0.01;
+
 // One class, with the mean and the spread of the response.
 Mixture first_guess(const Population& population);
 
@@ -27,10 +29,28 @@ Vector em_step(const Mixture& mixture, std::span<const double> sums, const Popul
 // −∂ψ/∂θ were the classes known.
 Matrix complete_slopes(const Mixture& mixture, const Population& population);
 
+// Of one person who is known to be in a class: −∂ψ/∂θ for its line, over the products, and for σ.
+double line_slope(const PrivateClass& of, const Population& population);
+double sigma_slope(const Population& population);
+
+// What each entry of ψ is of the log-likelihood's gradient, about; and the information in one
+// person whose class is known.
+Vector score_units(const Mixture& mixture, const Population& population);
+Matrix information_of(const Mixture& mixture, const Population& population);
+
 // The most that a step moves a line, in its noise, or a log σ or log weight.
 double length_of(const Vector& step, const Mixture& mixture, const Population& population);
 
-Mixture moved(Mixture mixture, const Vector& step, const Population& population);
+// About the length of what this noise in the sums adds to the step of a class's line.
+double noise_in_line(const PrivateClass& of, const Population& population, double noise);
+
+// Each part of a step is shrunk as far as it is likely to be noise. Or else a class that the noise
+// has made small would take longer steps at random, and never return.
+Vector shrunk(Vector step, const Mixture& mixture, const Population& population, double noise);
+
+Mixture shifted(Mixture mixture, const Vector& step, const Population& population);
+Mixture normalised(Mixture mixture);  // Its weights are above their least, and add to 1.
+Mixture moved(Mixture mixture, const Vector& step, const Population& population);  // Both.
 
 // −∂ψ/∂θ, and the variance of one person's ψ. They would cost more than the fit itself to measure,
 // so they come from people who are drawn from the mixture, with normal terms that have the measured

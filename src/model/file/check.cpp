@@ -314,7 +314,9 @@ void check_other_responses(const Model& model) {
 void check_measures(const Model& model) {
   if (const auto& privacy = model.privacy) {
     require_within({privacy->epsilon, privacy->delta, privacy->rho}, kAmount, "privacy");
-  } else {
+  }
+  require_within(model.participation, kShare, "participation");
+  if (!model.privacy && !model.participation) {
     check_criteria(model.criteria, "");
   }
   for (const Criteria& other : model.selection) {

@@ -294,6 +294,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field.informative("selection", model.selection);
   field.informative("shape", model.shape);
   field.changes_model("privacy", model.privacy);
+  field.changes_model("participation", model.participation);
   field("rows", model.rows);
   field("rows_dropped", model.rows_dropped);
   field.informative("missing", model.missing);

@@ -94,6 +94,7 @@ void add_section(std::vector<Option>& table, std::string_view heading,
 constexpr Rule kAboveZero{[](double x) { return x > 0 && std::isfinite(x); }, "above 0"};
 constexpr Rule kAtLeastOne{[](double x) { return x >= 1; }, "at least 1"};
 constexpr Rule kProbability{[](double x) { return x > 0 && x < 1; }, "between 0 and 1"};
+constexpr Rule kParticipation{[](double x) { return x >= 1e-4 && x <= 1; }, "from 0.0001 to 1"};
 constexpr Rule kScale{[](double x) { return x >= 1e-100 && x <= 1e100; }, "from 1e-100 to 1e100"};
 constexpr Rule kDegrees{[](double x) { return x >= 0.1 && x <= 1e6; }, "from 0.1 to 1e6"};
 constexpr Rule kSize{[](double x) { return x >= 0 && std::isfinite(x); }, "0 or more"};
@@ -309,6 +310,9 @@ std::vector<Option> options_of(FitSettings& settings) {
                 kAboveZero),
           entry("--lambda", "L", "The penalty of wmlr-paper", fit.lambda, kAboveZero),
           saved_model("--anchor", "Its lines are the centre of that penalty", fit.anchor),
+          entry("--participation", "P",
+                "Each round asks this share of the sites or, of one file, of its groups",
+                fit.participation, kParticipation),
           threads(fit.threads),
       });
   add_section(
