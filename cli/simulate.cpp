@@ -105,7 +105,7 @@ void declare_truth(Flags& flags, SimulateOptions& options) {
 
 void declare_family(Flags& flags, SimulateOptions& options) {
   flags.section("Family");
-  flags.option("--family", "NAME", "As in fit, but not skewed or ordinal [normal]",
+  flags.option("--family", "NAME", "As in fit, but not skewed, flat or ordinal [normal]",
                into(options.family));
   flags.option("--df", "DF", "Degrees of freedom of t [4]", into(options.df));
   flags.option("--theta", "T", "Of the negative binomial or beta-binomial [2]",

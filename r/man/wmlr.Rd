@@ -39,7 +39,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{k}{The number of components, or a range such as \code{1:4} to choose from. By default it is
   chosen from 1 upward, or is the number in \code{start}.}
 \item{family}{\code{gaussian}, \code{poisson} or \code{binomial}, as for \code{\link{glm}} and with
-  their default links; \code{Gamma("log")} or \code{"gamma"}; or one of \code{"t"}, \code{"skewed"},
+  their default links; \code{Gamma("log")} or \code{"gamma"}; or one of \code{"t"}, \code{"skewed"}, \code{"flat"},
   \code{"lognormal"}, \code{"weibull"}, \code{"beta"}, \code{"negative-binomial"},
   \code{"beta-binomial"}, \code{"ordinal-probit"} and \code{"ordinal-logit"}. With \code{"weibull"} and
   \code{"lognormal"} the response may be \code{Surv(time, event)}.}

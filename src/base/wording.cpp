@@ -75,6 +75,9 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"rating",
        "{term} is taken as a rating, as with {detail}, so the estimates are of the value behind "
        "it; {remedy} takes it as exact"},
+      {"stray-levels",
+       "hardly any row has {term} = {detail}, which is fitted as a level of its own; if that is a "
+       "typo or a code for missing, correct it"},
       {"component-at-limit",
        "component {component} is nearly always at the limit {limit:g}, so its coefficients and "
        "noise level mean little"},

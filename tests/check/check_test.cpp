@@ -168,6 +168,27 @@ TEST(Check, TakesEveryProductOfAFewTermsAndNoneOfMany) {
   }
 }
 
+// Such a factor's columns are sparse, and its features are summed in another way.
+TEST(Check, JudgesAFactorOfManyLevels) {
+  Random random(1);
+  Frame frame;
+  frame["x"].resize(3000);
+  frame.derive("x", [&](std::size_t) { return random.normal(); });
+  frame.derive("y", [&](std::size_t row) { return frame["x"][row] + random.normal(); });
+  frame.derive("f", [](std::size_t row) { return row % 40; });
+  const auto test = [&] { return test_of(frame.fit({"y ~ x + factor(f)"}, with_k(1)), frame); };
+  const Check sound = test();
+  EXPECT_GE(sound.df, 40);
+  EXPECT_NEAR(sound.statistic, sound.df, 3 * std::sqrt(2.0 * sound.df));
+
+  frame.derive("y", [&](std::size_t row) {
+    return std::lerp(frame["x"][row], frame["y"][row], row % 40 == 7 ? 0.2 : 1);
+  });
+  EXPECT_THAT(test().findings,
+              testing::Contains(testing::AllOf(testing::Field(&Finding::kind, "noise-follows-term"),
+                                               testing::Field(&Finding::term, "factor(f)[7]"))));
+}
+
 TEST(Check, NamesARestrictionThatIsFalse) {
   const Check result = check_own_fit({.rows = 2000}, {.sigma = 1.3});
   ASSERT_FALSE(result.findings.empty());

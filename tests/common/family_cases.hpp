@@ -78,6 +78,7 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"inflated", zero ? 0 : count},
         {"spend", zero ? 0 : eta + offset + 0.3 * noise},
         {"lopsided", eta + 0.4 * std::sinh(0.8 * std::asinh(noise) + 0.5)},
+        {"even", eta + 0.25 * noise + offset},
         {"wage", std::exp(eta + 0.3 * noise)},
         {"life", std::exp(eta) * std::pow(-std::log(1 - offset), 0.3)},
         {"grade", hidden < -0.5  ? 1
@@ -137,6 +138,7 @@ inline std::vector<Specification> family_specifications() {
        .upper_limit = 3,
        .rounded_to = 1},
       {.formula = "lopsided ~ x", .family = "skewed", .sigma_formula = "~ other"},
+      {.formula = "even ~ x", .family = "flat"},
       {.formula = "grade ~ x", .group = "group", .family = "ordinal-probit"},
       {.formula = "rank ~ x", .group = "group", .family = "ordinal-logit"},
       {.formula = "Surv(time, event) ~ x", .family = "weibull"},

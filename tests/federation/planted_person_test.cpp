@@ -77,7 +77,7 @@ std::optional<Query> query_of(QueryKind kind, const std::vector<double>& levels)
       for (std::size_t j = 0; j < query.k; ++j) {
         query.settings.insert(query.settings.end(), {1, 0});
       }
-      query.settings.insert(query.settings.end(), {0, 1});
+      query.settings.insert(query.settings.end(), {0, 1, 0, 0, 1, 1});
       return query;
     case QueryKind::kLeverageSandwich:
       query.settings.assign(1 + query.k, 0.01);

@@ -63,6 +63,10 @@ INSTANTIATE_TEST_SUITE_P(
                                  return line +
                                         t_family().draw({.sigma = 0.7, .shapes = {3}}, random);
                                }},
+                    NamedShape{"edges", "--family flat",
+                               [](double line, double, Random& random) {
+                                 return line + 3.4 * random.uniform();
+                               }},
                     NamedShape{"logarithm", "--family lognormal",
                                [](double line, double, Random& random) {
                                  return std::exp(line / 2 + 0.7 * random.normal());
@@ -139,6 +143,56 @@ TEST(Shapes, ATypoIsNotCalledAClass) {
   Frame frame = on_lines(300, {{0, 1, 1}});
   frame["y"][7] = 1000;
   EXPECT_THAT(report::finding_of(frame.fit({"y ~ x"}, {})), testing::StartsWith("One population"));
+}
+
+TEST(Shapes, NoiseDoesNotCloseInOnOneRepeatedRow) {
+  Frame frame = on_lines(30, {{0, 1, 1}});
+  frame["x"][0] = 3;
+  frame.derive("w", [](std::size_t row) { return row == 0 ? 1000 : 1; });
+  const Model model = frame.fit({.formula = "y ~ x", .row_weights = "w"}, {});
+  for (const Component& component : model.components) {
+    EXPECT_TRUE(component.sigma_coefficients.empty() ||
+                std::abs(component.sigma_coefficients[1]) < 10);
+  }
+}
+
+TEST(Shapes, ACurveThatReachesATypoIsDoubted) {
+  Frame frame = on_lines(600, {{0, 1, 1}});
+  frame["x"][7] = 50;
+  EXPECT_THAT(report::finding_of(frame.fit({"y ~ x"}, {})),
+              testing::HasSubstr("may rest on a far value of x"));
+}
+
+TEST(Shapes, ATypoAmongZerosAndOnesIsNamed) {
+  Frame frame = on_lines(300, {{0, 1, 1}});
+  frame.derive("y", [&](std::size_t row) { return row == 7 ? 11 : frame["y"][row] > 0 ? 1 : 0; });
+  const std::vector<Message> warnings = frame.fit({"y ~ x"}, {}).warnings;
+  const auto stray = std::ranges::find(warnings, "stray-levels", &Message::code);
+  ASSERT_NE(stray, warnings.end());
+  EXPECT_EQ(stray->detail, "11");
+}
+
+TEST(Shapes, ASmallCountGetsNoCeiling) {
+  std::size_t ceilings = 0;
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    Frame frame = on_lines(100, {{0.3, 0.3, 0}}, seed);
+    Random random(seed);
+    frame.derive("y",
+                 [&](std::size_t row) { return poisson_family().draw({frame["y"][row]}, random); });
+    ceilings += frame.fit({"y ~ x"}, {}).specification.upper_limit ? 1 : 0;
+  }
+  EXPECT_LE(ceilings, 1);
+}
+
+// Each class has the slope 1, and lies lower and further to the right than the one before.
+TEST(Shapes, ClassesAlongAPredictorAreNoCurve) {
+  Frame frame = on_lines(450, {{0, 1, 0.7}});
+  frame.derive("x", [&](std::size_t row) { return frame["x"][row] + (row % 3 == 0 ? 3.5 : 0); });
+  frame.derive("y", [&](std::size_t row) { return frame["y"][row] - (row % 3 == 0 ? 2 : 0); });
+  const Model model = frame.fit({"y ~ x"}, {});
+  ASSERT_EQ(model.criteria.k, 2);
+  EXPECT_EQ(added_to(model), "--class-formula '~ x' ");
+  EXPECT_NEAR(model.components[1].coefficients[1], 1, 0.2);
 }
 
 TEST(Shapes, TheChosenModelIsOneThatCanBeAskedFor) {

@@ -216,10 +216,15 @@ TEST(Kernels, CholeskyRecoversAKnownFactor) {
     for (std::int64_t left = supported; left != 0; left &= left - 1) {
       hwy::SetSupportedTargetsForTest(left);
       Workspace workspace;
-      const std::optional<Sheet> rows = cholesky_rows(matrix.data(), size, workspace);
+      const std::optional<Sheet> rows = cholesky_rows(matrix.data(), size, workspace, true);
       ASSERT_TRUE(rows);
       for (std::size_t entry = 0; entry < factor.size(); ++entry) {
-        ASSERT_NEAR((*rows)[entry / size][entry % size], factor[entry], 1e-12);
+        const std::size_t i = entry / size;
+        const std::size_t j = entry % size;
+        ASSERT_NEAR((*rows)[i][j], factor[entry], 1e-12);
+        const double* inverse = (*rows)[rows->lines - size + i];
+        ASSERT_NEAR(std::inner_product(inverse, inverse + size, &factor[j * size], 0.0),
+                    i == j ? 1 : 0, 1e-10);
       }
       for (const double last :
            {matrix.back() - 1.01 * factor.back() * factor.back(), std::nan("")}) {

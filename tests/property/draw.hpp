@@ -122,6 +122,7 @@ inline constexpr std::array kFamilies{
         [](Draw& draw, double eta) { return drawn_successes(draw, eta + draw.random.normal()); }},
     DrawnFamily{"skewed",
                 [](Draw& draw, double eta) { return eta - std::log(draw.random.uniform()) / 2; }},
+    DrawnFamily{"flat", [](Draw& draw, double eta) { return eta + draw.random.uniform(); }},
     DrawnFamily{
         "lognormal",
         [](Draw& draw, double eta) { return std::exp(eta / 2 + draw.random.normal() / 3); }},

@@ -20,6 +20,7 @@ bool leads_with(const Check& check, std::initializer_list<std::string_view> kind
 }  // namespace
 
 std::unique_ptr<ShapeSession> search_for_account(const Model& model, const Check& check,
+                                                 bool clear_classes,
                                                  const std::vector<Description>& sites) {
   const Specification& specification = model.specification;
   const std::size_t k = model.criteria.k;
@@ -29,7 +30,7 @@ std::unique_ptr<ShapeSession> search_for_account(const Model& model, const Check
       !specification.nested.empty() || !specification.start_classes.empty();
   const bool has_drifted = !check.fitting_data && leads_with(check, {"line", "noise", "weights"});
   if (is_its_own_account || classes_have_roles || has_drifted ||
-      !(rejected || (k > 1 && check.fitting_data))) {
+      !(rejected || (k > 1 && check.fitting_data && !clear_classes))) {
     return nullptr;
   }
   FitOptions options;

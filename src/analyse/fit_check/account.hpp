@@ -10,8 +10,10 @@
 
 namespace wmlr {
 
-// Null if it could add nothing to the test's result. Throws what a ShapeSession does.
+// Null if it could add nothing to the test's result, as when the test accepts `clear_classes`,
+// which no shape could mimic. Throws what a ShapeSession does.
 std::unique_ptr<ShapeSession> search_for_account(const Model& model, const Check& check,
+                                                 bool clear_classes,
                                                  const std::vector<Description>& sites);
 
 // Puts the account first if it has fewer classes. Any other account must gain more than all the

@@ -202,6 +202,14 @@ std::vector<Product> products_for(const Model& model) {
   return products;
 }
 
+void add_squares(const Problem& problem, std::vector<Product>& products) {
+  for (std::size_t term = 0; term < problem.dimensions.predictors; ++term) {
+    if (!is_indicator(problem, term)) {
+      products.push_back({{term, term}, {}});
+    }
+  }
+}
+
 std::vector<Probe> probes_for(const Model& model, const Problem& problem, const Query& query,
                               const std::vector<Product>& products) {
   const Dimensions& dimensions = problem.dimensions;
@@ -222,8 +230,9 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
     }
     for (std::size_t term = 0; term < dimensions.predictors; ++term) {
       add(has_line, Fault::kCoefficient, j * layout.gradients + 1 + term, term);
-      add(has_line && !is_indicator(problem, term), Fault::kBend,
-          layout.of_term(j, MisfitLayout::kBend, term), term);
+      const auto square = std::ranges::find(products, std::array{term, term}, &Product::predictors);
+      add(has_line && square != products.end(), Fault::kBend,
+          layout.of_product(j, to_size(square - products.begin())), term);
       add(has_line && has_noise, Fault::kNoiseFollowsTerm,
           layout.of_term(j, MisfitLayout::kNoise, term), term);
       add(query.k > 2 || j == 1, Fault::kWeightsFollowTerm,
@@ -239,7 +248,9 @@ std::vector<Probe> probes_for(const Model& model, const Problem& problem, const 
         {Fault::kNoise, run_of(j * layout.gradients + dimensions.term_width(), own), j});
     std::map<std::array<std::string, 2>, std::vector<Index>> interactions;
     for (std::size_t product = 0; product < products.size(); ++product) {
-      interactions[products[product].factors].push_back(to_index(layout.of_product(j, product)));
+      if (const auto& [predictors, factors] = products[product]; predictors[0] != predictors[1]) {
+        interactions[factors].push_back(to_index(layout.of_product(j, product)));
+      }
     }
     for (const auto& [factors, features] : interactions) {
       probes.push_back({Fault::kInteraction, features, j, {}, factors});

@@ -48,6 +48,9 @@ struct Product {
 // As many as a class has room for, among the most influential predictors.
 std::vector<Product> products_for(const Model& model);
 
+// Each predictor with itself, unless it is an indicator. These respond to bends.
+void add_squares(const Problem& problem, std::vector<Product>& products);
+
 bool has_binary_response(const Model& model);
 
 // Those that have a meaning for this model.

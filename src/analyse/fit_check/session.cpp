@@ -36,6 +36,8 @@ constexpr double kFewUnitsInClass = 30;
 // The noise of R draws adds 1/R to each variance, and the covariance needs many more draws in all
 // than there are features.
 constexpr double kFewestDraws = 4;
+constexpr double kFewestDearDraws = 2;
+constexpr double kDearDraw = 5e9;           // The units times the square of the features.
 constexpr double kFewestGuardedDraws = 16;  // So that no one person's draws stand out in a level.
 constexpr double kDrawsPerFeature = 250;
 constexpr double kMostDrawsForCopies = 2e6;  // In all, beyond the fewest of each distinct unit.
@@ -118,8 +120,7 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
     : model_(model),
       sites_(sites),
       agreed_(std::make_shared<AgreedTerms>(model.schema)),
-      terms_(expand_terms(model.specification, model.schema)),
-      products_(products_for(model)) {
+      terms_(expand_terms(model.specification, model.schema)) {
   const Specification& specification = model.specification;
   if (has_groups(specification) && !specification.row_weights.empty()) {
     throw InputError(
@@ -218,7 +219,10 @@ Query CheckSession::misfit_query(double power) const {
   query.settings.insert(query.settings.end(), {power, guarded_ ? 1.0 : 0.0, survey() ? 0.0 : 1.0});
   const Vector deviations = predictor_deviations(*problem_);
   const Index p = deviations.size();
-  append((deviations.array() > 0).select(deviations.cwiseInverse(), 0).matrix(), query.settings);
+  for (Index term = 0; term < p; ++term) {
+    const double sign = is_indicator(*problem_, to_size(term)) ? -1 : 1;
+    query.settings.push_back(deviations[term] > 0 ? sign / deviations[term] : 0);
+  }
   for (const Component& component : model_.components) {
     const std::vector<double>& all = component.coefficients;
     const Vector slopes = matrix_from(all.data(), all.size(), 1).bottomRows(p);
@@ -254,6 +258,8 @@ void CheckSession::take_moments(std::span<const double> sums) {
   problem_ =
       std::make_unique<Problem>(model_.specification, unrestricted, off_grid, moments, options);
   theta_ = problem_->from_model(model_);
+  products_ = products_for(model_);
+  add_squares(*problem_, products_);
 
   // Even the smallest class may account for a row.
   request_.queries = {
@@ -264,11 +270,12 @@ void CheckSession::take_moments(std::span<const double> sums) {
         "the model is too large to check: it would take {} features, and the limit is {}", features,
         kMostFeatures));
   }
-  const double in_all =
-      std::max(kDrawsPerFeature * static_cast<double>(features),
-               std::min(kFewestDraws * copies_ * distinct_units_, kMostDrawsForCopies));
-  draws_ = std::clamp(std::ceil(in_all / distinct_units_),
-                      guarded_ ? kFewestGuardedDraws : kFewestDraws, DrawSettings::kMostDraws);
+  const double fewest =
+      distinct_units_ * std::pow(features, 2) > kDearDraw ? kFewestDearDraws : kFewestDraws;
+  const double in_all = std::max(kDrawsPerFeature * static_cast<double>(features),
+                                 std::min(fewest * copies_ * distinct_units_, kMostDrawsForCopies));
+  draws_ = std::clamp(std::ceil(in_all / distinct_units_), guarded_ ? kFewestGuardedDraws : fewest,
+                      DrawSettings::kMostDraws);
   request_.queries.push_back(misfit_query(1));
   if (unit_weight_ != distinct_units_ || unit_squares_ != distinct_units_) {
     request_.queries.push_back(misfit_query(2));
@@ -421,9 +428,27 @@ void CheckSession::take_slices(std::span<const double> sums) {
     return finish();
   }
   stage_ = Stage::kAccount;
-  if (!succeeds([this] { account_ = search_for_account(model_, result_, sites_); }) || !account_) {
+  if (!succeeds([this] {
+        account_ = search_for_account(model_, result_, has_clear_classes(), sites_);
+      }) ||
+      !account_) {
     begin_witness();
   }
+}
+
+// Whether every two lines lie so far apart that each class makes a mode of its own.
+bool CheckSession::has_clear_classes() const {
+  constexpr double kClearGap = 4;  // In the wider of the two noise levels.
+  const Parameters lines = problem_->regressions(theta_).topRows(problem_->terms());
+  const RowVector units = problem_->regressions(theta_).row(problem_->sigma_row()).array().exp();
+  bool clear = problem_->outline(QueryKind::kGradient, 1).is_plain_normal() && !totals_.grouped;
+  for (Index j = 0; j < lines.cols(); ++j) {
+    clear &= !is_small(*problem_, problem_->priors(theta_)[j] * totals_.weight);
+    for (Index l = 0; l < j; ++l) {
+      clear &= (lines.col(j) - lines.col(l)).norm() > kClearGap * std::max(units[j], units[l]);
+    }
+  }
+  return clear;
 }
 
 void CheckSession::take_account(std::span<const double> sums) {

@@ -71,6 +71,7 @@ class CheckSession {
   void finish();
 
   bool survey() const { return !model_.specification.sampling_weights.empty(); }
+  bool has_clear_classes() const;
   Query drawing_query(QueryKind kind, double draws) const;
   Query misfit_query(double power) const;
   Query slices_query();

@@ -34,6 +34,7 @@ std::string law_of(const Model& model) {
   static const std::map<std::string_view, std::string_view> kLaws{
       {"normal", "{} is normal"},
       {"t", "{} has heavy tails"},
+      {"flat", "{} is spread evenly"},
       {"lognormal", "log({}) is normal"},
       {"poisson", "{} is a Poisson count"},
       {"negative-binomial", "{} is an overdispersed count"},
@@ -79,6 +80,9 @@ std::vector<std::string> further_parts(const Specification& specification, const
   if (!plan.sigma_terms.terms.empty()) {
     parts.push_back("noise that follows " + variables_in(plan, plan.sigma_terms));
   }
+  if (!plan.class_terms.terms.empty() && !specification.point_mass) {
+    parts.push_back("shares that follow " + variables_in(plan, plan.class_terms));
+  }
   if (plan.random) {
     parts.push_back(plan.random->terms.empty()
                         ? "a random intercept for each group"
@@ -89,6 +93,19 @@ std::vector<std::string> further_parts(const Specification& specification, const
     parts.push_back("noise that persists along " + specification.serial);
   }
   return parts;
+}
+
+// A bend can reach a row that is far out in its predictor, and leave the other rows their line.
+std::string doubt_of_curve(const Model& model, const Plan& plan) {
+  for (const Term& bend : plan.bends.terms) {
+    const std::string& argument = plan.variables[bend[0]].expansion->argument;
+    if (std::ranges::any_of(model.warnings, [&argument](const Message& warning) {
+          return warning.code == "leverage" && warning.terms[0] == argument;
+        })) {
+      return fmt::format(" The curve may rest on a far value of {}. Look for a typo.", argument);
+    }
+  }
+  return "";
 }
 
 // Only a family that the search put in the place of the normal changes them.
@@ -189,7 +206,7 @@ std::string finding_of(const Model& model) {
   return fmt::format("{}: {} around {}{}.{}{}{}",
                      k == 1 ? "One population" : in_words(k) + " classes", law_of(model),
                      centre_of(*plan, k > 1), parts.empty() ? "" : ", with " + joined_by_and(parts),
-                     strays, units_of(model), rivals_of(model));
+                     strays + doubt_of_curve(model, *plan), units_of(model), rivals_of(model));
 }
 
 std::vector<NamedOption> direct_options(const Model& model) {

@@ -1,6 +1,7 @@
 #include "analyse/sessions/site.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "analyse/sessions/resample.hpp"
@@ -10,9 +11,51 @@
 
 namespace wmlr::engine {
 
+namespace {
+
+// A choice of shape comes back to its designs for each k, so it keeps so many idle cells of them.
+constexpr std::size_t kMostIdleCells = std::size_t{1} << 25U;
+
+// Every law on the whole line reads the same columns.
+Specification without_noise_law(Specification specification) {
+  if (family_named(specification.family).traits.domain == Domain::kRealLine) {
+    specification.family = "normal";
+  }
+  return specification;
+}
+
+}  // namespace
+
 Site::State::Held* Site::State::find(const AgreedTerms& terms) {
-  const auto found = std::ranges::find_if(held, [&](const Held& of) { return *of.terms == terms; });
+  const auto found = std::ranges::find_if(held, [&](const Held& of) {
+    return *of.terms == terms ||
+           (of.terms->learning == terms.learning && of.terms->schema_text == terms.schema_text &&
+            without_noise_law(of.terms->variant.value_or(specification)) ==
+                without_noise_law(terms.variant.value_or(specification)));
+  });
   return found == held.end() ? nullptr : &*found;
+}
+
+void Site::State::drop_idle_designs(const Round& round) {
+  std::set<const Held*> in_use;
+  for (const Task& task : round.tasks) {
+    in_use.insert(find(*task.terms));
+  }
+  std::list<Held> idle;
+  for (auto next = held.begin(); next != held.end();) {
+    if (const auto one = next++; !in_use.contains(&*one)) {
+      idle.splice(idle.end(), held, one);
+    }
+  }
+  std::size_t cells = 0;
+  while (round.may_vary && !idle.empty()) {
+    const std::optional<LocalFederation>& design = idle.front().design;
+    if (design && (cells += design->cells()) <= kMostIdleCells) {
+      held.splice(held.end(), idle, idle.begin());
+    } else {
+      idle.pop_front();
+    }
+  }
 }
 
 void Site::State::build(Held& next, bool may_vary) {
@@ -39,10 +82,7 @@ void Site::State::build_for(const Round& round) {
   if (tables.empty() && !std::ranges::all_of(round.tasks, is_held)) {
     throw InputError("this site has answered a session with other terms; make a new site");
   }
-  std::erase_if(held, [&round](const Held& of) {
-    return std::ranges::none_of(round.tasks,
-                                [&](const Task& task) { return *task.terms == *of.terms; });
-  });
+  drop_idle_designs(round);
   for (const Task& task : round.tasks) {
     if (is_held(task)) {
       continue;
@@ -55,7 +95,7 @@ void Site::State::build_for(const Round& round) {
         throw;
       }
     }
-    held.push_back(std::move(next));
+    held.push_front(std::move(next));
   }
 }
 

@@ -21,7 +21,7 @@ struct engine::Site::State {
   // The sources as they were read, until the design of the last model consumes them.
   std::vector<SiteTable> tables = {};
 
-  // The designs of the last round. Only a choice of shape has several.
+  // The designs of the last rounds, the latest first. Only a choice of shape has several.
   struct Held {
     std::shared_ptr<const AgreedTerms> terms;
     std::optional<LocalArguments> arguments = {};
@@ -37,6 +37,7 @@ struct engine::Site::State {
 
   void build_for(const Round& round);
   void build(Held& next, bool may_vary);
+  void drop_idle_designs(const Round& round);
   Held* find(const AgreedTerms& terms);
   LocalFederation& only_design();  // Of a round with one set of terms.
   std::vector<double> answer_of_replicates(const Round& round);

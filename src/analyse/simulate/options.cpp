@@ -32,8 +32,9 @@ bool all_equal(const std::vector<double>& values) {
 void validate_family(const SimulateOptions& options) {
   const Family& family = family_named(options.family);
   const bool normal = &family == &normal_family();
-  require_value(&family != &skewed_family() && !family.is_ordinal(), "[[--family]]", options.family,
-                "one with no shape but df or theta");
+  require_value(
+      std::ranges::none_of(family.traits.shapes, &ShapeParameter::shared) && !family.is_ordinal(),
+      "[[--family]]", options.family, "one with no shape but df or theta");
   require_range("[[--df]]", options.df, 1, 1e6);
   require_range("[[--theta]]", options.theta, 1e-4, 1e6);
   require_range("[[--trials]]", options.trials, 1, kMaxSimulatedTrials);

@@ -89,12 +89,15 @@ std::size_t pack_tile(const Rows& rows, std::size_t first, const double* weights
 }  // namespace
 
 void add_panel(Sheet panel, std::size_t count, double* sums) {
-  static constexpr std::array kByHeight = {add_band<1>, add_band<2>, add_band<3>, add_band<kSide>};
+  static constexpr std::array kByHeight = {add_band<1>, add_band<2>, add_band<3>, add_band<4>,
+                                           add_band<kSide + 1>};
   for (std::size_t line = 0; line < panel.lines; ++line) {
     hn::StoreU(splat(0), Tag(), panel[line] + count);
   }
-  for (std::size_t top = 0; top < panel.lines && count > 0; top += kSide) {
-    kByHeight[std::min(kSide, panel.lines - top) - 1](panel, count, top, sums);
+  // A band of one line would read more than it computes, so it joins the band before it.
+  for (std::size_t top = 0, height = 0; top < panel.lines && count > 0; top += height) {
+    height = panel.lines - top <= kSide + 1 ? panel.lines - top : kSide;
+    kByHeight[height - 1](panel, count, top, sums);
   }
 }
 
@@ -141,7 +144,7 @@ void GramPanel::add_sparse_rows(const Rows& rows, const double* weights, double 
   for (std::size_t first = 0; first < rows.count; first += capacity_) {
     const std::size_t count = std::min(capacity_, rows.count - first);
     double* roots = line(0);
-    sparse_.begin_rows(rows, 0);
+    sparse_.begin_rows(rows, 1, 0);
     for (std::size_t i = 0; i < count; ++i) {
       roots[i] = weights[first + i] > negligible ? std::sqrt(weights[first + i]) : 0;
       sparse_.add_row(i, first + i, roots[i]);

@@ -23,6 +23,7 @@ class GramPanel {
   // capacity(), and then add the first `count` of them.
   std::size_t capacity() const { return capacity_; }
   double* line(std::size_t coordinate) const { return panel_[coordinate]; }
+  Sheet lines(std::size_t first, std::size_t count) const { return panel_.part(first, count); }
   SparseVectors& sparse() { return sparse_; }
   void add_vectors(std::size_t count, double* sums) { add_vectors(count, sums, width_); }
   void add_vectors(std::size_t count, double* sums, std::size_t coordinates);

@@ -173,6 +173,18 @@ void multiply(const double* x, const double* y, std::size_t count, double* out) 
   }
 }
 
+void scale_columns(const Rows& rows, const double* factors, Sheet out) {
+  for (std::size_t first = 0; first < rows.count; first += kTileRows) {
+    for (std::size_t column = 0; column < rows.columns; ++column) {
+      const double* cells = rows.at(first, column);
+      const Vec centre = splat(rows.centre[column]);
+      for (std::size_t i = 0; i < kTileRows; i += kLanes) {
+        store((load(cells + i) - centre) * load(factors + first + i), out[column] + first + i);
+      }
+    }
+  }
+}
+
 void add_multiple(double a, const double* x, std::size_t count, double* y) {
   std::size_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
@@ -196,6 +208,7 @@ HWY_EXPORT(add_lanes);
 HWY_EXPORT(dot);
 HWY_EXPORT(combine);
 HWY_EXPORT(multiply);
+HWY_EXPORT(scale_columns);
 HWY_EXPORT(add_multiple);
 
 void project(const Rows& rows, const double* forms, Sheet values) {
@@ -215,6 +228,10 @@ void combine(double a, const double* x, double b, const double* y, std::size_t c
 
 void multiply(const double* x, const double* y, std::size_t count, double* out) {
   HWY_DYNAMIC_DISPATCH(multiply)(x, y, count, out);
+}
+
+void scale_columns(const Rows& rows, const double* factors, Sheet out) {
+  HWY_DYNAMIC_DISPATCH(scale_columns)(rows, factors, out);
 }
 
 void add_multiple(double a, const double* x, std::size_t count, double* y) {

@@ -20,6 +20,9 @@ void combine(double a, const double* x, double b, const double* y, std::size_t c
 // out_i = x_i y_i
 void multiply(const double* x, const double* y, std::size_t count, double* out);
 
+// out[c][i] = factors_i × the centred cell of row i in column c
+void scale_columns(const Rows& rows, const double* factors, Sheet out);
+
 // y += a x, for any count and alignment.
 void add_multiple(double a, const double* x, std::size_t count, double* y);
 

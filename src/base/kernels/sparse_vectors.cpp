@@ -9,18 +9,18 @@
 namespace wmlr {
 
 void SparseVectors::add_row(std::size_t vector, std::size_t row, double multiplier) {
-  const auto& [rows, first] = parts_.back();
+  const auto& [rows, first, total] = parts_.back();
   for (const SparseColumns::Cell& cell : rows.sparse->cells(row, row + 1)) {
-    entries_.push_back({vector, first + 1 + cell.column, multiplier * cell.value});
+    entries_.push_back({vector, first + cell.column, multiplier * cell.value});
   }
 }
 
 Sheet SparseVectors::close_up(Sheet panel, std::size_t count) {
   width_ = panel.lines;
   std::vector<bool> is_sparse(width_);
-  for (const auto& [rows, first] : parts_) {
+  for (const auto& [rows, first, total] : parts_) {
     for (const std::size_t column : rows.sparse->columns()) {
-      is_sparse[first + 1 + column] = true;
+      is_sparse[first + column] = true;
     }
   }
   coordinate_of_.clear();
@@ -85,29 +85,29 @@ void SparseVectors::add_products(Sheet lines, const double* of_lines, double* su
   entries_.clear();
 }
 
-// A vector is z − Σ_g z_g m_g, where z is uncentred, z_g is the first coordinate of part g, and m_g
+// A vector is z − Σ_g z_g m_g, where z is uncentred, z_g is the total of part g, and m_g
 // holds the centres of that part's sparse columns. So with Z = Σ z zᵀ, the sum that is wanted is
 //   Z − Σ_g (m_g u_gᵀ + u_g m_gᵀ),  where u_g = Z_g − ½ Σ_h Z_gh m_h.
 void SparseVectors::centre(std::span<const double> by_line, double* sums) const {
   std::vector<double> m(width_);
-  std::vector<std::size_t> first_of(width_);
-  for (const auto& [rows, first] : parts_) {
+  std::vector<std::size_t> total_of(width_);
+  for (const auto& [rows, first, total] : parts_) {
     for (const std::size_t column : rows.sparse->columns()) {
-      m[first + 1 + column] = rows.centre[column];
-      first_of[first + 1 + column] = first;
+      m[first + column] = rows.centre[column];
+      total_of[first + column] = total;
     }
   }
   std::vector<double> u(width_);
-  for (const auto& [rows, first] : parts_) {
-    const auto line = static_cast<std::size_t>(std::ranges::lower_bound(coordinate_of_, first) -
+  for (const auto& [rows, first, total] : parts_) {
+    const auto line = static_cast<std::size_t>(std::ranges::lower_bound(coordinate_of_, total) -
                                                coordinate_of_.begin());
     const auto z = [&](std::size_t coordinate) {
       return by_line[coordinate * coordinate_of_.size() + line];
     };
     for (std::size_t coordinate = 0; coordinate < width_; ++coordinate) {
-      u[coordinate] = z(coordinate) - z(first_of[coordinate]) * m[coordinate] / 2;
+      u[coordinate] = z(coordinate) - z(total_of[coordinate]) * m[coordinate] / 2;
     }
-    const std::size_t end = first + rows.width();
+    const std::size_t end = first + rows.columns;
     for (std::size_t a = first; a < width_; ++a) {
       double* row = sums + triangle(a);
       add_multiple(-u[a], &m[first], std::min(a + 1, end) - first, row + first);

@@ -11,9 +11,11 @@ namespace wmlr {
 
 class SparseVectors {
  public:
-  // The coordinates from `first` on are a sum of multiples of these rows, so that the one at
-  // `first` is the sum of the multipliers. Those of the sparse columns are then not on the panel.
-  void begin_rows(const Rows& rows, std::size_t first) { parts_.push_back({rows, first}); }
+  // The coordinates from `first` on are a sum of multiples of these rows' columns, and the one at
+  // `total` is the sum of the multipliers. Those of the sparse columns are then not on the panel.
+  void begin_rows(const Rows& rows, std::size_t first, std::size_t total) {
+    parts_.push_back({rows, first, total});
+  }
 
   // Adds multiplier × the sparse cells of a row of the latest rows to a vector.
   void add_row(std::size_t vector, std::size_t row, double multiplier);
@@ -30,6 +32,7 @@ class SparseVectors {
   struct Part {
     Rows rows;
     std::size_t first;
+    std::size_t total;
   };
   struct Entry {
     std::size_t vector;

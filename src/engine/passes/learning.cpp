@@ -16,8 +16,19 @@ void for_each_argument(const Query& query, const Block& block, Workspace& worksp
                        const Use& use) {
   Chunk chunk(block, Chunk::Length::kShort, workspace);
   const Sheet values = workspace.sheet(1, chunk.capacity());
+  // The index is mostly one column of many, so those before and after it are not read.
+  std::span<const double> slopes = std::span(query.indices).subspan(1);
+  std::size_t first = 0;
+  for (; slopes.size() > 1 && slopes.front() == 0; ++first) {
+    slopes = slopes.subspan(1);
+  }
+  while (slopes.size() > 1 && slopes.back() == 0) {
+    slopes = slopes.first(slopes.size() - 1);
+  }
+  std::vector<double> form{query.indices[0]};
+  form.insert(form.end(), slopes.begin(), slopes.end());
   while (chunk.advance()) {
-    project(chunk.rows(), query.indices.data(), values);
+    project(chunk.rows().only(first, slopes.size()), form.data(), values);
     for (std::size_t row = 0; row < chunk.rows().count; ++row) {
       if (chunk.weights()[row] > 0) {
         use(values[0][row], chunk.weights()[row]);

@@ -144,6 +144,13 @@ Levels read_levels(std::span<const double> sums, double mean) {
 
   for (const Level& level : levels) {
     found.values.push_back(tidy(level.value, gap));
+    const auto is_a_step_away = [&](const Level& other) {
+      return std::abs(std::abs(other.value - level.value) / gap - 1) < kOffStep;
+    };
+    if (!is_common(level) && level.rows <= 1 + kMostTypos * rows &&
+        (common.size() == 2 || std::ranges::none_of(levels, is_a_step_away))) {
+      found.strays.push_back(found.values.back());
+    }
   }
   found.has_odd_step = true;
   for (std::size_t number = 0; number < ValuesLayout::kSteps; ++number) {

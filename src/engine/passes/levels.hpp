@@ -41,6 +41,7 @@ struct Levels {
   std::array<double, 2> heaps = {};  // As in LevelsLayout. They are 0 if there is no even scale.
 
   std::vector<double> values = {};  // Rising.
+  std::vector<double> strays = {};  // Those that are as rare as typos, and lie off the usual steps.
   bool is_few = false;  // It has no more common levels than a short scale, evenly spaced or not.
   bool has_odd_step = false;  // The levels are not the multiples of a round step.
 };

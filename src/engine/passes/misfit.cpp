@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/kernels/linear.hpp"
+#include "base/kernels/sparse.hpp"
 #include "engine/passes/replica.hpp"
 #include "engine/passes/unit_gradients.hpp"
 
@@ -46,14 +47,15 @@ class MisfitPass {
   using Layout = MisfitLayout;
 
  public:
-  MisfitPass(const Query& query, const Block& block, Workspace& workspace)
+  MisfitPass(const Query& query, const Block& block, Workspace& workspace, bool may_be_sparse)
       : query_(query),
         layout_(query, block.dimensions),
         settings_(query, block.dimensions),
         replica_(query, block, workspace),
         chunk_(replica_.chunk()),
         derivatives_(query, chunk_, workspace),
-        panel_(layout_.width(), workspace),
+        sparse_(may_be_sparse ? sparse_indicators(block) : nullptr),
+        panel_(layout_.width(), workspace, sparse_),
         centred_(workspace.sheet(layout_.predictors, chunk_.capacity())),
         terms_(workspace.sheet(layout_.predictors, chunk_.capacity())),
         lines_(workspace.sheet(query.k, chunk_.capacity())),
@@ -62,32 +64,28 @@ class MisfitPass {
         gaps_(workspace.sheet(layout_.width(), chunk_.capacity())),
         of_copies_(
             workspace.sheet(query.family().has_events() ? layout_.width() : 0, chunk_.capacity())),
-        totals_(workspace.sheet(layout_.width(), chunk_.capacity())),
-        of_totals_(workspace.zeros(triangle(layout_.width()))) {
-    for (const Sheet sheet : {scratch_, values_}) {
-      std::fill_n(sheet.cells, sheet.lines * sheet.stride, 0.0);
+        means_(workspace.sheet(layout_.width(), chunk_.capacity())),
+        loadings_(workspace.sheet(1, chunk_.capacity())),
+        lanes_(workspace.take((1 + layout_.predictors) * kMaxLanes)) {
+    find_dense_lines();
+    scratch_.clear(chunk_.capacity());
+    for (const std::size_t line : dense_lines_) {
+      std::fill_n(values_[line], values_.stride, 0.0);
     }
   }
 
-  // With R draws of total t, C = (Σ v vᵀ − t tᵀ/R)/(R − 1).
   void run(double* sums) {
-    const auto draws = static_cast<double>(settings_.draws);
-    double* covariance = sums + layout_.of_model();
     while (replica_.advance()) {
-      find_gaps([&] { add_products(values_, 1 / (draws - 1), covariance); });
+      find_gaps([&](double factor) { add_products(values_, factor, sums + layout_.of_model()); });
       add_gaps(gaps_, sums);
       add_gaps(of_copies_, sums);
       if (!layout_.guarded) {
         add_products(gaps_, 1, sums + layout_.of_data());
       }
-      add_products(totals_, 1 / (draws * (draws - 1)), of_totals_);
     }
-    std::transform(covariance, covariance + triangle(layout_.width()), of_totals_, covariance,
-                   std::minus());
   }
 
   std::vector<std::vector<double>> by_row() {
-    const auto draws = static_cast<double>(settings_.draws);
     const Block& block = chunk_.block();
     std::vector<std::pair<std::size_t, std::size_t>> entries;  // Of C.
     for (std::size_t feature = 0; feature < layout_.width(); ++feature) {
@@ -117,8 +115,7 @@ class MisfitPass {
       }
     };
     while (replica_.advance()) {
-      find_gaps([&] { add_entries(values_, 1 / (draws - 1)); });
-      add_entries(totals_, -1 / (draws * (draws - 1)));
+      find_gaps([&](double factor) { add_entries(values_, factor); });
       for (std::size_t line = 0; line < layout_.width(); ++line) {
         add(line, [&](std::size_t unit) {
           return gaps_[line][unit] + (of_copies_.lines > 0 ? of_copies_[line][unit] : 0);
@@ -142,25 +139,79 @@ class MisfitPass {
   static constexpr std::size_t kIndex = 7;
   static constexpr std::size_t kScratchLines = 8;
 
-  // Fills the chunk's gaps and the totals of its draws, and calls `use` on each draw's values.
-  void find_gaps(const std::function<void()>& use) {
-    standardise_terms();
-    find_values();
-    std::copy_n(values_.cells, values_.lines * values_.stride, gaps_.cells);
-    complete_copies();
-    std::fill_n(totals_.cells, totals_.lines * totals_.stride, 0.0);
-    for (std::size_t draw = 0; draw < settings_.draws; ++draw) {
-      replica_.redraw();
-      find_values();
-      use();
-      for (std::size_t line = 0; line < values_.lines; ++line) {
-        combine(1, totals_[line], 1, values_[line], chunk_.covariates().count, totals_[line]);
+  // A run of features that are one feature times each predictor.
+  struct TermRun {
+    std::size_t first;
+    std::size_t base;
+  };
+
+  bool is_indicator(std::size_t term) const { return settings_.rest[kTermSettings + term] < 0; }
+
+  // The features of a sparse indicator follow from their base, so they get no line of their own.
+  const SparseColumns* sparse_indicators(const Block& block) const {
+    const bool suits = block.sparse != nullptr && !chunk_.grouped() &&
+                       std::ranges::all_of(block.sparse->columns(),
+                                           [this](std::size_t term) { return is_indicator(term); });
+    return suits ? block.sparse : nullptr;
+  }
+
+  void find_dense_lines() {
+    dense_terms_.resize(layout_.predictors);
+    std::iota(dense_terms_.begin(), dense_terms_.end(), 0);
+    std::vector<bool> is_sparse(layout_.width());
+    for (std::size_t j = 0; sparse_ != nullptr && j < query_.k; ++j) {
+      runs_.push_back({j * layout_.gradients + 1, j * layout_.gradients});
+      runs_.push_back(
+          {layout_.of_term(j, Layout::kNoise, 0), layout_.of_class(j, Layout::kDispersion)});
+      runs_.push_back({layout_.of_term(j, Layout::kWeights, 0), first_surprise(j)});
+    }
+    for (const std::size_t term :
+         sparse_ != nullptr ? sparse_->columns() : std::vector<std::uint32_t>()) {
+      std::erase(dense_terms_, term);
+      for (const TermRun& run : runs_) {
+        is_sparse[run.first + term] = true;
       }
     }
-    for (std::size_t line = 0; line < gaps_.lines; ++line) {
-      combine(1, gaps_[line], -1 / static_cast<double>(settings_.draws), totals_[line],
-              chunk_.covariates().count, gaps_[line]);
+    for (std::size_t line = 0; line < is_sparse.size(); ++line) {
+      if (!is_sparse[line]) {
+        dense_lines_.push_back(line);
+      }
     }
+  }
+
+  std::size_t first_surprise(std::size_t j) const {
+    return (j + 1) * layout_.gradients - chunk_.dimensions().class_width();
+  }
+
+  // out = a x + b y
+  void combine_sheets(double a, Sheet x, double b, Sheet y, Sheet out) const {
+    for (const std::size_t line : dense_lines_) {
+      combine(a, x[line], b, y[line], chunk_.covariates().count, out[line]);
+    }
+  }
+
+  // Fills the chunk's gaps. Of R draws, let d be one less the mean of the r before it. Then C is
+  // the sum of d dᵀ r/(r + 1)/(R − 1), by Helmert's contrasts. This calls use(that factor) with
+  // each d in values_.
+  void find_gaps(const std::function<void(double)>& use) {
+    const auto draws = static_cast<double>(settings_.draws);
+    standardise_terms();
+    find_values();
+    combine_sheets(1, values_, 0, values_, gaps_);
+    complete_copies();
+    for (std::size_t draw = 0; draw < settings_.draws; ++draw) {
+      const auto before = static_cast<double>(draw);
+      replica_.redraw();
+      find_values();
+      if (draw == 0) {
+        combine_sheets(1, values_, 0, values_, means_);
+        continue;
+      }
+      combine_sheets(1, values_, -1, means_, values_);
+      combine_sheets(1, means_, 1 / (before + 1), values_, means_);
+      use(before / (before + 1) / (draws - 1));
+    }
+    combine_sheets(1, gaps_, -1, means_, gaps_);
   }
 
   // Each copy of a censored unit has an end of its own. This finds how far the mean of their values
@@ -179,9 +230,9 @@ class MisfitPass {
       find_values();
       for (std::size_t unit = 0; unit < weights.size(); ++unit) {
         const std::size_t count = copies(weights[unit]);
-        for (std::size_t line = 0; line < values_.lines && copy < count; ++line) {
-          of_copies_[line][unit] +=
-              (values_[line][unit] - gaps_[line][unit]) / static_cast<double>(count);
+        const double share = copy < count ? 1 / static_cast<double>(count) : 0;
+        for (const std::size_t line : dense_lines_) {
+          of_copies_[line][unit] += share * (values_[line][unit] - gaps_[line][unit]);
         }
       }
     }
@@ -199,22 +250,28 @@ class MisfitPass {
       return layout_.guarded ? kTermReach * std::tanh(u / kTermReach)
                              : std::clamp(u, -kTermReach, kTermReach);
     };
-    for (std::size_t row = 0; row < chunk_.rows().count; ++row) {
-      scratch_[kOnes][row] = 1;
-      scratch_[kRemoteness][row] = 0;
-      for (std::size_t term = 0; term < p; ++term) {
-        centred_[term][row] = chunk_.terms().centred(row, term);
-        const double u = terms_[term][row] = cut(scales[term] * centred_[term][row]);
-        scratch_[kRemoteness][row] += (u * u - 1) / static_cast<double>(p);
-      }
+    const std::size_t count = chunk_.rows().count;
+    std::fill_n(scratch_[kOnes], count, 1.0);
+    std::fill_n(scratch_[kRemoteness], count, p > 0 ? -1.0 : 0.0);
+    lines_.clear(count);
+    scale_columns(chunk_.terms(), scratch_[kOnes], centred_);
+    for (std::size_t term = 0; term < p; ++term) {
+      std::transform(centred_[term], centred_[term] + count, terms_[term],
+                     [&cut, scale = std::abs(scales[term])](double x) { return cut(scale * x); });
+      multiply(terms_[term], terms_[term], count, scratch_[kEven]);
+      add_multiple(1 / static_cast<double>(p), scratch_[kEven], count, scratch_[kRemoteness]);
       for (std::size_t j = 0; j < query_.k; ++j) {
-        double line = 0;
-        for (std::size_t term = 0; term < p; ++term) {
-          line += scales[(1 + j) * p + term] * centred_[term][row];
-        }
-        lines_[j][row] = cut(line) * cut(line);
+        add_multiple(scales[(1 + j) * p + term], centred_[term], count, lines_[j]);
       }
     }
+    for (std::size_t j = 0; j < query_.k; ++j) {
+      std::transform(lines_[j], lines_[j] + count, lines_[j],
+                     [&cut](double line) { return std::pow(cut(line), 2); });
+    }
+  }
+
+  const double* standard_term(std::size_t term) const {
+    return is_indicator(term) ? centred_[term] : terms_[term];
   }
 
   double sum_over(std::size_t unit, const double* of_row) const {
@@ -275,11 +332,9 @@ class MisfitPass {
       values_[layout_.of_class(j, Layout::kDependence)][unit] =
           w[begin] * std::tanh(pairs / (2 * size_of(unit) * kSkewDeviation * kSkewDeviation));
     }
-    for (std::size_t term = 0; term < layout_.predictors; ++term) {
+    for (const std::size_t term : dense_terms_) {
       put(first + 1 + term, scratch_[kLoading], centred_[term]);
-      put(layout_.of_term(j, Layout::kNoise, term), scratch_[kWidth], terms_[term]);
-      multiply(terms_[term], terms_[term], chunk_.rows().count, scratch_[kEven]);
-      put(layout_.of_term(j, Layout::kBend, term), scratch_[kLoading], scratch_[kEven]);
+      put(layout_.of_term(j, Layout::kNoise, term), scratch_[kWidth], standard_term(term));
     }
     const std::span<const double> pairs = settings_.rest.last(2 * layout_.products);
     for (std::size_t product = 0; product < layout_.products; ++product) {
@@ -293,17 +348,18 @@ class MisfitPass {
   void find_class_values(std::size_t j) {
     const Classifier& classes = replica_.classes();
     const Rows& covariates = chunk_.covariates();
-    const std::size_t first = (j + 1) * layout_.gradients - covariates.width();
+    const std::size_t first = first_surprise(j);
     for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
       const double surprise = classes.posterior()[j][unit] - classes.prior()[j][unit];
       values_[first][unit] = surprise;
       for (std::size_t column = 0; column < covariates.columns; ++column) {
         values_[first + 1 + column][unit] = surprise * covariates.centred(unit, column);
       }
-      for (std::size_t term = 0; term < layout_.predictors; ++term) {
-        values_[layout_.of_term(j, Layout::kWeights, term)][unit] =
-            surprise * sum_over(unit, terms_[term]) / size_of(unit);
-      }
+      const auto [begin, end] = chunk_.rows_of(unit);
+      std::fill(scratch_[kEven] + begin, scratch_[kEven] + end, surprise / size_of(unit));
+    }
+    for (const std::size_t term : dense_terms_) {
+      put(layout_.of_term(j, Layout::kWeights, term), scratch_[kEven], standard_term(term));
     }
   }
 
@@ -318,10 +374,28 @@ class MisfitPass {
   }
 
   void add_gaps(Sheet gaps, double* sums) const {
-    for (std::size_t line = 0; line < gaps.lines; ++line) {
+    const auto weigh = [&](std::size_t line) {
       for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
         const double weight = weight_of(unit);
-        sums[line] += weight > 0 ? weight * gaps[line][unit] : 0;
+        loadings_[0][unit] = weight > 0 ? weight * gaps[line][unit] : 0;
+      }
+    };
+    if (gaps.lines == 0) {
+      return;
+    }
+    loadings_.clear(chunk_.covariates().count);
+    for (const std::size_t line : dense_lines_) {
+      weigh(line);
+      sums[line] += dot(loadings_[0], scratch_[kOnes], chunk_.covariates().count);
+    }
+    for (const auto& [first, base] : runs_) {
+      weigh(base);
+      MomentSums moments(1, chunk_.terms().width(), lanes_);
+      moments.add(chunk_.terms(), loadings_);
+      std::vector<double> of_run(chunk_.terms().width());
+      moments.add_to(of_run.data());
+      for (const std::size_t term : sparse_->columns()) {
+        sums[first + term] += of_run[1 + term];
       }
     }
   }
@@ -331,10 +405,16 @@ class MisfitPass {
       return settings_.rest[kPowerSetting] == 2 ? factor * chunk_.unit_weights()[unit] : factor;
     };
     for_each_batch(chunk_, panel_, 0, share, [&](const Picked& picked) {
-      for (std::size_t line = 0; line < vectors.lines; ++line) {
+      for (const std::size_t line : dense_lines_) {
         double* to = panel_.line(line);
         for (std::size_t i = 0; i < picked.units.size(); ++i) {
           to[i] = picked.factors[i] * vectors[line][picked.units[i]];
+        }
+      }
+      for (const auto& [first, base] : runs_) {
+        panel_.sparse().begin_rows(chunk_.terms(), first, base);
+        for (std::size_t i = 0; i < picked.units.size(); ++i) {
+          panel_.sparse().add_row(i, picked.units[i], panel_.line(base)[i]);
         }
       }
       panel_.add_vectors(picked.units.size(), sums);
@@ -347,6 +427,7 @@ class MisfitPass {
   Replica replica_;
   const Chunk& chunk_;
   RowDerivatives derivatives_;
+  const SparseColumns* sparse_;
   GramPanel panel_;
   Sheet centred_;
   Sheet terms_;
@@ -355,8 +436,12 @@ class MisfitPass {
   Sheet values_;
   Sheet gaps_;
   Sheet of_copies_;
-  Sheet totals_;
-  double* of_totals_;
+  Sheet means_;
+  Sheet loadings_;
+  double* lanes_;
+  std::vector<TermRun> runs_;  // Only if some columns are sparse.
+  std::vector<std::size_t> dense_terms_;
+  std::vector<std::size_t> dense_lines_;
 };
 
 }  // namespace
@@ -380,7 +465,7 @@ void MisfitLayout::erase(std::size_t feature, std::span<double> sums) const {
 
 std::vector<std::vector<double>> misfit_by_row(const Query& query, const Block& block) {
   Workspace workspace;
-  return MisfitPass(query, block, workspace).by_row();
+  return MisfitPass(query, block, workspace, false).by_row();
 }
 
 const Pass kMisfitPass = {misfit_lists,
@@ -388,7 +473,7 @@ const Pass kMisfitPass = {misfit_lists,
                             return MisfitLayout(query, dimensions).size();
                           },
                           [](const Query& query, const Block& block, Workspace& workspace,
-                             double* sums) { MisfitPass(query, block, workspace).run(sums); },
+                             double* sums) { MisfitPass(query, block, workspace, true).run(sums); },
                           disclosure_of_misfit, [](const Query&, bool) { return true; }};
 
 }  // namespace wmlr

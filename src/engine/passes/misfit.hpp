@@ -4,8 +4,9 @@
 // Σ wᵖ (v − m)(v − m)ᵀ.
 //
 // Its settings are DrawSettings; the power p; whether it is guarded; whether the weights count
-// copies; 1 over each predictor's standard deviation; for each class, weights on the centred
-// predictors that give its line with variance 1; and the two predictors of each product.
+// copies; 1 over each predictor's standard deviation, which is negated for an indicator; for each
+// class, weights on the centred predictors that give its line with variance 1; and the two
+// predictors of each product.
 //
 // Only a guarded query's sums may leave a site. It has no second triangle, whose fourth powers of
 // the data are often one person's. And it bounds a term smoothly, where the other cuts it off: the
@@ -22,7 +23,7 @@
 namespace wmlr {
 
 // With posterior w, standard residual z, e = exp(−z²/4) and standardised term u, each feature of a
-// class is w times what follows, summed over the unit's rows. All but the bends and products are
+// class is w times what follows, summed over the unit's rows. All but the products are
 // bounded, so that their sums are close to normal in small data.
 struct MisfitLayout {
   static constexpr std::size_t kSkew = 0;        // z e
@@ -32,12 +33,11 @@ struct MisfitLayout {
   static constexpr std::size_t kDependence = 4;  // How alike a group's z e are.
   static constexpr std::size_t kCurve = 5;  // The gradient in η × the square of the class's line.
 
-  // Then, for each predictor:
-  static constexpr std::size_t kBend = 0;     // The gradient in η × u²
-  static constexpr std::size_t kNoise = 1;    // −e u
-  static constexpr std::size_t kWeights = 2;  // (1 − prior/w) × the unit's mean of u
+  // Then each of these for every predictor in turn. Here an indicator's u is only centred.
+  static constexpr std::size_t kNoise = 0;    // −e u
+  static constexpr std::size_t kWeights = 1;  // (1 − prior/w) × the unit's mean of u
 
-  // Then, for each product, the gradient in η × u u'.
+  // Then, for each product, the gradient in η × u u'. That of a predictor with itself is a bend.
 
   std::size_t predictors;
   std::size_t gradients;  // Of one class, as in sandwich.cpp.
@@ -48,13 +48,13 @@ struct MisfitLayout {
   MisfitLayout(const Query& query, const Dimensions& dimensions);
 
   std::size_t of_class(std::size_t j, std::size_t feature) const {
-    return k * gradients + j * (kCurve + 1 + 3 * predictors + products) + feature;
+    return k * gradients + j * (kCurve + 1 + 2 * predictors + products) + feature;
   }
   std::size_t of_term(std::size_t j, std::size_t feature, std::size_t predictor) const {
-    return of_class(j, kCurve + 1 + 3 * predictor + feature);
+    return of_class(j, kCurve + 1 + feature * predictors + predictor);
   }
   std::size_t of_product(std::size_t j, std::size_t product) const {
-    return of_term(j, product, predictors);
+    return of_term(j, kWeights + 1, product);
   }
   std::size_t width() const { return of_class(k, 0); }
   std::size_t of_model() const { return width(); }

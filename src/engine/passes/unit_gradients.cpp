@@ -34,6 +34,11 @@ struct PickedRows {
     }
   }
 
+  bool are_whole_tiles() const {
+    return !grouped && vectors > 0 && vectors % kTileRows == 0 && rows[0].row % kTileRows == 0 &&
+           rows.back().row - rows[0].row + 1 == vectors;
+  }
+
   // Writes each unit's sum of of_row(row).
   void write(double* line, const auto& of_row) const {
     if (!grouped) {
@@ -60,6 +65,13 @@ void write_gradients(const Chunk& chunk, Sheet gradients, const Picked& picked, 
   const PickedRows all(chunk, picked, gradients[0]);
   all.write(panel.line(first), [](const Row& row) { return row.multiplier; });
   for (const auto& [begin, end] : DenseRuns(terms)) {
+    if (all.are_whole_tiles()) {
+      Rows run = terms.only(begin, end - begin);
+      run.cells = terms.at(all.rows[0].row, begin);
+      run.count = all.vectors;
+      scale_columns(run, panel.line(first), panel.lines(first + 1 + begin, end - begin));
+      continue;
+    }
     for (std::size_t column = begin; column < end; ++column) {
       all.write(panel.line(first + 1 + column),
                 [cells = terms.at(0, column), centre = terms.centre[column]](const Row& row) {
@@ -68,7 +80,7 @@ void write_gradients(const Chunk& chunk, Sheet gradients, const Picked& picked, 
     }
   }
   if (terms.sparse != nullptr) {
-    panel.sparse().begin_rows(terms, first);
+    panel.sparse().begin_rows(terms, first + 1, first);
     for (const Row& row : all.rows) {
       panel.sparse().add_row(row.vector, row.row, row.multiplier);
     }

@@ -140,8 +140,8 @@ std::set<double> agreed_usual_values(std::span<const UsualValues> of_each_site, 
   return usual.size() <= kMostUsualValues ? usual : std::set<double>();
 }
 
-using Levels = std::map<std::size_t, Division>;  // By variable.
-using Crossing = std::set<std::size_t>;          // Of variables.
+using Divisions = std::map<std::size_t, Division>;  // By variable.
+using Crossing = std::set<std::size_t>;             // Of variables.
 
 // If the variable is a response whose ordered levels are given. The sums for its thresholds count
 // the people at each, even if it is computed and so is no factor.
@@ -153,9 +153,9 @@ const Family* ordinal_family_of(const Plan& plan, std::size_t variable) {
   return own != nullptr && !own->levels.empty() ? &family_of(*own) : nullptr;
 }
 
-Levels levels_by_variable(const Design& values, const Layout& layout,
-                          std::span<const UsualValues> of_each_site) {
-  Levels levels;
+Divisions levels_by_variable(const Design& values, const Layout& layout,
+                             std::span<const UsualValues> of_each_site) {
+  Divisions levels;
   for (std::size_t place = 0;
        const auto& [column, variable] : columns_and_variables(*layout.plan)) {
     const std::set<double> usual = agreed_usual_values(of_each_site, place++);
@@ -175,7 +175,7 @@ Levels levels_by_variable(const Design& values, const Layout& layout,
 }
 
 // The variables with levels in each column.
-std::set<Crossing> terms_of(std::span<const HeldColumn> columns, const Levels& levels) {
+std::set<Crossing> terms_of(std::span<const HeldColumn> columns, const Divisions& levels) {
   std::set<Crossing> terms;
   for (const HeldColumn& held : columns) {
     Crossing term;
@@ -314,7 +314,7 @@ UsualValues usual_values(const Design& values, const Layout& layout) {
 
 std::vector<Division> divisions_of(const Design& values, const Layout& layout,
                                    std::span<const UsualValues> of_each_site) {
-  const Levels levels = levels_by_variable(values, layout, of_each_site);
+  const Divisions levels = levels_by_variable(values, layout, of_each_site);
   std::vector<HeldColumn> columns = held_columns(layout);
   std::set<Crossing> crossings = pairs_of(terms_of(columns, levels));
   std::erase_if(columns, [](const HeldColumn& of) { return of.role != HeldColumn::Role::kTerm; });

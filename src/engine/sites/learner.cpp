@@ -234,6 +234,25 @@ class KnotLearner final : public Learner::VariableLearner {
   double weight_ = 0;
 };
 
+// The constants of a bend are the first of those of any wider bend of the same argument.
+std::optional<Learned> find_learned(const Variable& variable, const std::vector<Learned>& known) {
+  const bool is_bend = variable.expansion->kind == Expansion::Kind::kBend;
+  const std::size_t centres = 1 + 2 * variable.expansion->degree;
+  const std::string start = "bend(" + variable.expansion->argument + ",";
+  for (const Learned& term : known) {
+    if (term.variable == variable.name) {
+      return term;
+    }
+    if (is_bend && term.centres.size() >= centres && term.variable.starts_with(start)) {
+      Learned narrower = term;
+      narrower.variable = variable.name;
+      narrower.centres.resize(centres);
+      return narrower;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Learner::Learner(std::shared_ptr<const Plan> plan, const std::vector<Learned>& known)
@@ -247,9 +266,8 @@ Learner::Learner(std::shared_ptr<const Plan> plan, const std::vector<Learned>& k
     } else {
       learners_.push_back(std::make_unique<MomentLearner>(variable));
     }
-    if (const auto found = std::ranges::find(known, variable.name, &Learned::variable);
-        found != known.end()) {
-      learners_.back()->learned = *found;
+    if (std::optional<Learned> found = find_learned(variable, known)) {
+      learners_.back()->learned = std::move(*found);
       learners_.back()->done = true;
     }
   }

@@ -18,6 +18,7 @@ class LocalFederation {
   std::vector<double> sum(const Request& request);
 
   const std::vector<Site>& sites() const { return sites_; }
+  std::size_t cells() const { return starts_.back() * sites_.front().rows().design().columns(); }
 
   // Words the places in their sources of some rows, numbered through all the sites and rising.
   std::string place_of(std::span<const std::size_t> rows) const;

@@ -9,8 +9,11 @@
 namespace wmlr {
 namespace {
 
-// Eigen is compiled for the narrowest vectors, which from this size on is worth avoiding.
-constexpr Index kLargeMatrix = 128;
+// The square matrix that has these lines as its columns.
+Eigen::Map<const Matrix, 0, Eigen::OuterStride<>> columns_of(Sheet lines) {
+  return {lines.cells, to_index(lines.lines), to_index(lines.lines),
+          Eigen::OuterStride<>(to_index(lines.stride))};
+}
 
 // right = (L Lᵀ)⁻¹ right
 template <typename Factor>
@@ -66,13 +69,23 @@ bool solve_definite(const Matrix& matrix, Matrix& right) {
   if (!rows) {
     return false;
   }
-  const Eigen::Map<const Matrix, 0, Eigen::OuterStride<>> upper(
-      rows->cells, matrix.rows(), matrix.rows(), Eigen::OuterStride<>(to_index(rows->stride)));
-  solve_factored(upper.transpose(), right);
+  solve_factored(columns_of(*rows).transpose(), right);
   return right.allFinite();
 }
 
 Matrix cholesky_factor(const Matrix& matrix) { return Eigen::LLT<Matrix>(matrix).matrixL(); }
+
+bool factor_and_inverse(const Matrix& matrix, Matrix& factor, Matrix& inverse_transpose) {
+  Workspace workspace;
+  const std::size_t size = to_size(matrix.rows());
+  const std::optional<Sheet> rows = cholesky_rows(matrix.data(), size, workspace, true);
+  if (!rows) {
+    return false;
+  }
+  factor = columns_of(rows->part(0, size)).transpose();
+  inverse_transpose = columns_of(rows->part(rows->lines - size, size)).transpose();
+  return true;
+}
 
 std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix);

@@ -16,6 +16,9 @@ using RowVector = Eigen::RowVectorXd;
 constexpr Index to_index(std::size_t count) { return static_cast<Index>(count); }
 constexpr std::size_t to_size(Index count) { return static_cast<std::size_t>(count); }
 
+// Eigen is compiled for the narrowest vectors, which from this size on is worth avoiding.
+inline constexpr Index kLargeMatrix = 128;
+
 // From a lower triangle stored row by row.
 Matrix symmetric_from(const double* triangle, std::size_t width);
 
@@ -28,6 +31,9 @@ bool solve_definite(const Matrix& matrix, Matrix& right);
 
 // The lower triangular L with L Lᵀ = matrix.
 Matrix cholesky_factor(const Matrix& matrix);
+
+// That L and L⁻ᵀ, of a large matrix. Returns false if it is not positive definite.
+bool factor_and_inverse(const Matrix& matrix, Matrix& factor, Matrix& inverse_transpose);
 
 // Of a symmetric matrix: the eigenvalues in rising order, and their vectors as columns.
 std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix);

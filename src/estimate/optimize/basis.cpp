@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "model/terms.hpp"
 #include "wmlr/error.hpp"
@@ -35,6 +36,28 @@ constexpr double kCollinear = 1e-14;
                                term, fmt::join(others, ", ")));
 }
 
+// With moments = L Lᵀ, the forms are the columns of L⁻ᵀ. For many terms that is far quicker than
+// Gram-Schmidt, but it is as exact only if no term is nearly a combination of the others.
+std::optional<Basis> basis_by_cholesky(const BasisTerms& terms, const Matrix& moments) {
+  constexpr double kNearlyCollinear = 1e-6;
+  const Index size = moments.rows();
+  Basis basis{.in_columns = {}, .in_terms = {}, .products = {}, .own = size};
+  if (size < kLargeMatrix || !terms.intercept || !terms.shared.empty() ||
+      !factor_and_inverse(moments, basis.products, basis.in_columns)) {
+    return std::nullopt;
+  }
+  for (Index term = 1; term < size; ++term) {
+    if (kNearlyCollinear * basis.in_columns.col(term).cwiseAbs2().dot(moments.diagonal()) > 1 ||
+        basis.products(term, term) <= 1e-15 * std::abs(terms.centre[to_size(term - 1)])) {
+      return std::nullopt;
+    }
+  }
+  const Vector centre = matrix_from(terms.centre.data(), terms.centre.size(), 1);
+  basis.in_terms = basis.in_columns;
+  basis.in_terms.row(0) -= centre.transpose() * basis.in_columns.bottomRows(size - 1);
+  return basis;
+}
+
 }  // namespace
 
 std::vector<std::string> term_names(const std::vector<std::string>& columns, bool intercept) {
@@ -47,6 +70,9 @@ std::vector<std::string> term_names(const std::vector<std::string>& columns, boo
 
 // Gram-Schmidt with the shared terms last, so that equal coefficients stay equal in the basis.
 Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
+  if (std::optional<Basis> basis = basis_by_cholesky(terms, moments)) {
+    return std::move(*basis);
+  }
   const std::vector<std::string> names = term_names(terms.columns, terms.intercept);
   std::vector<Index> order(names.size());
   std::iota(order.begin(), order.end(), 0);
@@ -55,8 +81,9 @@ Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
   });
 
   const Index size = to_index(names.size());
-  Basis basis{Matrix(moments.rows(), size), Matrix(size, size), shared - order.begin()};
-  Matrix duals(moments.rows(), size);  // moments × forms
+  Basis basis{Matrix(moments.rows(), size), Matrix(size, size), Matrix(moments.rows(), size),
+              shared - order.begin()};
+  Matrix& duals = basis.products;
   const Index own_terms = basis.own;
   Index done = 0;
   for (Index place = 0; place < size; ++place) {
@@ -89,6 +116,7 @@ Basis orthonormal_basis(const BasisTerms& terms, const Matrix& moments) {
   }
   basis.in_columns.conservativeResize(Eigen::NoChange, done);
   basis.in_terms.conservativeResize(Eigen::NoChange, done);
+  basis.products.conservativeResize(Eigen::NoChange, done);
   return basis;
 }
 

@@ -12,6 +12,7 @@ namespace wmlr {
 struct Basis {
   Matrix in_columns;  // A column per coordinate: weights on (1, centred columns).
   Matrix in_terms;    // The same coordinates, as weights on the terms in the data's units.
+  Matrix products;    // Their mean products with (1, centred columns): moments × in_columns.
   Index own = 0;      // The coordinates after these have coefficients that all components share.
   std::vector<Index> aliased = {};  // The terms that were left out. Their coefficients are 0.
 

@@ -193,7 +193,7 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
         is_indicator(*this, column) ? 1 : 2 * std::sqrt(moments.diagonal()[to_index(column + 1)]);
   }
   if (names.intercept && names.shared.empty() && names.nested.empty() && basis.aliased.empty()) {
-    from_centred = basis.in_columns.transpose() * moments.topLeftCorner(width, width);
+    from_centred = basis.products.transpose();
   }
 }
 

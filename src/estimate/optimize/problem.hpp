@@ -31,6 +31,7 @@ struct ResponseValues {
   double step = 0;        // Of the grid on which nearly all of them lie, or 0.
   bool has_few_levels = false;
   std::vector<double> levels = {};  // If they are few, and the sites gave them.
+  std::vector<double> strays = {};  // Those of the levels that are as rare as typos.
 };
 
 struct Totals {

@@ -22,7 +22,7 @@ namespace {
 constexpr double kReach = 2;
 
 // t·F t is at most t·D t. Quadrature cannot be trusted for a share below this.
-constexpr double kLeastInformation = 0.05;
+constexpr double kLeastInformationShare = 0.05;
 
 constexpr double kLeastVarianceRatio = 0.06;  // In one step.
 
@@ -64,7 +64,7 @@ Proposal minimax_round(const Problem& problem, const Matrix& state, const Evalua
 
   const double gap = t.cwiseProduct(at.gradient).sum();
   const double variance = std::max(t.cwiseProduct(at.pull).sum(),
-                                   kLeastInformation * t.cwiseAbs2().cwiseProduct(d).sum());
+                                   kLeastInformationShare * t.cwiseAbs2().cwiseProduct(d).sum());
   const double room = room_for(problem, theta, t);
   const double best_strength = variance > 0 ? std::clamp(gap / variance, -room, room) : 0;
 

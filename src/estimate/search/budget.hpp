@@ -22,6 +22,10 @@ struct Budget {
   std::size_t waves;         // So many waves of any kind end it too.
   double least_gain;         // A wave that raises the objective by less is idle.
   double bar;                // Below this objective, no move could make this k the best.
+
+  // A candidate's pace is its mean gain over a few rounds, and says little while it is young.
+  std::size_t paced_from = 8;
+  double least_pace = 0;  // A slower candidate is ranked where it stands.
 };
 
 // The budget on this share of the rows. `score_to_beat` is the best score of any smaller k.

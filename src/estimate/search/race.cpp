@@ -26,10 +26,9 @@ constexpr double kFlatGain = 1e-9;
 // Halving leaves a wave at least so many candidates.
 constexpr std::size_t kFewestSurvivors = 3;
 
-// A climb's pace is its mean gain over a few rounds, and says little while the climb is young. It
-// may hope for many more rounds at that pace, since it speeds up again when it leaves a plateau.
+// A climb's pace is its mean gain over a few rounds. It may hope for many more rounds at that pace,
+// since it speeds up again when it leaves a plateau.
 constexpr std::size_t kPaceRounds = 3;
-constexpr std::size_t kLeastPacedAge = 8;
 constexpr double kHopedRounds = 20;
 
 // The summary should list an optimum that is this close to the best, so its climb may go on.
@@ -82,7 +81,11 @@ const UpdateRule& move_solver(const Problem& problem, std::size_t k, std::size_t
   if (method == Method::kWmlr) {
     return kWmlr;
   }
-  return method == Method::kGem || (number > 0 && em_is_dear(problem, k)) ? kGradientEm : kEm;
+  // The terms are orthonormal, so for one normal line the two rules take the same step.
+  const bool one_line = k == 1 && method == Method::kAuto && !problem.map.restrictions() &&
+                        problem.outline(QueryKind::kGradient, 1).is_plain_normal();
+  return method == Method::kGem || one_line || (number > 0 && em_is_dear(problem, k)) ? kGradientEm
+                                                                                      : kEm;
 }
 
 // Only for plain normal noise has the critic's round a cheap closed form.
@@ -174,6 +177,7 @@ void Race::rank_settled(const Budget& budget) {
     const Climb& climb = candidate.climb;
     const bool settled = (climb.change() < kSettledChange && climb.recent_gain(1) < kSettledGain) ||
                          climb.rounds() >= budget.rounds ||
+                         climb.recent_gain(2) < budget.least_pace ||
                          ending_of(*problem_, climb, problem_->options.tolerance) != Ending::kNone;
     if (settled) {
       rank(std::move(candidate));
@@ -226,7 +230,7 @@ void Race::stop_slow(const Budget& budget) {
     const double hope = kHopedRounds * climb.recent_gain(kPaceRounds) * problem_->evidence_weight;
     const double margin =
         climb.rounds() < budget.rival_rounds ? kCloseRival * problem_->evidence_weight : 0;
-    const bool slow = climb.rounds() >= kLeastPacedAge &&
+    const bool slow = climb.rounds() >= budget.paced_from &&
                       climb.value() + hope < std::max(best_settled() - margin, budget.bar);
     if (slow && climb.value() > best_settled()) {
       rank(std::move(candidate));

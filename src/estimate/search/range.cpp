@@ -31,6 +31,7 @@ RangeOfK::RangeOfK(const Problem& problem, std::vector<std::unique_ptr<Solver>> 
 
 void RangeOfK::add(std::unique_ptr<Solver> solver) {
   solvers_.push_back(std::move(solver));
+  set_rival_scores(rival_scores_);
   if (competes_) {
     pass_on_scores();
   }
@@ -64,11 +65,20 @@ void RangeOfK::accept(std::span<const double> sums) {
   }
 }
 
+void RangeOfK::set_rival_scores(std::vector<double> scores) {
+  rival_scores_ = std::move(scores);
+  for (std::size_t k = first_k_; !in_full_ && k < first_k_ + solvers_.size(); ++k) {
+    solvers_[k - first_k_]->set_rival_score(rival_scores_[std::min(k, rival_scores_.size() - 1)]);
+  }
+}
+
 bool RangeOfK::stop_competing() {
   for (const auto& solver : solvers_) {
     solver->set_score_to_beat(HUGE_VAL);
   }
-  return std::exchange(competes_, false);
+  const bool had_rivals = std::isfinite(std::ranges::min(rival_scores_));
+  set_rival_scores({HUGE_VAL});
+  return std::exchange(competes_, false) || had_rivals;
 }
 
 std::vector<RefusedFit> RangeOfK::refused_fits() const {

@@ -31,6 +31,10 @@ class RangeOfK {
   void add_queries(Request& request);
   void accept(std::span<const double> sums);
 
+  // Cuts short a k whose score is far above that which another shape has with fewer classes. The
+  // list begins at k = 0, and its last score holds for every further k.
+  void set_rival_scores(std::vector<double> scores);
+
   // Lets each k that was cut short go on. False if none could have been.
   bool stop_competing();
 
@@ -38,6 +42,10 @@ class RangeOfK {
   std::vector<RefusedFit> refused_fits() const;
   void require_no_refused_rival() const;
 
+  bool is_done(std::size_t k) const {
+    return k - first_k_ < solvers_.size() && solvers_[k - first_k_]->done();
+  }
+  bool takes_turns() const { return in_turn_; }
   const std::vector<std::unique_ptr<Solver>>& solvers() const { return solvers_; }
 
  private:
@@ -50,6 +58,7 @@ class RangeOfK {
   std::vector<Solver*> asked_;
   bool competes_;
   bool in_turn_;
+  std::vector<double> rival_scores_{HUGE_VAL};
 };
 
 }  // namespace wmlr

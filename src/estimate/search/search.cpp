@@ -30,6 +30,9 @@ constexpr std::size_t kCarriedOptima = 3;
 // A k that is outclassed will not be chosen, so its row in the table of k gets only these rounds.
 constexpr std::size_t kOutclassedFinish = 6;
 
+// Behind a shape with fewer classes, a wave is idle unless it makes up this share of the lead.
+constexpr double kShareOfLead = 0.2;
+
 // A start that is given alone goes straight to the plain maximum.
 bool is_bounded(const FitOptions& options) {
   return !options.start || options.starts.value_or(1) > 1;
@@ -48,11 +51,13 @@ Search::Search(const Problem& problem, std::size_t k, Matrix directions, const S
       move_random_(start_random_.word()),
       race_(problem, k,
             {rules.subsamples ? first_fraction(problem, k) : 1, is_bounded(problem.options)},
-            rules_) {
-  begin_starts();
-}
+            rules_) {}
 
+// The starts are made only now, when their budget is known.
 void Search::add_queries(std::vector<Query>& queries) {
+  if (starts_ == 0) {
+    begin_starts();
+  }
   race_.add_queries(queries);
   if (finishing()) {
     queries.push_back(finish_->climb().query());
@@ -307,8 +312,17 @@ void Search::keep_up_with(const Solution& smaller) {
 // Without exploring, every start climbs to its end, whatever the smaller values of k have scored.
 Budget Search::budget() const {
   const bool large = rules_.brief_on_large_data && first_fraction(problem_, k_) < 1;
-  return budget_for(problem_, k_, fraction(), explores() && (large || outclassed()),
-                    explores() ? smaller_.best_score : HUGE_VAL, rules_);
+  SearchRules rules = rules_;
+  const double behind = score().value_or(HUGE_VAL) - smaller_.rival_score;
+  const bool trails_a_shape = std::isfinite(smaller_.rival_score) && behind > 0;
+  rules.wide_waves &= !trails_a_shape;
+  Budget allowed = budget_for(problem_, k_, fraction(), explores() && (large || outclassed()),
+                              explores() ? smaller_.best_score : HUGE_VAL, rules);
+  if (trails_a_shape && std::isfinite(behind)) {
+    allowed.least_gain =
+        std::max(allowed.least_gain, kShareOfLead * behind * problem_.evidence_weight / 2);
+  }
+  return allowed;
 }
 
 // Whether the search may go beyond its first starts.
@@ -317,7 +331,9 @@ bool Search::explores() const {
          !problem_.symmetric();
 }
 
-bool Search::outclassed() const { return score() > outclassed_above(smaller_.best_score); }
+bool Search::outclassed() const {
+  return score() > outclassed_above(std::min(smaller_.best_score, smaller_.rival_score));
+}
 
 double Search::reach() const { return out_of_reach_above(problem_, k_, smaller_.best_score); }
 

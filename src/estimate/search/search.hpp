@@ -29,7 +29,7 @@ class Search final : public Solver {
   Search(const Problem& problem, std::size_t k, Matrix directions, const SearchRules& rules = {},
          std::optional<Parameters> known = {});
 
-  bool done() const override { return !racing() && !finishing() && !split_smaller_; }
+  bool done() const override { return starts_ > 0 && !racing() && !finishing() && !split_smaller_; }
   void add_queries(std::vector<Query>& queries) override;
   void accept(std::span<const double>& sums) override;
   void report(Progress& progress) const override;
@@ -37,6 +37,7 @@ class Search final : public Solver {
   bool refused() const override;
   double refused_score() const override;
   void set_score_to_beat(double score) override { smaller_.best_score = score; }
+  void set_rival_score(double score) override { smaller_.rival_score = score; }
   void grow_from(const Solution& smaller) override;
   std::optional<Solution> solution() const override;
 
@@ -60,6 +61,7 @@ class Search final : public Solver {
   // What is known of the fits with fewer components.
   struct Smaller {
     double best_score = HUGE_VAL;
+    double rival_score = HUGE_VAL;
     double grown_score = HUGE_VAL;          // Of the last one from which moves were grown.
     double matched_likelihood = -HUGE_VAL;  // Of the last one that was split: see keep_up_with().
     bool surplus = false;                   // Whether k − 1 is itself out of reach.

@@ -70,6 +70,9 @@ class Solver {
   // The best score of any smaller k. A fit that is far above it deserves little more work.
   virtual void set_score_to_beat(double /*score*/) {}
 
+  // The same for a smaller k of another shape. That says less about what more work could find here.
+  virtual void set_rival_score(double /*score*/) {}
+
   // Offers the best fit so far with one component fewer. The solver may take up work again from it.
   virtual void grow_from(const Solution& /*smaller*/) {}
 

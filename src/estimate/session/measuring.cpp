@@ -67,6 +67,7 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
   totals.values.has_few_levels = levels.scale || levels.is_few;
   if (totals.values.has_few_levels && levels.values.size() <= kMostOrderedLevels) {
     totals.values.levels = levels.values;
+    totals.values.strays = levels.strays;
   }
   std::vector<NamedOption> declared;
   const auto declare = [&](const char* name, double value, std::optional<double>& member) {

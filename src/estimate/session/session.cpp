@@ -5,25 +5,24 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 
-#include "engine/passes/joint.hpp"
 #include "engine/sites/learner.hpp"
 #include "estimate/inference/choice.hpp"
 #include "estimate/inference/warnings.hpp"
-#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/published/paper_solver.hpp"
 #include "estimate/search/range.hpp"
 #include "estimate/search/search.hpp"
 #include "estimate/search/starts.hpp"
 #include "estimate/search/tuning.hpp"
 #include "estimate/session/checks.hpp"
+#include "estimate/session/joint_set_up.hpp"
 #include "estimate/session/measuring.hpp"
 #include "estimate/session/outline.hpp"
 #include "estimate/session/several_responses.hpp"
 #include "estimate/session/totals.hpp"
-#include "estimate/session/two_parts.hpp"
 #include "estimate/wasserstein/game.hpp"
 #include "estimate/wasserstein/scope.hpp"
 #include "model/formula/ordered_levels.hpp"
@@ -50,13 +49,11 @@ bool samples_refused(const Request& request, std::span<const double> sums) {
 
 }  // namespace
 
-class FitSession::State {
+class FitSession::State : public Draft {
  public:
   enum class Stage : std::uint8_t {
     kLearning,
-    kTotals,
-    kMoments,
-    kParts,  // Of several responses: each part goes through those two.
+    kSettingUp,
     kDirections,
     kSolving,
     kSolved,
@@ -65,103 +62,79 @@ class FitSession::State {
     kDone
   };
 
-  State(const Specification& specification, FitOptions options,
-        const std::vector<Description>& sites, Sites kind, const std::optional<Schema>& given)
-      : specification_(specification),
-        options_(published::with_paper_constraints(
-            specification, wasserstein::within_scope(specification, std::move(options)))) {
-    options_.validate();
-    inherit_measurement(options_, specification_);
+  State(const Specification& written, FitOptions asked_for, const std::vector<Description>& sites,
+        Sites kind, const std::optional<Schema>& given)
+      : Draft{written, {}} {
+    options = published::with_paper_constraints(
+        written, wasserstein::within_scope(written, std::move(asked_for)));
+    options.validate();
+    inherit_measurement(options, specification);
     if (kind != Sites::kOwn) {
-      refuse_bootstrap(options_, kNoRemoteBootstrap);
+      refuse_bootstrap(options, kNoRemoteBootstrap);
     }
-    schema = given ? *given : agree(specification, sites);
-    const auto plan = make_plan(specification, schema.dot_columns);
+    schema = given ? *given : agree(written, sites);
+    const auto plan = make_plan(written, schema.dot_columns);
     if (kind != Sites::kOwn && !objection_to_learning(*plan).empty()) {
       throw InputError(objection_to_learning(*plan));
     }
-    record_sites(specification_, sites, model);
+    record_sites(specification, sites, model);
     described_ = model;
     if (kind != Sites::kOwn) {
-      totals_.smallest_remote_site = kind == Sites::kMasked
-                                         ? model.rows
-                                         : std::ranges::min(sites, {}, &Description::rows).rows;
+      totals.smallest_remote_site = kind == Sites::kMasked
+                                        ? model.rows
+                                        : std::ranges::min(sites, {}, &Description::rows).rows;
     }
     begin();
   }
 
-  State(const State& first, Specification specification, FitOptions options, KnownFit known)
-      : schema(first.schema),
-        model(first.described_),
-        specification_(std::move(specification)),
-        options_(std::move(options)),
-        variant_(specification_),
-        known_(std::move(known)) {
-    totals_.smallest_remote_site = first.totals_.smallest_remote_site;
+  State(const State& first, Specification shape, FitOptions asked_for, MakeSolver solver)
+      : Draft{.specification = std::move(shape),
+              .options = std::move(asked_for),
+              .totals = {.centre = {}, .smallest_remote_site = first.totals.smallest_remote_site},
+              .model = first.described_,
+              .measured = first.totals.values},
+        schema(first.schema),
+        variant_(specification),
+        make_solver_(std::move(solver)),
+        memory_(first.memory_) {
+    schema.learned = memory_->learned;
     begin();
   }
 
-  State(const State& earlier, FitOptions options, std::size_t rows)
-      : schema(earlier.schema),
-        model(earlier.outline),
-        specification_(earlier.specification_),
-        options_(std::move(options)),
-        terms_(earlier.terms_) {
+  State(const State& earlier, FitOptions asked_for, std::size_t rows)
+      : Draft{.specification = earlier.specification,
+              .options = std::move(asked_for),
+              .terms = earlier.terms,
+              .model = earlier.outline},
+        schema(earlier.schema) {
     model.rows = rows;
-    model.covariance = options_.covariance;
-    ask_totals();
-  }
-
-  // The set-up of one part of a model with several responses. It is done once it has a problem.
-  State(const State& whole, const Layout& layout, std::size_t part)
-      : specification_(part == 0 ? specification_of_classes(whole.specification_)
-                                 : layout.responses[part - 1]->plan->specification),
-        options_(options_of_part(whole.specification_, whole.options_, part)),
-        terms_(terms_of_parts(layout)[part]),
-        totals_(whole.totals_),
-        is_part_(true) {
-    allow_redundant_terms();
-    inherit_measurement(options_, specification_);
-    model.terms = {kInterceptTerm};
-    if (part > 0) {
-      outline_model(specification_, schema_for(specification_, whole.schema), options_,
-                    layout.responses[part - 1]->terms, model);
-      naming_response(model.response, [this] { check_model(options_, terms_, model); });
-    }
-    model.rows = whole.model.rows;
-    ask_totals();
+    model.covariance = options.covariance;
+    begin_set_up();
   }
 
   void accept(std::span<const double> sums) {
     ++model.communication.rounds;
     model.communication.values_per_site += sums.size();
-    std::vector<double> rescaled;
-    if (weight_scale_ != 1) {
-      sums = rescaled = with_scaled_weights(asked(), sums, weight_scale_);
+    if (stage == Stage::kLearning) {
+      return take_learning(sums);
     }
-    const auto withheld = [](double sum) { return std::isnan(sum); };
-    if (stage == Stage::kMoments ? withheld(sums[0])
-                                 : stage < Stage::kParts && std::ranges::any_of(sums, withheld)) {
-      throw WithheldError(kRefusedBySite);
+    if (stage == Stage::kSettingUp) {
+      return take_set_up(sums);
+    }
+    std::vector<double> rescaled;
+    if (weight_scale != 1) {
+      sums = rescaled = with_scaled_weights(asked(), sums, weight_scale);
     }
     const bool resample =
-        totals_.smallest_remote_site > kUnsampledSite && samples_refused(asked(), sums);
+        totals.smallest_remote_site > kUnsampledSite && samples_refused(asked(), sums);
     request.queries.clear();
     if (resample) {
       return search_all_rows();
     }
     switch (stage) {
-      case Stage::kLearning:
-        learner_->accept(sums);
-        return learn_or_begin();
-      case Stage::kTotals:
-        return take_totals(sums);
-      case Stage::kMoments:
-        return take_moments(sums);
-      case Stage::kParts:
-        return take_parts(sums);
       case Stage::kDirections:
-        return begin_solving(spectral_directions(*problem, sums, last_k() - 1));
+        directions = spectral_directions(*problem, sums, last_k() - 1);
+        return begin_solving();
       case Stage::kSolving:
         return take_round(sums);
       case Stage::kDescending:
@@ -175,11 +148,8 @@ class FitSession::State {
   }
 
   Stage stage = Stage::kLearning;
-  Request request;
   Schema schema;
-  Model model;
   Model outline;  // Once done: the model as it was before its estimates.
-  std::shared_ptr<Problem> problem;
   std::optional<RangeOfK> range;
   std::unique_ptr<Choice> choice;
 
@@ -189,12 +159,10 @@ class FitSession::State {
 
   const Request& asked() const { return stage == Stage::kDescending ? game->request() : request; }
 
-  std::size_t first_k() const { return options_.k; }
-
   std::vector<Solution> solutions() const {
     std::vector<Solution> found;
     for (const auto& solver : range->solvers()) {
-      if (std::optional<Solution> solution = solver->solution()) {
+      if (std::optional<Solution> solution = solver->done() ? solver->solution() : std::nullopt) {
         found.push_back(std::move(*solution));
       }
     }
@@ -204,9 +172,9 @@ class FitSession::State {
 
   bool search_up_to(std::size_t k) {
     const std::size_t before = last_k();
-    k = std::min({k, most_components_, kMaxComponents - (specification_.point_mass ? 1 : 0)});
+    k = std::min({k, most_components, kMaxComponents - (specification.point_mass ? 1 : 0)});
     for (std::size_t next = before + 1; next <= k; ++next) {
-      problem->options.k_max = options_.k_max = next;
+      problem->options.k_max = options.k_max = next;
       range->add(make_search(next));
     }
     if (k > before) {
@@ -231,145 +199,30 @@ class FitSession::State {
   }
 
  private:
+  // What the variants of one session have found out so far, so that none asks for it again.
+  struct Memory {
+    std::vector<Learned> learned;
+    std::map<std::string, std::vector<std::vector<double>>> set_ups;  // Each variant's sums.
+  };
+
   void begin() {
-    specification_ = with_agreed_levels(std::move(specification_), schema);
-    if (options_.covariance == Covariance::kBootstrap) {
-      options_.covariance = Covariance::kObserved;
+    specification = with_agreed_levels(std::move(specification), schema);
+    if (options.covariance == Covariance::kBootstrap) {
+      options.covariance = Covariance::kObserved;
     }
-    learner_.emplace(make_plan(specification_, schema.dot_columns),
+    learner_.emplace(make_plan(specification, schema.dot_columns),
                      std::exchange(schema.learned, {}));
-    terms_ = expand_terms(specification_, schema);
+    terms = expand_terms(specification, schema);
     allow_redundant_terms();
-    outline_model(specification_, schema, options_, terms_, model);
-    if (specification_.other_responses.empty()) {
-      check_model(options_, terms_, model);
+    outline_model(specification, schema, options, terms, model);
+    if (specification.other_responses.empty()) {
+      check_model(options, terms, model);
     } else {
-      check_several_responses(specification_, options_);
+      check_several_responses(specification, options);
     }
     agreed = std::make_shared<AgreedTerms>(schema, variant_, true);
     learn_or_begin();
   }
-
-  void allow_redundant_terms() {
-    if (options_.drop_redundant) {
-      terms_.cells = terms_.predictors;
-      std::ranges::copy(terms_.class_covariates, std::back_inserter(terms_.cells));
-      std::ranges::copy(terms_.sigma_terms, std::back_inserter(terms_.cells));
-    }
-  }
-
-  void ask_totals() {
-    totals_.rows = model.rows;
-    totals_.grouped = has_groups(specification_);
-    request.dimensions = Dimensions::of(terms_);
-    request.centre.assign(request.dimensions.columns(), 0);
-    request.salt = static_cast<std::uint32_t>(scramble(options_.seed));
-    request.queries = totals_queries(specification_);
-    stage = Stage::kTotals;
-    if (!specification_.other_responses.empty()) {
-      begin_parts();
-    }
-  }
-
-  void begin_parts() {
-    const auto layout = make_layout(specification_, schema);
-    request.dimensions = joint_dimensions(*layout);
-    for (std::size_t part = 0; part <= layout->responses.size(); ++part) {
-      parts_.push_back(std::make_unique<State>(*this, *layout, part));
-    }
-    stage = Stage::kParts;
-    ask_parts();
-  }
-
-  void ask_parts() {
-    request.centre.clear();
-    request.queries.clear();
-    for (const auto& part : parts_) {
-      const Dimensions& own = part->request.dimensions;
-      for (Query query : part->request.queries) {
-        query.columns = {own, request.centre.size() + own.covariates};
-        request.queries.push_back(joint_query({query}));
-      }
-      std::ranges::copy(part->request.centre, std::back_inserter(request.centre));
-      request.centre.push_back(0);
-    }
-  }
-
-  void take_parts(std::span<const double> sums) {
-    for (const auto& part : parts_) {
-      part->classes_ = part == parts_[0] ? nullptr : parts_[0].get();
-      if (const std::size_t size = part->request.reply_size(); part->stage != Stage::kDone) {
-        naming_response(part->model.response, [&] { part->accept(sums.first(size)); });
-        sums = sums.subspan(size);
-      }
-    }
-    ask_parts();
-    if (request.queries.empty()) {
-      join_parts();
-    }
-  }
-
-  // Each part may have settled how its response is measured, and the first what the weights are.
-  void join_parts() {
-    std::vector<Problem> problems;
-    Specification whole = parts_[1]->specification_;
-    whole.per_group = specification_.per_group;
-    model.other_responses.clear();
-    most_components_ = kMaxComponents;
-    for (const auto& part : parts_) {
-      for (Message& warning : std::exchange(part->model.warnings, {})) {
-        warning.response = part->model.response;
-        model.warnings.push_back(std::move(warning));
-      }
-      most_components_ = std::min(most_components_, part->most_components_);
-      if (problems.size() > 1) {
-        whole.other_responses.push_back(part->specification_);
-        record_specification(part->specification_, part->model);
-        model.other_responses.push_back(part->model);
-      }
-      problems.push_back(std::move(*part->problem));
-    }
-    record_specification(specification_ = whole, model);
-    model.covariance = options_.covariance = parts_[0]->options_.covariance;
-    totals_ = parts_[0]->totals_;
-    weight_scale_ = parts_[0]->weight_scale_;
-    parts_.clear();
-
-    problem = std::make_shared<Problem>(joint_problem(std::move(problems)));
-    const std::size_t identified = most_identified(problem->responses(), options_.k);
-    if (identified < std::min(last_k(), most_components_)) {
-      warn(model, "unidentified-k", {.values = {{"k", identified}}});
-    }
-    most_components_ = std::min(most_components_, identified);
-    if (most_components_ < last_k()) {
-      options_.k_max = most_components_;
-    }
-    problem->options = options_;
-    begin_solving({});
-  }
-
-  // Every response takes the weights as the classes have settled them, at the same scale.
-  void take_totals_of_response(std::span<const double> sums) {
-    if (!(sums[0] > 0)) {
-      throw InputError("no row has a value");
-    }
-    for (const auto weights : {&Specification::row_weights, &Specification::group_weights,
-                               &Specification::sampling_weights}) {
-      specification_.*weights = classes_->specification_.*weights;
-    }
-    weight_scale_ = classes_->weight_scale_;
-    read_totals(with_scaled_weights({request.dimensions, {}, 0, totals_queries(specification_)},
-                                    sums, weight_scale_),
-                request.dimensions, false, totals_);
-    totals_.design_effect = classes_->totals_.design_effect;
-    // Sites count only units, so the rows in groups are estimated by their share of the weight.
-    const double share = totals_.weight / classes_->totals_.weight;
-    totals_.rows = static_cast<std::size_t>(
-        std::ceil(totals_.grouped ? share * static_cast<double>(model.rows) * (1 - 1e-12)
-                                  : sums[request.dimensions.width()]));
-  }
-
-  std::size_t last_k() const { return options_.k_max.value_or(options_.k); }
 
   void learn_or_begin() {
     if (!learner_->done()) {
@@ -377,138 +230,83 @@ class FitSession::State {
       return;
     }
     model.schema.learned = schema.learned = learner_->learned();
+    for (const Learned& term : schema.learned) {
+      if (std::ranges::count(memory_->learned, term.variable, &Learned::variable) == 0) {
+        memory_->learned.push_back(term);
+      }
+    }
     agreed = std::make_shared<AgreedTerms>(schema, variant_);
-    ask_totals();
-  }
-
-  // Weights that are not whole cannot count rows. Within a group they cannot be scaled either,
-  // since they set how surely its class is known, so those change only the errors.
-  void settle_weights(FractionalWeights fractional) {
-    std::string& counts =
-        totals_.grouped ? specification_.group_weights : specification_.row_weights;
-    if (!counts.empty() && (totals_.grouped ? fractional.of_groups : fractional.of_rows)) {
-      warn(model, "fractional-weights", {.terms = {counts}});
-      specification_.sampling_weights = std::exchange(counts, "");
-      record_specification(specification_, model);
-      check_model(options_, terms_, model);
-    } else if (totals_.grouped && fractional.of_rows) {
-      warn(model, "fractional-weights-within-groups", {.terms = {specification_.row_weights}});
-    }
-    if ((fractional.of_rows || !specification_.sampling_weights.empty()) &&
-        options_.covariance != Covariance::kNone) {
-      model.covariance = options_.covariance = Covariance::kSandwich;
+    begin_set_up();
+    if (const auto known = memory_->set_ups.find(agreed->variant_text);
+        known != memory_->set_ups.end()) {
+      for (const std::vector<double>& sums : known->second) {
+        take_set_up(sums);
+      }
     }
   }
 
-  void take_totals(std::span<const double> sums) {
-    if (classes_ != nullptr) {
-      take_totals_of_response(sums);
+  void take_learning(std::span<const double> sums) {
+    if (std::ranges::any_of(sums, [](double sum) { return std::isnan(sum); })) {
+      throw WithheldError(kRefusedBySite);
+    }
+    learner_->accept(sums);
+    learn_or_begin();
+  }
+
+  void begin_set_up() {
+    stage = Stage::kSettingUp;
+    request.salt = static_cast<std::uint32_t>(scramble(options.seed));
+    if (specification.other_responses.empty()) {
+      set_up_.emplace(*this);
     } else {
-      settle_weights(FractionalWeights(sums, request.dimensions));
-      weight_scale_ =
-          read_totals(sums, request.dimensions, !specification_.sampling_weights.empty(), totals_);
+      joint_set_up_.emplace(*this, schema);
     }
-    check_magnitudes(terms_, totals_.centre);
-    const std::size_t wanted = last_k();
-    FitOptions one_class;  // What one response cannot tell apart, several may.
-    one_class.k = 1;
-    check_identified(terms_, totals_, is_part_ ? one_class : options_, model);
-    centre_second_part(specification_, terms_, totals_);
-    request.centre = totals_.centre;
-    most_components_ = last_k() < wanted ? last_k() : most_components(options_, terms_, totals_);
-    if (most_components_ < last_k()) {
-      model.warnings.push_back({"too-few-rows-for-k", {.values = {{"k", most_components_}}}});
-      options_.k_max = most_components_;
-    }
-    const Index width = to_index(request.dimensions.width());
-    request.queries = {spectral_query(Vector::Unit(width, 0))};
-    request.queries[0].point_mass = point_at_edge(specification_);
-    if (needs_levels(specification_, options_)) {
-      request.queries.push_back(levels_query(totals_, request.dimensions, weight_scale_));
-    } else if (options_.constraints.symmetric && wants_directions()) {
-      Vector response = Vector::Unit(width, width - 1);
-      response[0] = request.centre.back();
-      request.queries.push_back(spectral_query(response));
-    }
-    stage = Stage::kMoments;
   }
 
-  // With few terms, the spectral directions span them all and add nothing to random ones.
-  bool wants_directions() const {
-    const bool given =
-        (options_.start || terms_.known_classes > 0) && options_.starts.value_or(1) == 1;
-    return !given && last_k() > 1 && options_.method != Method::kWmlrPaper &&
-           (options_.constraints.symmetric || terms_.predictors.size() > 2 * options_.k);
-  }
-
-  void take_moments(std::span<const double> sums) {
-    const std::size_t width = request.dimensions.width();
-    Matrix moments = symmetric_from(sums.data(), width) / totals_.weight;
-    widen_second_part(specification_, totals_, moments);
-    const Vector variances = moments.diagonal().tail(moments.rows() - 1);
-    check_magnitudes(terms_, {variances.data(), to_size(variances.size())});
-    if (needs_levels(specification_, options_) &&
-        finds_rating(sums.subspan(triangle(width)), std::sqrt(variances.tail(1)[0]))) {
-      // A typo beyond the scale counts as its end, so it must not set the scale of the noise.
-      request.queries = {spectral_query(Vector::Unit(to_index(width), 0))};
-      request.queries[0].measurement = Measurement::of(specification_);
+  void take_set_up(std::span<const double> sums) {
+    set_up_ ? set_up_->accept(sums) : joint_set_up_->accept(sums);
+    if (variant_) {
+      set_up_sums_.emplace_back(sums.begin(), sums.end());
+    }
+    if (!problem) {
       return;
     }
-    problem = std::make_shared<Problem>(specification_, terms_, totals_, moments, options_);
-    if (is_part_) {
-      stage = Stage::kDone;
-    } else if (!wants_directions()) {
-      begin_solving({});
-    } else if (problem->symmetric()) {
-      begin_solving(spectral_directions(*problem, sums.subspan(triangle(width)), 1));
-    } else {
+    if (variant_) {
+      memory_->set_ups.try_emplace(agreed->variant_text, std::move(set_up_sums_));
+    }
+    if (wants_directions() && !problem->symmetric()) {
       request.queries = {spectral_query(problem->residual_coefficients)};
       stage = Stage::kDirections;
+    } else {
+      begin_solving();
     }
-  }
-
-  bool finds_rating(std::span<const double> sums, double spread) {
-    const ResponseLevels levels(sums,
-                                totals_.centre[request.dimensions.column(Outcome::kResponse)]);
-    std::string declared;
-    for (const NamedOption& option :
-         settle_measurement(levels, options_, spread, totals_, specification_)) {
-      declared += (declared.empty() ? "" : ", ") + as_mark(option);
-    }
-    if (!declared.empty()) {
-      record_specification(specification_, model);
-      warn(model, "rating",
-           {.terms = {model.response}, .remedy = {{"rounded_to", "0"}}, .detail = declared});
-    }
-    return !declared.empty();
   }
 
   // A subsample can leave a site too few rows of a rare level, which all its rows would not.
   void search_all_rows() {
-    problem->totals.smallest_remote_site = totals_.smallest_remote_site = kUnsampledSite;
-    stage == Stage::kDescending ? begin_descent() : begin_solving(directions_);
+    problem->totals.smallest_remote_site = totals.smallest_remote_site = kUnsampledSite;
+    stage == Stage::kDescending ? begin_descent() : begin_solving();
   }
 
-  void begin_solving(const Matrix& directions) {
-    directions_ = directions;
+  void begin_solving() {
     std::vector<std::unique_ptr<Solver>> solvers;
-    if (options_.method == Method::kWmlrPaper) {
+    if (options.method == Method::kWmlrPaper) {
       solvers.push_back(published::make_paper_solver(*problem));
     } else {
-      for (std::size_t k = options_.k; k <= last_k(); ++k) {
+      for (std::size_t k = options.k; k <= last_k(); ++k) {
         solvers.push_back(make_search(k));
       }
     }
     // A variant's surplus k have been searched before, in the shape that was written.
-    range.emplace(*problem, std::move(solvers), compares_in_full(options_),
+    range.emplace(*problem, std::move(solvers), compares_in_full(options),
                   SearchRules{.small_ranges_in_full = !variant_});
     stage = Stage::kSolving;
     ask_solvers();
   }
 
   std::unique_ptr<Solver> make_search(std::size_t k) const {
-    return std::make_unique<Search>(*problem, k, directions_, SearchRules(),
-                                    known_ ? known_(*problem, k) : std::nullopt);
+    return make_solver_ ? make_solver_(*problem, k, directions)
+                        : std::make_unique<Search>(*problem, k, directions);
   }
 
   void ask_solvers() {
@@ -550,9 +348,9 @@ class FitSession::State {
     }
     if (found.empty()) {
       throw FitError(fmt::format(
-          "no fit exists: every start with k = {} lost a component; try a smaller k", options_.k));
+          "no fit exists: every start with k = {} lost a component; try a smaller k", options.k));
     }
-    if (pauses || options_.objective == Objective::kWasserstein) {
+    if (pauses || options.objective == Objective::kWasserstein) {
       stage = Stage::kSolved;
       return;
     }
@@ -575,7 +373,7 @@ class FitSession::State {
     for (std::size_t index = 0; index < solvers.size(); ++index) {
       if (!solvers[index]->solution()) {
         warn(model, "failed-k",
-             {.values = {{"k", options_.k + index}},
+             {.values = {{"k", options.k + index}},
               .detail = solvers[index]->refused() ? "was refused by a site, or failed"
                                                   : "lost a component"});
       }
@@ -584,21 +382,15 @@ class FitSession::State {
     stage = Stage::kAssessing;
   }
 
-  Specification specification_;
-  FitOptions options_;
   std::optional<Specification> variant_;  // Unless the sites read their rows by this model.
-  KnownFit known_;
+  MakeSolver make_solver_;
+  std::shared_ptr<Memory> memory_ = std::make_shared<Memory>();
   Model described_;  // What the sites' descriptions alone say.
-  std::size_t most_components_ = 0;
-  std::size_t largest_k_ = kMaxComponents;
   std::optional<Learner> learner_;
-  Terms terms_;
-  Totals totals_;
-  double weight_scale_ = 1;  // Of survey weights, to a mean of 1.
-  Matrix directions_;
-  std::vector<std::unique_ptr<State>> parts_;
-  bool is_part_ = false;
-  const State* classes_ = nullptr;  // In the part of a response.
+  std::optional<SetUp> set_up_;
+  std::optional<JointSetUp> joint_set_up_;
+  std::vector<std::vector<double>> set_up_sums_;
+  std::size_t largest_k_ = kMaxComponents;
   wasserstein::Witness witness_;
 };
 
@@ -640,8 +432,9 @@ FitSession FitSession::refit(const FitOptions& options, std::size_t rows) const 
 }
 
 FitSession FitSession::variant(const Specification& specification, const FitOptions& options,
-                               KnownFit known) const {
-  return FitSession(std::make_unique<State>(*state_, specification, options, std::move(known)));
+                               MakeSolver make_solver) const {
+  return FitSession(
+      std::make_unique<State>(*state_, specification, options, std::move(make_solver)));
 }
 
 const std::shared_ptr<const AgreedTerms>& FitSession::terms() const {
@@ -652,8 +445,9 @@ void FitSession::pause_when_solved() { state_->pauses = true; }
 bool FitSession::solved() const { return state_->stage == State::Stage::kSolved; }
 std::shared_ptr<const Problem> FitSession::problem() const { return state_->problem; }
 std::vector<Solution> FitSession::solutions() const { return state_->solutions(); }
+RangeOfK* FitSession::range() const { return state_->range ? &*state_->range : nullptr; }
 std::vector<RefusedFit> FitSession::refused_fits() const {
-  return state_->range ? state_->range->refused_fits() : std::vector{RefusedFit{state_->first_k()}};
+  return state_->range ? state_->range->refused_fits() : std::vector{RefusedFit{state_->options.k}};
 }
 bool FitSession::search_up_to(std::size_t k) { return state_->search_up_to(k); }
 

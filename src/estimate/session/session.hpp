@@ -72,18 +72,20 @@ class FitSession {
   // A new session for the same terms, on so many other rows.
   FitSession refit(const FitOptions& options, std::size_t rows) const;
 
-  // A new session for another model of the same rows and columns. Its search for each k also starts
-  // from what `known` gives, if anything.
-  using KnownFit = std::function<std::optional<Parameters>(const Problem&, std::size_t k)>;
+  // A new session for another model of the same rows and columns, with solvers of the caller's. It
+  // asks for no sums of the set-up that an earlier variant has had.
+  using MakeSolver = std::function<std::unique_ptr<Solver>(const Problem&, std::size_t k,
+                                                           const Matrix& directions)>;
   FitSession variant(const Specification& specification, const FitOptions& options,
-                     KnownFit known) const;
+                     MakeSolver make_solver) const;
 
   // For a caller that compares several sessions. This one then stops after its search, and asks
   // nothing more until search_up_to() or assess().
   void pause_when_solved();
   bool solved() const;
   std::shared_ptr<const Problem> problem() const;  // Null until it is set up.
-  std::vector<Solution> solutions() const;         // Of each k that has one.
+  std::vector<Solution> solutions() const;         // Of each k whose solver is done, and has one.
+  RangeOfK* range() const;                         // Null until the search begins.
   std::vector<RefusedFit> refused_fits() const;    // Also after a WithheldError.
   bool search_up_to(std::size_t k);                // False if that adds no k to the range.
 

@@ -92,13 +92,13 @@ void estimate_block(const Products& products, const Products::Run& first,
   }
 }
 
-struct Lines {
+struct SandwichLines {
   std::vector<Index> known;
   std::vector<Index> withheld;
 };
 
-Lines lines_of(const Matrix& sums) {
-  Lines lines;
+SandwichLines lines_of(const Matrix& sums) {
+  SandwichLines lines;
   for (Index line = 0; line < sums.rows(); ++line) {
     (sums.col(line).array().isNaN().all() ? lines.withheld : lines.known).push_back(line);
   }
@@ -116,7 +116,7 @@ Matrix made_definite(const Matrix& information) {
 }
 
 // If it cannot, the whole sandwich counts as withheld.
-void estimate_lines(const Lines& lines, const Matrix& information, std::size_t class_width,
+void estimate_lines(const SandwichLines& lines, const Matrix& information, std::size_t class_width,
                     std::span<double> sums) {
   const auto& [known, withheld] = lines;
   Matrix middle = symmetric_from(sums.data(), known.size() + withheld.size());
@@ -177,8 +177,9 @@ bool WithheldProducts::estimate(const Request& request, std::span<double> sums) 
       moments_ = symmetric_from(own.data(), request.dimensions.width());
     }
     const std::size_t width = gradient_width(query, request.dimensions);
-    const Lines lines =
-        query.is_sandwich() ? lines_of(symmetric_from(own.data(), query.k * width)) : Lines();
+    const SandwichLines lines = query.is_sandwich()
+                                    ? lines_of(symmetric_from(own.data(), query.k * width))
+                                    : SandwichLines();
     const bool filled = estimate_products(query, request.dimensions, moments_, own);
     if (query.kind == QueryKind::kInformation) {
       information_ = symmetric_from(own.data(), query.k * width);

@@ -30,10 +30,14 @@ bool has_closed_form(const Specification& shape) {
   return shape.family == "normal" && Measurement::of(shape).exact() && shape.sigma_formula.empty();
 }
 
-// Quadrature over two effects, or under the skewed law's sharp edge, takes minutes for a search.
+bool may_have_an_edge(const Specification& shape) {
+  return shape.family == "skewed" || shape.family == "flat";
+}
+
+// Quadrature over two effects, or under a law with a sharp edge, takes minutes for a search.
 bool is_slow_to_integrate(const Specification& shape, const std::vector<std::string>& dot_columns) {
   return !shape.random.empty() && !has_closed_form(shape) &&
-         (shape.family == "skewed" || !make_plan(shape, dot_columns)->random->terms.empty());
+         (may_have_an_edge(shape) || !make_plan(shape, dot_columns)->random->terms.empty());
 }
 
 // Without an interaction, whether another variable is made from the same column, as I(x^2) is.
@@ -124,13 +128,20 @@ void Candidates::add_law(const char* family) {
   }
 }
 
+// With every main effect, unless the user has a class formula or its terms may vary in a group.
+std::optional<Specification> Candidates::with_class_formula(Specification shape) const {
+  if (!plain_.class_formula.empty() || has_groups(plain_) || noise_terms_.empty()) {
+    return std::nullopt;
+  }
+  shape.class_formula =
+      with_noise(shape, std::vector<std::size_t>(noise_terms_.size(), 1)).sigma_formula;
+  return shape;
+}
+
 // A floor lets the terms say which rows are 0, so its rival in two parts must be able to as well.
 void Candidates::add_equation_for_zeros() {
-  if (plain_.class_formula.empty() && !has_groups(plain_) && !noise_terms_.empty()) {
-    Specification law = laws_.back();
-    law.class_formula =
-        with_noise(law, std::vector<std::size_t>(noise_terms_.size(), 1)).sigma_formula;
-    laws_.push_back(std::move(law));
+  if (std::optional<Specification> law = with_class_formula(laws_.back())) {
+    laws_.push_back(std::move(*law));
   }
 }
 
@@ -156,6 +167,7 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
   if (!few_levels && !is_count) {
     add_law("t");
     add_law("skewed");
+    add_law("flat");
   }
   // The user's own limits and point mass must stay. An offset is in the units of its link, so only
   // one that is written as a logarithm suits the families whose link that is.
@@ -187,8 +199,15 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
 std::vector<Candidate> Candidates::around(const Specification& shape) const {
   std::vector<Candidate> all;
   for (Specification law : laws_) {
+    // The skewed law can have short tails too, so it leads wherever the flat one could.
+    if (law.family == "flat" && !may_have_an_edge(shape)) {
+      continue;
+    }
     law.bends = shape.bends;
     law.random = shape.random;
+    if (!law.point_mass && !shape.point_mass) {
+      law.class_formula = shape.class_formula;
+    }
     law.sigma_formula = has_sigma(law) ? shape.sigma_formula : plain_.sigma_formula;
     all.push_back({law});
     const bool counts = law.family == "poisson" || law.family == "negative-binomial";
@@ -216,6 +235,11 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
     });
   }
   return all;
+}
+
+std::optional<Specification> Candidates::divided(const Specification& shape) const {
+  return shape.point_mass ? std::nullopt
+                          : with_class_formula(bendable_.empty() ? shape : with_bends(shape, {}));
 }
 
 std::optional<Candidate> Candidates::wider_probe(const Candidate& probe,
@@ -294,6 +318,10 @@ void forget_measurement(Specification& shape) {
 
 bool have_one_link(const Specification& a, const Specification& b) {
   return family_named(a.family).traits.link == family_named(b.family).traits.link;
+}
+
+bool keeps_classes(const Specification& a, const Specification& b) {
+  return have_one_link(a, b) && a.class_formula == b.class_formula;
 }
 
 bool needs_equal_shape(const Specification& written, const Specification& shape) {

@@ -39,6 +39,9 @@ class Candidates {
   // Those that differ from a shape in one part: its law, bends, noise or random effects.
   std::vector<Candidate> around(const Specification& shape) const;
 
+  // The shape with a class formula in place of its bends, if it can have one.
+  std::optional<Specification> divided(const Specification& shape) const;
+
   // Across organisations the probe of bends begins narrow, since a wide bend is mostly the person
   // at its end. If the pruned shape needs nearly all of it, this widens it for good and gives it.
   std::optional<Candidate> wider_probe(const Candidate& probe, const Specification& pruned);
@@ -57,6 +60,7 @@ class Candidates {
   void find_laws(const Specification& written, const Problem& problem);
   void add_law(const char* family);
   void add_equation_for_zeros();
+  std::optional<Specification> with_class_formula(Specification shape) const;
 
   Specification plain_;
   std::vector<Specification> laws_;
@@ -77,6 +81,9 @@ void forget_measurement(Specification& shape);
 
 // Whether their coefficients are in the same units.
 bool have_one_link(const Specification& a, const Specification& b);
+
+// Whether the best classes under the one shape are surely close to those under the other.
+bool keeps_classes(const Specification& a, const Specification& b);
 
 // Whether the shape adds parameters that Constraints::equal_shape must tie across the classes.
 bool needs_equal_shape(const Specification& written, const Specification& shape);

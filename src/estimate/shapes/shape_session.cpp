@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "estimate/search/search.hpp"
+#include "estimate/search/subsample.hpp"
 #include "estimate/shapes/defaults.hpp"
 #include "estimate/shapes/pruning.hpp"
 #include "model/formula/random_term.hpp"
@@ -11,13 +13,8 @@
 namespace wmlr {
 namespace {
 
-using shapes::Candidate;
 using shapes::Standing;
 
-// A trial starts from a known fit, and stops early. Under another link, or with a new curve or new
-// slopes of σ, the best classes may be quite other ones. Such a trial has so many starts.
-constexpr std::size_t kTrialStarts = 4;
-constexpr std::size_t kTrialIterations = 40;
 constexpr double kTrialTolerance = 1e-3;
 
 // Each shape in a round has a design at the sites. Together they have at most so many cells.
@@ -31,11 +28,11 @@ FitOptions first_options(FitOptions options, const shapes::Scope& scope) {
   return options;
 }
 
-FitOptions trial_options(FitOptions options, std::size_t k, bool near_known_fit) {
+FitOptions trial_options(FitOptions options, std::size_t k) {
   options.k = k;
   options.k_max.reset();
-  options.starts = k == 1 || near_known_fit ? 1 : kTrialStarts;
-  options.max_iterations = kTrialIterations;
+  options.starts = 1;
+  options.max_iterations.reset();
   options.tolerance = kTrialTolerance;
   options.min_class_size = 0;
   options.keep_all = false;
@@ -118,7 +115,7 @@ bool ShapeSession::give(Run& run, std::span<const double> sums) {
     }
     return false;
   }
-  if (run.fit.solved() && standings_) {
+  if (standings_ && (run.fit.solved() || run.candidate.shape == standings_->plain())) {
     record(run);
   }
   return !(run.k && run.fit.solved());
@@ -129,8 +126,7 @@ void ShapeSession::advance() {
     return;
   }
   start_trials();
-  while (chosen_ == nullptr && std::ranges::none_of(runs_, &Run::is_busy)) {
-    take_next_step();
+  while (chosen_ == nullptr && take_next_step()) {
     start_trials();
   }
 }
@@ -175,34 +171,55 @@ void ShapeSession::note_refusals(const Run& run) {
   }
 }
 
+// The plain search is recorded as it goes, one k at a time.
 void ShapeSession::record(const Run& run) {
-  note_refusals(run);
+  if (run.fit.solved()) {
+    note_refusals(run);
+  } else if (run.fit.range() == nullptr || &run == chosen_) {
+    return;
+  }
   for (const Solution& solution : run.fit.solutions()) {
-    if (run.candidate.probe != Candidate::Probe::kNone) {
-      const Standing probe(run.candidate.shape, run.fit.problem(), solution);
+    const Standing standing(run.candidate.shape, run.fit.problem(), solution);
+    if (run.candidate.probe != shapes::Candidate::Probe::kNone) {
       for (const Specification& pruned :
-           shapes::pruned(*candidates_, run.candidate, *probe.problem, probe.theta)) {
-        const std::optional<Candidate> wider = candidates_->wider_probe(run.candidate, pruned);
-        plan({wider.value_or(Candidate{pruned}), *run.k, probe});
+           shapes::pruned(*candidates_, run.candidate, *standing.problem, standing.theta)) {
+        const std::optional<shapes::Candidate> wider =
+            candidates_->wider_probe(run.candidate, pruned);
+        plan({wider.value_or(shapes::Candidate{pruned}), standing.k, standing});
       }
-    } else if (!run.k || !solution.gave_up) {
-      standings_->record({run.candidate.shape, run.fit.problem(), solution});
+    } else if (solution.gave_up && standing.shape != standings_->plain()) {
+      standings_->forget(standing.shape, standing.k);
+    } else {
+      standings_->record(standing);
     }
   }
 }
 
-// Nothing is running. Each call starts some work, or rules something out.
-void ShapeSession::take_next_step() {
+// Starts some work, or rules something out. False if all that can come next must wait for sums.
+bool ShapeSession::take_next_step() {
   Run* plain = search_of(standings_->plain());
   if (plain == nullptr) {  // Its own set-up failed, so the model as written must serve.
     Run& first = runs_.front();
+    runs_.erase(std::next(runs_.begin()), runs_.end());
+    waiting_.clear();
     first.set_aside = false;
     candidates_.reset();
     standings_.emplace(written_, first.candidate.shape, options_.min_class_size);
-    return;
+    return true;
   }
-  if (plan_trials() || widen(*plain, standings_->promising_plain_k())) {
-    return;
+  tell_plain_search(*plain);
+  const RangeOfK* range = plain->fit.range();
+  const auto is_in_the_way = [&](const Run& run) {
+    return run.is_busy() && (&run != plain || range == nullptr || range->takes_turns());
+  };
+  if (std::ranges::any_of(runs_, is_in_the_way)) {
+    return false;
+  }
+  if (plan_trials(*plain)) {
+    return true;
+  }
+  if (plain->is_busy() || widen(*plain, standings_->promising_plain_k())) {
+    return false;
   }
   const Standing chosen = standings_->chosen();
   Run* search = search_of(chosen.shape);
@@ -211,6 +228,13 @@ void ShapeSession::take_next_step() {
   } else if (!widen(*search, chosen.k)) {
     choose(*search);
   }
+  return true;
+}
+
+void ShapeSession::tell_plain_search(Run& plain) {
+  if (RangeOfK* range = plain.fit.range()) {
+    range->set_rival_scores(standings_->rivals_of_plain());
+  }
 }
 
 bool ShapeSession::widen(Run& search, std::size_t best_k) const {
@@ -218,23 +242,37 @@ bool ShapeSession::widen(Run& search, std::size_t best_k) const {
 }
 
 std::size_t ShapeSession::last_k(const Specification& shape, std::size_t best_k) const {
-  const std::size_t ahead = shape == standings_->plain() ? scope_.look_ahead : 1;
+  // In many rows, two more classes cannot gain much where one more gains only what chance gives.
+  const Standing* next = standings_->find(shape, best_k + 1);
+  const bool in_vain = first_fraction(*standings_->leader().problem, 2) < 1 &&
+                       (next == nullptr || next->rank() > standings_->reach(best_k + 1));
+  const std::size_t ahead = shape == standings_->plain() && !in_vain ? scope_.look_ahead : 1;
   return std::min({best_k + ahead, scope_.most_k, kMaxComponents - 1});
 }
 
-bool ShapeSession::plan_trials() {
+bool ShapeSession::plan_trials(Run& plain) {
   const std::size_t last = open_range_ ? scope_.most_k : options_.k_max.value_or(options_.k);
-  for (std::size_t k = options_.k; candidates_ && k <= std::min(last, standings_->leader().k + 1);
-       ++k) {
+  for (std::size_t k = options_.k; candidates_ && k <= last; ++k) {
+    if (!standings_->empty() && k > standings_->leader().k + 1) {
+      break;
+    }
+    if (open_range_ && !plain.is_busy()) {
+      plain.fit.search_up_to(k);
+    }
+    if (plain.is_busy() && !plain.fit.range()->is_done(k)) {
+      break;
+    }
     if (const Standing* before = standings_->best(k - 1);
         before != nullptr && plan({{before->shape}, k})) {
       return true;
     }
-    if (const Standing* best = standings_->best(k)) {
-      for (const Candidate& candidate : candidates_->around(best->shape)) {
+    if (const Standing* best = standings_->best(k);
+        best != nullptr && best->rank() < standings_->reach(k)) {
+      for (const shapes::Candidate& candidate : candidates_->around(best->shape)) {
         plan({candidate, k});
       }
     }
+    plan_class_formula(k);
     if (!waiting_.empty()) {
       return true;
     }
@@ -242,16 +280,53 @@ bool ShapeSession::plan_trials() {
   return false;
 }
 
-bool ShapeSession::plan(Trial trial) {
-  const bool known = trial.candidate.probe == Candidate::Probe::kNone &&
-                     (standings_->find(trial.candidate.shape, trial.k) != nullptr ||
-                      std::ranges::count(searched_, trial.candidate.shape) > 0);
-  if (known || !scope_.admits(trial.candidate.shape) || std::ranges::count(planned_, trial) > 0) {
+// Classes that lie in different parts of a predictor's range look like a few around a curve, or
+// score little better than fewer classes do.
+void ShapeSession::plan_class_formula(std::size_t k) {
+  const Standing* best = standings_->best(k);
+  if (best == nullptr || k == 1) {
+    return;
+  }
+  const Standing& leader = standings_->leader();
+  const bool curves =
+      leader.k > 1 && k >= leader.k && leader.shape.bends != standings_->plain().bends;
+  const bool close = k > leader.k && best->rank() < standings_->reach(k);
+  if (const auto divided = candidates_->divided(leader.shape); divided && (curves || close)) {
+    plan({{*divided}, k});
+  }
+}
+
+bool ShapeSession::plan(Entry entry) {
+  const Specification& shape = entry.candidate.shape;
+  const bool known = entry.candidate.probe == shapes::Candidate::Probe::kNone &&
+                     (standings_->find(shape, entry.k) != nullptr || search_of(shape) != nullptr ||
+                      std::ranges::count(searched_, shape) > 0);
+  if (known || !scope_.admits(shape) || std::ranges::count(planned_, entry) > 0) {
     return false;
   }
-  planned_.push_back(trial);
-  waiting_.push_back(std::move(trial));
+  planned_.push_back(entry);
+  waiting_.push_back(std::move(entry));
   return true;
+}
+
+// A probe pays for terms that pruning will drop, so it has no score to beat.
+shapes::TrialPlan ShapeSession::plan_for(const Entry& entry) const {
+  const auto& [candidate, k, origin] = entry;
+  const bool is_probe = candidate.probe != shapes::Candidate::Probe::kNone;
+  shapes::TrialPlan plan{.known = origin, .leader = standings_->leader().rank()};
+  if (const Standing* best = standings_->best(k); best != nullptr && !origin) {
+    plan.known = *best;
+  }
+  // If this k already beats the one before, its classes have been found.
+  if (const Standing* before = standings_->best(k - 1);
+      before != nullptr && before->shape == candidate.shape &&
+      (!plan.known || before->rank() < plan.known->rank())) {
+    plan.smaller = *before;
+  }
+  plan.near = origin || (plan.known && !plan.smaller && !is_probe &&
+                         shapes::keeps_classes(plan.known->shape, candidate.shape));
+  plan.to_beat = is_probe ? HUGE_VAL : standings_->score_of_interest(candidate.shape, k);
+  return plan;
 }
 
 void ShapeSession::start_trials() {
@@ -263,14 +338,11 @@ void ShapeSession::start_trials() {
     return cells;
   };
   for (; !waiting_.empty() && cells_in_round() < kMostCellsInRound; waiting_.pop_front()) {
-    const auto& [candidate, k, origin] = waiting_.front();
-    const Standing* known = origin ? &*origin : standings_->best(k);
-    const Standing* before = standings_->best(k - 1);
-    const bool near = origin || (known != nullptr && candidate.probe == Candidate::Probe::kNone &&
-                                 shapes::have_one_link(known->shape, candidate.shape) &&
-                                 (before == nullptr || before->shape != candidate.shape));
-    start(candidate, k, trial_options(options_, k, near),
-          known == nullptr ? std::vector<Standing>() : std::vector{*known});
+    const Entry& entry = waiting_.front();
+    start(entry.candidate, entry.k, trial_options(options_, entry.k),
+          [plan = plan_for(entry)](const Problem& problem, std::size_t k, const Matrix&) {
+            return std::make_unique<shapes::Trial>(problem, k, plan);
+          });
   }
 }
 
@@ -286,26 +358,29 @@ void ShapeSession::start_search(const Specification& shape) {
     options.k_max = last_k(shape, standings_->chosen().k);
   }
   searched_.push_back(shape);
-  if (!start({shape}, std::nullopt, options, std::move(known))) {
+  const auto make_search = [known](const Problem& problem, std::size_t k,
+                                   const Matrix& directions) {
+    const auto fit = std::ranges::find(known, k, &Standing::k);
+    return std::make_unique<Search>(
+        problem, k, directions, SearchRules(),
+        fit == known.end() ? std::nullopt : std::optional(shapes::carried_over(*fit, problem)));
+  };
+  if (!start({shape}, std::nullopt, options, make_search)) {
     standings_->forget(shape);
   }
 }
 
-bool ShapeSession::start(const Candidate& candidate, std::optional<std::size_t> k,
-                         FitOptions options, std::vector<Standing> known) {
+bool ShapeSession::start(const shapes::Candidate& candidate, std::optional<std::size_t> k,
+                         FitOptions options, FitSession::MakeSolver make_solver) {
   options.constraints.equal_shape |= shapes::needs_equal_shape(written_, candidate.shape);
   if (candidate.shape.random != written_.random) {
     options.constraints.random_covariance = RandomCovariance::kCommon;
   }
-  options.drop_redundant |= candidate.probe != Candidate::Probe::kNone;
-  const auto first_start = [known = std::move(known)](const Problem& problem, std::size_t of_k) {
-    const auto fit = std::ranges::find(known, of_k, &Standing::k);
-    return fit == known.end() ? std::nullopt : std::optional(shapes::carried_over(*fit, problem));
-  };
+  options.drop_redundant |= candidate.probe != shapes::Candidate::Probe::kNone;
   try {
-    FitSession fit = runs_.front().fit.variant(candidate.shape, options, first_start);
+    FitSession fit = runs_.front().fit.variant(candidate.shape, options, std::move(make_solver));
     runs_.push_back({candidate, k, std::move(fit)});
-  } catch (const InputError&) {  // The shape does not go with the user's options.
+  } catch (const Error&) {  // The shape does not go with the user's options.
     return false;
   }
   runs_.back().fit.pause_when_solved();

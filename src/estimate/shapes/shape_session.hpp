@@ -3,10 +3,13 @@
 //
 //   1. The model as written is searched over the range of k. An open range begins as 1 to 3.
 //   2. From the smallest k up, each tries the best shape of the k before, and then changes one part
-//      of its best shape at a time, for as long as that lowers the score. These trials start from a
-//      known fit, and are brief. The sweep ends one k beyond the leader.
+//      of its best shape at a time, for as long as that lowers the score. See trial.hpp. The sweep
+//      ends one k beyond the leader, where it changes no part unless that k comes close.
 //   3. An open range grows while further plain classes may win, and the sweep goes on.
 //   4. The shape that is chosen gets the full search. That too may change the leader.
+//
+// The sweep takes up each k as soon as its plain search is done. That saves rounds, and a larger k
+// soon learns that a shape has outclassed it.
 #pragma once
 
 #include <deque>
@@ -20,6 +23,7 @@
 #include "estimate/shapes/candidates.hpp"
 #include "estimate/shapes/ends.hpp"
 #include "estimate/shapes/standings.hpp"
+#include "estimate/shapes/trial.hpp"
 #include "estimate/shapes/withheld_fits.hpp"
 
 namespace wmlr {
@@ -66,13 +70,13 @@ class ShapeSession {
 
     bool is_busy() const { return !set_aside && !fit.solved() && !fit.done(); }
   };
-  struct Trial {
+  struct Entry {
     shapes::Candidate candidate;
     std::size_t k;
-    std::optional<shapes::Standing> origin =
-        {};  // The fit to start from, if not the best of this k.
+    // The fit to start from, if not the best of this k.
+    std::optional<shapes::Standing> origin = {};
 
-    bool operator==(const Trial& other) const {
+    bool operator==(const Entry& other) const {
       return k == other.k && candidate == other.candidate;
     }
   };
@@ -82,15 +86,18 @@ class ShapeSession {
   void record(const Run& run);
   void advance();
   bool settle_plain_model();
-  void take_next_step();
+  bool take_next_step();
+  void tell_plain_search(Run& plain);
   bool widen(Run& search, std::size_t best_k) const;
   std::size_t last_k(const Specification& shape, std::size_t best_k) const;
-  bool plan_trials();
-  bool plan(Trial trial);
+  bool plan_trials(Run& plain);
+  void plan_class_formula(std::size_t k);
+  bool plan(Entry entry);
+  shapes::TrialPlan plan_for(const Entry& entry) const;
   void start_trials();
   void start_search(const Specification& shape);
   bool start(const shapes::Candidate& candidate, std::optional<std::size_t> k, FitOptions options,
-             std::vector<shapes::Standing> known);
+             FitSession::MakeSolver make_solver);
   Run* search_of(const Specification& shape);
   void choose(Run& search);
 
@@ -105,8 +112,8 @@ class ShapeSession {
   std::optional<shapes::Candidates> candidates_;
   std::optional<shapes::Standings> standings_;
   shapes::WithheldFits withheld_;
-  std::vector<Trial> planned_;  // All so far.
-  std::deque<Trial> waiting_;
+  std::vector<Entry> planned_;  // All so far.
+  std::deque<Entry> waiting_;
   std::vector<Specification> searched_;  // Those that have had a search, even if it failed.
   Communication communication_;
   Run* chosen_ = nullptr;

@@ -20,6 +20,9 @@ constexpr double kHopedGains = 2;
 // The score's penalty guards plain classes on few rows. With a shape as well, they fit anything.
 constexpr double kRowsPerParameter = 5;
 
+// About what the skewed law pays at its shortest tail, for that and for its second parameter.
+constexpr double kHandicapOfTwoEdges = 11;
+
 // In the score. A lead of 6 in BIC is what Kass and Raftery (1995) call strong evidence.
 constexpr double kLeadForAnOption = 6;
 constexpr double kLeadForOtherUnits = kDecisiveBic;
@@ -31,6 +34,14 @@ double share_moved(const Standing& more, const Standing& fewer) {
     moved += std::max(0.0, more.shares[j] - (j < fewer.k ? fewer.shares[j] : 0));
   }
   return moved;
+}
+
+// Noise that changes a thousandfold across one term has closed in on a few tied rows.
+bool has_collapsed(const Standing& fit) {
+  constexpr double kMostNoiseRatio = 1000;
+  const Problem& problem = *fit.problem;
+  const Matrix slopes = fit.theta.middleRows(problem.sigma_slope_row(), problem.sigma_slopes());
+  return (Matrix(problem.sigma_contrasts * slopes).array().abs() > std::log(kMostNoiseRatio)).any();
 }
 
 }  // namespace
@@ -49,6 +60,8 @@ Standing::Standing(Specification of_shape, std::shared_ptr<const Problem> of_pro
   std::ranges::sort(shares, std::greater());
   if (&problem->family == &skewed_family()) {
     handicap = theta.col(0).segment(problem->shape_row(), problem->family_shapes()).squaredNorm();
+  } else if (&problem->family == &flat_family()) {
+    handicap = kHandicapOfTwoEdges;
   }
 }
 
@@ -62,14 +75,20 @@ void Standings::record(Standing standing) {
           kRowsPerParameter * static_cast<double>(problem.free_parameters(standing.k))) {
     return;
   }
+  if (standing.shape.sigma_formula != plain_.sigma_formula && has_collapsed(standing)) {
+    return forget(standing.shape, standing.k);
+  }
+  standing.handicap += price_of_dividing(standing.shape, problem);
   std::erase_if(all_, [&standing](const Standing& earlier) {
     return earlier.k == standing.k && earlier.shape == standing.shape;
   });
   all_.push_back(std::move(standing));
 }
 
-void Standings::forget(const Specification& shape) {
-  std::erase_if(all_, [&shape](const Standing& standing) { return standing.shape == shape; });
+void Standings::forget(const Specification& shape, std::optional<std::size_t> k) {
+  std::erase_if(all_, [&](const Standing& standing) {
+    return standing.shape == shape && standing.k == k.value_or(standing.k);
+  });
 }
 
 const Standing* Standings::find(const Specification& shape, std::size_t k) const {
@@ -101,6 +120,9 @@ bool Standings::gains_too_little(const Standing& more, const Standing& fewer) co
   if (more.rank() >= fewer.rank() || plain == nullptr) {
     return false;
   }
+  if (more.shape != plain_ && more.rank() > fewer.rank() - kLeadForAnOption) {
+    return true;
+  }
   // Each class pays the price of its parameters or the least gain, and not both.
   const Problem& problem = *more.problem;
   const double price = static_cast<double>(more.k - fewer.k) * problem.evidence_weight *
@@ -124,6 +146,54 @@ const Standing& Standings::leader() const {
   return *leader;
 }
 
+double Standings::reach(std::size_t k) const {
+  const Standing& first = leader();
+  const double weight = first.problem->evidence_weight;
+  return k <= first.k ? HUGE_VAL
+                      : weight * out_of_reach_above(*first.problem, first.k, first.rank() / weight);
+}
+
+double Standings::score_of_interest(const Specification& shape, std::size_t k) const {
+  const Standing* to_beat = best(k);
+  const double rank = to_beat == nullptr
+                          ? HUGE_VAL
+                          : to_beat->rank() + std::max(0.0, burden(to_beat->shape) - burden(shape));
+  return std::min(rank, reach(k)) - price_of_dividing(shape, *leader().problem);
+}
+
+// The lead that a shape needs over the simplest one. The top of a short scale may be only the
+// largest count, so against that a count family needs none.
+double Standings::burden(const Specification& shape) const {
+  const bool other_units = !have_one_link(shape, plain_);
+  const bool measured = Measurement::of(written_).exact() && !Measurement::of(shape).exact();
+  const bool lifts_ceiling =
+      plain_.upper_limit && family_named(shape.family).traits.domain == Domain::kCounts;
+  const std::size_t options = added_options(plain_, shape).size() + (measured ? 1 : 0);
+  return kLeadForAnOption * static_cast<double>(options) +
+         (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) -
+         (lifts_ceiling ? kLeadForOtherUnits : 0);
+}
+
+double Standings::price_of_dividing(const Specification& shape, const Problem& problem) const {
+  const bool divides = shape.class_formula != plain_.class_formula && !shape.point_mass;
+  return divides ? 2 * kLeastGain * problem.totals.units : 0;
+}
+
+std::vector<double> Standings::rivals_of_plain() const {
+  std::vector<double> ranks{HUGE_VAL};
+  const Standing* lowest = nullptr;
+  for (std::size_t k = 0; !empty() && k <= largest_k(); ++k) {
+    if (const Standing* fit = best(k);
+        fit != nullptr && (lowest == nullptr || fit->rank() < lowest->rank())) {
+      lowest = fit;
+    }
+    ranks.push_back(lowest == nullptr || lowest->shape == plain_
+                        ? HUGE_VAL
+                        : lowest->rank() / lowest->problem->evidence_weight);
+  }
+  return ranks;
+}
+
 std::size_t Standings::promising_plain_k() const {
   const Standing* best_plain = nullptr;
   for (const Standing& other : all_) {
@@ -144,13 +214,7 @@ std::size_t Standings::promising_plain_k() const {
 
 const Standing& Standings::chosen() const {
   const Standing& first = leader();
-  const auto burdened = [this](const Standing& of) {
-    const bool other_units = !have_one_link(of.shape, plain_);
-    const bool measured = Measurement::of(written_).exact() && !Measurement::of(of.shape).exact();
-    const std::size_t options = added_options(plain_, of.shape).size() + (measured ? 1 : 0);
-    return of.rank() + (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) +
-           kLeadForAnOption * static_cast<double>(options);
-  };
+  const auto burdened = [this](const Standing& of) { return of.rank() + burden(of.shape); };
   const auto would_win = [&](const Standing& fit) {
     return std::ranges::none_of(all_, [&](const Standing& other) {
       return other.k != fit.k && other.rank() < fit.rank() && other.rank() >= first.rank();

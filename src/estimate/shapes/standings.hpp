@@ -6,9 +6,14 @@
 // leaves. Such a class gains little for each of its own rows: in simulations 0.01 to 0.03 in
 // log-likelihood, where a real one gains 0.12 or more. So more classes must gain kLeastGain for
 // each row that they take, or else more in all than the shape of the fewer classes did.
+// More classes that have a shape are the best of many tries, so they need a clear lead too.
+//
+// With a class formula, classes can divide a predictor's range among them, and so mimic any curve.
+// It must gain kLeastGain for every row.
 //
 // The skewed law can put a sharp edge at the last row, which gains more by chance than its two
-// parameters pay. So it has a standard normal prior on its skew and on the log of its tail.
+// parameters pay. So it has a standard normal prior on its skew and on the log of its tail. The
+// flat law has two such edges, and pays as much.
 //
 // A shape costs the reader something too. Among the shapes that lead to the same k, one that adds
 // to the model, and above all one that changes the units of its coefficients, needs a clear lead.
@@ -33,7 +38,7 @@ struct Standing {
   std::size_t k;
   double score;                // On the scale of BIC.
   std::vector<double> shares;  // Of the rows or groups, from the largest class down.
-  double handicap = 0;         // Minus twice the log of that prior.
+  double handicap = 0;         // Of a law with edges, or of a class formula.
 
   double rank() const { return score + handicap; }  // Lower is better.
 };
@@ -44,8 +49,9 @@ class Standings {
 
   // It replaces any earlier fit of the same shape and k. Classes with a shape need enough rows.
   void record(Standing standing);
-  void forget(const Specification& shape);
+  void forget(const Specification& shape, std::optional<std::size_t> k = {});
 
+  bool empty() const { return all_.empty(); }
   const Specification& plain() const { return plain_; }
   const Standing* find(const Specification& shape, std::size_t k) const;
   const Standing* best(std::size_t k) const;  // By its rank alone.
@@ -54,6 +60,16 @@ class Standings {
   // must have been recorded.
   const Standing& leader() const;
   const Standing& chosen() const;
+
+  // A k beyond the leader's is worth trying in other shapes only if its rank is below this.
+  double reach(std::size_t k) const;
+
+  // A fit of this k with a higher score can neither lead, nor be chosen as simpler than its best.
+  double score_of_interest(const Specification& shape, std::size_t k) const;
+
+  // For each k from 0 up: the best rank of any smaller k, per row of evidence, unless a plain fit
+  // has it. The last holds for every further k too.
+  std::vector<double> rivals_of_plain() const;
 
   // The k around which the plain model deserves a search: the leader's, or its own best while its
   // further classes gain fast enough to overtake the leader.
@@ -66,6 +82,8 @@ class Standings {
 
  private:
   bool beats(const Standing& more, const Standing& fewer) const;
+  double burden(const Specification& shape) const;
+  double price_of_dividing(const Specification& shape, const Problem& problem) const;
   bool is_too_small(const Standing& standing) const;
   std::size_t largest_k() const;
 

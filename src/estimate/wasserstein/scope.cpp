@@ -27,11 +27,9 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
   }
   exclude(!family_of(specification).traits.has_sigma, "[[--family " + specification.family + "]]",
           "no map carries one law of counts onto another; it fits the normal and t families");
-  exclude(family_of(specification).traits.link != Link::kIdentity,
+  exclude(specification.family != "normal" && specification.family != "t",
           "[[--family " + specification.family + "]]",
-          "its critic is built for lines with added noise; it fits the normal and t families");
-  exclude(&family_of(specification) == &skewed_family(), "[[--family skewed]]",
-          "its critic is built for symmetric noise; it fits the normal and t families");
+          "its critic is built for lines with added noise of the normal and t families");
   exclude(!specification.sigma_formula.empty() || !Measurement::of(specification).exact(),
           "[[--sigma-formula]], [[--rounded-to]] and limits",
           "its critic is built for exact responses with one noise level in a class");

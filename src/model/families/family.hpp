@@ -256,6 +256,7 @@ Conditional law_of(const Family& family, const Component& component, double eta,
 const Family& normal_family();
 const Family& t_family();
 const Family& skewed_family();
+const Family& flat_family();
 const Family& gamma_family();
 const Family& lognormal_family();
 const Family& weibull_family();

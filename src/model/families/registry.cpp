@@ -45,6 +45,7 @@ std::span<const Family* const> families() {
       &beta_binomial_family(),
       &ordinal_probit_family(),
       &ordinal_logit_family(),
+      &flat_family(),
   };
   return all;
 }

@@ -26,16 +26,34 @@ bool constants_suit(const Expansion& expansion, const Learned& constants) {
          (knots.empty() || (knots[0] < knots[1] && knots.end()[-2] < knots.back()));
 }
 
+// h T_j(u/h) for j = 0, 2, 3 and so on, by Chebyshev's recurrence.
+class BendCurves {
+ public:
+  explicit BendCurves(double u) : before_(std::sqrt(4 + u * u)), curve_(u) {}
+
+  double next() {
+    if (std::exchange(is_first_, false)) {
+      return before_;
+    }
+    before_ = std::exchange(curve_, twice_ratio_ * curve_ - before_);
+    return curve_;
+  }
+
+ private:
+  double before_;
+  double curve_;
+  double twice_ratio_ = 2 * curve_ / before_;
+  bool is_first_ = true;
+};
+
 }  // namespace
 
 double bend_curve(std::size_t j, double u) {
-  const double h = std::sqrt(4 + u * u);
-  double before = h;
-  double curve = u;
+  BendCurves curves(u);
   for (std::size_t step = 0; step < j; ++step) {
-    before = std::exchange(curve, 2 * u / h * curve - before);
+    curves.next();
   }
-  return j == 0 ? h : curve;
+  return curves.next();
 }
 
 std::size_t Expansion::width() const {
@@ -71,8 +89,9 @@ void Expander::expand(double x, double* out, std::size_t stride) const {
     *out = (x - a[0]) / b[0];
   } else if (kind_ == Expansion::Kind::kBend) {
     const double u = (x - a[0]) / b[0];
+    BendCurves curves(u);
     for (std::size_t j = 0; j < width_; ++j) {
-      out[j * stride] = bend_curve(j, u) - a[1 + 2 * j] - a[2 + 2 * j] * u;
+      out[j * stride] = curves.next() - a[1 + 2 * j] - a[2 + 2 * j] * u;
     }
   } else if (kind_ == Expansion::Kind::kPowers) {
     double power = 1;

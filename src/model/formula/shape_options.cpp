@@ -33,9 +33,7 @@ Specification without_shape(Specification shape, const Specification& written,
   take_out_terms(&Specification::bends, plan->bends);
   take_out_terms(&Specification::sigma_formula, plan->sigma_terms);
   take_out_terms(&Specification::random, plan->random.value_or(TermSum()));
-  if (shape.point_mass && !written.point_mass) {  // The terms may say which rows are extra zeros.
-    take_out_terms(&Specification::class_formula, plan->class_terms);
-  }
+  take_out_terms(&Specification::class_formula, plan->class_terms);
 
   // Another law may have no use for the limits and the rounding. Any new one must be at 0, since a
   // limit elsewhere would ask how many people lie beyond a value of the analyst's choice.
