@@ -1,7 +1,7 @@
 """wmlr from Python beside the fastest rivals, and each family at ten times the rows.
 
 usage, after `make test` and `pip install glum jax`:
-    .venv/bin/python bench/peers.py [single|mixtures|effects|growth]...
+    .venv/bin/python bench/peers.py [line|single|references|mixtures|effects|growth]...
 
 All data is in memory. Each time is the median of three runs, after one that is not counted.
 """
@@ -18,13 +18,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from families import MODELS, TRIALS, draw
+from families import MODELS, ROOT, TRIALS, draw
 from tables import row, table
 
 import wmlr
 
 ROWS = 100_000
 GROUP_ROWS = 5
+OPTIONS: dict[str, dict[str, Any]] = {
+    **{name: options for name, options in MODELS.items() if "weights" not in options},
+    "normal, with a formula for the noise": {"sigma_formula": "~ x0"},
+    "gamma, in two parts": {"family": "gamma", "point_mass": 0, "class_formula": "~ x0"},
+    "flat": {"family": "flat"},
+    "poisson, with a random intercept": {"family": "poisson", "group": "group", "random": "~ 1"},
+    "serial noise": {"group": "group", "serial": "visit"},
+}
 
 
 def simulated(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
@@ -32,17 +40,25 @@ def simulated(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
     x = random.normal(size=(d, n))
     group = np.arange(n) // GROUP_ROWS
     classes = random.integers(k, size=n)
-    if "group" in MODELS.get(name, {}):
+    if "group" in OPTIONS.get(name, {}):
         classes = classes[group]
     eta = 1 + (random.normal(size=(k, d)) @ x)[classes, np.arange(n)] / np.sqrt(d)
-    if name == "normal":
-        y = 5 * eta + random.normal(size=n)
-    elif name == "logistic":
-        y = 1.0 * (random.logistic(size=n) < eta)
-    else:
-        y = draw(name, eta, group, random)
-    columns = {f"x{index}": column for index, column in enumerate(x)}
-    return {"y": y, "group": group, "trials": np.full(n, TRIALS), **columns}
+    data = {"group": group, "trials": np.full(n, TRIALS), "visit": np.arange(n) % GROUP_ROWS}
+    laws = {
+        "normal": lambda: 5 * eta + random.normal(size=n),
+        "logistic": lambda: 1.0 * (random.logistic(size=n) < eta),
+        "flat": lambda: eta + random.uniform(-0.8, 0.8, n),
+        "poisson, with a random intercept": lambda: random.poisson(
+            np.exp(eta + 0.5 * random.normal(size=n)[group])
+        ),
+        "serial noise": lambda: eta + np.convolve(random.normal(size=n), [0.3, 0.3, 0.2], "same"),
+        "a gamma mixture": lambda: random.gamma(20, 1 / 20, n) / np.maximum(1 + eta / 3, 0.05),
+    }
+    y = laws[name]() if name in laws else draw(name, eta, {**data, "x": x[0]}, random)
+    if "censored" in name:
+        end = random.exponential(10, n)
+        y, data["event"] = np.minimum(y, end), 1.0 * (y < end)
+    return {"y": y, **data, **{f"x{index}": column for index, column in enumerate(x)}}
 
 
 def predictors(data: dict[str, np.ndarray]) -> np.ndarray:
@@ -50,7 +66,8 @@ def predictors(data: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def ours(data: dict[str, np.ndarray], **options: Any) -> wmlr.Model:
-    return wmlr.fit("y ~ " + " + ".join(n for n in data if n.startswith("x")), data, **options)
+    terms = " + ".join(name for name in data if name.startswith("x"))
+    return wmlr.fit(f"{'Surv(y, event)' if 'event' in data else 'y'} ~ {terms}", data, **options)
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -62,14 +79,66 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return float(np.median(times)), result
 
 
+def line() -> None:
+    """NumPy's normal equations have no intercept, check or statistic, and are the least work."""
+    from sklearn.linear_model import LinearRegression, Ridge
+
+    table(
+        "One normal line, without standard errors, in seconds",
+        *("Size", "wmlr", "LinearRegression", "Ridge by Cholesky", "lstsq", "Normal equations"),
+    )
+    for n, d in ((ROWS, 32), (10_000, 2000)):
+        data = simulated("normal", n, d, 1)
+        x, y = np.asfortranarray(predictors(data)), data["y"]
+        fits = (
+            partial(ours, data, k=1, covariance="none"),
+            partial(LinearRegression().fit, x, y),
+            partial(Ridge(alpha=0, solver="cholesky").fit, x, y),
+            partial(np.linalg.lstsq, x, y),
+            lambda x=x, y=y: np.linalg.solve(x.T @ x, x.T @ y),
+        )
+        row(f"{n:,} by {d:,}", *(timed(fit)[0] for fit in fits))
+
+
+def in_r(name: str, data: dict[str, np.ndarray], path: Path) -> list[float]:
+    cells = np.column_stack(list(data.values()))
+    np.savetxt(path, cells, "%.10g", delimiter=",", header=",".join(data), comments="")
+    command = ["Rscript", str(Path(__file__).with_name("references.R")), str(path), name]
+    return [float(word) for word in subprocess.check_output(command, text=True).split()]
+
+
+def references() -> None:
+    """With standard errors. The mixture's time is that of the whole command, from its file."""
+    table(
+        "Against R, on 100,000 rows with 8 predictors",
+        *("Model", "wmlr, s", "R, s", "Times as fast", "R's shortfall in log-likelihood"),
+    )
+    names = ["weibull, censored", "lognormal, censored", "normal, with an upper limit"]
+    names += ["ordinal-logit", "ordinal-probit", "gamma", "poisson, with a random intercept"]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        for name in names:
+            data, options = simulated(name, ROWS, 8, 1), dict(OPTIONS[name])
+            if "random" not in options:
+                options.pop("group", None)
+            seconds, model = timed(partial(ours, data, k=1, **options))
+            theirs, reached = in_r(name, data, path)
+            row(name, seconds, theirs, theirs / seconds, f"{model.log_likelihood - reached:.2f}")
+        theirs, _ = in_r("a gamma mixture", simulated("a gamma mixture", ROWS, 8, 2), path)
+        terms = " + ".join(f"x{index}" for index in range(8))
+        command = [ROOT / "build/wmlr", "fit", path, "--formula", f"y ~ {terms}"]
+        command += ["-k", "2", "--family", "gamma"]
+        seconds, _ = timed(partial(subprocess.run, command, capture_output=True, check=True))
+        row("A gamma mixture, against one start of flexmix", seconds, theirs, theirs / seconds, "")
+
+
 def single() -> None:
     """Each rival has its best solver. glum is told a negative binomial's dispersion."""
     from glum import GeneralizedLinearRegressor
-    from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+    from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
     solvers = ("lbfgs", "newton-cholesky")
     cases = {
-        "normal": ("normal", "normal", [LinearRegression(), Ridge(alpha=0, solver="cholesky")]),
         "poisson": ("poisson", "poisson", [PoissonRegressor(alpha=0, solver=s) for s in solvers]),
         "logistic": (
             "binomial",
@@ -152,7 +221,7 @@ def growth() -> None:
         "Default fits with k = 2 and 8 predictors",
         *("Model", "100,000 rows, s", "1,000,000 rows, s", "Ratio", "MB at 1,000,000"),
     )
-    for name, options in {"normal": {}, **MODELS}.items():
+    for name, options in {"normal": {}, **OPTIONS}.items():
         times = []
         for n in (ROWS, 10 * ROWS):
             data = simulated(name, n, 8, 2)
@@ -165,6 +234,6 @@ def growth() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", wmlr.FitWarning)
-    for part in (single, mixtures, effects, growth):
+    for part in (line, single, references, mixtures, effects, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
