@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(wmlr VERSION 0.2.0 LANGUAGES CXX)
+project(wmlr VERSION 0.3.0 LANGUAGES CXX)
 
 option(WMLR_TESTS "Build the tests" OFF)
 option(WMLR_PYTHON "Build the Python package" OFF)

@@ -7,7 +7,7 @@ import numpy
 from numpy.typing import NDArray
 
 
-version: str = '0.2.0'
+version: str = '0.3.0'
 
 def run_command(arguments: Sequence[bytes]) -> int: ...
 

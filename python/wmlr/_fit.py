@@ -28,6 +28,7 @@ Family = Literal[
     "normal",
     "t",
     "skewed",
+    "flat",
     "gamma",
     "lognormal",
     "weibull",
