@@ -229,7 +229,7 @@ Parameters Problem::with_point_mass(const Parameters& regressions) const {
 }
 
 Parameters Problem::part_of(const Parameters& whole) const {
-  return rows_in_whole.empty() ? whole : Parameters(whole(rows_in_whole, Eigen::all));
+  return rows_in_whole.empty() ? whole : Parameters(whole(rows_in_whole, Eigen::indexing::all));
 }
 
 Parameters Problem::pooled(Index k) const {
