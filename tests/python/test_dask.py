@@ -257,6 +257,7 @@ def test_without_a_client_the_partitions_are_fitted_in_this_process(rows):
         ({"epsilon": 1, "delta": 1e-6}, "sums with no noise"),
         ({"group_by_site": True}, "one table"),
         ({"group": "person", "local_groups": True}, "one table"),
+        ({"participation": 0.5}, "asks every site in every round"),
         ({"delimiter": ";"}, "applies to CSV files"),
         ({"weights": "wards"}, "partition 0: no column 'wards'.*'ward'"),
     ],
