@@ -2,7 +2,7 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING -DCMAKE_UNITY_BUILD=ON
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
-PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/shapes.md docs/analyses.md docs/outcomes.md docs/python.md docs/families.md docs/engine.md docs/privacy.md docs/sampling.md
+PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/shapes.md docs/outcomes.md docs/python.md docs/families.md docs/engine.md docs/privacy.md docs/wasserstein.md
 # These repeat on larger data the code that other tests run, and would take minutes when sanitized.
 LONG_EXPERIMENTS := Search.(Recovers|Keeps|OverFour|Spends)|Cluster.*RangeOfK|Wmlr.Alone|Methods.End
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Claim.(TheRows|EveryRandom)|GeneralObjective.Needs|Audit.Finds

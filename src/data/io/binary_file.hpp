@@ -1,5 +1,5 @@
 // The container of a converted table or a saved design: tiles, then a catalogue that names them.
-// docs/binary-format.md gives its layout.
+// docs/model-file.md gives its layout.
 #pragma once
 
 #include <cstddef>
