@@ -38,27 +38,29 @@ Gaps::Gaps(Vector gaps, Matrix covariance)
   covariance_ = rescaled(per_unit_, covariance_);
 }
 
-void Gaps::project_out(const Matrix& response) {
+// The covariance C becomes C − A Uᵀ − U Aᵀ, with U = C B − A (Bᵀ C B)/2.
+void Gaps::project_out(const Matrix& a, const Matrix& b) {
   const Vector units = (per_unit_.array() > 0).select(per_unit_.cwiseInverse(), 0);
-  const Matrix left = Matrix::Identity(gaps_.size(), gaps_.size()) -
-                      Matrix(per_unit_.asDiagonal() * response * units.asDiagonal());
-  gaps_ = left * Vector(gaps_);
-  covariance_ = Matrix(left * covariance_) * Matrix(left.transpose());
+  const Matrix left = per_unit_.asDiagonal() * a;
+  const Matrix right = units.asDiagonal() * b;
+  gaps_ -= left * Vector(right.transpose() * gaps_);
+  const Matrix along = times(covariance_, right);
+  const Matrix u = along - times(left, times(right.transpose(), along)) / 2;
+  const Matrix lost = times(left, u.transpose());
+  covariance_ -= lost + lost.transpose();
 }
 
 void Gaps::add_covariance(const Matrix& extra) { covariance_ += rescaled(per_unit_, extra); }
 
-Matrix Gaps::whitening(const std::vector<Index>& features) const {
-  return inverse_root(covariance_(features, features), kLeastVariance);
-}
-
 ChiSquare Gaps::test(const std::vector<Index>& features) const {
-  const Vector white = whitening(features).transpose() * Vector(gaps_(features));
-  return {white.squaredNorm(), to_size(white.size())};
+  const auto [variances, gaps] = spectrum_along(covariance_(features, features), gaps_(features));
+  const auto varies = variances.array() > kLeastVariance;
+  return {varies.select(gaps.array().square() / variances.array(), 0).sum(),
+          to_size(varies.count())};
 }
 
 void Gaps::condition_on(const std::vector<Index>& features) {
-  const Matrix root = whitening(features);
+  const Matrix root = inverse_root(covariance_(features, features), kLeastVariance);
   const Matrix loadings = Matrix(covariance_(Eigen::indexing::all, features)) * root;
   gaps_ -= loadings * Vector(root.transpose() * Vector(gaps_(features)));
   covariance_ -= Matrix(loadings * Matrix(loadings.transpose()));
@@ -67,7 +69,7 @@ void Gaps::condition_on(const std::vector<Index>& features) {
 Matrix pseudo_inverse(const Matrix& covariance) {
   const Vector factors = inverse_deviations(covariance);
   const Matrix root = inverse_root(rescaled(factors, covariance), 1e-10);
-  return rescaled(factors, root * Matrix(root.transpose()));
+  return rescaled(factors, times(root, root.transpose()));
 }
 
 }  // namespace wmlr

@@ -17,8 +17,8 @@ class Gaps {
  public:
   Gaps(Vector gaps, Matrix covariance);
 
-  // Replaces the gaps g by g − response × g: what is left once the fit has answered them.
-  void project_out(const Matrix& response);
+  // Replaces the gaps g by g − A Bᵀ g: what is left once the fit has answered them.
+  void project_out(const Matrix& a, const Matrix& b);
 
   void add_covariance(const Matrix& extra);
 
@@ -30,9 +30,6 @@ class Gaps {
   double operator[](Index feature) const { return gaps_[feature]; }
 
  private:
-  // A column for each direction of these features that varies, scaled to variance 1.
-  Matrix whitening(const std::vector<Index>& features) const;
-
   Vector per_unit_;
   Vector gaps_;
   Matrix covariance_;

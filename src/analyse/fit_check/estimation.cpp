@@ -44,7 +44,7 @@ Matrix as_in_fit(const Model& model, const Problem& problem, Index classes, Matr
 }
 
 Matrix congruent(const Matrix& matrix, const Matrix& columns) {
-  return Matrix(columns.transpose()) * Matrix(matrix * columns);
+  return times(columns.transpose(), times(matrix, columns));
 }
 
 // The fit's error, were its information that of these rows, once they are given the fit's size and
@@ -228,9 +228,8 @@ Matrix blended_covariance(const MisfitLayout& layout, const double* reply, doubl
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
                        const FeatureMoments& moments, Gaps& gaps) {
   const Matrix gradients = free_gradients(fitted, theta, moments.slopes.rows());
-  const Matrix per_gradient =
-      Matrix(moments.slopes * gradients) * pseudo_inverse(congruent(moments.slopes, gradients));
-  gaps.project_out(per_gradient * Matrix(gradients.transpose()));
+  const Matrix slopes = times(moments.slopes, gradients);
+  gaps.project_out(times(slopes, pseudo_inverse(times(gradients.transpose(), slopes))), gradients);
 }
 
 bool allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,

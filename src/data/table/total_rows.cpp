@@ -13,6 +13,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/parallel.hpp"
 #include "data/table/row_places.hpp"
 #include "data/table/row_scan.hpp"
 #include "wmlr/error.hpp"
@@ -344,19 +345,27 @@ class TotalSearch {
   bool is_labelled(std::size_t row) const { return std::ranges::binary_search(labelled_, row); }
 
   Tallies tally_without(const std::set<std::size_t>& rows) const {
+    // Threads share out the columns, so that each sum keeps its order.
+    constexpr std::size_t kFewestColumnsOfAThread = 8;
+    const std::size_t shares = std::clamp<std::size_t>(columns_.size() / kFewestColumnsOfAThread, 1,
+                                                       thread_count(options_.threads));
     Tallies tallies(columns_.size());
     table_.for_each_block({1, options_.poll}, [&](std::size_t index) {
       const RawBlock& block = table_.blocks[index];
       const bool has_any =
           rows.lower_bound(block.first_row) != rows.lower_bound(block.first_row + block.rows);
-      for (std::size_t row = 0; row < block.rows; ++row) {
-        if (has_any && rows.contains(block.first_row + row)) {
-          continue;
+      parallel_for(shares, shares, [&](std::size_t share, std::size_t /*worker*/) {
+        const std::size_t first = share * columns_.size() / shares;
+        const std::size_t end = (share + 1) * columns_.size() / shares;
+        for (std::size_t row = 0; row < block.rows; ++row) {
+          if (has_any && rows.contains(block.first_row + row)) {
+            continue;
+          }
+          for (std::size_t i = first; i < end; ++i) {
+            tallies[i].add(block.cell(row, columns_[i]));
+          }
         }
-        for (std::size_t i = 0; i < columns_.size(); ++i) {
-          tallies[i].add(block.cell(row, columns_[i]));
-        }
-      }
+      });
     });
     return tallies;
   }

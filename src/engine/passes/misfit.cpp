@@ -374,11 +374,13 @@ class MisfitPass {
   }
 
   void add_gaps(Sheet gaps, double* sums) const {
+    std::vector<double> weights(chunk_.units());
+    for (std::size_t unit = 0; unit < weights.size(); ++unit) {
+      weights[unit] = weight_of(unit);
+    }
     const auto weigh = [&](std::size_t line) {
-      for (std::size_t unit = 0; unit < chunk_.units(); ++unit) {
-        const double weight = weight_of(unit);
-        loadings_[0][unit] = weight > 0 ? weight * gaps[line][unit] : 0;
-      }
+      std::transform(weights.begin(), weights.end(), gaps[line], loadings_[0],
+                     [](double weight, double gap) { return weight > 0 ? weight * gap : 0; });
     };
     if (gaps.lines == 0) {
       return;

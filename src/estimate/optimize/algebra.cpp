@@ -3,8 +3,10 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <algorithm>
+#include <cmath>
 
 #include "base/kernels/cholesky.hpp"
+#include "base/kernels/gram.hpp"
 
 namespace wmlr {
 namespace {
@@ -26,6 +28,37 @@ void solve_factored(const Factor& factor, Matrix& right) {
     solve(right.col(0));  // Much faster than the code for many columns.
   } else {
     solve(right);
+  }
+}
+
+// One implicit QR step with Wilkinson's shift, on rows `first` to `last` of a tridiagonal matrix
+// (Golub and Van Loan, section 8.3). Each rotation is applied to the coordinates too.
+void shifted_step(Index first, Index last, Vector& diagonal, Vector& beside, Vector& coordinates) {
+  const double half = (diagonal[last - 1] - diagonal[last]) / 2;
+  const double square = beside[last - 1] * beside[last - 1];
+  const double shift =
+      diagonal[last] - square / (half + std::copysign(std::sqrt(half * half + square), half));
+  double x = diagonal[first] - shift;
+  double bulge = beside[first];
+  for (Index i = first; i < last && bulge != 0; ++i) {
+    const double length = std::hypot(x, bulge);
+    const double c = x / length;
+    const double s = bulge / length;
+    if (i > first) {
+      beside[i - 1] = length;
+    }
+    const double gap = diagonal[i + 1] - diagonal[i];
+    const double moved = s * (s * gap + 2 * c * beside[i]);
+    diagonal[i] += moved;
+    diagonal[i + 1] -= moved;
+    x = beside[i] = c * s * gap + (c * c - s * s) * beside[i];
+    const double upper = coordinates[i];
+    coordinates[i] = c * upper + s * coordinates[i + 1];
+    coordinates[i + 1] = c * coordinates[i + 1] - s * upper;
+    if (i + 1 < last) {
+      bulge = s * beside[i + 1];
+      beside[i + 1] *= c;
+    }
   }
 }
 
@@ -53,6 +86,32 @@ Matrix matrix_from(const double* values, std::size_t rows, std::size_t columns) 
 
 void append(const Matrix& values, std::vector<double>& list) {
   list.insert(list.end(), values.data(), values.data() + values.size());
+}
+
+// Stack each column of a on the same row of b. The Gram matrix of those vectors has a b as a block.
+Matrix times(const Matrix& a, const Matrix& b) {
+  if (std::min({a.rows(), a.cols(), b.cols()}) < kLargeMatrix) {
+    return a * b;
+  }
+  const std::size_t width = to_size(a.rows() + b.cols());
+  Workspace workspace;
+  GramPanel panel(width, workspace);
+  std::vector<double> sums(triangle(width));
+  for (Index first = 0; first < a.cols(); first += to_index(panel.capacity())) {
+    const Index count = std::min(to_index(panel.capacity()), a.cols() - first);
+    for (Index line = 0; line < to_index(width); ++line) {
+      for (Index i = 0; i < count; ++i) {
+        panel.line(to_size(line))[i] =
+            line < a.rows() ? a(line, first + i) : b(first + i, line - a.rows());
+      }
+    }
+    panel.add_vectors(to_size(count), sums.data());
+  }
+  Matrix product(a.rows(), b.cols());
+  for (Index column = 0; column < b.cols(); ++column) {
+    std::copy_n(&sums[triangle(to_size(a.rows() + column))], a.rows(), &product(0, column));
+  }
+  return product;
 }
 
 bool solve_definite(const Matrix& matrix, Matrix& right) {
@@ -90,6 +149,31 @@ bool factor_and_inverse(const Matrix& matrix, Matrix& factor, Matrix& inverse_tr
 std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix);
   return {solver.eigenvalues(), solver.eigenvectors()};
+}
+
+std::pair<Vector, Vector> spectrum_along(const Matrix& matrix, const Vector& vector) {
+  if (matrix.rows() < 2) {
+    return {matrix.reshaped(), vector};
+  }
+  const Eigen::Tridiagonalization<Matrix> reduced(matrix);
+  Vector diagonal = reduced.diagonal();
+  Vector beside = reduced.subDiagonal();
+  Matrix turned = vector;
+  turned.applyOnTheLeft(reduced.matrixQ().transpose());
+  Vector coordinates = turned;
+  const double negligible = 1e-15 * matrix.cwiseAbs().maxCoeff();
+  for (Index last = matrix.rows() - 1; last > 0;) {
+    Index first = last;
+    while (first > 0 && std::abs(beside[first - 1]) > negligible) {
+      --first;
+    }
+    if (first == last) {
+      --last;
+    } else {
+      shifted_step(first, last, diagonal, beside, coordinates);
+    }
+  }
+  return {diagonal, coordinates};
 }
 
 Matrix top_eigenvectors(const Matrix& matrix, Index count) {

@@ -26,6 +26,9 @@ Matrix symmetric_from(const double* triangle, std::size_t width);
 Matrix matrix_from(const double* values, std::size_t rows, std::size_t columns);
 void append(const Matrix& values, std::vector<double>& list);
 
+// a b, which for large matrices is several times as quick as Eigen's.
+Matrix times(const Matrix& a, const Matrix& b);
+
 // Overwrites `right` with matrix⁻¹ right. Returns false if the matrix is not positive definite.
 bool solve_definite(const Matrix& matrix, Matrix& right);
 
@@ -37,6 +40,10 @@ bool factor_and_inverse(const Matrix& matrix, Matrix& factor, Matrix& inverse_tr
 
 // Of a symmetric matrix: the eigenvalues in rising order, and their vectors as columns.
 std::pair<Vector, Matrix> eigen_decomposition(const Matrix& matrix);
+
+// The eigenvalues in any order, and a vector's coordinate along each one's eigenvector. It takes a
+// small part of the time that finding those vectors would.
+std::pair<Vector, Vector> spectrum_along(const Matrix& matrix, const Vector& vector);
 
 // Of a symmetric matrix, as columns, from the largest eigenvalue down.
 Matrix top_eigenvectors(const Matrix& matrix, Index count);
