@@ -11,9 +11,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <mutex>
 #include <set>
 
-#include "base/parallel.hpp"
 #include "data/table/row_places.hpp"
 #include "data/table/row_scan.hpp"
 #include "wmlr/error.hpp"
@@ -65,6 +66,16 @@ struct Tally {
       whole = whole && cell == std::floor(cell);
       range.add(cell);
     }
+  }
+
+  void add(const Tally& other) {
+    sum += other.sum;
+    squares += other.squares;
+    count += other.count;
+    nonzero += other.nonzero;
+    whole = whole && other.whole;
+    range = {std::min(range.lowest, other.range.lowest),
+             std::max(range.highest, other.range.highest)};
   }
 
   double largest() const { return std::max(-range.lowest, range.highest); }
@@ -344,29 +355,38 @@ class TotalSearch {
 
   bool is_labelled(std::size_t row) const { return std::ranges::binary_search(labelled_, row); }
 
+  // The blocks are tallied in parallel, and added in order as soon as they can be.
   Tallies tally_without(const std::set<std::size_t>& rows) const {
-    // Threads share out the columns, so that each sum keeps its order.
-    constexpr std::size_t kFewestColumnsOfAThread = 8;
-    const std::size_t shares = std::clamp<std::size_t>(columns_.size() / kFewestColumnsOfAThread, 1,
-                                                       thread_count(options_.threads));
-    Tallies tallies(columns_.size());
-    table_.for_each_block({1, options_.poll}, [&](std::size_t index) {
-      const RawBlock& block = table_.blocks[index];
-      const bool has_any =
-          rows.lower_bound(block.first_row) != rows.lower_bound(block.first_row + block.rows);
-      parallel_for(shares, shares, [&](std::size_t share, std::size_t /*worker*/) {
-        const std::size_t first = share * columns_.size() / shares;
-        const std::size_t end = (share + 1) * columns_.size() / shares;
-        for (std::size_t row = 0; row < block.rows; ++row) {
-          if (has_any && rows.contains(block.first_row + row)) {
-            continue;
-          }
-          for (std::size_t i = first; i < end; ++i) {
-            tallies[i].add(block.cell(row, columns_[i]));
-          }
+    Tallies all(columns_.size());
+    std::map<std::size_t, Tallies> waiting;
+    std::size_t added = 0;
+    std::mutex turn;
+    table_.for_each_block(options_, [&](std::size_t index) {
+      Tallies own = tally_block(table_.blocks[index], rows);
+      const std::scoped_lock lock(turn);
+      waiting.emplace(index, std::move(own));
+      for (; waiting.contains(added); waiting.erase(added++)) {
+        const Tallies& next = waiting[added];
+        for (std::size_t i = 0; i < all.size(); ++i) {
+          all[i].add(next[i]);
         }
-      });
+      }
     });
+    return all;
+  }
+
+  Tallies tally_block(const RawBlock& block, const std::set<std::size_t>& left_out) const {
+    Tallies tallies(columns_.size());
+    const bool has_any =
+        left_out.lower_bound(block.first_row) != left_out.lower_bound(block.first_row + block.rows);
+    for (std::size_t row = 0; row < block.rows; ++row) {
+      if (has_any && left_out.contains(block.first_row + row)) {
+        continue;
+      }
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        tallies[i].add(block.cell(row, columns_[i]));
+      }
+    }
     return tallies;
   }
 
