@@ -117,9 +117,11 @@ std::string privacy_spent(const Model& model) {
     return {};
   }
   const bool hidden = std::ranges::count(model.warnings, "no-private-classes", &Message::code) > 0;
-  return fmt::format("epsilon {:g} and delta {:g}, for each {}{}", model.privacy->epsilon,
-                     model.privacy->delta, model.specification.group.empty() ? "row" : "group",
-                     hidden ? "; this budget shows no more than one class" : "");
+  return fmt::format(
+      "epsilon {:g} and delta {:g}, for each {}{}{}", model.privacy->epsilon, model.privacy->delta,
+      model.specification.group.empty() ? "row" : "group",
+      hidden ? "; this budget shows no more than one class" : "",
+      "; no shape was tried, so skew or a curve may move a line or pass for a class");
 }
 
 std::string agents_asked(const Model& model) {

@@ -87,15 +87,15 @@ TEST(Survival, WeightsAndRandomEffectsAreNoMisfit) {
     specification.family = "lognormal";
     return check(rows.fit(specification, observed_fit(1)), {rows.table()}).p_value;
   };
-  EXPECT_GT(p_value(frame, {.group = "id", .random = "~ 1"}), 0.01);
-  EXPECT_LT(p_value(frame, {.group = "id"}), 1e-4);
+  EXPECT_GT(p_value(frame, {.formula = "", .group = "id", .random = "~ 1"}), 0.01);
+  EXPECT_LT(p_value(frame, {.formula = "", .group = "id"}), 1e-4);
   frame.derive("w", [&](std::size_t row) {
     const std::vector<double>& dead = frame["dead"];
     const bool is_first =
         row == static_cast<std::size_t>(std::ranges::find(dead, 0) - dead.begin());
     return dead[row] == 1 ? 1 : is_first ? std::ranges::count(dead, 0) : 0;
   });
-  EXPECT_GT(p_value(frame, {.row_weights = "w"}), 0.01);
+  EXPECT_GT(p_value(frame, {.formula = "", .row_weights = "w"}), 0.01);
 }
 
 TEST(Survival, NamesWhatCannotBeEstimated) {

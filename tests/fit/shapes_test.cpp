@@ -145,6 +145,12 @@ TEST(Shapes, ATypoIsNotCalledAClass) {
   EXPECT_THAT(report::finding_of(frame.fit({"y ~ x"}, {})), testing::StartsWith("One population"));
 }
 
+TEST(Shapes, EvenlySpreadWholeNumbersAreOnePopulation) {
+  Frame frame = on_lines(690, {{0, 1, 1}});
+  frame.derive("y", [](std::size_t row) { return 1977 + row % 23; });
+  EXPECT_EQ(frame.fit({"y ~ 1"}, {}).criteria.k, 1);
+}
+
 TEST(Shapes, NoiseDoesNotCloseInOnOneRepeatedRow) {
   Frame frame = on_lines(30, {{0, 1, 1}});
   frame["x"][0] = 3;

@@ -100,7 +100,7 @@ void Site::State::build_for(const Round& round) {
 }
 
 LocalFederation& Site::State::only_design() {
-  if (held.size() != 1 || !held.front().design) {
+  if (held.empty() || !held.front().design) {
     throw InputError("the request is not about this site's design");
   }
   return *held.front().design;

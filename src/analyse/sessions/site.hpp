@@ -21,7 +21,7 @@ struct engine::Site::State {
   // The sources as they were read, until the design of the last model consumes them.
   std::vector<SiteTable> tables = {};
 
-  // The designs of the last rounds, the latest first. Only a choice of shape has several.
+  // The designs of the last rounds, with those in use first. Only a choice of shape has several.
   struct Held {
     std::shared_ptr<const AgreedTerms> terms;
     std::optional<LocalArguments> arguments = {};

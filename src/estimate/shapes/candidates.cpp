@@ -128,6 +128,19 @@ void Candidates::add_law(const char* family) {
   }
 }
 
+// Flat classes could end between the values of a coarse grid, and gain by the gaps. As intervals
+// they cannot, but only in steps of 1 can a probability be compared with a density.
+void Candidates::add_flat_law(const Problem& problem) {
+  constexpr double kStepsInFineSigma = 60;
+  const double step = problem.totals.values.step;
+  const bool is_coarse =
+      Measurement::of(plain_).step == 0 && problem.scale < kStepsInFineSigma * step;
+  if (!is_coarse || (std::abs(step - 1) < 1e-9 && !plain_.rounded_to && !plain_.point_mass)) {
+    add_law("flat");
+    laws_.back().rounded_to = is_coarse ? 1 : plain_.rounded_to;
+  }
+}
+
 // With every main effect, unless the user has a class formula or its terms may vary in a group.
 std::optional<Specification> Candidates::with_class_formula(Specification shape) const {
   if (!plain_.class_formula.empty() || has_groups(plain_) || noise_terms_.empty()) {
@@ -167,7 +180,7 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
   if (!few_levels && !is_count) {
     add_law("t");
     add_law("skewed");
-    add_law("flat");
+    add_flat_law(problem);
   }
   // The user's own limits and point mass must stay. An offset is in the units of its link, so only
   // one that is written as a logarithm suits the families whose link that is.

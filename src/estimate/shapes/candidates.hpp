@@ -59,6 +59,7 @@ class Candidates {
   void find_main_effects(const Schema& schema, const Problem& problem);
   void find_laws(const Specification& written, const Problem& problem);
   void add_law(const char* family);
+  void add_flat_law(const Problem& problem);
   void add_equation_for_zeros();
   std::optional<Specification> with_class_formula(Specification shape) const;
 

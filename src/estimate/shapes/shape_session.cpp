@@ -339,10 +339,11 @@ void ShapeSession::start_trials() {
   };
   for (; !waiting_.empty() && cells_in_round() < kMostCellsInRound; waiting_.pop_front()) {
     const Entry& entry = waiting_.front();
-    start(entry.candidate, entry.k, trial_options(options_, entry.k),
-          [plan = plan_for(entry)](const Problem& problem, std::size_t k, const Matrix&) {
-            return std::make_unique<shapes::Trial>(problem, k, plan);
-          });
+    start(entry.candidate, entry.k, trial_options(options_, entry.k), [&] {
+      return [plan = plan_for(entry)](const Problem& problem, std::size_t k, const Matrix&) {
+        return std::make_unique<shapes::Trial>(problem, k, plan);
+      };
+    });
   }
 }
 
@@ -365,20 +366,21 @@ void ShapeSession::start_search(const Specification& shape) {
         problem, k, directions, SearchRules(),
         fit == known.end() ? std::nullopt : std::optional(shapes::carried_over(*fit, problem)));
   };
-  if (!start({shape}, std::nullopt, options, make_search)) {
+  if (!start({shape}, std::nullopt, options, [&] { return make_search; })) {
     standings_->forget(shape);
   }
 }
 
 bool ShapeSession::start(const shapes::Candidate& candidate, std::optional<std::size_t> k,
-                         FitOptions options, FitSession::MakeSolver make_solver) {
+                         FitOptions options,
+                         const std::function<FitSession::MakeSolver()>& solvers) {
   options.constraints.equal_shape |= shapes::needs_equal_shape(written_, candidate.shape);
   if (candidate.shape.random != written_.random) {
     options.constraints.random_covariance = RandomCovariance::kCommon;
   }
   options.drop_redundant |= candidate.probe != shapes::Candidate::Probe::kNone;
   try {
-    FitSession fit = runs_.front().fit.variant(candidate.shape, options, std::move(make_solver));
+    FitSession fit = runs_.front().fit.variant(candidate.shape, options, solvers());
     runs_.push_back({candidate, k, std::move(fit)});
   } catch (const Error&) {  // The shape does not go with the user's options.
     return false;

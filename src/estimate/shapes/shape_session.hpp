@@ -97,7 +97,7 @@ class ShapeSession {
   void start_trials();
   void start_search(const Specification& shape);
   bool start(const shapes::Candidate& candidate, std::optional<std::size_t> k, FitOptions options,
-             FitSession::MakeSolver make_solver);
+             const std::function<FitSession::MakeSolver()>& solvers);
   Run* search_of(const Specification& shape);
   void choose(Run& search);
 

@@ -45,8 +45,9 @@ ShapeSession witness_search(Specification specification, const FitOptions& of_mo
   options.covariance = Covariance::kNone;
   options.tolerance = kWitnessTolerance;
   options.max_iterations = kWitnessIterations;
-  const auto admits = [random = specification.random](const Specification& shape) {
-    return shape.random == random;
+  const auto admits = [specification](const Specification& shape) {
+    return shape.random == specification.random &&
+           shape.class_formula == specification.class_formula;
   };
   return {specification,
           options,

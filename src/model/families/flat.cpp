@@ -129,6 +129,7 @@ const Family& flat_family() {
                                         .lowest = 2,
                                         .highest = 20,
                                         .at_lowest = "its noise is as good as normal",
+                                        .at_highest = "its noise is as good as uniform",
                                         .shared = true}}});
   return family;
 }

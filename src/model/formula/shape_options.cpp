@@ -43,6 +43,9 @@ Specification without_shape(Specification shape, const Specification& written,
       shape.*option = written.*option;
     }
   }
+  if (shape.family == "flat" && shape.rounded_to == 1) {  // As whole numbers are.
+    shape.rounded_to = written.rounded_to;
+  }
   shape.family = written.family;
   shape.zero_inflated = written.zero_inflated;
   return shape;

@@ -101,8 +101,9 @@ def test_only_the_limits_part_the_errors_of_clear_classes_from_the_pooled(grid, 
         grid.start_site(site, "--min-effective-rows", 0)
     assert_same_fit(grid.fit(*words), pooled, rel=1e-5)
     grid.pin_roster()
-    # The noise is one person's worth, and a class has 50 people.
-    assert_same_fit(grid.fit(*words), pooled, rel=1e-5, errors=2 / 50)
+    # The noise is drawn anew for the last bits of each fit. It moves each of a class's 50 weights
+    # by 16%, and so an error by about 0.16 sqrt(3 / 50) = 4%. The manual allows 15%.
+    assert_same_fit(grid.fit(*words), pooled, rel=1e-5, errors=0.15)
 
 
 @pytest.mark.parametrize("masks", [False, True])

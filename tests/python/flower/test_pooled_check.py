@@ -120,9 +120,10 @@ def test_a_site_refuses_the_sums_of_a_local_check(study, capfd):
     study.check(capfd)
     site, question, _ = study.traffic[-1]
     request = np.frombuffer(question.request).copy()
-    # It is guarded. Then come the kind of weights, a scale, the line and a count of parts.
-    assert request[-5] == 1
-    request[-5] = 0
+    # It is guarded. Then come the kind of weights, a scale, the line, a square's two terms and a
+    # count of parts.
+    assert request[-7] == 1
+    request[-7] = 0
     changed = dataclasses.replace(question, request=request.tobytes())
     assert "does not answer" in study.ask(site, changed).refusal
 
