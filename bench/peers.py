@@ -6,6 +6,7 @@ usage, after `make test` and `pip install glum jax`:
 All data is in memory. Each time is the median of three runs, after one that is not counted.
 """
 
+import json
 import re
 import subprocess
 import sys
@@ -52,7 +53,7 @@ def simulated(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
             np.exp(eta + 0.5 * random.normal(size=n)[group])
         ),
         "serial noise": lambda: eta + np.convolve(random.normal(size=n), [0.3, 0.3, 0.2], "same"),
-        "a gamma mixture": lambda: random.gamma(20, 1 / 20, n) / np.maximum(1 + eta / 3, 0.05),
+        "a gamma mixture": lambda: random.gamma(200, 1 / 200, n) / (8 + eta),
     }
     y = laws[name]() if name in laws else draw(name, eta, {**data, "x": x[0]}, random)
     if "censored" in name:
@@ -108,7 +109,7 @@ def in_r(name: str, data: dict[str, np.ndarray], path: Path) -> list[float]:
 
 
 def references() -> None:
-    """With standard errors. The mixture's time is that of the whole command, from its file."""
+    """On one thread, with standard errors. The mixture's time is that of the whole command."""
     table(
         "Against R, on 100,000 rows with 8 predictors",
         *("Model", "wmlr, s", "R, s", "Times as fast", "R's shortfall in log-likelihood"),
@@ -121,15 +122,22 @@ def references() -> None:
             data, options = simulated(name, ROWS, 8, 1), dict(OPTIONS[name])
             if "random" not in options:
                 options.pop("group", None)
-            seconds, model = timed(partial(ours, data, k=1, **options))
+            seconds, model = timed(partial(ours, data, k=1, threads=1, **options))
             theirs, reached = in_r(name, data, path)
             row(name, seconds, theirs, theirs / seconds, f"{model.log_likelihood - reached:.2f}")
-        theirs, _ = in_r("a gamma mixture", simulated("a gamma mixture", ROWS, 8, 2), path)
+        theirs, reached = in_r("a gamma mixture", simulated("a gamma mixture", ROWS, 8, 2), path)
         terms = " + ".join(f"x{index}" for index in range(8))
         command = [ROOT / "build/wmlr", "fit", path, "--formula", f"y ~ {terms}"]
-        command += ["-k", "2", "--family", "gamma"]
-        seconds, _ = timed(partial(subprocess.run, command, capture_output=True, check=True))
-        row("A gamma mixture, against one start of flexmix", seconds, theirs, theirs / seconds, "")
+        command += ["-k", "2", "--family", "gamma", "--threads", "1", "--json"]
+        seconds, text = timed(partial(subprocess.check_output, command))
+        shortfall = f"{json.loads(text)['log_likelihood'] - reached:.2f}"
+        row(
+            "A gamma mixture, against one start of flexmix",
+            seconds,
+            theirs,
+            theirs / seconds,
+            shortfall,
+        )
 
 
 def single() -> None:
