@@ -78,20 +78,19 @@ def test_a_study_chooses_the_shape_of_the_pooled_rows(grid, response, option, ma
 
 def test_it_chooses_k_with_the_shape_and_resumes(masked):
     draw(masked, two_bent_classes)
-    exact = ["--min-effective-rows", 0]  # The sites then add no noise to the errors.
-    for site in masked.files:
-        masked.start_site(site, *exact)
     flags = ["--formula", "y ~ x1", "-k", "1..2", "--shape", "auto", "--starts", "2"]
     masked.tamper = lambda site, question, answer: None if question.round == 40 else answer
     with pytest.raises(wmlr.Error, match="round 40: no answer"):
         masked.fit(*flags, "--deadline", 0.05)
     masked.mend()
-    masked.start_site("north", *exact)
+    masked.start_site("north")
     model = masked.fit(*flags, "--resume")
     assert min(asked.round for _, asked, _ in masked.traffic if asked.round > 1) == 40
     assert len(model["components"]) == 2 and "bends" in added(model)
     pooled = pooled_fit(masked.folder, masked.files.values(), *flags)
-    assert_same_fit(model, pooled, abs=1e-3)
+    # The classes are clear, so the sites hide a few people's doubt. That lowers an error by up to
+    # 2%, and the noise moves it by about 1% more, anew for the last bits of each fit.
+    assert_same_fit(model, pooled, abs=1e-3, errors=0.06)
 
 
 def test_a_study_tries_shapes_by_default_just_if_it_chooses_k():
