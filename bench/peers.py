@@ -56,6 +56,8 @@ def simulated(name: str, n: int, d: int, k: int) -> dict[str, np.ndarray]:
         "a gamma mixture": lambda: random.gamma(200, 1 / 200, n) / (8 + eta),
     }
     y = laws[name]() if name in laws else draw(name, eta, {**data, "x": x[0]}, random)
+    if name == "beta":  # A draw may round to 0 or 1.
+        y = y.clip(1e-12, 1 - 1e-12)
     if "censored" in name:
         end = random.exponential(10, n)
         y, data["event"] = np.minimum(y, end), 1.0 * (y < end)

@@ -31,7 +31,6 @@ RangeOfK::RangeOfK(const Problem& problem, std::vector<std::unique_ptr<Solver>> 
 
 void RangeOfK::add(std::unique_ptr<Solver> solver) {
   solvers_.push_back(std::move(solver));
-  set_rival_scores(rival_scores_);
   if (competes_) {
     pass_on_scores();
   }
@@ -41,6 +40,10 @@ void RangeOfK::add(std::unique_ptr<Solver> solver) {
 void RangeOfK::add_queries(Request& request) {
   constexpr std::size_t kFullReply = kMaxReplySize / 8;
   asked_.clear();
+  // A score decides what a solver asks, so it must not change while the sums are under way.
+  for (std::size_t k = first_k_; !in_full_ && k < first_k_ + solvers_.size(); ++k) {
+    solvers_[k - first_k_]->set_rival_score(rival_scores_[std::min(k, rival_scores_.size() - 1)]);
+  }
   for (std::size_t index = 0; index < solvers_.size(); ++index) {
     Solver& solver = *solvers_[index];
     if (in_turn_ && !asked_.empty()) {
@@ -65,19 +68,14 @@ void RangeOfK::accept(std::span<const double> sums) {
   }
 }
 
-void RangeOfK::set_rival_scores(std::vector<double> scores) {
-  rival_scores_ = std::move(scores);
-  for (std::size_t k = first_k_; !in_full_ && k < first_k_ + solvers_.size(); ++k) {
-    solvers_[k - first_k_]->set_rival_score(rival_scores_[std::min(k, rival_scores_.size() - 1)]);
-  }
-}
+void RangeOfK::set_rival_scores(std::vector<double> scores) { rival_scores_ = std::move(scores); }
 
 bool RangeOfK::stop_competing() {
   for (const auto& solver : solvers_) {
     solver->set_score_to_beat(HUGE_VAL);
   }
   const bool had_rivals = std::isfinite(std::ranges::min(rival_scores_));
-  set_rival_scores({HUGE_VAL});
+  rival_scores_ = {HUGE_VAL};
   return std::exchange(competes_, false) || had_rivals;
 }
 
