@@ -22,6 +22,20 @@ def masked(grid):
     return grid
 
 
+@pytest.fixture
+def study(tmp_path):
+    """A study on loopback, with its sites registered but not started."""
+    from fake_grid import write_sites
+
+    from wmlr.flower._loopback import LoopbackStudy
+
+    with LoopbackStudy(tmp_path) as study:
+        study.files = write_sites(tmp_path)
+        for site in study.files:
+            study.register(site)
+        yield study
+
+
 @pytest.fixture(autouse=True)
 def cached_bytecode(monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -1,20 +1,10 @@
 """`wmlr.flower.fit`, with a process for each site, on loopback."""
 
 import pytest
-from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit, write_sites
+from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit
 
 import wmlr
 import wmlr.flower
-from wmlr.flower._loopback import LoopbackStudy
-
-
-@pytest.fixture
-def study(tmp_path):
-    with LoopbackStudy(tmp_path) as study:
-        study.files = write_sites(tmp_path)
-        for site in study.files:
-            study.register(site)
-        yield study
 
 
 def test_a_masked_fit_is_the_pooled_one_and_prints_nothing(study, capfd):

@@ -10,22 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit, write_sites
+from fake_grid import COLUMNS, FORMULA, assert_same_fit, pooled_fit
 
-from wmlr.flower._loopback import WMLR, LoopbackStudy
+from wmlr.flower._loopback import WMLR
 from wmlr.flower._study import Study
 
 FLAGS = [*FORMULA, "-k", "1..2", "--shape", "plain", "--group", "subject", "--local-groups"]
 POLICY = ["--columns", *COLUMNS, "--threads", "1"]
-
-
-@pytest.fixture
-def study(tmp_path):
-    with LoopbackStudy(tmp_path) as study:
-        study.files = write_sites(tmp_path)
-        for site in study.files:
-            study.register(site)
-        yield study
 
 
 def start_site(study, site):
