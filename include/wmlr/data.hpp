@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -131,6 +132,11 @@ struct Specification {
   std::vector<Specification> other_responses = {};
   /// The columns of those among several responses that count once for each group, as Surv() does.
   std::vector<std::string> per_group = {};
+
+  /// As sigma_formula, for the family's other parameters by name, such as {"theta", "~ a + b"}.
+  /// Each is linear on the scale of its link. Among several responses, "theta[y]" is that of y
+  /// alone.
+  std::map<std::string, std::string> parameter_formulas = {};
 
   bool operator==(const Specification&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -84,6 +85,7 @@ struct SampledRow {
   std::optional<std::size_t> group = {};  ///< A number that the rows of a short group share.
   std::vector<double> sigma_terms = {};   ///< In the order of Model::sigma_terms.
   std::size_t response_index = 0;         ///< Which of several responses it has, with those terms.
+  std::map<std::string, std::vector<double>> parameter_terms = {};  ///< As Model::parameter_terms.
 };
 
 struct Fit {

@@ -72,6 +72,7 @@ struct Uncertainty {
   std::vector<std::vector<ErrorInterval>> random_covariance = {};
   std::vector<ErrorInterval> sigma_coefficients = {};
   std::map<std::string, ErrorInterval> shapes = {};
+  std::map<std::string, std::vector<ErrorInterval>> parameter_coefficients = {};
 };
 
 struct Component {
@@ -96,6 +97,9 @@ struct Component {
   std::map<std::string, double> shapes = {};
 
   std::string name = {};  ///< Empty unless relabelled() gave one.
+
+  /// As sigma_coefficients, for each of Model::parameter_terms, on the scale of its link.
+  std::map<std::string, std::vector<double>> parameter_coefficients = {};
 };
 
 /// How well one number of components fits. Lower AIC, BIC, ICL and score are better.
@@ -271,6 +275,9 @@ struct Model {
   /// the same classes. The criteria, search, warnings and covariance matrix here are of them all.
   std::vector<Model> other_responses = {};
   std::vector<double> response_rows = {};  ///< Of several: the weight of the rows that have each.
+
+  /// As sigma_terms, for each other parameter that has a formula.
+  std::map<std::string, std::vector<std::string>> parameter_terms = {};
 };
 
 std::vector<std::string> response_names(const Model& model);

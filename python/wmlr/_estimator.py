@@ -92,6 +92,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         `rounded_to`. Without these, a mixture sets them itself for a rating.
     sigma_formula : str, default=None
         The features on which the log of the noise level depends, such as "~ age".
+    parameter_formula : str or list of str, default=None
+        The same for any of the family's parameters, such as "theta ~ age".
     random : str, default=None
         Normal random effects of each group within its class: "~ 1" for an intercept, or
         "~ 1 + age" for a slope too. Features without names are x0, x1 and so on.
@@ -147,6 +149,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     upper_limit: float | None = None
     rounded_to: float | None = None
     sigma_formula: str | None = None
+    parameter_formula: str | list[str] | None = None
     random: str | None = None
     random_covariance: RandomCovariance = "each"
     serial: str | None = None
@@ -181,6 +184,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         upper_limit: float | None = None,
         rounded_to: float | None = None,
         sigma_formula: str | None = None,
+        parameter_formula: str | list[str] | None = None,
         random: str | None = None,
         random_covariance: RandomCovariance = "each",
         serial: str | None = None,
@@ -212,6 +216,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.upper_limit = upper_limit
         self.rounded_to = rounded_to
         self.sigma_formula = sigma_formula
+        self.parameter_formula = parameter_formula
         self.random = random
         self.random_covariance = random_covariance
         self.serial = serial

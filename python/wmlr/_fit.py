@@ -72,6 +72,7 @@ def fit(
     upper_limit: Each[float] | None = None,
     rounded_to: Each[float] | None = None,
     sigma_formula: Each[str] | None = None,
+    parameter_formula: str | Sequence[str] | None = None,
     bends: str | None = None,
     symmetric: bool = False,
     sigma: float | None = None,
@@ -168,6 +169,8 @@ def fit(
         half of `rounded_to`. Without these, a mixture sets them itself for a rating.
     sigma_formula
         What the log of the noise level depends on, such as "~ a + b".
+    parameter_formula
+        The same for any of the family's parameters, such as "theta ~ a + b", or a list of these.
     bends
         Curves that all components share, such as "bend(a) + bend(b, 4)".
     symmetric
@@ -175,7 +178,7 @@ def fit(
     sigma, equal_sigma
         A known noise level, or one estimated level for all components.
     equal_shape
-        All components share shapes such as df, and the slopes of `sigma_formula`.
+        All components share shapes such as df, and the slopes of each parameter's formula.
     shared
         Terms with one coefficient for all components, such as "a + b".
     nested
@@ -290,8 +293,6 @@ def fit_settings(arguments: Mapping[str, Any]) -> _core.FitSettings:
     for keyword in "start", "anchor", "class_order":
         if (saved := options.get(keyword)) is not None:
             options[keyword] = (saved if isinstance(saved, Model) else load(saved))._fit.model
-    if isinstance(options.get("per_group"), str):
-        options["per_group"] = [options["per_group"]]
     with naming_arguments():
         settings = configured(_core.FitSettings(), **options)
         settings.validate()

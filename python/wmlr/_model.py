@@ -162,6 +162,20 @@ class Model:
         return self._of_components("sigma_coefficients")
 
     @property
+    def parameter_terms(self) -> dict[str, list[str]]:
+        """The terms of each other parameter that has a formula, such as "theta"."""
+        return {name: list(own) for name, own in self._fields.get("parameter_terms", {}).items()}
+
+    @property
+    def parameter_coefficients(self) -> dict[str, Floats]:
+        """For each of those, components by its terms: the coefficients of its link."""
+        parts = self._fields["components"][: self.k]
+        return {
+            name: np.array([part["parameter_coefficients"][name] for part in parts], np.float64)
+            for name in self.parameter_terms
+        }
+
+    @property
     def dfs(self) -> Floats:
         """Each component's degrees of freedom, or NaN unless the family is t."""
         return self._of_components("df")

@@ -50,7 +50,11 @@ def configured(target: Target, names: Names = ARGUMENTS, /, **options: object) -
 def options_among(arguments: Mapping[str, object], names: Names = ARGUMENTS) -> dict[str, object]:
     """Those arguments that are options of a fit, by their keywords."""
     named = {keyword: names.get(keyword, keyword) for keyword in _core.FitSettings.keywords()}
-    return {keyword: arguments[name] for keyword, name in named.items() if name in arguments}
+    options = {keyword: arguments[name] for keyword, name in named.items() if name in arguments}
+    for keyword in "per_group", "parameter_formula":  # One may stand for a list of one.
+        if isinstance(options.get(keyword), str):
+            options[keyword] = [options[keyword]]
+    return options
 
 
 def reading_among(arguments: Mapping[str, object]) -> dict[str, object]:

@@ -263,7 +263,7 @@ subset_places <- function(subset, frame) {
 }
 
 # The roles whose columns give a row its terms. The others are response, trials, group and weights.
-term_roles <- c("predictors", "covariates", "sigma", "effects", "offset", "time")
+term_roles <- c("predictors", "covariates", "parameters", "effects", "offset", "time")
 
 columns_for <- function(object, roles) unique(unlist(object$roles[roles], use.names = FALSE))
 

@@ -10,7 +10,9 @@ specify <- function(formulas, data, roles, options, na_action, reading) {
   scope <- data_scope(data, environment(formulas[[1]]))
   values <- Map(evaluate, roles, list(scope$env), names(roles))
   others <- setNames(formulas, paste("formula", seq_along(formulas)))[-1]
-  env <- joint_environment(formulas[[1]], roles, c(values, options, others), scope$columns)
+  options$parameter_formula <- parameter_formulas(options$parameter_formula, formulas[[1]])
+  arguments <- c(values, options, others, options$parameter_formula)
+  env <- joint_environment(formulas[[1]], roles, arguments, scope$columns)
   formulas <- lapply(formulas, `environment<-`, env)
   scope <- data_scope(data, env)
   scope$sizes <- scope$sizes %or% NROW(evaluate(formulas[[1]][[2]], scope$env))
@@ -88,6 +90,13 @@ specify <- function(formulas, data, roles, options, na_action, reading) {
   )
 }
 
+# One or several, as a list with a name for each.
+parameter_formulas <- function(given, main) {
+  listed <- if (is.language(given)) list(given) else as.list(given)
+  formulas <- lapply(listed, as_formula, environment(main), "parameter_formula")
+  if (length(formulas) > 0) setNames(formulas, paste("parameter_formula", seq_along(formulas)))
+}
+
 # As in polr(), a factor gives an ordinal response its order.
 ordered_levels <- function(options, response) {
   given <- options[["levels"]]
@@ -140,6 +149,10 @@ option_pieces <- function(bare, options, dot) {
       pieces[[name]] <- c(if (name != "shared") "~ ", own)
     }
   }
+  for (name in names(options$parameter_formula)) {
+    own <- options$parameter_formula[[name]]
+    pieces[[name]] <- c(paste(deparse1(own[[2]]), "~ "), pieces_of(without_dot(own[[3]], dot)))
+  }
   if (!is.null(options$nested)) pieces$nested <- nested_pieces(options$nested)
   pieces
 }
@@ -148,7 +161,9 @@ option_pieces <- function(bare, options, dot) {
 response_texts <- function(response, pieces, variables, offset) {
   texts <- lapply(pieces, text_of, variables)
   texts$formula <- paste(response$text, "~", paste(c(texts$formula, offset), collapse = " + "))
-  texts
+  of_parameters <- startsWith(names(texts), "parameter_formula")
+  texts$parameter_formula <- unlist(texts[of_parameters], use.names = FALSE)
+  texts[!startsWith(names(texts), "parameter_formula ")]
 }
 
 with_response_levels <- function(response, options, counted, uses, env) {

@@ -15,7 +15,7 @@ tidy.wmlr <- function(x, conf.int = FALSE, conf.level = x$level, # nolint: objec
   tidied$term[odds] <- paste0("class:", tidied$term[odds])
   if (conf.int) tidied[c("conf.low", "conf.high")] <- interval_at(estimates, conf.level, x)
   if (exponentiate) {
-    logs <- tidied$kind %in% c("coefficient", "class", "log_sigma")
+    logs <- tidied$kind %in% c("coefficient", "class") | startsWith(tidied$kind, "log")
     columns <- c("estimate", if (conf.int) c("conf.low", "conf.high"))
     tidied[logs, columns] <- exp(tidied[logs, columns])
   }

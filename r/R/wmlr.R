@@ -16,7 +16,8 @@ wmlr <- function(formula, data = NULL, k = NULL, family = gaussian(), ...,
                  threads = NULL, criterion = "score", min_class_size = NULL, keep_all = FALSE,
                  covariance = "auto", level = NULL, replicates = NULL, na = NULL,
                  shape = NULL, bends = NULL, class_order = NULL, levels = NULL, real = NULL,
-                 totals = NULL, per_group = NULL, participation = NULL) {
+                 totals = NULL, per_group = NULL, participation = NULL,
+                 parameter_formula = NULL) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
     if (name == "") stop_input("arguments after family must be named")

@@ -25,7 +25,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      min_class_size = NULL, keep_all = FALSE, covariance = "auto",
      level = NULL, replicates = NULL, na = NULL, shape = NULL, bends = NULL,
      class_order = NULL, levels = NULL, real = NULL, totals = NULL,
-     per_group = NULL, participation = NULL)
+     per_group = NULL, participation = NULL, parameter_formula = NULL)
 }
 \arguments{
 \item{formula}{As for \code{\link{lm}}. With \code{y ~ x | id}, the rows of each \code{id} share a
@@ -60,14 +60,16 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   and any other is known to within half of \code{rounded_to}. Without these, a mixture
   sets them itself for a rating.}
 \item{sigma_formula}{What the log of the noise level depends on, such as \code{~ a + b}.}
+\item{parameter_formula}{The same for any of the family's parameters, such as \code{theta ~ a + b},
+  or a list of these. Among several responses, \code{theta[y] ~ a} is for \code{y} alone.}
 \item{shape}{With \code{"auto"} the score also chooses a shape that the classes share, such as skewed
   noise or a bend. That is the default when it chooses \code{k}. \code{"plain"} fits the model as
   written. A \code{family} that is given is kept, but for its overdispersed form.}
 \item{levels}{Of an ordinal response, from the lowest up. Numbers and factors need none.}
 \item{bends}{Curves that all components share, as text such as \code{"bend(a) + bend(b, 4)"}.}
 \item{zero_inflated}{Any count may be an extra zero, whatever its class.}
-\item{equal_shape}{All components share shapes such as \code{df}, and the slopes of
-  \code{sigma_formula}.}
+\item{equal_shape}{All components share shapes such as \code{df}, and the slopes of each
+  parameter's formula.}
 \item{symmetric}{Two components with opposite coefficients, equal weights and one noise level.}
 \item{sigma, equal_sigma}{A known noise level, or one estimated level for all components.}
 \item{shared}{Terms of the formula with one coefficient for all components, such as \code{~ a + b}.}

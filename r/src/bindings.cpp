@@ -157,13 +157,17 @@ sexp roles_of(const Plan& plan) {
       others.push_back(plan.responses[index].variables[variable]);
     }
   }
+  TermSum of_parameters;
+  for (const PlannedFormula& formula : plan.formulas) {
+    std::ranges::copy(formula.sum.terms, std::back_inserter(of_parameters.terms));
+  }
   const bool timed = family_of(given).has_events();
   return record(
       {{"response", timed ? columns({0, plan.trials.value_or(0)}) : of_one(0)},
        {"other_responses", columns(others)},
        {"predictors", of_terms(plan.predictors)},
        {"covariates", of_terms(plan.class_terms)},
-       {"sigma", of_terms(plan.sigma_terms)},
+       {"parameters", of_terms(of_parameters)},
        {"effects", of_terms(plan.random.value_or(TermSum()))},
        {"offset", of_one(plan.offset)},
        {"time", of_one(plan.time)},

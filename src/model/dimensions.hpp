@@ -17,25 +17,25 @@ enum class Outcome : std::uint8_t {
   kTrials,
 };
 
-// The columns are the predictors, the class covariates, the terms of σ, the random effects, the
-// extras of Terms, and the working response. A pass sees a row as a = (1, each column less its
-// centre).
+// The columns are the predictors, the class covariates, the terms of the formulas for a family's
+// own parameters, the random effects, the extras of Terms, and the working response. A pass sees a
+// row as a = (1, each column less its centre).
 struct Dimensions {
   std::size_t predictors = 0;
   std::size_t covariates = 0;
   std::size_t effects =
       0;  // Without an intercept, as are the others. Any time of serial noise comes last.
   std::size_t extras = 0;
-  std::size_t sigma_terms = 0;
+  std::size_t parameter_terms = 0;
 
   static Dimensions of(const Terms& terms) {
     return {terms.predictors.size(), terms.class_covariates.size(),
             terms.effects.size() + (terms.time.empty() ? 0 : 1), terms.extras.size(),
-            terms.sigma_terms.size()};
+            terms.parameter_terms().size()};
   }
 
-  std::size_t first_sigma_term() const { return predictors + covariates; }
-  std::size_t first_effect() const { return first_sigma_term() + sigma_terms; }
+  std::size_t first_parameter_term() const { return predictors + covariates; }
+  std::size_t first_effect() const { return first_parameter_term() + parameter_terms; }
   std::size_t first_extra() const { return first_effect() + effects; }
   std::size_t time_column() const { return first_extra() - 1; }
   std::size_t columns() const { return first_extra() + extras + 1; }
@@ -60,8 +60,8 @@ struct PartColumns {
     if (column < dimensions.predictors) {
       return first + column;
     }
-    return column < dimensions.first_sigma_term() ? column - dimensions.predictors
-                                                  : first + column - dimensions.covariates;
+    return column < dimensions.first_parameter_term() ? column - dimensions.predictors
+                                                      : first + column - dimensions.covariates;
   }
   std::size_t presence() const { return place_of(dimensions.columns()); }
   std::size_t end() const { return presence() + 1; }

@@ -47,6 +47,14 @@ struct NestedTerm {
   std::vector<std::size_t> components;  // From 0.
 };
 
+// The columns of the formula for one of a family's own parameters, which always has an intercept.
+struct ParameterTerms {
+  std::string name;
+  std::size_t own = 0;    // The parameter's place among the family's own.
+  std::size_t first = 0;  // The place of its first column among those of all such formulas.
+  std::vector<std::string> columns = {};
+};
+
 // The names of a Design's columns. Neither list holds the intercept.
 struct Terms {
   std::string response;
@@ -57,7 +65,7 @@ struct Terms {
   std::vector<std::string> cells = {};        // Interactions with a level, which may have no rows.
   std::vector<NestedTerm> nested = {};
 
-  std::vector<std::string> sigma_terms = {};  // The formula for σ always has an intercept.
+  std::vector<ParameterTerms> formulas = {};  // Those that have any column.
 
   bool random_intercept = false;
   std::vector<std::string> effects = {};  // The other terms with random effects.
@@ -70,6 +78,15 @@ struct Terms {
   std::size_t known_classes = 0;           // How many there are.
 
   std::size_t random_terms() const { return effects.size() + (random_intercept ? 1 : 0); }
+
+  // The columns of all those formulas.
+  std::vector<std::string> parameter_terms() const {
+    std::vector<std::string> all;
+    for (const ParameterTerms& formula : formulas) {
+      all.insert(all.end(), formula.columns.begin(), formula.columns.end());
+    }
+    return all;
+  }
 };
 
 inline constexpr const char* kInterceptTerm = "(Intercept)";

@@ -88,7 +88,10 @@ std::vector<std::vector<bool>> absent_terms(const Model& model) {
   return absent;
 }
 
-ClassLaws::ClassLaws(const Model& model) : model_(model), family_(family_of(model.specification)) {
+ClassLaws::ClassLaws(const Model& model)
+    : model_(model),
+      family_(family_of(model.specification)),
+      formulas_(parameter_formulas_of(model)) {
   if (&family_named(model.specification.family) != &normal_family()) return;
   for (const std::string& name : model.random_terms) {
     const auto term = std::ranges::find(model.terms, name);
@@ -104,13 +107,15 @@ Conditional ClassLaws::at(std::size_t j, const SampledRow& row) const {
   const Component& component = model_.components[j];
   const double eta = std::inner_product(row.terms.begin(), row.terms.end(),
                                         component.coefficients.begin(), row.offset);
-  std::optional<double> log_sigma;
-  if (!row.sigma_terms.empty()) {
-    log_sigma = std::inner_product(row.sigma_terms.begin(), row.sigma_terms.end(),
-                                   component.sigma_coefficients.begin(), 0.0);
+  Conditional law = law_of(family_, component, eta, family_.has_trials() ? row.trials : 1);
+  for (const ParameterTerms& formula : formulas_) {
+    if (const std::vector<double>& terms = terms_for(formula.name, row); !terms.empty()) {
+      const std::vector<double>& coefficients = coefficients_for(formula.name, component);
+      family_.set_by_link(formula.own,
+                          std::inner_product(terms.begin(), terms.end(), coefficients.begin(), 0.0),
+                          law);
+    }
   }
-  Conditional law =
-      law_of(family_, component, eta, family_.has_trials() ? row.trials : 1, log_sigma);
   law.censored = family_.has_events() && row.trials == 0;
   const auto z = [&](std::size_t a) { return random_terms_[a] ? row.terms[*random_terms_[a]] : 1; };
   double variance = 0;

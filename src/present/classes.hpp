@@ -45,12 +45,13 @@ class ClassLaws {
   // formula. In another family, or if a random term is not one of those, σ leaves the effects out.
   bool has_whole_spread() const { return random_terms_.size() == model_.random_terms.size(); }
 
-  // A row without the terms of σ has the σ at their mean.
+  // A row without the terms of a parameter's formula has that parameter at their mean.
   Conditional at(std::size_t j, const SampledRow& row) const;
 
  private:
   const Model& model_;
   const Family& family_;
+  std::vector<ParameterTerms> formulas_;
   std::vector<std::optional<std::size_t>>
       random_terms_;  // Among the terms; none for the intercept.
 };

@@ -64,9 +64,9 @@ std::vector<Point> mean_density(const Family& family, const std::vector<Conditio
 
 Figure density_figure(const Model& model, const std::vector<SampledRow>& sample) {
   const ClassLaws laws(model);
-  const bool rows_differ = !(offset_name(model.specification) + trials_name(model.specification) +
-                             model.specification.sigma_formula)
-                                .empty();
+  const bool rows_differ =
+      !(offset_name(model.specification) + trials_name(model.specification)).empty() ||
+      !parameter_formulas_of(model).empty();
   if (!laws.has_whole_spread() || (rows_differ && sample.empty())) return {};
   const bool counts = family_of(model.specification).is_discrete();
   Panel panel{"",

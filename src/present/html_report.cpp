@@ -62,6 +62,7 @@ summary{cursor:pointer;color:#0072b2}
 void require_matching_sizes(const Model& model, const std::vector<SampledRow>& sample) {
   const std::size_t terms = model.terms.size();
   const Diagnostics& diagnostics = model.diagnostics;
+  const std::vector<ParameterTerms> formulas = parameter_formulas_of(model);
   const auto matches = [&](const Component& c) {
     const std::size_t effects =
         &c == &model.components.back() && c.point_mass ? 0 : model.random_terms.size();
@@ -70,12 +71,16 @@ void require_matching_sizes(const Model& model, const std::vector<SampledRow>& s
                return row.size() == effects;
              });
     };
+    const auto has_coefficients = [&c](const ParameterTerms& formula) {
+      const std::size_t count = c.point_mass ? 0 : 1 + formula.columns.size();
+      return coefficients_for(formula.name, c).size() == count &&
+             (!c.uncertainty || coefficients_for(formula.name, *c.uncertainty).size() == count);
+    };
     return c.coefficients.size() == terms && is_square(c.random_covariance) &&
            c.class_coefficients.size() == model.class_terms.size() &&
-           (c.point_mass || c.sigma_coefficients.size() == model.sigma_terms.size()) &&
+           std::ranges::all_of(formulas, has_coefficients) &&
            (!c.uncertainty ||
-            (c.uncertainty->sigma_coefficients.size() == c.sigma_coefficients.size() &&
-             c.uncertainty->coefficients.size() == terms &&
+            (c.uncertainty->coefficients.size() == terms &&
              is_square(c.uncertainty->random_covariance) &&
              c.uncertainty->class_coefficients.size() == model.class_terms.size()));
   };
@@ -85,8 +90,11 @@ void require_matching_sizes(const Model& model, const std::vector<SampledRow>& s
     throw InputError("report: the model has no components, or its numbers do not match its terms");
   }
   for (const SampledRow& row : sample) {
-    if (row.terms.size() != terms ||
-        (!row.sigma_terms.empty() && row.sigma_terms.size() != model.sigma_terms.size()) ||
+    const auto has_other_terms = [&row](const ParameterTerms& formula) {
+      const std::size_t count = terms_for(formula.name, row).size();
+      return count > 0 && count != 1 + formula.columns.size();
+    };
+    if (row.terms.size() != terms || std::ranges::any_of(formulas, has_other_terms) ||
         row.probabilities.size() != model.components.size()) {
       throw InputError(fmt::format(
           "report: a sampled row has {} terms and {} classes, but the model has {} and {}",

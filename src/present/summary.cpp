@@ -148,6 +148,10 @@ std::string distance_found(const Model& model) {
 }
 
 std::vector<Fact> facts_of_response(const Model& model) {
+  std::vector<std::string> formulas;
+  for (const auto& [name, text] : model.specification.parameter_formulas) {
+    formulas.push_back(fmt::format("{} {}", name, text));
+  }
   return {
       {"Formula", model.specification.formula},
       {"Family", family_used(model)},
@@ -158,6 +162,7 @@ std::vector<Fact> facts_of_response(const Model& model) {
       {"Offset", offset_name(model.specification)},
       {"Bends", model.specification.bends},
       {"Sigma formula", model.specification.sigma_formula},
+      {"Other formulas", fmt::format("{}", fmt::join(formulas, "; "))},
       {"Random effects", model.specification.random},
       {"Serial noise",
        model.specification.serial.empty() ? "" : "along " + model.specification.serial},
@@ -215,6 +220,7 @@ std::string title_of(const Parameter& parameter, const Family& family) {
   if (kind == "log_sigma")
     return "log σ" + parameter.term.substr(parameter.term.find(':'),
                                            parameter.term.size() - parameter.term.find(':') - 1);
+  if (parameter.is_of_formula()) return parameter.term.substr(1, parameter.term.size() - 2);
   if (kind == "weight") return "Weight";
   if (kind != "random_covariance") return parameter.term;
   return "Random effects: " + parameter.term.substr(1, parameter.term.size() - 2);

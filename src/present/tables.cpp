@@ -97,6 +97,8 @@ ResultTable coefficients_table(const Model& model) {
 std::string ratio_of(const Estimate& estimate, const Model& model) {
   if (estimate.kind == "class") return "odds against component 1";
   if (estimate.kind == "log_sigma") return "noise levels";
+  if (estimate.kind == "logit_zero_share") return "odds of an extra zero";
+  if (estimate.kind.starts_with("log_")) return "values of " + estimate.kind.substr(4);
   if (estimate.kind != "coefficient") return "";
   const std::string link = link_name(owner_of(estimate.response, model));
   return link == "log" ? "means" : link == "logit" ? "odds" : "";
@@ -223,7 +225,7 @@ ResultTable response_means_table(const Model& model) {
        !model.other_responses.empty() && index <= model.other_responses.size(); ++index) {
     const Model own = response_model(model, index);
     if (own.terms != std::vector<std::string>{"(Intercept)"} || !own.random_terms.empty() ||
-        !own.sigma_terms.empty() || !offset_name(own.specification).empty()) {
+        !parameter_formulas_of(own).empty() || !offset_name(own.specification).empty()) {
       continue;
     }
     const RecordedLaw law(own.specification);

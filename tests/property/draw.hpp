@@ -154,6 +154,14 @@ inline bool unbounded(const Draw& draw) {
 inline bool on_a_scale(const Draw& draw) { return draw.is_continuous() && unbounded(draw); }
 inline bool unweighted(const Draw& draw) { return !draw.data.columns.contains("w"); }
 
+inline std::vector<std::string> shapes_with_formulas(const Draw& draw) {
+  std::vector<std::string> names(draw.has("--zero-inflated") ? 1 : 0, "zero_share");
+  for (const ShapeParameter& own : family_named(draw.flags.at("--family")).traits.shapes) {
+    names.insert(names.end(), own.row_range ? 1 : 0, own.name);
+  }
+  return names;
+}
+
 // They are added in this order, so each sees what the earlier ones have done.
 inline constexpr std::array kIngredients{
     Ingredient{"rating", 35, on_a_scale,
@@ -281,7 +289,16 @@ inline constexpr std::array kIngredients{
                }},
     // These draws take a tenth of the time, and reach poor optima that a search would leave.
     Ingredient{"few starts", 60, always, [](Draw& draw) { draw.flags["--starts"] = "3"; }},
-    Ingredient{"sites", 25, always, [](Draw& draw) { draw.sites = 2 + below(2); }}};
+    Ingredient{"sites", 25, always, [](Draw& draw) { draw.sites = 2 + below(2); }},
+    Ingredient{"parameter formula", 30,
+               [](const Draw& draw) { return !shapes_with_formulas(draw).empty(); },
+               [](Draw& draw) {
+                 const std::vector<std::string> names = shapes_with_formulas(draw);
+                 std::string& formula = draw.flags["--parameter-formula"] =
+                     names[below(names.size())];
+                 formula += draw.other_responses.empty() ? "" : "[y]";
+                 formula += one_of<std::string>({" ~ x", " ~ x + c"});
+               }}};
 
 // One to three true lines in x, whose classes depend a little on c. Nothing depends on z.
 inline void add_rows(Draw& draw, const DrawnFamily& family, std::size_t rows) {

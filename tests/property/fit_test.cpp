@@ -25,6 +25,8 @@ void set_option(const Set<Value>& set, const std::string& text) {
     set(true);
   } else if constexpr (std::is_same_v<Value, std::string>) {
     set(text);
+  } else if constexpr (std::is_same_v<Value, std::vector<std::string>>) {
+    set({text});
   } else if constexpr (std::is_same_v<Value, ComponentRange>) {
     set({std::stoul(text), std::stoul(text.substr(text.rfind('.') + 1))});
   } else if constexpr (std::is_arithmetic_v<Value>) {

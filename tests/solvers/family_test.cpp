@@ -106,6 +106,8 @@ TEST(Families, WithDependentRowsHaveTheirNumericalDerivatives) {
   Specification funnel = by_subject("funnel ~ t", "normal", "~ 1");
   funnel.sigma_formula = "~ t";
   funnel.lower_limit = 0;
+  Specification uneven = by_subject("spread_count ~ t", "negative-binomial", "~ 1");
+  uneven.parameter_formulas = {{"theta", "~ t"}};
   const Frame frame = visits_frame(50, 2);
   for (const auto& [specification, how] :
        {std::pair(by_subject("level_sloped ~ t", "normal", "~ 1 + t"), kProportional),
@@ -113,6 +115,7 @@ TEST(Families, WithDependentRowsHaveTheirNumericalDerivatives) {
         {by_subject("amount ~ t", "gamma", "~ 1"), kCommon},
         {weighted, kCommon},
         {funnel, kEach},
+        {uneven, kCommon},
         {by_subject("lasting ~ t", "normal", "~ 1", "t"), kCommon}}) {
     SCOPED_TRACE(name_of(specification));
     FitOptions options;
@@ -126,6 +129,46 @@ TEST(Families, WithDependentRowsHaveTheirNumericalDerivatives) {
                                         [&random] { return -0.1 * random.uniform(); });
     const Parameters expected = at.numerical_gradient();
     EXPECT_LT((at.gradient_at(at.theta) - expected).norm(), 1e-5 * expected.norm());
+  }
+}
+
+TEST(Families, WithFormulasForTheirShapesHaveTheirNumericalDerivatives) {
+  const Frame frame = family_frame(400);
+  for (const Specification& specification : std::vector<Specification>{
+           {.formula = "inflated_spread ~ x",
+         .group = "group",
+         .family = "negative-binomial",
+         .zero_inflated = true,
+         .parameter_formulas = {{"theta", "~ other"}, {"zero_share", "~ x + other"}}},
+           {.formula = "spread_successes ~ x",
+           .group = "group",
+           .family = "beta-binomial",
+           .trials = "trials",
+           .parameter_formulas = {{"theta", "~ x"}}},
+           {.formula = "heavy ~ x",
+           .row_weights = "w",
+           .family = "t",
+           .sigma_formula = "~ x",
+           .upper_limit = 2.5,
+           .parameter_formulas = {{"df", "~ offset"}}},
+           {.formula = "lopsided ~ x",
+           .family = "skewed",
+           .parameter_formulas = {{"skew", "~ x"}, {"tail", "~ other"}}},
+           {.formula = "even ~ x", .family = "flat", .parameter_formulas = {{"power", "~ x"}}}}) {
+    SCOPED_TRACE(name_of(specification));
+    FitOptions options;
+    options.starts = 2;
+    AtOptimum at(frame, specification, options);
+    EXPECT_LT(at.relative_error_of_covariance(), 1e-4);
+
+    // Slopes this steep take some rows' power to the end of its range.
+    at.theta.middleRows(at.problem.slope_row(), at.problem.slopes()).array() += 0.5;
+    const Parameters expected = at.numerical_gradient();
+    for (std::int64_t left = hwy::SupportedTargets(); left != 0; left &= left - 1) {
+      hwy::SetSupportedTargetsForTest(left);
+      EXPECT_LT((at.gradient_at(at.theta) - expected).norm(), 1e-7 * expected.norm());
+    }
+    hwy::SetSupportedTargetsForTest(0);
   }
 }
 

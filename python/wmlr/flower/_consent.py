@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from wmlr import _core
 from wmlr._errors import InputError
@@ -45,10 +46,11 @@ def _members(specification: str) -> dict[str, object]:
     fractions for the second.
     """
     try:
-        members = {
-            name: re.sub(_SPACES, r"\1", value) if name in _FORMULAS else value
-            for name, value in json.loads(specification).items()
-        }
+        members: dict[str, Any] = json.loads(specification)
+        for name in _FORMULAS & members.keys():
+            members[name] = re.sub(_SPACES, r"\1", members[name])
+        for name, formula in members.get("parameter_formulas", {}).items():
+            members["parameter_formulas"][name] = re.sub(_SPACES, r"\1", formula)
         if others := members.get("other_formulas"):
             members["other_formulas"] = [_members(json.dumps(other)) for other in others]
     except (ValueError, AttributeError, TypeError):

@@ -92,21 +92,18 @@ Matrix centring(const Problem& problem, std::size_t first, std::size_t columns, 
   return map.rightCols(map.cols() - (intercept ? 0 : 1));
 }
 
-// From the coefficients of log σ to the class's own parameters. An orthonormal basis gives a
+// From the coefficients of a formula to the class's own parameters. An orthonormal basis gives a
 // function's coordinates by inner products.
-Matrix sigma_formula_slopes(const Problem& problem) {
-  const Dimensions& dimensions = problem.dimensions;
-  std::vector<Index> places(1 + dimensions.sigma_terms);
-  std::iota(places.begin() + 1, places.end(), to_index(1 + dimensions.first_sigma_term()));
-  const Matrix coordinates =
-      Matrix(problem.sigma_basis.in_columns.transpose()) *
-      Matrix(Matrix(problem.moments(places, places)) *
-             centring(problem, dimensions.first_sigma_term(), dimensions.sigma_terms, true));
-  Matrix slopes = Matrix::Zero(problem.own_rows(), coordinates.cols());
-  slopes.row(0) = coordinates.row(0);
-  slopes.middleRows(problem.sigma_slope_row() - problem.own_row(), problem.sigma_slopes()) =
-      coordinates.bottomRows(problem.sigma_slopes());
-  return slopes;
+Matrix formula_slopes(const Problem& problem, const ParameterFormula& formula) {
+  const std::size_t columns = formula.terms.columns.size();
+  std::vector<Index> places(1 + columns);
+  std::iota(places.begin() + 1, places.end(), to_index(1 + formula.first_column));
+  Matrix slopes = Matrix::Zero(problem.class_row(), std::ssize(places));
+  slopes(formula.rows, Eigen::indexing::all) =
+      Matrix(Matrix(formula.basis.in_columns.transpose()) *
+             Matrix(Matrix(problem.moments(places, places)) *
+                    centring(problem, formula.first_column, columns, true)));
+  return slopes.bottomRows(problem.own_rows());
 }
 
 // A column for each of parameters_of(model): its gradient, as weights on the test's features.
@@ -132,14 +129,16 @@ Matrix saved_gradients(const Model& model, const Problem& problem, const Paramet
         put(row++, Matrix::Constant(1, 1, model.sigma_terms.empty() ? 1 / component.sigma : 0));
       }
       for (Index s = 0; s < problem.family_shapes(); ++s) {
-        const double per_unit = 1 / problem.family.shape_slope(to_size(s), component);
+        const double per_unit = problem.formula_of(problem.shape_row() + s) != nullptr
+                                    ? 0
+                                    : 1 / problem.family.shape_slope(to_size(s), component);
         if (s > 0 && problem.family_shape(s).is_gap) {  // The threshold below it narrows the gap.
           gradients(j * width + row, column - 1) = -per_unit;
         }
         put(row++, Matrix::Constant(1, 1, per_unit));
       }
-      if (!model.sigma_terms.empty()) {
-        put(to_index(dimensions.term_width()), sigma_formula_slopes(problem));
+      for (const ParameterFormula& formula : problem.formulas) {
+        put(to_index(dimensions.term_width()), formula_slopes(problem, formula));
       }
       if (!model.random_terms.empty()) {
         const Index own = to_index(dimensions.term_width());

@@ -57,8 +57,9 @@ bool was_estimated(const Model& model) {
   return model.criteria.parameters > 0 && model.observations > 0;
 }
 
+// A t law has no variance at 2 degrees of freedom or fewer, which a formula may give to any row.
 bool has_distance(const Model& model) {
-  return !has_binary_response(model) &&
+  return !has_binary_response(model) && !model.parameter_terms.contains("df") &&
          std::ranges::none_of(model.components, [](const Component& component) {
            return !component.point_mass && component.df && *component.df <= 2;
          });
@@ -66,8 +67,8 @@ bool has_distance(const Model& model) {
 
 bool can_be_transported(const Problem& problem) {
   return (&problem.family == &normal_family() || &problem.family == &t_family()) &&
-         problem.measurement.exact() && !problem.point_mass &&
-         !problem.outline(QueryKind::kDual, 1).couples_rows() &&
+         problem.formula_of(problem.shape_row()) == nullptr && problem.measurement.exact() &&
+         !problem.point_mass && !problem.outline(QueryKind::kDual, 1).couples_rows() &&
          2 * problem.options.k < kMaxComponents;
 }
 
@@ -140,7 +141,7 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   terms_.cells = terms_.predictors;
   terms_.cells.insert(terms_.cells.end(), terms_.class_covariates.begin(),
                       terms_.class_covariates.end());
-  terms_.cells.insert(terms_.cells.end(), terms_.sigma_terms.begin(), terms_.sigma_terms.end());
+  std::ranges::copy(terms_.parameter_terms(), std::back_inserter(terms_.cells));
   request_.dimensions = Dimensions::of(terms_);
   request_.centre.resize(request_.dimensions.columns());
   request_.queries = totals_queries(specification);

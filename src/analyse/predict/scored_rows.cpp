@@ -46,14 +46,15 @@ ScoredRows::ScoredRows(const Model& model, ScoringRows rows)
 ClassAtRow ScoredRows::class_at_row(std::size_t row, std::size_t j) const {
   const Terms& terms = rows_.terms;
   const Component& component = model_.components[j];
-  std::optional<double> log_sigma;
-  if (!terms.sigma_terms.empty()) {
-    log_sigma = linear_form(component.sigma_coefficients, row, dimensions_.first_sigma_term(),
-                            terms.sigma_terms.size());
-  }
   ClassAtRow at{law_of(*family_, component,
                        linear_form(component.coefficients, row, 0, dimensions_.predictors),
-                       family_->has_trials() ? outcome(row, Outcome::kTrials) : 1, log_sigma)};
+                       family_->has_trials() ? outcome(row, Outcome::kTrials) : 1)};
+  for (const ParameterTerms& formula : terms.formulas) {
+    const double link =
+        linear_form(coefficients_for(formula.name, component), row,
+                    dimensions_.first_parameter_term() + formula.first, formula.columns.size());
+    family_->set_by_link(formula.own, link, at.law);
+  }
   at.law.eta += offset(row);
   at.law.censored = family_->has_events() && outcome(row, Outcome::kTrials) == 0;
   at.time = time(row);

@@ -11,34 +11,40 @@ namespace wmlr {
 
 ClassMeans::ClassMeans(const Model& model, RecordedLaw law)
     : model_(model), law_(std::move(law)), covariances_(Covariances::of(model)) {
-  for (std::size_t term = 1; term < model.sigma_terms.size(); ++term) {
-    const auto same = std::ranges::find(model.terms, model.sigma_terms[term]);
-    if (same != model.terms.end()) {
-      sigma_places_.push_back(static_cast<std::size_t>(same - model.terms.begin()));
+  for (const ParameterTerms& terms : parameter_formulas_of(model)) {
+    Formula& formula = formulas_.emplace_back(Formula{terms, {}});
+    for (const std::string& column : terms.columns) {
+      if (const auto same = std::ranges::find(model.terms, column); same != model.terms.end()) {
+        formula.places.push_back(static_cast<std::size_t>(same - model.terms.begin()));
+      }
     }
   }
 }
 
-std::vector<double> ClassMeans::sigma_terms_at(const std::vector<double>& terms) const {
-  if (model_.sigma_terms.empty() || holds_sigma()) {
-    return {};
+std::vector<std::string> ClassMeans::held() const {
+  std::vector<std::string> names;
+  for (const Formula& formula : formulas_) {
+    names.insert(names.end(), formula.is_held() ? 1 : 0, formula.terms.name);
   }
-  std::vector<double> values{1};
-  for (const std::size_t place : sigma_places_) {
-    values.push_back(terms[place]);
-  }
-  return values;
+  return names;
 }
 
 Conditional ClassMeans::law_at(std::size_t j, const std::vector<double>& terms) const {
   const Component& component = model_.components[j];
-  const auto line = [](const std::vector<double>& values, const std::vector<double>& coefficients) {
-    return std::inner_product(values.begin(), values.end(), coefficients.begin(), 0.0);
-  };
-  const std::vector<double> of_sigma = sigma_terms_at(terms);
-  return law_of(law_.family(), component, line(terms, component.coefficients), 1,
-                of_sigma.empty() ? std::nullopt
-                                 : std::optional(line(of_sigma, component.sigma_coefficients)));
+  Conditional at = law_of(
+      law_.family(), component,
+      std::inner_product(terms.begin(), terms.end(), component.coefficients.begin(), 0.0), 1);
+  for (const Formula& formula : formulas_) {
+    if (!formula.is_held()) {
+      auto coefficient = coefficients_for(formula.terms.name, component).begin();
+      double link = *coefficient;
+      for (const std::size_t place : formula.places) {
+        link += *++coefficient * terms[place];
+      }
+      law_.family().set_by_link(formula.terms.own, link, at);
+    }
+  }
+  return at;
 }
 
 double ClassMeans::at(std::size_t j, const std::vector<double>& terms) const {
@@ -59,22 +65,27 @@ std::vector<double> ClassMeans::slopes(const Conditional& at,
     parameter = value;
     return (above - below) / (2 * kStep * unit);
   };
-  const Family::Traits& family = law_.family().traits;
-  const double of_eta = slope_in(moved.eta, family.has_sigma ? at.sigma : 1);
-  const auto relative = [&](double& parameter, double unit) {
-    const double ratio = slope_in(parameter, unit) / of_eta;
-    return std::isfinite(ratio) ? ratio : 0;
+  const Family& family = law_.family();
+  const double of_eta = slope_in(moved.eta, family.traits.has_sigma ? at.sigma : 1);
+  const auto per_link = [&](std::size_t a) {
+    return link_slope(family.own_link(a), family.own_value(a, moved));
   };
   std::vector<double> all = terms;
-  const std::vector<double> of_sigma = sigma_terms_at(terms);
-  const double in_sigma = family.has_sigma ? relative(moved.sigma, at.sigma) : 0;
-  all.insert(all.end(), family.has_sigma ? 1 : 0, of_sigma.empty() ? in_sigma : 0);
-  for (std::size_t s = 0; s < family.shapes.size(); ++s) {
-    const Link link = family.shapes[s].link;
-    all.push_back(relative(moved.shapes[s], link_slope(link, at.shapes[s])));
+  for (std::size_t a = 0; a < family.own_parameters(); ++a) {
+    const double ratio = slope_in(family.own_value(a, moved), per_link(a)) / of_eta;
+    all.push_back(std::isfinite(ratio) ? ratio : 0);
   }
-  for (const double term : of_sigma) {
-    all.push_back(in_sigma * at.sigma * term);
+  for (const Formula& formula : formulas_) {
+    if (formula.is_held()) {
+      all.insert(all.end(), 1 + formula.terms.columns.size(), 0);
+      continue;
+    }
+    const std::size_t a = formula.terms.own;
+    const double in_link = std::exchange(all[terms.size() + a], 0) * per_link(a);
+    all.push_back(in_link);
+    for (const std::size_t place : formula.places) {
+      all.push_back(in_link * terms[place]);
+    }
   }
   return all;
 }

@@ -23,18 +23,24 @@ class ClassMeans {
   std::pair<double, double> band(std::size_t j, const std::vector<double>& terms,
                                  double level) const;
 
-  // Whether σ is held at the mean of its formula's terms, since some are not among Model::terms.
-  bool holds_sigma() const { return sigma_places_.size() + 1 < model_.sigma_terms.size(); }
+  // The parameters that are held at the mean of their terms, since some are not among Model::terms.
+  std::vector<std::string> held() const;
 
  private:
-  std::vector<double> sigma_terms_at(const std::vector<double>& terms) const;
+  struct Formula {
+    ParameterTerms terms;
+    std::vector<std::size_t> places;  // Of those of its columns that are among Model::terms.
+
+    bool is_held() const { return places.size() < terms.columns.size(); }
+  };
+
   Conditional law_at(std::size_t j, const std::vector<double>& terms) const;
   std::vector<double> slopes(const Conditional& at, const std::vector<double>& terms) const;
 
   const Model& model_;
   RecordedLaw law_;
   std::optional<Covariances> covariances_;
-  std::vector<std::size_t> sigma_places_;  // Of the terms of σ after its intercept.
+  std::vector<Formula> formulas_;
 };
 
 }  // namespace wmlr

@@ -29,8 +29,8 @@ std::vector<std::string> curve_notes(const Model& model, const CurveGrid& grid,
   if (!model.random_terms.empty()) {
     held.emplace_back("random effects at 0");
   }
-  if (means.holds_sigma()) {
-    held.emplace_back("sigma at the mean of its terms");
+  for (const std::string& name : means.held()) {
+    held.push_back(name + " at the mean of its terms");
   }
   if (grid.has_means) {
     held.emplace_back("the other terms at their means");

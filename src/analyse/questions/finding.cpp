@@ -77,8 +77,10 @@ std::vector<std::string> further_parts(const Specification& specification, const
   if (specification.upper_limit) {
     parts.push_back(fmt::format("a ceiling at {}", *specification.upper_limit));
   }
-  if (!plan.sigma_terms.terms.empty()) {
-    parts.push_back("noise that follows " + variables_in(plan, plan.sigma_terms));
+  for (const PlannedFormula& formula : plan.formulas) {
+    parts.push_back(fmt::format("{} that follows {}",
+                                formula.name == kSigmaName ? "noise" : "a " + formula.name,
+                                variables_in(plan, formula.sum)));
   }
   if (!plan.class_terms.terms.empty() && !specification.point_mass) {
     parts.push_back("shares that follow " + variables_in(plan, plan.class_terms));

@@ -43,10 +43,11 @@ SampledRow copy_sampled(const Design& design, std::size_t row, const Terms& term
   for (std::size_t column = 0; column < terms.predictors.size(); ++column) {
     sampled.terms.push_back(design.at(row, column));
   }
-  sampled.sigma_terms.assign(dimensions.sigma_terms > 0 ? 1 : 0, 1.0);
-  for (std::size_t column = dimensions.first_sigma_term(); column < dimensions.first_effect();
-       ++column) {
-    sampled.sigma_terms.push_back(design.at(row, column));
+  for (const ParameterTerms& formula : terms.formulas) {
+    std::vector<double>& values = terms_for(formula.name, sampled) = {1};
+    for (std::size_t column = 0; column < formula.columns.size(); ++column) {
+      values.push_back(design.at(row, dimensions.first_parameter_term() + formula.first + column));
+    }
   }
   return sampled;
 }

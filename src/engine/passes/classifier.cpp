@@ -20,16 +20,15 @@ Classifier::Classifier(const Query& query, const Chunk& chunk, Workspace& worksp
       row_posterior_(chunk.grouped() ? workspace.sheet(query.k, chunk.capacity()) : posterior_),
       log_totals_(workspace.take(chunk.capacity())),
       effects_(workspace.sheet(query.effects, chunk.capacity())),
-      sigma_terms_(workspace.sheet(query.sigma_slopes, chunk.capacity())),
-      log_sigma_shifts_(workspace.sheet(query.sigma_slopes > 0 ? query.k : 0, chunk.capacity())),
+      parameter_terms_(workspace.sheet(query.slopes.size(), chunk.capacity())),
       kernel_(&query.family().kernel()) {
   if (!query.measurement.exact()) {
     const FamilyKernel* own = query.family().interval_kernel();
     kernel_ = own != nullptr ? own : &intervals_.emplace(law_, chunk.capacity(), workspace);
   }
-  if (query.sigma_slopes > 0) {
-    kernel_ = &sigma_formula_.emplace(*kernel_, query.family().own_parameters(), sigma_terms_,
-                                      chunk.capacity(), workspace);
+  if (!query.slopes.empty()) {
+    kernel_ = &formulas_.emplace(*kernel_, query.family(), query.slopes, parameter_terms_, query.k,
+                                 chunk.capacity(), workspace);
   }
   const bool has_sigma = query.family().traits.has_sigma;
   if (query.needs_quadrature()) {
@@ -55,14 +54,17 @@ ClassRows Classifier::rows_given_group(std::size_t j, double* index, const doubl
 }
 
 ClassRows Classifier::rows_of(std::size_t j) const {
-  return {.count = chunk_.rows().count,
-          .index = values_[j],
-          .parameters = query_.parameters.data() + j * query_.own_parameters(),
-          .design = chunk_.rows(),
-          .dimensions = chunk_.dimensions(),
-          .effects = {effects_, group_starts_, chunk_.weights_in_group(), times_.data()},
-          .log_sigma_shifts = sigma_formula_ ? log_sigma_shifts_[j] : nullptr,
-          .measurement = query_.measurement};
+  ClassRows rows{.count = chunk_.rows().count,
+                 .index = values_[j],
+                 .parameters = query_.parameters.data() + j * query_.own_parameters(),
+                 .design = chunk_.rows(),
+                 .dimensions = chunk_.dimensions(),
+                 .effects = {effects_, group_starts_, chunk_.weights_in_group(), times_.data()},
+                 .measurement = query_.measurement};
+  if (formulas_) {
+    formulas_->attach_shifts(j, rows);
+  }
+  return rows;
 }
 
 void Classifier::draw(std::size_t j, std::size_t unit, Random& random,
@@ -151,16 +153,15 @@ void Classifier::find_effects() {
   }
 }
 
-void Classifier::find_noise_levels() {
-  if (!sigma_formula_) {
+void Classifier::find_shifts() {
+  if (!formulas_) {
     return;
   }
   const Dimensions& dimensions = chunk_.dimensions();
-  project(chunk_.rows().only(dimensions.first_sigma_term(), dimensions.sigma_terms),
-          &query_.settings[query_.effects * (1 + dimensions.effects)], sigma_terms_);
+  project(chunk_.rows().only(dimensions.first_parameter_term(), dimensions.parameter_terms),
+          &query_.settings[query_.effects * (1 + dimensions.effects)], parameter_terms_);
   for (std::size_t j = 0; j < query_.k; ++j) {
-    sigma_formula_->standardise(rows_of(j).parameters, chunk_.rows().count, log_sigma_shifts_[j],
-                                values_[j]);
+    formulas_->find_shifts(j, rows_of(j).parameters, chunk_.rows().count, values_[j]);
   }
 }
 
@@ -223,7 +224,7 @@ void Classifier::find_laws() {
   find_indices();
   find_priors();
   find_effects();
-  find_noise_levels();
+  find_shifts();
 }
 
 Sheet Classifier::find_log_joints() {

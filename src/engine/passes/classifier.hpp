@@ -10,9 +10,9 @@
 #include "engine/passes/block.hpp"
 #include "engine/passes/query.hpp"
 #include "model/families/integrated.hpp"
+#include "model/families/parameter_formula.hpp"
 #include "model/families/recorded.hpp"
 #include "model/families/scaled_effects.hpp"
-#include "model/families/sigma_formula.hpp"
 
 namespace wmlr {
 
@@ -67,7 +67,7 @@ class Classifier {
   void find_indices();
   void find_priors();
   void find_effects();
-  void find_noise_levels();
+  void find_shifts();
   void add_log_densities(std::size_t j, const ClassRows& rows, double* densities,
                          double* log_joints) const;
   void apply_certainties(const ClassRows& rows, Sheet log_joints) const;
@@ -83,10 +83,9 @@ class Classifier {
   Sheet row_posterior_;
   double* log_totals_;
   Sheet effects_;
-  Sheet sigma_terms_;
-  Sheet log_sigma_shifts_;
+  Sheet parameter_terms_;
   std::optional<IntervalKernel> intervals_;
-  std::optional<SigmaFormulaKernel> sigma_formula_;
+  std::optional<ParameterFormulaKernel> formulas_;
   std::optional<IntegratedKernel> integrated_;
   std::optional<ScaledEffectsKernel> scaled_effects_;
   const FamilyKernel* kernel_;  // The family's, or the outermost of those that wrap it.

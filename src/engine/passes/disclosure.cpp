@@ -57,8 +57,8 @@ Disclosure disclosure_of_classes(const Query& query, Moments moments) {
     all.push_back(
         {kSum, kTerms, [j](const RowFacts& rows, double* out) { weigh_by_class(rows, j, out); }});
     for (std::size_t line = 0; j < query.regressions() && line <= query.own_parameters(); ++line) {
-      // The gradients in η, and of a log σ that has a formula, multiply terms.
-      const bool has_terms = line == 0 || (line == 1 && query.sigma_slopes > 0);
+      // The gradients in η, and in each parameter that has a formula, multiply terms.
+      const bool has_terms = line == 0 || query.has_formula(line - 1);
       all.push_back(
           {kSum, has_terms ? kTerms : kAlone, derivative_of(j, &RowDerivatives::gradients, line)});
     }

@@ -16,15 +16,18 @@ bool reads_what_there_is(const Query& query, const Dimensions& dimensions) {
   const auto outcomes =
       static_cast<std::size_t>(std::max(query.family().traits.first_outcome,
                                         query.point_mass ? Outcome::kResponse : Outcome::kWorking));
-  const bool is_simple = query.measurement.exact() && query.sigma_slopes == 0;
+  const auto takes_formula = [&query](std::size_t own) {
+    return query.family().takes_formula(own);
+  };
   return query.family().is_ordinal() != query.family().traits.variant.levels.empty() &&
          outcomes + (query.labelled ? 1 : 0) <= dimensions.extras &&
          query.effects <= GroupEffects::kMost &&
          (query.effect_unit == 0 || (query.effect_unit > 0 && query.effects > 0)) &&
          (!query.family().traits.variant.serial || dimensions.effects > 0) &&
-         (is_simple ||
+         (query.measurement.exact() ||
           (query.family().traits.has_sigma && !query.family().traits.variant.serial)) &&
-         query.sigma_slopes <= dimensions.sigma_terms && query.measurement.step >= 0 &&
+         query.slopes.size() <= dimensions.parameter_terms &&
+         std::ranges::all_of(query.slopes, takes_formula) && query.measurement.step >= 0 &&
          query.measurement.lower < query.measurement.upper &&
          (!query.mirrored || query.is_plain_normal());
 }

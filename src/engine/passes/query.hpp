@@ -1,6 +1,7 @@
 // One question to the rows. Its kind names the pass that answers it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -47,8 +48,8 @@ enum class QueryKind : std::uint8_t {
 //   indices      each class's index (model/families/family.hpp), as coefficients on a row's a
 //   log_priors   the log of each class's prior, up to a constant, as coefficients on c
 //   parameters   each class's own parameters, such as log σ
-//   settings     each random effect as coefficients on (1, the effects' columns), and each term of
-//                log σ likewise; then any of the pass's own
+//   settings     each random effect as coefficients on (1, the effects' columns), and the term of
+//                each slope likewise; then any of the pass's own
 // and kCritic follows each of the first three lists with its tilts.
 // A mirrored mixture is the pair ±β, whose classes have equal class indices and parameters. It
 // sends only the first class's indices, and gets back the first class's moments less the second's.
@@ -65,7 +66,8 @@ struct Query {
   std::size_t effects = 0;                // How many random effects there are.
   std::optional<double> point_mass = {};  // The response of the last class, whose line is unused.
   bool labelled = false;                  // The first extra column holds each unit's class.
-  std::size_t sigma_slopes = 0;           // How many terms log σ has, beside its intercept.
+  // For each slope of the parameters' formulas, the family's own parameter that it belongs to.
+  std::vector<std::size_t> slopes = {};
   Measurement measurement = {};
   Quadrature quadrature = Quadrature::kFine;  // Of random effects that have no closed form.
   double effect_unit = 0;  // If the classes share the effects' Λ: see scaled_effects.hpp.
@@ -82,16 +84,19 @@ struct Query {
 
   const Family& family() const { return *law; }
 
-  // A class's own parameters are the family's, the slopes of log σ, Λ, and any multiple of Λ.
-  std::size_t parameters_before_effects() const { return family().own_parameters() + sigma_slopes; }
+  // A class's own parameters are the family's, those slopes, Λ, and any multiple of Λ.
+  std::size_t parameters_before_effects() const {
+    return family().own_parameters() + slopes.size();
+  }
   std::size_t own_parameters() const {
     return parameters_before_effects() + triangle(effects) + (effect_unit > 0 ? 1 : 0);
   }
+  bool has_formula(std::size_t own) const { return std::ranges::count(slopes, own) > 0; }
   std::size_t regressions() const { return point_mass ? k - 1 : k; }
 
   // Whether y is η plus noise, exactly as it is recorded and with one σ for each class.
   bool has_additive_noise() const {
-    return family().traits.link == Link::kIdentity && measurement.exact() && sigma_slopes == 0;
+    return family().traits.link == Link::kIdentity && measurement.exact() && slopes.empty();
   }
   bool is_plain_normal() const {
     return parts.empty() && &family() == &normal_family() && has_additive_noise() && effects == 0 &&
@@ -117,7 +122,7 @@ struct Query {
 
 inline std::size_t family_settings(const Query& query, const Dimensions& dimensions) {
   return query.effects * (1 + dimensions.effects) +
-         query.sigma_slopes * (1 + dimensions.sigma_terms);
+         query.slopes.size() * (1 + dimensions.parameter_terms);
 }
 
 // The numbers in one class's gradient: its line, its own parameters and its log prior.

@@ -149,7 +149,7 @@ Disclosure disclosure_of_sandwich(const Query& query, const Dimensions& dimensio
   for (std::size_t j = 0; j < query.regressions(); ++j) {
     for (std::size_t line = 0; line <= query.own_parameters(); ++line) {
       using enum Weighting::Reach;
-      const bool has_terms = line == 1 && query.sigma_slopes > 0;
+      const bool has_terms = line > 0 && query.has_formula(line - 1);
       const std::size_t place =
           j * gradient_width(query, dimensions) + (line == 0 ? 0 : dimensions.predictors + line);
       disclosure.weightings.push_back({.kind = Weighting::Kind::kSquare,

@@ -105,7 +105,7 @@ class TransportPair {
         model(mixture_of(query, 0, split)),
         witness(mixture_of(query, split, query.k)),
         priors(workspace.sheet(query.k, chunk.capacity())),
-        sigma_terms(workspace.sheet(query.sigma_slopes, chunk.capacity())),
+        sigma_terms(workspace.sheet(query.slopes.size(), chunk.capacity())),
         query_(query),
         chunk_(chunk),
         indices_(workspace.sheet(query.k, chunk.capacity())),
@@ -119,9 +119,9 @@ class TransportPair {
     const Rows& rows = chunk_.rows();
     project(rows, query_.indices.data(), indices_);
     project(covariates(), query_.log_priors.data(), priors);
-    if (query_.sigma_slopes > 0) {
+    if (!query_.slopes.empty()) {
       const Dimensions& dimensions = chunk_.dimensions();
-      project(rows.only(dimensions.first_sigma_term(), dimensions.sigma_terms),
+      project(rows.only(dimensions.first_parameter_term(), dimensions.parameter_terms),
               query_.settings.data(), sigma_terms);
     }
     for (const Sheet& part : {priors.part(0, split), priors.part(split, query_.k - split)}) {
@@ -136,10 +136,10 @@ class TransportPair {
       const double* own = &query_.parameters[j * query_.own_parameters()];
       const double* slopes = own + query_.family().own_parameters();
       double shift = 0;
-      for (std::size_t term = 0; term < query_.sigma_slopes; ++term) {
+      for (std::size_t term = 0; term < query_.slopes.size(); ++term) {
         shift += slopes[term] * sigma_terms[term][row];
       }
-      const double sigma = query_.sigma_slopes > 0 ? std::exp(own[0]) : member.sigma;
+      const double sigma = !query_.slopes.empty() ? std::exp(own[0]) : member.sigma;
       member.eta = -sigma * indices_[j][row];
       member.sigma = sigma * std::exp(shift);
       member.weight = priors[j][row];
@@ -180,7 +180,7 @@ void add_transport_moments(const Query& query, const Chunk& chunk, const Transpo
   const Rows covariates = pair.covariates();
   for (std::size_t local = 0; local < gradient.size(); ++local) {
     const std::size_t place = local % per_class;
-    for (std::size_t term = 0; place == per_class - 1 && term < query.sigma_slopes; ++term) {
+    for (std::size_t term = 0; place == per_class - 1 && term < query.slopes.size(); ++term) {
       *sums++ += weight * gradient[local - place + 1] * pair.sigma_terms[term][row];
     }
     const Rows& columns = place == 0 ? chunk.terms() : covariates;
@@ -283,7 +283,8 @@ bool can_transport(const Query& query) {
     }
   }
   return (is_t || &query.family() == &normal_family()) && query.measurement.exact() &&
-         query.effects == 0 && !query.point_mass && query.settings.size() >= kOwnSettings &&
+         !query.has_formula(1) && query.effects == 0 && !query.point_mass &&
+         query.settings.size() >= kOwnSettings &&
          whole_within(0, 1, static_cast<double>(query.k) - 1) &&
          whole_within(1, 0, static_cast<double>(TransportDetail::kMatrices)) &&
          whole_within(2, 0, query.kind == QueryKind::kDual ? 1 : 0);

@@ -64,7 +64,7 @@ Dimensions read_dimensions(RequestReader& reader) {
   dimensions.covariates = reader.count(kMostColumns);
   dimensions.effects = reader.count(kMostColumns);
   dimensions.extras = reader.count(kMostColumns);
-  dimensions.sigma_terms = reader.count(kMostColumns);
+  dimensions.parameter_terms = reader.count(kMostColumns);
   return dimensions;
 }
 
@@ -77,7 +77,8 @@ Query read_query(RequestReader& reader) {
   query.effects = reader.count(GroupEffects::kMost);
   query.labelled = reader.count(1) == 1;
   query.point_mass = reader.optional();
-  query.sigma_slopes = reader.count(kMostColumns);
+  query.slopes.resize(reader.count(kMostColumns));
+  std::ranges::generate(query.slopes, [&reader] { return reader.count(kMostFormulas); });
   query.measurement = {reader.number(), reader.optional().value_or(-HUGE_VAL),
                        reader.optional().value_or(HUGE_VAL)};
   query.quadrature = static_cast<Quadrature>(reader.count(1));
@@ -112,7 +113,7 @@ std::vector<double> encode(const Request& request) {
     numbers.insert(numbers.end(), list.begin(), list.end());
   };
   const auto put_dimensions = [&](const Dimensions& of) {
-    put(of.predictors, of.covariates, of.effects, of.extras, of.sigma_terms);
+    put(of.predictors, of.covariates, of.effects, of.extras, of.parameter_terms);
   };
   put(kProtocolVersion);
   put_dimensions(request.dimensions);
@@ -122,8 +123,10 @@ std::vector<double> encode(const Request& request) {
     put(static_cast<int>(query.kind), query.k, query.mirrored, query.fraction);
     put(query.effects, query.labelled, query.point_mass.has_value(), query.point_mass.value_or(0));
     const auto& [step, lower, upper] = query.measurement;
-    put(query.sigma_slopes, step, std::isfinite(lower), std::isfinite(lower) ? lower : 0,
-        std::isfinite(upper), std::isfinite(upper) ? upper : 0);
+    put(query.slopes.size());
+    std::ranges::for_each(query.slopes, put);
+    put(step, std::isfinite(lower), std::isfinite(lower) ? lower : 0, std::isfinite(upper),
+        std::isfinite(upper) ? upper : 0);
     put(static_cast<int>(query.quadrature), query.effect_unit);
     const FamilyVariant& variant = query.family().traits.variant;
     put(number_of(query.family()), variant.zero_inflated, variant.censored);

@@ -141,8 +141,10 @@ std::optional<ThetaCovariance> Assessment::find_covariance(const Evaluation& at,
   for (std::size_t index = 0; const Problem& response : problem_.responses()) {
     for (const Index j : problem_.is_joint() ? chosen().held_in_response[index++] : chosen().held) {
       held.push_back(response.entry_in_whole(j, response.sigma_row()));
-      for (Index slope = 0; slope < response.sigma_slopes(); ++slope) {
-        held.push_back(response.entry_in_whole(j, response.sigma_slope_row() + slope));
+      if (const ParameterFormula* formula = response.formula_of(response.sigma_row())) {
+        for (const Index row : formula->slope_rows()) {
+          held.push_back(response.entry_in_whole(j, row));
+        }
       }
     }
     for (Index j = 0; j < problem_.components(theta); ++j) {

@@ -35,11 +35,10 @@ void describe_regression(const Problem& problem, const Parameters& theta, Index 
     const ShapeParameter& own = problem.family_shape(s);
     own.set_in(component, own.fixed_by(known).value_or(shapes[to_size(s)]));
   }
-  if (problem.dimensions.sigma_terms > 0) {
-    Vector noise(problem.sigma_basis.size());
-    noise << std::log(component.sigma),
-        theta.col(j).segment(problem.sigma_slope_row(), problem.sigma_slopes());
-    component.sigma_coefficients = list_of(problem.sigma_basis.in_terms * noise);
+  for (const ParameterFormula& formula : problem.formulas) {
+    Vector links = theta(formula.rows, j);
+    links[0] += formula.rows[0] == problem.sigma_row() ? std::log(problem.scale) : 0;
+    coefficients_for(formula.terms.name, component) = list_of(formula.basis.in_terms * links);
   }
   const Matrix factor = problem.effect_unit(theta, j) * problem.effect_factor(theta, j);
   for (const auto& row : factor.rowwise()) {
@@ -81,8 +80,12 @@ class Intervals {
         interval.upper = std::min(interval.upper, 1.0);
       }
     }
-    result.sigma_coefficients =
-        linear(component.sigma_coefficients, problem_.sigma_basis, log_sigma_slopes(j));
+    for (const ParameterFormula& formula : problem_.formulas) {
+      if (const std::string& name = formula.terms.name; !component.point_mass) {
+        coefficients_for(name, result) =
+            linear(coefficients_for(name, component), formula.basis, formula_slopes(formula, j));
+      }
+    }
     result.random_covariance = effects(component, theta, j);
     for (std::size_t term = 0; term < component.coefficients.size(); ++term) {
       if (component.coefficients[term] == 0 && problem_.map.restrictions() &&
@@ -107,9 +110,9 @@ class Intervals {
       for (Index s = 0; s < problem_.family_shapes(); ++s) {
         all.push_back(shape_slopes(component, j, s));
       }
-    }
-    if (!component.sigma_coefficients.empty()) {
-      all.push_back(log_sigma_slopes(j));
+      for (const ParameterFormula& formula : problem_.formulas) {
+        all.push_back(formula_slopes(formula, j));
+      }
     }
     for (Index a = 0; a < std::ssize(component.random_covariance); ++a) {
       for (Index b = a; b < std::ssize(component.random_covariance); ++b) {
@@ -145,11 +148,12 @@ class Intervals {
     return {slopes, entries({j}, problem_.shape_row() + first, slopes.cols())};
   }
 
-  Slopes log_sigma_slopes(Index j) const {
-    std::vector<Index> rows =
-        entries({j}, problem_.sigma_slope_row() - 1, problem_.sigma_basis.size());
-    rows[0] = problem_.entry_in_whole(j, problem_.sigma_row());
-    return {problem_.sigma_basis.in_terms, rows};
+  Slopes formula_slopes(const ParameterFormula& formula, Index j) const {
+    Slopes slopes{formula.basis.in_terms, formula.rows};
+    for (Index& row : slopes.entries) {
+      row = problem_.entry_in_whole(j, row);
+    }
+    return slopes;
   }
 
   Slopes log_odds_slopes(Index j, Index base) const {

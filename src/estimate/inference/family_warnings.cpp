@@ -117,6 +117,9 @@ void drop_errors_on_boundaries(const Problem& problem, const Parameters& theta, 
     for (Index s = 0; errors && s < problem.family_shapes(); ++s) {
       if (shape_on_bound(problem, theta, j, s) != 0) {
         problem.family_shape(s).interval_in(*errors) = kNone;
+        if (problem.formula_of(problem.shape_row() + s) != nullptr) {
+          std::ranges::fill(coefficients_for(problem.family_shape(s).name, *errors), kNone);
+        }
       }
     }
     if (!errors || !has_singular_effects(problem, theta, j)) {
@@ -146,7 +149,11 @@ void warn_of_family(const Problem& problem, const Parameters& theta, Model& mode
       const ShapeParameter& own = problem.family_shape(s);
       const bool said = j > 0 && problem.map.rule(problem.shape_row() + s).tie == Tie::kShared;
       if (const int side = shape_on_bound(problem, theta, j, s); side != 0 && !said) {
-        const std::string_view meaning = side > 0 ? own.at_highest : own.at_lowest;
+        const std::string_view meaning =
+            problem.formula_of(problem.shape_row() + s) != nullptr
+                ? "that is at the mean of its formula's terms, and some rows may be far from it"
+            : side > 0 ? own.at_highest
+                       : own.at_lowest;
         warn(model, side > 0 ? "upper-boundary" : "lower-boundary",
              {.component = number,
               .terms = {own.name},

@@ -110,6 +110,23 @@ std::vector<std::string> not_estimable(const Basis& basis, const std::vector<std
   return names;
 }
 
+// As "theta: f[b]". Slopes that the classes share are named in the first.
+std::vector<std::string> not_estimable_in_formulas(const Problem& problem, const Model& model,
+                                                   std::size_t j) {
+  std::vector<std::string> names;
+  for (const ParameterFormula& formula : problem.formulas) {
+    const std::string& name = formula.terms.name;
+    if (j == 0 || problem.map.rule(formula.rows.back()).tie != Tie::kShared) {
+      for (const std::string& term :
+           not_estimable(formula.basis, terms_for(name, model),
+                         coefficients_for(name, *model.components[j].uncertainty))) {
+        names.push_back(fmt::format("{}: {}", name, term));
+      }
+    }
+  }
+  return names;
+}
+
 // A response with few levels had to be taken as exact, and the fit chose more than the least k.
 void warn_of_unscored_rating(const Problem& problem, Model& model) {
   if (problem.totals.values.has_few_levels && problem.measurement.exact() &&
@@ -165,7 +182,9 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
   if (!problem.options.drop_redundant) {
     warn_of_aliased(problem.basis, model.terms, model);
     warn_of_aliased(problem.class_basis, model.class_terms, model);
-    warn_of_aliased(problem.sigma_basis, model.sigma_terms, model);
+    for (const ParameterFormula& formula : problem.formulas) {
+      warn_of_aliased(formula.basis, terms_for(formula.terms.name, model), model);
+    }
   }
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     const auto& intervals = model.components[j].uncertainty;
@@ -176,6 +195,7 @@ void warn_of_coefficients(const Problem& problem, const Matrix& term_sums, Model
       warn_of_terms(model, "log-odds-not-estimable",
                     {j + 1, not_estimable(problem.class_basis, model.class_terms,
                                           intervals->class_coefficients)});
+      warn_of_terms(model, "not-estimable", {j + 1, not_estimable_in_formulas(problem, model, j)});
     }
     MessageFacts rare{.component = j + 1};
     for (std::size_t column = 0; column < problem.dimensions.predictors &&

@@ -81,7 +81,12 @@ ParameterMap map_for(const Problem& problem, const Terms& names, const PeakLimit
                                    problem.shape_link(s, peak.lowest(own)),
                                    problem.shape_link(s, peak.highest(own))});
   }
-  rows.resize(to_size(problem.effect_row()), {one_noise ? Tie::kShared : Tie::kFree});
+  for (const ParameterFormula& formula : problem.formulas) {
+    const Index row = formula.rows[0];
+    const bool shared =
+        row == problem.sigma_row() ? one_noise : rows[to_size(row)].tie == Tie::kShared;
+    rows.insert(rows.end(), formula.rows.size() - 1, {shared ? Tie::kShared : Tie::kFree});
+  }
   rows.resize(to_size(problem.effect_row() + problem.effect_entries()),
               {problem.shares_effects() ? Tie::kShared : Tie::kFree});
   rows.resize(to_size(problem.class_row()),

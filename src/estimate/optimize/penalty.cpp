@@ -84,12 +84,14 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
     information.row(noise->row).head(lines) =
         2 * (added_rows + 2 * slope.sum() * share) * noise->slope.square();
   }
-  const auto slopes = Eigen::seqN(problem.sigma_slope_row(), problem.sigma_slopes());
-  const Matrix contrasts = problem.sigma_contrasts * Matrix(theta(slopes, Eigen::indexing::all));
-  value += contrasts.squaredNorm() / 2;
-  gradient(slopes, Eigen::indexing::all) = Matrix(problem.sigma_contrasts.transpose()) * contrasts;
-  information(slopes, Eigen::indexing::all).colwise() =
-      problem.sigma_contrasts.colwise().squaredNorm().transpose();
+  for (const ParameterFormula& formula : problem.formulas) {
+    const std::vector<Index> slopes = formula.slope_rows();
+    const Matrix contrasts = formula.contrasts * Matrix(theta(slopes, Eigen::indexing::all));
+    value += contrasts.squaredNorm() / 2;
+    gradient(slopes, Eigen::indexing::all) = Matrix(formula.contrasts.transpose()) * contrasts;
+    information(slopes, Eigen::indexing::all).colwise() =
+        formula.contrasts.colwise().squaredNorm().transpose();
+  }
   value *= problem.evidence_weight;
   gradient *= problem.evidence_weight;
   information = information.cwiseMax(0) * problem.evidence_weight;

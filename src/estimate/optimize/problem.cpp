@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "estimate/optimize/constraints.hpp"
@@ -67,6 +68,30 @@ Basis basis_of(BasisTerms terms, const Totals& totals, const Matrix& moments, st
     terms.centre.push_back(totals.centre[column]);
   }
   return orthonormal_basis(terms, moments(places, places));
+}
+
+// Its slopes follow those that the problem already has.
+void add_formula(const ParameterTerms& terms, const std::vector<std::string>& cells,
+                 Problem& problem) {
+  const std::size_t first = problem.dimensions.first_parameter_term() + terms.first;
+  const Basis basis =
+      basis_of({terms.columns, {}, true, {}, cells}, problem.totals, problem.moments, first);
+  const Index columns = std::ssize(terms.columns);
+  const Index slopes = basis.size() - 1;
+  std::vector<Index> rows(to_size(basis.size()), problem.own_row() + to_index(terms.own));
+  std::iota(rows.begin() + 1, rows.end(), problem.effect_row());
+  Matrix contrasts = basis.in_terms.bottomRightCorner(columns, slopes);
+  for (std::size_t column = first; column < first + terms.columns.size(); ++column) {
+    const double deviation = std::sqrt(problem.moments.diagonal()[to_index(column + 1)]);
+    contrasts.row(to_index(column - first)) *= is_indicator(problem, column) ? 1 : 2 * deviation;
+  }
+  problem.formulas.push_back({terms, first, basis, rows, contrasts});
+
+  problem.slope_forms.conservativeResize(Eigen::NoChange, problem.slopes() + slopes);
+  auto forms = problem.slope_forms.rightCols(slopes).setZero();
+  forms.row(0) = basis.in_columns.row(0).tail(slopes);
+  forms.middleRows(1 + to_index(terms.first), columns) =
+      basis.in_columns.bottomRightCorner(columns, slopes);
 }
 
 // A component's covariance of the effects, in their basis.
@@ -136,13 +161,15 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
                            dimensions.predictors)),
       effect_basis(basis_of({names.effects, {}, names.random_intercept}, totals, moments,
                             dimensions.first_effect())),
-      sigma_basis(basis_of({names.sigma_terms, {}, true, {}, names.cells}, totals, moments,
-                           dimensions.first_sigma_term())),
-      shapes(family_shapes() + sigma_slopes() + effect_entries() + (shares_effects() ? 1 : 0)),
+      slope_forms(1 + dimensions.parameter_terms, 0),
       least_squares(Vector::Zero(basis.size())),
       residual_coefficients(
           Vector::Unit(moments.rows(), 1 + to_index(dimensions.column(Outcome::kWorking)))),
       offset_coefficients(Vector::Zero(moments.rows())) {
+  for (const ParameterTerms& formula : names.formulas) {
+    add_formula(formula, names.cells, *this);
+  }
+  shapes = family_shapes() + slopes() + effect_entries() + (shares_effects() ? 1 : 0);
   if (names.offset) {
     offset_coefficients[0] = totals.centre[dimensions.first_extra() + *names.offset];
     offset_coefficients[to_index(1 + dimensions.first_extra() + *names.offset)] = 1;
@@ -186,12 +213,6 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
       finest > 0 && measurement.step == 0 ? PeakLimit::within(family, 1 / finest) : PeakLimit();
   map = map_for(*this, names, peak);
   log_sigma_resolution = std::log(std::max(peak.height * finest, kSigmaFloor * response_spread));
-  sigma_contrasts = sigma_basis.in_terms.bottomRightCorner(dimensions.sigma_terms, sigma_slopes());
-  for (std::size_t term = 0; term < dimensions.sigma_terms; ++term) {
-    const std::size_t column = dimensions.first_sigma_term() + term;
-    sigma_contrasts.row(to_index(term)) *=
-        is_indicator(*this, column) ? 1 : 2 * std::sqrt(moments.diagonal()[to_index(column + 1)]);
-  }
   if (names.intercept && names.shared.empty() && names.nested.empty() && basis.aliased.empty()) {
     from_centred = basis.products.transpose();
   }
@@ -201,6 +222,11 @@ bool is_indicator(const Problem& problem, std::size_t column) {
   const double mean = problem.totals.centre[column];
   const double variance = problem.moments.diagonal()[to_index(column + 1)];
   return std::abs(variance - mean * (1 - mean)) <= 1e-9 * variance;
+}
+
+const ParameterFormula* Problem::formula_of(Index row) const {
+  const auto found = std::ranges::find(formulas, row, [](const auto& of) { return of.rows[0]; });
+  return found == formulas.end() ? nullptr : &*found;
 }
 
 Conditional Problem::typical_count(double of_shape) const {
@@ -291,16 +317,16 @@ Parameters Problem::from_model(const Model& model) const {
     theta.col(j).head(terms()) =
         (coordinates(basis, 0, component.coefficients) - least_squares) / scale;
     theta(sigma_row(), j) = component.sigma > 0 ? std::log(component.sigma / scale) : 0;
-    if (dimensions.sigma_terms > 0 && !component.sigma_coefficients.empty()) {
-      const Vector noise =
-          coordinates(sigma_basis, dimensions.first_sigma_term(), component.sigma_coefficients);
-      theta(sigma_row(), j) = noise[0] - std::log(scale);
-      theta.col(j).segment(sigma_slope_row(), sigma_slopes()) = noise.tail(sigma_slopes());
-    }
     for (Index s = 0; s < family_shapes(); ++s) {
       if (family_shape(s).value_in(component)) {
         theta(shape_row() + s, j) =
             linked(family_shape(s).link, family.bare_shape(to_size(s), component));
+      }
+    }
+    for (const ParameterFormula& formula : formulas) {
+      if (const auto& given = coefficients_for(formula.terms.name, component); !given.empty()) {
+        theta(formula.rows, j) = coordinates(formula.basis, formula.first_column, given);
+        theta(sigma_row(), j) -= formula.rows[0] == sigma_row() ? std::log(scale) : 0;
       }
     }
     if (dimensions.covariates > 0 && !component.class_coefficients.empty()) {
@@ -321,6 +347,10 @@ Query Problem::outline(QueryKind kind, Index classes) const {
   if (is_joint()) {
     return query_by_parts(*this, [=](const Problem& part) { return part.outline(kind, classes); });
   }
+  std::vector<std::size_t> owners;
+  for (const ParameterFormula& formula : formulas) {
+    owners.insert(owners.end(), formula.rows.size() - 1, formula.terms.own);
+  }
   return {
       .kind = kind,
       .law = &family,
@@ -328,7 +358,7 @@ Query Problem::outline(QueryKind kind, Index classes) const {
       .mirrored = symmetric() && (kind == QueryKind::kGradient || kind == QueryKind::kCritic),
       .effects = to_size(effect_basis.size()),
       .point_mass = point_mass,
-      .sigma_slopes = to_size(sigma_slopes()),
+      .slopes = owners,
       .measurement = measurement,
       .quadrature = options.tolerance < kLooseTolerance ? Quadrature::kFine : Quadrature::kCoarse,
       .effect_unit = !shares_effects()         ? 0
@@ -345,7 +375,7 @@ Query Problem::query(QueryKind kind, const Parameters& theta, const Parameters& 
   Matrix effects = Matrix::Zero(to_index(1 + dimensions.effects), effect_basis.size());
   effects.topRows(effect_basis.in_columns.rows()) = effect_basis.in_columns;
   append(effects, query.settings);
-  append(sigma_basis.in_columns.rightCols(sigma_slopes()), query.settings);
+  append(slope_forms, query.settings);
   const Index lines = to_index(query.lines());
   const RowVector per_unit = index_units(theta).head(lines).cwiseInverse();
   const auto add_player = [&](const Parameters& player, double sign, const Vector& origin,

@@ -17,9 +17,9 @@ namespace wmlr {
 // A mixture in whitened coordinates, or a vector in the space of mixtures. Column j is
 // (b_j, log σ_j, shapes, η_j), where class j has the line r = b_j·x and log prior η_j·c + constant.
 // x and c are orthonormal, and r is the working response less its least-squares fit, scaled to
-// variance 1. The shapes are the links of the family's, the slopes γ_j of log σ in the orthonormal
-// terms of its formula, the random effects' Λ and, if the classes share Λ, each one's w
-// (model/families/scaled_effects.hpp).
+// variance 1. The shapes are the links of the family's, the slopes γ_j of any formulas for those or
+// for log σ in their orthonormal terms, the random effects' Λ and, if the classes share Λ, each
+// one's w (model/families/scaled_effects.hpp).
 // In a family of counts σ is fixed at the working response's typical noise, as a unit of distance.
 // A point mass is one more column, which has only η.
 using Parameters = Matrix;
@@ -46,6 +46,20 @@ struct Totals {
   std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
 };
 
+// The formula for one of a family's own parameters, in whitened coordinates.
+struct ParameterFormula {
+  ParameterTerms terms;
+  std::size_t first_column = 0;  // In the design.
+  Basis basis;                   // Its first coordinate is the constant.
+  std::vector<Index> rows;  // Of θ, for each coordinate: the parameter's own, and then its γ.
+
+  // From γ to the change in the link across each term: from 0 to 1 for an indicator, and over two
+  // standard deviations for any other.
+  Matrix contrasts;
+
+  std::vector<Index> slope_rows() const { return {rows.begin() + 1, rows.end()}; }
+};
+
 struct Problem {
   // `second_moments` is the mean of a aᵀ.
   Problem(const Specification& specification, const Terms& names, Totals counted,
@@ -63,8 +77,9 @@ struct Problem {
   Basis basis;
   Basis class_basis;
   Basis effect_basis;
-  Basis sigma_basis;  // Its first coordinate is the constant.
-  Index shapes;
+  std::vector<ParameterFormula> formulas;  // In the order of the family's own parameters.
+  Matrix slope_forms;  // A column for each γ: its term, on (1, the columns of all those formulas).
+  Index shapes = 0;
   double time_spread = 1;  // The standard deviation of the time of serial noise.
   Vector least_squares;    // Of y on x. It is 0 for the pair ±β, whose symmetry it would break.
   double scale = 1;        // y = least_squares·x + scale × r
@@ -76,10 +91,6 @@ struct Problem {
   // For a model with an intercept of its own and no shared term, the map from coefficients on the
   // centred columns to b. Otherwise empty.
   Matrix from_centred;
-
-  // From γ to the change in log σ across each term: from 0 to 1 for an indicator, and over two
-  // standard deviations for any other.
-  Matrix sigma_contrasts;
 
   // The weight that is one row's worth of evidence when optima and values of k are compared.
   double evidence_weight = 1;
@@ -117,9 +128,10 @@ struct Problem {
   Index shape_row() const { return terms() + 1; }
   Index own_row() const { return family.traits.has_sigma ? sigma_row() : shape_row(); }
   Index own_rows() const { return class_row() - own_row(); }
-  Index sigma_slopes() const { return sigma_basis.size() - 1; }
-  Index sigma_slope_row() const { return shape_row() + family_shapes(); }
-  Index effect_row() const { return sigma_slope_row() + sigma_slopes(); }
+  Index slopes() const { return slope_forms.cols(); }
+  Index slope_row() const { return shape_row() + family_shapes(); }
+  Index effect_row() const { return slope_row() + slopes(); }
+  const ParameterFormula* formula_of(Index row) const;  // It is null if that row's has none.
   Index effect_entries() const { return to_index(triangle(to_size(effect_basis.size()))); }
   bool shares_effects() const {
     return effect_basis.size() > 0 &&

@@ -87,14 +87,13 @@ void Finish::accept(std::span<const double>& sums) {
 bool Finish::pin_collapsed_formulas() {
   bool found = false;
   for (Index line = 0; const Problem& response : problem_->responses()) {
-    const Matrix change = response.part_of(climb_.theta() - start_)
-                              .middleRows(response.sigma_slope_row(), response.sigma_slopes());
-    const Matrix contrasts = response.sigma_contrasts * change;
-    const Index sigma = response.row_in_whole(response.sigma_row());
-    const auto slopes =
-        Eigen::seqN(response.row_in_whole(response.sigma_slope_row()), change.rows());
-    for (Index j = 0; j < collapsed_.cols(); ++j) {
-      if ((contrasts.col(j).array().abs() > 3 * std::log(kCollapse)).any()) {
+    const ParameterFormula* formula = response.formula_of(response.sigma_row());
+    for (Index j = 0; formula != nullptr && j < collapsed_.cols(); ++j) {
+      const Index sigma = response.row_in_whole(response.sigma_row());
+      const auto slopes =
+          Eigen::seqN(response.row_in_whole(response.slope_row()), formula->contrasts.cols());
+      const Vector change = climb_.theta()(slopes, j) - start_(slopes, j);
+      if ((Vector(formula->contrasts * change).array().abs() > 3 * std::log(kCollapse)).any()) {
         floors_(line, j) = pinned_(sigma, j) = start_(sigma, j);
         pinned_(slopes, j) = start_(slopes, j);
         found = true;

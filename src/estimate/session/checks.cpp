@@ -38,13 +38,20 @@ void check_start(std::string_view flag, const Model& start, const Model& model) 
   if (!start.class_terms.empty() && !model.class_terms.empty()) {
     require_same("class terms", start.class_terms, model.class_terms);
   }
-  if (!start.sigma_terms.empty() && !model.sigma_terms.empty()) {
-    require_same("terms of sigma", start.sigma_terms, model.sigma_terms);
+  const std::vector<std::string> names = family_of(model.specification).own_names();
+  for (const std::string& name : names) {
+    if (!terms_for(name, start).empty() && !terms_for(name, model).empty()) {
+      require_same("terms of " + name, terms_for(name, start), terms_for(name, model));
+    }
   }
   for (const Component& component : start.components) {
     const auto sound = [](const std::vector<double>& values, std::size_t count) {
       return values.size() == count &&
              std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
+    };
+    const auto has_sound_formula = [&](const std::string& name) {
+      return sound(coefficients_for(name, component),
+                   component.point_mass ? 0 : terms_for(name, start).size());
     };
     if (!sound(component.coefficients, start.terms.size()) ||
         !(positive(component.sigma) || component.point_mass ||
@@ -53,8 +60,7 @@ void check_start(std::string_view flag, const Model& start, const Model& model) 
             component.random_covariance,
             [&](const auto& row) { return !sound(row, component.random_covariance.size()); }) ||
         !sound(component.class_coefficients, start.class_terms.size()) ||
-        !sound(component.sigma_coefficients, component.point_mass ? 0 : start.sigma_terms.size()) ||
-        !std::isfinite(component.weight)) {
+        !std::ranges::all_of(names, has_sound_formula) || !std::isfinite(component.weight)) {
       throw InputError(
           fmt::format("[[{}]] has a component whose numbers are missing or out of range", flag));
     }
@@ -85,15 +91,18 @@ void check_family(const FitOptions& options, const Terms& terms, const Model& mo
   }
   if ((constraints.symmetric || options.method == Method::kWmlrPaper) &&
       (&family != &normal_family() || !terms.extras.empty() || terms.random_terms() > 0 ||
-       !terms.nested.empty() || !terms.sigma_terms.empty() ||
+       !terms.nested.empty() || !terms.formulas.empty() ||
        !Measurement::of(specification).exact())) {
     throw InputError(
         "[[--symmetric]] and [[--method wmlr-paper]] fit plain lines with normal noise, so they "
         "exclude [[--family]], [[--offset]], [[--point-mass]], [[--random]], [[--nested]], "
         "[[--start-classes]], [[--sigma-formula]], [[--rounded-to]] and limits");
   }
-  if (constraints.sigma && !terms.sigma_terms.empty()) {
+  if (constraints.sigma && !model.sigma_terms.empty()) {
     throw InputError("[[--sigma]] fixes the noise level, so it excludes [[--sigma-formula]]");
+  }
+  if (constraints.df && model.parameter_terms.contains("df")) {
+    throw InputError("[[--df]] fixes df, so it excludes a [[--parameter-formula]] for it");
   }
   if (terms.known_classes > 0 && (options.start || options.k != terms.known_classes ||
                                   options.k_max.value_or(options.k) != options.k)) {
@@ -211,7 +220,7 @@ void check_model(const FitOptions& options, const Terms& terms, const Model& mod
 void check_magnitudes(const Terms& terms, std::span<const double> sums) {
   std::vector<std::string> names = terms.predictors;
   names.insert(names.end(), terms.class_covariates.begin(), terms.class_covariates.end());
-  names.insert(names.end(), terms.sigma_terms.begin(), terms.sigma_terms.end());
+  std::ranges::copy(terms.parameter_terms(), std::back_inserter(names));
   names.insert(names.end(), terms.effects.begin(), terms.effects.end());
   names.insert(names.end(), terms.time.empty() ? 0 : 1, terms.time);
   names.insert(names.end(), terms.extras.begin(), terms.extras.end());

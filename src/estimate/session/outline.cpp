@@ -103,7 +103,11 @@ void outline_model(const Specification& specification, const Schema& schema,
   }
   model.shared_terms = terms.shared;
   model.class_terms = term_names(terms.class_covariates, !terms.class_covariates.empty());
-  model.sigma_terms = term_names(terms.sigma_terms, !terms.sigma_terms.empty());
+  model.sigma_terms.clear();
+  model.parameter_terms.clear();
+  for (const ParameterTerms& formula : terms.formulas) {
+    terms_for(formula.name, model) = term_names(formula.columns, true);
+  }
   model.random_terms = term_names(terms.effects, terms.random_intercept);
 }
 

@@ -89,12 +89,11 @@ std::vector<Specification> pruned(const Candidates& candidates, const Candidate&
     for (const MainEffect& effect : candidates.noise_terms()) {
       runs.push_back(effect.columns);
     }
-    const Index slopes = problem.sigma_slopes();
-    const Matrix columns =
-        coordinates_of(problem, problem.sigma_basis, dimensions.first_sigma_term(), slopes,
-                       to_index(dimensions.first_sigma_term()), to_index(dimensions.sigma_terms));
-    const Vector target =
-        std::sqrt(2 * rows) * theta.col(0).segment(problem.sigma_slope_row(), slopes);
+    const ParameterFormula& noise = problem.formulas.at(0);
+    const Index slopes = noise.contrasts.cols();
+    const Matrix columns = coordinates_of(problem, noise.basis, noise.first_column, slopes,
+                                          to_index(noise.first_column), noise.contrasts.rows());
+    const Vector target = std::sqrt(2 * rows) * theta.col(0).segment(problem.slope_row(), slopes);
     return {candidates.with_noise(probe.shape, select_runs(columns, target, runs, false, price))};
   }
 

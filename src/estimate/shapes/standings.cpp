@@ -39,9 +39,9 @@ double share_moved(const Standing& more, const Standing& fewer) {
 // Noise that changes a thousandfold across one term has closed in on a few tied rows.
 bool has_collapsed(const Standing& fit) {
   constexpr double kMostNoiseRatio = 1000;
-  const Problem& problem = *fit.problem;
-  const Matrix slopes = fit.theta.middleRows(problem.sigma_slope_row(), problem.sigma_slopes());
-  return (Matrix(problem.sigma_contrasts * slopes).array().abs() > std::log(kMostNoiseRatio)).any();
+  const ParameterFormula& noise = fit.problem->formulas.at(0);
+  const Matrix slopes = fit.theta(noise.slope_rows(), Eigen::indexing::all);
+  return (Matrix(noise.contrasts * slopes).array().abs() > std::log(kMostNoiseRatio)).any();
 }
 
 }  // namespace
@@ -273,7 +273,7 @@ Parameters carried_over(const Standing& from, const Problem& to) {
           to.effect_unit(theta, j);
     }
   }
-  carry(source.sigma_slope_row(), source.sigma_slopes(), to.sigma_slope_row(), to.sigma_slopes());
+  carry(source.slope_row(), source.slopes(), to.slope_row(), to.slopes());
   carry(source.class_row(), source.class_terms(), to.class_row(), to.class_terms());
   return to.map.constrained(to.with_point_mass(theta));
 }

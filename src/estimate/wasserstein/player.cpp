@@ -12,7 +12,7 @@ ParameterMap with_finite_variance(const Problem& problem) {
   std::vector<RowRule> rules;
   for (Index row = 0; row < problem.height(); ++row) {
     RowRule& rule = rules.emplace_back(problem.map.rule(row));
-    if (row >= problem.shape_row() && row < problem.sigma_slope_row() && rule.tie != Tie::kFixed) {
+    if (row >= problem.shape_row() && row < problem.slope_row() && rule.tie != Tie::kFixed) {
       rule.lowest = std::log(kLeastDegrees);
     }
   }
@@ -26,9 +26,9 @@ Matrix multipliers(const Problem& problem, double unit) {
   forms.topLeftCorner(problem.basis.in_columns.rows(), problem.terms()) =
       unit * problem.basis.in_columns;
   forms.row(0).segment(problem.own_row(), problem.own_rows()).setOnes();
-  const Matrix slopes = problem.sigma_basis.in_columns.rightCols(problem.sigma_slopes());
-  forms.row(0).segment(problem.sigma_slope_row(), slopes.cols()) = slopes.row(0);
-  forms.block(1 + to_index(problem.dimensions.first_sigma_term()), problem.sigma_slope_row(),
+  const Matrix& slopes = problem.slope_forms;
+  forms.row(0).segment(problem.slope_row(), slopes.cols()) = slopes.row(0);
+  forms.block(1 + to_index(problem.dimensions.first_parameter_term()), problem.slope_row(),
               slopes.rows() - 1, slopes.cols()) = slopes.bottomRows(slopes.rows() - 1);
   forms.row(0).tail(classes.cols()) = classes.row(0);
   forms.block(problem.basis.in_columns.rows(), problem.class_row(), classes.rows() - 1,
@@ -57,10 +57,10 @@ Player::Player(const Problem& of, const Problem& of_witness)
 Matrix Player::from_local(const double* triangle, std::size_t local) const {
   const Matrix mean = symmetric_from(triangle, local);
   const Index height = problem.height();
-  const Index per_class = problem.own_rows() - problem.sigma_slopes() + 2;
+  const Index per_class = problem.own_rows() - problem.slopes() + 2;
   const auto local_of = [&](Index entry) {
     const Index row = entry % height;
-    const bool is_slope = row >= problem.sigma_slope_row() && row < problem.class_row();
+    const bool is_slope = row >= problem.slope_row() && row < problem.class_row();
     return entry / height * per_class +
            (is_slope ? 1 : std::clamp<Index>(row - problem.own_row() + 1, 0, per_class - 1));
   };
@@ -111,11 +111,12 @@ Query Player::query(QueryKind kind, const Parameters& theta) const {
   Query query = problem.query(kind, theta);
   const Dimensions& own = problem.dimensions;
   const Dimensions& all = design.dimensions;
-  insert_zeros(query.k, 1 + own.first_effect(), all.sigma_terms - own.sigma_terms, query.indices);
+  insert_zeros(query.k, 1 + own.first_effect(), all.parameter_terms - own.parameter_terms,
+               query.indices);
   insert_zeros(query.k, own.term_width(), all.predictors - own.predictors, query.indices);
-  insert_zeros(query.k, query.own_parameters(),
-               to_size(design.sigma_slopes() - problem.sigma_slopes()), query.parameters);
-  query.sigma_slopes = to_size(design.sigma_slopes());
+  insert_zeros(query.k, query.own_parameters(), to_size(design.slopes() - problem.slopes()),
+               query.parameters);
+  query.slopes.resize(to_size(design.slopes()));  // All are of σ.
   for (std::size_t at = 0; at < query.parameters.size(); at += query.own_parameters()) {
     query.parameters[at] -= std::log(design.scale);
   }

@@ -33,6 +33,8 @@ FitOptions within_scope(const Specification& specification, FitOptions options) 
   exclude(!specification.sigma_formula.empty() || !Measurement::of(specification).exact(),
           "[[--sigma-formula]], [[--rounded-to]] and limits",
           "its critic is built for exact responses with one noise level in a class");
+  exclude(!specification.parameter_formulas.empty(), "[[--parameter-formula]]",
+          "its critic is built for one law of noise in a class");
   exclude(specification.point_mass.has_value(), "[[--point-mass]]",
           "no map can spread the mass of one point");
   exclude(!specification.group.empty() || specification.group_scope == GroupScope::kWholeSite ||

@@ -28,7 +28,7 @@ struct BetaBinomialLaw {
     const Vec y = load(rows.outcome(Outcome::kResponse, i));
     const Vec n = load(rows.outcome(Outcome::kTrials, i));
     const auto [p, q] = chances(load(rows.index + i));
-    const Vec t = splat(theta);
+    const Vec t = rows.shifts[0] == nullptr ? splat(theta) : bounded_exp(own_link(rows, 0, i));
     const Vec a = t * p;
     const Vec b = t * q;
     const GammaRise successes(a, y);
@@ -156,7 +156,8 @@ const Family& beta_binomial_family() {
                    .lowest = 1e-4,
                    .highest = 1e6,
                    .at_highest = "the binomial family may suit it better",
-                   .sets_spread = true}},
+                   .sets_spread = true,
+                   .row_range = std::pair(1e-6, 1e9)}},
        .first_outcome = Outcome::kTrials});
   return family;
 }

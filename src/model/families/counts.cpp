@@ -16,7 +16,8 @@ Family::Traits with_extra_zeros(Family::Traits traits) {
                            .lowest = 1e-6,
                            .highest = 1 - 1e-6,
                            .at_lowest = "the counts explain all their zeros",
-                           .shared = true});
+                           .shared = true,
+                           .row_range = std::pair(1e-12, 1 - 1e-12)});
   return traits;
 }
 

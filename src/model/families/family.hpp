@@ -6,8 +6,8 @@
 // (link(y) − η)/σ in a family with a σ, and η in any other. Derivatives are in (η, own parameters),
 // where a family with a σ measures η in units of it.
 //
-// recorded.hpp and sigma_formula.hpp make further laws from any family with a σ, and integrated.hpp
-// from any family at all.
+// recorded.hpp makes further laws from any family with a σ, and parameter_formula.hpp and
+// integrated.hpp from any family at all.
 #pragma once
 
 #include <algorithm>
@@ -26,6 +26,7 @@
 #include "model/dimensions.hpp"
 #include "model/families/link.hpp"
 #include "model/families/measurement.hpp"
+#include "model/formula_members.hpp"
 #include "wmlr/model.hpp"
 
 namespace wmlr {
@@ -54,6 +55,9 @@ enum class Quadrature : std::uint8_t { kFine, kCoarse };
 // The curvature that differentiate() gives, or that which the last weigh_gradients() assumed.
 enum class Curvature : bool { kObserved, kOfStep };
 
+// Only a family's first few own parameters can have formulas.
+inline constexpr std::size_t kMostFormulas = 3;
+
 // One class on a run of whole tiles.
 struct ClassRows {
   std::size_t count = 0;
@@ -62,8 +66,15 @@ struct ClassRows {
   Rows design = {};
   Dimensions dimensions = {};  // Of that design.
   GroupEffects effects = {};
-  const double* log_sigma_shifts = nullptr;  // What a formula for σ adds at each row.
   Measurement measurement = {};
+
+  // What a formula adds at each row to the link of an own parameter, or null.
+  std::array<const double*, kMostFormulas> shifts = {};
+  bool shapes_vary = false;  // Some of those are not of σ.
+
+  double own_link(std::size_t a, std::size_t row) const {
+    return parameters[a] + (a < kMostFormulas && shifts[a] != nullptr ? shifts[a][row] : 0);
+  }
 
   const double* outcome(Outcome which, std::size_t row) const {
     return design.at(row, dimensions.column(which));
@@ -136,6 +147,10 @@ struct ShapeParameter {
   bool shared = false;       // By the classes, even without Constraints::equal_shape.
   bool sets_spread = false;  // It does for counts what σ does for other responses.
 
+  // If it can have a formula: its range at any one row. The bounds above then hold at the mean of
+  // the terms. This range is wider, or a shape on its bound would be at a kink of the likelihood.
+  std::optional<std::pair<double, double>> row_range = {};
+
   // The link, the start and the bounds are of its excess over the shape before it, if any.
   bool is_gap = false;
 
@@ -185,6 +200,24 @@ class Family {
   virtual ~Family() = default;
 
   std::size_t own_parameters() const { return (traits.has_sigma ? 1 : 0) + traits.shapes.size(); }
+  std::vector<std::string> own_names() const;
+  const ShapeParameter* own_shape(std::size_t a) const {  // It is null for σ.
+    return traits.has_sigma && a == 0 ? nullptr : &traits.shapes[a - (traits.has_sigma ? 1 : 0)];
+  }
+  Link own_link(std::size_t a) const {
+    return own_shape(a) != nullptr ? own_shape(a)->link : Link::kLog;
+  }
+  bool takes_formula(std::size_t a) const {
+    return a < std::min(own_parameters(), kMostFormulas) && !traits.variant.serial &&
+           (own_shape(a) == nullptr || own_shape(a)->row_range.has_value());
+  }
+  double& own_value(std::size_t a, Conditional& at) const {
+    return own_shape(a) == nullptr ? at.sigma : at.shapes[a - (traits.has_sigma ? 1 : 0)];
+  }
+
+  // Sets a parameter to what its formula gives, but keeps a shape within its range.
+  void set_by_link(std::size_t a, double link, Conditional& at) const;
+
   bool is_ordinal() const { return traits.domain == Domain::kLevels; }
   bool is_discrete() const { return traits.domain == Domain::kCounts || is_ordinal(); }
 
@@ -249,9 +282,12 @@ class Family {
 // A class at one row of a tile, where its random effects are 0.
 Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row);
 
-// The law, at any η, of a component that is no point mass. A formula for σ gives `log_sigma`.
-Conditional law_of(const Family& family, const Component& component, double eta, double trials,
-                   std::optional<double> log_sigma = {});
+// The law, at any η, of a component that is no point mass. Any formulas for its parameters are at
+// the mean of their terms.
+Conditional law_of(const Family& family, const Component& component, double eta, double trials);
+
+// Those of a model's formulas, in the order of its family's own parameters.
+std::vector<ParameterTerms> parameter_formulas_of(const Model& model);
 
 const Family& normal_family();
 const Family& t_family();

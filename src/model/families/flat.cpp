@@ -62,7 +62,7 @@ struct FlatLaw {
   }
 };
 
-const FamilyKernel& flat_kernel() { return KernelOf<FlatLaw>::instance(); }
+const FamilyKernel& flat_kernel() { return KernelOf<FlatLaw, RowByRow<FlatLaw>>::instance(); }
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -130,7 +130,8 @@ const Family& flat_family() {
                                         .highest = 20,
                                         .at_lowest = "its noise is as good as normal",
                                         .at_highest = "its noise is as good as uniform",
-                                        .shared = true}}});
+                                        .shared = true,
+                                        .row_range = std::pair(1.2, 100.0)}}});
   return family;
 }
 

@@ -40,8 +40,7 @@ struct GammaLaw {
 
   // A step weighs a row by (eᵗ − 1)/t, which makes it least squares in log y.
   HWY_INLINE RowTerms<1> at(std::size_t i) const {
-    const GammaNoise noise =
-        rows.log_sigma_shifts == nullptr ? of_class : GammaNoise(log_sigma(rows, i));
+    const GammaNoise noise = rows.shifts[0] == nullptr ? of_class : GammaNoise(log_sigma(rows, i));
     const Vec t = hn::Min(noise.sigma * load(rows.index + i), splat(100));
     const Vec excess = hn::Expm1(Tag(), hn::Max(t, splat(-100)));
     const Vec deviance = splat(2) * noise.shape * (excess - t);

@@ -60,9 +60,9 @@ void IntegratedKernel::find_loadings(const ClassRows& rows) const {
                  loadings_[b]);
   });
   for (std::size_t row = 0; row < rows.count; ++row) {
-    per_shift_[row] = !layout_.has_sigma                 ? 1
-                      : rows.log_sigma_shifts == nullptr ? -1
-                                                         : -std::exp(-rows.log_sigma_shifts[row]);
+    per_shift_[row] = !layout_.has_sigma          ? 1
+                      : rows.shifts[0] == nullptr ? -1
+                                                  : -std::exp(-rows.shifts[0][row]);
   }
 }
 

@@ -8,6 +8,8 @@
 #endif
 
 #include <array>
+#include <type_traits>
+#include <utility>
 
 #include "base/kernels/vector-inl.hpp"
 #include "model/families/family.hpp"
@@ -26,18 +28,59 @@ struct RowTerms {
   std::array<Vec, triangle(1 + Own)> curvature;  // −∂² log f, as a lower triangle.
 };
 
-// In a family with a scale, log σ at the vector of rows from i.
-HWY_INLINE Vec log_sigma(const ClassRows& rows, std::size_t i) {
-  const Vec of_class = splat(rows.parameters[0]);
-  return rows.log_sigma_shifts == nullptr ? of_class : of_class + load(rows.log_sigma_shifts + i);
+// The link of an own parameter at the vector of rows from i.
+HWY_INLINE Vec own_link(const ClassRows& rows, std::size_t a, std::size_t i) {
+  const Vec of_class = splat(rows.parameters[a]);
+  return rows.shifts[a] == nullptr ? of_class : of_class + load(rows.shifts[a] + i);
 }
 
-// A Law is made from a class's rows, and its at(i) gives the RowTerms of the vector of rows from i.
-// Each loop inlines it, so that the compiler drops the terms which that loop does not use.
+HWY_INLINE Vec log_sigma(const ClassRows& rows, std::size_t i) { return own_link(rows, 0, i); }
+
+// For a law with a σ that prepares its shapes as single numbers. Where they vary by row, each lane
+// of a vector needs a law of its own.
 template <typename Law>
+struct RowByRow {
+  using Terms = decltype(std::declval<Law>().at(0));
+  const ClassRows& rows;
+
+  HWY_NOINLINE Terms at(std::size_t i) const {
+    std::array<double, Terms::kOwn> parameters{rows.parameters[0]};
+    ClassRows of_lane = rows;
+    of_lane.parameters = parameters.data();
+    Terms all{};
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      for (std::size_t a = 1; a < parameters.size(); ++a) {
+        parameters[a] = rows.own_link(a, i + lane);
+      }
+      const Terms one = Law{of_lane}.at(i);
+      const auto earlier = hn::FirstN(Tag(), lane);
+      all.log_density = hn::IfThenElse(earlier, all.log_density, one.log_density);
+      for (std::size_t a = 0; a < all.gradient.size(); ++a) {
+        all.gradient[a] = hn::IfThenElse(earlier, all.gradient[a], one.gradient[a]);
+        all.information[a] = hn::IfThenElse(earlier, all.information[a], one.information[a]);
+      }
+      for (std::size_t a = 0; a < all.curvature.size(); ++a) {
+        all.curvature[a] = hn::IfThenElse(earlier, all.curvature[a], one.curvature[a]);
+      }
+    }
+    return all;
+  }
+};
+
+// A Law is made from a class's rows, and its at(i) gives the RowTerms of the vector of rows from i.
+// Each loop inlines it, so that the compiler drops the terms which that loop does not use. Where a
+// shape has a formula, the law `Varying` takes its place, so that other fits lose no speed.
+template <typename Law, typename Varying = Law>
 class KernelOf final : public FamilyKernel {
+  static bool defers(const ClassRows& rows) {
+    return !std::is_same_v<Law, Varying> && rows.shapes_vary;
+  }
+
  public:
   void add_log_density(const ClassRows& rows, const double* base, double* out) const override {
+    if (defers(rows)) {
+      return KernelOf<Varying>::instance().add_log_density(rows, base, out);
+    }
     const Law law{rows};
     for (std::size_t i = 0; i < rows.count; i += kLanes) {
       store(load(base + i) + law.at(i).log_density, out + i);
@@ -46,6 +89,10 @@ class KernelOf final : public FamilyKernel {
 
   void weigh_gradients(const ClassRows& rows, const double* weights, const double* posterior,
                        double* loading, double* information, double* sums) const override {
+    if (defers(rows)) {
+      return KernelOf<Varying>::instance().weigh_gradients(rows, weights, posterior, loading,
+                                                           information, sums);
+    }
     const Law law{rows};
     constexpr std::size_t kOwn = decltype(law.at(0))::kOwn;
     std::array<Vec, GradientSums::size(kOwn)> totals;
@@ -71,6 +118,9 @@ class KernelOf final : public FamilyKernel {
   }
 
   void differentiate(const ClassRows& rows, Sheet gradients, Sheet curvature) const override {
+    if (defers(rows)) {
+      return KernelOf<Varying>::instance().differentiate(rows, gradients, curvature);
+    }
     const Law law{rows};
     for (std::size_t i = 0; i < rows.count; i += kLanes) {
       const auto terms = law.at(i);

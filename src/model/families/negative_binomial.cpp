@@ -17,6 +17,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
 
+template <bool kVaries>
 struct NegativeBinomialLaw {
   const ClassRows& rows;
   double log_theta = rows.parameters[0];
@@ -26,18 +27,19 @@ struct NegativeBinomialLaw {
     const Vec y = load(rows.outcome(Outcome::kResponse, i));
     const Vec eta = hn::Min(load(rows.index + i), splat(200));
     const Vec mu = bounded_exp(eta);
-    const Vec t = splat(theta);
-    const GammaRise rise(theta, y);
-    const Vec log_ratio = hn::Log1p(Tag(), mu * splat(1 / theta));  // Of θ + μ to θ.
+    const Vec log_t = kVaries ? own_link(rows, 0, i) : splat(log_theta);
+    const Vec t = kVaries ? bounded_exp(log_t) : splat(theta);
+    const GammaRise rise = kVaries ? GammaRise(t, y) : GammaRise(theta, y);
+    const Vec log_ratio = hn::Log1p(Tag(), mu * (splat(1) / t));  // Of θ + μ to θ.
     const Vec share = t / (t + mu);
     const Vec of_eta = share * (y - mu);
     const Vec of_theta = t * (rise.digamma - log_ratio) - of_eta;
     const Vec variance = mu * share;
     const Vec usual = load(rows.outcome(Outcome::kLogConstant, i)) + rise.log_gamma +
-                      y * (eta - splat(log_theta)) - y * log_ratio;
+                      y * (eta - log_t) - y * log_ratio;
     const auto large = [&]() HWY_ATTR {
-      return (y + t - splat(0.5)) * hn::Log1p(Tag(), t / y) + splat(theta - 1) * hn::Log(Tag(), y) -
-             t / (splat(12) * y * (y + t)) - splat(theta + log_gamma(theta)) -
+      return (y + t - splat(0.5)) * hn::Log1p(Tag(), t / y) + (t - splat(1)) * hn::Log(Tag(), y) -
+             t / (splat(12) * y * (y + t)) - (t + GammaRise(1, t).log_gamma - log_t) -
              y * hn::Log1p(Tag(), t / mu);
     };
     return {.log_density = by_size(y, usual, large) - t * log_ratio,
@@ -49,7 +51,7 @@ struct NegativeBinomialLaw {
 };
 
 const FamilyKernel& negative_binomial_kernel(bool zero_inflated) {
-  return count_kernel_of<NegativeBinomialLaw>(zero_inflated);
+  return count_kernel_of<NegativeBinomialLaw<false>, NegativeBinomialLaw<true>>(zero_inflated);
 }
 
 }  // namespace wmlr::HWY_NAMESPACE
@@ -109,7 +111,8 @@ const Family& negative_binomial_family() {
                    .lowest = 1e-4,
                    .highest = 1e6,
                    .at_highest = "the poisson family may suit it better",
-                   .sets_spread = true}},
+                   .sets_spread = true,
+                   .row_range = std::pair(1e-6, 1e9)}},
        .first_outcome = Outcome::kLogConstant});
   return family;
 }

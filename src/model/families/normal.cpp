@@ -45,9 +45,8 @@ struct NormalIntervalLaw {
     RowTerms<1> terms = exact.at(i);
     terms.log_density += splat(log_step);
     const Vec y = load(rows.outcome(Outcome::kResponse, i));
-    const Vec precision = rows.log_sigma_shifts == nullptr
-                              ? splat(class_precision)
-                              : bounded_exp(hn::Neg(log_sigma(rows, i)));
+    const Vec precision = rows.shifts[0] == nullptr ? splat(class_precision)
+                                                    : bounded_exp(hn::Neg(log_sigma(rows, i)));
     const Vec half = splat(measurement.step / 2) * precision;
     const auto at_lower = y <= splat(measurement.at_lower());
     const auto at_upper = y >= splat(measurement.at_upper());

@@ -71,17 +71,16 @@ class NearbyDensities {
 
  private:
   void add(const Change& by, double factor, PerRow& sums) const {
-    if (laws_.empty()) {
-      return;
-    }
-    auto moved = laws_[0].shapes;
     const std::vector<ShapeParameter>& shapes = law_.family().traits.shapes;
-    for (std::size_t s = 0; s < shapes.size(); ++s) {
-      moved[s] = unlinked(shapes[s].link, linked(shapes[s].link, moved[s]) + by[2 + s]);
-    }
     const double stretch = std::exp(by[1]);
+    std::array<double, kMostShapes> moved{};
     for (std::size_t i = 0; i < laws_.size(); ++i) {
       const Conditional& at = laws_[i];
+      for (std::size_t s = 0; s < shapes.size(); ++s) {
+        if (i == 0 || at.shapes[s] != laws_[i - 1].shapes[s]) {
+          moved[s] = unlinked(shapes[s].link, linked(shapes[s].link, at.shapes[s]) + by[2 + s]);
+        }
+      }
       Conditional near{at.eta + by[0] * at.sigma, at.sigma * stretch};
       near.shapes = moved;
       sums[i] += factor * law_.log_density(responses_[i], near);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <mutex>
 #include <numeric>
 
@@ -89,23 +90,50 @@ double Family::bare_shape(std::size_t s, const Component& component) const {
   return value(s) - (traits.shapes[s].is_gap && s > 0 ? value(s - 1) : 0);
 }
 
+std::vector<std::string> Family::own_names() const {
+  std::vector<std::string> names(traits.has_sigma ? 1 : 0, kSigmaName);
+  std::ranges::transform(traits.shapes, std::back_inserter(names), &ShapeParameter::name);
+  return names;
+}
+
+void Family::set_by_link(std::size_t a, double link, Conditional& at) const {
+  const ShapeParameter* shape = own_shape(a);
+  own_value(a, at) = shape == nullptr
+                         ? std::exp(link)
+                         : std::clamp(unlinked(shape->link, link), shape->row_range->first,
+                                      shape->row_range->second);
+}
+
+std::vector<ParameterTerms> parameter_formulas_of(const Model& model) {
+  std::vector<ParameterTerms> formulas;
+  std::size_t first = 0;
+  for (std::size_t a = 0; const std::string& name : family_of(model.specification).own_names()) {
+    if (const std::vector<std::string>& terms = terms_for(name, model); !terms.empty()) {
+      formulas.push_back({name, a, first, {terms.begin() + 1, terms.end()}});
+      first += terms.size() - 1;
+    }
+    ++a;
+  }
+  return formulas;
+}
+
 Conditional law_at(const Family& family, const ClassRows& rows, std::size_t row) {
   Conditional at{.eta = rows.index[row],
                  .shapes = family.shapes_from(rows.parameters + (family.traits.has_sigma ? 1 : 0)),
                  .trials = family.has_trials() ? *rows.outcome(Outcome::kTrials, row) : 1,
                  .censored = family.has_events() && *rows.outcome(Outcome::kTrials, row) == 0};
+  for (std::size_t a = 0; rows.shapes_vary && a < family.own_parameters(); ++a) {
+    family.own_value(a, at) = unlinked(family.own_link(a), rows.own_link(a, row));
+  }
   if (family.traits.has_sigma) {
-    at.sigma = std::exp(rows.parameters[0] +
-                        (rows.log_sigma_shifts != nullptr ? rows.log_sigma_shifts[row] : 0));
+    at.sigma = std::exp(rows.own_link(0, row));
     at.eta = family.working_response(*rows.outcome(Outcome::kResponse, row), 1) - at.sigma * at.eta;
   }
   return at;
 }
 
-Conditional law_of(const Family& family, const Component& component, double eta, double trials,
-                   std::optional<double> log_sigma) {
-  Conditional law{
-      .eta = eta, .sigma = log_sigma ? std::exp(*log_sigma) : component.sigma, .trials = trials};
+Conditional law_of(const Family& family, const Component& component, double eta, double trials) {
+  Conditional law{.eta = eta, .sigma = component.sigma, .trials = trials};
   std::ranges::transform(family.traits.shapes, law.shapes.begin(), [&](const ShapeParameter& own) {
     return own.value_in(component).value_or(0);
   });

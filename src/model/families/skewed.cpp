@@ -103,7 +103,7 @@ struct SkewedLaw {
   }
 };
 
-const FamilyKernel& skewed_kernel() { return KernelOf<SkewedLaw>::instance(); }
+const FamilyKernel& skewed_kernel() { return KernelOf<SkewedLaw, RowByRow<SkewedLaw>>::instance(); }
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -180,13 +180,15 @@ const Family& skewed_family() {
                                           .start = 0,
                                           .lowest = -3,
                                           .highest = 3,
-                                          .shared = true},
+                                          .shared = true,
+                                          .row_range = std::pair(-6.0, 6.0)},
                                          {.name = "tail",
                                           .title = "Tail weight, which is 1 for normal noise",
                                           .start = 1,
                                           .lowest = 0.1,
                                           .highest = 5,
-                                          .shared = true}}});
+                                          .shared = true,
+                                          .row_range = std::pair(0.02, 8.0)}}});
   return family;
 }
 

@@ -16,39 +16,51 @@
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
 
+// All that depends on ν alone, by way of Γ((ν + 1)/2) against Γ(ν/2).
+struct StudentDegrees {
+  Vec log_nu;
+  Vec nu = bounded_exp(log_nu);
+  Vec inverse = splat(1) / nu;
+  Vec half_nu = splat(0.5) * nu;
+  GammaRise rise{half_nu, splat(0.5)};
+  Vec log_peak = rise.log_gamma - splat(0.5) * (log_nu + splat(std::log(std::numbers::pi)));
+  Vec peak_slope = half_nu * rise.digamma - splat(0.5);
+  Vec peak_curvature = hn::Neg(half_nu * (rise.digamma + half_nu * rise.trigamma));
+  Vec fisher = hn::Neg(
+      half_nu * (half_nu * rise.trigamma + (nu + splat(5)) / ((nu + splat(1)) * (nu + splat(3)))));
+};
+
+template <bool kVaries>
 struct StudentTLaw {
   const ClassRows& rows;
-  double nu = std::exp(rows.parameters[1]);
-  // Γ((ν + 1)/2) against Γ(ν/2), and the parts of each term that no row changes.
-  GammaRise rise{nu / 2, splat(0.5)};
-  Vec log_peak = rise.log_gamma - splat(std::log(nu * std::numbers::pi) / 2);
-  Vec peak_slope = splat(nu / 2) * rise.digamma - splat(0.5);
-  Vec peak_curvature = splat(-nu / 2) * (rise.digamma + splat(nu / 2) * rise.trigamma);
-  Vec fisher =
-      splat(-nu * nu / 4) * rise.trigamma - splat(nu * (nu + 5) / (2 * (nu + 1) * (nu + 3)));
+  StudentDegrees of_class{splat(rows.parameters[1])};
 
   // A step weighs a row by u = (ν + 1)/(ν + z²), as EM does.
   HWY_INLINE RowTerms<2> at(std::size_t i) const {
+    const StudentDegrees degrees = kVaries ? StudentDegrees{own_link(rows, 1, i)} : of_class;
     const Vec z = load(rows.index + i);
     const Vec one = splat(1);
     const Vec half = splat(0.5);
-    const Vec v = splat(nu);
+    const Vec v = degrees.nu;
     const Vec inverse = one / (v + z * z);
     const Vec u = (v + one) * inverse;
     const Vec core = v * inverse;
-    const Vec log_ratio = hn::Log1p(Tag(), z * z * splat(1 / nu));
+    const Vec log_ratio = hn::Log1p(Tag(), z * z * degrees.inverse);
     const Vec of_nu = half * (u * z * z - v * log_ratio);
     const Vec mixed = z * core * (u - one);  // −∂(u z)/∂ log ν
-    return {.log_density = log_peak - log_sigma(rows, i) - half * (v + one) * log_ratio,
-            .gradient = {u * z, u * z * z - one, peak_slope + of_nu},
-            .information = {u, splat(2), fisher},
-            .curvature = {u * (core + core - one), splat(2) * u * z * core,
-                          splat(2) * u * z * z * core, mixed, z * mixed,
-                          peak_curvature + half * (z * mixed + v * log_ratio - z * z * core)}};
+    return {
+        .log_density = degrees.log_peak - log_sigma(rows, i) - half * (v + one) * log_ratio,
+        .gradient = {u * z, u * z * z - one, degrees.peak_slope + of_nu},
+        .information = {u, splat(2), degrees.fisher},
+        .curvature = {u * (core + core - one), splat(2) * u * z * core, splat(2) * u * z * z * core,
+                      mixed, z * mixed,
+                      degrees.peak_curvature + half * (z * mixed + v * log_ratio - z * z * core)}};
   }
 };
 
-const FamilyKernel& t_kernel() { return KernelOf<StudentTLaw>::instance(); }
+const FamilyKernel& t_kernel() {
+  return KernelOf<StudentTLaw<false>, StudentTLaw<true>>::instance();
+}
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -113,6 +125,7 @@ const Family& t_family() {
                                             .lowest = 1,
                                             .highest = 1000,
                                             .at_highest = "its noise is as good as normal",
+                                            .row_range = std::pair(0.1, 1e6),
                                             .known = &Constraints::df}}});
   return family;
 }

@@ -16,26 +16,33 @@
 HWY_BEFORE_NAMESPACE();
 namespace wmlr::HWY_NAMESPACE {
 
-template <typename Inner>
+template <typename Inner, bool kVaries>
 struct ZeroInflatedLaw {
   const ClassRows& rows;
   Inner inner{rows};
   static constexpr std::size_t kShare = decltype(std::declval<Inner>().at(0))::kOwn + 1;
   double logit = rows.parameters[kShare - 1];
-  double share = unlinked(Link::kLogit, logit);
-  double log_rest = -softplus(logit);
+  double class_share = unlinked(Link::kLogit, logit);
+  double class_log_rest = -softplus(logit);
 
   HWY_INLINE RowTerms<kShare> at(std::size_t i) const {
+    Vec share = splat(class_share);
+    Vec log_rest = splat(class_log_rest);
+    if constexpr (kVaries) {
+      const std::array<Vec, 2> both = chances(own_link(rows, kShare - 1, i));
+      share = both[0];
+      log_rest = hn::Log(Tag(), both[1]);
+    }
     const auto counts = inner.at(i);
     const auto is_zero = load(rows.outcome(Outcome::kResponse, i)) == splat(0);
-    const Vec as_count = bounded_exp(counts.log_density + splat(log_rest));
-    const Vec either = as_count + splat(share);
-    const Vec extra = hn::IfThenElseZero(is_zero, splat(share) / either);
+    const Vec as_count = bounded_exp(counts.log_density + log_rest);
+    const Vec either = as_count + share;
+    const Vec extra = hn::IfThenElseZero(is_zero, share / either);
     const Vec r = hn::IfThenElse(is_zero, as_count / either, splat(1));
     const Vec doubt = r * extra;
     RowTerms<kShare> terms;
     terms.log_density =
-        hn::IfThenElse(is_zero, hn::Log(Tag(), either), counts.log_density + splat(log_rest));
+        hn::IfThenElse(is_zero, hn::Log(Tag(), either), counts.log_density + log_rest);
     WMLR_UNROLL
     for (std::size_t a = 0; a < kShare; ++a) {
       terms.gradient[a] = r * counts.gradient[a];
@@ -47,16 +54,18 @@ struct ZeroInflatedLaw {
       }
       terms.curvature[triangle(kShare) + a] = doubt * counts.gradient[a];
     }
-    terms.gradient[kShare] = extra - splat(share);
-    terms.information[kShare] = splat(share * (1 - share));
+    terms.gradient[kShare] = extra - share;
+    terms.information[kShare] = share * (splat(1) - share);
     terms.curvature[triangle(kShare) + kShare] = terms.information[kShare] - doubt;
     return terms;
   }
 };
 
-template <typename Law>
+template <typename Law, typename Varying = Law>
 const FamilyKernel& count_kernel_of(bool zero_inflated) {
-  return zero_inflated ? KernelOf<ZeroInflatedLaw<Law>>::instance() : KernelOf<Law>::instance();
+  return zero_inflated
+             ? KernelOf<ZeroInflatedLaw<Law, false>, ZeroInflatedLaw<Varying, true>>::instance()
+             : KernelOf<Law, Varying>::instance();
 }
 
 }  // namespace wmlr::HWY_NAMESPACE

@@ -114,8 +114,14 @@ void check_terms(const Model& model) {
   require_key(std::set(model.shared_terms.begin(), model.shared_terms.end()) ==
                   std::set(terms.shared.begin(), terms.shared.end()),
               "shared_terms", "be those that shared names");
-  require_key(model.sigma_terms == with_intercept(!terms.sigma_terms.empty(), terms.sigma_terms),
-              "sigma_terms", "be those of the formula for sigma");
+  Model expected;
+  for (const ParameterTerms& formula : terms.formulas) {
+    terms_for(formula.name, expected) = with_intercept(true, formula.columns);
+  }
+  require_key(model.sigma_terms == expected.sigma_terms, "sigma_terms",
+              "be those of the formula for sigma");
+  require_key(model.parameter_terms == expected.parameter_terms, "parameter_terms",
+              "be those of parameter_formulas");
   require_key(model.random_terms == with_intercept(terms.random_intercept, terms.effects),
               "random_terms", "be those of random");
 }
@@ -189,6 +195,11 @@ void check_uncertainty(const Component& component, const Uncertainty& errors,
                  ".class_coefficients");
   require_errors(errors.sigma_coefficients, component.sigma_coefficients.size(),
                  ".sigma_coefficients");
+  require_entries(errors.parameter_coefficients.size(), component.parameter_coefficients.size(),
+                  key + ".parameter_coefficients");
+  for (const auto& [name, values] : component.parameter_coefficients) {
+    require_errors(coefficients_for(name, errors), values.size(), ".parameter_coefficients");
+  }
   const std::size_t effects = component.random_covariance.size();
   require_entries(errors.random_covariance.size(), effects, key + ".random_covariance");
   for (const std::vector<ErrorInterval>& row : errors.random_covariance) {
@@ -213,6 +224,12 @@ void check_component(const Model& model, std::size_t index) {
                      key + "class_coefficients");
   require_parameters(component.sigma_coefficients, point ? 0 : model.sigma_terms.size(),
                      key + "sigma_coefficients");
+  require_entries(component.parameter_coefficients.size(), point ? 0 : model.parameter_terms.size(),
+                  key + "parameter_coefficients");
+  for (const auto& [name, terms] : model.parameter_terms) {
+    require_parameters(coefficients_for(name, component), point ? 0 : terms.size(),
+                       key + "parameter_coefficients");
+  }
   if (component.uncertainty) {
     check_uncertainty(component, *component.uncertainty, key + "uncertainty");
   }

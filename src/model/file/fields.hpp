@@ -102,6 +102,7 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("levels", specification.levels);
   field.changes_model("bends", specification.bends);
   field.changes_model("serial", specification.serial);
+  field.changes_model("parameter_formulas", specification.parameter_formulas);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {
@@ -149,6 +150,7 @@ void list_fields(MaybeConst<Uncertainty> auto& uncertainty, auto& field) {
   field.changes_model("shapes", uncertainty.shapes);
   field.changes_model("random_covariance", uncertainty.random_covariance);
   field.changes_model("sigma_coefficients", uncertainty.sigma_coefficients);
+  field.changes_model("parameter_coefficients", uncertainty.parameter_coefficients);
 }
 
 void list_fields(MaybeConst<Component> auto& component, auto& field) {
@@ -163,6 +165,7 @@ void list_fields(MaybeConst<Component> auto& component, auto& field) {
   field.changes_model("random_covariance", component.random_covariance);
   field.changes_model("point_mass", component.point_mass);
   field.changes_model("sigma_coefficients", component.sigma_coefficients);
+  field.changes_model("parameter_coefficients", component.parameter_coefficients);
   field.informative("name", component.name);
   field.informative("effective_groups", component.effective_groups);
   field.informative("uncertainty", component.uncertainty);
@@ -282,6 +285,7 @@ void list_fields(MaybeConst<Model> auto& model, auto& field) {
   field("class_terms", model.class_terms);
   field.changes_model("random_terms", model.random_terms);
   field.changes_model("sigma_terms", model.sigma_terms);
+  field.changes_model("parameter_terms", model.parameter_terms);
   field("components", model.components);
   field.changes_model("response_rows", model.response_rows);
   field.changes_model("other_responses", model.other_responses);

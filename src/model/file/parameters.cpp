@@ -40,12 +40,19 @@ void for_each_parameter(AnyModel& model, std::size_t index, const auto& visit) {
         own.set_in(component, value);
       }
     }
-    for (std::size_t term = 0; term < model.sigma_terms.size(); ++term) {
-      visit(
-          "log_sigma", fmt::format("(log sigma: {})", model.sigma_terms[term]),
-          component.sigma_coefficients[term], [term](auto& errors) -> auto& {
-            return errors.sigma_coefficients[term];
-          });
+    for (const ParameterTerms& formula : parameter_formulas_of(model)) {
+      const std::string& name = formula.name;
+      const Link link = family_of(model.specification).own_link(formula.own);
+      const std::string scale = link == Link::kLog     ? "log"
+                                : link == Link::kLogit ? "logit"
+                                                       : "linear";
+      for (std::size_t term = 0; term <= formula.columns.size(); ++term) {
+        visit(
+            fmt::format("{}_{}", scale, name),
+            fmt::format("({} {}: {})", scale, name, terms_for(name, model)[term]),
+            coefficients_for(name, component)[term],
+            [&name, term ](auto& errors) -> auto& { return coefficients_for(name, errors)[term]; });
+      }
     }
     const std::vector<std::string>& names = model.random_terms;
     for (std::size_t a = 0; a < names.size(); ++a) {
@@ -176,6 +183,9 @@ void set_errors(std::span<const ErrorInterval> intervals, Model& model) {
     errors.coefficients.resize(model.terms.size());
     errors.class_coefficients.resize(model.class_terms.size());
     errors.sigma_coefficients.resize(model.components[index].sigma_coefficients.size());
+    for (const auto& [name, values] : model.components[index].parameter_coefficients) {
+      errors.parameter_coefficients[name].resize(values.size());
+    }
     errors.random_covariance.assign(effects, std::vector<ErrorInterval>(effects));
     for_each_parameter(std::as_const(model), index,
                        [&](const std::string& /*kind*/, const std::string& /*term*/,

@@ -15,8 +15,9 @@ namespace wmlr {
 inline constexpr std::size_t kMostCovariedParameters = 1000;
 
 struct Parameter {
-  // "coefficient"; "class" for log odds against component 1; "sigma", "df", "theta",
-  // "log_sigma" for a coefficient of the formula for σ; "random_covariance" or "weight".
+  // "coefficient"; "class" for log odds against component 1; "sigma", "df", "theta";
+  // "log_sigma", "logit_zero_share" or "linear_skew" for a coefficient of a parameter's formula;
+  // "random_covariance" or "weight".
   std::string kind;
   std::string term;           // "age" or "(sigma)".
   std::size_t component = 0;  // From 0.
@@ -32,10 +33,11 @@ struct Parameter {
   std::string name() const;
 
   bool is_of_classes() const { return kind == "weight" || kind == "class"; }
+  bool is_of_formula() const { return kind.starts_with("log") || kind.starts_with("linear_"); }
 
   // Whether it multiplies a term, and so may have either sign.
   bool is_coefficient() const {
-    return kind == "coefficient" || kind == "class" || kind == "log_sigma";
+    return kind == "coefficient" || kind == "class" || is_of_formula();
   }
 };
 

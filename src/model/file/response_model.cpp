@@ -64,6 +64,7 @@ Model response_model(const Model& model, std::size_t index) {
        {&Model::terms, &Model::shared_terms, &Model::random_terms, &Model::sigma_terms}) {
     alone.*terms = own.*terms;
   }
+  alone.parameter_terms = own.parameter_terms;
   alone.components = own.components;
   for (std::size_t j = 0; j < model.components.size(); ++j) {
     alone.components.at(j).name = model.components[j].name;

@@ -17,7 +17,7 @@ namespace wmlr {
 namespace {
 
 // The curvature of each row is kept for every pair of them.
-constexpr std::size_t kMaxSigmaTerms = 50;
+constexpr std::size_t kMaxParameterTerms = 50;
 
 void match_factors(Layout& layout) {
   const Plan& plan = *layout.plan;
@@ -281,10 +281,15 @@ std::shared_ptr<const Layout> make_layout(const Specification& specification,
   const auto predictors = append_columns(*layout, plan.predictors);
   terms.predictors = distinct_names(predictors);
   terms.class_covariates = distinct_names(append_columns(*layout, plan.class_terms));
-  terms.sigma_terms = distinct_names(append_columns(*layout, plan.sigma_terms));
-  if (terms.sigma_terms.size() > kMaxSigmaTerms) {
-    throw InputError(fmt::format("[[--sigma-formula]] has {} terms, past the limit of {}",
-                                 terms.sigma_terms.size(), kMaxSigmaTerms));
+  for (const auto& [name, own, sum] : plan.formulas) {
+    const std::vector<std::string> columns = distinct_names(append_columns(*layout, sum));
+    if (columns.size() > kMaxParameterTerms) {
+      throw InputError(fmt::format("{} has {} terms, past the limit of {}", formula_flag(name),
+                                   columns.size(), kMaxParameterTerms));
+    }
+    if (!columns.empty()) {
+      terms.formulas.push_back({name, own, terms.parameter_terms().size(), columns});
+    }
   }
   terms.shared = names_in(plan, plan.shared, "[[--shared]]", predictors);
   for (const auto& [sum, components] : plan.nested) {

@@ -1,6 +1,7 @@
 #include "model/formula/plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <set>
 #include <sstream>
 #include <unordered_map>
+#include <utility>
 
 #include "base/cells.hpp"
 #include "base/limits.hpp"
@@ -143,7 +145,12 @@ void parse_formulas(Plan& plan) {
     return parse_option_terms(tokens, plan, variables);
   };
   plan.class_terms = parse_one_sided(specification.class_formula, "[[--class-formula]]");
-  plan.sigma_terms = parse_one_sided(specification.sigma_formula, "[[--sigma-formula]]");
+  for (std::size_t own = 0; const std::string& name : family_of(specification).own_names()) {
+    if (const std::string& text = formula_for(name, specification); !text.empty()) {
+      plan.formulas.push_back({name, own, parse_one_sided(text, formula_flag(name))});
+    }
+    ++own;
+  }
   plan.shared = parse_one_sided(specification.shared, "[[--shared]]");
   plan.bends = parse_one_sided(specification.bends, "[[--bends]]");
   if (!specification.random.empty()) {
@@ -163,24 +170,22 @@ void parse_formulas(Plan& plan) {
   }
   plan.variables = variables.all();
   settle_kind_of_response(plan);
-  plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.sigma_terms.has_dot ||
-                 plan.shared.has_dot;
+  plan.has_dot = plan.predictors.has_dot || plan.class_terms.has_dot || plan.shared.has_dot;
   if (!plan.class_terms.intercept.value_or(true)) {
     throw InputError("[[--class-formula]] always has an intercept; remove its '0' or '- 1'");
   }
-  if (!plan.sigma_terms.intercept.value_or(true)) {
-    throw InputError("[[--sigma-formula]] always has an intercept; remove its '0' or '- 1'");
+  for (const PlannedFormula& own : plan.formulas) {
+    plan.has_dot |= own.sum.has_dot;
+    if (!own.sum.intercept.value_or(true)) {
+      throw InputError(fmt::format("{} always has an intercept; remove its '0' or '- 1'",
+                                   formula_flag(own.name)));
+    }
   }
 
   add_bends(plan);
 
-  std::set<std::size_t> used;
-  for (const TermSum& sum :
-       {plan.predictors, plan.class_terms, plan.sigma_terms, plan.random.value_or(TermSum())}) {
-    for (const Term& term : sum.terms) {
-      used.insert(term.begin(), term.end());
-    }
-  }
+  const std::vector<std::size_t> in_terms = plan.variables_in_terms();
+  std::set<std::size_t> used(in_terms.begin(), in_terms.end());
   for (const std::optional<std::size_t> variable :
        {plan.offset, plan.trials, plan.known_classes, plan.time}) {
     if (variable) {
@@ -299,6 +304,28 @@ void check_noise(const Specification& specification) {
   }
 }
 
+void check_parameter_formulas(const Specification& specification) {
+  const Family& family = family_of(specification);
+  const std::vector<std::string> names = family.own_names();
+  for (const auto& [name, text] : specification.parameter_formulas) {
+    const auto own = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+    if (name != kSigmaName && family.takes_formula(own)) {
+      continue;
+    }
+    const std::string reason =
+        name == kSigmaName ? "its formula belongs in [[--sigma-formula]]"
+        : family.is_ordinal()
+            ? "an ordinal family has only thresholds, which must keep their order "
+              "in every row; the main formula moves them together"
+        : own < names.size()   ? "it describes how rows go together, so no one row can set it"
+        : name == "zero_share" ? "only [[--zero-inflated]] counts have that"
+        : names.empty() ? fmt::format("[[--family {}]] has only a mean", specification.family)
+                        : fmt::format("[[--family {}]] has only its mean and '{}'",
+                                      specification.family, fmt::join(names, "', '"));
+    throw InputError(fmt::format("[[--parameter-formula]] names {}, but {}", quote(name), reason));
+  }
+}
+
 void check_point_mass(const Specification& specification) {
   const Family& family = family_of(specification);
   const std::optional<double> point = specification.point_mass;
@@ -318,6 +345,7 @@ void check_roles(const Specification& specification) {
   }
   check_ordered_levels(specification);
   check_noise(specification);
+  check_parameter_formulas(specification);
   if (specification.group_scope == GroupScope::kWholeSite && !specification.group.empty()) {
     throw InputError("[[--group]] and [[--group-by-site]] cannot be used together");
   }
@@ -376,6 +404,25 @@ std::shared_ptr<const Plan> make_plan(const Specification& specification,
   recent.emplace_front(specification, plan);
   recent.resize(std::min(recent.size(), kRemembered));
   return plan;
+}
+
+std::vector<std::size_t> Plan::variables_in_terms() const {
+  std::vector sums{predictors, class_terms, random.value_or(TermSum())};
+  std::ranges::transform(formulas, std::back_inserter(sums), &PlannedFormula::sum);
+  std::vector<std::size_t> all;
+  for (const TermSum& sum : sums) {
+    for (const Term& term : sum.terms) {
+      all.insert(all.end(), term.begin(), term.end());
+    }
+  }
+  return all;
+}
+
+void add_parameter_formula(const std::string& name, const std::string& text,
+                           Specification& specification) {
+  if (!std::exchange(formula_for(name, specification), text).empty()) {
+    throw InputError(fmt::format("[[--parameter-formula]] gives {} a second formula", quote(name)));
+  }
 }
 
 std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header) {

@@ -29,6 +29,13 @@ struct PlannedColumn {
   const char* use() const { return numeric ? "numbers" : as_is ? "either" : "labels"; }
 };
 
+// The formula for one of a family's own parameters.
+struct PlannedFormula {
+  std::string name;
+  std::size_t own = 0;
+  TermSum sum;
+};
+
 struct Plan;
 
 // One of several responses: see responses.hpp.
@@ -48,7 +55,7 @@ struct Plan {
   std::vector<Variable> variables;  // The response is the first.
   TermSum predictors;
   TermSum class_terms;
-  TermSum sigma_terms;
+  std::vector<PlannedFormula> formulas;  // In the order of the family's own parameters.
   TermSum shared;
   TermSum bends;  // They are also the last of the predictors, and are shared.
   std::optional<TermSum> random;
@@ -70,6 +77,9 @@ struct Plan {
   std::vector<std::string> mentioned;      // Every column named, even if only to remove it.
   std::vector<PlannedResponse> responses;  // Empty unless there are several.
 
+  // The variables that its terms are made of, with repeats.
+  std::vector<std::size_t> variables_in_terms() const;
+
   // The plan whose response this variable is, or null.
   const Plan* of_response(std::size_t variable) const;
 };
@@ -77,6 +87,10 @@ struct Plan {
 // Recent plans are remembered, because thousands of sites may ask for the same one.
 std::shared_ptr<const Plan> make_plan(const Specification& specification,
                                       const std::vector<std::string>& dot_columns);
+
+// Throws InputError if the parameter already has a formula.
+void add_parameter_formula(const std::string& name, const std::string& text,
+                           Specification& specification);
 
 // What "." stands for in a table with these columns; nothing if no formula has a ".".
 std::vector<std::string> dot_columns_of(const Plan& plan, const std::vector<std::string>& header);

@@ -26,21 +26,9 @@ bool belongs_to_group(const Specification& whole, const Specification& response)
           std::ranges::find_first_of(columns, whole.per_group) != columns.end());
 }
 
-// The variables that a response's terms are made of.
-std::vector<std::size_t> variables_in_terms(const Plan& plan) {
-  std::vector<std::size_t> variables;
-  for (const TermSum& sum :
-       {plan.predictors, plan.class_terms, plan.sigma_terms, plan.random.value_or(TermSum())}) {
-    for (const Term& term : sum.terms) {
-      variables.insert(variables.end(), term.begin(), term.end());
-    }
-  }
-  return variables;
-}
-
 bool depends_on(const Plan& plan, const Variable& response) {
   return plan.variables[0].name == response.name ||
-         std::ranges::any_of(variables_in_terms(plan), [&](std::size_t variable) {
+         std::ranges::any_of(plan.variables_in_terms(), [&](std::size_t variable) {
            const std::vector<std::string>& columns = plan.variables[variable].columns;
            return std::ranges::find_first_of(columns, response.columns) != columns.end();
          });
@@ -95,6 +83,35 @@ void keep_where_it_suits(std::vector<Specification>& all, Value Specification::*
   for (Specification& response : all) {
     if (!suits(response)) {
       response.*option = Value();
+    }
+  }
+}
+
+// The response's parameter that "theta" or "theta[y]" names, or nothing.
+std::string parameter_named(const std::string& key, const Specification& response) {
+  Tokens tokens(response.formula, "the formula");
+  const std::string own = parse_response(tokens).variable.name;
+  for (const std::string& name : family_of(response).own_names()) {
+    if (key == name || key == fmt::format("{}[{}]", name, own)) {
+      return name;
+    }
+  }
+  return {};
+}
+
+// Likewise, a formula is for each response that has its parameter.
+void share_out_formulas(std::vector<Specification>& all) {
+  const std::vector<Specification> given = all;
+  for (Specification& response : all) {
+    for (const auto& formula : std::exchange(response.parameter_formulas, {})) {
+      const auto takes_it = [&key = formula.first](const Specification& other) {
+        return other.parameter_formulas.contains(key) && !parameter_named(key, other).empty();
+      };
+      if (const std::string name = parameter_named(formula.first, response); !name.empty()) {
+        add_parameter_formula(name, formula.second, response);
+      } else if (std::ranges::none_of(given, takes_it)) {
+        response.parameter_formulas.insert(formula);
+      }
     }
   }
 }
@@ -159,7 +176,7 @@ void mark_gaps(Plan& plan) {
   }
   for (const PlannedResponse& response : plan.responses) {
     const Plan& own = *response.plan;
-    const std::vector<std::size_t> needed = variables_in_terms(own);
+    const std::vector<std::size_t> needed = own.variables_in_terms();
     for (const std::size_t variable : own.used) {
       const std::size_t merged = response.variables[variable];
       if (std::ranges::count(response.outcomes, merged) == 0 ||
@@ -227,6 +244,10 @@ std::vector<Specification> responses_of(const Specification& specification) {
     const Family& family = family_named(response.family);
     return family.is_discrete() && !family.is_ordinal();
   });
+  keep_where_it_suits(all, &Specification::sigma_formula, [](const Specification& response) {
+    return family_named(response.family).traits.has_sigma;
+  });
+  share_out_formulas(all);
   for (Specification& response : all) {
     response.group = group;
     for (const auto common :

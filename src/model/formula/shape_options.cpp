@@ -31,7 +31,9 @@ Specification without_shape(Specification shape, const Specification& written,
     }
   };
   take_out_terms(&Specification::bends, plan->bends);
-  take_out_terms(&Specification::sigma_formula, plan->sigma_terms);
+  if (!shape.sigma_formula.empty()) {
+    take_out_terms(&Specification::sigma_formula, plan->formulas.at(0).sum);
+  }
   take_out_terms(&Specification::random, plan->random.value_or(TermSum()));
   take_out_terms(&Specification::class_formula, plan->class_terms);
 

@@ -54,7 +54,7 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   const Constraints& constraints = options.constraints;
   refuse_idle(constraints.df.has_value(), "--df", &family == &t_family(), "without [[--family t]]");
   refuse_idle(constraints.equal_shape, "--equal-shape",
-              !family.traits.shapes.empty() || !terms.sigma_terms.empty(),
+              !family.traits.shapes.empty() || !terms.formulas.empty(),
               fmt::format("with [[--family {}]], which has no shape", family.traits.name));
   const bool noise = family.traits.has_sigma;
   const std::string without_noise = with_no_noise_level(family);
@@ -63,8 +63,11 @@ void refuse_idle_options(const FitOptions& options, const Specification& specifi
   refuse_idle(constraints.random_covariance != RandomCovariance::kEach, "--random-covariance",
               terms.random_terms() > 0, "without [[--random]]");
   const std::string_view on_nothing = "when it names no term";
-  refuse_idle(!specification.sigma_formula.empty(), "--sigma-formula", !terms.sigma_terms.empty(),
-              on_nothing);
+  for (const std::string& name : family.own_names()) {
+    refuse_idle(!formula_for(name, specification).empty(),
+                name == kSigmaName ? "--sigma-formula" : "--parameter-formula",
+                std::ranges::count(terms.formulas, name, &ParameterTerms::name) > 0, on_nothing);
+  }
   refuse_idle(!specification.shared.empty(), "--shared", !terms.shared.empty(), on_nothing);
   refuse_idle(!specification.nested.empty(), "--nested", !terms.nested.empty(), on_nothing);
 }

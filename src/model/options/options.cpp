@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "model/families/family.hpp"
 #include "model/file/names.hpp"
+#include "model/formula/plan.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -165,6 +166,23 @@ Option levels_option(std::vector<std::string>& member) {
   return {"--levels", "A,B,C", "Of an ordinal response that is text, from the lowest up", set};
 }
 
+Option parameter_formulas(Specification& specification) {
+  const Set<std::vector<std::string>> set = [&specification](const std::vector<std::string>& all) {
+    for (const std::string& text : all) {
+      const std::size_t tilde = text.find('~');
+      const std::string name(trim_blanks(std::string_view(text).substr(0, tilde)));
+      if (tilde == std::string::npos || name.empty()) {
+        throw InputError(fmt::format(
+            "[[--parameter-formula]] is {}, but must name its parameter, as in 'theta ~ a + b'",
+            quote(text)));
+      }
+      add_parameter_formula(name, text.substr(tilde), specification);
+    }
+  };
+  return {"--parameter-formula", "TEXT",
+          "What a parameter depends on: 'theta ~ a + b'; repeat for more", set};
+}
+
 Option saved_model(const char* flag, const char* help, std::optional<Model>& member) {
   return {flag, "MODEL.json", help, Set<Model>([&member](const Model& model) { member = model; })};
 }
@@ -263,6 +281,7 @@ std::vector<Option> options_of(FitSettings& settings) {
                 roles.rounded_to),
           entry("--sigma-formula", "TEXT", "What the log of the noise level depends on: '~ a + b'",
                 roles.sigma_formula),
+          parameter_formulas(roles),
           entry("--bends", "TEXT", "Curves that all components share: 'bend(a) + bend(b, 4)'",
                 roles.bends),
           toggle("--symmetric", "Two components with opposite coefficients and equal weights",
@@ -270,9 +289,10 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--sigma", "S", "A known noise level", fit.constraints.sigma, kScale),
           toggle("--equal-sigma", "One noise level for all components",
                  fit.constraints.equal_sigma),
-          toggle("--equal-shape",
-                 "All components share shapes such as df, and the slopes of --sigma-formula",
-                 fit.constraints.equal_shape),
+          toggle(
+              "--equal-shape",
+              "All components share shapes such as df, and the slopes of each parameter's formula",
+              fit.constraints.equal_shape),
           entry("--shared", "TERMS", "Terms with one coefficient for all components: 'a + b'",
                 roles.shared),
           entry("--nested", "TEXT", "Terms that only some components have, and share: 'a@1; b@2,3'",
@@ -334,10 +354,10 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
                 fit.replicates, kReplicates),
       });
-  constexpr std::array<std::string_view, 13> kOfEachResponse = {
-      "--formula",       "--family",      "--offset",      "--trials",     "--random",
-      "--zero-inflated", "--lower-limit", "--upper-limit", "--rounded-to", "--sigma-formula",
-      "--shared",        "--serial",      "--levels"};
+  constexpr std::array<std::string_view, 14> kOfEachResponse = {
+      "--formula",       "--family",      "--offset",      "--trials",           "--random",
+      "--zero-inflated", "--lower-limit", "--upper-limit", "--rounded-to",       "--sigma-formula",
+      "--shared",        "--serial",      "--levels",      "--parameter-formula"};
   for (Option& option : table) {
     if (std::ranges::count(kOfEachResponse, option.flag) > 0) {
       serve_each_response(roles, option);

@@ -1,6 +1,7 @@
 import csv
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,6 +42,22 @@ def test_sites_with_other_column_orders_and_levels_give_the_pooled_fit(grid, tmp
     assert_same_fit(model, pooled, errors=0.01 * ("--group" in flags))
     assert model["communication"]["rounds"] * 3 == len(grid.traffic)
     assert not grid.checkpoint.exists()
+
+
+def test_sites_give_the_pooled_formulas_of_two_parameters(grid, tmp_path):
+    whole = Path(__file__).parents[1] / "parameter_formulas/rows.csv"
+    lines = whole.read_text().splitlines()
+    for index, (site, path) in enumerate(grid.files.items()):
+        path.write_text("\n".join([lines[0], *lines[1 + 200 * index : 201 + 200 * index], ""]))
+        grid.start_site(site, "--columns", "inflated_spread", "x", "u", "f")
+    flags = ["--formula", "inflated_spread ~ x", "--family", "negative-binomial", "-k", "1"]
+    flags += ["--zero-inflated", "--covariance", "observed"]
+    flags += ["--parameter-formula", "theta ~ u", "--parameter-formula", "zero_share ~ x + f"]
+    [found] = grid.fit(*flags)["components"]
+    [pooled] = local_fit(tmp_path, [whole], *flags)["components"]
+    for name in "theta", "zero_share":
+        expected = pooled["parameter_coefficients"][name]
+        assert found["parameter_coefficients"][name] == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_range_stops_if_the_next_k_is_mostly_withheld_and_runs_under_masks(grid, tmp_path):

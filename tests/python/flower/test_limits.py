@@ -42,6 +42,7 @@ def with_women(grid, women, ward, codes=("f", "m")):
         ["--formula", "y ~ sex + ward"],
         ["--formula", "y ~ x1:sex + ward"],
         ["--formula", "y ~ ward", "--class-formula", "~ sex"],
+        ["--formula", "y ~ ward", "--family", "t", "--parameter-formula", "df ~ sex"],
     ],
     ids=" ".join,
 )
@@ -217,6 +218,7 @@ def test_a_class_that_one_site_lacks_stops_the_fit_and_is_found_under_masks(grid
         ["--group", "ward"],
         ["--nested", "x1@1"],
         ["--trials", "x1", "--family", "binomial"],
+        ["--parameter-formula", "df ~ x1", "--family", "t"],
         *([flag, "x1", "--group", "subject"] for flag in ("--random", "--group-weights")),
     ],
     ids=" ".join,
@@ -238,6 +240,13 @@ def test_an_approved_model_is_fitted_whatever_its_spaces_but_two_do_not_combine(
     assert "not approved" in grid.refusal("--formula", "y ~ x2", *flags[:2])
     with pytest.raises(wmlr.InputError, match=r"--approve 'y ~ x --grop a': .*--grop"):
         grid.start_site("north", "--approve", "y ~ x --grop a")
+
+
+def test_a_formula_for_a_parameter_is_approved_term_by_term():
+    model = "y ~ x1 --family t --parameter-formula '{}'".format
+    consent = Consent([specification_of(model("df ~ x1 + x2"))], None, None, [])
+    for formula, objections in [("df~x1+x2", 0), ("df ~ x1", 1), ("sigma ~ x1 + x2", 1)]:
+        assert len(list(consent.objections(specification_of(model(formula)), ""))) == objections
 
 
 def test_approved_weights_stay_so_when_the_fit_takes_them_for_a_surveys():

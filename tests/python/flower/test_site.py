@@ -20,6 +20,7 @@ from wmlr import _core
         ["--formula", "y ~ I(x1 * x2)"],
         ["--formula", "y ~ x1 - x2"],
         ["--formula", "y ~ x1", "--class-formula", "~ x2"],
+        ["--formula", "y ~ x1", "--family", "t", "--parameter-formula", "df ~ x2"],
         ["--formula", "y ~ x1", "--group", "x2"],
         ["--formula", "y ~ x1", "--weights", "x2"],
     ],
