@@ -181,6 +181,23 @@ void Flags::toggle(const std::string& name, const std::string& help,
       name, [setter] { setter(true); }, help);
 }
 
+void Flags::toggles(const std::string& name, const std::string& help,
+                    const std::function<void(const std::vector<bool>&)>& setter) {
+  const auto set = [setter](const CLI::results_t& values) {
+    std::vector<bool> switches;
+    for (const std::string& value : values) {
+      bool on = false;
+      if (!CLI::detail::lexical_cast(value, on)) {
+        return false;
+      }
+      switches.push_back(on);
+    }
+    setter(switches);
+    return true;
+  };
+  app_->add_option(name, CLI::callback_t(set), help)->expected(0)->take_all();
+}
+
 void Flags::require(const std::string& name) { app_->get_option(name)->required(); }
 
 void Flags::needs(const std::string& name, const std::string& other) {
@@ -195,7 +212,15 @@ void declare_option(Flags& flags, const Option& option) {
   if (!option.section.empty()) {
     flags.section(std::string(option.section));
   }
-  if (const auto* set = std::get_if<Set<bool>>(&option.set)) {
+  const auto* set = std::get_if<Set<bool>>(&option.set);
+  if (set != nullptr && option.set_each) {
+    flags.toggles(option.flag, option.help, [option](const std::vector<bool>& switches) {
+      const auto set_one = [&](std::size_t index, const Option& own) {
+        std::get<Set<bool>>(own.set)(switches[index]);
+      };
+      switches.size() == 1 ? set_one(0, option) : option.set_each(switches.size(), set_one);
+    });
+  } else if (set != nullptr) {
     flags.toggle(option.flag, option.help, *set);
   } else if (const auto* set_all = std::get_if<Set<std::vector<std::string>>>(&option.set)) {
     flags.repeatable(option.flag, option.placeholder, option.help, *set_all);

@@ -68,6 +68,9 @@ class Flags {
   void tuples(const std::string& name, const std::string& placeholder, const std::string& help,
               std::size_t count, const std::function<void(std::span<const std::string>)>& setter);
   void toggle(const std::string& name, const std::string& help, bool& target);
+  // It may be repeated, as --name=yes --name=no.
+  void toggles(const std::string& name, const std::string& help,
+               const std::function<void(const std::vector<bool>&)>& setter);
   void toggle(const std::string& name, const std::string& help,
               const std::function<void(const bool&)>& setter);
 

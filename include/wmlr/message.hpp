@@ -17,6 +17,9 @@ struct NamedOption {
   std::string value = {};
   bool switched_on = false;  ///< A switch that a call turns on, where a sentence only names it.
 
+  /// In place of `value`, one for each of several responses. An empty one skips its response.
+  std::vector<std::string> each = {};
+
   bool operator==(const NamedOption&) const = default;
 };
 
@@ -54,9 +57,10 @@ struct Message : MessageFacts {
 /// How a front end writes an option.
 using OptionStyle = std::function<std::string(const NamedOption&)>;
 
-std::string as_flag(const NamedOption& option);      ///< --family t
-std::string as_argument(const NamedOption& option);  ///< family='t'
-std::string as_mark(const NamedOption& option);      ///< [[--family t]], for another's detail.
+std::string as_flag(const NamedOption& option);        ///< --family t
+std::string as_argument(const NamedOption& option);    ///< family='t'
+std::string as_r_argument(const NamedOption& option);  ///< The same, but with TRUE and list().
+std::string as_mark(const NamedOption& option);        ///< [[--family t]], for another's detail.
 
 /// The sentence for a user.
 std::string to_string(const Message& message, const OptionStyle& style = as_flag);

@@ -73,7 +73,7 @@ def fit(
     rounded_to: Each[float] | None = None,
     sigma_formula: Each[str] | None = None,
     parameter_formula: str | Sequence[str] | None = None,
-    bends: str | None = None,
+    bends: Each[str] | None = None,
     symmetric: bool = False,
     sigma: float | None = None,
     equal_sigma: bool = False,

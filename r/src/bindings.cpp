@@ -397,10 +397,6 @@ sexp intervals(SEXP json, SEXP level) {
                  {"upper", end(&ErrorInterval::upper)}});
 }
 
-std::string as_r_argument(const NamedOption& option) {
-  return option.switched_on ? option.name + "=TRUE" : as_argument(option);
-}
-
 sexp summarize(SEXP json) {
   const Model model = model_of(json);
   const report::Summary summary = report::summarize(model, as_r_argument);
@@ -509,11 +505,11 @@ sexp check_sites(SEXP json, SEXP data, SEXP options) {
                                       {"remedy", each(findings,
                                                       [](const Finding& finding) {
                                                         return to_string(finding.remedy,
-                                                                         as_argument);
+                                                                         as_r_argument);
                                                       })}})},
                  {"warnings", result.warnings},
-                 {"text", summary(result, as_argument)},
-                 {"html", html_section(result, as_argument)}});
+                 {"text", summary(result, as_r_argument)},
+                 {"html", html_section(result, as_r_argument)}});
 }
 
 sexp page(SEXP json, SEXP sample, SEXP more_sections) {

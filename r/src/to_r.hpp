@@ -114,7 +114,7 @@ inline sexp record_of(const Message& message) {
     remedy.emplace_back(option.name, option.value);
   }
   return record({{"code", message.code},
-                 {"text", to_string(message, as_argument)},
+                 {"text", to_string(message, as_r_argument)},
                  {"component", message.component},
                  {"terms", message.terms},
                  {"place", message.place},

@@ -101,24 +101,57 @@ std::optional<std::string> worded(const Message& message, const OptionStyle& sty
   }
 }
 
+struct Literals {
+  std::string yes;
+  std::string nothing;
+  std::string list_opens;
+  std::string list_closes;
+};
+
+std::string argument_in(const Literals& language, const NamedOption& option) {
+  const auto literal = [&](const std::string& value) {
+    const bool is_literal = value.starts_with('\'') || parse_number(value, '.');
+    return option.switched_on ? language.yes : is_literal ? value : "'" + value + "'";
+  };
+  if (option.each.empty()) {
+    const bool only_named = option.value.empty() && !option.switched_on;
+    return only_named ? option.name : option.name + '=' + literal(option.value);
+  }
+  std::vector<std::string> items;
+  for (const std::string& value : option.each) {
+    items.push_back(value.empty() ? language.nothing : literal(value));
+  }
+  return fmt::format("{}={}{}{}", option.name, language.list_opens, fmt::join(items, ", "),
+                     language.list_closes);
+}
+
 }  // namespace
 
 std::string as_flag(const NamedOption& option) {
   std::string flag = (option.name.size() == 1 ? "-" : "--") + option.name;
   std::ranges::replace(flag, '_', '-');
-  return option.value.empty() ? flag : flag + ' ' + option.value;
+  if (option.each.empty()) {
+    return option.value.empty() ? flag : flag + ' ' + option.value;
+  }
+  std::vector<std::string> flags;
+  for (const std::string& value : option.each) {
+    flags.push_back(option.switched_on ? flag + (value.empty() ? "=no" : "=yes")
+                                       : flag + ' ' + (value.empty() ? "''" : value));
+  }
+  return fmt::format("{}", fmt::join(flags, " "));
 }
 
 std::string as_argument(const NamedOption& option) {
-  if (option.switched_on) {
-    return option.name + "=True";
-  }
-  const std::string& value = option.value;
-  const bool literal = value.starts_with('\'') || parse_number(value, '.');
-  return value.empty() ? option.name : option.name + '=' + (literal ? value : "'" + value + "'");
+  return argument_in({"True", "None", "[", "]"}, option);
 }
 
-std::string as_mark(const NamedOption& option) { return "[[" + as_flag(option) + "]]"; }
+std::string as_r_argument(const NamedOption& option) {
+  return argument_in({"TRUE", "NULL", "list(", ")"}, option);
+}
+
+std::string as_mark(const NamedOption& option) {
+  return "[[" + as_flag(option.each.empty() ? option : NamedOption{option.name}) + "]]";
+}
 
 bool can_word(const Message& message) {
   return message.code.empty() || worded(message, as_flag).has_value();

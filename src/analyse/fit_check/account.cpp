@@ -41,11 +41,8 @@ std::unique_ptr<ShapeSession> search_for_account(const Model& model, const Check
   options.constraints.sigma.reset();
   options.constraints.symmetric = false;
   // A class formula can mimic an interaction, and the test names either better.
-  const auto admits = [specification](const Specification& shape) {
-    return shape.point_mass || shape.class_formula == specification.class_formula;
-  };
-  return std::make_unique<ShapeSession>(specification, options, sites, Sites::kOwn,
-                                        shapes::Scope{.admits = admits, .schema = model.schema});
+  const shapes::Scope scope{.may_add = {.class_formula = false}, .schema = model.schema};
+  return std::make_unique<ShapeSession>(specification, options, sites, Sites::kOwn, scope);
 }
 
 void add_account(const Model& model, const Model& account, bool few_outliers, Check& check) {

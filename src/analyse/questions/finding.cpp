@@ -11,8 +11,9 @@
 #include "analyse/questions/result_table.hpp"
 #include "base/phrases.hpp"
 #include "estimate/inference/criteria.hpp"
+#include "estimate/shapes/differences.hpp"
 #include "model/families/family.hpp"
-#include "model/formula/plan.hpp"
+#include "model/formula/responses.hpp"
 
 namespace wmlr::report {
 namespace {
@@ -111,11 +112,9 @@ std::string doubt_of_curve(const Model& model, const Plan& plan) {
 }
 
 // Only a family that the search put in the place of the normal changes them.
-std::string units_of(const Model& model) {
-  const auto& added = model.shape->added;
+std::string units_of(const Model& model, bool replaced_normal) {
   const std::string& family = model.specification.family;
-  const bool overdispersed_form = model.shape->written_family != "normal";
-  if (overdispersed_form || std::ranges::count(added, "family", &NamedOption::name) == 0) {
+  if (!replaced_normal) {
     return "";
   }
   if (family.starts_with("ordinal")) {
@@ -128,6 +127,56 @@ std::string units_of(const Model& model) {
              ? ""
              : fmt::format(" The coefficients are on the {} scale, and not in the units of {}.",
                            link == Link::kLog ? "log" : "log-odds", model.response);
+}
+
+std::string account_of(const Model& response, const Plan& plan, bool several_classes) {
+  const std::vector<std::string> parts = further_parts(response.specification, plan);
+  return fmt::format("{} around {}{}", law_of(response), centre_of(plan, several_classes),
+                     parts.empty() ? "" : ", with " + joined_by_and(parts));
+}
+
+std::string account_of_one(const Model& model, bool several_classes, const std::string& strays) {
+  const auto plan = make_plan(model.specification, model.schema.dot_columns);
+  const bool replaced_normal =
+      model.shape->written_family == "normal" && model.specification.family != "normal";
+  return account_of(model, *plan, several_classes) + '.' + strays + doubt_of_curve(model, *plan) +
+         units_of(model, replaced_normal);
+}
+
+// Only the responses that got a shape are named, and an item's levels are not worth a clause.
+std::string account_of_several(const Model& model, bool several_classes,
+                               const std::string& strays) {
+  std::vector<std::string> clauses;
+  std::vector<std::string> in_other_units;
+  std::string doubts;
+  for (std::size_t index = 0; index < response_count(model.specification); ++index) {
+    const auto adds = [&](std::string_view name) {
+      const auto option = std::ranges::find(model.shape->added, name, &NamedOption::name);
+      return option != model.shape->added.end() && !option->each.at(index).empty();
+    };
+    const bool has_ends = !adds("rounded_to") && (adds("lower_limit") || adds("upper_limit"));
+    const Model response = response_model(model, index);
+    if (adds("family") && family_of(response.specification).traits.link != Link::kIdentity) {
+      in_other_units.push_back(response.response);
+    }
+    const Family& family = family_of(response.specification);
+    const bool is_item = family.is_ordinal() || family.has_trials();
+    if (has_ends || (adds("family") && !is_item) || adds("zero_inflated") || adds("bends") ||
+        adds("sigma_formula") || adds("random")) {
+      const auto plan = make_plan(response.specification, model.schema.dot_columns);
+      clauses.push_back(account_of(response, *plan, several_classes));
+      doubts += doubt_of_curve(response, *plan);
+    }
+  }
+  return fmt::format(
+      "{}{}{}.{}{}{}",
+      several_classes ? "within each, the responses are taken to be independent"
+                      : "no classes link the responses",
+      clauses.empty() ? "" : "; ", fmt::join(clauses, "; "), strays + doubts,
+      in_other_units.empty() ? ""
+                             : fmt::format(" The coefficients of {} are not in their own units.",
+                                           joined_by_and(in_other_units)),
+      several_classes ? " Responses that are correlated in one population also make classes." : "");
 }
 
 std::string rivals_of(const Model& model) {
@@ -172,14 +221,63 @@ std::string with_safe_quotes(const std::string& value, bool for_shell) {
   return safe + "'";
 }
 
+std::string spelt(NamedOption option, const OptionStyle& style, bool flags) {
+  option.switched_on = option.each.empty() ? option.value.empty() : option.name == "zero_inflated";
+  option.value = with_safe_quotes(option.value, flags);
+  for (std::string& value : option.each) {
+    value = with_safe_quotes(value, flags);
+  }
+  return style(option);
+}
+
+bool writes_flags(const OptionStyle& style) { return style({"k"}).starts_with('-'); }
+
 std::string spelt(const std::vector<NamedOption>& options, const OptionStyle& style) {
-  const bool flags = style({"k"}).starts_with('-');
   std::vector<std::string> words;
   for (const NamedOption& option : options) {
-    words.push_back(
-        style({option.name, with_safe_quotes(option.value, flags), option.value.empty()}));
+    words.push_back(spelt(option, style, writes_flags(style)));
   }
-  return fmt::format("{}", fmt::join(words, flags ? " " : ", "));
+  return fmt::format("{}", fmt::join(words, writes_flags(style) ? " " : ", "));
+}
+
+NamedOption for_all_responses(const NamedOption& option, const std::string& value) {
+  return {option.name, value == "yes" ? "" : value};
+}
+
+// As in "--family t for a and b; --bends 'bend(x, 2)' for c".
+std::string spelt_by_response(const std::vector<NamedOption>& options, const Model& model,
+                              const OptionStyle& style) {
+  const std::vector<std::string> names = response_names(model);
+  std::vector<std::string> phrases;
+  for (const NamedOption& option : options) {
+    std::map<std::string, std::vector<std::string>> responses_with;
+    for (std::size_t index = 0; index < option.each.size(); ++index) {
+      responses_with[option.each[index]].push_back(names.at(index));
+    }
+    responses_with.erase("");
+    for (const auto& [value, responses] : responses_with) {
+      phrases.push_back(
+          spelt(for_all_responses(option, value), style, writes_flags(style)) +
+          (responses.size() == names.size() ? "" : " for " + joined_by_and(responses)));
+    }
+  }
+  return fmt::format("{}", fmt::join(phrases, "; "));
+}
+
+// A list of values takes the place of the user's own, so it must repeat those.
+std::vector<NamedOption> with_written_values(const Model& model) {
+  Specification bare = model.specification;
+  for (std::size_t index = 0; index < response_count(bare); ++index) {
+    bare = with_response(bare, index, {.formula = response_in(bare, index).formula});
+  }
+  std::vector<NamedOption> options;
+  for (const NamedOption& option : shapes::added_options(bare, model.specification)) {
+    if (std::ranges::count(model.shape->added, option.name, &NamedOption::name) > 0) {
+      const bool alike = std::ranges::count(option.each, option.each[0]) == std::ssize(option.each);
+      options.push_back(alike ? for_all_responses(option, option.each[0]) : option);
+    }
+  }
+  return options;
 }
 
 }  // namespace
@@ -188,9 +286,6 @@ std::string finding_of(const Model& model) {
   if (!model.shape) {
     return "";
   }
-  const auto plan = make_plan(model.specification, model.schema.dot_columns);
-  const std::vector<std::string> parts = further_parts(model.specification, *plan);
-
   // A line and its noise can fit any three rows, so a component of no more than that is no class.
   constexpr double kFewestRowsOfAClass = 3.5;
   std::size_t k = 0;
@@ -205,14 +300,14 @@ std::string finding_of(const Model& model) {
           ? ""
           : fmt::format(" A further component holds only {:.0f} {}. Look for a typo.", stray_rows,
                         stray_rows < 1.5 ? "row" : "rows");
-  return fmt::format("{}: {} around {}{}.{}{}{}",
-                     k == 1 ? "One population" : in_words(k) + " classes", law_of(model),
-                     centre_of(*plan, k > 1), parts.empty() ? "" : ", with " + joined_by_and(parts),
-                     strays + doubt_of_curve(model, *plan), units_of(model), rivals_of(model));
+  const auto account = model.other_responses.empty() ? account_of_one : account_of_several;
+  return fmt::format("{}: {}{}", k == 1 ? "One population" : in_words(k) + " classes",
+                     account(model, k > 1, strays), rivals_of(model));
 }
 
 std::vector<NamedOption> direct_options(const Model& model) {
-  std::vector<NamedOption> options = model.shape->added;
+  std::vector<NamedOption> options =
+      model.other_responses.empty() ? model.shape->added : with_written_values(model);
   options.insert(options.begin(), {"k", std::to_string(model.criteria.k)});
   const bool adds_effects = std::ranges::count(options, "random", &NamedOption::name) > 0;
   if (model.criteria.k > 1 && model.constraints.equal_shape) {
@@ -237,7 +332,9 @@ ResultTable shapes_table(const Model& model, const OptionStyle& style) {
                     {"A lower score is better."}};
   for (const ShapeRow& row : model.shape ? model.shape->rows : std::vector<ShapeRow>()) {
     add_row({static_cast<double>(row.k), row.plain_score.value_or(NAN), row.score,
-             row.added.empty() ? "plain" : spelt(row.added, style),
+             row.added.empty()               ? "plain"
+             : model.other_responses.empty() ? spelt(row.added, style)
+                                             : spelt_by_response(row.added, model, style),
              row.k == model.criteria.k ? "chosen"
              : row.gains_too_little    ? "gains too little"
                                        : ""},

@@ -8,6 +8,7 @@
 
 #include "base/cells.hpp"
 #include "base/text.hpp"
+#include "model/formula/responses.hpp"
 
 namespace wmlr {
 namespace {
@@ -183,10 +184,10 @@ Objections objections_to_terms(const SitePolicy& policy, const Description& desc
 void object_to_bends(const SitePolicy& policy, const Design& values, const Plan& plan,
                      const Census& census, Objections& objections) {
   const std::size_t least = std::max(policy.min_cell_people, policy.min_pooled_people());
-  for (const Term& bend : plan.bends.terms) {
-    const Expansion& expansion = *plan.variables[bend[0]].expansion;
+  for (const std::size_t bend : bends_in(plan)) {
+    const Expansion& expansion = *plan.variables[bend].expansion;
     const auto column =
-        static_cast<std::size_t>(std::ranges::find(plan.used, bend[0]) - plan.used.begin()) - 1;
+        static_cast<std::size_t>(std::ranges::find(plan.used, bend) - plan.used.begin()) - 1;
     std::map<double, std::set<std::uint32_t>> people;
     const auto spans_them = [&] { return people.size() <= expansion.degree + 2; };
     for (std::size_t row = 0; row < values.rows() && spans_them(); ++row) {

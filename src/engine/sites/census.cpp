@@ -14,6 +14,7 @@
 
 #include "engine/passes/query.hpp"
 #include "model/formula/arithmetic.hpp"
+#include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -57,7 +58,7 @@ bool has_few_codes(const Design& values, std::size_t column) {
 // A bend has the levels of the variable that it bends. So it adds no cell to those of the model as
 // written, and the sites' usual values serve every shape.
 std::size_t counted_as(const Plan& plan, std::size_t variable) {
-  if (std::ranges::count(plan.bends.terms, Term{variable}) == 0) {
+  if (std::ranges::count(bends_in(plan), variable) == 0) {
     return variable;
   }
   const auto bent = std::ranges::find(plan.used, plan.variables[variable].expansion->argument,

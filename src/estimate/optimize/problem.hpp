@@ -44,6 +44,8 @@ struct Totals {
   double typical_weight = 1;                 // Σ w² / Σ w over the rows.
   ResponseValues values = {};
   std::size_t smallest_remote_site = 0;  // Its rows; 0 unless the sites are other organisations'.
+
+  bool has_repeats() const { return grouped && weight > units * (1 + 1e-9); }  // Within groups.
 };
 
 // The formula for one of a family's own parameters, in whitened coordinates.

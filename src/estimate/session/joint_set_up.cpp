@@ -29,6 +29,9 @@ JointSetUp::JointSetUp(Draft& draft, const Schema& schema) : draft_(draft) {
     inherit_measurement(part.options, part.specification);
     part.model.terms = {kInterceptTerm};
     if (number > 0) {
+      if (!draft.measured.empty()) {
+        part.measured = {draft.measured[number - 1]};
+      }
       outline_model(part.specification, schema_for(part.specification, schema), part.options,
                     layout->responses[number - 1]->terms, part.model);
       naming_response(part.model.response,

@@ -91,12 +91,14 @@ class FitSession::State : public Draft {
       : Draft{.specification = std::move(shape),
               .options = std::move(asked_for),
               .totals = {.centre = {}, .smallest_remote_site = first.totals.smallest_remote_site},
-              .model = first.described_,
-              .measured = first.totals.values},
+              .model = first.described_},
         schema(first.schema),
         variant_(specification),
         make_solver_(std::move(solver)),
         memory_(first.memory_) {
+    for (const Problem& response : first.problem->responses()) {
+      measured.push_back(response.totals.values);
+    }
     schema.learned = memory_->learned;
     begin();
   }

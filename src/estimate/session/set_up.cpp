@@ -20,8 +20,9 @@ namespace wmlr {
 
 // With few terms, the spectral directions span them all and add nothing to random ones.
 bool Draft::wants_directions() const {
-  const bool given = options.start || terms.known_classes > 0 ? options.starts.value_or(1) == 1
-                                                              : measured && options.starts == 1;
+  const bool given = options.start || terms.known_classes > 0
+                         ? options.starts.value_or(1) == 1
+                         : !measured.empty() && options.starts == 1;
   return !given && last_k() > 1 && options.method != Method::kWmlrPaper &&
          specification.other_responses.empty() &&
          (options.constraints.symmetric || terms.predictors.size() > 2 * options.k);
@@ -64,9 +65,9 @@ void SetUp::take_totals(std::span<const double> sums) {
         read_totals(sums, draft_.request.dimensions, !draft_.specification.sampling_weights.empty(),
                     draft_.totals);
   }
-  if (draft_.measured) {
-    draft_.totals.values.step = std::max(draft_.totals.values.step, draft_.measured->step);
-    draft_.totals.values.strays = draft_.measured->strays;
+  if (!draft_.measured.empty()) {
+    draft_.totals.values.step = std::max(draft_.totals.values.step, draft_.measured[0].step);
+    draft_.totals.values.strays = draft_.measured[0].strays;
   }
   check_magnitudes(draft_.terms, draft_.totals.centre);
   const std::size_t wanted = draft_.last_k();
@@ -141,7 +142,7 @@ void SetUp::settle_weights(FractionalWeights fractional) {
 }
 
 bool SetUp::asks_levels() const {
-  return !draft_.measured && needs_levels(draft_.specification, draft_.options);
+  return draft_.measured.empty() && needs_levels(draft_.specification, draft_.options);
 }
 
 void SetUp::take_moments(std::span<const double> sums) {

@@ -20,8 +20,8 @@ struct Draft {
   Totals totals = {};
   Model model = {};
 
-  // In a variant of another session's model: what that one found of the response.
-  std::optional<ResponseValues> measured = {};
+  // In a variant of another session's model: what that one found of each response.
+  std::vector<ResponseValues> measured = {};
   bool is_part = false;  // Of a model with several responses.
 
   Request request = {};

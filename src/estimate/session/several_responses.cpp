@@ -15,9 +15,8 @@ namespace {
 // How many values the response of one unit can take, or infinity if predictors or repeats add to
 // what it tells.
 double possible_values(const Problem& response) {
-  const Totals& totals = response.totals;
-  const bool repeats = totals.grouped && totals.weight > totals.units * (1 + 1e-9);
-  if (response.dimensions.predictors > 0 || repeats || !response.offset_coefficients.isZero()) {
+  if (response.dimensions.predictors > 0 || response.totals.has_repeats() ||
+      !response.offset_coefficients.isZero()) {
     return HUGE_VAL;
   }
   if (const std::size_t levels = response.family.traits.variant.levels.size(); levels > 0) {
@@ -75,23 +74,23 @@ FitOptions options_of_part(const Specification& whole, FitOptions options, std::
   }
   // One that binds no response stays, to be refused as idle.
   const std::vector<Specification> all = responses_of(whole);
-  const auto passes_over = [&](bool (*has)(const Family&)) {
-    const auto binds = [has](const Specification& of) { return has(family_of(of)); };
+  const auto passes_over = [&](bool (*binds)(const Specification&)) {
     return !binds(all[part - 1]) && std::ranges::any_of(all, binds);
   };
   Constraints& constraints = options.constraints;
-  if (passes_over([](const Family& family) { return family.traits.has_sigma; })) {
+  if (passes_over([](const Specification& of) { return family_of(of).traits.has_sigma; })) {
     constraints.equal_sigma = false;
     constraints.sigma.reset();
   }
-  if (passes_over([](const Family& family) { return &family == &t_family(); })) {
+  if (passes_over([](const Specification& of) { return &family_of(of) == &t_family(); })) {
     constraints.df.reset();
   }
-  if (passes_over([](const Family& family) { return !family.traits.shapes.empty(); })) {
+  if (passes_over([](const Specification& of) {
+        return !family_of(of).traits.shapes.empty() || !of.sigma_formula.empty();
+      })) {
     constraints.equal_shape = false;
   }
-  if (all[part - 1].random.empty() &&
-      std::ranges::any_of(all, [](const Specification& of) { return !of.random.empty(); })) {
+  if (passes_over([](const Specification& of) { return !of.random.empty(); })) {
     constraints.random_covariance = RandomCovariance::kEach;
   }
   for (std::optional<Model>* given : {&options.start, &options.class_order}) {

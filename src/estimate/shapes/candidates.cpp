@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "estimate/shapes/differences.hpp"
 #include "model/formula/layout.hpp"
 
 namespace wmlr::shapes {
@@ -57,22 +58,24 @@ void make_ordinal(const ResponseValues& values, Specification& shape) {
   std::ranges::transform(values.levels, shape.levels.begin(), number_label);
 }
 
-std::string in_quotes(const std::string& terms) { return "'" + terms + "'"; }
-
 }  // namespace
 
 Candidates::Candidates(const Specification& written, Specification plain, const Schema& schema,
-                       const Problem& problem)
+                       const Problem& problem, MayAdd may_add)
     : plain_(std::move(plain)),
       dot_columns_(schema.dot_columns),
-      has_zeros_(problem.totals.values.at_point > 0) {
+      has_zeros_(problem.totals.values.at_point > 0),
+      may_divide_(may_add.class_formula) {
   find_main_effects(schema, problem);
   most_bend_columns_ = bend_columns_;
   if (problem.totals.smallest_remote_site > 0) {
     bend_columns_ = std::min(bend_columns_, kFirstRemoteBendColumns);
   }
   find_laws(written, problem);
-  if (has_groups(plain_) && plain_.random.empty()) {
+  if (!plain_.sigma_formula.empty()) {
+    std::erase_if(laws_, [](const Specification& law) { return !has_sigma(law); });
+  }
+  if (may_add.random_effects && problem.totals.has_repeats() && plain_.random.empty()) {
     random_effects_ = {"", "~ 1"};
     for (std::size_t place = 0; place < std::min(bendable_.size(), kMostRandomSlopes); ++place) {
       random_effects_.push_back("~ 1 + " + bendable_[place].text);
@@ -251,8 +254,9 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
 }
 
 std::optional<Specification> Candidates::divided(const Specification& shape) const {
-  return shape.point_mass ? std::nullopt
-                          : with_class_formula(bendable_.empty() ? shape : with_bends(shape, {}));
+  return shape.point_mass || !may_divide_
+             ? std::nullopt
+             : with_class_formula(bendable_.empty() ? shape : with_bends(shape, {}));
 }
 
 std::optional<Candidate> Candidates::wider_probe(const Candidate& probe,
@@ -291,55 +295,6 @@ Specification Candidates::with_noise(Specification shape,
     }
   }
   return shape;
-}
-
-std::vector<NamedOption> added_options(const Specification& written, const Specification& shape) {
-  std::vector<NamedOption> added;
-  const auto add_number = [&](const char* name, std::optional<double> Specification::*member) {
-    if (shape.*member && shape.*member != written.*member) {
-      added.push_back({name, fmt::format("{}", *(shape.*member))});
-    }
-  };
-  const auto add_terms = [&](const char* name, std::string Specification::*member) {
-    if (shape.*member != written.*member) {
-      added.push_back({name, in_quotes(shape.*member)});
-    }
-  };
-  if (shape.family != written.family) {
-    added.push_back({"family", shape.family});
-  }
-  if (shape.levels != written.levels && !make_plan(shape, {})->response_has_levels) {
-    added.push_back({"levels", in_quotes(fmt::format("{}", fmt::join(shape.levels, ",")))});
-  }
-  if (shape.zero_inflated != written.zero_inflated) {
-    added.push_back({"zero_inflated"});
-  }
-  add_number("point_mass", &Specification::point_mass);
-  add_number("rounded_to", &Specification::rounded_to);
-  add_number("lower_limit", &Specification::lower_limit);
-  add_number("upper_limit", &Specification::upper_limit);
-  add_terms("class_formula", &Specification::class_formula);
-  add_terms("bends", &Specification::bends);
-  add_terms("sigma_formula", &Specification::sigma_formula);
-  add_terms("random", &Specification::random);
-  return added;
-}
-
-void forget_measurement(Specification& shape) {
-  shape.lower_limit = shape.upper_limit = shape.rounded_to = std::nullopt;
-}
-
-bool have_one_link(const Specification& a, const Specification& b) {
-  return family_named(a.family).traits.link == family_named(b.family).traits.link;
-}
-
-bool keeps_classes(const Specification& a, const Specification& b) {
-  return have_one_link(a, b) && a.class_formula == b.class_formula;
-}
-
-bool needs_equal_shape(const Specification& written, const Specification& shape) {
-  return shape.sigma_formula != written.sigma_formula ||
-         (shape.family != written.family && !family_named(shape.family).traits.shapes.empty());
 }
 
 Specification with_levels(Specification specification, const Problem& problem) {

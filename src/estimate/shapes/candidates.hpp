@@ -1,5 +1,5 @@
-// The shapes that classes may share. A shape is the user's specification with a few more options,
-// so each can be fitted, saved and typed as any other model.
+// The shapes that classes may share in one response. A shape is the user's specification with a few
+// more options, so each can be fitted, saved and typed as any other model.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +20,7 @@ struct Candidate {
 
   Specification shape;
   Probe probe = Probe::kNone;
+  std::size_t response = 0;  // The one that is probed.
 
   bool operator==(const Candidate&) const = default;
 };
@@ -30,11 +31,17 @@ struct MainEffect {
   std::size_t columns;  // One, or a factor's levels but the first, or those of an expansion.
 };
 
+// The parts of a model that a fit which serves another model may have to leave alone.
+struct MayAdd {
+  bool class_formula = true;
+  bool random_effects = true;
+};
+
 class Candidates {
  public:
   // `plain` is the model that the others add to, and `problem` is that of the model as written.
   Candidates(const Specification& written, Specification plain, const Schema& schema,
-             const Problem& problem);
+             const Problem& problem, MayAdd may_add);
 
   // Those that differ from a shape in one part: its law, bends, noise or random effects.
   std::vector<Candidate> around(const Specification& shape) const;
@@ -72,22 +79,8 @@ class Candidates {
   std::size_t most_bend_columns_ = 0;
   std::vector<std::string> dot_columns_;
   bool has_zeros_;
+  bool may_divide_;
 };
-
-// The options that turn the model as written into this shape.
-std::vector<NamedOption> added_options(const Specification& written, const Specification& shape);
-
-// Takes away the limits and the rounding.
-void forget_measurement(Specification& shape);
-
-// Whether their coefficients are in the same units.
-bool have_one_link(const Specification& a, const Specification& b);
-
-// Whether the best classes under the one shape are surely close to those under the other.
-bool keeps_classes(const Specification& a, const Specification& b);
-
-// Whether the shape adds parameters that Constraints::equal_shape must tie across the classes.
-bool needs_equal_shape(const Specification& written, const Specification& shape);
 
 // A response on a few levels has no density. If no rating's intervals stand for them, this gives
 // the model a family that has only levels.

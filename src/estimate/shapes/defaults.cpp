@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "estimate/shapes/candidates.hpp"
+#include "estimate/shapes/differences.hpp"
+#include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::shapes {
@@ -34,6 +35,7 @@ const char* option_against_shapes(const Specification& specification, const FitO
 void require_shape_of_start(const Specification& specification, const Model& start) {
   Specification shape = start.specification;
   forget_measurement(shape);
+  std::ranges::for_each(shape.other_responses, forget_measurement);
   std::string missing;
   for (const NamedOption& option : added_options(specification, shape)) {
     if (std::ranges::count(start.shape->added, option.name, &NamedOption::name) > 0) {
@@ -56,16 +58,9 @@ FitOptions with_default_choices(const Specification& specification, FitOptions o
     options.k = given ? given->criteria.k : 2;
   }
   options.validate();
-  if (options.start && options.start->shape) {
+  if (options.start && options.start->shape &&
+      response_count(options.start->specification) == response_count(specification)) {
     require_shape_of_start(specification, *options.start);
-  }
-  if (!specification.other_responses.empty()) {
-    if (options.shape == Shape::kAuto) {
-      throw InputError(
-          "[[--shape auto]] chooses the shape of one response; with several, name the "
-          "[[--family]] of each");
-    }
-    options.shape = Shape::kPlain;
   }
   const char* obstacle = option_against_shapes(specification, options);
   if (options.shape == Shape::kAuto && obstacle != nullptr) {

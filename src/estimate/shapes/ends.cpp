@@ -5,7 +5,11 @@
 #include <utility>
 
 #include "engine/passes/heaps.hpp"
+#include "engine/passes/joint.hpp"
 #include "engine/passes/values.hpp"
+#include "engine/sites/request.hpp"
+#include "estimate/shapes/candidates.hpp"
+#include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr::shapes {
@@ -97,6 +101,51 @@ void HeapFinder::declare(const std::vector<Heap>& heaps) {
       specification_.point_mass = 0;
     }
   }
+}
+
+PlainModel::PlainModel(const Problem& problem, Specification measured)
+    : problem_(problem), measured_(std::move(measured)) {
+  for (const Problem& response : problem.responses()) {
+    responses_.emplace_back(response,
+                            with_levels(response_in(measured_, responses_.size()), response));
+  }
+}
+
+std::vector<Query> PlainModel::queries() const {
+  if (!problem_.is_joint()) {
+    return responses_[0].queries();
+  }
+  std::vector<Query> all;
+  for (std::size_t index = 0; index < responses_.size(); ++index) {
+    for (Query query : responses_[index].queries()) {
+      query.columns = problem_.responses()[index].in_design;
+      all.push_back(joint_query({query}));
+    }
+  }
+  return all;
+}
+
+void PlainModel::accept(std::span<const double> sums) {
+  for (std::size_t index = 0; index < responses_.size(); ++index) {
+    if (HeapFinder& finder = responses_[index]; !finder.done()) {
+      const std::size_t size =
+          reply_size(finder.queries()[0], problem_.responses()[index].dimensions);
+      finder.accept(std::exchange(sums, sums.subspan(size)).first(size));
+    }
+  }
+}
+
+// A point mass is a class, which one response among several cannot have to itself.
+Specification PlainModel::specification() const {
+  Specification whole = measured_;
+  for (std::size_t index = 0; index < responses_.size(); ++index) {
+    Specification own = responses_[index].specification();
+    if (problem_.is_joint()) {
+      own.point_mass.reset();
+    }
+    whole = with_response(std::move(whole), index, std::move(own));
+  }
+  return whole;
 }
 
 }  // namespace wmlr::shapes

@@ -2,6 +2,7 @@
 // have no density, so this is settled before any shapes are compared.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -36,6 +37,25 @@ class HeapFinder {
   const Problem& problem_;
   Specification specification_;
   std::vector<Query> queries_;
+};
+
+// The model that every shape adds to. It differs from the model as written only where a response
+// has few levels or heaps.
+class PlainModel {
+ public:
+  // `measured` is the model that this problem is of. The problem must outlive this.
+  PlainModel(const Problem& problem, Specification measured);
+
+  bool done() const { return std::ranges::all_of(responses_, &HeapFinder::done); }
+  std::vector<Query> queries() const;
+  void accept(std::span<const double> sums);
+
+  Specification specification() const;  // Once done.
+
+ private:
+  const Problem& problem_;
+  Specification measured_;
+  std::vector<HeapFinder> responses_;
 };
 
 }  // namespace wmlr::shapes

@@ -6,8 +6,9 @@
 #include "estimate/search/search.hpp"
 #include "estimate/search/subsample.hpp"
 #include "estimate/shapes/defaults.hpp"
-#include "estimate/shapes/pruning.hpp"
+#include "estimate/shapes/differences.hpp"
 #include "model/formula/random_term.hpp"
+#include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -39,6 +40,16 @@ FitOptions trial_options(FitOptions options, std::size_t k) {
   return options;
 }
 
+// With the rounding and the limits that the set-up found for each response.
+Specification with_measurements(Specification shape, const Specification& found) {
+  std::tie(shape.rounded_to, shape.lower_limit, shape.upper_limit) =
+      std::tie(found.rounded_to, found.lower_limit, found.upper_limit);
+  for (std::size_t index = 0; Specification & other : shape.other_responses) {
+    other = with_measurements(other, found.other_responses[index++]);
+  }
+  return shape;
+}
+
 }  // namespace
 
 ShapeSession::ShapeSession(const Specification& specification, const FitOptions& options,
@@ -61,10 +72,10 @@ ShapeSession::ShapeSession(const Specification& specification, const FitOptions&
 }
 
 std::vector<Question> ShapeSession::questions() const {
-  if (heaps_ && !heaps_->done()) {
+  if (plain_model_ && !plain_model_->done()) {
     const FitSession& first = runs_.front().fit;
     Request request = first.request();
-    request.queries = heaps_->queries();
+    request.queries = plain_model_->queries();
     return {{first.terms(), std::move(request)}};
   }
   std::vector<Question> all;
@@ -79,8 +90,8 @@ std::vector<Question> ShapeSession::questions() const {
 void ShapeSession::accept(std::span<const double> sums) {
   ++communication_.rounds;
   communication_.values_per_site += sums.size();
-  if (heaps_ && !heaps_->done()) {
-    heaps_->accept(sums);
+  if (plain_model_ && !plain_model_->done()) {
+    plain_model_->accept(sums);
     return advance();
   }
   for (auto run = runs_.begin(); run != runs_.end();) {
@@ -131,8 +142,8 @@ void ShapeSession::advance() {
   }
 }
 
-// Once the model as written is set up, this finds the model that every shape adds to. It differs
-// only if the response has few levels or heaps. False while more rounds are needed.
+// Once the model as written is set up, this finds the model that every shape adds to. False while
+// more rounds are needed.
 bool ShapeSession::settle_plain_model() {
   Run& first = runs_.front();
   const Problem* problem = first.fit.problem().get();
@@ -140,19 +151,17 @@ bool ShapeSession::settle_plain_model() {
     return false;
   }
   Specification& measured = first.candidate.shape;
-  const Specification& found = first.fit.model().specification;
-  std::tie(measured.rounded_to, measured.lower_limit, measured.upper_limit) =
-      std::tie(found.rounded_to, found.lower_limit, found.upper_limit);
+  measured = with_measurements(measured, first.fit.model().specification);
   Specification plain = measured;
   if (options_.shape == Shape::kAuto) {
-    if (!heaps_) {
-      heaps_.emplace(*problem, shapes::with_levels(measured, *problem));
+    if (!plain_model_) {
+      plain_model_.emplace(*problem, measured);
     }
-    if (!heaps_->done()) {
+    if (!plain_model_->done()) {
       return false;
     }
-    plain = heaps_->specification();
-    candidates_.emplace(written_, plain, first.fit.schema(), *problem);
+    plain = plain_model_->specification();
+    neighbours_.emplace(written_, plain, first.fit.schema(), *problem, scope_.may_add);
   }
   options_.k_max = problem->options.k_max;
   standings_.emplace(written_, plain, options_.min_class_size);
@@ -181,11 +190,8 @@ void ShapeSession::record(const Run& run) {
   for (const Solution& solution : run.fit.solutions()) {
     const Standing standing(run.candidate.shape, run.fit.problem(), solution);
     if (run.candidate.probe != shapes::Candidate::Probe::kNone) {
-      for (const Specification& pruned :
-           shapes::pruned(*candidates_, run.candidate, *standing.problem, standing.theta)) {
-        const std::optional<shapes::Candidate> wider =
-            candidates_->wider_probe(run.candidate, pruned);
-        plan({wider.value_or(shapes::Candidate{pruned}), standing.k, standing});
+      for (shapes::Candidate& next : neighbours_->after(run.candidate, standing)) {
+        plan({std::move(next), standing.k, standing});
       }
     } else if (solution.gave_up && standing.shape != standings_->plain()) {
       standings_->forget(standing.shape, standing.k);
@@ -203,7 +209,7 @@ bool ShapeSession::take_next_step() {
     runs_.erase(std::next(runs_.begin()), runs_.end());
     waiting_.clear();
     first.set_aside = false;
-    candidates_.reset();
+    neighbours_.reset();
     standings_.emplace(written_, first.candidate.shape, options_.min_class_size);
     return true;
   }
@@ -252,7 +258,7 @@ std::size_t ShapeSession::last_k(const Specification& shape, std::size_t best_k)
 
 bool ShapeSession::plan_trials(Run& plain) {
   const std::size_t last = open_range_ ? scope_.most_k : options_.k_max.value_or(options_.k);
-  for (std::size_t k = options_.k; candidates_ && k <= last; ++k) {
+  for (std::size_t k = options_.k; neighbours_ && k <= last; ++k) {
     if (!standings_->empty() && k > standings_->leader().k + 1) {
       break;
     }
@@ -268,9 +274,7 @@ bool ShapeSession::plan_trials(Run& plain) {
     }
     if (const Standing* best = standings_->best(k);
         best != nullptr && best->rank() < standings_->reach(k)) {
-      for (const shapes::Candidate& candidate : candidates_->around(best->shape)) {
-        plan({candidate, k});
-      }
+      plan_steps(best->shape, k);
     }
     plan_class_formula(k);
     if (!waiting_.empty()) {
@@ -278,6 +282,23 @@ bool ShapeSession::plan_trials(Run& plain) {
     }
   }
   return false;
+}
+
+// With several responses, the best of the last steps are first taken all at once.
+void ShapeSession::plan_steps(const Specification& best, std::size_t k) {
+  if (auto last = swept_.extract(k); last && response_count(best) > 1) {
+    for (const bool burdened : {false, true}) {
+      plan({{standings_->best_steps_together(last.mapped(), k, burdened)}, k});
+    }
+  }
+  if (!waiting_.empty()) {
+    return;
+  }
+  for (const shapes::Candidate& candidate : neighbours_->around(best)) {
+    if (plan({candidate, k})) {
+      swept_[k] = best;
+    }
+  }
 }
 
 // Classes that lie in different parts of a predictor's range look like a few around a curve, or
@@ -291,7 +312,7 @@ void ShapeSession::plan_class_formula(std::size_t k) {
   const bool curves =
       leader.k > 1 && k >= leader.k && leader.shape.bends != standings_->plain().bends;
   const bool close = k > leader.k && best->rank() < standings_->reach(k);
-  if (const auto divided = candidates_->divided(leader.shape); divided && (curves || close)) {
+  if (const auto divided = neighbours_->divided(leader.shape); divided && (curves || close)) {
     plan({{*divided}, k});
   }
 }
@@ -301,7 +322,7 @@ bool ShapeSession::plan(Entry entry) {
   const bool known = entry.candidate.probe == shapes::Candidate::Probe::kNone &&
                      (standings_->find(shape, entry.k) != nullptr || search_of(shape) != nullptr ||
                       std::ranges::count(searched_, shape) > 0);
-  if (known || !scope_.admits(shape) || std::ranges::count(planned_, entry) > 0) {
+  if (known || std::ranges::count(planned_, entry) > 0) {
     return false;
   }
   planned_.push_back(entry);
@@ -333,17 +354,16 @@ void ShapeSession::start_trials() {
   const auto cells_in_round = [this] {
     std::size_t cells = 0;
     for (const Run& run : runs_) {
-      cells += run.k ? run.fit.model().rows * run.fit.model().terms.size() : 0;
+      cells += run.k ? run.fit.model().rows * run.fit.request().dimensions.columns() : 0;
     }
     return cells;
   };
   for (; !waiting_.empty() && cells_in_round() < kMostCellsInRound; waiting_.pop_front()) {
     const Entry& entry = waiting_.front();
-    start(entry.candidate, entry.k, trial_options(options_, entry.k), [&] {
-      return [plan = plan_for(entry)](const Problem& problem, std::size_t k, const Matrix&) {
-        return std::make_unique<shapes::Trial>(problem, k, plan);
-      };
-    });
+    start(entry.candidate, entry.k, trial_options(options_, entry.k),
+          [plan = plan_for(entry)](const Problem& problem, std::size_t k, const Matrix&) {
+            return std::make_unique<shapes::Trial>(problem, k, plan);
+          });
   }
 }
 
@@ -366,21 +386,20 @@ void ShapeSession::start_search(const Specification& shape) {
         problem, k, directions, SearchRules(),
         fit == known.end() ? std::nullopt : std::optional(shapes::carried_over(*fit, problem)));
   };
-  if (!start({shape}, std::nullopt, options, [&] { return make_search; })) {
+  if (!start({shape}, std::nullopt, options, make_search)) {
     standings_->forget(shape);
   }
 }
 
 bool ShapeSession::start(const shapes::Candidate& candidate, std::optional<std::size_t> k,
-                         FitOptions options,
-                         const std::function<FitSession::MakeSolver()>& solvers) {
+                         FitOptions options, FitSession::MakeSolver solver) {
   options.constraints.equal_shape |= shapes::needs_equal_shape(written_, candidate.shape);
-  if (candidate.shape.random != written_.random) {
+  if (shapes::differ_in(&Specification::random, candidate.shape, written_)) {
     options.constraints.random_covariance = RandomCovariance::kCommon;
   }
   options.drop_redundant |= candidate.probe != shapes::Candidate::Probe::kNone;
   try {
-    FitSession fit = runs_.front().fit.variant(candidate.shape, options, solvers());
+    FitSession fit = runs_.front().fit.variant(candidate.shape, options, std::move(solver));
     runs_.push_back({candidate, k, std::move(fit)});
   } catch (const Error&) {  // The shape does not go with the user's options.
     return false;
@@ -398,12 +417,12 @@ ShapeSession::Run* ShapeSession::search_of(const Specification& shape) {
 void ShapeSession::choose(Run& search) {
   std::optional<ShapeChoice> choice;
   withheld_.require_none_might_win(standings_->leader(), written_);
-  if (candidates_) {
+  if (neighbours_) {
     choice = {written_.family, shapes::added_options(written_, search.candidate.shape),
               standings_->rows()};
   }
   search.fit.assess(std::move(choice), communication_,
-                    candidates_ ? standings_->chosen().k : kMaxComponents);
+                    neighbours_ ? standings_->chosen().k : kMaxComponents);
   chosen_ = &search;
 }
 

@@ -13,15 +13,15 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "estimate/session/session.hpp"
-#include "estimate/shapes/candidates.hpp"
 #include "estimate/shapes/ends.hpp"
+#include "estimate/shapes/neighbours.hpp"
 #include "estimate/shapes/standings.hpp"
 #include "estimate/shapes/trial.hpp"
 #include "estimate/shapes/withheld_fits.hpp"
@@ -35,7 +35,7 @@ struct Scope {
   std::size_t least_k = 1;  // These three are of an open range.
   std::size_t most_k = kMaxComponents;
   std::size_t look_ahead = 2;  // Three lines can fit far better than one where two do not.
-  std::function<bool(const Specification&)> admits = [](const Specification&) { return true; };
+  MayAdd may_add = {};
   std::optional<Schema> schema = {};
 };
 
@@ -91,13 +91,14 @@ class ShapeSession {
   bool widen(Run& search, std::size_t best_k) const;
   std::size_t last_k(const Specification& shape, std::size_t best_k) const;
   bool plan_trials(Run& plain);
+  void plan_steps(const Specification& best, std::size_t k);
   void plan_class_formula(std::size_t k);
   bool plan(Entry entry);
   shapes::TrialPlan plan_for(const Entry& entry) const;
   void start_trials();
   void start_search(const Specification& shape);
   bool start(const shapes::Candidate& candidate, std::optional<std::size_t> k, FitOptions options,
-             const std::function<FitSession::MakeSolver()>& solvers);
+             FitSession::MakeSolver solver);
   Run* search_of(const Specification& shape);
   void choose(Run& search);
 
@@ -108,13 +109,14 @@ class ShapeSession {
   bool remote_;  // The sites are other organisations', and may withhold sums.
 
   std::list<Run> runs_;  // The first is the model as written. Trials leave once they are solved.
-  std::optional<shapes::HeapFinder> heaps_;
-  std::optional<shapes::Candidates> candidates_;
+  std::optional<shapes::PlainModel> plain_model_;
+  std::optional<shapes::Neighbours> neighbours_;
   std::optional<shapes::Standings> standings_;
   shapes::WithheldFits withheld_;
   std::vector<Entry> planned_;  // All so far.
   std::deque<Entry> waiting_;
-  std::vector<Specification> searched_;  // Those that have had a search, even if it failed.
+  std::map<std::size_t, Specification> swept_;  // For each k, the last whose neighbours were tried.
+  std::vector<Specification> searched_;         // Those that have had a search, even if it failed.
   Communication communication_;
   Run* chosen_ = nullptr;
 };

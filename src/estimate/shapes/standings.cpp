@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "estimate/inference/criteria.hpp"
+#include "estimate/optimize/joint_problem.hpp"
 #include "estimate/search/budget.hpp"
-#include "estimate/shapes/candidates.hpp"
+#include "estimate/shapes/differences.hpp"
+#include "model/formula/responses.hpp"
 
 namespace wmlr::shapes {
 namespace {
@@ -39,9 +41,43 @@ double share_moved(const Standing& more, const Standing& fewer) {
 // Noise that changes a thousandfold across one term has closed in on a few tied rows.
 bool has_collapsed(const Standing& fit) {
   constexpr double kMostNoiseRatio = 1000;
-  const ParameterFormula& noise = fit.problem->formulas.at(0);
-  const Matrix slopes = fit.theta(noise.slope_rows(), Eigen::indexing::all);
-  return (Matrix(noise.contrasts * slopes).array().abs() > std::log(kMostNoiseRatio)).any();
+  return std::ranges::any_of(fit.problem->responses(), [&fit](const Problem& response) {
+    const ParameterFormula* noise = response.formula_of(response.sigma_row());
+    if (noise == nullptr) {
+      return false;
+    }
+    const Matrix slopes = response.part_of(fit.theta)(noise->slope_rows(), Eigen::indexing::all);
+    return (Matrix(noise->contrasts * slopes).array().abs() > std::log(kMostNoiseRatio)).any();
+  });
+}
+
+double handicap_of_edges(const Problem& response, const Parameters& theta) {
+  if (&response.family == &skewed_family()) {
+    return theta.col(0).segment(response.shape_row(), response.family_shapes()).squaredNorm();
+  }
+  return &response.family == &flat_family() ? kHandicapOfTwoEdges : 0;
+}
+
+double rows_of_evidence(const Problem& problem) {
+  double weight = 0;
+  for (const Problem& response : problem.responses()) {
+    weight += response.totals.weight;
+  }
+  return weight / problem.evidence_weight;
+}
+
+// The lead that one response's shape needs over the simplest one. The top of a short scale may be
+// only the largest count, so against that a count family needs none.
+double burden_of(const Specification& written, const Specification& plain,
+                 const Specification& shape) {
+  const bool other_units = !have_one_link(shape, plain);
+  const bool measured = Measurement::of(written).exact() && !Measurement::of(shape).exact();
+  const bool lifts_ceiling =
+      plain.upper_limit && family_named(shape.family).traits.domain == Domain::kCounts;
+  const std::size_t options = added_options(plain, shape).size() + (measured ? 1 : 0);
+  return kLeadForAnOption * static_cast<double>(options) +
+         (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) -
+         (lifts_ceiling ? kLeadForOtherUnits : 0);
 }
 
 }  // namespace
@@ -58,10 +94,8 @@ Standing::Standing(Specification of_shape, std::shared_ptr<const Problem> of_pro
     shares.push_back(mass[to_index(j)] / mass.sum());
   }
   std::ranges::sort(shares, std::greater());
-  if (&problem->family == &skewed_family()) {
-    handicap = theta.col(0).segment(problem->shape_row(), problem->family_shapes()).squaredNorm();
-  } else if (&problem->family == &flat_family()) {
-    handicap = kHandicapOfTwoEdges;
+  for (const Problem& response : problem->responses()) {
+    handicap += handicap_of_edges(response, response.part_of(theta));
   }
 }
 
@@ -71,14 +105,15 @@ Standings::Standings(Specification written, Specification plain, double min_clas
 void Standings::record(Standing standing) {
   const Problem& problem = *standing.problem;
   if (standing.k > 1 && standing.shape != plain_ &&
-      problem.totals.weight / problem.evidence_weight <
+      rows_of_evidence(problem) <
           kRowsPerParameter * static_cast<double>(problem.free_parameters(standing.k))) {
     return;
   }
-  if (standing.shape.sigma_formula != plain_.sigma_formula && has_collapsed(standing)) {
+  if (differ_in(&Specification::sigma_formula, standing.shape, plain_) && has_collapsed(standing)) {
     return forget(standing.shape, standing.k);
   }
   standing.handicap += price_of_dividing(standing.shape, problem);
+  standing.burden = burden(standing.shape);
   std::erase_if(all_, [&standing](const Standing& earlier) {
     return earlier.k == standing.k && earlier.shape == standing.shape;
   });
@@ -157,21 +192,39 @@ double Standings::score_of_interest(const Specification& shape, std::size_t k) c
   const Standing* to_beat = best(k);
   const double rank = to_beat == nullptr
                           ? HUGE_VAL
-                          : to_beat->rank() + std::max(0.0, burden(to_beat->shape) - burden(shape));
+                          : to_beat->rank() + std::max(0.0, to_beat->burden - burden(shape));
   return std::min(rank, reach(k)) - price_of_dividing(shape, *leader().problem);
 }
 
-// The lead that a shape needs over the simplest one. The top of a short scale may be only the
-// largest count, so against that a count family needs none.
 double Standings::burden(const Specification& shape) const {
-  const bool other_units = !have_one_link(shape, plain_);
-  const bool measured = Measurement::of(written_).exact() && !Measurement::of(shape).exact();
-  const bool lifts_ceiling =
-      plain_.upper_limit && family_named(shape.family).traits.domain == Domain::kCounts;
-  const std::size_t options = added_options(plain_, shape).size() + (measured ? 1 : 0);
-  return kLeadForAnOption * static_cast<double>(options) +
-         (other_units ? kLeadForOtherUnits - kLeadForAnOption : 0) -
-         (lifts_ceiling ? kLeadForOtherUnits : 0);
+  double sum = 0;
+  for (std::size_t index = 0; index < response_count(shape); ++index) {
+    sum += burden_of(response_in(written_, index), response_in(plain_, index),
+                     response_in(shape, index));
+  }
+  return sum;
+}
+
+Specification Standings::best_steps_together(const Specification& from, std::size_t k,
+                                             bool burdened) const {
+  const auto rank = [burdened](const Standing& of) {
+    return of.rank() + (burdened ? of.burden : 0);
+  };
+  Specification together = from;
+  for (std::size_t index = 0; index < response_count(from); ++index) {
+    const Specification own = response_in(from, index);
+    const Standing* best = nullptr;
+    for (const Standing& other : all_) {
+      if (other.k == k && (best == nullptr || rank(other) < rank(*best)) &&
+          with_response(other.shape, index, own) == from) {
+        best = &other;
+      }
+    }
+    if (best != nullptr) {
+      together = with_response(std::move(together), index, response_in(best->shape, index));
+    }
+  }
+  return together;
 }
 
 double Standings::price_of_dividing(const Specification& shape, const Problem& problem) const {
@@ -214,7 +267,7 @@ std::size_t Standings::promising_plain_k() const {
 
 const Standing& Standings::chosen() const {
   const Standing& first = leader();
-  const auto burdened = [this](const Standing& of) { return of.rank() + burden(of.shape); };
+  const auto burdened = [](const Standing& of) { return of.rank() + of.burden; };
   const auto would_win = [&](const Standing& fit) {
     return std::ranges::none_of(all_, [&](const Standing& other) {
       return other.k != fit.k && other.rank() < fit.rank() && other.rank() >= first.rank();
@@ -244,9 +297,14 @@ std::vector<ShapeRow> Standings::rows() const {
   return table;
 }
 
-Parameters carried_over(const Standing& from, const Problem& to) {
-  const Problem& source = *from.problem;
-  const Parameters known = source.regressions(from.theta);
+Parameters carried_over(const Problem& source, const Parameters& fit, const Problem& to) {
+  if (to.is_joint()) {
+    return by_parts(to, [&](const Problem& part) {
+      const Problem& own = source.parts[index_of(to, part)];
+      return carried_over(own, own.part_of(fit), part);
+    });
+  }
+  const Parameters known = source.regressions(fit);
   const bool same_family = &source.family == &to.family;
   const double ratio =
       source.family.traits.link == to.family.traits.link ? source.scale / to.scale : 1;

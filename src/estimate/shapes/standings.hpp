@@ -39,6 +39,7 @@ struct Standing {
   double score;                // On the scale of BIC.
   std::vector<double> shares;  // Of the rows or groups, from the largest class down.
   double handicap = 0;         // Of a law with edges, or of a class formula.
+  double burden = 0;           // The lead that its shape needs over the simplest one.
 
   double rank() const { return score + handicap; }  // Lower is better.
 };
@@ -75,6 +76,10 @@ class Standings {
   // further classes gain fast enough to overtake the leader.
   std::size_t promising_plain_k() const;
 
+  // Given the classes, responses are independent, so steps that each change one of them gain about
+  // their sum. This takes every response's best step from a shape, by rank with or without burden.
+  Specification best_steps_together(const Specification& from, std::size_t k, bool burdened) const;
+
   // Whether these further classes have the lower score, but gain too little to count.
   bool gains_too_little(const Standing& more, const Standing& fewer) const;
 
@@ -95,6 +100,9 @@ class Standings {
 
 // A start for another shape. Whitened parameters mean nearly the same under any family and link,
 // so the lines, noise levels and weights carry over as they are.
-Parameters carried_over(const Standing& from, const Problem& to);
+Parameters carried_over(const Problem& source, const Parameters& fit, const Problem& to);
+inline Parameters carried_over(const Standing& from, const Problem& to) {
+  return carried_over(*from.problem, from.theta, to);
+}
 
 }  // namespace wmlr::shapes

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "estimate/search/tuning.hpp"
-#include "estimate/shapes/candidates.hpp"
+#include "estimate/shapes/differences.hpp"
 
 namespace wmlr::shapes {
 

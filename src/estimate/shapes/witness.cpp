@@ -45,10 +45,6 @@ ShapeSession witness_search(Specification specification, const FitOptions& of_mo
   options.covariance = Covariance::kNone;
   options.tolerance = kWitnessTolerance;
   options.max_iterations = kWitnessIterations;
-  const auto admits = [specification](const Specification& shape) {
-    return shape.random == specification.random &&
-           shape.class_formula == specification.class_formula;
-  };
   return {specification,
           options,
           sites,
@@ -56,7 +52,7 @@ ShapeSession witness_search(Specification specification, const FitOptions& of_mo
           {.least_k = k,
            .most_k = std::min(k + kMostExtraComponents, kMaxComponents - k),
            .look_ahead = 1,
-           .admits = admits,
+           .may_add = {.class_formula = false, .random_effects = false},
            .schema = schema}};
 }
 

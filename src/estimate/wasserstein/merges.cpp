@@ -9,7 +9,7 @@
 namespace wmlr::wasserstein {
 namespace {
 
-// The witness's classes as the model can have them: without bends or slopes of log σ.
+// The witness's classes as the model can have them: without the terms that it has added.
 Parameters projected(const Problem& problem, const Position& witness) {
   const Problem& source = witness.player.problem;
   const Matrix& to = problem.basis.in_columns;
@@ -21,7 +21,7 @@ Parameters projected(const Problem& problem, const Position& witness) {
   Parameters classes(problem.height(), witness.theta.cols());
   classes << unit * rotation * Matrix(witness.theta.topRows(source.terms())),
       witness.theta.middleRows(source.own_row(), problem.own_rows()),
-      witness.theta.bottomRows(source.class_terms());
+      witness.theta.middleRows(source.class_row(), problem.class_terms());
   classes.row(problem.sigma_row()).array() += std::log(unit);
   return classes;
 }

@@ -172,6 +172,9 @@ class Skewed final : public Family {
 };
 
 const Family& skewed_family() {
+  // A heavier tail gathers the other rows into a spike, which σ does not show and the score's
+  // penalty does not see. The peak is 3 times a normal's at this tail, and over 100 times at 5.
+  constexpr double kHeaviestTail = 2.5;
   static const Skewed family({.name = "skewed",
                               .has_sigma = true,
                               .shapes = {{.name = "skew",
@@ -186,9 +189,9 @@ const Family& skewed_family() {
                                           .title = "Tail weight, which is 1 for normal noise",
                                           .start = 1,
                                           .lowest = 0.1,
-                                          .highest = 5,
+                                          .highest = kHeaviestTail,
                                           .shared = true,
-                                          .row_range = std::pair(0.02, 8.0)}}});
+                                          .row_range = std::pair(0.02, 4.0)}}});
   return family;
 }
 

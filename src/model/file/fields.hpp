@@ -39,6 +39,7 @@ concept MaybeConst = std::same_as<std::remove_const_t<Value>, Plain>;
 void list_fields(MaybeConst<NamedOption> auto& option, auto& field) {
   field("name", option.name);
   field("value", option.value);
+  field.informative("each", option.each);
 }
 
 void list_fields(MaybeConst<Message> auto& message, auto& field) {

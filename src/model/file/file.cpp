@@ -123,7 +123,14 @@ void for_each_list_of_terms(auto& file, const auto& visit) {
 }
 
 // In the file, `terms` and `coefficients` are those of the formula, whatever shape was added to it.
-void set_bends_apart(json::Written& file, std::size_t bends) {
+void set_bends_apart(json::Written& file, const Model& model) {
+  for (std::size_t index = 0; index < model.other_responses.size(); ++index) {
+    set_bends_apart(file["other_responses"][index], model.other_responses[index]);
+  }
+  const std::size_t bends = model.bend_terms;
+  if (bends == 0) {
+    return;
+  }
   for_each_list_of_terms(file, [bends](json::Written& object, const std::string& key) {
     if (object.contains(key) && object[key].is_array()) {
       json::Written& all = object[key];
@@ -136,11 +143,24 @@ void set_bends_apart(json::Written& file, std::size_t bends) {
 }
 
 void join_bends(Json& file) {
+  if (file.contains("other_responses")) {
+    std::ranges::for_each(file["other_responses"], join_bends);
+  }
+  if (!file.contains("bend_terms")) {
+    return;
+  }
   for_each_list_of_terms(file, [](Json& object, const std::string& key) {
     if (object.contains(key) && object[key].is_array() && object.contains("bend_" + key)) {
       std::ranges::copy(object["bend_" + key], std::back_inserter(object[key]));
     }
   });
+}
+
+void count_bends(const Json& file, Model& model) {
+  model.bend_terms = file.contains("bend_terms") ? file["bend_terms"].size() : 0;
+  for (std::size_t index = 0; index < model.other_responses.size(); ++index) {
+    count_bends(file["other_responses"][index], model.other_responses[index]);
+  }
 }
 
 }  // namespace
@@ -160,10 +180,7 @@ Model model_from_json(std::string_view text, std::string_view origin) {
       throw InputError("it is not a JSON object");
     }
     restore_unused_sigmas(file);
-    if (file.contains("bend_terms")) {
-      model.bend_terms = file["bend_terms"].size();
-      join_bends(file);
-    }
+    join_bends(file);
     json::Reading reading;
     json::Reader root(file, reading);
     root("format_version", version);
@@ -172,6 +189,7 @@ Model model_from_json(std::string_view text, std::string_view origin) {
     }
     if (version <= kFormatVersion) {
       root.read(model);
+      count_bends(file, model);
     }
   } catch (const InputError& error) {
     throw InputError(
@@ -192,9 +210,7 @@ std::string to_json(const Model& model) {
     json::Written file{{"format_version", kFormatVersion}};
     file.update(json::Writer::encode(model));
     drop_unused_sigmas(file);
-    if (model.bend_terms > 0) {
-      set_bends_apart(file, model.bend_terms);
-    }
+    set_bends_apart(file, model);
     return file.dump(2) + '\n';
   } catch (const Json::type_error&) {
     throw InputError("the model has a name or level that is not UTF-8 text, so it cannot be saved");

@@ -60,6 +60,8 @@ Model response_model(const Model& model, std::size_t index) {
   alone.schema = schema_for(alone.specification, model.schema);
   alone.constraints = own.constraints;
   alone.response = own.response;
+  alone.bend_terms = own.bend_terms;
+  alone.shape.reset();
   for (const auto terms :
        {&Model::terms, &Model::shared_terms, &Model::random_terms, &Model::sigma_terms}) {
     alone.*terms = own.*terms;

@@ -43,11 +43,6 @@ void refuse_meaningless(const Specification& whole, const Plan& plan) {
           "[[--point-mass]] and [[--nested]] single out classes by their place in one response, so "
           "they exclude several responses");
     }
-    if (!own.bends.empty()) {
-      throw InputError(
-          "[[--bends]] is for one response; with several, put a spline in a formula and name it in "
-          "[[--shared]]");
-    }
     if (response.per_group && !own.row_weights.empty()) {
       throw InputError(quote(variable.name) +
                        " belongs to the group, so [[--weights]] cannot repeat it; to repeat whole "
@@ -242,7 +237,8 @@ std::vector<Specification> responses_of(const Specification& specification) {
   });
   keep_where_it_suits(all, &Specification::zero_inflated, [](const Specification& response) {
     const Family& family = family_named(response.family);
-    return family.is_discrete() && !family.is_ordinal();
+    return family.is_discrete() && !family.is_ordinal() &&
+           (!family.has_trials() || !trials_name(response).empty());
   });
   keep_where_it_suits(all, &Specification::sigma_formula, [](const Specification& response) {
     return family_named(response.family).traits.has_sigma;
@@ -354,6 +350,39 @@ std::vector<HeldColumn> held_columns(const Layout& layout) {
     held[part.presence()] = {{layout.responses[index]->terms.response, {}}, kPresence, 1 + index};
   }
   return held;
+}
+
+Specification response_in(const Specification& whole, std::size_t index) {
+  if (index > 0) {
+    return whole.other_responses[index - 1];
+  }
+  Specification first = whole;
+  first.other_responses.clear();
+  first.per_group.clear();
+  return first;
+}
+
+Specification with_response(Specification whole, std::size_t index, Specification response) {
+  if (index > 0) {
+    whole.other_responses[index - 1] = std::move(response);
+    return whole;
+  }
+  response.other_responses = std::move(whole.other_responses);
+  response.per_group = std::move(whole.per_group);
+  return response;
+}
+
+std::vector<std::size_t> bends_in(const Plan& plan) {
+  std::vector<std::size_t> variables;
+  for (const Term& bend : plan.bends.terms) {
+    variables.push_back(bend[0]);
+  }
+  for (const PlannedResponse& response : plan.responses) {
+    for (const Term& bend : response.plan->bends.terms) {
+      place_or_append(variables, response.variables[bend[0]], std::identity());
+    }
+  }
+  return variables;
 }
 
 std::string formulas_of(const Specification& specification) {

@@ -24,6 +24,16 @@ std::vector<Specification> responses_of(const Specification& specification);
 // The same model, with each formula's random term as options, and those copies made.
 Specification with_common_options(const Specification& specification);
 
+// Of a model in that form: one response alone, and the model with another in its place.
+inline std::size_t response_count(const Specification& whole) {
+  return 1 + whole.other_responses.size();
+}
+Specification response_in(const Specification& whole, std::size_t index);
+Specification with_response(Specification whole, std::size_t index, Specification response);
+
+// The variables that are the bends of any response.
+std::vector<std::size_t> bends_in(const Plan& plan);
+
 Plan plan_of_several(const Specification& specification,
                      const std::vector<std::string>& dot_columns);
 

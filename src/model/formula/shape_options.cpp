@@ -1,8 +1,10 @@
 #include "model/formula/shape_options.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/formula/plan.hpp"
+#include "model/formula/responses.hpp"
 
 namespace wmlr {
 namespace {
@@ -19,10 +21,8 @@ bool has_only_main_effects(const Plan& plan, const TermSum& sum, const Plan& wri
   });
 }
 
-}  // namespace
-
-Specification without_shape(Specification shape, const Specification& written,
-                            const std::vector<std::string>& dot_columns) {
+Specification response_without_shape(Specification shape, const Specification& written,
+                                     const std::vector<std::string>& dot_columns) {
   const auto plan = make_plan(shape, dot_columns);
   const auto written_plan = make_plan(written, dot_columns);
   const auto take_out_terms = [&](std::string Specification::*option, const TermSum& sum) {
@@ -50,6 +50,21 @@ Specification without_shape(Specification shape, const Specification& written,
   }
   shape.family = written.family;
   shape.zero_inflated = written.zero_inflated;
+  return shape;
+}
+
+}  // namespace
+
+Specification without_shape(Specification shape, const Specification& written,
+                            const std::vector<std::string>& dot_columns) {
+  if (response_count(shape) != response_count(written)) {
+    return shape;
+  }
+  for (std::size_t index = 0; index < response_count(written); ++index) {
+    Specification plain =
+        response_without_shape(response_in(shape, index), response_in(written, index), dot_columns);
+    shape = with_response(std::move(shape), index, std::move(plain));
+  }
   return shape;
 }
 

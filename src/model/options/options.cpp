@@ -138,10 +138,10 @@ Option curve_end(const char* flag, const char* help, std::optional<double>& end,
   return {flag, "X", help, set};
 }
 
-Option family(std::string& member, bool& named) {
-  const Set<std::string> set = [&member, &named](const std::string& name) {
+Option family(std::string& member, bool& names_normal) {
+  const Set<std::string> set = [&member, &names_normal](const std::string& name) {
     member = family_named(name).traits.name;
-    named = true;
+    names_normal |= member == "normal";
   };
   const std::vector<std::string_view> names = family_names();
   return {"--family",
@@ -354,10 +354,10 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
                 fit.replicates, kReplicates),
       });
-  constexpr std::array<std::string_view, 14> kOfEachResponse = {
+  constexpr std::array<std::string_view, 15> kOfEachResponse = {
       "--formula",       "--family",      "--offset",      "--trials",           "--random",
       "--zero-inflated", "--lower-limit", "--upper-limit", "--rounded-to",       "--sigma-formula",
-      "--shared",        "--serial",      "--levels",      "--parameter-formula"};
+      "--shared",        "--serial",      "--levels",      "--parameter-formula", "--bends"};
   for (Option& option : table) {
     if (std::ranges::count(kOfEachResponse, option.flag) > 0) {
       serve_each_response(roles, option);
