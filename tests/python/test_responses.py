@@ -2,6 +2,9 @@
 
 import json
 import pickle
+import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -120,3 +123,27 @@ def test_each_response_may_depend_within_a_group_in_its_own_way():
     means = [own.coefficients[:, 0] for own in found.responses.values()]
     np.testing.assert_allclose(means, [[0, 3], [0.5, 1.5], [0, 2]], atol=0.35)
     assert wmlr.check(found, visits).p_value > 0.01
+
+
+def test_the_printed_call_fits_the_shapes_that_were_chosen(tmp_path):
+    rng = np.random.default_rng(3)
+    x, second = rng.normal(size=500), rng.random(500) < 0.4
+    frame = pd.DataFrame({"x": x, "y": 3 * second + x**2 + rng.normal(size=500)})
+    frame["visits"] = rng.poisson(np.exp(1.5 + second)) * (rng.random(500) < 0.7)
+    frame["calls"] = rng.poisson(np.exp(1 + second))
+    formulas = ["y ~ x", "visits ~ 1", "calls ~ 1"]
+    chosen = wmlr.fit(formulas, frame, family=[None, "poisson", "poisson"])
+    assert "k=2, " in str(chosen.summary())
+    assert "zero_inflated=[None, True, None]" in str(chosen.summary())
+    assert np.corrcoef(chosen.predict(frame, response="y").mean, frame.y)[0, 1] > 0.8
+    assert wmlr.check(chosen, frame).p_value > 0.01
+
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    words = [sys.executable, "-m", "wmlr", "fit", "rows.csv", "-o", "model.json"]
+    words += [word for formula in formulas for word in ("--formula", formula)]
+    words += ["--family", "", "--family", "poisson", "--family", "poisson"]
+    shown = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    direct = shlex.split(shown.split("Fit it directly with: ")[1].splitlines()[0])
+    subprocess.run([*words, *direct], cwd=tmp_path, capture_output=True, check=True)
+    again = wmlr.load(tmp_path / "model.json")
+    assert again.log_likelihood == pytest.approx(chosen.log_likelihood, abs=1e-5)

@@ -266,7 +266,6 @@ TEST(SeveralResponses, AreRefusedWithTheReasonWhereTheyHaveNoMeaning) {
   refuses([](auto& s, auto&) { s.other_responses[1].family = "poisson"; }, "the response 'once'");
   refuses([](auto& s, auto&) { s.point_mass = 0; }, "exclude several responses");
   refuses([](auto&, auto& o) { o.method = Method::kWmlr; }, "exclude several");
-  refuses([](auto&, auto& o) { o.shape = Shape::kAuto; }, "the shape of one response");
 }
 
 class FitOfPeople : public testing::Test {

@@ -76,6 +76,34 @@ def test_a_study_chooses_the_shape_of_the_pooled_rows(grid, response, option, ma
     assert_same_fit(model, pooled, abs=1e-4)
 
 
+def draw_two_responses(grid):
+    rng = np.random.default_rng(1)
+    for site, path in grid.files.items():
+        rows = [row | {"x1": rng.uniform(-2, 2)} for row in make_rows(site, 200)]
+        rows = [row | {"y": product(row["x1"], rng), "x2": bend(row["x1"], rng)} for row in rows]
+        write_rows(path, rows)
+    return [*ONE_LINE, "--formula", "x2 ~ x1"]
+
+
+def test_each_of_several_responses_gets_the_shape_of_the_pooled_rows(masked):
+    words = draw_two_responses(masked)
+    model, pooled = masked.fit(*words), pooled_fit(masked.folder, masked.files.values(), *words)
+    assert model["family"] in ("lognormal", "gamma")
+    assert model["other_responses"][0]["bend_terms"]
+    assert added(model) == added(pooled)
+    assert model["log_likelihood"] == pytest.approx(pooled["log_likelihood"], abs=1e-4)
+
+
+def test_a_second_response_may_have_no_other_variant_than_a_shape(grid):
+    grid.fit(*draw_two_responses(grid))
+    site, question, _ = next(each for each in grid.traffic if each[1].shapes and each[1].round > 1)
+    listed = json.loads(question.shapes)
+    shape = json.loads(listed[0][0])
+    shape["other_formulas"][0]["sigma_formula"] = "~ I(x1 > 1.99)"
+    listed[0][0] = json.dumps(shape)
+    assert "no shape of" in grid.ask(site, replace(question, shapes=json.dumps(listed))).refusal
+
+
 def test_it_chooses_k_with_the_shape_and_resumes(masked):
     draw(masked, two_bent_classes)
     flags = ["--formula", "y ~ x1", "-k", "1..2", "--shape", "auto", "--starts", "2"]
