@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
 namespace wmlr {
@@ -18,6 +19,7 @@ constexpr double kNegligiblePosterior = 1e-18;
 
 // The log probabilities of some rows' intervals, near a class's parameters. One change is applied
 // to all the rows before the next, since a family may prepare much for each value of its shapes.
+// Rounded and capped rows often repeat, and are then worked out once.
 class NearbyDensities {
  public:
   // A change of η in units of σ, then of log σ, then of the link of each shape.
@@ -26,36 +28,45 @@ class NearbyDensities {
 
   NearbyDensities(const RecordedLaw& law, const ClassRows& rows, const auto& is_wanted)
       : law_(law) {
+    std::map<std::array<double, 6>, std::size_t> known;
     for (std::size_t row = 0; row < rows.count; ++row) {
-      if (is_wanted(row)) {
-        places.push_back(row);
-        responses_.push_back(*rows.outcome(Outcome::kResponse, row));
-        laws_.push_back(law_at(law.family(), rows, row));
+      if (!is_wanted(row)) {
+        continue;
+      }
+      const double y = *rows.outcome(Outcome::kResponse, row);
+      const Conditional at = law_at(law.family(), rows, row);
+      const auto [entry, is_new] = known.try_emplace(
+          {y, at.eta, at.sigma, at.shapes[0], at.shapes[1], at.censored ? 1.0 : 0.0}, laws_.size());
+      places.push_back(row);
+      distinct_of_.push_back(entry->second);
+      if (is_new) {
+        responses_.push_back(y);
+        laws_.push_back(at);
       }
     }
   }
 
   PerRow values() const {
-    PerRow sums(places.size());
+    PerRow sums(laws_.size());
     add({}, 1, sums);
-    return sums;
+    return by_row(sums);
   }
 
   PerRow slopes(std::size_t a) const {
     constexpr double kStep = 1e-4;
-    PerRow sums(places.size());
+    PerRow sums(laws_.size());
     for (const double step : {kStep, -kStep}) {
       Change by{};
       by[a] = step;
       add(by, 1 / (2 * step), sums);
     }
-    return sums;
+    return by_row(sums);
   }
 
   // Minus the second derivatives.
   PerRow curvatures(std::size_t a, std::size_t b) const {
     constexpr double kStep = 3e-4;
-    PerRow sums(places.size());
+    PerRow sums(laws_.size());
     for (const double first : {kStep, -kStep}) {
       for (const double second : {kStep, -kStep}) {
         Change by{};
@@ -64,12 +75,19 @@ class NearbyDensities {
         add(by, -1 / (4 * first * second), sums);
       }
     }
-    return sums;
+    return by_row(sums);
   }
 
   std::vector<std::size_t> places;
 
  private:
+  PerRow by_row(const PerRow& of_distinct) const {
+    PerRow all(places.size());
+    std::ranges::transform(distinct_of_, all.begin(),
+                           [&](std::size_t i) { return of_distinct[i]; });
+    return all;
+  }
+
   void add(const Change& by, double factor, PerRow& sums) const {
     const std::vector<ShapeParameter>& shapes = law_.family().traits.shapes;
     const double stretch = std::exp(by[1]);
@@ -88,6 +106,7 @@ class NearbyDensities {
   }
 
   const RecordedLaw& law_;
+  std::vector<std::size_t> distinct_of_;  // For each place, its entry in the next two.
   PerRow responses_;
   std::vector<Conditional> laws_;
 };
