@@ -98,6 +98,18 @@ TEST_P(EveryShape, IsNoClassAndHidesNone) {
   }
 }
 
+// A line of many terms can pass through as many rows, where a sharp peak or a formula for σ gains.
+// Some of many predictors also seem to bend.
+TEST(Shapes, NormalDataWithFewRowsForEachTermGetsNone) {
+  for (const SimulateOptions& setting :
+       {SimulateOptions{.n = 150, .d = 40, .k = 1}, {.n = 300, .d = 40, .k = 1, .seed = 2}}) {
+    const Simulation data = simulate(setting);
+    const Model model = fit(data.sites(1), data.truth.specification, {}).model;
+    EXPECT_EQ(model.criteria.k, 1);
+    EXPECT_EQ(added_to(model), "");
+  }
+}
+
 TEST(Shapes, PlainClassesGetNone) {
   for (const std::vector<Line>& lines :
        {std::vector<Line>{{0, 1, 1}},

@@ -237,6 +237,21 @@ TEST(Families, ARatingHasTheProbabilityOfItsCell) {
   }
 }
 
+TEST(Families, SharpnessIsTheMeanSquareOfTheSlopeOfTheLogDensity) {
+  for (const auto& [family, at] : {std::pair(&skewed_family(), Conditional{.shapes = {0, 1}}),
+                                   {&skewed_family(), {.shapes = {-1, 1.8}}},
+                                   {&flat_family(), {.shapes = {6}}}}) {
+    constexpr double kStep = 1e-3;
+    double information = 0;
+    for (int step = -8000; step < 8000; ++step) {
+      const double low = family->log_density(step * kStep, at);
+      const double high = family->log_density((step + 1) * kStep, at);
+      information += std::exp((low + high) / 2) * (high - low) * (high - low) / kStep;
+    }
+    EXPECT_NEAR(family->log_sharpness(at), std::log(information), 1e-3) << family->traits.name;
+  }
+}
+
 TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
   std::vector all(families().begin(), families().end());
   all.push_back(&variant_of(beta_binomial_family(), {.zero_inflated = true}));

@@ -61,8 +61,11 @@ TEST(Gradient, OfThePenaltyMatchesFiniteDifferences) {
   Frame frame = grouped_frame();
   frame.derive("count",
                [&](std::size_t row) { return std::round(std::exp(frame["y"][row] / 2 + 1)); });
-  for (const Specification& specification : std::vector<Specification>{
-           {"y ~ x1 + x2"}, {.formula = "count ~ x1 + x2", .family = "negative-binomial"}}) {
+  for (const Specification& specification :
+       std::vector<Specification>{{"y ~ x1 + x2"},
+                                  {.formula = "count ~ x1 + x2", .family = "negative-binomial"},
+                                  {.formula = "y ~ x1 + x2", .family = "skewed"},
+                                  {.formula = "y ~ x1 + x2", .family = "flat"}}) {
     Rounds rounds({frame.table()}, specification, {});
     const Problem& problem = rounds.problem();
     const Parameters theta = 3 * random_parameters(problem, 3, 6);

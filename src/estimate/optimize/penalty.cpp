@@ -40,6 +40,30 @@ std::optional<Noise> free_noise(const Problem& problem, const Parameters& theta)
   return noise;
 }
 
+// Each component's log I, and under it the derivative in the link of each shape. The classes of a
+// sharp family share its shapes, so equal columns are worked out once.
+Matrix log_sharpness(const Problem& problem, const Parameters& theta) {
+  constexpr double kStep = 1e-5;
+  const Index shapes = problem.family.traits.has_sigma ? problem.family_shapes() : 0;
+  const Matrix links = problem.regressions(theta).middleRows(problem.shape_row(), shapes);
+  const auto at = [&problem](const Vector& own) {
+    return problem.family.log_sharpness({.shapes = problem.family.shapes_from(own.data())});
+  };
+  Matrix found = Matrix::Zero(1 + shapes, links.cols());
+  for (Index j = 0; shapes > 0 && j < links.cols(); ++j) {
+    if (j > 0 && links.col(j) == links.col(j - 1)) {
+      found.col(j) = found.col(j - 1);
+      continue;
+    }
+    found(0, j) = at(links.col(j));
+    for (Index s = 0; s < shapes; ++s) {
+      const Vector step = kStep * Vector::Unit(shapes, s);
+      found(1 + s, j) = (at(links.col(j) + step) - at(links.col(j) - step)) / (2 * kStep);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 double rows_to_be_exact(Index coefficients) { return 3 * static_cast<double>(coefficients + 2); }
@@ -77,9 +101,16 @@ Penalty::Penalty(const Problem& problem, const Parameters& theta)
     const Array inner = 1 + kPooledRows / most * (rho - rho.log() - 1);
     const Array added_rows = kPooledRows / inner;
     const Array slope = added_rows * (rho - 1) / 2;  // In log ρ_j.
-    value += (most * inner.log() + d * ((1 + 1 / variance) / 2).log()).sum() / 2;
+    const Matrix sharpness = log_sharpness(problem, theta);
+    const Array precision = sharpness.row(0).array().exp() / variance;
+    const Array of_precision = d / 2 / (1 + 1 / precision);  // In its log.
+    value += (most * inner.log() + d * ((1 + precision) / 2).log()).sum() / 2;
+    for (Index s = 1; s < sharpness.rows(); ++s) {
+      gradient.row(problem.shape_row() + s - 1).head(lines) =
+          of_precision * sharpness.row(s).array();
+    }
     gradient.row(noise->row).head(lines) =
-        (2 * (slope.sum() * share - slope) - d / (1 + variance)) * noise->slope;
+        2 * (slope.sum() * share - slope - of_precision) * noise->slope;
     gradient.row(problem.class_row()).head(lines).array() += slope.sum() * (share - weight);
     information.row(noise->row).head(lines) =
         2 * (added_rows + 2 * slope.sum() * share) * noise->slope.square();

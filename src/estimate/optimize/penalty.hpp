@@ -2,7 +2,7 @@
 // rows of evidence and summed over the classes j,
 //
 //   (K/2) log(1 + (ν/K)(ρ_j − log ρ_j − 1))   with ρ_j = s²/σ_j² and s² = Σ π_l σ_l²
-//   + (d/2) log((1 + 1/σ_j²)/2)               with d coefficients, and σ = 1 for a single line
+//   + (d/2) log((1 + I/σ_j²)/2)               with d coefficients, and σ = 1 for a single line
 //   − log(k π_j)
 //   + Σ c²/2                                  over the contrasts c of any parameter's formula.
 //
@@ -10,6 +10,7 @@
 // flattens so that a class of over K rows can still be exact. The second is the price of stating a
 // line more precisely, as in Laplace's approximation. The third keeps a class from emptying. The
 // fourth keeps σ from collapsing, or a shape from running off, in the few rows of one level.
+// I is 1 unless the family's shapes give it a sharp peak or edge: see Family::log_sharpness.
 // Where a shape sets the spread of counts, σ_j is the noise that it leaves in η.
 #pragma once
 

@@ -28,7 +28,8 @@ double sweep(Index column, Matrix& columns, Vector& target) {
 }
 
 // Forward selection. Each variable has a run of columns, and may be given all of them or, if they
-// are `ordered`, the first few. Returns how many each gets.
+// are `ordered`, the first few. Returns how many each gets. The best of m variables gains about
+// 2 log m by chance (Foster and George 1994), so each must pay that too.
 std::vector<std::size_t> select_runs(Matrix columns, Vector target,
                                      const std::vector<std::size_t>& runs, bool ordered,
                                      double price) {
@@ -42,7 +43,7 @@ std::vector<std::size_t> select_runs(Matrix columns, Vector target,
     for (std::size_t run = 0; run < runs.size(); first += to_index(runs[run++])) {
       Matrix own = columns.middleCols(first, to_index(runs[run]));
       Vector left = target;
-      double gain = 0;
+      double gain = -2 * std::log(static_cast<double>(runs.size()));
       for (Index column = 0; column < own.cols() && taken[run] == 0; ++column) {
         gain += sweep(column, own, left) - price;
         if (gain > best_gain && (ordered || column + 1 == own.cols())) {
@@ -81,7 +82,10 @@ Matrix coordinates_of(const Problem& problem, const Basis& basis, std::size_t or
 
 std::vector<Specification> pruned(const Candidates& candidates, const Candidate& probe,
                                   const Problem& problem, const Parameters& theta) {
-  const double rows = problem.totals.weight / problem.evidence_weight;
+  // A probe of many terms leaves too little noise, so each of its parameters uses up a row.
+  const auto parameters =
+      static_cast<double>(problem.free_parameters(to_size(problem.components(theta))));
+  const double rows = std::max(0.0, problem.totals.weight / problem.evidence_weight - parameters);
   const double price = std::log(problem.totals.units / problem.evidence_weight);
   const Dimensions& dimensions = problem.dimensions;
   if (probe.probe == Candidate::Probe::kNoise) {

@@ -263,6 +263,10 @@ class Family {
   virtual double working_noise(const Conditional& /*at*/) const { return 1; }
   virtual double noise_slope(const Conditional& /*at*/) const { return 0; }
 
+  // In a family with a σ: the log of what a row tells of its η, over the 1/σ² of normal noise.
+  // A sharp peak or edge tells more, however wide the rest of the law is.
+  virtual double log_sharpness(const Conditional& /*at*/) const { return 0; }
+
   virtual double mean(const Conditional& at) const = 0;
   virtual double log_density(double y, const Conditional& at) const = 0;
 

@@ -78,6 +78,11 @@ class Flat final : public Family {
 
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(flat_kernel)(); }
 
+  double log_sharpness(const Conditional& at) const override {
+    const double p = at.shapes[0];
+    return 2 * (std::log(p) - log_gamma(1 / p)) + log_gamma(3 / p) + log_gamma(2 - 1 / p);
+  }
+
   double mean(const Conditional& at) const override { return at.eta; }
 
   double log_density(double y, const Conditional& at) const override {

@@ -6,10 +6,11 @@
 namespace wmlr {
 namespace {
 
+constexpr double kStep = 0.125;  // Between the nodes of an integral over W.
+
 // P(t), and its first two derivatives in log t. The density of W falls so fast that the trapezoid
 // rule is exact but for rounding.
 std::array<double, 3> mean_cosh(double t) {
-  constexpr double kStep = 0.125;
   static const auto kWeights = [] {
     std::array<double, static_cast<std::size_t>(SinhArcsinh::kReach / kStep)> weights{};
     for (std::size_t node = 0; node < weights.size(); ++node) {
@@ -41,6 +42,18 @@ InShapes product_of(const std::array<double, 3>& f, const std::array<double, 3>&
 
 double SinhArcsinh::density(double w) {
   return std::cosh(w) * std::exp(-std::pow(std::sinh(w), 2) / 2) / std::sqrt(2 * std::numbers::pi);
+}
+
+// The variance of X times the mean square of the derivative of its log density.
+double SinhArcsinh::information() const {
+  double sum = 0;
+  for (int node = 0; node < 2 * kReach / kStep; ++node) {
+    const double w = (node + 0.5) * kStep - kReach;
+    const double arc = tail * w + skew;
+    const double of_arc = (std::tanh(w) - std::sinh(2 * w) / 2) / tail - std::tanh(arc);
+    sum += kStep * density(w) * std::pow(of_arc / std::cosh(arc), 2);
+  }
+  return sum * deviation.value * deviation.value;
 }
 
 SinhArcsinh::SinhArcsinh(double s, double t)

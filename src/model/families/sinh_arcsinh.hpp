@@ -27,6 +27,8 @@ struct SinhArcsinh {
 
   static double density(double w);  // Of W.
 
+  double information() const;  // Fisher's, of where X lies at variance 1.
+
   // From X at mean 0 and variance 1 to X, from X to W, and from W back to the first.
   double unscaled(double z) const { return mean.value + deviation.value * z; }
   double arc_of(double x) const {

@@ -195,7 +195,9 @@ struct SkewedIntervalLaw {
 };
 
 const FamilyKernel& skewed_kernel() { return KernelOf<SkewedLaw, RowByRow<SkewedLaw>>::instance(); }
-const FamilyKernel& skewed_interval_kernel() { return KernelOf<SkewedIntervalLaw, RowByRow<SkewedIntervalLaw>>::instance(); }
+const FamilyKernel& skewed_interval_kernel() {
+  return KernelOf<SkewedIntervalLaw, RowByRow<SkewedIntervalLaw>>::instance();
+}
 
 }  // namespace wmlr::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -213,6 +215,10 @@ class Skewed final : public Family {
   const FamilyKernel& kernel() const override { return HWY_DYNAMIC_DISPATCH(skewed_kernel)(); }
   const FamilyKernel* interval_kernel() const override {
     return &HWY_DYNAMIC_DISPATCH(skewed_interval_kernel)();
+  }
+
+  double log_sharpness(const Conditional& at) const override {
+    return std::log(noise_of(at).information());
   }
 
   double mean(const Conditional& at) const override { return at.eta; }

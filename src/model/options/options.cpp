@@ -355,9 +355,14 @@ std::vector<Option> options_of(FitSettings& settings) {
                 fit.replicates, kReplicates),
       });
   constexpr std::array<std::string_view, 15> kOfEachResponse = {
-      "--formula",       "--family",      "--offset",      "--trials",           "--random",
-      "--zero-inflated", "--lower-limit", "--upper-limit", "--rounded-to",       "--sigma-formula",
-      "--shared",        "--serial",      "--levels",      "--parameter-formula", "--bends"};
+      "--formula",     "--family",
+      "--offset",      "--trials",
+      "--random",      "--zero-inflated",
+      "--lower-limit", "--upper-limit",
+      "--rounded-to",  "--sigma-formula",
+      "--shared",      "--serial",
+      "--levels",      "--parameter-formula",
+      "--bends"};
   for (Option& option : table) {
     if (std::ranges::count(kOfEachResponse, option.flag) > 0) {
       serve_each_response(roles, option);
