@@ -87,6 +87,15 @@ struct Terms {
     }
     return all;
   }
+
+  // Lets every term be constant, or a combination of the others, as one of `cells` may be.
+  void allow_redundancy() {
+    cells = predictors;
+    cells.insert(cells.end(), class_covariates.begin(), class_covariates.end());
+    for (const std::string& term : parameter_terms()) {
+      cells.push_back(term);
+    }
+  }
 };
 
 inline constexpr const char* kInterceptTerm = "(Intercept)";

@@ -137,11 +137,7 @@ CheckSession::CheckSession(const Model& model, const std::vector<Description>& s
   result_.warnings = outline.warnings;
   totals_.grouped = has_groups(specification);
 
-  // New rows may lack a level, or hold a term constant.
-  terms_.cells = terms_.predictors;
-  terms_.cells.insert(terms_.cells.end(), terms_.class_covariates.begin(),
-                      terms_.class_covariates.end());
-  std::ranges::copy(terms_.parameter_terms(), std::back_inserter(terms_.cells));
+  terms_.allow_redundancy();  // New rows may lack a level, or hold a term constant.
   request_.dimensions = Dimensions::of(terms_);
   request_.centre.resize(request_.dimensions.columns());
   request_.queries = totals_queries(specification);

@@ -217,8 +217,10 @@ void FitSession::name_rows(const Site& only_site) {
   if (state_->sites > 1) {
     throw InputError("rows can be named only by the session's one site");
   }
-  const LocalFederation& design = only_site.state_->only_design();
   const wmlr::Request request = state_->fit().final_request();
+  const Round round{.tasks = {task_of(state_->fit().terms(), request)}};
+  only_site.state_->build_for(round);  // The last rounds may have been about another shape.
+  const LocalFederation& design = only_site.state_->design_of(*round.tasks[0].terms);
   state_->fit().name_rows([&](std::size_t response, std::optional<std::size_t> predictor) {
     return design.place_of(find_unusual_rows(design.sites(), request, response, predictor));
   });

@@ -27,12 +27,14 @@ Specification without_noise_law(Specification specification) {
 }  // namespace
 
 Site::State::Held* Site::State::find(const AgreedTerms& terms) {
-  const auto found = std::ranges::find_if(held, [&](const Held& of) {
-    return *of.terms == terms ||
-           (of.terms->learning == terms.learning && of.terms->schema_text == terms.schema_text &&
-            without_noise_law(of.terms->variant.value_or(specification)) ==
-                without_noise_law(terms.variant.value_or(specification)));
-  });
+  auto found = std::ranges::find_if(held, [&](const Held& of) { return *of.terms == terms; });
+  if (found == held.end()) {
+    const Specification columns = without_noise_law(terms.variant.value_or(specification));
+    found = std::ranges::find_if(held, [&](const Held& of) {
+      return of.terms->learning == terms.learning && of.terms->schema_text == terms.schema_text &&
+             of.columns == columns;
+    });
+  }
   return found == held.end() ? nullptr : &*found;
 }
 
@@ -87,7 +89,7 @@ void Site::State::build_for(const Round& round) {
     if (is_held(task)) {
       continue;
     }
-    Held next{task.terms};
+    Held next{task.terms, without_noise_law(task.terms->variant.value_or(specification))};
     try {
       build(next, round.may_vary);
     } catch (const InputError&) {
@@ -99,22 +101,24 @@ void Site::State::build_for(const Round& round) {
   }
 }
 
-LocalFederation& Site::State::only_design() {
-  if (held.empty() || !held.front().design) {
+LocalFederation& Site::State::design_of(const AgreedTerms& terms) {
+  Held* found = find(terms);
+  if (found == nullptr || !found->design) {
     throw InputError("the request is not about this site's design");
   }
-  return *held.front().design;
+  return *found->design;
 }
 
 void Site::State::answer_task(const Round& round, const Task& task, Workers& threads,
                               std::span<double> sums) {
   if (task.kind == Task::Kind::kCopies) {
-    sums[number] = count_copies(only_design().sites(), *round.resampling);
+    sums[number] = count_copies(design_of(*task.terms).sites(), *round.resampling);
     return;
   }
   std::optional<wmlr::Site>& replicate = replicates.at(task.seed);
   if (!replicate) {
-    replicate.emplace(replicate_rows(only_design().sites(), number, *round.resampling, task.seed));
+    replicate.emplace(
+        replicate_rows(design_of(*task.terms).sites(), number, *round.resampling, task.seed));
   }
   const std::size_t rows = replicate->rows().design().rows();
   if (rows == 0) {
@@ -149,7 +153,7 @@ std::vector<double> Site::State::answer_of_replicates(const Round& round) {
 
   // The threads share out either the replicates or the blocks of each, whichever are more.
   std::size_t blocks = 0;
-  for (const wmlr::Site& part : only_design().sites()) {
+  for (const wmlr::Site& part : design_of(*round.tasks.at(0).terms).sites()) {
     blocks += part.rows().blocks();
   }
   if (round.tasks.size() >= blocks) {
@@ -225,7 +229,7 @@ std::vector<SampledRow> Site::sample(const Request& final_request) {
   state_->build_for(round);
   state_->replicates.clear();
   const AgreedTerms& terms = *round.tasks.at(0).terms;
-  return sample_rows(state_->only_design().sites(), round.tasks.at(0).requests[0],
+  return sample_rows(state_->design_of(terms).sites(), round.tasks.at(0).requests[0],
                      *make_layout(terms.variant.value_or(state_->specification), terms.schema),
                      round.rows, state_->number);
 }

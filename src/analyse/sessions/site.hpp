@@ -24,6 +24,7 @@ struct engine::Site::State {
   // The designs of the last rounds, with those in use first. Only a choice of shape has several.
   struct Held {
     std::shared_ptr<const AgreedTerms> terms;
+    Specification columns;  // Their model, without what changes no column of the design.
     std::optional<LocalArguments> arguments = {};
     std::optional<LocalFederation> design =
         {};  // Both are empty if the rows do not suit the terms.
@@ -39,7 +40,7 @@ struct engine::Site::State {
   void build(Held& next, bool may_vary);
   void drop_idle_designs(const Round& round);
   Held* find(const AgreedTerms& terms);
-  LocalFederation& only_design();  // Of a round with one set of terms.
+  LocalFederation& design_of(const AgreedTerms& terms);  // Throws InputError if none is held.
   std::vector<double> answer_of_replicates(const Round& round);
   void answer_task(const Round& round, const Task& task, Workers& threads, std::span<double> sums);
 };

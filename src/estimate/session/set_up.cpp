@@ -30,9 +30,7 @@ bool Draft::wants_directions() const {
 
 void Draft::allow_redundant_terms() {
   if (options.drop_redundant) {
-    terms.cells = terms.predictors;
-    std::ranges::copy(terms.class_covariates, std::back_inserter(terms.cells));
-    std::ranges::copy(terms.parameter_terms(), std::back_inserter(terms.cells));
+    terms.allow_redundancy();
   }
 }
 
