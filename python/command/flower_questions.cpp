@@ -1,5 +1,5 @@
-// Questions about a saved model that a study's sites answer together: its check, its profiles
-// and its outcomes.
+// Questions about a saved model that a study's sites answer together: its check, its profiles,
+// its outcomes and its covariates.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -128,6 +128,36 @@ struct FlowerOutcome : FlowerProfile {
   }
 };
 
+// To the sites it is a profile of these columns.
+struct FlowerCovariates : FlowerProfile {
+  static constexpr const char* kName = "covariates";
+  static constexpr const char* kSummary = "Find how columns that the sites offer predict the class";
+
+  FlowerCovariates() { goal = ProfileSession::Goal::kCovariates; }
+
+  void declare(cli::Flags& flags) {
+    declare_columns(flags, "Or 'factor(NAME)' for numbers as levels; repeat for more");
+  }
+
+  void prepare() {
+    FlowerProfile::prepare();
+    covariate_columns(model.model, columns);
+  }
+};
+
+std::unique_ptr<FlowerCovariates> covariates_for_python(const Model& model,
+                                                        const std::filesystem::path& study,
+                                                        const std::vector<std::string>& columns,
+                                                        const std::vector<std::string>& sites,
+                                                        double deadline, bool quiet) {
+  covariate_columns(model, columns);
+  auto command = std::make_unique<FlowerCovariates>();
+  static_cast<FlowerCommand&>(*command) = {study, sites, deadline, quiet};
+  command->model = {model};
+  command->columns = columns;
+  return command;
+}
+
 // Nothing if the words only ask for help.
 template <typename Command>
 std::optional<std::unique_ptr<Command>> parse_question(const std::vector<nb::bytes>& words) {
@@ -191,6 +221,7 @@ void bind_analysts_questions(nb::module_& module) {
       .def_prop_ro("done", &ProfileSession::done)
       .def_prop_ro("reply_size", &ProfileSession::reply_size)
       .def("request", &ProfileSession::request)
+      .def("result", &ProfileSession::result)
       .def("accept", [](ProfileSession& self, const View<double>& totals) {
         self.accept(to_vector(totals));
       });
@@ -211,6 +242,11 @@ void bind_analysts_questions(nb::module_& module) {
 
   nb::class_<FlowerOutcome, FlowerProfile>(module, "FlowerOutcome")
       .def_static("parse", &parse_question<FlowerOutcome>, "words"_a);
+
+  nb::class_<FlowerCovariates, FlowerProfile>(module, "FlowerCovariates")
+      .def_static("parse", &parse_question<FlowerCovariates>, "words"_a)
+      .def_static("for_python", &covariates_for_python, "model"_a, "study"_a, "columns"_a,
+                  "sites"_a, "deadline"_a, "quiet"_a);
 }
 
 void bind_sites_profile(nb::module_& module) {

@@ -153,7 +153,8 @@ class PlantedPerson : public testing::TestWithParam<int> {};
 
 TEST_P(PlantedPerson, IsReadWithoutTheLimitsAndNeverWithThem) {
   const auto kind = static_cast<QueryKind>(GetParam());
-  if (pass_of({.kind = kind}).disclosure == nullptr) {
+  // The links need several responses, so tests/responses plants a person among those.
+  if (pass_of({.kind = kind}).disclosure == nullptr || kind == QueryKind::kLinks) {
     EXPECT_FALSE(query_of(kind, {0}));
     return;
   }

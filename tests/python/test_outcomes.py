@@ -66,6 +66,50 @@ def test_bch_is_a_regression_on_the_probabilities_plus_the_first_steps_error(mod
     assert model.profiles(data, "cost").to_dict()["component_2"][0] == pytest.approx(means[1])
 
 
+def test_an_interval_allows_for_the_error_of_its_own_variance():
+    """Satterthwaite's degrees of freedom, from the variance as a function of the first step.
+
+    The information at other estimates reweighs the rows by their likelihood there.
+    """
+    data = people(500, gap=2)
+    model = wmlr.fit("y ~ x", data, 2, starts=4, covariance="observed")
+    estimates = model.coefficient_frame().estimate.to_numpy()
+    covariance = model.table("covariance").to_frame().iloc[:, 1:].to_numpy()
+    values, vectors = np.linalg.eigh(covariance)
+    axes = vectors[:, 1:] * np.sqrt(values[1:])  # The weights add to 1.
+    x, y, cost = data[["x", "y", "cost"]].to_numpy().T
+
+    def step(shift):
+        classes = (estimates + axes @ shift).reshape(2, 4)
+        joint = np.array([w * stats.norm.pdf(y, a + b * x, s) for a, b, s, w in classes])
+        p = joint / joint.sum(0)
+        loadings = np.linalg.solve(p @ p.T, p)
+        means = loadings @ cost
+        return means, ((loadings * (cost - means @ p)) ** 2).sum(1), np.log(joint.sum(0))
+
+    def slopes(function, at):
+        return np.array([function(at + d) - function(at - d) for d in 1e-3 * np.eye(7)]) / 2e-3
+
+    origin = np.zeros(7)
+
+    def information(shift):
+        scores = slopes(lambda near: step(near)[2], shift)
+        return scores * np.exp(step(shift)[2] - step(origin)[2]) @ scores.T
+
+    def variance(shift, j):
+        g, g0 = (slopes(lambda near: step(near)[0][j], at) for at in (shift, origin))
+        growth = g0 @ information(shift) @ g0 / (g0 @ information(origin) @ g0)
+        return step(shift)[1][j] + g @ g / growth
+
+    found = model.outcome(data, "cost")
+    for j in range(2):
+        change = slopes(lambda shift, j=j: variance(shift, j), origin)
+        degrees = 2 * variance(origin, j) ** 2 / (change @ change)
+        reach = (found.upper[j] - found.means[j]) / found.std_errors[j]
+        assert reach - 1.96 == pytest.approx(stats.t.ppf(0.975, degrees) - 1.96, rel=0.05)
+        assert reach > 1.97
+
+
 def maximum(model, data, joint, size):
     """Of the three-step likelihood, where `joint` gives classes by rows."""
     p, rates = assignment(model, data)

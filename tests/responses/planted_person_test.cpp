@@ -8,6 +8,8 @@
 #include <functional>
 
 #include "engine/passes/joint.hpp"
+#include "engine/passes/links.hpp"
+#include "engine/passes/misfit.hpp"
 #include "engine/sites/guarded_site.hpp"
 #include "model/formula/responses.hpp"
 #include "responses/cohorts.hpp"
@@ -57,7 +59,19 @@ Query true_mixture(QueryKind kind) {
   return joint_query(parts);
 }
 
-// Each kind that a fit asks of all the parts, and each that it asks of the last response alone.
+// The guarded test of each pair, the test of the last response given the first, and its outliers.
+std::vector<Query> queries_of_a_check() {
+  Query links = true_mixture(QueryKind::kGradient);
+  links.kind = QueryKind::kLinks;
+  links.settings = {0, 1};
+  Query drawn = links.parts[2];
+  drawn.kind = QueryKind::kMisfit;
+  drawn.settings = {16, 1, 1, 1, 1, 1, 1, 0, 0};
+  return {links, joint_query({drawn, links.parts[1]}),
+          joint_query({true_mixture(QueryKind::kDiagnostics).parts[2]})};
+}
+
+// Each kind that a study asks of all the parts, and each that it asks of the last response alone.
 std::vector<Query> every_joint_query() {
   using enum QueryKind;
   std::vector<Query> all;
@@ -69,6 +83,7 @@ std::vector<Query> every_joint_query() {
   all.push_back(joint_query({{.kind = kTotals, .columns = last}}));
   all.push_back(joint_query({{.kind = kValues, .columns = last}}));
   all.push_back(joint_query({{.kind = kGram, .indices = {1, 0, 0}, .columns = last}}));
+  std::ranges::copy(queries_of_a_check(), std::back_inserter(all));
   return all;
 }
 
@@ -85,13 +100,15 @@ GuardedReply guarded_reply(const Frame& data, const Query& query, std::size_t li
 
 // A line for each person.
 std::vector<std::vector<double>> added_by_each(const Frame& data, const Query& query) {
-  const Portion rows(SiteTable(data.table(), kTwoLines, {}).into_design({}));
+  Portion rows(SiteTable(data.table(), kTwoLines, {}).into_design({}));
+  rows.find_keys(1);
   const Request request = request_of({query});
   std::vector added(rows.units(), std::vector<double>(request.reply_size()));
   Workspace workspace;
   for (std::size_t person = 0; person < added.size(); ++person) {
     workspace.reset();
-    kJointPass.add_sums(query, rows.unit_block(person, request), workspace, added[person].data());
+    pass_of(query).add_sums(query, rows.unit_block(person, request), workspace,
+                            added[person].data());
   }
   return added;
 }
@@ -147,6 +164,24 @@ TEST(PlantedAmongSeveral, IsAllThatStandsInTheWayOfTheSums) {
   }
 }
 
+// A site judges its rows in pieces, and the draws of one piece must not stand for another's.
+TEST(PlantedAmongSeveral, IsFoundByACheckInAnyBlockOfRows) {
+  const Query misfit = queries_of_a_check()[1];
+  const std::size_t variance =
+      MisfitLayout(misfit.parts[0], misfit.parts[0].columns.dimensions).of_model() + triangle(1) +
+      1;
+  Frame data = two_lines(2200);
+  EXPECT_GT(guarded_reply(data, misfit).sums[variance], 1000);
+  const Query links = queries_of_a_check()[0];
+  const std::size_t product = LinksLayout(links).gradients;
+  EXPECT_NE(guarded_reply(data, links).sums[product], 0);
+
+  data["x"][2190] = 60;  // Its square is most of a class's, and its leverage is under 0.9.
+  data["y"][2190] = data["z"][2190] = 63;
+  EXPECT_GT(guarded_reply(data, misfit, 0).sums[variance], 2500);
+  EXPECT_FALSE(guarded_reply(data, misfit).sums[variance] > 0);
+}
+
 // The difference between the two responses' sums of x would be that person's x.
 TEST(PlantedAmongSeveral, WhoAloneLacksAResponseStopsTheFit) {
   Frame data = two_lines(100);
@@ -172,8 +207,10 @@ TEST(SiteOfSeveral, AnswersOnlyForThePartsThatItHolds) {
   --shifted.parts.back().columns.first;
   Query links = true_mixture(QueryKind::kGradient);
   links.kind = QueryKind::kLinks;
-  for (const Query& query :
-       {without_classes, shifted, links, joint_query({without_classes.parts[0]}), Query()}) {
+  Query unguarded = queries_of_a_check()[1];
+  unguarded.parts[0].settings[2] = 0;
+  for (const Query& query : {without_classes, shifted, links, unguarded,
+                             joint_query({without_classes.parts[0]}), Query()}) {
     EXPECT_THAT([&] { guarded_reply(two_lines(100), query); },
                 testing::ThrowsMessage<InputError>(HasSubstr("does not answer that kind")));
   }

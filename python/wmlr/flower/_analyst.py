@@ -1,4 +1,4 @@
-"""`wmlr flower fit` as a function."""
+"""`wmlr flower fit` and `wmlr flower covariates` as functions."""
 
 import inspect
 import numbers
@@ -10,6 +10,16 @@ from wmlr import _core, _fit
 from wmlr._model import Model
 from wmlr._options import Components, as_list, naming_arguments, refusal
 from wmlr._sources import StrPath, checked_path
+from wmlr._tables import Table
+
+
+def _check_asking(deadline: float, progress: bool) -> None:
+    from wmlr.flower import _command
+
+    if not isinstance(deadline, numbers.Real) or not 0 < deadline <= _command.LONGEST_DEADLINE:
+        raise refusal("deadline", deadline, f"above 0 and at most {_command.LONGEST_DEADLINE}")
+    if progress not in (True, False):
+        raise refusal("progress", progress, "True or False")
 
 
 def fit(
@@ -53,10 +63,7 @@ def fit(
         raise TypeError(f"there is no argument {min(idle)!r}: each site reads its own table")
     given = inspect.signature(_fit.fit).bind(formula, None, k, **options)
     given.apply_defaults()
-    if not isinstance(deadline, numbers.Real) or not 0 < deadline <= _command.LONGEST_DEADLINE:
-        raise refusal("deadline", deadline, f"above 0 and at most {_command.LONGEST_DEADLINE}")
-    if progress not in (True, False):
-        raise refusal("progress", progress, "True or False")
+    _check_asking(deadline, progress)
 
     with naming_arguments():
         asked = _core.FlowerFit.for_python(
@@ -72,3 +79,44 @@ def fit(
         _command.fit_study(asked)
     assert asked.result is not None
     return _fit.finished_model(asked.result)
+
+
+def covariates(
+    model: Model,
+    study: StrPath,
+    columns: str | Sequence[str],
+    *,
+    sites: str | Sequence[str] | None = None,
+    deadline: float = 600,
+    progress: bool = False,
+) -> Table:
+    """How columns that a study's sites offer predict the class, as in `wmlr flower covariates`.
+
+    Parameters
+    ----------
+    model, columns
+        As in `Model.covariates`.
+    study, sites, deadline, progress
+        As in `wmlr.flower.fit`.
+
+    Raises
+    ------
+    Error
+        A site refused, withheld sums or did not answer in time, or the odds are not finite.
+    """
+    from wmlr.flower import _command
+
+    _command.require_extra()
+    if not isinstance(model, Model):
+        raise refusal("model", model, "a wmlr.Model")
+    _check_asking(deadline, progress)
+    with naming_arguments():
+        asked = _core.FlowerCovariates.for_python(
+            model._fit.model,
+            Path(checked_path(study)),
+            [str(name) for name in as_list(columns)],
+            [str(name) for name in as_list(sites)],
+            float(deadline),
+            not progress,
+        )
+        return Table(_command.profile_study(asked).result())

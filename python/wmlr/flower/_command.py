@@ -82,6 +82,7 @@ def parser() -> argparse.ArgumentParser:
     command("fit", _fit, "analyst: fit a mixture across a study's sites")
     command("profile", _profile, "analyst: describe a saved model's classes by any columns")
     command("outcome", _outcome, "analyst: compare a saved model's classes on one column")
+    command("covariates", _covariates, "analyst: find what predicts a saved model's classes")
 
     add = command("app", _app, "analyst: write a Flower App for `flwr run`").add_argument
     add("folder", type=Path, metavar="FOLDER", help="a new folder")
@@ -199,17 +200,25 @@ def _outcome(words: list[str]) -> int:
     return _describe(_parse(_core.FlowerOutcome.parse, words))
 
 
+def _covariates(words: list[str]) -> int:
+    return _describe(_parse(_core.FlowerCovariates.parse, words))
+
+
 def _profile(words: list[str]) -> int:
     return _describe(_parse(_core.FlowerProfile.parse, words))
 
 
 def _describe(profile: _core.FlowerProfile | None) -> int:
     if profile:
-        from wmlr.flower._questions import pooled_profile
-
-        with _asking(profile) as sites:
-            profile.deliver(pooled_profile(profile, *sites))
+        profile.deliver(profile_study(profile))
     return 0
+
+
+def profile_study(profile: _core.FlowerProfile) -> _core.ProfileSession:
+    from wmlr.flower._questions import pooled_profile
+
+    with _asking(profile) as sites:
+        return pooled_profile(profile, *sites)
 
 
 def _app(arguments: argparse.Namespace) -> int:
@@ -278,7 +287,13 @@ def main(arguments: list[str]) -> int:
             signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
         # The library parses the flags of these.
-        own = {"fit": _fit, "check": _check, "profile": _profile, "outcome": _outcome}
+        own = {
+            "fit": _fit,
+            "check": _check,
+            "profile": _profile,
+            "outcome": _outcome,
+            "covariates": _covariates,
+        }
         if arguments[1:] and arguments[1] in own:
             return own[arguments[1]](arguments[2:])
         parsed = parser().parse_args(arguments[1:])

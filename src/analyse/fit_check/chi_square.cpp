@@ -5,10 +5,6 @@
 namespace wmlr {
 namespace {
 
-// What is left of a feature below this share of its variance is a few rare rows, and the terms of
-// second order in the fit's error. Neither is normal.
-constexpr double kLeastVariance = 0.02;
-
 Vector inverse_deviations(const Matrix& covariance) {
   const Vector variances = covariance.diagonal();
   return (variances.array() > 0).select(variances.cwiseSqrt().cwiseInverse(), 0);
@@ -66,9 +62,9 @@ void Gaps::condition_on(const std::vector<Index>& features) {
   covariance_ -= Matrix(loadings * Matrix(loadings.transpose()));
 }
 
-Matrix pseudo_inverse(const Matrix& covariance) {
+Matrix pseudo_inverse(const Matrix& covariance, double least) {
   const Vector factors = inverse_deviations(covariance);
-  const Matrix root = inverse_root(rescaled(factors, covariance), 1e-10);
+  const Matrix root = inverse_root(rescaled(factors, covariance), least);
   return rescaled(factors, times(root, root.transpose()));
 }
 

@@ -11,6 +11,12 @@ namespace wmlr {
 
 inline constexpr double kCheckLevel = 0.05;
 
+// What is left of a feature below this share of its variance is a few rare rows, and the terms of
+// second order in the fit's error. Neither is normal.
+inline constexpr double kLeastVariance = 0.02;
+
+inline constexpr double kRoundingVariance = 1e-10;
+
 // How far each feature's sum is from the model's, and the covariance of that if the model is right.
 // Each is in units of its standard deviation were the model's parameters known.
 class Gaps {
@@ -35,7 +41,8 @@ class Gaps {
   Matrix covariance_;
 };
 
-// Of a covariance matrix, whatever the units of its variables.
-Matrix pseudo_inverse(const Matrix& covariance);
+// Of a covariance matrix, whatever the units of its variables. It leaves out the combinations that
+// have under `least` of the variables' variance.
+Matrix pseudo_inverse(const Matrix& covariance, double least = kRoundingVariance);
 
 }  // namespace wmlr

@@ -225,10 +225,11 @@ Matrix blended_covariance(const MisfitLayout& layout, const double* reply, doubl
 }
 
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
-                       const FeatureMoments& moments, Gaps& gaps) {
+                       const FeatureMoments& moments, double least, Gaps& gaps) {
   const Matrix gradients = free_gradients(fitted, theta, moments.slopes.rows());
   const Matrix slopes = times(moments.slopes, gradients);
-  gaps.project_out(times(slopes, pseudo_inverse(times(gradients.transpose(), slopes))), gradients);
+  gaps.project_out(times(slopes, pseudo_inverse(times(gradients.transpose(), slopes), least)),
+                   gradients);
 }
 
 bool allow_for_earlier_fit(const Model& model, const Problem& fitted, const Parameters& theta,

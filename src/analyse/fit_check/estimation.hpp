@@ -27,8 +27,9 @@ Matrix blended_covariance(const MisfitLayout& layout, const double* reply, doubl
 // `fitted` has the model's restrictions, and θ is the model in its coordinates.
 
 // The fit has set the gradients of its free parameters to 0, and moved every other gap with them.
+// Combinations of the gradients with under `least` of their variance are left in the gaps.
 void allow_for_fitting(const Problem& fitted, const Parameters& theta,
-                       const FeatureMoments& moments, Gaps& gaps);
+                       const FeatureMoments& moments, double least, Gaps& gaps);
 
 // On new rows, the error of the earlier fit is noise in the gaps: G V Gᵀ, with G their slopes and V
 // the model's saved covariance. Returns false if V had to be inferred from these rows instead.

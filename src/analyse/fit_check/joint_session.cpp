@@ -39,15 +39,10 @@ void correct_for(double tests, Check& check) {
 
 JointCheckSession::JointCheckSession(const Model& model, const std::vector<Description>& sites,
                                      bool guarded)
-    : model_(model), layout_(make_layout(model.specification, model.schema)) {
-  if (guarded) {
-    throw InputError(
-        "a model of several responses cannot be checked across organisations, since no site's "
-        "limits cover those sums; each site can check it on its own rows");
-  }
+    : model_(model), guarded_(guarded), layout_(make_layout(model.specification, model.schema)) {
   for (std::size_t index = 0; index < layout_->responses.size(); ++index) {
     checks_.emplace_back(responses_.emplace_back(response_model(model, index)), sites,
-                         model.specification);
+                         model.specification, guarded);
   }
 }
 
@@ -106,11 +101,12 @@ Request JointCheckSession::request_of_pairs() const {
   }
   Query links = joint_query(parts);
   links.kind = QueryKind::kLinks;
-  links.settings.resize(model_.specification.sampling_weights.empty() ? 0 : 1);
-  if (links_width(links) > kWidestTestOfPairs) {
+  links.settings = {model_.specification.sampling_weights.empty() ? 0.0 : 1.0,
+                    guarded_ ? 1.0 : 0.0};
+  if (const std::size_t width = LinksLayout(links).width; width > kWidestTestOfPairs) {
     throw InputError(fmt::format(
-        "the model is too large to check: it would take {} features, and the limit is {}",
-        links_width(links), kWidestTestOfPairs));
+        "the model is too large to check: it would take {} features, and the limit is {}", width,
+        kWidestTestOfPairs));
   }
   Query totals{.columns = classes};
   for (Query& part : parts) {
@@ -144,32 +140,36 @@ void JointCheckSession::take_pairs(const Request& request, std::span<const doubl
   const Query& links = request.queries.back();
   const double* totals = &sums[reply_size(request.queries[0], request.dimensions)];
   const double* of_units = totals + links.parts[0].columns.dimensions.width();
-  const double scale = links.settings.empty() ? 1 : of_units[0] / of_units[2];
+  const LinksLayout layout(links);
+  const double scale = layout.survey ? of_units[0] / of_units[2] : 1;
   const bool fitting = is_fitting_data(model_, checks_[0].result().rows, scale * totals[0],
                                        scale * sums[DiagnosticsLayout::kLogLikelihood]);
   for (CheckSession& check : checks_) {
     check.set_fitting_data(fitting);
   }
 
-  const std::size_t width = links_width(links);
-  const Matrix of_data = symmetric_from(sums.last(2 * triangle(width)).data(), width);
-  const Matrix blend =
-      kDataShareOfPairs * of_data +
-      (1 - kDataShareOfPairs) * symmetric_from(sums.last(triangle(width)).data(), width);
-  const Index features = blend.rows() - 1;
-  Gaps gaps(of_data.col(0).tail(features), blend.bottomRightCorner(features, features));
-  std::vector<Index> gradients(to_size(features) - pair_count(checks_.size()));
+  const double* of_links = sums.last(layout.size()).data();
+  Matrix covariance = symmetric_from(of_links + layout.of_model(), layout.width);
+  if (!guarded_) {
+    covariance += kDataShareOfPairs *
+                  (symmetric_from(of_links + layout.of_data(), layout.width) - covariance);
+  }
+  Gaps gaps(matrix_from(of_links, layout.width, 1), covariance);
+  std::vector<Index> gradients(layout.gradients);
   std::iota(gradients.begin(), gradients.end(), 0);
   gaps.condition_on(gradients);
   Index feature = std::ssize(gradients);
   for (std::size_t a = 0; a < checks_.size(); ++a) {
     for (std::size_t b = 0; b < a; ++b, ++feature) {
+      const std::string& first = responses_[b].response;
+      const std::string& second = responses_[a].response;
+      if (guarded_ && covariance(feature, feature) == 0) {
+        withheld_pairs_.push_back(first + ':' + second);
+      }
       const ChiSquare test = gaps.test({feature});
       if (test.df == 0) {
         continue;
       }
-      const std::string& first = responses_[b].response;
-      const std::string& second = responses_[a].response;
       Check& pair = pairs_.emplace_back();
       pair.statistic = test.statistic;
       pair.df = test.df;
@@ -192,6 +192,9 @@ void JointCheckSession::accept(std::span<const double> sums) {
   }
   if (asked.empty() || sums.size() != size) {
     throw InputError("the sums do not answer the last request");
+  }
+  if (guarded_) {
+    require_released(sums);
   }
   const auto next = [&sums](const Request& request) {
     return std::exchange(sums, sums.subspan(request.reply_size())).first(request.reply_size());
@@ -244,6 +247,9 @@ Check JointCheckSession::result() const {
         whole.warnings.push_back(warning);
       }
     }
+  }
+  if (!withheld_pairs_.empty()) {
+    whole.warnings.push_back({"withheld-interactions", {.terms = withheld_pairs_}});
   }
   return whole;
 }

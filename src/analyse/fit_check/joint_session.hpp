@@ -9,6 +9,7 @@
 #include <deque>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "analyse/fit_check/session.hpp"
@@ -36,10 +37,12 @@ class JointCheckSession {
   void take_pairs(const Request& request, std::span<const double> sums);
 
   const Model& model_;
+  bool guarded_;
   std::shared_ptr<const Layout> layout_;
   std::deque<Model> responses_;
   std::deque<CheckSession> checks_;  // One for each of those.
   std::vector<Check> pairs_;         // Those that could be tested.
+  std::vector<std::string> withheld_pairs_;
 };
 
 }  // namespace wmlr

@@ -116,11 +116,18 @@ bool is_fitting_data(const Model& model, std::size_t rows, double weight, double
              kSameLikelihood * (std::abs(log_likelihood) + weight);
 }
 
+void require_released(std::span<const double> sums) {
+  if (std::ranges::any_of(sums, [](double sum) { return std::isnan(sum); })) {
+    throw InputError("the sites withheld sums that the check needs");
+  }
+}
+
 CheckSession::CheckSession(const Model& model, const std::vector<Description>& sites,
-                           const Specification& whole)
+                           const Specification& whole, bool guarded)
     : model_(model),
       sites_(sites),
       agreed_(std::make_shared<AgreedTerms>(model.schema)),
+      guarded_(guarded),
       terms_(expand_terms(model.specification, model.schema)) {
   const Specification& specification = model.specification;
   if (has_groups(specification) && !specification.row_weights.empty()) {
@@ -159,8 +166,8 @@ std::vector<Question> CheckSession::questions() const {
 }
 
 void CheckSession::accept(std::span<const double> sums) {
-  if (guarded_ && std::ranges::any_of(sums, [](double sum) { return std::isnan(sum); })) {
-    throw InputError("the sites withheld sums that the check needs");
+  if (guarded_) {
+    require_released(sums);
   }
   switch (stage_) {
     case Stage::kTotals:
@@ -309,12 +316,16 @@ void CheckSession::take_test(std::span<const double> sums) {
     const Problem fitted(model_.specification, terms_, totals_, problem_->moments,
                          options_of_fit(model_));
     if (result_.fitting_data) {
-      allow_for_fitting(fitted, fitted.from_model(model_), moments, gaps);
+      // The gradients of one response among several do not add to 0. Where it alone says little of
+      // a parameter, they rest on a few rare rows, for which only the data's covariance allows.
+      // Leaving those in can only overstate the variance.
+      const double least = guarded_ && whole_was_fitted_here_ ? kLeastVariance : kRoundingVariance;
+      allow_for_fitting(fitted, fitted.from_model(model_), moments, least, gaps);
     } else {
       error_known = allow_for_earlier_fit(model_, fitted, fitted.from_model(model_), moments, gaps);
     }
   }
-  const std::vector<Probe> probes = probes_for(model_, *problem_, query, products_);
+  std::vector<Probe> probes = probes_for(model_, *problem_, query, products_);
   const ChiSquare test = gaps.test(features_of(probes));
   if (test.df == 0 && whole_was_fitted_here_) {
     return finish();
@@ -336,6 +347,9 @@ void CheckSession::take_test(std::span<const double> sums) {
   outliers_ = sums[DiagnosticsLayout::kOutliers];
   warn_of_limits(error_known);
   if (guarded_) {
+    if (totals_.weight < (1 + 1e-9) * totals_.units) {  // No group has two rows to be alike.
+      std::erase_if(probes, [](const Probe& probe) { return probe.fault == Fault::kDependence; });
+    }
     warn_of_erased(probes, moments.of_model, result_);
     return finish();
   }

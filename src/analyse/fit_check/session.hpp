@@ -20,6 +20,9 @@ namespace wmlr {
 // Whether rows with this count, weight and log-likelihood are those to which the model was fitted.
 bool is_fitting_data(const Model& model, std::size_t rows, double weight, double log_likelihood);
 
+// Throws InputError if a site has withheld any.
+void require_released(std::span<const double> sums);
+
 class CheckSession {
  public:
   enum class Stage : std::uint8_t {
@@ -37,13 +40,11 @@ class CheckSession {
   // A guarded check asks only what may leave another organisation's site. That is the test of
   // engine/passes/misfit.hpp, and no distance, whose fine histograms would show single rows.
   CheckSession(const Model& model, const std::vector<Description>& sites, bool guarded = false)
-      : CheckSession(model, sites, model.specification) {
-    guarded_ = guarded;
-  }
+      : CheckSession(model, sites, model.specification, guarded) {}
 
   // The sites have read their rows for a model of which this may be one response.
   CheckSession(const Model& model, const std::vector<Description>& sites,
-               const Specification& whole);
+               const Specification& whole, bool guarded);
 
   Stage stage() const { return stage_; }
   bool may_vary() const { return !guarded_; }          // Whether it may ask about other designs.
@@ -80,7 +81,7 @@ class CheckSession {
   const Model& model_;
   std::vector<Description> sites_;
   std::shared_ptr<const AgreedTerms> agreed_;
-  bool guarded_ = false;
+  bool guarded_;
   std::optional<bool> whole_was_fitted_here_;
   Terms terms_;
   Totals totals_;

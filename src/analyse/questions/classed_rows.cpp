@@ -1,5 +1,6 @@
 #include "analyse/questions/classed_rows.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "analyse/predict/evidence.hpp"
@@ -8,6 +9,18 @@
 #include "model/formula/plan.hpp"
 
 namespace wmlr {
+namespace {
+
+double log_of_total(const std::vector<double>& logs) {
+  const double largest = std::ranges::max(logs);
+  double total = 0;
+  for (const double each : logs) {
+    total += std::exp(each - largest);
+  }
+  return largest + std::log(total);
+}
+
+}  // namespace
 
 // Asking to keep the column of groups makes a source that lacks it an error.
 ScoredRows rows_to_class(const Model& model, const Source& source, const ReadOptions& options) {
@@ -41,8 +54,10 @@ ClassedRows::ClassedRows(const ScoredRows& rows)
       for (std::size_t row = rows.first_row(unit); row < rows.first_row(unit + 1); ++row) {
         unit_[rows.source_row(row)] = units();
       }
-      evidence.classify(of_unit);
+      const double log_density = evidence.classify(of_unit);
       probabilities_.insert(probabilities_.end(), of_unit.begin(), of_unit.end());
+      rows.class_log_priors(unit, of_unit);
+      log_likelihoods_.push_back(log_density - log_of_total(of_unit));
     }
   }
 }
@@ -66,6 +81,10 @@ ClassedRows::ClassedRows(const ScoredRows& rows, const Source& source, const Rea
 
 Matrix ClassedRows::by_unit() const {
   return matrix_from(probabilities_.data() + k_, k_, units() - 1).transpose();
+}
+
+Vector ClassedRows::log_likelihoods() const {
+  return matrix_from(log_likelihoods_.data(), log_likelihoods_.size(), 1);
 }
 
 std::vector<double> ClassedRows::unit_weights() const {

@@ -35,6 +35,7 @@ class ClassedRows {
   }
 
   Matrix by_unit() const;                    // The probabilities, a row for each unit from 1.
+  Vector log_likelihoods() const;            // Likewise.
   std::vector<double> unit_weights() const;  // From unit 0, whose weight is 0.
 
   bool has_response(std::size_t row) const { return has_response_[row]; }
@@ -47,6 +48,7 @@ class ClassedRows {
  private:
   std::size_t k_;
   std::vector<double> probabilities_;  // By unit.
+  std::vector<double> log_likelihoods_;
   std::vector<std::size_t> unit_;
   std::vector<bool> has_response_;
   std::vector<double> weights_;  // Of each row's unit.

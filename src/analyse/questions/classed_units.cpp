@@ -92,17 +92,19 @@ ClassedUnits::ClassedUnits(const Model& model, const std::vector<Source>& source
   if (!model.specification.sampling_weights.empty() && weights.sum() > 0) {
     weights *= static_cast<double>((weights.array() > 0).count()) / weights.sum();
   }
-  probabilities = probabilities_under(model);
+  probabilities = under(model).probabilities;
 }
 
-Matrix ClassedUnits::probabilities_under(const Model& other) {
-  Matrix all(weights.size(), std::ssize(other.components));
+ClassedUnits::Classes ClassedUnits::under(const Model& other) {
+  Classes all{Matrix(weights.size(), std::ssize(other.components)), Vector(weights.size())};
   for (Index first = 0; std::unique_ptr<ScoredRows> & site : sites_) {
     options_.poll();
     site = std::make_unique<ScoredRows>(other, std::move(*site));
-    const Matrix own = ClassedRows(*site).by_unit();
-    all.middleRows(first, own.rows()) = own;
-    first += own.rows();
+    const ClassedRows rows(*site);
+    const Index count = to_index(rows.units() - 1);
+    all.probabilities.middleRows(first, count) = rows.by_unit();
+    all.log_likelihoods.segment(first, count) = rows.log_likelihoods();
+    first += count;
   }
   return all;
 }

@@ -21,8 +21,12 @@ class ClassedUnits {
 
   const Model& model() const { return model_; }
 
-  // Those of the same units under a model that differs only in its estimates.
-  Matrix probabilities_under(const Model& other);
+  // The same units under a model that differs only in its estimates.
+  struct Classes {
+    Matrix probabilities;
+    Vector log_likelihoods;
+  };
+  Classes under(const Model& other);
 
   Matrix probabilities;              // A row for each unit.
   Vector weights;                    // A survey's have the mean 1.

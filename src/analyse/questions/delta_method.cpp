@@ -41,8 +41,12 @@ Nudges::Nudges(Model model, double step) {
 }
 
 Model Nudges::operator[](std::size_t direction) const {
+  return at(Vector::Unit(steps_.cols(), to_index(direction)));
+}
+
+Model Nudges::at(const Vector& multiples) const {
   Model nudged = model_;
-  const Vector values = values_ + steps_.col(to_index(direction));
+  const Vector values = values_ + steps_ * multiples;
   set_values({values.data(), to_size(values.size())}, nudged);
   return nudged;
 }

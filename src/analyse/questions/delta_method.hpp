@@ -24,6 +24,9 @@ class Nudges {
   std::size_t size() const { return to_size(steps_.cols()); }
   Model operator[](std::size_t direction) const;
 
+  // The model at the sum of the steps, each so many times.
+  Model at(const Vector& multiples) const;
+
  private:
   Model model_;
   Vector values_;

@@ -7,7 +7,6 @@
 #include <memory>
 #include <set>
 
-#include "analyse/questions/pooled_adjustment.hpp"
 #include "analyse/questions/pooled_overlap.hpp"
 #include "base/text.hpp"
 #include "data/table/people.hpp"
@@ -120,6 +119,11 @@ std::vector<double> GuardedProfile::margins(std::string_view request) const {
   if (request.starts_with(kOverlapRequest) || request.starts_with(kProductsRequest)) {
     return {};
   }
+  if (request.starts_with(ChancesRequest::kOpening)) {
+    const ChancesRequest asked = ChancesRequest::from_text(request);
+    GuardedColumns terms = as_terms(asked.columns, asked.squared);
+    return terms.margins_of_chances(log_odds_in(asked), policy_);
+  }
   std::vector<Support> supports;
   for (const ProfileEvidence& column : examine(profiled_from_text(request))) {
     std::ranges::transform(column.supports(), std::back_inserter(supports),
@@ -156,17 +160,28 @@ GuardedReply GuardedProfile::overlap(bool errors) const {
   })};
 }
 
-// These too are judged here alone.
-GuardedReply GuardedProfile::products(const std::vector<ProfiledColumn>& request) const {
+GuardedColumns GuardedProfile::as_terms(const std::vector<ProfiledColumn>& request,
+                                        bool squared) const {
   const std::vector<ProfileEvidence> evidence = examine(request);
   if (!request[0].jointly) {
     throw InputError("the message is malformed");
   }
   const File* file = std::get_if<File>(&source_);
-  return guarded_products(request, joint_columns_,
-                          {*rows_, evidence[0].weights(), person_of_,
-                           file != nullptr ? file->format.real : std::vector<std::string>()},
-                          strictest_limit().people);
+  return {request,
+          joint_columns_,
+          {*rows_, evidence[0].weights(), person_of_,
+           file != nullptr ? file->format.real : std::vector<std::string>()},
+          strictest_limit().people,
+          squared};
+}
+
+Matrix GuardedProfile::log_odds_in(const ChancesRequest& request) const {
+  const std::size_t width = terms_width(request.columns);
+  if (request.log_odds.size() != width * rows_->classes() ||
+      (request.squared && specification_.sampling_weights.empty())) {
+    throw InputError("the message is malformed");
+  }
+  return matrix_from(request.log_odds.data(), width, rows_->classes());
 }
 
 GuardedReply GuardedProfile::reply(std::string_view text, std::span<const double> signs) const {
@@ -174,7 +189,12 @@ GuardedReply GuardedProfile::reply(std::string_view text, std::span<const double
     return overlap(text == kOverlapErrorsRequest);
   }
   if (text.starts_with(kProductsRequest)) {
-    return products(profiled_from_text(text.substr(kProductsRequest.size())));
+    return as_terms(profiled_from_text(text.substr(kProductsRequest.size())), false).products();
+  }
+  if (text.starts_with(ChancesRequest::kOpening)) {
+    const ChancesRequest asked = ChancesRequest::from_text(text);
+    GuardedColumns terms = as_terms(asked.columns, asked.squared);
+    return terms.products_by_chances(log_odds_in(asked), policy_, own_limit(), signs);
   }
   const std::vector<ProfiledColumn> request = profiled_from_text(text);
   using At = ProfileLayout;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analyse/questions/guarded_columns.hpp"
 #include "analyse/questions/profile_evidence.hpp"
 #include "engine/sites/guarded_site.hpp"
 
@@ -32,7 +33,8 @@ class GuardedProfile {
 
  private:
   GuardedReply overlap(bool errors) const;
-  GuardedReply products(const std::vector<ProfiledColumn>& request) const;
+  GuardedColumns as_terms(const std::vector<ProfiledColumn>& request, bool squared) const;
+  Matrix log_odds_in(const ChancesRequest& request) const;
   std::vector<ProfileEvidence> examine(const std::vector<ProfiledColumn>& request) const;
   Limit own_limit() const;
   Limit strictest_limit() const;  // The site's own, or the roster's.

@@ -48,12 +48,14 @@ ChiSquare test_alike(const std::vector<Index>& classes, const OutcomeEstimate& e
 
 // The shares s that lie within z errors of the estimate, where the variance changes with s as a
 // binomial's of this size does. If the classes are certain, it is Wilson's interval.
-ErrorInterval share_interval(double share, double error, double size, double level) {
-  const double z = wald_reach(level);
+ErrorInterval share_interval(double share, double error, double size, double level,
+                             std::optional<double> degrees) {
+  const double z = wald_reach(level, degrees);
   const double a = 1 + z * z / size;
   const double b = z * z * (1 - 2 * share) / size / 2;
   const double root = std::sqrt(b * b + a * z * z * error * error);
-  return {error, std::max(share + (b - root) / a, 0.0), std::min(share + (b + root) / a, 1.0)};
+  return {error, std::max(share + (b - root) / a, 0.0), std::min(share + (b + root) / a, 1.0),
+          degrees};
 }
 
 // A column for the first level too.
@@ -109,15 +111,7 @@ struct Regressors {
     const Matrix moments = overlap_of(values, weights) / weights.sum();
     const Vector deviations = moments.diagonal().cwiseSqrt();
     values = Matrix(values * deviations.cwiseInverse().asDiagonal());
-    const Matrix correlations = overlap_of(values, weights) / weights.sum();
-    for (Index count = 2; count <= values.cols(); ++count) {
-      Matrix last = Vector::Unit(count, count - 1);
-      if (!solve_definite(correlations.topLeftCorner(count, count), last) ||
-          last(count - 1, 0) > 1e8) {
-        throw InputError(quote(names[to_size(count - 1)]) +
-                         " is a combination of the columns before it");
-      }
-    }
+    require_independent(overlap_of(values, weights) / weights.sum(), names);
     return {means, deviations};
   }
 };
@@ -190,6 +184,28 @@ std::vector<PlainColumn> outside_columns(const Model& model,
   return columns;
 }
 
+std::vector<PlainColumn> covariate_columns(const Model& model,
+                                           const std::vector<std::string>& names) {
+  require_several_classes(model);
+  if (names.empty()) {
+    throw InputError("name at least one column");
+  }
+  std::vector<PlainColumn> columns = columns_to_profile(names);
+  require_outside_covariates(model, columns);
+  return columns;
+}
+
+void require_independent(const Matrix& correlations, const std::vector<std::string>& names) {
+  for (Index count = 2; count <= correlations.cols(); ++count) {
+    Matrix last = Vector::Unit(count, count - 1);
+    if (!solve_definite(correlations.topLeftCorner(count, count), last) ||
+        last(count - 1, 0) > 1e8) {
+      throw InputError(quote(names[to_size(count - 1)]) +
+                       " is a combination of the columns before it");
+    }
+  }
+}
+
 ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
                             const OutcomeEstimate& estimate, const Misclassification& errors) {
   const Index k = estimate.sums.rows();
@@ -222,10 +238,12 @@ ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
         outcome.lines.emplace_back(OutcomeMeans{shares ? estimate.levels[to_size(line)] : ""});
     for (Index j = 0; j < k; ++j) {
       const double error = std::sqrt(std::max(variances(j, line), 0.0));
+      const std::optional<double> degrees =
+          estimate.degrees.empty() ? std::nullopt : estimate.degrees[to_size(j)];
       found.means.push_back(means(j, line));
       found.intervals.push_back(
-          shares ? share_interval(means(j, line), error, estimate.mass[j], model.level)
-                 : wald_interval(means(j, line), error, model.level));
+          shares ? share_interval(means(j, line), error, estimate.mass[j], model.level, degrees)
+                 : wald_interval(means(j, line), error, model.level, degrees));
       found.uncorrected.push_back(sums(j, line) / estimate.mass[j]);
     }
   }
@@ -273,12 +291,13 @@ ClassOutcome class_outcome(const Model& model, const std::vector<Source>& source
   const bool likelihood = used.method == ThreeStep::kMl && (logit || !shares);
   const auto [centre, unit] = shares ? std::pair<Vector, Vector>(Vector::Zero(1), Vector::Ones(1))
                                      : outcome.standardise(weights);
-  estimate.means = ThirdStep(units, {outcome.values, covariates.values, weights},
-                             logit        ? Law::kLogit
-                             : likelihood ? Law::kNormal
-                                          : Law::kLinear,
-                             likelihood)
-                       .means();
+  ThirdStep step(units, {outcome.values, covariates.values, weights},
+                 logit        ? Law::kLogit
+                 : likelihood ? Law::kNormal
+                              : Law::kLinear,
+                 likelihood);
+  estimate.means = step.means();
+  estimate.degrees = step.degrees_of_means();
   estimate.means.values = centre[0] + unit[0] * estimate.means.values.array();
   estimate.means.covariance *= unit[0] * unit[0];
   return report_outcome(model, used, estimate,
@@ -287,21 +306,20 @@ ClassOutcome class_outcome(const Model& model, const std::vector<Source>& source
 
 ResultTable class_covariates(const Model& model, const std::vector<Source>& sources,
                              const std::vector<std::string>& columns, const Observer& observer) {
-  require_several_classes(model);
-  if (columns.empty()) {
-    throw InputError("name at least one column");
-  }
-  const std::vector<PlainColumn> wanted = columns_to_profile(columns);
-  require_outside_covariates(model, wanted);
-  ClassedUnits units(model, sources, wanted, polling(observer));
+  ClassedUnits units(model, sources, covariate_columns(model, columns), polling(observer));
   const Vector weights = complete_weights(units);
   Regressors covariates(units.columns, weights);
   const auto [centres, deviations] = covariates.standardise(weights);
-  const JointEstimate odds =
-      ThirdStep(units, {Matrix(weights.size(), 0), covariates.values, weights},
-                ThirdStep::Law::kNone, true)
-          .log_odds();
+  const ThirdStep step(units, {Matrix(weights.size(), 0), covariates.values, weights},
+                       ThirdStep::Law::kNone, true);
+  return report_covariates(model, {covariates.names, covariates.origins, centres, deviations},
+                           step.log_odds(), ThreeStep::kMl, weights.sum());
+}
 
+ResultTable report_covariates(const Model& model, const CovariateTerms& covariates,
+                              const JointEstimate& odds, ThreeStep method, double observations) {
+  const Vector& centres = covariates.centres;
+  const Vector& deviations = covariates.deviations;
   ResultTable table{
       "What predicts the class",
       {number_column("component", "Component", Digits::kAll), text_column("term", "Term"),
@@ -310,9 +328,9 @@ ResultTable class_covariates(const Model& model, const std::vector<Source>& sour
        number_column("odds_ratio", "Odds ratio"), number_column("lower", "Lower"),
        number_column("upper", "Upper"),
        number_column("column_p_value", "Column's p", Digits::kPValue)},
-      {fmt::format("Against component 1, by the three-step ML method, from {:.0f} rows or groups. "
+      {fmt::format("Against component 1, by the three-step {} method, from {:.0f} rows or groups. "
                    "The {:g}% intervals are of the odds ratios.",
-                   weights.sum(), 100 * model.level),
+                   method == ThreeStep::kMl ? "ML" : "BCH", observations, 100 * model.level),
        "The last p-value tests all of a column's terms, in all classes.", first_step_note(model)}};
   // Near separation an error grows faster than its estimate (Hauck and Donner 1977).
   constexpr double kErrorNearSeparation = 2;  // Of the log odds for one standard deviation.

@@ -1,6 +1,8 @@
 // From the estimates of a third step to what is reported of an outcome, wherever the rows are.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,7 @@ struct OutcomeEstimate {
   Vector mass;                      // Σ p
   Matrix sums;                      // Σ p z, classes by lines.
   JointEstimate means = {};         // In the order of `sums`, column by column.
+  std::vector<std::optional<double>> degrees = {};  // Of freedom, by class, if they were found.
 };
 
 // Shares that are not adjusted are kept between 0 and 1 here.
@@ -25,5 +28,24 @@ ClassOutcome report_outcome(const Model& model, const OutcomeOptions& options,
 // The outcome and then its covariates. Throws InputError if the model has one class, or itself uses
 // them in a way that would bias the third step.
 std::vector<PlainColumn> outside_columns(const Model& model, const std::vector<std::string>& names);
+
+// The same for covariates alone.
+std::vector<PlainColumn> covariate_columns(const Model& model,
+                                           const std::vector<std::string>& names);
+
+// The terms that predict the class, after the constant.
+struct CovariateTerms {
+  std::vector<std::string> names;
+  std::vector<std::size_t> origins;  // The places of their columns.
+  Vector centres = {};
+  Vector deviations = {};
+};
+
+// Throws InputError, naming the first term that those before it give.
+void require_independent(const Matrix& correlations, const std::vector<std::string>& names);
+
+// From ThirdStep::log_odds() of the standardised terms.
+ResultTable report_covariates(const Model& model, const CovariateTerms& covariates,
+                              const JointEstimate& odds, ThreeStep method, double observations);
 
 }  // namespace wmlr

@@ -145,6 +145,20 @@ std::size_t overlap_reply_size(const Model& model, bool errors) {
   return errors ? square * (1 + square + Nudges(model).size()) : square;
 }
 
+OverlapTotals::OverlapTotals(std::size_t k, std::span<const double> totals)
+    : inverse(Matrix::Identity(to_index(k), to_index(k))) {
+  const auto take = [&totals](std::size_t width) {
+    return matrix_from(std::exchange(totals, totals.subspan(width * width)).data(), width, width);
+  };
+  overlap = take(k);
+  fourth = take(k * k);
+  while (!totals.empty()) {
+    derivatives.push_back(take(k));
+  }
+  require_distinct_classes(Misclassification(overlap));
+  solve_definite(overlap, inverse);
+}
+
 ClassOutcome pooled_outcome(const Model& model, const OutcomeOptions& options,
                             std::span<const ProfileSums> columns, std::span<const double> totals,
                             std::span<const double> products) {
@@ -153,13 +167,8 @@ ClassOutcome pooled_outcome(const Model& model, const OutcomeOptions& options,
   const std::string& column = options.column;
   const ProfileSums& sums = columns[0];
   const std::size_t k = model.components.size();
-  const auto take = [&totals](std::size_t width) {
-    return matrix_from(std::exchange(totals, totals.subspan(width * width)).data(), width, width);
-  };
-  const Matrix overlap = take(k);
-  const Matrix fourth = take(k * k);
+  const auto [overlap, fourth, derivatives, inverse] = OverlapTotals(k, totals);
   const Misclassification errors(overlap);
-  require_distinct_classes(errors);
   if (std::isnan(sums.second[0])) {
     throw InputError(fmt::format(
         "{} gets no errors, because one person makes up most of its variance in a class",
@@ -202,14 +211,12 @@ ClassOutcome pooled_outcome(const Model& model, const OutcomeOptions& options,
     return covariances(a, b).cwiseProduct(unexplained(a)).cwiseProduct(unexplained(b)) +
            adjusted.col(a).cwiseProduct(adjusted.col(b));
   };
-  Matrix inverse = Matrix::Identity(to_index(k), to_index(k));
-  solve_definite(overlap, inverse);
   estimate.means = {
       means.reshaped().array() + origin,
       implied_covariance(adjusted, mean_products, inverse, fourth, mass.sum() / overlap.sum()) +
           fourth.sum() / overlap.sum() * adjustment.covariance};
-  while (!totals.empty()) {
-    const Vector drift = Matrix(Matrix(inverse * take(k)) * means).reshaped();
+  for (const Matrix& derivative : derivatives) {
+    const Vector drift = Matrix(Matrix(inverse * derivative) * means).reshaped();
     estimate.means.covariance += drift * drift.transpose();
   }
   // A survey's weights are scaled to the number of units that they are worth.

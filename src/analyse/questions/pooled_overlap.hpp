@@ -44,8 +44,18 @@ class SiteOverlap {
 
 std::size_t overlap_reply_size(const Model& model, bool errors);
 
+// The totals of SiteOverlap::with_errors. Throws InputError unless the correction can be made.
+struct OverlapTotals {
+  OverlapTotals(std::size_t k, std::span<const double> totals);
+
+  Matrix overlap;
+  Matrix fourth;
+  std::vector<Matrix> derivatives;
+  Matrix inverse;  // Of the overlap.
+};
+
 // The analyst's side, from the totals of a profile of the outcome and of any covariates, of
-// SiteOverlap::with_errors, and of guarded_products if there are covariates.
+// SiteOverlap::with_errors, and of GuardedColumns::products if there are covariates.
 ClassOutcome pooled_outcome(const Model& model, const OutcomeOptions& options,
                             std::span<const ProfileSums> columns, std::span<const double> totals,
                             std::span<const double> products);

@@ -45,6 +45,22 @@ std::vector<ProfiledColumn> profiled_from_text(std::string_view text) {
   }
 }
 
+std::string ChancesRequest::to_text() const {
+  const nlohmann::json fields{
+      {"columns", profiled_to_text(columns)}, {"log_odds", log_odds}, {"squared", squared}};
+  return std::string(kOpening) + fields.dump();
+}
+
+ChancesRequest ChancesRequest::from_text(std::string_view text) {
+  try {
+    const nlohmann::json fields = nlohmann::json::parse(text.substr(kOpening.size()));
+    return {profiled_from_text(fields.at("columns").get<std::string>()),
+            fields.at("log_odds").get<std::vector<double>>(), fields.at("squared").get<bool>()};
+  } catch (const nlohmann::json::exception&) {
+    throw InputError("the message is malformed");
+  }
+}
+
 std::string_view cause_of_flag(std::size_t flag) {
   static constexpr std::array<std::string_view, ProfileLayout::kCells + 1> kCauses = {
       "too few of a class's people lack a value for them to be hidden",

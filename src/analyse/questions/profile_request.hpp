@@ -30,13 +30,25 @@ inline constexpr std::string_view kOverlapRequest = "overlap";
 inline constexpr std::string_view kOverlapErrorsRequest = "overlap and errors";
 
 // Before it may come this, and then the columns with every level that has a sum: see
-// pooled_adjustment.hpp.
+// guarded_columns.hpp.
 inline constexpr std::string_view kProductsRequest = "products of ";
 inline constexpr const char* kOtherLevels = "(other)";
 
 // As JSON. Reading throws InputError if the text is malformed.
 std::string profiled_to_text(const std::vector<ProfiledColumn>& columns);
 std::vector<ProfiledColumn> profiled_from_text(std::string_view text);
+
+// After the overlap may come these, for GuardedColumns::products_by_chances.
+struct ChancesRequest {
+  static constexpr std::string_view kOpening = "chances of ";
+
+  std::vector<ProfiledColumn> columns;  // With every level that has a sum.
+  std::vector<double> log_odds;         // Class after class.
+  bool squared = false;                 // The weights, as the errors of a survey need.
+
+  std::string to_text() const;
+  static ChancesRequest from_text(std::string_view text);
+};
 
 // A column's reply is its flags, each 1 if it fails that limit, and then its sums. Those are k for
 // each cell, or else the k of each of ProfileSums' mass, first and second.

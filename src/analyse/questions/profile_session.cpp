@@ -8,7 +8,8 @@
 #include <numeric>
 #include <set>
 
-#include "analyse/questions/pooled_adjustment.hpp"
+#include "analyse/questions/classed_units.hpp"
+#include "analyse/questions/guarded_columns.hpp"
 #include "analyse/questions/pooled_overlap.hpp"
 #include "base/text.hpp"
 #include "wmlr/error.hpp"
@@ -25,7 +26,7 @@ ProfileSession::ProfileSession(Model model, const std::vector<std::string>& name
     : model_(std::move(model)), names_(names), goal_(goal) {
   for (const PlainColumn& wanted : columns_to_profile(names)) {
     ProfiledColumn& column = columns_.emplace_back(ProfiledColumn{wanted.name});
-    column.jointly = goal == Goal::kOutcome && names.size() > 1;
+    column.jointly = goal == Goal::kCovariates || (goal == Goal::kOutcome && names.size() > 1);
     std::set<std::string> levels;
     for (const std::vector<ProfiledColumn>& site : sites) {
       const auto seen = std::ranges::find(site, wanted.name, &ProfiledColumn::name);
@@ -40,9 +41,10 @@ ProfileSession::ProfileSession(Model model, const std::vector<std::string>& name
     column.levels.assign(levels.begin(), levels.end());
     outcomes_.push_back({wanted.categorical, ProfileSums(k_)});
   }
-  if (k_ == 1 || std::ranges::all_of(columns_, [this](const ProfiledColumn& column) {
-        return is_in_model(model_, column.name);
-      })) {
+  const auto is_used = [this](const ProfiledColumn& column) {
+    return is_in_model(model_, column.name);
+  };
+  if (k_ == 1 || (goal != Goal::kCovariates && std::ranges::all_of(columns_, is_used))) {
     goal_ = Goal::kUncorrected;
   }
 }
@@ -58,21 +60,49 @@ std::vector<ProfiledColumn> ProfileSession::summed_columns() const {
   return columns;
 }
 
+std::vector<ProfileSums> ProfileSession::summed() const {
+  std::vector<ProfileSums> all;
+  std::ranges::transform(outcomes_, std::back_inserter(all), &Outcome::sums);
+  return all;
+}
+
+// The reference level is the one that the pooled rows would have.
+void ProfileSession::begin_covariates() {
+  std::vector<ProfiledColumn> columns = summed_columns();
+  for (ProfiledColumn& column : columns) {
+    const std::size_t others = std::erase(column.levels, kOtherLevels);
+    sort_levels(column.levels);
+    column.levels.insert(column.levels.end(), others, kOtherLevels);
+  }
+  covariates_.emplace(std::move(columns), summed(), OverlapTotals(k_, overlap_),
+                      !model_.specification.sampling_weights.empty());
+}
+
+bool ProfileSession::done() const {
+  return covariates_ ? covariates_->done()
+                     : has_columns_ && (goal_ == Goal::kUncorrected || !overlap_.empty());
+}
+
 std::string ProfileSession::request() const {
+  if (covariates_) {
+    return covariates_->request().to_text();
+  }
   if (needs_products()) {
     return std::string(kProductsRequest) + profiled_to_text(summed_columns());
   }
-  return has_columns_
-             ? std::string(goal_ == Goal::kOutcome ? kOverlapErrorsRequest : kOverlapRequest)
-             : profiled_to_text(columns_);
+  return has_columns_ ? std::string(needs_errors() ? kOverlapErrorsRequest : kOverlapRequest)
+                      : profiled_to_text(columns_);
 }
 
 std::size_t ProfileSession::reply_size() const {
+  if (covariates_) {
+    return covariates_->reply_size();
+  }
   if (needs_products()) {
     return products_reply_size(summed_columns());
   }
   if (has_columns_) {
-    return overlap_reply_size(model_, goal_ == Goal::kOutcome);
+    return overlap_reply_size(model_, needs_errors());
   }
   std::size_t size = 0;
   for (const ProfiledColumn& column : columns_) {
@@ -85,11 +115,17 @@ void ProfileSession::accept(std::span<const double> totals) {
   if (done() || totals.size() != reply_size()) {
     throw InputError("the sums do not answer the last request");
   }
+  if (covariates_) {
+    return covariates_->accept(totals);
+  }
   if (needs_products() && std::isnan(totals[0])) {
     throw InputError("the sites withheld the products of these columns, so adjust for fewer");
   }
   if (has_columns_) {
     (needs_products() ? products_ : overlap_).assign(totals.begin(), totals.end());
+    if (goal_ == Goal::kCovariates) {
+      begin_covariates();
+    }
     return;
   }
   const std::string asked = profiled_to_text(columns_);
@@ -173,27 +209,24 @@ std::string_view ProfileSession::take_sums(std::size_t place, std::span<const do
     }
   }
   const bool says_nothing = found.levels.size() == 1 && found.levels.contains(kOtherLevels);
-  return says_nothing                                         ? cause_of_flag(ProfileLayout::kCells)
-         : goal_ == Goal::kOutcome && found.levels.size() < 2 ? "it has only one value"
-                                                              : std::string_view();
+  return says_nothing                                ? cause_of_flag(ProfileLayout::kCells)
+         : needs_errors() && found.levels.size() < 2 ? "it has only one value"
+                                                     : std::string_view();
 }
 
 ResultTable ProfileSession::result() const {
-  std::vector<ProfileSums> sums;
-  std::ranges::transform(outcomes_, std::back_inserter(sums), &Outcome::sums);
-  ResultTable table = profile_table(
-      model_, names_, sums,
-      overlap_.empty() ? std::nullopt : std::optional(matrix_from(overlap_.data(), k_, k_)));
+  const std::optional<Matrix> overlap =
+      overlap_.empty() ? std::nullopt : std::optional(matrix_from(overlap_.data(), k_, k_));
+  ResultTable table =
+      covariates_ ? covariates_->result(model_) : profile_table(model_, names_, summed(), overlap);
   std::ranges::move(notes_on_hiding(), std::back_inserter(table.notes));
   return table;
 }
 
 ClassOutcome ProfileSession::outcome() const {
-  std::vector<ProfileSums> sums;
-  std::ranges::transform(outcomes_, std::back_inserter(sums), &Outcome::sums);
   ClassOutcome found =
-      pooled_outcome(model_, {names_[0], {names_.begin() + 1, names_.end()}, ThreeStep::kBch}, sums,
-                     overlap_, products_);
+      pooled_outcome(model_, {names_[0], {names_.begin() + 1, names_.end()}, ThreeStep::kBch},
+                     summed(), overlap_, products_);
   std::ranges::move(notes_on_hiding(), std::back_inserter(found.notes));
   return found;
 }
@@ -217,7 +250,7 @@ std::vector<std::string> ProfileSession::notes_on_hiding() const {
           "To hide a few people, any missing cells of {} count as typical values of their class.",
           name));
     }
-    if (goal_ != Goal::kOutcome && std::isnan(outcome.sums.second[0])) {
+    if (!needs_errors() && std::isnan(outcome.sums.second[0])) {
       notes.push_back(fmt::format("The sd of {} is withheld, because {}.", name,
                                   cause_of_flag(ProfileLayout::kSpreadIsOnePersons)));
     }

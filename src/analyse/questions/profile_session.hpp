@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "analyse/questions/pooled_covariates.hpp"
 #include "analyse/questions/profile_request.hpp"
 #include "analyse/questions/profiles.hpp"
 #include "wmlr/three_step.hpp"
@@ -18,21 +20,22 @@ class ProfileSession {
   enum class Goal : std::uint8_t {
     kUncorrected,
     kProfile,
-    kOutcome
-  };  // An outcome is the first column.
+    kOutcome,  // Of the first column.
+    kCovariates,
+  };
 
   // Each site has described the columns. Throws InputError if they disagree.
   ProfileSession(Model model, const std::vector<std::string>& names,
                  const std::vector<std::vector<ProfiledColumn>>& sites, Goal goal);
 
-  bool done() const { return has_columns_ && (goal_ == Goal::kUncorrected || !overlap_.empty()); }
+  bool done() const;
   std::string request() const;
   std::size_t reply_size() const;
 
   // Throws InputError, with every cause, if some column cannot be given.
   void accept(std::span<const double> totals);
 
-  ResultTable result() const;
+  ResultTable result() const;  // The profile, or what predicts the class.
   ClassOutcome outcome() const;
 
  private:
@@ -46,7 +49,12 @@ class ProfileSession {
   std::string_view ask_for_less(std::size_t place, std::span<const double> flags);
   std::string_view take_sums(std::size_t place, std::span<const double> sums);
 
-  bool needs_products() const { return has_columns_ && columns_[0].jointly && products_.empty(); }
+  bool needs_products() const {
+    return has_columns_ && goal_ == Goal::kOutcome && columns_[0].jointly && products_.empty();
+  }
+  bool needs_errors() const { return goal_ == Goal::kOutcome || goal_ == Goal::kCovariates; }
+  std::vector<ProfileSums> summed() const;
+  void begin_covariates();
   std::vector<ProfiledColumn> summed_columns() const;
   std::vector<std::string> notes_on_hiding() const;
 
@@ -59,6 +67,7 @@ class ProfileSession {
   bool has_columns_ = false;
   std::vector<double> products_;
   std::vector<double> overlap_;
+  std::optional<PooledCovariates> covariates_;
 };
 
 }  // namespace wmlr

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analyse/questions/delta_method.hpp"
+#include "estimate/inference/student.hpp"
 #include "wmlr/error.hpp"
 
 namespace wmlr {
@@ -65,11 +66,20 @@ ThirdStep::ThirdStep(ClassedUnits& units, Data data, Law law, bool likelihood)
   require_distinct_classes(errors_);
   ridge_.head(law == Law::kLogit ? 0 : first_odds()).setZero();
   maximise();
-  Matrix inverse = Matrix::Identity(size(), size());
-  if (!solve_definite(curvature(), inverse)) {
+  inverse_ = Matrix::Identity(size(), size());
+  if (!solve_definite(curvature(beta_, units_.probabilities), inverse_)) {
     refuse_third_step(likelihood_);
   }
-  covariance_ = Matrix(inverse * score_covariance()) * inverse;
+  const Vector gradient = evaluate(beta_).gradient;
+  const Nudges nudges(units_.model());
+  drifts_.resize(size(), to_index(nudges.size()));
+  for (std::size_t direction = 0; direction < nudges.size(); ++direction) {
+    const Matrix moved = units_.under(nudges[direction]).probabilities;
+    const Vector change = evaluate(beta_, moved, errors_of(moved)).gradient - gradient;
+    drifts_.col(to_index(direction)) = inverse_ * change / Nudges::kStep;
+  }
+  covariance_ = Matrix(inverse_ * score_covariance(beta_, units_.probabilities)) * inverse_ +
+                drifts_ * Matrix(drifts_.transpose());
 }
 
 Matrix ThirdStep::predictor(const Vector& beta, Index j) const {
@@ -145,9 +155,10 @@ ThirdStep::Evaluation ThirdStep::evaluate(const Vector& beta, const Matrix& prob
   return at;
 }
 
-Matrix ThirdStep::curvature() const {
-  const Matrix slopes =
-      jacobian([this](const Vector& beta) { return evaluate(beta).gradient; }, beta_);
+Matrix ThirdStep::curvature(const Vector& beta, const Matrix& probabilities) const {
+  const Misclassification errors = errors_of(probabilities);
+  const Matrix slopes = jacobian(
+      [&](const Vector& near) { return evaluate(near, probabilities, errors).gradient; }, beta);
   return -(slopes + slopes.transpose()) / 2;
 }
 
@@ -157,7 +168,7 @@ void ThirdStep::maximise() {
   const double total = data_.weights.sum();
   for (int count = 0; count < kMostSteps; ++count) {
     const Evaluation at = evaluate(beta_);
-    const Matrix bend = curvature();
+    const Matrix bend = curvature(beta_, units_.probabilities);
     for (double damping = 0; damping < 1e6; damping = std::max(10 * damping, 1e-5)) {
       Matrix step = at.gradient;
       if (!solve_definite(bend + damping * total * Matrix::Identity(size(), size()), step)) {
@@ -177,17 +188,18 @@ void ThirdStep::maximise() {
 }
 
 // The derivatives in the overlap need no centring, since its scale changes no score.
-Matrix ThirdStep::score_covariance() {
-  const Matrix& p = units_.probabilities;
-  const Evaluation at = evaluate(beta_);
+Matrix ThirdStep::score_covariance(const Vector& beta, const Matrix& probabilities) const {
+  const Matrix& p = probabilities;
+  const Matrix overlap = overlap_of(p, units_.weights);
+  const Evaluation at = evaluate(beta, p, Misclassification(overlap));
   Matrix influence = (data_.weights.array() > 0).cast<double>().matrix().asDiagonal() * at.scores;
   for (Index a = 0; a < classes(); ++a) {
     for (Index b = 0; b <= a; ++b) {
-      const double step = kDifferenceStep * std::min(overlap_(a, a), overlap_(b, b));
-      Matrix moved = overlap_;
-      moved(a, b) = moved(b, a) = overlap_(a, b) + step;
+      const double step = kDifferenceStep * std::min(overlap(a, a), overlap(b, b));
+      Matrix moved = overlap;
+      moved(a, b) = moved(b, a) = overlap(a, b) + step;
       const Vector slope =
-          (evaluate(beta_, p, Misclassification(moved)).gradient - at.gradient) / step;
+          (evaluate(beta, p, Misclassification(moved)).gradient - at.gradient) / step;
       influence += Vector(p.col(a).cwiseProduct(p.col(b))) * slope.transpose();
     }
   }
@@ -195,30 +207,115 @@ Matrix ThirdStep::score_covariance() {
   Matrix covariance =
       overlap_of(influence, survey ? Vector(units_.weights.cwiseAbs2()) : units_.weights);
   covariance += ridge_.asDiagonal();
-  const Nudges nudges(units_.model());
-  for (std::size_t direction = 0; direction < nudges.size(); ++direction) {
-    const Matrix moved = units_.probabilities_under(nudges[direction]);
-    const Misclassification errors(overlap_of(moved, units_.weights));
-    const Vector drift = (evaluate(beta_, moved, errors).gradient - at.gradient) / Nudges::kStep;
-    covariance += drift * drift.transpose();
-  }
   return covariance;
 }
 
-JointEstimate ThirdStep::means() const {
-  const auto means_at = [this](const Vector& beta) -> Vector {
-    Matrix means(classes(), lines());
-    for (Index j = 0; j < classes(); ++j) {
-      Matrix fitted = predictor(beta, j);
-      if (law_ == Law::kLogit) {
-        fitted = Matrix(log_softmax(fitted).rightCols(lines()).array().exp());
-      }
-      means.row(j) = (fitted.transpose() * data_.weights).transpose() / data_.weights.sum();
+Vector ThirdStep::means_at(const Vector& beta) const {
+  Matrix means(classes(), lines());
+  for (Index j = 0; j < classes(); ++j) {
+    Matrix fitted = predictor(beta, j);
+    if (law_ == Law::kLogit) {
+      fitted = Matrix(log_softmax(fitted).rightCols(lines()).array().exp());
     }
-    return means.reshaped();
-  };
-  const Matrix slopes = jacobian(means_at, beta_);
+    means.row(j) = (fitted.transpose() * data_.weights).transpose() / data_.weights.sum();
+  }
+  return means.reshaped();
+}
+
+Matrix ThirdStep::slopes_of_means(const Vector& beta) const {
+  return jacobian([this](const Vector& near) { return means_at(near); }, beta);
+}
+
+JointEstimate ThirdStep::means() const {
+  const Matrix slopes = slopes_of_means(beta_);
   return {means_at(beta_), Matrix(slopes * covariance_) * Matrix(slopes.transpose())};
+}
+
+Vector ThirdStep::own_variances(const Refit& refit) const {
+  const Matrix& p = refit.classes.probabilities;
+  Matrix loadings = slopes_of_means(refit.beta).transpose();
+  if (!solve_definite(curvature(refit.beta, p), loadings)) {
+    return Vector::Constant(loadings.cols(), NAN);
+  }
+  return loadings.cwiseProduct(score_covariance(refit.beta, p) * loadings).colwise().sum();
+}
+
+// Where classes trade people easily, the variance V of a mean depends strongly on where the first
+// step's estimates θ happened to fall. So V is itself uncertain, and by Satterthwaite (1946) has
+// ν = 2 V² / Var V degrees of freedom. In the coordinates of the Nudges θ has the covariance I, and
+// so Var V = Σ_d (∂_d V)².
+//
+// V is the third step's own variance plus B = gᵀ J⁻¹ g, for the mean's gradient g in θ and the
+// information J. With u the direction of g and ℓ a unit's log-likelihood, J_uu = E (∂_u ℓ)², and
+//
+//   ∂_d B = 2 √B ∂_d ∂_u mean − B E [2 ∂_u ℓ ∂_d ∂_u ℓ + (∂_u ℓ)² ∂_d ℓ] / J_uu.
+//
+// Of a class's several shares, the one with the largest B speaks for all.
+std::vector<std::optional<double>> ThirdStep::degrees_of_means() {
+  constexpr double kStep = 0.01;  // In standard errors, and long enough for second differences.
+  std::vector<std::optional<double>> degrees(to_size(classes()));
+  const Index directions = drifts_.cols();
+  if (directions == 0) {
+    return degrees;
+  }
+  const Nudges nudges(units_.model(), kStep);
+  const auto refit = [&](const Vector& multiples) {  // One Newton step leaves an error of order 3.
+    Refit found{units_.under(nudges.at(multiples)), beta_ + kStep * (drifts_ * multiples), {}};
+    const Matrix& p = found.classes.probabilities;
+    found.beta += inverse_ * evaluate(found.beta, p, errors_of(p)).gradient;
+    found.means = means_at(found.beta);
+    return found;
+  };
+  const Refit here = refit(Vector::Zero(directions));
+  const auto slopes_of_units = [&](const Refit& there) -> Vector {
+    return (there.classes.log_likelihoods - here.classes.log_likelihoods) / kStep;
+  };
+
+  struct Mean {
+    Index place;
+    double first_step;  // B
+    Vector direction;   // u
+    double moved;       // The mean, one step along u.
+    Vector scores;      // ∂_u ℓ
+    double variance_of_variance = 0;
+  };
+  std::vector<Mean> watched;
+  const Matrix gradients = slopes_of_means(beta_) * drifts_;
+  const Matrix first_step = gradients.rowwise().squaredNorm().reshaped(classes(), lines());
+  for (Index j = 0, line = 0; j < classes(); ++j) {
+    const double variance = first_step.row(j).maxCoeff(&line);
+    const Index place = line * classes() + j;
+    const Vector direction = gradients.row(place).normalized();
+    const Refit along = refit(direction);
+    watched.push_back({place, variance, direction, along.means[place], slopes_of_units(along)});
+  }
+
+  const Vector own = own_variances(here);
+  for (Index d = 0; d < directions; ++d) {
+    const Refit aside = refit(Vector::Unit(directions, d));
+    const Vector own_slopes = (own_variances(aside) - own) / kStep;
+    const Vector scores = slopes_of_units(aside);
+    for (Mean& mean : watched) {
+      const Refit both = refit(mean.direction + Vector::Unit(directions, d));
+      const double bend =
+          (both.means[mean.place] - aside.means[mean.place] - mean.moved + here.means[mean.place]) /
+          (kStep * kStep);
+      const Vector bends = (slopes_of_units(both) - scores - mean.scores) / kStep;
+      const Vector weighted = units_.weights.cwiseProduct(mean.scores);
+      const double growth =
+          weighted.dot(2 * bends + mean.scores.cwiseProduct(scores)) / weighted.dot(mean.scores);
+      mean.variance_of_variance += std::pow(
+          own_slopes[mean.place] + 2 * std::sqrt(mean.first_step) * bend - mean.first_step * growth,
+          2);
+    }
+  }
+  for (std::size_t j = 0; const Mean& mean : watched) {
+    const double variance = own[mean.place] + mean.first_step;
+    DegreesOfSum sum;
+    sum.add(variance, std::max(2 * variance * variance / mean.variance_of_variance, 1.0));
+    degrees[j++] = sum.value();
+  }
+  return degrees;
 }
 
 JointEstimate ThirdStep::log_odds() const {

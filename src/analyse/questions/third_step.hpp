@@ -12,6 +12,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "analyse/questions/classed_units.hpp"
 #include "analyse/questions/misclassification.hpp"
@@ -49,6 +51,9 @@ class ThirdStep {
   // Classes by columns of the outcome, column by column, averaged over the units' covariates.
   JointEstimate means() const;
 
+  // For each class, the degrees of freedom of its means' errors, unless those are as good as known.
+  std::vector<std::optional<double>> degrees_of_means();
+
   // For each class but the first: the constant and the slopes of its log odds.
   JointEstimate log_odds() const;
 
@@ -57,6 +62,13 @@ class ThirdStep {
     double objective = 0;
     Matrix scores;  // A row for each unit.
     Vector gradient;
+  };
+
+  // The third step as it would be after another first step.
+  struct Refit {
+    ClassedUnits::Classes classes;
+    Vector beta;
+    Vector means;
   };
 
   Index classes() const { return units_.probabilities.cols(); }
@@ -76,18 +88,27 @@ class ThirdStep {
   Evaluation evaluate(const Vector& beta) const {
     return evaluate(beta, units_.probabilities, errors_);
   }
-  Matrix curvature() const;
+  Misclassification errors_of(const Matrix& probabilities) const {
+    return Misclassification(overlap_of(probabilities, units_.weights));
+  }
+  Matrix curvature(const Vector& beta, const Matrix& probabilities) const;
   void maximise();
-  Matrix score_covariance();
+  Vector means_at(const Vector& beta) const;
+  Matrix slopes_of_means(const Vector& beta) const;
+
+  // These two take the probabilities as exact.
+  Matrix score_covariance(const Vector& beta, const Matrix& probabilities) const;
+  Vector own_variances(const Refit& refit) const;  // Of the means.
 
   ClassedUnits& units_;
   Data data_;
   Law law_;
   bool likelihood_;
-  Matrix overlap_ = overlap_of(units_.probabilities, units_.weights);
-  Misclassification errors_{overlap_};
+  Misclassification errors_ = errors_of(units_.probabilities);
   Vector ridge_;
   Vector beta_;
+  Matrix inverse_;  // Of the curvature.
+  Matrix drifts_;   // How far β moves for one standard error along each of the model's Nudges.
   Matrix covariance_;
 };
 

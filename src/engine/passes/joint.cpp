@@ -6,7 +6,9 @@
 
 #include "base/kernels/linear.hpp"
 #include "base/kernels/mixture.hpp"
+#include "engine/passes/diagnostics.hpp"
 #include "engine/passes/joint_information.hpp"
+#include "engine/passes/links.hpp"
 #include "engine/passes/unit_gradients.hpp"
 
 namespace wmlr {
@@ -190,8 +192,32 @@ class PartWeights {
   Workspace workspace_;
 };
 
-// Every part's sums meet their own limits, in their own places of the reply.
+// The check asks this for one response's outliers. Its other sums would differ from those of
+// another response by the people of a class who lack one, so the count alone leaves.
+bool counts_outliers(const Query& query) {
+  return query.kind == QueryKind::kDiagnostics && query.parts.size() == 1;
+}
+
 Disclosure disclosure_of_joint(const Query& query, const Dimensions& dimensions) {
+  if (counts_outliers(query)) {
+    return {.tallies = {{DiagnosticsLayout::kOutliers}},
+            .blur = [](std::span<const double> /*exact*/, bool /*hid*/, std::span<double> sums) {
+              const double count = sums[DiagnosticsLayout::kOutliers];
+              std::ranges::fill(sums, 0);
+              sums[DiagnosticsLayout::kOutliers] = count;
+            }};
+  }
+  Disclosure joint = disclosure_of_parts(query);
+  if (query.multiplies_gradients()) {
+    add_products_of_responses(query, dimensions, joint);
+  }
+  return joint;
+}
+
+}  // namespace
+
+// Every part's sums meet their own limits, in their own places of the reply.
+Disclosure disclosure_of_parts(const Query& query) {
   const std::vector<Entries> entries = entries_of_parts(query);
   const auto weights = std::make_shared<PartWeights>();
   Disclosure joint;
@@ -220,13 +246,8 @@ Disclosure disclosure_of_joint(const Query& query, const Dimensions& dimensions)
     }
     joint.blur = own.blur;  // Only the sums of set-up have one, and those are of one part.
   }
-  if (query.multiplies_gradients()) {
-    add_products_of_responses(query, dimensions, joint);
-  }
   return joint;
 }
-
-}  // namespace
 
 // The classes are given Σ log f over the responses. Each response has equal priors, and is given
 // that sum plus the log prior, so that it finds the same posterior.
@@ -306,9 +327,17 @@ bool well_formed_parts(const Query& query, const Dimensions& dimensions) {
          (!query.labelled || query.parts[0].columns.dimensions.extras > 0);
 }
 
-bool is_asked_by_fits(const Query& query, std::span<const PartColumns> parts) {
+bool is_asked_by_studies(const Query& query, std::span<const PartColumns> parts) {
+  if (!query.parts.empty() && (query.kind == QueryKind::kMisfit || counts_outliers(query))) {
+    return !parts.empty() && !query.labelled &&
+           std::ranges::all_of(query.parts, [responses = parts.subspan(1)](const Query& part) {
+             return std::ranges::count(responses, part.columns) > 0;
+           });
+  }
+  const bool links = query.kind == QueryKind::kLinks;
   if (query.parts.size() != 1) {
-    return (parts.empty() || is_of_fit(query)) &&
+    return (links ? LinksLayout(query).guarded && !query.labelled
+                  : parts.empty() || is_of_fit(query)) &&
            std::ranges::equal(query.parts, parts, {}, &Query::columns);
   }
   const Query& part = query.parts[0];

@@ -67,6 +67,9 @@ void for_each_chunk_of(const PartRows& part, Workspace& workspace, const auto& v
 // The rows of a chunk as it now stands.
 Block rows_in(const Chunk& chunk);
 
+// The Disclosure of each part that has sums, with its weights given to the rows of the whole.
+Disclosure disclosure_of_parts(const Query& query);
+
 // A query of all these parts.
 Query joint_query(std::vector<Query> parts);
 
@@ -75,9 +78,9 @@ std::vector<Entries> entries_of_parts(const Query& query);
 
 bool well_formed_parts(const Query& query, const Dimensions& dimensions);
 
-// Whether the query is one that a fit asks of a design with these parts, which may be none. A
-// Disclosure holds only for those.
-bool is_asked_by_fits(const Query& query, std::span<const PartColumns> parts);
+// Whether the query is one that a fit or a guarded check asks of a design with these parts, which
+// may be none. A Disclosure holds only for those.
+bool is_asked_by_studies(const Query& query, std::span<const PartColumns> parts);
 
 extern const Pass kJointPass;
 

@@ -23,15 +23,6 @@ Entries share_of_gradient(const Query& query, std::size_t index) {
   return index == 0 ? Entries{width - classes, classes} : Entries{0, width - classes};
 }
 
-// Where those lie in the whole u_j.
-std::size_t start_in_gradient(const Query& query, std::size_t index) {
-  std::size_t start = 0;
-  for (std::size_t earlier = 1; earlier < (index == 0 ? query.parts.size() : index); ++earlier) {
-    start += share_of_gradient(query, earlier).size;
-  }
-  return start;
-}
-
 // Each part's information without any overlap is that were the classes known.
 void add_known_information(const Query& query, std::span<const PartRows> parts,
                            Workspace& workspace, double* sums) {
@@ -153,6 +144,14 @@ void JointUnits::add_squares(const std::vector<std::size_t>& places,
       sums[triangle(places[a]) + places[b]] += sign * part[triangle(a) + b];
     }
   }
+}
+
+std::size_t start_in_gradient(const Query& query, std::size_t index) {
+  std::size_t start = 0;
+  for (std::size_t earlier = 1; earlier < (index == 0 ? query.parts.size() : index); ++earlier) {
+    start += share_of_gradient(query, earlier).size;
+  }
+  return start;
 }
 
 std::size_t joint_gradient_width(const Query& query) {

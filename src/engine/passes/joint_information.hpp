@@ -15,6 +15,9 @@ namespace wmlr {
 
 std::size_t joint_gradient_width(const Query& query);
 
+// Where a part's numbers begin in u_j. Those of the classes, part 0, come last.
+std::size_t start_in_gradient(const Query& query, std::size_t index);
+
 // Of each unit of a block.
 class JointUnits {
  public:

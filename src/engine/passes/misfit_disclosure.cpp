@@ -2,6 +2,7 @@
 // with any that would give it by subtraction, and the test goes on without them.
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "engine/passes/disclosure.hpp"
 #include "engine/passes/misfit.hpp"
@@ -12,14 +13,14 @@ namespace {
 
 using Features = std::vector<std::size_t>;
 
-// The lines of misfit_by_row, which are drawn once for each block.
+// The lines of misfit_by_row, which are drawn once for each block. A site asks for the weights in
+// order, so they are drawn with the one that `opens` the list.
 class MisfitLines {
  public:
-  void copy(std::size_t line, const RowFacts& rows, double* weights) {
+  void copy(std::size_t line, bool opens, const RowFacts& rows, double* weights) {
     const Block& block = rows.chunk.block();
-    if (lines_.empty() || block.begin != begin_) {
+    if (opens && rows.chunk.first_row() <= block.begin) {
       lines_ = misfit_by_row(rows.query, block);
-      begin_ = block.begin;
     }
     for (std::size_t row = 0; row < rows.chunk.rows().count; ++row) {
       const std::size_t at = rows.chunk.first_row() + row;
@@ -28,7 +29,6 @@ class MisfitLines {
   }
 
  private:
-  std::size_t begin_ = 0;
   std::vector<std::vector<double>> lines_;
 };
 
@@ -41,7 +41,7 @@ class MisfitDisclosure {
   MisfitDisclosure(const Query& query, const Dimensions& dimensions)
       : layout_(query, dimensions), class_width_(dimensions.class_width()) {}
 
-  void add_to(std::vector<Weighting>& all) const {
+  void add_to(std::vector<Weighting>& all) {
     for (std::size_t j = 0; j < layout_.k; ++j) {
       const Features surprises = of_surprise(j);
       for (std::size_t place = 0; place < surprises.size(); ++place) {
@@ -123,10 +123,10 @@ class MisfitDisclosure {
     return features;
   }
 
-  WeighRows line(std::size_t number) const {
-    return [lines = lines_, number](const RowFacts& rows, double* weights) {
-      lines->copy(number, rows, weights);
-    };
+  WeighRows line(std::size_t number) {
+    return
+        [lines = lines_, number, opens = std::exchange(first_, false)](
+            const RowFacts& rows, double* weights) { lines->copy(number, opens, rows, weights); };
   }
 
   Eraser eraser(const Features& features) const {
@@ -150,7 +150,7 @@ class MisfitDisclosure {
 
   // Its gap and its variance.
   void add_feature(std::size_t feature, Weighting::Reach reach, const Features& lost,
-                   std::vector<Weighting>& all) const {
+                   std::vector<Weighting>& all) {
     for (const std::size_t number : {feature, layout_.width() + feature}) {
       all.push_back({kSum, reach, line(number), 1, {}, eraser(lost)});
     }
@@ -158,6 +158,7 @@ class MisfitDisclosure {
 
   Layout layout_;
   std::size_t class_width_;
+  bool first_ = true;
   std::shared_ptr<MisfitLines> lines_ = std::make_shared<MisfitLines>();
 };
 

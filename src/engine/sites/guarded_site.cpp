@@ -241,7 +241,7 @@ Request GuardedSite::examine(std::span<const double> encoded_request) {
   const People& everyone = people();
   Request request = decode_request(encoded_request);
   if (std::ranges::any_of(request.queries, [this](const Query& query) {
-        return pass_of(query).disclosure == nullptr || !is_asked_by_fits(query, census_.parts);
+        return pass_of(query).disclosure == nullptr || !is_asked_by_studies(query, census_.parts);
       })) {
     Objections{{"it does not answer that kind of query"}}.refuse_if_any();
   }
@@ -293,6 +293,11 @@ void GuardedSite::tell_operator(std::span<const std::size_t> rows, const std::st
   if (rows_shown_->insert(rows[0]).second) {
     reply.for_operator.push_back(fmt::format("{}: {}", places_.describe(rows), reason));
   }
+}
+
+std::vector<Support> GuardedSite::supports_of(const Disclosure& disclosure,
+                                              const Request& request) {
+  return people().behind({}, disclosure, request, workers_.workspaces[0]);
 }
 
 GuardedReply GuardedSite::reply(std::span<const double> encoded_request,

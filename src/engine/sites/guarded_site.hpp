@@ -67,6 +67,10 @@ class GuardedSite {
   std::vector<double> margins(std::span<const double> encoded_request);
   GuardedReply reply(std::span<const double> encoded_request, std::span<const double> signs = {});
 
+  // For sums that the caller forms from the terms, and judges itself. They point into the
+  // disclosure and this site. The request gives only the columns' centres.
+  std::vector<Support> supports_of(const Disclosure& disclosure, const Request& request);
+
  private:
   struct Examined {
     Disclosure disclosure;

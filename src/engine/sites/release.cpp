@@ -181,11 +181,14 @@ void Release::withhold(const HiddenCells& cells, std::span<double> sums) const {
 // The test of fit multiplies its features in pairs, and some features are products of two terms.
 // With levels in them, the sums would reach cells of three or four terms, which nobody has counted.
 void Release::erase_products_of_levels(std::span<double> sums) const {
-  const MisfitLayout layout(query_, dimensions_);
-  const std::span terms = std::span(query_.settings).last(2 * layout.products);
+  const bool joint = !query_.parts.empty();
+  const Query& drawn = joint ? query_.parts[0] : query_;
+  const MisfitLayout layout(drawn, joint ? drawn.columns.dimensions : dimensions_);
+  const std::span terms = std::span(drawn.settings).last(2 * layout.products);
   for (std::size_t place = 0; place < terms.size(); ++place) {
-    for (std::size_t j = 0;
-         j < query_.k && census_.divides_rows(static_cast<std::size_t>(terms[place])); ++j) {
+    const auto term = static_cast<std::size_t>(terms[place]);
+    const std::size_t column = joint ? drawn.columns.place_of(term) : term;
+    for (std::size_t j = 0; j < query_.k && census_.divides_rows(column); ++j) {
       layout.erase(layout.of_product(j, place / 2), sums);
     }
   }

@@ -4,6 +4,7 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 from fake_grid import FakeGrid, write_rows
 
 from wmlr import _core
@@ -121,6 +122,15 @@ class PooledStudy(FakeGrid):
         flags = ["--column", column, "--json", "-o", self.folder / "outcome", *more]
         self.run("outcome", self.model, *self.files.values(), *flags)
         return json.loads((self.folder / "outcome").read_text())
+
+    def covariates(self, *columns):
+        words = [self.folder, self.model, "-q", *self._profile_flags(columns, "csv")]
+        asked = _core.FlowerCovariates.parse(encoded(words))
+        asked.deliver(pooled_profile(asked, *self._sites()))
+        return pd.read_csv(self.folder / "profile")
+
+    def frame(self):
+        return pd.concat(map(pd.read_csv, self.files.values()), ignore_index=True)
 
     def totals(self):
         """All the sums that the analyst can read: each site's, or under masks each round's."""

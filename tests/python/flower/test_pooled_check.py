@@ -4,11 +4,13 @@ import os
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from fake_grid import write_rows
 from pooled_study import OFFERED, SIZES, PooledStudy, draw_rows
 
 import wmlr
+import wmlr.flower
 from wmlr.flower import _command
 from wmlr.flower._loopback import WMLR, LoopbackStudy
 
@@ -145,6 +147,58 @@ def test_a_fit_is_checked_and_outlives_a_check_that_fails(study, capfd):
     assert not study.checkpoint.exists()
 
 
+SEVERAL = "y ~ x1 + x2 + ward", 2, "--formula", "age ~ x1", "--starts", 4
+
+
+def test_several_responses_get_the_verdict_of_the_pooled_rows(study, capfd):
+    study.change_rows(lambda row: {"age": "NA" if row["x1"] * 1e6 % 1 < 0.4 else row["age"]})
+    study.fit_here(*SEVERAL)
+    pooled, local = study.check(capfd), study.check_here(capfd)
+    assert min(pooled["p_value"], local["p_value"]) > 0.05
+    assert (pooled["rows"], pooled["fitting_data"], pooled["distance"]) == (900, True, None)
+    assert "leaves out the interactions 'x1:ward" in pooled["warnings"][0]
+
+
+def noise_of(row):
+    x1, x2 = row["x1"], row["x2"]
+    return row["y"] - (-2 - 2 * x1 + 2 * x2 if row["class"] == 2 else 2 + 3 * x1 - x2)
+
+
+@pytest.mark.parametrize(
+    ("extra", "kind", "term"),
+    [
+        (lambda row: 3 * row["x1"] ** 2, "bend", "x1"),
+        (lambda row: 4 * noise_of(row), "linked-responses", "y and age"),
+    ],
+    ids=["bend", "link"],
+)
+def test_it_finds_the_fault_among_several_responses(study, capfd, extra, kind, term):
+    study.change_rows(lambda row: {"age": row["age"] + extra(row)})
+    study.fit_here(*SEVERAL)
+    pooled, local = study.check(capfd), study.check_here(capfd)
+    for check in pooled, local:
+        assert check["p_value"] < 1e-4
+        assert (check["findings"][0]["kind"], check["findings"][0]["term"]) == (kind, term)
+    assert pooled["statistic"] == pytest.approx(local["statistic"], rel=0.2)
+
+
+def test_visits_and_a_censored_time_of_the_group(tmp_path, capfd):
+    study = PooledStudy(tmp_path, True, per_subject=3)
+    rng, times = np.random.default_rng(4), {}
+
+    def follow(row):
+        time = times.setdefault(row["subject"], rng.weibull(1.5) * row["class"])
+        return {"visit": min(time, 2), "grade": int(time < 2)}
+
+    study.change_rows(follow)
+    survival = "--formula", "Surv(visit, grade) ~ 1", "--family", "normal", "--family", "weibull"
+    study.fit_here(PLANES, 2, *survival, "--group", "subject", "--local-groups", "--starts", 4)
+    assert study.check(capfd)["p_value"] > 0.05
+    study.change_rows(lambda row: {"y": row["y"] + 0.3 * np.log(row["visit"] / row["class"])})
+    study.fit_here(PLANES, 2, *survival, "--group", "subject", "--local-groups", "--starts", 4)
+    assert study.check(capfd)["findings"][0]["kind"] == "linked-responses"
+
+
 def test_the_words_choose_between_a_rehearsal_and_a_test(capfd):
     with pytest.raises(wmlr.InputError, match="give a MODEL to test its fit, or --formula"):
         _command._check(["study"])
@@ -182,3 +236,9 @@ def test_the_commands_ask_sites_that_run_as_processes(tmp_path):
         assert b"not chance" in checked
         assert fitted.endswith(checked)
         assert b"sex,f,share," in run("profile", model, "--column", "sex", "--format", "csv")
+
+        pooled = pd.concat(pd.read_csv(tmp_path / f"{site}.csv") for site in SIZES)
+        two = wmlr.fit(PLANES, pooled, 2, starts=4)
+        two.save(model)
+        odds = wmlr.flower.covariates(two, study.study.folder, "age", deadline=120)
+        assert run("covariates", model, "--column", "age").decode() == repr(odds)
