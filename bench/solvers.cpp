@@ -158,9 +158,21 @@ void default_searches() {
           {Method::kWmlr, Method::kGem, Method::kEm, Method::kAuto}, std::nullopt, kDataSets);
 }
 
+// How often the default chooses the true k, with normal noise.
+int true_choices(const Setting& setting) {
+  int count = 0;
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    SimulateOptions seeded = setting.data;
+    seeded.seed = seed;
+    const Model model = trial::fit_simulated(simulate(seeded), {});
+    count += model.criteria.k == seeded.k && model.specification.family == "normal" ? 1 : 0;
+  }
+  return count;
+}
+
 void hard_mixtures() {
   print_head("Hard mixtures, with the defaults, 20 data sets",
-             {"Setting", "Recovered", "At the best", "Rounds", "Seconds"});
+             {"Setting", "Recovered", "At the best", "Rounds", "Seconds", "With no k, of 3"});
   for (const Setting& setting : std::vector<Setting>{
            {"n = 1,500, d = 64, k = 4", {.n = 1500, .d = 64, .k = 4, .norm = 10}},
            {"n = 4,000, d = 20, weights 63:25:8:4",
@@ -173,7 +185,7 @@ void hard_mixtures() {
     const Tally tally = tally_of(setting, {Method::kAuto}, std::nullopt, kDataSets)[0];
     print_row({setting.name, std::to_string(tally.recovered), std::to_string(tally.at_best),
                fmt::format("{:.0f}", median(tally.rounds)),
-               fmt::format("{:.2f}", median(tally.times))});
+               fmt::format("{:.2f}", median(tally.times)), std::to_string(true_choices(setting))});
   }
 }
 

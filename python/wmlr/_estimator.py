@@ -54,7 +54,7 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     Parameters
     ----------
     n_components : int, range or list, default=2
-        The number of components, or several with no gap to choose from by BIC.
+        The number of components, or several with no gap for the score to choose from.
     method : {"auto", "wmlr", "em", "gem", "wmlr-paper"}, default="auto"
         "auto" runs WMLR and EM starts and finishes at the maximum likelihood.
     fit_intercept : bool, default=True
@@ -81,8 +81,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         Threads, counted as joblib does. The number changes no bit of the result.
     verbose : bool, default=False
         Show progress on standard error.
-    family : {"normal", "t", "gamma", "poisson", "binomial", "negative-binomial"}, default="normal"
-        The law of y. A gamma and counts have the log link, and a binomial has the logit.
+    family : str, default="normal"
+        The law of y: any family of `wmlr.fit`, with that family's link.
     df : float, default=None
         Known degrees of freedom for "t". None estimates them.
     point_mass : float, default=None

@@ -171,6 +171,7 @@ def fit(
         What the log of the noise level depends on, such as "~ a + b".
     parameter_formula
         The same for any of the family's parameters, such as "theta ~ a + b", or a list of these.
+        Among several responses, "theta[y] ~ a" is for y alone.
     bends
         Curves that all components share, such as "bend(a) + bend(b, 4)".
     symmetric

@@ -182,7 +182,7 @@ class Model:
 
     @property
     def thetas(self) -> Floats:
-        """Each negative binomial's theta, in the variance mu + mu^2 / theta. Otherwise NaN."""
+        """Each theta, of a negative binomial or a beta-binomial. Otherwise NaN."""
         return self._of_components("theta")
 
     @property

@@ -32,7 +32,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   class. \code{y ~ t + (1 + t | id)} also gives them random effects, as \code{random} does. A
   list of formulas gives several responses one set of classes, and a row may lack some of them.
   \code{family}, \code{random}, \code{sigma_formula}, \code{shared}, \code{zero_inflated},
-  \code{rounded_to} and the limits may then be lists too, with a value or \code{NULL} for each.}
+  \code{bends}, \code{rounded_to} and the limits may then be lists too,
+  with a value or \code{NULL} for each.}
 \item{data}{A data frame, a matrix, a list of columns or an environment. A list of data frames is
   a list of sites, and gives the fit of their pooled rows, which keep their names if no two share
   one. Variables that it lacks come from the formula's environment.}

@@ -51,7 +51,7 @@ const std::map<std::string_view, std::string_view>& wordings() {
        "{term} is in whole numbers, and is often 0 or widely spread; if it is a count, use "
        "{remedy}"},
       {"heap-at-zero",
-       "{percent:.0f}% of the rows have {term} exactly 0, far more than a typical value has; "
+       "{percent:.0f}% of the rows have {term} exactly 0, far more than a typical value has|; "
        "{remedy} gives them a class of their own"},
       {"few-trials",
        "the mixture may not be identified, or only by the shape of the link: {classes} classes "
@@ -198,8 +198,7 @@ const std::map<std::string_view, std::string_view>& wordings() {
       {"only-small-classes", "every fit has a class under [[--min-class-size]]; try a smaller k"},
       {"too-few-rows-for-k", "the data is too small for k above {k}, so none was tried"},
       {"unidentified-k",
-       "the responses have too few patterns to identify more than {k:.0f} classes, so no larger k "
-       "was tried"},
+       "the responses have too few patterns to identify a k above {k:.0f}, so none was tried"},
       {"unidentified-mixture",
        "a mixture cannot be identified, since any mixture of 0/1 or ordinal responses without "
        "predictors is one such response, so none was tried"},

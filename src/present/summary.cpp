@@ -340,6 +340,9 @@ Summary summarize(const Model& model, const OptionStyle& style) {
     summary.finding = finding_of(model);
     summary.shapes = shapes_table(model, style);
     summary.shapes.notes.push_back("Fit it directly with: " + direct_call(model, style));
+    if (const std::string names = options_to_replace(model, style); !names.empty()) {
+      summary.shapes.notes.push_back(fmt::format("That takes the place of your own {}.", names));
+    }
   }
   for (std::size_t index = 0; index < model.components.size(); ++index) {
     summary.components.push_back(estimates_of(model, index));

@@ -110,6 +110,17 @@ TEST(Shapes, NormalDataWithFewRowsForEachTermGetsNone) {
   }
 }
 
+// A few rows are far out in each of these predictors.
+TEST(Shapes, NoFormulaForSigmaClosesInOnRowsOfHighLeverage) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    const Simulation data =
+        simulate({.n = 150, .d = 24, .k = 1, .x = PredictorLaw::kLogNormal, .seed = seed});
+    const Model model = fit(data.sites(1), data.truth.specification, {}).model;
+    EXPECT_EQ(model.criteria.k, 1);
+    EXPECT_EQ(model.specification.sigma_formula, "");
+  }
+}
+
 TEST(Shapes, PlainClassesGetNone) {
   for (const std::vector<Line>& lines :
        {std::vector<Line>{{0, 1, 1}},

@@ -205,3 +205,10 @@ def test_warnings_point_at_the_caller(penguins):
     assert [str(warning.message) for warning in caught] == model.warnings
     assert any("did not converge" in message for message in model.warnings)
     assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_the_summary_says_when_the_direct_call_replaces_a_named_family():
+    rng = np.random.default_rng(1)
+    counts = pd.DataFrame({"y": rng.negative_binomial(2, 0.3, 300)})
+    assert "place of your own family." in str(wmlr.fit("y ~ 1", counts, family="poisson").summary())
+    assert "place of your own" not in str(wmlr.fit("y ~ 1", counts).summary())

@@ -222,3 +222,12 @@ def test_a_file_whose_formulas_and_coefficients_differ_is_refused(both, damage, 
     (tmp_path / "model.json").write_text(json.dumps(file))
     with pytest.raises(wmlr.InputError, match="parameter_"):
         wmlr.load(tmp_path / "model.json")
+
+
+def test_a_column_of_the_extra_zeros_is_tested_and_has_an_effect_on_the_mean():
+    options = ZEROS | {"parameter_formula": "zero_share ~ x + u"}
+    model = wmlr.fit("inflated ~ x", ROWS, k=1, **options)
+    assert (model.test("x").df, model.test("u").df) == (2, 1)
+    above, below = (model.predict(ROWS.assign(u=ROWS.u + by)).mean for by in (1e-4, -1e-4))
+    effects = model.effects(ROWS, "u").to_frame()
+    assert effects.estimate.iloc[0] == approx(np.mean(above - below) / 2e-4, rel=1e-3)

@@ -143,6 +143,7 @@ def test_the_printed_call_fits_the_shapes_that_were_chosen(tmp_path):
     words += [word for formula in formulas for word in ("--formula", formula)]
     words += ["--family", "", "--family", "poisson", "--family", "poisson"]
     shown = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "your own --family" not in shown
     direct = shlex.split(shown.split("Fit it directly with: ")[1].splitlines()[0])
     subprocess.run([*words, *direct], cwd=tmp_path, capture_output=True, check=True)
     again = wmlr.load(tmp_path / "model.json")

@@ -44,7 +44,7 @@ TEST(ShapesOfSeveral, OnePopulationIsTheSumOfItsResponses) {
   }
   EXPECT_NEAR(model.criteria.log_likelihood, alone, 1e-5);
   EXPECT_THAT(report::finding_of(model),
-              HasSubstr("log(cost) is normal around one line; score is normal around its mean, "
+              HasSubstr("log(cost) is normal around one line; score is normal, "
                         "with a ceiling at 0.5; path is normal around a curve in x."));
   EXPECT_THAT(report::direct_call(model, as_flag),
               HasSubstr("--family lognormal --family '' --family '' --upper-limit '' "

@@ -146,7 +146,8 @@ Words words_of(const Model& model, const Probe& probe, const std::string& term,
               ordinal ? fmt::format("Try {}, or the other ordinal family.", more)
               : counts
                   ? fmt::format("Try {}. For a surplus of zeros, try [[--point-mass 0]].", wider)
-                  : fmt::format("Try [[--family skewed]], or {}.", more)};
+              : family == "skewed" ? fmt::format("Try {}.", more)
+                                   : fmt::format("Try [[--family skewed]], or {}.", more)};
     case Fault::kDispersion:
       return {"dispersion",
               fmt::format("The {} of {} vary {} than the {} family allows.",

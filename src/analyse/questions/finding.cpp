@@ -111,43 +111,38 @@ std::string doubt_of_curve(const Model& model, const Plan& plan) {
   return "";
 }
 
-// Only a family that the search put in the place of the normal changes them.
-std::string units_of(const Model& model, bool replaced_normal) {
-  const std::string& family = model.specification.family;
-  if (!replaced_normal) {
-    return "";
-  }
-  if (family.starts_with("ordinal")) {
-    return fmt::format(
-        " The coefficients are on a hidden normal scale, and not in the units of {}.",
-        model.response);
-  }
-  const Link link = family_named(family).traits.link;
-  return link == Link::kIdentity
-             ? ""
-             : fmt::format(" The coefficients are on the {} scale, and not in the units of {}.",
-                           link == Link::kLog ? "log" : "log-odds", model.response);
+// It is empty if the coefficients are in the response's own units.
+std::string scale_of(const Specification& response) {
+  const Family& family = family_named(response.family);
+  const Link link = family.traits.link;
+  return family.is_ordinal()       ? "a hidden normal scale"
+         : link == Link::kIdentity ? ""
+         : link == Link::kLog      ? "the log scale"
+                                   : "the log-odds scale";
 }
 
-std::string account_of(const Model& response, const Plan& plan, bool several_classes) {
+std::string account_of(const Model& response, const Plan& plan, const std::string& centre) {
   const std::vector<std::string> parts = further_parts(response.specification, plan);
-  return fmt::format("{} around {}{}", law_of(response), centre_of(plan, several_classes),
+  return fmt::format("{}{}{}", law_of(response), centre.empty() ? "" : " around " + centre,
                      parts.empty() ? "" : ", with " + joined_by_and(parts));
 }
 
 std::string account_of_one(const Model& model, bool several_classes, const std::string& strays) {
   const auto plan = make_plan(model.specification, model.schema.dot_columns);
-  const bool replaced_normal =
-      model.shape->written_family == "normal" && model.specification.family != "normal";
-  return account_of(model, *plan, several_classes) + '.' + strays + doubt_of_curve(model, *plan) +
-         units_of(model, replaced_normal);
+  const std::string scale =
+      model.shape->written_family == "normal" ? scale_of(model.specification) : "";
+  return account_of(model, *plan, centre_of(*plan, several_classes)) + '.' + strays +
+         doubt_of_curve(model, *plan) +
+         (scale.empty() ? ""
+                        : fmt::format(" The coefficients are on {}, and not in the units of {}.",
+                                      scale, model.response));
 }
 
 // Only the responses that got a shape are named, and an item's levels are not worth a clause.
 std::string account_of_several(const Model& model, bool several_classes,
                                const std::string& strays) {
   std::vector<std::string> clauses;
-  std::vector<std::string> in_other_units;
+  std::map<std::string, std::vector<std::string>> on_scale;
   std::string doubts;
   for (std::size_t index = 0; index < response_count(model.specification); ++index) {
     const auto adds = [&](std::string_view name) {
@@ -156,27 +151,36 @@ std::string account_of_several(const Model& model, bool several_classes,
     };
     const bool has_ends = !adds("rounded_to") && (adds("lower_limit") || adds("upper_limit"));
     const Model response = response_model(model, index);
-    if (adds("family") && family_of(response.specification).traits.link != Link::kIdentity) {
-      in_other_units.push_back(response.response);
+    if (const std::string scale = scale_of(response.specification);
+        adds("family") && !scale.empty()) {
+      on_scale[scale].push_back(response.response);
     }
     const Family& family = family_of(response.specification);
     const bool is_item = family.is_ordinal() || family.has_trials();
     if (has_ends || (adds("family") && !is_item) || adds("zero_inflated") || adds("bends") ||
         adds("sigma_formula") || adds("random")) {
       const auto plan = make_plan(response.specification, model.schema.dot_columns);
-      clauses.push_back(account_of(response, *plan, several_classes));
+      clauses.push_back(
+          account_of(response, *plan,
+                     plan->predictors.terms.empty() ? "" : centre_of(*plan, several_classes)));
       doubts += doubt_of_curve(response, *plan);
     }
   }
-  return fmt::format(
-      "{}{}{}.{}{}{}",
-      several_classes ? "within each, the responses are taken to be independent"
-                      : "no classes link the responses",
-      clauses.empty() ? "" : "; ", fmt::join(clauses, "; "), strays + doubts,
-      in_other_units.empty() ? ""
-                             : fmt::format(" The coefficients of {} are not in their own units.",
-                                           joined_by_and(in_other_units)),
-      several_classes ? " Responses that are correlated in one population also make classes." : "");
+  std::string text = several_classes ? "within each, the" : "the";
+  text += fmt::format(" responses are taken to be independent{}{}.{}{}",
+                      clauses.empty() ? "" : "; ", fmt::join(clauses, "; "), strays, doubts);
+  for (const auto& [scale, responses] : on_scale) {
+    text += fmt::format(" The coefficients of {} are on {}.", joined_by_and(responses), scale);
+  }
+  if (std::ranges::any_of(model.warnings, [&model](const Message& warning) {
+        return warning.code == "unidentified-k" &&
+               warning.values.at("k") == static_cast<double>(model.criteria.k);
+      })) {
+    text += " These responses are too few to show any more classes.";
+  }
+  return text + (several_classes
+                     ? " Correlated responses also make classes, and so can one response alone."
+                     : "");
 }
 
 std::string rivals_of(const Model& model) {
@@ -317,6 +321,21 @@ std::vector<NamedOption> direct_options(const Model& model) {
     options.push_back({"random_covariance", "common"});
   }
   return options;
+}
+
+std::string options_to_replace(const Model& model, const OptionStyle& style) {
+  std::vector<std::string> names;
+  const std::vector<NamedOption> direct = direct_options(model);
+  for (const NamedOption& added : model.shape->added) {
+    const NamedOption& whole = *std::ranges::find(direct, added.name, &NamedOption::name);
+    const bool was_written =
+        std::ranges::count(whole.each, "") < std::ranges::count(added.each, "") ||
+        (added.name == "family" && model.shape->written_family != "normal");
+    if (was_written) {
+      names.push_back(style({added.name}));
+    }
+  }
+  return joined_by_and(names);
 }
 
 std::string direct_call(const Model& model, const OptionStyle& style) {

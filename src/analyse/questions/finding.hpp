@@ -16,4 +16,7 @@ ResultTable shapes_table(const Model& model, const OptionStyle& style);
 std::vector<NamedOption> direct_options(const Model& model);  // It must have a shape.
 std::string direct_call(const Model& model, const OptionStyle& style);
 
+// Those of them that the user has given too, and must take out. It is empty if there are none.
+std::string options_to_replace(const Model& model, const OptionStyle& style);
+
 }  // namespace wmlr::report

@@ -256,6 +256,9 @@ CurveGrid curve_grid(const Model& model, const CurveOptions& options,
   for (const TermOrigin& origin : origins) {
     names.insert(origin.columns.begin(), origin.columns.end());
   }
+  if (names.empty()) {
+    throw InputError("the formula has no predictors, so there is no curve");
+  }
   if (!names.contains(options.along)) {
     throw InputError(
         fmt::format("[[--along]] is {}, but must be a column that the formula's terms use: {:.200}",

@@ -65,17 +65,29 @@ class HypothesisParser {
   HypothesisParser(std::string_view text, const Model& model)
       : rest_(text), model_(model), parameters_(parameters_of(model)) {
     std::map<const Model*, TermOrigins> origins_in;
+    std::size_t in_formula = 0;
     for (std::size_t place = 0; place < parameters_.size(); ++place) {
       const Parameter& parameter = parameters_[place];
       const bool of_class = parameter.kind == "class";
       terms_[(of_class ? "class:" : "") + parameter.label()].insert(place);
-      if (of_class || parameter.kind == "coefficient") {
-        const Model& owner = owner_of(parameter.response, model);
-        const TermOrigins& origins = origins_in.try_emplace(&owner, owner).first->second;
+      if (!parameter.is_coefficient()) {
+        continue;
+      }
+      const Model& owner = owner_of(parameter.response, model);
+      const TermOrigins& origins = origins_in.try_emplace(&owner, owner).first->second;
+      if (!parameter.is_of_formula()) {
         const std::vector<std::string>& names = of_class ? owner.class_terms : owner.terms;
         const auto term =
             static_cast<std::size_t>(std::ranges::find(names, parameter.term) - names.begin());
         add_origin((of_class ? origins.class_terms : origins.terms)[term], of_class, place);
+        continue;
+      }
+      // A formula's coefficients come together, and its intercept is the first.
+      in_formula = parameter.kind == parameters_[place - 1].kind ? in_formula + 1 : 0;
+      const auto terms =
+          origins.parameter_terms.find(parameter.kind.substr(parameter.kind.find('_') + 1));
+      if (in_formula > 0 && terms != origins.parameter_terms.end()) {
+        add_origin(terms->second[in_formula - 1], false, place);
       }
     }
   }

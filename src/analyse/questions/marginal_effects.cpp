@@ -191,10 +191,15 @@ ResultTable marginal_effects(const Model& model, const std::vector<Source>& sour
                              const std::vector<std::string>& columns, const Observer& observer) {
   const TermOrigins origins(model);
   std::set<std::string> names;
-  for (const auto* terms : {&origins.terms, &origins.class_terms}) {
-    for (const TermOrigin& origin : *terms) {
+  const auto add_columns = [&names](const std::vector<TermOrigin>& terms) {
+    for (const TermOrigin& origin : terms) {
       names.insert(origin.columns.begin(), origin.columns.end());
     }
+  };
+  add_columns(origins.terms);
+  add_columns(origins.class_terms);
+  for (const auto& [parameter, terms] : origins.parameter_terms) {
+    add_columns(terms);
   }
   for (const std::string& column : columns) {
     if (!names.contains(column)) {

@@ -1,6 +1,7 @@
 // What each of a model's terms was made from.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct TermOrigins {
 
   std::vector<TermOrigin> terms;        // One for each of Model::terms,
   std::vector<TermOrigin> class_terms;  // and of Model::class_terms.
+
+  // By name: the columns of each parameter's formula, if that parameter moves the mean.
+  std::map<std::string, std::vector<TermOrigin>> parameter_terms;
 };
 
 }  // namespace wmlr

@@ -93,6 +93,7 @@ void pass_on_warnings(Model& response, Model& whole) {
     if (std::ranges::count(kOfAllResponses, warning.code) == 0 &&
         std::ranges::none_of(whole.warnings, says_it)) {
       warning.response = response.response;
+      std::erase_if(warning.remedy, [](const NamedOption& of) { return of.name == "point_mass"; });
       whole.warnings.push_back(std::move(warning));
     }
   }

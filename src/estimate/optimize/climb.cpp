@@ -294,12 +294,15 @@ void Climb::record(const Evaluation& at) {
                       minimax ? norm(at.gradient - at.pull) : 0});
 }
 
+// A quadrature's gradient is not quite that of its value. So at the top of a ridge the steps can go
+// on for ever, each falling by less than rounding would, and that is no gain.
 double Climb::recent_gain(std::size_t rounds) const {
   if (values_.size() <= rounds) {
     return kInfinity;
   }
-  return std::abs(values_.back() - values_[values_.size() - 1 - rounds]) /
-         static_cast<double>(rounds) / problem_->evidence_weight;
+  const double rise = values_.back() - values_[values_.size() - 1 - rounds];
+  return (on_a_ridge() ? std::max(rise, 0.0) : std::abs(rise)) / static_cast<double>(rounds) /
+         problem_->evidence_weight;
 }
 
 }  // namespace wmlr

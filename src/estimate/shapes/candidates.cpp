@@ -22,6 +22,9 @@ constexpr std::size_t kMostBendable = 64;
 constexpr double kRowsPerColumn = 10;
 constexpr std::size_t kMostNoiseColumns = 40;
 
+// With fewer, a line can pass through the rows of high leverage, and a formula can shrink σ there.
+constexpr double kRowsPerTermForNoise = 20;
+
 constexpr std::size_t kMostRandomSlopes = 3;
 constexpr double kMostOrderedSteps = 10;  // As on a scale from 0 to 10.
 
@@ -65,7 +68,9 @@ Candidates::Candidates(const Specification& written, Specification plain, const 
     : plain_(std::move(plain)),
       dot_columns_(schema.dot_columns),
       has_zeros_(problem.totals.values.at_point > 0),
-      may_divide_(may_add.class_formula) {
+      may_divide_(may_add.class_formula),
+      may_vary_noise_(problem.totals.weight / problem.evidence_weight >=
+                      kRowsPerTermForNoise * static_cast<double>(problem.terms())) {
   find_main_effects(schema, problem);
   most_bend_columns_ = bend_columns_;
   if (problem.totals.smallest_remote_site > 0) {
@@ -240,7 +245,7 @@ std::vector<Candidate> Candidates::around(const Specification& shape) const {
     all.push_back({with_bends(shape, std::vector(bendable_.size(), bend_columns_)),
                    Candidate::Probe::kBends});
   }
-  if (!noise_terms_.empty() && has_sigma(shape)) {
+  if (may_vary_noise_ && !noise_terms_.empty() && has_sigma(shape)) {
     all.push_back({with_noise(shape, {})});
     all.push_back({with_noise(shape, std::vector<std::size_t>(noise_terms_.size(), 1)),
                    Candidate::Probe::kNoise});

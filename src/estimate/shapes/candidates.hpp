@@ -80,6 +80,7 @@ class Candidates {
   std::vector<std::string> dot_columns_;
   bool has_zeros_;
   bool may_divide_;
+  bool may_vary_noise_;
 };
 
 // A response on a few levels has no density. If no rating's intervals stand for them, this gives

@@ -43,6 +43,10 @@ void require_shape_of_start(const Specification& specification, const Model& sta
     }
   }
   if (!missing.empty()) {
+    missing += start.constraints.equal_shape ? " and [[--equal-shape]]" : "";
+    missing += start.constraints.random_covariance == RandomCovariance::kCommon
+                   ? " and [[--random-covariance common]]"
+                   : "";
     throw InputError(
         fmt::format("the fit that made [[--start]] chose a shape, so give {} too", missing));
   }

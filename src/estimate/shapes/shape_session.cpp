@@ -50,6 +50,14 @@ Specification with_measurements(Specification shape, const Specification& found)
   return shape;
 }
 
+// The first that is not the default, if any response has one.
+std::string named_family(const Specification& written) {
+  const auto other = std::ranges::find_if(
+      written.other_responses, [](const Specification& of) { return of.family != "normal"; });
+  return written.family != "normal" || other == written.other_responses.end() ? written.family
+                                                                              : other->family;
+}
+
 }  // namespace
 
 ShapeSession::ShapeSession(const Specification& specification, const FitOptions& options,
@@ -184,6 +192,13 @@ void ShapeSession::note_refusals(const Run& run) {
 void ShapeSession::record(const Run& run) {
   if (run.fit.solved()) {
     note_refusals(run);
+    // The full search has the last word, also on a k for which it has found no fit.
+    const bool replaces_trials = !run.k && run.candidate.shape != standings_->plain();
+    const FitOptions& searched = run.fit.problem()->options;
+    for (std::size_t k = searched.k; replaces_trials && k <= searched.k_max.value_or(searched.k);
+         ++k) {
+      standings_->forget(run.candidate.shape, k);
+    }
   } else if (run.fit.range() == nullptr || &run == chosen_) {
     return;
   }
@@ -418,7 +433,7 @@ void ShapeSession::choose(Run& search) {
   std::optional<ShapeChoice> choice;
   withheld_.require_none_might_win(standings_->leader(), written_);
   if (neighbours_) {
-    choice = {written_.family, shapes::added_options(written_, search.candidate.shape),
+    choice = {named_family(written_), shapes::added_options(written_, search.candidate.shape),
               standings_->rows()};
   }
   search.fit.assess(std::move(choice), communication_,

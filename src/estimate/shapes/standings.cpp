@@ -20,7 +20,6 @@ constexpr double kLeastGain = 0.06;
 constexpr double kHopedGains = 2;
 
 // The score's penalty guards plain classes on few rows. With a shape as well, they fit anything.
-// So does one line with a formula for σ, which can vanish at the rows that the line passes through.
 constexpr double kRowsPerParameter = 5;
 
 // About what the skewed law pays at its shortest tail, for that and for its second parameter.
@@ -105,13 +104,12 @@ Standings::Standings(Specification written, Specification plain, double min_clas
 
 void Standings::record(Standing standing) {
   const Problem& problem = *standing.problem;
-  const bool adds_noise_terms = differ_in(&Specification::sigma_formula, standing.shape, plain_);
-  if (((standing.k > 1 && standing.shape != plain_) || adds_noise_terms) &&
+  if (standing.k > 1 && standing.shape != plain_ &&
       rows_of_evidence(problem) <
           kRowsPerParameter * static_cast<double>(problem.free_parameters(standing.k))) {
     return;
   }
-  if (adds_noise_terms && has_collapsed(standing)) {
+  if (differ_in(&Specification::sigma_formula, standing.shape, plain_) && has_collapsed(standing)) {
     return forget(standing.shape, standing.k);
   }
   standing.handicap += price_of_dividing(standing.shape, problem);
