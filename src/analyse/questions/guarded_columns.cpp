@@ -128,11 +128,11 @@ GuardedColumns::GuardedColumns(std::span<const ProfiledColumn> asked,
   const std::vector<double> zeros(count);
   Table table{"the columns",
               count,
-              {{"(zero)", Numbers{zeros.data()}},
+              {{"(Intercept)", Numbers{zeros.data()}},
                {"(weight)", Numbers{weights.data()}},
                {"(person)", Numbers{persons.data()}}},
               {.real = rows.real, .totals = TotalRows::kKeep}};
-  SitePolicy alone{.columns = {"(zero)", "(weight)"},
+  SitePolicy alone{.columns = {"(Intercept)", "(weight)"},
                    .person = "(person)",
                    .min_cell_people = people_,
                    .min_sum_people = people_,
@@ -166,7 +166,7 @@ GuardedColumns::GuardedColumns(std::span<const ProfiledColumn> asked,
 
   GuardedSite& site = site_.emplace(alone, 1);
   const Description found =
-      site.read(table, {.formula = "`(zero)` ~ .", .row_weights = "(weight)"}).description;
+      site.read(table, {.formula = "`(Intercept)` ~ .", .row_weights = "(weight)"}).description;
   Schema schema{found.dot_columns, {}};
   for (std::size_t place = 0; place < columns.size(); ++place) {
     if (const Labels* labels = std::get_if<Labels>(&table.columns[3 + place].cells)) {

@@ -320,6 +320,8 @@ ResultTable report_covariates(const Model& model, const CovariateTerms& covariat
                               const JointEstimate& odds, ThreeStep method, double observations) {
   const Vector& centres = covariates.centres;
   const Vector& deviations = covariates.deviations;
+  const bool is_effective =
+      !model.specification.sampling_weights.empty() && method == ThreeStep::kBch;
   ResultTable table{
       "What predicts the class",
       {number_column("component", "Component", Digits::kAll), text_column("term", "Term"),
@@ -328,9 +330,11 @@ ResultTable report_covariates(const Model& model, const CovariateTerms& covariat
        number_column("odds_ratio", "Odds ratio"), number_column("lower", "Lower"),
        number_column("upper", "Upper"),
        number_column("column_p_value", "Column's p", Digits::kPValue)},
-      {fmt::format("Against component 1, by the three-step {} method, from {:.0f} rows or groups. "
-                   "The {:g}% intervals are of the odds ratios.",
-                   method == ThreeStep::kMl ? "ML" : "BCH", observations, 100 * model.level),
+      {fmt::format(
+           "Against component 1, by the three-step {} method, from {}{:.0f} rows or groups. "
+           "The {:g}% intervals are of the odds ratios.",
+           method == ThreeStep::kMl ? "ML" : "BCH", is_effective ? "the worth of " : "",
+           observations, 100 * model.level),
        "The last p-value tests all of a column's terms, in all classes.", first_step_note(model)}};
   // Near separation an error grows faster than its estimate (Hauck and Donner 1977).
   constexpr double kErrorNearSeparation = 2;  // Of the log odds for one standard deviation.

@@ -253,6 +253,8 @@ Vector ThirdStep::own_variances(const Refit& refit) const {
 // Of a class's several shares, the one with the largest B speaks for all.
 std::vector<std::optional<double>> ThirdStep::degrees_of_means() {
   constexpr double kStep = 0.01;  // In standard errors, and long enough for second differences.
+  // With fewer, V changes by most of itself within one error of θ, and its slope says little.
+  constexpr double kFewestDegrees = 5;
   std::vector<std::optional<double>> degrees(to_size(classes()));
   const Index directions = drifts_.cols();
   if (directions == 0) {
@@ -312,7 +314,8 @@ std::vector<std::optional<double>> ThirdStep::degrees_of_means() {
   for (std::size_t j = 0; const Mean& mean : watched) {
     const double variance = own[mean.place] + mean.first_step;
     DegreesOfSum sum;
-    sum.add(variance, std::max(2 * variance * variance / mean.variance_of_variance, 1.0));
+    sum.add(variance,
+            std::max(2 * variance * variance / mean.variance_of_variance, kFewestDegrees));
     degrees[j++] = sum.value();
   }
   return degrees;

@@ -98,7 +98,7 @@ Objections objections_to_plan(const SitePolicy& policy, const Plan& plan,
   }
   if (!policy.group_digests && !plan.specification.group.empty() &&
       plan.specification.group_scope == GroupScope::kGlobal) {
-    objections.add("it sends no digests of group labels, so pass [[--local-groups]]");
+    objections.add("it sends no digests of group labels, so fit with [[--local-groups]]");
   }
   return objections;
 }

@@ -57,7 +57,9 @@ std::vector<NamedOption> settle_measurement(const ResponseLevels& levels, const 
   if (takes(levels.short_scale_at_a_site || seems_short, levels.scale_at_a_site) ||
       levels.odd_step_at_a_site || needs_its_levels) {
     throw InputError(
-        "the response has few levels, as a rating has, and sites do not send them. Say how it was "
+        "the response has few levels in most rows, as a rating has, and sites do not send them. "
+        "Name its "
+        "[[--family]] if it is a count or an item of 0 and 1. For a rating, say how it was "
         "measured, as in [[--rounded-to 1]] [[--lower-limit 1]] [[--upper-limit 5]] for a scale "
         "from 1 to 5, or give [[--rounded-to 0]] to take it as exact");
   }

@@ -8,6 +8,7 @@
 #include "engine/passes/joint.hpp"
 #include "engine/passes/values.hpp"
 #include "engine/sites/request.hpp"
+#include "estimate/session/several_responses.hpp"
 #include "estimate/shapes/candidates.hpp"
 #include "model/formula/responses.hpp"
 #include "wmlr/error.hpp"
@@ -103,8 +104,9 @@ void HeapFinder::declare(const std::vector<Heap>& heaps) {
   }
 }
 
-PlainModel::PlainModel(const Problem& problem, Specification measured)
-    : problem_(problem), measured_(std::move(measured)) {
+PlainModel::PlainModel(const Problem& problem, Specification measured,
+                       std::vector<std::string> names)
+    : problem_(problem), measured_(std::move(measured)), names_(std::move(names)) {
   for (const Problem& response : problem.responses()) {
     responses_.emplace_back(response,
                             with_levels(response_in(measured_, responses_.size()), response));
@@ -130,7 +132,8 @@ void PlainModel::accept(std::span<const double> sums) {
     if (HeapFinder& finder = responses_[index]; !finder.done()) {
       const std::size_t size =
           reply_size(finder.queries()[0], problem_.responses()[index].dimensions);
-      finder.accept(std::exchange(sums, sums.subspan(size)).first(size));
+      const std::span own = std::exchange(sums, sums.subspan(size)).first(size);
+      naming_response(problem_.is_joint() ? names_[index] : "", [&] { finder.accept(own); });
     }
   }
 }

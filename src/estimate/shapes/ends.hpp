@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "estimate/optimize/problem.hpp"
@@ -43,8 +44,9 @@ class HeapFinder {
 // has few levels or heaps.
 class PlainModel {
  public:
-  // `measured` is the model that this problem is of. The problem must outlive this.
-  PlainModel(const Problem& problem, Specification measured);
+  // `measured` is the model that this problem is of, and `names` are those of its responses. The
+  // problem must outlive this.
+  PlainModel(const Problem& problem, Specification measured, std::vector<std::string> names);
 
   bool done() const { return std::ranges::all_of(responses_, &HeapFinder::done); }
   std::vector<Query> queries() const;
@@ -55,6 +57,7 @@ class PlainModel {
  private:
   const Problem& problem_;
   Specification measured_;
+  std::vector<std::string> names_;
   std::vector<HeapFinder> responses_;
 };
 

@@ -163,7 +163,7 @@ bool ShapeSession::settle_plain_model() {
   Specification plain = measured;
   if (options_.shape == Shape::kAuto) {
     if (!plain_model_) {
-      plain_model_.emplace(*problem, measured);
+      plain_model_.emplace(*problem, measured, response_names(first.fit.model()));
     }
     if (!plain_model_->done()) {
       return false;

@@ -24,13 +24,14 @@ SHORT = [*FORMULA, "--starts", "1"]  # Two classes, where the search is beside t
 LOST = object()  # In place of an answer, if the route has lost the question.
 
 
-def make_rows(site, count, wards="ab"):
-    """Two planes, with subjects of five rows that each lie on one of them."""
+def make_rows(site, count, wards="ab", apart=0):
+    """Two planes, with subjects of five rows that each lie on one of them. If the planes are far
+    apart then nobody's class is in doubt, and the sites add no noise to any sum."""
     rng = np.random.default_rng(list(site.encode()))
     rows = []
     for index in range(count):
         x1, x2, noise = rng.normal(size=3).tolist()
-        line = 1 + 3 * x1 - x2 if index // 5 % 3 else -2 * x1 + 2 * x2
+        line = apart + 1 + 3 * x1 - x2 if index // 5 % 3 else -2 * x1 + 2 * x2
         ward = "ward-" + wards[index % len(wards)]
         cells = [line + 0.5 * noise, x1, x2, ward, f"{site}-person-{index // 5}", f"secret{index}"]
         rows.append(dict(zip([*COLUMNS, "name"], cells, strict=True)))

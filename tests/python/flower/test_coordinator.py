@@ -36,10 +36,10 @@ HASTY = [*SHORT, "--deadline", "0.05"]
 def test_sites_with_other_column_orders_and_levels_give_the_pooled_fit(grid, tmp_path, flags):
     if {"--group", "sandwich"} & set(flags):  # These need more rows, to rest on enough people.
         for site, wards in zip(grid.files, ("ab", "bc", "abc"), strict=True):
-            write_rows(grid.files[site], make_rows(site, 500, wards))
+            write_rows(grid.files[site], make_rows(site, 500, wards, 12 * ("--group" in flags)))
     model = grid.fit(*FORMULA, *flags)
     pooled = pooled_fit(tmp_path, grid.files.values(), *FORMULA, *flags)
-    assert_same_fit(model, pooled, errors=0.01 * ("--group" in flags))
+    assert_same_fit(model, pooled)
     assert model["communication"]["rounds"] * 3 == len(grid.traffic)
     assert not grid.checkpoint.exists()
 
@@ -62,13 +62,13 @@ def test_sites_give_the_pooled_formulas_of_two_parameters(grid, tmp_path):
 
 def test_a_range_stops_if_the_next_k_is_mostly_withheld_and_runs_under_masks(grid, tmp_path):
     for site, path in grid.files.items():
-        write_rows(path, make_rows(site, 500))
+        write_rows(path, make_rows(site, 500, apart=12))
     flags = [*FORMULA, "-k", "1..3", "--group", "subject", "--local-groups"]
     with pytest.raises(wmlr.FitError, match="with k = 3; site "):
         grid.fit(*flags, "--starts", "4")
     grid.pin_roster()
     pooled = pooled_fit(tmp_path, grid.files.values(), *flags)
-    assert_same_fit(grid.fit(*flags), pooled, errors=0.01)
+    assert_same_fit(grid.fit(*flags), pooled)
 
 
 def test_one_class_per_site(grid, tmp_path):

@@ -64,11 +64,11 @@ def test_it_equals_the_pooled_fit_with_two_exchanges_a_round(masked, tmp_path, s
 )
 def test_other_models_equal_the_fit_of_the_same_files(masked, tmp_path, column, cell, flags):
     for site, path in masked.files.items():
-        rows = make_rows(site, 100)
+        rows = make_rows(site, 100, apart=20 * ("--group-weights" in flags))
         write_rows(path, [row | {column: cell(row, at)} for at, row in enumerate(rows)])
     flags = ["--formula", "y ~ x1 + ward", "--starts", "1", *flags.split()]
     model, local = masked.fit(*flags), local_fit(tmp_path, masked.files.values(), *flags)
-    assert_same_fit(model, local, errors=0.01 * ("--group-weights" in flags))
+    assert_same_fit(model, local)
 
 
 def test_the_least_wasserstein_distance_is_the_pooled_rows(masked, tmp_path):
