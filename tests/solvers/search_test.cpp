@@ -267,5 +267,31 @@ TEST(Phases, SpendLessOnASurplusKAndChooseTheSame) {
   EXPECT_LT(brief.passes, full.passes / 2);
 }
 
+// Another shape's score may arrive while the sums of this one are under way.
+TEST(Phases, HeedARivalOnlyFromTheNextRound) {
+  Scene scene({.n = 200, .d = 2}, searching(3, 4));
+  const auto last_fit = [&scene](std::size_t told_in, bool midway) {
+    std::vector<std::unique_ptr<Solver>> searches;
+    for (const std::size_t k : {3, 4}) {
+      searches.push_back(
+          std::make_unique<Search>(scene.problem, k, Matrix(), SearchRules{.wide_waves = false}));
+    }
+    RangeOfK range(scene.problem, std::move(searches), false);
+    Request request;
+    request.dimensions = scene.problem.dimensions;
+    for (std::size_t round = 1; round <= told_in; ++round) {
+      range.add_queries(request);
+      if (midway && round == told_in) {
+        range.set_rival_scores({-1e9});
+      }
+      range.accept(scene.answer(std::exchange(request.queries, {})));
+    }
+    return range.solvers().back()->solution().value().theta;
+  };
+  for (const std::size_t round : {40, 55, 70}) {
+    EXPECT_EQ(last_fit(round, true), last_fit(round, false)) << round;
+  }
+}
+
 }  // namespace
 }  // namespace wmlr::trial

@@ -242,6 +242,18 @@ def test_an_approved_model_is_fitted_whatever_its_spaces_but_two_do_not_combine(
         grid.start_site("north", "--approve", "y ~ x --grop a")
 
 
+@pytest.mark.parametrize("masks", [False, True])
+def test_a_far_value_in_the_formula_of_a_parameter_alone_stops_the_fit(grid, masks):
+    flags = ["--formula", "y ~ x1", "-k", "1", "--family", "t", "--parameter-formula", "df ~ x2"]
+    if masks:
+        grid.pin_roster()
+    assert grid.fit(*flags)["rows"] == 450
+    rows = make_rows("north", 100)
+    write_rows(grid.files["north"], [rows[0] | {"x2": 400}, *rows[1:]])
+    with pytest.raises(wmlr.Error, match="one person"):
+        grid.fit(*flags)
+
+
 def test_a_formula_for_a_parameter_is_approved_term_by_term():
     model = "y ~ x1 --family t --parameter-formula '{}'".format
     consent = Consent([specification_of(model("df ~ x1 + x2"))], None, None, [])

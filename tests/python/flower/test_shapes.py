@@ -152,7 +152,8 @@ def test_a_person_whom_only_a_shape_singles_out_stops_the_fit(grid, received, ca
 
 
 @pytest.mark.parametrize("masks", [False, True])
-def test_no_bend_gives_the_sums_of_a_rare_value(grid, masks):
+@pytest.mark.parametrize("first", [[], ["--formula", "x2 ~ 1"]], ids=["alone", "second"])
+def test_no_bend_gives_the_sums_of_a_rare_value(grid, masks, first):
     for site, path in grid.files.items():
         rows = make_rows(site, 200)
         for index, row in enumerate(rows):
@@ -161,7 +162,7 @@ def test_no_bend_gives_the_sums_of_a_rare_value(grid, masks):
     if masks:
         grid.pin_roster()
     with pytest.raises(wmlr.FitError, match="a bend would single out a value of 'x1'"):
-        grid.fit(*ONE_LINE)
+        grid.fit(*first, *ONE_LINE)
     assert not any("bend(" in asked.shapes for _, asked, _ in grid.traffic if asked.round > 1)
 
 

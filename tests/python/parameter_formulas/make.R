@@ -44,7 +44,8 @@ by_tmb <- function(model, formula, ...) {
 
 by_optim <- function(model, start, log_densities) {
   control <- list(reltol = 1e-15, maxit = 1000, ndeps = rep(1e-4, length(start)))
-  fit <- optim(start, function(b) -mean(log_densities(b)), method = "BFGS", control = control, hessian = TRUE)
+  loss <- function(b) -mean(log_densities(b))
+  fit <- optim(start, loss, method = "BFGS", control = control, hessian = TRUE)
   result(model, -n * fit$value, fit$par, solve(n * fit$hessian))
 }
 
