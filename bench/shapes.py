@@ -40,9 +40,13 @@ def count(rows: Rows, mean: np.ndarray, theta: float) -> np.ndarray:
     return rows.random.poisson(mean * rows.random.gamma(theta, 1 / theta, len(mean)))
 
 
-def proportion(rows: Rows) -> np.ndarray:
-    chance = 1 / (1 + np.exp(-rows.line / 2))
-    return rows.random.binomial(30, rows.random.beta(12 * chance, 12 * (1 - chance)))
+def chance(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds))
+
+
+def share(rows: Rows) -> np.ndarray:
+    mean = chance(rows.line / 2)
+    return rows.random.beta(12 * mean, 12 * (1 - mean))
 
 
 SHAPES: dict[str, Callable[[Rows], np.ndarray]] = {
@@ -66,7 +70,10 @@ SHAPES: dict[str, Callable[[Rows], np.ndarray]] = {
     "Poisson count": lambda r: r.random.poisson(np.exp(1.5 + r.line / 3)),
     "overdispersed count": lambda r: count(r, np.exp(2 + r.line / 2), 3),
     "extra zeros": lambda r: r.random.poisson(np.exp(2 + r.line / 3)) * (r.noise() > -0.6),
-    "overdispersed proportion": proportion,
+    "overdispersed proportion": lambda r: r.random.binomial(30, share(r)),
+    "share": share,
+    "test score": lambda r: r.random.binomial(40, chance(0.5 + (r.line + r.noise()) / 2)),
+    "score with unknown ends": lambda r: 17.3 + 61 * chance(0.5 + (r.line + r.noise()) / 2),
     "random intercept": lambda r: r.line + r.of_each_group() + r.noise(),
     "random slope": lambda r: r.line + r.of_each_group() + r.of_each_group() * r.x / 2 + r.noise(),
 }

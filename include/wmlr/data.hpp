@@ -138,6 +138,10 @@ struct Specification {
   /// alone.
   std::map<std::string, std::string> parameter_formulas = {};
 
+  /// The ends between which the beta family's response lies, if they are not 0 and 1.
+  std::optional<double> scale_min = {};
+  std::optional<double> scale_max = {};
+
   bool operator==(const Specification&) const = default;
 };
 

@@ -90,6 +90,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     lower_limit, upper_limit, rounded_to : float, default=None
         A y at or beyond a limit is only known to be so, and any other is known to within half of
         `rounded_to`. Without these, a mixture sets them itself for a rating.
+    scale_min, scale_max : float, default=None
+        The ends between which y lies in the beta family, if they are not 0 and 1.
     sigma_formula : str, default=None
         The features on which the log of the noise level depends, such as "~ age".
     parameter_formula : str or list of str, default=None
@@ -148,6 +150,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
     lower_limit: float | None = None
     upper_limit: float | None = None
     rounded_to: float | None = None
+    scale_min: float | None = None
+    scale_max: float | None = None
     sigma_formula: str | None = None
     parameter_formula: str | list[str] | None = None
     random: str | None = None
@@ -183,6 +187,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         lower_limit: float | None = None,
         upper_limit: float | None = None,
         rounded_to: float | None = None,
+        scale_min: float | None = None,
+        scale_max: float | None = None,
         sigma_formula: str | None = None,
         parameter_formula: str | list[str] | None = None,
         random: str | None = None,
@@ -215,6 +221,8 @@ class MixedLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc
         self.lower_limit = lower_limit
         self.upper_limit = upper_limit
         self.rounded_to = rounded_to
+        self.scale_min = scale_min
+        self.scale_max = scale_max
         self.sigma_formula = sigma_formula
         self.parameter_formula = parameter_formula
         self.random = random

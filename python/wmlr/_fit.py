@@ -71,6 +71,8 @@ def fit(
     lower_limit: Each[float] | None = None,
     upper_limit: Each[float] | None = None,
     rounded_to: Each[float] | None = None,
+    scale_min: Each[float] | None = None,
+    scale_max: Each[float] | None = None,
     sigma_formula: Each[str] | None = None,
     parameter_formula: str | Sequence[str] | None = None,
     bends: Each[str] | None = None,
@@ -167,6 +169,8 @@ def fit(
     lower_limit, upper_limit, rounded_to
         A response at or beyond a limit is only known to be so, and any other is known to within
         half of `rounded_to`. Without these, a mixture sets them itself for a rating.
+    scale_min, scale_max
+        The ends between which a response of the beta family lies, if they are not 0 and 1.
     sigma_formula
         What the log of the noise level depends on, such as "~ a + b".
     parameter_formula

@@ -13,6 +13,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
      df = NULL, trials = NULL, random = NULL, point_mass = NULL,
      random_covariance = "each", serial = NULL,
      lower_limit = NULL, upper_limit = NULL, rounded_to = NULL,
+     scale_min = NULL, scale_max = NULL,
      sigma_formula = NULL, zero_inflated = FALSE, symmetric = FALSE,
      equal_shape = FALSE, sigma = NULL, equal_sigma = FALSE, shared = NULL,
      nested = NULL, drop_redundant = FALSE, class_formula = NULL,
@@ -32,7 +33,7 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
   class. \code{y ~ t + (1 + t | id)} also gives them random effects, as \code{random} does. A
   list of formulas gives several responses one set of classes, and a row may lack some of them.
   \code{family}, \code{random}, \code{sigma_formula}, \code{shared}, \code{zero_inflated},
-  \code{bends}, \code{rounded_to} and the limits may then be lists too,
+  \code{bends}, \code{rounded_to}, the limits and the ends of a scale may then be lists too,
   with a value or \code{NULL} for each.}
 \item{data}{A data frame, a matrix, a list of columns or an environment. A list of data frames is
   a list of sites, and gives the fit of their pooled rows, which keep their names if no two share
@@ -60,6 +61,8 @@ wmlr(formula, data = NULL, k = NULL, family = gaussian(), ...,
 \item{lower_limit, upper_limit, rounded_to}{A response at or beyond a limit is only known to be so,
   and any other is known to within half of \code{rounded_to}. Without these, a mixture
   sets them itself for a rating.}
+\item{scale_min, scale_max}{The ends between which a response of the beta family lies, if they are
+  not 0 and 1.}
 \item{sigma_formula}{What the log of the noise level depends on, such as \code{~ a + b}.}
 \item{parameter_formula}{The same for any of the family's parameters, such as \code{theta ~ a + b},
   or a list of these. Among several responses, \code{theta[y] ~ a} is for \code{y} alone.}

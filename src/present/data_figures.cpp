@@ -72,9 +72,8 @@ double adjusted_level(const Model& model, const ClassLaws& laws, const Effect& e
   if (const std::vector<double>& levels = family.traits.variant.levels; !levels.empty()) {
     return std::clamp(level + family.mean(to) - family.mean(from), levels.front(), levels.back());
   }
-  const Link link = family.traits.link;
   return Measurement::of(model.specification)
-      .within_limits(unlinked(link, to.eta + (linked(link, level) - from.eta)));
+      .within_limits(family.mean_at(to.eta + (family.link_of(level) - from.eta)));
 }
 
 // A steep exponential curve would squash the rows, so it stops a little above them.

@@ -86,6 +86,9 @@ std::string family_used(const Model& model) {
 
 std::string measurement_used(const Specification& specification) {
   std::vector<std::string> parts;
+  if (const Interval scale = scale_of(specification); scale != kScaleOfShares) {
+    parts.push_back(fmt::format("on a scale from {} to {}", scale.low, scale.high));
+  }
   if (specification.rounded_to > 0) {
     parts.push_back(fmt::format("rounded to {}", *specification.rounded_to));
   }

@@ -90,6 +90,7 @@ inline Frame family_frame(std::size_t rows, std::uint64_t seed = 1) {
         {"event", life < followed ? 1 : 0},
         {"cost", zero ? 0 : std::exp(eta + 0.3 * noise)},
         {"share", share},
+        {"score", 33 * share - 3},
         {"spread_successes", spread_successes}};
     for (const auto& [name, value] : cells) {
       frame[name].push_back(value);
@@ -160,6 +161,12 @@ inline std::vector<Specification> family_specifications() {
       {.formula = "wage ~ x", .family = "lognormal"},
       {.formula = "life ~ x", .family = "weibull", .sigma_formula = "~ other"},
       {.formula = "share ~ x", .group = "group", .family = "beta", .sigma_formula = "~ other"},
+      {.formula = "score ~ x",
+       .group = "group",
+       .family = "beta",
+       .upper_limit = 28,
+       .scale_min = -3,
+       .scale_max = 30},
       {.formula = "spread_successes ~ x",
        .group = "group",
        .family = "beta-binomial",

@@ -162,6 +162,37 @@ TEST(Shapes, ACountWithAnExposureGetsAFamilyOfCounts) {
   EXPECT_NEAR(model.components[0].coefficients[1], 0.5, 0.05);
 }
 
+// An offset and most families give a design further columns, which must not hide a heap.
+TEST(Shapes, ACeilingIsFoundWhateverElseTheDesignHolds) {
+  for (const double per_unit : {100.0, 1e9 / 7}) {
+    Frame frame = on_lines(400, {{9, 1, 1}});
+    frame.derive("y", [&](std::size_t row) {
+      const double y = std::round(per_unit * frame["y"][row % 50 == 0 ? 0 : row]) / per_unit;
+      return std::min(y, 10.0);
+    });
+    frame.derive("zero", [](std::size_t /*row*/) { return 0; });
+    for (const Specification& written : {Specification{"y ~ x"},
+                                         {"y ~ x + offset(zero)"},
+                                         {.formula = "y ~ x", .family = "gamma"}}) {
+      const Model model = frame.fit(written, {});
+      EXPECT_EQ(model.specification.upper_limit, 10) << written.formula << written.family;
+      EXPECT_EQ(model.criteria.k, 1);
+    }
+  }
+}
+
+TEST(Shapes, HeavyTailsOnTheLogScaleAreNoClass) {
+  const Frame frame = shaped(
+      1,
+      [](double line, double /*x*/, Random& random) {
+        return std::exp(line + t_family().draw({.sigma = 0.3, .shapes = {4}}, random));
+      },
+      2000);
+  const Model model = frame.fit({"y ~ x"}, {});
+  EXPECT_EQ(model.criteria.k, 1);
+  EXPECT_TRUE(model.shape.value().rows.at(1).gains_too_little);
+}
+
 TEST(Shapes, ATypoIsNotCalledAClass) {
   Frame frame = on_lines(300, {{0, 1, 1}});
   frame["y"][7] = 1000;

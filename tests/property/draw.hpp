@@ -241,6 +241,11 @@ inline constexpr std::array kIngredients{
                  draw.flags[one_of<std::string>({"--upper-limit", "--lower-limit"})] =
                      draw.is_family("beta") ? "0.6" : "2.5";
                }},
+    Ingredient{"scale", 40, [](const Draw& draw) { return draw.is_family("beta"); },
+               [](Draw& draw) {
+                 draw.change("y", 1, [](double y) { return 30 * y; });
+                 draw.flags["--scale-max"] = "30";
+               }},
     Ingredient{"sigma formula", 15, without_serial_noise,
                [](Draw& draw) {
                  draw.flags["--sigma-formula"] = one_of<std::string>({"~ x", "~ x + c"});

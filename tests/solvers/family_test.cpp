@@ -255,11 +255,12 @@ TEST(Families, SharpnessIsTheMeanSquareOfTheSlopeOfTheLogDensity) {
 TEST(Families, TailsQuantilesAndDrawsFollowTheDensity) {
   std::vector all(families().begin(), families().end());
   all.push_back(&variant_of(beta_binomial_family(), {.zero_inflated = true}));
+  all.push_back(&variant_of(beta_family(), {.scale = {-1, 3}}));
   for (const Family* law : all) {
     const Family& family = law->is_ordinal() ? variant_of(*law, {.levels = {0, 1, 2, 3}}) : *law;
     SCOPED_TRACE(family.traits.name);
     const Conditional at{.eta = 0.7,
-                         .sigma = law == &beta_family() ? 0.3 : 0.9,
+                         .sigma = law->traits.name == "beta" ? 0.3 : 0.9,
                          .shapes = {law == &skewed_family() ? -0.6
                                     : law->is_ordinal()     ? 0.1
                                                             : 3,

@@ -403,7 +403,8 @@ Query CheckSession::slices_query() {
   const double noise =
       std::max(problem_->scale, std::ranges::max(model_.components, {}, &Component::sigma).sigma);
   const std::vector<double>& levels = family.variant.levels;
-  bin_scale_ = family.has_sigma ? noise * (family.link == Link::kLog ? mean : 1)
+  bin_scale_ = family.has_sigma
+                   ? noise * (family.link == Link::kLog ? mean : family.variant.scale.width())
                : levels.empty() ? std::sqrt(1 + mean)
                                 : (levels.back() - levels.front()) / 4;
 

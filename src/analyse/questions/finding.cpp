@@ -48,6 +48,10 @@ std::string law_of(const Model& model) {
     const bool leans = std::abs(model.components[0].shapes.at("skew")) > kSlightSkew;
     return model.response + (leans ? " is skewed" : " has other tails than a normal law's");
   }
+  if (const Interval scale = scale_of(model.specification); scale != kScaleOfShares) {
+    return fmt::format("{} has a beta law between {} and {}", model.response, scale.low,
+                       scale.high);
+  }
   const auto law = kLaws.find(family);
   return law == kLaws.end() ? fmt::format("{} has a {} law", model.response, family)
                             : fmt::format(fmt::runtime(law->second), model.response);
@@ -112,7 +116,7 @@ std::string doubt_of_curve(const Model& model, const Plan& plan) {
 }
 
 // It is empty if the coefficients are in the response's own units.
-std::string scale_of(const Specification& response) {
+std::string scale_of_coefficients(const Specification& response) {
   const Family& family = family_named(response.family);
   const Link link = family.traits.link;
   return family.is_ordinal()       ? "a hidden normal scale"
@@ -130,7 +134,7 @@ std::string account_of(const Model& response, const Plan& plan, const std::strin
 std::string account_of_one(const Model& model, bool several_classes, const std::string& strays) {
   const auto plan = make_plan(model.specification, model.schema.dot_columns);
   const std::string scale =
-      model.shape->written_family == "normal" ? scale_of(model.specification) : "";
+      model.shape->written_family == "normal" ? scale_of_coefficients(model.specification) : "";
   return account_of(model, *plan, centre_of(*plan, several_classes)) + '.' + strays +
          doubt_of_curve(model, *plan) +
          (scale.empty() ? ""
@@ -151,7 +155,7 @@ std::string account_of_several(const Model& model, bool several_classes,
     };
     const bool has_ends = !adds("rounded_to") && (adds("lower_limit") || adds("upper_limit"));
     const Model response = response_model(model, index);
-    if (const std::string scale = scale_of(response.specification);
+    if (const std::string scale = scale_of_coefficients(response.specification);
         adds("family") && !scale.empty()) {
       on_scale[scale].push_back(response.response);
     }
@@ -196,8 +200,8 @@ std::string rivals_of(const Model& model) {
     text = fmt::format(" {} plain classes fit worse.", in_words(plain.k));
   }
   for (const ShapeRow& row : rows) {
-    if (row.k != chosen->k && row.added != chosen->added &&
-        (row.gains_too_little || row.score < chosen->score + kDecisiveBic)) {
+    if (row.gains_too_little || (row.k != chosen->k && row.added != chosen->added &&
+                                 row.score < chosen->score + kDecisiveBic)) {
       return text +
              fmt::format(
                  row.gains_too_little

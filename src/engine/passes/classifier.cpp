@@ -60,7 +60,8 @@ ClassRows Classifier::rows_of(std::size_t j) const {
                  .design = chunk_.rows(),
                  .dimensions = chunk_.dimensions(),
                  .effects = {effects_, group_starts_, chunk_.weights_in_group(), times_.data()},
-                 .measurement = query_.measurement};
+                 .measurement = query_.measurement,
+                 .scale = query_.family().traits.variant.scale};
   if (formulas_) {
     formulas_->attach_shifts(j, rows);
   }

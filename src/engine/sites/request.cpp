@@ -84,8 +84,11 @@ Query read_query(RequestReader& reader) {
   query.quadrature = static_cast<Quadrature>(reader.count(1));
   query.effect_unit = reader.number();
   const Family& named = *families()[reader.count(families().size() - 1)];
-  query.law = &variant_of(
-      named, {reader.count(1) == 1, reader.count(1) == 1, reader.list(), reader.count(1) == 1});
+  query.law = &variant_of(named, {.zero_inflated = reader.count(1) == 1,
+                                  .censored = reader.count(1) == 1,
+                                  .levels = reader.list(),
+                                  .serial = reader.count(1) == 1,
+                                  .scale = {reader.number(), reader.number()}});
   query.indices = reader.list();
   query.log_priors = reader.list();
   query.parameters = reader.list();
@@ -131,7 +134,7 @@ std::vector<double> encode(const Request& request) {
     const FamilyVariant& variant = query.family().traits.variant;
     put(number_of(query.family()), variant.zero_inflated, variant.censored);
     put_list(variant.levels);
-    put(variant.serial);
+    put(variant.serial, variant.scale.low, variant.scale.high);
     put_list(query.indices);
     put_list(query.log_priors);
     put_list(query.parameters);

@@ -39,20 +39,22 @@ double step_in_eta(const Problem& problem, double spread) {
     return step;
   }
   const double centre = problem.mean(Outcome::kWorking) + problem.offset_coefficients[0];
-  const auto slope_at = [link](double eta) { return link_slope(link, unlinked(link, eta)); };
+  const auto slope_at = [&](double eta) {
+    return problem.family.traits.variant.scale.width() * link_slope(link, unlinked(link, eta));
+  };
   return step / std::max(step, std::min(slope_at(centre - spread), slope_at(centre + spread)));
 }
 
 // Whole weights count rows, so a table of counts has the score of its rows. But independent rows
 // of a finely measured response do not coincide by the dozen. Such weights repeat each row's chance
 // error too, so a typical row with all its copies is then one row of evidence.
-double weight_of_evidence(const Problem& problem, double spread) {
+double weight_of_evidence(const Problem& problem) {
   const Totals& totals = problem.totals;
   if (totals.design_effect) {
     return *totals.design_effect;
   }
   const bool ties_by_chance =
-      problem.family.is_discrete() || spread < kMostCoarseSteps * step_in_eta(problem, 0);
+      problem.family.is_discrete() || kMostCoarseSteps * problem.response_step > 1;
   if (ties_by_chance || totals.typical_weight <= kMostChanceCopies) {
     return std::min(1.0, totals.weight / static_cast<double>(totals.rows));
   }
@@ -203,8 +205,9 @@ Problem::Problem(const Specification& specification, const Terms& names, Totals 
   }
   residual_coefficients /= scale;
   response_spread = spread / scale;
+  response_step = step_in_eta(*this, 0) / spread;
 
-  evidence_weight = weight_of_evidence(*this, spread);
+  evidence_weight = weight_of_evidence(*this);
   const double least = family.is_discrete()   ? 0
                        : measurement.step > 0 ? kLeastRoundedSigma
                                               : kLeastGridSigma;

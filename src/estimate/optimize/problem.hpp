@@ -88,6 +88,7 @@ struct Problem {
   Vector residual_coefficients;  // Of r, on a row's a.
   Vector offset_coefficients;
   double response_spread = 1;  // The standard deviation of y, in units of r.
+  double response_step = 0;    // Between the values of y near its mean, in its standard deviations.
   ParameterMap map;
 
   // For a model with an intercept of its own and no shared term, the map from coefficients on the

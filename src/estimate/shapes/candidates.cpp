@@ -63,7 +63,8 @@ void make_ordinal(const ResponseValues& values, Specification& shape) {
 
 }  // namespace
 
-Candidates::Candidates(const Specification& written, Specification plain, const Schema& schema,
+Candidates::Candidates(const Specification& written, Specification plain,
+                       std::span<const Interval> scales, const Schema& schema,
                        const Problem& problem, MayAdd may_add)
     : plain_(std::move(plain)),
       dot_columns_(schema.dot_columns),
@@ -76,7 +77,7 @@ Candidates::Candidates(const Specification& written, Specification plain, const 
   if (problem.totals.smallest_remote_site > 0) {
     bend_columns_ = std::min(bend_columns_, kFirstRemoteBendColumns);
   }
-  find_laws(written, problem);
+  find_laws(written, scales, problem);
   if (!plain_.sigma_formula.empty()) {
     std::erase_if(laws_, [](const Specification& law) { return !has_sigma(law); });
   }
@@ -149,6 +150,26 @@ void Candidates::add_flat_law(const Problem& problem) {
   }
 }
 
+// On whole numbers its density stands for their probability. Other rounding would need its
+// intervals, which are far too slow.
+void Candidates::add_beta_law(Interval scale) {
+  const double step = Measurement::of(plain_).step;
+  if (step != 0 && step != 1) {
+    return;
+  }
+  add_law("beta");
+  Specification& law = laws_.back();
+  if (scale != kScaleOfShares) {
+    law.scale_min = scale.low;
+    law.scale_max = scale.high;
+  }
+  if (step == 1) {
+    forget_measurement(law);
+  } else if (law.lower_limit == 0 && scale.low == 0) {
+    make_two_parts();
+  }
+}
+
 // With every main effect, unless the user has a class formula or its terms may vary in a group.
 std::optional<Specification> Candidates::with_class_formula(Specification shape) const {
   if (!plain_.class_formula.empty() || has_groups(plain_) || noise_terms_.empty()) {
@@ -160,7 +181,8 @@ std::optional<Specification> Candidates::with_class_formula(Specification shape)
 }
 
 // A floor lets the terms say which rows are 0, so its rival in two parts must be able to as well.
-void Candidates::add_equation_for_zeros() {
+void Candidates::make_two_parts() {
+  laws_.back().point_mass = std::exchange(laws_.back().lower_limit, std::nullopt);
   if (std::optional<Specification> law = with_class_formula(laws_.back())) {
     laws_.push_back(std::move(*law));
   }
@@ -168,7 +190,8 @@ void Candidates::add_equation_for_zeros() {
 
 // All the laws must give a density, or all a probability, to the same rows. On whole numbers a
 // density is as good as a probability, since the search keeps σ above the step.
-void Candidates::find_laws(const Specification& written, const Problem& problem) {
+void Candidates::find_laws(const Specification& written, std::span<const Interval> scales,
+                           const Problem& problem) {
   laws_ = {plain_};
   if (written.family == "poisson") {
     add_law("negative-binomial");
@@ -210,10 +233,12 @@ void Candidates::find_laws(const Specification& written, const Problem& problem)
     for (const char* family : {"lognormal", "gamma"}) {
       add_law(family);
       if (two_parts) {
-        laws_.back().point_mass = std::exchange(laws_.back().lower_limit, std::nullopt);
-        add_equation_for_zeros();
+        make_two_parts();
       }
     }
+  }
+  for (const Interval ends : few_levels ? std::span<const Interval>() : scales) {
+    add_beta_law(ends);
   }
 }
 

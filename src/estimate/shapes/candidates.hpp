@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -39,9 +40,10 @@ struct MayAdd {
 
 class Candidates {
  public:
-  // `plain` is the model that the others add to, and `problem` is that of the model as written.
-  Candidates(const Specification& written, Specification plain, const Schema& schema,
-             const Problem& problem, MayAdd may_add);
+  // `plain` is the model that the others add to, and `problem` is that of the model as written. The
+  // response may lie between the ends of each of `scales`.
+  Candidates(const Specification& written, Specification plain, std::span<const Interval> scales,
+             const Schema& schema, const Problem& problem, MayAdd may_add);
 
   // Those that differ from a shape in one part: its law, bends, noise or random effects.
   std::vector<Candidate> around(const Specification& shape) const;
@@ -64,10 +66,12 @@ class Candidates {
 
  private:
   void find_main_effects(const Schema& schema, const Problem& problem);
-  void find_laws(const Specification& written, const Problem& problem);
+  void find_laws(const Specification& written, std::span<const Interval> scales,
+                 const Problem& problem);
   void add_law(const char* family);
   void add_flat_law(const Problem& problem);
-  void add_equation_for_zeros();
+  void add_beta_law(Interval scale);
+  void make_two_parts();
   std::optional<Specification> with_class_formula(Specification shape) const;
 
   Specification plain_;

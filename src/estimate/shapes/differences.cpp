@@ -47,6 +47,8 @@ std::vector<NamedOption> added_to_one(const Specification& written, const Specif
   if (shape.zero_inflated != written.zero_inflated) {
     added.push_back({"zero_inflated"});
   }
+  add_number("scale_min", &Specification::scale_min);
+  add_number("scale_max", &Specification::scale_max);
   add_number("point_mass", &Specification::point_mass);
   add_number("rounded_to", &Specification::rounded_to);
   add_number("lower_limit", &Specification::lower_limit);

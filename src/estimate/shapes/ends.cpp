@@ -22,11 +22,6 @@ constexpr double kFewestHeapedRows = 5;
 // has so many times that, and so many times the share of any other value that is merely popular.
 constexpr double kTimesChance = 3;
 
-double chance_of_grid(const Problem& problem) {
-  const Index y = 1 + to_index(problem.dimensions.column(Outcome::kResponse));
-  return problem.totals.values.step / std::sqrt(problem.moments(y, y));
-}
-
 }  // namespace
 
 HeapFinder::HeapFinder(const Problem& problem, Specification specification)
@@ -36,14 +31,14 @@ HeapFinder::HeapFinder(const Problem& problem, Specification specification)
     return;
   }
   if (problem.totals.smallest_remote_site == 0) {
-    queries_ = {{.kind = QueryKind::kHeaps}};
+    query_ = {.kind = QueryKind::kHeaps};
   } else {
-    queries_ = {{.kind = QueryKind::kEnds, .settings = {kTimesChance * chance_of_grid(problem)}}};
+    query_ = {.kind = QueryKind::kEnds, .settings = {kTimesChance * problem.response_step}};
   }
 }
 
 void HeapFinder::accept(std::span<const double> sums) {
-  const Query query = std::exchange(queries_, {})[0];
+  const Query query = *std::exchange(query_, std::nullopt);
   if (query.kind == QueryKind::kEnds) {
     return declare_zeros(sums);
   }
@@ -54,7 +49,7 @@ void HeapFinder::accept(std::span<const double> sums) {
       found.push_back(0);
     }
     if (!found.empty()) {
-      queries_ = {{.kind = QueryKind::kHeaps, .settings = std::move(found)}};
+      query_ = {.kind = QueryKind::kHeaps, .settings = std::move(found)};
     }
     return;
   }
@@ -85,7 +80,7 @@ void HeapFinder::declare(const std::vector<Heap>& heaps) {
   const auto is_ceiling = [](const Heap& heap) {
     return 1 - heap.below - heap.at <= (1 - kNearlyAll) * heap.at;
   };
-  double chance = chance_of_grid(problem_);
+  double chance = problem_.response_step;
   for (const Heap& heap : heaps) {
     if (!is_floor(heap) && !is_ceiling(heap) && heap.value != 0) {
       chance = std::max(chance, heap.at);
@@ -108,41 +103,46 @@ PlainModel::PlainModel(const Problem& problem, Specification measured,
                        std::vector<std::string> names)
     : problem_(problem), measured_(std::move(measured)), names_(std::move(names)) {
   for (const Problem& response : problem.responses()) {
-    responses_.emplace_back(response,
-                            with_levels(response_in(measured_, responses_.size()), response));
+    const Specification own = with_levels(response_in(measured_, heaps_.size()), response);
+    heaps_.emplace_back(response, own);
+    scales_.emplace_back(response, own);
   }
 }
 
 std::vector<Query> PlainModel::queries() const {
-  if (!problem_.is_joint()) {
-    return responses_[0].queries();
-  }
   std::vector<Query> all;
-  for (std::size_t index = 0; index < responses_.size(); ++index) {
-    for (Query query : responses_[index].queries()) {
-      query.columns = problem_.responses()[index].in_design;
-      all.push_back(joint_query({query}));
+  for (std::size_t index = 0; index < heaps_.size(); ++index) {
+    for (std::optional<Query> query : {heaps_[index].query(), scales_[index].query()}) {
+      if (query && problem_.is_joint()) {
+        query->columns = problem_.responses()[index].in_design;
+        all.push_back(joint_query({*query}));
+      } else if (query) {
+        all.push_back(*query);
+      }
     }
   }
   return all;
 }
 
 void PlainModel::accept(std::span<const double> sums) {
-  for (std::size_t index = 0; index < responses_.size(); ++index) {
-    if (HeapFinder& finder = responses_[index]; !finder.done()) {
-      const std::size_t size =
-          reply_size(finder.queries()[0], problem_.responses()[index].dimensions);
-      const std::span own = std::exchange(sums, sums.subspan(size)).first(size);
-      naming_response(problem_.is_joint() ? names_[index] : "", [&] { finder.accept(own); });
-    }
+  for (std::size_t index = 0; index < heaps_.size(); ++index) {
+    const auto give = [&](auto& finder) {
+      if (finder.query()) {
+        const std::size_t size =
+            reply_size(*finder.query(), problem_.responses()[index].dimensions);
+        finder.accept(std::exchange(sums, sums.subspan(size)).first(size));
+      }
+    };
+    naming_response(problem_.is_joint() ? names_[index] : "", [&] { give(heaps_[index]); });
+    give(scales_[index]);
   }
 }
 
 // A point mass is a class, which one response among several cannot have to itself.
 Specification PlainModel::specification() const {
   Specification whole = measured_;
-  for (std::size_t index = 0; index < responses_.size(); ++index) {
-    Specification own = responses_[index].specification();
+  for (std::size_t index = 0; index < heaps_.size(); ++index) {
+    Specification own = heaps_[index].specification();
     if (problem_.is_joint()) {
       own.point_mass.reset();
     }

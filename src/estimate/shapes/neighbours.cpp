@@ -15,14 +15,15 @@ Candidate within(const Specification& whole, std::size_t index, Candidate own) {
 
 }  // namespace
 
-Neighbours::Neighbours(const Specification& written, const Specification& plain,
-                       const Schema& schema, const Problem& problem, MayAdd may_add) {
+Neighbours::Neighbours(const Specification& written, const PlainModel& plain, const Schema& schema,
+                       const Problem& problem, MayAdd may_add) {
   may_add.class_formula &= !problem.is_joint();  // No one response's terms could make it.
   for (std::size_t index = 0; const Problem& response : problem.responses()) {
     const Specification own = response_in(written, index);
-    responses_.emplace_back(own, response_in(plain, index++),
+    responses_.emplace_back(own, response_in(plain.specification(), index), plain.scales(index),
                             problem.is_joint() ? schema_for(own, schema) : schema, response,
                             may_add);
+    ++index;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "estimate/shapes/candidates.hpp"
+#include "estimate/shapes/ends.hpp"
 #include "estimate/shapes/standings.hpp"
 
 namespace wmlr::shapes {
@@ -13,7 +14,7 @@ namespace wmlr::shapes {
 class Neighbours {
  public:
   // `plain` is the model that the others add to, and `problem` is that of the model as written.
-  Neighbours(const Specification& written, const Specification& plain, const Schema& schema,
+  Neighbours(const Specification& written, const PlainModel& plain, const Schema& schema,
              const Problem& problem, MayAdd may_add);
 
   std::vector<Candidate> around(const Specification& shape) const;

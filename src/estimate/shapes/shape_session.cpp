@@ -169,7 +169,7 @@ bool ShapeSession::settle_plain_model() {
       return false;
     }
     plain = plain_model_->specification();
-    neighbours_.emplace(written_, plain, first.fit.schema(), *problem, scope_.may_add);
+    neighbours_.emplace(written_, *plain_model_, first.fit.schema(), *problem, scope_.may_add);
   }
   options_.k_max = problem->options.k_max;
   standings_.emplace(written_, plain, options_.min_class_size);

@@ -10,6 +10,7 @@
 #include "estimate/search/budget.hpp"
 #include "estimate/shapes/differences.hpp"
 #include "model/formula/responses.hpp"
+#include "model/formula/shape_options.hpp"
 
 namespace wmlr::shapes {
 namespace {
@@ -51,11 +52,26 @@ bool has_collapsed(const Standing& fit) {
   });
 }
 
+// The classes that are wider than another, and have its line within one σ of their own.
+std::size_t classes_around_another(const Standing& fit) {
+  const Problem& problem = *fit.problem;
+  const Parameters lines = problem.regressions(fit.theta).topRows(problem.terms());
+  const RowVector sigmas = problem.sigmas(problem.regressions(fit.theta));
+  std::size_t count = 0;
+  for (Index j = 0; j < lines.cols(); ++j) {
+    const RowVector gaps = (lines.colwise() - lines.col(j)).colwise().norm();
+    count += (sigmas.array() < sigmas[j] && gaps.array() < sigmas[j]).any() ? 1 : 0;
+  }
+  return count;
+}
+
 double handicap_of_edges(const Problem& response, const Parameters& theta) {
   if (&response.family == &skewed_family()) {
     return theta.col(0).segment(response.shape_row(), response.family_shapes()).squaredNorm();
   }
-  return &response.family == &flat_family() ? kHandicapOfTwoEdges : 0;
+  return &response.family == &flat_family() || !is_usual(response.family.traits.variant.scale)
+             ? kHandicapOfTwoEdges
+             : 0;
 }
 
 double rows_of_evidence(const Problem& problem) {
@@ -150,12 +166,22 @@ bool Standings::is_too_small(const Standing& standing) const {
 
 std::size_t Standings::largest_k() const { return std::ranges::max(all_, {}, &Standing::k).k; }
 
+// Normal noise has the t and skewed laws as rivals, and a family that the user names is theirs.
+bool Standings::has_fixed_tails(const Standing& standing) const {
+  const Family::Traits& law = standing.problem->family.traits;
+  return !standing.problem->is_joint() && standing.shape.family != written_.family &&
+         law.has_sigma && law.shapes.empty();
+}
+
 bool Standings::gains_too_little(const Standing& more, const Standing& fewer) const {
   const Standing* plain = find(plain_, fewer.k);
   if (more.rank() >= fewer.rank() || plain == nullptr) {
     return false;
   }
   if (more.shape != plain_ && more.rank() > fewer.rank() - kLeadForAnOption) {
+    return true;
+  }
+  if (has_fixed_tails(more) && more.k - classes_around_another(more) <= fewer.k) {
     return true;
   }
   // Each class pays the price of its parameters or the least gain, and not both.
@@ -167,15 +193,14 @@ bool Standings::gains_too_little(const Standing& more, const Standing& fewer) co
                          (plain->score - fewer.score) / 2);
 }
 
-bool Standings::beats(const Standing& more, const Standing& fewer) const {
-  return more.rank() < fewer.rank() && !is_too_small(more) && !gains_too_little(more, fewer);
-}
-
 const Standing& Standings::leader() const {
   const Standing* leader = best(std::ranges::min(all_, {}, &Standing::k).k);
+  double lowest = leader->rank();  // Classes that add nothing to fewer cannot win where those lost.
   for (std::size_t k = leader->k + 1; k <= largest_k(); ++k) {
-    if (const Standing* more = best(k); more != nullptr && beats(*more, *leader)) {
-      leader = more;
+    if (const Standing* more = best(k);
+        more != nullptr && !is_too_small(*more) && more->rank() < lowest) {
+      lowest = more->rank();
+      leader = gains_too_little(*more, *leader) ? leader : more;
     }
   }
   return *leader;

@@ -8,12 +8,15 @@
 // each row that they take, or else more in all than the shape of the fewer classes did.
 // More classes that have a shape are the best of many tries, so they need a clear lead too.
 //
+// The lognormal, gamma and beta laws have no parameter for their tails, and get heavier ones from a
+// wide class around a narrow one. Where such a law was added, that class is not counted.
+//
 // With a class formula, classes can divide a predictor's range among them, and so mimic any curve.
 // It must gain kLeastGain for every row.
 //
 // The skewed law can put a sharp edge at the last row, which gains more by chance than its two
 // parameters pay. So it has a standard normal prior on its skew and on the log of its tail. The
-// flat law has two such edges, and pays as much.
+// flat law has two such edges, and pays as much. So does a beta law whose ends come from the rows.
 //
 // A shape costs the reader something too. Among the shapes that lead to the same k, one that adds
 // to the model, and above all one that changes the units of its coefficients, needs a clear lead.
@@ -86,7 +89,7 @@ class Standings {
   std::vector<ShapeRow> rows() const;
 
  private:
-  bool beats(const Standing& more, const Standing& fewer) const;
+  bool has_fixed_tails(const Standing& standing) const;
   double burden(const Specification& shape) const;
   double price_of_dividing(const Specification& shape, const Problem& problem) const;
   bool is_too_small(const Standing& standing) const;

@@ -67,6 +67,7 @@ struct ClassRows {
   Dimensions dimensions = {};  // Of that design.
   GroupEffects effects = {};
   Measurement measurement = {};
+  Interval scale = kScaleOfShares;  // As in FamilyVariant.
 
   // What a formula adds at each row to the link of an own parameter, or null.
   std::array<const double*, kMostFormulas> shifts = {};
@@ -175,6 +176,7 @@ struct FamilyVariant {
   bool censored = false;            // The response is Surv(time, event).
   std::vector<double> levels = {};  // The values of an ordinal response, rising.
   bool serial = false;              // The noise persists within a group: see serial.hpp.
+  Interval scale = kScaleOfShares;  // The link takes a response as its share of this.
 
   bool operator==(const FamilyVariant&) const = default;
 };
@@ -224,8 +226,17 @@ class Family {
   // Whether the family comes as near to this value as one likes, but never takes it. A point mass
   // there makes a model in two parts.
   bool is_at_edge(double y) const {
+    const Interval& scale = traits.variant.scale;
     return (y == 0 && traits.domain == Domain::kPositive) ||
-           ((y == 0 || y == 1) && traits.domain == Domain::kShares);
+           ((y == scale.low || y == scale.high) && traits.domain == Domain::kShares);
+  }
+
+  // From a mean to η, and back.
+  double link_of(double mean) const {
+    return linked(traits.link, traits.variant.scale.share_at(mean));
+  }
+  double mean_at(double eta) const {
+    return traits.variant.scale.at_share(unlinked(traits.link, eta));
   }
 
   // The column of trials holds a survival time's event instead: 1 if it was seen, and 0 if not.

@@ -7,13 +7,23 @@
 
 namespace wmlr {
 
-// The values that could have been recorded as one response.
+// Such as the values that could have been recorded as one response.
 struct Interval {
   double low = 0;
   double high = 0;
 
   bool is_point() const { return low == high; }
+  double width() const { return high - low; }
+  double share_at(double value) const { return (value - low) / width(); }
+  double at_share(double share) const { return low + share * width(); }
+  bool operator==(const Interval&) const = default;
 };
+
+inline constexpr Interval kScaleOfShares{0, 1};
+
+inline Interval scale_of(const Specification& specification) {
+  return {specification.scale_min.value_or(0), specification.scale_max.value_or(1)};
+}
 
 struct Measurement {
   double step = 0;  // Between the values that can be recorded, or 0 if there is no rounding.

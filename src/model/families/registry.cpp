@@ -188,7 +188,10 @@ const Family& variant_of(const Family& named, const FamilyVariant& variant) {
           ? "[[--zero-inflated]] needs a family of counts; for amounts with zeros, use "
             "[[--point-mass 0]]"
       : variant.censored ? "Surv(time, event) needs [[--family weibull]] or [[--family lognormal]]"
-                         : "[[--levels]] must be the few levels of an ordinal family");
+      : variant.scale != kScaleOfShares
+          ? "[[--scale-min]] and [[--scale-max]] need [[--family beta]], and must be finite and in "
+            "that order"
+          : "[[--levels]] must be the few levels of an ordinal family");
 }
 
 const Family& family_of(const Specification& specification) {
@@ -196,7 +199,8 @@ const Family& family_of(const Specification& specification) {
                     {.zero_inflated = specification.zero_inflated,
                      .censored = has_survival_response(specification.formula),
                      .levels = values_of_levels(specification.levels),
-                     .serial = !specification.serial.empty()});
+                     .serial = !specification.serial.empty(),
+                     .scale = scale_of(specification)});
 }
 
 bool has_survival_response(std::string_view formula) {

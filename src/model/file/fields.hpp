@@ -104,6 +104,8 @@ void list_fields(MaybeConst<Specification> auto& specification, auto& field) {
   field.changes_model("bends", specification.bends);
   field.changes_model("serial", specification.serial);
   field.changes_model("parameter_formulas", specification.parameter_formulas);
+  field.changes_model("scale_min", specification.scale_min);
+  field.changes_model("scale_max", specification.scale_max);
 }
 
 void list_fields(MaybeConst<Factor> auto& factor, auto& field) {

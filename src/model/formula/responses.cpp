@@ -243,6 +243,9 @@ std::vector<Specification> responses_of(const Specification& specification) {
   keep_where_it_suits(all, &Specification::sigma_formula, [](const Specification& response) {
     return family_named(response.family).traits.has_sigma;
   });
+  for (const auto end : {&Specification::scale_min, &Specification::scale_max}) {
+    keep_where_it_suits(all, end, [](const Specification& of) { return of.family == "beta"; });
+  }
   share_out_formulas(all);
   for (Specification& response : all) {
     response.group = group;

@@ -48,6 +48,10 @@ Specification response_without_shape(Specification shape, const Specification& w
   if (shape.family == "flat" && shape.rounded_to == 1) {  // As whole numbers are.
     shape.rounded_to = written.rounded_to;
   }
+  if (written.family != "beta" && is_usual(scale_of(shape))) {  // For the same reason.
+    shape.scale_min = written.scale_min;
+    shape.scale_max = written.scale_max;
+  }
   shape.family = written.family;
   shape.zero_inflated = written.zero_inflated;
   return shape;

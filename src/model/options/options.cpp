@@ -279,6 +279,10 @@ std::vector<Option> options_of(FitSettings& settings) {
                 roles.upper_limit),
           entry("--rounded-to", "STEP", "The response was rounded to this step; 0 if it is exact",
                 roles.rounded_to),
+          entry("--scale-min", "V", "The lower end of a beta response's scale [0]",
+                roles.scale_min),
+          entry("--scale-max", "V", "The upper end of a beta response's scale [1]",
+                roles.scale_max),
           entry("--sigma-formula", "TEXT", "What the log of the noise level depends on: '~ a + b'",
                 roles.sigma_formula),
           parameter_formulas(roles),
@@ -354,7 +358,7 @@ std::vector<Option> options_of(FitSettings& settings) {
           entry("--replicates", "N", "Of a bootstrap [200 for errors; 99 for its test]",
                 fit.replicates, kReplicates),
       });
-  constexpr std::array<std::string_view, 15> kOfEachResponse = {
+  constexpr std::array<std::string_view, 17> kOfEachResponse = {
       "--formula",     "--family",
       "--offset",      "--trials",
       "--random",      "--zero-inflated",
@@ -362,7 +366,8 @@ std::vector<Option> options_of(FitSettings& settings) {
       "--rounded-to",  "--sigma-formula",
       "--shared",      "--serial",
       "--levels",      "--parameter-formula",
-      "--bends"};
+      "--bends",       "--scale-min",
+      "--scale-max"};
   for (Option& option : table) {
     if (std::ranges::count(kOfEachResponse, option.flag) > 0) {
       serve_each_response(roles, option);

@@ -48,6 +48,11 @@ def floor(x, rng):
     return max(0, 1 + x + rng.normal())
 
 
+def percentage(x, rng):
+    mean = 1 / (1 + np.exp(-x))
+    return 100 * rng.beta(10 * mean, 10 * (1 - mean))
+
+
 def two_bent_classes(x, rng):
     return bend(x, rng) + 8 * (rng.random() < 0.4)
 
@@ -64,6 +69,7 @@ def added(model):
         (funnel, "sigma_formula", True),
         (product, "lognormal|gamma", True),
         (floor, "lower_limit", False),
+        (percentage, "scale_max", True),
     ],
 )
 def test_a_study_chooses_the_shape_of_the_pooled_rows(grid, response, option, masks):
@@ -101,6 +107,16 @@ def test_a_second_response_may_have_no_other_variant_than_a_shape(grid):
     shape = json.loads(listed[0][0])
     shape["other_formulas"][0]["sigma_formula"] = "~ I(x1 > 1.99)"
     listed[0][0] = json.dumps(shape)
+    assert "no shape of" in grid.ask(site, replace(question, shapes=json.dumps(listed))).refusal
+
+
+def test_a_shape_cannot_ask_who_is_beyond_an_end_of_the_analysts_choice(grid):
+    draw(grid, percentage)
+    grid.fit(*ONE_LINE)
+    site, question, _ = next(each for each in grid.traffic if "scale_max" in (each[1].shapes or ""))
+    listed = json.loads(question.shapes)
+    entry = next(entry for entry in listed if "scale_max" in entry[0])
+    entry[0] = json.dumps(json.loads(entry[0]) | {"scale_max": 99})
     assert "no shape of" in grid.ask(site, replace(question, shapes=json.dumps(listed))).refusal
 
 
