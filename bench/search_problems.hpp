@@ -147,6 +147,13 @@ inline std::vector<ProblemKind> large_problems() {
       simulated("large, unequal",
                 {.n = 25'000, .d = 4, .k = 4, .weights = {70, 24, 5, 1}, .norm = 3}),
       simulated("dear rounds", {.n = 50'000, .d = 20, .k = 3, .weights = {60, 38, 2}}),
+      simulated("a class that samples miss",
+                {.n = 200'000, .d = 2, .k = 3, .weights = {6000, 3999, 1}, .norm = 30}),
+      simulated("dear rounds, rare",
+                {.n = 300'000, .d = 20, .k = 3, .weights = {600, 395, 5}, .norm = 10}),
+      on_lines("far rows", 50'000, 0,
+               {{1.6e-4, 300, 0, 300}, {0.33, 0, 3, 1}, {0.33, 0, -3, 1}, {1, 4, 0, 1}},
+               searching(3, 3, 0)),
       simulated("surplus k", {.n = 25'000, .d = 3, .k = 2}, 3, 3),
   };
 }
@@ -157,6 +164,7 @@ inline std::vector<ProblemKind> range_problems() {
   return {
       simulated("range", {.n = 1200, .d = 4, .k = 4, .weights = {60, 30, 9, 1}}, 2, 6),
       simulated("range, clear", {.n = 25'000, .d = 3, .k = 2}, 2, 4),
+      simulated("range, wide", {.n = 25'000, .d = 8, .k = 2}, 1, 6),
       on_lines("range, rare", 25'000, 2, {{0.003, 0, 5.5, 1}, {0.4, 0, 3, 1}, {1, 0, -3, 1}},
                searching(2, 3, 0)),
       on_lines("range, no gain at 2", 25'000, 0,

@@ -30,14 +30,13 @@ struct MoveKind {
 
 // So many of the first moves split the loosest component, and the others draw one.
 constexpr std::size_t kGreedyMoves = 3;
-constexpr std::size_t kShakeTurn = 4;
 
 constexpr std::array<MoveKind, 8> kMoveTurns = {{
     {Freeing::kMergeClosest, Splitting::kHalves},
     {Freeing::kDropSmallest, Splitting::kHalves},
     {Freeing::kMergeClosest, Splitting::kCore},
     {Freeing::kDropSmallest, Splitting::kOffshoot},
-    {Freeing::kMergeAny, Splitting::kHalves},  // With groups, a shake takes this turn.
+    {Freeing::kMergeAny, Splitting::kHalves},
     {Freeing::kMergeAny, Splitting::kHalves},
     {Freeing::kDropAny, Splitting::kCore},
     {Freeing::kMergeAny, Splitting::kOffshoot},
@@ -159,31 +158,10 @@ Parameters split(const Problem& problem, Parameters theta, Index j, Splitting ho
   return theta;
 }
 
-// A long group is almost certain of its class, so optima differ by single groups near a border.
-// This moves each line by about its σ and widens it, so that such groups may change sides.
-Parameters shaken(const Problem& problem, Parameters theta, Random& random) {
-  if (problem.is_joint()) {
-    return by_parts(problem,
-                    [&](const Problem& part) { return shaken(part, part.part_of(theta), random); });
-  }
-  constexpr double kLeastStrength = 0.2;
-  const double strength = kLeastStrength + random.uniform();
-  for (Index j = 0; j < theta.cols(); ++j) {
-    double& log_sigma = theta(problem.sigma_row(), j);
-    theta.col(j).head(problem.terms()) +=
-        strength * std::exp(log_sigma) * random_direction(problem, random);
-    log_sigma += strength * random.uniform();
-  }
-  return theta;
-}
-
 }  // namespace
 
 Parameters make_move(const Problem& problem, const Parameters& theta, std::size_t number,
                      Random& random, const SearchRules& rules) {
-  if (rules.shakes && problem.totals.grouped && number % kMoveTurns.size() == kShakeTurn) {
-    return shaken(problem, theta, random);
-  }
   MoveKind kind = kMoveTurns[number % kMoveTurns.size()];
   if ((kind.splitting == Splitting::kCore && !rules.cores) ||
       (kind.splitting == Splitting::kOffshoot && !rules.offshoots)) {
@@ -196,19 +174,6 @@ Parameters make_move(const Problem& problem, const Parameters& theta, std::size_
   for (Index column = 1; column < moved.cols() && problem.map.restrictions(); ++column) {
     moved.col(column).swap(moved.col(to_index(random.below(to_size(column + 1)))));
   }
-  return moved;
-}
-
-Parameters flat_move(const Problem& problem, const Parameters& theta, double place) {
-  constexpr double kLogShare = -3;  // The new class has about 5% of the largest one's weight.
-  const auto [j, l] = closest_pair(problem, theta);
-  Parameters moved = theta;
-  moved.leftCols(theta.cols() - 1) = merged(problem, theta, j, l);
-  moved.rightCols(1) = moved.col(0);
-  flatten(problem, moved, theta.cols() - 1, place);
-  widen_for_small_sites(problem, moved, theta.cols() - 1);
-  moved.rightCols(1)(problem.class_row(), 0) =
-      moved.row(problem.class_row()).maxCoeff() + kLogShare;
   return moved;
 }
 

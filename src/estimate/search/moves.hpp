@@ -9,13 +9,10 @@
 
 namespace wmlr {
 
-// A start near `theta`. Most free one component, by merging two or dropping one, and then split
+// A start near `theta`. It frees one component, by merging two or dropping one, and then splits
 // another. The lowest numbers give the likeliest moves, and the rest choose at random.
 Parameters make_move(const Problem& problem, const Parameters& theta, std::size_t number,
                      Random& random, const SearchRules& rules = {});
-
-// Merges the closest two components, and adds a small flat one at this place: see flatten().
-Parameters flat_move(const Problem& problem, const Parameters& theta, double place);
 
 // One more component. The first few numbers split the loosest component, and number 0 does it so
 // gently that the likelihood hardly falls. After those, each component has its turn.

@@ -15,8 +15,6 @@ struct SearchRules {
   bool moves = true;
   bool cores = true;
   bool offshoots = true;
-  bool shakes = true;
-  bool flat_moves = true;
 
   // The waves.
   bool wide_waves = true;   // Where rounds are cheap, a wave has more candidates.
