@@ -11,6 +11,7 @@ LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(TwoClasses|AWrongK
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Fit/EveryMethod.(TakesWhole|FindsTheSame)|Command.ReproduceWrites
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Shapes/EveryShape|Shapes.(ASmallCount|OnlyThe)|Check.LeadsWith|Cluster.GivesThePooledFitWithGroups
 LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(SaysWhen|TheObjectiveAnd)
+LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|BoundedScores.(AreNo|GetTheir|SharesAnd)|Shapes.(NormalDataWith|NoFormulaFor|HeavyTailsOn)
 DRAWS ?= 5000
 SEED ?= 1
 export JOBS

@@ -104,6 +104,7 @@ std::vector<Suite> suites() {
             {"moves", &R::moves},
             {"cores", &R::cores},
             {"offshoots", &R::offshoots},
+            {"flat moves", &R::flat_moves},
             {"early moves", &R::early_moves},
             {"restarts", &R::restarts},
             {"halving", &R::halving},

@@ -130,6 +130,8 @@ inline std::vector<ProblemKind> small_problems() {
                 {.n = 200, .d = 4, .k = 5, .norm = 1.5, .intercept = true, .family = "poisson"}),
       on_lines("a heap", 300, 5, {{0.08, 1.5, 0, 0.02}, {0.4, 0, 2, 1}, {1, 0, -1, 1}},
                searching(3, 3, 0)),
+      on_lines("ties", 300, 0, {{0.1, 1.5, 0, 0}, {0.4, 0, 2, 1}, {1, 0, -1, 1}},
+               searching(2, 2, 0)),
       on_lines("a narrow line", 200, 3, {{0.12, 1, 1, 0.02}, {0.4, 0, 2, 1}, {1, 0, -1, 1}},
                searching(3, 3, 0)),
       on_lines("parallel", 400, 10, {{0.1, 8, 2, 1}, {0.2, 4, 2, 1}, {0.2, -4, 2, 1}, {1, 0, 2, 1}},

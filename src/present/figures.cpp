@@ -114,8 +114,11 @@ Figure coefficient_figure(const Model& model) {
                                   100 * model.level)
                     : "Estimates, each term in its own units."};
   if (const Link link = link_of(model); link != Link::kIdentity) {
-    figure.description += fmt::format(" One unit more of a term multiplies the {} by exp(β).",
-                                      link == Link::kLog ? "mean" : "odds of a success");
+    figure.description +=
+        fmt::format(" One unit more of a term multiplies the {} by exp(β).",
+                    link == Link::kLog                     ? "mean"
+                    : model.specification.family == "beta" ? "odds of the mean share"
+                                                           : "odds of a success");
   }
   const auto absent = absent_terms(model);
   for (const std::size_t term : plotted_terms(model)) {

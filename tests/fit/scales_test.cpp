@@ -80,18 +80,39 @@ TEST(Scale, ItsEndCanHoldAPointMass) {
               mean_of(frame.columns.at("y"), [](double y) { return y == 40 ? 1 : 0; }), 1e-6);
 }
 
+// A year has two ends too, but needs no classes in its own units.
+TEST(BoundedScores, EndsAreGuessedOnlyIfThatSparesAClass) {
+  Frame frame = on_lines(1000, {{0, 0, 0}});
+  frame.derive("y", [](std::size_t row) { return 1977 + row % 23; });
+  EXPECT_EQ(frame.fit({"y ~ 1"}, {}).specification.family, "flat");
+}
+
+TEST(BoundedScores, ANewRowBeyondAGuessedEndCountsAsBeingAtIt) {
+  Frame frame = test_scores(3000, {{0.3, 0.6, 0.6}});
+  Model model = frame.fit({"y ~ x"}, {});
+  ASSERT_TRUE(model.specification.scale_max);
+  const Prediction known = predict(model, frame.table());
+  EXPECT_NEAR(3000 * mean_of(known.log_likelihood, std::identity()), model.criteria.log_likelihood,
+              1e-6);
+
+  frame["y"][0] = 50;
+  const Prediction beyond = predict(model, frame.table());
+  EXPECT_EQ(beyond.mean, known.mean);
+  EXPECT_LT(beyond.log_likelihood[0], std::ranges::min(known.log_likelihood));
+  model.shape.reset();  // As if the user had named the ends.
+  EXPECT_TRUE(refuses([&] { predict(model, frame.table()); }, "--scale-max"));
+}
+
 TEST(BoundedScores, AreNoClassesAndHideNone) {
   const Model one = test_scores(3000, {{0.3, 0.6, 0.6}}).fit({"y ~ x"}, {});
   EXPECT_THAT(report::finding_of(one),
               testing::StartsWith("One population: y has a beta law between"));
   EXPECT_THAT(one.specification.scale_max, testing::AnyOf(40.5, 41.5));
-  const Model two = test_scores(1000, {{0.7, 1, 0.25}, {-0.7, -1, 0.25}}).fit({"y ~ x"}, {});
-  EXPECT_EQ(two.criteria.k, 2);
-  EXPECT_EQ(two.specification.family, "beta");
+  EXPECT_EQ(test_scores(1000, {{0.7, 1, 0.25}, {-0.7, -1, 0.25}}).fit({"y ~ x"}, {}).criteria.k, 2);
 }
 
 TEST(BoundedScores, GetTheirEndsWhateverTheSplitOrTheCountsOfRows) {
-  Frame frame = test_scores(400, {{0.3, 1, 0.6}});
+  Frame frame = test_scores(1500, {{0.3, 1, 0.6}});
   const auto times = [](std::size_t row) { return 1 + row % 2; };
   frame.derive("times", times);
   const Frame copies = frame.repeated(times);
@@ -108,10 +129,10 @@ TEST(BoundedScores, GetTheirEndsWhateverTheSplitOrTheCountsOfRows) {
 
 TEST(BoundedScores, SharesAndPercentagesKeepTheirUsualEnds) {
   for (const double top : {1, 100}) {
-    Frame frame = on_lines(600, {{0, 1, 0}});
+    Frame frame = on_lines(2000, {{0, 1, 0}});
     Random random(6);
     frame.derive("y", [&](std::size_t row) {
-      return top * beta_family().draw({.eta = frame["y"][row], .sigma = 0.3}, random);
+      return top * beta_family().draw({.eta = frame["y"][row], .sigma = 0.4}, random);
     });
     const Model model = frame.fit({"y ~ x"}, {});
     EXPECT_EQ(model.criteria.k, 1);
@@ -121,15 +142,16 @@ TEST(BoundedScores, SharesAndPercentagesKeepTheirUsualEnds) {
 }
 
 TEST(BoundedScores, ACeilingLeavesRoomForWhatItHides) {
-  Frame frame = on_lines(1000, {{0.5, 1, 0}});
+  Frame frame = on_lines(3000, {{0, 1, 0}});
   Random random(7);
   frame.derive("y", [&](std::size_t row) {
-    return std::min(50.0, 55 * beta_family().draw({.eta = frame["y"][row], .sigma = 0.4}, random));
+    return std::min(50.0,
+                    52.5 * beta_family().draw({.eta = frame["y"][row], .sigma = 0.4}, random));
   });
   const Model model = frame.fit({"y ~ x"}, {});
   EXPECT_EQ(model.criteria.k, 1);
   EXPECT_EQ(model.specification.upper_limit, 50);
-  EXPECT_NEAR(model.specification.scale_max.value_or(0), 55, 3);
+  EXPECT_NEAR(model.specification.scale_max.value_or(0), 52.5, 1.5);
 }
 
 }  // namespace

@@ -188,3 +188,9 @@ def test_organisations_are_refused_a_bootstrap_before_any_is_asked(tmp_path):
     words = ["flower", "fit", tmp_path, "--formula", "y ~ x", "--covariance", "bootstrap"]
     done = subprocess.run([sys.executable, "-m", "wmlr", *words], capture_output=True, text=True)
     assert done.returncode == 2 and "can be solved for its rows" in done.stderr
+
+
+@pytest.mark.parametrize("terms", ["bill_length_mm", "bill_length_mm + sex"])
+def test_no_shape_hides_the_three_species_of_penguins(penguins, terms):
+    for seed in range(1, 4):
+        assert wmlr.fit(f"bill_depth_mm ~ {terms}", penguins, seed=seed).k == 3

@@ -12,6 +12,7 @@
 #include "analyse/predict/evidence.hpp"
 #include "analyse/predict/forecast.hpp"
 #include "analyse/predict/mixture.hpp"
+#include "analyse/predict/open_ends.hpp"
 #include "analyse/predict/quantile.hpp"
 #include "analyse/predict/response_scale.hpp"
 #include "analyse/predict/scored_rows.hpp"
@@ -327,6 +328,9 @@ void PredictOptions::validate() const {
 Prediction predict(const Model& model, const Source& source, const PredictOptions& options,
                    const Observer& observer) {
   options.validate();
+  if (const std::optional<Model> open = with_open_ends(model)) {
+    return predict(*open, source, options, observer);
+  }
   if (response_index(model, options.response) > 0) {
     return predict(with_response_first(model, options.response), source, options, observer);
   }

@@ -19,6 +19,9 @@ constexpr double kSmallestWave = 4;
 constexpr double kLargestWave = 96;
 double usual_wave(std::size_t k) { return static_cast<double>(6 + 2 * k); }
 
+// A narrow, flat class draws only a start that is near its level, so many levels are tried.
+constexpr double kFlatLevels = 24;
+
 constexpr std::size_t kFirstHalving = 24;
 constexpr std::size_t kBriefFirstHalving = 16;
 constexpr std::size_t kBriefRounds = 50;
@@ -71,13 +74,15 @@ Budget budget_for(const Problem& problem, std::size_t k, double fraction, bool b
   const double usual = usual_wave(k);
   const double least = std::clamp(kDearRound / cost, kSmallestWave, usual);
   const double most = rules.wide_waves ? std::max(usual, kLargestWave) : usual;
+  const double cheap = kCheapRound / cost;
   const double wave =
-      std::clamp(kCheapRound / cost * (problem.totals.grouped ? kGroupedFactor : 1), least, most);
+      std::clamp(cheap * (problem.totals.grouped ? kGroupedFactor : 1), least, most);
 
   // The score is −2 × the objective per row of evidence, plus the price of the parameters.
   const double per_gradient = problem.evidence_weight / 2;
   const double reach = out_of_reach_above(problem, k, score_to_beat);
   return {.wave = static_cast<std::size_t>(wave),
+          .flat_moves = static_cast<std::size_t>(std::min({kFlatLevels, cheap, most})),
           .halving = brief ? kBriefFirstHalving : kFirstHalving,
           .rounds = brief ? kBriefRounds : SIZE_MAX,
           .rival_rounds = brief || !rules.close_rivals ? 0 : kRivalRounds,

@@ -13,9 +13,10 @@
 namespace wmlr {
 
 struct Budget {
-  std::size_t wave;     // The candidates in a full wave.
-  std::size_t halving;  // A wave is halved after so many rounds, after twice as many, and so on.
-  std::size_t rounds;   // After so many, a candidate is ranked where it stands.
+  std::size_t wave;        // The candidates in a full wave.
+  std::size_t flat_moves;  // The levels of the response at which to try a flat class.
+  std::size_t halving;     // A wave is halved after so many rounds, after twice as many, and so on.
+  std::size_t rounds;      // After so many, a candidate is ranked where it stands.
   std::size_t rival_rounds;  // For so many, it need not win, but only end close to the best.
   std::size_t idle_waves;    // So many waves of restarts without gain end the search.
   std::size_t waves;         // So many waves of any kind end it too.

@@ -177,6 +177,19 @@ Parameters make_move(const Problem& problem, const Parameters& theta, std::size_
   return moved;
 }
 
+Parameters flat_move(const Problem& problem, const Parameters& theta, double place) {
+  constexpr double kLogShare = -3;  // The new class has about 5% of the largest one's weight.
+  const auto [j, l] = closest_pair(problem, theta);
+  Parameters moved = theta;
+  moved.leftCols(theta.cols() - 1) = merged(problem, theta, j, l);
+  moved.rightCols(1) = moved.col(0);
+  flatten(problem, moved, theta.cols() - 1, place);
+  widen_for_small_sites(problem, moved, theta.cols() - 1);
+  moved.rightCols(1)(problem.class_row(), 0) =
+      moved.row(problem.class_row()).maxCoeff() + kLogShare;
+  return moved;
+}
+
 Parameters grow(const Problem& problem, const Parameters& theta, std::size_t number,
                 Random& random) {
   constexpr std::array<Splitting, kFirstGrowths> kFirst = {Splitting::kTwins, Splitting::kHalves,

@@ -15,6 +15,7 @@ struct SearchRules {
   bool moves = true;
   bool cores = true;
   bool offshoots = true;
+  bool flat_moves = true;
 
   // The waves.
   bool wide_waves = true;   // Where rounds are cheap, a wave has more candidates.

@@ -248,10 +248,18 @@ void Search::enter_starts(std::size_t count) {
   }
 }
 
+// Flat moves hardly depend on chance, so each best optimum has them only once.
 void Search::enter_moves(std::size_t count) {
   const Parameters best = problem_.regressions(race_.optima()[0].climb.theta());
   for (std::size_t number = 0; rules_.moves && number < count; ++number) {
     enter_move(make_move(problem_, best, number, move_random_, rules_), number);
+  }
+  if (rules_.flat_moves && waves_.gained && !outclassed() && problem_.intercept &&
+      !problem_.sigma_fixed()) {
+    const auto levels = static_cast<double>(budget().flat_moves);
+    for (double level = 0; level < levels; ++level) {
+      enter_move(flat_move(problem_, best, (level + move_random_.uniform()) / levels), 0);
+    }
   }
 }
 

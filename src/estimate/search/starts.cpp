@@ -22,6 +22,13 @@ constexpr std::array kNarrowSigmas = {0.25, 0.75};
 // The gap between close lines, as a share of the usual one, if each unit were one row.
 constexpr double kCloseShare = 0.4;
 
+// A flat line lies within so many standard deviations of the response's mean, but for a share of
+// the places that stand for 0. Its σ is a small share of that deviation, and never near r's.
+constexpr double kFlatReach = 2.3;
+constexpr double kPlacesAtZero = 0.1;
+constexpr double kFlatSigmaShare = 0.1;
+constexpr double kWidestFlatSigma = 0.3;
+
 // A new line is expected to take so many rows of a remote site, lest a sum show a few.
 constexpr double kRemoteStartRows = 50;
 
@@ -105,17 +112,6 @@ Parameters start_of_kind(const Problem& problem, Index k, StartKind kind, const 
   return spread_lines(problem, lines);
 }
 
-// The rows spread about line b by √(1 + |b|²), and its class takes about σ over that of them. This
-// raises each σ until its class is expected to take many rows of every other organisation's site.
-void widen_for_small_sites(const Problem& problem, Parameters& theta) {
-  const auto rows = static_cast<double>(problem.totals.smallest_remote_site);
-  for (Index j = 0; j < theta.cols() && rows > 0; ++j) {
-    const double spread = std::hypot(1.0, theta.col(j).head(problem.terms()).norm());
-    double& log_sigma = theta(problem.sigma_row(), j);
-    log_sigma = std::max(log_sigma, std::log(spread * std::min(1.0, kRemoteStartRows / rows)));
-  }
-}
-
 }  // namespace
 
 Query spectral_query(const Vector& residual_coefficients) {
@@ -141,6 +137,32 @@ Vector random_direction(const Problem& problem, Random& random) {
   return direction.normalized();
 }
 
+void set_level(const Problem& problem, Parameters& theta, Index j, double level) {
+  // The coordinates of the constant 1 are its inner products with the basis.
+  const Vector one = problem.basis.in_columns.transpose() *
+                     problem.moments.col(0).head(problem.basis.in_columns.rows());
+  theta.col(j).head(problem.basis.own) =
+      ((level * one - problem.least_squares) / problem.scale).head(problem.basis.own);
+}
+
+void flatten(const Problem& problem, Parameters& theta, Index j, double place) {
+  const double deviations =
+      std::lerp(-kFlatReach, kFlatReach, (place - kPlacesAtZero) / (1 - kPlacesAtZero));
+  const double spread = problem.response_spread * problem.scale;
+  set_level(problem, theta, j,
+            place < kPlacesAtZero ? 0 : problem.mean(Outcome::kWorking) + deviations * spread);
+  theta(problem.sigma_row(), j) =
+      std::log(std::min(kWidestFlatSigma, kFlatSigmaShare * problem.response_spread));
+}
+
+void widen_for_small_sites(const Problem& problem, Parameters& theta, Index j) {
+  if (const auto rows = static_cast<double>(problem.totals.smallest_remote_site); rows > 0) {
+    const double spread = std::hypot(1.0, theta.col(j).head(problem.terms()).norm());
+    double& log_sigma = theta(problem.sigma_row(), j);
+    log_sigma = std::max(log_sigma, std::log(spread * std::min(1.0, kRemoteStartRows / rows)));
+  }
+}
+
 Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
                       const Matrix& directions, Random& random, const SearchRules& rules) {
   if (k == 1) {
@@ -153,7 +175,9 @@ Parameters make_start(const Problem& problem, std::size_t k, std::size_t number,
   }
   Parameters theta =
       start_of_kind(problem, to_index(k), kind_of(problem, number), directions, random, rules);
-  widen_for_small_sites(problem, theta);
+  for (Index j = 0; j < theta.cols(); ++j) {
+    widen_for_small_sites(problem, theta, j);
+  }
   return theta;
 }
 

@@ -38,6 +38,10 @@ bool may_have_an_edge(const Specification& shape) {
   return shape.family == "skewed" || shape.family == "flat";
 }
 
+bool is_on_added_scale(const Specification& law, const Specification& plain) {
+  return scale_of(law) != scale_of(plain);
+}
+
 // Quadrature over two effects, or under a law with a sharp edge, takes minutes for a search.
 bool is_slow_to_integrate(const Specification& shape, const std::vector<std::string>& dot_columns) {
   return !shape.random.empty() && !has_closed_form(shape) &&
@@ -242,19 +246,35 @@ void Candidates::find_laws(const Specification& written, std::span<const Interva
   }
 }
 
+Specification Candidates::with_law(const Specification& shape, Specification law) const {
+  law.bends = shape.bends;
+  law.random = shape.random;
+  if (!law.point_mass && !shape.point_mass) {
+    law.class_formula = shape.class_formula;
+  }
+  law.sigma_formula = has_sigma(law) ? shape.sigma_formula : plain_.sigma_formula;
+  return law;
+}
+
+std::vector<Candidate> Candidates::on_scales(const Specification& shape) const {
+  std::vector<Candidate> all;
+  for (const Specification& law : laws_) {
+    Specification scaled = with_law(shape, law);
+    if (is_on_added_scale(law, plain_) && !is_slow_to_integrate(scaled, dot_columns_)) {
+      all.push_back({std::move(scaled)});
+    }
+  }
+  return all;
+}
+
 std::vector<Candidate> Candidates::around(const Specification& shape) const {
   std::vector<Candidate> all;
-  for (Specification law : laws_) {
+  for (const Specification& bare : laws_) {
     // The skewed law can have short tails too, so it leads wherever the flat one could.
-    if (law.family == "flat" && !may_have_an_edge(shape)) {
+    if ((bare.family == "flat" && !may_have_an_edge(shape)) || is_on_added_scale(bare, plain_)) {
       continue;
     }
-    law.bends = shape.bends;
-    law.random = shape.random;
-    if (!law.point_mass && !shape.point_mass) {
-      law.class_formula = shape.class_formula;
-    }
-    law.sigma_formula = has_sigma(law) ? shape.sigma_formula : plain_.sigma_formula;
+    const Specification law = with_law(shape, bare);
     all.push_back({law});
     const bool counts = law.family == "poisson" || law.family == "negative-binomial";
     if (counts && has_zeros_ && !law.point_mass) {

@@ -48,6 +48,9 @@ class Candidates {
   // Those that differ from a shape in one part: its law, bends, noise or random effects.
   std::vector<Candidate> around(const Specification& shape) const;
 
+  // The shape with a beta law on each scale other than that of shares. around() leaves these out.
+  std::vector<Candidate> on_scales(const Specification& shape) const;
+
   // The shape with a class formula in place of its bends, if it can have one.
   std::optional<Specification> divided(const Specification& shape) const;
 
@@ -72,6 +75,7 @@ class Candidates {
   void add_flat_law(const Problem& problem);
   void add_beta_law(Interval scale);
   void make_two_parts();
+  Specification with_law(const Specification& shape, Specification law) const;
   std::optional<Specification> with_class_formula(Specification shape) const;
 
   Specification plain_;

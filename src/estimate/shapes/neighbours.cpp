@@ -28,9 +28,17 @@ Neighbours::Neighbours(const Specification& written, const PlainModel& plain, co
 }
 
 std::vector<Candidate> Neighbours::around(const Specification& shape) const {
+  return of_each_response(shape, &Candidates::around);
+}
+
+std::vector<Candidate> Neighbours::on_scales(const Specification& shape) const {
+  return of_each_response(shape, &Candidates::on_scales);
+}
+
+std::vector<Candidate> Neighbours::of_each_response(const Specification& shape, Steps steps) const {
   std::vector<Candidate> all;
   for (std::size_t index = 0; index < responses_.size(); ++index) {
-    for (Candidate& own : responses_[index].around(response_in(shape, index))) {
+    for (Candidate& own : (responses_[index].*steps)(response_in(shape, index))) {
       if (responses_.size() == 1 || !own.shape.point_mass) {
         all.push_back(within(shape, index, std::move(own)));
       }

@@ -18,6 +18,7 @@ class Neighbours {
              const Problem& problem, MayAdd may_add);
 
   std::vector<Candidate> around(const Specification& shape) const;
+  std::vector<Candidate> on_scales(const Specification& shape) const;
 
   // The shape with a class formula in place of its bends, if it can have one.
   std::optional<Specification> divided(const Specification& shape) const;
@@ -26,6 +27,9 @@ class Neighbours {
   std::vector<Candidate> after(const Candidate& probe, const Standing& fit);
 
  private:
+  using Steps = std::vector<Candidate> (Candidates::*)(const Specification&) const;
+  std::vector<Candidate> of_each_response(const Specification& shape, Steps steps) const;
+
   std::vector<Candidates> responses_;
 };
 

@@ -18,6 +18,9 @@ using shapes::Standing;
 
 constexpr double kTrialTolerance = 1e-3;
 
+// Many classes are slow to fit, so the last resort is tried before going beyond so many.
+constexpr std::size_t kClassesBeforeScales = 3;
+
 // Each shape in a round has a design at the sites. Together they have at most so many cells.
 constexpr std::size_t kMostCellsInRound = std::size_t{1} << 25U;
 
@@ -242,6 +245,9 @@ bool ShapeSession::take_next_step() {
   if (plain->is_busy() || widen(*plain, standings_->promising_plain_k())) {
     return false;
   }
+  if (plan_scales()) {
+    return true;
+  }
   const Standing chosen = standings_->chosen();
   Run* search = search_of(chosen.shape);
   if (search == nullptr) {
@@ -276,6 +282,9 @@ bool ShapeSession::plan_trials(Run& plain) {
   for (std::size_t k = options_.k; neighbours_ && k <= last; ++k) {
     if (!standings_->empty() && k > standings_->leader().k + 1) {
       break;
+    }
+    if (k >= options_.k + kClassesBeforeScales && plan_scales()) {
+      return true;
     }
     if (open_range_ && !plain.is_busy()) {
       plain.fit.search_up_to(k);
@@ -330,6 +339,19 @@ void ShapeSession::plan_class_formula(std::size_t k) {
   if (const auto divided = neighbours_->divided(leader.shape); divided && (curves || close)) {
     plan({{*divided}, k});
   }
+}
+
+// Ends that the user did not name are a guess, and a law between them changes the units. So it is a
+// last resort, which is tried only to see whether fewer classes will do.
+bool ShapeSession::plan_scales() {
+  for (std::size_t k = options_.k; neighbours_ && k < standings_->leader().k; ++k) {
+    if (const Standing* best = standings_->best(k)) {
+      for (const shapes::Candidate& candidate : neighbours_->on_scales(best->shape)) {
+        plan({candidate, k});
+      }
+    }
+  }
+  return !waiting_.empty();
 }
 
 bool ShapeSession::plan(Entry entry) {

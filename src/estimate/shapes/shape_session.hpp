@@ -93,6 +93,7 @@ class ShapeSession {
   bool plan_trials(Run& plain);
   void plan_steps(const Specification& best, std::size_t k);
   void plan_class_formula(std::size_t k);
+  bool plan_scales();
   bool plan(Entry entry);
   shapes::TrialPlan plan_for(const Entry& entry) const;
   void start_trials();

@@ -167,10 +167,11 @@ bool Standings::is_too_small(const Standing& standing) const {
 std::size_t Standings::largest_k() const { return std::ranges::max(all_, {}, &Standing::k).k; }
 
 // Normal noise has the t and skewed laws as rivals, and a family that the user names is theirs.
+// With a class formula, classes around one line still differ in where they lie.
 bool Standings::has_fixed_tails(const Standing& standing) const {
   const Family::Traits& law = standing.problem->family.traits;
-  return !standing.problem->is_joint() && standing.shape.family != written_.family &&
-         law.has_sigma && law.shapes.empty();
+  return !standing.problem->is_joint() && standing.shape.class_formula.empty() &&
+         standing.shape.family != written_.family && law.has_sigma && law.shapes.empty();
 }
 
 bool Standings::gains_too_little(const Standing& more, const Standing& fewer) const {

@@ -11,6 +11,7 @@ namespace wmlr::shapes {
 namespace {
 
 constexpr std::size_t kTrialStarts = 4;
+constexpr std::size_t kStartsToDivide = 16;
 constexpr std::size_t kTrialRounds = 40;
 constexpr std::size_t kFirstPacedRound = 4;
 
@@ -20,14 +21,17 @@ constexpr double kLeastTrialGain = 0.01;
 constexpr double kShareOfGap = 0.002;
 
 // Under another link, or with a new curve or new slopes of σ, the best classes may be quite other
-// ones. So such a trial has further starts, if they cost little or it is the first of its k.
+// ones. So such a trial has further starts, if they cost little or it is the first of its k. No
+// start knows where a new class formula would divide the rows, so that needs more still.
 std::vector<Parameters> starts_of(const Problem& problem, std::size_t k, const TrialPlan& plan) {
   std::vector<Parameters> starts;
   if (plan.known) {
     starts.push_back(carried_over(*plan.known, problem));
   }
   const bool suffices = k == 1 || plan.near || (!plan.smaller && !rounds_are_cheap(problem, k, 1));
-  const std::size_t wanted = suffices ? 1 : kTrialStarts;
+  const bool divides = plan.known && rounds_are_cheap(problem, k, 1) &&
+                       problem.dimensions.covariates > plan.known->problem->dimensions.covariates;
+  const std::size_t wanted = suffices ? 1 : divides ? kStartsToDivide : kTrialStarts;
   Random random(problem.options.seed, k);
   for (std::size_t number = 1; plan.smaller && starts.size() + 1 < wanted; ++number) {
     const Parameters fewer = problem.regressions(carried_over(*plan.smaller, problem));

@@ -5,10 +5,13 @@
 // With S(x) for what log Γ(x) has beyond Stirling's formula,
 //   log f = −log(y (1 − y)) + log(p (1 − p)/2π)/2 − log σ − D − S(a) − S(b) + S(φ),
 // where D = a log(p/y) + b log((1 − p)/(1 − y)). No large terms cancel in the derivatives of this.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/math/special_functions/beta.hpp>
 #include <cmath>
 #include <numbers>
+#include <string>
 
 #include "base/kernels/targets.hpp"
 #include "model/families/special.hpp"
@@ -86,6 +89,11 @@ class Beta final : public Family {
                 .first_outcome = Outcome::kLogConstant,
                 .variant = {.scale = scale}}),
         scale_(scale),
+        beyond_scale_(
+            fmt::format("is not strictly between {} and {}, the ends of the scale; fit with "
+                        "[[--family beta]], and put [[--scale-min]] and [[--scale-max]] "
+                        "half a step beyond the least and the greatest possible score",
+                        scale.low, scale.high)),
         lowest_logit_(log_of_least_gap(scale.low)),
         highest_logit_(-log_of_least_gap(std::max(-scale.low, scale.high))) {}
 
@@ -103,9 +111,7 @@ class Beta final : public Family {
       return "";
     }
     if (scale_ != kScaleOfShares) {
-      return is_at_edge(y) ? "is at an end of the scale; put [[--scale-min]] and [[--scale-max]] "
-                             "half a step beyond the least and the greatest score"
-                           : "is not between the model's [[--scale-min]] and [[--scale-max]]";
+      return beyond_scale_;
     }
     return y == 0   ? "is not above 0, as the family needs; [[--point-mass 0]] allows zeros"
            : y == 1 ? "is not under 1, as the family needs; [[--point-mass 1]] allows ones"
@@ -179,6 +185,7 @@ class Beta final : public Family {
   }
 
   Interval scale_;
+  std::string beyond_scale_;
   double lowest_logit_;
   double highest_logit_;
 };

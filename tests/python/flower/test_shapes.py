@@ -49,8 +49,8 @@ def floor(x, rng):
 
 
 def percentage(x, rng):
-    mean = 1 / (1 + np.exp(-x))
-    return 100 * rng.beta(10 * mean, 10 * (1 - mean))
+    mean = 1 / (1 + np.exp(-x / 4))
+    return 1e-3 + 99.998 * rng.beta(1.5 * mean, 1.5 * (1 - mean))
 
 
 def two_bent_classes(x, rng):
@@ -69,7 +69,6 @@ def added(model):
         (funnel, "sigma_formula", True),
         (product, "lognormal|gamma", True),
         (floor, "lower_limit", False),
-        (percentage, "scale_max", True),
     ],
 )
 def test_a_study_chooses_the_shape_of_the_pooled_rows(grid, response, option, masks):
@@ -110,9 +109,10 @@ def test_a_second_response_may_have_no_other_variant_than_a_shape(grid):
     assert "no shape of" in grid.ask(site, replace(question, shapes=json.dumps(listed))).refusal
 
 
-def test_a_shape_cannot_ask_who_is_beyond_an_end_of_the_analysts_choice(grid):
+def test_a_study_tries_the_ends_of_a_percentage_and_may_ask_for_no_others(grid):
     draw(grid, percentage)
-    grid.fit(*ONE_LINE)
+    model = grid.fit("--formula", "y ~ x1", "-k", "1..2")
+    assert (model["k"], model["family"], model["scale_max"]) == (1, "beta", 100)
     site, question, _ = next(each for each in grid.traffic if "scale_max" in (each[1].shapes or ""))
     listed = json.loads(question.shapes)
     entry = next(entry for entry in listed if "scale_max" in entry[0])
