@@ -17,7 +17,8 @@ LINE = {"forms": [0, 0, 1], "class_forms": [0], "scalars": [0]}  # y ~ N(0, 1)
 
 def query(kind, k=1, fraction=1, forms=(), class_forms=(), scalars=(), settings=()):
     lists = [[len(numbers), *numbers] for numbers in (forms, class_forms, scalars, settings)]
-    return [kind, k, 0, fraction, *[0] * 17, *np.concatenate(lists), 0]
+    normal_law = [*[0] * 17, 0, 1]  # Last come the ends of a scale, which only a beta law may move.
+    return [kind, k, 0, fraction, *normal_law, *np.concatenate(lists), 0]
 
 
 def asker(grid, *flags):

@@ -111,7 +111,7 @@ def test_a_second_response_may_have_no_other_variant_than_a_shape(grid):
 
 def test_a_study_tries_the_ends_of_a_percentage_and_may_ask_for_no_others(grid):
     draw(grid, percentage)
-    model = grid.fit("--formula", "y ~ x1", "-k", "1..2")
+    model = grid.fit("--formula", "y ~ x1", "-k", "1..2", "--shape", "auto")
     assert (model["k"], model["family"], model["scale_max"]) == (1, "beta", 100)
     site, question, _ = next(each for each in grid.traffic if "scale_max" in (each[1].shapes or ""))
     listed = json.loads(question.shapes)
