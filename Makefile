@@ -4,14 +4,16 @@ CONFIGURE = CMAKE_GENERATOR=Ninja cmake -S . --log-level=WARNING -DCMAKE_UNITY_B
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 PAGES_WITH_EXAMPLES = README.md docs/tutorial.md docs/shapes.md docs/outcomes.md docs/python.md docs/families.md docs/engine.md docs/privacy.md docs/wasserstein.md
 # These repeat on larger data the code that other tests run, and would take minutes when sanitized.
-LONG_EXPERIMENTS := Search.(Recovers|Keeps|OverFour|Spends)|Cluster.*RangeOfK|Wmlr.Alone|Methods.End
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Claim.(TheRows|EveryRandom)|GeneralObjective.Needs|Audit.Finds
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Check.(NamesEach|HasTheMean|TakesTheErrorOfRandom|MeasuresAMisfit)
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(TwoClasses|AWrongKnown)|Passes.TheCriticsQuad
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Fit/EveryMethod.(TakesWhole|FindsTheSame)|Command.ReproduceWrites
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|Shapes/EveryShape|Shapes.(ASmallCount|OnlyThe)|Check.LeadsWith|Cluster.GivesThePooledFitWithGroups
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|WassersteinObjective.(SaysWhen|TheObjectiveAnd)
-LONG_EXPERIMENTS := $(LONG_EXPERIMENTS)|BoundedScores.(AreNo|GetTheir|SharesAnd)|Shapes.(NormalDataWith|NoFormulaFor|HeavyTailsOn)
+# Each is how a test's name begins. CTest ignores a pattern with over nine groups, so they have none.
+LONG_EXPERIMENTS = Audit.Finds BoundedScores.AreNo BoundedScores.GetTheir BoundedScores.SharesAnd \
+  Check.HasTheMean Check.LeadsWith Check.MeasuresAMisfit Check.NamesEach Check.TakesTheErrorOfRandom \
+  Claim.EveryRandom Claim.TheRows Cluster.*RangeOfK Cluster.GivesThePooledFitWithGroups \
+  Command.ReproduceWrites Fit/EveryMethod.FindsTheSame Fit/EveryMethod.TakesWhole \
+  GeneralObjective.Needs Methods.End Passes.TheCriticsQuad \
+  Search.Keeps Search.OverFour Search.Recovers Search.Spends \
+  Shapes.ASmallCount Shapes.HeavyTailsOn Shapes.NoFormulaFor Shapes.NormalDataWith Shapes.OnlyThe \
+  Shapes/EveryShape WassersteinObjective.AWrongKnown WassersteinObjective.SaysWhen \
+  WassersteinObjective.TheObjectiveAnd WassersteinObjective.TwoClasses Wmlr.Alone
 DRAWS ?= 5000
 SEED ?= 1
 export JOBS
@@ -55,7 +57,7 @@ sanitize:
 	@scripts/packages build test
 	$(CONFIGURE) -B build-sanitize -DWMLR_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize
 	cmake --build build-sanitize --parallel $(JOBS)
-	$(CTEST) --test-dir build-sanitize --exclude-regex '^($(LONG_EXPERIMENTS))'
+	$(CTEST) --test-dir build-sanitize --exclude-regex "^($$(echo '$(LONG_EXPERIMENTS)' | tr ' ' '|'))"
 
 property:
 	@scripts/packages build test
