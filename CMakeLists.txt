@@ -40,9 +40,15 @@ target_include_directories(wmlr PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 target_link_libraries(wmlr PRIVATE $<BUILD_INTERFACE:wmlr_internal> ${wmlr_linked_libraries})
 wmlr_unity_by_folder(wmlr)
 if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
-  # -Og halves the time to compile, but the kernels are where the tests spend theirs.
-  file(GLOB kernel_sources src/base/kernels/*.cpp)
-  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
+  # -Og halves the time to compile, but the kernels are where the tests spend theirs. Watching the
+  # scope of each of their vectors would keep them all in memory.
+  get_target_property(sources wmlr SOURCES)
+  foreach(source ${sources})
+    get_source_file_property(group ${source} UNITY_GROUP)
+    if(NOT group)  # Only a kernel has none.
+      set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS -O1 -fno-sanitize-address-use-after-scope)
+    endif()
+  endforeach()
 endif()
 
 # The command is a library, so that the Python package can carry it too.
