@@ -38,7 +38,14 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 def client(cluster):
     with Client(cluster) as connected:
-        connected.wait_for_workers(2)
+        connected.wait_for_workers(2, timeout=120)
+        yield connected
+
+
+@pytest.fixture
+def own_client(tmp_path):
+    """For a test that leaves its workers unfit for the next."""
+    with start_cluster(tmp_path, 2) as started, Client(started) as connected:
         yield connected
 
 
@@ -164,11 +171,11 @@ def test_a_lost_partition_that_comes_back_changed_stops_the_fit(client, rows):
         wmlr.fit("y ~ x", frame, 2, progress=killing_a_worker(client, []))
 
 
-def test_partitions_leave_a_worker_that_has_no_room_for_them(client, rows, monkeypatch):
+def test_partitions_leave_a_worker_that_has_no_room_for_them(own_client, rows, monkeypatch):
     def set_status(status, dask_worker):
         dask_worker.status = status
 
-    full = min(client.nthreads())
+    full = min(own_client.nthreads())
 
     def filling(part):
         if (worker := get_worker()).address == full:
@@ -177,14 +184,11 @@ def test_partitions_leave_a_worker_that_has_no_room_for_them(client, rows, monke
 
     monkeypatch.setattr(sites, "_PAUSE_OF_ONE", 0)
     frame = in_parts(rows, 12).map_partitions(filling, meta=rows[:0])
-    try:
-        assert wmlr.fit("y ~ x", frame, 1).rows == len(rows)
-        monkeypatch.setattr(sites, "_PAUSE_OF_ALL", 0)
-        client.run(set_status, Status.paused)
-        with pytest.raises(wmlr.Error, match="every worker has paused"):
-            wmlr.fit("y ~ x", frame, 1)
-    finally:
-        client.run(set_status, Status.running)
+    assert wmlr.fit("y ~ x", frame, 1).rows == len(rows)
+    monkeypatch.setattr(sites, "_PAUSE_OF_ALL", 0)
+    own_client.run(set_status, Status.paused)
+    with pytest.raises(wmlr.Error, match="every worker has paused"):
+        wmlr.fit("y ~ x", frame, 1)
 
 
 def test_slow_reading_is_not_taken_for_want_of_memory(client, rows, monkeypatch):
